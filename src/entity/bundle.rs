@@ -1,0 +1,106 @@
+//! Several components given at once.
+
+use super::Entity;
+use super::map::TypeMap;
+use crate::component::Component;
+use crate::id::Key;
+use crate::storage::{Columns, Value};
+use crate::tuples::for_each_tuple;
+
+/// The components of a new entity, or several to set at once.
+///
+/// A bundle is a tuple of 0 to 12 components, or an `&Entity` as a template. If a tuple holds a
+/// type twice, the later value wins. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a bundle",
+    note = "a bundle is a tuple of up to 12 components, or an `&Entity`",
+    note = "for a single component, write `(value,)` with the comma"
+)]
+pub trait Bundle: Contents {}
+
+/// A tuple of 0 to 12 component types, as `remove_all` takes it. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of up to 12 component types",
+    note = "for a single type, use `remove`"
+)]
+pub trait ComponentTuple: Types {}
+
+/// The private side of [`Bundle`].
+pub trait Contents {
+    fn put_in(self, sink: &mut impl Sink);
+}
+
+/// The private side of [`ComponentTuple`].
+pub trait Types {
+    fn remove_from(map: &mut TypeMap);
+    fn discard(columns: &mut Columns, key: Key);
+}
+
+/// Receives the components of a bundle.
+pub trait Sink {
+    fn put<T: Component>(&mut self, value: T);
+    fn put_value(&mut self, value: Value);
+}
+
+impl Sink for TypeMap {
+    fn put<T: Component>(&mut self, value: T) {
+        self.set(Value::new(value));
+    }
+
+    fn put_value(&mut self, value: Value) {
+        self.set(value);
+    }
+}
+
+/// One entity's place in the columns of a world.
+pub struct Row<'a>(pub &'a mut Columns, pub Key);
+
+impl Sink for Row<'_> {
+    #[inline]
+    fn put<T: Component>(&mut self, value: T) {
+        self.0.entry().set(self.1, value);
+    }
+
+    fn put_value(&mut self, value: Value) {
+        value.store(self.0, self.1);
+    }
+}
+
+impl Bundle for &Entity {}
+
+impl Contents for &Entity {
+    fn put_in(self, sink: &mut impl Sink) {
+        for value in self.components.values() {
+            sink.put_value(value.clone());
+        }
+    }
+}
+
+macro_rules! bundle {
+    ($($T:ident $value:ident),*) => {
+        impl<$($T: Component),*> Bundle for ($($T,)*) {}
+
+        impl<$($T: Component),*> Contents for ($($T,)*) {
+            #[inline]
+            fn put_in(self, _sink: &mut impl Sink) {
+                let ($($value,)*) = self;
+                $(_sink.put($value);)*
+            }
+        }
+
+        impl<$($T: Component),*> ComponentTuple for ($($T,)*) {}
+
+        impl<$($T: Component),*> Types for ($($T,)*) {
+            fn remove_from(_map: &mut TypeMap) {
+                $(_map.remove::<$T>();)*
+            }
+
+            fn discard(_columns: &mut Columns, _key: Key) {
+                $(_columns.get_mut::<$T>().and_then(|column| column.remove(_key));)*
+            }
+        }
+    };
+}
+
+bundle!();
+for_each_tuple!(bundle);

@@ -1,0 +1,140 @@
+//! Entity ids, and the policies by which a world issues them.
+
+mod key;
+mod policy;
+#[cfg(feature = "serde")]
+mod serde;
+mod text;
+
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) use key::{Key, PAGE_SLOTS};
+pub use policy::IdPolicy;
+pub use text::ParseIdError;
+
+const ORIGIN_SHIFT: u32 = 62;
+const GENERATION_BITS: u32 = 30;
+const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
+/// The largest index of a custom or unique id.
+const MAX_INDEX: u64 = (1 << ORIGIN_SHIFT) - 1;
+
+/// Where an id came from, as its top two bits tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Dead = 0,
+    Spawned = 1,
+    Custom = 2,
+    Unique = 3,
+}
+
+/// The identity of an entity, the same in all of its versions.
+///
+/// An id is 8 bytes, and so is an `Option<EntityId>`. It has one of three origins, which never
+/// collide and can all live in one world:
+///
+/// | Origin | Made by | Prints as |
+/// |---|---|---|
+/// | spawned | [`Draft::spawn`](crate::Draft::spawn), by the world's [`IdPolicy`] | `7v2` (index 7, generation 2) |
+/// | custom | [`EntityId::custom`] | `custom:42` |
+/// | unique | [`Entity::new`](crate::Entity::new), or `spawn` under [`IdPolicy::Unique`] | `unique:1c0ffee5ca1ab1e5` |
+///
+/// Ids order by origin (as listed), then index, then generation. That is the order of queries.
+/// Every method takes O(1).
+///
+/// ```
+/// use stillframe::EntityId;
+///
+/// let id = EntityId::custom(42);
+/// assert_eq!(id.to_string(), "custom:42");
+/// assert_eq!("custom:42".parse(), Ok(id));
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntityId(NonZeroU64);
+
+impl EntityId {
+    /// An id that is alive in no world. It prints as `dead` and orders before every other id.
+    pub const DEAD: Self = Self::from_parts(Origin::Dead, (u32::MAX as u64) << GENERATION_BITS);
+
+    /// An id that you manage, such as one from a server or a database.
+    pub const fn custom(n: u32) -> Self {
+        Self::from_parts(Origin::Custom, n as u64)
+    }
+
+    /// Like [`custom`](Self::custom), for numbers of up to 62 bits. `None` if `n` is larger.
+    pub const fn try_custom(n: u64) -> Option<Self> {
+        Self::try_from_parts(Origin::Custom, n)
+    }
+
+    /// The slot of a spawned id, or the number of a custom or unique one.
+    #[inline]
+    pub const fn index(self) -> u64 {
+        (self.to_bits() & MAX_INDEX) >> self.generation_bits()
+    }
+
+    /// Tells apart the entities that have used one slot. Always 0 for custom and unique ids.
+    #[inline]
+    pub const fn generation(self) -> u32 {
+        if self.generation_bits() == 0 { 0 } else { self.to_bits() as u32 & MAX_GENERATION }
+    }
+
+    /// The id as a number, never 0, that orders as ids do and means the same in every release.
+    #[inline]
+    pub const fn to_bits(self) -> u64 {
+        self.0.get()
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits). `None` if no id has these bits.
+    #[inline]
+    pub const fn from_bits(bits: u64) -> Option<Self> {
+        match NonZeroU64::new(bits) {
+            Some(id) if bits > MAX_INDEX || bits == Self::DEAD.to_bits() => Some(Self(id)),
+            _ => None,
+        }
+    }
+
+    /// The next id of the process-wide counter.
+    pub(crate) fn unique() -> Self {
+        // The start lies in the lower half of the range, which leaves at least 2^61 ids.
+        static NEXT: LazyLock<AtomicU64> =
+            LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) & (MAX_INDEX >> 1)));
+        Self::from_parts(Origin::Unique, NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub(crate) const fn spawned(index: u32, generation: u32) -> Self {
+        debug_assert!(generation <= MAX_GENERATION);
+        let payload = (index as u64) << GENERATION_BITS | generation as u64;
+        Self::from_parts(Origin::Spawned, payload)
+    }
+
+    #[inline]
+    pub(crate) const fn origin(self) -> Origin {
+        match self.to_bits() >> ORIGIN_SHIFT {
+            0 => Origin::Dead,
+            1 => Origin::Spawned,
+            2 => Origin::Custom,
+            _ => Origin::Unique,
+        }
+    }
+
+    #[inline]
+    const fn generation_bits(self) -> u32 {
+        match self.origin() {
+            Origin::Dead | Origin::Spawned => GENERATION_BITS,
+            Origin::Custom | Origin::Unique => 0,
+        }
+    }
+
+    #[inline]
+    const fn from_parts(origin: Origin, payload: u64) -> Self {
+        let bits = (origin as u64) << ORIGIN_SHIFT | payload;
+        Self(NonZeroU64::new(bits).expect("an id has an origin or a payload"))
+    }
+
+    const fn try_from_parts(origin: Origin, payload: u64) -> Option<Self> {
+        if payload <= MAX_INDEX { Some(Self::from_parts(origin, payload)) } else { None }
+    }
+}

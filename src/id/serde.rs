@@ -1,0 +1,53 @@
+//! Ids in serde's data model: a newtype around their text, or their bits in compact formats.
+
+use std::fmt;
+
+use serde::de::{self, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::EntityId;
+
+/// Lets a serializer tell an id from any other string or number.
+const NEWTYPE: &str = "stillframe::EntityId";
+
+impl Serialize for EntityId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.serialize_newtype_struct(NEWTYPE, &self.to_string())
+        } else {
+            serializer.serialize_newtype_struct(NEWTYPE, &self.to_bits())
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for EntityId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(NEWTYPE, IdVisitor)
+    }
+}
+
+struct IdVisitor;
+
+impl<'de> Visitor<'de> for IdVisitor {
+    type Value = EntityId;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an entity id")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<EntityId, D::Error> {
+        if inner.is_human_readable() {
+            inner.deserialize_str(self)
+        } else {
+            inner.deserialize_u64(self)
+        }
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<EntityId, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, bits: u64) -> Result<EntityId, E> {
+        EntityId::from_bits(bits).ok_or_else(|| E::invalid_value(Unexpected::Unsigned(bits), &self))
+    }
+}

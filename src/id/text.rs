@@ -1,0 +1,59 @@
+//! Ids as text.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{EntityId, IdPolicy, Origin};
+
+/// The text is not an [`EntityId`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{text:?} is not an entity id: expected `7v2` (a 32-bit index and a 30-bit generation), \
+     `custom:42` (decimal, 62 bits), `unique:1f` (hexadecimal, 62 bits) or `dead`"
+)]
+#[non_exhaustive]
+pub struct ParseIdError {
+    text: String,
+}
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let index = self.index();
+        f.pad(&match self.origin() {
+            Origin::Dead => "dead".to_owned(),
+            Origin::Spawned => format!("{index}v{}", self.generation()),
+            Origin::Custom => format!("custom:{index}"),
+            Origin::Unique => format!("unique:{index:016x}"),
+        })
+    }
+}
+
+impl fmt::Debug for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for EntityId {
+    type Err = ParseIdError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIdError> {
+        /// Longer than any id, and short enough for a message.
+        const QUOTED_CHARS: usize = 48;
+        parse(text).ok_or_else(|| ParseIdError { text: text.chars().take(QUOTED_CHARS).collect() })
+    }
+}
+
+fn parse(text: &str) -> Option<EntityId> {
+    match text.split_once(':') {
+        Some(("custom", n)) => EntityId::try_custom(n.parse().ok()?),
+        Some(("unique", n)) => {
+            EntityId::try_from_parts(Origin::Unique, u64::from_str_radix(n, 16).ok()?)
+        }
+        _ if text == "dead" => Some(EntityId::DEAD),
+        _ => {
+            let (index, generation) = text.split_once('v')?;
+            IdPolicy::Generational.id(index.parse().ok()?, generation.parse().ok()?)
+        }
+    }
+}

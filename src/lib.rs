@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+// The layers, in order. Each imports only from those above it.
+mod tuples;
+
+mod component;
+mod error;
+mod id;
+
+mod storage;
+
+mod entity;
+
+mod query;
+mod world;
+
+mod history;
+mod store;
+
+#[cfg(test)]
+mod model;
+
+pub use component::{Component, Opaque};
+pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
+pub use error::Error;
+pub use history::{History, Revision};
+pub use id::{EntityId, IdPolicy, ParseIdError};
+pub use query::{Query, QueryIter, ReadOnlyQuery};
+pub use store::{Reader, Snapshot, StaleError, Store};
+pub use world::{Draft, World, WorldBuilder};

@@ -1,0 +1,50 @@
+//! Property tests: random actions on a draft and on a plain model, which must agree.
+//!
+//! They live inside the crate so that they can call the invariant checker. Set `PROPTEST_CASES` for
+//! a longer run.
+
+mod action;
+mod compare;
+mod history;
+mod plain;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use self::action::{Session, actions, policy};
+
+fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn every_kept_version_agrees_with_its_model(policy in policy(), actions in actions(60)) {
+        let mut session = Session::new(policy);
+        for action in &actions {
+            session.apply(action);
+            session.draft.check();
+        }
+        session.keep();
+        for (world, model) in &session.kept {
+            model.assert_matches(world);
+        }
+    }
+
+    #[test]
+    fn worlds_are_equal_when_their_models_are(policy in policy(), actions in actions(12)) {
+        let mut session = Session::new(policy);
+        for action in &actions {
+            session.apply(action);
+            session.keep();
+        }
+        for (a, a_model) in &session.kept {
+            for (b, b_model) in &session.kept {
+                prop_assert_eq!(a == b, a_model.content() == b_model.content());
+            }
+        }
+        prop_assert_eq!(&session.model.rebuild(), &*session.draft);
+    }
+}

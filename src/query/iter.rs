@@ -1,0 +1,130 @@
+//! A query as an iterator.
+
+use std::any::type_name;
+use std::fmt::{self, Debug};
+use std::iter::FusedIterator;
+
+use super::join::Join;
+use super::lane::Matches;
+use super::run::Run;
+use super::source::Source;
+use super::term::Term;
+use super::{LaneOf, Query, RunOf};
+use crate::component::Component;
+
+/// The entities that match a [`Query`], in ascending id order.
+///
+/// It comes from [`World::query`](crate::World::query) or
+/// [`Draft::query_mut`](crate::Draft::query_mut). `for` and `for_each` are both fast on
+/// consecutive entities; `for_each` is faster where matches are scattered. `count` reads only
+/// masks, and copies nothing.
+#[must_use = "a query does nothing until it is iterated"]
+pub struct QueryIter<'w, Q: Query> {
+    run: RunOf<'w, Q>,
+    /// Boxed, so that the address of `run` never escapes and a `for` loop keeps it in registers.
+    rest: Box<Rest<'w, Q>>,
+}
+
+/// What comes after the current run.
+struct Rest<'w, Q: Query> {
+    page: Option<Matches<LaneOf<'w, Q>>>,
+    join: Join<'w, Q::Term<'w>>,
+}
+
+impl<'w, Q: Query> QueryIter<'w, Q> {
+    #[inline]
+    pub(crate) fn new(source: Source<'w>) -> Self {
+        let join = Join::new(source);
+        Self { run: Run::empty(), rest: Box::new(Rest { page: None, join }) }
+    }
+
+    /// Keeps only the entities that have a `T`, without fetching it. Costs a mask per page.
+    ///
+    /// # Panics
+    ///
+    /// If an item has been taken already.
+    #[track_caller]
+    pub fn with<T: Component>(mut self) -> Self {
+        self.rest.join.filter::<T>(true);
+        self
+    }
+
+    /// Keeps only the entities that have no `T`. Costs a mask per page.
+    ///
+    /// # Panics
+    ///
+    /// If an item has been taken already.
+    #[track_caller]
+    pub fn without<T: Component>(mut self) -> Self {
+        self.rest.join.filter::<T>(false);
+        self
+    }
+
+    /// The items that are left in the current page.
+    fn left_in_page(&self) -> usize {
+        self.run.len() + self.rest.page.as_ref().map_or(0, Matches::len)
+    }
+}
+
+impl<'w, Q: Query> Rest<'w, Q> {
+    #[inline]
+    fn open_next(&mut self) -> Option<Matches<LaneOf<'w, Q>>> {
+        let (matched, page) = self.join.next_page()?;
+        Some(Matches::new(matched, Q::Term::open(page)))
+    }
+
+    /// Kept out of `next`, so that the loop around it stays small.
+    #[inline(never)]
+    fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
+        loop {
+            if let Some(run) = self.page.as_mut().and_then(Matches::next_run) {
+                return Some(run);
+            }
+            self.page = Some(self.open_next()?);
+        }
+    }
+}
+
+impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
+    type Item = Q::Item<'w>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(item) = self.run.next() {
+                return Some(item);
+            }
+            self.run = self.rest.next_run()?;
+        }
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, init: B, mut f: F) -> B {
+        let mut acc = self.run.fold(init, &mut f);
+        let mut started = self.rest.page.take();
+        while let Some(page) = started.take().or_else(|| self.rest.open_next()) {
+            acc = page.fold(acc, &mut f);
+        }
+        acc
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left_in_page(), None)
+    }
+
+    fn count(mut self) -> usize {
+        let mut count = self.left_in_page();
+        while let Some((_, matched)) = self.rest.join.next_match() {
+            count += matched.len();
+        }
+        count
+    }
+}
+
+impl<Q: Query> FusedIterator for QueryIter<'_, Q> {}
+
+impl<Q: Query> Debug for QueryIter<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "QueryIter<{}>", type_name::<Q>())
+    }
+}

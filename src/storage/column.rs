@@ -1,0 +1,162 @@
+//! All the values of one component type, by key.
+
+use std::any::{Any, TypeId, type_name};
+use std::sync::Arc as Boxed;
+
+use super::mask::Mask;
+use super::page::{Page, is_inline};
+use super::tree::{Leaf, Tree};
+use super::value::Value;
+use crate::component::{Component, same};
+use crate::id::Key;
+
+/// A persistent map from keys to values of `T`.
+pub type Column<T> = Tree<Page<T>>;
+
+impl<T: Component> Column<T> {
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<&T> {
+        self.page(key.page())?.get(key.slot())
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: Key) -> Option<&mut T> {
+        Some(self.page_holding(key.page(), key.slot())?.value_mut(key.slot()))
+    }
+
+    #[inline]
+    pub fn set(&mut self, key: Key, value: T) {
+        self.entry(key.page()).set(key.slot(), value);
+    }
+
+    /// Like [`set`](Self::set), sharing the box if the type is a boxed one.
+    pub fn set_box(&mut self, key: Key, value: Boxed<T>) {
+        if const { is_inline::<T>() } {
+            self.set(key, T::clone(&value));
+        } else {
+            self.entry(key.page()).set_box(key.slot(), value);
+        }
+    }
+
+    /// Removes a value without cloning it. Returns its box, if it has one.
+    #[inline]
+    pub fn remove(&mut self, key: Key) -> Option<Boxed<T>> {
+        let page = self.page_holding(key.page(), key.slot())?;
+        let removed = page.remove(key.slot());
+        if page.is_empty() {
+            self.prune(key.page());
+        }
+        removed
+    }
+
+    /// Removes a value and returns it, cloned if it is inline or still shared.
+    #[inline]
+    pub fn take(&mut self, key: Key) -> Option<T> {
+        if const { is_inline::<T>() } {
+            let value = self.get(key)?.clone();
+            self.remove(key);
+            Some(value)
+        } else {
+            self.remove(key).map(Boxed::unwrap_or_clone)
+        }
+    }
+
+    /// The keys whose values differ, in ascending order, with the value on each side.
+    pub fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
+        let mask = |page: Option<&Page<T>>| page.map_or(Mask::EMPTY, Page::mask);
+        self.unshared(other)
+            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| a.ptr_eq(b)))
+            .flat_map(move |(number, a, b)| {
+                (mask(a) | mask(b)).slots().map(move |slot| {
+                    let get = |page: Option<&'a Page<T>>| page?.get(slot);
+                    (Key::new(number, slot), get(a), get(b))
+                })
+            })
+            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
+    }
+}
+
+/// A column of any component type.
+pub trait AnyColumn: Any + Send + Sync {
+    /// The name and the id of the component type.
+    fn component(&self) -> (&'static str, TypeId);
+    fn clone_box(&self) -> Box<dyn AnyColumn>;
+    /// Counts the values, in time linear in the pages.
+    fn count(&self) -> usize;
+    fn is_empty(&self) -> bool;
+    fn contains(&self, key: Key) -> bool;
+    /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
+    fn value(&self, key: Key) -> Option<Value>;
+    fn discard(&mut self, key: Key);
+    /// Whether `other` is a column of this type with the same values at the same keys.
+    fn same(&self, other: &dyn AnyColumn) -> bool;
+    /// Panics unless the column is well formed. Returns its keys.
+    #[cfg(test)]
+    fn check(&self) -> Vec<Key>;
+}
+
+impl<T: Component> AnyColumn for Column<T> {
+    fn component(&self) -> (&'static str, TypeId) {
+        (type_name::<T>(), TypeId::of::<T>())
+    }
+
+    fn clone_box(&self) -> Box<dyn AnyColumn> {
+        Box::new(self.clone())
+    }
+
+    fn count(&self) -> usize {
+        self.iter().map(|(_, page)| page.mask().len()).sum()
+    }
+
+    fn is_empty(&self) -> bool {
+        Tree::is_empty(self)
+    }
+
+    fn contains(&self, key: Key) -> bool {
+        self.page(key.page()).is_some_and(|page| page.mask().contains(key.slot()))
+    }
+
+    fn value(&self, key: Key) -> Option<Value> {
+        if const { is_inline::<T>() } {
+            self.get(key).cloned().map(Value::new)
+        } else {
+            self.page(key.page())?.get_box(key.slot()).cloned().map(Value::from)
+        }
+    }
+
+    fn discard(&mut self, key: Key) {
+        self.remove(key);
+    }
+
+    fn same(&self, other: &dyn AnyColumn) -> bool {
+        other.downcast().is_some_and(|other| self.differences(other).next().is_none())
+    }
+
+    #[cfg(test)]
+    fn check(&self) -> Vec<Key> {
+        Tree::check(self);
+        self.iter().for_each(|(_, page)| page.check());
+        self.keys().collect()
+    }
+}
+
+impl dyn AnyColumn {
+    #[inline]
+    pub fn downcast<T: Component>(&self) -> Option<&Column<T>> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    #[inline]
+    pub fn downcast_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
+        (self as &mut dyn Any).downcast_mut()
+    }
+}
+
+impl Clone for Box<dyn AnyColumn> {
+    fn clone(&self) -> Self {
+        self.clone_box()
+    }
+}

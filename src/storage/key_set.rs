@@ -1,0 +1,46 @@
+//! A persistent set of keys, at one bit each.
+
+use super::mask::Mask;
+use super::tree::{Leaf, Tree};
+use crate::id::Key;
+
+/// A tree of masks alone.
+pub type KeySet = Tree<Mask>;
+
+impl Leaf for Mask {
+    #[inline]
+    fn mask(&self) -> Mask {
+        *self
+    }
+}
+
+impl KeySet {
+    #[inline]
+    pub fn contains(&self, key: Key) -> bool {
+        self.page(key.page()).is_some_and(|mask| mask.contains(key.slot()))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: Key) {
+        self.entry(key.page()).insert(key.slot());
+    }
+
+    /// Tells whether the key was there.
+    #[inline]
+    pub fn remove(&mut self, key: Key) -> bool {
+        let Some(mask) = self.page_holding(key.page(), key.slot()) else {
+            return false;
+        };
+        mask.remove(key.slot());
+        if Leaf::is_empty(mask) {
+            self.prune(key.page());
+        }
+        true
+    }
+
+    #[inline]
+    pub fn first(&self) -> Option<Key> {
+        let (number, twig) = self.seek(0)?;
+        Some(Key::new(number, twig.page(number)?.lowest()))
+    }
+}

@@ -1,0 +1,29 @@
+//! Copy-on-write storage: one column per component type, and a roster of the living ids.
+//!
+//! Isolation rests on one rule: shared memory is written only through the `&mut` that
+//! `Arc::make_mut` gives, which copies first unless the pointer is the only one.
+//!
+//! Items here are `pub` where the sealed traits mention them. None is exported.
+
+mod allocator;
+mod claims;
+mod column;
+mod columns;
+mod cursor;
+mod free_list;
+mod key_set;
+mod mask;
+mod page;
+mod roster;
+mod tree;
+mod unshared;
+mod value;
+
+pub(crate) use claims::Claims;
+pub(crate) use columns::Columns;
+pub(crate) use cursor::{Cursor, CursorMut, Probe};
+pub(crate) use mask::Mask;
+pub(crate) use page::{Page, Slice, SliceMut, is_inline};
+pub(crate) use roster::Roster;
+pub(crate) use tree::Leaf;
+pub(crate) use value::{AnyValue, Value};

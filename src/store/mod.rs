@@ -1,0 +1,234 @@
+//! Publishing worlds to other threads.
+
+mod retired;
+mod snapshot;
+mod turns;
+
+use std::convert::Infallible;
+use std::fmt::{self, Debug};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+pub use snapshot::{Snapshot, StaleError};
+
+use self::retired::Retired;
+use self::snapshot::Published;
+use self::turns::{Turn, Turns};
+use crate::world::{Draft, World};
+
+/// Publishes the latest [`World`] to any number of threads. A clone is the same store.
+///
+/// Readers take no lock and never see half an update. Writers take turns in order of arrival, so
+/// no update is lost. Versions count up from 0.
+///
+/// ```
+/// use stillframe::{Store, World};
+///
+/// let store = Store::new(World::new());
+/// let before = store.snapshot();
+/// std::thread::scope(|scope| {
+///     for _ in 0..4 {
+///         scope.spawn(|| store.update(|draft| _ = draft.spawn(("visitor",))));
+///     }
+/// });
+///
+/// assert_eq!((before.version(), before.len()), (0, 0));
+/// assert_eq!((store.snapshot().version(), store.snapshot().len()), (4, 4));
+/// ```
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    current: ArcSwap<Published>,
+    /// The version of `current`, or of the one about to replace it. Being raised first, it never
+    /// lets a [`Reader`] keep a version that is older than one seen elsewhere.
+    announced: AtomicU64,
+    turns: Turns,
+    /// `None` unless reclaiming is deferred.
+    retired: Option<Retired>,
+}
+
+impl Store {
+    /// A store that holds `world` as version 0. A replaced world is freed by whichever thread
+    /// lets go of it last.
+    pub fn new(world: World) -> Self {
+        Self::build(world, None)
+    }
+
+    /// Like [`new`](Self::new), but readers never free a world: for render and audio threads.
+    ///
+    /// The store keeps each replaced world until nobody else holds it. Then the next writer frees
+    /// it, or a call of [`reclaim`](Self::reclaim). Whatever is left goes with the last `Store` or
+    /// [`Reader`], so keep one on another thread. Two such stores that have published the very same
+    /// world each wait for the other, and it is freed only when one of them is dropped.
+    pub fn with_deferred_reclaim(world: World) -> Self {
+        Self::build(world, Some(Retired::default()))
+    }
+
+    fn build(world: World, retired: Option<Retired>) -> Self {
+        Self(Arc::new(Shared {
+            current: ArcSwap::from_pointee(Published { version: 0, world }),
+            announced: AtomicU64::new(0),
+            turns: Turns::default(),
+            retired,
+        }))
+    }
+
+    /// The latest version. O(1), and lock-free.
+    #[inline]
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.0.current.load_full())
+    }
+
+    /// A handle for a thread that reads often. O(1).
+    pub fn reader(&self) -> Reader {
+        Reader { store: self.clone(), latest: self.snapshot() }
+    }
+
+    /// Blocks until the store is past `version`, and returns the latest snapshot. `None` if
+    /// `timeout` runs out first.
+    pub fn wait_for_newer(&self, version: u64, timeout: Duration) -> Option<Snapshot> {
+        // Not `current`: letting go of that under the lock could run a destructor there.
+        let is_past = || self.0.announced.load(Ordering::SeqCst) > version;
+        self.0.turns.wait_until(timeout, is_past);
+        while is_past() {
+            let snapshot = self.snapshot();
+            if snapshot.version() > version {
+                return Some(snapshot);
+            }
+            // The writer stands between announcing its version and swapping it in.
+            std::thread::yield_now();
+        }
+        None
+    }
+
+    /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes that.
+    /// Costs what the edits do. If `f` panics, nothing is published and the store goes on.
+    ///
+    /// # Panics
+    ///
+    /// If called from inside an update of the same store.
+    #[track_caller]
+    pub fn update(&self, f: impl FnOnce(&mut Draft)) -> Snapshot {
+        let Ok((snapshot, ())) = self.try_update(|draft| {
+            f(draft);
+            Ok::<(), Infallible>(())
+        });
+        snapshot
+    }
+
+    /// Like [`update`](Self::update), for a closure that returns a value or fails.
+    ///
+    /// # Errors
+    ///
+    /// That of `f`. Nothing is published then.
+    ///
+    /// # Panics
+    ///
+    /// As [`update`](Self::update).
+    #[track_caller]
+    pub fn try_update<R, E>(
+        &self,
+        f: impl FnOnce(&mut Draft) -> Result<R, E>,
+    ) -> Result<(Snapshot, R), E> {
+        let turn = self.0.turns.take();
+        let mut draft = self.snapshot().draft();
+        let result = f(&mut draft)?;
+        Ok((self.swap(turn, draft.finish()), result))
+    }
+
+    /// Waits for its turn and publishes `world`, whatever the store holds. O(1), plus freeing what
+    /// only the replaced world held.
+    ///
+    /// # Panics
+    ///
+    /// As [`update`](Self::update).
+    #[track_caller]
+    pub fn publish(&self, world: World) -> Snapshot {
+        self.swap(self.0.turns.take(), world)
+    }
+
+    /// Like [`publish`](Self::publish), but only if `expected` is still the latest snapshot.
+    ///
+    /// # Errors
+    ///
+    /// [`StaleError`] if it is not, or if it came from another store.
+    ///
+    /// # Panics
+    ///
+    /// As [`update`](Self::update).
+    #[track_caller]
+    pub fn publish_if(&self, expected: &Snapshot, world: World) -> Result<Snapshot, StaleError> {
+        let turn = self.0.turns.take();
+        let current = self.snapshot();
+        if Arc::ptr_eq(&current.0, &expected.0) {
+            Ok(self.swap(turn, world))
+        } else {
+            Err(StaleError { expected: expected.version(), current, rejected: world })
+        }
+    }
+
+    /// Frees, on this thread, the replaced worlds that nobody holds any more, and counts them. It
+    /// takes time linear in those kept, and does nothing unless reclaiming
+    /// [is deferred](Self::with_deferred_reclaim).
+    pub fn reclaim(&self) -> usize {
+        self.0.retired.as_ref().map_or(0, |retired| retired.take_unused().len())
+    }
+
+    fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
+        let version = self.0.announced.fetch_add(1, Ordering::SeqCst) + 1;
+        let published = Arc::new(Published { version, world });
+        let replaced = self.0.current.swap(Arc::clone(&published));
+        // Destructors run after the turn, so they neither hold up writers nor deadlock.
+        drop(turn);
+        if let Some(retired) = &self.0.retired {
+            retired.push(replaced);
+            self.reclaim();
+        }
+        Snapshot(published)
+    }
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::new(World::new())
+    }
+}
+
+impl Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.snapshot()).finish()
+    }
+}
+
+// A writer that panics publishes nothing.
+impl UnwindSafe for Store {}
+impl RefUnwindSafe for Store {}
+
+/// One thread's view of a [`Store`], which makes asking again nearly free.
+///
+/// An idle reader keeps the version that it last saw alive.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    store: Store,
+    latest: Snapshot,
+}
+
+impl Reader {
+    /// The latest version. Lock-free, and a single atomic load unless there is a new one.
+    #[inline]
+    pub fn latest(&mut self) -> &Snapshot {
+        if self.store.0.announced.load(Ordering::Acquire) != self.latest.version() {
+            self.refresh();
+        }
+        &self.latest
+    }
+
+    #[cold]
+    fn refresh(&mut self) {
+        self.latest = self.store.snapshot();
+    }
+}

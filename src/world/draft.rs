@@ -1,0 +1,367 @@
+//! A world being edited in place.
+
+use std::any::type_name;
+use std::ops::Deref;
+
+use super::{State, World};
+use crate::component::Component;
+use crate::entity::{Bundle, ComponentTuple, Contents, Entity, Row};
+use crate::error::Error;
+use crate::id::EntityId;
+use crate::query::{self, Query, QueryIter, Source};
+use crate::storage::Value;
+
+/// A world being edited: the only thing in this crate that changes in place.
+///
+/// A draft copies a page the first time that it writes to it, if another version shares it, and
+/// after that writes in place. It derefs to [`World`] for reading, where the costs *look-up* and
+/// *write* are defined. Its edits have the same names as a world's.
+///
+/// An edit that returns an error has changed nothing. One that panics in your `Clone` or `Drop`
+/// may be partly done, but leaves the draft valid.
+///
+/// ```
+/// use stillframe::Draft;
+///
+/// let mut draft = Draft::new();
+/// let ship = draft.spawn((100_u32, "ship"));
+/// let before = draft.snapshot();
+/// for hull in draft.query_mut::<&mut u32>() {
+///     *hull -= 10;
+/// }
+///
+/// assert_eq!(before.get::<u32>(ship), Some(&100));
+/// assert_eq!(draft.get::<u32>(ship), Some(&90));
+/// ```
+#[derive(Clone, Default)]
+#[must_use = "a draft's edits are lost unless you call `finish` or `snapshot`"]
+pub struct Draft(World);
+
+impl Draft {
+    /// A draft of [`World::new`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The world as it stands. O(1). The draft goes on, and copies what it next writes.
+    pub fn snapshot(&self) -> World {
+        self.0.clone()
+    }
+
+    /// The finished world. O(1).
+    pub fn finish(self) -> World {
+        self.0
+    }
+
+    /// Calls `f` with this draft: the in-place form of [`World::edit`].
+    pub fn edit(&mut self, f: impl FnOnce(&mut Self)) {
+        f(self);
+    }
+
+    /// Keeps the edits of `f` only if it succeeds. It copies the pages that it writes.
+    ///
+    /// # Errors
+    ///
+    /// That of `f`. The draft is then as it was before.
+    pub fn try_edit<E>(&mut self, f: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        self.0 = self.0.try_edit(f)?;
+        Ok(())
+    }
+
+    /// Adds an entity, with an id from the world's policy. A write per component.
+    ///
+    /// # Panics
+    ///
+    /// If the policy is full. [`try_spawn`](Self::try_spawn) returns an error instead.
+    #[inline]
+    #[track_caller]
+    pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
+        or_panic(self.try_spawn(bundle))
+    }
+
+    /// Like [`spawn`](Self::spawn), for a policy that may fill up.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::IdsExhausted`] if the policy has no id left.
+    #[inline]
+    pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<EntityId, Error> {
+        let state = self.0.state_mut();
+        let id = state.roster.spawn()?;
+        bundle.put_in(&mut Row(&mut state.columns, id.key()));
+        Ok(id)
+    }
+
+    /// Spawns an entity for each bundle, and returns their ids in that order.
+    ///
+    /// # Panics
+    ///
+    /// If the policy fills up. Those spawned until then stay.
+    #[track_caller]
+    pub fn spawn_batch<B: Bundle>(
+        &mut self,
+        bundles: impl IntoIterator<Item = B>,
+    ) -> Vec<EntityId> {
+        bundles.into_iter().map(|bundle| self.spawn(bundle)).collect()
+    }
+
+    /// Adds an entity under its own id, and returns that. A write per component.
+    ///
+    /// This also brings back an entity from an older version, if its slot is vacant.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::IdTaken`] if a living entity has the id or another generation of it, and
+    /// [`Error::InvalidId`] if the world's policy cannot hold it.
+    pub fn insert(&mut self, entity: Entity) -> Result<EntityId, Error> {
+        let state = self.0.state_mut();
+        state.roster.insert(entity.id())?;
+        entity.put_in(&mut Row(&mut state.columns, entity.id().key()));
+        Ok(entity.id())
+    }
+
+    /// Gives the living entity with this id exactly the components of `entity`. A look-up per
+    /// component type in the world, and a write per component.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if the id is not alive.
+    pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
+        let columns = &mut self.state_of(entity.id())?.columns;
+        columns.discard_row(entity.id().key());
+        entity.put_in(&mut Row(columns, entity.id().key()));
+        Ok(())
+    }
+
+    /// Removes an entity. A look-up per component type in the world, and a write per component.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[inline]
+    pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
+        let state = self.state_of(id)?;
+        // Values go first, so that a destructor that panics leaves none without an entity.
+        state.columns.discard_row(id.key());
+        state.roster.remove(id);
+        Ok(())
+    }
+
+    /// Despawns the entities for which `keep` returns `false`. It is called once for each, in
+    /// ascending id order, with the world as it was before any went.
+    pub fn retain(&mut self, mut keep: impl FnMut(&World, EntityId) -> bool) {
+        let doomed: Vec<_> = self.ids().filter(|&id| !keep(self, id)).collect();
+        for id in doomed {
+            or_panic(self.despawn(id));
+        }
+    }
+
+    /// Gives the entity a component of a type that it lacks. A write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive, and [`Error::DuplicateComponent`] if the
+    /// entity has a `T` already.
+    #[inline]
+    pub fn add<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
+        let column = self.state_of(id)?.columns.entry();
+        if column.get(id.key()).is_some() {
+            let component = type_name::<T>();
+            return Err(Error::DuplicateComponent { id, component });
+        }
+        column.set(id.key(), value);
+        Ok(())
+    }
+
+    /// Adds `value` to the entity, or replaces its `T`. A write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[inline]
+    pub fn set<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
+        self.set_all(id, (value,))
+    }
+
+    /// [Sets](Self::set) each component of `bundle`. A write for each.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[inline]
+    pub fn set_all(&mut self, id: EntityId, bundle: impl Bundle) -> Result<(), Error> {
+        bundle.put_in(&mut Row(&mut self.state_of(id)?.columns, id.key()));
+        Ok(())
+    }
+
+    /// Takes the entity's `T` away, if it has one. A write. The value is cloned if another
+    /// version holds it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[inline]
+    #[track_caller]
+    pub fn remove<T: Component>(&mut self, id: EntityId) -> Result<Option<T>, Error> {
+        let column = self.state_of(id)?.columns.get_mut();
+        Ok(column.and_then(|column| column.take(id.key())))
+    }
+
+    /// Removes each type in a tuple, cloning none: `draft.remove_all::<(Pos, Vel)>(id)`. A write
+    /// for each that the entity has.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    pub fn remove_all<C: ComponentTuple>(&mut self, id: EntityId) -> Result<(), Error> {
+        C::discard(&mut self.state_of(id)?.columns, id.key());
+        Ok(())
+    }
+
+    /// The entity's `T`, for writing. `None` if it has none, or if `id` is not alive. A write.
+    ///
+    /// # Panics
+    ///
+    /// In debug builds, if `T` is `&U` and the world holds a `U`.
+    #[inline]
+    #[track_caller]
+    pub fn get_mut<T: Component>(&mut self, id: EntityId) -> Option<&mut T> {
+        let state = self.0.state_mut();
+        if !state.roster.owns_slot(id) {
+            return None;
+        }
+        state.columns.get_mut()?.get_mut(id.key())
+    }
+
+    /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
+    pub fn set_resource<T: Component>(&mut self, value: T) {
+        self.0.state_mut().resources.set(Value::new(value));
+    }
+
+    /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
+    #[track_caller]
+    pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
+        self.0.state_mut().resources.get_mut()
+    }
+
+    /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
+    #[track_caller]
+    pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
+        self.0.state_mut().resources.remove::<T>()?.into_inner()
+    }
+
+    /// Like [`World::query`], with `&mut T` and `Option<&mut T>` as further terms.
+    ///
+    /// It copies only the shared pages that it visits, of the columns that it writes.
+    ///
+    /// # Panics
+    ///
+    /// If the query has a type both as `&mut T` and in another term.
+    #[inline]
+    #[track_caller]
+    pub fn query_mut<Q: Query>(&mut self) -> QueryIter<'_, Q> {
+        QueryIter::new(self.source_mut::<Q>())
+    }
+
+    /// Several components of one entity at once. `None` if `id` is not alive or does not match. A
+    /// look-up or a write per term.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ship = draft.spawn((100_u32, 0.5_f32));
+    /// let (hull, shield) = draft.query_one_mut::<(&mut u32, &mut f32)>(ship).unwrap();
+    /// (*hull, *shield) = (90, 0.0);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`query_mut`](Self::query_mut).
+    #[track_caller]
+    pub fn query_one_mut<Q: Query>(&mut self, id: EntityId) -> Option<Q::Item<'_>> {
+        query::one::<Q>(self.source_mut::<Q>(), id)
+    }
+
+    /// Like [`query_one_mut`](Self::query_one_mut), for two entities at once.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let (buyer, seller) = (draft.spawn((10_u32,)), draft.spawn((0_u32,)));
+    /// let (from, to) = draft.query_pair_mut::<&mut u32>(buyer, seller)?;
+    /// *to += std::mem::take(from);
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`], [`Error::SameEntity`] or [`Error::QueryMismatch`].
+    ///
+    /// # Panics
+    ///
+    /// As [`query_mut`](Self::query_mut).
+    #[track_caller]
+    pub fn query_pair_mut<Q: Query>(
+        &mut self,
+        a: EntityId,
+        b: EntityId,
+    ) -> Result<(Q::Item<'_>, Q::Item<'_>), Error> {
+        query::pair::<Q>(self.source_mut::<Q>(), a, b)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn source_mut<Q: Query>(&mut self) -> Source<'_> {
+        let state = self.0.state_mut();
+        Source::exclusive::<Q>(&state.roster, &mut state.columns)
+    }
+
+    /// The state for writing, if `id` is alive.
+    #[inline]
+    fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
+        if self.contains(id) { Ok(self.0.state_mut()) } else { Err(Error::NoSuchEntity { id }) }
+    }
+}
+
+/// Like `unwrap`, with the error's message.
+#[inline]
+#[track_caller]
+fn or_panic<T>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+impl Deref for Draft {
+    type Target = World;
+
+    #[inline]
+    fn deref(&self) -> &World {
+        &self.0
+    }
+}
+
+impl From<World> for Draft {
+    /// Edits the world in place, as far as no other version shares it. O(1).
+    fn from(world: World) -> Self {
+        Self(world)
+    }
+}
+
+impl FromIterator<Entity> for Draft {
+    /// A draft under the default policy. Panics where [`Draft::insert`] fails.
+    fn from_iter<I: IntoIterator<Item = Entity>>(entities: I) -> Self {
+        let mut draft = Self::new();
+        draft.extend(entities);
+        draft
+    }
+}
+
+impl Extend<Entity> for Draft {
+    /// Inserts each entity. Panics where [`Draft::insert`] fails, rather than lose one of two
+    /// entities with the same id.
+    fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
+        for entity in entities {
+            or_panic(self.insert(entity));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The edits of a world: each makes a draft, and calls the draft's edit of the same name.
+
+use super::{Draft, World};
+use crate::component::Component;
+use crate::entity::Entity;
+use crate::error::Error;
+use crate::id::EntityId;
+
+impl World {
+    /// The version that `f` makes of a draft of this one. Costs what its edits do.
+    pub fn edit(&self, f: impl FnOnce(&mut Draft)) -> Self {
+        let mut draft = self.draft();
+        f(&mut draft);
+        draft.finish()
+    }
+
+    /// Like [`edit`](Self::edit), for edits that may fail.
+    ///
+    /// # Errors
+    ///
+    /// That of `f`, whose edits are then dropped.
+    pub fn try_edit<E>(&self, f: impl FnOnce(&mut Draft) -> Result<(), E>) -> Result<Self, E> {
+        let mut draft = self.draft();
+        f(&mut draft)?;
+        Ok(draft.finish())
+    }
+
+    /// A version with `entity` in it, under its own id. A write per component.
+    ///
+    /// # Errors
+    ///
+    /// As [`Draft::insert`].
+    pub fn insert(&self, entity: Entity) -> Result<Self, Error> {
+        self.try_edit(|draft| draft.insert(entity).map(drop))
+    }
+
+    /// A version in which `entity` replaces the one with its id. A write per component.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if its id is not alive.
+    pub fn replace(&self, entity: Entity) -> Result<Self, Error> {
+        self.try_edit(|draft| draft.replace(entity))
+    }
+
+    /// A version without the entity. Costs what [`Draft::despawn`] does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    pub fn despawn(&self, id: EntityId) -> Result<Self, Error> {
+        self.try_edit(|draft| draft.despawn(id))
+    }
+
+    /// A version in which the entity has `value` as well. A write.
+    ///
+    /// # Errors
+    ///
+    /// As [`Draft::add`].
+    pub fn add<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
+        self.try_edit(|draft| draft.add(id, value))
+    }
+
+    /// A version in which `value` is added to the entity, or replaces its `T`. A write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    pub fn set<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
+        self.try_edit(|draft| draft.set(id, value))
+    }
+
+    /// A version in which the entity has no `T`. It is equal to this one if it had none. A write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive.
+    pub fn remove<T: Component>(&self, id: EntityId) -> Result<Self, Error> {
+        // Unlike `Draft::remove`, this does not clone the value in order to return it.
+        self.try_edit(|draft| draft.remove_all::<(T,)>(id))
+    }
+}

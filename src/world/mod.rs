@@ -1,0 +1,240 @@
+//! A world as a value, and the draft through which it is edited.
+
+mod builder;
+mod debug;
+mod draft;
+mod edits;
+
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+pub use builder::WorldBuilder;
+pub use draft::Draft;
+use triomphe::Arc;
+
+use crate::component::Component;
+use crate::entity::{Entity, TypeMap};
+use crate::id::{EntityId, IdPolicy};
+use crate::query::{self, QueryIter, ReadOnlyQuery, Source};
+use crate::storage::{Columns, Roster};
+
+/// An immutable set of entities, plus resources: values of which a world has at most one per type.
+///
+/// `clone` is O(1) and allocates nothing. An edit returns a new version, which shares all but the
+/// pages that it changed. To make many edits, use a [`Draft`].
+///
+/// ```
+/// use stillframe::World;
+///
+/// let mut draft = World::new().draft();
+/// let ship = draft.spawn((100_u32, "ship"));
+/// let before = draft.finish();
+/// let after = before.set(ship, 40_u32)?;
+///
+/// assert_eq!(before.get::<u32>(ship), Some(&100));
+/// assert_eq!(after.get::<u32>(ship), Some(&40));
+/// # Ok::<(), stillframe::Error>(())
+/// ```
+///
+/// # Costs
+///
+/// A *look-up* walks a tree that is 3 levels deep for a million consecutive ids, and never more
+/// than 13. A *write* is a look-up that also copies, where another version still shares them, the
+/// page of 128 slots, the path to it, and one pointer per component type.
+///
+/// # Equality
+///
+/// Worlds are equal when their ids, components and resources are, whatever their past or their id
+/// policy. Components compare by `PartialEq`, except that a copy of a value with a NaN in it equals
+/// its original. Shared pages are skipped, so comparing related versions costs what differs.
+#[derive(Clone)]
+#[must_use = "a world is immutable: an edit returns the new version"]
+pub struct World(Arc<State>);
+
+#[derive(Clone, PartialEq)]
+struct State {
+    roster: Roster,
+    columns: Columns,
+    resources: TypeMap,
+}
+
+impl World {
+    /// An empty world under [`IdPolicy::Generational`].
+    pub fn new() -> Self {
+        Self::builder().build()
+    }
+
+    /// Starts an empty world with other settings.
+    pub fn builder() -> WorldBuilder {
+        WorldBuilder::default()
+    }
+
+    /// The policy by which this world issues ids. O(1).
+    pub fn id_policy(&self) -> IdPolicy {
+        self.0.roster.policy()
+    }
+
+    /// The number of entities. O(1).
+    pub fn len(&self) -> usize {
+        self.0.roster.len()
+    }
+
+    /// Whether there are no entities. There may still be resources. O(1).
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether `id` is alive here. A look-up.
+    #[inline]
+    pub fn contains(&self, id: EntityId) -> bool {
+        self.0.roster.contains(id)
+    }
+
+    /// Whether `id` is alive and has a `T`. A look-up.
+    #[inline]
+    #[track_caller]
+    pub fn has<T: Component>(&self, id: EntityId) -> bool {
+        self.get::<T>(id).is_some()
+    }
+
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    ///
+    /// # Panics
+    ///
+    /// In debug builds, if `T` is `&U` and the world holds a `U`.
+    #[inline]
+    #[track_caller]
+    pub fn get<T: Component>(&self, id: EntityId) -> Option<&T> {
+        let value = self.0.columns.get()?.get(id.key())?;
+        self.0.roster.owns_slot(id).then_some(value)
+    }
+
+    /// The entity as a value. A look-up per component type; inline components are cloned.
+    pub fn entity(&self, id: EntityId) -> Option<Entity> {
+        self.contains(id).then(|| self.row(id))
+    }
+
+    /// Every id, in ascending order. O(1) each.
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> {
+        self.query::<EntityId>()
+    }
+
+    /// Every entity, in ascending id order. Each costs what [`entity`](Self::entity) does, so
+    /// prefer a [`query`](Self::query) where speed matters.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.ids().map(|id| self.row(id))
+    }
+
+    /// The resource of type `T`. O(log r) among `r` resources.
+    #[track_caller]
+    pub fn resource<T: Component>(&self) -> Option<&T> {
+        self.0.resources.get()
+    }
+
+    /// Visits the entities that match a [`Query`](crate::Query), in ascending id order. The time
+    /// follows the pages of its rarest required component.
+    ///
+    /// ```
+    /// use stillframe::{Draft, EntityId};
+    ///
+    /// let mut draft = Draft::new();
+    /// let ship = draft.spawn((100_u32, "ship"));
+    /// draft.spawn((0_u32, "wreck", 'x'));
+    /// let world = draft.finish();
+    ///
+    /// let found: Vec<_> = world.query::<(EntityId, &u32)>().without::<char>().collect();
+    /// assert_eq!(found, [(ship, &100)]);
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn query<Q: ReadOnlyQuery>(&self) -> QueryIter<'_, Q> {
+        QueryIter::new(self.source())
+    }
+
+    /// What a query gives for one entity. `None` if `id` is not alive or does not match. A look-up
+    /// per term.
+    #[track_caller]
+    pub fn query_one<Q: ReadOnlyQuery>(&self, id: EntityId) -> Option<Q::Item<'_>> {
+        query::one::<Q>(self.source(), id)
+    }
+
+    /// A draft that starts as this world. O(1).
+    pub fn draft(&self) -> Draft {
+        self.clone().into()
+    }
+
+    #[inline]
+    fn source(&self) -> Source<'_> {
+        Source::shared(&self.0.roster, &self.0.columns)
+    }
+
+    fn row(&self, id: EntityId) -> Entity {
+        Entity::from_parts(id, self.0.columns.row(id.key()).collect())
+    }
+
+    /// The one way into a world's state for writing.
+    #[inline]
+    fn state_mut(&mut self) -> &mut State {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// Whether the two are one version in memory.
+    pub(crate) fn ptr_eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether this is the only handle to its version.
+    pub(crate) fn is_last_handle(&self) -> bool {
+        self.0.is_unique()
+    }
+
+    /// Never issues an id that `other` has issued. See [`Roster::absorb_allocator`].
+    pub(crate) fn absorb_allocator(&mut self, other: &Self) {
+        self.state_mut().roster.absorb_allocator(&other.0.roster);
+    }
+
+    /// Goes on issuing ids where `later` stopped. See [`Roster::adopt_allocator`].
+    pub(crate) fn adopt_allocator(&mut self, later: &Self) {
+        self.state_mut().roster.adopt_allocator(&later.0.roster);
+    }
+
+    /// Panics unless every invariant in `docs/architecture.md` holds.
+    #[cfg(test)]
+    pub(crate) fn check(&self) {
+        self.0.roster.check();
+        for column in self.0.columns.iter() {
+            for key in column.check() {
+                assert!(self.0.roster.occupant(key).is_some(), "a value outlived its entity");
+            }
+        }
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl PartialEq for World {
+    fn eq(&self, other: &Self) -> bool {
+        self.ptr_eq(other) || *self.0 == *other.0
+    }
+}
+
+impl FromIterator<Entity> for World {
+    /// A world under the default policy. Panics where [`Draft::insert`] fails.
+    fn from_iter<I: IntoIterator<Item = Entity>>(entities: I) -> Self {
+        Draft::from_iter(entities).finish()
+    }
+}
+
+impl Extend<Entity> for World {
+    /// Replaces this handle by a version with the entities. Panics where [`Draft::insert`] fails.
+    fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
+        *self = self.edit(|draft| draft.extend(entities));
+    }
+}
+
+// No panic can leave an immutable value half changed.
+impl UnwindSafe for World {}
+impl RefUnwindSafe for World {}
