@@ -29,3 +29,8 @@ pub use id::{EntityId, IdPolicy, ParseIdError};
 pub use query::{Query, QueryIter, ReadOnlyQuery};
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use world::{Draft, World, WorldBuilder};
+
+/// Compiles and runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Manual;

@@ -195,8 +195,8 @@ impl<T: Clone> Page<T> {
         let rank = self.mask.rank(slot);
         let mut removed = None;
         match &mut self.values {
-            Values::Packed(values) => drop(Arc::make_mut(values).remove(rank)),
-            Values::Boxed(boxes) => removed = Some(Arc::make_mut(boxes).remove(rank)),
+            Values::Packed(values) => drop(remove_at(Arc::make_mut(values), rank)),
+            Values::Boxed(boxes) => removed = Some(remove_at(Arc::make_mut(boxes), rank)),
             Values::None | Values::Dense(_) => {}
         }
         self.mask.remove(slot);
@@ -260,4 +260,13 @@ fn set_by_rank<V>(mask: &mut Mask, values: &mut Vec<V>, slot: usize, value: V) {
         values.insert(rank, value);
         mask.insert(slot);
     }
+}
+
+/// Gives memory back once two thirds of it are unused.
+fn remove_at<V>(values: &mut Vec<V>, rank: usize) -> V {
+    let removed = values.remove(rank);
+    if values.len() < values.capacity() / 3 {
+        values.shrink_to_fit();
+    }
+    removed
 }

@@ -1,0 +1,202 @@
+//! A colony of 100,000 cells that move, die and are born, watched by other threads, and then taken
+//! back in time.
+//!
+//!     cargo run --release --example time_travel [CELLS]
+
+use std::collections::VecDeque;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use stillframe::{Draft, EntityId, Snapshot, Store, World};
+
+const MAX_CELLS: u64 = 1_000_000;
+const TICKS: u64 = 1000;
+const REWIND: usize = 100;
+const READERS: usize = 2;
+const LIFESPAN: u64 = 400;
+const ENERGY_PER_CELL: u64 = 1000;
+
+// Any type with these three derives is a component. There is nothing to register.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Position([f32; 2]);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Velocity([f32; 2]);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Energy(u64);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct DiesAt(u64);
+
+/// A resource: a value that belongs to the whole world. All state lives in the world, the random
+/// generator included, so that going back in time takes everything back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Pond {
+    tick: u64,
+    /// Energy that is in no cell.
+    nutrients: u64,
+    seed: u64,
+}
+
+impl Pond {
+    fn random(&mut self, below: u64) -> u64 {
+        self.seed = self.seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (self.seed >> 33) % below
+    }
+
+    /// A tuple of components is all that it takes to spawn an entity.
+    fn new_cell(&mut self, at: Position) -> (Position, Velocity, Energy, DiesAt) {
+        let velocity = Velocity([(); 2].map(|()| self.random(201) as f32 / 100.0 - 1.0));
+        let energy = self.nutrients.min(ENERGY_PER_CELL / 2 + self.random(ENERGY_PER_CELL));
+        self.nutrients -= energy;
+        (at, velocity, Energy(energy), DiesAt(self.tick + 1 + self.random(LIFESPAN)))
+    }
+}
+
+fn pond(world: &World) -> Pond {
+    *world.resource().expect("every version has a pond")
+}
+
+/// A `World` never changes. A `Draft` is a world being edited, and `finish` freezes it.
+fn first_world(cells: u64) -> World {
+    let mut pond = Pond { tick: 0, nutrients: cells * ENERGY_PER_CELL, seed: 1 };
+    let mut draft = Draft::new();
+    draft.spawn_batch((0..cells).map(|_| pond.new_cell(Position([0.0; 2]))));
+    draft.set_resource(pond);
+    draft.finish()
+}
+
+/// One tick. It reads like code for any ECS, yet it leaves every earlier version as it was: the
+/// draft copies a page of components when it first writes to it.
+fn step(draft: &mut Draft) {
+    let mut pond = pond(draft);
+    pond.tick += 1;
+
+    for (position, velocity) in draft.query_mut::<(&mut Position, &Velocity)>() {
+        position.0[0] += velocity.0[0];
+        position.0[1] += velocity.0[1];
+    }
+
+    // Queries go in ascending id order, so a replay meets the same cells in the same order.
+    let dying: Vec<_> = draft
+        .query::<(EntityId, &DiesAt, &Energy, &Position)>()
+        .filter(|(_, dies_at, ..)| dies_at.0 == pond.tick)
+        .map(|(id, _, &energy, &position)| (id, energy, position))
+        .collect();
+    for &(id, energy, _) in &dying {
+        draft.despawn(id).expect("the query found it");
+        pond.nutrients += energy.0;
+    }
+    for (.., position) in dying {
+        draft.spawn(pond.new_cell(position));
+    }
+    draft.set_resource(pond);
+}
+
+/// Energy only moves between the cells and the pond, so this is the same in every version. It is
+/// off in the middle of `step`, which no reader can see.
+fn total_energy(world: &World) -> u64 {
+    pond(world).nutrients + world.query::<&Energy>().map(|energy| energy.0).sum::<u64>()
+}
+
+/// A reader thread, such as a renderer. It takes no lock and never holds up the simulation.
+/// Returns how many snapshots it checked.
+fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String> {
+    let mut reader = store.reader();
+    let mut checked = 0;
+    loop {
+        let snapshot = reader.latest();
+        let found = total_energy(snapshot);
+        if found != expected {
+            return Err(format!(
+                "version {} has {found} energy, not {expected}",
+                snapshot.version()
+            ));
+        }
+        checked += 1;
+        if done.load(Ordering::Relaxed) {
+            return Ok(checked);
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Runs the simulation, publishing each tick. Returns the last versions, oldest first.
+fn simulate(store: &Store) -> VecDeque<Snapshot> {
+    let mut past = VecDeque::new();
+    let start = Instant::now();
+    for tick in 1..=TICKS {
+        // A version is a value. Keeping one copies nothing, and any collection will do.
+        past.push_back(store.snapshot());
+        if past.len() > REWIND {
+            past.pop_front();
+        }
+        let snapshot = store.update(step);
+        if tick % (TICKS / 5) == 0 {
+            println!("  tick {tick:>4} of {TICKS}: {} cells", snapshot.len());
+        }
+    }
+    println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
+    past
+}
+
+/// Steps back, looks at one cell, and runs forward again.
+fn travel(store: &Store, past: &World) -> Result<(), String> {
+    let present = store.snapshot();
+    let start = Instant::now();
+    store.publish(past.clone());
+    println!("Stepped back {REWIND} ticks in {:.2?}", start.elapsed());
+
+    // An `Entity` is one row of a world, as a value.
+    let cell = past.entities().next().ok_or("the pond is empty")?;
+    println!("  at tick {}: {cell:?}", pond(past).tick);
+    match present.entity(cell.id()) {
+        Some(cell) => println!("  at tick {TICKS}: {cell:?}"),
+        None => println!("  at tick {TICKS}: dead"),
+    }
+
+    // The id allocator went back with the world, so the replay issues the same ids.
+    let start = Instant::now();
+    for _ in 0..REWIND {
+        store.update(step);
+    }
+    println!("Replayed {REWIND} ticks in {:.2?}", start.elapsed());
+    if *store.snapshot() != *present {
+        return Err("the replay reached another world".into());
+    }
+    println!("  it reached the same world: every id and every component is equal");
+    Ok(())
+}
+
+fn run() -> Result<(), String> {
+    let cells = match std::env::args().nth(1) {
+        None => 100_000,
+        Some(text) => (text.parse().ok().filter(|cells| (1..=MAX_CELLS).contains(cells)))
+            .ok_or(format!("expected from 1 to {MAX_CELLS} cells, not {text:?}"))?,
+    };
+    println!("Simulating {cells} cells, watched by {READERS} reader threads");
+    let store = Store::new(first_world(cells));
+    let done = AtomicBool::new(false);
+
+    thread::scope(|scope| {
+        let reader = || watch(&store, cells * ENERGY_PER_CELL, &done);
+        let readers = [reader; READERS].map(|reader| scope.spawn(reader));
+        let outcome = scope.spawn(|| travel(&store, &simulate(&store)[0])).join();
+        done.store(true, Ordering::Relaxed);
+        for reader in readers {
+            let checked = reader.join().map_err(|_| "a reader panicked")??;
+            println!("A reader found the energy conserved in all of its {checked} snapshots");
+        }
+        outcome.map_err(|_| "the simulation panicked")?
+    })
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,12 @@
+//! Tests of the public API, in one binary so that they link once.
+
+mod fixtures;
+
+mod costs;
+mod entity;
+mod history;
+mod ids;
+mod panics;
+mod query;
+mod store;
+mod world;

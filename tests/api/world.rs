@@ -1,0 +1,127 @@
+use stillframe::{Draft, Entity, EntityId, Error, History, Reader, Snapshot, Store, World};
+
+use crate::fixtures::{Frozen, Pos, Vel, movers, on_small_stack, panic_message};
+
+#[test]
+fn every_handle_crosses_threads() {
+    fn crosses<T: Send + Sync + 'static>() {}
+    let _ = crosses::<(Entity, World, Draft, Store, Reader, Snapshot, History, Error)>;
+    let (world, ids) = movers(2);
+    assert_eq!(
+        std::thread::spawn(move || world.get(ids[1]).copied()).join().unwrap(),
+        Some(Pos(1))
+    );
+}
+
+#[test]
+fn each_edit_of_a_world_gives_a_new_version() -> Result<(), Error> {
+    let entity = Entity::new().set(Pos(1));
+    let id = entity.id();
+    let inserted = World::new().insert(entity.clone())?;
+    let added = inserted.add(id, Vel(2))?;
+    let set = added.set(id, Pos(3))?;
+    let removed = set.remove::<Vel>(id)?;
+    let replaced = removed.replace(Entity::with_id(id).set(Frozen))?;
+
+    assert!(replaced.despawn(id)?.is_empty());
+    assert_eq!(replaced.entity(id), Some(Entity::with_id(id).set(Frozen)));
+    assert_eq!(removed.entity(id), Some(entity.set(Pos(3))));
+    assert_eq!(set.entity(id), Some(entity.set_all((Pos(3), Vel(2)))));
+    assert_eq!(added.entity(id), Some(entity.set(Vel(2))));
+    assert_eq!(inserted.entity(id), Some(entity));
+    Ok(())
+}
+
+#[test]
+fn a_failed_transaction_leaves_the_draft_as_it_was() {
+    let (world, ids) = movers(3);
+    let mut draft = world.draft();
+    let result = draft.try_edit(|draft| {
+        draft.despawn(ids[0])?;
+        draft.add(ids[1], Pos(9))
+    });
+    assert!(matches!(result, Err(Error::DuplicateComponent { id, .. }) if id == ids[1]));
+    assert_eq!(draft.finish(), world);
+}
+
+#[test]
+fn entities_come_out_in_id_order_however_they_went_in() {
+    let entity = |n| Entity::with_id(EntityId::custom(n)).set(n);
+    let mut world: World = [900_000, 3].map(entity).into_iter().collect();
+    world.extend([128, 0].map(entity));
+
+    assert!(world.entities().eq([0, 3, 128, 900_000].map(entity)));
+    assert!(panic_message(|| world.extend([entity(3)])).contains("custom:3"));
+    assert_eq!(world.len(), 4);
+}
+
+#[test]
+fn retain_decides_on_the_world_as_it_was() {
+    let mut draft = movers(10).0.draft();
+    draft.retain(|world, id| world.len() == 10 && world.get::<Pos>(id).unwrap().0 % 4 == 0);
+    assert!(draft.query::<&Pos>().eq(&[Pos(0), Pos(4), Pos(8)]));
+}
+
+#[test]
+fn tuples_are_set_and_removed_together() -> Result<(), Error> {
+    let mut draft = Draft::new();
+    let id = draft.spawn((Pos(0),));
+    draft.set_all(id, (Pos(1), Vel(2), Frozen))?;
+    draft.remove_all::<(Vel, u8)>(id)?;
+    assert_eq!(draft.entity(id), Some(Entity::with_id(id).set_all((Pos(1), Frozen))));
+    Ok(())
+}
+
+#[test]
+fn resources_are_versioned_with_the_world() {
+    let first = World::new().edit(|draft| draft.set_resource(vec![1]));
+    let mut draft = first.draft();
+    draft.resource_mut::<Vec<i32>>().unwrap().push(2);
+
+    assert_ne!(*draft, first);
+    assert_eq!(draft.remove_resource(), Some(vec![1, 2]));
+    assert_eq!((draft.resource::<Vec<i32>>(), first.resource()), (None, Some(&vec![1])));
+}
+
+#[test]
+fn an_untouched_nan_in_a_copied_page_is_equal() {
+    let mut draft = Draft::new();
+    let ids = draft.spawn_batch([(f32::NAN,), (1.0,)]);
+    let world = draft.finish();
+    assert_eq!(world.set(ids[1], 1.0_f32).unwrap(), world);
+    assert_ne!(world.set(ids[0], 1.0_f32).unwrap(), world);
+}
+
+#[test]
+fn debug_is_short_for_a_million_entities() {
+    let text = format!("{:?}", movers(1_000_000).0);
+    assert!(text.len() < 1000, "{text}");
+    assert!(text.contains("Pos\": 1000000") && text.contains("and 999992 more"), "{text}");
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn asking_for_a_reference_type_gives_advice() {
+    let (world, ids) = movers(1);
+    let messages = [
+        panic_message(|| world.get::<&Pos>(ids[0]).is_some()),
+        panic_message(|| world.draft().get_mut::<&Pos>(ids[0]).is_some()),
+        panic_message(|| world.entity(ids[0]).unwrap().has::<&Pos>()),
+    ];
+    assert!(messages.iter().all(|message| message.contains("leave out the `&`")));
+    assert_eq!(world.get::<&str>(ids[0]), None);
+}
+
+#[test]
+fn full_pages_of_large_components_fit_a_small_stack() {
+    on_small_stack(|| {
+        let mut draft = Draft::new();
+        let ids = draft.spawn_batch((0..300).map(|_| ([1_u8; 128], [1_u8; 8192])));
+        let before = draft.snapshot();
+        for (small, large) in draft.query_mut::<(&mut [u8; 128], &mut [u8; 8192])>() {
+            (small[0], large[0]) = (2, 2);
+        }
+        let first = |world: &World| world.get::<[u8; 8192]>(ids[299]).unwrap()[0];
+        assert_eq!((first(&before), first(&draft)), (1, 2));
+    });
+}
