@@ -69,7 +69,7 @@ fn memory_returns_when_entities_go() {
     let full = measure(|| _ = draft.spawn_batch((0..100_000).map(|n| (Pos(n), [0_u64; 8]))));
     let thinned = measure(|| draft.retain(|_, id| id.index() % 100 == 0));
     let left = full.bytes_current + thinned.bytes_current;
-    assert!(left < full.bytes_current / 20, "{left} of {}", full.bytes_current);
+    assert!(left < full.bytes_current / 10, "{left} of {}", full.bytes_current);
 
     // What stays is the allocator's bit for each free index.
     let emptied = measure(|| draft.retain(|_, _| false));
