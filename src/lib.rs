@@ -26,9 +26,11 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 pub use history::{History, Revision};
 pub use id::{EntityId, IdPolicy, ParseIdError};
-pub use query::{Query, QueryIter, ReadOnlyQuery};
+#[cfg(feature = "rayon")]
+pub use query::ParQueryIter;
+pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
 pub use store::{Reader, Snapshot, StaleError, Store};
-pub use world::{Draft, World, WorldBuilder};
+pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]

@@ -20,15 +20,15 @@ use crate::component::Component;
 /// masks, and copies nothing.
 #[must_use = "a query does nothing until it is iterated"]
 pub struct QueryIter<'w, Q: Query> {
-    run: RunOf<'w, Q>,
+    pub(super) run: RunOf<'w, Q>,
     /// Boxed, so that the address of `run` never escapes and a `for` loop keeps it in registers.
-    rest: Box<Rest<'w, Q>>,
+    pub(super) rest: Box<Rest<'w, Q>>,
 }
 
 /// What comes after the current run.
-struct Rest<'w, Q: Query> {
-    page: Option<Matches<LaneOf<'w, Q>>>,
-    join: Join<'w, Q::Term<'w>>,
+pub(super) struct Rest<'w, Q: Query> {
+    pub page: Option<Matches<LaneOf<'w, Q>>>,
+    pub join: Join<'w, Q::Term<'w>>,
 }
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
@@ -75,7 +75,7 @@ impl<'w, Q: Query> Rest<'w, Q> {
 
     /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
-    fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
+    pub fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
         loop {
             if let Some(run) = self.page.as_mut().and_then(Matches::next_run) {
                 return Some(run);

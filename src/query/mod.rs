@@ -7,12 +7,18 @@ mod iter;
 mod join;
 mod lane;
 mod lookup;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod run;
+mod slices;
 mod source;
 mod term;
 
 pub use iter::QueryIter;
 pub(crate) use lookup::{one, pair};
+#[cfg(feature = "rayon")]
+pub use parallel::ParQueryIter;
+pub use slices::SliceQuery;
 pub(crate) use source::Source;
 
 use self::lane::Lane;

@@ -20,6 +20,7 @@ mod unshared;
 mod value;
 
 pub(crate) use claims::Claims;
+pub(crate) use column::Column;
 pub(crate) use columns::Columns;
 pub(crate) use cursor::{Cursor, CursorMut, Probe};
 pub(crate) use mask::Mask;

@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::ops::Deref;
 
-use super::{State, World};
+use super::{State, ViewMut, World};
 use crate::component::Component;
 use crate::entity::{Bundle, ComponentTuple, Contents, Entity, Row};
 use crate::error::Error;
@@ -226,11 +226,15 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, id: EntityId) -> Option<&mut T> {
+        self.view_mut().into_mut(id)
+    }
+
+    /// Like [`World::view`], for writing too. It copies no values until they are asked for.
+    #[inline]
+    #[track_caller]
+    pub fn view_mut<T: Component>(&mut self) -> ViewMut<'_, T> {
         let state = self.0.state_mut();
-        if !state.roster.owns_slot(id) {
-            return None;
-        }
-        state.columns.get_mut()?.get_mut(id.key())
+        ViewMut { roster: &state.roster, column: state.columns.get_mut() }
     }
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.

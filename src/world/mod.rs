@@ -4,12 +4,14 @@ mod builder;
 mod debug;
 mod draft;
 mod edits;
+mod view;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::WorldBuilder;
 pub use draft::Draft;
 use triomphe::Arc;
+pub use view::{View, ViewMut};
 
 use crate::component::Component;
 use crate::entity::{Entity, TypeMap};
@@ -104,8 +106,14 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self, id: EntityId) -> Option<&T> {
-        let value = self.0.columns.get()?.get(id.key())?;
-        self.0.roster.owns_slot(id).then_some(value)
+        self.view().get(id)
+    }
+
+    /// The `T`s of this world, for many look-ups by id: it finds their column once. O(1).
+    #[inline]
+    #[track_caller]
+    pub fn view<T: Component>(&self) -> View<'_, T> {
+        View { roster: &self.0.roster, column: self.0.columns.get() }
     }
 
     /// The entity as a value. A look-up per component type; inline components are cloned.

@@ -1,0 +1,19 @@
+//! What is measured. Each module adds its rows to the report.
+
+mod edits;
+mod lookups;
+mod memory;
+mod queries;
+mod threads;
+mod versions;
+
+use crate::report::Report;
+
+pub fn run(report: &mut Report) {
+    queries::run(report);
+    lookups::run(report);
+    edits::run(report);
+    versions::run(report);
+    memory::run(report);
+    threads::run(report);
+}

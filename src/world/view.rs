@@ -1,0 +1,74 @@
+//! One component type of a world, for many look-ups by id.
+
+use std::any::type_name;
+use std::fmt::{self, Debug};
+
+use crate::component::Component;
+use crate::id::EntityId;
+use crate::storage::{Column, Roster};
+
+/// The values of one component type, from [`World::view`](crate::World::view).
+///
+/// ```
+/// # let mut draft = stillframe::Draft::new();
+/// let crew = draft.spawn_batch([(70_u32,), (85_u32,)]);
+/// let masses = draft.view::<u32>();
+/// assert_eq!(crew.iter().filter_map(|&id| masses.get(id)).sum::<u32>(), 155);
+/// ```
+pub struct View<'w, T> {
+    pub(super) roster: &'w Roster,
+    pub(super) column: Option<&'w Column<T>>,
+}
+
+impl<'w, T: Component> View<'w, T> {
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    #[inline]
+    pub fn get(&self, id: EntityId) -> Option<&'w T> {
+        self.column?.get(id.key()).filter(|_| self.roster.owns_slot(id))
+    }
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
+impl<T> Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "View<{}>", type_name::<T>())
+    }
+}
+
+/// The mutable form of [`View`], from [`Draft::view_mut`](crate::Draft::view_mut).
+pub struct ViewMut<'w, T> {
+    pub(super) roster: &'w Roster,
+    pub(super) column: Option<&'w mut Column<T>>,
+}
+
+impl<'w, T: Component> ViewMut<'w, T> {
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    #[inline]
+    pub fn get(&self, id: EntityId) -> Option<&T> {
+        View { roster: self.roster, column: self.column.as_deref() }.get(id)
+    }
+
+    /// Like [`get`](Self::get), for writing. A write.
+    #[inline]
+    pub fn get_mut(&mut self, id: EntityId) -> Option<&mut T> {
+        ViewMut { roster: self.roster, column: self.column.as_deref_mut() }.into_mut(id)
+    }
+
+    #[inline]
+    pub(super) fn into_mut(self, id: EntityId) -> Option<&'w mut T> {
+        self.column.filter(|_| self.roster.owns_slot(id))?.get_mut(id.key())
+    }
+}
+
+impl<T> Debug for ViewMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ViewMut<{}>", type_name::<T>())
+    }
+}
