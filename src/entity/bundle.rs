@@ -3,7 +3,7 @@
 use super::Entity;
 use super::map::TypeMap;
 use crate::component::Component;
-use crate::id::Key;
+use crate::id::{EntityId, Key};
 use crate::storage::{Columns, Value};
 use crate::tuples::for_each_tuple;
 
@@ -26,8 +26,14 @@ pub trait Bundle: Contents {}
 pub trait ComponentTuple: Types {}
 
 /// The private side of [`Bundle`].
-pub trait Contents {
+pub trait Contents: Sized {
+    /// Many bundles, held column by column.
+    type Batch: Default + Extend<Self>;
+
     fn put_in(self, sink: &mut impl Sink);
+
+    /// Empties a batch that has a bundle for each id.
+    fn put_batch(batch: &mut Self::Batch, columns: &mut Columns, ids: &[EntityId]);
 }
 
 /// The private side of [`ComponentTuple`].
@@ -69,6 +75,14 @@ impl Sink for Row<'_> {
 impl Bundle for &Entity {}
 
 impl Contents for &Entity {
+    type Batch = Vec<Self>;
+
+    fn put_batch(batch: &mut Vec<Self>, columns: &mut Columns, ids: &[EntityId]) {
+        for (template, id) in batch.drain(..).zip(ids) {
+            template.put_in(&mut Row(columns, id.key()));
+        }
+    }
+
     fn put_in(self, sink: &mut impl Sink) {
         for value in self.components.values() {
             sink.put_value(value.clone());
@@ -81,6 +95,13 @@ macro_rules! bundle {
         impl<$($T: Component),*> Bundle for ($($T,)*) {}
 
         impl<$($T: Component),*> Contents for ($($T,)*) {
+            type Batch = ($(Vec<$T>,)*);
+
+            fn put_batch(batch: &mut Self::Batch, _columns: &mut Columns, _ids: &[EntityId]) {
+                let ($($value,)*) = batch;
+                $(_columns.entry().set_each(_ids, $value);)*
+            }
+
             #[inline]
             fn put_in(self, _sink: &mut impl Sink) {
                 let ($($value,)*) = self;

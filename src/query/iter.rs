@@ -27,6 +27,7 @@ pub struct QueryIter<'w, Q: Query> {
 
 /// What comes after the current run.
 pub(super) struct Rest<'w, Q: Query> {
+    /// The rest of the current page, unless that is empty.
     pub page: Option<Matches<LaneOf<'w, Q>>>,
     pub join: Join<'w, Q::Term<'w>>,
 }
@@ -76,12 +77,21 @@ impl<'w, Q: Query> Rest<'w, Q> {
     /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
     pub fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
-        loop {
-            if let Some(run) = self.page.as_mut().and_then(Matches::next_run) {
+        if self.page.is_none() {
+            let mut page = self.open_next()?;
+            if let Some(run) = page.whole() {
                 return Some(run);
             }
-            self.page = Some(self.open_next()?);
+            self.page = Some(page);
         }
+        self.next_run_in_page()
+    }
+
+    #[inline(never)]
+    fn next_run_in_page(&mut self) -> Option<RunOf<'w, Q>> {
+        let run = self.page.as_mut()?.next_run();
+        self.page.take_if(|page| page.is_empty());
+        run
     }
 }
 
@@ -94,7 +104,9 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
             if let Some(item) = self.run.next() {
                 return Some(item);
             }
-            self.run = self.rest.next_run()?;
+            let mut run = self.rest.next_run()?;
+            // Shows the compiler that all terms have one length, so that it keeps one counter.
+            self.run = run.split_off(0, run.len());
         }
     }
 

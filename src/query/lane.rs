@@ -1,6 +1,7 @@
 //! The second stage of a query: cutting an opened page into runs.
 
-use super::run::{IdRun, MaybeRun, Run, Values};
+use super::run::{IdRun, MaybeRun, Run};
+use crate::id::PAGE_SLOTS;
 use crate::storage::{Mask, Page};
 use crate::tuples::for_each_tuple;
 
@@ -63,7 +64,7 @@ impl<V> ValueLane<V> {
     }
 }
 
-impl<V: Values> Lane for ValueLane<V> {
+impl<V: Run> Lane for ValueLane<V> {
     type Run = V;
 
     #[inline]
@@ -139,13 +140,12 @@ for_each_tuple!(lane);
 pub struct Matches<L> {
     lane: L,
     left: Mask,
-    edges: Mask,
 }
 
 impl<L: Lane> Matches<L> {
     #[inline]
     pub fn new(matched: Mask, lane: L) -> Self {
-        Self { left: matched, edges: matched.edges() | lane.edges(), lane }
+        Self { lane, left: matched }
     }
 
     #[inline]
@@ -154,12 +154,34 @@ impl<L: Lane> Matches<L> {
     }
 
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.left.is_empty()
+    }
+
+    /// The whole page as one run, if it is that. It is the usual case, and needs no counting.
+    #[inline]
+    pub fn whole(&mut self) -> Option<L::Run> {
+        let inner_edges = self.lane.edges() & Mask::starting_at(1);
+        if !self.left.is_full() || !inner_edges.is_empty() {
+            return None;
+        }
+        self.left = Mask::EMPTY;
+        // In a full page a value's rank is its slot.
+        Some(self.lane.run::<true>(0, PAGE_SLOTS))
+    }
+
+    #[inline]
+    fn edges(&self) -> Mask {
+        self.left.edges() | self.lane.edges()
+    }
+
+    #[inline]
     pub fn next_run(&mut self) -> Option<L::Run> {
         if self.left.is_empty() {
             return None;
         }
         let start = self.left.lowest();
-        let end = (self.edges & Mask::starting_at(start + 1)).lowest();
+        let end = (self.edges() & Mask::starting_at(start + 1)).lowest();
         self.left = self.left & Mask::starting_at(end);
         Some(self.lane.run::<false>(start, end - start))
     }
@@ -171,7 +193,9 @@ impl<L: Lane> Matches<L> {
         /// than slices save.
         const MAX_EDGES: usize = 8;
 
-        if self.edges.len() <= MAX_EDGES {
+        if let Some(run) = self.whole() {
+            run.fold(acc, f)
+        } else if self.edges().len() <= MAX_EDGES {
             while let Some(run) = self.next_run() {
                 acc = run.fold(acc, f);
             }

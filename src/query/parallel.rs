@@ -37,7 +37,7 @@ pub struct ParQueryIter<'w, Q: Query> {
 /// The items of one page.
 struct PageIter<'w, Q: Query> {
     run: RunOf<'w, Q>,
-    rest: Matches<LaneOf<'w, Q>>,
+    rest: Option<Matches<LaneOf<'w, Q>>>,
 }
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
@@ -70,8 +70,9 @@ impl<'w, Q: Query> IntoParallelIterator for QueryIter<'w, Q> {
     type Item = Q::Item<'w>;
 
     fn into_par_iter(mut self) -> ParQueryIter<'w, Q> {
+        let started = PageIter::<Q> { run: self.run, rest: self.rest.page.take() };
         ParQueryIter {
-            started: self.rest.page.take().map(|rest| PageIter { run: self.run, rest }),
+            started: Some(started).filter(|page| page.run.len() > 0 || page.rest.is_some()),
             unopened: iter::from_fn(|| self.rest.join.next_page()).collect(),
         }
     }
@@ -81,7 +82,7 @@ impl<'w, Q: Query> ParQueryIter<'w, Q> {
     fn pages(self) -> impl IndexedParallelIterator<Item = PageIter<'w, Q>> {
         let opened = self.unopened.into_par_iter().map(|(matched, page)| PageIter {
             run: Run::empty(),
-            rest: Matches::new(matched, Q::Term::open(page)),
+            rest: Some(Matches::new(matched, Q::Term::open(page))),
         });
         self.started.into_par_iter().chain(opened)
     }
@@ -110,13 +111,13 @@ impl<'w, Q: Query> Iterator for PageIter<'w, Q> {
             if let Some(item) = self.run.next() {
                 return Some(item);
             }
-            self.run = self.rest.next_run()?;
+            self.run = self.rest.as_mut()?.next_run()?;
         }
     }
 
     #[inline]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
         let acc = self.run.fold(init, &mut f);
-        self.rest.fold(acc, &mut f)
+        self.rest.into_iter().fold(acc, |acc, rest| rest.fold(acc, &mut f))
     }
 }

@@ -9,31 +9,52 @@ use crate::id::{EntityId, Key};
 use crate::storage::{Page, Slice, SliceMut, is_inline};
 use crate::tuples::for_each_tuple;
 
+/// Items that `fold` visits in one loop of fixed length. The compiler unrolls that, and can then
+/// fill its vectors across entities even with a three-float component.
+const BLOCK: usize = 8;
+
 /// An iterator over consecutive entities. It is a trait of its own so that tuples can be one.
 pub trait Run: Send + Sync + Sized {
     type Item: Send;
+    /// The run's slice of inline values, if it has one. See [`lend`](Self::lend).
+    type Loan;
 
     fn empty() -> Self;
     fn len(&self) -> usize;
     fn next(&mut self) -> Option<Self::Item>;
 
+    /// Drops `skip` items from the front, and returns the next `len`.
+    fn split_off(&mut self, skip: usize, len: usize) -> Self;
+
+    /// Takes the slice out, to be passed as an argument of its own. Only of arguments does the
+    /// compiler assume that they do not overlap, and without that it cannot vectorise.
+    fn lend(&mut self) -> Self::Loan;
+    fn restore(&mut self, loan: Self::Loan);
+
     #[inline]
-    fn fold<B>(mut self, mut acc: B, f: &mut impl FnMut(B, Self::Item) -> B) -> B {
-        while let Some(item) = self.next() {
-            acc = f(acc, item);
-        }
-        acc
+    fn fold<B>(self, acc: B, f: &mut impl FnMut(B, Self::Item) -> B) -> B {
+        fold_in_blocks(self, acc, f)
     }
 }
 
-/// A run of component values.
-pub trait Values: Run {
-    /// Drops `skip` values from the front, and returns the next `len`.
-    fn split_off(&mut self, skip: usize, len: usize) -> Self;
+#[inline(always)]
+fn fold_in_blocks<R: Run, B>(mut run: R, mut acc: B, f: &mut impl FnMut(B, R::Item) -> B) -> B {
+    let mut run = run.split_off(0, run.len());
+    while run.len() >= BLOCK {
+        let mut block = run.split_off(0, BLOCK);
+        for _ in 0..BLOCK {
+            acc = f(acc, block.next().expect("a block is whole"));
+        }
+    }
+    while let Some(item) = run.next() {
+        acc = f(acc, item);
+    }
+    acc
 }
 
 impl<'w, T: Component> Run for Slice<'w, T> {
     type Item = &'w T;
+    type Loan = &'w [T];
 
     #[inline]
     fn empty() -> Self {
@@ -53,9 +74,17 @@ impl<'w, T: Component> Run for Slice<'w, T> {
             self.boxed.split_off_first().map(|value| &**value)
         }
     }
-}
 
-impl<T: Component> Values for Slice<'_, T> {
+    #[inline]
+    fn lend(&mut self) -> &'w [T] {
+        self.inline
+    }
+
+    #[inline]
+    fn restore(&mut self, loan: &'w [T]) {
+        self.inline = loan;
+    }
+
     #[inline]
     fn split_off(&mut self, skip: usize, len: usize) -> Self {
         let mut front = Self::empty();
@@ -70,6 +99,7 @@ impl<T: Component> Values for Slice<'_, T> {
 
 impl<'w, T: Component> Run for SliceMut<'w, T> {
     type Item = &'w mut T;
+    type Loan = &'w mut [T];
 
     #[inline]
     fn empty() -> Self {
@@ -89,9 +119,17 @@ impl<'w, T: Component> Run for SliceMut<'w, T> {
             self.boxed.split_off_first_mut().map(Arc::make_mut)
         }
     }
-}
 
-impl<T: Component> Values for SliceMut<'_, T> {
+    #[inline]
+    fn lend(&mut self) -> &'w mut [T] {
+        mem::take(&mut self.inline)
+    }
+
+    #[inline]
+    fn restore(&mut self, loan: &'w mut [T]) {
+        self.inline = loan;
+    }
+
     #[inline]
     fn split_off(&mut self, skip: usize, len: usize) -> Self {
         let mut front = Self::empty();
@@ -112,6 +150,7 @@ pub struct IdRun<'w> {
 
 impl Run for IdRun<'_> {
     type Item = EntityId;
+    type Loan = ();
 
     #[inline]
     fn empty() -> Self {
@@ -129,6 +168,16 @@ impl Run for IdRun<'_> {
         let generation = self.generations.and_then(|page| page.get(slot));
         Some(Key::new(self.number, slot).id(generation.copied().unwrap_or(0)))
     }
+
+    #[inline]
+    fn split_off(&mut self, skip: usize, len: usize) -> Self {
+        let start = self.slots.start + skip;
+        self.slots.start = start + len;
+        Self { slots: start..start + len, ..*self }
+    }
+
+    fn lend(&mut self) {}
+    fn restore(&mut self, (): ()) {}
 }
 
 pub enum MaybeRun<R> {
@@ -139,6 +188,7 @@ pub enum MaybeRun<R> {
 
 impl<R: Run> Run for MaybeRun<R> {
     type Item = Option<R::Item>;
+    type Loan = ();
 
     #[inline]
     fn empty() -> Self {
@@ -163,12 +213,27 @@ impl<R: Run> Run for MaybeRun<R> {
             }
         }
     }
+
+    #[inline]
+    fn split_off(&mut self, skip: usize, len: usize) -> Self {
+        match self {
+            Self::Present(run) => Self::Present(run.split_off(skip, len)),
+            Self::Absent(left) => {
+                *left -= skip + len;
+                Self::Absent(len)
+            }
+        }
+    }
+
+    fn lend(&mut self) {}
+    fn restore(&mut self, (): ()) {}
 }
 
 macro_rules! run {
     ($($R:ident $r:ident),+) => {
         impl<$($R: Run),+> Run for ($($R,)+) {
             type Item = ($($R::Item,)+);
+            type Loan = ();
 
             #[inline]
             fn empty() -> Self {
@@ -184,6 +249,34 @@ macro_rules! run {
             fn next(&mut self) -> Option<Self::Item> {
                 let ($($r,)+) = self;
                 Some(($($r.next()?,)+))
+            }
+
+            #[inline]
+            fn split_off(&mut self, skip: usize, len: usize) -> Self {
+                let ($($r,)+) = self;
+                ($($r.split_off(skip, len),)+)
+            }
+
+            fn lend(&mut self) {}
+            fn restore(&mut self, (): ()) {}
+
+            #[inline]
+            fn fold<Acc>(mut self, acc: Acc, visit: &mut impl FnMut(Acc, Self::Item) -> Acc) -> Acc {
+                #[inline(never)]
+                #[allow(non_snake_case, clippy::too_many_arguments)]
+                fn apart<$($R: Run,)+ Acc>(
+                    $($r: $R::Loan,)+
+                    mut run: ($($R,)+),
+                    acc: Acc,
+                    visit: &mut impl FnMut(Acc, ($($R::Item,)+)) -> Acc,
+                ) -> Acc {
+                    let ($($R,)+) = &mut run;
+                    $($R.restore($r);)+
+                    fold_in_blocks(run, acc, visit)
+                }
+
+                let ($($r,)+) = &mut self;
+                apart($($r.lend(),)+ self, acc, visit)
             }
         }
     };

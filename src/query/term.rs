@@ -114,7 +114,7 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
 
     #[inline]
     fn open(page: Self::Page) -> Self::Lane {
-        ValueLane::new(page.mask(), page.is_dense(), page.values())
+        ValueLane::new(*page.mask(), page.is_dense(), page.values())
     }
 }
 
@@ -153,7 +153,7 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
 
     #[inline]
     fn open(page: Self::Page) -> Self::Lane {
-        ValueLane::new(page.mask(), page.is_dense(), page.values_mut())
+        ValueLane::new(*page.mask(), page.is_dense(), page.values_mut())
     }
 }
 

@@ -3,10 +3,10 @@
 use std::any::TypeId;
 use std::mem;
 
-use triomphe::Arc;
-
 use super::column::Column;
-use super::columns::{Columns, Places, SharedColumn};
+use super::columns::{Columns, SharedColumn};
+use super::cow::make_mut;
+use super::places::Places;
 use crate::component::Component;
 
 /// Columns on loan: each to any number of readers, or to one writer.
@@ -47,7 +47,7 @@ impl<'w> Claims<'w> {
     #[inline]
     pub fn write<T: Component>(&mut self) -> Option<&'w mut Column<T>> {
         match mem::replace(self.claim::<T>()?, Claim::Written) {
-            Claim::Free(column) => Arc::make_mut(column).downcast_mut(),
+            Claim::Free(column) => make_mut(column).downcast_mut(),
             Claim::Read(_) | Claim::Written => unreachable!("a written column has one claim"),
         }
     }
@@ -56,7 +56,7 @@ impl<'w> Claims<'w> {
     fn claim<T: Component>(&mut self) -> Option<&mut Claim<'w>> {
         match self {
             Self::Shared(_) => None,
-            Self::Exclusive(places, claims) => claims.get_mut(*places.get(&TypeId::of::<T>())?),
+            Self::Exclusive(places, claims) => claims.get_mut(places.get(TypeId::of::<T>())?),
         }
     }
 }

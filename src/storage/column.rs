@@ -5,10 +5,10 @@ use std::sync::Arc as Boxed;
 
 use super::mask::Mask;
 use super::page::{Page, is_inline};
-use super::tree::{Leaf, Tree};
+use super::tree::{FANOUT, Leaf, Tree};
 use super::value::Value;
 use crate::component::{Component, same};
-use crate::id::Key;
+use crate::id::{EntityId, Key, PAGE_SLOTS};
 
 /// A persistent map from keys to values of `T`.
 pub type Column<T> = Tree<Page<T>>;
@@ -26,7 +26,54 @@ impl<T: Component> Column<T> {
 
     #[inline]
     pub fn set(&mut self, key: Key, value: T) {
-        self.entry(key.page()).set(key.slot(), value);
+        let page = self.entry(key.page());
+        if const { is_inline::<T>() } && page.is_empty() && !page.is_dense() {
+            self.begin_page(key, value);
+        } else {
+            page.set(key.slot(), value);
+        }
+    }
+
+    /// Sets the first value of a page. After a row of full pages, as many more are allocated at
+    /// once, up to the end of the twig: side by side in memory, they iterate several times faster.
+    #[cold]
+    fn begin_page(&mut self, key: Key, value: T) {
+        let number = key.page();
+        let room = FANOUT as u64 - number % FANOUT as u64;
+        let is_full = |number| self.page(number).is_some_and(|page| page.mask().is_full());
+        let full = (1..=room).take_while(|&back| is_full(number.wrapping_sub(back))).count();
+        // The slot is filled first, so that a panic in `clone` leaves no empty node behind.
+        self.entry(number).set(key.slot(), value);
+        for number in number..number + full as u64 {
+            let filler = self.get(key).expect("it was just set");
+            let mut spare = Page::spare(filler);
+            if number == key.page() {
+                spare.set(key.slot(), filler.clone());
+            } else if self.page(number).is_some_and(|page| !page.is_empty()) {
+                break;
+            }
+            *self.entry(number) = spare;
+        }
+    }
+
+    /// Sets a value for each id, and empties `values`. Whole pages are copied in at once.
+    pub fn set_each(&mut self, mut ids: &[EntityId], values: &mut Vec<T>) {
+        let mut values = values.drain(..);
+        while let Some(first) = ids.first().map(|id| id.key()) {
+            if const { is_inline::<T>() }
+                && ids.len() >= PAGE_SLOTS
+                && let Some(page) = values.as_slice().first_chunk()
+                && (0..PAGE_SLOTS).all(|slot| ids[slot].key() == Key::new(first.page(), slot))
+            {
+                let page = Page::full(page);
+                *self.entry(first.page()) = page;
+                values.nth(PAGE_SLOTS - 1);
+                ids = &ids[PAGE_SLOTS..];
+            } else {
+                self.set(first, values.next().expect("there is a value for each id"));
+                ids = &ids[1..];
+            }
+        }
     }
 
     /// Like [`set`](Self::set), sharing the box if the type is a boxed one.
@@ -66,7 +113,7 @@ impl<T: Component> Column<T> {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
-        let mask = |page: Option<&Page<T>>| page.map_or(Mask::EMPTY, Page::mask);
+        let mask = |page: Option<&Page<T>>| page.map_or(Mask::EMPTY, |page| *page.mask());
         self.unshared(other)
             .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| a.ptr_eq(b)))
             .flat_map(move |(number, a, b)| {

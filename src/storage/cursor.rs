@@ -2,8 +2,7 @@
 
 use std::mem;
 
-use triomphe::Arc;
-
+use super::cow::make_mut;
 use super::mask::Mask;
 use super::tree::{Leaf, Tree, offset};
 use crate::id::Key;
@@ -59,7 +58,7 @@ impl<'a, P: Leaf> Cursor<'a, P> {
     #[inline]
     pub fn probe(&mut self, number: u64) -> Probe {
         match self.page(number) {
-            Some(page) => Probe::at(number, page.mask()),
+            Some(page) => Probe::at(number, *page.mask()),
             None => Probe::gap_until(self.gap_end),
         }
     }
@@ -106,7 +105,7 @@ impl<'a, P: Leaf> CursorMut<'a, P> {
     #[inline]
     pub fn probe(&mut self, number: u64) -> Probe {
         match self.twig.1.get(offset(self.twig.0, number)) {
-            Some(page) => Probe::at(number, page.mask()),
+            Some(page) => Probe::at(number, *page.mask()),
             None if number < self.gap_end => Probe::gap_until(self.gap_end),
             None => self.search(number),
         }
@@ -130,7 +129,7 @@ impl<'a, P: Leaf> CursorMut<'a, P> {
             if let Some((found, twig)) = subtree.seek(number) {
                 self.gap_end = found;
                 return match twig.page(number) {
-                    Some(page) if found == number => Probe::at(number, page.mask()),
+                    Some(page) if found == number => Probe::at(number, *page.mask()),
                     _ => Probe::gap_until(found),
                 };
             }
@@ -150,7 +149,7 @@ impl<'a, P: Leaf> CursorMut<'a, P> {
                 self.twig = subtree.pages_mut();
                 return;
             };
-            let children = Arc::make_mut(branch).children.iter_mut();
+            let children = make_mut(branch).children.iter_mut();
             self.unopened.extend(children.rev().filter(|child| !child.is_empty()));
         }
     }

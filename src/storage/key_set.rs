@@ -9,8 +9,8 @@ pub type KeySet = Tree<Mask>;
 
 impl Leaf for Mask {
     #[inline]
-    fn mask(&self) -> Mask {
-        *self
+    fn mask(&self) -> &Mask {
+        self
     }
 }
 
@@ -32,7 +32,7 @@ impl KeySet {
             return false;
         };
         mask.remove(key.slot());
-        if Leaf::is_empty(mask) {
+        if Mask::is_empty(*mask) {
             self.prune(key.page());
         }
         true

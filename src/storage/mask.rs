@@ -4,50 +4,56 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use crate::id::PAGE_SLOTS;
 
-const _: () = assert!(PAGE_SLOTS == u128::BITS as usize);
+const WORD: usize = u64::BITS as usize;
+const _: () = assert!(PAGE_SLOTS == 2 * WORD);
 
-/// One bit for each slot of a page.
+/// One bit for each slot of a page. As two words, so that one slot is one instruction away.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mask(u128);
+pub struct Mask([u64; 2]);
 
 impl Mask {
-    pub const EMPTY: Self = Self(0);
-    pub const FULL: Self = Self(u128::MAX);
+    pub const EMPTY: Self = Self([0; 2]);
+    pub const FULL: Self = Self([u64::MAX; 2]);
 
     #[inline]
     pub fn only(slot: usize) -> Self {
-        Self(1 << slot)
+        Self::from_bits(1 << slot)
     }
 
     /// The slots from `slot` on, which may be one past the last.
     #[inline]
     pub fn starting_at(slot: usize) -> Self {
-        Self(u128::MAX.unbounded_shl(slot as u32))
+        Self::from_bits(u128::MAX.unbounded_shl(slot as u32))
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self.0[0] | self.0[1] == 0
+    }
+
+    #[inline]
+    pub fn is_full(self) -> bool {
+        self.0[0] & self.0[1] == u64::MAX
     }
 
     #[inline]
     pub fn len(self) -> usize {
-        self.0.count_ones() as usize
+        self.bits().count_ones() as usize
     }
 
     #[inline]
-    pub fn contains(self, slot: usize) -> bool {
-        self.0 >> slot & 1 != 0
+    pub fn contains(&self, slot: usize) -> bool {
+        self.0[slot / WORD] >> (slot % WORD) & 1 != 0
     }
 
     #[inline]
     pub fn insert(&mut self, slot: usize) {
-        *self = *self | Self::only(slot);
+        self.0[slot / WORD] |= 1 << (slot % WORD);
     }
 
     #[inline]
     pub fn remove(&mut self, slot: usize) {
-        *self = *self & !Self::only(slot);
+        self.0[slot / WORD] &= !(1 << (slot % WORD));
     }
 
     /// How many slots of the set lie below `slot`.
@@ -59,19 +65,29 @@ impl Mask {
     /// The lowest slot, or [`PAGE_SLOTS`] if there is none.
     #[inline]
     pub fn lowest(self) -> usize {
-        self.0.trailing_zeros() as usize
+        self.bits().trailing_zeros() as usize
     }
 
     /// The slots at which a run of the set begins, or has just ended.
     #[inline]
     pub fn edges(self) -> Self {
-        Self(self.0 ^ self.0 << 1)
+        Self::from_bits(self.bits() ^ self.bits() << 1)
     }
 
     /// The slots in ascending order.
     #[inline]
     pub fn slots(self) -> Slots {
-        Slots(self.0)
+        Slots(self.bits())
+    }
+
+    #[inline]
+    fn bits(self) -> u128 {
+        u128::from(self.0[1]) << WORD | u128::from(self.0[0])
+    }
+
+    #[inline]
+    fn from_bits(bits: u128) -> Self {
+        Self([bits as u64, (bits >> WORD) as u64])
     }
 }
 
@@ -80,7 +96,7 @@ impl BitAnd for Mask {
 
     #[inline]
     fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
+        Self::from_bits(self.bits() & other.bits())
     }
 }
 
@@ -89,7 +105,7 @@ impl BitOr for Mask {
 
     #[inline]
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        Self::from_bits(self.bits() | other.bits())
     }
 }
 
@@ -98,7 +114,7 @@ impl Not for Mask {
 
     #[inline]
     fn not(self) -> Self {
-        Self(!self.0)
+        Self::from_bits(!self.bits())
     }
 }
 
@@ -118,7 +134,7 @@ impl Iterator for Slots {
     /// Goes word by word, which takes half the instructions of 128-bit arithmetic.
     #[inline]
     fn fold<B, F: FnMut(B, usize) -> B>(self, mut acc: B, mut f: F) -> B {
-        for base in [0, 64] {
+        for base in [0, WORD] {
             let mut word = (self.0 >> base) as u64;
             while word != 0 {
                 acc = f(acc, base + word.trailing_zeros() as usize);

@@ -1,7 +1,7 @@
 //! Copy-on-write storage: one column per component type, and a roster of the living ids.
 //!
 //! Isolation rests on one rule: shared memory is written only through the `&mut` that
-//! `Arc::make_mut` gives, which copies first unless the pointer is the only one.
+//! [`make_mut`] gives, which copies first unless the pointer is the only one.
 //!
 //! Items here are `pub` where the sealed traits mention them. None is exported.
 
@@ -9,11 +9,13 @@ mod allocator;
 mod claims;
 mod column;
 mod columns;
+mod cow;
 mod cursor;
 mod free_list;
 mod key_set;
 mod mask;
 mod page;
+mod places;
 mod roster;
 mod tree;
 mod unshared;
@@ -22,6 +24,7 @@ mod value;
 pub(crate) use claims::Claims;
 pub(crate) use column::Column;
 pub(crate) use columns::Columns;
+pub(crate) use cow::make_mut;
 pub(crate) use cursor::{Cursor, CursorMut, Probe};
 pub(crate) use mask::Mask;
 pub(crate) use page::{Page, Slice, SliceMut, is_inline};

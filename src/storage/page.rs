@@ -5,6 +5,7 @@ use std::{array, mem};
 
 use triomphe::Arc;
 
+use super::cow::{copy, make_mut};
 use super::mask::Mask;
 use super::tree::Leaf;
 use crate::id::PAGE_SLOTS;
@@ -13,9 +14,9 @@ use crate::id::PAGE_SLOTS;
 const MAX_INLINE_BYTES: usize = 128;
 /// A packed page turns dense above this many values: inserting and removing shift its tail.
 const MAX_PACKED: usize = PAGE_SLOTS / 4;
-/// A dense page is packed below this many values. The gap to [`MAX_PACKED`] stops a page from
-/// converting back and forth.
-const MIN_DENSE: usize = PAGE_SLOTS / 8;
+/// A removal packs a dense page that it leaves with fewer values than this. The gap to
+/// [`MAX_PACKED`] stops a page from converting back and forth.
+const MIN_DENSE: u8 = (PAGE_SLOTS / 16) as u8;
 
 /// Whether values of `T` lie in their page. Other values are boxed, so that copying a page never
 /// clones them, and so that the holes of a dense page never keep anything alive.
@@ -35,8 +36,9 @@ pub struct Page<T> {
 #[derive(Clone)]
 enum Values<T> {
     None,
-    /// Inline values, indexed by slot. The holes hold stale values.
-    Dense(Arc<[T; PAGE_SLOTS]>),
+    /// Inline values, indexed by slot. The holes hold stale values. The mask's count is kept too,
+    /// since the default x86 target has no instruction for it.
+    Dense(Arc<[T; PAGE_SLOTS]>, u8),
     /// Inline values, indexed by rank in the mask.
     Packed(Arc<Vec<T>>),
     /// Boxed values, indexed by rank in the mask. An `Entity` shares the same boxes.
@@ -63,16 +65,27 @@ impl<T> Default for Page<T> {
 
 impl<T: Clone> Leaf for Page<T> {
     #[inline]
-    fn mask(&self) -> Mask {
-        self.mask
+    fn mask(&self) -> &Mask {
+        &self.mask
     }
 }
 
 impl<T: Clone> Page<T> {
+    /// A page of inline values with every slot in use.
+    pub fn full(values: &[T; PAGE_SLOTS]) -> Self {
+        Self { mask: Mask::FULL, values: Values::Dense(copy(values), PAGE_SLOTS as u8) }
+    }
+
+    /// An empty page with room for inline values, which `filler` stands in for.
+    pub fn spare(filler: &T) -> Self {
+        let values = Arc::new(array::from_fn(|_| filler.clone()));
+        Self { mask: Mask::EMPTY, values: Values::Dense(values, 0) }
+    }
+
     /// Whether the values are indexed by slot, rather than by rank.
     #[inline]
     pub fn is_dense(&self) -> bool {
-        matches!(self.values, Values::Dense(_))
+        matches!(self.values, Values::Dense(..))
     }
 
     #[inline]
@@ -81,7 +94,7 @@ impl<T: Clone> Page<T> {
             return None;
         }
         match &self.values {
-            Values::Dense(values) => values.get(slot),
+            Values::Dense(values, _) => values.get(slot),
             _ => self.get_by_rank(slot),
         }
     }
@@ -103,19 +116,28 @@ impl<T: Clone> Page<T> {
     /// The value of a slot that is in use.
     #[inline]
     pub fn value_mut(&mut self, slot: usize) -> &mut T {
-        let index = if self.is_dense() { slot } else { self.mask.rank(slot) };
+        if self.is_dense() {
+            &mut self.values_mut().inline[slot]
+        } else {
+            self.value_mut_by_rank(slot)
+        }
+    }
+
+    #[inline(never)]
+    fn value_mut_by_rank(&mut self, slot: usize) -> &mut T {
+        let rank = self.mask.rank(slot);
         let values = self.values_mut();
         if const { is_inline::<T>() } {
-            &mut values.inline[index]
+            &mut values.inline[rank]
         } else {
-            Boxed::make_mut(&mut values.boxed[index])
+            Boxed::make_mut(&mut values.boxed[rank])
         }
     }
 
     #[inline]
     pub fn values(&self) -> Slice<'_, T> {
         let (inline, boxed): (&[T], &[Boxed<T>]) = match &self.values {
-            Values::Dense(values) => (&**values, &[]),
+            Values::Dense(values, _) => (&**values, &[]),
             Values::Packed(values) => (values, &[]),
             Values::Boxed(boxes) => (&[], boxes),
             Values::None => (&[], &[]),
@@ -128,11 +150,11 @@ impl<T: Clone> Page<T> {
     pub fn values_mut(&mut self) -> SliceMut<'_, T> {
         let mut slice = SliceMut { inline: &mut [], boxed: &mut [] };
         match &mut self.values {
-            Values::Dense(values) if const { is_inline::<T>() } => {
-                slice.inline = Arc::make_mut(values).as_mut_slice();
+            Values::Dense(values, _) if const { is_inline::<T>() } => {
+                slice.inline = make_mut(values).as_mut_slice();
             }
-            Values::Packed(values) => slice.inline = Arc::make_mut(values).as_mut_slice(),
-            Values::Boxed(boxes) => slice.boxed = Arc::make_mut(boxes).as_mut_slice(),
+            Values::Packed(values) => slice.inline = make_mut(values).as_mut_slice(),
+            Values::Boxed(boxes) => slice.boxed = make_mut(boxes).as_mut_slice(),
             _ => {}
         }
         slice
@@ -142,8 +164,9 @@ impl<T: Clone> Page<T> {
     pub fn set(&mut self, slot: usize, value: T) {
         if const { !is_inline::<T>() } {
             self.set_box(slot, Boxed::new(value));
-        } else if let Values::Dense(values) = &mut self.values {
-            Arc::make_mut(values)[slot] = value;
+        } else if let Values::Dense(values, count) = &mut self.values {
+            make_mut(values)[slot] = value;
+            *count += u8::from(!self.mask.contains(slot));
             self.mask.insert(slot);
         } else {
             self.set_packed(slot, value);
@@ -157,7 +180,7 @@ impl<T: Clone> Page<T> {
             self.mask = Mask::only(slot);
             return;
         };
-        let values = Arc::make_mut(values);
+        let values = make_mut(values);
         set_by_rank(&mut self.mask, values, slot, value);
         if values.len() > MAX_PACKED {
             self.spread();
@@ -168,7 +191,7 @@ impl<T: Clone> Page<T> {
     pub fn set_box(&mut self, slot: usize, value: Boxed<T>) {
         debug_assert!(!is_inline::<T>());
         if let Values::Boxed(boxes) = &mut self.values {
-            set_by_rank(&mut self.mask, Arc::make_mut(boxes), slot, value);
+            set_by_rank(&mut self.mask, make_mut(boxes), slot, value);
         } else {
             self.values = Values::Boxed(Arc::new(vec![value]));
             self.mask = Mask::only(slot);
@@ -179,15 +202,14 @@ impl<T: Clone> Page<T> {
     /// else is in order, since its destructor may panic.
     #[inline]
     pub fn remove(&mut self, slot: usize) -> Option<Boxed<T>> {
-        if !self.is_dense() {
-            return self.remove_by_rank(slot);
+        match &mut self.values {
+            Values::Dense(_, count) if *count > MIN_DENSE => {
+                *count -= 1;
+                self.mask.remove(slot);
+                None
+            }
+            _ => self.remove_by_rank(slot),
         }
-        let left = self.mask & !Mask::only(slot);
-        if left.len() < MIN_DENSE {
-            self.pack(left);
-        }
-        self.mask = left;
-        None
     }
 
     #[inline(never)]
@@ -195,9 +217,10 @@ impl<T: Clone> Page<T> {
         let rank = self.mask.rank(slot);
         let mut removed = None;
         match &mut self.values {
-            Values::Packed(values) => drop(remove_at(Arc::make_mut(values), rank)),
-            Values::Boxed(boxes) => removed = Some(remove_at(Arc::make_mut(boxes), rank)),
-            Values::None | Values::Dense(_) => {}
+            Values::Packed(values) => drop(remove_at(make_mut(values), rank)),
+            Values::Boxed(boxes) => removed = Some(remove_at(make_mut(boxes), rank)),
+            Values::Dense(..) => self.pack(self.mask & !Mask::only(slot)),
+            Values::None => {}
         }
         self.mask.remove(slot);
         if self.mask.is_empty() {
@@ -216,7 +239,7 @@ impl<T: Clone> Page<T> {
             rank += usize::from(self.mask.contains(slot));
             value.clone()
         });
-        self.values = Values::Dense(Arc::new(dense));
+        self.values = Values::Dense(Arc::new(dense), self.mask.len() as u8);
     }
 
     /// Turns a dense page into a packed one that holds the slots of `kept`.
@@ -232,7 +255,7 @@ impl<T: Clone> Page<T> {
     pub fn ptr_eq(&self, other: &Self) -> bool {
         self.mask == other.mask
             && match (&self.values, &other.values) {
-                (Values::Dense(a), Values::Dense(b)) => Arc::ptr_eq(a, b),
+                (Values::Dense(a, _), Values::Dense(b, _)) => Arc::ptr_eq(a, b),
                 (Values::Packed(a), Values::Packed(b)) => Arc::ptr_eq(a, b),
                 (Values::Boxed(a), Values::Boxed(b)) => Arc::ptr_eq(a, b),
                 _ => false,
@@ -245,7 +268,7 @@ impl<T: Clone> Page<T> {
         let len = self.mask.len();
         match &self.values {
             Values::None => assert_eq!(len, 0),
-            Values::Dense(_) => assert!(is_inline::<T>() && len >= MIN_DENSE),
+            Values::Dense(_, count) => assert!(is_inline::<T>() && len == usize::from(*count)),
             Values::Packed(values) => assert!(is_inline::<T>() && values.len() == len),
             Values::Boxed(boxes) => assert!(!is_inline::<T>() && boxes.len() == len),
         }

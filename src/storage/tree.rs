@@ -5,20 +5,21 @@ use std::{array, mem};
 
 use triomphe::Arc;
 
+use super::cow::{make_mut, make_mut_if};
 use super::mask::Mask;
 
 /// The bits of a page number that one level consumes. Five puts a million entities three
 /// pointers from the root, and keeps the path that an edit copies near 2 KiB.
 const LEVEL_BITS: u32 = 5;
-const FANOUT: usize = 1 << LEVEL_BITS;
+pub(super) const FANOUT: usize = 1 << LEVEL_BITS;
 
 /// A page as the tree sees it. The default one is empty, and an empty one counts as absent.
 pub trait Leaf: Clone + Default {
-    fn mask(&self) -> Mask;
+    fn mask(&self) -> &Mask;
 
     #[inline]
     fn is_empty(&self) -> bool {
-        self.mask().is_empty()
+        Mask::is_empty(*self.mask())
     }
 }
 
@@ -60,6 +61,17 @@ impl<P> Branch<P> {
     }
 }
 
+impl<P: Leaf, const N: usize> Twig<P, N> {
+    #[inline]
+    fn page_holding(this: &mut Arc<Self>, number: u64, slot: usize) -> Option<&mut P> {
+        let at = offset(this.first, number);
+        if !this.pages.get(at)?.mask().contains(slot) {
+            return None;
+        }
+        Some(&mut make_mut(this).pages[at])
+    }
+}
+
 impl<P: Leaf> Tree<P> {
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -84,23 +96,18 @@ impl<P: Leaf> Tree<P> {
     /// The page of this number, if it holds `slot`. Copies nothing otherwise.
     #[inline]
     pub fn page_holding(&mut self, number: u64, slot: usize) -> Option<&mut P> {
-        let holds = |page: &P| page.mask().contains(slot);
         let mut node = self;
-        loop {
-            if node.is_shared() && !node.page(number).is_some_and(holds) {
-                return None;
-            }
-            let page = match node {
-                Self::Branch(branch) => {
-                    node = Arc::make_mut(branch).child_mut(number);
-                    continue;
-                }
-                _ => {
-                    let (first, pages) = node.pages_mut();
-                    pages.get_mut(offset(first, number))?
-                }
+        while let Self::Branch(branch) = node {
+            let holds = move |branch: &Branch<P>| {
+                let page = branch.children[branch.digit(number)].page(number);
+                page.is_some_and(|page| page.mask().contains(slot))
             };
-            return holds(page).then_some(page);
+            node = make_mut_if(branch, holds)?.child_mut(number);
+        }
+        match node {
+            Self::Twig(twig) => Twig::page_holding(twig, number, slot),
+            Self::Lone(lone) => Twig::page_holding(lone, number, slot),
+            _ => None,
         }
     }
 
@@ -109,14 +116,21 @@ impl<P: Leaf> Tree<P> {
     pub fn entry(&mut self, number: u64) -> &mut P {
         let mut node = self;
         loop {
-            if !node.span().contains(&number) {
-                node.widen(number);
-            }
-            match node {
-                Self::Branch(branch) => node = Arc::make_mut(branch).child_mut(number),
-                _ => {
-                    let (first, pages) = node.pages_mut();
-                    return &mut pages[offset(first, number)];
+            let covered = match node {
+                Self::Branch(branch) => (number ^ branch.first) >> branch.shift < FANOUT as u64,
+                Self::Twig(twig) => number ^ twig.first < FANOUT as u64,
+                Self::Lone(lone) => number == lone.first,
+                Self::Empty => false,
+            };
+            match (covered, node) {
+                (true, Self::Branch(branch)) => node = make_mut(branch).child_mut(number),
+                (true, Self::Twig(twig)) => {
+                    return &mut make_mut(twig).pages[number as usize % FANOUT];
+                }
+                (true, Self::Lone(lone)) => return &mut make_mut(lone).pages[0],
+                (_, narrow) => {
+                    narrow.widen(number);
+                    node = narrow;
                 }
             }
         }
@@ -126,7 +140,7 @@ impl<P: Leaf> Tree<P> {
     #[cold]
     pub fn prune(&mut self, number: u64) {
         if let Self::Branch(branch) = self {
-            let branch = Arc::make_mut(branch);
+            let branch = make_mut(branch);
             let child = branch.child_mut(number);
             child.prune(number);
             if child.is_empty() {
@@ -191,8 +205,8 @@ impl<P: Leaf> Tree<P> {
     #[inline]
     pub(super) fn pages_mut(&mut self) -> (u64, &mut [P]) {
         match self {
-            Self::Twig(twig) => (twig.first, &mut Arc::make_mut(twig).pages),
-            Self::Lone(lone) => (lone.first, &mut Arc::make_mut(lone).pages),
+            Self::Twig(twig) => (twig.first, &mut make_mut(twig).pages),
+            Self::Lone(lone) => (lone.first, &mut make_mut(lone).pages),
             Self::Empty | Self::Branch(_) => (0, &mut []),
         }
     }
@@ -204,16 +218,6 @@ impl<P: Leaf> Tree<P> {
             (Self::Twig(a), Self::Twig(b)) => Arc::ptr_eq(a, b),
             (Self::Branch(a), Self::Branch(b)) => Arc::ptr_eq(a, b),
             _ => false,
-        }
-    }
-
-    #[inline]
-    fn is_shared(&self) -> bool {
-        match self {
-            Self::Empty => false,
-            Self::Lone(lone) => !lone.is_unique(),
-            Self::Twig(twig) => !twig.is_unique(),
-            Self::Branch(branch) => !branch.is_unique(),
         }
     }
 
@@ -251,7 +255,7 @@ impl<P: Leaf> Tree<P> {
         match self {
             Self::Empty => {}
             Self::Lone(_) => assert_eq!(in_use, 1, "a lone page is empty"),
-            Self::Twig(_) => assert!(in_use >= 2, "a twig is not needed"),
+            Self::Twig(_) => assert!(in_use >= 1, "a twig is empty"),
             Self::Branch(branch) => {
                 let children = branch.children.iter().enumerate();
                 let children: Vec<_> = children.filter(|(_, child)| !child.is_empty()).collect();

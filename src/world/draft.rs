@@ -92,7 +92,8 @@ impl Draft {
         Ok(id)
     }
 
-    /// Spawns an entity for each bundle, and returns their ids in that order.
+    /// Spawns an entity for each bundle, and returns their ids in that order. It writes whole pages
+    /// at once where it can.
     ///
     /// # Panics
     ///
@@ -102,7 +103,23 @@ impl Draft {
         &mut self,
         bundles: impl IntoIterator<Item = B>,
     ) -> Vec<EntityId> {
-        bundles.into_iter().map(|bundle| self.spawn(bundle)).collect()
+        /// Bundles that are sorted into columns at a time: a twig's worth, whose pages then lie
+        /// side by side in memory.
+        const CHUNK: usize = 4096;
+
+        let state = self.0.state_mut();
+        let (mut bundles, mut batch) = (bundles.into_iter(), B::Batch::default());
+        let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
+        loop {
+            let (done, mut count) = (ids.len(), 0);
+            batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
+            let issued = (0..count).try_for_each(|_| state.roster.spawn().map(|id| ids.push(id)));
+            B::put_batch(&mut batch, &mut state.columns, &ids[done..]);
+            or_panic(issued);
+            if count < CHUNK {
+                return ids;
+            }
+        }
     }
 
     /// Adds an entity under its own id, and returns that. A write per component.
@@ -140,11 +157,15 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[inline]
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
-        let state = self.state_of(id)?;
-        // Values go first, so that a destructor that panics leaves none without an entity.
-        state.columns.discard_row(id.key());
-        state.roster.remove(id);
-        Ok(())
+        let state = self.0.state_mut();
+        if state.roster.owns_slot(id) {
+            // Values go first, so that a destructor that panics leaves none without an entity.
+            state.columns.discard_row(id.key());
+            if state.roster.remove(id) {
+                return Ok(());
+            }
+        }
+        Err(Error::NoSuchEntity { id })
     }
 
     /// Despawns the entities for which `keep` returns `false`. It is called once for each, in

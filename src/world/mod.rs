@@ -17,7 +17,7 @@ use crate::component::Component;
 use crate::entity::{Entity, TypeMap};
 use crate::id::{EntityId, IdPolicy};
 use crate::query::{self, QueryIter, ReadOnlyQuery, Source};
-use crate::storage::{Columns, Roster};
+use crate::storage::{Columns, Roster, make_mut};
 
 /// An immutable set of entities, plus resources: values of which a world has at most one per type.
 ///
@@ -182,7 +182,7 @@ impl World {
     /// The one way into a world's state for writing.
     #[inline]
     fn state_mut(&mut self) -> &mut State {
-        Arc::make_mut(&mut self.0)
+        make_mut(&mut self.0)
     }
 
     /// Whether the two are one version in memory.
