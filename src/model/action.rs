@@ -67,7 +67,7 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
     );
     let action = prop_oneof![
         3 => (row(), count()).prop_map(|(row, count)| Action::Spawn(row, count)),
-        1 => (any::<u8>(), count()).prop_map(|(n, count)| Action::SpawnBatch(n, count)),
+        1 => (any::<u8>(), 1..600_usize).prop_map(|(n, count)| Action::SpawnBatch(n, count)),
         2 => (edge(&[2, 7, 12, 13, 17, 22, 32, 57, 62]), count(), row())
             .prop_map(|(first, count, row)| Action::InsertCustom(first, count, row)),
         1 => (edge(&[2, 7, 12, 16, 24, 32]), select(&[0, 1, 255, 65_535, (1 << 30) - 1][..]), row())

@@ -30,17 +30,20 @@ impl Model {
         self.assert_query(
             || {
                 let query = world.query::<(&Small, Option<&Heap>, EntityId)>().without::<Tag>();
-                query.map(|(small, heap, id)| (small.clone(), heap.cloned(), id))
+                query.map(|(small, heap, id)| (*small, heap.cloned(), id))
             },
             |id, row| row.get::<Tag>().is_none().then_some((row.get()?, row.get(), id)),
         );
         self.assert_query(
             || {
                 let query = world.query::<Option<(&Small, &Large)>>().with::<Heap>();
-                query.map(|both| both.map(|(small, large)| (small.clone(), large.clone())))
+                query.map(|both| both.map(|(small, large)| (*small, large.clone())))
             },
             |_, row| row.get::<Heap>().map(|_| row.get().zip(row.get())),
         );
+        let view = world.view::<Small>();
+        assert!(self.seen.iter().all(|&id| view.get(id) == world.get(id)));
+        assert!(world.query::<&Small>().slices().flatten().eq(world.query::<&Small>()));
         let untagged = self.rows.values().filter(|row| row.get::<Tag>().is_none());
         assert_eq!(world.query::<EntityId>().without::<Tag>().count(), untagged.count());
     }

@@ -14,7 +14,7 @@ pub trait Kind: Component {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tag;
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Small(pub u8);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Large(pub [u8; 200]);

@@ -33,10 +33,11 @@ pub(super) struct Rest<'w, Q: Query> {
 }
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
-    #[inline]
+    /// Always inlined, as its callers are: a loop must see that it starts with an empty run, or it
+    /// keeps a counter and a null check for each term.
+    #[inline(always)]
     pub(crate) fn new(source: Source<'w>) -> Self {
-        let join = Join::new(source);
-        Self { run: Run::empty(), rest: Box::new(Rest { page: None, join }) }
+        Self { run: Run::empty(), rest: Rest::new(source) }
     }
 
     /// Keeps only the entities that have a `T`, without fetching it. Costs a mask per page.
@@ -68,13 +69,17 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
 }
 
 impl<'w, Q: Query> Rest<'w, Q> {
+    fn new(source: Source<'w>) -> Box<Self> {
+        Box::new(Self { page: None, join: Join::new(source) })
+    }
+
     #[inline]
     fn open_next(&mut self) -> Option<Matches<LaneOf<'w, Q>>> {
         let (matched, page) = self.join.next_page()?;
         Some(Matches::new(matched, Q::Term::open(page)))
     }
 
-    /// Kept out of `next`, so that the loop around it stays small.
+    /// A run that is not empty. Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
     pub fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
         if self.page.is_none() {
@@ -100,14 +105,13 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Some(item) = self.run.next() {
-                return Some(item);
-            }
+        if self.run.len() == 0 {
             let mut run = self.rest.next_run()?;
             // Shows the compiler that all terms have one length, so that it keeps one counter.
             self.run = run.split_off(0, run.len());
+            assert!(self.run.len() > 0, "a run is never empty");
         }
+        self.run.next()
     }
 
     #[inline]

@@ -282,7 +282,7 @@ impl Draft {
     /// # Panics
     ///
     /// If the query has a type both as `&mut T` and in another term.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn query_mut<Q: Query>(&mut self) -> QueryIter<'_, Q> {
         QueryIter::new(self.source_mut::<Q>())

@@ -152,7 +152,7 @@ impl World {
     /// let found: Vec<_> = world.query::<(EntityId, &u32)>().without::<char>().collect();
     /// assert_eq!(found, [(ship, &100)]);
     /// ```
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn query<Q: ReadOnlyQuery>(&self) -> QueryIter<'_, Q> {
         QueryIter::new(self.source())

@@ -7,6 +7,9 @@ mod entity;
 mod history;
 mod ids;
 mod panics;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod query;
+mod slices;
 mod store;
 mod world;

@@ -41,11 +41,11 @@ pub fn advance(position: &mut Position, velocity: &Velocity) {
     }
 }
 
-/// Work that is bound by arithmetic, not by memory.
+/// Work that is bound by arithmetic, and that the compiler vectorises for no contestant.
 #[inline]
 pub fn orbit(position: &mut Position, velocity: &Velocity) {
-    for _ in 0..50 {
-        position.0[0] = (position.0[0] * position.0[0] + velocity.0[0]).sqrt();
+    for _ in 0..10 {
+        position.0[0] = (position.0[0] + velocity.0[0]).sin();
     }
 }
 

@@ -1,4 +1,4 @@
-//! hecs, with views. Its plain query is at least as fast here as its prepared one.
+//! hecs, with views.
 
 use hecs::{Entity, World};
 
