@@ -1,5 +1,9 @@
 //! Why an edit was refused.
 
+use std::fmt::{self, Display};
+
+use uuid::Uuid;
+
 use crate::id::{EntityId, IdPolicy};
 
 /// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing.
@@ -72,4 +76,96 @@ pub enum Error {
         /// The name of the query's type.
         query: &'static str,
     },
+
+    /// Another entity has the GUID.
+    #[error("cannot give entity {id} the GUID {guid}: entity {holder} has it")]
+    #[non_exhaustive]
+    DuplicateGuid {
+        /// The entity that was to get it.
+        id: EntityId,
+        /// The GUID.
+        guid: Uuid,
+        /// The entity that has it.
+        holder: EntityId,
+    },
+
+    /// An entity would be its own ancestor.
+    #[error("the parents would form a cycle: {}", Cycle(ids))]
+    #[non_exhaustive]
+    Cycle {
+        /// Each would be a child of the next, and the last a child of the first.
+        ids: Vec<EntityId>,
+    },
+
+    /// A place beside a root was asked for.
+    #[error("entity {id} has no parent, so there is no place before or after it")]
+    #[non_exhaustive]
+    NoParent {
+        /// The root.
+        id: EntityId,
+    },
+
+    /// No transform can undo a scale of zero.
+    #[error("cannot give entity {id} that world pose: entity {ancestor} above it has a zero scale")]
+    #[non_exhaustive]
+    ZeroScale {
+        /// The entity that was to be placed.
+        id: EntityId,
+        /// The entity with a scale of zero along some axis.
+        ancestor: EntityId,
+    },
+
+    /// The pose, seen from the parent, has axes that are not at right angles.
+    #[error(
+        "cannot give entity {id} that world pose: it needs shear, which a `Transform` cannot hold; \
+         a rotation below an uneven scale makes shear"
+    )]
+    #[non_exhaustive]
+    Shear {
+        /// The entity that was to be placed.
+        id: EntityId,
+    },
+
+    /// The pose, seen from the parent, holds a NaN or an infinity.
+    #[error("cannot give entity {id} that world pose: its transform would not be finite")]
+    #[non_exhaustive]
+    NotFinite {
+        /// The entity that was to be placed.
+        id: EntityId,
+    },
+
+    /// No slot has the number.
+    #[error("there is no slot {slot}")]
+    #[non_exhaustive]
+    NoSuchSlot {
+        /// The number that was given.
+        slot: u32,
+    },
+
+    /// A slot would be its own ancestor.
+    #[error("slot {parent} cannot be the parent of slot {slot}: that would form a cycle")]
+    #[non_exhaustive]
+    SlotCycle {
+        /// The slot.
+        slot: u32,
+        /// The parent that it was to get.
+        parent: u32,
+    },
+}
+
+/// Prints a cycle of parents, or the start of a long one.
+pub(crate) struct Cycle<'a>(pub &'a [EntityId]);
+
+impl Display for Cycle<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 8;
+
+        for id in self.0.iter().take(SHOWN) {
+            write!(f, "{id} under ")?;
+        }
+        if self.0.len() > SHOWN {
+            write!(f, "{} more under ", self.0.len() - SHOWN)?;
+        }
+        self.0.first().map_or(Ok(()), |first| first.fmt(f))
+    }
 }

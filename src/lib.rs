@@ -15,6 +15,8 @@ mod entity;
 mod query;
 mod world;
 
+mod scene;
+
 mod history;
 mod store;
 
@@ -25,14 +27,19 @@ pub use component::{Component, Opaque};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 pub use history::{History, Revision};
-pub use id::{EntityId, IdPolicy, ParseIdError};
+pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
+pub use scene::{
+    Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
+};
 pub use store::{Reader, Snapshot, StaleError, Store};
+pub use uuid::Uuid;
 pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/scenes.md")]
 struct Manual;

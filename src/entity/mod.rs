@@ -11,6 +11,7 @@ pub use bundle::{Bundle, ComponentTuple};
 pub(crate) use bundle::{Contents, Row};
 pub use component_ref::ComponentRef;
 pub(crate) use map::TypeMap;
+use uuid::Uuid;
 
 use crate::component::Component;
 use crate::error::Error;
@@ -20,7 +21,7 @@ use crate::id::EntityId;
 ///
 /// Every edit returns a new version with the same id, which shares the untouched components. With
 /// `c` components, reads and edits take O(log c), `clone` takes O(1), and none of them clones a
-/// component. Entities are equal when their ids and their components are.
+/// component. Entities are equal when their ids, their GUIDs and their components are.
 ///
 /// ```
 /// use stillframe::Entity;
@@ -37,6 +38,7 @@ use crate::id::EntityId;
 #[must_use = "an entity is immutable: an edit returns the new version"]
 pub struct Entity {
     id: EntityId,
+    guid: Option<Uuid>,
     components: TypeMap,
 }
 
@@ -49,17 +51,23 @@ impl Entity {
 
     /// An entity without components, with the given id.
     pub fn with_id(id: EntityId) -> Self {
-        Self::from_parts(id, TypeMap::default())
+        Self::from_parts(id, None, TypeMap::default())
     }
 
-    /// The same components under a new id, like that of [`Entity::new`]. O(1).
+    /// The same components under a new id, like that of [`Entity::new`], and without a GUID. O(1).
     pub fn duplicate(&self) -> Self {
-        Self::from_parts(EntityId::unique(), self.components.clone())
+        Self::from_parts(EntityId::unique(), None, self.components.clone())
     }
 
     /// The id, which all versions of this entity share.
     pub fn id(&self) -> EntityId {
         self.id
+    }
+
+    /// The GUID that the entity had in the world that it was taken from. It brings that along when
+    /// it is inserted. Its parent and its children stay behind.
+    pub fn guid(&self) -> Option<Uuid> {
+        self.guid
     }
 
     /// The number of components. O(1).
@@ -130,8 +138,8 @@ impl Entity {
         next
     }
 
-    pub(crate) fn from_parts(id: EntityId, components: TypeMap) -> Self {
-        Self { id, components }
+    pub(crate) fn from_parts(id: EntityId, guid: Option<Uuid>, components: TypeMap) -> Self {
+        Self { id, guid, components }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Entity ids, and the policies by which a world issues them.
 
+mod guid;
 mod key;
 mod policy;
 #[cfg(feature = "serde")]
@@ -11,6 +12,7 @@ use std::num::NonZeroU64;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use guid::GuidPolicy;
 pub(crate) use key::{Key, PAGE_SLOTS};
 pub use policy::IdPolicy;
 pub use text::ParseIdError;

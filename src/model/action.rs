@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::plain::{Heap, Kind, Large, Model, Row, Small, Tag, each_kind};
-use crate::{Draft, EntityId, Error, IdPolicy, World};
+use super::scene::{SceneAction, scene_action};
+use crate::{Draft, EntityId, Error, GuidPolicy, IdPolicy, World};
 
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -31,6 +32,7 @@ pub enum Action {
     WriteQuery(u8),
     SwapPair(Index, Index),
     Resource(Option<u8>),
+    Scene(SceneAction),
     Keep,
     Rewind(Index),
 }
@@ -43,9 +45,12 @@ pub enum Verb {
     Mutate,
 }
 
-pub fn policy() -> impl Strategy<Value = IdPolicy> {
+/// An empty world under any policies.
+pub fn empty_world() -> impl Strategy<Value = World> {
     use IdPolicy::*;
-    select(&[Generational, Unique, Packed24x8, Salted16x16][..])
+    let ids = select(&[Generational, Unique, Packed24x8, Salted16x16][..]);
+    let guids = select(&[GuidPolicy::OnDemand, GuidPolicy::OnDemand, GuidPolicy::Seeded(1)][..]);
+    (ids, guids).prop_map(|(ids, guids)| World::builder().ids(ids).guids(guids).build())
 }
 
 pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
@@ -80,6 +85,7 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
         1 => any::<u8>().prop_map(Action::WriteQuery),
         1 => (pick(), pick()).prop_map(|(a, b)| Action::SwapPair(a, b)),
         1 => any::<Option<u8>>().prop_map(Action::Resource),
+        8 => scene_action().prop_map(Action::Scene),
         3 => Just(Action::Keep),
         1 => pick().prop_map(Action::Rewind),
     ];
@@ -94,8 +100,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(policy: IdPolicy) -> Self {
-        let (world, model) = (World::builder().ids(policy).build(), Model::new(policy));
+    pub fn new(world: World) -> Self {
+        let model = Model::new(world.id_policy());
         Self { draft: world.draft(), model: model.clone(), kept: vec![(world, model)] }
     }
 
@@ -135,12 +141,14 @@ impl Session {
             Action::Despawn(id) => {
                 let id = self.pick(id, 0);
                 assert_eq!(self.draft.despawn(id), self.row(id).map(drop));
-                self.model.rows.remove(&id);
+                self.model.despawn(id);
             }
             Action::Retain(least) => {
                 let keep = |id: EntityId| (id.index() as u8).wrapping_mul(167) >= least;
                 self.draft.retain(|_, id| keep(id));
-                self.model.rows.retain(|&id, _| keep(id));
+                let doomed =
+                    Vec::from_iter(self.model.rows.keys().copied().filter(|&id| !keep(id)));
+                doomed.into_iter().for_each(|id| self.model.despawn(id));
             }
             Action::Edit { verb, kind, first, stride, count, n } => {
                 for step in 0..count {
@@ -157,6 +165,7 @@ impl Session {
                 n.into_iter().for_each(|n| self.draft.set_resource(Heap::of(n)));
                 self.model.resource = n;
             }
+            Action::Scene(ref action) => self.apply_to_scene(action),
             Action::Keep => self.keep(),
             Action::Rewind(version) => {
                 let (world, model) = version.get(&self.kept);
@@ -166,14 +175,14 @@ impl Session {
     }
 
     /// An id that is alive or has been.
-    fn pick(&self, index: Index, offset: usize) -> EntityId {
+    pub fn pick(&self, index: Index, offset: usize) -> EntityId {
         match self.model.seen.len() {
             0 => EntityId::DEAD,
             len => self.model.seen[(index.index(len) + offset) % len],
         }
     }
 
-    fn row(&mut self, id: EntityId) -> Result<&mut Row, Error> {
+    pub fn row(&mut self, id: EntityId) -> Result<&mut Row, Error> {
         self.model.rows.get_mut(&id).ok_or(Error::NoSuchEntity { id })
     }
 
@@ -183,7 +192,14 @@ impl Session {
         }
         for id in ids {
             assert_eq!(self.model.occupant(id), None);
-            self.model.enter(id, row);
+            self.entered(id, row);
+        }
+    }
+
+    fn entered(&mut self, id: EntityId, row: Row) {
+        self.model.enter(id, row);
+        if self.draft.guid_policy() != GuidPolicy::OnDemand {
+            self.model.guids.insert(id, self.draft.guid(id).unwrap());
         }
     }
 
@@ -196,7 +212,7 @@ impl Session {
         };
         assert_eq!(self.draft.insert(row.entity(id)), expected);
         if expected.is_ok() {
-            self.model.enter(id, row);
+            self.entered(id, row);
         }
     }
 

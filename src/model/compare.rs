@@ -17,14 +17,15 @@ impl Model {
             each_kind!(K => assert_eq!(world.get(id).cloned(), row.and_then(|row| row.get::<K>())));
         }
         for &id in self.seen.iter().step_by(7) {
-            assert_eq!(world.entity(id), self.rows.get(&id).map(|row| row.entity(id)));
+            assert_eq!(world.entity(id), self.entity(id));
         }
         self.assert_queries(world);
+        self.assert_scene(world);
     }
 
     fn assert_queries(&self, world: &World) {
         each_kind!(K => self.assert_query(
-            || world.query::<(EntityId, &K)>().map(|(id, value)| (id, value.clone())),
+            || world.query::<(EntityId, &K)>().map(|(id, value)| (id, K::clone(value))),
             |id, row| Some((id, row.get::<K>()?)),
         ));
         self.assert_query(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use super::action::policy;
+use super::action::empty_world;
 use super::config;
 use super::plain::{Model, Row, Small};
 use crate::{History, World};
@@ -26,7 +26,8 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn undo_restores_content_and_never_reissues_an_id(policy in policy(), moves in moves()) {
+    fn undo_restores_content_and_never_reissues_an_id(empty in empty_world(), moves in moves()) {
+        let policy = empty.id_policy();
         let mut history = History::new(World::builder().ids(policy).build());
         let (mut models, mut current) = (vec![Model::new(policy)], 0);
         let mut issued = BTreeSet::new();

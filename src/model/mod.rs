@@ -7,11 +7,12 @@ mod action;
 mod compare;
 mod history;
 mod plain;
+mod scene;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use self::action::{Session, actions, policy};
+use self::action::{Session, actions, empty_world};
 
 fn config() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
@@ -21,8 +22,8 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn every_kept_version_agrees_with_its_model(policy in policy(), actions in actions(60)) {
-        let mut session = Session::new(policy);
+    fn every_kept_version_agrees_with_its_model(empty in empty_world(), actions in actions(60)) {
+        let mut session = Session::new(empty);
         for action in &actions {
             session.apply(action);
             session.draft.check();
@@ -34,8 +35,8 @@ proptest! {
     }
 
     #[test]
-    fn worlds_are_equal_when_their_models_are(policy in policy(), actions in actions(12)) {
-        let mut session = Session::new(policy);
+    fn worlds_are_equal_when_their_models_are(empty in empty_world(), actions in actions(12)) {
+        let mut session = Session::new(empty);
         for action in &actions {
             session.apply(action);
             session.keep();

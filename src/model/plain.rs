@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::id::Origin;
-use crate::{Component, Entity, EntityId, IdPolicy, World};
+use crate::{Component, Entity, EntityId, IdPolicy, Keep, Uuid, World};
 
 /// A component type that stands for one of the ways in which values are stored.
 pub trait Kind: Component {
@@ -83,6 +83,10 @@ pub struct Model {
     pub policy: IdPolicy,
     pub rows: BTreeMap<EntityId, Row>,
     pub resource: Option<u8>,
+    pub guids: BTreeMap<EntityId, Uuid>,
+    pub parents: BTreeMap<EntityId, EntityId>,
+    /// No list is empty.
+    pub children: BTreeMap<EntityId, Vec<EntityId>>,
     /// Every id that has been alive, in the order of arrival.
     pub seen: Vec<EntityId>,
     /// The latest generation that each spawned index has had.
@@ -96,7 +100,12 @@ impl Model {
 
     /// What equality compares.
     pub fn content(&self) -> impl PartialEq {
-        (&self.rows, self.resource)
+        (&self.rows, self.resource, &self.guids, &self.children)
+    }
+
+    pub fn entity(&self, id: EntityId) -> Option<Entity> {
+        let bare = Entity::from_parts(id, self.guids.get(&id).copied(), Default::default());
+        Some(bare.set_all(&self.rows.get(&id)?.entity(id)))
     }
 
     pub fn enter(&mut self, id: EntityId, row: Row) {
@@ -125,7 +134,10 @@ impl Model {
     /// An equal world that shares nothing with any other.
     pub fn rebuild(&self) -> World {
         World::builder().ids(self.policy).build().edit(|draft| {
-            draft.extend(self.rows.iter().map(|(&id, row)| row.entity(id)));
+            draft.extend(self.rows.keys().filter_map(|&id| self.entity(id)));
+            for (&parent, children) in &self.children {
+                children.iter().for_each(|&id| draft.attach(id, parent, Keep::Local).unwrap());
+            }
             self.resource.into_iter().for_each(|n| draft.set_resource(Heap::of(n)));
         })
     }

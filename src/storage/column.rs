@@ -34,6 +34,14 @@ impl<T: Component> Column<T> {
         }
     }
 
+    /// Sets a value, or removes it.
+    pub fn put(&mut self, key: Key, value: Option<T>) {
+        match value {
+            Some(value) => self.set(key, value),
+            None => drop(self.remove(key)),
+        }
+    }
+
     /// Sets the first value of a page. After a row of full pages, as many more are allocated at
     /// once, up to the end of the twig: side by side in memory, they iterate several times faster.
     #[cold]

@@ -4,14 +4,15 @@ use triomphe::Arc;
 
 use super::{State, World};
 use crate::entity::TypeMap;
-use crate::id::IdPolicy;
-use crate::storage::{Columns, Roster};
+use crate::id::{GuidPolicy, IdPolicy};
+use crate::storage::{Columns, Guids, Hierarchy, Roster};
 
 /// The settings of a new world, from [`World::builder`]. Every method takes O(1).
 #[derive(Clone, Debug, Default)]
 #[must_use = "call `build` to get the world"]
 pub struct WorldBuilder {
     ids: IdPolicy,
+    guids: GuidPolicy,
 }
 
 impl WorldBuilder {
@@ -21,12 +22,20 @@ impl WorldBuilder {
         self
     }
 
+    /// Chooses which entities get a GUID.
+    pub fn guids(mut self, policy: GuidPolicy) -> Self {
+        self.guids = policy;
+        self
+    }
+
     /// The empty world.
     pub fn build(self) -> World {
         World(Arc::new(State {
             roster: Roster::new(self.ids),
             columns: Columns::default(),
             resources: TypeMap::default(),
+            hierarchy: Hierarchy::default(),
+            guids: Guids::new(self.guids),
         }))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::{State, ViewMut, World};
 use crate::component::Component;
-use crate::entity::{Bundle, ComponentTuple, Contents, Entity, Row};
+use crate::entity::{Bundle, ComponentTuple, Entity, Row};
 use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, Query, QueryIter, Source};
@@ -87,7 +87,7 @@ impl Draft {
     #[inline]
     pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<EntityId, Error> {
         let state = self.0.state_mut();
-        let id = state.roster.spawn()?;
+        let id = state.spawn()?;
         bundle.put_in(&mut Row(&mut state.columns, id.key()));
         Ok(id)
     }
@@ -113,7 +113,7 @@ impl Draft {
         loop {
             let (done, mut count) = (ids.len(), 0);
             batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
-            let issued = (0..count).try_for_each(|_| state.roster.spawn().map(|id| ids.push(id)));
+            let issued = (0..count).try_for_each(|_| state.spawn().map(|id| ids.push(id)));
             B::put_batch(&mut batch, &mut state.columns, &ids[done..]);
             or_panic(issued);
             if count < CHUNK {
@@ -124,56 +124,46 @@ impl Draft {
 
     /// Adds an entity under its own id, and returns that. A write per component.
     ///
-    /// This also brings back an entity from an older version, if its slot is vacant.
+    /// This also brings back an entity from an older version, if its slot is vacant. It comes with
+    /// its GUID, as a root.
     ///
     /// # Errors
     ///
-    /// [`Error::IdTaken`] if a living entity has the id or another generation of it, and
-    /// [`Error::InvalidId`] if the world's policy cannot hold it.
+    /// [`Error::IdTaken`] if a living entity has the id or another generation of it,
+    /// [`Error::InvalidId`] if the world's policy cannot hold it, and [`Error::DuplicateGuid`].
     pub fn insert(&mut self, entity: Entity) -> Result<EntityId, Error> {
-        let state = self.0.state_mut();
-        state.roster.insert(entity.id())?;
-        entity.put_in(&mut Row(&mut state.columns, entity.id().key()));
+        self.state_mut().insert(&entity)?;
         Ok(entity.id())
     }
 
-    /// Gives the living entity with this id exactly the components of `entity`. A look-up per
-    /// component type in the world, and a write per component.
+    /// Gives the living entity with this id exactly the components of `entity`, and its GUID if it
+    /// carries one. The hierarchy stays. A look-up per component type in the world, and a write per
+    /// component.
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if the id is not alive.
+    /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`].
     pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
-        let columns = &mut self.state_of(entity.id())?.columns;
-        columns.discard_row(entity.id().key());
-        entity.put_in(&mut Row(columns, entity.id().key()));
-        Ok(())
+        self.state_of(entity.id())?.replace(&entity)
     }
 
-    /// Removes an entity. A look-up per component type in the world, and a write per component.
+    /// Removes an entity and its descendants. For each, a look-up per component type in the world
+    /// and a write per component.
     ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[inline]
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
-        let state = self.0.state_mut();
-        if state.roster.owns_slot(id) {
-            // Values go first, so that a destructor that panics leaves none without an entity.
-            state.columns.discard_row(id.key());
-            if state.roster.remove(id) {
-                return Ok(());
-            }
-        }
-        Err(Error::NoSuchEntity { id })
+        if self.state_mut().despawn(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
     }
 
-    /// Despawns the entities for which `keep` returns `false`. It is called once for each, in
-    /// ascending id order, with the world as it was before any went.
+    /// Despawns the entities for which `keep` returns `false`, and with them their descendants. It
+    /// is called once for each entity, in ascending id order, with the world as it was before.
     pub fn retain(&mut self, mut keep: impl FnMut(&World, EntityId) -> bool) {
         let doomed: Vec<_> = self.ids().filter(|&id| !keep(self, id)).collect();
         for id in doomed {
-            or_panic(self.despawn(id));
+            self.state_mut().despawn(id);
         }
     }
 
@@ -339,10 +329,16 @@ impl Draft {
         Source::exclusive::<Q>(&state.roster, &mut state.columns)
     }
 
+    #[inline]
+    pub(crate) fn state_mut(&mut self) -> &mut State {
+        self.0.state_mut()
+    }
+
     /// The state for writing, if `id` is alive.
     #[inline]
-    fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
-        if self.contains(id) { Ok(self.0.state_mut()) } else { Err(Error::NoSuchEntity { id }) }
+    pub(crate) fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
+        self.require(id)?;
+        Ok(self.state_mut())
     }
 }
 

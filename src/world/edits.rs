@@ -38,12 +38,12 @@ impl World {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if its id is not alive.
+    /// As [`Draft::replace`].
     pub fn replace(&self, entity: Entity) -> Result<Self, Error> {
         self.try_edit(|draft| draft.replace(entity))
     }
 
-    /// A version without the entity. Costs what [`Draft::despawn`] does.
+    /// A version without the entity and its descendants. Costs what [`Draft::despawn`] does.
     ///
     /// # Errors
     ///

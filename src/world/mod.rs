@@ -4,20 +4,23 @@ mod builder;
 mod debug;
 mod draft;
 mod edits;
+mod state;
 mod view;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::WorldBuilder;
 pub use draft::Draft;
+pub(crate) use state::State;
 use triomphe::Arc;
 pub use view::{View, ViewMut};
 
 use crate::component::Component;
-use crate::entity::{Entity, TypeMap};
+use crate::entity::Entity;
+use crate::error::Error;
 use crate::id::{EntityId, IdPolicy};
 use crate::query::{self, QueryIter, ReadOnlyQuery, Source};
-use crate::storage::{Columns, Roster, make_mut};
+use crate::storage::make_mut;
 
 /// An immutable set of entities, plus resources: values of which a world has at most one per type.
 ///
@@ -45,19 +48,13 @@ use crate::storage::{Columns, Roster, make_mut};
 ///
 /// # Equality
 ///
-/// Worlds are equal when their ids, components and resources are, whatever their past or their id
-/// policy. Components compare by `PartialEq`, except that a copy of a value with a NaN in it equals
+/// Worlds are equal when their ids, components, resources, GUIDs and hierarchies are, whatever
+/// their past or their policies.
+/// Components compare by `PartialEq`, except that a copy of a value with a NaN in it equals
 /// its original. Shared pages are skipped, so comparing related versions costs what differs.
 #[derive(Clone)]
 #[must_use = "a world is immutable: an edit returns the new version"]
 pub struct World(Arc<State>);
-
-#[derive(Clone, PartialEq)]
-struct State {
-    roster: Roster,
-    columns: Columns,
-    resources: TypeMap,
-}
 
 impl World {
     /// An empty world under [`IdPolicy::Generational`].
@@ -118,7 +115,7 @@ impl World {
 
     /// The entity as a value. A look-up per component type; inline components are cloned.
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
-        self.contains(id).then(|| self.row(id))
+        self.contains(id).then(|| self.0.entity(id))
     }
 
     /// Every id, in ascending order. O(1) each.
@@ -129,7 +126,7 @@ impl World {
     /// Every entity, in ascending id order. Each costs what [`entity`](Self::entity) does, so
     /// prefer a [`query`](Self::query) where speed matters.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        self.ids().map(|id| self.row(id))
+        self.ids().map(|id| self.0.entity(id))
     }
 
     /// The resource of type `T`. O(log r) among `r` resources.
@@ -175,8 +172,20 @@ impl World {
         Source::shared(&self.0.roster, &self.0.columns)
     }
 
-    fn row(&self, id: EntityId) -> Entity {
-        Entity::from_parts(id, self.0.columns.row(id.key()).collect())
+    #[inline]
+    pub(crate) fn state(&self) -> &State {
+        &self.0
+    }
+
+    /// `id`, if it is alive.
+    #[inline]
+    pub(crate) fn living(&self, id: EntityId) -> Option<EntityId> {
+        self.contains(id).then_some(id)
+    }
+
+    #[inline]
+    pub(crate) fn require(&self, id: EntityId) -> Result<(), Error> {
+        if self.contains(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
     }
 
     /// The one way into a world's state for writing.
@@ -195,20 +204,24 @@ impl World {
         self.0.is_unique()
     }
 
-    /// Never issues an id that `other` has issued. See [`Roster::absorb_allocator`].
+    /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
     pub(crate) fn absorb_allocator(&mut self, other: &Self) {
         self.state_mut().roster.absorb_allocator(&other.0.roster);
+        self.state_mut().guids.absorb(&other.0.guids);
     }
 
-    /// Goes on issuing ids where `later` stopped. See [`Roster::adopt_allocator`].
+    /// Goes on issuing ids where `later` stopped, which has seen all that this world has.
     pub(crate) fn adopt_allocator(&mut self, later: &Self) {
         self.state_mut().roster.adopt_allocator(&later.0.roster);
+        self.state_mut().guids.absorb(&later.0.guids);
     }
 
     /// Panics unless every invariant in `docs/architecture.md` holds.
     #[cfg(test)]
     pub(crate) fn check(&self) {
         self.0.roster.check();
+        self.0.hierarchy.check(&self.0.roster);
+        self.0.guids.check(&self.0.roster);
         for column in self.0.columns.iter() {
             for key in column.check() {
                 assert!(self.0.roster.occupant(key).is_some(), "a value outlived its entity");

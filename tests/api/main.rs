@@ -10,6 +10,8 @@ mod panics;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod query;
+mod scene;
 mod slices;
 mod store;
+mod transforms;
 mod world;

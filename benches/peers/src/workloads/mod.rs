@@ -4,6 +4,7 @@ mod edits;
 mod lookups;
 mod memory;
 mod queries;
+mod scenes;
 mod threads;
 mod versions;
 
@@ -14,6 +15,7 @@ pub fn run(report: &mut Report) {
     lookups::run(report);
     edits::run(report);
     versions::run(report);
+    scenes::run(report);
     memory::run(report);
     threads::run(report);
 }

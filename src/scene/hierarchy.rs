@@ -1,0 +1,180 @@
+//! Walking and editing the hierarchy.
+
+use super::pose::Keep;
+use crate::entity::Bundle;
+use crate::error::Error;
+use crate::id::EntityId;
+use crate::storage::Link;
+use crate::world::{Draft, World};
+
+/// A place among the children of an entity. An [`EntityId`] converts to the last in that parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// Before all the children of this parent.
+    FirstIn(EntityId),
+    /// After all the children of this parent.
+    LastIn(EntityId),
+    /// Just before this sibling.
+    Before(EntityId),
+    /// Just after this sibling.
+    After(EntityId),
+}
+
+impl From<EntityId> for Place {
+    fn from(parent: EntityId) -> Self {
+        Self::LastIn(parent)
+    }
+}
+
+/// The hierarchy. An id that is not alive has no relatives. Each item costs a look-up or two.
+impl World {
+    /// The entity's parent. `None` for a root.
+    pub fn parent(&self, id: EntityId) -> Option<EntityId> {
+        self.state().hierarchy.parent(self.living(id)?)
+    }
+
+    /// The entity's children, in sibling order.
+    pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        self.living(id).into_iter().flat_map(|id| self.state().hierarchy.children(id))
+    }
+
+    /// The entity's parent, that one's parent, and so on.
+    pub fn ancestors(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        self.parent(id).into_iter().flat_map(|id| self.state().hierarchy.lineage(id))
+    }
+
+    /// The entity's descendants: depth first, in sibling order, each before its children.
+    pub fn descendants(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        self.subtree(id).skip(1)
+    }
+
+    /// The entity itself, and then its [`descendants`](Self::descendants).
+    pub fn subtree(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        let walk = |id| self.state().hierarchy.subtree(id);
+        self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
+    }
+
+    /// The entities without a parent, in ascending id order. A look-up per entity in the world.
+    pub fn roots(&self) -> impl Iterator<Item = EntityId> {
+        self.ids().filter(|&id| self.state().hierarchy.link(id).is_none())
+    }
+
+    fn resolve(&self, place: Place) -> Result<Link, Error> {
+        let (Place::FirstIn(id) | Place::LastIn(id) | Place::Before(id) | Place::After(id)) = place;
+        self.require(id)?;
+        let hierarchy = &self.state().hierarchy;
+        let sibling = || hierarchy.link(id).ok_or(Error::NoParent { id });
+        Ok(match place {
+            Place::FirstIn(_) => Link { parent: id, previous: None },
+            Place::LastIn(_) => Link { parent: id, previous: hierarchy.last_child(id) },
+            Place::Before(_) => sibling()?,
+            Place::After(_) => Link { previous: Some(id), ..sibling()? },
+        })
+    }
+}
+
+impl Draft {
+    /// Like [`spawn`](Self::spawn), under a parent or at a [`Place`]. A few writes more.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Place};
+    ///
+    /// let mut draft = Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// let cup = draft.spawn_child(table, ("cup",))?;
+    /// let lamp = draft.spawn_child(Place::Before(cup), ("lamp",))?;
+    /// assert!(draft.children(table).eq([lamp, cup]));
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such place, and
+    /// [`Error::IdsExhausted`].
+    pub fn spawn_child(
+        &mut self,
+        place: impl Into<Place>,
+        bundle: impl Bundle,
+    ) -> Result<EntityId, Error> {
+        let link = self.resolve(place.into())?;
+        let id = self.try_spawn(bundle)?;
+        self.state_mut().hierarchy.insert(id, link);
+        Ok(id)
+    }
+
+    /// Makes `child`, with its descendants, the last child of `parent`.
+    ///
+    /// # Errors
+    ///
+    /// As [`attach_at`](Self::attach_at), which also gives the cost.
+    pub fn attach(&mut self, child: EntityId, parent: EntityId, keep: Keep) -> Result<(), Error> {
+        self.attach_at(child, Place::LastIn(parent), keep)
+    }
+
+    /// Moves `child`, with its descendants, to a place. That may be among its present siblings.
+    ///
+    /// It costs the lesser of the parent's depth and the size of the child's subtree.
+    /// [`Keep::World`] adds the depths of the old and the new parent.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such child or place,
+    /// [`Error::Cycle`] if the place is below the child, and those of [`Keep::World`].
+    pub fn attach_at(&mut self, child: EntityId, place: Place, keep: Keep) -> Result<(), Error> {
+        self.require(child)?;
+        let link = self.resolve(place)?;
+        let hierarchy = &self.state().hierarchy;
+        if hierarchy.is_within(link.parent, child) {
+            let below = hierarchy.lineage(link.parent).take_while(|&id| id != child);
+            return Err(Error::Cycle { ids: [child].into_iter().chain(below).collect() });
+        }
+        if link.previous == Some(child) || hierarchy.link(child) == Some(link) {
+            return Ok(());
+        }
+        self.relink(child, Some(link), keep)
+    }
+
+    /// Makes `child` a root, if it is not one. [`Keep::World`] costs its depth.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `child` is not alive, and those of [`Keep::World`].
+    pub fn detach(&mut self, child: EntityId, keep: Keep) -> Result<(), Error> {
+        self.require(child)?;
+        self.relink(child, None, keep)
+    }
+
+    /// Despawns one entity alone. Its children take its place under its parent, or become roots,
+    /// and keep their world poses. A few writes per child.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive. [`Error::Shear`] or [`Error::NotFinite`] if a
+    /// child's pose cannot be kept.
+    pub fn despawn_keeping_children(&mut self, id: EntityId) -> Result<(), Error> {
+        self.require(id)?;
+        let lifted = self.children(id).map(|child| Ok((child, self.lifted(child, id)?)));
+        let lifted: Vec<_> = lifted.collect::<Result<_, Error>>()?;
+        let mut link = self.state().hierarchy.link(id);
+        for (child, local) in lifted {
+            self.relink(child, link, Keep::Local)?;
+            self.store_local(child, local)?;
+            link = link.map(|link| Link { previous: Some(child), ..link });
+        }
+        self.despawn(id)
+    }
+
+    fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<(), Error> {
+        if keep == Keep::World {
+            let local = self.rebased(child, link.map(|link| link.parent))?;
+            self.store_local(child, local)?;
+        }
+        let hierarchy = &mut self.state_mut().hierarchy;
+        hierarchy.unlink(child);
+        if let Some(link) = link {
+            hierarchy.insert(child, link);
+        }
+        Ok(())
+    }
+}

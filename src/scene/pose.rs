@@ -1,0 +1,135 @@
+//! World transforms. They are worked out when asked for, so no version can hold a stale one.
+
+use glam::DAffine3;
+
+use super::affine::Affine;
+use super::transform::Transform;
+use crate::error::Error;
+use crate::id::EntityId;
+use crate::world::{Draft, World};
+
+/// What stays as it is when an entity changes its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Keep {
+    /// Its [`Transform`], so that it moves with the change.
+    Local,
+    /// Its pose in the world, so that its `Transform` is rewritten.
+    ///
+    /// That fails with [`Error::ZeroScale`] under a parent that flattens space, with
+    /// [`Error::Shear`] if no `Transform` gives the pose, and with [`Error::NotFinite`] rather than
+    /// store a NaN or an infinity.
+    World,
+}
+
+impl World {
+    /// The entity's [`Transform`], or the identity if it has none. `None` if `id` is not alive. A
+    /// look-up. To change it, [`set`](Draft::set) it like any component.
+    pub fn local_transform(&self, id: EntityId) -> Option<Transform> {
+        Some(self.local(self.living(id)?))
+    }
+
+    /// The product of the entity's transform and its ancestors'. `None` if `id` is not alive. Two
+    /// look-ups per ancestor.
+    pub fn world_transform(&self, id: EntityId) -> Option<Affine> {
+        let path = self.path(Some(self.living(id)?));
+        Some(path.fold(Affine::IDENTITY, |parent, id| compose(parent, self.get(id))))
+    }
+
+    /// Every entity with its [`world_transform`](Self::world_transform), to the same bits, in one
+    /// pass. It goes through the [`subtree`](Self::subtree) of each root in turn.
+    pub fn world_transforms(&self) -> impl Iterator<Item = (EntityId, Affine)> {
+        let (hierarchy, locals) = (&self.state().hierarchy, self.view());
+        let mut path = vec![Affine::IDENTITY];
+        self.roots().flat_map(|root| hierarchy.subtree(root)).map(move |(id, depth)| {
+            let pose = compose(path[depth], locals.get(id));
+            path.truncate(depth + 1);
+            path.push(pose);
+            (id, pose)
+        })
+    }
+
+    /// The transform that keeps a living entity's world pose under another parent.
+    pub(super) fn rebased(
+        &self,
+        id: EntityId,
+        parent: Option<EntityId>,
+    ) -> Result<Transform, Error> {
+        let (local, old_parent) = (self.local(id), self.parent(id));
+        let old_frame = self.frame(old_parent);
+        if parent == old_parent || old_frame == self.frame(parent) {
+            return Ok(local);
+        }
+        self.fit(id, parent, old_frame * local.precise_matrix())
+    }
+
+    /// The transform that keeps an entity's world pose when its parent is taken out.
+    pub(super) fn lifted(&self, id: EntityId, parent: EntityId) -> Result<Transform, Error> {
+        let (local, parent) = (self.local(id), self.local(parent));
+        if parent == Transform::IDENTITY {
+            return Ok(local);
+        }
+        local.refit(id, parent.precise_matrix() * local.precise_matrix())
+    }
+
+    /// The transform that gives `id` a world pose under `parent`.
+    fn fit(
+        &self,
+        id: EntityId,
+        parent: Option<EntityId>,
+        pose: DAffine3,
+    ) -> Result<Transform, Error> {
+        // Undone level by level, since the determinant of a product is only nearly zero.
+        let mut pose = pose;
+        for ancestor in self.path(parent) {
+            let local = self.local(ancestor);
+            if local.scale.contains(&0.0) {
+                return Err(Error::ZeroScale { id, ancestor });
+            }
+            pose = local.precise_matrix().inverse() * pose;
+        }
+        self.local(id).refit(id, pose)
+    }
+
+    /// The space in which the children of `parent` lie.
+    fn frame(&self, parent: Option<EntityId>) -> DAffine3 {
+        let locals = self.path(parent).map(|id| self.local(id).precise_matrix());
+        locals.fold(DAffine3::IDENTITY, |frame, local| frame * local)
+    }
+
+    /// The entities from the root down to `id`.
+    fn path(&self, id: Option<EntityId>) -> impl Iterator<Item = EntityId> {
+        let lineage = id.into_iter().flat_map(|id| self.state().hierarchy.lineage(id));
+        Vec::from_iter(lineage).into_iter().rev()
+    }
+
+    fn local(&self, id: EntityId) -> Transform {
+        self.get(id).copied().unwrap_or_default()
+    }
+}
+
+impl Draft {
+    /// Sets the [`Transform`] that gives the entity this pose in the world. Costs its depth.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if `id` is not alive, and those of [`Keep::World`].
+    pub fn set_world_transform(
+        &mut self,
+        id: EntityId,
+        pose: impl Into<Affine>,
+    ) -> Result<(), Error> {
+        self.require(id)?;
+        let local = self.fit(id, self.parent(id), pose.into().0.as_daffine3())?;
+        self.store_local(id, local)
+    }
+
+    /// Writes only a change, so that no entity gains a transform that it does not need.
+    pub(super) fn store_local(&mut self, id: EntityId, local: Transform) -> Result<(), Error> {
+        if local == self.local(id) { Ok(()) } else { self.set(id, local) }
+    }
+}
+
+#[inline]
+fn compose(parent: Affine, local: Option<&Transform>) -> Affine {
+    local.map_or(parent, |&local| parent * local.into())
+}

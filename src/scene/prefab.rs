@@ -1,0 +1,205 @@
+//! Copying entities, with the references between them.
+
+use std::any::{TypeId, type_name};
+use std::collections::BTreeMap;
+use std::fmt::{self, Debug};
+
+use crate::component::Component;
+use crate::error::Error;
+use crate::id::EntityId;
+use crate::storage::Value;
+use crate::world::{Draft, World};
+
+/// A component that holds entity ids, which a [copy](Draft::copy) has to remap.
+///
+/// ```
+/// use stillframe::{Draft, EntityId, HoldsIds, IdHolders};
+///
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Opens(EntityId);
+///
+/// impl HoldsIds for Opens {
+///     fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
+///         visit(&mut self.0);
+///     }
+/// }
+///
+/// let mut draft = Draft::new();
+/// let door = draft.spawn(("door",));
+/// let lever = draft.spawn((Opens(door),));
+/// let copied = draft.copy([door, lever], &IdHolders::new().with::<Opens>())?;
+/// assert_eq!(draft.get(copied.ids[&lever]), Some(&Opens(copied.ids[&door])));
+/// # Ok::<(), stillframe::Error>(())
+/// ```
+pub trait HoldsIds {
+    /// Calls `visit` on each id, which may replace it.
+    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId));
+}
+
+/// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct IdHolders(BTreeMap<TypeId, Holder>);
+
+#[derive(Clone)]
+struct Holder {
+    name: &'static str,
+    visit_ids: fn(&mut Value, &mut Visit),
+}
+
+type Visit<'a> = dyn FnMut(&mut EntityId) + 'a;
+
+impl IdHolders {
+    /// No types.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// These types and `T`.
+    pub fn with<T: Component + HoldsIds>(mut self) -> Self {
+        let visit_ids = |value: &mut Value, visit: &mut Visit| {
+            value.downcast_mut::<T>().expect("holders are found by type").visit_ids(visit);
+        };
+        self.0.insert(TypeId::of::<T>(), Holder { name: type_name::<T>(), visit_ids });
+        self
+    }
+}
+
+impl Debug for IdHolders {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut names: Vec<_> = self.0.values().map(|holder| holder.name).collect();
+        names.sort_unstable();
+        f.debug_tuple("IdHolders").field(&names).finish()
+    }
+}
+
+/// What a [copy](Draft::copy) made.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Copied {
+    /// The id of each original, and that of its copy.
+    pub ids: BTreeMap<EntityId, EntityId>,
+    /// The references that could not follow into another world, in the order of the originals.
+    pub severed: Vec<Severed>,
+}
+
+/// A reference to an entity that was not copied along. It is now [`EntityId::DEAD`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Severed {
+    /// The copy that holds it.
+    pub id: EntityId,
+    /// The name of the component that holds it.
+    pub component: String,
+    /// The entity of the source world that it referred to.
+    pub target: EntityId,
+}
+
+impl Draft {
+    /// Copies entities within this world. For a prefab, pass its [`subtree`](World::subtree).
+    ///
+    /// The copies get new ids, in the order of the originals' ids, and new GUIDs where those had
+    /// one. Parents and the ids in `holders` lead to the copies where there are such, and otherwise
+    /// stay: a copy whose parent was not copied comes after that parent's children. Sibling order
+    /// is kept. It costs a spawn per entity, and a look-up per sibling where several are copied.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] if an id is not alive, and [`Error::IdsExhausted`].
+    pub fn copy(
+        &mut self,
+        ids: impl IntoIterator<Item = EntityId>,
+        holders: &IdHolders,
+    ) -> Result<Copied, Error> {
+        Copier { source: &self.snapshot(), holders, same_world: true }.run(self, ids)
+    }
+
+    /// Like [`copy`](Self::copy), from another world.
+    ///
+    /// A copy whose parent was not copied is a root, with the same [`Transform`](crate::Transform).
+    /// An id that leads outside the copied set becomes [`EntityId::DEAD`], and is reported.
+    ///
+    /// # Errors
+    ///
+    /// As [`copy`](Self::copy).
+    pub fn copy_from(
+        &mut self,
+        source: &World,
+        ids: impl IntoIterator<Item = EntityId>,
+        holders: &IdHolders,
+    ) -> Result<Copied, Error> {
+        Copier { source, holders, same_world: false }.run(self, ids)
+    }
+}
+
+struct Copier<'a> {
+    source: &'a World,
+    holders: &'a IdHolders,
+    same_world: bool,
+}
+
+impl Copier<'_> {
+    fn run(
+        &self,
+        target: &mut Draft,
+        ids: impl IntoIterator<Item = EntityId>,
+    ) -> Result<Copied, Error> {
+        let ids = ids.into_iter().map(|id| (id, EntityId::DEAD)).collect();
+        let mut copied = Copied { ids, severed: Vec::new() };
+        target.try_edit(|draft| {
+            for (&original, copy) in &mut copied.ids {
+                self.source.require(original)?;
+                *copy = draft.try_spawn(())?;
+                if self.source.guid(original).is_some() {
+                    draft.ensure_guid(*copy)?;
+                }
+            }
+            self.copy_components(draft, &mut copied);
+            self.copy_links(draft, &copied.ids);
+            Ok(())
+        })?;
+        Ok(copied)
+    }
+
+    fn copy_components(&self, draft: &mut Draft, Copied { ids, severed }: &mut Copied) {
+        for (original, &id) in &*ids {
+            for mut value in self.source.state().columns.row(original.key()) {
+                if let Some(holder) = self.holders.0.get(&value.component_id()) {
+                    (holder.visit_ids)(&mut value, &mut |held| match ids.get(held) {
+                        Some(&copy) => *held = copy,
+                        None if self.same_world || *held == EntityId::DEAD => {}
+                        None => {
+                            severed.push(Severed {
+                                id,
+                                component: holder.name.into(),
+                                target: *held,
+                            });
+                            *held = EntityId::DEAD;
+                        }
+                    });
+                }
+                value.store(&mut draft.state_mut().columns, id.key());
+            }
+        }
+    }
+
+    fn copy_links(&self, draft: &mut Draft, ids: &BTreeMap<EntityId, EntityId>) {
+        let mut families = BTreeMap::<_, Vec<_>>::new();
+        for &child in ids.keys() {
+            if let Some(parent) = self.source.parent(child) {
+                families.entry(parent).or_default().push(child);
+            }
+        }
+        for (parent, mut children) in families {
+            let Some(&new_parent) = ids.get(&parent).or(self.same_world.then_some(&parent)) else {
+                continue;
+            };
+            if children.len() > 1 {
+                children = self.source.children(parent).filter(|id| ids.contains_key(id)).collect();
+            }
+            for child in children {
+                draft.state_mut().hierarchy.append(ids[&child], new_parent);
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The GUIDs of a world, in both directions.
+
+use imbl::OrdMap;
+use uuid::Uuid;
+
+use super::column::Column;
+use crate::error::Error;
+use crate::id::{EntityId, GuidPolicy, Key};
+
+#[derive(Clone, Default)]
+pub struct Guids {
+    policy: GuidPolicy,
+    /// How far a seeded sequence has come.
+    drawn: u64,
+    column: Column<Uuid>,
+    /// The inverse of `column`.
+    index: OrdMap<Uuid, EntityId>,
+}
+
+impl Guids {
+    pub fn new(policy: GuidPolicy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub fn policy(&self) -> GuidPolicy {
+        self.policy
+    }
+
+    #[inline]
+    pub fn column(&self) -> &Column<Uuid> {
+        &self.column
+    }
+
+    pub fn find(&self, guid: Uuid) -> Option<EntityId> {
+        self.index.get(&guid).copied()
+    }
+
+    /// Refuses a GUID that an entity other than `id` has.
+    pub fn check_free(&self, id: EntityId, guid: Uuid) -> Result<(), Error> {
+        match self.find(guid) {
+            Some(holder) if holder != id => Err(Error::DuplicateGuid { id, guid, holder }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Sets a GUID that [is free](Self::check_free).
+    pub fn set(&mut self, id: EntityId, guid: Uuid) {
+        if self.column.get(id.key()) != Some(&guid) {
+            self.remove(id.key());
+            self.column.set(id.key(), guid);
+            self.index.insert(guid, id);
+        }
+    }
+
+    pub fn remove(&mut self, key: Key) {
+        if let Some(guid) = self.column.take(key) {
+            self.index.remove(&guid);
+        }
+    }
+
+    /// Gives the entity a GUID if it has none and the policy wants one for every entity.
+    #[inline]
+    pub fn apply_policy(&mut self, id: EntityId) {
+        if !matches!(self.policy, GuidPolicy::OnDemand) {
+            self.ensure(id);
+        }
+    }
+
+    /// The entity's GUID, which is drawn now if it has none.
+    #[inline(never)]
+    pub fn ensure(&mut self, id: EntityId) -> Uuid {
+        loop {
+            if let Some(&guid) = self.column.get(id.key()) {
+                return guid;
+            }
+            // An entity from a later version may have brought the next of the sequence along.
+            let guid = self.policy.draw(&mut self.drawn);
+            if self.find(guid).is_none() {
+                self.set(id, guid);
+            }
+        }
+    }
+
+    /// Makes sure that no GUID that `other` has drawn is drawn here.
+    pub fn absorb(&mut self, other: &Self) {
+        if self.policy == other.policy {
+            self.drawn = self.drawn.max(other.drawn);
+        }
+    }
+
+    /// Panics unless the index mirrors the column, and the policy is met.
+    #[cfg(test)]
+    pub fn check(&self, roster: &super::Roster) {
+        let keys = super::column::AnyColumn::check(&self.column);
+        assert_eq!(keys.len(), self.index.len());
+        assert!(self.policy == GuidPolicy::OnDemand || keys.len() == roster.len());
+        for (guid, &id) in &self.index {
+            assert!(roster.contains(id));
+            assert_eq!(self.column.get(id.key()), Some(guid));
+        }
+    }
+}
+
+impl PartialEq for Guids {
+    fn eq(&self, other: &Self) -> bool {
+        self.column.differences(&other.column).next().is_none()
+    }
+}
