@@ -1,19 +1,19 @@
 //! A colony of 100,000 cells that move, die and are born, watched by other threads, and then taken
-//! back in time.
+//! back in time to find a planted bug.
 //!
 //!     cargo run --release --example time_travel [CELLS]
 
-use std::collections::VecDeque;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use stillframe::{Draft, EntityId, Snapshot, Store, World};
+use stillframe::{Bisection, Draft, EntityId, Store, Timeline, World};
 
 const MAX_CELLS: u64 = 1_000_000;
 const TICKS: u64 = 1000;
-const REWIND: usize = 100;
+const REWIND: u64 = 100;
+const BUG_AT: u64 = 937;
 const READERS: usize = 2;
 const LIFESPAN: u64 = 400;
 const ENERGY_PER_CELL: u64 = 1000;
@@ -94,6 +94,11 @@ fn step(draft: &mut Draft) {
     for (.., position) in dying {
         draft.spawn(pond.new_cell(position));
     }
+    if pond.tick == BUG_AT {
+        // The planted bug: the cell with the longest life ahead of it breaks the speed limit.
+        let cells = draft.query_mut::<(&mut Velocity, &DiesAt)>();
+        cells.max_by_key(|(_, dies_at)| dies_at.0).expect("there are cells").0.0[0] = 50.0;
+    }
     draft.set_resource(pond);
 }
 
@@ -125,27 +130,44 @@ fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String>
     }
 }
 
-/// Runs the simulation, publishing each tick. Returns the last versions, oldest first.
-fn simulate(store: &Store) -> VecDeque<Snapshot> {
-    let mut past = VecDeque::new();
+/// Runs the simulation, publishing each tick. Returns the last versions.
+fn simulate(store: &Store) -> Timeline {
+    let mut timeline = Timeline::new();
+    timeline.set_tick_limit(Some(REWIND + 1));
     let start = Instant::now();
     for tick in 1..=TICKS {
-        // A version is a value. Keeping one copies nothing, and any collection will do.
-        past.push_back(store.snapshot());
-        if past.len() > REWIND {
-            past.pop_front();
-        }
         let snapshot = store.update(step);
+        // A version is a value. Keeping one copies nothing.
+        timeline.record(tick, World::clone(&snapshot));
         if tick % (TICKS / 5) == 0 {
             println!("  tick {tick:>4} of {TICKS}: {} cells", snapshot.len());
         }
     }
     println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
-    past
+    println!("  the last {} ticks hold {} kB", timeline.len(), timeline.heap_bytes() / 1000);
+    timeline
+}
+
+/// Finds the tick at which a cell first went too fast, and what happened to it then.
+fn hunt(timeline: &Timeline) -> Result<(), String> {
+    let too_fast = |velocity: &Velocity| velocity.0[0] > 1.0;
+    let found = timeline.bisect(.., |world| world.query::<&Velocity>().any(too_fast));
+    let Bisection::Found { last_good, first_bad } = found else {
+        return Err(format!("the hunt ended with {found:?}"));
+    };
+    let [good, bad] = [last_good, first_bad].map(|tick| timeline.at(tick).expect("it was found"));
+    let diff = good.diff(&bad);
+    let culprit = diff.changes::<Velocity>().find(|change| change.after.is_some_and(too_fast));
+    println!("A cell first goes too fast at tick {first_bad}:");
+    for difference in diff.differences().filter(|it| it.id() == culprit.map(|change| change.id)) {
+        println!("  {difference}");
+    }
+    Ok(())
 }
 
 /// Steps back, looks at one cell, and runs forward again.
-fn travel(store: &Store, past: &World) -> Result<(), String> {
+fn travel(store: &Store, timeline: &Timeline) -> Result<(), String> {
+    let past = &timeline.at(TICKS - REWIND).ok_or("that tick is not kept")?;
     let present = store.snapshot();
     let start = Instant::now();
     store.publish(past.clone());
@@ -185,7 +207,12 @@ fn run() -> Result<(), String> {
     thread::scope(|scope| {
         let reader = || watch(&store, cells * ENERGY_PER_CELL, &done);
         let readers = [reader; READERS].map(|reader| scope.spawn(reader));
-        let outcome = scope.spawn(|| travel(&store, &simulate(&store)[0])).join();
+        let outcome = scope.spawn(|| {
+            let timeline = simulate(&store);
+            hunt(&timeline)?;
+            travel(&store, &timeline)
+        });
+        let outcome = outcome.join();
         done.store(true, Ordering::Relaxed);
         for reader in readers {
             let checked = reader.join().map_err(|_| "a reader panicked")??;

@@ -17,17 +17,24 @@ mod world;
 
 mod scene;
 
+mod diff;
+
+mod merge;
+
 mod history;
 mod store;
+mod timeline;
 
 #[cfg(test)]
 mod model;
 
 pub use component::{Component, Opaque};
+pub use diff::{Change, Diff, Difference};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
-pub use history::{History, Revision};
+pub use history::{History, Revision, Step};
 pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
+pub use merge::{Conflict, MergeError, Side};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
@@ -35,6 +42,7 @@ pub use scene::{
     Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
+pub use timeline::{Bisection, Timeline};
 pub use uuid::Uuid;
 pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 
@@ -42,4 +50,5 @@ pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/scenes.md")]
+#[doc = include_str!("../docs/time.md")]
 struct Manual;

@@ -36,3 +36,10 @@ impl Debug for ComponentRef<'_> {
         self.0.fmt(f)
     }
 }
+
+impl PartialEq for ComponentRef<'_> {
+    /// Compares as worlds do. Values of different types differ.
+    fn eq(&self, other: &Self) -> bool {
+        self.0.same(other.0)
+    }
+}

@@ -1,12 +1,13 @@
 //! A persistent map from types to values: an entity's components, or a world's resources.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::fmt::{self, Debug};
 
 use rpds::RedBlackTreeMapSync;
 
 use crate::component::{Component, reject_reference};
-use crate::storage::Value;
+use crate::storage::{Meter, Value, map_entry_bytes};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct TypeMap(RedBlackTreeMapSync<TypeId, Value>);
@@ -31,18 +32,48 @@ impl TypeMap {
         self.0.get_mut(&TypeId::of::<T>())?.downcast_mut()
     }
 
+    pub fn by_id(&self, component: TypeId) -> Option<&Value> {
+        self.0.get(&component)
+    }
+
     pub fn set(&mut self, value: Value) {
-        // Held until the map is whole again, since its destructor may panic.
-        let _replaced = self.0.get(&value.component_id()).cloned();
-        self.0.insert_mut(value.component_id(), value);
+        self.put(value.component_id(), Some(value));
     }
 
     #[track_caller]
     pub fn remove<T: Component>(&mut self) -> Option<Value> {
         self.get::<T>()?;
-        let removed = self.0.get(&TypeId::of::<T>()).cloned();
-        self.0.remove_mut(&TypeId::of::<T>());
-        removed
+        self.put(TypeId::of::<T>(), None)
+    }
+
+    /// Sets a value of this type, or removes it. The old one is returned, so that its destructor,
+    /// which may panic, runs when the map is whole again.
+    pub fn put(&mut self, component: TypeId, value: Option<Value>) -> Option<Value> {
+        let old = self.by_id(component).cloned();
+        match value {
+            Some(value) => self.0.insert_mut(component, value),
+            None => drop(self.0.remove_mut(&component)),
+        }
+        old
+    }
+
+    /// The values that differ, on each side, in the order of type names.
+    pub fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (Option<&'a Value>, Option<&'a Value>)> {
+        let all = self.values().chain(other.values());
+        let types = BTreeSet::from_iter(all.map(|value| (value.type_name(), value.component_id())));
+        let pairs = types.into_iter().map(|(_, id)| (self.by_id(id), other.by_id(id)));
+        pairs.filter(|(ours, theirs)| ours != theirs)
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        for value in self.values() {
+            if meter.enter_box(value.as_dyn()) {
+                meter.add(2 * map_entry_bytes::<TypeId, Value>());
+            }
+        }
     }
 
     /// In the order of `TypeId`s, which must never show.

@@ -5,7 +5,9 @@
 
 mod action;
 mod compare;
+mod diff;
 mod history;
+mod merge;
 mod plain;
 mod scene;
 

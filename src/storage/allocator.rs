@@ -1,8 +1,11 @@
 //! Issues spawned ids, and remembers enough never to issue one twice.
 
-use super::column::Column;
+use std::collections::BTreeMap;
+
+use super::column::{AnyColumn, Column};
 use super::free_list::FreeList;
 use super::key_set::KeySet;
+use super::meter::Meter;
 use crate::id::{EntityId, IdPolicy, Key};
 
 /// For each spawned index: the latest generation that it has seen, and whether it is free.
@@ -74,15 +77,32 @@ impl Allocator {
 
     /// Raises each slot to the generation that `other` has seen, at the cost of what differs.
     pub fn absorb(&mut self, other: &Self, alive: &KeySet) {
-        let ours = self.latest.clone();
-        let recycled =
-            (other.latest.differences(&ours)).filter_map(|(key, theirs, _)| Some((key, *theirs?)));
-        let first_used = (self.fresh..other.fresh).map(|index| (Key::spawned(index as u32), 0));
-        for (key, generation) in first_used.chain(recycled) {
+        let ours = self.clone();
+        for (key, generation) in other.ahead_of(&ours) {
             if self.raise(key, generation) && !alive.contains(key) {
                 self.vacate(key);
             }
         }
+    }
+
+    /// For each slot that has gone further here than in `base`, the first id after the base's.
+    pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
+        let next = |key| base.latest(key).map_or(0, |latest| latest.wrapping_add(1));
+        let first = |key: Key| (key, key.id(next(key) & self.policy.max_generation()));
+        self.ahead_of(base).map(|(key, _)| first(key)).collect()
+    }
+
+    /// The generations that this allocator has seen and `other` has not. A slot may come twice.
+    fn ahead_of<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (Key, u32)> {
+        let first_used = (other.fresh..self.fresh).map(|index| (Key::spawned(index as u32), 0));
+        let recycled = (self.latest.differences(&other.latest))
+            .filter_map(|(key, ours, _)| Some((key, *ours?)));
+        first_used.chain(recycled).filter(|&(key, generation)| other.latest(key) < Some(generation))
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.latest.measure(meter);
+        self.free.measure(meter);
     }
 
     /// `None` for a slot that was never used.
@@ -129,7 +149,7 @@ impl Allocator {
     pub fn check(&self, occupants: &[EntityId]) {
         use std::collections::BTreeSet;
 
-        super::column::AnyColumn::check(&self.latest);
+        AnyColumn::check(&self.latest);
         let below_fresh = u64::from(*self.policy.indexes().start())..self.fresh;
         let mut used: BTreeSet<_> = below_fresh.map(|index| Key::spawned(index as u32)).collect();
         used.extend(self.latest.keys());

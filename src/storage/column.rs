@@ -4,9 +4,10 @@ use std::any::{Any, TypeId, type_name};
 use std::sync::Arc as Boxed;
 
 use super::mask::Mask;
+use super::meter::Meter;
 use super::page::{Page, is_inline};
 use super::tree::{FANOUT, Leaf, Tree};
-use super::value::Value;
+use super::value::{AnyValue, Value};
 use crate::component::{Component, same};
 use crate::id::{EntityId, Key, PAGE_SLOTS};
 
@@ -132,6 +133,16 @@ impl<T: Component> Column<T> {
             })
             .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
     }
+
+    /// The keys of the [`differences`](Self::differences). `None` stands for an empty column.
+    pub fn keys_unlike(&self, other: Option<&Self>) -> Vec<Key> {
+        self.differences(other.unwrap_or(&Self::Empty)).map(|(key, ..)| key).collect()
+    }
+
+    /// Like [`AnyColumn::measure`], for a column that has an inverse index.
+    pub fn measure_indexed(&self, meter: &mut Meter, index_bytes: usize) {
+        self.measure_with(meter, &|page, meter| page.measure(meter, index_bytes));
+    }
 }
 
 /// A column of any component type.
@@ -145,7 +156,11 @@ pub trait AnyColumn: Any + Send + Sync {
     fn contains(&self, key: Key) -> bool;
     /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
     fn value(&self, key: Key) -> Option<Value>;
+    fn get_any(&self, key: Key) -> Option<&dyn AnyValue>;
     fn discard(&mut self, key: Key);
+    /// As [`Column::keys_unlike`].
+    fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key>;
+    fn measure(&self, meter: &mut Meter);
     /// Whether `other` is a column of this type with the same values at the same keys.
     fn same(&self, other: &dyn AnyColumn) -> bool;
     /// Panics unless the column is well formed. Returns its keys.
@@ -180,6 +195,18 @@ impl<T: Component> AnyColumn for Column<T> {
         } else {
             self.page(key.page())?.get_box(key.slot()).cloned().map(Value::from)
         }
+    }
+
+    fn get_any(&self, key: Key) -> Option<&dyn AnyValue> {
+        Some(self.get(key)?)
+    }
+
+    fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key> {
+        self.keys_unlike(other.and_then(<dyn AnyColumn>::downcast))
+    }
+
+    fn measure(&self, meter: &mut Meter) {
+        self.measure_indexed(meter, 0);
     }
 
     fn discard(&mut self, key: Key) {

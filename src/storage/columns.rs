@@ -6,6 +6,7 @@ use triomphe::Arc;
 
 use super::column::{AnyColumn, Column};
 use super::cow::{make_mut, make_mut_if};
+use super::meter::Meter;
 use super::places::Places;
 use super::value::Value;
 use crate::component::{Component, reject_reference};
@@ -51,6 +52,41 @@ impl Columns {
     /// The columns that are not empty.
     pub fn iter(&self) -> impl Iterator<Item = &dyn AnyColumn> {
         self.list.iter().map(|column| &***column).filter(|column| !column.is_empty())
+    }
+
+    pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
+        Some(&**self.list[self.places.get(component)?])
+    }
+
+    /// The columns of each type that either side has, in the order of type names.
+    pub fn pairs<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (Option<&'a dyn AnyColumn>, Option<&'a dyn AnyColumn>)> {
+        let mut types: Vec<_> = self.iter().chain(other.iter()).map(AnyColumn::component).collect();
+        types.sort();
+        types.dedup();
+        types.into_iter().map(|(_, component)| (self.by_id(component), other.by_id(component)))
+    }
+
+    /// Sets a value of this type, or removes it.
+    pub fn put(&mut self, component: TypeId, key: Key, value: Option<Value>) {
+        match (value, self.places.get(component)) {
+            (Some(value), _) => value.store(self, key),
+            (None, Some(place)) => make_mut(&mut self.list[place]).discard(key),
+            (None, None) => {}
+        }
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.places.measure(meter);
+        meter.add(self.list.capacity() * size_of::<SharedColumn>());
+        for column in &self.list {
+            if meter.enter(&**column) {
+                meter.add(size_of_val(&***column));
+                column.measure(meter);
+            }
+        }
     }
 
     /// The values at `key`.

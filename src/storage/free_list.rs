@@ -4,6 +4,7 @@ use imbl::OrdMap;
 
 use super::column::Column;
 use super::key_set::KeySet;
+use super::meter::{Meter, map_entry_bytes};
 use crate::id::{IdPolicy, Key};
 
 /// How many indexes must be waiting before [`IdPolicy::Packed24x8`] reuses the oldest.
@@ -54,6 +55,16 @@ impl FreeList {
         match self {
             Self::LowestFirst(keys) => drop(keys.remove(key)),
             Self::OldestFirst(queue) => queue.remove(key),
+        }
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        match self {
+            Self::LowestFirst(keys) => keys.measure(meter),
+            Self::OldestFirst(queue) => {
+                meter.add(size_of::<Queue>());
+                queue.tickets.measure_indexed(meter, map_entry_bytes::<u64, Key>());
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use imbl::OrdMap;
 use uuid::Uuid;
 
 use super::column::Column;
+use super::meter::{Meter, map_entry_bytes};
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, Key};
 
@@ -86,6 +87,10 @@ impl Guids {
         if self.policy == other.policy {
             self.drawn = self.drawn.max(other.drawn);
         }
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.column.measure_indexed(meter, map_entry_bytes::<Uuid, EntityId>());
     }
 
     /// Panics unless the index mirrors the column, and the policy is met.

@@ -5,7 +5,8 @@
 
 use std::iter::successors;
 
-use super::column::Column;
+use super::column::{AnyColumn, Column};
+use super::meter::Meter;
 use crate::id::EntityId;
 
 /// Where a child stands.
@@ -104,6 +105,11 @@ impl Hierarchy {
         }
     }
 
+    pub fn measure(&self, meter: &mut Meter) {
+        self.links.measure(meter);
+        [&self.next, &self.first, &self.last].into_iter().for_each(|column| column.measure(meter));
+    }
+
     /// Makes neighbours of two children. `None` stands for the end of the list.
     fn join(&mut self, parent: EntityId, left: Option<EntityId>, right: Option<EntityId>) {
         match left {
@@ -119,8 +125,6 @@ impl Hierarchy {
     /// Panics unless the links form a forest of living entities, with which the rest agrees.
     #[cfg(test)]
     pub fn check(&self, roster: &super::Roster) {
-        use super::column::AnyColumn;
-
         let parents = AnyColumn::check(&self.first);
         assert_eq!(parents, AnyColumn::check(&self.last));
         let (mut listed, mut reachable) = (0, 0);

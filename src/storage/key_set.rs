@@ -1,6 +1,7 @@
 //! A persistent set of keys, at one bit each.
 
 use super::mask::Mask;
+use super::meter::Meter;
 use super::tree::{Leaf, Tree};
 use crate::id::Key;
 
@@ -36,6 +37,10 @@ impl KeySet {
             self.prune(key.page());
         }
         true
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.measure_with(meter, &|_, _| {});
     }
 
     #[inline]

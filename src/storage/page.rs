@@ -7,6 +7,7 @@ use triomphe::Arc;
 
 use super::cow::{copy, make_mut};
 use super::mask::Mask;
+use super::meter::Meter;
 use super::tree::Leaf;
 use crate::id::PAGE_SLOTS;
 
@@ -260,6 +261,23 @@ impl<T: Clone> Page<T> {
                 (Values::Boxed(a), Values::Boxed(b)) => Arc::ptr_eq(a, b),
                 _ => false,
             }
+    }
+
+    /// Visits the values. Each stands for `index_bytes` more, in an index that cannot be visited.
+    pub fn measure(&self, meter: &mut Meter, index_bytes: usize) {
+        match &self.values {
+            Values::Dense(values, _) if meter.enter(&**values) => {
+                meter.add(PAGE_SLOTS * index_bytes);
+            }
+            Values::Packed(values) if meter.enter(&**values) => {
+                meter.add(values.capacity() * size_of::<T>() + values.len() * index_bytes);
+            }
+            Values::Boxed(boxes) if meter.enter(&**boxes) => {
+                meter.add(boxes.capacity() * size_of::<Boxed<T>>());
+                boxes.iter().for_each(|value| _ = meter.enter_box(&**value));
+            }
+            _ => {}
+        }
     }
 
     /// Panics unless the layout suits the type and the mask.

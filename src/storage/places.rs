@@ -5,6 +5,8 @@ use std::hash::{Hash, Hasher};
 
 use triomphe::Arc;
 
+use super::meter::Meter;
+
 /// An immutable hash table with linear probing, at most a quarter full.
 ///
 /// Every edit by id starts here. With the hash worked out at compile time a hit takes a mask and a
@@ -24,6 +26,10 @@ impl Places {
             table[at] = Some((id, place));
         }
         Self(table.into())
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        meter.enter(&*self.0);
     }
 
     #[inline]

@@ -1,9 +1,12 @@
 //! Which ids are alive in a world.
 
+use std::collections::BTreeMap;
+
 use super::allocator::Allocator;
-use super::column::Column;
+use super::column::{AnyColumn, Column};
 use super::key_set::KeySet;
 use super::mask::Mask;
+use super::meter::Meter;
 use crate::error::Error;
 use crate::id::{EntityId, IdPolicy, Key, Origin};
 
@@ -146,6 +149,17 @@ impl Roster {
         self.allocator = allocator;
     }
 
+    /// See [`Allocator::issued_since`].
+    pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
+        self.allocator.issued_since(&base.allocator)
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.alive.measure(meter);
+        self.generations.measure(meter);
+        self.allocator.measure(meter);
+    }
+
     #[inline]
     fn generation(&self, key: Key) -> u32 {
         self.generations.get(key).copied().unwrap_or(0)
@@ -182,7 +196,7 @@ impl Roster {
     #[cfg(test)]
     pub fn check(&self) {
         self.alive.check();
-        super::column::AnyColumn::check(&self.generations);
+        AnyColumn::check(&self.generations);
         let mut ids: Vec<_> = self.alive.keys().filter_map(|key| self.occupant(key)).collect();
         assert_eq!(ids.len(), self.len);
         assert!(ids.iter().all(|&id| self.policy().admits(id)));

@@ -7,6 +7,7 @@ use triomphe::Arc;
 
 use super::cow::{make_mut, make_mut_if};
 use super::mask::Mask;
+use super::meter::Meter;
 
 /// The bits of a page number that one level consumes. Five puts a million entities three
 /// pointers from the root, and keeps the path that an edit copies near 2 KiB.
@@ -218,6 +219,23 @@ impl<P: Leaf> Tree<P> {
             (Self::Twig(a), Self::Twig(b)) => Arc::ptr_eq(a, b),
             (Self::Branch(a), Self::Branch(b)) => Arc::ptr_eq(a, b),
             _ => false,
+        }
+    }
+
+    /// Visits the nodes, and calls `page` for the pages of those that `meter` enters.
+    pub fn measure_with(&self, meter: &mut Meter, page: &impl Fn(&P, &mut Meter)) {
+        let entered = match self {
+            Self::Empty => false,
+            Self::Lone(lone) => meter.enter(&**lone),
+            Self::Twig(twig) => meter.enter(&**twig),
+            Self::Branch(branch) => meter.enter(&**branch),
+        };
+        match self {
+            _ if !entered => {}
+            Self::Branch(branch) => {
+                branch.children.iter().for_each(|it| it.measure_with(meter, page));
+            }
+            _ => self.pages().1.iter().for_each(|it| page(it, meter)),
         }
     }
 

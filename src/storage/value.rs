@@ -15,7 +15,7 @@ pub struct Value(Arc<dyn AnyValue>);
 /// A value of any component type.
 pub trait AnyValue: Any + Debug + Send + Sync {
     fn type_name(&self) -> &'static str;
-    fn same(&self, other: &Value) -> bool;
+    fn same(&self, other: &dyn AnyValue) -> bool;
     fn store(self: Arc<Self>, columns: &mut Columns, key: Key);
 }
 
@@ -24,7 +24,7 @@ impl<T: Component> AnyValue for T {
         type_name::<T>()
     }
 
-    fn same(&self, other: &Value) -> bool {
+    fn same(&self, other: &dyn AnyValue) -> bool {
         other.downcast().is_some_and(|other| same(self, other))
     }
 
@@ -34,6 +34,10 @@ impl<T: Component> AnyValue for T {
 }
 
 impl dyn AnyValue {
+    pub fn component_id(&self) -> TypeId {
+        (self as &dyn Any).type_id()
+    }
+
     pub fn downcast<T: Component>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
     }
@@ -49,7 +53,7 @@ impl Value {
     }
 
     pub fn component_id(&self) -> TypeId {
-        (&*self.0 as &dyn Any).type_id()
+        self.as_dyn().component_id()
     }
 
     pub fn downcast<T: Component>(&self) -> Option<&T> {
@@ -89,7 +93,7 @@ impl<T: Component> From<Arc<T>> for Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        (*self.0).same(other)
+        (*self.0).same(other.as_dyn())
     }
 }
 

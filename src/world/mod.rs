@@ -4,6 +4,7 @@ mod builder;
 mod debug;
 mod draft;
 mod edits;
+mod memory;
 mod state;
 mod view;
 
@@ -11,6 +12,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::WorldBuilder;
 pub use draft::Draft;
+pub(crate) use memory::Budget;
 pub(crate) use state::State;
 use triomphe::Arc;
 pub use view::{View, ViewMut};

@@ -22,6 +22,11 @@ pub fn movers(count: i32) -> (World, Vec<EntityId>) {
     (draft.finish(), ids)
 }
 
+/// A world that has only a number, as a resource.
+pub fn counted(n: u32) -> World {
+    World::new().edit(|draft| draft.set_resource(n))
+}
+
 /// The message with which `f` panics.
 #[track_caller]
 pub fn panic_message<R>(f: impl FnOnce() -> R) -> String {

@@ -3,9 +3,12 @@
 mod fixtures;
 
 mod costs;
+mod diff;
 mod entity;
 mod history;
 mod ids;
+mod memory;
+mod merge;
 mod panics;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -13,5 +16,6 @@ mod query;
 mod scene;
 mod slices;
 mod store;
+mod timeline;
 mod transforms;
 mod world;

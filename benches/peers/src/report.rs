@@ -106,5 +106,9 @@ pub fn seconds(time: f64) -> String {
 }
 
 pub fn bytes(count: f64) -> String {
-    if count < 1e3 { format!("{count:.1} B") } else { format!("{count:.0} B") }
+    match count {
+        1e6.. => format!("{:.1} MB", count / 1e6),
+        1e3.. => format!("{count:.0} B"),
+        _ => format!("{count:.1} B"),
+    }
 }

@@ -6,6 +6,7 @@ mod memory;
 mod queries;
 mod scenes;
 mod threads;
+mod time;
 mod versions;
 
 use crate::report::Report;
@@ -16,6 +17,7 @@ pub fn run(report: &mut Report) {
     edits::run(report);
     versions::run(report);
     scenes::run(report);
+    time::run(report);
     memory::run(report);
     threads::run(report);
 }

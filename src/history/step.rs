@@ -1,0 +1,51 @@
+//! One version in a history.
+
+use crate::world::World;
+
+/// Names one [`Step`] of a [`History`](crate::History). A later commit has a greater revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Revision(pub(super) u64);
+
+/// One version in a [`History`](crate::History), as a history panel lists it.
+#[derive(Clone, Debug)]
+pub struct Step<T = ()> {
+    pub(super) revision: Revision,
+    pub(super) parent: Option<Revision>,
+    /// The last is the one that a redo goes to.
+    pub(super) children: Vec<Revision>,
+    pub(super) label: Box<str>,
+    pub(super) world: World,
+    pub(super) value: T,
+}
+
+impl<T> Step<T> {
+    /// The name of this step.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// The step that an undo goes to from here. `None` for the oldest.
+    pub fn parent(&self) -> Option<Revision> {
+        self.parent
+    }
+
+    /// The label that it was committed with. That of the version a history starts at is empty.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The world that was committed.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Your value, as it was when the history last left this step.
+    pub fn value(&self) -> &T {
+        &self.value
+    }
+
+    /// What the step takes beside its world, in a map whose nodes are a little over half full.
+    pub(super) fn overhead(&self) -> usize {
+        size_of::<(Revision, Self)>() * 11 / 6 + size_of::<[Revision; 4]>() + self.label.len()
+    }
+}

@@ -1,0 +1,94 @@
+//! Which entity a merge leaves in each slot.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Changes, Conflict, Merger, Side};
+use crate::diff::Difference;
+use crate::id::{EntityId, Key};
+use crate::world::World;
+
+impl Merger<'_> {
+    /// Settles [`owners`](Self::owners), and brings in the components of the entities that come
+    /// from their side. Returns those.
+    pub(super) fn merge_occupants(&mut self, their_changes: &Changes) -> Vec<EntityId> {
+        let our_diff = self.base.diff(self.ours);
+        let our_changes: Vec<_> = our_diff.differences().collect();
+        let (our_edits, their_edits) = (edited(&our_changes), edited(their_changes));
+        let clashes = self.issued_by_both();
+
+        let mut keys = BTreeSet::from_iter(clashes.keys().copied());
+        keys.extend(our_changes.iter().chain(their_changes).filter_map(|change| match change {
+            Difference::Spawned { id } | Difference::Despawned { id } => Some(id.key()),
+            _ => None,
+        }));
+        for key in keys {
+            let [base, ours, theirs] =
+                [self.base, self.ours, self.theirs].map(|it| occupant(it, key));
+            let conflict = match (base, clashes.get(&key)) {
+                (Some(_), _) if ours == base && theirs == base => continue,
+                (_, Some(&id)) => Some(Conflict::IdClash { id }),
+                (Some(id), _) if ours == base && our_edits.contains(&id) => {
+                    Some(Conflict::Despawned { id, by: Side::Theirs })
+                }
+                (Some(id), _) if theirs == base && their_edits.contains(&id) => {
+                    Some(Conflict::Despawned { id, by: Side::Ours })
+                }
+                _ if ours == base || theirs == base => None,
+                _ if ours == theirs && ours.is_none_or(|id| self.is_same_on_both(id)) => continue,
+                _ => theirs.and(ours).map(|id| Conflict::IdClash { id }),
+            };
+            let owner = match conflict {
+                Some(conflict) => self.decide(conflict),
+                None if ours == base || (ours.is_none() && theirs != base) => Side::Theirs,
+                None => Side::Ours,
+            };
+            self.owners.insert(key, owner);
+        }
+
+        let theirs = self.owners.iter().filter(|&(_, &owner)| owner == Side::Theirs);
+        let keys: Vec<_> = theirs.map(|(&key, _)| key).collect();
+        keys.into_iter().filter_map(|key| self.take_their_occupant(key)).collect()
+    }
+
+    /// The first id that our side issued in each slot that both sides spawned into.
+    fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
+        let issued = |side: &World| side.state().roster.issued_since(&self.base.state().roster);
+        let (mut ours, theirs) = (issued(self.ours), issued(self.theirs));
+        ours.retain(|key, _| theirs.contains_key(key));
+        ours
+    }
+
+    fn is_same_on_both(&self, id: EntityId) -> bool {
+        self.ours.entity(id) == self.theirs.entity(id)
+            && self.ours.parent(id) == self.theirs.parent(id)
+    }
+
+    fn take_their_occupant(&mut self, key: Key) -> Option<EntityId> {
+        let state = self.draft.state_mut();
+        if let Some(id) = state.roster.occupant(key) {
+            while let Some(child) = state.hierarchy.last_child(id) {
+                state.hierarchy.unlink(child);
+            }
+            state.despawn(id);
+        }
+        let id = occupant(self.theirs, key)?;
+        state.roster.insert(id).expect("the slot is vacant, and both sides have one policy");
+        for value in self.theirs.state().columns.row(key) {
+            value.store(&mut state.columns, key);
+        }
+        Some(id)
+    }
+}
+
+fn occupant(world: &World, key: Key) -> Option<EntityId> {
+    world.state().roster.occupant(key)
+}
+
+/// The entities that were changed or moved, or that gained a child.
+fn edited(changes: &Changes) -> BTreeSet<EntityId> {
+    let new_parents = changes.iter().filter_map(|change| match change {
+        Difference::Parent { after, .. } => *after,
+        _ => None,
+    });
+    changes.iter().filter_map(Difference::id).chain(new_parents).collect()
+}

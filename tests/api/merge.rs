@@ -1,0 +1,124 @@
+use stillframe::{
+    Conflict, Draft, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
+};
+
+use crate::fixtures::{Pos, movers, on_small_stack};
+
+fn only_conflict(base: &World, ours: &World, theirs: &World) -> Conflict {
+    let error = World::merge(base, ours, theirs).unwrap_err();
+    let [conflict] = error.conflicts() else { panic!("{error}") };
+    conflict.clone()
+}
+
+/// The merge when every conflict goes our way, and when it goes theirs.
+fn both_ways(base: &World, ours: &World, theirs: &World) -> [World; 2] {
+    [Side::Ours, Side::Theirs]
+        .map(|side| World::merge_with(base, ours, theirs, |_| Some(side)).unwrap())
+}
+
+/// Each fork spawns a child of one parent, and an entity that refers to it.
+fn spawning_forks(mut base: Draft) -> (EntityId, [World; 3]) {
+    let parent = base.spawn(());
+    let fork = |name: &'static str| {
+        base.snapshot().edit(|draft| {
+            let child = draft.spawn_child(parent, (name,)).unwrap();
+            draft.spawn((child,));
+        })
+    };
+    (parent, [base.snapshot(), fork("ours"), fork("theirs")])
+}
+
+#[test]
+fn forks_that_both_spawn_merge_under_unique_ids() {
+    let (parent, [base, ours, theirs]) =
+        spawning_forks(World::builder().ids(IdPolicy::Unique).build().draft());
+    let merged = World::merge(&base, &ours, &theirs).unwrap();
+    let referred = merged.query::<&EntityId>().map(|&id| merged.get::<&str>(id).unwrap());
+    assert!(referred.eq(&["ours", "theirs"]));
+    assert!(merged.children(parent).eq(ours.children(parent).chain(theirs.children(parent))));
+}
+
+#[test]
+fn forks_that_both_spawn_clash_under_generational_ids_even_after_a_despawn() {
+    let (_, [base, ours, theirs]) = spawning_forks(Draft::new());
+    let error = World::merge(&base, &ours, &theirs).unwrap_err();
+    assert!(error.to_string().contains("both sides spawned an entity as 1v0"), "{error}");
+    assert_eq!(both_ways(&base, &ours, &theirs), [ours.clone(), theirs]);
+
+    let briefly = base.edit(|draft| {
+        let id = draft.spawn(());
+        draft.despawn(id).unwrap();
+    });
+    assert!(matches!(only_conflict(&base, &ours, &briefly), Conflict::IdClash { .. }));
+}
+
+#[test]
+fn seeded_forks_clash_on_guids_and_the_loser_gets_a_new_one() {
+    let builder = World::builder().ids(IdPolicy::Unique).guids(GuidPolicy::Seeded(3));
+    let (_, [base, ours, theirs]) = spawning_forks(builder.build().draft());
+    let error = World::merge(&base, &ours, &theirs).unwrap_err();
+    assert!(matches!(error.conflicts(), [Conflict::DuplicateGuid { .. }, _]));
+    for (merged, winner) in both_ways(&base, &ours, &theirs).iter().zip([&ours, &theirs]) {
+        assert!(winner.ids().all(|id| merged.guid(id) == winner.guid(id)));
+        assert_eq!(merged.ids().filter_map(|id| merged.find_guid(merged.guid(id)?)).count(), 5);
+    }
+}
+
+#[test]
+fn each_kind_of_conflict_is_named_and_either_side_can_win() {
+    let (base, ids) = movers(4);
+    let [a, b, c, d] = ids[..] else { unreachable!() };
+    let base = base
+        .edit(|draft| [b, c, d].iter().for_each(|&id| draft.attach(id, a, Keep::Local).unwrap()));
+    let attach =
+        |child, parent| base.edit(|draft| draft.attach(child, parent, Keep::Local).unwrap());
+    let set = |n| base.set(b, Pos(n)).unwrap();
+    let resource = |n: u8| base.edit(|draft| draft.set_resource(n));
+    let guid = |id, n| base.edit(|draft| draft.set_guid(id, Uuid::from_u128(n)).unwrap());
+    for (ours, theirs, message) in [
+        (set(8), set(9), "both sides changed the `api::fixtures::Pos` of entity 1v0"),
+        (set(8), base.remove::<Pos>(b).unwrap(), "both sides changed the `api::fixtures::Pos`"),
+        (resource(1), resource(2), "both sides changed the resource `u8`"),
+        (guid(a, 1), guid(a, 2), "both sides changed the GUID of entity 0v0"),
+        (guid(a, 1), guid(b, 1), "our entity 0v0 and their entity 1v0 both have the GUID"),
+        (attach(b, c), attach(b, d), "both sides changed the parent of entity 1v0"),
+        (attach(b, a), attach(c, a), "both sides reordered the children of entity 0v0"),
+        (set(8), base.despawn(b).unwrap(), "their side despawned entity 1v0, which ours changed"),
+        (base.despawn(b).unwrap(), set(8), "our side despawned entity 1v0, which theirs changed"),
+        (attach(b, c), attach(c, b), "the parents would form a cycle: 2v0 under 1v0 under 2v0"),
+    ] {
+        let conflict = only_conflict(&base, &ours, &theirs).to_string();
+        assert!(conflict.starts_with(message), "{conflict}");
+        assert_eq!(both_ways(&base, &ours, &theirs), [ours, theirs], "{conflict}");
+    }
+}
+
+#[test]
+fn a_child_whose_new_parent_is_despawned_is_kept() {
+    let (base, ids) = movers(2);
+    let ours = base.despawn(ids[0]).unwrap();
+    let theirs = base.edit(|draft| draft.attach(ids[1], ids[0], Keep::Local).unwrap());
+    assert!(matches!(
+        only_conflict(&base, &ours, &theirs),
+        Conflict::Despawned { by: Side::Ours, .. }
+    ));
+    assert_eq!(both_ways(&base, &ours, &theirs), [ours, theirs]);
+}
+
+#[test]
+fn worlds_of_different_id_policies_do_not_merge() {
+    let other = World::builder().ids(IdPolicy::Unique).build();
+    let error = World::merge(&World::new(), &World::new(), &other).unwrap_err();
+    assert!(matches!(error, MergeError::IdPolicies { other: IdPolicy::Unique, .. }));
+}
+
+#[test]
+fn a_deep_chain_merges_on_a_small_stack() {
+    on_small_stack(|| {
+        let (base, ids) = movers(100_000);
+        let chain = base.edit(|draft| {
+            ids.windows(2).for_each(|pair| draft.attach(pair[0], pair[1], Keep::Local).unwrap());
+        });
+        assert_eq!(World::merge(&base, &base, &chain).unwrap(), chain);
+    });
+}
