@@ -55,9 +55,9 @@ impl World {
         self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
     }
 
-    /// The entities without a parent, in ascending id order. A look-up per entity in the world.
+    /// The entities without a parent, in ascending id order. A look-up per page and per root.
     pub fn roots(&self) -> impl Iterator<Item = EntityId> {
-        self.ids().filter(|&id| self.state().hierarchy.link(id).is_none())
+        self.state().hierarchy.roots(&self.state().roster)
     }
 
     fn resolve(&self, place: Place) -> Result<Link, Error> {

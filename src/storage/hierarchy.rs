@@ -7,7 +7,9 @@ use std::iter::successors;
 
 use super::column::{AnyColumn, Column};
 use super::meter::Meter;
-use crate::id::EntityId;
+use super::roster::Roster;
+use super::tree::Leaf;
+use crate::id::{EntityId, Key};
 
 /// Where a child stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +51,14 @@ impl Hierarchy {
 
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
+    }
+
+    /// The living entities that have no link, found by masks.
+    pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
+        roster.alive().iter().flat_map(move |(number, &alive)| {
+            let roots = self.links.page(number).map_or(alive, |page| alive & !*page.mask());
+            roots.slots().filter_map(move |slot| roster.occupant(Key::new(number, slot)))
+        })
     }
 
     /// `id`, its parent, and so on up to the root.
@@ -124,7 +134,7 @@ impl Hierarchy {
 
     /// Panics unless the links form a forest of living entities, with which the rest agrees.
     #[cfg(test)]
-    pub fn check(&self, roster: &super::Roster) {
+    pub fn check(&self, roster: &Roster) {
         let parents = AnyColumn::check(&self.first);
         assert_eq!(parents, AnyColumn::check(&self.last));
         let (mut listed, mut reachable) = (0, 0);
