@@ -1,14 +1,18 @@
 //! A colony of 100,000 cells that move, die and are born, watched by other threads, and then taken
 //! back in time to find a planted bug.
 //!
-//!     cargo run --release --example time_travel [CELLS]
+//!     cargo run --release --example time_travel -- [CELLS] [--record FILE]
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use stillframe::{Bisection, Draft, EntityId, Store, Timeline, World};
+use serde::{Deserialize, Serialize};
+use stillframe::{
+    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Recorder, Registry, Store, Timeline,
+    World,
+};
 
 const MAX_CELLS: u64 = 1_000_000;
 const TICKS: u64 = 1000;
@@ -18,23 +22,25 @@ const READERS: usize = 2;
 const LIFESPAN: u64 = 400;
 const ENERGY_PER_CELL: u64 = 1000;
 
-// Any type with these three derives is a component. There is nothing to register.
+type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+// Any `Clone + Debug + PartialEq` type is a component. Serde is only for the recording.
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Position([f32; 2]);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Velocity([f32; 2]);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Energy(u64);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct DiesAt(u64);
 
 /// A resource: a value that belongs to the whole world. All state lives in the world, the random
 /// generator included, so that going back in time takes everything back.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Pond {
     tick: u64,
     /// Energy that is in no cell.
@@ -130,8 +136,19 @@ fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String>
     }
 }
 
+/// A file knows types by these names. The encoding runs on a thread of its own.
+fn start_recording(path: String) -> Result<BackgroundRecorder, FileError> {
+    let mut registry = Registry::new();
+    registry.register::<Position>("position")?;
+    registry.register::<Velocity>("velocity")?;
+    registry.register::<Energy>("energy")?;
+    registry.register::<DiesAt>("dies_at")?;
+    registry.register::<Pond>("pond")?;
+    Recorder::create(&registry, path)?.into_background(8)
+}
+
 /// Runs the simulation, publishing each tick. Returns the last versions.
-fn simulate(store: &Store) -> Timeline {
+fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<Timeline, Failure> {
     let mut timeline = Timeline::new();
     timeline.set_tick_limit(Some(REWIND + 1));
     let start = Instant::now();
@@ -139,21 +156,25 @@ fn simulate(store: &Store) -> Timeline {
         let snapshot = store.update(step);
         // A version is a value. Keeping one copies nothing.
         timeline.record(tick, World::clone(&snapshot));
+        if let Some(recorder) = &mut recorder {
+            recorder.record(tick, World::clone(&snapshot))?;
+        }
         if tick % (TICKS / 5) == 0 {
             println!("  tick {tick:>4} of {TICKS}: {} cells", snapshot.len());
         }
     }
     println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
     println!("  the last {} ticks hold {} kB", timeline.len(), timeline.heap_bytes() / 1000);
-    timeline
+    recorder.map(BackgroundRecorder::finish).transpose()?;
+    Ok(timeline)
 }
 
 /// Finds the tick at which a cell first went too fast, and what happened to it then.
-fn hunt(timeline: &Timeline) -> Result<(), String> {
+fn hunt(timeline: &Timeline) -> Result<(), Failure> {
     let too_fast = |velocity: &Velocity| velocity.0[0] > 1.0;
     let found = timeline.bisect(.., |world| world.query::<&Velocity>().any(too_fast));
     let Bisection::Found { last_good, first_bad } = found else {
-        return Err(format!("the hunt ended with {found:?}"));
+        return Err(format!("the hunt ended with {found:?}").into());
     };
     let [good, bad] = [last_good, first_bad].map(|tick| timeline.at(tick).expect("it was found"));
     let diff = good.diff(&bad);
@@ -166,7 +187,7 @@ fn hunt(timeline: &Timeline) -> Result<(), String> {
 }
 
 /// Steps back, looks at one cell, and runs forward again.
-fn travel(store: &Store, timeline: &Timeline) -> Result<(), String> {
+fn travel(store: &Store, timeline: &Timeline) -> Result<(), Failure> {
     let past = &timeline.at(TICKS - REWIND).ok_or("that tick is not kept")?;
     let present = store.snapshot();
     let start = Instant::now();
@@ -194,12 +215,18 @@ fn travel(store: &Store, timeline: &Timeline) -> Result<(), String> {
     Ok(())
 }
 
-fn run() -> Result<(), String> {
-    let cells = match std::env::args().nth(1) {
-        None => 100_000,
-        Some(text) => (text.parse().ok().filter(|cells| (1..=MAX_CELLS).contains(cells)))
-            .ok_or(format!("expected from 1 to {MAX_CELLS} cells, not {text:?}"))?,
-    };
+fn run() -> Result<(), Failure> {
+    let (mut cells, mut path) = (100_000, None);
+    let mut arguments = std::env::args().skip(1);
+    while let Some(text) = arguments.next() {
+        if text == "--record" {
+            path = Some(arguments.next().ok_or("--record needs the name of a file")?);
+        } else {
+            cells = (text.parse().ok().filter(|cells| (1..=MAX_CELLS).contains(cells)))
+                .ok_or(format!("expected --record or from 1 to {MAX_CELLS} cells, not {text:?}"))?;
+        }
+    }
+    let recorder = path.map(start_recording).transpose()?;
     println!("Simulating {cells} cells, watched by {READERS} reader threads");
     let store = Store::new(first_world(cells));
     let done = AtomicBool::new(false);
@@ -208,7 +235,7 @@ fn run() -> Result<(), String> {
         let reader = || watch(&store, cells * ENERGY_PER_CELL, &done);
         let readers = [reader; READERS].map(|reader| scope.spawn(reader));
         let outcome = scope.spawn(|| {
-            let timeline = simulate(&store);
+            let timeline = simulate(&store, recorder)?;
             hunt(&timeline)?;
             travel(&store, &timeline)
         });

@@ -134,6 +134,16 @@ pub enum Error {
         id: EntityId,
     },
 
+    /// A registry was to remap the ids in a value that does not survive being encoded.
+    #[error("cannot remap the ids in a copy of entity {id}: {cause}")]
+    #[non_exhaustive]
+    NotRemappable {
+        /// The entity that was to be copied.
+        id: EntityId,
+        /// The component, and what went wrong.
+        cause: String,
+    },
+
     /// No slot has the number.
     #[error("there is no slot {slot}")]
     #[non_exhaustive]

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+// The lower layers have some parts that only files use.
+#![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]
 
 // The layers, in order. Each imports only from those above it.
 mod tuples;
@@ -25,6 +27,9 @@ mod history;
 mod store;
 mod timeline;
 
+#[cfg(feature = "files")]
+mod files;
+
 #[cfg(test)]
 mod model;
 
@@ -32,6 +37,12 @@ pub use component::{Component, Opaque};
 pub use diff::{Change, Diff, Difference};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
+#[cfg(feature = "files")]
+pub use files::{
+    BackgroundRecorder, Embedded, Ending, FileError, FileErrorKind, Format, Frame, FrameInfo,
+    Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponent,
+    UnknownComponents, Value,
+};
 pub use history::{History, Revision, Step};
 pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
 pub use merge::{Conflict, MergeError, Side};
@@ -51,4 +62,5 @@ pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/scenes.md")]
 #[doc = include_str!("../docs/time.md")]
+#[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
 struct Manual;

@@ -6,11 +6,12 @@ mod order;
 use std::fmt::{self, Debug, Display};
 
 pub use difference::Difference;
+use uuid::Uuid;
 
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, Key};
-use crate::storage::Column;
+use crate::storage::{Column, Link};
 use crate::world::World;
 
 /// What differs between two worlds, from [`World::diff`]. It holds both of them.
@@ -116,15 +117,12 @@ impl Diff {
         let mut all = Vec::from_iter(self.spawned().map(|id| Difference::Spawned { id }));
         all.extend(self.despawned().map(|id| Difference::Despawned { id }));
 
-        let guids = self.column_changes(Some(older.guids.column()), Some(newer.guids.column()));
-        all.extend(guids.map(|Change { id, before, after }| Difference::Guid {
+        all.extend(self.guid_changes().map(|Change { id, before, after }| Difference::Guid {
             id,
             before: before.copied(),
             after: after.copied(),
         }));
-        let links =
-            self.column_changes(Some(older.hierarchy.links()), Some(newer.hierarchy.links()));
-        all.extend(self.hierarchy_differences(links));
+        all.extend(self.hierarchy_differences());
 
         for (a, b) in older.columns.pairs(&newer.columns) {
             let keys = a.or(b).map_or(Vec::new(), |any| any.differing_keys(a.and(b)));
@@ -144,6 +142,16 @@ impl Diff {
         all.into_iter().chain(resources)
     }
 
+    pub(crate) fn guid_changes(&self) -> impl Iterator<Item = Change<'_, Uuid>> {
+        let [a, b] = [&self.older, &self.newer].map(|it| Some(it.state().guids.column()));
+        self.column_changes(a, b)
+    }
+
+    pub(crate) fn link_changes(&self) -> impl Iterator<Item = Change<'_, Link>> {
+        let [a, b] = [&self.older, &self.newer].map(|it| Some(it.state().hierarchy.links()));
+        self.column_changes(a, b)
+    }
+
     fn column_changes<'a, T: Component>(
         &'a self,
         a: Option<&'a Column<T>>,
@@ -156,7 +164,7 @@ impl Diff {
 
     /// Turns the keys at which a column differs into entities. A recycled slot counts even where
     /// its value is the same, and stands for two entities.
-    fn by_entity<V>(
+    pub(crate) fn by_entity<V>(
         &self,
         mut keys: Vec<Key>,
         before: impl Fn(Key) -> Option<V>,

@@ -5,16 +5,12 @@ use std::iter::successors;
 
 use super::{Change, Diff, Difference};
 use crate::id::EntityId;
-use crate::storage::Link;
 use crate::world::World;
 
 impl Diff {
-    pub(super) fn hierarchy_differences<'a>(
-        &self,
-        links: impl Iterator<Item = Change<'a, Link>>,
-    ) -> impl Iterator<Item = Difference<'a>> {
+    pub(crate) fn hierarchy_differences(&self) -> impl Iterator<Item = Difference<'_>> {
         let (mut moved, mut reordered) = (Vec::new(), BTreeSet::new());
-        for Change { id, before, after } in links {
+        for Change { id, before, after } in self.link_changes() {
             let [before, after] = [before, after].map(|link| Some(link?.parent));
             if before != after {
                 moved.push(Difference::Parent { id, before, after });

@@ -4,7 +4,7 @@ use super::Entity;
 use super::map::TypeMap;
 use crate::component::Component;
 use crate::id::{EntityId, Key};
-use crate::storage::{Columns, Value};
+use crate::storage::{BoxedValue, Columns};
 use crate::tuples::for_each_tuple;
 
 /// The components of a new entity, or several to set at once.
@@ -45,15 +45,15 @@ pub trait Types {
 /// Receives the components of a bundle.
 pub trait Sink {
     fn put<T: Component>(&mut self, value: T);
-    fn put_value(&mut self, value: Value);
+    fn put_value(&mut self, value: BoxedValue);
 }
 
 impl Sink for TypeMap {
     fn put<T: Component>(&mut self, value: T) {
-        self.set(Value::new(value));
+        self.set(BoxedValue::new(value));
     }
 
-    fn put_value(&mut self, value: Value) {
+    fn put_value(&mut self, value: BoxedValue) {
         self.set(value);
     }
 }
@@ -67,7 +67,7 @@ impl Sink for Row<'_> {
         self.0.entry().set(self.1, value);
     }
 
-    fn put_value(&mut self, value: Value) {
+    fn put_value(&mut self, value: BoxedValue) {
         value.store(self.0, self.1);
     }
 }

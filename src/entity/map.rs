@@ -7,10 +7,10 @@ use std::fmt::{self, Debug};
 use rpds::RedBlackTreeMapSync;
 
 use crate::component::{Component, reject_reference};
-use crate::storage::{Meter, Value, map_entry_bytes};
+use crate::storage::{BoxedValue, Meter, map_entry_bytes};
 
 #[derive(Clone, Default, PartialEq)]
-pub struct TypeMap(RedBlackTreeMapSync<TypeId, Value>);
+pub struct TypeMap(RedBlackTreeMapSync<TypeId, BoxedValue>);
 
 impl TypeMap {
     pub fn len(&self) -> usize {
@@ -32,23 +32,23 @@ impl TypeMap {
         self.0.get_mut(&TypeId::of::<T>())?.downcast_mut()
     }
 
-    pub fn by_id(&self, component: TypeId) -> Option<&Value> {
+    pub fn by_id(&self, component: TypeId) -> Option<&BoxedValue> {
         self.0.get(&component)
     }
 
-    pub fn set(&mut self, value: Value) {
+    pub fn set(&mut self, value: BoxedValue) {
         self.put(value.component_id(), Some(value));
     }
 
     #[track_caller]
-    pub fn remove<T: Component>(&mut self) -> Option<Value> {
+    pub fn remove<T: Component>(&mut self) -> Option<BoxedValue> {
         self.get::<T>()?;
         self.put(TypeId::of::<T>(), None)
     }
 
     /// Sets a value of this type, or removes it. The old one is returned, so that its destructor,
     /// which may panic, runs when the map is whole again.
-    pub fn put(&mut self, component: TypeId, value: Option<Value>) -> Option<Value> {
+    pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) -> Option<BoxedValue> {
         let old = self.by_id(component).cloned();
         match value {
             Some(value) => self.0.insert_mut(component, value),
@@ -61,7 +61,7 @@ impl TypeMap {
     pub fn differences<'a>(
         &'a self,
         other: &'a Self,
-    ) -> impl Iterator<Item = (Option<&'a Value>, Option<&'a Value>)> {
+    ) -> impl Iterator<Item = (Option<&'a BoxedValue>, Option<&'a BoxedValue>)> {
         let all = self.values().chain(other.values());
         let types = BTreeSet::from_iter(all.map(|value| (value.type_name(), value.component_id())));
         let pairs = types.into_iter().map(|(_, id)| (self.by_id(id), other.by_id(id)));
@@ -71,26 +71,26 @@ impl TypeMap {
     pub fn measure(&self, meter: &mut Meter) {
         for value in self.values() {
             if meter.enter_box(value.as_dyn()) {
-                meter.add(2 * map_entry_bytes::<TypeId, Value>());
+                meter.add(2 * map_entry_bytes::<TypeId, BoxedValue>());
             }
         }
     }
 
     /// In the order of `TypeId`s, which must never show.
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
+    pub fn values(&self) -> impl Iterator<Item = &BoxedValue> {
         self.0.values()
     }
 
     /// In the order of type names.
-    pub fn sorted(&self) -> Vec<&Value> {
+    pub fn sorted(&self) -> Vec<&BoxedValue> {
         let mut values: Vec<_> = self.values().collect();
         values.sort_by_key(|value| value.type_name());
         values
     }
 }
 
-impl FromIterator<Value> for TypeMap {
-    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+impl FromIterator<BoxedValue> for TypeMap {
+    fn from_iter<I: IntoIterator<Item = BoxedValue>>(values: I) -> Self {
         Self(values.into_iter().map(|value| (value.component_id(), value)).collect())
     }
 }

@@ -11,8 +11,10 @@ use super::{EntityId, GENERATION_BITS};
 pub(crate) const PAGE_SLOTS: usize = 128;
 
 /// An id without its generation: its origin and index. Keys order as their ids do.
+///
+/// Its number is part of the file format. Any number is safe to look up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(u64);
+pub struct Key(pub u64);
 
 impl Key {
     #[inline]

@@ -17,6 +17,9 @@ pub(crate) use key::{Key, PAGE_SLOTS};
 pub use policy::IdPolicy;
 pub use text::ParseIdError;
 
+#[cfg(feature = "serde")]
+pub(crate) use self::serde::SERDE_NEWTYPE;
+
 const ORIGIN_SHIFT: u32 = 62;
 const GENERATION_BITS: u32 = 30;
 const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;

@@ -8,21 +8,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::EntityId;
 
 /// Lets a serializer tell an id from any other string or number.
-const NEWTYPE: &str = "stillframe::EntityId";
+pub const SERDE_NEWTYPE: &str = "stillframe::EntityId";
 
 impl Serialize for EntityId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            serializer.serialize_newtype_struct(NEWTYPE, &self.to_string())
+            serializer.serialize_newtype_struct(SERDE_NEWTYPE, &self.to_string())
         } else {
-            serializer.serialize_newtype_struct(NEWTYPE, &self.to_bits())
+            serializer.serialize_newtype_struct(SERDE_NEWTYPE, &self.to_bits())
         }
     }
 }
 
 impl<'de> Deserialize<'de> for EntityId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(NEWTYPE, IdVisitor)
+        deserializer.deserialize_newtype_struct(SERDE_NEWTYPE, IdVisitor)
     }
 }
 

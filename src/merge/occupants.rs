@@ -52,7 +52,8 @@ impl Merger<'_> {
 
     /// The first id that our side issued in each slot that both sides spawned into.
     fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
-        let issued = |side: &World| side.state().roster.issued_since(&self.base.state().roster);
+        let base = self.base.state().roster.allocator();
+        let issued = |side: &World| side.state().roster.allocator().issued_since(base);
         let (mut ours, theirs) = (issued(self.ours), issued(self.theirs));
         ours.retain(|key, _| theirs.contains_key(key));
         ours
@@ -66,10 +67,7 @@ impl Merger<'_> {
     fn take_their_occupant(&mut self, key: Key) -> Option<EntityId> {
         let state = self.draft.state_mut();
         if let Some(id) = state.roster.occupant(key) {
-            while let Some(child) = state.hierarchy.last_child(id) {
-                state.hierarchy.unlink(child);
-            }
-            state.despawn(id);
+            state.despawn_alone(id);
         }
         let id = occupant(self.theirs, key)?;
         state.roster.insert(id).expect("the slot is vacant, and both sides have one policy");

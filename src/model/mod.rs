@@ -6,6 +6,8 @@
 mod action;
 mod compare;
 mod diff;
+#[cfg(feature = "files")]
+mod files;
 mod history;
 mod merge;
 mod plain;

@@ -13,12 +13,16 @@ pub trait Kind: Component {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tag;
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Small(pub u8);
 #[derive(Clone, Debug, PartialEq)]
-pub struct Large(pub [u8; 200]);
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
+pub struct Large(pub [[u64; 5]; 5]);
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Heap(pub Vec<u8>);
 
 macro_rules! kinds {
@@ -36,7 +40,7 @@ macro_rules! kinds {
 kinds! {
     0 Tag |_| Tag;
     1 Small Small;
-    2 Large |n| Large([n; 200]);
+    2 Large |n: u8| Large([[u64::from(n); 5]; 5]);
     3 Heap |n| Heap(vec![n]);
 }
 

@@ -21,6 +21,8 @@ use super::transform::Transform;
 /// assert_eq!((grow * shift).transform_point([0.0, 1.0, 0.0]), [2.0, 2.0, 0.0]);
 /// ```
 #[derive(Clone, Copy, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(from = "[[f32; 3]; 4]", into = "[[f32; 3]; 4]"))]
 pub struct Affine(pub(super) Affine3);
 
 impl Affine {

@@ -125,10 +125,7 @@ impl Draft {
         self.require(child)?;
         let link = self.resolve(place)?;
         let hierarchy = &self.state().hierarchy;
-        if hierarchy.is_within(link.parent, child) {
-            let below = hierarchy.lineage(link.parent).take_while(|&id| id != child);
-            return Err(Error::Cycle { ids: [child].into_iter().chain(below).collect() });
-        }
+        hierarchy.check_acyclic(child, link.parent)?;
         if link.previous == Some(child) || hierarchy.link(child) == Some(link) {
             return Ok(());
         }

@@ -11,6 +11,7 @@ mod transform;
 pub use affine::Affine;
 pub use hierarchy::Place;
 pub use pose::Keep;
+pub(crate) use prefab::VisitId;
 pub use prefab::{Copied, HoldsIds, IdHolders, Severed};
 pub use slots::{Slot, Slots};
 pub use transform::Transform;

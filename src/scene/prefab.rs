@@ -3,11 +3,12 @@
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
 use crate::component::Component;
 use crate::error::Error;
 use crate::id::EntityId;
-use crate::storage::Value;
+use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
 /// A component that holds entity ids, which a [copy](Draft::copy) has to remap.
@@ -39,15 +40,12 @@ pub trait HoldsIds {
 /// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are.
 #[derive(Clone, Default)]
 #[must_use]
-pub struct IdHolders(BTreeMap<TypeId, Holder>);
+pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);
 
-#[derive(Clone)]
-struct Holder {
-    name: &'static str,
-    visit_ids: fn(&mut Value, &mut Visit),
-}
-
-type Visit<'a> = dyn FnMut(&mut EntityId) + 'a;
+/// Visits the ids in a value, or says why it cannot.
+type Holder = dyn Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync;
+/// Is given an id, with the name of the component that holds it.
+pub(crate) type VisitId<'a> = dyn FnMut(&str, &mut EntityId) + 'a;
 
 impl IdHolders {
     /// No types.
@@ -57,19 +55,26 @@ impl IdHolders {
 
     /// These types and `T`.
     pub fn with<T: Component + HoldsIds>(mut self) -> Self {
-        let visit_ids = |value: &mut Value, visit: &mut Visit| {
-            value.downcast_mut::<T>().expect("holders are found by type").visit_ids(visit);
-        };
-        self.0.insert(TypeId::of::<T>(), Holder { name: type_name::<T>(), visit_ids });
+        self.insert(TypeId::of::<T>(), |value, visit| {
+            let value = value.downcast_mut::<T>().expect("holders are found by type");
+            value.visit_ids(&mut |id| visit(type_name::<T>(), id));
+            Ok(())
+        });
         self
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        component: TypeId,
+        holder: impl Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        self.0.insert(component, Arc::new(holder));
     }
 }
 
 impl Debug for IdHolders {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut names: Vec<_> = self.0.values().map(|holder| holder.name).collect();
-        names.sort_unstable();
-        f.debug_tuple("IdHolders").field(&names).finish()
+        f.debug_struct("IdHolders").field("types", &self.0.len()).finish()
     }
 }
 
@@ -105,7 +110,8 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if an id is not alive, and [`Error::IdsExhausted`].
+    /// [`Error::NoSuchEntity`] if an id is not alive, [`Error::IdsExhausted`], and
+    /// [`Error::NotRemappable`].
     pub fn copy(
         &mut self,
         ids: impl IntoIterator<Item = EntityId>,
@@ -154,33 +160,33 @@ impl Copier<'_> {
                     draft.ensure_guid(*copy)?;
                 }
             }
-            self.copy_components(draft, &mut copied);
+            self.copy_components(draft, &mut copied)?;
             self.copy_links(draft, &copied.ids);
             Ok(())
         })?;
         Ok(copied)
     }
 
-    fn copy_components(&self, draft: &mut Draft, Copied { ids, severed }: &mut Copied) {
-        for (original, &id) in &*ids {
+    fn copy_components(&self, draft: &mut Draft, copied: &mut Copied) -> Result<(), Error> {
+        let Copied { ids, severed } = copied;
+        for (&original, &id) in &*ids {
+            let mut remap = |component: &str, held: &mut EntityId| match ids.get(held) {
+                Some(&copy) => *held = copy,
+                None if self.same_world || *held == EntityId::DEAD => {}
+                None => {
+                    severed.push(Severed { id, component: component.into(), target: *held });
+                    *held = EntityId::DEAD;
+                }
+            };
             for mut value in self.source.state().columns.row(original.key()) {
                 if let Some(holder) = self.holders.0.get(&value.component_id()) {
-                    (holder.visit_ids)(&mut value, &mut |held| match ids.get(held) {
-                        Some(&copy) => *held = copy,
-                        None if self.same_world || *held == EntityId::DEAD => {}
-                        None => {
-                            severed.push(Severed {
-                                id,
-                                component: holder.name.into(),
-                                target: *held,
-                            });
-                            *held = EntityId::DEAD;
-                        }
-                    });
+                    let refuse = |cause| Error::NotRemappable { id: original, cause };
+                    holder(&mut value, &mut remap).map_err(refuse)?;
                 }
                 value.store(&mut draft.state_mut().columns, id.key());
             }
         }
+        Ok(())
     }
 
     fn copy_links(&self, draft: &mut Draft, ids: &BTreeMap<EntityId, EntityId>) {

@@ -92,12 +92,49 @@ impl Allocator {
         self.ahead_of(base).map(|(key, _)| first(key)).collect()
     }
 
-    /// The generations that this allocator has seen and `other` has not. A slot may come twice.
+    /// The generations that this allocator has seen and `other` has not.
     fn ahead_of<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (Key, u32)> {
-        let first_used = (other.fresh..self.fresh).map(|index| (Key::spawned(index as u32), 0));
-        let recycled = (self.latest.differences(&other.latest))
-            .filter_map(|(key, ours, _)| Some((key, *ours?)));
-        first_used.chain(recycled).filter(|&(key, generation)| other.latest(key) < Some(generation))
+        let ahead = self.differences(other).filter(|(_, ours, theirs)| ours > theirs);
+        ahead.filter_map(|(key, ours, _)| Some((key, ours?)))
+    }
+
+    /// The slots whose latest generations differ, in ascending order, with that of each side.
+    pub fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (Key, Option<u32>, Option<u32>)> {
+        let first_used = self.fresh.min(other.fresh)..self.fresh.max(other.fresh);
+        let mut keys = self.latest.keys_unlike(Some(&other.latest));
+        keys.extend(first_used.map(|index| Key::spawned(index as u32)));
+        keys.sort();
+        keys.dedup();
+        let both = keys.into_iter().map(|key| (key, self.latest(key), other.latest(key)));
+        both.filter(|(_, ours, theirs)| ours != theirs)
+    }
+
+    /// Sets a slot's latest generation, even to a lower one or to none, and takes it to be vacant.
+    pub fn restore(&mut self, key: Key, latest: Option<u32>) {
+        while latest.is_none() && self.fresh > key.spawned_index().into() {
+            let last = Key::spawned((self.fresh - 1) as u32);
+            self.latest.put(last, self.latest(last));
+            self.fresh -= 1;
+        }
+        self.latest.remove(key);
+        match latest {
+            Some(generation) => {
+                self.raise(key, generation);
+                self.vacate(key);
+            }
+            None => self.free.remove(key),
+        }
+    }
+
+    pub fn free_list(&self) -> &FreeList {
+        &self.free
+    }
+
+    pub fn requeue(&mut self, key: Key) {
+        self.free.requeue(key);
     }
 
     pub fn measure(&self, meter: &mut Meter) {

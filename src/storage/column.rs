@@ -7,7 +7,7 @@ use super::mask::Mask;
 use super::meter::Meter;
 use super::page::{Page, is_inline};
 use super::tree::{FANOUT, Leaf, Tree};
-use super::value::{AnyValue, Value};
+use super::value::{AnyValue, BoxedValue};
 use crate::component::{Component, same};
 use crate::id::{EntityId, Key, PAGE_SLOTS};
 
@@ -122,6 +122,14 @@ impl<T: Component> Column<T> {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
+        self.unshared_values(other).filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
+    }
+
+    /// Like [`differences`](Self::differences), with equal values too unless they are one in memory.
+    fn unshared_values<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
         let mask = |page: Option<&Page<T>>| page.map_or(Mask::EMPTY, |page| *page.mask());
         self.unshared(other)
             .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| a.ptr_eq(b)))
@@ -131,7 +139,7 @@ impl<T: Component> Column<T> {
                     (Key::new(number, slot), get(a), get(b))
                 })
             })
-            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
+            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| std::ptr::eq(a, b)))
     }
 
     /// The keys of the [`differences`](Self::differences). `None` stands for an empty column.
@@ -155,11 +163,13 @@ pub trait AnyColumn: Any + Send + Sync {
     fn is_empty(&self) -> bool;
     fn contains(&self, key: Key) -> bool;
     /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
-    fn value(&self, key: Key) -> Option<Value>;
+    fn value(&self, key: Key) -> Option<BoxedValue>;
     fn get_any(&self, key: Key) -> Option<&dyn AnyValue>;
     fn discard(&mut self, key: Key);
     /// As [`Column::keys_unlike`].
     fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key>;
+    /// The same, with those of equal values that are not one in memory.
+    fn unshared_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key>;
     fn measure(&self, meter: &mut Meter);
     /// Whether `other` is a column of this type with the same values at the same keys.
     fn same(&self, other: &dyn AnyColumn) -> bool;
@@ -189,11 +199,11 @@ impl<T: Component> AnyColumn for Column<T> {
         self.page(key.page()).is_some_and(|page| page.mask().contains(key.slot()))
     }
 
-    fn value(&self, key: Key) -> Option<Value> {
+    fn value(&self, key: Key) -> Option<BoxedValue> {
         if const { is_inline::<T>() } {
-            self.get(key).cloned().map(Value::new)
+            self.get(key).cloned().map(BoxedValue::new)
         } else {
-            self.page(key.page())?.get_box(key.slot()).cloned().map(Value::from)
+            self.page(key.page())?.get_box(key.slot()).cloned().map(BoxedValue::from)
         }
     }
 
@@ -203,6 +213,13 @@ impl<T: Component> AnyColumn for Column<T> {
 
     fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key> {
         self.keys_unlike(other.and_then(<dyn AnyColumn>::downcast))
+    }
+
+    fn unshared_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key> {
+        match other.and_then(<dyn AnyColumn>::downcast) {
+            Some(other) => self.unshared_values(other).map(|(key, ..)| key).collect(),
+            None => self.keys().collect(),
+        }
     }
 
     fn measure(&self, meter: &mut Meter) {

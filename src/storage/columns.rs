@@ -8,7 +8,7 @@ use super::column::{AnyColumn, Column};
 use super::cow::{make_mut, make_mut_if};
 use super::meter::Meter;
 use super::places::Places;
-use super::value::Value;
+use super::value::BoxedValue;
 use crate::component::{Component, reject_reference};
 use crate::id::Key;
 
@@ -70,7 +70,7 @@ impl Columns {
     }
 
     /// Sets a value of this type, or removes it.
-    pub fn put(&mut self, component: TypeId, key: Key, value: Option<Value>) {
+    pub fn put(&mut self, component: TypeId, key: Key, value: Option<BoxedValue>) {
         match (value, self.places.get(component)) {
             (Some(value), _) => value.store(self, key),
             (None, Some(place)) => make_mut(&mut self.list[place]).discard(key),
@@ -90,7 +90,7 @@ impl Columns {
     }
 
     /// The values at `key`.
-    pub fn row(&self, key: Key) -> impl Iterator<Item = Value> {
+    pub fn row(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
         self.list.iter().filter_map(move |column| column.value(key))
     }
 

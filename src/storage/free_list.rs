@@ -1,5 +1,7 @@
 //! The spawned indexes that may be used again, in the order that a policy takes them.
 
+use std::collections::BTreeSet;
+
 use imbl::OrdMap;
 
 use super::column::Column;
@@ -22,6 +24,9 @@ pub struct Queue {
     by_ticket: OrdMap<u64, Key>,
     tickets: Column<u64>,
 }
+
+/// A place in a queue, as the key just ahead. Unlike a ticket, it does not depend on the past.
+type Ahead = Option<Key>;
 
 impl FreeList {
     pub fn new(policy: IdPolicy) -> Self {
@@ -58,6 +63,35 @@ impl FreeList {
         }
     }
 
+    /// Sends a waiting key to the back, if this is a queue.
+    pub fn requeue(&mut self, key: Key) {
+        if let Self::OldestFirst(queue) = self
+            && queue.tickets.get(key).is_some()
+        {
+            queue.remove(key);
+            queue.insert(key);
+        }
+    }
+
+    /// The keys to [`requeue`](Self::requeue), in order, to get this queue's order from `older`'s.
+    pub fn queued_since(&self, older: &Self) -> Vec<Key> {
+        let (Self::OldestFirst(queue), Self::OldestFirst(older)) = (self, older) else {
+            return Vec::new();
+        };
+        let first = queue.tickets.differences(&older.tickets).filter_map(|(_, it, _)| it).min();
+        let rest = first.into_iter().flat_map(|&first| queue.by_ticket.range(first..));
+        rest.map(|(_, &key)| key).collect()
+    }
+
+    /// The keys whose places may differ between two queues, with that on each side.
+    pub fn queue_differences(&self, other: &Self) -> Vec<(Key, Option<Ahead>, Option<Ahead>)> {
+        let (Self::OldestFirst(a), Self::OldestFirst(b)) = (self, other) else { return Vec::new() };
+        let moved = a.tickets.keys_unlike(Some(&b.tickets)).into_iter();
+        let with_followers = moved.flat_map(|key| [Some(key), a.behind(key), b.behind(key)]);
+        let keys = BTreeSet::from_iter(with_followers.flatten());
+        keys.into_iter().map(|key| (key, a.ahead(key), b.ahead(key))).collect()
+    }
+
     pub fn measure(&self, meter: &mut Meter) {
         match self {
             Self::LowestFirst(keys) => keys.measure(meter),
@@ -88,6 +122,15 @@ impl FreeList {
 }
 
 impl Queue {
+    fn ahead(&self, key: Key) -> Option<Ahead> {
+        let earlier = self.tickets.get(key)?.checked_sub(1);
+        Some(earlier.and_then(|ticket| Some(*self.by_ticket.get_prev(&ticket)?.1)))
+    }
+
+    fn behind(&self, key: Key) -> Option<Key> {
+        Some(*self.by_ticket.get_next(&(self.tickets.get(key)? + 1))?.1)
+    }
+
     fn next(&self) -> Option<Key> {
         let &(_, oldest) = self.by_ticket.get_min()?;
         (self.by_ticket.len() >= MIN_QUEUED).then_some(oldest)

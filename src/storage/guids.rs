@@ -32,6 +32,14 @@ impl Guids {
         &self.column
     }
 
+    pub fn drawn(&self) -> u64 {
+        self.drawn
+    }
+
+    pub fn set_drawn(&mut self, drawn: u64) {
+        self.drawn = drawn;
+    }
+
     pub fn find(&self, guid: Uuid) -> Option<EntityId> {
         self.index.get(&guid).copied()
     }

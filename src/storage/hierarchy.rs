@@ -9,6 +9,7 @@ use super::column::{AnyColumn, Column};
 use super::meter::Meter;
 use super::roster::Roster;
 use super::tree::Leaf;
+use crate::error::Error;
 use crate::id::{EntityId, Key};
 
 /// Where a child stands.
@@ -49,6 +50,10 @@ impl Hierarchy {
         self.last.get(id.key()).copied()
     }
 
+    pub fn next_sibling(&self, id: EntityId) -> Option<EntityId> {
+        self.next.get(id.key()).copied()
+    }
+
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
     }
@@ -83,12 +88,16 @@ impl Hierarchy {
         })
     }
 
-    /// Whether `id` is in the subtree of `root`.
+    /// Refuses a parent that is in the subtree of `child`.
     ///
     /// It cannot lie deeper than the subtree is large, which bounds the climb. So a chain is built
     /// in linear time from either end.
-    pub fn is_within(&self, id: EntityId, root: EntityId) -> bool {
-        self.lineage(id).zip(self.subtree(root)).any(|(ancestor, _)| ancestor == root)
+    pub fn check_acyclic(&self, child: EntityId, parent: EntityId) -> Result<(), Error> {
+        if self.lineage(parent).zip(self.subtree(child)).all(|(ancestor, _)| ancestor != child) {
+            return Ok(());
+        }
+        let below = self.lineage(parent).take_while(|&id| id != child);
+        Err(Error::Cycle { ids: [child].into_iter().chain(below).collect() })
     }
 
     /// Links an entity that has no parent, and that is not above the new one.

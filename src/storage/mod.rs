@@ -36,4 +36,4 @@ pub(crate) use meter::{Meter, map_entry_bytes};
 pub(crate) use page::{Page, Slice, SliceMut, is_inline};
 pub(crate) use roster::Roster;
 pub(crate) use tree::Leaf;
-pub(crate) use value::{AnyValue, Value};
+pub(crate) use value::{AnyValue, BoxedValue};

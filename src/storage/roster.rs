@@ -1,7 +1,5 @@
 //! Which ids are alive in a world.
 
-use std::collections::BTreeMap;
-
 use super::allocator::Allocator;
 use super::column::{AnyColumn, Column};
 use super::key_set::KeySet;
@@ -149,9 +147,28 @@ impl Roster {
         self.allocator = allocator;
     }
 
-    /// See [`Allocator::issued_since`].
-    pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
-        self.allocator.issued_since(&base.allocator)
+    pub fn allocator(&self) -> &Allocator {
+        &self.allocator
+    }
+
+    /// Sets a slot's latest generation as a file gives it, though not below its occupant's. Tells
+    /// whether the policy has such a slot.
+    pub fn restore_slot(&mut self, index: u32, latest: Option<u32>) -> bool {
+        let (policy, key) = (self.policy(), Key::spawned(index));
+        let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
+        if !fits || !policy.indexes().contains(&index) {
+            return false;
+        }
+        self.allocator.restore(key, latest);
+        if let Some(occupant) = self.occupant(key) {
+            self.allocator.occupy(occupant);
+        }
+        true
+    }
+
+    /// Sends a free slot to the back of the queue, if the policy has one.
+    pub fn requeue(&mut self, key: Key) {
+        self.allocator.requeue(key);
     }
 
     pub fn measure(&self, meter: &mut Meter) {

@@ -10,7 +10,7 @@ use crate::id::Key;
 
 /// A shared value of any component type.
 #[derive(Clone)]
-pub struct Value(Arc<dyn AnyValue>);
+pub struct BoxedValue(Arc<dyn AnyValue>);
 
 /// A value of any component type.
 pub trait AnyValue: Any + Debug + Send + Sync {
@@ -43,7 +43,7 @@ impl dyn AnyValue {
     }
 }
 
-impl Value {
+impl BoxedValue {
     pub fn new<T: Component>(value: T) -> Self {
         Self(Arc::new(value))
     }
@@ -85,19 +85,19 @@ impl Value {
     }
 }
 
-impl<T: Component> From<Arc<T>> for Value {
+impl<T: Component> From<Arc<T>> for BoxedValue {
     fn from(value: Arc<T>) -> Self {
         Self(value)
     }
 }
 
-impl PartialEq for Value {
+impl PartialEq for BoxedValue {
     fn eq(&self, other: &Self) -> bool {
         (*self.0).same(other.as_dyn())
     }
 }
 
-impl Debug for Value {
+impl Debug for BoxedValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

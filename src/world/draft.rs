@@ -9,7 +9,7 @@ use crate::entity::{Bundle, ComponentTuple, Entity, Row};
 use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, Query, QueryIter, Source};
-use crate::storage::Value;
+use crate::storage::BoxedValue;
 
 /// A world being edited: the only thing in this crate that changes in place.
 ///
@@ -250,7 +250,7 @@ impl Draft {
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
     pub fn set_resource<T: Component>(&mut self, value: T) {
-        self.0.state_mut().resources.set(Value::new(value));
+        self.0.state_mut().resources.set(BoxedValue::new(value));
     }
 
     /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.

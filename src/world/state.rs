@@ -51,6 +51,14 @@ impl State {
         }
     }
 
+    /// Removes a living entity. Its children become roots.
+    pub fn despawn_alone(&mut self, id: EntityId) {
+        while let Some(child) = self.hierarchy.last_child(id) {
+            self.hierarchy.unlink(child);
+        }
+        self.despawn(id);
+    }
+
     /// Goes from the leaves up, so that the hierarchy is whole after each entity.
     #[inline(never)]
     fn despawn_subtree(&mut self, root: EntityId) -> bool {

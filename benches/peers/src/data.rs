@@ -1,6 +1,7 @@
 //! The components that every contestant stores, and the work that is done on them.
 
 use bevy_ecs::component::Component;
+use serde::{Deserialize, Serialize};
 
 /// What all three libraries accept as a component.
 pub trait Data:
@@ -13,13 +14,13 @@ impl<T> Data for T where
 {
 }
 
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position(pub [f32; 3]);
 
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Velocity(pub [f32; 3]);
 
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Matrix(pub [f32; 16]);
 
 /// As many further types as a workload needs.

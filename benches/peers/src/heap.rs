@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 static COUNTING: AtomicBool = AtomicBool::new(false);
 static BYTES: AtomicIsize = AtomicIsize::new(0);
+static PEAK: AtomicIsize = AtomicIsize::new(0);
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -15,7 +16,7 @@ struct Counting;
 #[inline]
 fn count(bytes: isize) {
     if COUNTING.load(Relaxed) {
-        BYTES.fetch_add(bytes, Relaxed);
+        PEAK.fetch_max(BYTES.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 }
 
@@ -49,4 +50,11 @@ pub fn held_by<T>(make: impl FnOnce() -> T) -> f64 {
     let _made = make();
     COUNTING.store(false, Relaxed);
     BYTES.load(Relaxed) as f64
+}
+
+/// The most bytes that `run` held at once.
+pub fn peak_of<T>(run: impl FnOnce() -> T) -> f64 {
+    PEAK.store(0, Relaxed);
+    held_by(run);
+    PEAK.load(Relaxed) as f64
 }

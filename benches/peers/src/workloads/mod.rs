@@ -1,6 +1,7 @@
 //! What is measured. Each module adds its rows to the report.
 
 mod edits;
+mod files;
 mod lookups;
 mod memory;
 mod queries;
@@ -18,6 +19,7 @@ pub fn run(report: &mut Report) {
     versions::run(report);
     scenes::run(report);
     time::run(report);
+    files::run(report);
     memory::run(report);
     threads::run(report);
 }

@@ -30,7 +30,8 @@ fn checksum(origins: impl Iterator<Item = [f32; 3]>) -> u64 {
 
 fn ours(size: usize) -> Entrant {
     let mut draft = Draft::new();
-    let ids = draft.spawn_batch(vec![(Transform { rotation: ROTATION, ..Default::default() },); size]);
+    let ids =
+        draft.spawn_batch(vec![(Transform { rotation: ROTATION, ..Default::default() },); size]);
     for node in 0..size {
         if let Some(parent) = parent(node) {
             draft.attach(ids[node], ids[parent], Keep::Local).unwrap();

@@ -1,0 +1,215 @@
+//! The container of binary files: a header, and then compressed and checksummed blocks.
+
+use std::borrow::Cow;
+
+use super::error::{FileError, FileErrorKind, invalid};
+use super::limits::Limits;
+use super::{FORMAT_VERSION, check_format_version};
+
+/// No text begins so, and a transfer that rewrites line ends spoils it.
+pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
+pub const HEADER_LEN: usize = MAGIC.len() + 3;
+pub const HEAD_LEN: usize = 31;
+const CRC_LEN: usize = 4;
+/// LZ4 cannot expand a byte to more than this many.
+const MAX_EXPANSION: u64 = 255;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Save = b'W' as isize,
+    Patch = b'P' as isize,
+    Recording = b'R' as isize,
+}
+
+impl Kind {
+    pub fn header(self) -> Vec<u8> {
+        [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &[self as u8]].concat()
+    }
+
+    /// Fails unless `bytes` begin with the header of this kind.
+    pub fn check_header(self, bytes: &[u8]) -> Result<(), FileError> {
+        if !bytes.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
+            return Err(invalid(format!("it is not {}", self.noun())));
+        }
+        let Some(&[.., low, high, kind]) = bytes.first_chunk::<HEADER_LEN>() else {
+            return Err(cut());
+        };
+        check_format_version(u16::from_le_bytes([low, high]).into())?;
+        match [Self::Save, Self::Patch, Self::Recording].into_iter().find(|&it| it as u8 == kind) {
+            Some(found) if found == self => Ok(()),
+            Some(found) => Err(invalid(format!("it is {}, not {}", found.noun(), self.noun()))),
+            None => Err(damaged("its header")),
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Save => "a Stillframe save",
+            Self::Patch => "a Stillframe patch",
+            Self::Recording => "a Stillframe recording",
+        }
+    }
+
+    /// A file of this kind with one block.
+    pub fn wrap(
+        self,
+        role: Role,
+        note: &[u8],
+        body: &[u8],
+        limits: &Limits,
+    ) -> Result<Vec<u8>, FileError> {
+        let mut file = self.header();
+        role.write_block(note, body, limits, &mut file)?;
+        limits.check_file(file.len() as u64)?;
+        Ok(file)
+    }
+
+    /// The inverse of [`wrap`](Self::wrap): the note and the body.
+    pub fn unwrap<'a>(
+        self,
+        file: &'a [u8],
+        limits: &Limits,
+    ) -> Result<(&'a [u8], Cow<'a, [u8]>), FileError> {
+        let head = self.first_head(file, limits)?;
+        let mut rest = &file[HEADER_LEN + HEAD_LEN..];
+        let note = head.note(rest.split_off(..head.note_span()).ok_or_else(cut)?)?;
+        let stored = rest.split_off(..head.stored_len as usize).ok_or_else(cut)?;
+        if !rest.is_empty() {
+            return Err(FileErrorKind::Damaged.because("there are bytes after the end of the file"));
+        }
+        Ok((note, head.body(stored)?))
+    }
+
+    /// Checks as much of a file as its first bytes tell.
+    pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<Head, FileError> {
+        self.check_header(file)?;
+        let head = Head::read(file[HEADER_LEN..].first_chunk().ok_or_else(cut)?)?;
+        limits.check_file(HEADER_LEN as u64 + head.block_len())?;
+        head.check(limits)?;
+        Ok(head)
+    }
+}
+
+/// What a block is to a recording.
+#[derive(Clone, Copy, Default)]
+pub struct Role {
+    /// It holds a whole world.
+    pub is_keyframe: bool,
+    /// It is not the last of its tick.
+    pub is_step: bool,
+    pub tick: u64,
+    pub changes: u32,
+}
+
+impl Role {
+    pub fn write_block(
+        self,
+        note: &[u8],
+        body: &[u8],
+        limits: &Limits,
+        out: &mut Vec<u8>,
+    ) -> Result<(), FileError> {
+        let note_len = u16::try_from(note.len()).map_err(|_| {
+            FileErrorKind::Limit.because("a label or the name of a step is over 65,535 bytes")
+        })?;
+        limits.check_decompressed(body.len() as u64)?;
+        let compressed = lz4_flex::block::compress(body);
+        let stored = if compressed.len() < body.len() { &compressed } else { body };
+
+        let start = out.len();
+        out.push(u8::from(self.is_keyframe) | u8::from(self.is_step) << 1);
+        out.extend(note_len.to_le_bytes());
+        out.extend(self.tick.to_le_bytes());
+        for word in [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)]
+        {
+            out.extend(word.to_le_bytes());
+        }
+        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+        if !note.is_empty() {
+            out.extend(note);
+            out.extend(crc32fast::hash(note).to_le_bytes());
+        }
+        out.extend(stored);
+        limits.check_file((out.len() - start) as u64)
+    }
+}
+
+/// The start of a block, from which a reader can skip to the next.
+#[derive(Clone, Copy)]
+pub struct Head {
+    pub role: Role,
+    note_len: u16,
+    pub stored_len: u32,
+    body_len: u32,
+    crc: u32,
+}
+
+impl Head {
+    pub fn read(bytes: &[u8; HEAD_LEN]) -> Result<Self, FileError> {
+        let mut fields = checked(bytes, "the head of a block")?;
+        let mut field = |len| {
+            let bytes = fields.split_off(..len).expect("a head has a fixed length");
+            bytes.iter().rfold(0, |n, &byte| n << 8 | u64::from(byte))
+        };
+        let (flags, note_len, tick) = (field(1), field(2) as u16, field(8));
+        let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
+        if flags > 0b11 {
+            return Err(invalid("a block has unknown flags"));
+        }
+        let role = Role { is_keyframe: flags & 1 != 0, is_step: flags & 2 != 0, tick, changes };
+        Ok(Self { role, note_len, stored_len, body_len, crc })
+    }
+
+    /// The bytes of the note and its checksum.
+    pub fn note_span(&self) -> usize {
+        if self.note_len == 0 { 0 } else { usize::from(self.note_len) + CRC_LEN }
+    }
+
+    pub fn block_len(&self) -> u64 {
+        (HEAD_LEN + self.note_span()) as u64 + u64::from(self.stored_len)
+    }
+
+    /// Call it before reading the body.
+    pub fn check(&self, limits: &Limits) -> Result<(), FileError> {
+        limits.check_file(self.block_len())?;
+        limits.check_decompressed(self.body_len.into())?;
+        if u64::from(self.body_len) > MAX_EXPANSION * u64::from(self.stored_len) {
+            return Err(invalid("a block claims more than its bytes can hold"));
+        }
+        Ok(())
+    }
+
+    pub fn note<'a>(&self, span: &'a [u8]) -> Result<&'a [u8], FileError> {
+        if span.is_empty() { Ok(span) } else { checked(span, "the note of a block") }
+    }
+
+    pub fn body<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>, FileError> {
+        if crc32fast::hash(stored) != self.crc {
+            return Err(damaged("the body of a block"));
+        }
+        if self.stored_len == self.body_len {
+            return Ok(stored.into());
+        }
+        let mut body = vec![0; self.body_len as usize];
+        match lz4_flex::block::decompress_into(stored, &mut body) {
+            Ok(len) if len == body.len() => Ok(body.into()),
+            _ => Err(invalid("a block does not decompress")),
+        }
+    }
+}
+
+/// What comes before a checksum of it.
+fn checked<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8], FileError> {
+    match bytes.split_last_chunk() {
+        Some((front, &crc)) if crc32fast::hash(front) == u32::from_le_bytes(crc) => Ok(front),
+        _ => Err(damaged(what)),
+    }
+}
+
+fn damaged(what: &str) -> FileError {
+    FileErrorKind::Damaged.because(format!("the file is damaged in {what}"))
+}
+
+fn cut() -> FileError {
+    FileErrorKind::Damaged.because("the file is cut short")
+}

@@ -1,0 +1,263 @@
+//! From serde's data model to bytes.
+
+use serde::ser::{self, Error as _, Serialize};
+
+use super::{Fault, Token};
+use crate::id::SERDE_NEWTYPE;
+
+/// Appends a value that nests at most `depth` levels.
+#[inline]
+pub fn encode<T: Serialize + ?Sized>(
+    value: &T,
+    out: &mut Vec<u8>,
+    depth: usize,
+) -> Result<(), Fault> {
+    value.serialize(Encoder { out, depth })
+}
+
+struct Encoder<'a> {
+    out: &'a mut Vec<u8>,
+    depth: usize,
+}
+
+/// A list or a map that is being written.
+struct Collection<'a> {
+    inner: Encoder<'a>,
+    is_map: bool,
+    /// Where its head lies, and the length which that states.
+    head: (std::ops::Range<usize>, usize),
+    len: usize,
+}
+
+impl<'a> Encoder<'a> {
+    #[inline(always)]
+    fn put(self, token: Token) -> Result<(), Fault> {
+        token.write(self.out);
+        Ok(())
+    }
+
+    #[inline]
+    fn deeper(self) -> Result<Self, Fault> {
+        Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?, ..self })
+    }
+
+    /// A variant with contents is a map of one entry.
+    fn variant(self, name: &str) -> Result<Self, Fault> {
+        Token::Map(1).write(self.out);
+        Token::Text(name).write(self.out);
+        self.deeper()
+    }
+
+    #[inline]
+    fn collection(self, is_map: bool, stated: usize) -> Result<Collection<'a>, Fault> {
+        let start = self.out.len();
+        head(is_map, stated).write(self.out);
+        let head = (start..self.out.len(), stated);
+        Ok(Collection { inner: self.deeper()?, is_map, head, len: 0 })
+    }
+}
+
+#[inline]
+fn head(is_map: bool, len: usize) -> Token<'static> {
+    if is_map { Token::Map(len) } else { Token::List(len) }
+}
+
+impl Collection<'_> {
+    #[inline]
+    fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
+        self.len += 1;
+        encode(value, self.inner.out, self.inner.depth)
+    }
+
+    /// Corrects the head, if the length was not known at first.
+    #[inline]
+    fn finish(self) -> Result<(), Fault> {
+        let (place, stated) = self.head;
+        if self.len != stated {
+            let mut bytes = Vec::new();
+            head(self.is_map, self.len).write(&mut bytes);
+            self.inner.out.splice(place, bytes);
+        }
+        Ok(())
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident($($value:ident: $Type:ty)?) => $token:expr;)*) => {$(
+        #[inline]
+        fn $method(self, $($value: $Type)?) -> Result<(), Fault> {
+            self.put($token)
+        }
+    )*};
+}
+
+impl<'a> ser::Serializer for Encoder<'a> {
+    type Ok = ();
+    type Error = Fault;
+    type SerializeSeq = Collection<'a>;
+    type SerializeTuple = Collection<'a>;
+    type SerializeTupleStruct = Collection<'a>;
+    type SerializeTupleVariant = Collection<'a>;
+    type SerializeMap = Collection<'a>;
+    type SerializeStruct = Collection<'a>;
+    type SerializeStructVariant = Collection<'a>;
+
+    scalars! {
+        serialize_bool(value: bool) => Token::Bool(value);
+        serialize_i8(n: i8) => Token::signed(n.into());
+        serialize_i16(n: i16) => Token::signed(n.into());
+        serialize_i32(n: i32) => Token::signed(n.into());
+        serialize_i64(n: i64) => Token::signed(n.into());
+        serialize_i128(n: i128) => Token::signed(n);
+        serialize_u8(n: u8) => Token::Unsigned(n.into());
+        serialize_u16(n: u16) => Token::Unsigned(n.into());
+        serialize_u32(n: u32) => Token::Unsigned(n.into());
+        serialize_u64(n: u64) => Token::Unsigned(n.into());
+        serialize_u128(n: u128) => Token::Unsigned(n);
+        serialize_f32(x: f32) => Token::F32(x);
+        serialize_f64(x: f64) => Token::F64(x);
+        serialize_char(letter: char) => Token::Text(letter.encode_utf8(&mut [0; 4]));
+        serialize_str(text: &str) => Token::Text(text);
+        serialize_bytes(bytes: &[u8]) => Token::Bytes(bytes);
+        serialize_none() => Token::Null;
+        serialize_unit() => Token::Null;
+        serialize_unit_struct(_name: &'static str) => Token::Null;
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Fault> {
+        let Self { out, depth } = self.deeper()?;
+        let start = out.len();
+        encode(value, out, depth)?;
+        if matches!(Token::read(&mut &out[start..])?, Token::Null | Token::Some) {
+            let contents = out.split_off(start);
+            Token::Some.write(out);
+            out.extend(contents);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<(), Fault> {
+        if name != SERDE_NEWTYPE {
+            return value.serialize(self.deeper()?);
+        }
+        // An id gives its text, as it does to any format that is readable by humans.
+        let start = self.out.len();
+        encode(value, self.out, self.depth)?;
+        let Token::Text(text) = Token::read(&mut &self.out[start..])? else {
+            return Err(Fault::custom("a type that is not an id has the name of one"));
+        };
+        let id = text.parse().map_err(Fault::custom)?;
+        self.out.truncate(start);
+        self.put(Token::Id(id))
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Result<(), Fault> {
+        self.put(Token::Text(variant))
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Result<(), Fault> {
+        value.serialize(self.variant(variant)?)
+    }
+
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        len: usize,
+    ) -> Result<Collection<'a>, Fault> {
+        self.variant(variant)?.collection(false, len)
+    }
+
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        len: usize,
+    ) -> Result<Collection<'a>, Fault> {
+        self.variant(variant)?.collection(true, len)
+    }
+
+    #[inline]
+    fn serialize_seq(self, len: Option<usize>) -> Result<Collection<'a>, Fault> {
+        self.collection(false, len.unwrap_or(0))
+    }
+
+    #[inline]
+    fn serialize_tuple(self, len: usize) -> Result<Collection<'a>, Fault> {
+        self.collection(false, len)
+    }
+
+    #[inline]
+    fn serialize_tuple_struct(self, _: &str, len: usize) -> Result<Collection<'a>, Fault> {
+        self.collection(false, len)
+    }
+
+    #[inline]
+    fn serialize_map(self, len: Option<usize>) -> Result<Collection<'a>, Fault> {
+        self.collection(true, len.unwrap_or(0))
+    }
+
+    #[inline]
+    fn serialize_struct(self, _: &str, len: usize) -> Result<Collection<'a>, Fault> {
+        self.collection(true, len)
+    }
+}
+
+macro_rules! collections {
+    ($($Trait:ident::$method:ident($($key:ident)?);)*) => {$(
+        impl ser::$Trait for Collection<'_> {
+            type Ok = ();
+            type Error = Fault;
+
+            #[inline]
+            fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Result<(), Fault> {
+                $(Token::Text($key).write(self.inner.out);)?
+                self.item(value)
+            }
+
+            #[inline]
+            fn end(self) -> Result<(), Fault> {
+                self.finish()
+            }
+        }
+    )*};
+}
+
+collections! {
+    SerializeSeq::serialize_element();
+    SerializeTuple::serialize_element();
+    SerializeTupleStruct::serialize_field();
+    SerializeTupleVariant::serialize_field();
+    SerializeStruct::serialize_field(key);
+    SerializeStructVariant::serialize_field(key);
+}
+
+impl ser::SerializeMap for Collection<'_> {
+    type Ok = ();
+    type Error = Fault;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Fault> {
+        encode(key, self.inner.out, self.inner.depth)
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
+        self.item(value)
+    }
+
+    fn end(self) -> Result<(), Fault> {
+        self.finish()
+    }
+}

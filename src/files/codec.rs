@@ -1,0 +1,102 @@
+//! How one component type is encoded, with the type erased.
+
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::cbor::{self, Decoder};
+use super::error::{FileError, FileErrorKind};
+use crate::component::Component;
+use crate::id::Key;
+use crate::storage::{AnyValue, BoxedValue, Columns};
+
+/// Every value that it is given is of its type.
+pub trait Codec: Send + Sync {
+    fn encode(
+        &self,
+        value: &dyn AnyValue,
+        out: &mut Vec<u8>,
+        depth: usize,
+    ) -> Result<(), FileError>;
+    fn decode(&self, input: &mut Decoder) -> Result<BoxedValue, FileError>;
+    /// Like [`decode`](Self::decode) and then storing, without the box.
+    fn decode_into(
+        &self,
+        input: &mut Decoder,
+        columns: &mut Columns,
+        key: Key,
+    ) -> Result<(), FileError>;
+    /// Fails unless `bytes` decode to `value`.
+    fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<(), FileError>;
+    /// Fails unless `loaded` is the same as `saved`.
+    fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<(), FileError>;
+}
+
+pub struct Serde<T>(pub PhantomData<T>);
+
+impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
+    fn encode(
+        &self,
+        value: &dyn AnyValue,
+        out: &mut Vec<u8>,
+        depth: usize,
+    ) -> Result<(), FileError> {
+        Ok(cbor::encode(typed::<T>(value), out, depth)?)
+    }
+
+    fn decode(&self, input: &mut Decoder) -> Result<BoxedValue, FileError> {
+        Ok(BoxedValue::new(input.decode::<T>()?))
+    }
+
+    fn decode_into(
+        &self,
+        input: &mut Decoder,
+        columns: &mut Columns,
+        key: Key,
+    ) -> Result<(), FileError> {
+        let value = input.decode::<T>()?;
+        columns.entry().set(key, value);
+        Ok(())
+    }
+
+    fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<(), FileError> {
+        let mut input = Decoder::new(bytes, depth);
+        let loaded = input.decode::<T>().and_then(|loaded| input.finish().map(|()| loaded));
+        compare(typed(value), &loaded.map_err(|fault| FileError::from(fault).on_reading_back())?)
+    }
+
+    fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<(), FileError> {
+        compare(typed::<T>(saved), typed(loaded))
+    }
+}
+
+#[inline]
+fn typed<T: Component>(value: &dyn AnyValue) -> &T {
+    value.downcast().expect("a codec is found by its type")
+}
+
+#[inline]
+fn compare<T: Component>(saved: &T, loaded: &T) -> Result<(), FileError> {
+    if saved == loaded { Ok(()) } else { compare_texts(saved, loaded) }
+}
+
+/// A value with a NaN equals nothing, so its `Debug` text has to do. That is sorted, since a hash
+/// map comes back in another order.
+#[cold]
+#[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
+fn compare_texts<T: Component>(saved: &T, loaded: &T) -> Result<(), FileError> {
+    let texts = [saved, loaded].map(|value| format!("{value:?}"));
+    let [a, b] = texts.clone().map(String::into_bytes).map(|mut bytes| {
+        bytes.sort_unstable();
+        bytes
+    });
+    if saved != saved && a == b {
+        return Ok(());
+    }
+    let [saved, loaded] = texts;
+    Err(FileErrorKind::Unsavable.because(format!(
+        "the value {saved:.200} would come back as {loaded:.200}, which is not equal to it: \
+         look for a skipped field, or an untagged enum whose variants look alike"
+    )))
+}

@@ -1,0 +1,133 @@
+//! Works out a delta from two worlds.
+
+use std::collections::BTreeSet;
+use std::iter::successors;
+
+use super::{Delta, Placement, Policies, Section};
+use crate::diff::{Diff, Difference};
+use crate::files::cbor::Decoder;
+use crate::files::error::FileError;
+use crate::files::registry::Registry;
+use crate::files::streams::{Held, Stream, WORLD, streams};
+use crate::id::{EntityId, Key};
+use crate::world::World;
+
+impl Delta<'static> {
+    /// The whole of a world. Every value is checked to come back.
+    pub fn snapshot(registry: &Registry, world: &World) -> Result<Self, FileError> {
+        let policies = Policies::of(world);
+        let delta = Self::between(registry, &policies.empty_world()?, world)?;
+        Ok(Self { start: Some(policies), ..delta })
+    }
+
+    /// What turns `older` into `newer`, at the cost of the pages that they do not share.
+    pub fn between(registry: &Registry, older: &World, newer: &World) -> Result<Self, FileError> {
+        if Policies::of(older) != Policies::of(newer) {
+            return Self::snapshot(registry, newer);
+        }
+        let diff = older.diff(newer);
+        let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster.allocator());
+        let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids.drawn());
+
+        let slots = old_allocator.differences(allocator).filter(|&(key, before, after)| {
+            let occupant = newer.state().roster.occupant(key).filter(|&id| !older.contains(id));
+            !(before < after && after == occupant.map(EntityId::generation))
+        });
+        let queue = allocator.free_list().queued_since(old_allocator.free_list());
+        let guids = diff.guid_changes().filter(|change| newer.contains(change.id));
+        let mut values = Vec::new();
+        for stream in streams(registry, &diff)? {
+            values.push(section(registry, newer, stream)?);
+        }
+        values.retain(|section| !section.removed.is_empty() || !section.owners.is_empty());
+        Ok(Self {
+            start: None,
+            guids_drawn: (drawn != old_drawn).then_some(drawn),
+            despawned: diff.despawned().map(EntityId::key).collect(),
+            slots: slots.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
+            spawned: diff.spawned().map(EntityId::key).collect(),
+            generations: diff.spawned().map(EntityId::generation).collect(),
+            queue: queue.into_iter().map(Key::spawned_index).collect(),
+            guids: guids.map(|change| (change.id.key(), change.after.copied())).collect(),
+            places: places(&diff),
+            values,
+        })
+    }
+}
+
+/// The entities that changed their parent, and all children of a parent that reordered them.
+fn places(diff: &Diff) -> Vec<Placement> {
+    let (newer, hierarchy) = (diff.newer(), &diff.newer().state().hierarchy);
+    let mut moved = BTreeSet::new();
+    for difference in diff.hierarchy_differences() {
+        match difference {
+            Difference::Order { id } => moved.extend(newer.children(id)),
+            _ => moved.extend(difference.id().filter(|&id| newer.contains(id))),
+        }
+    }
+    let previous = |id| hierarchy.link(id)?.previous;
+    let firsts = moved.iter().filter(|&&id| previous(id).is_none_or(|it| !moved.contains(&it)));
+    let runs = firsts.flat_map(|&first| {
+        successors(Some(first), |&id| hierarchy.next_sibling(id).filter(|it| moved.contains(it)))
+    });
+    runs.map(|id| Placement {
+        child: id.key(),
+        parent: hierarchy.parent(id).map(EntityId::key),
+        previous: previous(id).map(EntityId::key),
+    })
+    .collect()
+}
+
+fn section(
+    registry: &Registry,
+    newer: &World,
+    stream: Stream,
+) -> Result<Section<'static>, FileError> {
+    let Stream { name, version, values } = stream;
+    let depth = registry.limits.depth;
+    let mut section = Section { name: name.to_owned().into(), version, ..Section::default() };
+    let (bytes, mut old_bytes) = (section.bytes.to_mut(), Vec::new());
+
+    // Tells whether the value has changed, and leaves its bytes if so.
+    let mut append = |before: Option<Held>, after: Held| -> Result<bool, FileError> {
+        let start = bytes.len();
+        after.encode(bytes, depth)?;
+        old_bytes.clear();
+        if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
+            && old_bytes == bytes[start..]
+        {
+            bytes.truncate(start);
+            return Ok(false);
+        }
+        match after {
+            Held::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth)?,
+            Held::Encoded(bytes) => verify_unknown(registry, name, version, bytes)?,
+        }
+        Ok(true)
+    };
+    for (owner, before, after) in values {
+        match after.map(|after| append(before, after)) {
+            Some(Ok(true)) => section.owners.push(owner.key()),
+            Some(Err(error)) => return Err(error.of(owner).named(name)),
+            None if owner == WORLD || newer.contains(owner) => section.removed.push(owner.key()),
+            _ => {}
+        }
+    }
+    Ok(section)
+}
+
+/// The value was read by another registry, or before its name was registered.
+fn verify_unknown(
+    registry: &Registry,
+    name: &str,
+    version: u32,
+    bytes: &[u8],
+) -> Result<(), FileError> {
+    let mut input = Decoder::new(bytes, registry.limits.depth);
+    let result = match registry.by_name(name) {
+        Ok(Some(entry)) => entry.decode(version, &mut input).map(drop),
+        Ok(None) => input.raw().map(drop).map_err(FileError::from),
+        Err(error) => Err(error),
+    };
+    result.map_err(FileError::on_reading_back)
+}

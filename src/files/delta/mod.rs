@@ -1,0 +1,89 @@
+//! The encoded difference of two worlds: the contents of a save, a patch, or a block of a recording.
+
+mod apply;
+mod between;
+mod policies;
+mod wire;
+
+use std::borrow::Cow;
+
+pub use policies::Policies;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::cbor::{self, Decoder};
+use super::error::FileError;
+use crate::id::Key;
+
+/// The delta's own lists nest no deeper than this. Values are bytes to it.
+const DEPTH: usize = 8;
+
+/// The fields are applied in this order. Lists of keys ascend.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Delta<'a> {
+    /// Present if the older world is a new one with these policies, and not the one at hand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Policies>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guids_drawn: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
+    pub despawned: Vec<Key>,
+    /// Spawned indexes with their latest generations, where `spawned` does not imply those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub slots: Vec<(u32, Option<u32>)>,
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
+    pub spawned: Vec<Key>,
+    /// One for each of `spawned`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub generations: Vec<u32>,
+    /// Free indexes that go to the back of the queue, in this order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queue: Vec<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::guids")]
+    pub guids: Vec<(Key, Option<Uuid>)>,
+    /// Each comes after the sibling that it names, if that is listed too.
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::places")]
+    pub places: Vec<Placement>,
+    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::sections", borrow)]
+    pub values: Vec<Section<'a>>,
+}
+
+pub struct Placement {
+    pub child: Key,
+    pub parent: Option<Key>,
+    pub previous: Option<Key>,
+}
+
+/// The changed values of one name and version.
+#[derive(Default)]
+pub struct Section<'a> {
+    pub name: Cow<'a, str>,
+    pub version: u32,
+    pub removed: Vec<Key>,
+    pub owners: Vec<Key>,
+    /// An encoded value for each of `owners`.
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> Delta<'a> {
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, FileError> {
+        let mut input = Decoder::new(bytes, DEPTH);
+        let delta = input.decode()?;
+        input.finish()?;
+        Ok(delta)
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>, FileError> {
+        let sections = self.values.iter().map(|it| it.bytes.len() + it.owners.len());
+        let mut bytes = Vec::with_capacity(sections.sum::<usize>() + 2 * self.spawned.len() + 256);
+        cbor::encode(self, &mut bytes, DEPTH)?;
+        Ok(bytes)
+    }
+
+    /// How many entities, GUIDs, places and values it changes.
+    pub fn changes(&self) -> usize {
+        let values: usize = self.values.iter().map(|it| it.removed.len() + it.owners.len()).sum();
+        self.despawned.len() + self.spawned.len() + self.guids.len() + self.places.len() + values
+    }
+}

@@ -1,0 +1,97 @@
+//! A world inside a serde structure of the user's.
+
+use std::fmt;
+
+use serde::de::{self, Error as _, Visitor};
+use serde::ser::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::delta::Delta;
+use super::error::FileError;
+use super::json::{Document, Writer};
+use super::registry::Registry;
+use super::save::Format;
+use crate::world::World;
+
+/// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
+///
+/// A format that is readable by humans gets the structure of a JSON save, and must have nulls. Any
+/// other gets the bytes of a binary one. Deserializing keeps to the default [`Limits`](crate::Limits).
+///
+/// ```
+/// use serde::{Deserialize, Serialize};
+/// use stillframe::{Draft, Embedded, Registry, Transform};
+///
+/// #[derive(Serialize, Deserialize)]
+/// struct Project { title: String, scene: Embedded }
+///
+/// let (registry, mut draft) = (Registry::new(), Draft::new());
+/// draft.spawn((Transform::IDENTITY,));
+/// let text = serde_json::to_string(&Project { title: "Demo".into(), scene: registry.embed(&draft)? })?;
+///
+/// let project: Project = serde_json::from_str(&text)?;
+/// assert_eq!(registry.extract(&project.scene)?, *draft);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embedded(
+    /// As a registry without the user's types has it.
+    World,
+);
+
+impl Registry {
+    /// Encodes a world, to be a field of your own serde structure. Linear in the world.
+    ///
+    /// # Errors
+    ///
+    /// As [`encode`](Self::encode).
+    pub fn embed(&self, world: &World) -> Result<Embedded, FileError> {
+        Delta::snapshot(self, world)?.apply(&Self::new(), None).map(Embedded)
+    }
+
+    /// The inverse of [`embed`](Self::embed).
+    ///
+    /// # Errors
+    ///
+    /// If a value does not fit its type, or is too new.
+    pub fn extract(&self, embedded: &Embedded) -> Result<World, FileError> {
+        Delta::snapshot(&Self::new(), &embedded.0)?.apply(self, None)
+    }
+}
+
+impl Serialize for Embedded {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let registry = Registry::new();
+        if serializer.is_human_readable() {
+            Writer::new(&registry, &self.0).map_err(S::Error::custom)?.tree().serialize(serializer)
+        } else {
+            let bytes = registry.encode(&self.0, Format::Binary).map_err(S::Error::custom)?;
+            serializer.serialize_bytes(&bytes)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Embedded {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            let world = Document::deserialize(deserializer)?.into_world(&Registry::new());
+            world.map(Self).map_err(D::Error::custom)
+        } else {
+            deserializer.deserialize_byte_buf(SaveVisitor)
+        }
+    }
+}
+
+struct SaveVisitor;
+
+impl Visitor<'_> for SaveVisitor {
+    type Value = Embedded;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the bytes of a Stillframe save")
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Embedded, E> {
+        Registry::new().decode(bytes).map(Embedded).map_err(E::custom)
+    }
+}

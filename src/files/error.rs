@@ -1,0 +1,162 @@
+//! Why a world could not be written or read.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+use crate::id::EntityId;
+
+/// Why a world could not be written or read. Its message names the place, the entity and the
+/// component, as far as they are known.
+#[derive(Debug)]
+pub struct FileError(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: FileErrorKind,
+    cause: String,
+    io: Option<io::ErrorKind>,
+    path: Option<PathBuf>,
+    line: Option<usize>,
+    /// [`EntityId::DEAD`] stands for the world, whose values are its resources.
+    owner: Option<EntityId>,
+    component: Option<String>,
+}
+
+/// The kinds of [`FileError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FileErrorKind {
+    /// Reading or writing failed. See [`FileError::io_kind`].
+    Io,
+    /// A name or a type cannot be registered.
+    Registration,
+    /// A world has a type that is not registered, or a strict registry met an unknown name.
+    Unregistered,
+    /// A value cannot be encoded, or would not come back as it is.
+    Unsavable,
+    /// The bytes are cut short, or fail their checksum.
+    Damaged,
+    /// The input is not a file of this kind, or what it says is wrong.
+    Invalid,
+    /// The format or a component has a newer version than this program knows.
+    TooNew,
+    /// One of the [`Limits`](crate::Limits) is exceeded.
+    Limit,
+    /// A patch was made for another world.
+    WrongBase,
+}
+
+impl FileErrorKind {
+    #[cold]
+    pub(super) fn because(self, cause: impl Display) -> FileError {
+        FileError(Box::new(Details {
+            kind: self,
+            cause: cause.to_string(),
+            io: None,
+            path: None,
+            line: None,
+            owner: None,
+            component: None,
+        }))
+    }
+}
+
+impl FileError {
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> FileErrorKind {
+        self.0.kind
+    }
+
+    /// The kind of the underlying error, if reading or writing failed.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.0.io
+    }
+
+    /// The line of a JSON file, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+
+    /// The entity at fault.
+    pub fn entity(&self) -> Option<EntityId> {
+        self.0.owner.filter(|&owner| owner != EntityId::DEAD)
+    }
+
+    /// The name of the component or resource at fault.
+    pub fn component(&self) -> Option<&str> {
+        self.0.component.as_deref()
+    }
+
+    pub(super) fn in_file(mut self, path: &Path) -> Self {
+        self.0.path = Some(path.into());
+        self
+    }
+
+    pub(super) fn at_line(mut self, line: Option<usize>) -> Self {
+        self.0.line = line;
+        self
+    }
+
+    pub(super) fn of(mut self, owner: EntityId) -> Self {
+        self.0.owner = Some(owner);
+        self
+    }
+
+    pub(super) fn named(mut self, component: &str) -> Self {
+        self.0.component = Some(component.into());
+        self
+    }
+
+    /// Puts `context` before the cause.
+    pub(super) fn within(mut self, context: impl Display) -> Self {
+        self.0.cause = format!("{context}: {}", self.0.cause);
+        self
+    }
+
+    /// Turns a failure to read back what was just written into a failure to save.
+    pub(super) fn on_reading_back(mut self) -> Self {
+        if self.0.kind != FileErrorKind::Limit {
+            self.0.kind = FileErrorKind::Unsavable;
+        }
+        self.at_line(None).within("it would not load again")
+    }
+}
+
+impl Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { cause, path, line, owner, component, .. } = &*self.0;
+        let noun = if *owner == Some(EntityId::DEAD) { "resource" } else { "component" };
+        let places = [
+            path.as_ref().map(|path| path.display().to_string()),
+            line.map(|line| format!("line {line}")),
+            self.entity().map(|id| format!("entity {id}")),
+            component.as_ref().map(|name| format!("{noun} {name:?}")),
+        ];
+        match Vec::from_iter(places.into_iter().flatten()) {
+            places if places.is_empty() => f.write_str(cause),
+            places => write!(f, "{}: {cause}", places.join(", ")),
+        }
+    }
+}
+
+impl std::error::Error for FileError {}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        let mut this = FileErrorKind::Io.because(&error);
+        this.0.io = Some(error.kind());
+        this
+    }
+}
+
+/// What a file says is wrong.
+pub(super) fn invalid(cause: impl Display) -> FileError {
+    FileErrorKind::Invalid.because(cause)
+}
+
+/// A file asks for an edit of entity `id` that a world refuses.
+pub(super) fn refused(id: EntityId) -> impl Fn(Error) -> FileError {
+    move |error| invalid(error).of(id)
+}

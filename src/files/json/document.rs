@@ -1,0 +1,87 @@
+//! What a JSON save says, before it is checked.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::files::delta::Policies;
+use crate::files::value::Plain;
+use crate::id::EntityId;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a Stillframe save")]
+pub struct Document {
+    pub(super) stillframe: u64,
+    #[serde(default)]
+    pub(super) policies: Policies,
+    #[serde(default)]
+    pub(super) versions: Fields<u32>,
+    #[serde(default)]
+    pub(super) resources: Fields<Encoded>,
+    #[serde(default)]
+    pub(super) entities: Vec<Record>,
+    #[serde(default)]
+    pub(super) allocator: Allocator,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an entity, as an object with an \"id\"")]
+pub struct Record {
+    pub id: EntityId,
+    pub guid: Option<String>,
+    pub parent: Option<EntityId>,
+    #[serde(default)]
+    pub children: Vec<EntityId>,
+    #[serde(default)]
+    pub components: Fields<Encoded>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allocator {
+    pub guids_drawn: u64,
+    pub slots: Vec<(u32, u32)>,
+    pub queue: Vec<u32>,
+}
+
+/// A value's bytes, or what is wrong with it. That waits until its entity is known.
+pub struct Encoded(pub Result<Vec<u8>, String>);
+
+impl<'de> Deserialize<'de> for Encoded {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut bytes = Vec::new();
+        let written = Plain::deserialize(deserializer)?.unescape().map(|it| it.write(&mut bytes));
+        Ok(Self(written.map(|()| bytes)))
+    }
+}
+
+/// An object in the order of the file, in which a key may appear twice.
+pub struct Fields<V>(pub Vec<(String, V)>);
+
+impl<V> Default for Fields<V> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Fields<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(FieldsVisitor(PhantomData))
+    }
+}
+
+struct FieldsVisitor<V>(PhantomData<V>);
+
+impl<'de, V: Deserialize<'de>> Visitor<'de> for FieldsVisitor<V> {
+    type Value = Fields<V>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object whose keys are component names")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Fields<V>, A::Error> {
+        std::iter::from_fn(|| access.next_entry().transpose()).collect::<Result<_, _>>().map(Fields)
+    }
+}

@@ -1,0 +1,70 @@
+//! Finds the place of an error in a JSON save. It reads the text again, so only failures pay.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::document::Fields;
+use crate::files::check_format_version;
+use crate::files::error::{FileError, FileErrorKind, invalid};
+use crate::id::EntityId;
+
+/// The fields of an object, unread. None if it is no object.
+fn fields(text: &str) -> Vec<(String, &str)> {
+    let Fields(fields) = serde_json::from_str::<Fields<&RawValue>>(text).unwrap_or_default();
+    fields.into_iter().map(|(key, value)| (key, value.get())).collect()
+}
+
+/// The last, which is the one at fault if there are two.
+fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
+    fields(object).into_iter().rfind(|(found, _)| found == key).map(|(_, value)| value)
+}
+
+fn parsed<'a, T: Deserialize<'a>>(object: &'a str, key: &str) -> Option<T> {
+    serde_json::from_str(field(object, key)?).ok()
+}
+
+fn entities(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    parsed::<Vec<&RawValue>>(text, "entities").into_iter().flatten().map(RawValue::get)
+}
+
+fn offset(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Adds the entity to an error of the parser, which knows the line.
+pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
+    // A newer format is bound to have fields that this one lacks.
+    if let Some(Err(too_new)) = parsed(text, "stillframe").map(check_format_version) {
+        return too_new;
+    }
+    let (line, column, message) = (error.line(), error.column(), error.to_string());
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let error = match cause {
+        "recursion limit exceeded" => {
+            FileErrorKind::Limit.because("brackets nest over the limit of 127")
+        }
+        _ if error.is_eof() => FileErrorKind::Damaged.because("the file is cut short"),
+        _ => invalid(format!("{cause}, at column {column}")),
+    };
+    let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let holds_it = |part: &&str| {
+        (before + column).checked_sub(offset(text, part)).is_some_and(|at| at <= part.len())
+    };
+    match entities(text).find(holds_it).and_then(|entity| parsed::<EntityId>(entity, "id")) {
+        Some(id) => error.of(id),
+        None => error,
+    }
+    .at_line(Some(line))
+}
+
+/// Adds the line to an error that knows its entity or its component.
+pub fn meaning(text: &str, error: FileError) -> FileError {
+    let entity =
+        error.entity().and_then(|id| entities(text).rfind(|it| parsed(it, "id") == Some(id)));
+    let value = error.component().and_then(|name| match entity {
+        Some(entity) => field(field(entity, "components")?, name),
+        None => field(field(text, "resources")?, name),
+    });
+    let line = value.or(entity).map(|part| text[..offset(text, part)].split('\n').count());
+    error.at_line(line)
+}

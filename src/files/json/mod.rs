@@ -1,0 +1,12 @@
+//! The text form of a save: its delta, turned around so that it goes entity by entity.
+
+mod document;
+mod locate;
+mod read;
+mod text;
+mod write;
+
+pub use document::Document;
+pub use read::read;
+pub use text::check_start;
+pub use write::Writer;

@@ -1,0 +1,131 @@
+//! From a JSON save to a world.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use uuid::Uuid;
+
+use super::document::{Document, Encoded, Fields, Record};
+use super::{locate, text};
+use crate::files::check_format_version;
+use crate::files::delta::{Delta, Placement, Section};
+use crate::files::error::{FileError, invalid};
+use crate::files::registry::{Registry, UNSTATED};
+use crate::files::streams::WORLD;
+use crate::id::{EntityId, Key};
+use crate::world::World;
+
+pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World, FileError> {
+    let text = text::decode(bytes)?;
+    let document: Document =
+        serde_json::from_str(&text).map_err(|it| locate::syntax(&text, &it))?;
+    document.into_world(registry).map_err(|error| locate::meaning(&text, error))
+}
+
+impl Document {
+    pub fn into_world(mut self, registry: &Registry) -> Result<World, FileError> {
+        check_format_version(self.stillframe)?;
+        // Before the sort, since siblings are in the order of the file.
+        let places = places(&self.entities)?;
+        self.entities.sort_by_key(|record| record.id);
+        if let Some([a, b]) = self.entities.windows(2).find(|it| it[0].id.key() == it[1].id.key()) {
+            let cause = format!("it has the same id or the same index as entity {}", a.id);
+            return Err(
+                invalid(if a.id == b.id { "the id appears twice" } else { &cause }).of(b.id)
+            );
+        }
+        if self.entities.first().is_some_and(|first| first.id == WORLD) {
+            return Err(invalid("no entity can have the id `dead`"));
+        }
+        let delta = Delta {
+            start: Some(self.policies),
+            guids_drawn: Some(self.allocator.guids_drawn),
+            despawned: Vec::new(),
+            slots: self
+                .allocator
+                .slots
+                .into_iter()
+                .map(|(at, latest)| (at, Some(latest)))
+                .collect(),
+            spawned: self.entities.iter().map(|record| record.id.key()).collect(),
+            generations: self.entities.iter().map(|record| record.id.generation()).collect(),
+            queue: self.allocator.queue,
+            guids: self.entities.iter().filter_map(guid).collect::<Result<_, _>>()?,
+            places,
+            values: sections(self.versions, self.resources, self.entities)?,
+        };
+        delta.apply(registry, None)
+    }
+}
+
+fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>), FileError>> {
+    let text = record.guid.as_ref()?;
+    Some(match text.parse() {
+        Ok(guid) => Ok((record.id.key(), Some(guid))),
+        Err(error) => Err(invalid(format!("{text:?} is not a GUID: {error}")).of(record.id)),
+    })
+}
+
+/// The children that a parent lists come first, and then those that only name it.
+fn places(records: &[Record]) -> Result<Vec<Placement>, FileError> {
+    let named_parents: BTreeMap<_, _> = records.iter().map(|it| (it.id, it.parent)).collect();
+    let (mut places, mut last_children, mut placed) =
+        (Vec::new(), BTreeMap::new(), BTreeSet::new());
+    let mut append = |child: EntityId, parent: EntityId| {
+        let previous = last_children.insert(parent, child.key());
+        places.push(Placement { child: child.key(), parent: Some(parent.key()), previous });
+    };
+    for record in records {
+        for &child in &record.children {
+            let fault = match named_parents.get(&child) {
+                None => "is not in the file".into(),
+                Some(&Some(other)) if other != record.id => format!("names {other} as its parent"),
+                _ if !placed.insert(child) => "is listed twice".into(),
+                _ => {
+                    append(child, record.id);
+                    continue;
+                }
+            };
+            return Err(invalid(format!("its child {child} {fault}")).of(record.id));
+        }
+    }
+    for record in records.iter().filter(|record| !placed.contains(&record.id)) {
+        match record.parent {
+            Some(parent) if named_parents.contains_key(&parent) => append(record.id, parent),
+            Some(parent) => {
+                return Err(
+                    invalid(format!("its parent {parent} is not in the file")).of(record.id)
+                );
+            }
+            None => {}
+        }
+    }
+    Ok(places)
+}
+
+fn sections(
+    Fields(versions): Fields<u32>,
+    resources: Fields<Encoded>,
+    records: Vec<Record>,
+) -> Result<Vec<Section<'static>>, FileError> {
+    let mut sections = BTreeMap::<String, Section>::new();
+    for (name, version) in versions {
+        if sections.insert(name.clone(), Section { version, ..Section::default() }).is_some() {
+            return Err(invalid("its version is given twice").named(&name));
+        }
+    }
+    let components = records.into_iter().map(|record| (record.id, record.components));
+    for (owner, Fields(values)) in [(WORLD, resources)].into_iter().chain(components) {
+        for (name, Encoded(bytes)) in values {
+            let fail = |cause: &str| invalid(cause).of(owner).named(&name);
+            let unstated = || Section { version: UNSTATED, ..Section::default() };
+            let section = sections.entry(name.clone()).or_insert_with(unstated);
+            if section.owners.last() == Some(&owner.key()) {
+                return Err(fail("the key appears twice"));
+            }
+            section.owners.push(owner.key());
+            section.bytes.to_mut().extend(bytes.map_err(|cause| fail(&cause))?);
+        }
+    }
+    let used = sections.into_iter().filter(|(_, section)| !section.owners.is_empty());
+    Ok(used.map(|(name, section)| Section { name: name.into(), ..section }).collect())
+}

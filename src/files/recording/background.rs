@@ -1,0 +1,87 @@
+//! Recording on a thread of its own.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::panic::resume_unwind;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use super::{Frame, Recorder};
+use crate::files::error::FileError;
+use crate::world::World;
+
+/// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is O(1).
+///
+/// The first error stops it, and comes back from a later call. Dropping it waits for the queue to
+/// be written, but loses any error, so call [`finish`](Self::finish). If your `Serialize` panics on
+/// that thread, the panic goes on in the call that learns of it.
+#[derive(Debug)]
+pub struct BackgroundRecorder<W = File> {
+    /// `None` once the thread has been joined.
+    running: Option<(SyncSender<Frame>, Worker<W>)>,
+}
+
+type Worker<W> = JoinHandle<Result<Recorder<W>, FileError>>;
+
+impl<W: Write + Send + 'static> Recorder<W> {
+    /// Moves the encoding and the writing to a new thread. At most `queue` ticks wait for it.
+    ///
+    /// # Errors
+    ///
+    /// If the thread cannot be started.
+    pub fn into_background(mut self, queue: usize) -> Result<BackgroundRecorder<W>, FileError> {
+        let (sender, frames) = sync_channel(queue);
+        let work =
+            move || frames.into_iter().try_for_each(|it| self.record_frame(it)).map(|()| self);
+        let worker = thread::Builder::new().name("stillframe recorder".into()).spawn(work)?;
+        Ok(BackgroundRecorder { running: Some((sender, worker)) })
+    }
+}
+
+impl<W> BackgroundRecorder<W> {
+    /// Queues a tick for [`Recorder::record`]. While the queue is full it waits, rather than lose one.
+    ///
+    /// # Errors
+    ///
+    /// That of an earlier tick. Those queued after it are not written.
+    pub fn record(&mut self, tick: u64, world: World) -> Result<(), FileError> {
+        self.record_frame(Frame::new(tick, world))
+    }
+
+    /// Like [`record`](Self::record), with a label and steps.
+    ///
+    /// # Errors
+    ///
+    /// As [`record`](Self::record).
+    pub fn record_frame(&mut self, frame: Frame) -> Result<(), FileError> {
+        match &self.running {
+            Some((sender, _)) if sender.send(frame).is_ok() => Ok(()),
+            _ => self.join().map(drop),
+        }
+    }
+
+    /// Waits until every tick is written, and gives the recorder back.
+    ///
+    /// # Errors
+    ///
+    /// That of any tick.
+    pub fn finish(mut self) -> Result<Recorder<W>, FileError> {
+        self.join()
+    }
+
+    fn join(&mut self) -> Result<Recorder<W>, FileError> {
+        let stopped = || io::Error::other("the recorder has stopped after an earlier error");
+        let (sender, worker) = self.running.take().ok_or_else(stopped)?;
+        drop(sender);
+        worker.join().unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+impl<W> Drop for BackgroundRecorder<W> {
+    fn drop(&mut self) {
+        if let Some((sender, worker)) = self.running.take() {
+            drop(sender);
+            _ = worker.join();
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Reading a recording.
+
+use std::fmt::{self, Debug};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::RangeBounds;
+use std::path::Path;
+
+use super::Frame;
+use super::index::{Block, Ending, FrameInfo, Index};
+use crate::files::delta::Delta;
+use crate::files::error::FileError;
+use crate::files::registry::Registry;
+use crate::timeline::Timeline;
+use crate::world::World;
+
+/// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.
+///
+/// It holds the last world that it read, and about 100 bytes per tick. Going to any tick costs about
+/// two loads of its world at most. Going on to the next costs what changed, and the worlds then
+/// share the rest. Of a tick that was written again, only the last writing shows.
+pub struct Recording<R = File> {
+    registry: Registry,
+    reader: R,
+    index: Index,
+    ending: Ending,
+    /// A block, and the world after it.
+    last_read: Option<(usize, World)>,
+}
+
+impl Recording {
+    /// Opens a file. See [`new`](Self::new).
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new).
+    pub fn open(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let open = || Self::new(registry, File::open(&path)?);
+        open().map_err(|error| error.in_file(path.as_ref()))
+    }
+}
+
+impl<R: Read + Seek> Recording<R> {
+    /// Finds the ticks, by reading the head of each block and skipping its body.
+    ///
+    /// # Errors
+    ///
+    /// If it is no recording or too new, and those of the reader. A recording that is cut or
+    /// damaged opens: see [`ending`](Self::ending).
+    pub fn new(registry: &Registry, mut reader: R) -> Result<Self, FileError> {
+        let mut index = Index::default();
+        let ending = index.scan(&mut reader)?;
+        Ok(Self { registry: registry.clone(), reader, index, ending, last_read: None })
+    }
+
+    /// Finds the ticks that have been written since. Costs their heads.
+    ///
+    /// # Errors
+    ///
+    /// If the file has lost ticks that it had, and those of the reader.
+    pub fn refresh(&mut self) -> Result<(), FileError> {
+        self.ending = self.index.scan(&mut self.reader)?;
+        Ok(())
+    }
+
+    /// How the file ended when it was opened or last refreshed. Damage inside a body shows only
+    /// when that is read.
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// The complete ticks, ascending. O(1) each.
+    pub fn frames(&self) -> impl DoubleEndedIterator<Item = FrameInfo> + ExactSizeIterator {
+        self.index.frames.iter().map(|frame| self.index.info(frame))
+    }
+
+    /// The world at exactly this tick, if it is recorded.
+    ///
+    /// # Errors
+    ///
+    /// As [`Registry::decode`], for any block from the last keyframe on.
+    pub fn at(&mut self, tick: u64) -> Result<Option<World>, FileError> {
+        self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
+    }
+
+    /// Like [`at`](Self::at), with the tick's label and steps.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
+        let mut steps = Vec::new();
+        for block in self.index.blocks_of(tick).into_iter().flatten() {
+            steps.push((self.index.blocks[block].note.to_string(), self.world_after(block)?));
+        }
+        Ok(steps.pop().map(|(label, world)| Frame { tick, world, label, steps }))
+    }
+
+    /// The worlds of a range of ticks.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn timeline(&mut self, ticks: impl RangeBounds<u64>) -> Result<Timeline, FileError> {
+        let frames = self.index.frames.iter().filter(|(tick, _)| ticks.contains(tick));
+        let mut timeline = Timeline::new();
+        for (tick, blocks) in Vec::from_iter(frames.cloned()) {
+            timeline.record(tick, self.world_after(blocks.end - 1)?);
+        }
+        Ok(timeline)
+    }
+
+    fn world_after(&mut self, target: usize) -> Result<World, FileError> {
+        let keyframe = self.index.blocks[target].keyframe;
+        let (first, mut world) = match self.last_read.take() {
+            Some((block, world)) if (keyframe..=target).contains(&block) => {
+                (block + 1, Some(world))
+            }
+            _ => (keyframe, None),
+        };
+        for block in &self.index.blocks[first..=target] {
+            let next = apply(&self.registry, &mut self.reader, block, world);
+            world =
+                Some(next.map_err(|it| it.within(format_args!("tick {}", block.head.role.tick)))?);
+        }
+        let world = world.expect("a block was read, now or before");
+        self.last_read = Some((target, world.clone()));
+        Ok(world)
+    }
+}
+
+fn apply(
+    registry: &Registry,
+    reader: &mut (impl Read + Seek),
+    block: &Block,
+    base: Option<World>,
+) -> Result<World, FileError> {
+    block.head.check(&registry.limits)?;
+    let mut stored = vec![0; block.head.stored_len as usize];
+    reader.seek(SeekFrom::Start(block.body_at))?;
+    reader.read_exact(&mut stored)?;
+    Delta::from_bytes(&block.head.body(&stored)?)?.apply(registry, base)
+}
+
+impl<R> Debug for Recording<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut summary = f.debug_struct("Recording");
+        summary.field("frames", &self.index.frames.len()).field("ending", &self.ending).finish()
+    }
+}

@@ -1,0 +1,198 @@
+//! Writing a recording.
+
+use std::fmt::{self, Debug};
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use super::Frame;
+use super::index::{Ending, Index};
+use crate::files::block::{Kind, Role};
+use crate::files::delta::Delta;
+use crate::files::error::{FileError, FileErrorKind};
+use crate::files::registry::Registry;
+use crate::world::World;
+
+/// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.
+///
+/// Each tick is handed to the writer whole and flushed, so killing the process loses at most the
+/// one being written. To outlast a power cut as well, call `sync_data` on [`get_ref`](Self::get_ref).
+///
+/// ```
+/// use std::io::Cursor;
+/// use stillframe::{Draft, Recorder, Recording, Registry, Transform};
+///
+/// let (registry, mut draft) = (Registry::new(), Draft::new());
+/// let mut recorder = Recorder::new(&registry, Vec::new())?;
+/// for tick in 0..10 {
+///     draft.spawn((Transform::IDENTITY,));
+///     recorder.record(tick, draft.snapshot())?;
+/// }
+///
+/// let mut recording = Recording::new(&registry, Cursor::new(recorder.into_inner()))?;
+/// assert_eq!(recording.at(4)?.unwrap().len(), 5);
+/// # Ok::<(), stillframe::FileError>(())
+/// ```
+pub struct Recorder<W = File> {
+    registry: Registry,
+    writer: W,
+    chain: Chain,
+    /// A write has failed, and may have left part of a tick.
+    is_broken: bool,
+}
+
+/// What the next block builds on.
+#[derive(Clone, Default)]
+struct Chain {
+    last: Option<World>,
+    /// How many more bytes of changes may come before a keyframe. Allowing as many as the last
+    /// keyframe had bounds both the time of a seek and the share of keyframes in the file.
+    allowance: usize,
+}
+
+impl Recorder {
+    /// Starts a recording in a file, and empties that if it exists.
+    ///
+    /// # Errors
+    ///
+    /// Those of the file system. On Unix, also if another recorder has the file open.
+    pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        Self::open(registry, path.as_ref(), |_| Ok(0))
+    }
+
+    /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
+    /// removed. To find the world to go on from, open it as a [`Recording`](crate::Recording).
+    ///
+    /// # Errors
+    ///
+    /// As [`create`](Self::create). If the file is no recording or its ending is
+    /// [damaged](Ending::Damaged), it is left as it is.
+    pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        Self::open(registry, path.as_ref(), |file| {
+            let mut index = Index::default();
+            match index.scan(file)? {
+                Ending::Damaged { whole_bytes } => Err(FileErrorKind::Damaged.because(format!(
+                    "the recording is damaged after byte {whole_bytes}, and appending would lose \
+                     what follows: cut it there, or record to another file"
+                ))),
+                _ => Ok(index.whole_bytes),
+            }
+        })
+    }
+
+    fn open(
+        registry: &Registry,
+        path: &Path,
+        bytes_to_keep: impl FnOnce(&mut File) -> Result<u64, FileError>,
+    ) -> Result<Self, FileError> {
+        let open = || {
+            let mut file =
+                File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+            // On Windows a lock would keep readers out too.
+            if cfg!(unix) && matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+                return Err(io::Error::new(
+                    io::ErrorKind::ResourceBusy,
+                    "another recorder has it open",
+                )
+                .into());
+            }
+            let kept = bytes_to_keep(&mut file)?;
+            file.set_len(kept)?;
+            file.seek(SeekFrom::Start(kept))?;
+            if kept == 0 { Self::new(registry, file) } else { Ok(Self::resume(registry, file)) }
+        };
+        open().map_err(|error: FileError| error.in_file(path))
+    }
+}
+
+impl<W: Write> Recorder<W> {
+    /// Starts a recording in any writer, with a clone of the registry.
+    ///
+    /// # Errors
+    ///
+    /// Those of the writer.
+    pub fn new(registry: &Registry, writer: W) -> Result<Self, FileError> {
+        let mut recorder = Self::resume(registry, writer);
+        recorder.write(&Kind::Recording.header())?;
+        Ok(recorder)
+    }
+
+    fn resume(registry: &Registry, writer: W) -> Self {
+        Self { registry: registry.clone(), writer, chain: Chain::default(), is_broken: false }
+    }
+
+    /// Appends `world` as `tick`. An old tick is a rollback: readers drop it and the later ones.
+    /// Costs the pages that changed, and now and then a whole save.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Registry::encode`] write nothing, and the recorder goes on. After one of the
+    /// writer it refuses more: go on with [`append`](Recorder::append).
+    pub fn record(&mut self, tick: u64, world: World) -> Result<(), FileError> {
+        self.record_frame(Frame::new(tick, world))
+    }
+
+    /// Like [`record`](Self::record), with a label and steps.
+    ///
+    /// # Errors
+    ///
+    /// As [`record`](Self::record), and if a label or a name is too long.
+    pub fn record_frame(&mut self, frame: Frame) -> Result<(), FileError> {
+        let Frame { tick, world, label, steps } = frame;
+        let (mut chain, mut bytes) = (self.chain.clone(), Vec::new());
+        let steps = steps.into_iter().map(|step| (step, true));
+        for ((note, world), is_step) in steps.chain([((label, world), false)]) {
+            let (role, body) = chain.advance(&self.registry, world)?;
+            let role = Role { is_step, tick, ..role };
+            role.write_block(note.as_bytes(), &body, &self.registry.limits, &mut bytes)?;
+        }
+        self.write(&bytes)?;
+        self.chain = chain;
+        Ok(())
+    }
+
+    /// The writer.
+    pub fn get_ref(&self) -> &W {
+        &self.writer
+    }
+
+    /// Ends the recording, which needs no closing mark, and gives the writer back.
+    pub fn into_inner(self) -> W {
+        self.writer
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if std::mem::replace(&mut self.is_broken, true) {
+            return Err(io::Error::other("an earlier write to this recording failed"));
+        }
+        self.writer.write_all(bytes)?;
+        self.writer.flush()?;
+        self.is_broken = false;
+        Ok(())
+    }
+}
+
+impl Chain {
+    /// The body of the block that leads to `world`.
+    fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>), FileError> {
+        let delta = match &self.last {
+            Some(last) => Delta::between(registry, last, &world)?,
+            None => Delta::snapshot(registry, &world)?,
+        };
+        let changes = delta.changes().try_into().unwrap_or(u32::MAX);
+        let (mut body, mut is_keyframe) = (delta.to_bytes()?, delta.start.is_some());
+        drop(delta);
+        if !is_keyframe && body.len() > self.allowance {
+            (body, is_keyframe) = (Delta::snapshot(registry, &world)?.to_bytes()?, true);
+        }
+        self.allowance = if is_keyframe { body.len() } else { self.allowance - body.len() };
+        self.last = Some(world);
+        Ok((Role { is_keyframe, changes, ..Role::default() }, body))
+    }
+}
+
+impl<W> Debug for Recorder<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("is_broken", &self.is_broken).finish_non_exhaustive()
+    }
+}

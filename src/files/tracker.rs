@@ -1,0 +1,133 @@
+//! Checksums and patches for a world that keeps changing.
+
+use super::block::{Kind, Role};
+use super::checksum::Sums;
+use super::delta::Delta;
+use super::error::{FileError, FileErrorKind, invalid};
+use super::registry::Registry;
+use crate::world::World;
+
+/// Follows a world from version to version, with its checksum. From [`Registry::track`].
+///
+/// Each step costs the pages that the two versions do not share, so netcode can afford one every
+/// tick. A step that fails leaves the tracker as it was.
+///
+/// ```
+/// use stillframe::{Registry, Transform, World};
+///
+/// let (registry, start) = (Registry::new(), World::new());
+/// let (mut server, mut client) = (registry.track(&start)?, registry.track(&start)?);
+///
+/// let next = start.edit(|draft| _ = draft.spawn((Transform::IDENTITY,)));
+/// let patch = server.patch_to(&next)?;
+/// assert_eq!(client.apply(&patch)?, &next);
+/// assert_eq!(client.checksum(), registry.checksum(&next)?);
+/// # Ok::<(), stillframe::FileError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Tracker {
+    registry: Registry,
+    world: World,
+    sums: Sums,
+}
+
+impl Registry {
+    /// A hash of the world's encoded content, its policies and its allocator. Linear in the world.
+    ///
+    /// It is the same in every process and release, and on every platform. All NaNs count as one,
+    /// and the order of a map's entries does not count. It detects accidents, not forgery.
+    ///
+    /// # Errors
+    ///
+    /// If a type is not registered, or a value cannot be encoded.
+    pub fn checksum(&self, world: &World) -> Result<u128, FileError> {
+        Ok(Sums::of(self, world)?.total())
+    }
+
+    /// A tracker that stands at `world`, with a clone of this registry. Linear in the world.
+    ///
+    /// # Errors
+    ///
+    /// As [`checksum`](Self::checksum).
+    pub fn track(&self, world: &World) -> Result<Tracker, FileError> {
+        Ok(Tracker { registry: self.clone(), world: world.clone(), sums: Sums::of(self, world)? })
+    }
+}
+
+impl Tracker {
+    /// The world that it stands at. O(1).
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The [checksum](Registry::checksum) of that world. Linear in its types.
+    pub fn checksum(&self) -> u128 {
+        self.sums.total()
+    }
+
+    /// A checksum for each name that has values, sorted by name: for narrowing a desync.
+    pub fn component_checksums(&self) -> impl Iterator<Item = (&str, u128)> {
+        self.sums.by_name()
+    }
+
+    /// Moves on to any other world, and returns its checksum.
+    ///
+    /// # Errors
+    ///
+    /// As [`Registry::checksum`].
+    pub fn update(&mut self, world: &World) -> Result<u128, FileError> {
+        self.sums = self.sums_of(world)?;
+        self.world = world.clone();
+        Ok(self.checksum())
+    }
+
+    /// Moves on to `newer`, and returns the patch that takes another tracker the same way.
+    ///
+    /// # Errors
+    ///
+    /// As [`Registry::encode`].
+    pub fn patch_to(&mut self, newer: &World) -> Result<Vec<u8>, FileError> {
+        let (delta, sums) =
+            (Delta::between(&self.registry, &self.world, newer)?, self.sums_of(newer)?);
+        let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
+        let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
+        let patch = Kind::Patch.wrap(
+            role,
+            note.as_flattened(),
+            &delta.to_bytes()?,
+            &self.registry.limits,
+        )?;
+        (self.world, self.sums) = (newer.clone(), sums);
+        Ok(patch)
+    }
+
+    /// Moves on by a patch, and returns the world that it was made for, allocator included.
+    ///
+    /// # Errors
+    ///
+    /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
+    /// those of [`Registry::decode`].
+    pub fn apply(&mut self, patch: &[u8]) -> Result<&World, FileError> {
+        let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
+        let (&[base, result], []) = note.as_chunks() else {
+            return Err(invalid("the patch lacks its checksums"));
+        };
+        let (base, ours) = (u128::from_le_bytes(base), self.checksum());
+        if base != ours {
+            return Err(FileErrorKind::WrongBase.because(format!(
+                "the patch is for a world with the checksum {base:032x}, and this one has {ours:032x}"
+            )));
+        }
+        let world = Delta::from_bytes(&body)?.apply(&self.registry, Some(self.world.clone()))?;
+        let sums = self.sums_of(&world)?;
+        if sums.total() != u128::from_le_bytes(result) {
+            return Err(invalid("the patch gives another world here: the two sides' types differ"));
+        }
+        (self.world, self.sums) = (world, sums);
+        Ok(&self.world)
+    }
+
+    fn sums_of(&self, world: &World) -> Result<Sums, FileError> {
+        self.sums.after(&self.registry, &self.world, world)
+    }
+}

@@ -1,0 +1,73 @@
+//! Components and helpers that several test modules use.
+
+use std::fmt::Debug;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stillframe::{Component, Draft, EntityId, FileError, FileErrorKind, Format, Registry, World};
+
+pub const FORMATS: [Format; 2] = [Format::Binary, Format::Json];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pos {
+    pub x: f32,
+    pub y: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target(pub EntityId);
+
+pub fn pos(x: f32) -> Pos {
+    Pos { x, y: 0.5 }
+}
+
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    registry.register::<Pos>("pos").unwrap();
+    registry.register::<Target>("target").unwrap();
+    registry.register::<String>("name").unwrap();
+    registry
+}
+
+/// A world whose `n`th entity has `pos(n)`, and the ids.
+pub fn points(count: u32) -> (World, Vec<EntityId>) {
+    let mut draft = Draft::new();
+    let ids = draft.spawn_batch((0..count).map(|n| (pos(n as f32),)));
+    (draft.finish(), ids)
+}
+
+/// A registry that knows `T` as "it", and a world whose one entity has `value`.
+pub fn holding<T: Component + Serialize + DeserializeOwned>(value: T) -> (Registry, World) {
+    let mut registry = Registry::new();
+    registry.register::<T>("it").unwrap();
+    (registry, World::new().edit(|draft| _ = draft.spawn((value,))))
+}
+
+#[track_caller]
+pub fn assert_fails<T: Debug>(result: Result<T, FileError>, kind: FileErrorKind, parts: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error}\nlacks {parts:?}");
+}
+
+/// A save around a body, put together from `docs/format.md` alone.
+pub fn seal(stored: &[u8], body_len: usize) -> Vec<u8> {
+    let mut head = [&[1, 0, 0][..], &[0; 12]].concat();
+    head.extend(
+        [stored.len() as u32, body_len as u32, crc32fast::hash(stored)]
+            .map(u32::to_le_bytes)
+            .concat(),
+    );
+    [b"\x89STF\r\n\x1A\n\x01\x00W", &*head, &crc32fast::hash(&head).to_le_bytes(), stored].concat()
+}
+
+/// The body of a save.
+pub fn unseal(save: &[u8]) -> Vec<u8> {
+    let (body_len, stored) =
+        (u32::from_le_bytes(save[30..34].try_into().unwrap()) as usize, &save[42..]);
+    if body_len == stored.len() {
+        stored.into()
+    } else {
+        lz4_flex::decompress(stored, body_len).unwrap()
+    }
+}

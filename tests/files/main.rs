@@ -1,0 +1,13 @@
+//! Tests of saves, checksums, patches and recordings.
+#![cfg(feature = "files")]
+
+mod fixtures;
+
+mod checksums;
+mod damage;
+mod golden;
+mod json;
+mod recordings;
+mod registry;
+mod saving;
+mod values;
