@@ -23,9 +23,12 @@ mod diff;
 
 mod merge;
 
+mod frame;
 mod history;
 mod store;
 mod timeline;
+
+mod simulation;
 
 #[cfg(feature = "files")]
 mod files;
@@ -39,10 +42,11 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, FileError, FileErrorKind, Format, Frame, FrameInfo,
-    Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponent,
-    UnknownComponents, Value,
+    BackgroundRecorder, Embedded, Ending, FileError, FileErrorKind, Format, FrameInfo, Limits,
+    Recorder, Recording, Registration, Registry, Tracker, UnknownComponent, UnknownComponents,
+    Value,
 };
+pub use frame::Frame;
 pub use history::{History, Revision, Step};
 pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
 pub use merge::{Conflict, MergeError, Side};
@@ -51,6 +55,9 @@ pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
 pub use scene::{
     Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
+};
+pub use simulation::{
+    Behaviour, Behaviours, Commands, CommandsBy, Schedule, StepError, SystemResult, Tick,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use timeline::{Bisection, Timeline};
@@ -62,5 +69,6 @@ pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/scenes.md")]
 #[doc = include_str!("../docs/time.md")]
+#[doc = include_str!("../docs/simulation.md")]
 #[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
 struct Manual;

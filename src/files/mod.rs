@@ -31,7 +31,7 @@ mod tracker;
 pub use embedded::Embedded;
 pub use error::{FileError, FileErrorKind};
 pub use limits::Limits;
-pub use recording::{BackgroundRecorder, Ending, Frame, FrameInfo, Recorder, Recording};
+pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 pub use registry::{Registration, Registry};
 pub use save::Format;
 pub use tracker::Tracker;

@@ -9,8 +9,10 @@ use std::thread::{self, ThreadId};
 use stillframe::{Draft, EntityId, World};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pos(pub i32);
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Vel(pub i32);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frozen;

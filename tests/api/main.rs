@@ -14,6 +14,7 @@ mod panics;
 mod parallel;
 mod query;
 mod scene;
+mod simulation;
 mod slices;
 mod store;
 mod timeline;

@@ -6,8 +6,9 @@ use std::panic::resume_unwind;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use super::{Frame, Recorder};
+use super::Recorder;
 use crate::files::error::FileError;
+use crate::frame::Frame;
 use crate::world::World;
 
 /// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is O(1).

@@ -6,11 +6,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::RangeBounds;
 use std::path::Path;
 
-use super::Frame;
 use super::index::{Block, Ending, FrameInfo, Index};
 use crate::files::delta::Delta;
 use crate::files::error::FileError;
 use crate::files::registry::Registry;
+use crate::frame::Frame;
 use crate::timeline::Timeline;
 use crate::world::World;
 

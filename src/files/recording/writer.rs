@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::Frame;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
+use crate::frame::Frame;
 use crate::world::World;
 
 /// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.

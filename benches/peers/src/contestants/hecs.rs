@@ -8,6 +8,16 @@ use crate::data::{Body, Data, Position, Velocity, body, digest};
 #[derive(Default)]
 pub struct Hecs(pub World);
 
+impl Hecs {
+    /// Copies all values of one type into a buffer that is reused.
+    pub fn copy_out<T: Data>(&self, buffer: &mut Vec<T>) {
+        buffer.clear();
+        for column in self.0.archetypes().filter_map(|archetype| archetype.get::<&T>()) {
+            buffer.extend_from_slice(&column);
+        }
+    }
+}
+
 impl Ecs for Hecs {
     const NAME: &'static str = "hecs";
     type Id = Entity;

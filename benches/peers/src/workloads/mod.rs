@@ -5,6 +5,7 @@ mod files;
 mod lookups;
 mod memory;
 mod queries;
+mod rollback;
 mod scenes;
 mod threads;
 mod time;
@@ -17,6 +18,7 @@ pub fn run(report: &mut Report) {
     lookups::run(report);
     edits::run(report);
     versions::run(report);
+    rollback::run(report);
     scenes::run(report);
     time::run(report);
     files::run(report);

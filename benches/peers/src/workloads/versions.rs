@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use stillframe::World;
 
 use crate::contestants::{Ecs, Hecs, Ours};
-use crate::data::{Data, Matrix, Position, Velocity, advance, digest, shuffled};
+use crate::data::{Matrix, Position, Velocity, advance, digest, shuffled};
 use crate::race::Entrant;
 use crate::report::{Report, at_most};
 
@@ -69,19 +69,12 @@ fn copying(size: usize, change: Change, whole: bool) -> Entrant {
         tick(world);
         kept.rotate_left(1);
         let copies = &mut kept[KEPT - 1];
-        copy(world, &mut copies.positions);
+        world.copy_out(&mut copies.positions);
         if whole {
-            copy(world, &mut copies.velocities);
-            copy(world, &mut copies.matrices);
+            world.copy_out(&mut copies.velocities);
+            world.copy_out(&mut copies.matrices);
         }
     };
     let name = if whole { "hecs, copied" } else { "hecs, positions copied" };
     Entrant::repeated(name, (world, kept), KEPT, run, |(_, kept)| digest(&kept[0].positions))
-}
-
-fn copy<T: Data>(world: &Hecs, buffer: &mut Vec<T>) {
-    buffer.clear();
-    for column in world.0.archetypes().filter_map(|archetype| archetype.get::<&T>()) {
-        buffer.extend_from_slice(&column);
-    }
 }

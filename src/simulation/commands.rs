@@ -1,0 +1,120 @@
+//! Structural edits, queued from any thread and applied in a fixed order.
+
+use std::fmt::{self, Debug};
+use std::sync::{Mutex, PoisonError};
+
+use crate::component::Component;
+use crate::entity::Bundle;
+use crate::error::Error;
+use crate::id::{EntityId, PAGE_SLOTS};
+use crate::world::Draft;
+
+/// Threads work on different pages, and so seldom meet at one of so many queues.
+const QUEUES: usize = 32;
+
+type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
+
+/// Edits that a query cannot make while it runs, queued from any number of threads.
+///
+/// Each is queued [`by`](Self::by) an entity. They apply in the order of those ids, and for one
+/// entity in the order of queueing. So if each entity is handled by one thread, as in a parallel
+/// query, the result does not depend on the threads.
+///
+/// ```
+/// use stillframe::{Commands, Draft, EntityId};
+///
+/// let mut draft = Draft::new();
+/// draft.spawn((10_u32,));
+///
+/// let commands = Commands::new();
+/// for (id, &mass) in draft.query::<(EntityId, &u32)>() {
+///     commands.by(id).spawn((mass / 2,)).spawn((mass / 2,)).despawn(id);
+/// }
+/// commands.apply(&mut draft)?;
+/// assert!(draft.query::<&u32>().eq(&[5, 5]));
+/// # Ok::<(), stillframe::Error>(())
+/// ```
+#[derive(Default)]
+#[must_use = "commands do nothing until they are applied"]
+pub struct Commands<'a> {
+    queues: [Mutex<Vec<(EntityId, Edit<'a>)>>; QUEUES],
+}
+
+/// Queues [`Commands`] in the name of one entity. Each takes an allocation.
+///
+/// One whose target is no longer alive at its turn is skipped, so two hunters may despawn one prey.
+#[derive(Clone, Copy, Debug)]
+pub struct CommandsBy<'c, 'a> {
+    commands: &'c Commands<'a>,
+    issuer: EntityId,
+}
+
+impl<'a> Commands<'a> {
+    /// No commands.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Queues in the name of `issuer`, which sets the order. It need not be alive.
+    #[must_use = "this queues nothing by itself"]
+    pub fn by(&self, issuer: EntityId) -> CommandsBy<'_, 'a> {
+        CommandsBy { commands: self, issuer }
+    }
+
+    /// Makes all the edits. O(c log c) for `c` of them, beside their own costs.
+    ///
+    /// # Errors
+    ///
+    /// That of the first to fail. The draft is then as it was before any.
+    pub fn apply(self, draft: &mut Draft) -> Result<(), Error> {
+        let queues =
+            self.queues.map(|queue| queue.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let mut edits = Vec::from_iter(queues.into_iter().flatten());
+        edits.sort_by_key(|&(issuer, _)| issuer);
+        draft.try_edit(|draft| edits.into_iter().try_for_each(|(_, edit)| edit(draft)))
+    }
+}
+
+impl<'a> CommandsBy<'_, 'a> {
+    /// Queues [`Draft::spawn`].
+    pub fn spawn(self, bundle: impl Bundle + Send + 'a) -> Self {
+        self.edit(|draft| draft.try_spawn(bundle).map(drop))
+    }
+
+    /// Queues [`Draft::despawn`].
+    pub fn despawn(self, id: EntityId) -> Self {
+        self.edit_living(id, move |draft| draft.despawn(id))
+    }
+
+    /// Queues [`Draft::set`].
+    pub fn set<T: Component>(self, id: EntityId, value: T) -> Self {
+        self.edit_living(id, move |draft| draft.set(id, value))
+    }
+
+    /// Queues [`Draft::remove`].
+    pub fn remove<T: Component>(self, id: EntityId) -> Self {
+        self.edit_living(id, move |draft| draft.remove_all::<(T,)>(id))
+    }
+
+    /// Queues any edit, such as one that needs the id of what it spawns.
+    pub fn edit(self, edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a) -> Self {
+        let queue = &self.commands.queues[self.issuer.index() as usize / PAGE_SLOTS % QUEUES];
+        let edit: Edit = Box::new(edit);
+        queue.lock().unwrap_or_else(PoisonError::into_inner).push((self.issuer, edit));
+        self
+    }
+
+    fn edit_living(
+        self,
+        id: EntityId,
+        edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a,
+    ) -> Self {
+        self.edit(move |draft| if draft.contains(id) { edit(draft) } else { Ok(()) })
+    }
+}
+
+impl Debug for Commands<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commands").finish_non_exhaustive()
+    }
+}

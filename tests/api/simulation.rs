@@ -1,0 +1,193 @@
+use std::collections::HashSet;
+
+use stillframe::{
+    Behaviour, Behaviours, Commands, Draft, EntityId, Schedule, Store, SystemResult, Tick, World,
+};
+
+use crate::fixtures::{Ledger, Pos, Vel, movers};
+
+fn accelerate_and_move() -> Schedule<i32> {
+    Schedule::<i32>::new()
+        .system("accelerate", |draft, tick| {
+            draft.query_mut::<&mut Vel>().for_each(|vel| vel.0 += tick.input);
+            Ok(())
+        })
+        .system("move", |draft, _| {
+            draft.query_mut::<(&mut Pos, &Vel)>().for_each(|(pos, vel)| pos.0 += vel.0);
+            Ok(())
+        })
+}
+
+#[test]
+fn a_system_sees_the_last_tick_and_the_work_of_those_before_it() {
+    let (world, ids) = movers(1);
+    let schedule = accelerate_and_move().keep_steps(true).system("look", move |draft, tick| {
+        draft.set(ids[0], Pos(99))?;
+        let [previous, before] =
+            [tick.previous, tick.before].map(|it| it.get::<Pos>(ids[0]).copied());
+        draft.set_resource((tick.number, previous, before));
+        Ok(())
+    });
+    let frame = schedule.step(&world, 7, &2).unwrap();
+    assert_eq!(frame.world.resource(), Some(&(7_u64, Some(Pos(0)), Some(Pos(3)))));
+    assert!(frame.steps.iter().map(|(name, _)| name).eq(["accelerate", "move", "look"]));
+    assert!(accelerate_and_move().step(&world, 7, &2).unwrap().steps.is_empty());
+}
+
+#[test]
+fn a_trace_tells_which_system_changed_a_value() {
+    let schedule = accelerate_and_move();
+    let trace = schedule.trace(&movers(3).0, 1, &1).unwrap();
+    let counts = trace.iter().map(|(name, diff)| (*name, diff.changes::<Pos>().count()));
+    assert!(counts.eq([("accelerate", 0), ("move", 3)]));
+}
+
+#[test]
+fn a_system_that_fails_or_panics_abandons_the_tick() {
+    let schedule = accelerate_and_move().system("judge", |draft, tick| match tick.input {
+        1 => Ok(draft.despawn(EntityId::DEAD)?),
+        2 => panic!("planted {}", tick.input),
+        _ => Ok(()),
+    });
+    let store = Store::new(movers(2).0);
+    let fail = |input| schedule.step_store(&store, 5, &input).unwrap_err();
+    assert!(fail(1).to_string().starts_with("system \"judge\" failed at tick 5: entity dead"));
+    assert!(fail(1).cause.is::<stillframe::Error>());
+    assert_eq!(fail(2).to_string(), "system \"judge\" panicked at tick 5: planted 2");
+    assert_eq!((store.snapshot().version(), &*store.snapshot()), (0, &movers(2).0));
+
+    let frame = schedule.step_store(&store, 5, &0).unwrap();
+    assert_eq!((store.snapshot().version(), &*store.snapshot()), (1, &frame.world));
+}
+
+#[test]
+fn a_replay_check_exposes_an_unordered_iteration() {
+    let schedule = Schedule::new().system("spawn", |draft, _| {
+        draft.spawn_batch(HashSet::<_>::from_iter(0..100).into_iter().map(|n| (Pos(n),)));
+        Ok(())
+    });
+    assert!(schedule.check_replay(&World::new(), 1, &()).unwrap().changes::<Pos>().count() > 0);
+    assert!(accelerate_and_move().check_replay(&movers(9).0, 1, &1).unwrap().is_empty());
+}
+
+/// Notes each of its calls in a resource, despawns its victim, and spawns another of its kind.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Actor<const PRIORITY: i32> {
+    calls: u32,
+    victim: Option<EntityId>,
+}
+
+impl<const PRIORITY: i32> Behaviour for Actor<PRIORITY> {
+    const PRIORITY: i32 = PRIORITY / 10;
+
+    fn tick(&mut self, id: EntityId, draft: &mut Draft, _: &Tick) -> SystemResult {
+        self.calls += 1;
+        draft.resource_mut::<Vec<(i32, u64)>>().ok_or("no log")?.push((PRIORITY, id.index()));
+        if let Some(victim) = self.victim {
+            draft.despawn(victim)?;
+            draft.spawn((Self::default(),));
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn behaviours_run_by_priority_and_id_and_only_those_there_at_the_start() {
+    let behaviours = Behaviours::new().with::<Actor<11>>().with::<Actor<10>>().with::<Actor<0>>();
+    let schedule = Schedule::new().behaviours("act", behaviours);
+    let mut draft = Draft::new();
+    let ids = draft.spawn_batch([(); 5]);
+    draft.set(ids[0], Actor::<11> { calls: 0, victim: Some(ids[2]) }).unwrap();
+    draft.set_all(ids[1], (Actor::<11>::default(), Actor::<10>::default())).unwrap();
+    draft.set(ids[2], Actor::<10>::default()).unwrap();
+    draft.set(ids[3], Actor::<0>::default()).unwrap();
+    draft.set(ids[4], Actor::<10> { calls: 0, victim: Some(ids[4]) }).unwrap();
+    let error = schedule.step(&draft, 1, &()).unwrap_err().to_string();
+    assert!(error.ends_with("Actor<0>` of entity 3v0: no log"), "{error}");
+
+    draft.set_resource(Vec::<(i32, u64)>::new());
+    let world = schedule.step(&draft, 1, &()).unwrap().world;
+    assert_eq!(world.resource(), Some(&vec![(0, 3_u64), (11, 0), (10, 1), (11, 1), (10, 4)]));
+    assert!(world.query::<&Actor<10>>().map(|actor| actor.calls).eq([1, 0]));
+    assert!(draft.query::<&Actor<10>>().all(|actor| actor.calls == 0));
+}
+
+#[test]
+fn commands_apply_by_issuer_skip_the_dead_and_fail_as_a_whole() {
+    let (world, ids) = movers(3);
+    let (commands, mut draft) = (Commands::new(), world.draft());
+    commands.by(ids[2]).set(ids[0], Pos(2)).despawn(ids[1]).set(ids[1], Pos(0));
+    commands.by(ids[0]).set(ids[0], Pos(1)).remove::<Vel>(ids[0]).despawn(ids[1]);
+    commands.apply(&mut draft).unwrap();
+    let expected = world.set(ids[0], Pos(2)).unwrap().remove::<Vel>(ids[0]).unwrap();
+    assert_eq!(*draft, expected.despawn(ids[1]).unwrap());
+
+    let (commands, mut draft) = (Commands::new(), world.draft());
+    commands.by(ids[0]).spawn(()).edit(|draft| draft.add(ids[0], Pos(0)));
+    assert!(commands.apply(&mut draft).is_err());
+    assert_eq!(*draft, world);
+}
+
+#[test]
+fn a_fork_equals_its_run_from_scratch_and_clones_no_component() {
+    let (schedule, ledger) = (accelerate_and_move(), Ledger::new());
+    let run = |world: &World, ticks: std::ops::Range<u64>, fork: i32| {
+        let input = |tick| if tick < 100 { 1 } else { fork };
+        ticks.fold(world.clone(), |it, tick| schedule.step(&it, tick, &input(tick)).unwrap().world)
+    };
+    let start = || {
+        let (world, ids) = movers(200);
+        world.edit(|draft| ids.iter().for_each(|&id| draft.set(id, ledger.value(0)).unwrap()))
+    };
+    let warm = run(&start(), 0..100, 0);
+    for fork in 0..8 {
+        assert_eq!(run(&warm, 100..200, fork), run(&start(), 0..200, fork));
+    }
+    assert_eq!(ledger.clones(), 0);
+
+    #[cfg(feature = "files")]
+    {
+        let mut registry = stillframe::Registry::new();
+        registry.register::<Pos>("pos").unwrap();
+        registry.register::<Vel>("vel").unwrap();
+        registry.register_transient::<crate::fixtures::Tracked>().unwrap();
+        let loaded = registry.decode(&registry.encode(&warm, stillframe::Format::Binary).unwrap());
+        for fork in 0..8 {
+            let through_file = run(loaded.as_ref().unwrap(), 100..200, fork);
+            assert_eq!(through_file, run(&movers(200).0, 0..200, fork));
+        }
+    }
+}
+
+#[cfg(all(feature = "rayon", feature = "files"))]
+#[test]
+fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
+    use rayon::prelude::*;
+
+    let schedule = Schedule::new().system("live", |draft, tick| {
+        let total = tick.before.query::<&f32>().par_fold(|| 0.0, |sum, x| sum + x, |a, b| a + b);
+        let commands = Commands::new();
+        draft.query_mut::<(EntityId, &mut f32)>().into_par_iter().for_each(|(id, mass)| {
+            *mass = (*mass * 1.37 + total / 977.0).fract();
+            if *mass < 0.1 {
+                commands.by(id).despawn(id);
+            } else if *mass > 0.9 {
+                commands.by(id).spawn((*mass / 3.0,));
+            }
+        });
+        Ok(commands.apply(draft)?)
+    });
+    let mut registry = stillframe::Registry::new();
+    registry.register::<f32>("mass").unwrap();
+    let ends = [1, 2, 8].map(|threads| {
+        let start =
+            World::new().edit(|it| _ = it.spawn_batch((1..=1000).map(|n| ((n as f32).sqrt(),))));
+        let run =
+            || (1..=50).fold(start, |world, tick| schedule.step(&world, tick, &()).unwrap().world);
+        let end =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(run);
+        (Vec::from_iter(end.ids()), registry.checksum(&end).unwrap())
+    });
+    assert!(ends[0].0.len() > 256 && ends[0].0.iter().any(|id| id.generation() > 2));
+    assert!(ends[0] == ends[1] && ends[0] == ends[2]);
+}
