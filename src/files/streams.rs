@@ -10,8 +10,9 @@ use super::error::FileError;
 use super::registry::{Entry, Registry};
 use super::unknown::UnknownComponents;
 use crate::diff::Diff;
-use crate::id::EntityId;
+use crate::id::{EntityId, Key};
 use crate::storage::AnyValue;
+use crate::world::World;
 
 /// The owner of resources, where they are listed among the components of entities.
 pub const WORLD: EntityId = EntityId::DEAD;
@@ -51,12 +52,16 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
         types.extend(state.columns.iter().map(|column| column.component()));
         types.extend(state.resources.values().map(|it| (it.type_name(), it.component_id())));
     }
-    for component in types {
-        let values = unshared(diff, component.1);
-        if component.1 == TypeId::of::<UnknownComponents>() {
-            streams.splice(..0, split_by_name(values));
-        } else if let Some(entry) = registry.by_type(component)? {
+    let unknown = TypeId::of::<UnknownComponents>();
+    if types.iter().any(|&(_, id)| id == unknown) {
+        // A typed value that comes or goes may hide or reveal an unknown one.
+        let keys = types.iter().flat_map(|&(_, id)| unshared_keys(diff, id)).collect();
+        streams.extend(split_by_name(registry, diff, values(diff, unknown, keys)));
+    }
+    for component in types.into_iter().filter(|&(_, id)| id != unknown) {
+        if let Some(entry) = registry.by_type(component)? {
             let held = move |value| Held::Typed(entry, value);
+            let values = values(diff, component.1, unshared_keys(diff, component.1));
             let values = Box::new(values.map(move |(id, a, b)| (id, a.map(held), b.map(held))));
             streams.push(Stream { name: &entry.name, version: entry.version, values });
         }
@@ -65,26 +70,53 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
     Ok(streams)
 }
 
-fn unshared(diff: &Diff, component: TypeId) -> impl Iterator<Item = Pair<&dyn AnyValue>> {
-    let states = [diff.older(), diff.newer()].map(|world| world.state());
-    let [before, after] = states.map(|state| Some(state.resources.by_id(component)?.as_dyn()));
-    let address = |value: Option<&dyn AnyValue>| value.map(|it| (&raw const *it).addr());
-    let resource = (address(before) != address(after)).then_some((WORLD, before, after));
-    let [a, b] = states.map(|state| state.columns.by_id(component));
-    let keys = a.or(b).map_or(Vec::new(), |any| any.unshared_keys(a.and(b)));
+/// The world's own key stands for the resource of this type.
+fn unshared_keys(diff: &Diff, component: TypeId) -> Vec<Key> {
+    let worlds = [diff.older(), diff.newer()];
+    let [a, b] = worlds.map(|world| world.state().columns.by_id(component));
+    let mut keys = a.or(b).map_or(Vec::new(), |any| any.unshared_keys(a.and(b)));
+    let [a, b] =
+        worlds.map(|world| value(world, component, WORLD).map(|it| (&raw const *it).addr()));
+    keys.extend((a != b).then_some(WORLD.key()));
+    keys
+}
+
+fn value(world: &World, component: TypeId, owner: EntityId) -> Option<&dyn AnyValue> {
+    match owner {
+        WORLD => Some(world.state().resources.by_id(component)?.as_dyn()),
+        _ => world.state().columns.by_id(component)?.get_any(owner.key()),
+    }
+}
+
+fn values(
+    diff: &Diff,
+    component: TypeId,
+    keys: Vec<Key>,
+) -> impl Iterator<Item = Pair<&dyn AnyValue>> {
+    let worlds = [diff.older(), diff.newer()];
+    let [before, after] = worlds.map(|world| value(world, component, WORLD));
+    let resource = keys.contains(&WORLD.key()).then_some((WORLD, before, after));
+    let [a, b] = worlds.map(|world| world.state().columns.by_id(component));
     let components = diff.by_entity(keys, move |key| a?.get_any(key), move |key| b?.get_any(key));
     resource.into_iter().chain(components)
 }
 
+/// An unknown value is hidden by a typed one of its name, which was set after it was registered.
 fn split_by_name<'a>(
+    registry: &'a Registry,
+    diff: &'a Diff,
     values: impl Iterator<Item = Pair<&'a dyn AnyValue>>,
 ) -> impl Iterator<Item = Stream<'a>> {
     let mut streams = BTreeMap::<_, Vec<Pair<Held>>>::new();
     for (owner, before, after) in values {
-        let [before, after] = [before, after].map(|all| {
-            let all = all.and_then(<dyn AnyValue>::downcast::<UnknownComponents>);
-            all.into_iter().flat_map(UnknownComponents::iter)
-        });
+        let [before, after] =
+            [(before, diff.older()), (after, diff.newer())].map(|(all, world)| {
+                let all = all.and_then(<dyn AnyValue>::downcast::<UnknownComponents>);
+                all.into_iter().flat_map(UnknownComponents::iter).filter(move |unknown| {
+                    let entry = registry.by_name(unknown.name()).ok().flatten();
+                    entry.is_none_or(|entry| value(world, entry.component, owner).is_none())
+                })
+            });
         for value in before {
             let pair = (owner, Some(Held::Encoded(&value.bytes)), None);
             streams.entry((value.name(), value.version)).or_default().push(pair);

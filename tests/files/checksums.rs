@@ -93,3 +93,31 @@ fn a_patch_carries_what_equality_cannot_see() {
     assert_fails(receiver.apply(&patch), FileErrorKind::WrongBase, &["checksum"]);
     assert_eq!(receiver.checksum(), registry.checksum(&newer).unwrap());
 }
+
+#[test]
+fn a_change_that_the_encoding_cannot_show_fails_the_patch() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Skips(u8, #[serde(skip)] u8);
+
+    let (registry, older) = holding(Skips(1, 0));
+    let newer = older.set(older.ids().next().unwrap(), Skips(1, 7)).unwrap();
+    let patch = registry.track(&older).unwrap().patch_to(&newer);
+    assert_fails(patch, FileErrorKind::Unsavable, &["would come back as Skips(1, 0)"]);
+}
+
+#[test]
+fn a_typed_value_hides_an_unknown_one_of_its_name() {
+    let (typed, ids) = points(1);
+    let saved = registry().encode(&typed, stillframe::Format::Binary).unwrap();
+    let unknown = stillframe::Registry::new().decode(&saved).unwrap();
+    let both = unknown.set(ids[0], pos(7.0)).unwrap();
+    let moved = typed.set(ids[0], pos(7.0)).unwrap();
+    let revealed = both.remove::<Pos>(ids[0]).unwrap();
+    let alone = both.remove::<stillframe::UnknownComponents>(ids[0]).unwrap();
+
+    let [mut sender, mut receiver] = [&unknown, &typed].map(|it| registry().track(it).unwrap());
+    for (sent, seen) in [(&both, &moved), (&revealed, &typed), (&both, &moved), (&alone, &moved)] {
+        assert_eq!(receiver.apply(&sender.patch_to(sent).unwrap()).unwrap(), seen);
+        assert_eq!(checksum(sent), checksum(seen));
+    }
+}

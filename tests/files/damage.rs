@@ -85,6 +85,8 @@ fn a_binary_file_cannot_hold_a_cycle_or_a_newer_format() {
         "places" => [[1_u64 << 32, 1, null], [1, -1, null]],
     });
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["1v0 under 0v0 under 1v0"]);
+    let body = cbor!({ "start" => {}, "slots" => [[0, null], [0, 0]] });
+    assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["a slot twice"]);
     let mut newer = golden::SAVE.to_vec();
     newer[8] = 2;
     assert_fails(registry().decode(&newer), TooNew, &["version 2"]);

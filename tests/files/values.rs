@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stillframe::{Component, EntityId, FileErrorKind, Format, Registry, Slots, Transform};
+use stillframe::{Component, EntityId, FileErrorKind, Format, Registry, Slots, Transform, Value};
 
 use crate::fixtures::{FORMATS, assert_fails, holding};
 
@@ -144,4 +144,18 @@ fn slots_come_back_and_a_file_cannot_corrupt_them() {
             &["resource \"it\"", cause],
         );
     }
+}
+
+#[test]
+fn an_untyped_value_is_encoded_as_what_it_stands_for() {
+    let typed = BTreeMap::from([("$int".to_owned(), EntityId::custom(5))]);
+    let value = Value::Map(vec![(Value::Text("$int".into()), Value::Id(EntityId::custom(5)))]);
+    let encode =
+        |(registry, world): (Registry, _)| registry.encode(&world, Format::Binary).unwrap();
+    assert_eq!(encode(holding(value.clone())), encode(holding(typed)));
+    assert_eq!(
+        serde_json::from_str::<Value>(&serde_json::to_string(&value).unwrap()).unwrap(),
+        value
+    );
+    assert_returns(value);
 }

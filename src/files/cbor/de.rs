@@ -7,6 +7,7 @@ use serde::{Deserialize, forward_to_deserialize_any};
 use super::float::narrow;
 use super::token::{F32, NULL};
 use super::{Fault, FileErrorKind, Token};
+use crate::files::value::VALUE_NEWTYPE;
 use crate::id::SERDE_NEWTYPE;
 
 /// Reads one value after another.
@@ -169,6 +170,9 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
+        if name == VALUE_NEWTYPE {
+            return visitor.visit_bytes(self.raw()?);
+        }
         if name != SERDE_NEWTYPE {
             return self.nested(|decoder| visitor.visit_newtype_struct(decoder));
         }

@@ -3,6 +3,7 @@
 use serde::ser::{self, Error as _, Serialize};
 
 use super::{Fault, Token};
+use crate::files::value::{VALUE_NEWTYPE, unescape_encoded};
 use crate::id::SERDE_NEWTYPE;
 
 /// Appends a value that nests at most `depth` levels.
@@ -142,6 +143,11 @@ impl<'a> ser::Serializer for Encoder<'a> {
         name: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
+        if name == VALUE_NEWTYPE {
+            let mut escaped = Vec::new();
+            encode(value, &mut escaped, self.depth)?;
+            return unescape_encoded(&escaped, self.out);
+        }
         if name != SERDE_NEWTYPE {
             return value.serialize(self.deeper()?);
         }

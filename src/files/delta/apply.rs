@@ -39,6 +39,10 @@ impl Delta<'_> {
         for &key in &self.despawned {
             state.despawn_alone(occupant(state, key)?);
         }
+        // Out of order, each could cost as much as all the others.
+        if !self.slots.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(invalid("the allocator lists a slot twice, or out of order"));
+        }
         for &(index, latest) in &self.slots {
             if !state.roster.restore_slot(index, latest) {
                 return Err(invalid(format!(

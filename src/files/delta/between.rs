@@ -95,6 +95,8 @@ fn section(
         old_bytes.clear();
         if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
             && old_bytes == bytes[start..]
+            // What the bytes do not show is for the check below to refuse.
+            && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
         {
             bytes.truncate(start);
             return Ok(false);

@@ -36,6 +36,7 @@ impl Document {
         if self.entities.first().is_some_and(|first| first.id == WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
         }
+        self.allocator.slots.sort();
         let delta = Delta {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn),

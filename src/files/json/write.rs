@@ -123,7 +123,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The values of the next owner. Of two under one name the later stands, as in the binary form.
+/// The values of the next owner.
 fn take_values(cursors: &mut [Cursor], owner: EntityId) -> Value {
     let mut values = BTreeMap::new();
     for (name, owners, input) in cursors {
