@@ -96,7 +96,7 @@ fn a_binary_file_cannot_hold_a_cycle_or_a_newer_format() {
 #[test]
 fn no_number_in_a_file_allocates_more_than_its_bytes_justify() {
     let huge_list = b"\xA1\x67spawned\x9B\x00\x00\x00\xFF\xFF\xFF\xFF\xFF";
-    let far_slot = cbor!({ "start" => {}, "slots" => [[u32::MAX, 5], [u32::MAX - 1, null]] });
+    let far_slot = cbor!({ "start" => {}, "slots" => [[u32::MAX - 1, null], [u32::MAX, 5]] });
     let far_id = br#"{"stillframe": 1, "entities": [{"id": "4294967295v7"}]}"#;
     let mut huge_body = seal(&[0; 9], 9)[..11].to_vec();
     huge_body.extend(&seal(&vec![0; 1 << 20], 1 << 20)[11..60]);
