@@ -42,8 +42,8 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, FileError, FileErrorKind, Format, FrameInfo, Limits,
-    Recorder, Recording, Registration, Registry, Tracker, UnknownComponent, UnknownComponents,
+    BackgroundRecorder, Embedded, EncodedValue, Ending, FileError, FileErrorKind, Format,
+    FrameInfo, Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponents,
     Value,
 };
 pub use frame::Frame;

@@ -23,6 +23,7 @@ mod json;
 
 mod checksum;
 mod embedded;
+mod inspect;
 mod recording;
 mod remap;
 mod save;
@@ -35,7 +36,7 @@ pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 pub use registry::{Registration, Registry};
 pub use save::Format;
 pub use tracker::Tracker;
-pub use unknown::{UnknownComponent, UnknownComponents};
+pub use unknown::{EncodedValue, UnknownComponents};
 pub use value::Value;
 
 /// The version of the file format that this release writes.

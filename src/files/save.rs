@@ -135,6 +135,23 @@ impl Registry {
         load().map_err(|error| error.in_file(path.as_ref()))
     }
 
+    /// The format version that a save, a patch or a recording states. It reads only the header of a
+    /// binary file, and all of a JSON one.
+    ///
+    /// # Errors
+    ///
+    /// If it states none, and those of the reader.
+    pub fn format_version(&self, mut reader: impl Read) -> Result<u16, FileError> {
+        let mut bytes = Vec::new();
+        reader.by_ref().take(HEADER_LEN as u64).read_to_end(&mut bytes)?;
+        if let Some(&[low, high, _]) = bytes.strip_prefix(&MAGIC) {
+            return Ok(u16::from_le_bytes([low, high]));
+        }
+        json::check_start(&bytes)?;
+        reader.take(self.limits.file_bytes as u64).read_to_end(&mut bytes)?;
+        json::format_version(&bytes)
+    }
+
     /// One entity with its GUID, as for a clipboard. It is a save of a world that has only this.
     ///
     /// # Errors

@@ -25,11 +25,11 @@ use crate::world::World;
 /// # Ok::<(), stillframe::FileError>(())
 /// ```
 #[derive(Clone, PartialEq)]
-pub struct UnknownComponents(pub(super) Vec<UnknownComponent>);
+pub struct UnknownComponents(pub(super) Vec<EncodedValue>);
 
-/// One of an entity's [`UnknownComponents`]. Two are equal when their checksums would be.
+/// A component or a resource as a file holds it. Two are equal when their checksums would be.
 #[derive(Clone)]
-pub struct UnknownComponent {
+pub struct EncodedValue {
     pub(super) name: Arc<str>,
     pub(super) version: u32,
     /// One well-formed value, within the depth limit of the registry that read it.
@@ -38,16 +38,16 @@ pub struct UnknownComponent {
 
 impl UnknownComponents {
     /// The values, in the order of their names.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &UnknownComponent> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &EncodedValue> {
         self.0.iter()
     }
 
     /// The value of this name. O(log c) among `c`.
-    pub fn get(&self, name: &str) -> Option<&UnknownComponent> {
+    pub fn get(&self, name: &str) -> Option<&EncodedValue> {
         Some(&self.0[self.position(name).ok()?])
     }
 
-    pub(super) fn set(&mut self, value: UnknownComponent) {
+    pub(super) fn set(&mut self, value: EncodedValue) {
         match self.position(&value.name) {
             Ok(at) => self.0[at] = value,
             Err(at) => self.0.insert(at, value),
@@ -61,11 +61,11 @@ impl UnknownComponents {
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&name, UnknownComponent::name)
+        self.0.binary_search_by_key(&name, EncodedValue::name)
     }
 }
 
-impl UnknownComponent {
+impl EncodedValue {
     /// The name in the file.
     pub fn name(&self) -> &str {
         &self.name
@@ -74,6 +74,11 @@ impl UnknownComponent {
     /// The version in the file. 0 if a hand-written file gave none.
     pub fn version(&self) -> u32 {
         self.version
+    }
+
+    /// The bytes that it takes in a binary file, before compression.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
     }
 
     /// Decodes the value.
@@ -91,14 +96,14 @@ impl UnknownComponent {
     }
 }
 
-impl PartialEq for UnknownComponent {
+impl PartialEq for EncodedValue {
     fn eq(&self, other: &Self) -> bool {
         (&self.name, self.version) == (&other.name, other.version)
             && (self.bytes == other.bytes || self.canonical() == other.canonical())
     }
 }
 
-impl Debug for UnknownComponent {
+impl Debug for EncodedValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {}", self.name, self.value())
     }
@@ -115,7 +120,7 @@ impl World {
     pub fn unknown_names(&self) -> Vec<&str> {
         let all = self.query::<&UnknownComponents>().chain(self.resource());
         let mut names = BTreeSet::new();
-        names.extend(all.flat_map(UnknownComponents::iter).map(UnknownComponent::name));
+        names.extend(all.flat_map(UnknownComponents::iter).map(EncodedValue::name));
         names.into_iter().collect()
     }
 }

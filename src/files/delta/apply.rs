@@ -8,7 +8,7 @@ use crate::files::cbor::Decoder;
 use crate::files::error::{FileError, invalid, refused};
 use crate::files::registry::{Entry, Registry};
 use crate::files::streams::WORLD;
-use crate::files::unknown::{UnknownComponent, UnknownComponents};
+use crate::files::unknown::{EncodedValue, UnknownComponents};
 use crate::id::{EntityId, Key};
 use crate::storage::{BoxedValue, Link};
 use crate::world::{Draft, State, World};
@@ -162,11 +162,8 @@ impl Section<'_> {
         state: &mut State,
         owner: EntityId,
     ) -> Result<(), FileError> {
-        let value = UnknownComponent {
-            name: name.clone(),
-            version: self.version,
-            bytes: input.raw()?.into(),
-        };
+        let value =
+            EncodedValue { name: name.clone(), version: self.version, bytes: input.raw()?.into() };
         if let Some(unknown) = unknown_mut(state, owner) {
             unknown.set(value);
         } else {

@@ -19,7 +19,7 @@ fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
     fields(object).into_iter().rfind(|(found, _)| found == key).map(|(_, value)| value)
 }
 
-fn parsed<'a, T: Deserialize<'a>>(object: &'a str, key: &str) -> Option<T> {
+pub fn parsed<'a, T: Deserialize<'a>>(object: &'a str, key: &str) -> Option<T> {
     serde_json::from_str(field(object, key)?).ok()
 }
 

@@ -7,6 +7,6 @@ mod text;
 mod write;
 
 pub use document::Document;
-pub use read::read;
+pub use read::{format_version, read};
 pub use text::check_start;
 pub use write::Writer;

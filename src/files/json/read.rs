@@ -21,6 +21,11 @@ pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World, FileError> {
     document.into_world(registry).map_err(|error| locate::meaning(&text, error))
 }
 
+pub fn format_version(bytes: &[u8]) -> Result<u16, FileError> {
+    locate::parsed(&text::decode(bytes)?, "stillframe")
+        .ok_or_else(|| invalid("it states no format version"))
+}
+
 impl Document {
     pub fn into_world(mut self, registry: &Registry) -> Result<World, FileError> {
         check_format_version(self.stillframe)?;

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::index::{Block, Ending, FrameInfo, Index};
 use crate::files::delta::Delta;
-use crate::files::error::FileError;
+use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
 use crate::frame::Frame;
 use crate::timeline::Timeline;
@@ -26,6 +26,8 @@ pub struct Recording<R = File> {
     ending: Ending,
     /// A block, and the world after it.
     last_read: Option<(usize, World)>,
+    /// The last block that was found damaged, so that the ticks which build on it fail at once.
+    damaged: Option<usize>,
 }
 
 impl Recording {
@@ -50,17 +52,38 @@ impl<R: Read + Seek> Recording<R> {
     pub fn new(registry: &Registry, mut reader: R) -> Result<Self, FileError> {
         let mut index = Index::default();
         let ending = index.scan(&mut reader)?;
-        Ok(Self { registry: registry.clone(), reader, index, ending, last_read: None })
+        Ok(Self {
+            registry: registry.clone(),
+            reader,
+            index,
+            ending,
+            last_read: None,
+            damaged: None,
+        })
     }
 
-    /// Finds the ticks that have been written since. Costs their heads.
+    /// Finds the ticks that have been written since, and tells whether there were any. Costs their heads.
     ///
     /// # Errors
     ///
     /// If the file has lost ticks that it had, and those of the reader.
-    pub fn refresh(&mut self) -> Result<(), FileError> {
+    pub fn refresh(&mut self) -> Result<bool, FileError> {
+        let known = self.index.blocks.len();
         self.ending = self.index.scan(&mut self.reader)?;
-        Ok(())
+        Ok(self.index.blocks.len() > known)
+    }
+
+    /// Reads all of the file against its checksums, ticks that were rolled back included.
+    ///
+    /// # Errors
+    ///
+    /// The first damage, and those of the reader.
+    pub fn check_blocks(&mut self) -> Result<(), FileError> {
+        let (registry, reader) = (&self.registry, &mut self.reader);
+        self.index
+            .blocks
+            .iter()
+            .try_for_each(|it| it.head.body(&stored(registry, reader, it)?).map(drop))
     }
 
     /// How the file ended when it was opened or last refreshed. Damage inside a body shows only
@@ -112,14 +135,21 @@ impl<R: Read + Seek> Recording<R> {
 
     fn world_after(&mut self, target: usize) -> Result<World, FileError> {
         let keyframe = self.index.blocks[target].keyframe;
+        if let Some(block) = self.damaged.filter(|block| (keyframe..=target).contains(block)) {
+            let tick = self.index.blocks[block].head.role.tick;
+            return Err(FileErrorKind::Damaged.because(format!("tick {tick}: the file is damaged")));
+        }
         let (first, mut world) = match self.last_read.take() {
             Some((block, world)) if (keyframe..=target).contains(&block) => {
                 (block + 1, Some(world))
             }
             _ => (keyframe, None),
         };
-        for block in &self.index.blocks[first..=target] {
-            let next = apply(&self.registry, &mut self.reader, block, world);
+        for (at, block) in (first..).zip(&self.index.blocks[first..=target]) {
+            let next = stored(&self.registry, &mut self.reader, block).and_then(|stored| {
+                let body = block.head.body(&stored).inspect_err(|_| self.damaged = Some(at))?;
+                Delta::from_bytes(&body)?.apply(&self.registry, world)
+            });
             world =
                 Some(next.map_err(|it| it.within(format_args!("tick {}", block.head.role.tick)))?);
         }
@@ -129,17 +159,16 @@ impl<R: Read + Seek> Recording<R> {
     }
 }
 
-fn apply(
+fn stored(
     registry: &Registry,
     reader: &mut (impl Read + Seek),
     block: &Block,
-    base: Option<World>,
-) -> Result<World, FileError> {
+) -> Result<Vec<u8>, FileError> {
     block.head.check(&registry.limits)?;
     let mut stored = vec![0; block.head.stored_len as usize];
     reader.seek(SeekFrom::Start(block.body_at))?;
     reader.read_exact(&mut stored)?;
-    Delta::from_bytes(&block.head.body(&stored)?)?.apply(registry, base)
+    Ok(stored)
 }
 
 impl<R> Debug for Recording<R> {

@@ -1,0 +1,197 @@
+//! The command line. The comments here are its help.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::source::Subject;
+
+const EXAMPLES: &str = "\
+Examples:
+  stillframe info run.rec
+  stillframe show run.rec 7v0 --tick 120
+  stillframe diff run.rec --from 119 --to 120
+  stillframe log run.rec 7v0 health
+  stillframe desync alice.rec bob.rec
+  stillframe convert run.rec level.json --tick 120
+  stillframe export run.rec --component health > health.csv
+  stillframe view run.rec
+
+Exit codes: 0 if all is well, 1 if differences or damage were found, 2 for trouble.";
+
+/// A time-travel debugger for Stillframe saves and recordings. A save counts as one tick, number 0
+#[derive(Parser)]
+#[command(name = "stillframe", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON, one object on each line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Summarise a file: its ticks, entities and component types
+    #[command(after_help = "Example: stillframe info run.rec --tick 0")]
+    Info(Info),
+    /// Print the world, or one entity, at a tick
+    #[command(after_help = "Example: stillframe show run.rec 7v0 --tick 120")]
+    Show(Show),
+    /// Compare two ticks of one file, or two files
+    #[command(
+        after_help = "Examples:\n  stillframe diff run.rec --to 120\n  stillframe diff old.json new.json"
+    )]
+    Diff(Diff),
+    /// List every change of one entity
+    #[command(after_help = "Example: stillframe log run.rec 7v0 health --from 100")]
+    Log(Log),
+    /// Find the first tick at which two recordings differ
+    #[command(after_help = "Example: stillframe desync alice.rec bob.rec")]
+    Desync(Desync),
+    /// Check a whole file, and say how much of it is readable
+    #[command(after_help = "Example: stillframe verify run.rec")]
+    Verify(Verify),
+    /// Convert between binary and JSON, or cut ticks out of a recording
+    #[command(
+        after_help = "Examples:\n  stillframe convert level.save level.json\n  stillframe convert run.rec part.rec --from 100 --to 200"
+    )]
+    Convert(Convert),
+    /// Write a table per component, with a row per tick and entity
+    #[command(
+        after_help = "Examples:\n  stillframe export run.rec --component health\n  stillframe export run.rec --out tables"
+    )]
+    Export(Export),
+    /// Serve the viewer to a browser on this machine
+    #[command(after_help = "Example: stillframe view run.rec --port 8080")]
+    View(View),
+}
+
+#[derive(Args)]
+pub struct Info {
+    /// A save or a recording
+    pub file: PathBuf,
+    /// The tick whose entities are counted [default: the last]
+    #[arg(long)]
+    pub tick: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// A save or a recording
+    pub file: PathBuf,
+    /// An id, a GUID, or `world` for the resources [default: everything]
+    pub entity: Option<Subject>,
+    /// The tick to show [default: the last]
+    #[arg(long)]
+    pub tick: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The file of the older side
+    pub file: PathBuf,
+    /// The file of the newer side [default: the same]
+    pub other: Option<PathBuf>,
+    /// The older tick [default: in one file the tick before the newer, else the last]
+    #[arg(long)]
+    pub from: Option<u64>,
+    /// The newer tick [default: the last]
+    #[arg(long)]
+    pub to: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Log {
+    /// A recording
+    pub file: PathBuf,
+    /// An id, a GUID, or `world` for the resources
+    pub entity: Subject,
+    /// Only this component
+    pub component: Option<String>,
+    #[command(flatten)]
+    pub ticks: Ticks,
+}
+
+#[derive(Args)]
+pub struct Desync {
+    /// One recording
+    pub first: PathBuf,
+    /// The other. Only ticks that both have are compared
+    pub second: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// A save or a recording
+    pub file: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    /// A save or a recording
+    pub input: PathBuf,
+    /// A recording, if the input is one and no --tick is given. Otherwise a save: JSON if the name
+    /// ends in .json
+    pub output: PathBuf,
+    /// Write this tick as a save
+    #[arg(long, conflicts_with_all = ["from", "to"])]
+    pub tick: Option<u64>,
+    #[command(flatten)]
+    pub ticks: Ticks,
+    /// Replace the output if it exists
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A save or a recording
+    pub file: PathBuf,
+    /// Only this component. Without --out its table goes to standard output
+    #[arg(long, required_unless_present = "out")]
+    pub component: Option<String>,
+    /// The folder for the tables
+    #[arg(long)]
+    pub out: Option<PathBuf>,
+    /// The form of the tables [default: csv, or jsonl with --json]
+    #[arg(long)]
+    pub format: Option<TableFormat>,
+    #[command(flatten)]
+    pub ticks: Ticks,
+    /// Replace tables that exist
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TableFormat {
+    Csv,
+    Jsonl,
+}
+
+#[derive(Args)]
+pub struct View {
+    /// A save or a recording, which may still be growing
+    pub file: PathBuf,
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long)]
+    pub port: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct Ticks {
+    /// The first tick
+    #[arg(long)]
+    pub from: Option<u64>,
+    /// The last tick, which is included
+    #[arg(long)]
+    pub to: Option<u64>,
+}
+
+impl Ticks {
+    pub fn range(&self) -> RangeInclusive<u64> {
+        self.from.unwrap_or(0)..=self.to.unwrap_or(u64::MAX)
+    }
+}

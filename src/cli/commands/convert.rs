@@ -1,0 +1,43 @@
+//! `convert`: from one file to another.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use stillframe::{Format, Recorder};
+
+use super::Verdict;
+use crate::arguments::Convert;
+use crate::output::{Output, create, with_progress};
+use crate::source::{REGISTRY, Source};
+
+pub fn convert(arguments: &Convert, out: &mut Output) -> Result<Verdict> {
+    let Convert { input, output, tick, ticks, force } = arguments;
+    let mut source = Source::open(input)?;
+    let ticks = tick.map_or_else(|| source.some_ticks(ticks.range()), |tick| Ok(vec![tick]))?;
+    let is_json = output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    let mut file = create(output, *force)?;
+
+    let kind = if is_json || tick.is_some() || source.recording().is_none() {
+        ensure!(
+            ticks.len() == 1,
+            "JSON holds one tick, and this has {}: choose one with --tick",
+            ticks.len()
+        );
+        let format = if is_json { Format::Json } else { Format::Binary };
+        REGISTRY.write(&source.world(ticks[0])?, format, &mut file)?;
+        "save"
+    } else {
+        let mut recorder = Recorder::new(&REGISTRY, &mut file)?;
+        for tick in with_progress(&ticks) {
+            recorder.record_frame(source.frame(tick)?)?;
+        }
+        "recording"
+    };
+    file.commit()?;
+    let (path, first, last) = (output.display().to_string(), ticks[0], ticks[ticks.len() - 1]);
+    let text = format!("wrote the {kind} {path}");
+    out.either(
+        &text,
+        &json!({"path": path, "kind": kind, "first_tick": first, "last_tick": last}),
+    )?;
+    Ok(Verdict::Fine)
+}

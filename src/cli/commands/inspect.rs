@@ -1,0 +1,93 @@
+//! `info` and `show`: what a file holds at one tick.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use stillframe::{Ending, World};
+
+use super::Verdict;
+use crate::arguments::{Info, Show};
+use crate::output::{NAME, Output, PLAIN};
+use crate::source::{REGISTRY, Source, Subject};
+
+pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
+    let mut source = Source::open(&arguments.file)?;
+    let (ticks, tick) = (source.ticks(..), source.or_last(arguments.tick)?);
+    let world = source.world(tick)?;
+    let mut types = BTreeMap::<_, (usize, usize)>::new();
+    for subject in Subject::all(&world) {
+        for value in subject.values(&world)? {
+            let key = (subject == Subject::World, value.name().to_owned(), value.version());
+            let (count, bytes) = types.entry(key).or_default();
+            (*count, *bytes) = (*count + 1, *bytes + value.size());
+        }
+    }
+    let file = File::open(&arguments.file)?;
+    let (bytes, version) = (file.metadata()?.len(), REGISTRY.format_version(file)?);
+    let ending = source.recording().map(|recording| recording.ending());
+    let kind = if ending.is_some() { "recording" } else { "save" };
+    let complete = ending.is_none_or(|ending| ending == Ending::Complete);
+    let (first, last) = (ticks[0], ticks[ticks.len() - 1]);
+
+    if out.json {
+        let types = types.iter().map(|((resource, name, version), (count, bytes))| {
+            json!({"name": name, "version": version, "resource": resource, "count": count, "bytes": bytes})
+        });
+        out.object(&json!({
+            "kind": kind, "format_version": version, "bytes": bytes, "complete": complete,
+            "ticks": ticks.len(), "first_tick": first, "last_tick": last,
+            "tick": tick, "entities": world.len(), "types": Vec::from_iter(types),
+        }))?;
+        return Ok(Verdict::Fine);
+    }
+    out.text(&format!("{kind}, format version {version}, {bytes} bytes"))?;
+    if ending.is_some() {
+        let remark = if complete { "" } else { ", and then an incomplete one: run `verify`" };
+        out.text(&format!("{} ticks, from {first} to {last}{remark}", ticks.len()))?;
+    }
+    out.text(&format!("{} entities at tick {tick}", world.len()))?;
+    out.line(&[(NAME, "     count       bytes  version  name")])?;
+    for ((resource, name, version), (count, bytes)) in types {
+        let remark = if resource { " (resource)" } else { "" };
+        out.text(&format!("{count:>10}  {bytes:>10}  {version:>7}  {name}{remark}"))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+pub fn show(arguments: &Show, out: &mut Output) -> Result<Verdict> {
+    let mut source = Source::open(&arguments.file)?;
+    let tick = source.or_last(arguments.tick)?;
+    let world = source.world(tick)?;
+    if let Some(subject) = arguments.entity {
+        ensure!(
+            subject.exists(&world),
+            "there is no entity {subject} at tick {tick}: `log` tells when it lived"
+        );
+        print(&world, subject, out)?;
+    } else {
+        Subject::all(&world).try_for_each(|subject| print(&world, subject, out))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+fn print(world: &World, subject: Subject, out: &mut Output) -> Result<()> {
+    let (id, values) = (subject.entity(world), subject.values(world)?);
+    let name = id.map_or(subject, Subject::Id).to_string();
+    let guid = id.and_then(|id| Some(world.guid(id)?.to_string()));
+    let parent = id.and_then(|id| Some(world.parent(id)?.to_string()));
+    let children =
+        Vec::from_iter(id.into_iter().flat_map(|id| world.children(id)).map(|it| it.to_string()));
+    if out.json {
+        let components = BTreeMap::from_iter(values.iter().map(|it| (it.name(), it.value())));
+        return out.object(&json!({
+            "entity": name, "guid": guid, "parent": parent, "children": children, "components": components,
+        }));
+    }
+    let children = (!children.is_empty()).then(|| children.join(" "));
+    let facts = [("guid", guid), ("parent", parent), ("children", children)].into_iter();
+    let facts: String = facts.filter_map(|(key, it)| Some(format!("  {key} {}", it?))).collect();
+    out.line(&[(NAME, &name), (PLAIN, &facts)])?;
+    values.iter().try_for_each(|it| out.text(&format!("  {}: {}", it.name(), it.value())))
+}

@@ -1,0 +1,45 @@
+use serde_json::json;
+
+use crate::fixtures::Folder;
+
+#[test]
+fn desync_names_the_tick_the_entity_the_field_and_both_values() {
+    let folder = Folder::new();
+    let expected = "the first difference is at tick 137\n  custom:1 health.hp: 8 -> 7\n";
+    assert_eq!(folder.run("desync a.rec b.rec", 1), expected);
+    let change = json!({"tick": 137, "entity": "custom:1", "kind": "value", "component": "health", "field": "hp", "before": 8, "after": 7});
+    assert_eq!(folder.json("desync a.rec b.rec", 1)[1], change);
+    folder.assert_prints("desync a.rec a.rec", 0, "no difference in the 200 ticks");
+}
+
+#[test]
+fn desync_sees_a_difference_in_the_ids_issued() {
+    let folder = Folder::new();
+    folder.write("a.json", r#"{"stillframe": 1}"#);
+    folder.write("b.json", r#"{"stillframe": 1, "allocator": {"slots": [[0, 0]]}}"#);
+    folder.assert_prints("desync a.json b.json", 1, "the ids issued so far");
+}
+
+#[test]
+fn diff_compares_two_ticks_or_two_files() {
+    let folder = Folder::new();
+    let expected =
+        "custom:1 health.hp: 10 -> 9\ncustom:1 stillframe.transform.translation[0]: 49.0 -> 50.0\n";
+    assert_eq!(folder.run("diff a.rec --to 50", 1), expected);
+    assert_eq!(folder.run("diff a.rec b.rec", 1), "custom:1 health.hp: 6 -> 5\n");
+    assert_eq!(folder.run("diff a.rec b.rec --from 9 --to 9", 0), "");
+
+    folder.scene("a.json", r#"{"x": {"nan": {"$float": "NaN"}, "zero": 0.0}}"#);
+    folder.scene("b.json", r#"{"x": {"zero": -0.0, "nan": {"$float": "NaN"}}}"#);
+    assert_eq!(folder.run("diff a.json b.json", 1), "0v0 x.zero: 0.0 -> -0.0\n");
+    folder.assert_prints("diff a.json a.rec", 1, "0v0 parent: (none) -> \"custom:1\"\n");
+}
+
+#[test]
+fn log_names_the_system_behind_each_change() {
+    let folder = Folder::new();
+    let expected = "tick 1: custom:1 health: (none) -> {\"hp\": 10, \"max\": 10}\ntick 50 [fight]: custom:1 health.hp: 10 -> 9\n";
+    assert_eq!(folder.run("log b.rec custom:1 health --to 99", 0), expected);
+    let log = folder.json("log b.rec custom:1 --from 137 --to 137", 0);
+    assert!(log.iter().map(|it| &it["system"]).eq(&[json!("walk"), json!("fight")]));
+}

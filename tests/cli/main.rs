@@ -1,0 +1,9 @@
+//! The `stillframe` command, run as a user runs it.
+#![cfg(feature = "cli")]
+
+mod fixtures;
+
+mod comparing;
+mod reading;
+mod serving;
+mod writing;

@@ -1,0 +1,57 @@
+use serde_json::json;
+
+use crate::fixtures::Folder;
+
+#[test]
+fn convert_goes_to_json_and_back_and_cuts_a_range() {
+    let folder = Folder::new();
+    folder.run("convert a.rec one.json --tick 70", 0);
+    folder.run("convert one.json one.save", 0);
+    folder.run("convert one.save again.json", 0);
+    assert_eq!(folder.read("again.json"), folder.read("one.json"));
+    folder.run("diff one.save a.rec --to 70", 0);
+
+    folder.run("convert b.rec part.rec --from 130 --to 140", 0);
+    folder.assert_prints("desync part.rec b.rec", 0, "the 11 ticks");
+    folder.assert_prints("log part.rec custom:1 health", 0, "tick 137 [fight]");
+}
+
+#[test]
+fn no_output_is_overwritten_by_accident_or_left_half_written() {
+    let folder = Folder::new();
+    let (a, b) = (folder.read("a.rec"), folder.read("b.rec"));
+    folder.assert_prints("convert a.rec b.rec", 2, "add --force");
+    folder.assert_prints("convert a.rec all.json", 2, "choose one with --tick");
+    let mut damaged = a.clone();
+    *damaged.last_mut().unwrap() ^= 1;
+    folder.write("damaged.rec", damaged);
+    folder.assert_prints("convert damaged.rec b.rec --force", 2, "tick 200");
+    assert_eq!((folder.read("b.rec"), std::fs::read_dir(&folder.0).unwrap().count()), (b, 3));
+    folder.run("convert a.rec b.rec --force", 0);
+    folder.run("desync a.rec b.rec", 0);
+}
+
+#[test]
+fn export_writes_a_row_per_tick_and_entity() {
+    let folder = Folder::new();
+    let expected = "tick,entity,\"hp\",\"max\"\n49,custom:1,10,10\n50,custom:1,9,10\n";
+    assert_eq!(folder.run("export a.rec --component health --from 49 --to 50", 0), expected);
+    let row = json!({"tick": 200, "entity": "0v0", "value": "sword"});
+    assert_eq!(folder.json("export a.rec --component name", 0)[199], row);
+    assert_eq!(folder.json("export a.rec --out tables", 0).len(), 3);
+    folder.assert_prints("export a.rec --out tables --json", 2, "add --force");
+}
+
+#[test]
+fn text_in_a_table_is_no_formula_and_a_name_is_no_path() {
+    let folder = Folder::new();
+    folder.scene(
+        "s.json",
+        r#"{"../Up": {"=a": " =1+1", "tick": -5, "b": "@x,\"y\"", "c": [true, null]}}"#,
+    );
+    folder.run("export s.json --out tables", 0);
+    let expected = r#"tick,entity,"'=a","value.tick","b","c[0]","c[1]"
+0,0v0,"' =1+1",-5,"'@x,""y""",true,
+"#;
+    assert_eq!(folder.read("tables/%2E.%2F%55p.csv"), expected.as_bytes());
+}

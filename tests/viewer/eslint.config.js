@@ -1,0 +1,16 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+  property,
+  message: "Text from a file must stay text.",
+}));
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: { "no-restricted-properties": ["error", ...markup] },
+  },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+];
