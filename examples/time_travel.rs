@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Recorder, Registry, Store, Timeline,
-    World,
+    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Frame, Recorder, Registry, Store,
+    Timeline, World,
 };
 
 const MAX_CELLS: u64 = 1_000_000;
@@ -157,7 +157,11 @@ fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<T
         // A version is a value. Keeping one copies nothing.
         timeline.record(tick, World::clone(&snapshot));
         if let Some(recorder) = &mut recorder {
-            recorder.record(tick, World::clone(&snapshot))?;
+            let mut frame = Frame::new(tick, World::clone(&snapshot));
+            if tick % LIFESPAN == 0 {
+                frame.label = format!("generation {}", tick / LIFESPAN + 1);
+            }
+            recorder.record_frame(frame)?;
         }
         if tick % (TICKS / 5) == 0 {
             println!("  tick {tick:>4} of {TICKS}: {} cells", snapshot.len());

@@ -79,7 +79,7 @@ fn a_mutated_body_gives_an_error_or_a_world_that_saves_again() {
 }
 
 #[test]
-fn a_binary_file_cannot_hold_a_cycle_or_a_newer_format() {
+fn a_binary_file_that_is_whole_but_wrong_is_refused() {
     let body = cbor!({
         "start" => {}, "spawned" => [1_u64 << 32, 1], "generations" => [0, 0],
         "places" => [[1_u64 << 32, 1, null], [1, -1, null]],
@@ -87,6 +87,9 @@ fn a_binary_file_cannot_hold_a_cycle_or_a_newer_format() {
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["1v0 under 0v0 under 1v0"]);
     let body = cbor!({ "start" => {}, "slots" => [[0, null], [0, 0]] });
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["a slot twice"]);
+    let some_one = ciborium::Value::Bytes(b"\xD9\xC7\x3A\x01".into());
+    let body = cbor!({ "start" => {}, "values" => [["other", 1, [], [u32::MAX], some_one]] });
+    assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["needs no tag"]);
     let mut newer = golden::SAVE.to_vec();
     newer[8] = 2;
     assert_fails(registry().decode(&newer), TooNew, &["version 2"]);

@@ -22,6 +22,7 @@ const FIELD_SAMPLE: usize = 2000;
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(serde::Deserialize)]
+#[serde(transparent)]
 pub struct Parameters(HashMap<String, String>);
 
 impl Parameters {

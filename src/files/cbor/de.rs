@@ -90,6 +90,11 @@ impl<'a> Decoder<'a> {
             Token::Text(text) => visitor.visit_borrowed_str(text),
             Token::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
             Token::Id(id) => visitor.visit_newtype_struct(StringDeserializer::new(id.to_string())),
+            Token::Some
+                if !matches!(Token::read(&mut &*self.input)?, Token::Null | Token::Some) =>
+            {
+                Err(Fault::malformed("an option is tagged that needs no tag"))
+            }
             Token::Some => self.nested(|decoder| visitor.visit_some(decoder)),
             Token::List(len) => self.collection(len, |items| visitor.visit_seq(items)),
             Token::Map(len) => self.collection(len, |items| visitor.visit_map(items)),

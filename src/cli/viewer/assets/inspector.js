@@ -32,7 +32,7 @@ export function inspector(view) {
       "",
       element("span", "now", target ? link(target) : (text ?? "(none)")),
     );
-    if (text !== before) value.append(element("del", "", before ?? "(none)"));
+    if (text !== before) value.append(element("div", "faint", `was ${before ?? "missing"}`));
     const actions = element(
       "td",
       "",

@@ -9,11 +9,13 @@ const [LEFT, MARGIN] = [64, 16];
 export function plot(view) {
   const canvas = byId("plot", HTMLCanvasElement);
   const title = byId("plot-title", HTMLElement);
-  const each = () => (canvas.clientWidth - LEFT - MARGIN) / view.frames.length;
+  /** The places of the ticks that are shown: those at which the field exists. */
+  let [first, end] = [0, 0];
+  const each = () => (canvas.clientWidth - LEFT - MARGIN) / (end - first);
   let reading = false;
-  canvas.addEventListener("click", (event) =>
-    view.set({ at: Math.floor((event.offsetX - LEFT) / each()) }),
-  );
+  canvas.addEventListener("click", (event) => {
+    if (end > first) view.set({ at: first + Math.floor((event.offsetX - LEFT) / each()) });
+  });
 
   return async function draw() {
     const field = view.plotted;
@@ -31,6 +33,9 @@ export function plot(view) {
     title.textContent = `${field.title} of ${field.entity}`;
 
     const { pen, width, height } = surface(canvas);
+    const places = changes.map(({ tick }) => placeOf(view.frames, tick));
+    first = places[0] ?? 0;
+    end = changes.at(-1)?.number === null ? places[places.length - 1] + 1 : view.frames.length;
     const y = scale(
       changes.flatMap(({ number }) => number ?? []),
       height - MARGIN - 8,
@@ -38,11 +43,11 @@ export function plot(view) {
     );
     pen.fillText(y.high, 8, MARGIN + 4);
     pen.fillText(y.low, 8, height - MARGIN - 4);
-    pen.fillText(view.frames[0].tick, LEFT, height - 6);
+    pen.fillText(view.frames[first].tick, LEFT, height - 6);
     pen.textAlign = "right";
-    pen.fillText(view.frames[view.frames.length - 1].tick, width - MARGIN, height - 6);
+    pen.fillText(view.frames[end - 1].tick, width - MARGIN, height - 6);
 
-    const starts = changes.map(({ tick }) => LEFT + placeOf(view.frames, tick) * each());
+    const starts = places.map((place) => LEFT + (place - first) * each());
     changes.forEach(({ number }, at) => {
       if (number === null) return;
       // A value holds until it changes, and there is a gap where it is missing.
@@ -52,6 +57,6 @@ export function plot(view) {
     });
     [pen.strokeStyle, pen.lineWidth, pen.fillStyle] = [COLOURS.changed, 1.5, COLOURS.accent];
     pen.stroke();
-    pen.fillRect(LEFT + (view.at + 0.5) * each(), 6, 1, height - MARGIN - 10);
+    pen.fillRect(LEFT + (view.at - first + 0.5) * each(), 6, 1, height - MARGIN - 10);
   };
 }
