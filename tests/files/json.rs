@@ -47,6 +47,7 @@ fn a_file_as_people_type_it_loads_as_the_clean_one() {
         format!("{}{}\r\n", " ".repeat(99), SCENE.replace('\n', "\r\n\t")),
         sorted_keys,
         SCENE.replace("1.0", "1").replace("0.5", "5e-1"),
+        SCENE.replace(": 1,", r#": 1.0, "versions": {"pos": 1.0},"#),
         SCENE.replace("0a-", "0A-").replace("0b\"", "0B\""),
         SCENE.replace(r#"{"$id": "5v0"}"#, r#""5v0""#),
         SCENE.replace(r#""id": "0v0","#, r#""id": "0v0", "guid": null, "children": [],"#),
@@ -127,6 +128,7 @@ fn a_mistake_is_named_with_its_line_entity_and_component() {
         ("\"y\"", "\"x\"", "line 10, entity 0v0, component \"pos\": the key \"x\" appears twice"),
         ("\"target\"", "\"pos\"", "line 11, entity 0v0, component \"pos\": the key appears twice"),
         ("$id", "$di", "line 11, entity 0v0, component \"target\": \"$di\" is not a valid escape"),
+        ("1.0", "NaN", "line 10: expected a value at column 22: text needs double quotes"),
         ("0.5}", "0.5,}", "line 10: trailing comma"),
         ("\"stillframe\": 1,", "", "missing field `stillframe`"),
     ] {

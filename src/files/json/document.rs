@@ -3,9 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::files::cbor::Decoder;
 use crate::files::delta::Policies;
 use crate::files::value::Plain;
 use crate::id::EntityId;
@@ -13,11 +14,11 @@ use crate::id::EntityId;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a Stillframe save")]
 pub struct Document {
-    pub(super) stillframe: u64,
+    pub(super) stillframe: Whole<u64>,
     #[serde(default)]
     pub(super) policies: Policies,
     #[serde(default)]
-    pub(super) versions: Fields<u32>,
+    pub(super) versions: Fields<Whole<u32>>,
     #[serde(default)]
     pub(super) resources: Fields<Encoded>,
     #[serde(default)]
@@ -41,9 +42,20 @@ pub struct Record {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allocator {
-    pub guids_drawn: u64,
-    pub slots: Vec<(u32, u32)>,
-    pub queue: Vec<u32>,
+    pub guids_drawn: Whole<u64>,
+    pub slots: Vec<(Whole<u32>, Whole<u32>)>,
+    pub queue: Vec<Whole<u32>>,
+}
+
+/// An integer, which may be written as `1.0`, as it may inside a component.
+#[derive(Default)]
+pub struct Whole<T>(pub T);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Whole<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = Encoded::deserialize(deserializer)?.0.map_err(D::Error::custom)?;
+        Decoder::new(&bytes, 1).decode().map(Self).map_err(D::Error::custom)
+    }
 }
 
 /// A value's bytes, or what is wrong with it. That waits until its entity is known.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::document::Fields;
+use super::document::{Fields, Whole};
 use crate::files::check_format_version;
 use crate::files::error::{FileError, FileErrorKind, invalid};
 use crate::id::EntityId;
@@ -34,7 +34,8 @@ fn offset(text: &str, part: &str) -> usize {
 /// Adds the entity to an error of the parser, which knows the line.
 pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     // A newer format is bound to have fields that this one lacks.
-    if let Some(Err(too_new)) = parsed(text, "stillframe").map(check_format_version) {
+    if let Some(Err(too_new)) = parsed(text, "stillframe").map(|Whole(it)| check_format_version(it))
+    {
         return too_new;
     }
     let (line, column, message) = (error.line(), error.column(), error.to_string());
@@ -44,6 +45,10 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
             FileErrorKind::Limit.because("brackets nest over the limit of 127")
         }
         _ if error.is_eof() => FileErrorKind::Damaged.because("the file is cut short"),
+        "expected value" => invalid(format!(
+            "expected a value at column {column}: text needs double quotes, \
+             and a NaN or an infinity is written as {{\"$float\": \"inf\"}}"
+        )),
         _ => invalid(format!("{cause}, at column {column}")),
     };
     let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::document::{Document, Encoded, Fields, Record};
+use super::document::{Document, Encoded, Fields, Record, Whole};
 use super::{locate, text};
 use crate::files::check_format_version;
 use crate::files::delta::{Delta, Placement, Section};
@@ -22,13 +22,13 @@ pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World, FileError> {
 }
 
 pub fn format_version(bytes: &[u8]) -> Result<u16, FileError> {
-    locate::parsed(&text::decode(bytes)?, "stillframe")
-        .ok_or_else(|| invalid("it states no format version"))
+    let version = locate::parsed(&text::decode(bytes)?, "stillframe");
+    version.map(|Whole(it)| it).ok_or_else(|| invalid("it states no format version"))
 }
 
 impl Document {
     pub fn into_world(mut self, registry: &Registry) -> Result<World, FileError> {
-        check_format_version(self.stillframe)?;
+        check_format_version(self.stillframe.0)?;
         // Before the sort, since siblings are in the order of the file.
         let places = places(&self.entities)?;
         self.entities.sort_by_key(|record| record.id);
@@ -41,20 +41,20 @@ impl Document {
         if self.entities.first().is_some_and(|first| first.id == WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
         }
-        self.allocator.slots.sort();
+        self.allocator.slots.sort_by_key(|(at, _)| at.0);
         let delta = Delta {
             start: Some(self.policies),
-            guids_drawn: Some(self.allocator.guids_drawn),
+            guids_drawn: Some(self.allocator.guids_drawn.0),
             despawned: Vec::new(),
             slots: self
                 .allocator
                 .slots
                 .into_iter()
-                .map(|(at, latest)| (at, Some(latest)))
+                .map(|(at, latest)| (at.0, Some(latest.0)))
                 .collect(),
             spawned: self.entities.iter().map(|record| record.id.key()).collect(),
             generations: self.entities.iter().map(|record| record.id.generation()).collect(),
-            queue: self.allocator.queue,
+            queue: self.allocator.queue.into_iter().map(|at| at.0).collect(),
             guids: self.entities.iter().filter_map(guid).collect::<Result<_, _>>()?,
             places,
             values: sections(self.versions, self.resources, self.entities)?,
@@ -109,12 +109,12 @@ fn places(records: &[Record]) -> Result<Vec<Placement>, FileError> {
 }
 
 fn sections(
-    Fields(versions): Fields<u32>,
+    Fields(versions): Fields<Whole<u32>>,
     resources: Fields<Encoded>,
     records: Vec<Record>,
 ) -> Result<Vec<Section<'static>>, FileError> {
     let mut sections = BTreeMap::<String, Section>::new();
-    for (name, version) in versions {
+    for (name, Whole(version)) in versions {
         if sections.insert(name.clone(), Section { version, ..Section::default() }).is_some() {
             return Err(invalid("its version is given twice").named(&name));
         }
