@@ -46,7 +46,9 @@ impl Worlds {
         let world = kept.map_or_else(|| self.source.world(tick), |(_, world)| Ok(world))?;
         self.kept.push_back((tick, world.clone()));
         if self.kept.len() > KEPT {
-            self.kept.pop_front();
+            // Freeing a world can take half as long as loading it, and nobody need wait for that.
+            let oldest = self.kept.pop_front();
+            _ = std::thread::Builder::new().spawn(move || drop(oldest));
         }
         Ok(world)
     }

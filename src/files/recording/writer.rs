@@ -45,8 +45,8 @@ pub struct Recorder<W = File> {
 #[derive(Clone, Default)]
 struct Chain {
     last: Option<World>,
-    /// How many more bytes of changes may come before a keyframe. Allowing as many as the last
-    /// keyframe had bounds both the time of a seek and the share of keyframes in the file.
+    /// How many more bytes of changes may come before a keyframe: at first half as many as the last
+    /// one had. Changes take about twice as long per byte to read, so a seek costs up to two loads.
     allowance: usize,
 }
 
@@ -185,7 +185,7 @@ impl Chain {
         if !is_keyframe && body.len() > self.allowance {
             (body, is_keyframe) = (Delta::snapshot(registry, &world)?.to_bytes()?, true);
         }
-        self.allowance = if is_keyframe { body.len() } else { self.allowance - body.len() };
+        self.allowance = if is_keyframe { body.len() / 2 } else { self.allowance - body.len() };
         self.last = Some(world);
         Ok((Role { is_keyframe, changes, ..Role::default() }, body))
     }

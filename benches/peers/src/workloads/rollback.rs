@@ -10,9 +10,13 @@ use crate::report::Report;
 const TICKS: usize = 8;
 
 pub fn run(report: &mut Report) {
-    for (work, scattered) in [("rollback, 10% move, spawned together", false), ("rollback, 10% move, at random", true)] {
+    for (work, scattered) in
+        [("rollback, 10% move, spawned together", false), ("rollback, 10% move, at random", true)]
+    {
         for size in [10_000, 100_000] {
-            report.time(work, size, Some(0.25), |size| vec![ours(size, scattered), hecs(size, scattered)]);
+            report.time(work, size, Some(0.25), |size| {
+                vec![ours(size, scattered), hecs(size, scattered)]
+            });
         }
     }
 }
