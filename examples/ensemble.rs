@@ -84,7 +84,7 @@ fn warm_world(registry: &Registry, path: &Path) -> Result<World, Failure> {
         draft.set_resource(Seed(0));
         let (schedule, mut world) = (schedule(), draft.finish());
         for tick in 1..=WARM_UP {
-            world = schedule.step(&world, tick, &())?.world;
+            world = schedule.step(tick, &world, &())?.world;
         }
         registry.save(&world, path)?;
     }
@@ -103,7 +103,7 @@ fn ensemble(folder: &Path, runs: u64, (shard, shards): (u64, u64)) -> Result<Vec
         let mut recorder = Recorder::create(&registry, folder.join(format!("run-{run}.rec")))?;
         recorder.record(WARM_UP, world.clone())?;
         for tick in WARM_UP + 1..=WARM_UP + TICKS {
-            world = schedule.step(&world, tick, &())?.world;
+            world = schedule.step(tick, &world, &())?.world;
             recorder.record(tick, world.clone())?;
         }
         let infected = world.query::<&Health>().filter(|it| **it == Health::Infected).count();

@@ -155,9 +155,9 @@ fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<T
     for tick in 1..=TICKS {
         let snapshot = store.update(step);
         // A version is a value. Keeping one copies nothing.
-        timeline.record(tick, World::clone(&snapshot));
+        timeline.record(tick, snapshot.world().clone());
         if let Some(recorder) = &mut recorder {
-            let mut frame = Frame::new(tick, World::clone(&snapshot));
+            let mut frame = Frame::new(tick, snapshot.world().clone());
             if tick % LIFESPAN == 0 {
                 frame.label = format!("generation {}", tick / LIFESPAN + 1);
             }

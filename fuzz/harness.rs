@@ -1,24 +1,15 @@
 //! What the fuzz targets share. The golden files make a good first corpus.
 
-use std::collections::BTreeMap;
+#[path = "../tests/files/sample.rs"]
+mod sample;
 
-use serde::{Deserialize, Serialize};
-use stillframe::{EntityId, Format, Registry, Slots, World};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Sample {
-    Unit,
-    Integers(u128, i128, i8),
-    Floats { single: [f32; 3], double: f64 },
-    Options(Option<Option<bool>>),
-    Grid(BTreeMap<(u8, u8), EntityId>),
-}
+use stillframe::{Format, Registry, Slots, World};
 
 /// Knows some of the golden files' names, so that values are read both with types and without.
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.register::<String>("name").unwrap();
-    registry.register::<Sample>("sample").unwrap();
+    registry.register::<Vec<sample::Sample>>("samples").unwrap().version(2);
     registry.register::<Slots<u8>>("slots").unwrap();
     registry.limits_mut().decompressed_bytes = 1 << 20;
     registry

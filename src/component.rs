@@ -14,7 +14,14 @@ use std::sync::Arc;
 ///
 /// A type that needs dropping or is larger than 128 bytes is shared between versions one value at
 /// a time, and cloned only when that value is written while another version holds it. Any other
-/// type is stored inline and cloned freely, up to 128 neighbours at once.
+/// type is stored inline and cloned freely, up to 128 neighbours at once. These sizes may change.
+///
+/// # Naming a type
+///
+/// Only the terms of a [query](crate::Query) take `&`, and only those and the methods that say so
+/// take tuples. Elsewhere `&Pos` and `(Pos, Vel)` are component types of their own, which an entity
+/// is unlikely to have. So in a debug build, asking for one of them panics with advice if there is
+/// no such component, but there is a `Pos` and a `Vel`.
 ///
 /// # Interior mutability
 ///
@@ -23,10 +30,12 @@ use std::sync::Arc;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a component",
     note = "a component is `Clone + PartialEq + Debug + Send + Sync + 'static`",
-    note = "add `#[derive(Clone, PartialEq, Debug)]`, or wrap the value in `stillframe::Opaque`"
+    note = "add `#[derive(Clone, PartialEq, Debug)]`, or wrap the value in `stillframe::Opaque`",
+    note = "only the terms of a query take `&mut`: for one component, write `get_mut::<T>`"
 )]
 pub trait Component: Clone + PartialEq + Debug + Send + Sync + 'static {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Clone + PartialEq + Debug + Send + Sync + 'static> Component for T {}
 
 /// Shares any `Send + Sync` value as a component. Clones are O(1), and equal by identity.
@@ -97,19 +106,27 @@ pub(crate) fn same<T: Component>(a: &T, b: &T) -> bool {
     std::ptr::eq(a, b) || a == b || (a != a && b != b && format!("{a:?}") == format!("{b:?}"))
 }
 
-/// In debug builds, catches `get::<&Pos>` written for `get::<Pos>`, which would find nothing.
+/// In debug builds, catches `&Pos` written for `Pos`, and `(Pos, Vel)` written for each of the two.
 ///
 /// Call it when no `T` was found. `holds` tells whether there is a type of the given name.
 #[inline]
 #[track_caller]
-pub(crate) fn reject_reference<T>(holds: impl FnOnce(&str) -> bool) {
+pub(crate) fn reject_query_syntax<T>(holds: impl Fn(&str) -> bool) {
     if cfg!(debug_assertions)
-        && let Some(referent) = type_name::<T>().strip_prefix('&')
+        && let Some(advice) = advice(type_name::<T>(), &holds)
     {
-        assert!(
-            !holds(referent),
-            "asked for `&{referent}`, but the stored type is `{referent}`: leave out the `&`, \
-             which only queries take"
-        );
+        panic!("no component has the type `{}`: {advice}", type_name::<T>());
     }
+}
+
+fn advice(asked: &str, holds: &dyn Fn(&str) -> bool) -> Option<&'static str> {
+    let is_held = |name: &str| holds(name.trim_start_matches("&mut ").trim_start_matches('&'));
+    if asked.starts_with('&') {
+        return is_held(asked).then_some("leave out the `&`, which only the terms of a query take");
+    }
+    // A tuple of plain numbers or of one type twice is likely to be meant as one component.
+    let members = Vec::from_iter(asked.strip_prefix('(')?.strip_suffix(')')?.split(", "));
+    let are_types = members.iter().all(|name| name.contains("::") && is_held(name));
+    (are_types && members[1..].iter().all(|name| *name != members[0]))
+        .then_some("name one type at a time, or use `query_one` or `remove_all` for several")
 }

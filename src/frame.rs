@@ -12,13 +12,30 @@ pub struct Frame {
     pub world: World,
     /// A remark, which may be empty. A recording takes up to 65,535 bytes.
     pub label: String,
-    /// The worlds on the way there, each with a name, such as that of the system which made it.
-    pub steps: Vec<(String, World)>,
+    /// The worlds on the way there, in order.
+    pub stages: Vec<Stage>,
+}
+
+/// A world within a tick, such as that after one system.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Stage {
+    /// What made it. A recording takes up to 65,535 bytes.
+    pub name: String,
+    /// The world at that point.
+    pub world: World,
 }
 
 impl Frame {
-    /// A frame without a label or steps.
+    /// A frame without a label or stages.
     pub fn new(tick: u64, world: World) -> Self {
-        Self { tick, world, label: String::new(), steps: Vec::new() }
+        Self { tick, world, label: String::new(), stages: Vec::new() }
+    }
+}
+
+impl Stage {
+    /// A stage of this name.
+    pub fn new(name: impl Into<String>, world: World) -> Self {
+        Self { name: name.into(), world }
     }
 }

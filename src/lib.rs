@@ -7,14 +7,16 @@
 mod tuples;
 
 mod component;
-mod error;
 mod id;
+
+mod error;
 
 mod storage;
 
 mod entity;
 
 mod query;
+
 mod world;
 
 mod scene;
@@ -46,7 +48,7 @@ pub use files::{
     FrameInfo, Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponents,
     Value,
 };
-pub use frame::Frame;
+pub use frame::{Frame, Stage};
 pub use history::{History, Revision, Step};
 pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
 pub use merge::{Conflict, MergeError, Side};

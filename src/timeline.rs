@@ -203,10 +203,12 @@ impl Timeline {
     }
 
     /// The first tick that both timelines have and at which their worlds differ, with the diff from
-    /// this one's to the other's. A comparison per tick.
+    /// this one's to the other's. That is empty if they differ only in
+    /// [the ids that they issue](World::issues_same_ids). A comparison per tick.
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         self.range(..).find_map(|(tick, ours)| {
-            let theirs = other.at(tick).filter(|theirs| theirs != ours)?;
+            let theirs =
+                other.at(tick).filter(|theirs| theirs != ours || !theirs.issues_same_ids(ours))?;
             Some((tick, ours.diff(&theirs)))
         })
     }

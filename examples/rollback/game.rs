@@ -33,7 +33,7 @@ struct Shot {
 }
 
 impl Behaviour<Inputs> for Turret {
-    fn tick(&mut self, id: EntityId, draft: &mut Draft, tick: &Tick<Inputs>) -> SystemResult {
+    fn tick(&mut self, draft: &mut Draft, id: EntityId, tick: &Tick<Inputs>) -> SystemResult {
         self.cooldown = self.cooldown.saturating_sub(1);
         if self.cooldown == 0 && tick.input[self.player].fire {
             self.cooldown = 3;
@@ -47,7 +47,7 @@ impl Behaviour<Inputs> for Turret {
 }
 
 impl Behaviour<Inputs> for Shot {
-    fn tick(&mut self, id: EntityId, draft: &mut Draft, _: &Tick<Inputs>) -> SystemResult {
+    fn tick(&mut self, draft: &mut Draft, id: EntityId, _: &Tick<Inputs>) -> SystemResult {
         draft.get_mut::<Transform>(id).ok_or("a shot has no place")?.translation[1] += 0.7;
         self.life -= 1;
         if self.life == 0 {

@@ -60,7 +60,7 @@ impl Peer {
                 GgrsRequest::AdvanceFrame { inputs } => {
                     self.tick += 1;
                     let inputs = [inputs[0].0, inputs[1].0];
-                    self.world = self.schedule.step(&self.world, self.tick, &inputs)?.world;
+                    self.world = self.schedule.step(self.tick, &self.world, &inputs)?.world;
                 }
             }
         }
@@ -160,11 +160,11 @@ mod tests {
         assert!(play(true).err().unwrap().to_string().starts_with("desync"));
         for bug in [false, true] {
             let diff = game::schedule(bug).check_replay(
-                &game::first_world().unwrap(),
                 1,
+                &game::first_world().unwrap(),
                 &Default::default(),
             );
-            assert_eq!(diff.unwrap().is_empty(), !bug);
+            assert_eq!(diff.unwrap().is_some(), bug);
         }
     }
 }

@@ -3,16 +3,16 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use crate::source::Subject;
+use crate::subject::Subject;
 
 const EXAMPLES: &str = "\
 Examples:
   stillframe info run.rec
   stillframe show run.rec 7v0 --tick 120
   stillframe diff run.rec --from 119 --to 120
-  stillframe log run.rec 7v0 health
+  stillframe log run.rec 7v0 --component health
   stillframe desync alice.rec bob.rec
   stillframe convert run.rec level.json --tick 120
   stillframe export run.rec --component health > health.csv
@@ -44,10 +44,10 @@ pub enum Command {
         after_help = "Examples:\n  stillframe diff run.rec --to 120\n  stillframe diff old.json new.json"
     )]
     Diff(Diff),
-    /// List every change of one entity
-    #[command(after_help = "Example: stillframe log run.rec 7v0 health --from 100")]
+    /// List every change of one entity, with the system that made it if stages were recorded
+    #[command(after_help = "Example: stillframe log run.rec 7v0 --component health --from 100")]
     Log(Log),
-    /// Find the first tick at which two recordings differ
+    /// Find the first tick, and system, at which two recordings differ
     #[command(after_help = "Example: stillframe desync alice.rec bob.rec")]
     Desync(Desync),
     /// Check a whole file, and say how much of it is readable
@@ -94,10 +94,11 @@ pub struct Diff {
     pub file: PathBuf,
     /// The file of the newer side [default: the same]
     pub other: Option<PathBuf>,
-    /// The older tick [default: in one file the tick before the newer, else the last]
+    /// The older tick [default: in one file, the tick before the newer. In two, --to if the file
+    /// has it, or else the last]
     #[arg(long)]
     pub from: Option<u64>,
-    /// The newer tick [default: the last]
+    /// The newer tick [default: in two files, --from if the file has it. Otherwise the last]
     #[arg(long)]
     pub to: Option<u64>,
 }
@@ -109,6 +110,7 @@ pub struct Log {
     /// An id, a GUID, or `world` for the resources
     pub entity: Subject,
     /// Only this component
+    #[arg(long)]
     pub component: Option<String>,
     #[command(flatten)]
     pub ticks: Ticks,
@@ -132,10 +134,9 @@ pub struct Verify {
 pub struct Convert {
     /// A save or a recording
     pub input: PathBuf,
-    /// A recording, if the input is one and no --tick is given. Otherwise a save: JSON if the name
-    /// ends in .json
+    /// A recording, with --from or --to. Otherwise a save: JSON if the name ends in .json
     pub output: PathBuf,
-    /// Write this tick as a save
+    /// The tick to write as a save [default: the only one]
     #[arg(long, conflicts_with_all = ["from", "to"])]
     pub tick: Option<u64>,
     #[command(flatten)]
@@ -146,11 +147,12 @@ pub struct Convert {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("target").args(["component", "out"]).required(true).multiple(true))]
 pub struct Export {
     /// A save or a recording
     pub file: PathBuf,
     /// Only this component. Without --out its table goes to standard output
-    #[arg(long, required_unless_present = "out")]
+    #[arg(long)]
     pub component: Option<String>,
     /// The folder for the tables
     #[arg(long)]

@@ -8,7 +8,7 @@ use stillframe::{Difference, EncodedValue, Value, World};
 
 use crate::fields::{fields, full_name};
 use crate::output::{ADDED, NAME, Output, PLAIN, REMOVED};
-use crate::source::Subject;
+use crate::subject::Subject;
 
 pub struct Change {
     pub subject: Subject,

@@ -6,6 +6,7 @@ mod commands;
 mod fields;
 mod output;
 mod source;
+mod subject;
 mod viewer;
 
 use std::io::{self, Write};

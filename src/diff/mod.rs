@@ -32,6 +32,7 @@ use crate::world::World;
 /// # Ok::<(), stillframe::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Diff {
     older: World,
     newer: World,

@@ -28,17 +28,22 @@ pub trait ComponentTuple: Types {}
 /// The private side of [`Bundle`].
 pub trait Contents: Sized {
     /// Many bundles, held column by column.
+    #[doc(hidden)]
     type Batch: Default + Extend<Self>;
 
+    #[doc(hidden)]
     fn put_in(self, sink: &mut impl Sink);
 
     /// Empties a batch that has a bundle for each id.
+    #[doc(hidden)]
     fn put_batch(batch: &mut Self::Batch, columns: &mut Columns, ids: &[EntityId]);
 }
 
 /// The private side of [`ComponentTuple`].
 pub trait Types {
+    #[doc(hidden)]
     fn remove_from(map: &mut TypeMap);
+    #[doc(hidden)]
     fn discard(columns: &mut Columns, key: Key);
 }
 

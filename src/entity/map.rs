@@ -6,7 +6,7 @@ use std::fmt::{self, Debug};
 
 use rpds::RedBlackTreeMapSync;
 
-use crate::component::{Component, reject_reference};
+use crate::component::{Component, reject_query_syntax};
 use crate::storage::{BoxedValue, Meter, map_entry_bytes};
 
 #[derive(Clone, Default, PartialEq)]
@@ -21,7 +21,7 @@ impl TypeMap {
     pub fn get<T: Component>(&self) -> Option<&T> {
         let value = self.0.get(&TypeId::of::<T>());
         if value.is_none() {
-            reject_reference::<T>(|name| self.values().any(|value| value.type_name() == name));
+            reject_query_syntax::<T>(|name| self.values().any(|value| value.type_name() == name));
         }
         value?.downcast()
     }

@@ -4,7 +4,7 @@ mod bundle;
 mod component_ref;
 mod map;
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use bundle::{Bundle, ComponentTuple};
@@ -87,10 +87,6 @@ impl Entity {
     }
 
     /// The `T`, if there is one.
-    ///
-    /// # Panics
-    ///
-    /// In debug builds, if `T` is `&U` and the entity has a `U`.
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&T> {
         self.components.get()
@@ -106,8 +102,9 @@ impl Entity {
     /// # Errors
     ///
     /// [`Error::DuplicateComponent`] if there is a `T` already.
+    #[must_use = "an entity is immutable: an edit returns the new version"]
     pub fn add<T: Component>(&self, value: T) -> Result<Self, Error> {
-        if self.has::<T>() {
+        if self.components.by_id(TypeId::of::<T>()).is_some() {
             let (id, component) = (self.id, type_name::<T>());
             return Err(Error::DuplicateComponent { id, component });
         }

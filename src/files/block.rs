@@ -37,7 +37,11 @@ impl Kind {
         check_format_version(u16::from_le_bytes([low, high]).into())?;
         match [Self::Save, Self::Patch, Self::Recording].into_iter().find(|&it| it as u8 == kind) {
             Some(found) if found == self => Ok(()),
-            Some(found) => Err(invalid(format!("it is {}, not {}", found.noun(), self.noun()))),
+            Some(found) => Err(FileErrorKind::WrongKind.because(format!(
+                "it is {}, not {}",
+                found.noun(),
+                self.noun()
+            ))),
             None => Err(damaged("its header")),
         }
     }
@@ -96,7 +100,7 @@ pub struct Role {
     /// It holds a whole world.
     pub is_keyframe: bool,
     /// It is not the last of its tick.
-    pub is_step: bool,
+    pub is_stage: bool,
     pub tick: u64,
     pub changes: u32,
 }
@@ -110,14 +114,14 @@ impl Role {
         out: &mut Vec<u8>,
     ) -> Result<(), FileError> {
         let note_len = u16::try_from(note.len()).map_err(|_| {
-            FileErrorKind::Limit.because("a label or the name of a step is over 65,535 bytes")
+            FileErrorKind::Limit.because("a label or the name of a stage is over 65,535 bytes")
         })?;
         limits.check_decompressed(body.len() as u64)?;
         let compressed = lz4_flex::block::compress(body);
         let stored = if compressed.len() < body.len() { &compressed } else { body };
 
         let start = out.len();
-        out.push(u8::from(self.is_keyframe) | u8::from(self.is_step) << 1);
+        out.push(u8::from(self.is_keyframe) | u8::from(self.is_stage) << 1);
         out.extend(note_len.to_le_bytes());
         out.extend(self.tick.to_le_bytes());
         for word in [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)]
@@ -156,7 +160,7 @@ impl Head {
         if flags > 0b11 {
             return Err(invalid("a block has unknown flags"));
         }
-        let role = Role { is_keyframe: flags & 1 != 0, is_step: flags & 2 != 0, tick, changes };
+        let role = Role { is_keyframe: flags & 1 != 0, is_stage: flags & 2 != 0, tick, changes };
         Ok(Self { role, note_len, stored_len, body_len, crc })
     }
 

@@ -1,6 +1,6 @@
 //! Why a world could not be written or read.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Debug, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,14 +9,12 @@ use crate::id::EntityId;
 
 /// Why a world could not be written or read. Its message names the place, the entity and the
 /// component, as far as they are known.
-#[derive(Debug)]
 pub struct FileError(Box<Details>);
 
-#[derive(Debug)]
 struct Details {
     kind: FileErrorKind,
     cause: String,
-    io: Option<io::ErrorKind>,
+    io: Option<io::Error>,
     path: Option<PathBuf>,
     line: Option<usize>,
     /// [`EntityId::DEAD`] stands for the world, whose values are its resources.
@@ -28,7 +26,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileErrorKind {
-    /// Reading or writing failed. See [`FileError::io_kind`].
+    /// Reading or writing failed. See [`FileError::io_error`].
     Io,
     /// A name or a type cannot be registered.
     Registration,
@@ -38,8 +36,10 @@ pub enum FileErrorKind {
     Unsavable,
     /// The bytes are cut short, or fail their checksum.
     Damaged,
-    /// The input is not a file of this kind, or what it says is wrong.
+    /// The input is no Stillframe file, or what it says is wrong.
     Invalid,
+    /// It is a save, a patch or a recording, where another of those was expected.
+    WrongKind,
     /// The format or a component has a newer version than this program knows.
     TooNew,
     /// One of the [`Limits`](crate::Limits) is exceeded.
@@ -69,9 +69,14 @@ impl FileError {
         self.0.kind
     }
 
-    /// The kind of the underlying error, if reading or writing failed.
-    pub fn io_kind(&self) -> Option<io::ErrorKind> {
-        self.0.io
+    /// The underlying error, if reading or writing failed. The message includes its text.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.io.as_ref()
+    }
+
+    /// The file, if the call that failed was given a path.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
     }
 
     /// The line of a JSON file, counted from 1.
@@ -141,12 +146,18 @@ impl Display for FileError {
     }
 }
 
+impl Debug for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "FileError({:?}: {self})", self.kind())
+    }
+}
+
 impl std::error::Error for FileError {}
 
 impl From<io::Error> for FileError {
     fn from(error: io::Error) -> Self {
         let mut this = FileErrorKind::Io.because(&error);
-        this.0.io = Some(error.kind());
+        this.0.io = Some(error);
         this
     }
 }

@@ -15,7 +15,7 @@ impl Registry {
     /// # Errors
     ///
     /// If a type is not registered, or a value cannot be encoded.
-    pub fn encode_components(
+    pub fn inspect_components(
         &self,
         world: &World,
         id: EntityId,
@@ -28,8 +28,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`encode_components`](Self::encode_components).
-    pub fn encode_resources(&self, world: &World) -> Result<Vec<EncodedValue>, FileError> {
+    /// As [`inspect_components`](Self::inspect_components).
+    pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>, FileError> {
         self.encode_values(WORLD, world.state().resources.values().map(|value| value.as_dyn()))
     }
 

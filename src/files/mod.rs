@@ -8,6 +8,7 @@ mod error;
 mod limits;
 
 mod cbor;
+
 mod value;
 
 mod codec;

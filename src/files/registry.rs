@@ -99,7 +99,8 @@ impl Registry {
         Err(FileErrorKind::Registration.because(cause))
     }
 
-    /// Leaves `T` out of files and checksums: for caches and handles.
+    /// Leaves `T` out of files and checksums: for caches and handles. To a diff, a merge and a
+    /// history it is a component like any other.
     ///
     /// # Errors
     ///
@@ -137,8 +138,10 @@ impl Registry {
     /// `None` for a transient type.
     pub(super) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&Entry>, FileError> {
         let known = self.names.get(&id).ok_or_else(|| {
+            let tuple = ", or give the tuple to `set_all` if its members are the components";
             FileErrorKind::Unregistered.because(format!(
-                "the type `{name}` is not registered: call `register` or `register_transient`"
+                "the type `{name}` is not registered: call `register` or `register_transient`{}",
+                if name.starts_with('(') { tuple } else { "" }
             ))
         })?;
         Ok(known.as_ref().map(|name| &self.entries[name]))

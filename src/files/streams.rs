@@ -52,16 +52,17 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
         types.extend(state.columns.iter().map(|column| column.component()));
         types.extend(state.resources.values().map(|it| (it.type_name(), it.component_id())));
     }
+    let types = Vec::from_iter(types.into_iter().map(|it| (it, unshared_keys(diff, it.1))));
     let unknown = TypeId::of::<UnknownComponents>();
-    if types.iter().any(|&(_, id)| id == unknown) {
+    if types.iter().any(|&((_, id), _)| id == unknown) {
         // A typed value that comes or goes may hide or reveal an unknown one.
-        let keys = types.iter().flat_map(|&(_, id)| unshared_keys(diff, id)).collect();
+        let keys = types.iter().flat_map(|(_, keys)| keys).copied().collect();
         streams.extend(split_by_name(registry, diff, values(diff, unknown, keys)));
     }
-    for component in types.into_iter().filter(|&(_, id)| id != unknown) {
+    for (component, keys) in types.into_iter().filter(|&((_, id), _)| id != unknown) {
         if let Some(entry) = registry.by_type(component)? {
             let held = move |value| Held::Typed(entry, value);
-            let values = values(diff, component.1, unshared_keys(diff, component.1));
+            let values = values(diff, component.1, keys);
             let values = Box::new(values.map(move |(id, a, b)| (id, a.map(held), b.map(held))));
             streams.push(Stream { name: &entry.name, version: entry.version, values });
         }

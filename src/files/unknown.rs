@@ -27,7 +27,8 @@ use crate::world::World;
 #[derive(Clone, PartialEq)]
 pub struct UnknownComponents(pub(super) Vec<EncodedValue>);
 
-/// A component or a resource as a file holds it. Two are equal when their checksums would be.
+/// A component or a resource as a file holds it. Two are equal when their names and versions are,
+/// and a checksum would take their values as the same.
 #[derive(Clone)]
 pub struct EncodedValue {
     pub(super) name: Arc<str>,

@@ -87,25 +87,36 @@ impl<T: Clone> History<T> {
         label: impl Into<String>,
         f: impl FnOnce(&mut Draft),
     ) -> Option<Revision> {
-        let Ok(revision) = self.try_edit(label, |draft| {
+        let Ok((revision, ())) = self.try_edit(label, |draft| {
             f(draft);
             Ok::<(), Infallible>(())
         });
         revision
     }
 
-    /// Like [`edit`](Self::edit), for edits that may fail.
+    /// Like [`edit`](Self::edit), for a closure that returns a value or fails.
+    ///
+    /// ```
+    /// # let mut history = stillframe::History::new(stillframe::World::new());
+    /// let (_, lamp) = history.try_edit("Add a desk and a lamp", |draft| {
+    ///     let desk = draft.spawn(("desk",));
+    ///     draft.spawn_child(desk, ("lamp",))
+    /// })?;
+    /// assert!(history.current().contains(lamp));
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
     /// That of `f`. The history is then as it was.
-    pub fn try_edit<E>(
+    pub fn try_edit<R, E>(
         &mut self,
         label: impl Into<String>,
-        f: impl FnOnce(&mut Draft) -> Result<(), E>,
-    ) -> Result<Option<Revision>, E> {
-        let world = self.current.try_edit(f)?;
-        Ok((world != self.current).then(|| self.commit(label, world)))
+        f: impl FnOnce(&mut Draft) -> Result<R, E>,
+    ) -> Result<(Option<Revision>, R), E> {
+        let mut draft = self.current.draft();
+        let result = f(&mut draft)?;
+        Ok(((*draft != self.current).then(|| self.commit(label, draft.finish())), result))
     }
 }
 

@@ -1,10 +1,20 @@
 //! One version in a history.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use crate::world::World;
 
-/// Names one [`Step`] of a [`History`](crate::History). A later commit has a greater revision.
+/// Names one [`Step`] of a [`History`](crate::History). A later commit has a greater revision,
+/// and no two commits of a process have the same, even in different histories.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Revision(pub(super) u64);
+pub struct Revision(u64);
+
+impl Revision {
+    pub(super) fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 /// One version in a [`History`](crate::History), as a history panel lists it.
 #[derive(Clone, Debug)]

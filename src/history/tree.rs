@@ -10,7 +10,6 @@ use crate::world::{Budget, World};
 pub struct StepTree<T> {
     steps: BTreeMap<Revision, Step<T>>,
     leaves: BTreeSet<Revision>,
-    next: Revision,
     /// The sum of the steps' overheads.
     overhead: usize,
     pub step_limit: Option<usize>,
@@ -22,7 +21,6 @@ impl<T> StepTree<T> {
         Self {
             steps: BTreeMap::new(),
             leaves: BTreeSet::new(),
-            next: Revision(0),
             overhead: 0,
             step_limit: None,
             budget: Budget::default(),
@@ -48,8 +46,7 @@ impl<T> StepTree<T> {
         world: World,
         value: T,
     ) -> Revision {
-        let revision = self.next;
-        self.next.0 += 1;
+        let revision = Revision::next();
         if let Some(parent) = parent {
             self.get_mut(parent).children.push(revision);
             self.leaves.remove(&parent);

@@ -7,15 +7,23 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::EntityId;
 
-/// Lets a serializer tell an id from any other string or number.
-pub const SERDE_NEWTYPE: &str = "stillframe::EntityId";
+/// Lets a serializer tell an id from any other string or number. RON needs it to be an identifier.
+pub const SERDE_NEWTYPE: &str = "StillframeEntityId";
 
 impl Serialize for EntityId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(SERDE_NEWTYPE, &Contents(*self))
+    }
+}
+
+struct Contents(EntityId);
+
+impl Serialize for Contents {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            serializer.serialize_newtype_struct(SERDE_NEWTYPE, &self.to_string())
+            serializer.collect_str(&self.0)
         } else {
-            serializer.serialize_newtype_struct(SERDE_NEWTYPE, &self.to_bits())
+            serializer.serialize_u64(self.0.to_bits())
         }
     }
 }

@@ -4,8 +4,10 @@ use std::fmt::{self, Display};
 
 use uuid::Uuid;
 
+use crate::entity::ComponentRef;
 use crate::error::Cycle;
 use crate::id::{EntityId, IdPolicy};
+use crate::world::World;
 
 /// One of the two worlds that are merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,10 +54,11 @@ pub enum Conflict {
         /// The parent.
         id: EntityId,
     },
-    /// One side despawned an entity that the other edited, moved or gave a child.
+    /// One side despawned an entity that the other edited, moved or gave a child. Each ancestor
+    /// that was despawned with it is such a conflict too.
     ///
     /// Its slot ends as the chosen side has it, which drops an entity that the other has spawned
-    /// there since. A child that loses its parent becomes a root.
+    /// there since. A child that loses its parent becomes a root, with the same local transform.
     #[non_exhaustive]
     Despawned {
         /// The entity.
@@ -92,6 +95,40 @@ pub enum Conflict {
     },
 }
 
+impl Conflict {
+    /// The entity that it is about: of several, ours or the first. `None` for a resource.
+    pub fn id(&self) -> Option<EntityId> {
+        match self {
+            Self::Component { id, .. }
+            | Self::Guid { id }
+            | Self::Parent { id }
+            | Self::Order { id }
+            | Self::Despawned { id, .. }
+            | Self::IdClash { id }
+            | Self::DuplicateGuid { ours: id, .. } => Some(*id),
+            Self::Cycle { ids } => ids.first().copied(),
+            Self::Resource { .. } => None,
+        }
+    }
+
+    /// The disputed component or resource as one of the merged worlds has it, for showing the
+    /// choice. `None` if it has none, and for the other kinds of conflict. Linear in its types.
+    pub fn value_in<'w>(&self, world: &'w World) -> Option<ComponentRef<'w>> {
+        let state = world.state();
+        let value = match *self {
+            Self::Component { id, component } => {
+                let column = state.columns.iter().find(|it| it.component().0 == component)?;
+                column.get_any(world.living(id)?.key())?
+            }
+            Self::Resource { resource } => {
+                state.resources.values().find(|it| it.type_name() == resource)?.as_dyn()
+            }
+            _ => return None,
+        };
+        Some(ComponentRef(value))
+    }
+}
+
 impl Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -110,7 +147,9 @@ impl Display for Conflict {
             Self::Despawned { id, by: Side::Theirs } => {
                 write!(f, "their side despawned entity {id}, which ours changed")
             }
-            Self::IdClash { id } => write!(f, "both sides spawned an entity as {id}"),
+            Self::IdClash { id } => {
+                write!(f, "both sides spawned an entity as {id}, which `IdPolicy::Unique` avoids")
+            }
             Self::DuplicateGuid { guid, ours, theirs } => {
                 write!(f, "our entity {ours} and their entity {theirs} both have the GUID {guid}")
             }

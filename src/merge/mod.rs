@@ -24,6 +24,9 @@ impl World {
     /// policy. The cost is that of both diffs, plus the children of the parents that their side
     /// gave children or reordered, plus the ancestors of what it moved.
     ///
+    /// It does not look inside components, so an id in one may lead to an entity that the other
+    /// side has despawned.
+    ///
     /// ```
     /// use stillframe::{Draft, World};
     ///
@@ -44,6 +47,20 @@ impl World {
 
     /// Like [`merge`](Self::merge), asking `resolve` which side wins each [`Conflict`]. To combine
     /// two values, choose either side and edit the result.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Side, World};
+    ///
+    /// let mut base = Draft::new();
+    /// let lamp = base.spawn((60_u32,));
+    /// let [ours, theirs] = [40_u32, 100].map(|watts| base.snapshot().set(lamp, watts).unwrap());
+    /// let merged = World::merge_with(&base, &ours, &theirs, |conflict| {
+    ///     println!("{conflict}: {:?} or {:?}?", conflict.value_in(&ours), conflict.value_in(&theirs));
+    ///     Some(Side::Theirs)
+    /// })?;
+    /// assert_eq!(merged.get(lamp), Some(&100_u32));
+    /// # Ok::<(), stillframe::MergeError>(())
+    /// ```
     ///
     /// # Errors
     ///

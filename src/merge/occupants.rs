@@ -13,7 +13,8 @@ impl Merger<'_> {
     pub(super) fn merge_occupants(&mut self, their_changes: &Changes) -> Vec<EntityId> {
         let our_diff = self.base.diff(self.ours);
         let our_changes: Vec<_> = our_diff.differences().collect();
-        let (our_edits, their_edits) = (edited(&our_changes), edited(their_changes));
+        let our_edits = edited(&our_changes, self.ours, self.theirs);
+        let their_edits = edited(their_changes, self.theirs, self.ours);
         let clashes = self.issued_by_both();
 
         let mut keys = BTreeSet::from_iter(clashes.keys().copied());
@@ -82,11 +83,20 @@ fn occupant(world: &World, key: Key) -> Option<EntityId> {
     world.state().roster.occupant(key)
 }
 
-/// The entities that were changed or moved, or that gained a child.
-fn edited(changes: &Changes) -> BTreeSet<EntityId> {
+/// The entities that a side changed or moved, or gave a child. Where the other side has despawned
+/// one, its despawned ancestors count too, so that a resolver can bring it back in its place.
+fn edited(changes: &Changes, side: &World, other: &World) -> BTreeSet<EntityId> {
     let new_parents = changes.iter().filter_map(|change| match change {
         Difference::Parent { after, .. } => *after,
         _ => None,
     });
-    changes.iter().filter_map(Difference::id).chain(new_parents).collect()
+    let mut ids = BTreeSet::from_iter(changes.iter().filter_map(Difference::id).chain(new_parents));
+    for lost in Vec::from_iter(ids.iter().copied().filter(|&id| !other.contains(id))) {
+        for above in side.ancestors(lost) {
+            if other.contains(above) || !ids.insert(above) {
+                break;
+            }
+        }
+    }
+    ids
 }

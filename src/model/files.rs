@@ -32,6 +32,7 @@ fn versions(most: usize) -> impl Strategy<Value = Vec<(World, Model)>> {
 }
 
 fn assert_same_future(a: &World, b: &World) {
+    assert!(a.issues_same_ids(b));
     let [a, b] = [a, b].map(|world| {
         let mut draft = world.draft();
         let ids = draft.spawn_batch([(); 200]);

@@ -40,7 +40,7 @@ use crate::tuples::for_each_tuple;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query",
     note = "a query is `EntityId`, `&T`, `&mut T`, an `Option` of a query, or a tuple of up to 12",
-    note = "to fetch a component `T`, write `&T`"
+    note = "write `&T` for a component `T`, which must derive `Clone`, `Debug` and `PartialEq`"
 )]
 pub trait Query: Sealed {
     /// What the query gives for one entity.
@@ -66,7 +66,8 @@ pub trait Query: Sealed {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a read-only query",
     note = "a world is immutable: for `&mut T`, call `query_mut` on a draft",
-    note = "to read a component `T`, write `&T`"
+    note = "write `&T` for a component `T`, which must derive `Clone`, `Debug` and `PartialEq`",
+    note = "for the entity's id, write `EntityId`, without `&`"
 )]
 pub trait ReadOnlyQuery: Query {}
 

@@ -16,7 +16,8 @@ use crate::storage::Mask;
 /// A query that runs on rayon's threads, split by pages. Needs the feature `rayon`.
 ///
 /// Making it costs a mask per page. A shared page is copied by the thread that visits it.
-/// `collect` keeps ascending id order. For a sum of floats that does not depend on the threads, use
+/// It is not indexed, so it has no `enumerate` or `zip`, but `collect` keeps ascending id order.
+/// For a sum of floats that does not depend on the threads, use
 /// [`QueryIter::par_fold`].
 ///
 /// ```
@@ -44,7 +45,7 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
     /// A parallel fold whose result, floats included, is the same on any number of threads. Needs
     /// the feature `rayon`.
     ///
-    /// Each page of 128 consecutive indexes is folded in id order, starting from `identity()`. The
+    /// Each aligned group of 128 consecutive indexes is folded in id order, starting from `identity()`. The
     /// results are then combined in id order on this thread.
     ///
     /// ```

@@ -11,7 +11,7 @@ use crate::tuples::for_each_tuple;
 /// A [`Query`] whose items lie side by side in memory. The trait is sealed.
 ///
 /// Its terms are `&T` and `&mut T` for a `Copy` type of at most 128 bytes, and options and tuples
-/// of those. A larger type fails to build.
+/// of those. A larger type fails in `cargo build`, though not in `cargo check`.
 ///
 /// ```
 /// stillframe::World::new().query::<&[u8; 128]>().slices().count();

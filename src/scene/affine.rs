@@ -21,6 +21,7 @@ use super::transform::Transform;
 /// assert_eq!((grow * shift).transform_point([0.0, 1.0, 0.0]), [2.0, 2.0, 0.0]);
 /// ```
 #[derive(Clone, Copy, Default, PartialEq)]
+#[must_use]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(from = "[[f32; 3]; 4]", into = "[[f32; 3]; 4]"))]
 pub struct Affine(pub(super) Affine3);
@@ -37,17 +38,20 @@ impl Affine {
 
     /// Where a point lands.
     #[inline]
+    #[must_use]
     pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
         self.0.transform_point3(point.into()).into()
     }
 
     /// Where a direction points: like [`transform_point`](Self::transform_point), without the move.
     #[inline]
+    #[must_use]
     pub fn transform_vector(&self, vector: [f32; 3]) -> [f32; 3] {
         self.0.transform_vector3(vector.into()).into()
     }
 
     /// The matrix that undoes this one. `None` if there is no finite one.
+    #[must_use]
     pub fn inverse(&self) -> Option<Self> {
         let matrix =
             Some(self.0.as_daffine3()).filter(|it| it.matrix3.determinant().is_normal())?;

@@ -1,7 +1,7 @@
 //! Copying entities, with the references between them.
 
 use std::any::{TypeId, type_name};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
@@ -37,7 +37,32 @@ pub trait HoldsIds {
     fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId));
 }
 
-/// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are.
+impl HoldsIds for EntityId {
+    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
+        visit(self);
+    }
+}
+
+impl<T: HoldsIds + ?Sized> HoldsIds for Box<T> {
+    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
+        T::visit_ids(self, visit);
+    }
+}
+
+macro_rules! holds_ids_in_items {
+    ($($Collection:ty $(where $N:ident)?),*) => {$(
+        impl<T: HoldsIds $(, const $N: usize)?> HoldsIds for $Collection {
+            fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
+                self.iter_mut().for_each(|item| item.visit_ids(visit));
+            }
+        }
+    )*};
+}
+
+holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
+
+/// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are, so
+/// in another world their ids lead to strangers. `Registry::id_holders` covers all registered types.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);
@@ -94,14 +119,16 @@ pub struct Copied {
 pub struct Severed {
     /// The copy that holds it.
     pub id: EntityId,
-    /// The name of the component that holds it.
+    /// The component that holds it, for a message: its name in the registry that gave the
+    /// [`IdHolders`], or else its type's.
     pub component: String,
     /// The entity of the source world that it referred to.
     pub target: EntityId,
 }
 
 impl Draft {
-    /// Copies entities within this world. For a prefab, pass its [`subtree`](World::subtree).
+    /// Copies exactly these entities, within this world. For one with its descendants, pass its
+    /// [`subtree`](World::subtree).
     ///
     /// The copies get new ids, in the order of the originals' ids, and new GUIDs where those had
     /// one. Parents and the ids in `holders` lead to the copies where there are such, and otherwise
@@ -117,7 +144,24 @@ impl Draft {
         ids: impl IntoIterator<Item = EntityId>,
         holders: &IdHolders,
     ) -> Result<Copied, Error> {
-        Copier { source: &self.snapshot(), holders, same_world: true }.run(self, ids)
+        self.copy_from_version(&self.snapshot(), ids, holders)
+    }
+
+    /// Like [`copy`](Self::copy), from another version of this world, in which ids mean the same.
+    /// So a clipboard is a snapshot and some ids, and pasting works after a cut.
+    ///
+    /// A copy whose parent was not copied and is no longer alive is a root.
+    ///
+    /// # Errors
+    ///
+    /// As [`copy`](Self::copy).
+    pub fn copy_from_version(
+        &mut self,
+        source: &World,
+        ids: impl IntoIterator<Item = EntityId>,
+        holders: &IdHolders,
+    ) -> Result<Copied, Error> {
+        Copier { source, holders, same_world: true }.run(self, ids)
     }
 
     /// Like [`copy`](Self::copy), from another world.
@@ -196,8 +240,12 @@ impl Copier<'_> {
                 families.entry(parent).or_default().push(child);
             }
         }
+        // After a rewind, a copy may have been given the id of a parent from a later version.
+        let copies = BTreeSet::from_iter(ids.values());
         for (parent, mut children) in families {
-            let Some(&new_parent) = ids.get(&parent).or(self.same_world.then_some(&parent)) else {
+            let is_original =
+                self.same_world && draft.contains(parent) && !copies.contains(&parent);
+            let Some(&new_parent) = ids.get(&parent).or(is_original.then_some(&parent)) else {
                 continue;
             };
             if children.len() > 1 {

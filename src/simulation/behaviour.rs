@@ -1,11 +1,10 @@
 //! Components that act.
 
-use std::any::type_name;
-use std::collections::BTreeMap;
+use std::any::{TypeId, type_name};
 use std::fmt::{self, Debug};
 
 use super::schedule::Schedule;
-use super::system::{SystemResult, Tick};
+use super::system::{BehaviourError, SystemResult, Tick};
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::world::{Draft, World};
@@ -19,7 +18,7 @@ use crate::world::{Draft, World};
 /// struct Fuse(u32);
 ///
 /// impl Behaviour for Fuse {
-///     fn tick(&mut self, id: EntityId, draft: &mut Draft, _: &Tick) -> SystemResult {
+///     fn tick(&mut self, draft: &mut Draft, id: EntityId, _: &Tick) -> SystemResult {
 ///         self.0 -= 1;
 ///         if self.0 == 0 {
 ///             draft.despawn(id)?;
@@ -31,10 +30,10 @@ use crate::world::{Draft, World};
 /// let schedule = Schedule::new().behaviours("act", Behaviours::new().with::<Fuse>());
 /// let mut draft = Draft::new();
 /// draft.spawn_batch([(Fuse(1),), (Fuse(5),)]);
-/// assert!(schedule.step(&draft, 1, &())?.world.query::<&Fuse>().eq(&[Fuse(4)]));
+/// assert!(schedule.step(1, &draft, &())?.world.query::<&Fuse>().eq(&[Fuse(4)]));
 /// # Ok::<(), stillframe::StepError>(())
 /// ```
-pub trait Behaviour<I = ()>: Component {
+pub trait Behaviour<I: ?Sized = ()>: Component {
     /// Behaviours with a lower number run first.
     const PRIORITY: i32 = 0;
 
@@ -46,46 +45,58 @@ pub trait Behaviour<I = ()>: Component {
     /// # Errors
     ///
     /// Any error abandons the whole tick.
-    fn tick(&mut self, id: EntityId, draft: &mut Draft, tick: &Tick<I>) -> SystemResult;
+    fn tick(&mut self, draft: &mut Draft, id: EntityId, tick: &Tick<I>) -> SystemResult;
 }
 
 /// A set of [`Behaviour`] types, for [`Schedule::behaviours`].
 #[must_use]
-pub struct Behaviours<I = ()>(BTreeMap<&'static str, Kind<I>>);
+pub struct Behaviours<I: ?Sized = ()>(Vec<Kind<I>>);
 
-struct Kind<I> {
+struct Kind<I: ?Sized> {
+    component: TypeId,
+    name: &'static str,
     priority: i32,
     holders: fn(&World) -> Vec<EntityId>,
-    call: fn(EntityId, &mut Draft, &Tick<I>) -> SystemResult,
+    call: fn(&mut Draft, EntityId, &Tick<I>) -> SystemResult,
 }
 
-impl<I> Behaviours<I> {
+impl<I: ?Sized> Behaviours<I> {
     /// No types.
     pub fn new() -> Self {
-        Self(BTreeMap::new())
+        Self(Vec::new())
     }
 
-    /// These types and `T`.
+    /// These types and then `T`, unless it is among them.
     pub fn with<T: Behaviour<I>>(mut self) -> Self {
-        let holders = |world: &World| world.query::<EntityId>().with::<T>().collect();
-        self.0
-            .insert(type_name::<T>(), Kind { priority: T::PRIORITY, holders, call: call::<T, I> });
+        if self.0.iter().all(|kind| kind.component != TypeId::of::<T>()) {
+            self.0.push(Kind {
+                component: TypeId::of::<T>(),
+                name: type_name::<T>(),
+                priority: T::PRIORITY,
+                holders: |world| world.query::<EntityId>().with::<T>().collect(),
+                call: call::<T, I>,
+            });
+        }
         self
     }
 }
 
-fn call<T: Behaviour<I>, I>(id: EntityId, draft: &mut Draft, tick: &Tick<I>) -> SystemResult {
+fn call<T: Behaviour<I>, I: ?Sized>(
+    draft: &mut Draft,
+    id: EntityId,
+    tick: &Tick<I>,
+) -> SystemResult {
     let Some(mut behaviour) = draft.get::<T>(id).cloned() else { return Ok(()) };
-    behaviour.tick(id, draft, tick)?;
+    behaviour.tick(draft, id, tick)?;
     if draft.has::<T>(id) {
         draft.set(id, behaviour)?;
     }
     Ok(())
 }
 
-impl<I: 'static> Schedule<I> {
+impl<I: ?Sized + 'static> Schedule<I> {
     /// Adds a system that calls behaviours: by priority, then in id order, and on one entity in the
-    /// order of their type names.
+    /// order in which their types were listed.
     ///
     /// It calls those that are there when it begins. One that is added meanwhile waits for the next
     /// tick, and one that has gone before its turn is not called.
@@ -97,26 +108,28 @@ impl<I: 'static> Schedule<I> {
     pub fn behaviours(self, name: impl Into<String>, behaviours: Behaviours<I>) -> Self {
         self.system(name, move |draft, tick| {
             let mut calls = Vec::new();
-            for (name, kind) in &behaviours.0 {
-                calls.extend((kind.holders)(draft).into_iter().map(|id| (id, name, kind)));
+            for kind in &behaviours.0 {
+                calls.extend((kind.holders)(draft).into_iter().map(|id| (id, kind)));
             }
-            calls.sort_by_key(|&(id, _, kind)| (kind.priority, id));
-            calls.into_iter().try_for_each(|(id, name, kind)| {
-                (kind.call)(id, draft, tick)
-                    .map_err(|cause| format!("`{name}` of entity {id}: {cause}").into())
-            })
+            calls.sort_by_key(|&(id, kind)| (kind.priority, id));
+            for (id, kind) in calls {
+                let behaviour = (id, kind.name);
+                (kind.call)(draft, id, tick)
+                    .map_err(|cause| BehaviourError { behaviour, cause })?;
+            }
+            Ok(())
         })
     }
 }
 
-impl<I> Default for Behaviours<I> {
+impl<I: ?Sized> Default for Behaviours<I> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<I> Debug for Behaviours<I> {
+impl<I: ?Sized> Debug for Behaviours<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_list().entries(self.0.iter().map(|kind| kind.name)).finish()
     }
 }

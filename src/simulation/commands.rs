@@ -6,11 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use crate::component::Component;
 use crate::entity::Bundle;
 use crate::error::Error;
-use crate::id::{EntityId, PAGE_SLOTS};
+use crate::id::EntityId;
 use crate::world::Draft;
 
-/// Threads work on different pages, and so seldom meet at one of so many queues.
+/// Threads work on different stretches of ids, and so seldom meet at one of so many queues.
 const QUEUES: usize = 32;
+const IDS_PER_QUEUE: usize = 128;
 
 type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 
@@ -78,7 +79,7 @@ impl<'a> Commands<'a> {
 impl<'a> CommandsBy<'_, 'a> {
     /// Queues [`Draft::spawn`].
     pub fn spawn(self, bundle: impl Bundle + Send + 'a) -> Self {
-        self.edit(|draft| draft.try_spawn(bundle).map(drop))
+        self.try_edit(|draft| draft.try_spawn(bundle).map(drop))
     }
 
     /// Queues [`Draft::despawn`].
@@ -97,8 +98,8 @@ impl<'a> CommandsBy<'_, 'a> {
     }
 
     /// Queues any edit, such as one that needs the id of what it spawns.
-    pub fn edit(self, edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a) -> Self {
-        let queue = &self.commands.queues[self.issuer.index() as usize / PAGE_SLOTS % QUEUES];
+    pub fn try_edit(self, edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a) -> Self {
+        let queue = &self.commands.queues[self.issuer.index() as usize / IDS_PER_QUEUE % QUEUES];
         let edit: Edit = Box::new(edit);
         queue.lock().unwrap_or_else(PoisonError::into_inner).push((self.issuer, edit));
         self
@@ -109,7 +110,7 @@ impl<'a> CommandsBy<'_, 'a> {
         id: EntityId,
         edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a,
     ) -> Self {
-        self.edit(move |draft| if draft.contains(id) { edit(draft) } else { Ok(()) })
+        self.try_edit(move |draft| if draft.contains(id) { edit(draft) } else { Ok(()) })
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 
 use super::system::{StepError, System, SystemResult, Tick};
 use crate::diff::Diff;
-use crate::frame::Frame;
+use crate::frame::{Frame, Stage};
 use crate::store::Store;
 use crate::world::{Draft, World};
 
@@ -24,19 +24,19 @@ use crate::world::{Draft, World};
 ///
 /// let mut draft = Draft::new();
 /// let ship = draft.spawn((1.0_f32,));
-/// assert_eq!(schedule.step(&draft, 1, &0.5)?.world.get(ship), Some(&1.5_f32));
+/// assert_eq!(schedule.step(1, &draft, &0.5)?.world.get(ship), Some(&1.5_f32));
 /// # Ok::<(), stillframe::StepError>(())
 /// ```
 #[must_use]
-pub struct Schedule<I = ()> {
+pub struct Schedule<I: ?Sized = ()> {
     systems: Vec<System<I>>,
-    keeps_steps: bool,
+    keeps_stages: bool,
 }
 
-impl<I> Schedule<I> {
-    /// No systems.
+impl<I: ?Sized> Schedule<I> {
+    /// No systems. Name the input's type here, as in `Schedule::<Input>::new()`.
     pub fn new() -> Self {
-        Self { systems: Vec::new(), keeps_steps: false }
+        Self { systems: Vec::new(), keeps_stages: false }
     }
 
     /// Adds a system after the others.
@@ -58,8 +58,8 @@ impl<I> Schedule<I> {
 
     /// Whether each [`Frame`] also has the world after each system, so that a recording can tell
     /// which of them changed a value. By default it has not.
-    pub fn keep_steps(self, keep: bool) -> Self {
-        Self { keeps_steps: keep, ..self }
+    pub fn keep_stages(self, keep: bool) -> Self {
+        Self { keeps_stages: keep, ..self }
     }
 
     /// Makes tick number `tick` from `world`, which is that of the tick before.
@@ -67,14 +67,14 @@ impl<I> Schedule<I> {
     /// # Errors
     ///
     /// If a system fails or panics. No later one runs.
-    pub fn step(&self, world: &World, tick: u64, input: &I) -> Result<Frame, StepError> {
-        let mut steps = Vec::new();
-        let world = self.run(world, tick, input, |name, _, after| {
-            if self.keeps_steps {
-                steps.push((name.to_owned(), after.clone()));
+    pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
+        let mut stages = Vec::new();
+        let world = self.run(tick, world, input, |name, _, after| {
+            if self.keeps_stages {
+                stages.push(Stage::new(name, after.clone()));
             }
         })?;
-        Ok(Frame { steps, ..Frame::new(tick, world) })
+        Ok(Frame { stages, ..Frame::new(tick, world) })
     }
 
     /// Like [`step`](Self::step), from the store's latest world, and publishes the result. It takes
@@ -83,9 +83,9 @@ impl<I> Schedule<I> {
     /// # Errors
     ///
     /// As [`step`](Self::step). Nothing is published then.
-    pub fn step_store(&self, store: &Store, tick: u64, input: &I) -> Result<Frame, StepError> {
+    pub fn step_store(&self, tick: u64, store: &Store, input: &I) -> Result<Frame, StepError> {
         let step = |draft: &mut Draft| {
-            self.step(draft, tick, input).inspect(|frame| *draft = frame.world.draft())
+            self.step(tick, draft, input).inspect(|frame| *draft = frame.world.draft())
         };
         store.try_update(step).map(|(_, frame)| frame)
     }
@@ -97,31 +97,39 @@ impl<I> Schedule<I> {
     /// As [`step`](Self::step).
     pub fn trace(
         &self,
-        world: &World,
         tick: u64,
+        world: &World,
         input: &I,
     ) -> Result<Vec<(&str, Diff)>, StepError> {
         let mut diffs = Vec::new();
-        let _ = self.run(world, tick, input, |name, before, after| {
+        let _ = self.run(tick, world, input, |name, before, after| {
             diffs.push((name, before.diff(after)));
         })?;
         Ok(diffs)
     }
 
-    /// Runs one tick twice, and returns how the second world differs from the first. Any difference
-    /// comes from state outside the world, or from an order that is not fixed.
+    /// Runs one tick twice, and returns how the second world differs from the first, if it does.
+    /// That comes from state outside the world, or from an order that is not fixed. The diff is empty
+    /// if they differ only in [the ids that they issue](World::issues_same_ids).
     ///
     /// # Errors
     ///
     /// As [`step`](Self::step).
-    pub fn check_replay(&self, world: &World, tick: u64, input: &I) -> Result<Diff, StepError> {
-        Ok(self.step(world, tick, input)?.world.diff(&self.step(world, tick, input)?.world))
+    pub fn check_replay(
+        &self,
+        tick: u64,
+        world: &World,
+        input: &I,
+    ) -> Result<Option<Diff>, StepError> {
+        let run = || self.step(tick, world, input).map(|frame| frame.world);
+        let (first, second) = (run()?, run()?);
+        Ok((first != second || !first.issues_same_ids(&second)).then(|| first.diff(&second)))
     }
 
     fn run<'s>(
         &'s self,
-        previous: &World,
         number: u64,
+        previous: &World,
         input: &I,
         mut observe: impl FnMut(&'s str, &World, &World),
     ) -> Result<World, StepError> {
@@ -133,13 +141,13 @@ impl<I> Schedule<I> {
     }
 }
 
-impl<I> Default for Schedule<I> {
+impl<I: ?Sized> Default for Schedule<I> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<I> Debug for Schedule<I> {
+impl<I: ?Sized> Debug for Schedule<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.systems.iter().map(|system| &system.name)).finish()
     }

@@ -1,8 +1,10 @@
 //! What a system is given, and how it fails.
 
 use std::error::Error;
+use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::id::EntityId;
 use crate::world::{Draft, World};
 
 /// What a system or a behaviour returns. `?` works on any error, and so does `Err("text".into())`.
@@ -16,7 +18,7 @@ type Cause = Box<dyn Error + Send + Sync>;
 /// neighbours from them.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Tick<'a, I = ()> {
+pub struct Tick<'a, I: ?Sized = ()> {
     /// The number of the tick that is being made.
     pub number: u64,
     /// The input of this tick.
@@ -27,29 +29,51 @@ pub struct Tick<'a, I = ()> {
     pub before: &'a World,
 }
 
-/// A system failed or panicked, so its tick was abandoned.
-#[derive(Debug, thiserror::Error)]
-#[error("system {system:?} {} at tick {tick}: {cause}", if *panicked { "panicked" } else { "failed" })]
+/// A system failed or panicked, so its tick was abandoned. Its message includes that of the cause.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct StepError {
     /// The name of the system.
     pub system: String,
     /// The number of the tick.
     pub tick: u64,
+    /// If a [`Behaviour`](crate::Behaviour) returned the error: its entity, and its type's name.
+    pub behaviour: Option<(EntityId, &'static str)>,
     /// Whether it panicked, rather than return an error.
     pub panicked: bool,
     /// The error that it returned, or the message of its panic.
     pub cause: Cause,
 }
 
-pub(super) struct System<I> {
+impl Display for StepError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = if self.panicked { "panicked" } else { "failed" };
+        write!(f, "system {:?} {verb} at tick {}: ", self.system, self.tick)?;
+        if let Some((id, name)) = self.behaviour {
+            write!(f, "`{name}` of entity {id}: ")?;
+        }
+        self.cause.fmt(f)
+    }
+}
+
+impl Error for StepError {}
+
+/// Carries the place of a behaviour's error out of its system, into a [`StepError`].
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub(super) struct BehaviourError {
+    pub behaviour: (EntityId, &'static str),
+    pub cause: Cause,
+}
+
+pub(super) struct System<I: ?Sized> {
     pub name: String,
     pub run: Box<Run<I>>,
 }
 
 type Run<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
 
-impl<I> System<I> {
+impl<I: ?Sized> System<I> {
     /// The world that the system makes of `tick.before`.
     pub fn apply(&self, tick: &Tick<I>) -> Result<World, StepError> {
         let run = || tick.before.try_edit(|draft| (self.run)(draft, tick));
@@ -62,6 +86,10 @@ impl<I> System<I> {
                 (true, text.or(panic.downcast_ref().copied()).unwrap_or("(no message)").into())
             }
         };
-        Err(StepError { system: self.name.clone(), tick: tick.number, panicked, cause })
+        let (behaviour, cause) = match cause.downcast::<BehaviourError>() {
+            Ok(error) => (Some(error.behaviour), error.cause),
+            Err(cause) => (None, cause),
+        };
+        Err(StepError { system: self.name.clone(), tick: tick.number, behaviour, panicked, cause })
     }
 }

@@ -112,6 +112,14 @@ impl Allocator {
         both.filter(|(_, ours, theirs)| ours != theirs)
     }
 
+    /// Whether the two go on to issue the same ids.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let places = self.free.queue_differences(&other.free);
+        self.policy == other.policy
+            && self.differences(other).next().is_none()
+            && places.into_iter().all(|(_, ours, theirs)| ours == theirs)
+    }
+
     /// Sets a slot's latest generation, even to a lower one or to none, and takes it to be vacant.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
         while latest.is_none() && self.fresh > key.spawned_index().into() {

@@ -9,7 +9,7 @@ use super::cow::{make_mut, make_mut_if};
 use super::meter::Meter;
 use super::places::Places;
 use super::value::BoxedValue;
-use crate::component::{Component, reject_reference};
+use crate::component::{Component, reject_query_syntax};
 use crate::id::Key;
 
 /// A thin pointer, because every kept edit copies one for each type.
@@ -109,7 +109,7 @@ impl Columns {
     fn place<T: Component>(&self) -> Option<usize> {
         let place = self.places.get(TypeId::of::<T>());
         if place.is_none() {
-            reject_reference::<T>(|name| self.iter().any(|column| column.component().0 == name));
+            reject_query_syntax::<T>(|name| self.iter().any(|column| column.component().0 == name));
         }
         place
     }

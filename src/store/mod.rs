@@ -106,7 +106,8 @@ impl Store {
     }
 
     /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes that.
-    /// Costs what the edits do. If `f` panics, nothing is published and the store goes on.
+    /// Costs what the edits do. If `f` panics, nothing is published and the store goes on. To use
+    /// `?` in `f`, or to return a value from it, call [`try_update`](Self::try_update).
     ///
     /// # Panics
     ///
@@ -121,6 +122,17 @@ impl Store {
     }
 
     /// Like [`update`](Self::update), for a closure that returns a value or fails.
+    ///
+    /// ```
+    /// # let store = stillframe::Store::default();
+    /// let (snapshot, ship) = store.try_update(|draft| {
+    ///     let ship = draft.spawn(("ship",));
+    ///     draft.set(ship, 100_u32)?;
+    ///     Ok::<_, stillframe::Error>(ship) // a `?` does not tell the closure's error type
+    /// })?;
+    /// assert!(snapshot.contains(ship));
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

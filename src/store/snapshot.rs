@@ -40,6 +40,12 @@ impl Deref for Snapshot {
     }
 }
 
+impl From<Snapshot> for World {
+    fn from(snapshot: Snapshot) -> Self {
+        snapshot.world().clone()
+    }
+}
+
 /// [`Store::publish_if`](crate::Store::publish_if) found another snapshot, and published nothing.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(

@@ -15,7 +15,7 @@ use crate::storage::BoxedValue;
 ///
 /// A draft copies a page the first time that it writes to it, if another version shares it, and
 /// after that writes in place. It derefs to [`World`] for reading, where the costs *look-up* and
-/// *write* are defined. Its edits have the same names as a world's.
+/// *write* are defined. It has each edit of a world under the same name, and many more.
 ///
 /// An edit that returns an error has changed nothing. One that panics in your `Clone` or `Drop`
 /// may be partly done, but leaves the draft valid.
@@ -54,8 +54,8 @@ impl Draft {
     }
 
     /// Calls `f` with this draft: the in-place form of [`World::edit`].
-    pub fn edit(&mut self, f: impl FnOnce(&mut Self)) {
-        f(self);
+    pub fn edit<R>(&mut self, f: impl FnOnce(&mut Self) -> R) -> R {
+        f(self)
     }
 
     /// Keeps the edits of `f` only if it succeeds. It copies the pages that it writes.
@@ -63,9 +63,11 @@ impl Draft {
     /// # Errors
     ///
     /// That of `f`. The draft is then as it was before.
-    pub fn try_edit<E>(&mut self, f: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        self.0 = self.0.try_edit(f)?;
-        Ok(())
+    pub fn try_edit<R, E>(&mut self, f: impl FnOnce(&mut Self) -> Result<R, E>) -> Result<R, E> {
+        let mut trial = self.clone();
+        let result = f(&mut trial)?;
+        *self = trial;
+        Ok(result)
     }
 
     /// Adds an entity, with an id from the world's policy. A write per component.
@@ -122,7 +124,8 @@ impl Draft {
         }
     }
 
-    /// Adds an entity under its own id, and returns that. A write per component.
+    /// Adds an entity under its own id, and returns that. A write per component. To give
+    /// components to a living entity, use [`set`](Self::set) or [`set_all`](Self::set_all).
     ///
     /// This also brings back an entity from an older version, if its slot is vacant. It comes with
     /// its GUID, as a root.
@@ -230,10 +233,6 @@ impl Draft {
     }
 
     /// The entity's `T`, for writing. `None` if it has none, or if `id` is not alive. A write.
-    ///
-    /// # Panics
-    ///
-    /// In debug builds, if `T` is `&U` and the world holds a `U`.
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, id: EntityId) -> Option<&mut T> {
@@ -249,6 +248,7 @@ impl Draft {
     }
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
+    #[doc(alias = "insert_resource")]
     pub fn set_resource<T: Component>(&mut self, value: T) {
         self.0.state_mut().resources.set(BoxedValue::new(value));
     }
@@ -365,6 +365,12 @@ impl From<World> for Draft {
     /// Edits the world in place, as far as no other version shares it. O(1).
     fn from(world: World) -> Self {
         Self(world)
+    }
+}
+
+impl From<Draft> for World {
+    fn from(draft: Draft) -> Self {
+        draft.finish()
     }
 }
 

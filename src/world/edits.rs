@@ -8,17 +8,30 @@ use crate::id::EntityId;
 
 impl World {
     /// The version that `f` makes of a draft of this one. Costs what its edits do.
+    ///
+    /// This is the way to the edits that only a [`Draft`] has, such as `spawn` and `query_mut`.
     pub fn edit(&self, f: impl FnOnce(&mut Draft)) -> Self {
         let mut draft = self.draft();
         f(&mut draft);
         draft.finish()
     }
 
-    /// Like [`edit`](Self::edit), for edits that may fail.
+    /// Like [`edit`](Self::edit), for edits that may fail. To get a value out as well, edit a
+    /// [`draft`](Self::draft).
+    ///
+    /// ```
+    /// let world = stillframe::World::new().try_edit(|draft| {
+    ///     let ship = draft.spawn(("ship",));
+    ///     draft.set(ship, 100_u32)?;
+    ///     Ok::<_, stillframe::Error>(()) // a `?` does not tell the closure's error type
+    /// })?;
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
     /// That of `f`, whose edits are then dropped.
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn try_edit<E>(&self, f: impl FnOnce(&mut Draft) -> Result<(), E>) -> Result<Self, E> {
         let mut draft = self.draft();
         f(&mut draft)?;
@@ -30,6 +43,7 @@ impl World {
     /// # Errors
     ///
     /// As [`Draft::insert`].
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn insert(&self, entity: Entity) -> Result<Self, Error> {
         self.try_edit(|draft| draft.insert(entity).map(drop))
     }
@@ -39,6 +53,7 @@ impl World {
     /// # Errors
     ///
     /// As [`Draft::replace`].
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn replace(&self, entity: Entity) -> Result<Self, Error> {
         self.try_edit(|draft| draft.replace(entity))
     }
@@ -48,6 +63,7 @@ impl World {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn despawn(&self, id: EntityId) -> Result<Self, Error> {
         self.try_edit(|draft| draft.despawn(id))
     }
@@ -57,6 +73,7 @@ impl World {
     /// # Errors
     ///
     /// As [`Draft::add`].
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn add<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
         self.try_edit(|draft| draft.add(id, value))
     }
@@ -66,6 +83,7 @@ impl World {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn set<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
         self.try_edit(|draft| draft.set(id, value))
     }
@@ -75,6 +93,7 @@ impl World {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
+    #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn remove<T: Component>(&self, id: EntityId) -> Result<Self, Error> {
         // Unlike `Draft::remove`, this does not clone the value in order to return it.
         self.try_edit(|draft| draft.remove_all::<(T,)>(id))

@@ -74,6 +74,17 @@ impl World {
         self.0.roster.policy()
     }
 
+    /// Whether the two worlds have the same policies, and have come equally far in issuing ids and
+    /// seeded GUIDs. Costs the spawns between them.
+    ///
+    /// `==` leaves that out: an entity that is spawned and despawned again changes no content, but
+    /// it does change the ids of later ones.
+    pub fn issues_same_ids(&self, other: &Self) -> bool {
+        let guids = |world: &Self| (world.0.guids.policy(), world.0.guids.drawn());
+        guids(self) == guids(other)
+            && self.0.roster.allocator().agrees_with(other.0.roster.allocator())
+    }
+
     /// The number of entities. O(1).
     pub fn len(&self) -> usize {
         self.0.roster.len()
@@ -98,10 +109,6 @@ impl World {
     }
 
     /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
-    ///
-    /// # Panics
-    ///
-    /// In debug builds, if `T` is `&U` and the world holds a `U`.
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self, id: EntityId) -> Option<&T> {
@@ -165,6 +172,7 @@ impl World {
     }
 
     /// A draft that starts as this world. O(1).
+    #[doc(alias("spawn", "query_mut", "get_mut", "set_resource", "attach"))]
     pub fn draft(&self) -> Draft {
         self.clone().into()
     }

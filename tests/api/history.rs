@@ -84,7 +84,7 @@ fn an_edit_that_fails_or_changes_nothing_leaves_no_step() {
     assert_eq!(history.edit("Same", |draft| draft.set_resource(0_u32)), None);
     let failed = history.try_edit("Fails", |draft| {
         draft.set_resource(1_u32);
-        Err("no")
+        Err::<(), _>("no")
     });
     assert_eq!((failed, history.steps().len()), (Err("no"), 1));
 
@@ -102,4 +102,20 @@ fn a_million_steps_need_no_deep_stack() {
         (1..1_000_000).for_each(|n| _ = history.commit("", counted(n)));
         assert_eq!(history.jump(start), Some(&counted(0)));
     });
+}
+
+#[test]
+fn an_edit_hands_back_what_it_made() {
+    let mut history = History::new(World::new());
+    let (revision, id) = history.try_edit("Add", |draft| draft.try_spawn(())).unwrap();
+    assert!(revision == Some(history.revision()) && history.current().contains(id));
+}
+
+#[test]
+fn a_revision_of_another_history_names_no_step_here() {
+    let (mut closed, mut open) = (History::new(counted(0)), History::new(counted(0)));
+    let late_autosave = closed.commit("", counted(1));
+    open.commit("", counted(2));
+    open.mark_saved(late_autosave);
+    assert!(open.is_modified() && open.jump(late_autosave).is_none());
 }

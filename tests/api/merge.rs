@@ -1,5 +1,5 @@
 use stillframe::{
-    Conflict, Draft, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
+    Conflict, Draft, Entity, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
 };
 
 use crate::fixtures::{Pos, movers, on_small_stack};
@@ -121,4 +121,30 @@ fn a_deep_chain_merges_on_a_small_stack() {
         });
         assert_eq!(World::merge(&base, &base, &chain).unwrap(), chain);
     });
+}
+
+#[test]
+fn an_edit_inside_a_despawned_subtree_can_be_kept_with_its_ancestors() {
+    let (mut base, [house, room, lamp, chair]) = (Draft::new(), [0, 1, 2, 3].map(EntityId::custom));
+    base.extend([house, room, lamp, chair].map(Entity::with_id));
+    for (child, parent) in [(room, house), (lamp, room), (chair, room)] {
+        base.attach(child, parent, Keep::Local).unwrap();
+    }
+    let base = base.finish();
+    let (ours, theirs) = (base.despawn(house).unwrap(), base.set(lamp, Pos(1)).unwrap());
+    let error = World::merge(&base, &ours, &theirs).unwrap_err();
+    assert!(error.conflicts().iter().filter_map(Conflict::id).eq([house, room, lamp]));
+    assert_eq!(both_ways(&base, &ours, &theirs), [ours, theirs.despawn(chair).unwrap()]);
+}
+
+#[test]
+fn a_conflict_shows_the_value_on_each_side() {
+    let (base, ids) = movers(1);
+    let side = |n| base.set(ids[0], Pos(n)).unwrap().edit(|draft| draft.set_resource(n));
+    let (ours, theirs) = (side(8), side(9));
+    let error = World::merge(&base, &ours, &theirs).unwrap_err();
+    let shown =
+        |it: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| it.value_in(side)));
+    let expected = ["[Some(Pos(0)), Some(Pos(8)), Some(Pos(9))]", "[None, Some(8), Some(9)]"];
+    assert_eq!(Vec::from_iter(error.conflicts().iter().map(shown)), expected);
 }

@@ -42,3 +42,13 @@ fn a_parallel_fold_of_floats_is_the_same_on_any_number_of_threads() {
     assert_eq!(sums.map(f32::to_bits), [sums[0].to_bits(); 3]);
     assert!((sums[0] - 11.397).abs() < 0.001, "{sums:?}");
 }
+
+/// The grouping decides how users' floats round, so it is the same in every release.
+#[test]
+fn a_parallel_fold_groups_128_indexes() {
+    let (world, ids) = movers(300);
+    let world = world.despawn(ids[0]).unwrap();
+    let sizes =
+        world.query::<&Pos>().par_fold(|| vec![0], |n, _| vec![n[0] + 1], |a, b| [a, b].concat());
+    assert_eq!(sizes, [127, 128, 44]);
+}

@@ -169,6 +169,25 @@ fn copies_refer_to_each_other_and_never_to_a_stranger() {
 }
 
 #[test]
+fn a_paste_after_a_cut_keeps_the_references_to_what_stayed() {
+    let mut level = Draft::new();
+    let (room, door) = (level.spawn(()), level.spawn(()));
+    let lever = level.spawn_child(room, ()).unwrap();
+    level.set(lever, vec![Some(door), Some(lever), None]).unwrap();
+    let (clipboard, holders) = (level.snapshot(), IdHolders::new().with::<Vec<Option<EntityId>>>());
+    for (cut, parent) in [(lever, Some(room)), (room, None)] {
+        level.despawn(cut).unwrap();
+        let pasted = level.copy_from_version(&clipboard, [lever], &holders).unwrap().ids[&lever];
+        assert_eq!(level.get(pasted), Some(&vec![Some(door), Some(pasted), None]));
+        assert_eq!(level.parent(pasted), parent);
+    }
+
+    let mut rewound = Draft::new();
+    let pasted = rewound.copy_from_version(&clipboard, [lever], &holders).unwrap().ids[&lever];
+    assert_eq!((pasted, rewound.parent(pasted)), (room, None));
+}
+
+#[test]
 fn a_copy_that_runs_out_of_ids_leaves_nothing_behind() {
     let mut draft = World::builder().ids(IdPolicy::Salted16x16).build().draft();
     let ids = draft.spawn_batch(vec![(0,); 40_000]);

@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use stillframe::{
     Behaviour, Behaviours, Commands, Draft, EntityId, Schedule, Store, SystemResult, Tick, World,
@@ -21,23 +22,32 @@ fn accelerate_and_move() -> Schedule<i32> {
 #[test]
 fn a_system_sees_the_last_tick_and_the_work_of_those_before_it() {
     let (world, ids) = movers(1);
-    let schedule = accelerate_and_move().keep_steps(true).system("look", move |draft, tick| {
+    let schedule = accelerate_and_move().keep_stages(true).system("look", move |draft, tick| {
         draft.set(ids[0], Pos(99))?;
         let [previous, before] =
             [tick.previous, tick.before].map(|it| it.get::<Pos>(ids[0]).copied());
         draft.set_resource((tick.number, previous, before));
         Ok(())
     });
-    let frame = schedule.step(&world, 7, &2).unwrap();
+    let frame = schedule.step(7, &world, &2).unwrap();
     assert_eq!(frame.world.resource(), Some(&(7_u64, Some(Pos(0)), Some(Pos(3)))));
-    assert!(frame.steps.iter().map(|(name, _)| name).eq(["accelerate", "move", "look"]));
-    assert!(accelerate_and_move().step(&world, 7, &2).unwrap().steps.is_empty());
+    assert!(frame.stages.iter().map(|stage| &stage.name).eq(["accelerate", "move", "look"]));
+    assert!(accelerate_and_move().step(7, &world, &2).unwrap().stages.is_empty());
+}
+
+#[test]
+fn an_input_may_be_a_slice() {
+    let schedule = Schedule::<[u8]>::new().system("count", |draft, tick| {
+        draft.set_resource(tick.input.len());
+        Ok(())
+    });
+    assert_eq!(schedule.step(1, &World::new(), &[7, 8]).unwrap().world.resource(), Some(&2_usize));
 }
 
 #[test]
 fn a_trace_tells_which_system_changed_a_value() {
     let schedule = accelerate_and_move();
-    let trace = schedule.trace(&movers(3).0, 1, &1).unwrap();
+    let trace = schedule.trace(1, &movers(3).0, &1).unwrap();
     let counts = trace.iter().map(|(name, diff)| (*name, diff.changes::<Pos>().count()));
     assert!(counts.eq([("accelerate", 0), ("move", 3)]));
 }
@@ -50,13 +60,13 @@ fn a_system_that_fails_or_panics_abandons_the_tick() {
         _ => Ok(()),
     });
     let store = Store::new(movers(2).0);
-    let fail = |input| schedule.step_store(&store, 5, &input).unwrap_err();
+    let fail = |input| schedule.step_store(5, &store, &input).unwrap_err();
     assert!(fail(1).to_string().starts_with("system \"judge\" failed at tick 5: entity dead"));
     assert!(fail(1).cause.is::<stillframe::Error>());
     assert_eq!(fail(2).to_string(), "system \"judge\" panicked at tick 5: planted 2");
     assert_eq!((store.snapshot().version(), &*store.snapshot()), (0, &movers(2).0));
 
-    let frame = schedule.step_store(&store, 5, &0).unwrap();
+    let frame = schedule.step_store(5, &store, &0).unwrap();
     assert_eq!((store.snapshot().version(), &*store.snapshot()), (1, &frame.world));
 }
 
@@ -66,8 +76,23 @@ fn a_replay_check_exposes_an_unordered_iteration() {
         draft.spawn_batch(HashSet::<_>::from_iter(0..100).into_iter().map(|n| (Pos(n),)));
         Ok(())
     });
-    assert!(schedule.check_replay(&World::new(), 1, &()).unwrap().changes::<Pos>().count() > 0);
-    assert!(accelerate_and_move().check_replay(&movers(9).0, 1, &1).unwrap().is_empty());
+    assert!(
+        schedule.check_replay(1, &World::new(), &()).unwrap().unwrap().changes::<Pos>().count() > 0
+    );
+    assert!(accelerate_and_move().check_replay(1, &movers(9).0, &1).unwrap().is_none());
+}
+
+#[test]
+fn a_replay_check_exposes_an_entity_that_lived_in_only_one_run() {
+    let has_run = AtomicBool::new(false);
+    let schedule = Schedule::new().system("ghost", move |draft, _| {
+        if !has_run.swap(true, Ordering::Relaxed) {
+            let ghost = draft.spawn(());
+            draft.despawn(ghost)?;
+        }
+        Ok(())
+    });
+    assert!(schedule.check_replay(1, &World::new(), &()).unwrap().unwrap().is_empty());
 }
 
 /// Notes each of its calls in a resource, despawns its victim, and spawns another of its kind.
@@ -80,7 +105,7 @@ struct Actor<const PRIORITY: i32> {
 impl<const PRIORITY: i32> Behaviour for Actor<PRIORITY> {
     const PRIORITY: i32 = PRIORITY / 10;
 
-    fn tick(&mut self, id: EntityId, draft: &mut Draft, _: &Tick) -> SystemResult {
+    fn tick(&mut self, draft: &mut Draft, id: EntityId, _: &Tick) -> SystemResult {
         self.calls += 1;
         draft.resource_mut::<Vec<(i32, u64)>>().ok_or("no log")?.push((PRIORITY, id.index()));
         if let Some(victim) = self.victim {
@@ -94,7 +119,7 @@ impl<const PRIORITY: i32> Behaviour for Actor<PRIORITY> {
 #[test]
 fn behaviours_run_by_priority_and_id_and_only_those_there_at_the_start() {
     let behaviours = Behaviours::new().with::<Actor<11>>().with::<Actor<10>>().with::<Actor<0>>();
-    let schedule = Schedule::new().behaviours("act", behaviours);
+    let schedule = Schedule::new().behaviours("act", behaviours.with::<Actor<11>>());
     let mut draft = Draft::new();
     let ids = draft.spawn_batch([(); 5]);
     draft.set(ids[0], Actor::<11> { calls: 0, victim: Some(ids[2]) }).unwrap();
@@ -102,12 +127,13 @@ fn behaviours_run_by_priority_and_id_and_only_those_there_at_the_start() {
     draft.set(ids[2], Actor::<10>::default()).unwrap();
     draft.set(ids[3], Actor::<0>::default()).unwrap();
     draft.set(ids[4], Actor::<10> { calls: 0, victim: Some(ids[4]) }).unwrap();
-    let error = schedule.step(&draft, 1, &()).unwrap_err().to_string();
-    assert!(error.ends_with("Actor<0>` of entity 3v0: no log"), "{error}");
+    let error = schedule.step(1, &draft, &()).unwrap_err();
+    assert!(error.to_string().ends_with("Actor<0>` of entity 3v0: no log"), "{error}");
+    assert_eq!((error.behaviour.unwrap().0, error.cause.to_string()), (ids[3], "no log".into()));
 
     draft.set_resource(Vec::<(i32, u64)>::new());
-    let world = schedule.step(&draft, 1, &()).unwrap().world;
-    assert_eq!(world.resource(), Some(&vec![(0, 3_u64), (11, 0), (10, 1), (11, 1), (10, 4)]));
+    let world = schedule.step(1, &draft, &()).unwrap().world;
+    assert_eq!(world.resource(), Some(&vec![(0, 3_u64), (11, 0), (11, 1), (10, 1), (10, 4)]));
     assert!(world.query::<&Actor<10>>().map(|actor| actor.calls).eq([1, 0]));
     assert!(draft.query::<&Actor<10>>().all(|actor| actor.calls == 0));
 }
@@ -123,7 +149,7 @@ fn commands_apply_by_issuer_skip_the_dead_and_fail_as_a_whole() {
     assert_eq!(*draft, expected.despawn(ids[1]).unwrap());
 
     let (commands, mut draft) = (Commands::new(), world.draft());
-    commands.by(ids[0]).spawn(()).edit(|draft| draft.add(ids[0], Pos(0)));
+    commands.by(ids[0]).spawn(()).try_edit(|draft| draft.add(ids[0], Pos(0)));
     assert!(commands.apply(&mut draft).is_err());
     assert_eq!(*draft, world);
 }
@@ -133,7 +159,7 @@ fn a_fork_equals_its_run_from_scratch_and_clones_no_component() {
     let (schedule, ledger) = (accelerate_and_move(), Ledger::new());
     let run = |world: &World, ticks: std::ops::Range<u64>, fork: i32| {
         let input = |tick| if tick < 100 { 1 } else { fork };
-        ticks.fold(world.clone(), |it, tick| schedule.step(&it, tick, &input(tick)).unwrap().world)
+        ticks.fold(world.clone(), |it, tick| schedule.step(tick, &it, &input(tick)).unwrap().world)
     };
     let start = || {
         let (world, ids) = movers(200);
@@ -183,7 +209,7 @@ fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
         let start =
             World::new().edit(|it| _ = it.spawn_batch((1..=1000).map(|n| ((n as f32).sqrt(),))));
         let run =
-            || (1..=50).fold(start, |world, tick| schedule.step(&world, tick, &()).unwrap().world);
+            || (1..=50).fold(start, |world, tick| schedule.step(tick, &world, &()).unwrap().world);
         let end =
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(run);
         (Vec::from_iter(end.ids()), registry.checksum(&end).unwrap())

@@ -96,3 +96,19 @@ fn the_life_of_a_component_lists_only_its_changes() {
 fn a_million_ticks_need_no_deep_stack() {
     on_small_stack(|| assert_eq!(by_tens(1_000_000).len(), 1_000_000));
 }
+
+#[test]
+fn timelines_diverge_where_their_next_ids_do() {
+    let mut start = World::builder().ids(stillframe::IdPolicy::Packed24x8).build().draft();
+    let ids = start.spawn_batch([(); 2]);
+    let [mut ours, theirs] = [[0, 1], [1, 0]].map(|order| {
+        let (mut timeline, mut draft) = (Timeline::new(), start.clone());
+        timeline.record(0, draft.snapshot());
+        order.into_iter().for_each(|at| draft.despawn(ids[at]).unwrap());
+        timeline.record(1, draft.into());
+        timeline
+    });
+    assert!(matches!(ours.divergence(&theirs), Some((1, diff)) if diff.is_empty()));
+    ours.record(1, theirs.at(1).unwrap());
+    assert!(ours.divergence(&theirs).is_none());
+}

@@ -107,9 +107,29 @@ fn asking_for_a_reference_type_gives_advice() {
         panic_message(|| world.get::<&Pos>(ids[0]).is_some()),
         panic_message(|| world.draft().get_mut::<&Pos>(ids[0]).is_some()),
         panic_message(|| world.entity(ids[0]).unwrap().has::<&Pos>()),
+        panic_message(|| world.query::<&Pos>().without::<&Vel>().count()),
+        panic_message(|| world.draft().query_mut::<&mut Pos>().without::<&Vel>().count()),
+        panic_message(|| world.draft().query_mut::<&mut Pos>().with::<&Pos>().count()),
     ];
     assert!(messages.iter().all(|message| message.contains("leave out the `&`")));
     assert_eq!(world.get::<&str>(ids[0]), None);
+    assert_eq!(world.entity(ids[0]).unwrap().add::<&Pos>(&Pos(0)).unwrap().len(), 3);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn asking_for_a_tuple_of_stored_types_gives_advice() {
+    let (world, ids) = movers(1);
+    let messages = [
+        panic_message(|| world.get::<(&Pos, &Vel)>(ids[0]).is_some()),
+        panic_message(|| world.draft().remove::<(Pos, Vel)>(ids[0]).is_ok()),
+        panic_message(|| world.draft().query_mut::<&mut Pos>().without::<(Pos, Vel)>().count()),
+    ];
+    assert!(messages.iter().all(|message| message.contains("one type at a time")));
+
+    let world = world.edit(|draft| draft.set_all(ids[0], (1_u8, 2_u16)).unwrap());
+    assert!(!world.has::<(Pos, Pos)>(ids[0]) && !world.has::<(u8, u16)>(ids[0]));
+    assert!(world.set(ids[0], (Pos(0), Vel(0))).unwrap().has::<(Pos, Vel)>(ids[0]));
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Folder {
         registry.register::<String>("name").unwrap();
         let knight = EntityId::custom(1);
         let schedule = Schedule::new()
-            .keep_steps(true)
+            .keep_stages(true)
             .system("walk", move |draft, tick| {
                 Ok(draft
                     .set(knight, Transform::from_translation([tick.number as f32, 0.0, 0.0]))?)
@@ -47,7 +47,7 @@ impl Folder {
         });
         let mut recorder = Recorder::create(&registry, self.0.path().join(name)).unwrap();
         for tick in 1..=200 {
-            let frame = schedule.step(&world, tick, &()).unwrap();
+            let frame = schedule.step(tick, &world, &()).unwrap();
             world = frame.world.clone();
             recorder.record_frame(frame).unwrap();
         }

@@ -12,8 +12,8 @@ fn info_counts_ticks_entities_and_types() {
     let info = &folder.json("info a.rec", 0)[0];
     assert_eq!((&info["format_version"], &info["complete"]), (&json!(1), &json!(true)));
     assert_eq!(
-        info["types"][0],
-        json!({"name": "health", "version": 1, "resource": false, "count": 1, "bytes": 10})
+        info["components"][0],
+        json!({"component": "health", "version": 1, "resource": false, "count": 1, "bytes": 10})
     );
 }
 
@@ -34,13 +34,17 @@ fn show_finds_an_entity_by_id_or_guid() {
 fn trouble_is_named_and_exits_with_2() {
     let folder = Folder::new();
     folder.write("notes", "hello");
+    folder.write("patch", include_bytes!("../files/golden/v1.patch"));
     for (line, message) in [
         ("info missing", "missing: No such file"),
         ("info notes", "not a Stillframe save"),
+        ("verify patch", "it is a Stillframe patch"),
         ("show a.rec --tick 999", "has no tick 999: its ticks go from 1 to 200"),
         ("show a.rec 9v9", "there is no entity 9v9 at tick 200"),
+        ("log a.rec 0v0 --from 5 --to 4", "--from 5 comes after --to 4"),
+        ("export a.rec", "--component <COMPONENT>|--out <OUT>"),
         ("show a.rec knight", "expected an id"),
-        ("log a.rec custom:1 mana", "with a component \"mana\""),
+        ("log a.rec custom:1 --component mana", "with a component \"mana\""),
         ("export a.rec --component mana", "no such component"),
     ] {
         folder.assert_prints(line, 2, message);

@@ -13,7 +13,7 @@ fn convert_goes_to_json_and_back_and_cuts_a_range() {
 
     folder.run("convert b.rec part.rec --from 130 --to 140", 0);
     folder.assert_prints("desync part.rec b.rec", 0, "the 11 ticks");
-    folder.assert_prints("log part.rec custom:1 health", 0, "tick 137 [fight]");
+    folder.assert_prints("log part.rec custom:1 --component health", 0, "tick 137 [fight]");
 }
 
 #[test]
@@ -22,12 +22,14 @@ fn no_output_is_overwritten_by_accident_or_left_half_written() {
     let (a, b) = (folder.read("a.rec"), folder.read("b.rec"));
     folder.assert_prints("convert a.rec b.rec", 2, "add --force");
     folder.assert_prints("convert a.rec all.json", 2, "choose one with --tick");
+    folder.assert_prints("convert a.rec all.save", 2, "or write a recording with --from");
+    folder.assert_prints("convert a.rec all.json --from 7", 2, "not a range");
     let mut damaged = a.clone();
     *damaged.last_mut().unwrap() ^= 1;
     folder.write("damaged.rec", damaged);
-    folder.assert_prints("convert damaged.rec b.rec --force", 2, "tick 200");
+    folder.assert_prints("convert damaged.rec b.rec --from 0 --force", 2, "tick 200");
     assert_eq!((folder.read("b.rec"), std::fs::read_dir(&folder.0).unwrap().count()), (b, 3));
-    folder.run("convert a.rec b.rec --force", 0);
+    folder.run("convert a.rec b.rec --from 0 --force", 0);
     folder.run("desync a.rec b.rec", 0);
 }
 

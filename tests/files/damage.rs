@@ -2,7 +2,7 @@ use std::io::{Cursor, Read, repeat};
 
 use ciborium::cbor;
 use serde::{Deserialize, Serialize};
-use stillframe::FileErrorKind::{Damaged, Invalid, Limit, TooNew};
+use stillframe::FileErrorKind::{Damaged, Invalid, Limit, TooNew, WrongKind};
 use stillframe::{Format, Recording, Registry, World};
 
 use crate::fixtures::{FORMATS, assert_fails, holding, points, registry, seal, unseal};
@@ -93,7 +93,7 @@ fn a_binary_file_that_is_whole_but_wrong_is_refused() {
     let mut newer = golden::SAVE.to_vec();
     newer[8] = 2;
     assert_fails(registry().decode(&newer), TooNew, &["version 2"]);
-    assert_fails(registry().decode(golden::RECORDING), Invalid, &["a Stillframe recording"]);
+    assert_fails(registry().decode(golden::RECORDING), WrongKind, &["a Stillframe recording"]);
 }
 
 #[test]

@@ -1,32 +1,22 @@
 //! Files that format version 1 wrote. They are never written again: if one stops loading, so do
 //! those of users. A new version adds files of its own.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::io::Cursor;
 
-use serde::{Deserialize, Serialize};
 use stillframe::{
     Affine, Ending, Entity, EntityId, Frame, GuidPolicy, IdPolicy, Keep, Place, Recording,
-    Registry, Slots, Transform, World,
+    Registry, Slots, Stage, Transform, World,
 };
 
 use crate::fixtures::{self, Pos, Target, pos, unseal};
+use crate::sample::Sample;
 
 pub const SAVE: &[u8] = include_bytes!("golden/v1.save");
 pub const JSON: &[u8] = include_bytes!("golden/v1.json");
 pub const PATCH: &[u8] = include_bytes!("golden/v1.patch");
 pub const RECORDING: &[u8] = include_bytes!("golden/v1.recording");
 const CHECKSUM: u128 = 0x2f73604a_77813fb6_c839a604_51b5ab40;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Sample {
-    Unit,
-    Integers(u128, i128, i8),
-    Floats { single: [f32; 3], double: f64 },
-    Options(Option<Option<bool>>),
-    Grid(BTreeMap<(u8, u8), CString>),
-}
 
 pub fn registry() -> Registry {
     let mut registry = fixtures::registry();
@@ -74,7 +64,8 @@ pub fn worlds() -> [World; 2] {
 pub fn frames() -> [Frame; 2] {
     let [older, newer] = worlds();
     let mut last = Frame::new(11, newer);
-    (last.label, last.steps) = ("after a rollback".into(), vec![("undo".into(), older.clone())]);
+    (last.label, last.stages) =
+        ("after a rollback".into(), vec![Stage::new("undo", older.clone())]);
     [Frame::new(10, older), last]
 }
 

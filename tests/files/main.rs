@@ -2,6 +2,7 @@
 #![cfg(feature = "files")]
 
 mod fixtures;
+mod sample;
 
 mod checksums;
 mod damage;

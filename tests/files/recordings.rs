@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use stillframe::FileErrorKind::{Damaged, Invalid, Io, Unregistered};
-use stillframe::{Ending, Format, Frame, IdPolicy, Recorder, Recording, World};
+use stillframe::{Ending, Format, Frame, IdPolicy, Recorder, Recording, Stage, World};
 
 use crate::fixtures::{assert_fails, points, pos, registry};
 
@@ -30,7 +30,7 @@ fn recorded(entities: u32, ticks: usize) -> Vec<u8> {
 /// Checks that a recording holds the start of a [`run`], and gives the number of its ticks.
 #[track_caller]
 fn assert_run<R: Read + Seek>(recording: &mut Recording<R>, entities: u32) -> usize {
-    let count = recording.frames().len();
+    let count = recording.frame_infos().len();
     for (tick, world) in run(entities).take(count) {
         assert_eq!(recording.at(tick).unwrap(), Some(world));
     }
@@ -81,7 +81,7 @@ fn a_tick_that_is_written_again_drops_the_later_ones() {
         recorder.record(tick, points(count).0).unwrap();
     }
     let mut recording = Recording::new(&registry(), Cursor::new(recorder.into_inner())).unwrap();
-    assert!(recording.frames().map(|it| (it.tick, it.changes)).eq([(1, 2), (2, 2), (3, 2)]));
+    assert!(recording.frame_infos().map(|it| (it.tick, it.changes)).eq([(1, 2), (2, 2), (3, 2)]));
     assert_eq!((recording.at(2).unwrap(), recording.at(5).unwrap()), (Some(points(4).0), None));
     assert_eq!(recording.timeline(2..).unwrap().len(), 2);
 }
@@ -92,7 +92,7 @@ fn after_a_cut_at_any_byte_whole_ticks_read_and_appending_resumes() {
     let mut ends = vec![recorder.get_ref().len()];
     for (tick, world) in run(3).take(4) {
         let mut frame = Frame::new(tick, world);
-        frame.steps.extend((tick == 2).then(|| ("halfway".to_owned(), points(2).0)));
+        frame.stages.extend((tick == 2).then(|| Stage::new("halfway", points(2).0)));
         recorder.record_frame(frame).unwrap();
         ends.push(recorder.get_ref().len());
     }
@@ -134,7 +134,7 @@ fn a_killed_writer_leaves_a_recording_that_reads_and_resumes() {
     const ENTITIES: u32 = 500;
     if let Some(path) = std::env::var_os("STILLFRAME_TEST_RECORDING") {
         let mut recorder = Recorder::append(&registry(), &path).unwrap();
-        let whole = Recording::open(&registry(), &path).unwrap().frames().len();
+        let whole = Recording::open(&registry(), &path).unwrap().frame_infos().len();
         let rest = run(ENTITIES).skip(whole).take(100_000);
         return rest.for_each(|(tick, world)| recorder.record(tick, world).unwrap());
     }
@@ -144,13 +144,13 @@ fn a_killed_writer_leaves_a_recording_that_reads_and_resumes() {
     let mut follower = Recording::open(&registry(), &path).unwrap();
     for _ in 0..3 {
         let (before, mut command) =
-            (follower.frames().len(), Command::new(std::env::current_exe().unwrap()));
+            (follower.frame_infos().len(), Command::new(std::env::current_exe().unwrap()));
         command
             .arg("a_killed_writer")
             .env("STILLFRAME_TEST_RECORDING", &path)
             .stdout(Stdio::null());
         let mut writer = command.spawn().unwrap();
-        while follower.frames().len() < before + 50 && writer.try_wait().unwrap().is_none() {
+        while follower.frame_infos().len() < before + 50 && writer.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(1));
             follower.refresh().unwrap();
         }
@@ -202,7 +202,7 @@ fn a_world_that_cannot_be_encoded_does_not_spoil_the_recording() {
     let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
     for (tick, world) in run(3).take(3) {
         let mut bad = Frame::new(tick, world.edit(|draft| draft.set_resource(1_u8)));
-        bad.steps.push(("fine".into(), World::new()));
+        bad.stages.push(Stage::new("fine", World::new()));
         assert_fails(recorder.record_frame(bad), Unregistered, &["u8"]);
         recorder.record(tick, world).unwrap();
     }

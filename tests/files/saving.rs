@@ -21,7 +21,8 @@ fn the_extension_chooses_the_format_and_a_failed_save_leaves_the_old_file() {
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
     let missing = registry().load(folder.path().join("missing")).unwrap_err();
-    assert_eq!(missing.io_kind(), Some(ErrorKind::NotFound));
+    assert_eq!(missing.io_error().unwrap().kind(), ErrorKind::NotFound);
+    assert!(missing.to_string().starts_with(missing.path().unwrap().to_str().unwrap()));
 }
 
 #[cfg(unix)]

@@ -157,5 +157,37 @@ fn an_untyped_value_is_encoded_as_what_it_stands_for() {
         serde_json::from_str::<Value>(&serde_json::to_string(&value).unwrap()).unwrap(),
         value
     );
+    let mut compact = Vec::new();
+    ciborium::into_writer(&value, &mut compact).unwrap();
+    assert_eq!(ciborium::from_reader::<Value, _>(&compact[..]).unwrap(), value);
     assert_returns(value);
+}
+
+#[test]
+fn an_untyped_value_keeps_to_the_depth_limit() {
+    let (registry, world) =
+        holding((0..129).fold(Value::Null, |inner, _| Value::List(vec![inner])));
+    assert_fails(registry.encode(&world, Format::Binary), FileErrorKind::Limit, &["depth"]);
+}
+
+#[test]
+fn a_guid_can_be_saved_inside_a_component() {
+    assert_returns(stillframe::Uuid::from_u128(7));
+}
+
+#[test]
+fn a_float_loads_as_serde_json_gives_it_with_arbitrary_precision() {
+    let number = |digits| format!(r#"{{"$serde_json::private::Number": "{digits}"}}"#);
+    assert_eq!(serde_json::from_str::<Value>(&number("1.5")).unwrap(), Value::Float(1.5));
+    assert!(serde_json::from_str::<Value>(&number("1e999")).is_err());
+}
+
+/// Checksums depend on this, so no other printer of floats may move it.
+#[test]
+fn a_single_between_two_shortest_decimals_widens_to_the_even_one() {
+    for (quarters, widened) in [(1.0, 1_048_576.2), (3.0, 1_048_576.8)] {
+        let (registry, world) = holding(1_048_576.0_f32 + quarters / 4.0);
+        let values = registry.inspect_components(&world, world.ids().next().unwrap()).unwrap();
+        assert_eq!(values[0].value(), Value::Float(widened));
+    }
 }

@@ -12,14 +12,17 @@ use crate::source::{REGISTRY, Source};
 pub fn convert(arguments: &Convert, out: &mut Output) -> Result<Verdict> {
     let Convert { input, output, tick, ticks, force } = arguments;
     let mut source = Source::open(input)?;
+    let is_range = ticks.from.or(ticks.to).is_some();
     let ticks = tick.map_or_else(|| source.some_ticks(ticks.range()), |tick| Ok(vec![tick]))?;
     let is_json = output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    ensure!(!(is_range && is_json), "JSON holds one tick, not a range: choose one with --tick");
     let mut file = create(output, *force)?;
 
-    let kind = if is_json || tick.is_some() || source.recording().is_none() {
+    let kind = if !is_range {
         ensure!(
             ticks.len() == 1,
-            "JSON holds one tick, and this has {}: choose one with --tick",
+            "a save holds one tick, and this has {}: choose one with --tick, \
+             or write a recording with --from or --to",
             ticks.len()
         );
         let format = if is_json { Format::Json } else { Format::Binary };

@@ -12,7 +12,8 @@ use crate::arguments::{Export, TableFormat};
 use crate::changes::changed_subjects;
 use crate::fields::fields;
 use crate::output::{Output, create, printable, with_progress, with_progress_unless_printing};
-use crate::source::{Source, Subject};
+use crate::source::Source;
+use crate::subject::Subject;
 
 /// A map with ever new keys would make a table without end.
 const MAX_COLUMNS: usize = 1000;

@@ -10,7 +10,8 @@ use stillframe::{Ending, World};
 use super::Verdict;
 use crate::arguments::{Info, Show};
 use crate::output::{NAME, Output, PLAIN};
-use crate::source::{REGISTRY, Source, Subject};
+use crate::source::{REGISTRY, Source};
+use crate::subject::Subject;
 
 pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
     let mut source = Source::open(&arguments.file)?;
@@ -33,12 +34,12 @@ pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
 
     if out.json {
         let types = types.iter().map(|((resource, name, version), (count, bytes))| {
-            json!({"name": name, "version": version, "resource": resource, "count": count, "bytes": bytes})
+            json!({"component": name, "version": version, "resource": resource, "count": count, "bytes": bytes})
         });
         out.object(&json!({
             "kind": kind, "format_version": version, "bytes": bytes, "complete": complete,
             "ticks": ticks.len(), "first_tick": first, "last_tick": last,
-            "tick": tick, "entities": world.len(), "types": Vec::from_iter(types),
+            "tick": tick, "entities": world.len(), "components": Vec::from_iter(types),
         }))?;
         return Ok(Verdict::Fine);
     }
@@ -63,7 +64,7 @@ pub fn show(arguments: &Show, out: &mut Output) -> Result<Verdict> {
     if let Some(subject) = arguments.entity {
         ensure!(
             subject.exists(&world),
-            "there is no entity {subject} at tick {tick}: `log` tells when it lived"
+            "there is no entity {subject} at tick {tick}: `log` tells if and when it lived"
         );
         print(&world, subject, out)?;
     } else {

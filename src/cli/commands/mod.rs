@@ -2,12 +2,14 @@
 
 mod compare;
 mod convert;
+mod desync;
 mod export;
 mod inspect;
 mod verify;
 
-pub use compare::{desync, diff, log};
+pub use compare::{diff, log};
 pub use convert::convert;
+pub use desync::desync;
 pub use export::export;
 pub use inspect::{info, show};
 pub use verify::verify;

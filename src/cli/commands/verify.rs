@@ -37,7 +37,10 @@ pub fn verify(arguments: &Verify, out: &mut Output) -> Result<Verdict> {
         out.text(&match readable {
             0 => "no tick is readable".into(),
             _ if problems.is_empty() => format!("all is readable: ticks {}", ranges.join(", ")),
-            _ => format!("{readable} of {ticks} ticks are readable: {}", ranges.join(", ")),
+            _ => format!(
+                "{readable} of the {ticks} complete ticks are readable: {}",
+                ranges.join(", ")
+            ),
         })?;
     }
     Ok(if problems.is_empty() { Verdict::Fine } else { Verdict::Found })

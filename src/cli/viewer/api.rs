@@ -13,7 +13,8 @@ use stillframe::{Ending, EntityId, Transform, Value, World};
 
 use super::worlds::Worlds;
 use crate::fields::{field, fields, full_name, number};
-use crate::source::{Source, Subject};
+use crate::source::Source;
+use crate::subject::Subject;
 
 /// A larger world is drawn by every nth entity.
 const MAX_POINTS: usize = 20_000;
@@ -71,7 +72,7 @@ impl Api {
         let frame = |tick: u64, label, changes| json!({"tick": tick.to_string(), "label": label, "changes": changes});
         let (frames, damaged) = match worlds.source.recording() {
             Some(it) => (
-                it.frames().map(|it| frame(it.tick, it.label, it.changes)).collect(),
+                it.frame_infos().map(|it| frame(it.tick, it.label, it.changes)).collect(),
                 matches!(it.ending(), Ending::Damaged { .. }),
             ),
             None => (vec![frame(0, String::new(), 0)], false),

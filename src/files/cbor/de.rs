@@ -6,8 +6,7 @@ use serde::{Deserialize, forward_to_deserialize_any};
 
 use super::float::narrow;
 use super::token::{F32, NULL};
-use super::{Fault, FileErrorKind, Token};
-use crate::files::value::VALUE_NEWTYPE;
+use super::{Fault, FileErrorKind, RAW_NEWTYPE, Token};
 use crate::id::SERDE_NEWTYPE;
 
 /// Reads one value after another.
@@ -175,7 +174,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        if name == VALUE_NEWTYPE {
+        if name == RAW_NEWTYPE {
             return visitor.visit_bytes(self.raw()?);
         }
         if name != SERDE_NEWTYPE {

@@ -19,6 +19,9 @@ pub use token::Token;
 
 use super::error::{FileError, FileErrorKind};
 
+/// The name of a newtype whose contents, as bytes, are a value that is encoded already.
+pub const RAW_NEWTYPE: &str = "StillframeValue";
+
 /// A [`FileError`] as serde wants it.
 #[derive(Debug)]
 pub struct Fault(FileError);

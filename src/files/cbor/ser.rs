@@ -2,9 +2,8 @@
 
 use serde::ser::{self, Error as _, Serialize};
 
-use super::{Fault, Token};
-use crate::files::value::{VALUE_NEWTYPE, unescape_encoded};
-use crate::id::SERDE_NEWTYPE;
+use super::{Decoder, Fault, RAW_NEWTYPE, Token};
+use crate::id::{EntityId, SERDE_NEWTYPE};
 
 /// Appends a value that nests at most `depth` levels.
 #[inline]
@@ -13,12 +12,14 @@ pub fn encode<T: Serialize + ?Sized>(
     out: &mut Vec<u8>,
     depth: usize,
 ) -> Result<(), Fault> {
-    value.serialize(Encoder { out, depth })
+    value.serialize(Encoder { out, depth, is_readable: true })
 }
 
 struct Encoder<'a> {
     out: &'a mut Vec<u8>,
     depth: usize,
+    /// What serde is told. Only the contents of ids and raw values are asked for their compact form.
+    is_readable: bool,
 }
 
 /// A list or a map that is being written.
@@ -40,6 +41,27 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn deeper(self) -> Result<Self, Fault> {
         Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?, ..self })
+    }
+
+    fn id_or_raw<T: Serialize + ?Sized>(self, name: &str, contents: &T) -> Result<(), Fault> {
+        let start = self.out.len();
+        contents.serialize(Encoder { out: self.out, depth: self.depth, is_readable: false })?;
+        let impostor = || Fault::custom(format!("the name `{name}` is reserved"));
+        match (name, Token::read(&mut &self.out[start..])?) {
+            (SERDE_NEWTYPE, Token::Unsigned(bits)) => {
+                let id = bits.try_into().ok().and_then(EntityId::from_bits).ok_or_else(impostor)?;
+                self.out.truncate(start);
+                Token::Id(id).write(self.out);
+            }
+            (RAW_NEWTYPE, Token::Bytes(raw)) => {
+                let mut input = Decoder::new(raw, self.depth);
+                input.raw().and_then(|_| input.finish())?;
+                let head = start..self.out.len() - raw.len();
+                self.out.drain(head);
+            }
+            _ => return Err(impostor()),
+        }
+        Ok(())
     }
 
     /// A variant with contents is a map of one entry.
@@ -126,7 +148,7 @@ impl<'a> ser::Serializer for Encoder<'a> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Fault> {
-        let Self { out, depth } = self.deeper()?;
+        let Self { out, depth, .. } = self.deeper()?;
         let start = out.len();
         encode(value, out, depth)?;
         if matches!(Token::read(&mut &out[start..])?, Token::Null | Token::Some) {
@@ -143,23 +165,15 @@ impl<'a> ser::Serializer for Encoder<'a> {
         name: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
-        if name == VALUE_NEWTYPE {
-            let mut escaped = Vec::new();
-            encode(value, &mut escaped, self.depth)?;
-            return unescape_encoded(&escaped, self.out);
+        if name == SERDE_NEWTYPE || name == RAW_NEWTYPE {
+            self.id_or_raw(name, value)
+        } else {
+            value.serialize(self.deeper()?)
         }
-        if name != SERDE_NEWTYPE {
-            return value.serialize(self.deeper()?);
-        }
-        // An id gives its text, as it does to any format that is readable by humans.
-        let start = self.out.len();
-        encode(value, self.out, self.depth)?;
-        let Token::Text(text) = Token::read(&mut &self.out[start..])? else {
-            return Err(Fault::custom("a type that is not an id has the name of one"));
-        };
-        let id = text.parse().map_err(Fault::custom)?;
-        self.out.truncate(start);
-        self.put(Token::Id(id))
+    }
+
+    fn is_human_readable(&self) -> bool {
+        self.is_readable
     }
 
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Result<(), Fault> {

@@ -59,6 +59,7 @@ pub struct Placement {
 #[derive(Default)]
 pub struct Section<'a> {
     pub name: Cow<'a, str>,
+    /// By default, unstated.
     pub version: u32,
     pub removed: Vec<Key>,
     pub owners: Vec<Key>,

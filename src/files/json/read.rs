@@ -9,7 +9,7 @@ use super::{locate, text};
 use crate::files::check_format_version;
 use crate::files::delta::{Delta, Placement, Section};
 use crate::files::error::{FileError, invalid};
-use crate::files::registry::{Registry, UNSTATED};
+use crate::files::registry::Registry;
 use crate::files::streams::WORLD;
 use crate::id::{EntityId, Key};
 use crate::world::World;
@@ -123,8 +123,7 @@ fn sections(
     for (owner, Fields(values)) in [(WORLD, resources)].into_iter().chain(components) {
         for (name, Encoded(bytes)) in values {
             let fail = |cause: &str| invalid(cause).of(owner).named(&name);
-            let unstated = || Section { version: UNSTATED, ..Section::default() };
-            let section = sections.entry(name.clone()).or_insert_with(unstated);
+            let section = sections.entry(name.clone()).or_default();
             if section.owners.last() == Some(&owner.key()) {
                 return Err(fail("the key appears twice"));
             }

@@ -125,11 +125,11 @@ impl<'a> Writer<'a> {
 
 /// The values of the next owner.
 fn take_values(cursors: &mut [Cursor], owner: EntityId) -> Value {
-    let mut values = BTreeMap::new();
+    let mut values = Vec::new();
     for (name, owners, input) in cursors {
         if let Some(rest) = owners.strip_prefix(&[owner.key()]) {
             *owners = rest;
-            values.insert(*name, Value::read(input).expect("it was just encoded").escape().0);
+            values.push((*name, Value::read(input).expect("it was just encoded").escape().0));
         }
     }
     Value::object(values)

@@ -49,7 +49,7 @@ impl<W> BackgroundRecorder<W> {
         self.record_frame(Frame::new(tick, world))
     }
 
-    /// Like [`record`](Self::record), with a label and steps.
+    /// Like [`record`](Self::record), with a label and stages.
     ///
     /// # Errors
     ///

@@ -118,7 +118,7 @@ impl Index {
                 note,
                 keyframe,
             });
-            if !head.role.is_step {
+            if !head.role.is_stage {
                 let (tick, blocks) = (head.role.tick, self.complete_blocks()..self.blocks.len());
                 self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
                 self.frames.push((tick, blocks));

@@ -10,7 +10,7 @@ use super::index::{Block, Ending, FrameInfo, Index};
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
-use crate::frame::Frame;
+use crate::frame::{Frame, Stage};
 use crate::timeline::Timeline;
 use crate::world::World;
 
@@ -93,7 +93,7 @@ impl<R: Read + Seek> Recording<R> {
     }
 
     /// The complete ticks, ascending. O(1) each.
-    pub fn frames(&self) -> impl DoubleEndedIterator<Item = FrameInfo> + ExactSizeIterator {
+    pub fn frame_infos(&self) -> impl DoubleEndedIterator<Item = FrameInfo> + ExactSizeIterator {
         self.index.frames.iter().map(|frame| self.index.info(frame))
     }
 
@@ -106,17 +106,18 @@ impl<R: Read + Seek> Recording<R> {
         self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
     }
 
-    /// Like [`at`](Self::at), with the tick's label and steps.
+    /// Like [`at`](Self::at), with the tick's label and stages.
     ///
     /// # Errors
     ///
     /// As [`at`](Self::at).
     pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
-        let mut steps = Vec::new();
+        let mut stages = Vec::new();
         for block in self.index.blocks_of(tick).into_iter().flatten() {
-            steps.push((self.index.blocks[block].note.to_string(), self.world_after(block)?));
+            let world = self.world_after(block)?;
+            stages.push(Stage::new(&*self.index.blocks[block].note, world));
         }
-        Ok(steps.pop().map(|(label, world)| Frame { tick, world, label, steps }))
+        Ok(stages.pop().map(|Stage { name, world }| Frame { tick, world, label: name, stages }))
     }
 
     /// The worlds of a range of ticks.

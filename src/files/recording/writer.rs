@@ -10,7 +10,7 @@ use crate::files::block::{Kind, Role};
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
-use crate::frame::Frame;
+use crate::frame::{Frame, Stage};
 use crate::world::World;
 
 /// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.
@@ -132,19 +132,19 @@ impl<W: Write> Recorder<W> {
         self.record_frame(Frame::new(tick, world))
     }
 
-    /// Like [`record`](Self::record), with a label and steps.
+    /// Like [`record`](Self::record), with a label and stages.
     ///
     /// # Errors
     ///
     /// As [`record`](Self::record), and if a label or a name is too long.
     pub fn record_frame(&mut self, frame: Frame) -> Result<(), FileError> {
-        let Frame { tick, world, label, steps } = frame;
+        let Frame { tick, world, label, stages } = frame;
         let (mut chain, mut bytes) = (self.chain.clone(), Vec::new());
-        let steps = steps.into_iter().map(|step| (step, true));
-        for ((note, world), is_step) in steps.chain([((label, world), false)]) {
+        let stages = stages.into_iter().map(|stage| (stage, true));
+        for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
             let (role, body) = chain.advance(&self.registry, world)?;
-            let role = Role { is_step, tick, ..role };
-            role.write_block(note.as_bytes(), &body, &self.registry.limits, &mut bytes)?;
+            let role = Role { is_stage, tick, ..role };
+            role.write_block(name.as_bytes(), &body, &self.registry.limits, &mut bytes)?;
         }
         self.write(&bytes)?;
         self.chain = chain;

@@ -9,17 +9,14 @@ pub(super) use plain::Plain;
 use serde::de::{self, Error as _, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::cbor::{Decoder, Fault, Token, widen};
+use super::cbor::{Decoder, Fault, RAW_NEWTYPE, Token, widen};
 use super::limits::Limits;
 use crate::id::EntityId;
-
-/// Lets our own encoder and decoder tell a [`Value`] from other types.
-pub(super) const VALUE_NEWTYPE: &str = "stillframe::Value";
 
 /// A value as a file holds it, for tools and migrations that do not have its type.
 ///
 /// Both file formats have this data model. `Display` prints JSON as a file does, on one line, and
-/// other serde formats see that same JSON.
+/// other serde formats see that same JSON if they are readable by humans, and otherwise bytes.
 ///
 /// ```
 /// use stillframe::{EntityId, Value};
@@ -130,14 +127,26 @@ impl Display for Value {
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(VALUE_NEWTYPE, &self.clone().escape())
+        serializer.serialize_newtype_struct(RAW_NEWTYPE, &Contents(self))
+    }
+}
+
+struct Contents<'a>(&'a Value);
+
+impl Serialize for Contents<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return self.0.clone().escape().serialize(serializer);
+        }
+        let mut encoded = Vec::new();
+        self.0.write(&mut encoded);
+        serializer.serialize_bytes(&encoded)
     }
 }
 
 impl<'de> Deserialize<'de> for Value {
-    /// Needs a format that describes itself, as JSON does.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(VALUE_NEWTYPE, ValueVisitor)
+        deserializer.deserialize_newtype_struct(RAW_NEWTYPE, ValueVisitor)
     }
 }
 
@@ -151,17 +160,13 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<Value, D::Error> {
+        if !contents.is_human_readable() {
+            return contents.deserialize_byte_buf(self);
+        }
         Plain::deserialize(contents)?.unescape().map_err(D::Error::custom)
     }
 
-    /// Our own decoder hands over the encoding, which has no escapes.
     fn visit_bytes<E: de::Error>(self, encoded: &[u8]) -> Result<Value, E> {
         Value::read(&mut Decoder::new(encoded, Limits::default().depth)).map_err(E::custom)
     }
-}
-
-/// Takes the escapes out of an encoded value, so that its ids are tagged like any others.
-pub(super) fn unescape_encoded(escaped: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-    let plain = Plain(Value::read(&mut Decoder::new(escaped, usize::MAX))?);
-    plain.unescape().map(|value| value.write(out)).map_err(serde::ser::Error::custom)
 }

@@ -11,6 +11,9 @@ use super::Value;
 const WIDTH: usize = 100;
 /// So many numbers stay on one line whatever its width: a matrix.
 const NUMBERS_IN_A_ROW: usize = 16;
+/// `serde_json` hands over a float as a map with this key, if any crate in the build turns on its
+/// feature `arbitrary_precision`.
+const WIDE_NUMBER: &str = "$serde_json::private::Number";
 
 /// A value in which what JSON lacks is escaped.
 pub struct Plain(pub Value);
@@ -166,6 +169,16 @@ impl<'de> Visitor<'de> for AnyVisitor {
         while let Some((Plain(key), Plain(value))) = access.next_entry()? {
             entries.push((key, value));
         }
-        Ok(Value::Map(entries))
+        match &entries[..] {
+            [(Value::Text(key), Value::Text(digits))] if key == WIDE_NUMBER => {
+                number(digits).ok_or_else(|| de::Error::custom("number out of range"))
+            }
+            _ => Ok(Value::Map(entries)),
+        }
     }
+}
+
+/// Reads the digits as `serde_json` does by default.
+fn number(digits: &str) -> Option<Value> {
+    digits.parse().ok().filter(|x: &f64| x.is_finite()).map(Value::Float)
 }

@@ -36,7 +36,7 @@ fn ours(size: usize, scattered: bool) -> Entrant {
     });
     let run = move |saved: &mut Vec<World>| {
         for tick in 1..=TICKS {
-            saved[tick] = schedule.step(&saved[tick - 1], tick as u64, &()).unwrap().world;
+            saved[tick] = schedule.step(tick as u64, &saved[tick - 1], &()).unwrap().world;
         }
     };
     let saved = vec![start::<Ours>(size, scattered).0.finish(); TICKS + 1];

@@ -1,0 +1,101 @@
+//! What each thread does to one store, until the time is up.
+
+use std::ops::Range;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use stillframe::{Ending, Frame, Recorder, Recording, Schedule, Store, Timeline, World};
+
+use crate::bank::{audit, churn, registry, updates};
+use crate::{Failure, ensure};
+
+const TICK: Duration = Duration::from_millis(100);
+const TIMELINE_BYTES: usize = 4 << 20;
+const TICKS_PER_ROLLBACK: u64 = 50;
+const ROLLBACK_DEPTH: u64 = 5;
+
+/// Each writer publishes in its own way. Returns how many of its updates the store accepted.
+pub fn write(store: &Store, writer: usize, end: Instant) -> Result<u64, Failure> {
+    let schedule = Schedule::new().system("churn", move |draft, _| Ok(churn(draft, writer)?));
+    let mut accepted = 0;
+    while Instant::now() < end {
+        match writer {
+            0 => _ = store.try_update(|draft| churn(draft, writer))?,
+            1 => _ = schedule.step_store(accepted, store, &())?,
+            _ => {
+                let base = store.snapshot();
+                if store.publish_if(&base, base.try_edit(|draft| churn(draft, writer))?).is_err() {
+                    continue;
+                }
+            }
+        }
+        accepted += 1;
+        // Writers that never pause would leave no snapshot fresh enough for `publish_if`.
+        if accepted % 64 == 0 {
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+    Ok(accepted)
+}
+
+/// Audits the latest world, and the one that it saw before. Returns how many it saw.
+pub fn read(store: &Store, end: Instant) -> Result<u64, Failure> {
+    let (mut reader, mut last, mut seen) = (store.reader(), store.snapshot(), 0);
+    while Instant::now() < end {
+        let latest = reader.latest().clone();
+        ensure(latest.version() >= last.version(), "a version went backwards")?;
+        for snapshot in [&latest, &last] {
+            ensure(audit(snapshot)? == snapshot.version(), "a version lacks an update")?;
+        }
+        (last, seen) = (latest, seen + 1);
+        thread::sleep(Duration::from_millis(1));
+    }
+    Ok(seen)
+}
+
+/// Keeps a timeline and a recording, and rolls both back now and then. A tick's label is its
+/// checksum. Returns the ticks that stand.
+pub fn record(store: &Store, path: &Path, end: Instant) -> Result<Range<u64>, Failure> {
+    let registry = registry()?;
+    let mut recorder = Recorder::create(&registry, path)?.into_background(2)?;
+    let (mut tracker, mut timeline) = (registry.track(&World::new())?, Timeline::new());
+    timeline.set_byte_limit(Some(TIMELINE_BYTES));
+    let mut tick = 0;
+    for round in (1..).take_while(|_| Instant::now() < end) {
+        let mut world = World::from(store.snapshot());
+        if round % TICKS_PER_ROLLBACK == 0 {
+            let past = timeline.rewind(tick - ROLLBACK_DEPTH);
+            (tick, world) = past.ok_or("the timeline has dropped a recent tick")?;
+        }
+        timeline.record(tick, world.clone());
+        ensure(timeline.heap_bytes() <= TIMELINE_BYTES, "the timeline is over its limit")?;
+        let mut frame = Frame::new(tick, world);
+        frame.label = tracker.update(&frame.world)?.to_string();
+        recorder.record_frame(frame)?;
+        tick += 1;
+        thread::sleep(TICK);
+    }
+    recorder.finish()?;
+    Ok(0..tick)
+}
+
+/// Reads every tick back, and works its checksum out afresh.
+pub fn verify(path: &Path, ticks: Range<u64>) -> Result<(), Failure> {
+    let registry = registry()?;
+    let mut recording = Recording::open(&registry, path)?;
+    recording.check_blocks()?;
+    ensure(recording.ending() == Ending::Complete, "the recording is cut")?;
+    ensure(recording.frame_infos().map(|it| it.tick).eq(ticks.clone()), "its ticks are others")?;
+    for tick in ticks {
+        let Frame { world, label, .. } = recording.frame(tick)?.ok_or("a tick is missing")?;
+        audit(&world)?;
+        ensure(registry.checksum(&world)?.to_string() == label, "a tick came back changed")?;
+    }
+    Ok(())
+}
+
+/// Fails unless the store has exactly the updates that it accepted.
+pub fn check_updates(store: &Store, accepted: &[u64]) -> Result<(), Failure> {
+    ensure(updates(&store.snapshot()) == accepted, "an update was lost")
+}
