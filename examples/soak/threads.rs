@@ -10,7 +10,7 @@ use stillframe::{Ending, Frame, Recorder, Recording, Schedule, Store, Timeline, 
 use crate::bank::{audit, churn, registry, updates};
 use crate::{Failure, ensure};
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(50);
 const TIMELINE_BYTES: usize = 4 << 20;
 const TICKS_PER_ROLLBACK: u64 = 50;
 const ROLLBACK_DEPTH: u64 = 5;

@@ -248,7 +248,6 @@ impl Draft {
     }
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
-    #[doc(alias = "insert_resource")]
     pub fn set_resource<T: Component>(&mut self, value: T) {
         self.0.state_mut().resources.set(BoxedValue::new(value));
     }

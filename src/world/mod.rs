@@ -1,5 +1,6 @@
 //! A world as a value, and the draft through which it is edited.
 
+mod advice;
 mod builder;
 mod debug;
 mod draft;
@@ -172,7 +173,6 @@ impl World {
     }
 
     /// A draft that starts as this world. O(1).
-    #[doc(alias("spawn", "query_mut", "get_mut", "set_resource", "attach"))]
     pub fn draft(&self) -> Draft {
         self.clone().into()
     }

@@ -56,8 +56,7 @@ fn what_is_no_id_is_refused() {
 fn serde_sees_text_or_bits() {
     use serde_test::{Configure, Token, assert_tokens};
 
-    let (id, newtype) =
-        (EntityId::custom(9), Token::NewtypeStruct { name: "StillframeEntityId" });
+    let (id, newtype) = (EntityId::custom(9), Token::NewtypeStruct { name: "StillframeEntityId" });
     assert_tokens(&id.readable(), &[newtype, Token::Str("custom:9")]);
     assert_tokens(&id.compact(), &[newtype, Token::U64(1 << 63 | 9)]);
 }
