@@ -27,8 +27,10 @@ pub struct QueryIter<'w, Q: Query> {
 
 /// What comes after the current run.
 pub(super) struct Rest<'w, Q: Query> {
-    /// The rest of the current page, unless that is empty.
+    /// The rest of the last page that was not one run.
     pub page: Option<Matches<LaneOf<'w, Q>>>,
+    /// Whether that page is handed out slot by slot.
+    singly: bool,
     pub join: Join<'w, Q::Term<'w>>,
 }
 
@@ -70,7 +72,7 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
 
 impl<'w, Q: Query> Rest<'w, Q> {
     fn new(source: Source<'w>) -> Box<Self> {
-        Box::new(Self { page: None, join: Join::new(source) })
+        Box::new(Self { page: None, singly: false, join: Join::new(source) })
     }
 
     #[inline]
@@ -79,14 +81,26 @@ impl<'w, Q: Query> Rest<'w, Q> {
         Some(Matches::new(matched, Q::Term::open(page)))
     }
 
-    /// A run that is not empty. Kept out of `next`, so that the loop around it stays small.
+    /// A run that is not empty. Unless runs must be `LONG`, those of a scattered page have one item
+    /// each, so that the end of the loop over them is predictable.
+    ///
+    /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
-    pub fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
-        if self.page.is_none() {
+    pub fn next_run<const LONG: bool>(&mut self) -> Option<RunOf<'w, Q>> {
+        match &mut self.page {
+            Some(page) if !LONG && self.singly && !page.is_empty() => Some(page.next_single()),
+            _ => self.next_long_run(),
+        }
+    }
+
+    #[inline(never)]
+    fn next_long_run(&mut self) -> Option<RunOf<'w, Q>> {
+        if self.page.as_ref().is_none_or(Matches::is_empty) {
             let mut page = self.open_next()?;
             if let Some(run) = page.whole() {
                 return Some(run);
             }
+            self.singly = page.goes_singly();
             self.page = Some(page);
         }
         self.next_run_in_page()
@@ -94,9 +108,7 @@ impl<'w, Q: Query> Rest<'w, Q> {
 
     #[inline(never)]
     fn next_run_in_page(&mut self) -> Option<RunOf<'w, Q>> {
-        let run = self.page.as_mut()?.next_run();
-        self.page.take_if(|page| page.is_empty());
-        run
+        self.page.as_mut()?.next_run()
     }
 }
 
@@ -106,7 +118,7 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         if self.run.len() == 0 {
-            let mut run = self.rest.next_run()?;
+            let mut run = self.rest.next_run::<false>()?;
             // Shows the compiler that all terms have one length, so that it keeps one counter.
             self.run = run.split_off(0, run.len());
             assert!(self.run.len() > 0, "a run is never empty");

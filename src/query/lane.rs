@@ -125,7 +125,7 @@ macro_rules! lane {
                 $($l.is_dense())&&+
             }
 
-            #[inline]
+            #[inline(always)]
             fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> Self::Run {
                 let ($($l,)+) = self;
                 ($($l.run::<DENSE>(start, len),)+)
@@ -186,16 +186,32 @@ impl<L: Lane> Matches<L> {
         Some(self.lane.run::<false>(start, end - start))
     }
 
+    /// Whether the runs are so short that their mispredicted ends cost more than slices save.
+    #[inline]
+    fn is_scattered(&self) -> bool {
+        const MAX_EDGES: usize = 8;
+        self.edges().len() > MAX_EDGES
+    }
+
+    /// Whether [`next_single`](Self::next_single) can be used, and is quicker than long runs.
+    #[inline]
+    pub fn goes_singly(&self) -> bool {
+        self.lane.is_dense() && self.is_scattered()
+    }
+
+    /// Takes a run of one. There must be a slot left.
+    #[inline]
+    pub fn next_single(&mut self) -> L::Run {
+        let slot = self.left.take_lowest();
+        self.lane.run::<true>(slot, 1)
+    }
+
     /// Visits the rest: as slices where runs are long, and slot by slot where they are not.
     #[inline]
     pub fn fold<B>(mut self, mut acc: B, f: &mut impl FnMut(B, <L::Run as Run>::Item) -> B) -> B {
-        /// With more edges than this in a page, the mispredicted ends of its runs cost more
-        /// than slices save.
-        const MAX_EDGES: usize = 8;
-
         if let Some(run) = self.whole() {
             run.fold(acc, f)
-        } else if self.edges().len() <= MAX_EDGES {
+        } else if !self.is_scattered() {
             while let Some(run) = self.next_run() {
                 acc = run.fold(acc, f);
             }

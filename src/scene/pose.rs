@@ -1,5 +1,7 @@
 //! World transforms. They are worked out when asked for, so no version can hold a stale one.
 
+use std::iter;
+
 use glam::DAffine3;
 
 use super::affine::Affine;
@@ -32,19 +34,30 @@ impl World {
     /// look-ups per ancestor.
     pub fn world_transform(&self, id: EntityId) -> Option<Affine> {
         let path = self.path(Some(self.living(id)?));
-        Some(path.fold(Affine::IDENTITY, |parent, id| compose(parent, self.get(id))))
+        Some(path.fold(Affine::IDENTITY, |parent, id| compose(&parent, self.get(id))))
     }
 
     /// Every entity with its [`world_transform`](Self::world_transform), to the same bits, in one
     /// pass. It goes through the [`subtree`](Self::subtree) of each root in turn.
     pub fn world_transforms(&self) -> impl Iterator<Item = (EntityId, Affine)> {
-        let (hierarchy, locals) = (&self.state().hierarchy, self.view());
-        let mut path = vec![Affine::IDENTITY];
-        self.roots().flat_map(|root| hierarchy.subtree(root)).map(move |(id, depth)| {
-            let pose = compose(path[depth], locals.get(id));
-            path.truncate(depth + 1);
-            path.push(pose);
-            (id, pose)
+        let (hierarchy, locals) = (&self.state().hierarchy, self.state().columns.get());
+        let mut roots = self.roots();
+        // The next child to visit at each level that has one, with its parent's pose.
+        let mut pending = Vec::<(EntityId, Affine)>::new();
+        iter::from_fn(move || {
+            let (id, parent) = match pending.last() {
+                Some((id, parent)) => (*id, parent),
+                None => (roots.next()?, &Affine::IDENTITY),
+            };
+            let pose = compose(parent, locals.and_then(|column| column.get(id.key())));
+            match (pending.last_mut(), hierarchy.next_sibling(id)) {
+                (Some((next, _)), Some(sibling)) => *next = sibling,
+                _ => _ = pending.pop(),
+            }
+            if let Some(child) = hierarchy.first_child(id) {
+                pending.push((child, pose));
+            }
+            Some((id, pose))
         })
     }
 
@@ -130,6 +143,6 @@ impl Draft {
 }
 
 #[inline]
-fn compose(parent: Affine, local: Option<&Transform>) -> Affine {
-    local.map_or(parent, |&local| parent * local.into())
+fn compose(parent: &Affine, local: Option<&Transform>) -> Affine {
+    local.map_or(*parent, |&local| *parent * local.into())
 }

@@ -27,6 +27,14 @@ impl<T: Component> Column<T> {
 
     #[inline]
     pub fn set(&mut self, key: Key, value: T) {
+        match self.page_in_place(key.page()) {
+            Some(page) if page.is_dense() => page.set(key.slot(), value),
+            _ => self.set_anywhere(key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn set_anywhere(&mut self, key: Key, value: T) {
         let page = self.entry(key.page());
         if const { is_inline::<T>() } && page.is_empty() && !page.is_dense() {
             self.begin_page(key, value);
@@ -97,6 +105,13 @@ impl<T: Component> Column<T> {
     /// Removes a value without cloning it. Returns its box, if it has one.
     #[inline]
     pub fn remove(&mut self, key: Key) -> Option<Boxed<T>> {
+        let (page, slot) = (self.page_in_place(key.page()), key.slot());
+        let is_done = page.is_some_and(|page| !page.mask().contains(slot) || page.leave_hole(slot));
+        if is_done { None } else { self.remove_anywhere(key) }
+    }
+
+    #[inline(never)]
+    fn remove_anywhere(&mut self, key: Key) -> Option<Boxed<T>> {
         let page = self.page_holding(key.page(), key.slot())?;
         let removed = page.remove(key.slot());
         if page.is_empty() {

@@ -50,6 +50,12 @@ impl Hierarchy {
         self.last.get(id.key()).copied()
     }
 
+    #[inline]
+    pub fn first_child(&self, id: EntityId) -> Option<EntityId> {
+        self.first.get(id.key()).copied()
+    }
+
+    #[inline]
     pub fn next_sibling(&self, id: EntityId) -> Option<EntityId> {
         self.next.get(id.key()).copied()
     }

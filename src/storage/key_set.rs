@@ -23,12 +23,31 @@ impl KeySet {
 
     #[inline]
     pub fn insert(&mut self, key: Key) {
+        match self.page_in_place(key.page()) {
+            Some(mask) => mask.insert(key.slot()),
+            None => self.insert_anywhere(key),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_anywhere(&mut self, key: Key) {
         self.entry(key.page()).insert(key.slot());
     }
 
     /// Tells whether the key was there.
     #[inline]
     pub fn remove(&mut self, key: Key) -> bool {
+        match self.page_in_place(key.page()) {
+            Some(mask) if mask.contains(key.slot()) && mask.has_several() => {
+                mask.remove(key.slot());
+                true
+            }
+            _ => self.remove_anywhere(key),
+        }
+    }
+
+    #[inline(never)]
+    fn remove_anywhere(&mut self, key: Key) -> bool {
         let Some(mask) = self.page_holding(key.page(), key.slot()) else {
             return false;
         };

@@ -37,6 +37,11 @@ impl Mask {
     }
 
     #[inline]
+    pub fn has_several(self) -> bool {
+        self.bits() & self.bits().wrapping_sub(1) != 0
+    }
+
+    #[inline]
     pub fn len(self) -> usize {
         self.bits().count_ones() as usize
     }
@@ -66,6 +71,15 @@ impl Mask {
     #[inline]
     pub fn lowest(self) -> usize {
         self.bits().trailing_zeros() as usize
+    }
+
+    /// Removes the lowest slot, which there must be.
+    #[inline]
+    pub fn take_lowest(&mut self) -> usize {
+        let at = usize::from(self.0[0] == 0);
+        let word = self.0[at];
+        self.0[at] = word & word.wrapping_sub(1);
+        at * WORD + word.trailing_zeros() as usize
     }
 
     /// The slots at which a run of the set begins, or has just ended.

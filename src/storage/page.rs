@@ -203,13 +203,19 @@ impl<T: Clone> Page<T> {
     /// else is in order, since its destructor may panic.
     #[inline]
     pub fn remove(&mut self, slot: usize) -> Option<Boxed<T>> {
+        if self.leave_hole(slot) { None } else { self.remove_by_rank(slot) }
+    }
+
+    /// Empties a slot that is in use, if the page is dense and can stay so. Tells whether it could.
+    #[inline]
+    pub fn leave_hole(&mut self, slot: usize) -> bool {
         match &mut self.values {
             Values::Dense(_, count) if *count > MIN_DENSE => {
                 *count -= 1;
                 self.mask.remove(slot);
-                None
+                true
             }
-            _ => self.remove_by_rank(slot),
+            _ => false,
         }
     }
 

@@ -64,6 +64,11 @@ impl<P> Branch<P> {
 
 impl<P: Leaf, const N: usize> Twig<P, N> {
     #[inline]
+    fn page_mut(&mut self, number: u64) -> Option<&mut P> {
+        self.pages.get_mut(offset(self.first, number))
+    }
+
+    #[inline]
     fn page_holding(this: &mut Arc<Self>, number: u64, slot: usize) -> Option<&mut P> {
         let at = offset(this.first, number);
         if !this.pages.get(at)?.mask().contains(slot) {
@@ -90,6 +95,21 @@ impl<P: Leaf> Tree<P> {
         match node {
             Self::Twig(twig) => twig.pages.get(offset(twig.first, number)),
             Self::Lone(lone) => lone.pages.get(offset(lone.first, number)),
+            _ => None,
+        }
+    }
+
+    /// Like [`page`](Self::page), if no other version shares the way to it. That is the usual case
+    /// for a draft, and takes half the instructions of being ready to copy.
+    #[inline]
+    pub fn page_in_place(&mut self, number: u64) -> Option<&mut P> {
+        let mut node = self;
+        while let Self::Branch(branch) = node {
+            node = Arc::get_mut(branch)?.child_mut(number);
+        }
+        match node {
+            Self::Twig(twig) => Arc::get_mut(twig)?.page_mut(number),
+            Self::Lone(lone) => Arc::get_mut(lone)?.page_mut(number),
             _ => None,
         }
     }
