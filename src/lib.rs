@@ -73,4 +73,10 @@ pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 #[doc = include_str!("../docs/time.md")]
 #[doc = include_str!("../docs/simulation.md")]
 #[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
+#[cfg_attr(feature = "files", doc = include_str!("../docs/debugging.md"))]
+#[doc = include_str!("../docs/format.md")]
+#[doc = include_str!("../docs/performance.md")]
+#[doc = include_str!("../docs/compatibility.md")]
+#[doc = include_str!("../docs/architecture.md")]
+#[doc = include_str!("../docs/testing.md")]
 struct Manual;

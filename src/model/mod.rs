@@ -1,7 +1,6 @@
 //! Property tests: random actions on a draft and on a plain model, which must agree.
 //!
-//! They live inside the crate so that they can call the invariant checker. Set `PROPTEST_CASES` for
-//! a longer run.
+//! They live inside the crate so that they can call the invariant checker.
 
 mod action;
 mod compare;

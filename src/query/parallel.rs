@@ -71,7 +71,10 @@ impl<'w, Q: Query> IntoParallelIterator for QueryIter<'w, Q> {
     type Item = Q::Item<'w>;
 
     fn into_par_iter(mut self) -> ParQueryIter<'w, Q> {
-        let started = PageIter::<Q> { run: self.run, rest: self.rest.page.take().filter(|it| !it.is_empty()) };
+        let started = PageIter::<Q> {
+            run: self.run,
+            rest: self.rest.page.take().filter(|it| !it.is_empty()),
+        };
         ParQueryIter {
             started: Some(started).filter(|page| page.run.len() > 0 || page.rest.is_some()),
             unopened: iter::from_fn(|| self.rest.join.next_page()).collect(),

@@ -1,7 +1,8 @@
 //! Copy-on-write storage: one column per component type, and a roster of the living ids.
 //!
 //! Isolation rests on one rule: shared memory is written only through the `&mut` that
-//! [`make_mut`] gives, which copies first unless the pointer is the only one.
+//! [`make_mut`] gives, which copies first unless the pointer is the only one. `Arc::get_mut` is its
+//! short cut, which gives up instead of copying.
 //!
 //! Items here are `pub` where the sealed traits mention them. None is exported.
 
