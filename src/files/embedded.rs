@@ -6,11 +6,13 @@ use serde::de::{self, Error as _, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::cbor::Decoder;
 use super::delta::Delta;
 use super::error::FileError;
 use super::json::{Document, Writer};
 use super::registry::Registry;
 use super::save::Format;
+use super::value::Plain;
 use crate::world::World;
 
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
@@ -74,12 +76,19 @@ impl Serialize for Embedded {
 impl<'de> Deserialize<'de> for Embedded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            let world = Document::deserialize(deserializer)?.into_world(&Registry::new());
-            world.map(Self).map_err(D::Error::custom)
+            from_tree(Plain::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
         } else {
             deserializer.deserialize_byte_buf(SaveVisitor)
         }
     }
+}
+
+/// The tree was written as maps, which a format such as RON does not read as a document's structs.
+/// Our own decoder does.
+fn from_tree(Plain(tree): Plain) -> Result<World, FileError> {
+    let mut bytes = Vec::new();
+    tree.write(&mut bytes);
+    Decoder::new(&bytes, usize::MAX).decode::<Document>()?.into_world(&Registry::new())
 }
 
 struct SaveVisitor;

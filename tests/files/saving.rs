@@ -109,3 +109,11 @@ fn a_world_is_embedded_in_text_and_binary_formats_of_others() {
         );
     }
 }
+
+#[test]
+fn ids_and_an_embedded_world_go_through_a_format_that_is_strict_about_names_and_structs() {
+    let ([_, world], registry) = (crate::golden::worlds(), crate::golden::registry());
+    let saved = (world.ids().next().unwrap(), registry.embed(&world).unwrap());
+    let (id, embedded) = ron::from_str(&ron::to_string(&saved).unwrap()).unwrap();
+    assert_eq!((id, registry.extract(&embedded).unwrap()), (saved.0, world));
+}
