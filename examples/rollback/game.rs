@@ -76,7 +76,8 @@ pub fn registry() -> Result<Registry, FileError> {
     Ok(registry)
 }
 
-/// With `bug`, the ships drift by a counter that lives outside the world, and so is not rolled back.
+/// With `bug`, the ships drift by a counter that lives outside the world, and so is not rolled
+/// back.
 pub fn schedule(bug: bool) -> Schedule<Inputs> {
     let hidden = AtomicU32::new(0);
     Schedule::<Inputs>::new()

@@ -1,7 +1,7 @@
 //! A checksum as a sum of hashes, one for each fact about a world.
 //!
-//! A sum has no order, and a fact can be taken out of it again. So it follows a world at the cost of
-//! what changes, and a first checksum is just the change from an empty world.
+//! A sum has no order, and a fact can be taken out of it again. So it follows a world at the cost
+//! of what changes, and a first checksum is just the change from an empty world.
 
 use std::collections::BTreeMap;
 use std::num::Wrapping;

@@ -18,7 +18,8 @@ use crate::world::World;
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
 ///
 /// A format that is readable by humans gets the structure of a JSON save, and must have nulls. Any
-/// other gets the bytes of a binary one. Deserializing keeps to the default [`Limits`](crate::Limits).
+/// other gets the bytes of a binary one. Deserializing keeps to the default
+/// [`Limits`](crate::Limits).
 ///
 /// ```
 /// use serde::{Deserialize, Serialize};

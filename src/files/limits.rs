@@ -2,7 +2,8 @@
 
 use super::error::{FileError, FileErrorKind};
 
-/// Bounds on what a [`Registry`](crate::Registry) reads. They bind its saves too, so that those load.
+/// Bounds on what a [`Registry`](crate::Registry) reads. They bind its saves too, so that those
+/// load.
 ///
 /// The defaults suit worlds of some millions of entities. Lower them for input from strangers: a
 /// loaded world can take a few hundred times the decompressed bytes, if its ids are scattered.

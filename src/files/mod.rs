@@ -1,8 +1,8 @@
 //! Saves, checksums, patches and recordings.
 //!
 //! There is one path in each direction. Components are encoded as [`cbor`], and the differences of
-//! two worlds gathered in a [`delta`]: a save is the delta from an empty world. That is then written
-//! as a [`block`] or as [`json`]. `docs/format.md` specifies the bytes.
+//! two worlds gathered in a [`delta`]: a save is the delta from an empty world. That is then
+//! written as a [`block`] or as [`json`]. `docs/format.md` specifies the bytes.
 
 mod error;
 mod limits;

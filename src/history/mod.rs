@@ -186,7 +186,8 @@ impl<T> History<T> {
         self.tree.iter()
     }
 
-    /// Notes which revision the file holds. That need not be the current one, when a save ends late.
+    /// Notes which revision the file holds. That need not be the current one, when a save ends
+    /// late.
     pub fn mark_saved(&mut self, revision: Revision) {
         self.saved = revision;
     }

@@ -61,6 +61,18 @@ proptest! {
     }
 
     #[test]
+    fn an_embedded_world_comes_back_from_the_text_of_others(versions in versions(10)) {
+        let ((world, model), registry) = (versions.last().unwrap(), registry());
+        let embedded = registry.embed(world)?;
+        let json = serde_json::from_str(&serde_json::to_string(&embedded)?)?;
+        for read in [json, ron::from_str(&ron::to_string(&embedded)?)?] {
+            let extracted = registry.extract(&read)?;
+            model.assert_matches(&extracted);
+            assert_same_future(world, &extracted);
+        }
+    }
+
+    #[test]
     fn patches_and_checksums_follow_any_sequence_of_worlds(versions in versions(15)) {
         let registry = registry();
         let mut sender = registry.track(&World::new())?;

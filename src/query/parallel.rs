@@ -17,8 +17,7 @@ use crate::storage::Mask;
 ///
 /// Making it costs a mask per page. A shared page is copied by the thread that visits it.
 /// It is not indexed, so it has no `enumerate` or `zip`, but `collect` keeps ascending id order.
-/// For a sum of floats that does not depend on the threads, use
-/// [`QueryIter::par_fold`].
+/// For a sum of floats that does not depend on the threads, use [`QueryIter::par_fold`].
 ///
 /// ```
 /// use rayon::prelude::*;
@@ -45,8 +44,8 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
     /// A parallel fold whose result, floats included, is the same on any number of threads. Needs
     /// the feature `rayon`.
     ///
-    /// Each aligned group of 128 consecutive indexes is folded in id order, starting from `identity()`. The
-    /// results are then combined in id order on this thread.
+    /// Each aligned group of 128 consecutive indexes is folded in id order, starting from
+    /// `identity()`. The results are then combined in id order on this thread.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();

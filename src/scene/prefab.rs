@@ -62,7 +62,8 @@ macro_rules! holds_ids_in_items {
 holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
 
 /// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are, so
-/// in another world their ids lead to strangers. `Registry::id_holders` covers all registered types.
+/// in another world their ids lead to strangers. `Registry::id_holders` covers all registered
+/// types.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);

@@ -9,7 +9,8 @@ use crate::component::Component;
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
-/// A component that is called once each tick. Its state is its value, so that rewinds with the world.
+/// A component that is called once each tick. Its state is its value, so that rewinds with the
+/// world.
 ///
 /// ```
 /// use stillframe::{Behaviour, Behaviours, Draft, EntityId, Schedule, SystemResult, Tick};

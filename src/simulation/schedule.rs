@@ -109,8 +109,8 @@ impl<I: ?Sized> Schedule<I> {
     }
 
     /// Runs one tick twice, and returns how the second world differs from the first, if it does.
-    /// That comes from state outside the world, or from an order that is not fixed. The diff is empty
-    /// if they differ only in [the ids that they issue](World::issues_same_ids).
+    /// That comes from state outside the world, or from an order that is not fixed. The diff is
+    /// empty if they differ only in [the ids that they issue](World::issues_same_ids).
     ///
     /// # Errors
     ///

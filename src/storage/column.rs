@@ -140,7 +140,8 @@ impl<T: Component> Column<T> {
         self.unshared_values(other).filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
     }
 
-    /// Like [`differences`](Self::differences), with equal values too unless they are one in memory.
+    /// Like [`differences`](Self::differences), with equal values too unless they are one in
+    /// memory.
     fn unshared_values<'a>(
         &'a self,
         other: &'a Self,

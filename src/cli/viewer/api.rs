@@ -81,7 +81,8 @@ impl Api {
         Ok(json!({"name": name, "frames": frames, "damaged": damaged}))
     }
 
-    /// Each tick at which one field changed. It reads the file apart, so as not to hold up the rest.
+    /// Each tick at which one field changed. It reads the file apart, so as not to hold up the
+    /// rest.
     fn history(&self, asked: &Parameters) -> Result<Json> {
         let (mut source, subject) = (Source::open(&self.path)?, asked.parse::<Subject>("entity")?);
         let (mut points, mut last) = (Vec::new(), None);

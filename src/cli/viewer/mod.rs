@@ -53,7 +53,8 @@ pub fn serve(arguments: &View, out: &mut Output) -> Result<Verdict> {
     })
 }
 
-/// A foreign page can point a name of its own at this address, but the browser then sends that name.
+/// A foreign page can point a name of its own at this address, but the browser then sends that
+/// name.
 async fn guard(request: Request, next: Next) -> Response {
     let host =
         request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("");

@@ -18,7 +18,8 @@ pub fn encode<T: Serialize + ?Sized>(
 struct Encoder<'a> {
     out: &'a mut Vec<u8>,
     depth: usize,
-    /// What serde is told. Only the contents of ids and raw values are asked for their compact form.
+    /// What serde is told. Only the contents of ids and raw values are asked for their compact
+    /// form.
     is_readable: bool,
 }
 

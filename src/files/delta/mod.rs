@@ -1,4 +1,5 @@
-//! The encoded difference of two worlds: the contents of a save, a patch, or a block of a recording.
+//! The encoded difference of two worlds: the contents of a save, a patch, or a block of a
+//! recording.
 
 mod apply;
 mod between;

@@ -18,7 +18,8 @@ pub fn check_start(bytes: &[u8]) -> Result<(), FileError> {
     }
 }
 
-/// UTF-8 or UTF-16, with a byte-order mark or without. JSON begins with ASCII, which tells them apart.
+/// UTF-8 or UTF-16, with a byte-order mark or without. JSON begins with ASCII, which tells them
+/// apart.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, FileError> {
     check_start(bytes)?;
     let unit = match bytes {

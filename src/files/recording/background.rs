@@ -11,7 +11,8 @@ use crate::files::error::FileError;
 use crate::frame::Frame;
 use crate::world::World;
 
-/// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is O(1).
+/// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is
+/// O(1).
 ///
 /// The first error stops it, and comes back from a later call. Dropping it waits for the queue to
 /// be written, but loses any error, so call [`finish`](Self::finish). If your `Serialize` panics on
@@ -40,7 +41,8 @@ impl<W: Write + Send + 'static> Recorder<W> {
 }
 
 impl<W> BackgroundRecorder<W> {
-    /// Queues a tick for [`Recorder::record`]. While the queue is full it waits, rather than lose one.
+    /// Queues a tick for [`Recorder::record`]. While the queue is full it waits, rather than lose
+    /// one.
     ///
     /// # Errors
     ///

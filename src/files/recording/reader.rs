@@ -16,9 +16,9 @@ use crate::world::World;
 
 /// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.
 ///
-/// It holds the last world that it read, and about 100 bytes per tick. Going to any tick costs about
-/// two loads of its world at most. Going on to the next costs what changed, and the worlds then
-/// share the rest. Of a tick that was written again, only the last writing shows.
+/// It holds the last world that it read, and about 100 bytes per tick. Going to any tick costs
+/// about two loads of its world at most. Going on to the next costs what changed, and the worlds
+/// then share the rest. Of a tick that was written again, only the last writing shows.
 pub struct Recording<R = File> {
     registry: Registry,
     reader: R,
@@ -62,7 +62,8 @@ impl<R: Read + Seek> Recording<R> {
         })
     }
 
-    /// Finds the ticks that have been written since, and tells whether there were any. Costs their heads.
+    /// Finds the ticks that have been written since, and tells whether there were any. Costs their
+    /// heads.
     ///
     /// # Errors
     ///

@@ -16,7 +16,8 @@ use crate::world::World;
 /// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.
 ///
 /// Each tick is handed to the writer whole and flushed, so killing the process loses at most the
-/// one being written. To outlast a power cut as well, call `sync_data` on [`get_ref`](Self::get_ref).
+/// one being written. To outlast a power cut as well, call `sync_data` on
+/// [`get_ref`](Self::get_ref).
 ///
 /// ```
 /// use std::io::Cursor;
