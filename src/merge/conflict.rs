@@ -18,6 +18,15 @@ pub enum Side {
     Theirs,
 }
 
+impl Side {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Ours => Self::Theirs,
+            Self::Theirs => Self::Ours,
+        }
+    }
+}
+
 /// Two changes that cannot both land. Each variant says what choosing a [`Side`] does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,7 +67,9 @@ pub enum Conflict {
     /// that was despawned with it is such a conflict too.
     ///
     /// Its slot ends as the chosen side has it, which drops an entity that the other has spawned
-    /// there since. A child that loses its parent becomes a root, with the same local transform.
+    /// there since. If it is kept, so are the descendants that went with it, unless they are
+    /// conflicts of their own or their slots have been taken. If not, a child that loses its parent
+    /// becomes a root, with the same local transform.
     #[non_exhaustive]
     Despawned {
         /// The entity.

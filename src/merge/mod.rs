@@ -20,9 +20,10 @@ impl World {
     /// The world with the changes from `base` to `ours`, and those from `base` to `theirs`.
     ///
     /// Changes land entity by entity and component by component, and the same change on both sides
-    /// lands once. The result never issues an id that any of the three has issued. It has our GUID
-    /// policy. The cost is that of both diffs, plus the children of the parents that their side
-    /// gave children or reordered, plus the ancestors of what it moved.
+    /// lands once, except that two spawns into one slot are a [`Conflict::IdClash`]. The result
+    /// never issues an id that any of the three has issued. It has our GUID policy. The cost is
+    /// that of both diffs, plus the children of the parents that their side gave children or
+    /// reordered, plus the ancestors of what it moved.
     ///
     /// It does not look inside components, so an id in one may lead to an entity that the other
     /// side has despawned.

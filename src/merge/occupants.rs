@@ -22,6 +22,7 @@ impl Merger<'_> {
             Difference::Spawned { id } | Difference::Despawned { id } => Some(id.key()),
             _ => None,
         }));
+        let (mut disputed, mut rescued) = (BTreeSet::new(), Vec::new());
         for key in keys {
             let [base, ours, theirs] =
                 [self.base, self.ours, self.theirs].map(|it| occupant(it, key));
@@ -38,17 +39,39 @@ impl Merger<'_> {
                 _ if ours == theirs && ours.is_none_or(|id| self.is_same_on_both(id)) => continue,
                 _ => theirs.and(ours).map(|id| Conflict::IdClash { id }),
             };
-            let owner = match conflict {
-                Some(conflict) => self.decide(conflict),
+            let owner = match conflict.clone() {
+                Some(conflict) => {
+                    disputed.insert(key);
+                    self.decide(conflict)
+                }
                 None if ours == base || (ours.is_none() && theirs != base) => Side::Theirs,
                 None => Side::Ours,
             };
             self.owners.insert(key, owner);
+            if let Some(Conflict::Despawned { id, by }) = conflict
+                && owner != by
+            {
+                rescued.push((id, owner));
+            }
         }
+        self.rescue_descendants(rescued, &disputed);
 
         let theirs = self.owners.iter().filter(|&(_, &owner)| owner == Side::Theirs);
         let keys: Vec<_> = theirs.map(|(&key, _)| key).collect();
         keys.into_iter().filter_map(|key| self.take_their_occupant(key)).collect()
+    }
+
+    /// Keeps what was despawned along with the entities that a side has kept by winning a conflict.
+    fn rescue_descendants(&mut self, mut rescued: Vec<(EntityId, Side)>, disputed: &BTreeSet<Key>) {
+        while let Some((parent, side)) = rescued.pop() {
+            for child in self.side(side).children(parent) {
+                let is_vacated = occupant(self.side(side.other()), child.key()).is_none();
+                if is_vacated && self.base.contains(child) && !disputed.contains(&child.key()) {
+                    self.owners.insert(child.key(), side);
+                    rescued.push((child, side));
+                }
+            }
+        }
     }
 
     /// The first id that our side issued in each slot that both sides spawned into.

@@ -1,5 +1,5 @@
 use stillframe::{
-    Conflict, Draft, Entity, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
+    Conflict, Draft, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
 };
 
 use crate::fixtures::{Pos, movers, on_small_stack};
@@ -123,18 +123,38 @@ fn a_deep_chain_merges_on_a_small_stack() {
     });
 }
 
+/// A house with a room, in which are a lamp with a bulb and a chair.
+fn house() -> (World, [EntityId; 5]) {
+    let mut draft = Draft::new();
+    let house = draft.spawn(());
+    let room = draft.spawn_child(house, ()).unwrap();
+    let [lamp, chair] = [(); 2].map(|()| draft.spawn_child(room, ()).unwrap());
+    let bulb = draft.spawn_child(lamp, ()).unwrap();
+    (draft.finish(), [house, room, lamp, chair, bulb])
+}
+
 #[test]
-fn an_edit_inside_a_despawned_subtree_can_be_kept_with_its_ancestors() {
-    let (mut base, [house, room, lamp, chair]) = (Draft::new(), [0, 1, 2, 3].map(EntityId::custom));
-    base.extend([house, room, lamp, chair].map(Entity::with_id));
-    for (child, parent) in [(room, house), (lamp, room), (chair, room)] {
-        base.attach(child, parent, Keep::Local).unwrap();
-    }
-    let base = base.finish();
-    let (ours, theirs) = (base.despawn(house).unwrap(), base.set(lamp, Pos(1)).unwrap());
-    let error = World::merge(&base, &ours, &theirs).unwrap_err();
+fn an_edit_inside_a_despawned_subtree_can_be_kept_with_all_of_it() {
+    let (base, [house, room, lamp, ..]) = house();
+    let (razed, edited) = (base.despawn(house).unwrap(), base.set(lamp, Pos(1)).unwrap());
+    let error = World::merge(&base, &razed, &edited).unwrap_err();
     assert!(error.conflicts().iter().filter_map(Conflict::id).eq([house, room, lamp]));
-    assert_eq!(both_ways(&base, &ours, &theirs), [ours, theirs.despawn(chair).unwrap()]);
+    assert_eq!(both_ways(&base, &razed, &edited), [razed.clone(), edited.clone()]);
+    assert_eq!(both_ways(&base, &edited, &razed), [edited, razed]);
+}
+
+#[test]
+fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_slot() {
+    let (base, [house, room, lamp, chair, _]) = house();
+    let mut razed = base.despawn(chair).unwrap().draft();
+    let newcomer = razed.spawn(());
+    razed.despawn(room).unwrap();
+    assert_eq!(newcomer.index(), chair.index());
+
+    let keep_room =
+        |it: &Conflict| Some(if it.id() == Some(room) { Side::Theirs } else { Side::Ours });
+    let merged = World::merge_with(&base, &razed, &base.set(lamp, Pos(1)).unwrap(), keep_room);
+    assert!(merged.unwrap().ids().eq([house, room, newcomer]));
 }
 
 #[test]
