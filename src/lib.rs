@@ -1,4 +1,43 @@
-#![doc = include_str!("../README.md")]
+//! An immutable, persistent entity store. Every version of a [`World`] is a value that is nearly
+//! free to keep, so undo, rollback, forks and lock-free reads are one mechanism.
+//!
+//! ```
+//! #[derive(Clone, Debug, PartialEq)]
+//! struct Health(u32);
+//!
+//! let mut draft = stillframe::Draft::new();
+//! let knight = draft.spawn((Health(10),));
+//! let before = draft.finish();
+//! let after = before.edit(|draft| draft.query_mut::<&mut Health>().for_each(|it| it.0 -= 3));
+//!
+//! assert_eq!(before.get(knight), Some(&Health(10)));
+//! assert_eq!(after.get(knight), Some(&Health(7)));
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`] |
+//! | Edit and query it | [`Draft`], [`Query`] |
+//! | Share it between threads | [`Store`], [`Reader`] |
+//! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
+//! | Compare and join versions | [`World::diff`], [`World::merge`] |
+//! | Undo, or keep a world for each tick | [`History`], [`Timeline`] |
+//! | Run systems | [`Schedule`], [`Behaviour`], [`Commands`] |
+#![cfg_attr(
+    feature = "files",
+    doc = "| Save, replicate, record | [`Registry`], [`Tracker`], [`Recorder`] |"
+)]
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `files`, the default | Saves, checksums, patches and recordings, and `serde` |
+//! | `serde` | `Serialize` and `Deserialize` for ids, GUIDs, transforms and slots |
+//! | `rayon` | Parallel queries |
+//! | `mint` | Conversions to and from the types of other maths crates |
+//! | `cli` | The `stillframe` command and its viewer |
+//!
+//! The manual comes with the source, as `README.md` and `docs/`.
+
 #![forbid(unsafe_code)]
 // The lower layers have some parts that only files use.
 #![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]
@@ -68,6 +107,7 @@ pub use world::{Draft, View, ViewMut, World, WorldBuilder};
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/scenes.md")]
 #[doc = include_str!("../docs/time.md")]
