@@ -23,6 +23,15 @@ use std::sync::Arc;
 /// is unlikely to have. So in a debug build, asking for one of them panics with advice if there is
 /// no such component, but there is a `Pos` and a `Vel`.
 ///
+/// # Equality
+///
+/// `==` on worlds, diffs, merges and histories go by `PartialEq`. So to them `-0.0` is `0.0`, and
+/// a field that it ignores never changes. Files and checksums keep such differences.
+///
+/// A value with a NaN in it is unequal to itself. Two such values count as the same if `{:#?}`
+/// prints them alike and shows the NaN. So a `Debug` of your own that shows a NaN must show all
+/// else that `PartialEq` compares, and a hash map with a NaN may differ from its loaded copy.
+///
 /// # Interior mutability
 ///
 /// Versions share components. A write through a `Mutex` or an atomic inside one shows in all the
@@ -96,14 +105,24 @@ impl<T: ?Sized> Eq for Opaque<T> {}
 
 impl<T: ?Sized> Debug for Opaque<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Opaque<{}>", type_name::<T>())
+        write!(f, "Opaque<{}>", type_name::<T>())?;
+        // Beside a NaN, the alternate form stands in for `==`.
+        if f.alternate() { write!(f, " at {:p}", self.0) } else { Ok(()) }
     }
 }
 
 /// `PartialEq`, except that a copy of a value that holds a NaN is the same as its original.
 #[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
 pub(crate) fn same<T: Component>(a: &T, b: &T) -> bool {
-    std::ptr::eq(a, b) || a == b || (a != a && b != b && format!("{a:?}") == format!("{b:?}"))
+    std::ptr::eq(a, b) || a == b || (a != a && b != b && print_alike(a, b))
+}
+
+/// A text that hides the NaN may hide an edit too, and a needless change is better than a lost one.
+/// The alternate form is the one that types such as `ndarray`'s do not shorten.
+#[cold]
+fn print_alike(a: &dyn Debug, b: &dyn Debug) -> bool {
+    let text = format!("{a:#?}");
+    text.contains("NaN") && text == format!("{b:#?}")
 }
 
 /// In debug builds, catches `&Pos` written for `Pos`, and `(Pos, Vel)` written for each of the two.

@@ -86,15 +86,15 @@ fn compare<T: Component>(saved: &T, loaded: &T) -> Result<(), FileError> {
 #[cold]
 #[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
 fn compare_texts<T: Component>(saved: &T, loaded: &T) -> Result<(), FileError> {
-    let texts = [saved, loaded].map(|value| format!("{value:?}"));
-    let [a, b] = texts.clone().map(String::into_bytes).map(|mut bytes| {
+    let [a, b] = [saved, loaded].map(|value| {
+        let mut bytes = format!("{value:#?}").into_bytes();
         bytes.sort_unstable();
         bytes
     });
     if saved != saved && a == b {
         return Ok(());
     }
-    let [saved, loaded] = texts;
+    let [saved, loaded] = [saved, loaded].map(|value| format!("{value:?}"));
     Err(FileErrorKind::Unsavable.because(format!(
         "the value {saved:.200} would come back as {loaded:.200}, which is not equal to it: \
          look for a skipped field, or an untagged enum whose variants look alike"

@@ -128,8 +128,8 @@ pub struct Severed {
 }
 
 impl Draft {
-    /// Copies exactly these entities, within this world. For one with its descendants, pass its
-    /// [`subtree`](World::subtree).
+    /// Copies exactly these entities, within this world. For one with its descendants, collect
+    /// its [`subtree`](World::subtree) and pass that.
     ///
     /// The copies get new ids, in the order of the originals' ids, and new GUIDs where those had
     /// one. Parents and the ids in `holders` lead to the copies where there are such, and otherwise

@@ -52,9 +52,9 @@ use crate::storage::make_mut;
 /// # Equality
 ///
 /// Worlds are equal when their ids, components, resources, GUIDs and hierarchies are, whatever
-/// their past or their policies.
-/// Components compare by `PartialEq`, except that a copy of a value with a NaN in it equals
-/// its original. Shared pages are skipped, so comparing related versions costs what differs.
+/// their past or their policies. Components compare by `PartialEq`, with [a rule for
+/// NaNs](Component#equality). Shared pages are skipped, so comparing related versions costs what
+/// differs.
 #[derive(Clone)]
 #[must_use = "a world is immutable: an edit returns the new version"]
 pub struct World(Arc<State>);

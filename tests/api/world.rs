@@ -93,6 +93,31 @@ fn an_untouched_nan_in_a_copied_page_is_equal() {
 }
 
 #[test]
+fn a_debug_text_that_leaves_things_out_hides_no_edit_beside_a_nan() {
+    /// Shows so many of its values, or with `{:#?}` all of them if that is any.
+    #[derive(Clone, PartialEq)]
+    struct Terse<const SHOWN: usize>([f32; 2]);
+
+    impl<const SHOWN: usize> std::fmt::Debug for Terse<SHOWN> {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            self.0[..if f.alternate() { 2 * SHOWN } else { SHOWN }].fmt(f)
+        }
+    }
+
+    fn is_change<T: stillframe::Component>(values: [T; 2]) -> bool {
+        let [a, b] = values.map(|value| World::new().edit(|draft| _ = draft.spawn((value,))));
+        a != b
+    }
+
+    assert!(is_change([1.0, 2.0].map(|x| Terse::<0>([f32::NAN, x]))));
+    assert!(is_change([1.0, 2.0].map(|x| Terse::<1>([f32::NAN, x]))));
+    assert!(!is_change([1.0, 1.0].map(|x| Terse::<1>([f32::NAN, x]))));
+    let shared = stillframe::Opaque::new(1);
+    assert!(is_change([shared.clone(), stillframe::Opaque::new(2)].map(|it| (f32::NAN, it))));
+    assert!(!is_change([shared.clone(), shared].map(|it| (f32::NAN, it))));
+}
+
+#[test]
 fn debug_is_short_for_a_million_entities() {
     let text = format!("{:?}", movers(1_000_000).0);
     assert!(text.len() < 1000, "{text}");
