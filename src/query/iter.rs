@@ -128,9 +128,12 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
 
     #[inline]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, init: B, mut f: F) -> B {
-        let mut acc = self.run.fold(init, &mut f);
-        let mut started = self.rest.page.take();
-        while let Some(page) = started.take().or_else(|| self.rest.open_next()) {
+        let (mut acc, mut started) = (init, Some(self.run));
+        while let Some(run) = started {
+            acc = run.fold(acc, &mut f);
+            started = self.rest.next_run_in_page();
+        }
+        while let Some(page) = self.rest.open_next() {
             acc = page.fold(acc, &mut f);
         }
         acc

@@ -30,6 +30,6 @@ fn unshare_if<T: Clone>(pointer: &mut Arc<T>, wanted: impl FnOnce(&T) -> bool) {
 
 /// As an argument, `value` is known not to change, so it is copied once and not via the stack.
 #[inline(never)]
-pub fn copy<T: Clone>(value: &T) -> Arc<T> {
+fn copy<T: Clone>(value: &T) -> Arc<T> {
     Arc::new(value.clone())
 }

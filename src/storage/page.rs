@@ -5,7 +5,7 @@ use std::{array, mem};
 
 use triomphe::Arc;
 
-use super::cow::{copy, make_mut};
+use super::cow::make_mut;
 use super::mask::Mask;
 use super::meter::Meter;
 use super::tree::Leaf;
@@ -39,12 +39,17 @@ enum Values<T> {
     None,
     /// Inline values, indexed by slot. The holes hold stale values. The mask's count is kept too,
     /// since the default x86 target has no instruction for it.
-    Dense(Arc<[T; PAGE_SLOTS]>, u8),
+    Dense(Arc<Aligned<T>>, u8),
     /// Inline values, indexed by rank in the mask.
     Packed(Arc<Vec<T>>),
     /// Boxed values, indexed by rank in the mask. An `Entity` shares the same boxes.
     Boxed(Arc<Vec<Boxed<T>>>),
 }
+
+/// Straight after an `Arc`'s count, every fourth vector load and store would span two cache lines.
+#[derive(Clone)]
+#[repr(align(16))]
+struct Aligned<T>([T; PAGE_SLOTS]);
 
 /// Consecutive values of a page. Only the field that [`is_inline`] selects is in use.
 pub struct Slice<'a, T> {
@@ -73,13 +78,15 @@ impl<T: Clone> Leaf for Page<T> {
 
 impl<T: Clone> Page<T> {
     /// A page of inline values with every slot in use.
+    #[inline(never)]
     pub fn full(values: &[T; PAGE_SLOTS]) -> Self {
-        Self { mask: Mask::FULL, values: Values::Dense(copy(values), PAGE_SLOTS as u8) }
+        let values = Arc::new(Aligned(values.clone()));
+        Self { mask: Mask::FULL, values: Values::Dense(values, PAGE_SLOTS as u8) }
     }
 
     /// An empty page with room for inline values, which `filler` stands in for.
     pub fn spare(filler: &T) -> Self {
-        let values = Arc::new(array::from_fn(|_| filler.clone()));
+        let values = Arc::new(Aligned(array::from_fn(|_| filler.clone())));
         Self { mask: Mask::EMPTY, values: Values::Dense(values, 0) }
     }
 
@@ -95,7 +102,7 @@ impl<T: Clone> Page<T> {
             return None;
         }
         match &self.values {
-            Values::Dense(values, _) => values.get(slot),
+            Values::Dense(values, _) => values.0.get(slot),
             _ => self.get_by_rank(slot),
         }
     }
@@ -138,7 +145,7 @@ impl<T: Clone> Page<T> {
     #[inline]
     pub fn values(&self) -> Slice<'_, T> {
         let (inline, boxed): (&[T], &[Boxed<T>]) = match &self.values {
-            Values::Dense(values, _) => (&**values, &[]),
+            Values::Dense(values, _) => (&values.0, &[]),
             Values::Packed(values) => (values, &[]),
             Values::Boxed(boxes) => (&[], boxes),
             Values::None => (&[], &[]),
@@ -152,7 +159,7 @@ impl<T: Clone> Page<T> {
         let mut slice = SliceMut { inline: &mut [], boxed: &mut [] };
         match &mut self.values {
             Values::Dense(values, _) if const { is_inline::<T>() } => {
-                slice.inline = make_mut(values).as_mut_slice();
+                slice.inline = &mut make_mut(values).0;
             }
             Values::Packed(values) => slice.inline = make_mut(values).as_mut_slice(),
             Values::Boxed(boxes) => slice.boxed = make_mut(boxes).as_mut_slice(),
@@ -166,7 +173,7 @@ impl<T: Clone> Page<T> {
         if const { !is_inline::<T>() } {
             self.set_box(slot, Boxed::new(value));
         } else if let Values::Dense(values, count) = &mut self.values {
-            make_mut(values)[slot] = value;
+            make_mut(values).0[slot] = value;
             *count += u8::from(!self.mask.contains(slot));
             self.mask.insert(slot);
         } else {
@@ -246,7 +253,7 @@ impl<T: Clone> Page<T> {
             rank += usize::from(self.mask.contains(slot));
             value.clone()
         });
-        self.values = Values::Dense(Arc::new(dense), self.mask.len() as u8);
+        self.values = Values::Dense(Arc::new(Aligned(dense)), self.mask.len() as u8);
     }
 
     /// Turns a dense page into a packed one that holds the slots of `kept`.

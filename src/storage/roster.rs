@@ -60,6 +60,7 @@ impl Roster {
         self.generation(id.key()) == id.generation()
     }
 
+    #[inline]
     pub fn occupant(&self, key: Key) -> Option<EntityId> {
         self.alive.contains(key).then(|| key.id(self.generation(key)))
     }

@@ -105,6 +105,11 @@ impl<'a> Decoder<'a> {
     fn integer<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
+        // Nearly all of a file's keys and generations take one byte.
+        if let [small @ ..24, rest @ ..] = self.input {
+            self.input = rest;
+            return visitor.visit_u64((*small).into());
+        }
         match self.token()? {
             Token::Unsigned(n) if n <= u64::MAX.into() => visitor.visit_u64(n as u64),
             Token::F64(x) if x.fract() == 0.0 && x.abs() < EXACT => visitor.visit_i64(x as i64),
