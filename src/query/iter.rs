@@ -133,7 +133,7 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
             acc = run.fold(acc, &mut f);
             started = self.rest.next_run_in_page();
         }
-        while let Some(page) = self.rest.open_next() {
+        while let Some(page) = &mut self.rest.open_next() {
             acc = page.fold(acc, &mut f);
         }
         acc

@@ -206,9 +206,10 @@ impl<L: Lane> Matches<L> {
         self.lane.run::<true>(slot, 1)
     }
 
-    /// Visits the rest: as slices where runs are long, and slot by slot where they are not.
+    /// Visits the rest: as slices where runs are long, and slot by slot where they are not. Taking
+    /// `self` by value would cost a call of `memcpy` for each page.
     #[inline]
-    pub fn fold<B>(mut self, mut acc: B, f: &mut impl FnMut(B, <L::Run as Run>::Item) -> B) -> B {
+    pub fn fold<B>(&mut self, mut acc: B, f: &mut impl FnMut(B, <L::Run as Run>::Item) -> B) -> B {
         if let Some(run) = self.whole() {
             run.fold(acc, f)
         } else if !self.is_scattered() {

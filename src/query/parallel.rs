@@ -121,6 +121,6 @@ impl<'w, Q: Query> Iterator for PageIter<'w, Q> {
     #[inline]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
         let acc = self.run.fold(init, &mut f);
-        self.rest.into_iter().fold(acc, |acc, rest| rest.fold(acc, &mut f))
+        self.rest.into_iter().fold(acc, |acc, mut rest| rest.fold(acc, &mut f))
     }
 }
