@@ -56,7 +56,7 @@ impl Meter {
             }
         };
         if crossed {
-            self.add(size_of::<usize>().max(align_of_val(contents)) + size_of_val(contents));
+            self.add(size_of::<usize>() + size_of_val(contents));
         }
         crossed
     }

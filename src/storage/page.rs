@@ -46,10 +46,22 @@ enum Values<T> {
     Boxed(Arc<Vec<Boxed<T>>>),
 }
 
-/// Straight after an `Arc`'s count, every fourth vector load and store would span two cache lines.
+/// Values that begin 16 bytes into their allocation. Straight after an `Arc`'s count, every fourth
+/// vector load and store would span two cache lines. `repr(align)` would do the same, but its
+/// padding makes the compiler copy a page twice, by way of the stack.
 #[derive(Clone)]
-#[repr(align(16))]
-struct Aligned<T>([T; PAGE_SLOTS]);
+#[repr(C)]
+struct Aligned<T> {
+    padding: u64,
+    slots: [T; PAGE_SLOTS],
+}
+
+impl<T> Aligned<T> {
+    #[inline]
+    fn new(slots: [T; PAGE_SLOTS]) -> Arc<Self> {
+        Arc::new(Self { padding: 0, slots })
+    }
+}
 
 /// Consecutive values of a page. Only the field that [`is_inline`] selects is in use.
 pub struct Slice<'a, T> {
@@ -80,13 +92,13 @@ impl<T: Clone> Page<T> {
     /// A page of inline values with every slot in use.
     #[inline(never)]
     pub fn full(values: &[T; PAGE_SLOTS]) -> Self {
-        let values = Arc::new(Aligned(values.clone()));
+        let values = Aligned::new(values.clone());
         Self { mask: Mask::FULL, values: Values::Dense(values, PAGE_SLOTS as u8) }
     }
 
     /// An empty page with room for inline values, which `filler` stands in for.
     pub fn spare(filler: &T) -> Self {
-        let values = Arc::new(Aligned(array::from_fn(|_| filler.clone())));
+        let values = Aligned::new(array::from_fn(|_| filler.clone()));
         Self { mask: Mask::EMPTY, values: Values::Dense(values, 0) }
     }
 
@@ -102,7 +114,7 @@ impl<T: Clone> Page<T> {
             return None;
         }
         match &self.values {
-            Values::Dense(values, _) => values.0.get(slot),
+            Values::Dense(values, _) => values.slots.get(slot),
             _ => self.get_by_rank(slot),
         }
     }
@@ -145,7 +157,7 @@ impl<T: Clone> Page<T> {
     #[inline]
     pub fn values(&self) -> Slice<'_, T> {
         let (inline, boxed): (&[T], &[Boxed<T>]) = match &self.values {
-            Values::Dense(values, _) => (&values.0, &[]),
+            Values::Dense(values, _) => (&values.slots, &[]),
             Values::Packed(values) => (values, &[]),
             Values::Boxed(boxes) => (&[], boxes),
             Values::None => (&[], &[]),
@@ -159,7 +171,7 @@ impl<T: Clone> Page<T> {
         let mut slice = SliceMut { inline: &mut [], boxed: &mut [] };
         match &mut self.values {
             Values::Dense(values, _) if const { is_inline::<T>() } => {
-                slice.inline = &mut make_mut(values).0;
+                slice.inline = &mut make_mut(values).slots;
             }
             Values::Packed(values) => slice.inline = make_mut(values).as_mut_slice(),
             Values::Boxed(boxes) => slice.boxed = make_mut(boxes).as_mut_slice(),
@@ -173,7 +185,7 @@ impl<T: Clone> Page<T> {
         if const { !is_inline::<T>() } {
             self.set_box(slot, Boxed::new(value));
         } else if let Values::Dense(values, count) = &mut self.values {
-            make_mut(values).0[slot] = value;
+            make_mut(values).slots[slot] = value;
             *count += u8::from(!self.mask.contains(slot));
             self.mask.insert(slot);
         } else {
@@ -253,7 +265,7 @@ impl<T: Clone> Page<T> {
             rank += usize::from(self.mask.contains(slot));
             value.clone()
         });
-        self.values = Values::Dense(Arc::new(Aligned(dense)), self.mask.len() as u8);
+        self.values = Values::Dense(Aligned::new(dense), self.mask.len() as u8);
     }
 
     /// Turns a dense page into a packed one that holds the slots of `kept`.
