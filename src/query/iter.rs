@@ -81,20 +81,21 @@ impl<'w, Q: Query> Rest<'w, Q> {
         Some(Matches::new(matched, Q::Term::open(page)))
     }
 
-    /// A run that is not empty. Unless runs must be `LONG`, those of a scattered page have one item
-    /// each, so that the end of the loop over them is predictable.
+    /// A run that is not empty. Those of a scattered page have one item each, so that the end of
+    /// the loop over them is predictable.
     ///
     /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
-    pub fn next_run<const LONG: bool>(&mut self) -> Option<RunOf<'w, Q>> {
+    fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
         match &mut self.page {
-            Some(page) if !LONG && self.singly && !page.is_empty() => Some(page.next_single()),
+            Some(page) if self.singly && !page.is_empty() => Some(page.next_single()),
             _ => self.next_long_run(),
         }
     }
 
+    /// A run that is not empty, and as long as its page allows.
     #[inline(never)]
-    fn next_long_run(&mut self) -> Option<RunOf<'w, Q>> {
+    pub fn next_long_run(&mut self) -> Option<RunOf<'w, Q>> {
         if self.page.as_ref().is_none_or(Matches::is_empty) {
             let mut page = self.open_next()?;
             if let Some(run) = page.whole() {
@@ -118,7 +119,7 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         if self.run.len() == 0 {
-            let mut run = self.rest.next_run::<false>()?;
+            let mut run = self.rest.next_run()?;
             // Shows the compiler that all terms have one length, so that it keeps one counter.
             self.run = run.split_off(0, run.len());
             assert!(self.run.len() > 0, "a run is never empty");

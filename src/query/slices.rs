@@ -50,10 +50,7 @@ impl<'w, Q: SliceQuery> QueryIter<'w, Q> {
     #[inline]
     pub fn slices(mut self) -> impl Iterator<Item = Q::Slices<'w>> {
         let started = Some(self.run).filter(|run| run.len() > 0);
-        started
-            .into_iter()
-            .chain(iter::from_fn(move || self.rest.next_run::<true>()))
-            .map(Q::slices)
+        started.into_iter().chain(iter::from_fn(move || self.rest.next_long_run())).map(Q::slices)
     }
 }
 

@@ -81,7 +81,7 @@ impl Hierarchy {
     #[inline]
     pub fn subtree(&self, root: EntityId) -> impl Iterator<Item = (EntityId, usize)> {
         successors(Some((root, 0)), |&(mut id, depth)| {
-            if let Some(&child) = self.first.get(id.key()) {
+            if let Some(child) = self.first_child(id) {
                 return Some((child, depth + 1));
             }
             for depth in (1..=depth).rev() {
@@ -109,10 +109,9 @@ impl Hierarchy {
     /// Links an entity that has no parent, and that is not above the new one.
     pub fn insert(&mut self, id: EntityId, link: Link) {
         let next = match link.previous {
-            Some(previous) => self.next.get(previous.key()),
-            None => self.first.get(link.parent.key()),
+            Some(previous) => self.next_sibling(previous),
+            None => self.first_child(link.parent),
         };
-        let next = next.copied();
         self.join(link.parent, link.previous, Some(id));
         self.join(link.parent, Some(id), next);
     }
