@@ -1,6 +1,8 @@
 //! A folder with files in it, and running the command there.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{EntityId, GuidPolicy, Recorder, Registry, Schedule, Transform, World};
@@ -98,5 +100,38 @@ impl Folder {
     pub fn json(&self, line: &str, code: i32) -> Vec<serde_json::Value> {
         let text = self.run(&format!("{line} --json"), code);
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Starts the viewer on a file.
+    pub fn serve(&self, file: &str) -> Server {
+        let mut command = self.command(&format!("view {file} --json"));
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let printed: serde_json::Value = serde_json::from_str(&line).unwrap();
+        let address = printed["url"].as_str().unwrap().split('/').nth(2).unwrap().to_owned();
+        Server { process, address }
+    }
+}
+
+pub struct Server {
+    process: Child,
+    pub address: String,
+}
+
+impl Server {
+    /// The whole response to a request such as `GET /`.
+    pub fn ask(&self, request: &str, host: &str) -> String {
+        let (mut stream, mut response) =
+            (TcpStream::connect(&self.address).unwrap(), String::new());
+        write!(stream, "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        stream.read_to_string(&mut response).unwrap();
+        response
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
     }
 }

@@ -5,5 +5,6 @@ mod fixtures;
 
 mod comparing;
 mod reading;
+mod released;
 mod serving;
 mod writing;

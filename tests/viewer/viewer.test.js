@@ -1,4 +1,4 @@
-// Drives the viewer in headless Chromium. It needs the command and the recording that `.ci/run` makes.
+// Drives the viewer in headless Chromium. It needs the command and the recording that `.ci/viewer` makes.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
