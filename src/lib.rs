@@ -17,7 +17,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`] |
-//! | Edit and query it | [`Draft`], [`Query`] |
+//! | Edit and query it | [`Draft`], [`Query`], [`Group`] |
 //! | Share it between threads | [`Store`], [`Reader`] |
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
 //! | Compare and join versions | [`World::diff`], [`World::merge`] |
@@ -89,7 +89,7 @@ pub use files::{
 };
 pub use frame::{Frame, Stage};
 pub use history::{History, Revision, Step};
-pub use id::{EntityId, GuidPolicy, IdPolicy, ParseIdError};
+pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
 pub use merge::{Conflict, MergeError, Side};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
@@ -98,12 +98,13 @@ pub use scene::{
     Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, Schedule, StepError, SystemResult, Tick,
+    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, Schedule, StepError, SystemResult,
+    Tick,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use timeline::{Bisection, Timeline};
 pub use uuid::Uuid;
-pub use world::{Draft, View, ViewMut, World, WorldBuilder};
+pub use world::{Draft, View, ViewMut, ViewQuery, World, WorldBuilder};
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]

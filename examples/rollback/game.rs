@@ -4,9 +4,15 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Behaviour, Behaviours, Draft, EntityId, FileError, GuidPolicy, Registry, Schedule,
+    Behaviour, Behaviours, Draft, EntityId, FileError, Group, GuidPolicy, Registry, Schedule,
     SystemResult, Tick, Transform, World,
 };
+
+// Each kind of entity has a group, so that its components lie side by side.
+const SHIPS: Group = Group::new(1);
+const TURRETS: Group = Group::new(2);
+const SHOTS: Group = Group::new(3);
+const TRAILS: Group = Group::new(4);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
@@ -38,9 +44,9 @@ impl Behaviour<Inputs> for Turret {
         if self.cooldown == 0 && tick.input[self.player].fire {
             self.cooldown = 3;
             let muzzle = draft.world_transform(id).ok_or("the turret is gone")?.translation();
-            let shot = draft.spawn((Shot { life: 20 }, Transform::from_translation(muzzle)));
-            let _trail =
-                draft.spawn_child(shot, (Transform::from_translation([0.0, -0.5, 0.0]),))?;
+            let shot =
+                draft.spawn_in(SHOTS, (Shot { life: 20 }, Transform::from_translation(muzzle)));
+            draft.spawn_child_in(TRAILS, shot, (Transform::from_translation([0.0, -0.5, 0.0]),))?;
         }
         Ok(())
     }
@@ -60,9 +66,9 @@ impl Behaviour<Inputs> for Shot {
 pub fn first_world() -> Result<World, stillframe::Error> {
     World::builder().guids(GuidPolicy::Seeded(1)).build().try_edit(|draft| {
         for player in 0..2 {
-            let ship = draft.spawn((Ship { player }, Transform::IDENTITY));
+            let ship = draft.spawn_in(SHIPS, (Ship { player }, Transform::IDENTITY));
             let mount = Transform::from_translation([0.0, 1.0, 0.0]);
-            draft.spawn_child(ship, (Turret { player, cooldown: 0 }, mount))?;
+            draft.spawn_child_in(TURRETS, ship, (Turret { player, cooldown: 0 }, mount))?;
         }
         Ok(())
     })
@@ -81,7 +87,7 @@ pub fn registry() -> Result<Registry, FileError> {
 pub fn schedule(bug: bool) -> Schedule<Inputs> {
     let hidden = AtomicU32::new(0);
     Schedule::<Inputs>::new()
-        .system("steer", move |draft, tick| {
+        .system_in_place("steer", move |draft, tick| {
             let drift =
                 if bug { hidden.fetch_add(1, Ordering::Relaxed) as f32 / 1000.0 } else { 0.0 };
             for (ship, place) in draft.query_mut::<(&Ship, &mut Transform)>() {

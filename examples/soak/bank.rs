@@ -4,11 +4,13 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, Error, FileError, GuidPolicy, IdPolicy, Keep, Registry, Transform, World,
+    Draft, EntityId, Error, FileError, Group, GuidPolicy, IdPolicy, Keep, Registry, Transform,
+    World,
 };
 
 pub const WRITERS: usize = 3;
 const ACCOUNTS: usize = 500;
+const ACCOUNT_GROUP: Group = Group::new(1);
 const COINS_EACH: u64 = 1000;
 /// Entities that never change, so that a recording has deltas as well as keyframes.
 const SCENERY: usize = 3000;
@@ -34,7 +36,7 @@ pub fn registry() -> Result<Registry, FileError> {
 pub fn first_world(policy: IdPolicy) -> World {
     World::builder().ids(policy).guids(GuidPolicy::Seeded(1)).build().edit(|draft| {
         draft.spawn_batch([(Transform::IDENTITY,); SCENERY]);
-        draft.spawn_batch(vec![(Coins(COINS_EACH),); ACCOUNTS]);
+        draft.spawn_batch_in(ACCOUNT_GROUP, vec![(Coins(COINS_EACH),); ACCOUNTS]);
         draft.set_resource(Updates::default());
     })
 }
@@ -61,7 +63,7 @@ pub fn churn(draft: &mut Draft, writer: usize) -> Result<(), Error> {
 
     let coins = draft.remove::<Coins>(closed)?.expect("it is an account");
     draft.despawn_keeping_children(closed)?;
-    draft.spawn_child(payer, (coins,))?;
+    draft.spawn_child_in(ACCOUNT_GROUP, payer, (coins,))?;
 
     match draft.attach(moved, payee, Keep::Local) {
         Err(Error::Cycle { .. }) => draft.detach(moved, Keep::Local),

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, Key};
-use crate::storage::{Column, Link};
+use crate::storage::{Column, Likeness, Link, keys_unlike};
 use crate::world::World;
 
 /// What differs between two worlds, from [`World::diff`]. It holds both of them.
@@ -126,7 +126,7 @@ impl Diff {
         all.extend(self.hierarchy_differences());
 
         for (a, b) in older.columns.pairs(&newer.columns) {
-            let keys = a.or(b).map_or(Vec::new(), |any| any.differing_keys(a.and(b)));
+            let keys = keys_unlike(a, b, Likeness::Equal);
             let values = self.by_entity(keys, |key| a?.get_any(key), move |key| b?.get_any(key));
             all.extend(values.map(|(id, before, after)| Difference::Component {
                 id,
@@ -158,7 +158,7 @@ impl Diff {
         a: Option<&'a Column<T>>,
         b: Option<&'a Column<T>>,
     ) -> impl Iterator<Item = Change<'a, T>> {
-        let keys = a.or(b).map_or(Vec::new(), |any| any.keys_unlike(a.and(b)));
+        let keys = keys_unlike(a.map(Column::as_any), b.map(Column::as_any), Likeness::Equal);
         let values = self.by_entity(keys, move |key| a?.get(key), move |key| b?.get(key));
         values.map(|(id, before, after)| Change { id, before, after })
     }

@@ -3,8 +3,8 @@
 use super::Entity;
 use super::map::TypeMap;
 use crate::component::Component;
-use crate::id::{EntityId, Key};
-use crate::storage::{BoxedValue, Columns};
+use crate::id::Key;
+use crate::storage::{BoxedValue, Columns, Row, Rows};
 use crate::tuples::for_each_tuple;
 
 /// The components of a new entity, or several to set at once.
@@ -34,9 +34,9 @@ pub trait Contents: Sized {
     #[doc(hidden)]
     fn put_in(self, sink: &mut impl Sink);
 
-    /// Empties a batch that has a bundle for each id.
+    /// Empties a batch that has a bundle for each row.
     #[doc(hidden)]
-    fn put_batch(batch: &mut Self::Batch, columns: &mut Columns, ids: &[EntityId]);
+    fn put_batch(batch: &mut Self::Batch, rows: &mut Rows);
 }
 
 /// The private side of [`ComponentTuple`].
@@ -63,17 +63,14 @@ impl Sink for TypeMap {
     }
 }
 
-/// One entity's place in the columns of a world.
-pub struct Row<'a>(pub &'a mut Columns, pub Key);
-
 impl Sink for Row<'_> {
     #[inline]
     fn put<T: Component>(&mut self, value: T) {
-        self.0.entry().set(self.1, value);
+        self.set(value);
     }
 
     fn put_value(&mut self, value: BoxedValue) {
-        value.store(self.0, self.1);
+        value.store(self);
     }
 }
 
@@ -82,9 +79,10 @@ impl Bundle for &Entity {}
 impl Contents for &Entity {
     type Batch = Vec<Self>;
 
-    fn put_batch(batch: &mut Vec<Self>, columns: &mut Columns, ids: &[EntityId]) {
-        for (template, id) in batch.drain(..).zip(ids) {
-            template.put_in(&mut Row(columns, id.key()));
+    fn put_batch(batch: &mut Vec<Self>, rows: &mut Rows) {
+        for (at, template) in batch.drain(..).enumerate() {
+            let Some(mut row) = rows.row(at) else { break };
+            template.put_in(&mut row);
         }
     }
 
@@ -102,9 +100,9 @@ macro_rules! bundle {
         impl<$($T: Component),*> Contents for ($($T,)*) {
             type Batch = ($(Vec<$T>,)*);
 
-            fn put_batch(batch: &mut Self::Batch, _columns: &mut Columns, _ids: &[EntityId]) {
+            fn put_batch(batch: &mut Self::Batch, _rows: &mut Rows) {
                 let ($($value,)*) = batch;
-                $(_columns.entry().set_each(_ids, $value);)*
+                $(_rows.set_each($value);)*
             }
 
             #[inline]

@@ -7,15 +7,15 @@ mod map;
 use std::any::{TypeId, type_name};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+pub(crate) use bundle::Contents;
 pub use bundle::{Bundle, ComponentTuple};
-pub(crate) use bundle::{Contents, Row};
 pub use component_ref::ComponentRef;
 pub(crate) use map::TypeMap;
 use uuid::Uuid;
 
 use crate::component::Component;
 use crate::error::Error;
-use crate::id::EntityId;
+use crate::id::{EntityId, Group};
 
 /// An immutable value: an id, and at most one component of each type.
 ///
@@ -46,7 +46,7 @@ impl Entity {
     /// An entity without components. Its id repeats nowhere in this process, nor in practice in
     /// any other, and so differs from run to run.
     pub fn new() -> Self {
-        Self::with_id(EntityId::unique())
+        Self::with_id(EntityId::unique(Group::default()))
     }
 
     /// An entity without components, with the given id.
@@ -56,7 +56,7 @@ impl Entity {
 
     /// The same components under a new id, like that of [`Entity::new`], and without a GUID. O(1).
     pub fn duplicate(&self) -> Self {
-        Self::from_parts(EntityId::unique(), None, self.components.clone())
+        Self::from_parts(EntityId::unique(Group::default()), None, self.components.clone())
     }
 
     /// The id, which all versions of this entity share.

@@ -8,8 +8,7 @@ use serde::de::DeserializeOwned;
 use super::cbor::{self, Decoder};
 use super::error::{FileError, FileErrorKind};
 use crate::component::Component;
-use crate::id::Key;
-use crate::storage::{AnyValue, BoxedValue, Columns};
+use crate::storage::{AnyValue, BoxedValue, Row};
 
 /// Every value that it is given is of its type.
 pub trait Codec: Send + Sync {
@@ -21,12 +20,7 @@ pub trait Codec: Send + Sync {
     ) -> Result<(), FileError>;
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue, FileError>;
     /// Like [`decode`](Self::decode) and then storing, without the box.
-    fn decode_into(
-        &self,
-        input: &mut Decoder,
-        columns: &mut Columns,
-        key: Key,
-    ) -> Result<(), FileError>;
+    fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<(), FileError>;
     /// Fails unless `bytes` decode to `value`.
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<(), FileError>;
     /// Fails unless `loaded` is the same as `saved`.
@@ -49,14 +43,8 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
         Ok(BoxedValue::new(input.decode::<T>()?))
     }
 
-    fn decode_into(
-        &self,
-        input: &mut Decoder,
-        columns: &mut Columns,
-        key: Key,
-    ) -> Result<(), FileError> {
-        let value = input.decode::<T>()?;
-        columns.entry().set(key, value);
+    fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<(), FileError> {
+        row.set(input.decode::<T>()?);
         Ok(())
     }
 

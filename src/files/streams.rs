@@ -11,7 +11,7 @@ use super::registry::{Entry, Registry};
 use super::unknown::UnknownComponents;
 use crate::diff::Diff;
 use crate::id::{EntityId, Key};
-use crate::storage::AnyValue;
+use crate::storage::{AnyValue, Likeness, keys_unlike};
 use crate::world::World;
 
 /// The owner of resources, where they are listed among the components of entities.
@@ -75,7 +75,7 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
 fn unshared_keys(diff: &Diff, component: TypeId) -> Vec<Key> {
     let worlds = [diff.older(), diff.newer()];
     let [a, b] = worlds.map(|world| world.state().columns.by_id(component));
-    let mut keys = a.or(b).map_or(Vec::new(), |any| any.unshared_keys(a.and(b)));
+    let mut keys = keys_unlike(a, b, Likeness::Shared);
     let [a, b] =
         worlds.map(|world| value(world, component, WORLD).map(|it| (&raw const *it).addr()));
     keys.extend((a != b).then_some(WORLD.key()));

@@ -55,9 +55,38 @@ impl Key {
     }
 }
 
+/// The ids of a page. It makes each by arithmetic, where [`Key::id`] has to
+/// look at the origin.
+#[derive(Clone, Copy)]
+pub struct PageIds {
+    /// The bits of the first, in generation 0.
+    first: u64,
+    step: u64,
+}
+
+impl PageIds {
+    #[inline]
+    pub fn new(number: u64) -> Self {
+        let first = Key::new(number, 0).id(0);
+        Self { first: first.to_bits(), step: 1 << first.generation_bits() }
+    }
+
+    #[inline]
+    pub fn id(self, slot: usize, generation: u32) -> EntityId {
+        let bits = (self.first + self.step * slot as u64) | u64::from(generation);
+        EntityId(NonZeroU64::new(bits).unwrap_or(EntityId::DEAD.0))
+    }
+}
+
 impl EntityId {
     #[inline]
     pub(crate) fn key(self) -> Key {
-        Key(self.to_bits() >> self.generation_bits())
+        if self.has_generation() { self.spawned_key() } else { Key(self.to_bits()) }
+    }
+
+    /// The key of an id that [has a generation](Self::has_generation).
+    #[inline]
+    pub(crate) fn spawned_key(self) -> Key {
+        Key(self.to_bits() >> GENERATION_BITS)
     }
 }

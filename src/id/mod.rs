@@ -1,5 +1,6 @@
 //! Entity ids, and the policies by which a world issues them.
 
+mod group;
 mod guid;
 mod key;
 mod policy;
@@ -12,8 +13,9 @@ use std::num::NonZeroU64;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use group::Group;
 pub use guid::GuidPolicy;
-pub(crate) use key::{Key, PAGE_SLOTS};
+pub(crate) use key::{Key, PAGE_SLOTS, PageIds};
 pub use policy::IdPolicy;
 pub use text::ParseIdError;
 
@@ -63,6 +65,9 @@ impl EntityId {
     /// An id that is alive in no world. It prints as `dead` and orders before every other id.
     pub const DEAD: Self = Self::from_parts(Origin::Dead, (u32::MAX as u64) << GENERATION_BITS);
 
+    /// A spawned id of generation 0 has none of these.
+    pub(crate) const UNUSUAL_BITS: u64 = 1 << (u64::BITS - 1) | MAX_GENERATION as u64;
+
     /// An id that you manage, such as one from a server or a database.
     pub const fn custom(n: u32) -> Self {
         Self::from_parts(Origin::Custom, n as u64)
@@ -100,12 +105,17 @@ impl EntityId {
         }
     }
 
-    /// The next id of the process-wide counter.
-    pub(crate) fn unique() -> Self {
-        // The start lies in the lower half of the range, which leaves at least 2^61 ids.
-        static NEXT: LazyLock<AtomicU64> =
-            LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) & (MAX_INDEX >> 1)));
-        Self::from_parts(Origin::Unique, NEXT.fetch_add(1, Ordering::Relaxed))
+    /// The next id of a group's process-wide counter.
+    pub(crate) fn unique(group: Group) -> Self {
+        /// The start lies in the lower half of the range, and the groups share the upper half's
+        /// worth of ids that follow it.
+        const IDS_PER_GROUP: u64 = (1 << (ORIGIN_SHIFT - 1)) / Group::COUNT as u64;
+        static START: LazyLock<u64> =
+            LazyLock::new(|| RandomState::new().hash_one(()) & (MAX_INDEX >> 1));
+        static DRAWN: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
+
+        let drawn = DRAWN[group.number()].fetch_add(1, Ordering::Relaxed);
+        Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + drawn)
     }
 
     #[inline]
@@ -125,12 +135,15 @@ impl EntityId {
         }
     }
 
+    /// Whether some of its bits are a generation. They are not in custom and unique ids.
+    #[inline]
+    pub(crate) const fn has_generation(self) -> bool {
+        self.to_bits().cast_signed() >= 0
+    }
+
     #[inline]
     const fn generation_bits(self) -> u32 {
-        match self.origin() {
-            Origin::Dead | Origin::Spawned => GENERATION_BITS,
-            Origin::Custom | Origin::Unique => 0,
-        }
+        if self.has_generation() { GENERATION_BITS } else { 0 }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{EntityId, MAX_GENERATION, Origin};
+use super::{EntityId, Group, MAX_GENERATION, Origin};
 
 /// How a world issues ids to the entities that it spawns.
 ///
@@ -79,6 +79,12 @@ impl IdPolicy {
         }
     }
 
+    /// The group that stands for `asked`.
+    #[inline]
+    pub(crate) fn group(self, asked: Group) -> Group {
+        if self.packed_index_bits().is_none() { asked } else { Group::default() }
+    }
+
     /// Always one less than a power of two.
     #[inline]
     pub(crate) fn max_generation(self) -> u32 {
@@ -89,6 +95,7 @@ impl IdPolicy {
         }
     }
 
+    #[inline]
     fn packed_index_bits(self) -> Option<u32> {
         match self {
             Self::Generational | Self::Unique => None,

@@ -94,10 +94,9 @@ impl Merger<'_> {
             state.despawn_alone(id);
         }
         let id = occupant(self.theirs, key)?;
-        state.roster.insert(id).expect("the slot is vacant, and both sides have one policy");
-        for value in self.theirs.state().columns.row(key) {
-            value.store(&mut state.columns, key);
-        }
+        let inserted = state.roster.insert(id).and_then(|_| state.row(id));
+        let mut row = inserted.expect("the slot is vacant, and both sides have one policy");
+        self.theirs.state().columns.values(key).for_each(|value| value.store(&mut row));
         Some(id)
     }
 }

@@ -23,7 +23,8 @@ impl Merger<'_> {
                 if self.takes_theirs([before, our_value.map(ComponentRef), after], conflict) {
                     let value =
                         theirs.columns.by_id(kind).and_then(|column| column.value(id.key()));
-                    self.draft.state_mut().columns.put(kind, id.key(), value);
+                    let row = self.draft.state_mut().row(id);
+                    row.expect("only the changes of living entities are merged").put(kind, value);
                 }
             } else {
                 let our_value =

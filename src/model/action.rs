@@ -5,12 +5,12 @@ use proptest::sample::{Index, select};
 
 use super::plain::{Heap, Kind, Large, Model, Row, Small, Tag, each_kind};
 use super::scene::{SceneAction, scene_action};
-use crate::{Draft, EntityId, Error, GuidPolicy, IdPolicy, World};
+use crate::{Draft, EntityId, Error, Group, GuidPolicy, IdPolicy, World};
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Spawn(Row, usize),
-    SpawnBatch(u8, usize),
+    Spawn(Group, Row, usize),
+    SpawnBatch(Group, u8, usize),
     /// Inserts so many custom ids, from a number on.
     InsertCustom(u64, usize, Row),
     InsertSpawned(u32, u32, Row),
@@ -57,6 +57,8 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
     let row = || any::<[Option<u8>; 4]>().prop_map(Row);
     let pick = any::<Index>;
     let count = || prop_oneof![3 => 1..4_usize, 1 => 1..200_usize];
+    // The first 32 groups hang from one branch.
+    let group = || select(&[0, 0, 0, 1, 31, 32, 255][..]).prop_map(Group::new);
     // Just below the end of a page, of a twig, and of branches of several heights.
     let edge = |bits: &'static [u32]| (select(bits), 1..5_u64).prop_map(|(b, n)| (1 << b) - n);
     let verb = select(&[Verb::Add, Verb::Set, Verb::Remove, Verb::Mutate][..]);
@@ -71,8 +73,9 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
         },
     );
     let action = prop_oneof![
-        3 => (row(), count()).prop_map(|(row, count)| Action::Spawn(row, count)),
-        1 => (any::<u8>(), 1..600_usize).prop_map(|(n, count)| Action::SpawnBatch(n, count)),
+        3 => (group(), row(), count()).prop_map(|(group, row, count)| Action::Spawn(group, row, count)),
+        1 => (group(), any::<u8>(), 1..600_usize)
+            .prop_map(|(group, n, count)| Action::SpawnBatch(group, n, count)),
         2 => (edge(&[2, 7, 12, 13, 17, 22, 32, 57, 62]), count(), row())
             .prop_map(|(first, count, row)| Action::InsertCustom(first, count, row)),
         1 => (edge(&[2, 7, 12, 16, 24, 32]), select(&[0, 1, 255, 65_535, (1 << 30) - 1][..]), row())
@@ -111,14 +114,15 @@ impl Session {
 
     pub fn apply(&mut self, action: &Action) {
         match *action {
-            Action::Spawn(row, count) => {
+            Action::Spawn(group, row, count) => {
                 let template = row.entity(EntityId::DEAD);
-                let ids = (0..count).map(|_| self.draft.spawn(&template)).collect();
-                self.spawned(ids, row);
+                let ids = (0..count).map(|_| self.draft.spawn_in(group, &template)).collect();
+                self.spawned(group, ids, row);
             }
-            Action::SpawnBatch(n, count) => {
-                let ids = self.draft.spawn_batch(vec![(Tag, Small(n), Heap::of(n)); count]);
-                self.spawned(ids, Row([Some(n), Some(n), None, Some(n)]));
+            Action::SpawnBatch(group, n, count) => {
+                let ids =
+                    self.draft.spawn_batch_in(group, vec![(Tag, Small(n), Heap::of(n)); count]);
+                self.spawned(group, ids, Row([Some(n), Some(n), None, Some(n)]));
             }
             Action::InsertCustom(first, count, row) => {
                 let ids = (first..).take(count).filter_map(EntityId::try_custom);
@@ -186,9 +190,9 @@ impl Session {
         self.model.rows.get_mut(&id).ok_or(Error::NoSuchEntity { id })
     }
 
-    fn spawned(&mut self, ids: Vec<EntityId>, row: Row) {
+    fn spawned(&mut self, group: Group, ids: Vec<EntityId>, row: Row) {
         if matches!(self.model.policy, IdPolicy::Generational | IdPolicy::Salted16x16) {
-            assert_eq!(ids, Vec::from_iter(self.model.lowest_free().take(ids.len())));
+            assert_eq!(ids, Vec::from_iter(self.model.lowest_free(group).take(ids.len())));
         }
         for id in ids {
             assert_eq!(self.model.occupant(id), None);

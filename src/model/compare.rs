@@ -45,6 +45,13 @@ impl Model {
         let view = world.view::<Small>();
         assert!(self.seen.iter().all(|&id| view.get(id) == world.get(id)));
         assert!(world.query::<&Small>().slices().flatten().eq(world.query::<&Small>()));
+        #[cfg(feature = "rayon")]
+        {
+            use rayon::prelude::*;
+
+            let query = || world.query::<(EntityId, &Small, Option<&Heap>)>();
+            assert!(query().eq(query().into_par_iter().collect::<Vec<_>>()));
+        }
         let untagged = self.rows.values().filter(|row| row.get::<Tag>().is_none());
         assert_eq!(world.query::<EntityId>().without::<Tag>().count(), untagged.count());
     }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::action::{Action, Session, actions, empty_world};
 use super::config;
 use super::plain::{Kind, Model, each_kind};
-use crate::{Format, IdPolicy, Recorder, Recording, Registry, World};
+use crate::{Format, Group, IdPolicy, Recorder, Recording, Registry, World};
 
 fn registry() -> Registry {
     let mut registry = Registry::new();
@@ -20,7 +20,7 @@ fn versions(most: usize) -> impl Strategy<Value = Vec<(World, Model)>> {
     (empty_world(), actions(most), any::<bool>()).prop_map(|(empty, actions, long_queue)| {
         let mut session = Session::new(empty);
         if long_queue && session.model.policy == IdPolicy::Packed24x8 {
-            session.apply(&Action::SpawnBatch(0, 1100));
+            session.apply(&Action::SpawnBatch(Group::default(), 0, 1100));
             session.apply(&Action::Retain(250));
         }
         for action in &actions {

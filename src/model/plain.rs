@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::id::Origin;
-use crate::{Component, Entity, EntityId, IdPolicy, Keep, Uuid, World};
+use crate::{Component, Entity, EntityId, Group, IdPolicy, Keep, Uuid, World};
 
 /// A component type that stands for one of the ways in which values are stored.
 pub trait Kind: Component {
@@ -128,8 +128,10 @@ impl Model {
     }
 
     /// The ids that the policy must issue next, if it takes the lowest free index.
-    pub fn lowest_free(&self) -> impl Iterator<Item = EntityId> {
-        self.policy.indexes().filter_map(|index| {
+    pub fn lowest_free(&self, group: Group) -> impl Iterator<Item = EntityId> {
+        let (first, last) = self.policy.indexes().into_inner();
+        let first = if self.policy == IdPolicy::Generational { group.first_index() } else { first };
+        (first..=last).filter_map(|index| {
             let generation = self.latest.get(&index.into()).map_or(0, |latest| latest + 1);
             self.policy.id(index, generation).filter(|&id| self.occupant(id).is_none())
         })

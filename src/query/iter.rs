@@ -3,13 +3,13 @@
 use std::any::type_name;
 use std::fmt::{self, Debug};
 use std::iter::FusedIterator;
+use std::ops::Range;
 
 use super::join::Join;
-use super::lane::Matches;
-use super::run::Run;
-use super::source::Source;
+use super::matches::Matches;
+use super::run::{Items, Run};
 use super::term::Term;
-use super::{LaneOf, Query, RunOf};
+use super::{LaneOf, Query, RunOf, SourceOf};
 use crate::component::Component;
 
 /// The entities that match a [`Query`], in ascending id order.
@@ -20,26 +20,26 @@ use crate::component::Component;
 /// masks, and copies nothing.
 #[must_use = "a query does nothing until it is iterated"]
 pub struct QueryIter<'w, Q: Query> {
-    pub(super) run: RunOf<'w, Q>,
+    run: Items<RunOf<'w, Q>>,
+    /// What is left of the list of a scattered page. This and `run` never both have items.
+    listed: Range<usize>,
     /// Boxed, so that the address of `run` never escapes and a `for` loop keeps it in registers.
-    pub(super) rest: Box<Rest<'w, Q>>,
+    rest: Box<Rest<'w, Q>>,
 }
 
 /// What comes after the current run.
 pub(super) struct Rest<'w, Q: Query> {
-    /// The rest of the last page that was not one run.
-    pub page: Option<Matches<LaneOf<'w, Q>>>,
-    /// Whether that page is handed out slot by slot.
-    singly: bool,
     pub join: Join<'w, Q::Term<'w>>,
+    /// The rest of the last page that was not one run.
+    pub page: Matches<LaneOf<'w, Q>>,
 }
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
     /// Always inlined, as its callers are: a loop must see that it starts with an empty run, or it
     /// keeps a counter and a null check for each term.
     #[inline(always)]
-    pub(crate) fn new(source: Source<'w>) -> Self {
-        Self { run: Run::empty(), rest: Rest::new(source) }
+    pub(crate) fn new(source: SourceOf<'w, Q>) -> Self {
+        Self { run: RunOf::<Q>::default().items(), listed: 0..0, rest: Rest::new(source) }
     }
 
     /// Keeps only the entities that have a `T`, without fetching it. Costs a mask per page.
@@ -64,78 +64,87 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
         self
     }
 
+    /// What is left of the current run, and all that comes after it.
+    #[inline]
+    pub(super) fn into_parts(mut self) -> (Items<RunOf<'w, Q>>, Box<Rest<'w, Q>>) {
+        if !self.listed.is_empty() {
+            self.rest.page.unlist(self.listed.start);
+        }
+        (self.run, self.rest)
+    }
+
     /// The items that are left in the current page.
     fn left_in_page(&self) -> usize {
-        self.run.len() + self.rest.page.as_ref().map_or(0, Matches::len)
+        self.run.len() + self.listed.len() + self.rest.page.len()
     }
 }
 
 impl<'w, Q: Query> Rest<'w, Q> {
-    fn new(source: Source<'w>) -> Box<Self> {
-        Box::new(Self { page: None, singly: false, join: Join::new(source) })
+    fn new(source: SourceOf<'w, Q>) -> Box<Self> {
+        Box::new(Self { join: Join::new(source), page: Matches::default() })
     }
 
-    #[inline]
-    fn open_next(&mut self) -> Option<Matches<LaneOf<'w, Q>>> {
+    /// Opens the next page. It is returned if it is one run, and otherwise goes to `self.page`.
+    #[inline(always)]
+    pub fn open_next(&mut self) -> Option<Option<RunOf<'w, Q>>> {
         let (matched, page) = self.join.next_page()?;
-        Some(Matches::new(matched, Q::Term::open(page)))
+        Some(self.page.begin(matched, Q::Term::open(page)))
     }
 
-    /// A run that is not empty. Those of a scattered page have one item each, so that the end of
-    /// the loop over them is predictable.
+    /// A run, or else the length of a list of scattered slots. At the end both are empty.
     ///
     /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]
-    fn next_run(&mut self) -> Option<RunOf<'w, Q>> {
-        match &mut self.page {
-            Some(page) if self.singly && !page.is_empty() => Some(page.next_single()),
-            _ => self.next_long_run(),
-        }
-    }
-
-    /// A run that is not empty, and as long as its page allows.
-    #[inline(never)]
-    pub fn next_long_run(&mut self) -> Option<RunOf<'w, Q>> {
-        if self.page.as_ref().is_none_or(Matches::is_empty) {
-            let mut page = self.open_next()?;
-            if let Some(run) = page.whole() {
-                return Some(run);
+    fn refill(&mut self) -> (RunOf<'w, Q>, usize) {
+        if self.page.is_empty() {
+            match self.open_next() {
+                None => return Default::default(),
+                Some(Some(whole)) => return (whole, 0),
+                Some(None) => {}
             }
-            self.singly = page.goes_singly();
-            self.page = Some(page);
+            if let listed @ 1.. = self.page.list_if_scattered() {
+                return (Default::default(), listed);
+            }
         }
-        self.next_run_in_page()
-    }
-
-    #[inline(never)]
-    fn next_run_in_page(&mut self) -> Option<RunOf<'w, Q>> {
-        self.page.as_mut()?.next_run()
+        (self.page.next_run(), 0)
     }
 }
 
 impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
     type Item = Q::Item<'w>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.run.len() == 0 {
-            let mut run = self.rest.next_run()?;
-            // Shows the compiler that all terms have one length, so that it keeps one counter.
-            self.run = run.split_off(0, run.len());
-            assert!(self.run.len() > 0, "a run is never empty");
+        // Every item comes out of `run`, so that a loop's body can address all terms by its counter.
+        loop {
+            if let Some(item) = self.run.next() {
+                return Some(item);
+            }
+            seldom();
+            if self.listed.is_empty() {
+                let (run, listed) = self.rest.refill();
+                (self.run, self.listed) = (run.items(), 0..listed);
+                if self.run.len() > 0 {
+                    continue;
+                } else if listed == 0 {
+                    return None;
+                }
+            }
+            self.run = self.rest.page.listed(self.listed.start).items();
+            self.listed.start += 1;
         }
-        self.run.next()
     }
 
     #[inline]
-    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, init: B, mut f: F) -> B {
-        let (mut acc, mut started) = (init, Some(self.run));
-        while let Some(run) = started {
-            acc = run.fold(acc, &mut f);
-            started = self.rest.next_run_in_page();
-        }
-        while let Some(page) = &mut self.rest.open_next() {
-            acc = page.fold(acc, &mut f);
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
+        let (started, mut rest) = self.into_parts();
+        let mut acc = started.fold(init, &mut f);
+        let mut opened = Some(None).filter(|_| !rest.page.is_empty());
+        while let Some(whole) = opened.take().or_else(|| rest.open_next()) {
+            acc = match whole {
+                Some(run) => run.fold(acc, &mut f),
+                None => rest.page.fold(acc, &mut f),
+            };
         }
         acc
     }
@@ -152,6 +161,11 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
         count
     }
 }
+
+/// Tells the compiler to lay the other path out straight, and to give it the registers.
+#[cold]
+#[inline]
+fn seldom() {}
 
 impl<Q: Query> FusedIterator for QueryIter<'_, Q> {}
 

@@ -1,86 +1,118 @@
-//! Intersects the terms and filters of a query, page by page.
+//! Intersects the terms and filters of a query: twig by twig, and then page by page.
 
 use std::any::TypeId;
+use std::ops::Range;
 
 use super::source::Source;
-use super::term::Term;
+use super::term::{Term, overlap};
 use crate::component::Component;
-use crate::storage::{Cursor, Mask, Probe};
+use crate::storage::{Cursor, END, Mask, Masks, Occupants};
 
-/// Each participant names the next page at which it could match, and the join leaps to the
+/// Each participant names the next twig in which it could match, and the join leaps to the
 /// furthest of those. So the rarest one sets the pace.
-pub struct Join<'w, T> {
+pub struct Join<'w, T: Term<'w>> {
+    /// The pages that are left of those that the present twigs have in common.
+    pages: Range<u64>,
     term: T,
-    source: Source<'w>,
+    alive: Cursor<'w, Occupants>,
     filters: Vec<Filter<'w>>,
-    alive: Cursor<'w, Mask>,
-    next: u64,
+    source: Source<'w, T::Writes>,
 }
 
 struct Filter<'w> {
     component: TypeId,
     wanted: bool,
-    probe: Box<dyn FnMut(u64) -> Probe + Send + Sync + 'w>,
+    /// Finds nothing if a term has the column for writing.
+    cursor: Box<dyn Masks + Send + Sync + 'w>,
+}
+
+impl<'w> Filter<'w> {
+    #[inline]
+    fn cursor<'a>(&'a mut self, term: &'a mut impl Term<'w>) -> &'a mut dyn Masks {
+        term.written(self.component).unwrap_or(&mut *self.cursor)
+    }
 }
 
 impl<'w, T: Term<'w>> Join<'w, T> {
     #[inline]
-    pub fn new(mut source: Source<'w>) -> Self {
+    pub fn new(mut source: Source<'w, T::Writes>) -> Self {
         Self {
+            pages: 0..0,
             term: T::new(&mut source),
+            alive: Cursor::new(Some(source.roster.occupants())),
             filters: Vec::new(),
-            alive: Cursor::new(Some(source.roster.alive())),
             source,
-            next: 0,
         }
     }
 
     /// Keeps the entities that have a `C` if `wanted`, and otherwise those that have none.
     #[track_caller]
     pub fn filter<C: Component>(&mut self, wanted: bool) {
-        assert!(self.next == 0, "call `with` and `without` before taking items from a query");
-        let mut cursor = Cursor::new(self.source.claims.read::<C>());
-        self.filters.push(Filter {
-            component: TypeId::of::<C>(),
-            wanted,
-            probe: Box::new(move |number| cursor.probe(number)),
-        });
+        assert!(self.pages.end == 0, "call `with` and `without` before taking items from a query");
+        let cursor = Box::new(Cursor::new(self.source.claims.read::<C>()));
+        self.filters.push(Filter { component: TypeId::of::<C>(), wanted, cursor });
     }
 
-    /// The number of the next page with a match, and the slots that match. Copies nothing.
-    #[inline]
+    /// The number of the next page with a match, and the slots that match. Copies no values.
+    #[inline(always)]
     pub fn next_match(&mut self) -> Option<(u64, Mask)> {
-        while self.next != Probe::END {
-            let number = self.next;
-            let mut found = self.term.probe(number);
+        loop {
+            if self.pages.is_empty() && !self.next_twigs() {
+                return None;
+            }
+            let number = self.pages.start;
+            self.pages.start += 1;
+            let mut matched = self.term.mask(number);
             if !T::REQUIRES_VALUE {
-                found = found.and(self.alive.probe(number));
+                matched = matched & self.alive.mask(number);
             }
             if !self.filters.is_empty() {
-                found = found.and(self.probe_filters(number));
+                matched = matched & self.filtered(number);
             }
-            self.next = found.next;
-            if !found.mask.is_empty() {
-                return Some((number, found.mask));
+            if !matched.is_empty() {
+                return Some((number, matched));
             }
         }
-        None
     }
 
     /// The slots that match in the next page with a match, and that page, unopened.
-    #[inline]
+    #[inline(always)]
     pub fn next_page(&mut self) -> Option<(Mask, T::Page)> {
         let (number, matched) = self.next_match()?;
         Some((matched, self.term.take(number, matched)))
     }
 
+    /// Moves on to where all that is required has a twig. Tells whether there is such a place.
     #[inline(never)]
-    fn probe_filters(&mut self, number: u64) -> Probe {
-        let mut all = Probe::at(number, Mask::FULL);
+    fn next_twigs(&mut self) -> bool {
+        let mut from = self.pages.end;
+        while from != END.start {
+            let mut span = self.term.seek(from);
+            if !T::REQUIRES_VALUE {
+                span = overlap(span, self.alive.seek(from));
+            }
+            for filter in &mut self.filters {
+                let found = filter.cursor(&mut self.term).seek(from);
+                if filter.wanted {
+                    span = overlap(span, found);
+                }
+            }
+            if span.start <= from {
+                self.pages = from..span.end;
+                return true;
+            }
+            from = span.start;
+        }
+        self.pages = END;
+        false
+    }
+
+    #[inline(never)]
+    fn filtered(&mut self, number: u64) -> Mask {
+        let mut all = Mask::FULL;
         for filter in &mut self.filters {
-            let written = self.term.probe_written(filter.component, number);
-            let found = written.unwrap_or_else(|| (filter.probe)(number));
-            all = all.and(if filter.wanted { found } else { Probe::at(number, !found.mask) });
+            let found = filter.cursor(&mut self.term).mask(number);
+            all = all & if filter.wanted { found } else { !found };
         }
         all
     }

@@ -1,13 +1,24 @@
-//! The second stage of a query: cutting an opened page into runs.
+//! The second stage of a query: an opened page.
 
-use super::run::{IdRun, MaybeRun, Run};
-use crate::id::PAGE_SLOTS;
-use crate::storage::{Mask, Page};
+use std::{mem, slice};
+
+use super::run::{IdPage, IdRun, MaybeRun, Run};
+use crate::component::Component;
+use crate::id::{EntityId, PAGE_SLOTS};
+use crate::storage::{Leaf, Mask, Page, Slice, SliceMut, is_inline};
 use crate::tuples::for_each_tuple;
 
-/// An opened page, from which runs are taken in ascending order.
-pub trait Lane: Send + Sync {
+pub type ItemOf<L> = <<L as Lane>::Run as Run>::Item;
+
+/// An opened page, from which runs and single items are taken in ascending order. The default one
+/// has none.
+pub trait Lane: Default + Send + Sync {
     type Run: Run;
+    /// Tables of where each slot's value lies, which spare [`listed`](Self::listed) all counting.
+    type Tables: Default + Send + Sync;
+
+    /// Whether there are runs. Boxed values are taken one by one.
+    const IS_INLINE: bool;
 
     /// The slots at which a run must end, because an optional term comes or goes.
     #[inline]
@@ -15,103 +26,256 @@ pub trait Lane: Send + Sync {
         Mask::EMPTY
     }
 
-    /// Whether every value is found by its slot.
-    fn is_dense(&self) -> bool;
+    /// Takes every slot. They all match, with no edge between them.
+    fn whole(self) -> Self::Run;
 
     /// Takes `len` matching slots from `start` on, with no edge between them.
-    ///
-    /// `DENSE` promises [`is_dense`](Self::is_dense), which lifts that test out of a loop.
-    fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> Self::Run;
+    fn run(&mut self, start: usize, len: usize) -> Self::Run;
 
     /// Takes one matching slot.
-    #[inline]
-    fn item<const DENSE: bool>(&mut self, slot: usize) -> <Self::Run as Run>::Item {
-        self.run::<DENSE>(slot, 1).next().expect("a run of one has an item")
-    }
+    fn single(&mut self, slot: usize) -> ItemOf<Self>;
+
+    fn fill_tables(&self, tables: &mut Self::Tables);
+
+    /// Takes one matching slot as a run, once the tables are filled.
+    fn listed(&mut self, slot: usize, tables: &Self::Tables) -> Self::Run;
 }
 
-pub struct IdLane<'w> {
-    pub number: u64,
-    pub generations: Option<&'w Page<u32>>,
-}
-
-impl<'w> Lane for IdLane<'w> {
-    type Run = IdRun<'w>;
-
-    #[inline]
-    fn is_dense(&self) -> bool {
-        true
-    }
-
-    #[inline]
-    fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> IdRun<'w> {
-        IdRun { number: self.number, slots: start..start + len, generations: self.generations }
-    }
-}
-
-pub struct ValueLane<V> {
+/// The rank of each slot in a mask. It is kept from page to page, since all dense ones share it.
+pub struct Ranks {
     mask: Mask,
-    dense: bool,
-    /// How many values were split off the front of `rest`.
-    taken: usize,
-    rest: V,
+    ranks: [u8; PAGE_SLOTS],
 }
 
-impl<V> ValueLane<V> {
-    #[inline]
-    pub fn new(mask: Mask, dense: bool, values: V) -> Self {
-        Self { mask, dense, taken: 0, rest: values }
+impl Ranks {
+    /// For a page with this mask and room for `len` values.
+    fn fill(&mut self, mask: &Mask, len: usize) {
+        let stored = if len == PAGE_SLOTS { &Mask::FULL } else { mask };
+        if self.mask != *stored {
+            self.mask = *stored;
+            stored.fill_ranks(&mut self.ranks);
+        }
+    }
+
+    #[inline(always)]
+    fn of(&self, slot: usize) -> usize {
+        self.ranks[slot].into()
     }
 }
 
-impl<V: Run> Lane for ValueLane<V> {
-    type Run = V;
-
+impl Default for Ranks {
     #[inline]
-    fn is_dense(&self) -> bool {
-        self.dense
-    }
-
-    #[inline]
-    fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> V {
-        let index = if DENSE || self.dense { start } else { self.mask.rank(start) };
-        let skip = index - self.taken;
-        self.taken = index + len;
-        self.rest.split_off(skip, len)
+    fn default() -> Self {
+        Self { mask: Mask::EMPTY, ranks: [0; PAGE_SLOTS] }
     }
 }
 
-/// The slots at which the inner lane matches, and that lane, unless there are none.
-pub struct MaybeLane<L>(pub Option<(Mask, L)>);
+/// The place of a slot's value, in a page with this mask and room for `len` values.
+#[inline]
+fn place(mask: &Mask, len: usize, slot: usize) -> usize {
+    if len == PAGE_SLOTS { slot } else { mask.rank(slot) }
+}
+
+impl<'w> Lane for IdPage<'w> {
+    type Run = IdRun<'w>;
+    type Tables = ();
+
+    const IS_INLINE: bool = true;
+
+    #[inline]
+    fn whole(mut self) -> IdRun<'w> {
+        self.run(0, PAGE_SLOTS)
+    }
+
+    #[inline]
+    fn run(&mut self, start: usize, len: usize) -> IdRun<'w> {
+        IdRun { page: *self, slots: start..start + len }
+    }
+
+    fn single(&mut self, slot: usize) -> EntityId {
+        self.id(slot)
+    }
+
+    fn fill_tables(&self, (): &mut ()) {}
+
+    #[inline(always)]
+    fn listed(&mut self, slot: usize, (): &()) -> IdRun<'w> {
+        self.run(slot, 1)
+    }
+}
+
+pub struct ReadLane<'w, T> {
+    mask: &'w Mask,
+    values: Slice<'w, T>,
+}
+
+impl<'w, T> ReadLane<'w, T> {
+    #[inline]
+    pub fn new(page: &'w Page<T>) -> Self {
+        Self { mask: page.mask(), values: page.values() }
+    }
+}
+
+impl<T: Component> Default for ReadLane<'_, T> {
+    #[inline]
+    fn default() -> Self {
+        Self { mask: &Mask::EMPTY, values: Slice::default() }
+    }
+}
+
+impl<'w, T: Component> Lane for ReadLane<'w, T> {
+    type Run = &'w [T];
+    type Tables = Ranks;
+
+    const IS_INLINE: bool = is_inline::<T>();
+
+    #[inline]
+    fn whole(self) -> Self::Run {
+        self.values.inline
+    }
+
+    #[inline]
+    fn run(&mut self, start: usize, len: usize) -> Self::Run {
+        &self.values.inline[place(self.mask, self.values.len(), start)..][..len]
+    }
+
+    #[inline]
+    fn single(&mut self, slot: usize) -> &'w T {
+        self.values.at(place(self.mask, self.values.len(), slot))
+    }
+
+    #[inline]
+    fn fill_tables(&self, ranks: &mut Ranks) {
+        ranks.fill(self.mask, self.values.len());
+    }
+
+    #[inline(always)]
+    fn listed(&mut self, slot: usize, ranks: &Ranks) -> Self::Run {
+        slice::from_ref(self.values.at(ranks.of(slot)))
+    }
+}
+
+pub struct WriteLane<'w, T> {
+    mask: &'w Mask,
+    /// How long `rest` was before anything was split off its front.
+    len: usize,
+    rest: SliceMut<'w, T>,
+}
+
+impl<'w, T: Component> WriteLane<'w, T> {
+    #[inline]
+    pub fn new(page: &'w mut Page<T>) -> Self {
+        let (mask, rest) = page.open();
+        Self { mask, len: rest.len(), rest }
+    }
+
+    /// How many values of `rest` lie before a place.
+    #[inline(always)]
+    fn before(&self, place: usize) -> usize {
+        place + self.rest.len() - self.len
+    }
+}
+
+impl<T: Component> Default for WriteLane<'_, T> {
+    #[inline]
+    fn default() -> Self {
+        Self { mask: &Mask::EMPTY, len: 0, rest: SliceMut::default() }
+    }
+}
+
+impl<'w, T: Component> Lane for WriteLane<'w, T> {
+    type Run = &'w mut [T];
+    type Tables = Ranks;
+
+    const IS_INLINE: bool = is_inline::<T>();
+
+    #[inline]
+    fn whole(self) -> Self::Run {
+        self.rest.inline
+    }
+
+    #[inline]
+    fn run(&mut self, start: usize, len: usize) -> Self::Run {
+        let skip = self.before(place(self.mask, self.len, start));
+        let run;
+        (run, self.rest.inline) = mem::take(&mut self.rest.inline)[skip..].split_at_mut(len);
+        run
+    }
+
+    #[inline]
+    fn single(&mut self, slot: usize) -> &'w mut T {
+        self.rest.take_nth(self.before(place(self.mask, self.len, slot)))
+    }
+
+    #[inline]
+    fn fill_tables(&self, ranks: &mut Ranks) {
+        ranks.fill(self.mask, self.len);
+    }
+
+    #[inline(always)]
+    fn listed(&mut self, slot: usize, ranks: &Ranks) -> Self::Run {
+        slice::from_mut(self.rest.take_nth(self.before(ranks.of(slot))))
+    }
+}
+
+#[derive(Default)]
+pub struct MaybeLane<L> {
+    /// The slots at which the inner lane matches.
+    pub present: Mask,
+    pub lane: L,
+}
 
 impl<L: Lane> Lane for MaybeLane<L> {
     type Run = MaybeRun<L::Run>;
+    type Tables = L::Tables;
+
+    const IS_INLINE: bool = L::IS_INLINE;
 
     #[inline]
     fn edges(&self) -> Mask {
-        self.0.as_ref().map_or(Mask::EMPTY, |(present, lane)| present.edges() | lane.edges())
+        self.present.edges() | self.lane.edges()
     }
 
     #[inline]
-    fn is_dense(&self) -> bool {
-        self.0.as_ref().is_none_or(|(_, lane)| lane.is_dense())
+    fn whole(self) -> Self::Run {
+        let inner = if self.present.is_empty() { L::Run::default() } else { self.lane.whole() };
+        MaybeRun { len: PAGE_SLOTS, inner }
     }
 
     #[inline]
-    fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> Self::Run {
-        match &mut self.0 {
-            Some((present, lane)) if present.contains(start) => {
-                MaybeRun::Present(lane.run::<DENSE>(start, len))
-            }
-            _ => MaybeRun::Absent(len),
+    fn run(&mut self, start: usize, len: usize) -> Self::Run {
+        let inner = self.present.contains(start).then(|| self.lane.run(start, len));
+        MaybeRun { len, inner: inner.unwrap_or_default() }
+    }
+
+    #[inline]
+    fn single(&mut self, slot: usize) -> ItemOf<Self> {
+        self.present.contains(slot).then(|| self.lane.single(slot))
+    }
+
+    #[inline]
+    fn fill_tables(&self, tables: &mut L::Tables) {
+        if !self.present.is_empty() {
+            self.lane.fill_tables(tables);
         }
+    }
+
+    #[inline(always)]
+    fn listed(&mut self, slot: usize, tables: &L::Tables) -> Self::Run {
+        let is_present = self.present.contains(slot);
+        let inner = if is_present { self.lane.listed(slot, tables) } else { L::Run::default() };
+        MaybeRun { len: 1, inner }
     }
 }
 
 macro_rules! lane {
     ($($L:ident $l:ident),+) => {
+        #[allow(non_snake_case)]
         impl<$($L: Lane),+> Lane for ($($L,)+) {
             type Run = ($($L::Run,)+);
+            type Tables = ($($L::Tables,)+);
+
+            const IS_INLINE: bool = $($L::IS_INLINE)&&+;
 
             #[inline]
             fn edges(&self) -> Mask {
@@ -120,107 +284,36 @@ macro_rules! lane {
             }
 
             #[inline]
-            fn is_dense(&self) -> bool {
+            fn whole(self) -> Self::Run {
                 let ($($l,)+) = self;
-                $($l.is_dense())&&+
+                ($($l.whole(),)+)
+            }
+
+            #[inline]
+            fn run(&mut self, start: usize, len: usize) -> Self::Run {
+                let ($($l,)+) = self;
+                ($($l.run(start, len),)+)
+            }
+
+            #[inline]
+            fn single(&mut self, slot: usize) -> ItemOf<Self> {
+                let ($($l,)+) = self;
+                ($($l.single(slot),)+)
+            }
+
+            #[inline]
+            fn fill_tables(&self, ($($L,)+): &mut Self::Tables) {
+                let ($($l,)+) = self;
+                $($l.fill_tables($L);)+
             }
 
             #[inline(always)]
-            fn run<const DENSE: bool>(&mut self, start: usize, len: usize) -> Self::Run {
+            fn listed(&mut self, slot: usize, ($($L,)+): &Self::Tables) -> Self::Run {
                 let ($($l,)+) = self;
-                ($($l.run::<DENSE>(start, len),)+)
+                ($($l.listed(slot, $L),)+)
             }
         }
     };
 }
 
 for_each_tuple!(lane);
-
-/// A lane, with the matching slots that are still to be visited.
-pub struct Matches<L> {
-    lane: L,
-    left: Mask,
-}
-
-impl<L: Lane> Matches<L> {
-    #[inline]
-    pub fn new(matched: Mask, lane: L) -> Self {
-        Self { lane, left: matched }
-    }
-
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.left.len()
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.left.is_empty()
-    }
-
-    /// The whole page as one run, if it is that. It is the usual case, and needs no counting.
-    #[inline]
-    pub fn whole(&mut self) -> Option<L::Run> {
-        let inner_edges = self.lane.edges() & Mask::starting_at(1);
-        if !self.left.is_full() || !inner_edges.is_empty() {
-            return None;
-        }
-        self.left = Mask::EMPTY;
-        // In a full page a value's rank is its slot.
-        Some(self.lane.run::<true>(0, PAGE_SLOTS))
-    }
-
-    #[inline]
-    fn edges(&self) -> Mask {
-        self.left.edges() | self.lane.edges()
-    }
-
-    #[inline]
-    pub fn next_run(&mut self) -> Option<L::Run> {
-        if self.left.is_empty() {
-            return None;
-        }
-        let start = self.left.lowest();
-        let end = (self.edges() & Mask::starting_at(start + 1)).lowest();
-        self.left = self.left & Mask::starting_at(end);
-        Some(self.lane.run::<false>(start, end - start))
-    }
-
-    /// Whether the runs are so short that their mispredicted ends cost more than slices save.
-    #[inline]
-    fn is_scattered(&self) -> bool {
-        const MAX_EDGES: usize = 8;
-        self.edges().len() > MAX_EDGES
-    }
-
-    /// Whether [`next_single`](Self::next_single) can be used, and is quicker than long runs.
-    #[inline]
-    pub fn goes_singly(&self) -> bool {
-        self.lane.is_dense() && self.is_scattered()
-    }
-
-    /// Takes a run of one. There must be a slot left.
-    #[inline]
-    pub fn next_single(&mut self) -> L::Run {
-        let slot = self.left.take_lowest();
-        self.lane.run::<true>(slot, 1)
-    }
-
-    /// Visits the rest: as slices where runs are long, and slot by slot where they are not. Taking
-    /// `self` by value would cost a call of `memcpy` for each page.
-    #[inline]
-    pub fn fold<B>(&mut self, mut acc: B, f: &mut impl FnMut(B, <L::Run as Run>::Item) -> B) -> B {
-        if let Some(run) = self.whole() {
-            run.fold(acc, f)
-        } else if !self.is_scattered() {
-            while let Some(run) = self.next_run() {
-                acc = run.fold(acc, f);
-            }
-            acc
-        } else if self.lane.is_dense() {
-            self.left.slots().fold(acc, |acc, slot| f(acc, self.lane.item::<true>(slot)))
-        } else {
-            self.left.slots().fold(acc, |acc, slot| f(acc, self.lane.item::<false>(slot)))
-        }
-    }
-}

@@ -3,24 +3,23 @@
 use std::any::type_name;
 
 use super::lane::Lane;
-use super::source::Source;
 use super::term::Term;
-use super::{LaneOf, Query};
+use super::{LaneOf, Query, SourceOf};
 use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::storage::Mask;
 
-pub fn one<'w, Q: Query>(mut source: Source<'w>, id: EntityId) -> Option<Q::Item<'w>> {
-    if !source.roster.contains(id) {
+#[inline]
+pub fn one<'w, Q: Query>(mut source: SourceOf<'w, Q>, id: EntityId) -> Option<Q::Item<'w>> {
+    let key = source.roster.key_of(id)?;
+    if !Q::Term::REQUIRES_VALUE && !source.roster.contains(id) {
         return None;
     }
-    let (mut term, key) = (Q::Term::new(&mut source), id.key());
-    matches(&mut term, key)
-        .then(|| open::<Q>(&mut term, key.page(), Mask::only(key.slot())).item::<false>(key.slot()))
+    Some(Q::Term::item(Q::Term::find(&mut source, key)?, key.slot()))
 }
 
 pub fn pair<'w, Q: Query>(
-    mut source: Source<'w>,
+    mut source: SourceOf<'w, Q>,
     a: EntityId,
     b: EntityId,
 ) -> Result<(Q::Item<'w>, Q::Item<'w>), Error> {
@@ -33,8 +32,11 @@ pub fn pair<'w, Q: Query>(
     let mut term = Q::Term::new(&mut source);
     let require = |term: &mut Q::Term<'w>, id: EntityId| {
         let (key, query) = (id.key(), type_name::<Q>());
-        matches(term, key).then_some(key).ok_or(Error::QueryMismatch { id, query })
+        term.seek(key.page());
+        let matches = term.mask(key.page()).contains(key.slot());
+        matches.then_some(key).ok_or(Error::QueryMismatch { id, query })
     };
+    let item = |lane: &mut LaneOf<'w, Q>, key: Key| lane.single(key.slot());
 
     // Cursors only go forward, and give each page out once.
     let low = require(&mut term, a.min(b))?;
@@ -43,18 +45,14 @@ pub fn pair<'w, Q: Query>(
     if a.key().page() == b.key().page() {
         high = require(&mut term, a.max(b))?;
         lane = open::<Q>(&mut term, low.page(), Mask::only(low.slot()) | Mask::only(high.slot()));
-        first = lane.item::<false>(low.slot());
+        first = item(&mut lane, low);
     } else {
-        first = open::<Q>(&mut term, low.page(), Mask::only(low.slot())).item::<false>(low.slot());
+        first = item(&mut open::<Q>(&mut term, low.page(), Mask::only(low.slot())), low);
         high = require(&mut term, a.max(b))?;
         lane = open::<Q>(&mut term, high.page(), Mask::only(high.slot()));
     }
-    let second = lane.item::<false>(high.slot());
+    let second = item(&mut lane, high);
     Ok(if a < b { (first, second) } else { (second, first) })
-}
-
-fn matches<'w>(term: &mut impl Term<'w>, key: Key) -> bool {
-    term.probe(key.page()).mask.contains(key.slot())
 }
 
 fn open<'w, Q: Query>(term: &mut Q::Term<'w>, number: u64, wanted: Mask) -> LaneOf<'w, Q> {

@@ -2,11 +2,13 @@
 //!
 //! A query runs in three stages. A [`Term`] walks its column and yields the pages that match. An
 //! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
+//! Where matches are scattered, they are listed and taken from the lane one by one.
 
 mod iter;
 mod join;
 mod lane;
 mod lookup;
+mod matches;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod run;
@@ -20,10 +22,11 @@ pub(crate) use lookup::{one, pair};
 pub use parallel::ParQueryIter;
 pub use slices::SliceQuery;
 pub(crate) use source::Source;
+pub(crate) use term::Term;
 
 use self::lane::Lane;
 use self::run::Run;
-use self::term::{Ids, Maybe, Read, Term, Write};
+use self::term::{Ids, Maybe, Read, Write};
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::tuples::for_each_tuple;
@@ -73,6 +76,7 @@ pub trait ReadOnlyQuery: Query {}
 
 pub trait Sealed {}
 
+pub(crate) type SourceOf<'w, Q> = Source<'w, <<Q as Query>::Term<'w> as Term<'w>>::Writes>;
 type LaneOf<'w, Q> = <<Q as Query>::Term<'w> as Term<'w>>::Lane;
 type RunOf<'w, Q> = <LaneOf<'w, Q> as Lane>::Run;
 

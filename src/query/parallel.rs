@@ -2,13 +2,14 @@
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
-use std::iter;
+use std::{iter, mem};
 
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
-use super::lane::Matches;
-use super::run::Run;
+use super::iter::Rest;
+use super::matches::Matches;
+use super::run::{Items, Run};
 use super::term::Term;
 use super::{LaneOf, Query, QueryIter, RunOf};
 use crate::storage::Mask;
@@ -36,8 +37,10 @@ pub struct ParQueryIter<'w, Q: Query> {
 
 /// The items of one page.
 struct PageIter<'w, Q: Query> {
-    run: RunOf<'w, Q>,
-    rest: Option<Matches<LaneOf<'w, Q>>>,
+    started: Items<RunOf<'w, Q>>,
+    /// The page, if it is one run of which nothing was taken.
+    whole: RunOf<'w, Q>,
+    rest: Matches<LaneOf<'w, Q>>,
 }
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
@@ -69,23 +72,27 @@ impl<'w, Q: Query> IntoParallelIterator for QueryIter<'w, Q> {
     type Iter = ParQueryIter<'w, Q>;
     type Item = Q::Item<'w>;
 
-    fn into_par_iter(mut self) -> ParQueryIter<'w, Q> {
-        let started = PageIter::<Q> {
-            run: self.run,
-            rest: self.rest.page.take().filter(|it| !it.is_empty()),
-        };
+    fn into_par_iter(self) -> ParQueryIter<'w, Q> {
+        let (started, rest) = self.into_parts();
+        let Rest { mut join, page } = *rest;
+        let is_started = started.len() > 0 || !page.is_empty();
         ParQueryIter {
-            started: Some(started).filter(|page| page.run.len() > 0 || page.rest.is_some()),
-            unopened: iter::from_fn(|| self.rest.join.next_page()).collect(),
+            started: is_started.then(|| PageIter {
+                started,
+                whole: Default::default(),
+                rest: page,
+            }),
+            unopened: iter::from_fn(|| join.next_page()).collect(),
         }
     }
 }
 
 impl<'w, Q: Query> ParQueryIter<'w, Q> {
     fn pages(self) -> impl IndexedParallelIterator<Item = PageIter<'w, Q>> {
-        let opened = self.unopened.into_par_iter().map(|(matched, page)| PageIter {
-            run: Run::empty(),
-            rest: Some(Matches::new(matched, Q::Term::open(page))),
+        let opened = self.unopened.into_par_iter().map(|(matched, page)| {
+            let mut rest = Matches::default();
+            let whole = rest.begin(matched, Q::Term::open(page)).unwrap_or_default();
+            PageIter { started: RunOf::<Q>::default().items(), whole, rest }
         });
         self.started.into_par_iter().chain(opened)
     }
@@ -110,17 +117,15 @@ impl<'w, Q: Query> Iterator for PageIter<'w, Q> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Some(item) = self.run.next() {
-                return Some(item);
-            }
-            self.run = self.rest.as_mut()?.next_run()?;
-        }
+        self.started.next().or_else(|| {
+            self.started = mem::take(&mut self.whole).items();
+            self.started.next().or_else(|| self.rest.next_single())
+        })
     }
 
     #[inline]
-    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
-        let acc = self.run.fold(init, &mut f);
-        self.rest.into_iter().fold(acc, |acc, mut rest| rest.fold(acc, &mut f))
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, init: B, mut f: F) -> B {
+        let acc = self.whole.fold(self.started.fold(init, &mut f), &mut f);
+        if self.rest.is_empty() { acc } else { self.rest.fold(acc, &mut f) }
     }
 }

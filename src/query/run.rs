@@ -1,35 +1,46 @@
-//! The last stage of a query: the items of consecutive entities.
+//! The last stage of a query: the inline values of consecutive entities, as plain slices.
 
+use std::iter::Zip;
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
+use std::slice::{Iter, IterMut};
 
 use crate::component::Component;
-use crate::id::{EntityId, Key};
-use crate::storage::{Page, Slice, SliceMut, is_inline};
+use crate::id::{EntityId, PAGE_SLOTS, PageIds};
 use crate::tuples::for_each_tuple;
 
-/// Items that `fold` visits in one loop of fixed length. The compiler unrolls that, and can then
-/// fill its vectors across entities even with a three-float component.
-const BLOCK: usize = 8;
-
-/// An iterator over consecutive entities. It is a trait of its own so that tuples can be one.
-pub trait Run: Send + Sync + Sized {
+/// What the terms of a query hold for some consecutive entities.
+pub trait Run: Default + Send + Sync {
     type Item: Send;
-    /// The run's slice of inline values, if it has one. See [`lend`](Self::lend).
+    /// A slice iterator, a range, or a `Zip` of those. The standard library steps through such a
+    /// `Zip` with one counter and no bounds checks, which safe code can get in no other way.
+    type Zipped: ExactSizeIterator + Send + Sync;
+    /// What else it takes to make the items.
+    type Aside: Send + Sync;
+    /// The run's slice, if it is one. See [`lend`](Self::lend).
     type Loan;
 
-    fn empty() -> Self;
-    fn len(&self) -> usize;
-    fn next(&mut self) -> Option<Self::Item>;
+    /// The bytes of the largest value.
+    const WIDTH: usize;
 
-    /// Drops `skip` items from the front, and returns the next `len`.
-    fn split_off(&mut self, skip: usize, len: usize) -> Self;
+    fn len(&self) -> usize;
+
+    /// Takes the first `len` items.
+    fn split_off(&mut self, len: usize) -> Self;
+
+    fn into_parts(self) -> (Self::Zipped, Self::Aside);
+    fn item(zipped: <Self::Zipped as Iterator>::Item, aside: &mut Self::Aside) -> Self::Item;
 
     /// Takes the slice out, to be passed as an argument of its own. Only of arguments does the
     /// compiler assume that they do not overlap, and without that it cannot vectorise.
     fn lend(&mut self) -> Self::Loan;
     fn restore(&mut self, loan: Self::Loan);
+
+    #[inline(always)]
+    fn items(self) -> Items<Self> {
+        let (zipped, aside) = self.into_parts();
+        Items { zipped: zipped.zip(0..usize::MAX), aside }
+    }
 
     #[inline]
     fn fold<B>(self, acc: B, f: &mut impl FnMut(B, Self::Item) -> B) -> B {
@@ -37,125 +48,169 @@ pub trait Run: Send + Sync + Sized {
     }
 }
 
+/// The items of a run.
+pub struct Items<R: Run> {
+    /// A lone slice iterator would test its pointer for null at each step. In a `Zip` it does not.
+    zipped: Zip<R::Zipped, Range<usize>>,
+    aside: R::Aside,
+}
+
+impl<R: Run> Items<R> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.zipped.len()
+    }
+}
+
+impl<R: Run> Iterator for Items<R> {
+    type Item = R::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<R::Item> {
+        Some(R::item(self.zipped.next()?.0, &mut self.aside))
+    }
+}
+
+/// The compiler unrolls a loop of fixed length, and can then fill its vectors across entities even
+/// with a three-float component.
 #[inline(always)]
 fn fold_in_blocks<R: Run, B>(mut run: R, mut acc: B, f: &mut impl FnMut(B, R::Item) -> B) -> B {
-    let mut run = run.split_off(0, run.len());
-    while run.len() >= BLOCK {
-        let mut block = run.split_off(0, BLOCK);
-        for _ in 0..BLOCK {
-            acc = f(acc, block.next().expect("a block is whole"));
+    let block = if R::WIDTH <= 4 {
+        32
+    } else if R::WIDTH <= 8 {
+        16
+    } else {
+        8
+    };
+    let mut run = run.split_off(run.len());
+    while run.len() >= block {
+        for item in run.split_off(block).items() {
+            acc = f(acc, item);
         }
     }
-    while let Some(item) = run.next() {
+    for item in run.items() {
         acc = f(acc, item);
     }
     acc
 }
 
-impl<'w, T: Component> Run for Slice<'w, T> {
+impl<'w, T: Component> Run for &'w [T] {
     type Item = &'w T;
-    type Loan = &'w [T];
+    type Zipped = Iter<'w, T>;
+    type Aside = ();
+    type Loan = Self;
 
-    #[inline]
-    fn empty() -> Self {
-        Self { inline: &[], boxed: &[] }
-    }
+    const WIDTH: usize = size_of::<T>();
 
     #[inline]
     fn len(&self) -> usize {
-        if const { is_inline::<T>() } { self.inline.len() } else { self.boxed.len() }
+        <[T]>::len(self)
     }
 
     #[inline]
-    fn next(&mut self) -> Option<&'w T> {
-        if const { is_inline::<T>() } {
-            self.inline.split_off_first()
-        } else {
-            self.boxed.split_off_first().map(|value| &**value)
-        }
-    }
-
-    #[inline]
-    fn lend(&mut self) -> &'w [T] {
-        self.inline
-    }
-
-    #[inline]
-    fn restore(&mut self, loan: &'w [T]) {
-        self.inline = loan;
-    }
-
-    #[inline]
-    fn split_off(&mut self, skip: usize, len: usize) -> Self {
-        let mut front = Self::empty();
-        if const { is_inline::<T>() } {
-            (front.inline, self.inline) = self.inline[skip..].split_at(len);
-        } else {
-            (front.boxed, self.boxed) = self.boxed[skip..].split_at(len);
-        }
+    fn split_off(&mut self, len: usize) -> Self {
+        let front;
+        (front, *self) = self.split_at(len);
         front
+    }
+
+    #[inline(always)]
+    fn into_parts(self) -> (Iter<'w, T>, ()) {
+        (self.iter(), ())
+    }
+
+    #[inline(always)]
+    fn item(value: &'w T, (): &mut ()) -> &'w T {
+        value
+    }
+
+    #[inline]
+    fn lend(&mut self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn restore(&mut self, loan: Self) {
+        *self = loan;
     }
 }
 
-impl<'w, T: Component> Run for SliceMut<'w, T> {
+impl<'w, T: Component> Run for &'w mut [T] {
     type Item = &'w mut T;
-    type Loan = &'w mut [T];
+    type Zipped = IterMut<'w, T>;
+    type Aside = ();
+    type Loan = Self;
 
-    #[inline]
-    fn empty() -> Self {
-        Self { inline: &mut [], boxed: &mut [] }
-    }
+    const WIDTH: usize = size_of::<T>();
 
     #[inline]
     fn len(&self) -> usize {
-        if const { is_inline::<T>() } { self.inline.len() } else { self.boxed.len() }
+        <[T]>::len(self)
     }
 
     #[inline]
-    fn next(&mut self) -> Option<&'w mut T> {
-        if const { is_inline::<T>() } {
-            self.inline.split_off_first_mut()
-        } else {
-            self.boxed.split_off_first_mut().map(Arc::make_mut)
-        }
-    }
-
-    #[inline]
-    fn lend(&mut self) -> &'w mut [T] {
-        mem::take(&mut self.inline)
-    }
-
-    #[inline]
-    fn restore(&mut self, loan: &'w mut [T]) {
-        self.inline = loan;
-    }
-
-    #[inline]
-    fn split_off(&mut self, skip: usize, len: usize) -> Self {
-        let mut front = Self::empty();
-        if const { is_inline::<T>() } {
-            (front.inline, self.inline) = mem::take(&mut self.inline)[skip..].split_at_mut(len);
-        } else {
-            (front.boxed, self.boxed) = mem::take(&mut self.boxed)[skip..].split_at_mut(len);
-        }
+    fn split_off(&mut self, len: usize) -> Self {
+        let front;
+        (front, *self) = mem::take(self).split_at_mut(len);
         front
     }
+
+    #[inline(always)]
+    fn into_parts(self) -> (IterMut<'w, T>, ()) {
+        (self.iter_mut(), ())
+    }
+
+    #[inline(always)]
+    fn item(value: &'w mut T, (): &mut ()) -> &'w mut T {
+        value
+    }
+
+    #[inline]
+    fn lend(&mut self) -> Self {
+        mem::take(self)
+    }
+
+    #[inline]
+    fn restore(&mut self, loan: Self) {
+        *self = loan;
+    }
 }
 
+/// The ids of a page's occupants.
+#[derive(Clone, Copy)]
+pub struct IdPage<'w> {
+    pub ids: PageIds,
+    pub generations: &'w [u32; PAGE_SLOTS],
+}
+
+impl IdPage<'_> {
+    /// It cannot panic, so a loop that seldom uses the id does not work it out each time.
+    #[inline(always)]
+    pub fn id(self, slot: usize) -> EntityId {
+        self.ids.id(slot, self.generations[slot % PAGE_SLOTS])
+    }
+}
+
+impl Default for IdPage<'_> {
+    #[inline]
+    fn default() -> Self {
+        Self { ids: PageIds::new(0), generations: &[0; PAGE_SLOTS] }
+    }
+}
+
+#[derive(Default)]
 pub struct IdRun<'w> {
-    pub number: u64,
+    pub page: IdPage<'w>,
     pub slots: Range<usize>,
-    pub generations: Option<&'w Page<u32>>,
 }
 
-impl Run for IdRun<'_> {
+impl<'w> Run for IdRun<'w> {
     type Item = EntityId;
+    type Zipped = Range<usize>;
+    type Aside = IdPage<'w>;
     type Loan = ();
 
-    #[inline]
-    fn empty() -> Self {
-        Self { number: 0, slots: 0..0, generations: None }
-    }
+    const WIDTH: usize = size_of::<EntityId>();
 
     #[inline]
     fn len(&self) -> usize {
@@ -163,82 +218,88 @@ impl Run for IdRun<'_> {
     }
 
     #[inline]
-    fn next(&mut self) -> Option<EntityId> {
-        let slot = self.slots.next()?;
-        let generation = self.generations.and_then(|page| page.get(slot));
-        Some(Key::new(self.number, slot).id(generation.copied().unwrap_or(0)))
+    fn split_off(&mut self, len: usize) -> Self {
+        self.slots.start += len;
+        Self { page: self.page, slots: self.slots.start - len..self.slots.start }
     }
 
-    #[inline]
-    fn split_off(&mut self, skip: usize, len: usize) -> Self {
-        let start = self.slots.start + skip;
-        self.slots.start = start + len;
-        Self { slots: start..start + len, ..*self }
+    #[inline(always)]
+    fn into_parts(self) -> (Range<usize>, IdPage<'w>) {
+        (self.slots, self.page)
+    }
+
+    #[inline(always)]
+    fn item(slot: usize, page: &mut IdPage<'w>) -> EntityId {
+        page.id(slot)
     }
 
     fn lend(&mut self) {}
     fn restore(&mut self, (): ()) {}
 }
 
-pub enum MaybeRun<R> {
-    Present(R),
-    /// So many entities without a match.
-    Absent(usize),
+/// Entities that all match an optional term, or of which none does.
+#[derive(Default)]
+pub struct MaybeRun<R> {
+    pub len: usize,
+    /// Empty if none does.
+    pub inner: R,
 }
 
 impl<R: Run> Run for MaybeRun<R> {
     type Item = Option<R::Item>;
+    type Zipped = Range<usize>;
+    type Aside = Items<R>;
     type Loan = ();
 
-    #[inline]
-    fn empty() -> Self {
-        Self::Absent(0)
-    }
+    const WIDTH: usize = R::WIDTH;
 
     #[inline]
     fn len(&self) -> usize {
-        match self {
-            Self::Present(run) => run.len(),
-            Self::Absent(len) => *len,
-        }
+        self.len
     }
 
     #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        match self {
-            Self::Present(run) => run.next().map(Some),
-            Self::Absent(len) => {
-                *len = len.checked_sub(1)?;
-                Some(None)
-            }
-        }
+    fn split_off(&mut self, len: usize) -> Self {
+        self.len -= len;
+        Self { len, inner: self.inner.split_off(len.min(self.inner.len())) }
     }
 
-    #[inline]
-    fn split_off(&mut self, skip: usize, len: usize) -> Self {
-        match self {
-            Self::Present(run) => Self::Present(run.split_off(skip, len)),
-            Self::Absent(left) => {
-                *left -= skip + len;
-                Self::Absent(len)
-            }
-        }
+    #[inline(always)]
+    fn into_parts(self) -> (Range<usize>, Items<R>) {
+        (0..self.len, self.inner.items())
+    }
+
+    #[inline(always)]
+    fn item(_: usize, inner: &mut Items<R>) -> Self::Item {
+        inner.next()
     }
 
     fn lend(&mut self) {}
     fn restore(&mut self, (): ()) {}
 }
 
+/// Nests a list to the right: as the type of a `Zip`, as that `Zip`, and as a pattern of its item.
+macro_rules! nest {
+    ($_form:ident $last:tt) => { $last };
+    (type $first:tt $($rest:tt)+) => { Zip<$first, nest!(type $($rest)+)> };
+    (zip $first:tt $($rest:tt)+) => { $first.zip(nest!(zip $($rest)+)) };
+    (pattern $first:tt $($rest:tt)+) => { ($first, nest!(pattern $($rest)+)) };
+}
+
 macro_rules! run {
     ($($R:ident $r:ident),+) => {
+        #[allow(non_snake_case, unused_parens)]
         impl<$($R: Run),+> Run for ($($R,)+) {
             type Item = ($($R::Item,)+);
+            type Zipped = nest!(type $(($R::Zipped))+);
+            type Aside = ($($R::Aside,)+);
             type Loan = ();
 
-            #[inline]
-            fn empty() -> Self {
-                ($($R::empty(),)+)
-            }
+            const WIDTH: usize = {
+                let mut width = 0;
+                $(if $R::WIDTH > width { width = $R::WIDTH })+
+                width
+            };
 
             #[inline]
             fn len(&self) -> usize {
@@ -246,15 +307,24 @@ macro_rules! run {
             }
 
             #[inline]
-            fn next(&mut self) -> Option<Self::Item> {
+            fn split_off(&mut self, len: usize) -> Self {
                 let ($($r,)+) = self;
-                Some(($($r.next()?,)+))
+                ($($r.split_off(len),)+)
             }
 
-            #[inline]
-            fn split_off(&mut self, skip: usize, len: usize) -> Self {
+            #[inline(always)]
+            fn into_parts(self) -> (Self::Zipped, Self::Aside) {
                 let ($($r,)+) = self;
-                ($($r.split_off(skip, len),)+)
+                $(let ($r, $R) = $r.into_parts();)+
+                (nest!(zip $($r)+), ($($R,)+))
+            }
+
+            #[inline(always)]
+            fn item(
+                nest!(pattern $($r)+): <Self::Zipped as Iterator>::Item,
+                ($($R,)+): &mut Self::Aside,
+            ) -> Self::Item {
+                ($(<$R>::item($r, $R),)+)
             }
 
             fn lend(&mut self) {}
@@ -263,7 +333,7 @@ macro_rules! run {
             #[inline]
             fn fold<Acc>(mut self, acc: Acc, visit: &mut impl FnMut(Acc, Self::Item) -> Acc) -> Acc {
                 #[inline(never)]
-                #[allow(non_snake_case, clippy::too_many_arguments)]
+                #[allow(clippy::too_many_arguments)]
                 fn apart<$($R: Run,)+ Acc>(
                     $($r: $R::Loan,)+
                     mut run: ($($R,)+),

@@ -1,8 +1,8 @@
 //! A query as plain slices.
 
-use std::iter;
+use std::{iter, slice};
 
-use super::run::{MaybeRun, Run};
+use super::run::Run;
 use super::{Query, QueryIter, RunOf};
 use crate::component::Component;
 use crate::storage::is_inline;
@@ -30,6 +30,9 @@ pub trait SliceQuery: Query {
 
     #[doc(hidden)]
     fn slices<'w>(run: RunOf<'w, Self>) -> Self::Slices<'w>;
+
+    #[doc(hidden)]
+    fn slices_of_one<'w>(item: Self::Item<'w>) -> Self::Slices<'w>;
 }
 
 impl<'w, Q: SliceQuery> QueryIter<'w, Q> {
@@ -48,9 +51,13 @@ impl<'w, Q: SliceQuery> QueryIter<'w, Q> {
     /// assert_eq!(vertices.len(), 3000);
     /// ```
     #[inline]
-    pub fn slices(mut self) -> impl Iterator<Item = Q::Slices<'w>> {
-        let started = Some(self.run).filter(|run| run.len() > 0);
-        started.into_iter().chain(iter::from_fn(move || self.rest.next_long_run())).map(Q::slices)
+    pub fn slices(self) -> impl Iterator<Item = Q::Slices<'w>> {
+        let (started, mut rest) = self.into_parts();
+        let later = iter::from_fn(move || {
+            let whole = if rest.page.is_empty() { rest.open_next()? } else { None };
+            Some(whole.unwrap_or_else(|| rest.page.next_run()))
+        });
+        started.map(Q::slices_of_one).chain(later.map(Q::slices))
     }
 }
 
@@ -64,7 +71,11 @@ impl<T: Component + Copy> SliceQuery for &T {
     #[inline]
     fn slices<'w>(run: RunOf<'w, Self>) -> &'w [T] {
         const { assert_inline::<T>() };
-        run.inline
+        run
+    }
+
+    fn slices_of_one<'w>(item: Self::Item<'w>) -> Self::Slices<'w> {
+        slice::from_ref(item)
     }
 }
 
@@ -74,7 +85,11 @@ impl<T: Component + Copy> SliceQuery for &mut T {
     #[inline]
     fn slices<'w>(run: RunOf<'w, Self>) -> &'w mut [T] {
         const { assert_inline::<T>() };
-        run.inline
+        run
+    }
+
+    fn slices_of_one<'w>(item: Self::Item<'w>) -> Self::Slices<'w> {
+        slice::from_mut(item)
     }
 }
 
@@ -83,10 +98,11 @@ impl<Q: SliceQuery> SliceQuery for Option<Q> {
 
     #[inline]
     fn slices<'w>(run: RunOf<'w, Self>) -> Self::Slices<'w> {
-        match run {
-            MaybeRun::Present(run) => Some(Q::slices(run)),
-            MaybeRun::Absent(_) => None,
-        }
+        (run.inner.len() > 0).then(|| Q::slices(run.inner))
+    }
+
+    fn slices_of_one<'w>(item: Self::Item<'w>) -> Self::Slices<'w> {
+        item.map(Q::slices_of_one)
     }
 }
 
@@ -98,6 +114,10 @@ macro_rules! slice_query {
             #[inline]
             fn slices<'w>(($($q,)+): RunOf<'w, Self>) -> Self::Slices<'w> {
                 ($($Q::slices($q),)+)
+            }
+
+            fn slices_of_one<'w>(($($q,)+): Self::Item<'w>) -> Self::Slices<'w> {
+                ($($Q::slices_of_one($q),)+)
             }
         }
     };

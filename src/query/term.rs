@@ -1,18 +1,23 @@
 //! The first stage of a query: finding the pages that match.
 
 use std::any::{TypeId, type_name};
+use std::ops::Range;
 
-use super::lane::{IdLane, Lane, MaybeLane, ValueLane};
+use super::lane::{ItemOf, Lane, MaybeLane, ReadLane, WriteLane};
+use super::run::IdPage;
 use super::source::Source;
 use crate::component::Component;
-use crate::storage::{Cursor, CursorMut, Leaf, Mask, Page, Probe, Slice, SliceMut};
+use crate::id::{Key, PageIds};
+use crate::storage::{
+    self, Claims, Columns, Cursor, CursorMut, END, Mask, Masks, Occupants, Page, Roster, Writes,
+};
 use crate::tuples::for_each_tuple;
 
 /// A component type that a term borrows.
 pub struct Access {
-    pub id: TypeId,
-    pub name: &'static str,
-    pub writes: bool,
+    id: TypeId,
+    name: &'static str,
+    writes: bool,
 }
 
 impl Access {
@@ -27,60 +32,127 @@ pub trait Term<'w>: Send + Sync + Sized {
     /// A page that matches and is still shared.
     type Page: Send;
     type Lane: Lane;
+    type Writes: Writes<'w>;
 
     /// Whether a match implies a living entity. If not, the roster has to be joined in.
     const REQUIRES_VALUE: bool;
 
     fn accesses(visit: &mut impl FnMut(Access));
+    fn writes(columns: &Columns) -> Self::Writes;
 
-    fn new(source: &mut Source<'w>) -> Self;
+    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self;
 
-    /// Finds the slots of a page that match. Copies nothing.
-    fn probe(&mut self, number: u64) -> Probe;
+    /// Moves each cursor on to page `number`. Returns the pages that the twigs of the required
+    /// ones have in common, before which nothing matches.
+    fn seek(&mut self, number: u64) -> Range<u64>;
 
-    /// Probes the column of `component` alone, if this term has it for writing. That is how a
-    /// filter sees a column that it cannot borrow.
-    fn probe_written(&mut self, _component: TypeId, _number: u64) -> Option<Probe> {
+    /// The slots that match, in a page of the twigs that were sought. Copies nothing.
+    fn mask(&self, number: u64) -> Mask;
+
+    /// The cursor of `component`, if this term has it for writing. That is how a filter sees a
+    /// column that it cannot borrow.
+    fn written(&mut self, _component: TypeId) -> Option<&mut dyn Masks> {
         None
     }
 
-    /// Takes a page for the slots in `wanted`, which a probe has found and which is not empty.
+    /// Takes a page for the slots in `wanted`, which match and are not none.
     fn take(&mut self, number: u64, wanted: Mask) -> Self::Page;
 
     /// Copies what is both written and shared.
     fn open(page: Self::Page) -> Self::Lane;
+
+    /// For one entity, without a cursor: its page, if it matches.
+    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page>;
+
+    /// For one entity, without a lane: its item, in the page that was found.
+    fn item(page: Self::Page, slot: usize) -> ItemOf<Self::Lane>;
+
+    /// Borrows a world for a term that writes nothing.
+    #[inline]
+    fn share(roster: &'w Roster, columns: &'w Columns) -> Source<'w, Self::Writes> {
+        Source { roster, claims: Claims::shared(columns, Self::writes(columns)) }
+    }
+
+    /// Panics if the term would alias a `&mut`, whether or not the world holds that type.
+    #[inline]
+    #[track_caller]
+    fn borrow(roster: &'w Roster, columns: &'w mut Columns) -> Source<'w, Self::Writes> {
+        let mut aliased = None;
+        Self::accesses(&mut |access| {
+            let mut terms = 0;
+            Self::accesses(&mut |other| terms += usize::from(other.id == access.id));
+            if access.writes && terms > 1 {
+                aliased = Some(access.name);
+            }
+        });
+        if let Some(name) = aliased {
+            panic!("the query has `&mut {name}`, so it cannot have `{name}` in another term");
+        }
+        let writes = Self::writes(columns);
+        Source { roster, claims: Claims::exclusive(columns, writes) }
+    }
+}
+
+/// The span of a term that requires nothing.
+const ANYWHERE: Range<u64> = 0..END.end;
+
+#[inline]
+pub fn overlap(a: Range<u64>, b: Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
 }
 
 /// The term of `EntityId`.
-pub struct Ids<'w>(Cursor<'w, Page<u32>>);
+pub struct Ids<'w>(Cursor<'w, Occupants>);
 
 impl<'w> Term<'w> for Ids<'w> {
-    type Page = IdLane<'w>;
-    type Lane = IdLane<'w>;
+    type Page = IdPage<'w>;
+    type Lane = IdPage<'w>;
+    type Writes = ();
 
-    const REQUIRES_VALUE: bool = false;
+    const REQUIRES_VALUE: bool = true;
 
     fn accesses(_: &mut impl FnMut(Access)) {}
+    fn writes(_: &Columns) {}
 
     #[inline]
-    fn new(source: &mut Source<'w>) -> Self {
-        Self(Cursor::new(Some(source.roster.generations())))
+    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+        Self(Cursor::new(Some(source.roster.occupants())))
     }
 
     #[inline]
-    fn probe(&mut self, number: u64) -> Probe {
-        Probe::at(number, Mask::FULL)
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        self.0.seek(number)
     }
 
     #[inline]
-    fn take(&mut self, number: u64, _: Mask) -> IdLane<'w> {
-        IdLane { number, generations: self.0.page(number) }
+    fn mask(&self, number: u64) -> Mask {
+        self.0.mask(number)
     }
 
     #[inline]
-    fn open(page: IdLane<'w>) -> IdLane<'w> {
+    fn take(&mut self, number: u64, _: Mask) -> IdPage<'w> {
+        id_page(number, self.0.page(number).expect("the page matches"))
+    }
+
+    #[inline]
+    fn open(page: IdPage<'w>) -> IdPage<'w> {
         page
     }
+
+    #[inline]
+    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<IdPage<'w>> {
+        Some(id_page(key.page(), source.roster.occupants().page_containing(key)?))
+    }
+
+    #[inline]
+    fn item(page: IdPage<'w>, slot: usize) -> ItemOf<Self::Lane> {
+        page.id(slot)
+    }
+}
+
+#[inline]
+fn id_page(number: u64, occupants: &Occupants) -> IdPage<'_> {
+    IdPage { ids: PageIds::new(number), generations: occupants.generations() }
 }
 
 /// The term of `&T`.
@@ -88,7 +160,8 @@ pub struct Read<'w, T>(Cursor<'w, Page<T>>);
 
 impl<'w, T: Component> Term<'w> for Read<'w, T> {
     type Page = &'w Page<T>;
-    type Lane = ValueLane<Slice<'w, T>>;
+    type Lane = ReadLane<'w, T>;
+    type Writes = ();
 
     const REQUIRES_VALUE: bool = true;
 
@@ -97,24 +170,41 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
         visit(Access::of::<T>(false));
     }
 
+    fn writes(_: &Columns) {}
+
     #[inline]
-    fn new(source: &mut Source<'w>) -> Self {
+    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
         Self(Cursor::new(source.claims.read()))
     }
 
     #[inline]
-    fn probe(&mut self, number: u64) -> Probe {
-        self.0.probe(number)
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        self.0.seek(number)
+    }
+
+    #[inline]
+    fn mask(&self, number: u64) -> Mask {
+        self.0.mask(number)
     }
 
     #[inline]
     fn take(&mut self, number: u64, _: Mask) -> Self::Page {
-        self.0.page(number).expect("the page was probed")
+        self.0.page(number).expect("the page matches")
     }
 
     #[inline]
     fn open(page: Self::Page) -> Self::Lane {
-        ValueLane::new(*page.mask(), page.is_dense(), page.values())
+        ReadLane::new(page)
+    }
+
+    #[inline]
+    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+        source.claims.read()?.page_containing(key)
+    }
+
+    #[inline]
+    fn item(page: Self::Page, slot: usize) -> &'w T {
+        page.value(slot)
     }
 }
 
@@ -123,7 +213,8 @@ pub struct Write<'w, T>(CursorMut<'w, Page<T>>);
 
 impl<'w, T: Component> Term<'w> for Write<'w, T> {
     type Page = &'w mut Page<T>;
-    type Lane = ValueLane<SliceMut<'w, T>>;
+    type Lane = WriteLane<'w, T>;
+    type Writes = storage::Write<'w>;
 
     const REQUIRES_VALUE: bool = true;
 
@@ -133,17 +224,28 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
     }
 
     #[inline]
-    fn new(source: &mut Source<'w>) -> Self {
+    fn writes(columns: &Columns) -> Self::Writes {
+        storage::Write::of::<T>(columns)
+    }
+
+    #[inline]
+    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
         Self(CursorMut::new(source.claims.write()))
     }
 
     #[inline]
-    fn probe(&mut self, number: u64) -> Probe {
-        self.0.probe(number)
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        self.0.seek(number)
     }
 
-    fn probe_written(&mut self, component: TypeId, number: u64) -> Option<Probe> {
-        (component == TypeId::of::<T>()).then(|| self.probe(number))
+    #[inline]
+    fn mask(&self, number: u64) -> Mask {
+        self.0.mask(number)
+    }
+
+    #[inline]
+    fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+        (component == TypeId::of::<T>()).then_some(&mut self.0)
     }
 
     #[inline]
@@ -153,7 +255,17 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
 
     #[inline]
     fn open(page: Self::Page) -> Self::Lane {
-        ValueLane::new(*page.mask(), page.is_dense(), page.values_mut())
+        WriteLane::new(page)
+    }
+
+    #[inline]
+    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+        source.claims.write()?.page_containing_mut(key)
+    }
+
+    #[inline]
+    fn item(page: Self::Page, slot: usize) -> &'w mut T {
+        page.value_mut(slot)
     }
 }
 
@@ -163,6 +275,7 @@ pub struct Maybe<T>(T);
 impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
     type Page = Option<(Mask, T::Page)>;
     type Lane = MaybeLane<T::Lane>;
+    type Writes = T::Writes;
 
     const REQUIRES_VALUE: bool = false;
 
@@ -172,28 +285,52 @@ impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
     }
 
     #[inline]
-    fn new(source: &mut Source<'w>) -> Self {
+    fn writes(columns: &Columns) -> Self::Writes {
+        T::writes(columns)
+    }
+
+    #[inline]
+    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
         Self(T::new(source))
     }
 
     #[inline]
-    fn probe(&mut self, number: u64) -> Probe {
-        Probe::at(number, Mask::FULL)
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        self.0.seek(number);
+        ANYWHERE
     }
 
-    fn probe_written(&mut self, component: TypeId, number: u64) -> Option<Probe> {
-        self.0.probe_written(component, number)
+    #[inline]
+    fn mask(&self, _: u64) -> Mask {
+        Mask::FULL
+    }
+
+    #[inline]
+    fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+        self.0.written(component)
     }
 
     #[inline]
     fn take(&mut self, number: u64, wanted: Mask) -> Self::Page {
-        let present = self.0.probe(number).mask & wanted;
+        let present = self.0.mask(number) & wanted;
         (!present.is_empty()).then(|| (present, self.0.take(number, present)))
     }
 
     #[inline]
     fn open(page: Self::Page) -> Self::Lane {
-        MaybeLane(page.map(|(present, page)| (present, T::open(page))))
+        let (present, lane) =
+            page.map(|(present, page)| (present, T::open(page))).unwrap_or_default();
+        MaybeLane { present, lane }
+    }
+
+    #[inline]
+    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+        Some(T::find(source, key).map(|page| (Mask::only(key.slot()), page)))
+    }
+
+    #[inline]
+    fn item(page: Self::Page, slot: usize) -> ItemOf<Self::Lane> {
+        page.map(|(_, page)| T::item(page, slot))
     }
 }
 
@@ -202,6 +339,7 @@ macro_rules! term {
         impl<'w, $($T: Term<'w>),+> Term<'w> for ($($T,)+) {
             type Page = ($($T::Page,)+);
             type Lane = ($($T::Lane,)+);
+            type Writes = ($($T::Writes,)+);
 
             const REQUIRES_VALUE: bool = $($T::REQUIRES_VALUE)||+;
 
@@ -211,19 +349,32 @@ macro_rules! term {
             }
 
             #[inline]
-            fn new(source: &mut Source<'w>) -> Self {
+            fn writes(columns: &Columns) -> Self::Writes {
+                ($($T::writes(columns),)+)
+            }
+
+            #[inline]
+            fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
                 ($($T::new(source),)+)
             }
 
             #[inline]
-            fn probe(&mut self, number: u64) -> Probe {
-                let ($($t,)+) = self;
-                Probe::at(number, Mask::FULL)$(.and($t.probe(number)))+
+            fn seek(&mut self, number: u64) -> Range<u64> {
+                let (($($t,)+), mut span) = (self, ANYWHERE);
+                $(span = overlap(span, $t.seek(number));)+
+                span
             }
 
-            fn probe_written(&mut self, component: TypeId, number: u64) -> Option<Probe> {
+            #[inline]
+            fn mask(&self, number: u64) -> Mask {
                 let ($($t,)+) = self;
-                None$(.or($t.probe_written(component, number)))+
+                $($t.mask(number))&+
+            }
+
+            #[inline]
+            fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+                let ($($t,)+) = self;
+                None$(.or($t.written(component)))+
             }
 
             #[inline]
@@ -235,6 +386,16 @@ macro_rules! term {
             #[inline]
             fn open(($($t,)+): Self::Page) -> Self::Lane {
                 ($($T::open($t),)+)
+            }
+
+            #[inline]
+            fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+                Some(($($T::find(source, key)?,)+))
+            }
+
+            #[inline]
+            fn item(($($t,)+): Self::Page, slot: usize) -> ItemOf<Self::Lane> {
+                ($($T::item($t, slot),)+)
             }
         }
     };

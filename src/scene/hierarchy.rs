@@ -3,7 +3,7 @@
 use super::pose::Keep;
 use crate::entity::Bundle;
 use crate::error::Error;
-use crate::id::EntityId;
+use crate::id::{EntityId, Group};
 use crate::storage::Link;
 use crate::world::{Draft, World};
 
@@ -97,8 +97,22 @@ impl Draft {
         place: impl Into<Place>,
         bundle: impl Bundle,
     ) -> Result<EntityId, Error> {
+        self.spawn_child_in(Group::default(), place, bundle)
+    }
+
+    /// Like [`spawn_child`](Self::spawn_child), in a [`Group`], which need not be the parent's.
+    ///
+    /// # Errors
+    ///
+    /// As [`spawn_child`](Self::spawn_child).
+    pub fn spawn_child_in(
+        &mut self,
+        group: Group,
+        place: impl Into<Place>,
+        bundle: impl Bundle,
+    ) -> Result<EntityId, Error> {
         let link = self.resolve(place.into())?;
-        let id = self.try_spawn(bundle)?;
+        let id = self.try_spawn_in(group, bundle)?;
         self.state_mut().hierarchy.insert(id, link);
         Ok(id)
     }

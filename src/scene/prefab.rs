@@ -223,12 +223,13 @@ impl Copier<'_> {
                     *held = EntityId::DEAD;
                 }
             };
-            for mut value in self.source.state().columns.row(original.key()) {
+            let mut row = draft.state_mut().row(id)?;
+            for mut value in self.source.state().columns.values(original.key()) {
                 if let Some(holder) = self.holders.0.get(&value.component_id()) {
                     let refuse = |cause| Error::NotRemappable { id: original, cause };
                     holder(&mut value, &mut remap).map_err(refuse)?;
                 }
-                value.store(&mut draft.state_mut().columns, id.key());
+                value.store(&mut row);
             }
         }
         Ok(())

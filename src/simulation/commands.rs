@@ -1,12 +1,13 @@
 //! Structural edits, queued from any thread and applied in a fixed order.
 
 use std::fmt::{self, Debug};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::component::Component;
 use crate::entity::Bundle;
 use crate::error::Error;
-use crate::id::EntityId;
+use crate::id::{EntityId, Group};
 use crate::world::Draft;
 
 /// Threads work on different stretches of ids, and so seldom meet at one of so many queues.
@@ -39,6 +40,8 @@ type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 #[must_use = "commands do nothing until they are applied"]
 pub struct Commands<'a> {
     queues: [Mutex<Vec<(EntityId, Edit<'a>)>>; QUEUES],
+    /// Whether a user's own edit is queued. The others fail only for want of an id.
+    may_fail: AtomicBool,
 }
 
 /// Queues [`Commands`] in the name of one entity. Each takes an allocation.
@@ -62,7 +65,8 @@ impl<'a> Commands<'a> {
         CommandsBy { commands: self, issuer }
     }
 
-    /// Makes all the edits. O(c log c) for `c` of them, beside their own costs.
+    /// Makes all the edits. O(c log c) for `c` of them, beside their own costs. With a
+    /// [`try_edit`](CommandsBy::try_edit) among them, it copies the pages that it writes.
     ///
     /// # Errors
     ///
@@ -72,14 +76,21 @@ impl<'a> Commands<'a> {
             self.queues.map(|queue| queue.into_inner().unwrap_or_else(PoisonError::into_inner));
         let mut edits = Vec::from_iter(queues.into_iter().flatten());
         edits.sort_by_key(|&(issuer, _)| issuer);
-        draft.try_edit(|draft| edits.into_iter().try_for_each(|(_, edit)| edit(draft)))
+        let may_fail = self.may_fail.into_inner() || !draft.has_ids_for(edits.len());
+        let apply = |draft: &mut Draft| edits.into_iter().try_for_each(|(_, edit)| edit(draft));
+        if may_fail { draft.try_edit(apply) } else { apply(draft) }
     }
 }
 
 impl<'a> CommandsBy<'_, 'a> {
     /// Queues [`Draft::spawn`].
     pub fn spawn(self, bundle: impl Bundle + Send + 'a) -> Self {
-        self.try_edit(|draft| draft.try_spawn(bundle).map(drop))
+        self.spawn_in(Group::default(), bundle)
+    }
+
+    /// Queues [`Draft::spawn_in`].
+    pub fn spawn_in(self, group: Group, bundle: impl Bundle + Send + 'a) -> Self {
+        self.push(Box::new(move |draft| draft.try_spawn_in(group, bundle).map(drop)))
     }
 
     /// Queues [`Draft::despawn`].
@@ -99,8 +110,12 @@ impl<'a> CommandsBy<'_, 'a> {
 
     /// Queues any edit, such as one that needs the id of what it spawns.
     pub fn try_edit(self, edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a) -> Self {
+        self.commands.may_fail.store(true, Ordering::Relaxed);
+        self.push(Box::new(edit))
+    }
+
+    fn push(self, edit: Edit<'a>) -> Self {
         let queue = &self.commands.queues[self.issuer.index() as usize / IDS_PER_QUEUE % QUEUES];
-        let edit: Edit = Box::new(edit);
         queue.lock().unwrap_or_else(PoisonError::into_inner).push((self.issuer, edit));
         self
     }
@@ -110,7 +125,7 @@ impl<'a> CommandsBy<'_, 'a> {
         id: EntityId,
         edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a,
     ) -> Self {
-        self.try_edit(move |draft| if draft.contains(id) { edit(draft) } else { Ok(()) })
+        self.push(Box::new(move |draft| if draft.contains(id) { edit(draft) } else { Ok(()) }))
     }
 }
 

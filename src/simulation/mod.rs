@@ -1,4 +1,4 @@
-//! Running systems tick by tick. It is built on the public API alone.
+//! Running systems tick by tick.
 
 mod behaviour;
 mod commands;
@@ -8,4 +8,4 @@ mod system;
 pub use behaviour::{Behaviour, Behaviours};
 pub use commands::{Commands, CommandsBy};
 pub use schedule::Schedule;
-pub use system::{StepError, SystemResult, Tick};
+pub use system::{InPlaceTick, StepError, SystemResult, Tick};

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug};
 
-use super::system::{StepError, System, SystemResult, Tick};
+use super::system::{InPlaceTick, StepError, System, SystemResult, Tick};
 use crate::diff::Diff;
 use crate::frame::{Frame, Stage};
 use crate::store::Store;
@@ -11,8 +11,7 @@ use crate::world::{Draft, World};
 /// Named systems that make one tick's world from the last one's. `I` is the input of a tick.
 ///
 /// A schedule holds no state of the simulation, so one can serve any number of forks and threads.
-/// Systems run one after another, and each may run its queries in parallel. Each copies the pages
-/// that it writes, since the world from before it is kept for it to read.
+/// Systems run one after another, and each may run its queries in parallel.
 ///
 /// ```
 /// use stillframe::{Draft, Schedule};
@@ -39,16 +38,50 @@ impl<I: ?Sized> Schedule<I> {
         Self { systems: Vec::new(), keeps_stages: false }
     }
 
-    /// Adds a system after the others.
+    /// Adds a system after the others. It can read [`Tick::before`] while it writes, so it copies
+    /// each page that it writes, even one that an earlier system has just copied.
     ///
     /// # Panics
     ///
     /// If another has the name.
     #[track_caller]
     pub fn system(
-        mut self,
+        self,
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync + 'static,
+    ) -> Self {
+        self.system_in_place(name, move |draft, &InPlaceTick { number, input, previous }| {
+            let before = &draft.snapshot();
+            run(draft, &Tick { number, input, previous, before })
+        })
+    }
+
+    /// Like [`system`](Self::system), for one that does not need [`Tick::before`]. It writes in
+    /// place where an earlier system of the tick has written, so a tick of such systems copies
+    /// each page once. That does not hold while [stages](Self::keep_stages) are kept.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Schedule};
+    ///
+    /// let schedule = Schedule::<f32>::new().system_in_place("move", |draft, tick| {
+    ///     draft.query_mut::<&mut f32>().for_each(|x| *x += tick.input);
+    ///     Ok(())
+    /// });
+    ///
+    /// let mut draft = Draft::new();
+    /// let ship = draft.spawn((1.0_f32,));
+    /// assert_eq!(schedule.step(1, &draft, &0.5)?.world.get(ship), Some(&1.5_f32));
+    /// # Ok::<(), stillframe::StepError>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If another has the name.
+    #[track_caller]
+    pub fn system_in_place(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
         let name = name.into();
         assert!(self.systems.iter().all(|it| it.name != name), "two systems are named {name:?}");
@@ -69,7 +102,7 @@ impl<I: ?Sized> Schedule<I> {
     /// If a system fails or panics. No later one runs.
     pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
         let mut stages = Vec::new();
-        let world = self.run(tick, world, input, |name, _, after| {
+        let world = self.run(tick, world, input, |name, after| {
             if self.keeps_stages {
                 stages.push(Stage::new(name, after.clone()));
             }
@@ -101,9 +134,10 @@ impl<I: ?Sized> Schedule<I> {
         world: &World,
         input: &I,
     ) -> Result<Vec<(&str, Diff)>, StepError> {
-        let mut diffs = Vec::new();
-        let _ = self.run(tick, world, input, |name, before, after| {
+        let (mut diffs, mut before) = (Vec::new(), world.clone());
+        let _ = self.run(tick, world, input, |name, after| {
             diffs.push((name, before.diff(after)));
+            before = after.clone();
         })?;
         Ok(diffs)
     }
@@ -131,13 +165,14 @@ impl<I: ?Sized> Schedule<I> {
         number: u64,
         previous: &World,
         input: &I,
-        mut observe: impl FnMut(&'s str, &World, &World),
+        mut observe: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
-        self.systems.iter().try_fold(previous.clone(), |before, system| {
-            let after = system.apply(&Tick { number, input, previous, before: &before })?;
-            observe(&system.name, &before, &after);
-            Ok(after)
-        })
+        let (mut draft, tick) = (previous.draft(), InPlaceTick { number, input, previous });
+        for system in &self.systems {
+            system.apply(&mut draft, &tick)?;
+            observe(&system.name, &draft);
+        }
+        Ok(draft.finish())
     }
 }
 

@@ -29,6 +29,18 @@ pub struct Tick<'a, I: ?Sized = ()> {
     pub before: &'a World,
 }
 
+/// A [`Tick`] without `before`, for [`system_in_place`](crate::Schedule::system_in_place).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct InPlaceTick<'a, I: ?Sized = ()> {
+    /// The number of the tick that is being made.
+    pub number: u64,
+    /// The input of this tick.
+    pub input: &'a I,
+    /// The world at the end of the last tick.
+    pub previous: &'a World,
+}
+
 /// A system failed or panicked, so its tick was abandoned. Its message includes that of the cause.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -71,15 +83,15 @@ pub(super) struct System<I: ?Sized> {
     pub run: Box<Run<I>>,
 }
 
-type Run<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
+type Run<I> = dyn Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync;
 
 impl<I: ?Sized> System<I> {
-    /// The world that the system makes of `tick.before`.
-    pub fn apply(&self, tick: &Tick<I>) -> Result<World, StepError> {
-        let run = || tick.before.try_edit(|draft| (self.run)(draft, tick));
+    /// After an error the draft is half edited, and must be dropped.
+    pub fn apply(&self, draft: &mut Draft, tick: &InPlaceTick<I>) -> Result<(), StepError> {
+        let run = || (self.run)(draft, tick);
         // A draft that a panic interrupts is dropped, and no world can be left half changed.
         let (panicked, cause) = match catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(world)) => return Ok(world),
+            Ok(Ok(())) => return Ok(()),
             Ok(Err(cause)) => (false, cause),
             Err(panic) => {
                 let text = panic.downcast_ref::<String>().map(String::as_str);

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::column::{AnyColumn, Column};
+use super::column::{Column, Likeness};
 use super::free_list::FreeList;
-use super::key_set::KeySet;
 use super::meter::Meter;
-use crate::id::{EntityId, IdPolicy, Key};
+use super::tree::Leaf;
+use crate::id::{EntityId, Group, IdPolicy, Key, PAGE_SLOTS};
 
 /// For each spawned index: the latest generation that it has seen, and whether it is free.
 ///
@@ -15,22 +15,18 @@ use crate::id::{EntityId, IdPolicy, Key};
 #[derive(Clone)]
 pub struct Allocator {
     policy: IdPolicy,
-    /// The lowest index that was never used. One past `u32::MAX` when all were.
-    fresh: u64,
-    /// Latest generations, not wrapped. An index below `fresh` that has none here is at 0, so
-    /// this is empty until a slot is reused.
+    /// For each group up to the last that was used, how many of its first indexes have all been
+    /// used. The index after those, which never was, is the group's *fresh* one.
+    used: Vec<u32>,
+    /// Latest generations, not wrapped. An index that `used` counts and that has none here is at
+    /// 0, so this is empty until a slot is reused.
     latest: Column<u32>,
     free: FreeList,
 }
 
 impl Allocator {
     pub fn new(policy: IdPolicy) -> Self {
-        Self {
-            policy,
-            fresh: u64::from(*policy.indexes().start()),
-            latest: Column::default(),
-            free: FreeList::new(policy),
-        }
+        Self { policy, used: Vec::new(), latest: Column::default(), free: FreeList::new(policy) }
     }
 
     #[inline]
@@ -38,24 +34,60 @@ impl Allocator {
         self.policy
     }
 
-    /// The next id, or `None` if the policy is full.
+    /// The next id from the start of a group on, or `None` if the policy has none left there.
     #[inline]
-    pub fn issue(&mut self) -> Option<EntityId> {
-        let in_range = self.fresh <= u64::from(*self.policy.indexes().end());
-        let fresh = in_range.then(|| Key::spawned(self.fresh as u32));
-        if let Some(key) = self.free.next(fresh) {
+    pub fn issue(&mut self, group: Group) -> Option<EntityId> {
+        let group = self.policy.group(group);
+        let fresh = self.fresh_from(group);
+        if let Some(key) = self.free.next(Key::spawned(group.first_index()), fresh) {
             return Some(self.reissue(key));
         }
-        let id = fresh?.id(0);
-        self.advance_fresh();
-        Some(id)
+        self.advance(fresh?, 1);
+        Some(fresh?.id(0))
+    }
+
+    /// Issues all the ids of a page that was never used, if they are the next. Returns its number.
+    pub fn issue_page(&mut self, group: Group) -> Option<u64> {
+        let group = self.policy.group(group);
+        let fresh = self.fresh_from(group).filter(|fresh| fresh.slot() == 0)?;
+        let last = Key::new(fresh.page(), PAGE_SLOTS - 1).spawned_index();
+        let is_next = self.policy != IdPolicy::Unique
+            && last <= *self.policy.indexes().end()
+            && self.free.next(Key::spawned(group.first_index()), Some(fresh)).is_none()
+            && self.latest.page(fresh.page()).is_none_or(Leaf::is_empty);
+        is_next.then(|| {
+            self.advance(fresh, PAGE_SLOTS as u32);
+            fresh.page()
+        })
+    }
+
+    /// Whether so many spawns are sure to find an id, whatever their groups: the policy's last
+    /// indexes were never used.
+    pub fn has_room_for(&self, count: usize) -> bool {
+        let last = *self.policy.indexes().end();
+        let Some(first) = u32::try_from(count).ok().and_then(|count| last.checked_sub(count))
+        else {
+            return false;
+        };
+        Group::of(first) == Group::of(last)
+            && self.fresh(Group::of(first)) <= first.into()
+            && self.latest.first_from(Key::spawned(first)).is_none()
     }
 
     #[inline(never)]
     fn reissue(&mut self, key: Key) -> EntityId {
-        let generation = self.latest(key).map_or(0, |latest| latest.wrapping_add(1));
         self.free.remove(key);
-        self.latest.set(key, generation);
+        let generation = match self.latest.get_mut(key) {
+            Some(latest) => {
+                *latest = latest.wrapping_add(1);
+                *latest
+            }
+            // A free slot has been used, so it was at 0.
+            None => {
+                self.latest.set(key, 1);
+                1
+            }
+        };
         key.id(generation & self.policy.max_generation())
     }
 
@@ -68,7 +100,7 @@ impl Allocator {
     /// Notes that a slot that has been used is vacant.
     #[inline]
     pub fn vacate(&mut self, key: Key) {
-        if self.is_retired(key) {
+        if !self.latest.is_empty() && self.is_retired(key) {
             self.free.remove(key);
         } else {
             self.free.insert(key);
@@ -76,10 +108,10 @@ impl Allocator {
     }
 
     /// Raises each slot to the generation that `other` has seen, at the cost of what differs.
-    pub fn absorb(&mut self, other: &Self, alive: &KeySet) {
+    pub fn absorb(&mut self, other: &Self, is_occupied: impl Fn(Key) -> bool) {
         let ours = self.clone();
         for (key, generation) in other.ahead_of(&ours) {
-            if self.raise(key, generation) && !alive.contains(key) {
+            if self.raise(key, generation) && !is_occupied(key) {
                 self.vacate(key);
             }
         }
@@ -103,9 +135,12 @@ impl Allocator {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Key, Option<u32>, Option<u32>)> {
-        let first_used = self.fresh.min(other.fresh)..self.fresh.max(other.fresh);
-        let mut keys = self.latest.keys_unlike(Some(&other.latest));
-        keys.extend(first_used.map(|index| Key::spawned(index as u32)));
+        let mut keys =
+            Vec::from_iter(self.latest.as_any().keys_unlike(&other.latest, Likeness::Equal));
+        for group in Group::first(self.used.len().max(other.used.len())) {
+            let (a, b) = (self.fresh(group), other.fresh(group));
+            keys.extend((a.min(b)..a.max(b)).map(|index| Key::spawned(index as u32)));
+        }
         keys.sort();
         keys.dedup();
         let both = keys.into_iter().map(|key| (key, self.latest(key), other.latest(key)));
@@ -122,10 +157,11 @@ impl Allocator {
 
     /// Sets a slot's latest generation, even to a lower one or to none, and takes it to be vacant.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
-        while latest.is_none() && self.fresh > key.spawned_index().into() {
-            let last = Key::spawned((self.fresh - 1) as u32);
+        let group = Group::of(key.spawned_index());
+        while latest.is_none() && self.fresh(group) > key.spawned_index().into() {
+            let last = Key::spawned((self.fresh(group) - 1) as u32);
             self.latest.put(last, self.latest(last));
-            self.fresh -= 1;
+            self.used[group.number()] -= 1;
         }
         self.latest.remove(key);
         match latest {
@@ -146,15 +182,17 @@ impl Allocator {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.latest.measure(meter);
+        meter.add(self.used.capacity() * size_of::<u32>());
+        self.latest.as_any().tree().measure(meter, 0);
         self.free.measure(meter);
     }
 
     /// `None` for a slot that was never used.
     #[inline]
     fn latest(&self, key: Key) -> Option<u32> {
-        let below_fresh = u64::from(key.spawned_index()) < self.fresh;
-        self.latest.get(key).copied().or(below_fresh.then_some(0))
+        let index = key.spawned_index();
+        let is_counted = || u64::from(index) < self.fresh(Group::of(index));
+        self.latest.get(key).copied().or_else(|| is_counted().then_some(0))
     }
 
     #[inline]
@@ -168,25 +206,52 @@ impl Allocator {
         if self.latest(key) >= Some(generation) {
             return false;
         }
-        let is_fresh = u64::from(key.spawned_index()) == self.fresh;
+        let index = key.spawned_index();
+        let is_fresh = u64::from(index) == self.fresh(Group::of(index));
         if generation > 0 || !is_fresh {
             self.latest.set(key, generation);
         }
         if is_fresh {
-            self.advance_fresh();
+            self.advance(key, 1);
         }
         true
     }
 
-    /// Steps over the indexes that inserted entities have used ahead of their turn.
+    /// The lowest index of a group that was never used. If all were, the next group's first.
     #[inline]
-    fn advance_fresh(&mut self) {
-        self.fresh += 1;
-        while let Ok(index) = u32::try_from(self.fresh)
-            && self.latest.get(Key::spawned(index)).is_some()
-        {
-            self.fresh += 1;
+    fn fresh(&self, group: Group) -> u64 {
+        let first = group.first_index().max(*self.policy.indexes().start());
+        u64::from(first) + u64::from(self.used.get(group.number()).copied().unwrap_or(0))
+    }
+
+    /// The lowest index that was never used, from the start of a group on.
+    #[inline]
+    fn fresh_from(&self, mut group: Group) -> Option<Key> {
+        loop {
+            let index = u32::try_from(self.fresh(group)).ok()?;
+            if Group::of(index) == group {
+                return (index <= *self.policy.indexes().end()).then(|| Key::spawned(index));
+            }
+            group = Group::of(index);
         }
+    }
+
+    /// Counts so many indexes from a fresh one on as used, and those after them that inserted
+    /// entities have used ahead of their turn.
+    #[inline]
+    fn advance(&mut self, fresh: Key, count: u32) {
+        let (index, group) = (fresh.spawned_index(), Group::of(fresh.spawned_index()));
+        if self.used.len() <= group.number() {
+            self.used.resize(group.number() + 1, 0);
+        }
+        let mut last = index + (count - 1);
+        while !self.latest.is_empty()
+            && last < group.last_index()
+            && self.latest.contains(Key::spawned(last + 1))
+        {
+            last += 1;
+        }
+        self.used[group.number()] += last - index + 1;
     }
 
     /// Panics unless each used slot is exactly one of occupied, free and retired.
@@ -194,16 +259,18 @@ impl Allocator {
     pub fn check(&self, occupants: &[EntityId]) {
         use std::collections::BTreeSet;
 
-        AnyColumn::check(&self.latest);
-        let below_fresh = u64::from(*self.policy.indexes().start())..self.fresh;
-        let mut used: BTreeSet<_> = below_fresh.map(|index| Key::spawned(index as u32)).collect();
-        used.extend(self.latest.keys());
+        let mut used = BTreeSet::from_iter(self.latest.as_any().check());
+        for group in Group::first(self.used.len()) {
+            let fresh = self.fresh(group);
+            let counted = fresh - u64::from(self.used[group.number()])..fresh;
+            used.extend(counted.map(|index| Key::spawned(index as u32)));
+            assert_eq!(self.fresh_from(group).and_then(|key| self.latest(key)), None);
+        }
         for id in occupants {
             assert!(self.latest(id.key()) >= Some(id.generation()), "{id} is ahead of its slot");
             used.remove(&id.key());
         }
         used.retain(|&key| !self.is_retired(key));
         assert_eq!(self.free.check(), Vec::from_iter(used));
-        assert_eq!(self.latest(Key::spawned(self.fresh as u32)), None);
     }
 }

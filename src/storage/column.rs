@@ -1,11 +1,13 @@
 //! All the values of one component type, by key.
 
 use std::any::{Any, TypeId, type_name};
+use std::ptr;
 use std::sync::Arc as Boxed;
 
+use super::any_tree::AnyTree;
 use super::mask::Mask;
-use super::meter::Meter;
-use super::page::{Page, is_inline};
+use super::page::{Page, Room};
+use super::slice::is_inline;
 use super::tree::{FANOUT, Leaf, Tree};
 use super::value::{AnyValue, BoxedValue};
 use crate::component::{Component, same};
@@ -22,24 +24,34 @@ impl<T: Component> Column<T> {
 
     #[inline]
     pub fn get_mut(&mut self, key: Key) -> Option<&mut T> {
-        Some(self.page_holding(key.page(), key.slot())?.value_mut(key.slot()))
+        Some(self.page_containing_mut(key)?.value_mut(key.slot()))
     }
 
     #[inline]
     pub fn set(&mut self, key: Key, value: T) {
-        match self.page_in_place(key.page()) {
-            Some(page) if page.is_dense() => page.set(key.slot(), value),
-            _ => self.set_anywhere(key, value),
+        if const { is_inline::<T>() } {
+            match self.page_in_place(key.page()).and_then(|page| page.claim_in_place(key.slot())) {
+                Some(place) => *place = value,
+                None => self.set_anywhere(key, value),
+            }
+        } else {
+            self.set_box(key, Boxed::new(value));
         }
     }
 
     #[inline(never)]
     fn set_anywhere(&mut self, key: Key, value: T) {
-        let page = self.entry(key.page());
-        if const { is_inline::<T>() } && page.is_empty() && !page.is_dense() {
-            self.begin_page(key, value);
-        } else {
-            page.set(key.slot(), value);
+        let first = key.page();
+        if self.page(first).is_some_and(|page| page.is_dense() || !page.is_empty()) {
+            return self.entry(first).set(key.slot(), value);
+        }
+        // Each page is made before its node, so that a panic in `clone` leaves no empty one.
+        let dense = pages_to_reserve(self, first);
+        for number in first..first + dense.max(1) {
+            let room = if dense == 0 { Room::One } else { Room::All };
+            let slots = if number == first { Mask::only(key.slot()) } else { Mask::EMPTY };
+            let page = Page::new(room, slots, &value);
+            *self.entry(number) = page;
         }
     }
 
@@ -51,36 +63,13 @@ impl<T: Component> Column<T> {
         }
     }
 
-    /// Sets the first value of a page. After a row of full pages, as many more are allocated at
-    /// once, up to the end of the twig: side by side in memory, they iterate several times faster.
-    #[cold]
-    fn begin_page(&mut self, key: Key, value: T) {
-        let number = key.page();
-        let room = FANOUT as u64 - number % FANOUT as u64;
-        let is_full = |number| self.page(number).is_some_and(|page| page.mask().is_full());
-        let full = (1..=room).take_while(|&back| is_full(number.wrapping_sub(back))).count();
-        // The slot is filled first, so that a panic in `clone` leaves no empty node behind.
-        self.entry(number).set(key.slot(), value);
-        for number in number..number + full as u64 {
-            let filler = self.get(key).expect("it was just set");
-            let mut spare = Page::spare(filler);
-            if number == key.page() {
-                spare.set(key.slot(), filler.clone());
-            } else if self.page(number).is_some_and(|page| !page.is_empty()) {
-                break;
-            }
-            *self.entry(number) = spare;
-        }
-    }
-
     /// Sets a value for each id, and empties `values`. Whole pages are copied in at once.
     pub fn set_each(&mut self, mut ids: &[EntityId], values: &mut Vec<T>) {
         let mut values = values.drain(..);
         while let Some(first) = ids.first().map(|id| id.key()) {
             if const { is_inline::<T>() }
-                && ids.len() >= PAGE_SLOTS
                 && let Some(page) = values.as_slice().first_chunk()
-                && (0..PAGE_SLOTS).all(|slot| ids[slot].key() == Key::new(first.page(), slot))
+                && begin_with_a_page(ids)
             {
                 let page = Page::full(page);
                 *self.entry(first.page()) = page;
@@ -93,26 +82,25 @@ impl<T: Component> Column<T> {
         }
     }
 
-    /// Like [`set`](Self::set), sharing the box if the type is a boxed one.
+    /// Like [`set`](Self::set), for a boxed type.
     pub fn set_box(&mut self, key: Key, value: Boxed<T>) {
-        if const { is_inline::<T>() } {
-            self.set(key, T::clone(&value));
-        } else {
-            self.entry(key.page()).set_box(key.slot(), value);
-        }
+        self.entry(key.page()).set_box(key.slot(), value);
     }
 
     /// Removes a value without cloning it. Returns its box, if it has one.
     #[inline]
     pub fn remove(&mut self, key: Key) -> Option<Boxed<T>> {
-        let (page, slot) = (self.page_in_place(key.page()), key.slot());
-        let is_done = page.is_some_and(|page| !page.mask().contains(slot) || page.leave_hole(slot));
-        if is_done { None } else { self.remove_anywhere(key) }
+        let page = self.page_in_place(key.page());
+        if page.is_some_and(|page| page.leave_hole(key.slot())) {
+            None
+        } else {
+            self.remove_anywhere(key)
+        }
     }
 
     #[inline(never)]
     fn remove_anywhere(&mut self, key: Key) -> Option<Boxed<T>> {
-        let page = self.page_holding(key.page(), key.slot())?;
+        let page = self.page_containing_mut(key)?;
         let removed = page.remove(key.slot());
         if page.is_empty() {
             self.prune(key.page());
@@ -124,71 +112,70 @@ impl<T: Component> Column<T> {
     #[inline]
     pub fn take(&mut self, key: Key) -> Option<T> {
         if const { is_inline::<T>() } {
-            let value = self.get(key)?.clone();
-            self.remove(key);
+            let page = self.page_containing_mut(key)?;
+            let value = page.get(key.slot())?.clone();
+            if !page.leave_hole(key.slot()) {
+                self.remove_anywhere(key);
+            }
             Some(value)
         } else {
             self.remove(key).map(Boxed::unwrap_or_clone)
         }
     }
 
-    /// The keys whose values differ, in ascending order, with the value on each side.
-    pub fn differences<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
-        self.unshared_values(other).filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| same(a, b)))
-    }
-
-    /// Like [`differences`](Self::differences), with equal values too unless they are one in
-    /// memory.
-    fn unshared_values<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = (Key, Option<&'a T>, Option<&'a T>)> {
-        let mask = |page: Option<&Page<T>>| page.map_or(Mask::EMPTY, |page| *page.mask());
-        self.unshared(other)
-            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| a.ptr_eq(b)))
-            .flat_map(move |(number, a, b)| {
-                (mask(a) | mask(b)).slots().map(move |slot| {
-                    let get = |page: Option<&'a Page<T>>| page?.get(slot);
-                    (Key::new(number, slot), get(a), get(b))
-                })
-            })
-            .filter(|&(_, a, b)| !a.zip(b).is_some_and(|(a, b)| std::ptr::eq(a, b)))
-    }
-
-    /// The keys of the [`differences`](Self::differences). `None` stands for an empty column.
-    pub fn keys_unlike(&self, other: Option<&Self>) -> Vec<Key> {
-        self.differences(other.unwrap_or(&Self::Empty)).map(|(key, ..)| key).collect()
-    }
-
-    /// Like [`AnyColumn::measure`], for a column that has an inverse index.
-    pub fn measure_indexed(&self, meter: &mut Meter, index_bytes: usize) {
-        self.measure_with(meter, &|page, meter| page.measure(meter, index_bytes));
+    /// This column with its type erased, which has the operations that walk all of it.
+    pub fn as_any(&self) -> &dyn AnyColumn {
+        self
     }
 }
 
+/// How many pages to make dense from `first` on, which is about to get its first value.
+///
+/// After a row of full pages, as many more are allocated at once, up to the end of the twig: side
+/// by side in memory, they iterate several times faster.
+fn pages_to_reserve(column: &dyn AnyColumn, first: u64) -> u64 {
+    let mask = |number| column.mask(number);
+    let room = FANOUT as u64 - first % FANOUT as u64;
+    let is_wanted = |&ahead: &u64| {
+        mask(first.wrapping_sub(ahead + 1)).is_full()
+            && (ahead == 0 || mask(first + ahead).is_empty())
+    };
+    (0..room).take_while(is_wanted).count() as u64
+}
+
+/// Whether the first ids are all those of one page, in order.
+fn begin_with_a_page(ids: &[EntityId]) -> bool {
+    let Some(ids) = ids.first_chunk::<PAGE_SLOTS>() else { return false };
+    let number = ids[0].key().page();
+    (0..PAGE_SLOTS).all(|slot| ids[slot].key() == Key::new(number, slot))
+}
+
+/// When two values count as alike.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    /// They are one in memory.
+    Shared,
+    /// They are the [`same`].
+    Equal,
+}
+
 /// A column of any component type.
-pub trait AnyColumn: Any + Send + Sync {
+///
+/// Each method is compiled for every type in a user's crate. So they only reach single values and
+/// pages, and the walks over whole columns are built on them once.
+pub trait AnyColumn: Any + Send + Sync + AnyTree {
     /// The name and the id of the component type.
     fn component(&self) -> (&'static str, TypeId);
     fn clone_box(&self) -> Box<dyn AnyColumn>;
-    /// Counts the values, in time linear in the pages.
-    fn count(&self) -> usize;
     fn is_empty(&self) -> bool;
-    fn contains(&self, key: Key) -> bool;
+    fn mask(&self, number: u64) -> Mask;
     /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
     fn value(&self, key: Key) -> Option<BoxedValue>;
     fn get_any(&self, key: Key) -> Option<&dyn AnyValue>;
     fn discard(&mut self, key: Key);
-    /// As [`Column::keys_unlike`].
-    fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key>;
-    /// The same, with those of equal values that are not one in memory.
-    fn unshared_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key>;
-    fn measure(&self, meter: &mut Meter);
-    /// Whether `other` is a column of this type with the same values at the same keys.
-    fn same(&self, other: &dyn AnyColumn) -> bool;
+    /// The slots of a page in which this column and `other`, which is of the same type, both have
+    /// a value, but not alike.
+    fn slots_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask;
     /// Panics unless the column is well formed. Returns its keys.
     #[cfg(test)]
     fn check(&self) -> Vec<Key>;
@@ -203,23 +190,19 @@ impl<T: Component> AnyColumn for Column<T> {
         Box::new(self.clone())
     }
 
-    fn count(&self) -> usize {
-        self.iter().map(|(_, page)| page.mask().len()).sum()
-    }
-
     fn is_empty(&self) -> bool {
         Tree::is_empty(self)
     }
 
-    fn contains(&self, key: Key) -> bool {
-        self.page(key.page()).is_some_and(|page| page.mask().contains(key.slot()))
+    fn mask(&self, number: u64) -> Mask {
+        self.page(number).map_or(Mask::EMPTY, |page| *page.mask())
     }
 
     fn value(&self, key: Key) -> Option<BoxedValue> {
         if const { is_inline::<T>() } {
             self.get(key).cloned().map(BoxedValue::new)
         } else {
-            self.page(key.page())?.get_box(key.slot()).cloned().map(BoxedValue::from)
+            self.page_containing(key)?.get_box(key.slot()).cloned().map(BoxedValue::from)
         }
     }
 
@@ -227,34 +210,30 @@ impl<T: Component> AnyColumn for Column<T> {
         Some(self.get(key)?)
     }
 
-    fn differing_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key> {
-        self.keys_unlike(other.and_then(<dyn AnyColumn>::downcast))
-    }
-
-    fn unshared_keys(&self, other: Option<&dyn AnyColumn>) -> Vec<Key> {
-        match other.and_then(<dyn AnyColumn>::downcast) {
-            Some(other) => self.unshared_values(other).map(|(key, ..)| key).collect(),
-            None => self.keys().collect(),
-        }
-    }
-
-    fn measure(&self, meter: &mut Meter) {
-        self.measure_indexed(meter, 0);
-    }
-
     fn discard(&mut self, key: Key) {
         self.remove(key);
     }
 
-    fn same(&self, other: &dyn AnyColumn) -> bool {
-        other.downcast().is_some_and(|other| self.differences(other).next().is_none())
+    fn slots_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask {
+        let other = other.downcast::<T>().expect("columns are compared within one type");
+        let (Some(a), Some(b)) = (self.page(number), other.page(number)) else {
+            return Mask::EMPTY;
+        };
+        let (ours, theirs) = (a.values(), b.values());
+        let in_both = *a.mask() & *b.mask();
+        in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
+            let (a, b) = (ours.at(a), theirs.at(b));
+            !ptr::eq(a, b) && (likeness == Likeness::Shared || !same(a, b))
+        })
     }
 
     #[cfg(test)]
     fn check(&self) -> Vec<Key> {
-        Tree::check(self);
-        self.iter().for_each(|(_, page)| page.check());
-        self.keys().collect()
+        <dyn AnyTree>::check(self);
+        self.pages_from(0).for_each(|(_, page)| page.check());
+        let keys = Vec::from_iter(<dyn AnyTree>::keys(self));
+        assert!(keys.iter().all(|&key| self.contains(key)), "a look-up misses a key");
+        keys
     }
 }
 
@@ -267,6 +246,47 @@ impl dyn AnyColumn {
     #[inline]
     pub fn downcast_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
         (self as &mut dyn Any).downcast_mut()
+    }
+
+    pub fn tree(&self) -> &dyn AnyTree {
+        self
+    }
+
+    /// Counts the values, in time linear in the pages.
+    pub fn count(&self) -> usize {
+        self.tree().masks().map(|(_, mask)| mask.len()).sum()
+    }
+
+    /// The keys at which this column is unlike another of its type, in ascending order. Costs the
+    /// pages that they do not share.
+    pub fn keys_unlike<'a>(
+        &'a self,
+        other: &'a Self,
+        likeness: Likeness,
+    ) -> impl Iterator<Item = Key> {
+        let pages = self.tree().unshared(other);
+        pages.flat_map(move |number| {
+            let in_one = self.mask(number) ^ other.mask(number);
+            (in_one | self.slots_unlike(other, number, likeness)).keys(number)
+        })
+    }
+
+    /// Whether `other` is a column of this type with the same values at the same keys.
+    pub fn same(&self, other: &Self) -> bool {
+        self.component() == other.component()
+            && self.keys_unlike(other, Likeness::Equal).next().is_none()
+    }
+}
+
+/// The keys at which two columns of one type are unlike. `None` stands for an empty column.
+pub fn keys_unlike(
+    a: Option<&dyn AnyColumn>,
+    b: Option<&dyn AnyColumn>,
+    likeness: Likeness,
+) -> Vec<Key> {
+    match (a, b) {
+        (Some(a), Some(b)) => a.keys_unlike(b, likeness).collect(),
+        _ => a.or(b).map_or(Vec::new(), |column| column.tree().keys().collect()),
     }
 }
 

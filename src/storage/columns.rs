@@ -5,9 +5,10 @@ use std::any::TypeId;
 use triomphe::Arc;
 
 use super::column::{AnyColumn, Column};
-use super::cow::{make_mut, make_mut_if};
+use super::cow::make_mut;
 use super::meter::Meter;
-use super::places::Places;
+use super::signature::Signature;
+use super::type_table::TypeTable;
 use super::value::BoxedValue;
 use crate::component::{Component, reject_query_syntax};
 use crate::id::Key;
@@ -15,47 +16,56 @@ use crate::id::Key;
 /// A thin pointer, because every kept edit copies one for each type.
 pub(super) type SharedColumn = Arc<Box<dyn AnyColumn>>;
 
-/// One column for each component type that the world has held.
-#[derive(Clone, Default)]
+/// One column for each component type that the world has held. Values go in through a
+/// [`Row`](super::Row).
+#[derive(Clone)]
 pub struct Columns {
-    /// Shared apart from the list, since it changes only when a type is first seen.
-    pub(super) places: Places,
-    /// Sorted by type name, so that the order in which types were first seen never shows.
+    /// In the order in which their types were first seen, so that a column keeps its number.
     pub(super) list: Vec<SharedColumn>,
+    // These two are shared apart from the list, since they change only when a type is first seen.
+    pub(super) numbers: TypeTable,
+    /// The numbers in the order of type names, which is the only one that may show.
+    by_name: Arc<Vec<usize>>,
 }
 
 impl Columns {
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&Column<T>> {
-        self.list[self.place::<T>()?].downcast()
+        self.list.get(self.number::<T>()?)?.downcast()
     }
 
+    /// For changing and removing values, but not for adding any.
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
-        let place = self.place::<T>()?;
-        make_mut(&mut self.list[place]).downcast_mut()
+        let number = self.number::<T>()?;
+        make_mut(self.list.get_mut(number)?).downcast_mut()
     }
 
-    /// The column of `T`, made if need be.
-    #[inline]
-    pub fn entry<T: Component>(&mut self) -> &mut Column<T> {
-        let place = match self.places.get(TypeId::of::<T>()) {
-            Some(place) => place,
-            None => self.add(Box::new(Column::<T>::default())),
+    /// The column of `T`, which is made if need be, and its signature.
+    #[inline(always)]
+    pub(super) fn entry<T: Component>(&mut self) -> (Signature, &mut Column<T>) {
+        let (number, signature) = match self.numbers.get(TypeId::of::<T>()) {
+            Some(entry) => (entry.number, entry.signature),
+            None => self.add(|| Box::new(Column::<T>::default())),
         };
-        let column = make_mut(&mut self.list[place]).downcast_mut();
-        column.expect("a type's place holds its column")
+        let column = make_mut(&mut self.list[number]).downcast_mut();
+        (signature, column.expect("a type's number is its column's"))
     }
 
-    /// The columns that are not empty.
+    #[inline]
+    pub fn number_of(&self, component: TypeId) -> Option<usize> {
+        Some(self.numbers.get(component)?.number)
+    }
+
+    /// The columns that are not empty, in the order of type names.
     pub fn iter(&self) -> impl Iterator<Item = &dyn AnyColumn> {
-        self.list.iter().map(|column| &***column).filter(|column| !column.is_empty())
+        self.by_name.iter().map(|&number| &**self.list[number]).filter(|column| !column.is_empty())
     }
 
     pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
-        Some(&**self.list[self.places.get(component)?])
+        Some(&**self.list[self.number_of(component)?])
     }
 
     /// The columns of each type that either side has, in the order of type names.
@@ -69,58 +79,66 @@ impl Columns {
         types.into_iter().map(|(_, component)| (self.by_id(component), other.by_id(component)))
     }
 
-    /// Sets a value of this type, or removes it.
-    pub fn put(&mut self, component: TypeId, key: Key, value: Option<BoxedValue>) {
-        match (value, self.places.get(component)) {
-            (Some(value), _) => value.store(self, key),
-            (None, Some(place)) => make_mut(&mut self.list[place]).discard(key),
-            (None, None) => {}
-        }
-    }
-
     pub fn measure(&self, meter: &mut Meter) {
-        self.places.measure(meter);
+        self.numbers.measure(meter);
+        if meter.enter(&*self.by_name) {
+            meter.add(self.by_name.capacity() * size_of::<usize>());
+        }
         meter.add(self.list.capacity() * size_of::<SharedColumn>());
         for column in &self.list {
             if meter.enter(&**column) {
                 meter.add(size_of_val(&***column));
-                column.measure(meter);
+                column.tree().measure(meter, 0);
             }
         }
     }
 
-    /// The values at `key`.
-    pub fn row(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
-        self.list.iter().filter_map(move |column| column.value(key))
+    /// The values at `key`, in the order of type names.
+    pub fn values(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
+        self.by_name.iter().filter_map(move |&number| self.list[number].value(key))
     }
 
-    /// Removes every value at `key`.
+    /// Removes the values at `key` from the columns that `signature` names.
     #[inline]
-    pub fn discard_row(&mut self, key: Key) {
-        for column in &mut self.list {
-            if let Some(column) = make_mut_if(column, move |column| column.contains(key)) {
-                column.discard(key);
-            }
+    pub fn discard(&mut self, key: Key, signature: Signature) {
+        signature.for_each(self.list.len(), |number| self.discard_one(number, key));
+    }
+
+    #[inline]
+    pub(super) fn discard_one(&mut self, number: usize, key: Key) {
+        let column = &mut self.list[number];
+        if let Some(column) = Arc::get_mut(column) {
+            column.discard(key);
+        } else if column.get_any(key).is_some() {
+            make_mut(column).discard(key);
         }
     }
 
     #[inline]
     #[track_caller]
-    fn place<T: Component>(&self) -> Option<usize> {
-        let place = self.places.get(TypeId::of::<T>());
-        if place.is_none() {
+    pub(super) fn number<T: Component>(&self) -> Option<usize> {
+        let number = self.number_of(TypeId::of::<T>());
+        if number.is_none() {
             reject_query_syntax::<T>(|name| self.iter().any(|column| column.component().0 == name));
         }
-        place
+        number
     }
 
     #[cold]
-    fn add(&mut self, column: Box<dyn AnyColumn>) -> usize {
-        let component = column.component();
-        let place = self.list.partition_point(|other| other.component() < component);
-        self.list.insert(place, Arc::new(column));
-        self.places = Places::new(self.list.iter().map(|column| column.component().1));
-        place
+    fn add(&mut self, make: fn() -> Box<dyn AnyColumn>) -> (usize, Signature) {
+        let (column, number) = (make(), self.list.len());
+        let is_before = |&other: &usize| self.list[other].component() < column.component();
+        let place = self.by_name.partition_point(is_before);
+        make_mut(&mut self.by_name).insert(place, number);
+        self.list.push(Arc::new(column));
+        self.numbers = TypeTable::new(&Vec::from_iter(self.list.iter().map(|it| it.component().1)));
+        (number, Signature::of(number))
+    }
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self { list: Vec::new(), numbers: TypeTable::default(), by_name: Arc::default() }
     }
 }
 

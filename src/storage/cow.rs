@@ -1,35 +1,52 @@
 //! The one route to writing through a shared pointer.
 
-use triomphe::Arc;
+use triomphe::{Arc, HeaderSlice};
+
+/// A number and some items, in one allocation.
+pub type Array<T> = Arc<HeaderSlice<u64, [T]>>;
+
+/// What can be copied into a new allocation.
+pub trait Duplicate {
+    fn duplicate(&self) -> Arc<Self>;
+}
+
+impl<T: Clone> Duplicate for T {
+    /// As an argument, `self` is known not to change, so it is copied once and not via the stack.
+    #[inline(never)]
+    fn duplicate(&self) -> Arc<Self> {
+        Arc::new(self.clone())
+    }
+}
+
+impl<T: Clone> Duplicate for HeaderSlice<u64, [T]> {
+    #[inline]
+    fn duplicate(&self) -> Arc<Self> {
+        array_of(self.header, &self.slice)
+    }
+}
+
+#[inline(never)]
+pub fn array_of<T: Clone>(number: u64, items: &[T]) -> Array<T> {
+    Arc::from_header_and_iter(number, items.iter().cloned())
+}
+
+/// The call for each item is slow, but every use shares one copy of this code for each type.
+#[inline(never)]
+pub fn array_from<T>(number: u64, len: usize, item: &mut dyn FnMut(usize) -> T) -> Array<T> {
+    Arc::from_header_and_iter(number, (0..len).map(item))
+}
 
 /// `Arc::make_mut`, with the copying out of line so that the usual case inlines to a load.
 #[inline]
-pub fn make_mut<T: Clone>(pointer: &mut Arc<T>) -> &mut T {
-    make_mut_if(pointer, |_| true).expect("a fresh copy has one owner")
-}
-
-/// Like [`make_mut`], but gives `None` rather than copy a value that is not `wanted`.
-#[inline]
-pub fn make_mut_if<T: Clone>(
-    pointer: &mut Arc<T>,
-    wanted: impl FnOnce(&T) -> bool,
-) -> Option<&mut T> {
+pub fn make_mut<T: Duplicate + ?Sized>(pointer: &mut Arc<T>) -> &mut T {
     if !pointer.is_unique() {
-        unshare_if(pointer, wanted);
+        unshare(pointer);
     }
-    Arc::get_mut(pointer)
+    Arc::get_mut(pointer).expect("a fresh copy has one owner")
 }
 
 #[cold]
 #[inline(never)]
-fn unshare_if<T: Clone>(pointer: &mut Arc<T>, wanted: impl FnOnce(&T) -> bool) {
-    if wanted(pointer) {
-        *pointer = copy(&**pointer);
-    }
-}
-
-/// As an argument, `value` is known not to change, so it is copied once and not via the stack.
-#[inline(never)]
-fn copy<T: Clone>(value: &T) -> Arc<T> {
-    Arc::new(value.clone())
+fn unshare<T: Duplicate + ?Sized>(pointer: &mut Arc<T>) {
+    *pointer = T::duplicate(pointer);
 }

@@ -1,180 +1,169 @@
-//! Walks over the pages of a tree in ascending order, skipping what is absent.
+//! Steps through the twigs of a tree in ascending order, skipping what is absent.
 
 use std::mem;
+use std::ops::Range;
 
 use super::cow::make_mut;
 use super::mask::Mask;
-use super::tree::{Leaf, Tree, offset};
-use crate::id::Key;
+use super::slice::take_nth;
+use super::tree::{Leaf, Tree, Twig, offset, twig_span};
 
-/// What a cursor found at one page number.
-#[derive(Clone, Copy)]
-pub struct Probe {
-    /// The slots that match.
-    pub mask: Mask,
-    /// No page between the probed one and this one matches.
-    pub next: u64,
+/// The span of the twig after the last: beyond every page number.
+pub const END: Range<u64> = u64::MAX..u64::MAX;
+
+/// A cursor, as far as finding matches goes. The numbers that it is given must never fall.
+pub trait Masks {
+    /// Moves to the first twig that ends after page `number`. Returns its span, or [`END`].
+    fn seek(&mut self, number: u64) -> Range<u64>;
+
+    /// The mask of a page, which is empty unless the page lies in that twig.
+    fn mask(&self, number: u64) -> Mask;
 }
 
-impl Probe {
-    /// Beyond every page number.
-    pub const END: u64 = u64::MAX;
-
-    /// A result that tells nothing about the pages after `number`.
-    #[inline]
-    pub fn at(number: u64, mask: Mask) -> Self {
-        let next = number + 1;
-        Self { mask, next }
-    }
-
-    #[inline]
-    fn gap_until(next: u64) -> Self {
-        let mask = Mask::EMPTY;
-        Self { mask, next }
-    }
-
-    /// What matches both.
-    #[inline]
-    pub fn and(self, other: Self) -> Self {
-        Self { mask: self.mask & other.mask, next: self.next.max(other.next) }
-    }
-}
-
-/// Reads the pages of a tree. The numbers that it is given must never fall.
+/// Reads the pages of a tree.
 pub struct Cursor<'a, P> {
     root: Option<&'a Tree<P>>,
-    /// The pages of the twig that was last reached, and the number of the first.
-    twig: (u64, &'a [P]),
-    /// The next page that is not empty, as far as the last search found.
-    gap_end: u64,
+    span: Range<u64>,
+    pages: &'a [P],
 }
 
-impl<'a, P: Leaf> Cursor<'a, P> {
+impl<'a, P> Cursor<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a Tree<P>>) -> Self {
-        Self { root, twig: (0, &[]), gap_end: 0 }
+        Self { root, span: 0..0, pages: &[] }
     }
 
+    /// A page of the present twig.
     #[inline]
-    pub fn probe(&mut self, number: u64) -> Probe {
-        match self.page(number) {
-            Some(page) => Probe::at(number, *page.mask()),
-            None => Probe::gap_until(self.gap_end),
-        }
-    }
-
-    /// The page of this number, unless it is empty.
-    #[inline]
-    pub fn page(&mut self, number: u64) -> Option<&'a P> {
-        let (first, pages) = self.twig;
-        match pages.get(offset(first, number)) {
-            Some(page) if !page.is_empty() => Some(page),
-            _ if number < self.gap_end => None,
-            _ => self.search(number),
-        }
+    pub fn page(&self, number: u64) -> Option<&'a P> {
+        self.pages.get(offset(self.span.start, number))
     }
 
     #[inline(never)]
-    fn search(&mut self, number: u64) -> Option<&'a P> {
-        self.gap_end = Probe::END;
-        let (found, twig) = self.root?.seek(number)?;
-        self.gap_end = found;
-        self.twig = twig.pages();
-        twig.page(number).filter(|_| found == number)
+    fn advance(&mut self, number: u64) {
+        (self.span, self.pages) = match self.root.and_then(|root| root.twig_from(number)) {
+            Some(twig) => (twig_span(twig), &twig.slice),
+            None => (END, &[][..]),
+        };
     }
 }
 
-/// Hands out the pages of a tree for writing. The numbers that it is given must never fall.
-///
-/// Probing copies nothing. Taking a page unshares the path to it, but not its values.
-pub struct CursorMut<'a, P> {
-    /// What is left of the twig that was last opened, and the number of its first page.
-    twig: (u64, &'a mut [P]),
-    /// The subtrees after it, nearest last.
-    unopened: Vec<&'a mut Tree<P>>,
-    /// The next page that is not empty, as far as the last search found.
-    gap_end: u64,
+impl<P: Leaf> Masks for Cursor<'_, P> {
+    #[inline]
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        if number >= self.span.end {
+            self.advance(number);
+        }
+        self.span.clone()
+    }
+
+    #[inline]
+    fn mask(&self, number: u64) -> Mask {
+        self.page(number).map_or(Mask::EMPTY, |page| *page.mask())
+    }
 }
 
-impl<'a, P: Leaf> CursorMut<'a, P> {
+/// Hands out the pages of a tree for writing.
+///
+/// It unshares the branches that it enters, and a twig when it first takes a page from it.
+pub struct CursorMut<'a, P> {
+    span: Range<u64>,
+    /// The present twig, while it is shared and no page has been taken.
+    closed: Option<&'a mut Twig<P>>,
+    /// Otherwise its last pages, which have not been passed yet.
+    open: &'a mut [P],
+    /// The subtrees after the twig.
+    siblings: &'a mut [Tree<P>],
+    /// And those after each branch above them, nearest last.
+    uncles: Vec<&'a mut [Tree<P>]>,
+}
+
+impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a mut Tree<P>>) -> Self {
-        Self { twig: (0, &mut []), unopened: Vec::from_iter(root), gap_end: 0 }
+        let siblings = root.map_or(&mut [][..], std::slice::from_mut);
+        Self { span: 0..0, closed: None, open: &mut [], siblings, uncles: Vec::new() }
     }
 
-    #[inline]
-    pub fn probe(&mut self, number: u64) -> Probe {
-        match self.twig.1.get(offset(self.twig.0, number)) {
-            Some(page) => Probe::at(number, *page.mask()),
-            None if number < self.gap_end => Probe::gap_until(self.gap_end),
-            None => self.search(number),
-        }
-    }
-
-    /// Takes a page that a probe has found.
+    /// Takes a page of the present twig.
     #[inline]
     pub fn take(&mut self, number: u64) -> &'a mut P {
-        if offset(self.twig.0, number) >= self.twig.1.len() {
-            self.open(number);
+        let mut place = self.place(number);
+        if place >= self.open.len() {
+            place = self.open_twig(number);
         }
-        let (first, pages) = mem::take(&mut self.twig);
-        let (passed, rest) = pages.split_at_mut(offset(first, number) + 1);
-        self.twig = (number + 1, rest);
-        &mut passed[offset(first, number)]
+        take_nth(&mut self.open, place)
+    }
+
+    /// The place of a page among those that are open.
+    #[inline]
+    fn place(&self, number: u64) -> usize {
+        offset(self.span.end, number.wrapping_add(self.open.len() as u64))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn open_twig(&mut self, number: u64) -> usize {
+        self.open = &mut make_mut(self.closed.take().expect("the page lies in the twig")).slice;
+        self.place(number)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn closed_mask(&self, number: u64) -> Mask {
+        let page =
+            self.closed.as_ref().and_then(|twig| twig.slice.get(offset(twig.header, number)));
+        page.map_or(Mask::EMPTY, |page| *page.mask())
     }
 
     #[inline(never)]
-    fn search(&mut self, number: u64) -> Probe {
-        while let Some(subtree) = self.unopened.last() {
-            if let Some((found, twig)) = subtree.seek(number) {
-                self.gap_end = found;
-                return match twig.page(number) {
-                    Some(page) if found == number => Probe::at(number, *page.mask()),
-                    _ => Probe::gap_until(found),
-                };
-            }
-            self.unopened.pop();
-        }
-        self.gap_end = Probe::END;
-        Probe::gap_until(Probe::END)
-    }
-
-    #[inline(never)]
-    fn open(&mut self, number: u64) {
-        while let Some(subtree) = self.unopened.pop() {
-            if !subtree.span().contains(&number) {
+    fn advance(&mut self, number: u64) {
+        (self.span, self.closed, self.open) = (END, None, &mut []);
+        loop {
+            let Some(node) = self.siblings.split_off_first_mut() else {
+                let Some(uncles) = self.uncles.pop() else { return };
+                self.siblings = uncles;
                 continue;
-            }
-            let Tree::Branch(branch) = subtree else {
-                self.twig = subtree.pages_mut();
-                return;
             };
-            let children = make_mut(branch).children.iter_mut();
-            self.unopened.extend(children.rev().filter(|child| !child.is_empty()));
+            let span = node.span();
+            match node {
+                _ if span.end <= number => {}
+                Tree::Twig(twig) => {
+                    self.span = span;
+                    if twig.is_unique() {
+                        self.open = &mut make_mut(twig).slice;
+                    } else {
+                        self.closed = Some(twig);
+                    }
+                    return;
+                }
+                Tree::Branch(branch) => {
+                    let Some(branch) = branch.as_mut().map(make_mut) else { continue };
+                    let children = branch.children_from(number);
+                    let uncles = mem::replace(&mut self.siblings, &mut branch.children[children]);
+                    if !uncles.is_empty() {
+                        self.uncles.push(uncles);
+                    }
+                }
+            }
         }
     }
 }
 
-impl<P: Leaf> Tree<P> {
-    /// The pages that are not empty, with their numbers, in ascending order.
-    pub fn iter(&self) -> impl Iterator<Item = (u64, &P)> {
-        let mut cursor = Cursor::new(Some(self));
-        let mut next = 0;
-        std::iter::from_fn(move || {
-            while next != Probe::END {
-                let number = next;
-                next = cursor.probe(number).next;
-                if let Some(page) = cursor.page(number) {
-                    return Some((number, page));
-                }
-            }
-            None
-        })
+impl<P: Leaf + Clone> Masks for CursorMut<'_, P> {
+    #[inline]
+    fn seek(&mut self, number: u64) -> Range<u64> {
+        if number >= self.span.end {
+            self.advance(number);
+        }
+        self.span.clone()
     }
 
-    /// The keys that the pages hold, in ascending order.
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.iter()
-            .flat_map(|(number, page)| page.mask().slots().map(move |slot| Key::new(number, slot)))
+    #[inline]
+    fn mask(&self, number: u64) -> Mask {
+        match self.open.get(self.place(number)) {
+            Some(page) => *page.mask(),
+            None => self.closed_mask(number),
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use imbl::OrdMap;
 
-use super::column::Column;
+use super::any_tree::AnyTree;
+use super::column::{Column, Likeness};
 use super::key_set::KeySet;
 use super::meter::{Meter, map_entry_bytes};
 use crate::id::{IdPolicy, Key};
@@ -36,12 +37,15 @@ impl FreeList {
         }
     }
 
-    /// The key to reuse, unless `fresh`, the lowest that was never used, comes first.
+    /// The key to reuse from `start` on, unless `fresh`, the lowest that was never used, comes
+    /// first.
     #[inline]
-    pub fn next(&self, fresh: Option<Key>) -> Option<Key> {
+    pub fn next(&self, start: Key, fresh: Option<Key>) -> Option<Key> {
         match self {
             Self::LowestFirst(keys) if keys.is_empty() => None,
-            Self::LowestFirst(keys) => keys.first().filter(|&key| fresh.is_none_or(|f| key < f)),
+            Self::LowestFirst(keys) => {
+                keys.first_from(start).filter(|&key| fresh.is_none_or(|fresh| key < fresh))
+            }
             Self::OldestFirst(queue) => queue.next(),
         }
     }
@@ -58,7 +62,7 @@ impl FreeList {
     #[inline]
     pub fn remove(&mut self, key: Key) {
         match self {
-            Self::LowestFirst(keys) => drop(keys.remove(key)),
+            Self::LowestFirst(keys) => keys.remove(key),
             Self::OldestFirst(queue) => queue.remove(key),
         }
     }
@@ -78,7 +82,7 @@ impl FreeList {
         let (Self::OldestFirst(queue), Self::OldestFirst(older)) = (self, older) else {
             return Vec::new();
         };
-        let first = queue.tickets.differences(&older.tickets).filter_map(|(_, it, _)| it).min();
+        let first = queue.moved_since(older).filter_map(|key| queue.tickets.get(key)).min();
         let rest = first.into_iter().flat_map(|&first| queue.by_ticket.range(first..));
         rest.map(|(_, &key)| key).collect()
     }
@@ -86,7 +90,7 @@ impl FreeList {
     /// The keys whose places may differ between two queues, with that on each side.
     pub fn queue_differences(&self, other: &Self) -> Vec<(Key, Option<Ahead>, Option<Ahead>)> {
         let (Self::OldestFirst(a), Self::OldestFirst(b)) = (self, other) else { return Vec::new() };
-        let moved = a.tickets.keys_unlike(Some(&b.tickets)).into_iter();
+        let moved = a.moved_since(b);
         let with_followers = moved.flat_map(|key| [Some(key), a.behind(key), b.behind(key)]);
         let keys = BTreeSet::from_iter(with_followers.flatten());
         keys.into_iter().map(|key| (key, a.ahead(key), b.ahead(key))).collect()
@@ -94,10 +98,10 @@ impl FreeList {
 
     pub fn measure(&self, meter: &mut Meter) {
         match self {
-            Self::LowestFirst(keys) => keys.measure(meter),
+            Self::LowestFirst(keys) => <dyn AnyTree>::measure(keys, meter, 0),
             Self::OldestFirst(queue) => {
                 meter.add(size_of::<Queue>());
-                queue.tickets.measure_indexed(meter, map_entry_bytes::<u64, Key>());
+                queue.tickets.as_any().tree().measure(meter, map_entry_bytes::<u64, Key>());
             }
         }
     }
@@ -107,21 +111,26 @@ impl FreeList {
     pub fn check(&self) -> Vec<Key> {
         match self {
             Self::LowestFirst(keys) => {
-                keys.check();
-                keys.keys().collect()
+                <dyn AnyTree>::check(keys);
+                <dyn AnyTree>::keys(keys).collect()
             }
             Self::OldestFirst(queue) => {
-                assert_eq!(queue.by_ticket.len(), queue.tickets.keys().count());
+                assert_eq!(queue.by_ticket.len(), queue.tickets.as_any().count());
                 for (ticket, &key) in &queue.by_ticket {
                     assert_eq!(queue.tickets.get(key), Some(ticket));
                 }
-                queue.tickets.keys().collect()
+                queue.tickets.as_any().check()
             }
         }
     }
 }
 
 impl Queue {
+    /// The keys whose tickets differ.
+    fn moved_since<'a>(&'a self, older: &'a Self) -> impl Iterator<Item = Key> {
+        self.tickets.as_any().keys_unlike(&older.tickets, Likeness::Equal)
+    }
+
     fn ahead(&self, key: Key) -> Option<Ahead> {
         let earlier = self.tickets.get(key)?.checked_sub(1);
         Some(earlier.and_then(|ticket| Some(*self.by_ticket.get_prev(&ticket)?.1)))

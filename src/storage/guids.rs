@@ -61,7 +61,15 @@ impl Guids {
         }
     }
 
+    #[inline]
     pub fn remove(&mut self, key: Key) {
+        if self.column.contains(key) {
+            self.remove_present(key);
+        }
+    }
+
+    #[inline(never)]
+    fn remove_present(&mut self, key: Key) {
         if let Some(guid) = self.column.take(key) {
             self.index.remove(&guid);
         }
@@ -98,13 +106,13 @@ impl Guids {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.column.measure_indexed(meter, map_entry_bytes::<Uuid, EntityId>());
+        self.column.as_any().tree().measure(meter, map_entry_bytes::<Uuid, EntityId>());
     }
 
     /// Panics unless the index mirrors the column, and the policy is met.
     #[cfg(test)]
     pub fn check(&self, roster: &super::Roster) {
-        let keys = super::column::AnyColumn::check(&self.column);
+        let keys = self.column.as_any().check();
         assert_eq!(keys.len(), self.index.len());
         assert!(self.policy == GuidPolicy::OnDemand || keys.len() == roster.len());
         for (guid, &id) in &self.index {
@@ -116,6 +124,6 @@ impl Guids {
 
 impl PartialEq for Guids {
     fn eq(&self, other: &Self) -> bool {
-        self.column.differences(&other.column).next().is_none()
+        self.column.as_any().same(&other.column)
     }
 }

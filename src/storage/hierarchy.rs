@@ -5,12 +5,12 @@
 
 use std::iter::successors;
 
-use super::column::{AnyColumn, Column};
+use super::column::Column;
 use super::meter::Meter;
 use super::roster::Roster;
 use super::tree::Leaf;
 use crate::error::Error;
-use crate::id::{EntityId, Key};
+use crate::id::EntityId;
 
 /// Where a child stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,15 +60,22 @@ impl Hierarchy {
         self.next.get(id.key()).copied()
     }
 
+    /// Whether the entity has a parent or a child.
+    #[inline]
+    pub fn involves(&self, id: EntityId) -> bool {
+        !self.links.is_empty() && (self.links.contains(id.key()) || self.last.contains(id.key()))
+    }
+
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
     }
 
     /// The living entities that have no link, found by masks.
     pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
-        roster.alive().iter().flat_map(move |(number, &alive)| {
+        roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
+            let alive = *occupants.mask();
             let roots = self.links.page(number).map_or(alive, |page| alive & !*page.mask());
-            roots.slots().filter_map(move |slot| roster.occupant(Key::new(number, slot)))
+            roots.keys(number).map(|key| key.id(occupants.generations()[key.slot()]))
         })
     }
 
@@ -130,8 +137,9 @@ impl Hierarchy {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.links.measure(meter);
-        [&self.next, &self.first, &self.last].into_iter().for_each(|column| column.measure(meter));
+        for column in [self.links.as_any(), &self.next, &self.first, &self.last] {
+            column.tree().measure(meter, 0);
+        }
     }
 
     /// Makes neighbours of two children. `None` stands for the end of the list.
@@ -149,8 +157,8 @@ impl Hierarchy {
     /// Panics unless the links form a forest of living entities, with which the rest agrees.
     #[cfg(test)]
     pub fn check(&self, roster: &Roster) {
-        let parents = AnyColumn::check(&self.first);
-        assert_eq!(parents, AnyColumn::check(&self.last));
+        let parents = self.first.as_any().check();
+        assert_eq!(parents, self.last.as_any().check());
         let (mut listed, mut reachable) = (0, 0);
         for &key in &parents {
             let (parent, mut previous) = (roster.occupant(key).expect("a living parent"), None);
@@ -165,14 +173,14 @@ impl Hierarchy {
                 reachable += self.subtree(parent).count() - 1;
             }
         }
-        assert_eq!(AnyColumn::check(&self.links).len(), listed);
-        assert_eq!(AnyColumn::check(&self.next).len(), listed - parents.len());
+        assert_eq!(self.links.as_any().check().len(), listed);
+        assert_eq!(self.next.as_any().check().len(), listed - parents.len());
         assert_eq!(reachable, listed, "there is a cycle");
     }
 }
 
 impl PartialEq for Hierarchy {
     fn eq(&self, other: &Self) -> bool {
-        self.links.differences(&other.links).next().is_none()
+        self.links.as_any().same(&other.links)
     }
 }

@@ -1,8 +1,8 @@
 //! A set of the slots of one page.
 
-use std::ops::{BitAnd, BitOr, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Deref, Not};
 
-use crate::id::PAGE_SLOTS;
+use crate::id::{Key, PAGE_SLOTS};
 
 const WORD: usize = u64::BITS as usize;
 const _: () = assert!(PAGE_SLOTS == 2 * WORD);
@@ -46,6 +46,15 @@ impl Mask {
         self.bits().count_ones() as usize
     }
 
+    /// Whether the set has over eight slots. The default x86 target has no instruction for
+    /// counting, so this first looks for nine in a row.
+    #[inline]
+    pub fn has_over_eight(self) -> bool {
+        let threes = |word: u64, step: u32| word & word >> step & word >> (2 * step);
+        let has_row = |word| threes(threes(word, 1), 3) != 0;
+        has_row(self.0[1]) || has_row(self.0[0]) || self.len() > 8
+    }
+
     #[inline]
     pub fn contains(&self, slot: usize) -> bool {
         self.0[slot / WORD] >> (slot % WORD) & 1 != 0
@@ -61,8 +70,8 @@ impl Mask {
         self.0[slot / WORD] &= !(1 << (slot % WORD));
     }
 
-    /// How many slots of the set lie below `slot`.
-    #[inline]
+    /// How many slots of the set lie below `slot`. It is long, and off the quickest paths.
+    #[inline(never)]
     pub fn rank(self, slot: usize) -> usize {
         (self & !Self::starting_at(slot)).len()
     }
@@ -71,15 +80,6 @@ impl Mask {
     #[inline]
     pub fn lowest(self) -> usize {
         self.bits().trailing_zeros() as usize
-    }
-
-    /// Removes the lowest slot, which there must be.
-    #[inline]
-    pub fn take_lowest(&mut self) -> usize {
-        let at = usize::from(self.0[0] == 0);
-        let word = self.0[at];
-        self.0[at] = word & word.wrapping_sub(1);
-        at * WORD + word.trailing_zeros() as usize
     }
 
     /// The slots at which a run of the set begins, or has just ended.
@@ -92,6 +92,58 @@ impl Mask {
     #[inline]
     pub fn slots(self) -> Slots {
         Slots(self.bits())
+    }
+
+    /// The slots as keys of page `number`, in ascending order.
+    pub fn keys(self, number: u64) -> impl Iterator<Item = Key> {
+        self.slots().map(move |slot| Key::new(number, slot))
+    }
+
+    /// The [`rank`](Self::rank) of every slot, worked out eight at a time.
+    pub fn fill_ranks(&self, ranks: &mut [u8; PAGE_SLOTS]) {
+        let mut below = 0;
+        for (eight, byte) in ranks.as_chunks_mut().0.iter_mut().zip(self.bytes()) {
+            *eight = (RANKS[byte] + below).to_le_bytes();
+            below += LENS[byte];
+        }
+    }
+
+    pub fn ranks(&self) -> [u8; PAGE_SLOTS] {
+        let mut ranks = [0; PAGE_SLOTS];
+        self.fill_ranks(&mut ranks);
+        ranks
+    }
+
+    /// Lists the slots in ascending order, eight at a time and so without a branch to mispredict.
+    pub fn list(&self, list: &mut Places) {
+        let mut len = 0;
+        for (at, byte) in self.bytes().enumerate() {
+            let eight = SLOTS[byte] + 8 * at as u64 * EACH_BYTE;
+            list.places[len % PAGE_SLOTS..][..8].copy_from_slice(&eight.to_le_bytes());
+            len += usize::from(LENS[byte] as u8);
+        }
+        list.len = len;
+    }
+
+    /// The slots for which `test` holds. It is given their ranks in each of two supersets.
+    pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
+        let (ranks, mut selected) = (supersets.map(Self::ranks), Self::EMPTY);
+        for slot in self.slots().filter(|&slot| test(ranks.each_ref().map(|it| it[slot].into()))) {
+            selected.insert(slot);
+        }
+        selected
+    }
+
+    /// The ranks of the slots of `subset`.
+    pub fn places_of(self, subset: Self) -> Places {
+        let mut slots = subset.slots();
+        let place = |slot| if self.is_full() { slot } else { self.rank(slot) };
+        Places::new(subset.len(), |_| slots.next().map_or(0, place))
+    }
+
+    #[inline]
+    fn bytes(&self) -> impl Iterator<Item = usize> {
+        (0..PAGE_SLOTS / 8).map(|at| usize::from(self.0[at / 8].to_le_bytes()[at % 8]))
     }
 
     #[inline]
@@ -123,6 +175,15 @@ impl BitOr for Mask {
     }
 }
 
+impl BitXor for Mask {
+    type Output = Self;
+
+    #[inline]
+    fn bitxor(self, other: Self) -> Self {
+        Self::from_bits(self.bits() ^ other.bits())
+    }
+}
+
 impl Not for Mask {
     type Output = Self;
 
@@ -144,17 +205,63 @@ impl Iterator for Slots {
         self.0 &= self.0.checked_sub(1)?;
         Some(slot)
     }
+}
 
-    /// Goes word by word, which takes half the instructions of 128-bit arithmetic.
+/// A short list of slots, or of places in a page.
+pub struct Places {
+    /// With room for [`Mask::list`] to write past the end.
+    places: [u8; PAGE_SLOTS + 8],
+    len: usize,
+}
+
+impl Places {
+    pub const EMPTY: Self = Self { places: [0; PAGE_SLOTS + 8], len: 0 };
+
+    pub fn new(len: usize, mut place: impl FnMut(usize) -> usize) -> Self {
+        let mut list = Self { len, ..Self::EMPTY };
+        (0..len).for_each(|at| list.places[at] = place(at) as u8);
+        list
+    }
+
+    /// Like indexing. The remainders take the place of two checks.
     #[inline]
-    fn fold<B, F: FnMut(B, usize) -> B>(self, mut acc: B, mut f: F) -> B {
-        for base in [0, WORD] {
-            let mut word = (self.0 >> base) as u64;
-            while word != 0 {
-                acc = f(acc, base + word.trailing_zeros() as usize);
-                word &= word - 1;
-            }
-        }
-        acc
+    pub fn slot(&self, at: usize) -> usize {
+        usize::from(self.places[at % PAGE_SLOTS]) % PAGE_SLOTS
     }
 }
+
+impl Deref for Places {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.places[..self.len]
+    }
+}
+
+/// A small number times this is that number in each byte.
+const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+
+// For each eight bits of a mask, a word of eight bytes.
+/// The rank of each bit.
+static RANKS: [u64; 256] = TABLES[0];
+/// The bits that are set.
+static SLOTS: [u64; 256] = TABLES[1];
+/// How many are set, in each byte.
+static LENS: [u64; 256] = TABLES[2];
+
+const TABLES: [[u64; 256]; 3] = {
+    let [mut ranks, mut slots, mut lens] = [[0; 256]; 3];
+    let mut at = 0;
+    while at < 256 * 8 {
+        let (bits, slot) = (at / 8, at as u64 % 8);
+        let len = lens[bits] & 0xFF;
+        ranks[bits] |= len << (8 * slot);
+        if bits >> slot & 1 != 0 {
+            slots[bits] |= slot << (8 * len);
+            lens[bits] += EACH_BYTE;
+        }
+        at += 1;
+    }
+    [ranks, slots, lens]
+};

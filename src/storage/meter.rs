@@ -39,7 +39,12 @@ impl Meter {
 
     /// Visits the contents of an `Arc`. If this returns `true`, visit what they point to.
     pub fn enter<T: ?Sized>(&mut self, contents: &T) -> bool {
-        let crossed = match self.holders.entry((&raw const *contents).addr()) {
+        self.enter_at((&raw const *contents).addr(), size_of_val(contents))
+    }
+
+    /// Like [`enter`](Self::enter), by an address in the allocation and the size of the contents.
+    pub fn enter_at(&mut self, address: usize, bytes: usize) -> bool {
+        let crossed = match self.holders.entry(address) {
             Entry::Vacant(entry) => {
                 debug_assert!(!self.releasing, "only what is held can be released");
                 entry.insert(1);
@@ -56,7 +61,7 @@ impl Meter {
             }
         };
         if crossed {
-            self.add(size_of::<usize>() + size_of_val(contents));
+            self.add(size_of::<usize>() + bytes);
         }
         crossed
     }

@@ -7,6 +7,7 @@
 //! Items here are `pub` where the sealed traits mention them. None is exported.
 
 mod allocator;
+mod any_tree;
 mod claims;
 mod column;
 mod columns;
@@ -18,23 +19,30 @@ mod hierarchy;
 mod key_set;
 mod mask;
 mod meter;
+mod occupants;
 mod page;
-mod places;
 mod roster;
+mod row;
+mod signature;
+mod slice;
 mod tree;
-mod unshared;
+mod type_table;
 mod value;
 
-pub(crate) use claims::Claims;
-pub(crate) use column::Column;
+pub(crate) use claims::{Claims, Write, Writes};
+pub(crate) use column::{Column, Likeness, keys_unlike};
 pub(crate) use columns::Columns;
 pub(crate) use cow::make_mut;
-pub(crate) use cursor::{Cursor, CursorMut, Probe};
+pub(crate) use cursor::{Cursor, CursorMut, END, Masks};
 pub(crate) use guids::Guids;
 pub(crate) use hierarchy::{Hierarchy, Link};
-pub(crate) use mask::Mask;
+pub(crate) use mask::{Mask, Places};
 pub(crate) use meter::{Meter, map_entry_bytes};
-pub(crate) use page::{Page, Slice, SliceMut, is_inline};
+pub(crate) use occupants::Occupants;
+pub(crate) use page::Page;
 pub(crate) use roster::Roster;
+pub(crate) use row::{Row, Rows};
+pub(crate) use signature::Signature;
+pub(crate) use slice::{Slice, SliceMut, is_inline};
 pub(crate) use tree::Leaf;
 pub(crate) use value::{AnyValue, BoxedValue};

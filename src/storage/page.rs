@@ -1,29 +1,22 @@
 //! The values of one component type for 128 consecutive keys.
 
 use std::sync::Arc as Boxed;
-use std::{array, mem};
+use std::{array, iter, mem, slice};
 
-use triomphe::Arc;
+use triomphe::{Arc, HeaderSlice};
 
-use super::cow::make_mut;
-use super::mask::Mask;
+use super::cow::{Duplicate, make_mut};
+use super::mask::{Mask, Places};
 use super::meter::Meter;
+use super::slice::{Slice, SliceMut, is_inline};
 use super::tree::Leaf;
 use crate::id::PAGE_SLOTS;
 
-/// A larger value is boxed, so that copying a page never moves more than 16 KiB.
-const MAX_INLINE_BYTES: usize = 128;
 /// A packed page turns dense above this many values: inserting and removing shift its tail.
 const MAX_PACKED: usize = PAGE_SLOTS / 4;
 /// A removal packs a dense page that it leaves with fewer values than this. The gap to
 /// [`MAX_PACKED`] stops a page from converting back and forth.
-const MIN_DENSE: u8 = (PAGE_SLOTS / 16) as u8;
-
-/// Whether values of `T` lie in their page. Other values are boxed, so that copying a page never
-/// clones them, and so that the holes of a dense page never keep anything alive.
-pub const fn is_inline<T>() -> bool {
-    !mem::needs_drop::<T>() && size_of::<T>() <= MAX_INLINE_BYTES
-}
+const MIN_DENSE: usize = 8;
 
 /// A mask of the slots in use, and their values.
 ///
@@ -34,103 +27,209 @@ pub struct Page<T> {
     values: Values<T>,
 }
 
+/// Two variants, since a third would add a word to every page.
 #[derive(Clone)]
 enum Values<T> {
-    None,
-    /// Inline values, indexed by slot. The holes hold stale values. The mask's count is kept too,
-    /// since the default x86 target has no instruction for it.
-    Dense(Arc<Aligned<T>>, u8),
-    /// Inline values, indexed by rank in the mask.
-    Packed(Arc<Vec<T>>),
-    /// Boxed values, indexed by rank in the mask. An `Entity` shares the same boxes.
-    Boxed(Arc<Vec<Boxed<T>>>),
+    /// A value's place is its slot. `None` is an empty page of any type.
+    Dense(Option<Arc<Dense<T>>>),
+    /// A value's place is its slot's rank in the mask.
+    Packed(Arc<Packed<T>>),
 }
 
-/// Values that begin 16 bytes into their allocation. Straight after an `Arc`'s count, every fourth
-/// vector load and store would span two cache lines. `repr(align)` would do the same, but its
-/// padding makes the compiler copy a page twice, by way of the stack.
+/// An inline value for every slot. Holes hold stale ones.
+///
+/// As an array it is copied by `memcpy`, three times as quickly as a slice of 12-byte values.
 #[derive(Clone)]
 #[repr(C)]
-struct Aligned<T> {
+struct Dense<T> {
+    /// Straight after an `Arc`'s count, every fourth vector load would span two cache lines.
     padding: u64,
-    slots: [T; PAGE_SLOTS],
+    values: [T; PAGE_SLOTS],
 }
 
-impl<T> Aligned<T> {
-    #[inline]
-    fn new(slots: [T; PAGE_SLOTS]) -> Arc<Self> {
-        Arc::new(Self { padding: 0, slots })
+/// Boxed values, which an `Entity` shares, or else inline ones followed by stale ones. Only the
+/// part that [`is_inline`] selects is in use.
+type Packed<T> = HeaderSlice<Vec<Boxed<T>>, [T]>;
+
+impl<T: Clone> Duplicate for Packed<T> {
+    fn duplicate(&self) -> Arc<Self> {
+        if const { is_inline::<T>() } {
+            packed(&self.slice, &Places::new(self.slice.len(), |place| place))
+        } else {
+            Arc::from_header_and_iter(self.header.clone(), iter::empty())
+        }
     }
 }
 
-/// Consecutive values of a page. Only the field that [`is_inline`] selects is in use.
-pub struct Slice<'a, T> {
-    pub inline: &'a [T],
-    pub boxed: &'a [Boxed<T>],
-}
-
-/// The mutable form of [`Slice`].
-pub struct SliceMut<'a, T> {
-    pub inline: &'a mut [T],
-    pub boxed: &'a mut [Boxed<T>],
+/// How many values a new page has room for.
+#[derive(Clone, Copy)]
+pub enum Room {
+    One = 1,
+    All = PAGE_SLOTS as isize,
 }
 
 impl<T> Default for Page<T> {
     fn default() -> Self {
-        Self { mask: Mask::EMPTY, values: Values::None }
+        Self { mask: Mask::EMPTY, values: Values::Dense(None) }
     }
 }
 
-impl<T: Clone> Leaf for Page<T> {
+impl<T> Leaf for Page<T> {
     #[inline]
     fn mask(&self) -> &Mask {
         &self.mask
+    }
+
+    fn address(&self) -> usize {
+        match &self.values {
+            Values::Dense(dense) => dense.as_ref().map_or(0, |dense| dense.heap_ptr().addr()),
+            Values::Packed(packed) => packed.heap_ptr().addr(),
+        }
+    }
+
+    fn measure(&self, meter: &mut Meter, index_bytes: usize) {
+        let (bytes, boxes) = match &self.values {
+            Values::Dense(None) => return,
+            Values::Dense(Some(_)) => (size_of::<Dense<T>>(), &Vec::new()),
+            Values::Packed(packed) => (size_of_val(&**packed), &packed.header),
+        };
+        if meter.enter_at(self.address(), bytes) {
+            meter.add(self.stored().len() * index_bytes);
+            if const { !is_inline::<T>() } {
+                meter.add(boxes.capacity() * size_of::<Boxed<T>>());
+                boxes.iter().for_each(|value| _ = meter.enter_box(&**value));
+            }
+        }
+    }
+}
+
+impl<T> Page<T> {
+    #[inline]
+    pub fn is_dense(&self) -> bool {
+        self.dense().is_some()
+    }
+
+    #[inline]
+    fn dense(&self) -> Option<&[T; PAGE_SLOTS]> {
+        match &self.values {
+            Values::Dense(Some(dense)) if const { is_inline::<T>() } => Some(&dense.values),
+            _ => None,
+        }
+    }
+
+    /// The slots that have a place among the [`values`](Self::values), which is their rank here.
+    #[inline]
+    pub fn stored(&self) -> &Mask {
+        if self.is_dense() { &Mask::FULL } else { &self.mask }
+    }
+
+    /// The place of a slot among the [`values`](Self::values).
+    #[inline]
+    fn place(&self, slot: usize) -> usize {
+        if self.is_dense() { slot } else { self.mask.rank(slot) }
+    }
+
+    #[inline]
+    pub fn values(&self) -> Slice<'_, T> {
+        let mut slice = Slice::default();
+        match &self.values {
+            Values::Dense(Some(dense)) => slice.inline = &dense.values,
+            Values::Dense(None) => {}
+            Values::Packed(packed) => (slice.boxed, slice.inline) = (&packed.header, &packed.slice),
+        }
+        slice
+    }
+
+    #[inline]
+    pub fn get(&self, slot: usize) -> Option<&T> {
+        self.mask.contains(slot).then(|| self.value(slot))
+    }
+
+    /// The value of a slot that is in use.
+    #[inline]
+    pub fn value(&self, slot: usize) -> &T {
+        match self.dense() {
+            Some(values) => &values[slot],
+            None => self.value_by_rank(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn value_by_rank(&self, slot: usize) -> &T {
+        self.values().at(self.mask.rank(slot))
+    }
+
+    /// The box of a slot that is in use, if the type is a boxed one.
+    #[inline]
+    pub fn get_box(&self, slot: usize) -> Option<&Boxed<T>> {
+        self.values().boxed.get(self.mask.rank(slot))
+    }
+
+    /// Empties a slot, if the page is dense and can stay so. Tells whether it could.
+    #[inline]
+    pub fn leave_hole(&mut self, slot: usize) -> bool {
+        let can = self.is_dense() && self.mask.has_over_eight();
+        if can {
+            self.mask.remove(slot);
+        }
+        can
+    }
+
+    /// Panics unless the layout suits the type and the mask.
+    #[cfg(test)]
+    pub fn check(&self) {
+        let len = self.mask.len();
+        match &self.values {
+            Values::Dense(Some(_)) => assert!(is_inline::<T>()),
+            Values::Dense(None) => assert_eq!(len, 0),
+            Values::Packed(packed) if is_inline::<T>() => {
+                assert!(packed.header.is_empty() && len > 0);
+                assert!((len..=MAX_PACKED).contains(&packed.slice.len()));
+            }
+            Values::Packed(packed) => {
+                assert!(packed.slice.is_empty() && packed.header.len() == len)
+            }
+        }
     }
 }
 
 impl<T: Clone> Page<T> {
     /// A page of inline values with every slot in use.
-    #[inline(never)]
     pub fn full(values: &[T; PAGE_SLOTS]) -> Self {
-        let values = Aligned::new(values.clone());
-        Self { mask: Mask::FULL, values: Values::Dense(values, PAGE_SLOTS as u8) }
+        let dense = Arc::new(Dense { padding: 0, values: values.clone() });
+        Self { mask: Mask::FULL, values: Values::Dense(Some(dense)) }
     }
 
-    /// An empty page with room for inline values, which `filler` stands in for.
-    pub fn spare(filler: &T) -> Self {
-        let values = Aligned::new(array::from_fn(|_| filler.clone()));
-        Self { mask: Mask::EMPTY, values: Values::Dense(values, 0) }
+    /// A page with room for one inline value or for all, which holds `value` at `slots`.
+    pub fn new(room: Room, slots: Mask, value: &T) -> Self {
+        let places = &[0; PAGE_SLOTS][..room as usize];
+        Self { mask: slots, values: gather(slice::from_ref(value), places) }
     }
 
-    /// Whether the values are indexed by slot, rather than by rank.
+    /// Unshares the page, but not the boxes in it.
     #[inline]
-    pub fn is_dense(&self) -> bool {
-        matches!(self.values, Values::Dense(..))
+    pub fn values_mut(&mut self) -> SliceMut<'_, T> {
+        self.open().1
     }
 
+    /// The same, with the mask.
     #[inline]
-    pub fn get(&self, slot: usize) -> Option<&T> {
-        if !self.mask.contains(slot) {
-            return None;
+    pub fn open(&mut self) -> (&Mask, SliceMut<'_, T>) {
+        let mut slice = SliceMut::default();
+        match &mut self.values {
+            Values::Dense(dense) => {
+                if const { is_inline::<T>() }
+                    && let Some(dense) = dense
+                {
+                    slice.inline = &mut make_mut(dense).values;
+                }
+            }
+            Values::Packed(packed) => {
+                let packed = make_mut(packed);
+                (slice.boxed, slice.inline) = (&mut packed.header, &mut packed.slice);
+            }
         }
-        match &self.values {
-            Values::Dense(values, _) => values.slots.get(slot),
-            _ => self.get_by_rank(slot),
-        }
-    }
-
-    #[inline(never)]
-    fn get_by_rank(&self, slot: usize) -> Option<&T> {
-        match &self.values {
-            Values::Packed(values) => values.get(self.mask.rank(slot)),
-            _ => self.get_box(slot).map(|value| &**value),
-        }
-    }
-
-    /// The box of a value, if the type is a boxed one.
-    pub fn get_box(&self, slot: usize) -> Option<&Boxed<T>> {
-        let boxes = self.values().boxed;
-        boxes.get(self.mask.rank(slot)).filter(|_| self.mask.contains(slot))
+        (&self.mask, slice)
     }
 
     /// The value of a slot that is in use.
@@ -146,193 +245,115 @@ impl<T: Clone> Page<T> {
     #[inline(never)]
     fn value_mut_by_rank(&mut self, slot: usize) -> &mut T {
         let rank = self.mask.rank(slot);
-        let values = self.values_mut();
-        if const { is_inline::<T>() } {
-            &mut values.inline[rank]
-        } else {
-            Boxed::make_mut(&mut values.boxed[rank])
-        }
+        self.values_mut().take_nth(rank)
     }
 
+    /// If the page is dense and not shared, takes a slot into use and gives its place.
     #[inline]
-    pub fn values(&self) -> Slice<'_, T> {
-        let (inline, boxed): (&[T], &[Boxed<T>]) = match &self.values {
-            Values::Dense(values, _) => (&values.slots, &[]),
-            Values::Packed(values) => (values, &[]),
-            Values::Boxed(boxes) => (&[], boxes),
-            Values::None => (&[], &[]),
-        };
-        Slice { inline, boxed }
+    pub fn claim_in_place(&mut self, slot: usize) -> Option<&mut T> {
+        let Values::Dense(Some(dense)) = &mut self.values else { return None };
+        let values = &mut Arc::get_mut(dense)?.values;
+        self.mask.insert(slot);
+        Some(&mut values[slot])
     }
 
-    /// Unshares the page, but not the boxes in it.
-    #[inline]
-    pub fn values_mut(&mut self) -> SliceMut<'_, T> {
-        let mut slice = SliceMut { inline: &mut [], boxed: &mut [] };
-        match &mut self.values {
-            Values::Dense(values, _) if const { is_inline::<T>() } => {
-                slice.inline = &mut make_mut(values).slots;
-            }
-            Values::Packed(values) => slice.inline = make_mut(values).as_mut_slice(),
-            Values::Boxed(boxes) => slice.boxed = make_mut(boxes).as_mut_slice(),
-            _ => {}
+    /// Sets an inline value in a page that has others, or is dense.
+    pub fn set(&mut self, slot: usize, mut value: T) {
+        let (len, is_new) = (self.mask.len(), !self.mask.contains(slot));
+        let values = self.values().inline;
+        if is_new && len == values.len() {
+            self.values = gather(values, &grown(self.mask));
         }
-        slice
-    }
-
-    #[inline]
-    pub fn set(&mut self, slot: usize, value: T) {
-        if const { !is_inline::<T>() } {
-            self.set_box(slot, Boxed::new(value));
-        } else if let Values::Dense(values, count) = &mut self.values {
-            make_mut(values).slots[slot] = value;
-            *count += u8::from(!self.mask.contains(slot));
-            self.mask.insert(slot);
-        } else {
-            self.set_packed(slot, value);
+        // In a packed page, each later value moves up by one.
+        let place = self.place(slot);
+        let last = if is_new && !self.is_dense() { len } else { place };
+        for stored in &mut self.values_mut().inline[place..last + 1] {
+            mem::swap(stored, &mut value);
         }
+        self.mask.insert(slot);
     }
 
-    #[inline(never)]
-    fn set_packed(&mut self, slot: usize, value: T) {
-        let Values::Packed(values) = &mut self.values else {
-            self.values = Values::Packed(Arc::new(vec![value]));
-            self.mask = Mask::only(slot);
-            return;
-        };
-        let values = make_mut(values);
-        set_by_rank(&mut self.mask, values, slot, value);
-        if values.len() > MAX_PACKED {
-            self.spread();
-        }
-    }
-
-    /// Like [`set`](Self::set), for a boxed type.
+    /// Sets a boxed value.
     pub fn set_box(&mut self, slot: usize, value: Boxed<T>) {
-        debug_assert!(!is_inline::<T>());
-        if let Values::Boxed(boxes) = &mut self.values {
-            set_by_rank(&mut self.mask, make_mut(boxes), slot, value);
+        let rank = self.mask.rank(slot);
+        if self.mask.contains(slot) {
+            self.boxes_mut()[rank] = value;
         } else {
-            self.values = Values::Boxed(Arc::new(vec![value]));
-            self.mask = Mask::only(slot);
+            self.boxes_mut().insert(rank, value);
+            self.mask.insert(slot);
         }
+    }
+
+    fn boxes_mut(&mut self) -> &mut Vec<Boxed<T>> {
+        if let Values::Dense(_) = self.values {
+            self.values = Values::Packed(Arc::from_header_and_iter(Vec::new(), iter::empty()));
+        }
+        let Values::Packed(packed) = &mut self.values else { unreachable!("it was just made") };
+        &mut make_mut(packed).header
     }
 
     /// Empties a slot that is in use. A boxed value is returned, for the caller to drop once all
     /// else is in order, since its destructor may panic.
-    #[inline]
     pub fn remove(&mut self, slot: usize) -> Option<Boxed<T>> {
-        if self.leave_hole(slot) { None } else { self.remove_by_rank(slot) }
-    }
-
-    /// Empties a slot that is in use, if the page is dense and can stay so. Tells whether it could.
-    #[inline]
-    pub fn leave_hole(&mut self, slot: usize) -> bool {
-        match &mut self.values {
-            Values::Dense(_, count) if *count > MIN_DENSE => {
-                *count -= 1;
-                self.mask.remove(slot);
-                true
+        let (kept, mut removed) = (self.mask & !Mask::only(slot), None);
+        if const { is_inline::<T>() } {
+            self.remove_inline(slot, kept);
+        } else {
+            let (rank, boxes) = (self.mask.rank(slot), self.boxes_mut());
+            removed = Some(boxes.remove(rank));
+            if is_wasteful(boxes.len(), boxes.capacity()) {
+                boxes.shrink_to_fit();
             }
-            _ => false,
         }
-    }
-
-    #[inline(never)]
-    fn remove_by_rank(&mut self, slot: usize) -> Option<Boxed<T>> {
-        let rank = self.mask.rank(slot);
-        let mut removed = None;
-        match &mut self.values {
-            Values::Packed(values) => drop(remove_at(make_mut(values), rank)),
-            Values::Boxed(boxes) => removed = Some(remove_at(make_mut(boxes), rank)),
-            Values::Dense(..) => self.pack(self.mask & !Mask::only(slot)),
-            Values::None => {}
-        }
-        self.mask.remove(slot);
-        if self.mask.is_empty() {
-            self.values = Values::None;
+        self.mask = kept;
+        if kept.is_empty() {
+            self.values = Values::Dense(None);
         }
         removed
     }
 
-    /// Turns a packed page into a dense one.
-    #[cold]
-    fn spread(&mut self) {
-        let packed = self.values().inline;
-        let mut rank = 0;
-        let dense = array::from_fn(|slot| {
-            let value = packed.get(rank).unwrap_or(&packed[0]);
-            rank += usize::from(self.mask.contains(slot));
-            value.clone()
-        });
-        self.values = Values::Dense(Aligned::new(dense), self.mask.len() as u8);
-    }
-
-    /// Turns a dense page into a packed one that holds the slots of `kept`.
-    #[cold]
-    fn pack(&mut self, kept: Mask) {
-        let dense = self.values().inline;
-        let mut packed = Vec::with_capacity(kept.len());
-        packed.extend(kept.slots().map(|slot| dense[slot].clone()));
-        self.values = Values::Packed(Arc::new(packed));
-    }
-
-    /// Whether the two are certain to be equal, because they share their values.
-    pub fn ptr_eq(&self, other: &Self) -> bool {
-        self.mask == other.mask
-            && match (&self.values, &other.values) {
-                (Values::Dense(a, _), Values::Dense(b, _)) => Arc::ptr_eq(a, b),
-                (Values::Packed(a), Values::Packed(b)) => Arc::ptr_eq(a, b),
-                (Values::Boxed(a), Values::Boxed(b)) => Arc::ptr_eq(a, b),
-                _ => false,
-            }
-    }
-
-    /// Visits the values. Each stands for `index_bytes` more, in an index that cannot be visited.
-    pub fn measure(&self, meter: &mut Meter, index_bytes: usize) {
-        match &self.values {
-            Values::Dense(values, _) if meter.enter(&**values) => {
-                meter.add(PAGE_SLOTS * index_bytes);
-            }
-            Values::Packed(values) if meter.enter(&**values) => {
-                meter.add(values.capacity() * size_of::<T>() + values.len() * index_bytes);
-            }
-            Values::Boxed(boxes) if meter.enter(&**boxes) => {
-                meter.add(boxes.capacity() * size_of::<Boxed<T>>());
-                boxes.iter().for_each(|value| _ = meter.enter_box(&**value));
-            }
-            _ => {}
+    fn remove_inline(&mut self, slot: usize, kept: Mask) {
+        let (len, values) = (kept.len(), self.values().inline);
+        if len == 0 || self.is_dense() && len >= MIN_DENSE {
+            return;
         }
-    }
-
-    /// Panics unless the layout suits the type and the mask.
-    #[cfg(test)]
-    pub fn check(&self) {
-        let len = self.mask.len();
-        match &self.values {
-            Values::None => assert_eq!(len, 0),
-            Values::Dense(_, count) => assert!(is_inline::<T>() && len == usize::from(*count)),
-            Values::Packed(values) => assert!(is_inline::<T>() && values.len() == len),
-            Values::Boxed(boxes) => assert!(!is_inline::<T>() && boxes.len() == len),
+        if is_wasteful(len, values.len()) {
+            self.values = gather(values, &self.stored().places_of(kept));
+            return;
         }
+        let rank = self.mask.rank(slot);
+        let values = self.values_mut().inline;
+        (rank..len).for_each(|place| values.swap(place, place + 1));
     }
 }
 
-fn set_by_rank<V>(mask: &mut Mask, values: &mut Vec<V>, slot: usize, value: V) {
-    let rank = mask.rank(slot);
-    if mask.contains(slot) {
-        values[rank] = value;
-    } else {
-        values.insert(rank, value);
-        mask.insert(slot);
-    }
+/// New room, filled from these places of `values`.
+#[inline(never)]
+fn gather<T: Clone>(values: &[T], places: &[u8]) -> Values<T> {
+    let Some(places) = places.first_chunk::<PAGE_SLOTS>() else {
+        return Values::Packed(packed(values, places));
+    };
+    let values = array::from_fn(|slot| values[usize::from(places[slot])].clone());
+    Values::Dense(Some(Arc::new(Dense { padding: 0, values })))
 }
 
-/// Gives memory back once two thirds of it are unused.
-fn remove_at<V>(values: &mut Vec<V>, rank: usize) -> V {
-    let removed = values.remove(rank);
-    if values.len() < values.capacity() / 3 {
-        values.shrink_to_fit();
+#[inline(never)]
+fn packed<T: Clone>(values: &[T], places: &[u8]) -> Arc<Packed<T>> {
+    let value = &mut |at: usize| values[usize::from(places[at])].clone();
+    Arc::from_header_and_iter(Vec::new(), (0..places.len()).map(value))
+}
+
+/// Where the next size of a packed page takes its values from.
+fn grown(mask: Mask) -> Places {
+    let len = mask.len();
+    if len < MAX_PACKED {
+        return Places::new((4 * len).min(MAX_PACKED), |place| place.min(len - 1));
     }
-    removed
+    let ranks = mask.ranks();
+    Places::new(PAGE_SLOTS, |slot| usize::from(ranks[slot]).min(len - 1))
+}
+
+/// Memory is given back once over four fifths of it are unused, unless it is little.
+fn is_wasteful(len: usize, room: usize) -> bool {
+    5 * len < room && room > MIN_DENSE
 }

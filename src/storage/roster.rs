@@ -1,31 +1,29 @@
 //! Which ids are alive in a world.
 
 use super::allocator::Allocator;
-use super::column::{AnyColumn, Column};
-use super::key_set::KeySet;
+use super::any_tree::AnyTree;
 use super::mask::Mask;
 use super::meter::Meter;
+use super::occupants::Occupants;
+use super::signature::Signature;
+use super::tree::{Leaf, Tree};
 use crate::error::Error;
-use crate::id::{EntityId, IdPolicy, Key, Origin};
+use crate::id::{EntityId, Group, IdPolicy, Key, Origin, PAGE_SLOTS, PageIds};
 
 /// The living ids, and the allocator of new ones.
 #[derive(Clone)]
 pub struct Roster {
-    alive: KeySet,
+    occupants: Tree<Occupants>,
     len: usize,
-    /// The generation of each slot's occupant, where that is not 0. It lingers in a vacant slot.
-    generations: Column<u32>,
+    /// An id with none of these bits is sure to own its slot: see [`key_of`](Self::key_of).
+    doubtful_bits: u64,
     allocator: Allocator,
 }
 
 impl Roster {
     pub fn new(policy: IdPolicy) -> Self {
-        Self {
-            alive: KeySet::default(),
-            len: 0,
-            generations: Column::default(),
-            allocator: Allocator::new(policy),
-        }
+        let (doubtful_bits, allocator) = (EntityId::UNUSUAL_BITS, Allocator::new(policy));
+        Self { occupants: Tree::default(), len: 0, doubtful_bits, allocator }
     }
 
     #[inline]
@@ -39,45 +37,88 @@ impl Roster {
     }
 
     #[inline]
-    pub fn alive(&self) -> &KeySet {
-        &self.alive
-    }
-
-    #[inline]
-    pub fn generations(&self) -> &Column<u32> {
-        &self.generations
+    pub fn occupants(&self) -> &Tree<Occupants> {
+        &self.occupants
     }
 
     #[inline]
     pub fn contains(&self, id: EntityId) -> bool {
-        self.owns_slot(id) && self.alive.contains(id.key())
+        self.page_of(id).is_some()
     }
 
-    /// Whether any values at the id's key are its own. Columns hold values only for the living,
-    /// so this is all that a read must check. It walks no tree until a slot has been reused.
+    /// The id's key, unless the values there are another generation's. Columns hold values only
+    /// for the living, so this is all that a read must check. It walks no tree until a slot has
+    /// been reused.
     #[inline]
-    pub fn owns_slot(&self, id: EntityId) -> bool {
-        self.generation(id.key()) == id.generation()
+    pub fn key_of(&self, id: EntityId) -> Option<Key> {
+        if id.to_bits() & self.doubtful_bits == 0 {
+            return Some(id.spawned_key());
+        }
+        if !id.has_generation() {
+            return Some(id.key());
+        }
+        let key = id.spawned_key();
+        (self.occupants.page(key.page())?.generations()[key.slot()] == id.generation())
+            .then_some(key)
     }
 
     #[inline]
     pub fn occupant(&self, key: Key) -> Option<EntityId> {
-        self.alive.contains(key).then(|| key.id(self.generation(key)))
+        let page = self.occupants.page(key.page())?;
+        page.mask().contains(key.slot()).then(|| key.id(page.generations()[key.slot()]))
     }
 
+    /// `None` if the id is not alive.
     #[inline]
-    pub fn spawn(&mut self) -> Result<EntityId, Error> {
-        let policy = self.policy();
-        let id = if policy == IdPolicy::Unique {
-            self.unused_unique()
-        } else {
-            self.allocator.issue().ok_or(Error::IdsExhausted { policy })?
-        };
-        self.enter(id);
-        Ok(id)
+    pub fn signature(&self, id: EntityId) -> Option<Signature> {
+        Some(self.page_of(id)?.signature(id.key().slot()))
     }
 
-    pub fn insert(&mut self, id: EntityId) -> Result<(), Error> {
+    /// The key must be a living entity's.
+    pub(super) fn set_signature(&mut self, key: Key, signature: Signature) {
+        self.occupants.entry(key.page()).set_signatures(Mask::only(key.slot()), signature);
+    }
+
+    /// The same for many, page by page.
+    pub(super) fn set_signatures(&mut self, ids: &[EntityId], signature: Signature) {
+        for ids in ids.chunk_by(|a, b| a.key().page() == b.key().page()) {
+            let mut slots = Mask::EMPTY;
+            ids.iter().for_each(|id| slots.insert(id.key().slot()));
+            self.occupants.entry(ids[0].key().page()).set_signatures(slots, signature);
+        }
+    }
+
+    /// A new id, with the signature that its slot happens to have. `None` if the policy is full.
+    #[inline]
+    pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
+        let id = match self.policy() {
+            IdPolicy::Unique => self.unused_unique(group),
+            _ => self.allocator.issue(group)?,
+        };
+        Some((id, self.enter(id)))
+    }
+
+    /// Adds up to `count` new ids to `ids`: fewer only if the policy is full. Those that were never
+    /// used go in a page at a time.
+    pub fn spawn_many(&mut self, group: Group, count: usize, ids: &mut Vec<EntityId>) {
+        let wanted = ids.len() + count;
+        while ids.len() < wanted {
+            if wanted - ids.len() >= PAGE_SLOTS
+                && let Some(number) = self.allocator.issue_page(group)
+            {
+                *self.occupants.entry(number) = Occupants::full();
+                self.len += PAGE_SLOTS;
+                let page = PageIds::new(number);
+                ids.extend((0..PAGE_SLOTS).map(|slot| page.id(slot, 0)));
+            } else {
+                let Some((id, _)) = self.spawn(group) else { return };
+                ids.push(id);
+            }
+        }
+    }
+
+    /// Returns the signature that the slot happens to have.
+    pub fn insert(&mut self, id: EntityId) -> Result<Signature, Error> {
         let policy = self.policy();
         if !policy.admits(id) {
             return Err(Error::InvalidId { id, policy });
@@ -88,21 +129,34 @@ impl Roster {
         if id.origin() == Origin::Spawned {
             self.allocator.occupy(id);
         }
-        self.enter(id);
-        Ok(())
+        Ok(self.enter(id))
     }
 
-    /// Removes an id that [owns its slot](Self::owns_slot). Tells whether it was alive.
+    /// Removes an id if it is alive, and tells whether it was. `clear` is first given its
+    /// signature, so that a destructor that panics leaves no value without an entity.
     #[inline]
-    pub fn remove(&mut self, id: EntityId) -> bool {
-        let was_alive = self.alive.remove(id.key());
-        if was_alive {
-            self.len -= 1;
-            if id.origin() == Origin::Spawned {
-                self.allocator.vacate(id.key());
-            }
+    pub fn remove(&mut self, id: EntityId, clear: impl FnOnce(Signature)) -> bool {
+        let key = id.key();
+        let page = match self.occupants.page_in_place(key.page()) {
+            Some(page) => page,
+            None => match self.occupants.unshare_page_containing(key) {
+                Some(page) => page,
+                None => return false,
+            },
+        };
+        if !page.holds(key.slot(), id.generation()) {
+            return false;
         }
-        was_alive
+        clear(page.signature(key.slot()));
+        page.remove(key.slot());
+        if page.is_empty() {
+            self.drop_page(key.page());
+        }
+        self.len -= 1;
+        if id.origin() == Origin::Spawned {
+            self.allocator.vacate(key);
+        }
+        true
     }
 
     /// The slots whose occupants differ, in ascending order, with the occupant on each side.
@@ -110,24 +164,20 @@ impl Roster {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Option<EntityId>, Option<EntityId>)> {
-        let toggled = self.alive.unshared(&other.alive).flat_map(|(number, a, b)| {
-            let [a, b] = [a, b].map(|mask| mask.copied().unwrap_or(Mask::EMPTY));
-            ((a | b) & !(a & b)).slots().map(move |slot| Key::new(number, slot))
-        });
-        let recycled = self.generations.differences(&other.generations).map(|(key, ..)| key);
-        let mut keys: Vec<Key> = toggled.chain(recycled).collect();
-        keys.sort();
-        keys.dedup();
-        (keys.into_iter())
-            .map(|key| (self.occupant(key), other.occupant(key)))
-            .filter(|(ours, theirs)| ours != theirs)
+        let keys =
+            <dyn AnyTree>::unshared(&self.occupants, &other.occupants).flat_map(move |number| {
+                let empty = Occupants::default();
+                let [a, b] = [self, other].map(|it| it.occupants.page(number).unwrap_or(&empty));
+                a.slots_unlike(b).keys(number)
+            });
+        keys.map(|key| (self.occupant(key), other.occupant(key)))
     }
 
     /// Makes sure that no id that `other` has issued is issued here. Costs what differs between
     /// the two allocators. Rosters of different policies have nothing to tell each other.
     pub fn absorb_allocator(&mut self, other: &Self) {
         if self.policy() == other.policy() {
-            self.allocator.absorb(&other.allocator, &self.alive);
+            self.allocator.absorb(&other.allocator, |key| self.occupants.contains(key));
         }
     }
 
@@ -173,38 +223,42 @@ impl Roster {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.alive.measure(meter);
-        self.generations.measure(meter);
+        <dyn AnyTree>::measure(&self.occupants, meter, 0);
         self.allocator.measure(meter);
     }
 
+    /// The page of a living id.
     #[inline]
-    fn generation(&self, key: Key) -> u32 {
-        self.generations.get(key).copied().unwrap_or(0)
+    fn page_of(&self, id: EntityId) -> Option<&Occupants> {
+        let key = id.key();
+        self.occupants.page(key.page()).filter(|page| page.holds(key.slot(), id.generation()))
     }
 
     #[inline]
-    fn enter(&mut self, id: EntityId) {
-        if !self.owns_slot(id) {
-            self.set_generation(id);
+    fn enter(&mut self, id: EntityId) -> Signature {
+        let (key, generation) = (id.key(), id.generation());
+        if generation != 0 {
+            self.doubtful_bits = u64::MAX;
         }
-        self.alive.insert(id.key());
         self.len += 1;
+        let page = match self.occupants.page_in_place(key.page()) {
+            Some(page) => page,
+            None => self.occupants.entry(key.page()),
+        };
+        page.insert(key.slot(), generation)
     }
 
-    #[inline(never)]
-    fn set_generation(&mut self, id: EntityId) {
-        match id.generation() {
-            0 => drop(self.generations.remove(id.key())),
-            generation => self.generations.set(id.key(), generation),
-        }
+    #[cold]
+    fn drop_page(&mut self, number: u64) {
+        *self.occupants.entry(number) = Occupants::default();
+        self.occupants.prune(number);
     }
 
     /// An id parsed from text may lie just ahead of the counter.
-    fn unused_unique(&self) -> EntityId {
+    fn unused_unique(&self, group: Group) -> EntityId {
         loop {
-            let id = EntityId::unique();
-            if !self.alive.contains(id.key()) {
+            let id = EntityId::unique(group);
+            if !self.occupants.contains(id.key()) {
                 return id;
             }
         }
@@ -213,11 +267,13 @@ impl Roster {
     /// Panics unless the count and the allocator agree with the living ids.
     #[cfg(test)]
     pub fn check(&self) {
-        self.alive.check();
-        AnyColumn::check(&self.generations);
-        let mut ids: Vec<_> = self.alive.keys().filter_map(|key| self.occupant(key)).collect();
+        let tree: &dyn AnyTree = &self.occupants;
+        tree.check();
+        let mut ids: Vec<_> = tree.keys().filter_map(|key| self.occupant(key)).collect();
         assert_eq!(ids.len(), self.len);
-        assert!(ids.iter().all(|&id| self.policy().admits(id)));
+        assert!(
+            ids.iter().all(|&id| self.policy().admits(id) && self.key_of(id) == Some(id.key()))
+        );
         ids.retain(|id| id.origin() == Origin::Spawned);
         self.allocator.check(&ids);
     }

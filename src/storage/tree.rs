@@ -1,22 +1,33 @@
 //! A persistent, path-compressed radix tree from page numbers to pages.
 
 use std::ops::Range;
-use std::{array, mem};
+use std::{mem, slice};
 
-use triomphe::Arc;
+use triomphe::{Arc, HeaderSlice};
 
-use super::cow::{make_mut, make_mut_if};
+use super::cow::{Array, array_from, array_of, make_mut};
 use super::mask::Mask;
 use super::meter::Meter;
+use crate::id::{Group, Key, PAGE_SLOTS};
 
 /// The bits of a page number that one level consumes. Five puts a million entities three
 /// pointers from the root, and keeps the path that an edit copies near 2 KiB.
 const LEVEL_BITS: u32 = 5;
 pub(super) const FANOUT: usize = 1 << LEVEL_BITS;
+/// The bits of a page number within a group. A level begins there, so that the first 32 groups
+/// hang from one branch.
+const GROUP_BITS: u32 = Group::INDEX_BITS - PAGE_SLOTS.ilog2();
 
 /// A page as the tree sees it. The default one is empty, and an empty one counts as absent.
-pub trait Leaf: Clone + Default {
+pub trait Leaf {
     fn mask(&self) -> &Mask;
+
+    /// Where the page keeps what its mask does not say. Pages that agree in both are equal.
+    fn address(&self) -> usize;
+
+    /// Visits what the page points to. Each of its slots stands for `index_bytes` more, in an
+    /// index that cannot be visited.
+    fn measure(&self, meter: &mut Meter, index_bytes: usize);
 
     #[inline]
     fn is_empty(&self) -> bool {
@@ -25,32 +36,43 @@ pub trait Leaf: Clone + Default {
 }
 
 /// A tree or one of its subtrees. It is at most 12 levels deep, so recursion is safe.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub enum Tree<P> {
-    #[default]
-    Empty,
-    /// A page without neighbours, so that scattered ids do not pay for a whole twig each.
-    Lone(Arc<Twig<P, 1>>),
-    Twig(Arc<Twig<P, FANOUT>>),
-    Branch(Arc<Branch<P>>),
+    Twig(Twig<P>),
+    /// `None` is the empty tree. As a third variant it would add a word to every child.
+    Branch(Option<Arc<Branch<P>>>),
 }
 
-/// Consecutive pages. Their masks lie here, so they are read and cleared without touching values.
-#[derive(Clone)]
-pub struct Twig<P, const N: usize> {
-    first: u64,
-    pages: [P; N],
-}
+/// Consecutive pages, after the number of the first. Their masks lie here, so they are read and
+/// cleared without touching values.
+///
+/// A twig is an aligned stretch of 1, 2, 4 and so on up to [`FANOUT`] pages, so that scattered ids
+/// and small groups do not pay for more than they use.
+pub type Twig<P> = Array<P>;
 
 /// At least two subtrees, whose page numbers first differ in the digit at `shift`.
 #[derive(Clone)]
+#[repr(C)] // so that a look-up finds `shift` in the cache line of the `Arc`'s count
 pub struct Branch<P> {
     first: u64,
     shift: u32,
+    /// One bit for each child that is not empty.
+    in_use: u32,
     pub(super) children: [Tree<P>; FANOUT],
 }
 
 impl<P> Branch<P> {
+    /// The children from the first that is in use and does not end before page `number`, to the
+    /// last in use.
+    #[inline]
+    pub(super) fn children_from(&self, number: u64) -> Range<usize> {
+        let passed = number.saturating_sub(self.first) >> self.shift;
+        // Only at the short level is the first digit not 0.
+        let passed = (self.digit(self.first) as u64 + passed).min(FANOUT as u64);
+        let left = u64::from(self.in_use) >> passed << passed;
+        if left == 0 { 0..0 } else { left.trailing_zeros() as usize..left.ilog2() as usize + 1 }
+    }
+
     #[inline]
     fn digit(&self, number: u64) -> usize {
         (number >> self.shift) as usize % FANOUT
@@ -60,28 +82,24 @@ impl<P> Branch<P> {
     fn child_mut(&mut self, number: u64) -> &mut Tree<P> {
         &mut self.children[self.digit(number)]
     }
-}
-
-impl<P: Leaf, const N: usize> Twig<P, N> {
-    #[inline]
-    fn page_mut(&mut self, number: u64) -> Option<&mut P> {
-        self.pages.get_mut(offset(self.first, number))
-    }
 
     #[inline]
-    fn page_holding(this: &mut Arc<Self>, number: u64, slot: usize) -> Option<&mut P> {
-        let at = offset(this.first, number);
-        if !this.pages.get(at)?.mask().contains(slot) {
-            return None;
-        }
-        Some(&mut make_mut(this).pages[at])
+    fn child_to_fill(&mut self, number: u64) -> &mut Tree<P> {
+        self.in_use |= 1 << self.digit(number);
+        self.child_mut(number)
     }
 }
 
-impl<P: Leaf> Tree<P> {
+impl<P> Default for Tree<P> {
+    fn default() -> Self {
+        Self::Branch(None)
+    }
+}
+
+impl<P> Tree<P> {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Empty)
+        matches!(self, Self::Branch(None))
     }
 
     /// The page of this number, which may be an empty one.
@@ -89,13 +107,14 @@ impl<P: Leaf> Tree<P> {
     pub fn page(&self, number: u64) -> Option<&P> {
         // Branches are followed on trust. The twig at the end checks the whole number.
         let mut node = self;
-        while let Self::Branch(branch) = node {
-            node = &branch.children[branch.digit(number)];
-        }
-        match node {
-            Self::Twig(twig) => twig.pages.get(offset(twig.first, number)),
-            Self::Lone(lone) => lone.pages.get(offset(lone.first, number)),
-            _ => None,
+        loop {
+            match node {
+                Self::Twig(twig) => return twig.slice.get(offset(twig.header, number)),
+                Self::Branch(branch) => {
+                    let branch = branch.as_ref()?;
+                    node = &branch.children[branch.digit(number)];
+                }
+            }
         }
     }
 
@@ -104,55 +123,100 @@ impl<P: Leaf> Tree<P> {
     #[inline]
     pub fn page_in_place(&mut self, number: u64) -> Option<&mut P> {
         let mut node = self;
-        while let Self::Branch(branch) = node {
-            node = Arc::get_mut(branch)?.child_mut(number);
-        }
-        match node {
-            Self::Twig(twig) => Arc::get_mut(twig)?.page_mut(number),
-            Self::Lone(lone) => Arc::get_mut(lone)?.page_mut(number),
-            _ => None,
+        loop {
+            match node {
+                Self::Twig(twig) => return page_in(Arc::get_mut(twig)?, number),
+                Self::Branch(branch) => node = Arc::get_mut(branch.as_mut()?)?.child_mut(number),
+            }
         }
     }
 
-    /// The page of this number, if it holds `slot`. Copies nothing otherwise.
-    #[inline]
-    pub fn page_holding(&mut self, number: u64, slot: usize) -> Option<&mut P> {
-        let mut node = self;
-        while let Self::Branch(branch) = node {
-            let holds = move |branch: &Branch<P>| {
-                let page = branch.children[branch.digit(number)].page(number);
-                page.is_some_and(|page| page.mask().contains(slot))
-            };
-            node = make_mut_if(branch, holds)?.child_mut(number);
-        }
-        match node {
-            Self::Twig(twig) => Twig::page_holding(twig, number, slot),
-            Self::Lone(lone) => Twig::page_holding(lone, number, slot),
-            _ => None,
+    /// The first twig that ends after page `number`.
+    pub fn twig_from(&self, number: u64) -> Option<&Twig<P>> {
+        match self {
+            Self::Twig(twig) => (number < twig_span(twig).end).then_some(twig),
+            Self::Branch(branch) => {
+                let branch = branch.as_ref()?;
+                let children = branch.children.get(branch.children_from(number))?;
+                children.iter().find_map(|child| child.twig_from(number))
+            }
         }
     }
 
-    /// The page of this number, made if need be. The caller must leave it not empty.
+    /// The page numbers that this node has room for.
     #[inline]
-    pub fn entry(&mut self, number: u64) -> &mut P {
+    pub(super) fn span(&self) -> Range<u64> {
+        match self {
+            Self::Twig(twig) => twig_span(twig),
+            Self::Branch(None) => 0..0,
+            Self::Branch(Some(branch)) => {
+                branch.first..branch.first + (1 << level_above(branch.shift))
+            }
+        }
+    }
+}
+
+impl<P: Leaf + Clone + Default> Tree<P> {
+    #[inline]
+    pub fn contains(&self, key: Key) -> bool {
+        self.page_containing(key).is_some()
+    }
+
+    /// The page of a key, if it holds that key.
+    #[inline]
+    pub fn page_containing(&self, key: Key) -> Option<&P> {
+        self.page(key.page()).filter(|page| page.mask().contains(key.slot()))
+    }
+
+    /// The same for writing. Copies nothing if there is no such key.
+    #[inline]
+    pub fn page_containing_mut(&mut self, key: Key) -> Option<&mut P> {
         let mut node = self;
         loop {
-            let covered = match node {
-                Self::Branch(branch) => (number ^ branch.first) >> branch.shift < FANOUT as u64,
-                Self::Twig(twig) => number ^ twig.first < FANOUT as u64,
-                Self::Lone(lone) => number == lone.first,
-                Self::Empty => false,
-            };
-            match (covered, node) {
-                (true, Self::Branch(branch)) => node = make_mut(branch).child_mut(number),
-                (true, Self::Twig(twig)) => {
-                    return &mut make_mut(twig).pages[number as usize % FANOUT];
+            match node {
+                Self::Twig(twig) => {
+                    let at = offset(twig.header, key.page());
+                    if !twig.slice.get(at)?.mask().contains(key.slot()) {
+                        return None;
+                    }
+                    return make_mut(twig).slice.get_mut(at);
                 }
-                (true, Self::Lone(lone)) => return &mut make_mut(lone).pages[0],
-                (_, narrow) => {
-                    narrow.widen(number);
-                    node = narrow;
+                Self::Branch(branch) => {
+                    let branch = branch.as_mut()?;
+                    if !branch.is_unique() {
+                        return Self::unshare_way_to(branch, key);
+                    }
+                    node = Arc::get_mut(branch)?.child_mut(key.page());
                 }
+            }
+        }
+    }
+
+    /// The same, for where [`page_in_place`](Self::page_in_place) has given up.
+    #[cold]
+    #[inline(never)]
+    pub fn unshare_page_containing(&mut self, key: Key) -> Option<&mut P> {
+        self.contains(key).then(|| self.entry(key.page()))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unshare_way_to(branch: &mut Arc<Branch<P>>, key: Key) -> Option<&mut P> {
+        let is_held = branch.children[branch.digit(key.page())].contains(key);
+        is_held.then(|| make_mut(branch).child_mut(key.page()).entry(key.page()))
+    }
+
+    /// The page of this number, made if need be. The caller must not leave its twig empty.
+    #[inline(never)]
+    pub fn entry(&mut self, number: u64) -> &mut P {
+        if !self.span().contains(&number) {
+            self.widen(number);
+        }
+        match self {
+            Self::Twig(twig) => page_in(make_mut(twig), number).expect("there is room"),
+            Self::Branch(branch) => {
+                let branch = branch.as_mut().expect("there is room");
+                make_mut(branch).child_to_fill(number).entry(number)
             }
         }
     }
@@ -160,168 +224,115 @@ impl<P: Leaf> Tree<P> {
     /// Frees the nodes that are no longer needed now that this page is empty.
     #[cold]
     pub fn prune(&mut self, number: u64) {
-        if let Self::Branch(branch) = self {
-            let branch = make_mut(branch);
-            let child = branch.child_mut(number);
-            child.prune(number);
-            if child.is_empty() {
-                let mut left = branch.children.iter_mut().filter(|child| !child.is_empty());
-                if let (Some(only), None) = (left.next(), left.next()) {
-                    *self = mem::take(only);
+        match self {
+            Self::Twig(twig) => {
+                let mut in_use = (0..).zip(&twig.slice).filter(|(_, page)| !page.is_empty());
+                match (in_use.next(), in_use.next()) {
+                    (None, _) => *self = Self::default(),
+                    (Some((at, only)), None) => {
+                        *twig = array_of(twig.header + at, slice::from_ref(only));
+                    }
+                    _ => {}
                 }
             }
-            return;
-        }
-        let (first, pages) = self.pages();
-        let (one, another) = {
-            let mut left = numbered(first, pages);
-            (left.next(), left.next())
-        };
-        *self = match (one, another) {
-            (None, _) => Self::Empty,
-            (Some((first, page)), None) => Self::lone(first, page.clone()),
-            _ => return,
-        };
-    }
-
-    /// The first page from `number` on that is not empty: its number, and the twig it lies in.
-    pub fn seek(&self, number: u64) -> Option<(u64, &Self)> {
-        let span = self.span();
-        let from = number.max(span.start);
-        if from >= span.end {
-            return None;
-        }
-        if let Self::Branch(branch) = self {
-            let children = &branch.children[branch.digit(from)..];
-            return (children.iter().filter(|child| !child.is_empty()))
-                .find_map(|child| child.seek(from));
-        }
-        let (first, pages) = self.pages();
-        let (found, _) = numbered(from, &pages[offset(first, from)..]).next()?;
-        Some((found, self))
-    }
-
-    /// The page numbers that this node has room for.
-    #[inline]
-    pub(super) fn span(&self) -> Range<u64> {
-        match self {
-            Self::Empty => 0..0,
-            Self::Lone(lone) => lone.first..lone.first + 1,
-            Self::Twig(twig) => twig.first..twig.first + FANOUT as u64,
-            Self::Branch(branch) => branch.first..branch.first + ((FANOUT as u64) << branch.shift),
-        }
-    }
-
-    /// The pages that lie in this very node, with the number of the first.
-    #[inline]
-    pub(super) fn pages(&self) -> (u64, &[P]) {
-        match self {
-            Self::Twig(twig) => (twig.first, &twig.pages),
-            Self::Lone(lone) => (lone.first, &lone.pages),
-            Self::Empty | Self::Branch(_) => (0, &[]),
-        }
-    }
-
-    /// Like [`pages`](Self::pages). Unshares the node, but not the values of its pages.
-    #[inline]
-    pub(super) fn pages_mut(&mut self) -> (u64, &mut [P]) {
-        match self {
-            Self::Twig(twig) => (twig.first, &mut make_mut(twig).pages),
-            Self::Lone(lone) => (lone.first, &mut make_mut(lone).pages),
-            Self::Empty | Self::Branch(_) => (0, &mut []),
-        }
-    }
-
-    /// Whether the two are one node in memory.
-    pub(super) fn ptr_eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Lone(a), Self::Lone(b)) => Arc::ptr_eq(a, b),
-            (Self::Twig(a), Self::Twig(b)) => Arc::ptr_eq(a, b),
-            (Self::Branch(a), Self::Branch(b)) => Arc::ptr_eq(a, b),
-            _ => false,
-        }
-    }
-
-    /// Visits the nodes, and calls `page` for the pages of those that `meter` enters.
-    pub fn measure_with(&self, meter: &mut Meter, page: &impl Fn(&P, &mut Meter)) {
-        let entered = match self {
-            Self::Empty => false,
-            Self::Lone(lone) => meter.enter(&**lone),
-            Self::Twig(twig) => meter.enter(&**twig),
-            Self::Branch(branch) => meter.enter(&**branch),
-        };
-        match self {
-            _ if !entered => {}
-            Self::Branch(branch) => {
-                branch.children.iter().for_each(|it| it.measure_with(meter, page));
+            Self::Branch(None) => {}
+            Self::Branch(Some(branch)) => {
+                let branch = make_mut(branch);
+                let child = branch.child_mut(number);
+                child.prune(number);
+                branch.in_use &= !(u32::from(child.is_empty()) << branch.digit(number));
+                if branch.in_use.is_power_of_two() {
+                    *self = mem::take(&mut branch.children[branch.in_use.ilog2() as usize]);
+                }
             }
-            _ => self.pages().1.iter().for_each(|it| page(it, meter)),
         }
-    }
-
-    fn lone(first: u64, page: P) -> Self {
-        let pages = [page];
-        Self::Lone(Arc::new(Twig { first, pages }))
     }
 
     /// Replaces this node by the smallest one that has room for `number` as well.
     #[cold]
+    #[inline(never)]
     fn widen(&mut self, number: u64) {
-        if self.is_empty() {
-            *self = Self::lone(number, P::default());
-            return;
-        }
-        let start = self.span().start;
-        let shift = (start ^ number).ilog2() / LEVEL_BITS * LEVEL_BITS;
-        let first = number >> (shift + LEVEL_BITS) << (shift + LEVEL_BITS);
-        *self = if shift == 0 {
-            let mut pages: [P; FANOUT] = array::from_fn(|_| P::default());
-            pages[offset(first, start)] = self.pages().1[0].clone();
-            Self::Twig(Arc::new(Twig { first, pages }))
-        } else {
-            let children = array::from_fn(|_| Self::Empty);
-            let mut branch = Branch { first, shift, children };
-            *branch.child_mut(start) = mem::take(self);
-            Self::Branch(Arc::new(branch))
+        let start = if self.is_empty() { number } else { self.span().start };
+        *self = match Room::for_both(start, number) {
+            Room::Twig { first, len } => {
+                let mut page = |at| self.page(first + at as u64).cloned().unwrap_or_default();
+                Self::Twig(array_from(first, len, &mut page))
+            }
+            Room::Branch { first, shift } => {
+                let children = [const { Self::Branch(None) }; FANOUT];
+                let mut branch = Branch { first, shift, in_use: 0, children };
+                *branch.child_to_fill(start) = mem::take(self);
+                Self::Branch(Some(Arc::new(branch)))
+            }
         };
     }
 
-    /// Panics unless every node is needed and lies where its page numbers say.
-    #[cfg(test)]
-    pub fn check(&self) {
-        let in_use = numbered(0, self.pages().1).count();
-        match self {
-            Self::Empty => {}
-            Self::Lone(_) => assert_eq!(in_use, 1, "a lone page is empty"),
-            Self::Twig(_) => assert!(in_use >= 1, "a twig is empty"),
-            Self::Branch(branch) => {
-                let children = branch.children.iter().enumerate();
-                let children: Vec<_> = children.filter(|(_, child)| !child.is_empty()).collect();
-                assert!(children.len() >= 2, "a branch is not needed");
-                for (digit, child) in children {
-                    let start = branch.first + ((digit as u64) << branch.shift);
-                    let span = child.span();
-                    assert!(start <= span.start && span.end <= start + (1 << branch.shift));
-                    child.check();
+    /// The pages from `number` on that are not empty, with their numbers, in ascending order.
+    pub fn pages_from(&self, mut number: u64) -> impl Iterator<Item = (u64, &P)> {
+        let mut pages = [].iter();
+        std::iter::from_fn(move || {
+            loop {
+                let Some(page) = pages.next() else {
+                    let twig = self.twig_from(number)?;
+                    number = number.max(twig.header);
+                    pages = twig.slice[offset(twig.header, number)..].iter();
+                    continue;
+                };
+                number += 1;
+                if !page.is_empty() {
+                    return Some((number - 1, page));
                 }
             }
-        }
+        })
     }
+
+    /// The lowest key that a page holds, from `key` on.
+    #[inline]
+    pub fn first_from(&self, key: Key) -> Option<Key> {
+        self.pages_from(key.page()).find_map(|(number, page)| {
+            let from = if number == key.page() { key.slot() } else { 0 };
+            let left = *page.mask() & Mask::starting_at(from);
+            (!left.is_empty()).then(|| Key::new(number, left.lowest()))
+        })
+    }
+}
+
+/// The shape of the smallest node that has room for two pages.
+enum Room {
+    Twig { first: u64, len: usize },
+    Branch { first: u64, shift: u32 },
+}
+
+impl Room {
+    fn for_both(a: u64, b: u64) -> Self {
+        let bits = u64::BITS - (a ^ b).leading_zeros();
+        if bits <= LEVEL_BITS {
+            return Self::Twig { first: a >> bits << bits, len: 1 << bits };
+        }
+        let base = if bits > GROUP_BITS { GROUP_BITS } else { 0 };
+        let shift = base + (bits - 1 - base) / LEVEL_BITS * LEVEL_BITS;
+        Self::Branch { first: a >> level_above(shift) << level_above(shift), shift }
+    }
+}
+
+/// The shift of the next level. The last one within a group is cut short.
+#[inline]
+fn level_above(shift: u32) -> u32 {
+    if shift < GROUP_BITS { GROUP_BITS.min(shift + LEVEL_BITS) } else { shift + LEVEL_BITS }
+}
+
+#[inline]
+fn page_in<P>(twig: &mut HeaderSlice<u64, [P]>, number: u64) -> Option<&mut P> {
+    twig.slice.get_mut(offset(twig.header, number))
+}
+
+#[inline]
+pub(super) fn twig_span<P>(twig: &Twig<P>) -> Range<u64> {
+    twig.header..twig.header + twig.slice.len() as u64
 }
 
 /// The place of page `number` among pages that begin at `first`; out of bounds if it has none.
 #[inline]
 pub(super) fn offset(first: u64, number: u64) -> usize {
     usize::try_from(number.wrapping_sub(first)).unwrap_or(usize::MAX)
-}
-
-/// Those of `pages` that are not empty, numbered from `first`.
-#[inline]
-pub(super) fn numbered<P: Leaf>(
-    first: u64,
-    pages: &[P],
-) -> impl DoubleEndedIterator<Item = (u64, &P)> {
-    (pages.iter().enumerate())
-        .filter(|(_, page)| !page.is_empty())
-        .map(move |(at, page)| (first + at as u64, page))
 }

@@ -4,9 +4,8 @@ use std::any::{Any, TypeId, type_name};
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use super::columns::Columns;
+use super::row::Row;
 use crate::component::{Component, same};
-use crate::id::Key;
 
 /// A shared value of any component type.
 #[derive(Clone)]
@@ -16,7 +15,7 @@ pub struct BoxedValue(Arc<dyn AnyValue>);
 pub trait AnyValue: Any + Debug + Send + Sync {
     fn type_name(&self) -> &'static str;
     fn same(&self, other: &dyn AnyValue) -> bool;
-    fn store(self: Arc<Self>, columns: &mut Columns, key: Key);
+    fn store(self: Arc<Self>, row: &mut Row);
 }
 
 impl<T: Component> AnyValue for T {
@@ -28,8 +27,8 @@ impl<T: Component> AnyValue for T {
         other.downcast().is_some_and(|other| same(self, other))
     }
 
-    fn store(self: Arc<Self>, columns: &mut Columns, key: Key) {
-        columns.entry().set_box(key, self);
+    fn store(self: Arc<Self>, row: &mut Row) {
+        row.set_box(self);
     }
 }
 
@@ -80,8 +79,8 @@ impl BoxedValue {
     }
 
     /// Puts the value into the column of its type.
-    pub fn store(self, columns: &mut Columns, key: Key) {
-        self.0.store(columns, key);
+    pub fn store(self, row: &mut Row) {
+        self.0.store(row);
     }
 }
 

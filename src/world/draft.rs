@@ -3,12 +3,12 @@
 use std::any::type_name;
 use std::ops::Deref;
 
-use super::{State, ViewMut, World};
+use super::{State, ViewMut, ViewQuery, World};
 use crate::component::Component;
-use crate::entity::{Bundle, ComponentTuple, Entity, Row};
+use crate::entity::{Bundle, ComponentTuple, Entity};
 use crate::error::Error;
 use crate::id::EntityId;
-use crate::query::{self, Query, QueryIter, Source};
+use crate::query::{self, Query, QueryIter, SourceOf, Term};
 use crate::storage::BoxedValue;
 
 /// A world being edited: the only thing in this crate that changes in place.
@@ -70,60 +70,6 @@ impl Draft {
         Ok(result)
     }
 
-    /// Adds an entity, with an id from the world's policy. A write per component.
-    ///
-    /// # Panics
-    ///
-    /// If the policy is full. [`try_spawn`](Self::try_spawn) returns an error instead.
-    #[inline]
-    #[track_caller]
-    pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
-        or_panic(self.try_spawn(bundle))
-    }
-
-    /// Like [`spawn`](Self::spawn), for a policy that may fill up.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::IdsExhausted`] if the policy has no id left.
-    #[inline]
-    pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<EntityId, Error> {
-        let state = self.0.state_mut();
-        let id = state.spawn()?;
-        bundle.put_in(&mut Row(&mut state.columns, id.key()));
-        Ok(id)
-    }
-
-    /// Spawns an entity for each bundle, and returns their ids in that order. It writes whole pages
-    /// at once where it can.
-    ///
-    /// # Panics
-    ///
-    /// If the policy fills up. Those spawned until then stay.
-    #[track_caller]
-    pub fn spawn_batch<B: Bundle>(
-        &mut self,
-        bundles: impl IntoIterator<Item = B>,
-    ) -> Vec<EntityId> {
-        /// Bundles that are sorted into columns at a time: a twig's worth, whose pages then lie
-        /// side by side in memory.
-        const CHUNK: usize = 4096;
-
-        let state = self.0.state_mut();
-        let (mut bundles, mut batch) = (bundles.into_iter(), B::Batch::default());
-        let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
-        loop {
-            let (done, mut count) = (ids.len(), 0);
-            batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
-            let issued = (0..count).try_for_each(|_| state.spawn().map(|id| ids.push(id)));
-            B::put_batch(&mut batch, &mut state.columns, &ids[done..]);
-            or_panic(issued);
-            if count < CHUNK {
-                return ids;
-            }
-        }
-    }
-
     /// Adds an entity under its own id, and returns that. A write per component. To give
     /// components to a living entity, use [`set`](Self::set) or [`set_all`](Self::set_all).
     ///
@@ -140,8 +86,7 @@ impl Draft {
     }
 
     /// Gives the living entity with this id exactly the components of `entity`, and its GUID if it
-    /// carries one. The hierarchy stays. A look-up per component type in the world, and a write per
-    /// component.
+    /// carries one. The hierarchy stays. A write per component, old and new.
     ///
     /// # Errors
     ///
@@ -150,8 +95,7 @@ impl Draft {
         self.state_of(entity.id())?.replace(&entity)
     }
 
-    /// Removes an entity and its descendants. For each, a look-up per component type in the world
-    /// and a write per component.
+    /// Removes an entity and its descendants. For each, a write per component that it has or had.
     ///
     /// # Errors
     ///
@@ -178,13 +122,8 @@ impl Draft {
     /// entity has a `T` already.
     #[inline]
     pub fn add<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
-        let column = self.state_of(id)?.columns.entry();
-        if column.get(id.key()).is_some() {
-            let component = type_name::<T>();
-            return Err(Error::DuplicateComponent { id, component });
-        }
-        column.set(id.key(), value);
-        Ok(())
+        let is_added = self.state_mut().row(id)?.add(value);
+        is_added.then_some(()).ok_or(Error::DuplicateComponent { id, component: type_name::<T>() })
     }
 
     /// Adds `value` to the entity, or replaces its `T`. A write.
@@ -204,7 +143,7 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[inline]
     pub fn set_all(&mut self, id: EntityId, bundle: impl Bundle) -> Result<(), Error> {
-        bundle.put_in(&mut Row(&mut self.state_of(id)?.columns, id.key()));
+        bundle.put_in(&mut self.state_mut().row(id)?);
         Ok(())
     }
 
@@ -245,6 +184,33 @@ impl Draft {
     pub fn view_mut<T: Component>(&mut self) -> ViewMut<'_, T> {
         let state = self.0.state_mut();
         ViewMut { roster: &state.roster, column: state.columns.get_mut() }
+    }
+
+    /// Views of several component types at once, for code that follows ids: a [`ViewMut`] for each
+    /// `&mut T`, and a [`View`](super::View) for each `&T`. O(1) each.
+    ///
+    /// ```
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Health(u32);
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Armour(u32);
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let knight = draft.spawn((Health(50), Armour(8)));
+    /// let (mut health, armour) = draft.views::<(&mut Health, &Armour)>();
+    /// for (target, blow) in [(knight, 10), (knight, 20)] {
+    ///     health.get_mut(target).unwrap().0 -= blow - armour.get(target).map_or(0, |it| it.0);
+    /// }
+    /// assert_eq!(draft.get(knight), Some(&Health(36)));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// As [`query_mut`](Self::query_mut).
+    #[inline]
+    #[track_caller]
+    pub fn views<Q: ViewQuery>(&mut self) -> Q::Views<'_> {
+        Q::views(&mut self.source_mut::<Q>())
     }
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
@@ -290,6 +256,7 @@ impl Draft {
     /// # Panics
     ///
     /// As [`query_mut`](Self::query_mut).
+    #[inline]
     #[track_caller]
     pub fn query_one_mut<Q: Query>(&mut self, id: EntityId) -> Option<Q::Item<'_>> {
         query::one::<Q>(self.source_mut::<Q>(), id)
@@ -323,9 +290,9 @@ impl Draft {
 
     #[inline]
     #[track_caller]
-    fn source_mut<Q: Query>(&mut self) -> Source<'_> {
+    fn source_mut<Q: Query>(&mut self) -> SourceOf<'_, Q> {
         let state = self.0.state_mut();
-        Source::exclusive::<Q>(&state.roster, &mut state.columns)
+        Q::Term::borrow(&state.roster, &mut state.columns)
     }
 
     #[inline]
@@ -344,7 +311,7 @@ impl Draft {
 /// Like `unwrap`, with the error's message.
 #[inline]
 #[track_caller]
-fn or_panic<T>(result: Result<T, Error>) -> T {
+pub(super) fn or_panic<T>(result: Result<T, Error>) -> T {
     match result {
         Ok(value) => value,
         Err(error) => panic!("{error}"),

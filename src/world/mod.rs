@@ -6,6 +6,7 @@ mod debug;
 mod draft;
 mod edits;
 mod memory;
+mod spawn;
 mod state;
 mod view;
 
@@ -16,13 +17,13 @@ pub use draft::Draft;
 pub(crate) use memory::Budget;
 pub(crate) use state::State;
 use triomphe::Arc;
-pub use view::{View, ViewMut};
+pub use view::{View, ViewMut, ViewQuery};
 
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::error::Error;
 use crate::id::{EntityId, IdPolicy};
-use crate::query::{self, QueryIter, ReadOnlyQuery, Source};
+use crate::query::{self, QueryIter, ReadOnlyQuery, SourceOf, Term};
 use crate::storage::make_mut;
 
 /// An immutable set of entities, plus resources: values of which a world has at most one per type.
@@ -162,14 +163,15 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub fn query<Q: ReadOnlyQuery>(&self) -> QueryIter<'_, Q> {
-        QueryIter::new(self.source())
+        QueryIter::new(self.source::<Q>())
     }
 
     /// What a query gives for one entity. `None` if `id` is not alive or does not match. A look-up
     /// per term.
+    #[inline]
     #[track_caller]
     pub fn query_one<Q: ReadOnlyQuery>(&self, id: EntityId) -> Option<Q::Item<'_>> {
-        query::one::<Q>(self.source(), id)
+        query::one::<Q>(self.source::<Q>(), id)
     }
 
     /// A draft that starts as this world. O(1).
@@ -178,8 +180,8 @@ impl World {
     }
 
     #[inline]
-    fn source(&self) -> Source<'_> {
-        Source::shared(&self.0.roster, &self.0.columns)
+    fn source<Q: ReadOnlyQuery>(&self) -> SourceOf<'_, Q> {
+        Q::Term::share(&self.0.roster, &self.0.columns)
     }
 
     #[inline]
@@ -233,8 +235,15 @@ impl World {
         self.0.hierarchy.check(&self.0.roster);
         self.0.guids.check(&self.0.roster);
         for column in self.0.columns.iter() {
+            let number = self.0.columns.number_of(column.component().1).unwrap();
             for key in column.check() {
-                assert!(self.0.roster.occupant(key).is_some(), "a value outlived its entity");
+                let id = self.0.roster.occupant(key).expect("a value outlived its entity");
+                let signature = self.0.roster.signature(id).unwrap();
+                assert_eq!(
+                    signature | crate::storage::Signature::of(number),
+                    signature,
+                    "a signature leaves a column out"
+                );
             }
         }
     }

@@ -1,9 +1,9 @@
 //! What a world consists of, and the edits that must keep several of its parts in step.
 
-use crate::entity::{Contents, Entity, Row, TypeMap};
+use crate::entity::{Contents, Entity, TypeMap};
 use crate::error::Error;
-use crate::id::EntityId;
-use crate::storage::{Columns, Guids, Hierarchy, Roster};
+use crate::id::{EntityId, Group};
+use crate::storage::{Columns, Guids, Hierarchy, Roster, Row, Rows, Signature};
 
 #[derive(Clone, PartialEq)]
 pub struct State {
@@ -15,40 +15,73 @@ pub struct State {
 }
 
 impl State {
-    /// A new entity without components.
+    /// A new entity without components, and the way to give it some. `None` if the policy is full.
     #[inline]
-    pub fn spawn(&mut self) -> Result<EntityId, Error> {
-        let id = self.roster.spawn()?;
-        self.guids.apply_policy(id);
-        Ok(id)
+    pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Row<'_>)> {
+        let (id, stored) = self.enter(group)?;
+        Some((id, Row::of_new(&mut self.roster, &mut self.columns, id, stored)))
+    }
+
+    #[inline(never)]
+    fn enter(&mut self, group: Group) -> Option<(EntityId, Signature)> {
+        let entered = self.roster.spawn(group)?;
+        self.guids.apply_policy(entered.0);
+        Some(entered)
+    }
+
+    /// Like [`spawn`](Self::spawn), for up to `count` entities. Their ids are added to `ids`.
+    pub fn spawn_many<'a>(
+        &'a mut self,
+        group: Group,
+        count: usize,
+        ids: &'a mut Vec<EntityId>,
+    ) -> Rows<'a> {
+        let done = ids.len();
+        self.roster.spawn_many(group, count, ids);
+        ids[done..].iter().for_each(|&id| self.guids.apply_policy(id));
+        Rows::new(&mut self.roster, &mut self.columns, &ids[done..])
+    }
+
+    /// The way to give values to an entity, if it is alive.
+    #[inline]
+    pub fn row(&mut self, id: EntityId) -> Result<Row<'_>, Error> {
+        Row::of(&mut self.roster, &mut self.columns, id).ok_or(Error::NoSuchEntity { id })
     }
 
     pub fn insert(&mut self, entity: &Entity) -> Result<(), Error> {
         self.check_guid(entity)?;
-        self.roster.insert(entity.id())?;
-        self.fill(entity);
+        let stored = self.roster.insert(entity.id())?;
+        self.take_guid(entity);
+        entity.put_in(&mut Row::of_new(&mut self.roster, &mut self.columns, entity.id(), stored));
         Ok(())
     }
 
     /// Replaces a living entity. It keeps its place, and its GUID unless `entity` has one.
     pub fn replace(&mut self, entity: &Entity) -> Result<(), Error> {
         self.check_guid(entity)?;
-        self.columns.discard_row(entity.id().key());
-        self.fill(entity);
+        self.take_guid(entity);
+        let mut row = self.row(entity.id())?;
+        row.clear();
+        entity.put_in(&mut row);
         Ok(())
     }
 
     /// Removes an entity and its descendants. Tells whether it was alive.
     #[inline]
     pub fn despawn(&mut self, id: EntityId) -> bool {
-        if !self.hierarchy.links().is_empty() || !self.guids.column().is_empty() {
-            return self.despawn_subtree(id);
-        }
-        self.roster.owns_slot(id) && {
-            // Values go first, so that a destructor that panics leaves none without an entity.
-            self.columns.discard_row(id.key());
-            self.roster.remove(id)
-        }
+        if self.hierarchy.involves(id) { self.despawn_subtree(id) } else { self.remove(id, false) }
+    }
+
+    /// Removes an entity that has no children. Tells whether it was alive.
+    fn remove(&mut self, id: EntityId, may_have_parent: bool) -> bool {
+        self.roster.remove(id, |signature| {
+            // Values go first: if a destructor panics, the entity is still in its place.
+            self.columns.discard(id.key(), signature);
+            if may_have_parent {
+                self.hierarchy.unlink(id);
+            }
+            self.guids.remove(id.key());
+        })
     }
 
     /// Removes a living entity. Its children become roots.
@@ -70,30 +103,26 @@ impl State {
             next = self.hierarchy.last_child(id);
             if next.is_none() {
                 next = self.hierarchy.parent(id).filter(|_| id != root);
-                self.columns.discard_row(id.key());
-                self.hierarchy.unlink(id);
-                self.guids.remove(id.key());
-                self.roster.remove(id);
+                self.remove(id, true);
             }
         }
         true
     }
 
-    /// The row of a living entity.
+    /// A living entity as a value.
     pub fn entity(&self, id: EntityId) -> Entity {
         let guid = self.guids.column().get(id.key()).copied();
-        Entity::from_parts(id, guid, self.columns.row(id.key()).collect())
+        Entity::from_parts(id, guid, self.columns.values(id.key()).collect())
     }
 
     fn check_guid(&self, entity: &Entity) -> Result<(), Error> {
         entity.guid().map_or(Ok(()), |guid| self.guids.check_free(entity.id(), guid))
     }
 
-    fn fill(&mut self, entity: &Entity) {
+    fn take_guid(&mut self, entity: &Entity) {
         match entity.guid() {
             Some(guid) => self.guids.set(entity.id(), guid),
             None => self.guids.apply_policy(entity.id()),
         }
-        entity.put_in(&mut Row(&mut self.columns, entity.id().key()));
     }
 }

@@ -1,11 +1,13 @@
-//! One component type of a world, for many look-ups by id.
+//! Single component types of a world, for many look-ups by id.
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
 
 use crate::component::Component;
 use crate::id::EntityId;
-use crate::storage::{Column, Roster};
+use crate::query::{Query, Source};
+use crate::storage::{Column, Roster, Writes};
+use crate::tuples::for_each_tuple;
 
 /// The values of one component type, from [`World::view`](crate::World::view).
 ///
@@ -24,7 +26,7 @@ impl<'w, T: Component> View<'w, T> {
     /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
     #[inline]
     pub fn get(&self, id: EntityId) -> Option<&'w T> {
-        self.column?.get(id.key()).filter(|_| self.roster.owns_slot(id))
+        self.column?.get(self.roster.key_of(id)?)
     }
 }
 
@@ -63,7 +65,7 @@ impl<'w, T: Component> ViewMut<'w, T> {
 
     #[inline]
     pub(super) fn into_mut(self, id: EntityId) -> Option<&'w mut T> {
-        self.column.filter(|_| self.roster.owns_slot(id))?.get_mut(id.key())
+        self.column?.get_mut(self.roster.key_of(id)?)
     }
 }
 
@@ -72,3 +74,50 @@ impl<T> Debug for ViewMut<'_, T> {
         write!(f, "ViewMut<{}>", type_name::<T>())
     }
 }
+
+/// A [`Query`] that names the views for [`Draft::views`](crate::Draft::views): `&T`, `&mut T`, or a
+/// tuple of those. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name views",
+    note = "write a tuple of `&T` and `&mut T`. A view needs no `Option`: its `get` returns one"
+)]
+pub trait ViewQuery: Query {
+    /// A [`View`] for `&T`, a [`ViewMut`] for `&mut T`, and a tuple for a tuple.
+    type Views<'w>;
+
+    #[doc(hidden)]
+    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> Self::Views<'w>;
+}
+
+impl<T: Component> ViewQuery for &T {
+    type Views<'w> = View<'w, T>;
+
+    #[inline]
+    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> View<'w, T> {
+        View { roster: source.roster, column: source.claims.read() }
+    }
+}
+
+impl<T: Component> ViewQuery for &mut T {
+    type Views<'w> = ViewMut<'w, T>;
+
+    #[inline]
+    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> ViewMut<'w, T> {
+        ViewMut { roster: source.roster, column: source.claims.write() }
+    }
+}
+
+macro_rules! view_query {
+    ($($Q:ident $_q:ident),+) => {
+        impl<$($Q: ViewQuery),+> ViewQuery for ($($Q,)+) {
+            type Views<'w> = ($($Q::Views<'w>,)+);
+
+            #[inline]
+            fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> Self::Views<'w> {
+                ($($Q::views(source),)+)
+            }
+        }
+    };
+}
+
+for_each_tuple!(view_query);

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use allocation_counter::measure;
-use stillframe::{Component, Draft, Entity, EntityId, World};
+use stillframe::{Commands, Component, Draft, Entity, EntityId, Schedule, SystemResult, World};
 
 use crate::fixtures::{Frozen, Ledger, Pos, Tracked, Vel, movers};
 
@@ -85,4 +85,58 @@ fn scattered_custom_ids_cost_bounded_memory_each() {
             .extend(numbers.map(|n| Entity::with_id(EntityId::try_custom(n).unwrap()).set(Pos(0))));
     });
     assert!(used.bytes_current / 10_000 < 600, "{} bytes", used.bytes_current);
+}
+
+#[test]
+fn following_ids_allocates_nothing() {
+    let (world, ids) = movers(1000);
+    let mut draft = Draft::from(world);
+    let used = measure(|| {
+        for &id in &ids {
+            let (pos, vel) = draft.query_one_mut::<(&mut Pos, &Vel)>(id).unwrap();
+            pos.0 += vel.0;
+            let (mut positions, velocities) = draft.views::<(&mut Pos, &Vel)>();
+            positions.get_mut(id).unwrap().0 += velocities.get(id).unwrap().0;
+        }
+    });
+    assert_eq!(used.count_total, 0);
+    assert!(draft.query::<&Pos>().map(|pos| pos.0).eq(2..1002));
+}
+
+#[test]
+fn systems_in_place_copy_a_value_once_in_a_tick() {
+    fn count(draft: &mut Draft) -> SystemResult {
+        draft.query_mut::<&mut Tracked>().for_each(|value| value.0 += 1);
+        Ok(())
+    }
+    let clones = |schedule: Schedule| {
+        let ledger = Ledger::new();
+        let world = World::new().edit(|draft| _ = draft.spawn((ledger.value(0),)));
+        let next = schedule.step(1, &world, &()).unwrap().world;
+        assert!(
+            [&world, &next].iter().flat_map(|it| it.query::<&Tracked>()).map(|it| it.0).eq([0, 3])
+        );
+        ledger.clones()
+    };
+    let names = ["a", "b", "c"].into_iter();
+    let in_place = || {
+        names
+            .clone()
+            .fold(Schedule::new(), |it, name| it.system_in_place(name, |draft, _| count(draft)))
+    };
+    let lent =
+        names.clone().fold(Schedule::new(), |it, name| it.system(name, |draft, _| count(draft)));
+    assert_eq!([in_place(), in_place().keep_stages(true), lent].map(clones), [1, 3, 3]);
+}
+
+#[test]
+fn commands_that_cannot_fail_write_in_place() {
+    let (world, ids) = movers(1000);
+    let mut draft = Draft::from(world);
+    let place = |draft: &Draft| ptr::from_ref(draft.get::<Pos>(ids[1]).unwrap());
+    let (commands, before) = (Commands::new(), place(&draft));
+    commands.by(ids[0]).set(ids[0], Pos(-1)).despawn(ids[2]).spawn((Pos(-2),));
+    commands.apply(&mut draft).unwrap();
+    assert_eq!(place(&draft), before);
+    assert!(draft.query::<&Pos>().take(3).eq(&[Pos(-1), Pos(1), Pos(-2)]));
 }

@@ -217,3 +217,23 @@ fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
     assert!(ends[0].0.len() > 256 && ends[0].0.iter().any(|id| id.generation() > 2));
     assert!(ends[0] == ends[1] && ends[0] == ends[2]);
 }
+
+#[test]
+fn systems_in_place_are_traced_and_leave_the_last_tick_whole_when_they_fail() {
+    let (world, ids) = movers(1);
+    let schedule = accelerate_and_move().system_in_place("double", move |draft, tick| {
+        draft.get_mut::<Pos>(ids[0]).ok_or("no position")?.0 *= 2;
+        draft.set_resource((tick.number, tick.previous.get::<Pos>(ids[0]).copied()));
+        if *tick.input < 0 { Err("planted".into()) } else { Ok(()) }
+    });
+    let error = schedule.step(7, &world, &-5).unwrap_err();
+    assert_eq!(error.to_string(), "system \"double\" failed at tick 7: planted");
+    assert_eq!(world, movers(1).0);
+
+    let next = schedule.step(7, &world, &2).unwrap().world;
+    assert_eq!(next.resource(), Some(&(7_u64, Some(Pos(0)))));
+    assert!(next.query::<&Pos>().eq(&[Pos(6)]));
+    let trace = schedule.trace(7, &world, &2).unwrap();
+    let counts = trace.iter().map(|(name, diff)| (*name, diff.changes::<Pos>().count()));
+    assert!(counts.eq([("accelerate", 0), ("move", 1), ("double", 1)]));
+}

@@ -28,22 +28,6 @@ fn slices_go_on_where_a_query_stopped_and_end_where_an_option_does() {
 }
 
 #[test]
-fn a_view_refuses_a_stale_id_and_writes_only_its_draft() {
-    let (world, ids) = movers(300);
-    let mut draft = world.draft();
-    draft.despawn(ids[0]).unwrap();
-    let heir = draft.spawn((Pos(-1),));
-    let mut view = draft.view_mut::<Pos>();
-    assert_eq!((view.get(ids[0]), view.get(heir)), (None, Some(&Pos(-1))));
-    assert_eq!(view.get_mut(ids[0]), None);
-    view.get_mut(ids[200]).unwrap().0 = 0;
-
-    assert_eq!(draft.view().get(ids[200]), Some(&Pos(0)));
-    assert_eq!(world.view().get(ids[200]), Some(&Pos(200)));
-    assert_eq!(world.view::<Frozen>().get(ids[200]), None);
-}
-
-#[test]
 fn a_batch_gives_what_single_spawns_give() {
     let (world, ids) = movers(700);
     let holed = world.edit(|draft| draft.retain(|_, id| !ids[100..400].contains(&id)));

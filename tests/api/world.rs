@@ -170,3 +170,30 @@ fn full_pages_of_large_components_fit_a_small_stack() {
         assert_eq!((first(&before), first(&draft)), (1, 2));
     });
 }
+
+#[test]
+fn a_despawn_leaves_no_value_behind_among_many_types() {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Nth<const TENS: u8, const ONES: u8>;
+
+    macro_rules! setters {
+        ($($tens:literal)*) => { [$(setters!(@ $tens: 0 1 2 3 4 5 6 7 8 9)),*].concat() };
+        (@ $tens:literal: $($ones:literal)*) => {
+            [$((|draft, id| draft.set(id, Nth::<$tens, $ones>).unwrap()) as fn(&mut Draft, EntityId)),*]
+        };
+    }
+    let setters = setters!(0 1 2 3);
+    let mut draft = Draft::new();
+    let keeper = draft.spawn(());
+    setters.iter().for_each(|set| set(&mut draft, keeper));
+    let kept = draft.snapshot();
+
+    for stride in 1..setters.len() {
+        // Each takes the last one's index, and would show what that left.
+        let id = draft.spawn(());
+        assert_eq!(draft.entity(id), Some(Entity::with_id(id)));
+        setters.iter().rev().step_by(stride).for_each(|set| set(&mut draft, id));
+        draft.despawn(id).unwrap();
+        assert_eq!(*draft, kept);
+    }
+}

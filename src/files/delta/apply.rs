@@ -10,7 +10,7 @@ use crate::files::registry::{Entry, Registry};
 use crate::files::streams::WORLD;
 use crate::files::unknown::{EncodedValue, UnknownComponents};
 use crate::id::{EntityId, Key};
-use crate::storage::{BoxedValue, Link};
+use crate::storage::{BoxedValue, Link, Row};
 use crate::world::{Draft, State, World};
 
 impl Delta<'_> {
@@ -149,7 +149,7 @@ impl Section<'_> {
         owner: EntityId,
     ) -> Result<(), FileError> {
         if owner != WORLD && entry.is_current(self.version) {
-            return entry.codec.decode_into(input, &mut state.columns, owner.key());
+            return entry.codec.decode_into(input, &mut row(state, owner));
         }
         put(state, entry.component, owner, Some(entry.decode(self.version, input)?));
         Ok(())
@@ -184,11 +184,16 @@ fn owner(state: &State, key: Key) -> Result<EntityId, FileError> {
     if key == WORLD.key() { Ok(WORLD) } else { occupant(state, key) }
 }
 
+#[inline]
+fn row(state: &mut State, occupant: EntityId) -> Row<'_> {
+    state.row(occupant).expect("an occupant is alive")
+}
+
 fn put(state: &mut State, component: TypeId, owner: EntityId, value: Option<BoxedValue>) {
     if owner == WORLD {
         state.resources.put(component, value);
     } else {
-        state.columns.put(component, owner.key(), value);
+        row(state, owner).put(component, value);
     }
 }
 

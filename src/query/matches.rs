@@ -1,0 +1,132 @@
+//! The matches of a page that is not one run: as several runs, or else one by one.
+
+use super::lane::{ItemOf, Lane};
+use super::run::Run;
+use crate::id::PAGE_SLOTS;
+use crate::storage::{Mask, Places};
+
+/// A lane, with the matching slots that are still to be visited.
+pub struct Matches<L: Lane> {
+    lane: L,
+    left: Mask,
+    /// What was left when the page turned out to be scattered.
+    listed: Places,
+    tables: L::Tables,
+}
+
+impl<L: Lane> Default for Matches<L> {
+    #[inline]
+    fn default() -> Self {
+        let (lane, tables) = Default::default();
+        Self { lane, left: Mask::EMPTY, listed: Places::EMPTY, tables }
+    }
+}
+
+impl<L: Lane> Matches<L> {
+    /// Goes on to another page. If that is one run, which is the usual case and needs no counting,
+    /// it is returned and not kept.
+    #[inline(always)]
+    pub fn begin(&mut self, matched: Mask, lane: L) -> Option<L::Run> {
+        if const { L::IS_INLINE }
+            && matched.is_full()
+            && (lane.edges() & Mask::starting_at(1)).is_empty()
+        {
+            return Some(lane.whole());
+        }
+        (self.left, self.lane) = (matched, lane);
+        None
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.left.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.left.is_empty()
+    }
+
+    /// Takes the next run of an inline lane. There must be a slot left.
+    #[inline(never)]
+    pub fn next_run(&mut self) -> L::Run {
+        let (start, len) = take_run(&mut self.left, self.lane.edges());
+        self.lane.run(start, len)
+    }
+
+    /// Takes the next slot, without a list.
+    #[cfg(feature = "rayon")]
+    #[inline]
+    pub fn next_single(&mut self) -> Option<ItemOf<L>> {
+        let slot = self.left.slots().next()?;
+        self.left.remove(slot);
+        Some(self.lane.single(slot))
+    }
+
+    /// If what is left is scattered or boxed, moves it all to a list for [`listed`](Self::listed).
+    /// Returns the length of that, or else 0.
+    #[inline(never)]
+    pub fn list_if_scattered(&mut self) -> usize {
+        if const { L::IS_INLINE } && !is_scattered(self.left, self.lane.edges()) {
+            return 0;
+        }
+        std::mem::take(&mut self.left).list(&mut self.listed);
+        self.lane.fill_tables(&mut self.tables);
+        self.listed.len()
+    }
+
+    /// Takes a slot of the list. They must be taken in order.
+    #[inline(always)]
+    pub fn listed(&mut self, at: usize) -> L::Run {
+        self.lane.listed(self.listed.slot(at), &self.tables)
+    }
+
+    /// Undoes the listing of the slots from `at` on.
+    pub fn unlist(&mut self, at: usize) {
+        self.listed[at..].iter().for_each(|&slot| self.left.insert(slot.into()));
+    }
+
+    /// Visits the rest: as slices where runs are long, and slot by slot where they are not.
+    #[inline(never)]
+    pub fn fold<B>(&mut self, mut acc: B, f: &mut impl FnMut(B, ItemOf<L>) -> B) -> B {
+        let len = self.list_if_scattered();
+        // As a local it stays in registers, whatever the items point to.
+        let mut lane = std::mem::take(&mut self.lane);
+        for at in 0..len {
+            if let Some(item) = lane.listed(self.listed.slot(at), &self.tables).items().next() {
+                acc = f(acc, item);
+            }
+        }
+        self.lane = lane;
+        while const { L::IS_INLINE } && !self.is_empty() {
+            acc = self.next_run().fold(acc, f);
+        }
+        acc
+    }
+}
+
+/// Removes the first run from `left`, and returns its start and length. It ends at any of `edges`.
+#[inline(never)]
+fn take_run(left: &mut Mask, edges: Mask) -> (usize, usize) {
+    let start = left.lowest();
+    let end = ((left.edges() | edges) & Mask::starting_at(start + 1)).lowest();
+    *left = *left & Mask::starting_at(end);
+    (start, end - start)
+}
+
+/// Whether the runs are so many and so short that cutting them costs more than slices save.
+#[inline(never)]
+fn is_scattered(left: Mask, edges: Mask) -> bool {
+    /// Listing a page costs about as much as cutting this many runs.
+    const FEW_RUNS: usize = 2;
+    /// Cutting a run, and mispredicting its end, costs about as much as listing this many slots.
+    const SLOTS_PER_RUN: usize = 12;
+
+    let starts = (left.edges() | edges) & left;
+    let is_many = |runs: usize, slots: usize| runs > FEW_RUNS + slots / SLOTS_PER_RUN;
+    // Counting is slow, so each count is made only if the answer depends on it.
+    starts.has_several() && {
+        let runs = starts.len();
+        is_many(runs, PAGE_SLOTS) || is_many(runs, 0) && is_many(runs, left.len())
+    }
+}

@@ -1,0 +1,111 @@
+//! Adding entities under new ids.
+
+use super::Draft;
+use super::draft::or_panic;
+use crate::entity::Bundle;
+use crate::error::Error;
+use crate::id::{EntityId, Group, IdPolicy};
+
+/// Bundles that a batch sorts into columns at a time: a twig's worth, whose pages then lie side by
+/// side in memory.
+const CHUNK: usize = 4096;
+
+impl Draft {
+    /// Adds an entity, with an id from the world's policy. A write per component.
+    ///
+    /// Where entities of several kinds come in mixed order, [`spawn_in`](Self::spawn_in) makes
+    /// for quicker queries.
+    ///
+    /// # Panics
+    ///
+    /// If the policy is full. [`try_spawn`](Self::try_spawn) returns an error instead.
+    #[inline]
+    #[track_caller]
+    pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
+        self.spawn_in(Group::default(), bundle)
+    }
+
+    /// Like [`spawn`](Self::spawn), at the lowest free index from the start of a [`Group`] on. A
+    /// group that is full spills into the next.
+    ///
+    /// # Panics
+    ///
+    /// If no index is left from there on. [`try_spawn_in`](Self::try_spawn_in) returns an error
+    /// instead.
+    #[inline]
+    #[track_caller]
+    pub fn spawn_in(&mut self, group: Group, bundle: impl Bundle) -> EntityId {
+        or_panic(self.try_spawn_in(group, bundle))
+    }
+
+    /// Like [`spawn`](Self::spawn), for a policy that may fill up.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::IdsExhausted`] if the policy has no id left.
+    #[inline]
+    pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<EntityId, Error> {
+        self.try_spawn_in(Group::default(), bundle)
+    }
+
+    /// Like [`spawn_in`](Self::spawn_in), for a policy that may fill up.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::IdsExhausted`] if the policy has no id left from the start of the group on.
+    #[inline]
+    pub fn try_spawn_in(&mut self, group: Group, bundle: impl Bundle) -> Result<EntityId, Error> {
+        let exhausted = self.exhausted();
+        let (id, mut row) = self.state_mut().spawn(group).ok_or(exhausted)?;
+        bundle.put_in(&mut row);
+        Ok(id)
+    }
+
+    /// Spawns an entity for each bundle, and returns their ids in that order. It writes whole pages
+    /// at once where it can.
+    ///
+    /// # Panics
+    ///
+    /// If the policy fills up. Those spawned until then stay.
+    #[track_caller]
+    pub fn spawn_batch<B: Bundle>(
+        &mut self,
+        bundles: impl IntoIterator<Item = B>,
+    ) -> Vec<EntityId> {
+        self.spawn_batch_in(Group::default(), bundles)
+    }
+
+    /// Like [`spawn_batch`](Self::spawn_batch), in a [`Group`].
+    ///
+    /// # Panics
+    ///
+    /// If no index is left from the start of the group on. Those spawned until then stay.
+    #[track_caller]
+    pub fn spawn_batch_in<B: Bundle>(
+        &mut self,
+        group: Group,
+        bundles: impl IntoIterator<Item = B>,
+    ) -> Vec<EntityId> {
+        let (mut bundles, mut batch) = (bundles.into_iter(), B::Batch::default());
+        let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
+        loop {
+            let (done, mut count) = (ids.len(), 0);
+            batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
+            B::put_batch(&mut batch, &mut self.state_mut().spawn_many(group, count, &mut ids));
+            assert!(ids.len() == done + count, "{}", self.exhausted());
+            if count < CHUNK {
+                return ids;
+            }
+        }
+    }
+
+    #[inline]
+    fn exhausted(&self) -> Error {
+        Error::IdsExhausted { policy: self.id_policy() }
+    }
+
+    /// Whether so many spawns are sure to succeed, in any groups.
+    pub(crate) fn has_ids_for(&self, count: usize) -> bool {
+        self.id_policy() == IdPolicy::Unique || self.state().roster.allocator().has_room_for(count)
+    }
+}
