@@ -28,9 +28,8 @@ fn bar(row: &Row, top: usize) -> String {
     let (colour, anchor, gap) =
         if length > 0.0 { ("#d9822b", "start", 5.0) } else { ("#2b7bba", "end", -5.0) };
     let work = row.work.replace('`', "").replace('&', "&amp;").replace('<', "&lt;");
-    let note = if row.missed { " (missed)" } else { "" };
     format!(
-        r#"<text x="10" y="{text}">{work}</text><rect x="{:.1}" y="{top}" width="{:.1}" height="14" fill="{colour}"/><text x="{:.1}" y="{text}" text-anchor="{anchor}">{}{note}</text>
+        r#"<text x="10" y="{text}">{work}</text><rect x="{:.1}" y="{top}" width="{:.1}" height="14" fill="{colour}"/><text x="{:.1}" y="{text}" text-anchor="{anchor}">{}</text>
 "#,
         AXIS + length.min(0.0),
         length.abs(),

@@ -27,6 +27,13 @@ pub struct Matrix(pub [f32; 16]);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct Extra<const A: usize, const B: usize = 0>(pub f32);
 
+/// Calls `$add!(value)` with a value of each of ten types for each number given.
+macro_rules! ten_types_for_each {
+    ($add:ident: $($a:literal)*) => {$( ten_types_for_each!(@ $add $a: 0 1 2 3 4 5 6 7 8 9); )*};
+    (@ $add:ident $a:literal: $($b:literal)*) => {$( $add!($crate::data::Extra::<$a, $b>(0.0)); )*};
+}
+pub(crate) use ten_types_for_each;
+
 pub type Body = (Position, Velocity, Matrix);
 
 #[inline]

@@ -1,5 +1,7 @@
 //! Runs Stillframe beside hecs and `bevy_ecs`, and prints a Markdown table.
 
+mod agents;
+mod battle;
 mod chart;
 mod contestants;
 mod data;
@@ -27,6 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let mut report = Report::new(filters, size);
+    battle::run(&mut report);
+    agents::run(&mut report);
     workloads::run(&mut report);
     if report.rows.is_empty() {
         return Err("no row has that name and size".into());

@@ -16,7 +16,6 @@ pub struct Row {
     pub work: &'static str,
     pub size: usize,
     pub ratio: f64,
-    pub missed: bool,
 }
 
 impl Report {
@@ -57,13 +56,38 @@ impl Report {
         unit: fn(f64) -> String,
         measure: impl FnOnce() -> Vec<(&'static str, f64)>,
     ) {
+        self.print(work, size, target, unit, 0, measure);
+    }
+
+    /// Like [`row`](Self::row). The last figure is shown, but is no peer's and not in the ratio.
+    pub fn row_with_floor(
+        &mut self,
+        work: &'static str,
+        size: usize,
+        target: Option<f64>,
+        unit: fn(f64) -> String,
+        measure: impl FnOnce() -> Vec<(&'static str, f64)>,
+    ) {
+        self.print(work, size, target, unit, 1, measure);
+    }
+
+    fn print(
+        &mut self,
+        work: &'static str,
+        size: usize,
+        target: Option<f64>,
+        unit: fn(f64) -> String,
+        floors: usize,
+        measure: impl FnOnce() -> Vec<(&'static str, f64)>,
+    ) {
         let named = self.filters.is_empty() || self.filters.iter().any(|it| work.contains(it));
         if !named || self.only_size.is_some_and(|only| only != size) {
             return;
         }
         let figures = measure();
         let (ours, others) = (figures[0].1, &figures[1..]);
-        let ratio = ours / others.iter().map(|it| it.1).fold(f64::INFINITY, f64::min);
+        let peers = &others[..others.len() - floors];
+        let ratio = ours / peers.iter().map(|it| it.1).fold(f64::INFINITY, f64::min);
         let others: Vec<_> = others.iter().map(|(by, it)| format!("{by} {}", unit(*it))).collect();
         let missed = target.is_some_and(|target| ratio > target);
         let target = target.map_or(String::new(), |target| format!("≤ {target}"));
@@ -75,7 +99,7 @@ impl Report {
             rounded(ratio),
             if missed { " **missed**" } else { "" },
         );
-        self.rows.push(Row { work, size, ratio, missed });
+        self.rows.push(Row { work, size, ratio });
     }
 }
 
@@ -87,7 +111,7 @@ pub fn at_most(ratio: f64) -> [Option<f64>; 3] {
 pub fn count(size: usize) -> String {
     match size {
         1_000_000.. => format!("{}M", size / 1_000_000),
-        1000.. => format!("{}k", size / 1000),
+        1000.. => format!("{}k", size as f64 / 1000.0),
         _ => size.to_string(),
     }
 }
@@ -99,6 +123,7 @@ pub fn rounded(ratio: f64) -> String {
 
 pub fn seconds(time: f64) -> String {
     match time {
+        1.0.. => format!("{time:.2} s"),
         1e-3.. => format!("{:.2} ms", time * 1e3),
         1e-6.. => format!("{:.2} µs", time * 1e6),
         _ => format!("{:.2} ns", time * 1e9),

@@ -27,6 +27,14 @@ impl Ecs for Bevy {
         self.world.spawn(body).id()
     }
 
+    fn spawn_pair(&mut self, pair: (impl Data, impl Data)) {
+        self.world.spawn(pair);
+    }
+
+    fn spawn_family(&mut self) {
+        self.world.spawn(()).with_child(());
+    }
+
     fn spawn_batch(&mut self, count: usize) -> Vec<Entity> {
         self.world.spawn_batch((0..count).map(body)).collect()
     }

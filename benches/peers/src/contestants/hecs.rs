@@ -27,6 +27,12 @@ impl Ecs for Hecs {
         self.0.spawn(body)
     }
 
+    fn spawn_pair(&mut self, pair: (impl Data, impl Data)) {
+        self.0.spawn(pair);
+    }
+
+    fn spawn_family(&mut self) {}
+
     fn spawn_batch(&mut self, count: usize) -> Vec<Entity> {
         self.0.spawn_batch((0..count).map(body)).collect()
     }

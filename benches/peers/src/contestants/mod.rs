@@ -14,6 +14,9 @@ pub trait Ecs: Default + 'static {
     type Id: Copy;
 
     fn spawn(&mut self, body: Body) -> Self::Id;
+    fn spawn_pair(&mut self, pair: (impl Data, impl Data));
+    /// Spawns a parent and its child, where the library has a hierarchy.
+    fn spawn_family(&mut self);
     fn spawn_batch(&mut self, count: usize) -> Vec<Self::Id>;
     fn despawn(&mut self, id: Self::Id);
     fn add<T: Data>(&mut self, id: Self::Id, value: T);

@@ -17,6 +17,15 @@ impl Ecs for Ours {
         self.0.spawn(body)
     }
 
+    fn spawn_pair(&mut self, pair: (impl Data, impl Data)) {
+        self.0.spawn(pair);
+    }
+
+    fn spawn_family(&mut self) {
+        let parent = self.0.spawn(());
+        self.0.spawn_child(parent, ()).unwrap();
+    }
+
     fn spawn_batch(&mut self, count: usize) -> Vec<EntityId> {
         self.0.spawn_batch((0..count).map(body))
     }

@@ -1,17 +1,15 @@
-//! Spawning, despawning, and adding and removing components.
+//! Spawning, and adding and removing components.
 
 use std::hint::black_box;
 
 use crate::contestants::{Ecs, everyone};
-use crate::data::{Extra, body, shuffled};
+use crate::data::{Extra, body};
 use crate::race::Entrant;
 use crate::report::{Report, at_most};
 
 pub fn run(report: &mut Report) {
     report.times("spawn one by one", at_most(1.0), |size| everyone!(spawn(size)));
     report.times("spawn in a batch", at_most(1.5), |size| everyone!(spawn_batch(size)));
-    report.times("despawn in order", at_most(1.25), |size| everyone!(despawn(size, false)));
-    report.times("despawn at random", at_most(1.25), |size| everyone!(despawn(size, true)));
     report.times("add then remove", at_most(0.5), |size| everyone!(add_then_remove(size)));
 }
 
@@ -23,19 +21,6 @@ fn spawn<E: Ecs>(size: usize) -> Entrant {
 fn spawn_batch<E: Ecs>(size: usize) -> Entrant {
     let run = move |world: &mut E| _ = black_box(world.spawn_batch(size));
     Entrant::fresh(E::NAME, E::default, run, E::digest)
-}
-
-/// All but one entity go, so that there is a result to compare.
-fn despawn<E: Ecs>(size: usize, at_random: bool) -> Entrant {
-    Entrant::fresh(
-        E::NAME,
-        move || {
-            let (world, ids) = E::batched(size);
-            (world, if at_random { shuffled(ids) } else { ids })
-        },
-        |(world, ids)| ids[1..].iter().for_each(|&id| world.despawn(id)),
-        |(world, _)| world.digest(),
-    )
 }
 
 fn add_then_remove<E: Ecs>(size: usize) -> Entrant {

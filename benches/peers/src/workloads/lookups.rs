@@ -1,7 +1,9 @@
 //! Components by random id.
 
-use crate::contestants::{Ecs, Hecs, Ours, everyone};
-use crate::data::{Position, shuffled};
+use bevy_ecs::change_detection::DetectChangesMut;
+
+use crate::contestants::{Bevy, Ecs, Hecs, Ours, everyone};
+use crate::data::{Position, Velocity, advance, shuffled};
 use crate::race::{Entrant, repetitions};
 use crate::report::{Report, at_most};
 
@@ -16,6 +18,31 @@ pub fn run(report: &mut Report) {
             summing::<Hecs>(size, |world, ids, sum| {
                 let world = &mut world.0;
                 ids.iter().for_each(|&id| add(sum, world.query_one_mut::<&Position>(id).unwrap()));
+            }),
+        ]
+    });
+    report.times("`query_one_mut` of two terms", at_most(1.5), |size| {
+        type Mover<'a> = (&'a mut Position, &'a Velocity);
+        vec![
+            writing::<Ours>(size, |world, ids| {
+                for &id in ids {
+                    let (position, velocity) = world.0.query_one_mut::<Mover>(id).unwrap();
+                    advance(position, velocity);
+                }
+            }),
+            writing::<Hecs>(size, |world, ids| {
+                for &id in ids {
+                    let (position, velocity) = world.0.query_one_mut::<Mover>(id).unwrap();
+                    advance(position, velocity);
+                }
+            }),
+            // Like the other two, it prepares nothing for the next look-up.
+            writing::<Bevy>(size, |bevy, ids| {
+                for &id in ids {
+                    let mut entity = bevy.world.entity_mut(id);
+                    let (mut position, velocity) = entity.get_components_mut::<Mover>().unwrap();
+                    advance(position.bypass_change_detection(), velocity);
+                }
             }),
         ]
     });
@@ -42,8 +69,11 @@ fn get<E: Ecs>(size: usize) -> Entrant {
 }
 
 fn get_mut<E: Ecs>(size: usize) -> Entrant {
+    writing::<E>(size, |world, ids| world.get_mut(ids, |position| position.0[1] += 1.0))
+}
+
+fn writing<E: Ecs>(size: usize, visit: impl Fn(&mut E, &[E::Id]) + 'static) -> Entrant {
     let (world, ids) = E::batched(size);
     let ids = shuffled(ids);
-    let run = move |world: &mut E| world.get_mut(&ids, |position| position.0[1] += 1.0);
-    Entrant::repeated(E::NAME, world, repetitions(size), run, E::digest)
+    Entrant::repeated(E::NAME, world, repetitions(size), move |world| visit(world, &ids), E::digest)
 }

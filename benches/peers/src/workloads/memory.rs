@@ -1,7 +1,7 @@
 //! Bytes asked of the allocator.
 
 use crate::contestants::{Ecs, Ours};
-use crate::data::{Body, Extra, Position};
+use crate::data::{Body, Position, ten_types_for_each};
 use crate::heap::held_by;
 use crate::report::{Report, bytes};
 
@@ -24,10 +24,11 @@ fn kept_edit(many_types: bool) -> f64 {
     let (mut world, ids) = Ours::batched(SIZE);
     if many_types {
         macro_rules! add {
-            ($($a:literal)*) => {$( add!(@ $a: 0 1 2 3 4 5 6 7 8 9); )*};
-            (@ $a:literal: $($b:literal)*) => {$( world.add(ids[0], Extra::<$a, $b>(0.0)); )*};
+            ($value:expr) => {
+                world.add(ids[0], $value)
+            };
         }
-        add!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+        ten_types_for_each!(add: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
     }
     held_by(|| world.0.snapshot().set(ids[SIZE / 2], Position([0.0; 3])).unwrap())
 }

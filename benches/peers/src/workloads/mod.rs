@@ -1,7 +1,10 @@
-//! What is measured. Each module adds its rows to the report.
+//! Single operations. Each module adds its rows to the report.
 
+mod builds;
+mod despawns;
 mod edits;
 mod files;
+mod joins;
 mod lookups;
 mod memory;
 mod queries;
@@ -15,8 +18,10 @@ use crate::report::Report;
 
 pub fn run(report: &mut Report) {
     queries::run(report);
+    joins::run(report);
     lookups::run(report);
     edits::run(report);
+    despawns::run(report);
     versions::run(report);
     rollback::run(report);
     scenes::run(report);
@@ -24,4 +29,5 @@ pub fn run(report: &mut Report) {
     files::run(report);
     memory::run(report);
     threads::run(report);
+    builds::run(report);
 }

@@ -26,7 +26,7 @@ enum Shape {
 pub fn run(report: &mut Report) {
     use {Loop::*, Shape::*};
 
-    let dense = [1.0, 1.0, 1.25].map(Some);
+    let dense = at_most(1.1);
     for (work, shape, form, targets) in [
         ("tick, `for`", Batched, For, dense),
         ("tick, `for_each`", Batched, ForEach, dense),
@@ -34,8 +34,8 @@ pub fn run(report: &mut Report) {
         ("tick, spawned one by one, `for_each`", OneByOne, ForEach, dense),
         ("tick after churn, `for`", Churned, For, at_most(1.5)),
         ("tick after churn, `for_each`", Churned, ForEach, at_most(1.5)),
-        ("tick, scattered, `for`", Scattered, For, [None; 3]),
-        ("tick, scattered, `for_each`", Scattered, ForEach, [2.5, 2.5, 4.0].map(Some)),
+        ("tick, scattered, `for`", Scattered, For, at_most(3.0)),
+        ("tick, scattered, `for_each`", Scattered, ForEach, at_most(3.0)),
         ("100 matches", Rare, ForEach, [None; 3]),
     ] {
         report.times(work, targets, |size| everyone!(shaped(shape, size, form)));

@@ -1,0 +1,67 @@
+//! A game's whole frame: 9 kinds of entity, 23 component types, 14 systems, hits by id, a
+//! hierarchy, and 1% of the entities replaced.
+//!
+//! The rules are shared. Each contestant has the loops that its users would write around them.
+
+mod army;
+mod bevy;
+mod hecs;
+mod ours;
+mod rules;
+
+use std::hint::black_box;
+
+use self::army::{Army, Kind};
+use crate::race::{Entrant, repetitions};
+use crate::report::Report;
+
+const SIZES: [usize; 4] = [1000, 10_000, 100_000, 1_000_000];
+/// Frames before any is timed. By then every arrow and spark has been replaced.
+const WARM_UP: usize = 40;
+
+trait Battle: 'static {
+    const NAME: &'static str;
+    type Id: Copy;
+
+    fn spawn(&mut self, army: &Army<Self::Id>, seat: u32) -> Self::Id;
+    fn frame(&mut self, army: &mut Army<Self::Id>);
+    fn digest(&mut self) -> u64;
+}
+
+pub fn run(report: &mut Report) {
+    use ours::{Grouped, InPlace, Lent, Mixed};
+
+    rows::<Grouped>(report, "battle, in groups", Some(1.0));
+    rows::<Mixed>(report, "battle, by plain `spawn`", Some(3.0));
+    rows::<InPlace>(report, "battle, keeping 8 versions, `system_in_place`", Some(2.0));
+    rows::<Lent>(report, "battle, keeping 8 versions, `system`", None);
+}
+
+fn rows<B: Battle + Default>(report: &mut Report, work: &'static str, target: Option<f64>) {
+    for size in SIZES {
+        report.time(work, size, target, |size| {
+            vec![entrant::<B>(size), entrant::<hecs::Hecs>(size), entrant::<bevy::Bevy>(size)]
+        });
+    }
+}
+
+fn entrant<B: Battle + Default>(size: usize) -> Entrant {
+    let (mut battle, mut army) = (B::default(), Army::new(size));
+    // What else a program allocates while it sets its level up.
+    let mut clutter = Vec::new();
+    for seat in 0..size as u32 {
+        let id = battle.spawn(&army, seat);
+        army.seats.push(id);
+        if seat % 8 == 0 {
+            clutter.push(vec![1_u8; 16 + seat as usize % 400]);
+        }
+    }
+    (0..WARM_UP).for_each(|_| battle.frame(&mut army));
+    let churn = army.replaced as f64 / (WARM_UP * size) as f64;
+    assert!((0.008..0.013).contains(&churn), "{churn} of the entities are replaced in a frame");
+    assert!(Kind::ALL.iter().all(|&kind| (0..size as u32).any(|seat| Kind::of(seat) == kind)));
+
+    let state = (battle, army, black_box(clutter));
+    let frames = (repetitions(size) / 8).max(2);
+    Entrant::repeated(B::NAME, state, frames, |it| it.0.frame(&mut it.1), |it| it.0.digest())
+}
