@@ -47,12 +47,10 @@ impl Mask {
     }
 
     /// Whether the set has over eight slots. The default x86 target has no instruction for
-    /// counting, so this first looks for nine in a row.
+    /// counting, so this first counts the two words laid over each other, which is half the work.
     #[inline]
     pub fn has_over_eight(self) -> bool {
-        let threes = |word: u64, step: u32| word & word >> step & word >> (2 * step);
-        let has_row = |word| threes(threes(word, 1), 3) != 0;
-        has_row(self.0[1]) || has_row(self.0[0]) || self.len() > 8
+        (self.0[0] | self.0[1]).count_ones() > 8 || self.len() > 8
     }
 
     #[inline]

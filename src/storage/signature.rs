@@ -25,16 +25,16 @@ impl Signature {
             let first = DIGITS * high.trailing_zeros() as usize;
             bits(low).for_each(|low| visit(first + low));
         } else {
-            self.for_each_of_many(count, &mut visit);
+            self.for_each_of_many(count, visit);
         }
     }
 
     #[inline(never)]
-    fn for_each_of_many(self, count: usize, visit: &mut dyn FnMut(usize)) {
+    fn for_each_of_many(self, count: usize, mut visit: impl FnMut(usize)) {
         for block in (0..count).step_by(DIGITS * DIGITS) {
             for high in bits((self.0 >> DIGITS) as u32) {
                 let columns = bits(self.0 as u32).map(|low| block + DIGITS * high + low);
-                columns.take_while(|&column| column < count).for_each(&mut *visit);
+                columns.take_while(|&column| column < count).for_each(&mut visit);
             }
         }
     }
