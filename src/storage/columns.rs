@@ -18,7 +18,7 @@ pub(super) type SharedColumn = Arc<Box<dyn AnyColumn>>;
 
 /// One column for each component type that the world has held. Values go in through a
 /// [`Row`](super::Row).
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Columns {
     /// In the order in which their types were first seen, so that a column keeps its number.
     pub(super) list: Vec<SharedColumn>,
@@ -133,12 +133,6 @@ impl Columns {
         self.list.push(Arc::new(column));
         self.numbers = TypeTable::new(&Vec::from_iter(self.list.iter().map(|it| it.component().1)));
         (number, Signature::of(number))
-    }
-}
-
-impl Default for Columns {
-    fn default() -> Self {
-        Self { list: Vec::new(), numbers: TypeTable::default(), by_name: Arc::default() }
     }
 }
 

@@ -187,7 +187,7 @@ impl<T> Page<T> {
                 assert!((len..=MAX_PACKED).contains(&packed.slice.len()));
             }
             Values::Packed(packed) => {
-                assert!(packed.slice.is_empty() && packed.header.len() == len)
+                assert!(packed.slice.is_empty() && packed.header.len() == len);
             }
         }
     }

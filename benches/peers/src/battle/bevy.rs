@@ -15,6 +15,7 @@ type Mortal = (Entity, W<Lifetime>, Option<R<Damage>>, R<Seat>);
 type Banners =
     (Query<'static, 'static, (W<Pose>, R<ChildOf>)>, Query<'static, 'static, R<Position>>);
 
+#[expect(clippy::type_complexity, reason = "each field spells out one query")]
 pub struct Bevy {
     steer: QueryState<(W<Heading>, W<Route>, R<Position>)>,
     rally: QueryState<(W<Morale>, R<Health>, Option<R<Fortified>>)>,
