@@ -30,6 +30,7 @@ impl From<EntityId> for Place {
 /// The hierarchy. An id that is not alive has no relatives. Each item costs a look-up or two.
 impl World {
     /// The entity's parent. `None` for a root.
+    #[inline]
     pub fn parent(&self, id: EntityId) -> Option<EntityId> {
         self.state().hierarchy.parent(self.living(id)?)
     }

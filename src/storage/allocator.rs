@@ -37,6 +37,21 @@ impl Allocator {
     /// The next id from the start of a group on, or `None` if the policy has none left there.
     #[inline]
     pub fn issue(&mut self, group: Group) -> Option<EntityId> {
+        // While a world is first filled, each group just counts up.
+        if self.policy == IdPolicy::Generational
+            && self.latest.is_empty()
+            && self.free.is_empty()
+            && let Some(used) = self.used.get_mut(group.number())
+            && *used < 1 << Group::INDEX_BITS
+        {
+            *used += 1;
+            return Some(EntityId::spawned(group.first_index() + (*used - 1), 0));
+        }
+        self.issue_in_any_state(group)
+    }
+
+    #[inline(never)]
+    fn issue_in_any_state(&mut self, group: Group) -> Option<EntityId> {
         let group = self.policy.group(group);
         let fresh = self.fresh_from(group);
         if let Some(key) = self.free.next(Key::spawned(group.first_index()), fresh) {
@@ -98,7 +113,7 @@ impl Allocator {
     }
 
     /// Notes that a slot that has been used is vacant.
-    #[inline]
+    #[inline(always)]
     pub fn vacate(&mut self, key: Key) {
         if !self.latest.is_empty() && self.is_retired(key) {
             self.free.remove(key);

@@ -1,8 +1,8 @@
 //! All the values of one component type, by key.
 
 use std::any::{Any, TypeId, type_name};
-use std::ptr;
 use std::sync::Arc as Boxed;
+use std::{mem, ptr};
 
 use super::any_tree::AnyTree;
 use super::mask::Mask;
@@ -47,11 +47,11 @@ impl<T: Component> Column<T> {
         }
         // Each page is made before its node, so that a panic in `clone` leaves no empty one.
         let dense = pages_to_reserve(self, first);
+        let mut page =
+            Page::new(if dense == 0 { Room::One } else { Room::All }, key.slot(), &value);
         for number in first..first + dense.max(1) {
-            let room = if dense == 0 { Room::One } else { Room::All };
-            let slots = if number == first { Mask::only(key.slot()) } else { Mask::EMPTY };
-            let page = Page::new(room, slots, &value);
-            *self.entry(number) = page;
+            let next = if number + 1 < first + dense { page.spare() } else { Page::default() };
+            *self.entry(number) = mem::replace(&mut page, next);
         }
     }
 

@@ -99,7 +99,7 @@ impl Columns {
     }
 
     /// Removes the values at `key` from the columns that `signature` names.
-    #[inline]
+    #[inline(always)]
     pub fn discard(&mut self, key: Key, signature: Signature) {
         signature.for_each(self.list.len(), move |number| self.discard_one(number, key));
     }

@@ -37,6 +37,14 @@ impl FreeList {
         }
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::LowestFirst(keys) => keys.is_empty(),
+            Self::OldestFirst(queue) => queue.tickets.is_empty(),
+        }
+    }
+
     /// The key to reuse from `start` on, unless `fresh`, the lowest that was never used, comes
     /// first.
     #[inline]

@@ -63,13 +63,13 @@ impl Guids {
 
     #[inline]
     pub fn remove(&mut self, key: Key) {
-        if self.column.contains(key) {
-            self.remove_present(key);
+        if !self.column.is_empty() {
+            self.remove_if_present(key);
         }
     }
 
     #[inline(never)]
-    fn remove_present(&mut self, key: Key) {
+    fn remove_if_present(&mut self, key: Key) {
         if let Some(guid) = self.column.take(key) {
             self.index.remove(&guid);
         }

@@ -61,7 +61,7 @@ impl Hierarchy {
     }
 
     /// Whether the entity has a parent or a child.
-    #[inline]
+    #[inline(always)]
     pub fn involves(&self, id: EntityId) -> bool {
         !self.links.is_empty() && (self.links.contains(id.key()) || self.last.contains(id.key()))
     }

@@ -46,11 +46,11 @@ impl Mask {
         self.bits().count_ones() as usize
     }
 
-    /// Whether the set has over eight slots. The default x86 target has no instruction for
-    /// counting, so this first counts the two words laid over each other, which is half the work.
+    /// Whether the set surely has over four slots. The default x86 target has no instruction for
+    /// counting, so this lays the two words over each other and drops the lowest bit four times.
     #[inline]
-    pub fn has_over_eight(self) -> bool {
-        (self.0[0] | self.0[1]).count_ones() > 8 || self.len() > 8
+    pub fn surely_has_over_four(self) -> bool {
+        (0..4).fold(self.0[0] | self.0[1], |bits, _| bits & bits.wrapping_sub(1)) != 0
     }
 
     #[inline]

@@ -66,6 +66,14 @@ impl Occupants {
         self.signature(slot)
     }
 
+    #[inline]
+    pub fn set_signature(&mut self, slot: usize, signature: Signature) {
+        match &mut self.signatures {
+            Signatures::Each(signatures) => make_mut(signatures)[slot] = signature,
+            Signatures::Same(_) => self.set_signatures(Mask::only(slot), signature),
+        }
+    }
+
     /// For some of the occupants.
     pub fn set_signatures(&mut self, slots: Mask, signature: Signature) {
         if slots == self.mask {

@@ -16,7 +16,9 @@ use crate::id::PAGE_SLOTS;
 const MAX_PACKED: usize = PAGE_SLOTS / 4;
 /// A removal packs a dense page that it leaves with fewer values than this. The gap to
 /// [`MAX_PACKED`] stops a page from converting back and forth.
-const MIN_DENSE: usize = 8;
+const MIN_DENSE: usize = 4;
+/// A page with room for no more values than this is never made smaller.
+const LITTLE: usize = 8;
 
 /// A mask of the slots in use, and their values.
 ///
@@ -168,7 +170,7 @@ impl<T> Page<T> {
     /// Empties a slot, if the page is dense and can stay so. Tells whether it could.
     #[inline]
     pub fn leave_hole(&mut self, slot: usize) -> bool {
-        let can = self.is_dense() && self.mask.has_over_eight();
+        let can = self.is_dense() && self.mask.surely_has_over_four();
         if can {
             self.mask.remove(slot);
         }
@@ -200,10 +202,17 @@ impl<T: Clone> Page<T> {
         Self { mask: Mask::FULL, values: Values::Dense(Some(dense)) }
     }
 
-    /// A page with room for one inline value or for all, which holds `value` at `slots`.
-    pub fn new(room: Room, slots: Mask, value: &T) -> Self {
+    /// A page with room for one inline value or for all, which holds `value` at `slot`.
+    pub fn new(room: Room, slot: usize, value: &T) -> Self {
         let places = &[0; PAGE_SLOTS][..room as usize];
-        Self { mask: slots, values: gather(slice::from_ref(value), places) }
+        Self { mask: Mask::only(slot), values: gather(slice::from_ref(value), places) }
+    }
+
+    /// An empty page with as much room as this dense one. Copying is the quickest way to fill it.
+    pub fn spare(&self) -> Self {
+        let mut spare = Self { mask: Mask::EMPTY, values: self.values.clone() };
+        spare.open();
+        spare
     }
 
     /// Unshares the page, but not the boxes in it.
@@ -355,5 +364,5 @@ fn grown(mask: Mask) -> Places {
 
 /// Memory is given back once over four fifths of it are unused, unless it is little.
 fn is_wasteful(len: usize, room: usize) -> bool {
-    5 * len < room && room > MIN_DENSE
+    5 * len < room && room > LITTLE
 }

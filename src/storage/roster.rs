@@ -76,7 +76,10 @@ impl Roster {
 
     /// The key must be a living entity's.
     pub(super) fn set_signature(&mut self, key: Key, signature: Signature) {
-        self.occupants.entry(key.page()).set_signatures(Mask::only(key.slot()), signature);
+        match self.occupants.page_in_place(key.page()) {
+            Some(page) => page.set_signature(key.slot(), signature),
+            None => self.occupants.entry(key.page()).set_signature(key.slot(), signature),
+        }
     }
 
     /// The same for many, page by page.
@@ -134,7 +137,7 @@ impl Roster {
 
     /// Removes an id if it is alive, and tells whether it was. `clear` is first given its
     /// signature, so that a destructor that panics leaves no value without an entity.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: EntityId, clear: impl FnOnce(Signature)) -> bool {
         let key = id.key();
         let page = match self.occupants.page_in_place(key.page()) {
@@ -234,18 +237,17 @@ impl Roster {
         self.occupants.page(key.page()).filter(|page| page.holds(key.slot(), id.generation()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, id: EntityId) -> Signature {
         let (key, generation) = (id.key(), id.generation());
         if generation != 0 {
             self.doubtful_bits = u64::MAX;
         }
         self.len += 1;
-        let page = match self.occupants.page_in_place(key.page()) {
-            Some(page) => page,
-            None => self.occupants.entry(key.page()),
-        };
-        page.insert(key.slot(), generation)
+        match self.occupants.page_in_place(key.page()) {
+            Some(page) => page.insert(key.slot(), generation),
+            None => self.occupants.entry(key.page()).insert(key.slot(), generation),
+        }
     }
 
     #[cold]

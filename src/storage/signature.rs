@@ -3,6 +3,9 @@
 use std::ops::BitOr;
 
 const DIGITS: usize = u32::BITS as usize;
+/// Up to so many columns are each tested. The processor then guesses the answers, and starts on
+/// the columns before the signature has arrived.
+const FEW: usize = 8;
 
 /// A set of column numbers in one word. It may name more columns than were put in, but no fewer.
 ///
@@ -17,11 +20,13 @@ impl Signature {
     }
 
     /// Visits the columns that it names, among the first `count`.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(self, count: usize, mut visit: impl FnMut(usize)) {
         let (low, high) = (self.0 as u32, (self.0 >> DIGITS) as u32);
-        // Most entities have their columns among one 32.
-        if high.is_power_of_two() && count <= DIGITS * DIGITS {
+        if count <= FEW {
+            (0..count).filter(|column| low >> column & 1 != 0).for_each(visit);
+        } else if high.is_power_of_two() && count <= DIGITS * DIGITS {
+            // Most entities have their columns among one 32.
             let first = DIGITS * high.trailing_zeros() as usize;
             bits(low).for_each(|low| visit(first + low));
         } else {
@@ -72,6 +77,7 @@ mod tests {
     #[test]
     fn a_signature_names_its_columns_and_few_others() {
         assert_eq!(named(&[], 5000), [0; 0]);
+        assert_eq!(named(&[7, 2], 8), [2, 7]);
         assert_eq!(named(&[31, 0, 7], 32), [0, 7, 31]);
         assert_eq!(named(&[1, 34], 500), [1, 2, 33, 34]);
         assert_eq!(named(&[1, 32], 33), [0, 1, 32]);

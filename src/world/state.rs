@@ -67,21 +67,25 @@ impl State {
     }
 
     /// Removes an entity and its descendants. Tells whether it was alive.
-    #[inline]
     pub fn despawn(&mut self, id: EntityId) -> bool {
         if self.hierarchy.involves(id) { self.despawn_subtree(id) } else { self.remove(id, false) }
     }
 
     /// Removes an entity that has no children. Tells whether it was alive.
+    #[inline(always)]
     fn remove(&mut self, id: EntityId, may_have_parent: bool) -> bool {
-        self.roster.remove(id, |signature| {
-            // Values go first: if a destructor panics, the entity is still in its place.
-            self.columns.discard(id.key(), signature);
-            if may_have_parent {
-                self.hierarchy.unlink(id);
-            }
-            self.guids.remove(id.key());
-        })
+        self.roster.remove(
+            id,
+            #[inline(always)]
+            |signature| {
+                // Values go first: if a destructor panics, the entity is still in its place.
+                self.columns.discard(id.key(), signature);
+                if may_have_parent {
+                    self.hierarchy.unlink(id);
+                }
+                self.guids.remove(id.key());
+            },
+        )
     }
 
     /// Removes a living entity. Its children become roots.
