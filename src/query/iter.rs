@@ -15,9 +15,9 @@ use crate::component::Component;
 /// The entities that match a [`Query`], in ascending id order.
 ///
 /// It comes from [`World::query`](crate::World::query) or
-/// [`Draft::query_mut`](crate::Draft::query_mut). `for` and `for_each` are both fast on
-/// consecutive entities; `for_each` is faster where matches are scattered. `count` reads only
-/// masks, and copies nothing.
+/// [`Draft::query_mut`](crate::Draft::query_mut). It is quickest where its matches are neighbours,
+/// as in a [`Group`](crate::Group), and there the compiler can vectorise a `for_each`. `count`
+/// reads only masks, and copies nothing.
 #[must_use = "a query does nothing until it is iterated"]
 pub struct QueryIter<'w, Q: Query> {
     run: Items<RunOf<'w, Q>>,
