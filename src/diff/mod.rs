@@ -36,7 +36,7 @@ use crate::world::World;
 pub struct Diff {
     older: World,
     newer: World,
-    /// The occupants of the slots that changed hands, in ascending order.
+    /// The occupants of the indexes that changed hands, in ascending order.
     occupants: Vec<(Option<EntityId>, Option<EntityId>)>,
 }
 
@@ -163,7 +163,7 @@ impl Diff {
         values.map(|(id, before, after)| Change { id, before, after })
     }
 
-    /// Turns the keys at which a column differs into entities. A recycled slot counts even where
+    /// Turns the keys at which a column differs into entities. A recycled index counts even where
     /// its value is the same, and stands for two entities.
     pub(crate) fn by_entity<V>(
         &self,

@@ -26,7 +26,7 @@ enum Fact {
     Entity,
     Guid,
     Place,
-    Slot,
+    Latest,
     Queued,
     Settings,
 }
@@ -117,7 +117,7 @@ fn structure(diff: &Diff) -> Sum {
     }
     let [older, newer] = [diff.older(), diff.newer()].map(|world| world.state().roster.allocator());
     for (key, before, after) in older.differences(newer) {
-        sum += change(before, after, |latest| Fact::Slot.hash(&[key.0, latest.into()]));
+        sum += change(before, after, |latest| Fact::Latest.hash(&[key.0, latest.into()]));
     }
     for (key, before, after) in older.free_list().queue_differences(newer.free_list()) {
         sum +=

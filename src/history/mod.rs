@@ -66,7 +66,7 @@ impl<T: Clone> History<T> {
     /// Makes `world` the current version, as a step that can be undone. Costs the ids that it has
     /// issued, and under a byte limit the pages that it has changed.
     pub fn commit(&mut self, label: impl Into<String>, mut world: World) -> Revision {
-        world.absorb_allocator(&self.current);
+        world.skip_ids_of(&self.current);
         let (label, parent) = match &self.gesture {
             Some(gesture) => (gesture.label.clone(), gesture.start),
             None => (label.into(), self.revision),
@@ -203,7 +203,7 @@ impl<T> History<T> {
 
     fn move_to(&mut self, revision: Revision) {
         let mut world = self.tree.get_mut(revision).world.clone();
-        world.adopt_allocator(&self.current);
+        world.resume_ids_after(&self.current);
         self.arrive(revision, world);
     }
 

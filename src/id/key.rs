@@ -4,11 +4,11 @@ use std::num::NonZeroU64;
 
 use super::{EntityId, GENERATION_BITS};
 
-/// The slots of a page, which is the unit of copying.
+/// How many consecutive keys make a page, which is the unit of copying.
 ///
 /// Larger pages iterate faster and make each kept edit dearer. This is the largest size at which
 /// one edit of a 12-byte value among a million stays under 4 KiB, and its mask is one `u128`.
-pub(crate) const PAGE_SLOTS: usize = 128;
+pub(crate) const PAGE_LEN: usize = 128;
 
 /// An id without its generation: its origin and index. Keys order as their ids do.
 ///
@@ -18,8 +18,8 @@ pub struct Key(pub u64);
 
 impl Key {
     #[inline]
-    pub fn new(page: u64, slot: usize) -> Self {
-        Self(page * PAGE_SLOTS as u64 + slot as u64)
+    pub fn new(page: u64, offset: usize) -> Self {
+        Self(page * PAGE_LEN as u64 + offset as u64)
     }
 
     /// The key that all generations of a spawned index share.
@@ -36,12 +36,13 @@ impl Key {
 
     #[inline]
     pub fn page(self) -> u64 {
-        self.0 / PAGE_SLOTS as u64
+        self.0 / PAGE_LEN as u64
     }
 
+    /// Where in its page it lies.
     #[inline]
-    pub fn slot(self) -> usize {
-        (self.0 % PAGE_SLOTS as u64) as usize
+    pub fn offset(self) -> usize {
+        (self.0 % PAGE_LEN as u64) as usize
     }
 
     /// The id of this key in the given generation, which is 0 unless the key is a spawned one.
@@ -72,8 +73,8 @@ impl PageIds {
     }
 
     #[inline]
-    pub fn id(self, slot: usize, generation: u32) -> EntityId {
-        let bits = (self.first + self.step * slot as u64) | u64::from(generation);
+    pub fn id(self, offset: usize, generation: u32) -> EntityId {
+        let bits = (self.first + self.step * offset as u64) | u64::from(generation);
         EntityId(NonZeroU64::new(bits).unwrap_or(EntityId::DEAD.0))
     }
 }

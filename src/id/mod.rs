@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use group::Group;
 pub use guid::GuidPolicy;
-pub(crate) use key::{Key, PAGE_SLOTS, PageIds};
+pub(crate) use key::{Key, PAGE_LEN, PageIds};
 pub use policy::IdPolicy;
 pub use text::ParseIdError;
 
@@ -78,13 +78,13 @@ impl EntityId {
         Self::try_from_parts(Origin::Custom, n)
     }
 
-    /// The slot of a spawned id, or the number of a custom or unique one.
+    /// The index of a spawned id, which generations share, or the number of a custom or unique one.
     #[inline]
     pub const fn index(self) -> u64 {
         (self.to_bits() & MAX_INDEX) >> self.generation_bits()
     }
 
-    /// Tells apart the entities that have used one slot. Always 0 for custom and unique ids.
+    /// Tells apart the entities that have used one index. Always 0 for custom and unique ids.
     #[inline]
     pub const fn generation(self) -> u32 {
         if self.generation_bits() == 0 { 0 } else { self.to_bits() as u32 & MAX_GENERATION }

@@ -20,7 +20,7 @@ use super::{EntityId, Group, MAX_GENERATION, Origin};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IdPolicy {
-    /// A 32-bit index and a 30-bit generation. The lowest free index is taken, and a slot whose
+    /// A 32-bit index and a 30-bit generation. The lowest free index is taken, and one whose
     /// generation runs out is retired, so a stale id stays dead. A replay issues the same ids.
     #[default]
     Generational,
@@ -35,7 +35,7 @@ pub enum IdPolicy {
     /// Packs into 32 bits: the index in the low 16, and a salt in the high 16.
     ///
     /// Indexes 0, 65534 and 65535 are reserved, so at most 65,533 spawned entities live at once.
-    /// The lowest free index is taken, and a slot whose salt runs out is retired.
+    /// The lowest free index is taken, and one whose salt runs out is retired.
     Salted16x16,
 }
 

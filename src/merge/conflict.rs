@@ -66,9 +66,9 @@ pub enum Conflict {
     /// One side despawned an entity that the other edited, moved or gave a child. Each ancestor
     /// that was despawned with it is such a conflict too.
     ///
-    /// Its slot ends as the chosen side has it, which drops an entity that the other has spawned
+    /// Its index ends as the chosen side has it, which drops an entity that the other has spawned
     /// there since. If it is kept, so are the descendants that went with it, unless they are
-    /// conflicts of their own or their slots have been taken. If not, a child that loses its parent
+    /// conflicts of their own or their indexes have been taken. If not, a child that loses its parent
     /// becomes a root, with the same local transform.
     #[non_exhaustive]
     Despawned {
@@ -77,14 +77,14 @@ pub enum Conflict {
         /// The side that despawned it.
         by: Side,
     },
-    /// Both sides spawned into one slot, even if only for a while, or inserted different entities
+    /// Both sides spawned into one index, even if only for a while, or inserted different entities
     /// under one id.
     ///
-    /// The slot ends as the chosen side has it. The other side's entity is dropped and its children
+    /// The index ends as the chosen side has it. The other side's entity is dropped and its children
     /// become roots, but ids inside its other components are not rewritten.
     #[non_exhaustive]
     IdClash {
-        /// An id of that slot.
+        /// An id of that index.
         id: EntityId,
     },
     /// The sides gave one GUID to different entities. The chosen side's keeps it. The other has

@@ -1,6 +1,6 @@
 //! Three-way merge: their changes are applied to a draft of our world.
 //!
-//! It first settles who occupies each slot, then the values of the entities that both sides kept,
+//! It first settles who occupies each index, then the values of the entities that both sides kept,
 //! and last the GUIDs and the hierarchy, whose rules span entities.
 
 mod conflict;
@@ -20,7 +20,7 @@ impl World {
     /// The world with the changes from `base` to `ours`, and those from `base` to `theirs`.
     ///
     /// Changes land entity by entity and component by component, and the same change on both sides
-    /// lands once, except that two spawns into one slot are a [`Conflict::IdClash`]. The result
+    /// lands once, except that two spawns into one index are a [`Conflict::IdClash`]. The result
     /// never issues an id that any of the three has issued. It has our GUID policy. The cost is
     /// that of both diffs, plus the children of the parents that their side gave children or
     /// reordered, plus the ancestors of what it moved.
@@ -77,8 +77,8 @@ impl World {
             return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
         }
         let mut start = ours.clone();
-        start.absorb_allocator(base);
-        start.absorb_allocator(theirs);
+        start.skip_ids_of(base);
+        start.skip_ids_of(theirs);
         let mut merger = Merger {
             base,
             ours,
@@ -112,7 +112,7 @@ struct Merger<'a> {
     ours: &'a World,
     theirs: &'a World,
     draft: Draft,
-    /// The slots that come whole from one side.
+    /// The indexes that come whole from one side.
     owners: BTreeMap<Key, Side>,
     resolve: &'a mut dyn FnMut(&Conflict) -> Option<Side>,
     conflicts: Vec<Conflict>,

@@ -1,4 +1,4 @@
-//! Which entity a merge leaves in each slot.
+//! Which entity a merge leaves in each index.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -74,7 +74,7 @@ impl Merger<'_> {
         }
     }
 
-    /// The first id that our side issued in each slot that both sides spawned into.
+    /// The first id that our side issued in each index that both sides spawned into.
     fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
         let base = self.base.state().roster.allocator();
         let issued = |side: &World| side.state().roster.allocator().issued_since(base);
@@ -95,7 +95,7 @@ impl Merger<'_> {
         }
         let id = occupant(self.theirs, key)?;
         let inserted = state.roster.insert(id).and_then(|_| state.row(id));
-        let mut row = inserted.expect("the slot is vacant, and both sides have one policy");
+        let mut row = inserted.expect("the index is vacant, and both sides have one policy");
         self.theirs.state().columns.values(key).for_each(|value| value.store(&mut row));
         Some(id)
     }

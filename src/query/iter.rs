@@ -91,7 +91,7 @@ impl<'w, Q: Query> Rest<'w, Q> {
         Some(self.page.begin(matched, Q::Term::open(page)))
     }
 
-    /// A run, or else the length of a list of scattered slots. At the end both are empty.
+    /// A run, or else the length of a list of scattered offsets. At the end both are empty.
     ///
     /// Kept out of `next`, so that the loop around it stays small.
     #[inline(never)]

@@ -53,7 +53,7 @@ impl<'w, T: Term<'w>> Join<'w, T> {
         self.filters.push(Filter { component: TypeId::of::<C>(), wanted, cursor });
     }
 
-    /// The number of the next page with a match, and the slots that match. Copies no values.
+    /// The number of the next page with a match, and the offsets that match. Copies no values.
     #[inline(always)]
     pub fn next_match(&mut self) -> Option<(u64, Mask)> {
         loop {
@@ -75,7 +75,7 @@ impl<'w, T: Term<'w>> Join<'w, T> {
         }
     }
 
-    /// The slots that match in the next page with a match, and that page, unopened.
+    /// The offsets that match in the next page with a match, and that page, unopened.
     #[inline(always)]
     pub fn next_page(&mut self) -> Option<(Mask, T::Page)> {
         let (number, matched) = self.next_match()?;

@@ -4,7 +4,7 @@ use std::{mem, slice};
 
 use super::run::{IdPage, IdRun, MaybeRun, Run};
 use crate::component::Component;
-use crate::id::{EntityId, PAGE_SLOTS};
+use crate::id::{EntityId, PAGE_LEN};
 use crate::storage::{Leaf, Mask, Page, Slice, SliceMut, is_inline};
 use crate::tuples::for_each_tuple;
 
@@ -14,43 +14,43 @@ pub type ItemOf<L> = <<L as Lane>::Run as Run>::Item;
 /// has none.
 pub trait Lane: Default + Send + Sync {
     type Run: Run;
-    /// Tables of where each slot's value lies, which spare [`listed`](Self::listed) all counting.
+    /// Tables of where each offset's value lies, which spare [`listed`](Self::listed) all counting.
     type Tables: Default + Send + Sync;
 
     /// Whether there are runs. Boxed values are taken one by one.
     const IS_INLINE: bool;
 
-    /// The slots at which a run must end, because an optional term comes or goes.
+    /// The offsets at which a run must end, because an optional term comes or goes.
     #[inline]
     fn edges(&self) -> Mask {
         Mask::EMPTY
     }
 
-    /// Takes every slot. They all match, with no edge between them.
+    /// Takes every offset. They all match, with no edge between them.
     fn whole(self) -> Self::Run;
 
-    /// Takes `len` matching slots from `start` on, with no edge between them.
+    /// Takes `len` matching offsets from `start` on, with no edge between them.
     fn run(&mut self, start: usize, len: usize) -> Self::Run;
 
-    /// Takes one matching slot.
-    fn single(&mut self, slot: usize) -> ItemOf<Self>;
+    /// Takes one matching offset.
+    fn single(&mut self, offset: usize) -> ItemOf<Self>;
 
     fn fill_tables(&self, tables: &mut Self::Tables);
 
-    /// Takes one matching slot as a run, once the tables are filled.
-    fn listed(&mut self, slot: usize, tables: &Self::Tables) -> Self::Run;
+    /// Takes one matching offset as a run, once the tables are filled.
+    fn listed(&mut self, offset: usize, tables: &Self::Tables) -> Self::Run;
 }
 
-/// The rank of each slot in a mask. It is kept from page to page, since all dense ones share it.
+/// The rank of each offset in a mask. It is kept from page to page, since all dense ones share it.
 pub struct Ranks {
     mask: Mask,
-    ranks: [u8; PAGE_SLOTS],
+    ranks: [u8; PAGE_LEN],
 }
 
 impl Ranks {
     /// For a page with this mask and room for `len` values.
     fn fill(&mut self, mask: &Mask, len: usize) {
-        let stored = if len == PAGE_SLOTS { &Mask::FULL } else { mask };
+        let stored = if len == PAGE_LEN { &Mask::FULL } else { mask };
         if self.mask != *stored {
             self.mask = *stored;
             stored.fill_ranks(&mut self.ranks);
@@ -58,22 +58,22 @@ impl Ranks {
     }
 
     #[inline(always)]
-    fn of(&self, slot: usize) -> usize {
-        self.ranks[slot].into()
+    fn of(&self, offset: usize) -> usize {
+        self.ranks[offset].into()
     }
 }
 
 impl Default for Ranks {
     #[inline]
     fn default() -> Self {
-        Self { mask: Mask::EMPTY, ranks: [0; PAGE_SLOTS] }
+        Self { mask: Mask::EMPTY, ranks: [0; PAGE_LEN] }
     }
 }
 
-/// The place of a slot's value, in a page with this mask and room for `len` values.
+/// Where the value of an offset lies, in a page with this mask and room for `len` values.
 #[inline]
-fn place(mask: &Mask, len: usize, slot: usize) -> usize {
-    if len == PAGE_SLOTS { slot } else { mask.rank(slot) }
+fn rank(mask: &Mask, len: usize, offset: usize) -> usize {
+    if len == PAGE_LEN { offset } else { mask.rank(offset) }
 }
 
 impl<'w> Lane for IdPage<'w> {
@@ -84,23 +84,23 @@ impl<'w> Lane for IdPage<'w> {
 
     #[inline]
     fn whole(mut self) -> IdRun<'w> {
-        self.run(0, PAGE_SLOTS)
+        self.run(0, PAGE_LEN)
     }
 
     #[inline]
     fn run(&mut self, start: usize, len: usize) -> IdRun<'w> {
-        IdRun { page: *self, slots: start..start + len }
+        IdRun { page: *self, offsets: start..start + len }
     }
 
-    fn single(&mut self, slot: usize) -> EntityId {
-        self.id(slot)
+    fn single(&mut self, offset: usize) -> EntityId {
+        self.id(offset)
     }
 
     fn fill_tables(&self, (): &mut ()) {}
 
     #[inline(always)]
-    fn listed(&mut self, slot: usize, (): &()) -> IdRun<'w> {
-        self.run(slot, 1)
+    fn listed(&mut self, offset: usize, (): &()) -> IdRun<'w> {
+        self.run(offset, 1)
     }
 }
 
@@ -136,12 +136,12 @@ impl<'w, T: Component> Lane for ReadLane<'w, T> {
 
     #[inline]
     fn run(&mut self, start: usize, len: usize) -> Self::Run {
-        &self.values.inline[place(self.mask, self.values.len(), start)..][..len]
+        &self.values.inline[rank(self.mask, self.values.len(), start)..][..len]
     }
 
     #[inline]
-    fn single(&mut self, slot: usize) -> &'w T {
-        self.values.at(place(self.mask, self.values.len(), slot))
+    fn single(&mut self, offset: usize) -> &'w T {
+        self.values.at(rank(self.mask, self.values.len(), offset))
     }
 
     #[inline]
@@ -150,8 +150,8 @@ impl<'w, T: Component> Lane for ReadLane<'w, T> {
     }
 
     #[inline(always)]
-    fn listed(&mut self, slot: usize, ranks: &Ranks) -> Self::Run {
-        slice::from_ref(self.values.at(ranks.of(slot)))
+    fn listed(&mut self, offset: usize, ranks: &Ranks) -> Self::Run {
+        slice::from_ref(self.values.at(ranks.of(offset)))
     }
 }
 
@@ -169,10 +169,10 @@ impl<'w, T: Component> WriteLane<'w, T> {
         Self { mask, len: rest.len(), rest }
     }
 
-    /// How many values of `rest` lie before a place.
+    /// How many values of `rest` lie before a rank.
     #[inline(always)]
-    fn before(&self, place: usize) -> usize {
-        place + self.rest.len() - self.len
+    fn before(&self, rank: usize) -> usize {
+        rank + self.rest.len() - self.len
     }
 }
 
@@ -196,15 +196,15 @@ impl<'w, T: Component> Lane for WriteLane<'w, T> {
 
     #[inline]
     fn run(&mut self, start: usize, len: usize) -> Self::Run {
-        let skip = self.before(place(self.mask, self.len, start));
+        let skip = self.before(rank(self.mask, self.len, start));
         let run;
         (run, self.rest.inline) = mem::take(&mut self.rest.inline)[skip..].split_at_mut(len);
         run
     }
 
     #[inline]
-    fn single(&mut self, slot: usize) -> &'w mut T {
-        self.rest.take_nth(self.before(place(self.mask, self.len, slot)))
+    fn single(&mut self, offset: usize) -> &'w mut T {
+        self.rest.take_nth(self.before(rank(self.mask, self.len, offset)))
     }
 
     #[inline]
@@ -213,14 +213,14 @@ impl<'w, T: Component> Lane for WriteLane<'w, T> {
     }
 
     #[inline(always)]
-    fn listed(&mut self, slot: usize, ranks: &Ranks) -> Self::Run {
-        slice::from_mut(self.rest.take_nth(self.before(ranks.of(slot))))
+    fn listed(&mut self, offset: usize, ranks: &Ranks) -> Self::Run {
+        slice::from_mut(self.rest.take_nth(self.before(ranks.of(offset))))
     }
 }
 
 #[derive(Default)]
 pub struct MaybeLane<L> {
-    /// The slots at which the inner lane matches.
+    /// The offsets at which the inner lane matches.
     pub present: Mask,
     pub lane: L,
 }
@@ -239,7 +239,7 @@ impl<L: Lane> Lane for MaybeLane<L> {
     #[inline]
     fn whole(self) -> Self::Run {
         let inner = if self.present.is_empty() { L::Run::default() } else { self.lane.whole() };
-        MaybeRun { len: PAGE_SLOTS, inner }
+        MaybeRun { len: PAGE_LEN, inner }
     }
 
     #[inline]
@@ -249,8 +249,8 @@ impl<L: Lane> Lane for MaybeLane<L> {
     }
 
     #[inline]
-    fn single(&mut self, slot: usize) -> ItemOf<Self> {
-        self.present.contains(slot).then(|| self.lane.single(slot))
+    fn single(&mut self, offset: usize) -> ItemOf<Self> {
+        self.present.contains(offset).then(|| self.lane.single(offset))
     }
 
     #[inline]
@@ -261,9 +261,9 @@ impl<L: Lane> Lane for MaybeLane<L> {
     }
 
     #[inline(always)]
-    fn listed(&mut self, slot: usize, tables: &L::Tables) -> Self::Run {
-        let is_present = self.present.contains(slot);
-        let inner = if is_present { self.lane.listed(slot, tables) } else { L::Run::default() };
+    fn listed(&mut self, offset: usize, tables: &L::Tables) -> Self::Run {
+        let is_present = self.present.contains(offset);
+        let inner = if is_present { self.lane.listed(offset, tables) } else { L::Run::default() };
         MaybeRun { len: 1, inner }
     }
 }
@@ -296,9 +296,9 @@ macro_rules! lane {
             }
 
             #[inline]
-            fn single(&mut self, slot: usize) -> ItemOf<Self> {
+            fn single(&mut self, offset: usize) -> ItemOf<Self> {
                 let ($($l,)+) = self;
-                ($($l.single(slot),)+)
+                ($($l.single(offset),)+)
             }
 
             #[inline]
@@ -308,9 +308,9 @@ macro_rules! lane {
             }
 
             #[inline(always)]
-            fn listed(&mut self, slot: usize, ($($L,)+): &Self::Tables) -> Self::Run {
+            fn listed(&mut self, offset: usize, ($($L,)+): &Self::Tables) -> Self::Run {
                 let ($($l,)+) = self;
-                ($($l.listed(slot, $L),)+)
+                ($($l.listed(offset, $L),)+)
             }
         }
     };

@@ -15,7 +15,7 @@ pub fn one<'w, Q: Query>(mut source: SourceOf<'w, Q>, id: EntityId) -> Option<Q:
     if !Q::Term::REQUIRES_VALUE && !source.roster.contains(id) {
         return None;
     }
-    Some(Q::Term::item(Q::Term::find(&mut source, key)?, key.slot()))
+    Some(Q::Term::item(Q::Term::find(&mut source, key)?, key.offset()))
 }
 
 pub fn pair<'w, Q: Query>(
@@ -33,10 +33,10 @@ pub fn pair<'w, Q: Query>(
     let require = |term: &mut Q::Term<'w>, id: EntityId| {
         let (key, query) = (id.key(), type_name::<Q>());
         term.seek(key.page());
-        let matches = term.mask(key.page()).contains(key.slot());
+        let matches = term.mask(key.page()).contains(key.offset());
         matches.then_some(key).ok_or(Error::QueryMismatch { id, query })
     };
-    let item = |lane: &mut LaneOf<'w, Q>, key: Key| lane.single(key.slot());
+    let item = |lane: &mut LaneOf<'w, Q>, key: Key| lane.single(key.offset());
 
     // Cursors only go forward, and give each page out once.
     let low = require(&mut term, a.min(b))?;
@@ -44,12 +44,13 @@ pub fn pair<'w, Q: Query>(
     let (first, high);
     if a.key().page() == b.key().page() {
         high = require(&mut term, a.max(b))?;
-        lane = open::<Q>(&mut term, low.page(), Mask::only(low.slot()) | Mask::only(high.slot()));
+        lane =
+            open::<Q>(&mut term, low.page(), Mask::only(low.offset()) | Mask::only(high.offset()));
         first = item(&mut lane, low);
     } else {
-        first = item(&mut open::<Q>(&mut term, low.page(), Mask::only(low.slot())), low);
+        first = item(&mut open::<Q>(&mut term, low.page(), Mask::only(low.offset())), low);
         high = require(&mut term, a.max(b))?;
-        lane = open::<Q>(&mut term, high.page(), Mask::only(high.slot()));
+        lane = open::<Q>(&mut term, high.page(), Mask::only(high.offset()));
     }
     let second = item(&mut lane, high);
     Ok(if a < b { (first, second) } else { (second, first) })

@@ -2,15 +2,15 @@
 
 use super::lane::{ItemOf, Lane};
 use super::run::Run;
-use crate::id::PAGE_SLOTS;
-use crate::storage::{Mask, Places};
+use crate::id::PAGE_LEN;
+use crate::storage::{ByteList, Mask};
 
-/// A lane, with the matching slots that are still to be visited.
+/// A lane, with the matching offsets that are still to be visited.
 pub struct Matches<L: Lane> {
     lane: L,
     left: Mask,
     /// What was left when the page turned out to be scattered.
-    listed: Places,
+    listed: ByteList,
     tables: L::Tables,
 }
 
@@ -18,7 +18,7 @@ impl<L: Lane> Default for Matches<L> {
     #[inline]
     fn default() -> Self {
         let (lane, tables) = Default::default();
-        Self { lane, left: Mask::EMPTY, listed: Places::EMPTY, tables }
+        Self { lane, left: Mask::EMPTY, listed: ByteList::EMPTY, tables }
     }
 }
 
@@ -47,20 +47,20 @@ impl<L: Lane> Matches<L> {
         self.left.is_empty()
     }
 
-    /// Takes the next run of an inline lane. There must be a slot left.
+    /// Takes the next run of an inline lane. There must be an offset left.
     #[inline(never)]
     pub fn next_run(&mut self) -> L::Run {
         let (start, len) = take_run(&mut self.left, self.lane.edges());
         self.lane.run(start, len)
     }
 
-    /// Takes the next slot, without a list.
+    /// Takes the next offset, without a list.
     #[cfg(feature = "rayon")]
     #[inline]
     pub fn next_single(&mut self) -> Option<ItemOf<L>> {
-        let slot = self.left.slots().next()?;
-        self.left.remove(slot);
-        Some(self.lane.single(slot))
+        let offset = self.left.offsets().next()?;
+        self.left.remove(offset);
+        Some(self.lane.single(offset))
     }
 
     /// If what is left is scattered or boxed, moves it all to a list for [`listed`](Self::listed).
@@ -75,25 +75,25 @@ impl<L: Lane> Matches<L> {
         self.listed.len()
     }
 
-    /// Takes a slot of the list. They must be taken in order.
+    /// Takes an offset of the list. They must be taken in order.
     #[inline(always)]
     pub fn listed(&mut self, at: usize) -> L::Run {
-        self.lane.listed(self.listed.slot(at), &self.tables)
+        self.lane.listed(self.listed.offset(at), &self.tables)
     }
 
-    /// Undoes the listing of the slots from `at` on.
+    /// Undoes the listing of the offsets from `at` on.
     pub fn unlist(&mut self, at: usize) {
-        self.listed[at..].iter().for_each(|&slot| self.left.insert(slot.into()));
+        self.listed[at..].iter().for_each(|&offset| self.left.insert(offset.into()));
     }
 
-    /// Visits the rest: as slices where runs are long, and slot by slot where they are not.
+    /// Visits the rest: as slices where runs are long, and offset by offset where they are not.
     #[inline(never)]
     pub fn fold<B>(&mut self, mut acc: B, f: &mut impl FnMut(B, ItemOf<L>) -> B) -> B {
         let len = self.list_if_scattered();
         // As a local it stays in registers, whatever the items point to.
         let mut lane = std::mem::take(&mut self.lane);
         for at in 0..len {
-            if let Some(item) = lane.listed(self.listed.slot(at), &self.tables).items().next() {
+            if let Some(item) = lane.listed(self.listed.offset(at), &self.tables).items().next() {
                 acc = f(acc, item);
             }
         }
@@ -119,14 +119,14 @@ fn take_run(left: &mut Mask, edges: Mask) -> (usize, usize) {
 fn is_scattered(left: Mask, edges: Mask) -> bool {
     /// Listing a page costs about as much as cutting this many runs.
     const FEW_RUNS: usize = 2;
-    /// Cutting a run, and mispredicting its end, costs about as much as listing this many slots.
-    const SLOTS_PER_RUN: usize = 12;
+    /// Cutting a run, and mispredicting its end, costs about as much as listing this many offsets.
+    const OFFSETS_PER_RUN: usize = 12;
 
     let starts = (left.edges() | edges) & left;
-    let is_many = |runs: usize, slots: usize| runs > FEW_RUNS + slots / SLOTS_PER_RUN;
+    let is_many = |runs: usize, offsets: usize| runs > FEW_RUNS + offsets / OFFSETS_PER_RUN;
     // Counting is slow, so each count is made only if the answer depends on it.
     starts.has_several() && {
         let runs = starts.len();
-        is_many(runs, PAGE_SLOTS) || is_many(runs, 0) && is_many(runs, left.len())
+        is_many(runs, PAGE_LEN) || is_many(runs, 0) && is_many(runs, left.len())
     }
 }

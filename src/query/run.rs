@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::slice::{Iter, IterMut};
 
 use crate::component::Component;
-use crate::id::{EntityId, PAGE_SLOTS, PageIds};
+use crate::id::{EntityId, PAGE_LEN, PageIds};
 use crate::tuples::for_each_tuple;
 
 /// What the terms of a query hold for some consecutive entities.
@@ -180,28 +180,28 @@ impl<'w, T: Component> Run for &'w mut [T] {
 #[derive(Clone, Copy)]
 pub struct IdPage<'w> {
     pub ids: PageIds,
-    pub generations: &'w [u32; PAGE_SLOTS],
+    pub generations: &'w [u32; PAGE_LEN],
 }
 
 impl IdPage<'_> {
     /// It cannot panic, so a loop that seldom uses the id does not work it out each time.
     #[inline(always)]
-    pub fn id(self, slot: usize) -> EntityId {
-        self.ids.id(slot, self.generations[slot % PAGE_SLOTS])
+    pub fn id(self, offset: usize) -> EntityId {
+        self.ids.id(offset, self.generations[offset % PAGE_LEN])
     }
 }
 
 impl Default for IdPage<'_> {
     #[inline]
     fn default() -> Self {
-        Self { ids: PageIds::new(0), generations: &[0; PAGE_SLOTS] }
+        Self { ids: PageIds::new(0), generations: &[0; PAGE_LEN] }
     }
 }
 
 #[derive(Default)]
 pub struct IdRun<'w> {
     pub page: IdPage<'w>,
-    pub slots: Range<usize>,
+    pub offsets: Range<usize>,
 }
 
 impl<'w> Run for IdRun<'w> {
@@ -214,23 +214,23 @@ impl<'w> Run for IdRun<'w> {
 
     #[inline]
     fn len(&self) -> usize {
-        self.slots.len()
+        self.offsets.len()
     }
 
     #[inline]
     fn split_off(&mut self, len: usize) -> Self {
-        self.slots.start += len;
-        Self { page: self.page, slots: self.slots.start - len..self.slots.start }
+        self.offsets.start += len;
+        Self { page: self.page, offsets: self.offsets.start - len..self.offsets.start }
     }
 
     #[inline(always)]
     fn into_parts(self) -> (Range<usize>, IdPage<'w>) {
-        (self.slots, self.page)
+        (self.offsets, self.page)
     }
 
     #[inline(always)]
-    fn item(slot: usize, page: &mut IdPage<'w>) -> EntityId {
-        page.id(slot)
+    fn item(offset: usize, page: &mut IdPage<'w>) -> EntityId {
+        page.id(offset)
     }
 
     fn lend(&mut self) {}

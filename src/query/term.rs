@@ -46,7 +46,7 @@ pub trait Term<'w>: Send + Sync + Sized {
     /// ones have in common, before which nothing matches.
     fn seek(&mut self, number: u64) -> Range<u64>;
 
-    /// The slots that match, in a page of the twigs that were sought. Copies nothing.
+    /// The offsets that match, in a page of the twigs that were sought. Copies nothing.
     fn mask(&self, number: u64) -> Mask;
 
     /// The cursor of `component`, if this term has it for writing. That is how a filter sees a
@@ -55,7 +55,7 @@ pub trait Term<'w>: Send + Sync + Sized {
         None
     }
 
-    /// Takes a page for the slots in `wanted`, which match and are not none.
+    /// Takes a page for the offsets in `wanted`, which match and are not none.
     fn take(&mut self, number: u64, wanted: Mask) -> Self::Page;
 
     /// Copies what is both written and shared.
@@ -65,7 +65,7 @@ pub trait Term<'w>: Send + Sync + Sized {
     fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page>;
 
     /// For one entity, without a lane: its item, in the page that was found.
-    fn item(page: Self::Page, slot: usize) -> ItemOf<Self::Lane>;
+    fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane>;
 
     /// Borrows a world for a term that writes nothing.
     #[inline]
@@ -145,8 +145,8 @@ impl<'w> Term<'w> for Ids<'w> {
     }
 
     #[inline]
-    fn item(page: IdPage<'w>, slot: usize) -> ItemOf<Self::Lane> {
-        page.id(slot)
+    fn item(page: IdPage<'w>, offset: usize) -> ItemOf<Self::Lane> {
+        page.id(offset)
     }
 }
 
@@ -203,8 +203,8 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
     }
 
     #[inline]
-    fn item(page: Self::Page, slot: usize) -> &'w T {
-        page.value(slot)
+    fn item(page: Self::Page, offset: usize) -> &'w T {
+        page.value(offset)
     }
 }
 
@@ -264,8 +264,8 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
     }
 
     #[inline]
-    fn item(page: Self::Page, slot: usize) -> &'w mut T {
-        page.value_mut(slot)
+    fn item(page: Self::Page, offset: usize) -> &'w mut T {
+        page.value_mut(offset)
     }
 }
 
@@ -325,12 +325,12 @@ impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
 
     #[inline]
     fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
-        Some(T::find(source, key).map(|page| (Mask::only(key.slot()), page)))
+        Some(T::find(source, key).map(|page| (Mask::only(key.offset()), page)))
     }
 
     #[inline]
-    fn item(page: Self::Page, slot: usize) -> ItemOf<Self::Lane> {
-        page.map(|(_, page)| T::item(page, slot))
+    fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane> {
+        page.map(|(_, page)| T::item(page, offset))
     }
 }
 
@@ -394,8 +394,8 @@ macro_rules! term {
             }
 
             #[inline]
-            fn item(($($t,)+): Self::Page, slot: usize) -> ItemOf<Self::Lane> {
-                ($($T::item($t, slot),)+)
+            fn item(($($t,)+): Self::Page, offset: usize) -> ItemOf<Self::Lane> {
+                ($($T::item($t, offset),)+)
             }
         }
     };

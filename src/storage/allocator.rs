@@ -6,7 +6,7 @@ use super::column::{Column, Likeness};
 use super::free_list::FreeList;
 use super::meter::Meter;
 use super::tree::Leaf;
-use crate::id::{EntityId, Group, IdPolicy, Key, PAGE_SLOTS};
+use crate::id::{EntityId, Group, IdPolicy, Key, PAGE_LEN};
 
 /// For each spawned index: the latest generation that it has seen, and whether it is free.
 ///
@@ -19,7 +19,7 @@ pub struct Allocator {
     /// used. The index after those, which never was, is the group's *fresh* one.
     used: Vec<u32>,
     /// Latest generations, not wrapped. An index that `used` counts and that has none here is at
-    /// 0, so this is empty until a slot is reused.
+    /// 0, so this is empty until an index is reused.
     latest: Column<u32>,
     free: FreeList,
 }
@@ -64,14 +64,14 @@ impl Allocator {
     /// Issues all the ids of a page that was never used, if they are the next. Returns its number.
     pub fn issue_page(&mut self, group: Group) -> Option<u64> {
         let group = self.policy.group(group);
-        let fresh = self.fresh_from(group).filter(|fresh| fresh.slot() == 0)?;
-        let last = Key::new(fresh.page(), PAGE_SLOTS - 1).spawned_index();
+        let fresh = self.fresh_from(group).filter(|fresh| fresh.offset() == 0)?;
+        let last = Key::new(fresh.page(), PAGE_LEN - 1).spawned_index();
         let is_next = self.policy != IdPolicy::Unique
             && last <= *self.policy.indexes().end()
             && self.free.next(Key::spawned(group.first_index()), Some(fresh)).is_none()
             && self.latest.page(fresh.page()).is_none_or(Leaf::is_empty);
         is_next.then(|| {
-            self.advance(fresh, PAGE_SLOTS as u32);
+            self.advance(fresh, PAGE_LEN as u32);
             fresh.page()
         })
     }
@@ -97,7 +97,7 @@ impl Allocator {
                 *latest = latest.wrapping_add(1);
                 *latest
             }
-            // A free slot has been used, so it was at 0.
+            // A free index has been used, so it was at 0.
             None => {
                 self.latest.set(key, 1);
                 1
@@ -106,13 +106,13 @@ impl Allocator {
         key.id(generation & self.policy.max_generation())
     }
 
-    /// Notes that a spawned id, issued here or elsewhere, now occupies its slot.
+    /// Notes that a spawned id, issued here or elsewhere, now occupies its index.
     pub fn occupy(&mut self, id: EntityId) {
         self.raise(id.key(), id.generation());
         self.free.remove(id.key());
     }
 
-    /// Notes that a slot that has been used is vacant.
+    /// Notes that an index that has been used is vacant.
     #[inline(always)]
     pub fn vacate(&mut self, key: Key) {
         if !self.latest.is_empty() && self.is_retired(key) {
@@ -122,8 +122,8 @@ impl Allocator {
         }
     }
 
-    /// Raises each slot to the generation that `other` has seen, at the cost of what differs.
-    pub fn absorb(&mut self, other: &Self, is_occupied: impl Fn(Key) -> bool) {
+    /// Raises each index to the generation that `other` has seen, at the cost of what differs.
+    pub fn catch_up_with(&mut self, other: &Self, is_occupied: impl Fn(Key) -> bool) {
         let ours = self.clone();
         for (key, generation) in other.ahead_of(&ours) {
             if self.raise(key, generation) && !is_occupied(key) {
@@ -132,7 +132,7 @@ impl Allocator {
         }
     }
 
-    /// For each slot that has gone further here than in `base`, the first id after the base's.
+    /// For each index that has gone further here than in `base`, the first id after the base's.
     pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
         let next = |key| base.latest(key).map_or(0, |latest| latest.wrapping_add(1));
         let first = |key: Key| (key, key.id(next(key) & self.policy.max_generation()));
@@ -145,7 +145,7 @@ impl Allocator {
         ahead.filter_map(|(key, ours, _)| Some((key, ours?)))
     }
 
-    /// The slots whose latest generations differ, in ascending order, with that of each side.
+    /// The indexes whose latest generations differ, in ascending order, with that of each side.
     pub fn differences<'a>(
         &'a self,
         other: &'a Self,
@@ -164,13 +164,13 @@ impl Allocator {
 
     /// Whether the two go on to issue the same ids.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let places = self.free.queue_differences(&other.free);
+        let queued = self.free.queue_differences(&other.free);
         self.policy == other.policy
             && self.differences(other).next().is_none()
-            && places.into_iter().all(|(_, ours, theirs)| ours == theirs)
+            && queued.into_iter().all(|(_, ours, theirs)| ours == theirs)
     }
 
-    /// Sets a slot's latest generation, even to a lower one or to none, and takes it to be vacant.
+    /// Sets an index's latest generation, even to a lower one or to none, and takes it to be vacant.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
         let group = Group::of(key.spawned_index());
         while latest.is_none() && self.fresh(group) > key.spawned_index().into() {
@@ -202,7 +202,7 @@ impl Allocator {
         self.free.measure(meter);
     }
 
-    /// `None` for a slot that was never used.
+    /// `None` for an index that was never used.
     #[inline]
     fn latest(&self, key: Key) -> Option<u32> {
         let index = key.spawned_index();
@@ -216,7 +216,7 @@ impl Allocator {
             && self.policy != IdPolicy::Packed24x8
     }
 
-    /// Tells whether the generation is news.
+    /// Raises the latest generation of an index to this one. Tells whether it was lower.
     fn raise(&mut self, key: Key, generation: u32) -> bool {
         if self.latest(key) >= Some(generation) {
             return false;
@@ -269,7 +269,7 @@ impl Allocator {
         self.used[group.number()] += last - index + 1;
     }
 
-    /// Panics unless each used slot is exactly one of occupied, free and retired.
+    /// Panics unless each used index is exactly one of occupied, free and retired.
     #[cfg(test)]
     pub fn check(&self, occupants: &[EntityId]) {
         use std::collections::BTreeSet;
@@ -282,7 +282,7 @@ impl Allocator {
             assert_eq!(self.fresh_from(group).and_then(|key| self.latest(key)), None);
         }
         for id in occupants {
-            assert!(self.latest(id.key()) >= Some(id.generation()), "{id} is ahead of its slot");
+            assert!(self.latest(id.key()) >= Some(id.generation()), "{id} is ahead of its index");
             used.remove(&id.key());
         }
         used.retain(|&key| !self.is_retired(key));

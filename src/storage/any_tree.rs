@@ -126,7 +126,7 @@ impl<'t> dyn AnyTree + 't {
 /// What is still to be visited of one tree.
 struct Pending<'a> {
     nearest: Option<Part<'a>>,
-    /// The nodes above it, with the place of the next part in each.
+    /// The nodes above it, with the number of the next part in each.
     path: Vec<(&'a dyn AnyTree, usize)>,
 }
 

@@ -11,7 +11,7 @@ use super::slice::is_inline;
 use super::tree::{FANOUT, Leaf, Tree};
 use super::value::{AnyValue, BoxedValue};
 use crate::component::{Component, same};
-use crate::id::{EntityId, Key, PAGE_SLOTS};
+use crate::id::{EntityId, Key, PAGE_LEN};
 
 /// A persistent map from keys to values of `T`.
 pub type Column<T> = Tree<Page<T>>;
@@ -19,19 +19,20 @@ pub type Column<T> = Tree<Page<T>>;
 impl<T: Component> Column<T> {
     #[inline]
     pub fn get(&self, key: Key) -> Option<&T> {
-        self.page(key.page())?.get(key.slot())
+        self.page(key.page())?.get(key.offset())
     }
 
     #[inline]
     pub fn get_mut(&mut self, key: Key) -> Option<&mut T> {
-        Some(self.page_containing_mut(key)?.value_mut(key.slot()))
+        Some(self.page_containing_mut(key)?.value_mut(key.offset()))
     }
 
     #[inline]
     pub fn set(&mut self, key: Key, value: T) {
         if const { is_inline::<T>() } {
-            match self.page_in_place(key.page()).and_then(|page| page.claim_in_place(key.slot())) {
-                Some(place) => *place = value,
+            match self.page_in_place(key.page()).and_then(|page| page.claim_in_place(key.offset()))
+            {
+                Some(room) => *room = value,
                 None => self.set_anywhere(key, value),
             }
         } else {
@@ -43,12 +44,12 @@ impl<T: Component> Column<T> {
     fn set_anywhere(&mut self, key: Key, value: T) {
         let first = key.page();
         if self.page(first).is_some_and(|page| page.is_dense() || !page.is_empty()) {
-            return self.entry(first).set(key.slot(), value);
+            return self.entry(first).set(key.offset(), value);
         }
         // Each page is made before its node, so that a panic in `clone` leaves no empty one.
         let dense = pages_to_reserve(self, first);
         let mut page =
-            Page::new(if dense == 0 { Room::One } else { Room::All }, key.slot(), &value);
+            Page::new(if dense == 0 { Room::One } else { Room::All }, key.offset(), &value);
         for number in first..first + dense.max(1) {
             let next = if number + 1 < first + dense { page.spare() } else { Page::default() };
             *self.entry(number) = mem::replace(&mut page, next);
@@ -73,8 +74,8 @@ impl<T: Component> Column<T> {
             {
                 let page = Page::full(page);
                 *self.entry(first.page()) = page;
-                values.nth(PAGE_SLOTS - 1);
-                ids = &ids[PAGE_SLOTS..];
+                values.nth(PAGE_LEN - 1);
+                ids = &ids[PAGE_LEN..];
             } else {
                 self.set(first, values.next().expect("there is a value for each id"));
                 ids = &ids[1..];
@@ -84,14 +85,14 @@ impl<T: Component> Column<T> {
 
     /// Like [`set`](Self::set), for a boxed type.
     pub fn set_box(&mut self, key: Key, value: Boxed<T>) {
-        self.entry(key.page()).set_box(key.slot(), value);
+        self.entry(key.page()).set_box(key.offset(), value);
     }
 
     /// Removes a value without cloning it. Returns its box, if it has one.
     #[inline]
     pub fn remove(&mut self, key: Key) -> Option<Boxed<T>> {
         let page = self.page_in_place(key.page());
-        if page.is_some_and(|page| page.leave_hole(key.slot())) {
+        if page.is_some_and(|page| page.leave_hole(key.offset())) {
             None
         } else {
             self.remove_anywhere(key)
@@ -101,7 +102,7 @@ impl<T: Component> Column<T> {
     #[inline(never)]
     fn remove_anywhere(&mut self, key: Key) -> Option<Boxed<T>> {
         let page = self.page_containing_mut(key)?;
-        let removed = page.remove(key.slot());
+        let removed = page.remove(key.offset());
         if page.is_empty() {
             self.prune(key.page());
         }
@@ -113,8 +114,8 @@ impl<T: Component> Column<T> {
     pub fn take(&mut self, key: Key) -> Option<T> {
         if const { is_inline::<T>() } {
             let page = self.page_containing_mut(key)?;
-            let value = page.get(key.slot())?.clone();
-            if !page.leave_hole(key.slot()) {
+            let value = page.get(key.offset())?.clone();
+            if !page.leave_hole(key.offset()) {
                 self.remove_anywhere(key);
             }
             Some(value)
@@ -145,9 +146,9 @@ fn pages_to_reserve(column: &dyn AnyColumn, first: u64) -> u64 {
 
 /// Whether the first ids are all those of one page, in order.
 fn begin_with_a_page(ids: &[EntityId]) -> bool {
-    let Some(ids) = ids.first_chunk::<PAGE_SLOTS>() else { return false };
+    let Some(ids) = ids.first_chunk::<PAGE_LEN>() else { return false };
     let number = ids[0].key().page();
-    (0..PAGE_SLOTS).all(|slot| ids[slot].key() == Key::new(number, slot))
+    (0..PAGE_LEN).all(|offset| ids[offset].key() == Key::new(number, offset))
 }
 
 /// When two values count as alike.
@@ -173,9 +174,9 @@ pub trait AnyColumn: Any + Send + Sync + AnyTree {
     fn value(&self, key: Key) -> Option<BoxedValue>;
     fn get_any(&self, key: Key) -> Option<&dyn AnyValue>;
     fn discard(&mut self, key: Key);
-    /// The slots of a page in which this column and `other`, which is of the same type, both have
+    /// The offsets of a page in which this column and `other`, which is of the same type, both have
     /// a value, but not alike.
-    fn slots_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask;
+    fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask;
     /// Panics unless the column is well formed. Returns its keys.
     #[cfg(test)]
     fn check(&self) -> Vec<Key>;
@@ -202,7 +203,7 @@ impl<T: Component> AnyColumn for Column<T> {
         if const { is_inline::<T>() } {
             self.get(key).cloned().map(BoxedValue::new)
         } else {
-            self.page_containing(key)?.get_box(key.slot()).cloned().map(BoxedValue::from)
+            self.page_containing(key)?.get_box(key.offset()).cloned().map(BoxedValue::from)
         }
     }
 
@@ -214,7 +215,7 @@ impl<T: Component> AnyColumn for Column<T> {
         self.remove(key);
     }
 
-    fn slots_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask {
+    fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask {
         let other = other.downcast::<T>().expect("columns are compared within one type");
         let (Some(a), Some(b)) = (self.page(number), other.page(number)) else {
             return Mask::EMPTY;
@@ -267,7 +268,7 @@ impl dyn AnyColumn {
         let pages = self.tree().unshared(other);
         pages.flat_map(move |number| {
             let in_one = self.mask(number) ^ other.mask(number);
-            (in_one | self.slots_unlike(other, number, likeness)).keys(number)
+            (in_one | self.offsets_unlike(other, number, likeness)).keys(number)
         })
     }
 

@@ -128,8 +128,8 @@ impl Columns {
     fn add(&mut self, make: fn() -> Box<dyn AnyColumn>) -> (usize, Signature) {
         let (column, number) = (make(), self.list.len());
         let is_before = |&other: &usize| self.list[other].component() < column.component();
-        let place = self.by_name.partition_point(is_before);
-        make_mut(&mut self.by_name).insert(place, number);
+        let at = self.by_name.partition_point(is_before);
+        make_mut(&mut self.by_name).insert(at, number);
         self.list.push(Arc::new(column));
         self.numbers = TypeTable::new(&Vec::from_iter(self.list.iter().map(|it| it.component().1)));
         (number, Signature::of(number))

@@ -11,7 +11,8 @@ pub trait Duplicate {
 }
 
 impl<T: Clone> Duplicate for T {
-    /// As an argument, `self` is known not to change, so it is copied once and not via the stack.
+    /// Not inlined: the compiler then knows that `self` cannot change, and copies it straight into
+    /// the allocation and not by way of the stack.
     #[inline(never)]
     fn duplicate(&self) -> Arc<Self> {
         Arc::new(self.clone())

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::cow::make_mut;
 use super::mask::Mask;
 use super::slice::take_nth;
-use super::tree::{Leaf, Tree, Twig, offset, twig_span};
+use super::tree::{Leaf, Tree, Twig, distance, twig_span};
 
 /// The span of the twig after the last: beyond every page number.
 pub const END: Range<u64> = u64::MAX..u64::MAX;
@@ -36,7 +36,7 @@ impl<'a, P> Cursor<'a, P> {
     /// A page of the present twig.
     #[inline]
     pub fn page(&self, number: u64) -> Option<&'a P> {
-        self.pages.get(offset(self.span.start, number))
+        self.pages.get(distance(self.span.start, number))
     }
 
     #[inline(never)]
@@ -88,31 +88,31 @@ impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
     /// Takes a page of the present twig.
     #[inline]
     pub fn take(&mut self, number: u64) -> &'a mut P {
-        let mut place = self.place(number);
-        if place >= self.open.len() {
-            place = self.open_twig(number);
+        let mut at = self.among_open(number);
+        if at >= self.open.len() {
+            at = self.open_twig(number);
         }
-        take_nth(&mut self.open, place)
+        take_nth(&mut self.open, at)
     }
 
-    /// The place of a page among those that are open.
+    /// Where a page lies among those that are open.
     #[inline]
-    fn place(&self, number: u64) -> usize {
-        offset(self.span.end, number.wrapping_add(self.open.len() as u64))
+    fn among_open(&self, number: u64) -> usize {
+        distance(self.span.end, number.wrapping_add(self.open.len() as u64))
     }
 
     #[cold]
     #[inline(never)]
     fn open_twig(&mut self, number: u64) -> usize {
         self.open = &mut make_mut(self.closed.take().expect("the page lies in the twig")).slice;
-        self.place(number)
+        self.among_open(number)
     }
 
     #[cold]
     #[inline(never)]
     fn closed_mask(&self, number: u64) -> Mask {
         let page =
-            self.closed.as_ref().and_then(|twig| twig.slice.get(offset(twig.header, number)));
+            self.closed.as_ref().and_then(|twig| twig.slice.get(distance(twig.header, number)));
         page.map_or(Mask::EMPTY, |page| *page.mask())
     }
 
@@ -161,7 +161,7 @@ impl<P: Leaf + Clone> Masks for CursorMut<'_, P> {
 
     #[inline]
     fn mask(&self, number: u64) -> Mask {
-        match self.open.get(self.place(number)) {
+        match self.open.get(self.among_open(number)) {
             Some(page) => *page.mask(),
             None => self.closed_mask(number),
         }

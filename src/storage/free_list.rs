@@ -26,7 +26,8 @@ pub struct Queue {
     tickets: Column<u64>,
 }
 
-/// A place in a queue, as the key just ahead. Unlike a ticket, it does not depend on the past.
+/// The key just ahead of another in a queue. Two queues in one order agree on this, though their
+/// tickets may differ.
 type Ahead = Option<Key>;
 
 impl FreeList {
@@ -58,7 +59,7 @@ impl FreeList {
         }
     }
 
-    /// A key that is waiting already keeps its place.
+    /// A key that is waiting already keeps its turn.
     #[inline]
     pub fn insert(&mut self, key: Key) {
         match self {
@@ -95,7 +96,7 @@ impl FreeList {
         rest.map(|(_, &key)| key).collect()
     }
 
-    /// The keys whose places may differ between two queues, with that on each side.
+    /// The keys that may follow another key in one queue than in the other, with that of each.
     pub fn queue_differences(&self, other: &Self) -> Vec<(Key, Option<Ahead>, Option<Ahead>)> {
         let (Self::OldestFirst(a), Self::OldestFirst(b)) = (self, other) else { return Vec::new() };
         let moved = a.moved_since(b);

@@ -90,7 +90,7 @@ impl Guids {
             if let Some(&guid) = self.column.get(id.key()) {
                 return guid;
             }
-            // An entity from a later version may have brought the next of the sequence along.
+            // The next of a seeded sequence can be taken, by an entity from a later version.
             let guid = self.policy.draw(&mut self.drawn);
             if self.find(guid).is_none() {
                 self.set(id, guid);
@@ -99,7 +99,7 @@ impl Guids {
     }
 
     /// Makes sure that no GUID that `other` has drawn is drawn here.
-    pub fn absorb(&mut self, other: &Self) {
+    pub fn catch_up_with(&mut self, other: &Self) {
         if self.policy == other.policy {
             self.drawn = self.drawn.max(other.drawn);
         }

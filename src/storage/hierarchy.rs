@@ -75,7 +75,7 @@ impl Hierarchy {
         roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
             let alive = *occupants.mask();
             let roots = self.links.page(number).map_or(alive, |page| alive & !*page.mask());
-            roots.keys(number).map(|key| key.id(occupants.generations()[key.slot()]))
+            roots.keys(number).map(|key| key.id(occupants.generations()[key.offset()]))
         })
     }
 

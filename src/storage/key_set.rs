@@ -25,15 +25,15 @@ impl KeySet {
     #[inline]
     pub fn insert(&mut self, key: Key) {
         match self.page_in_place(key.page()) {
-            Some(mask) => mask.insert(key.slot()),
-            None => self.entry(key.page()).insert(key.slot()),
+            Some(mask) => mask.insert(key.offset()),
+            None => self.entry(key.page()).insert(key.offset()),
         }
     }
 
     #[inline]
     pub fn remove(&mut self, key: Key) {
         if let Some(mask) = self.page_containing_mut(key) {
-            mask.remove(key.slot());
+            mask.remove(key.offset());
             if Mask::is_empty(*mask) {
                 self.prune(key.page());
             }

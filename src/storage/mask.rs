@@ -1,13 +1,13 @@
-//! A set of the slots of one page.
+//! A set of the offsets of one page.
 
 use std::ops::{BitAnd, BitOr, BitXor, Deref, Not};
 
-use crate::id::{Key, PAGE_SLOTS};
+use crate::id::{Key, PAGE_LEN};
 
 const WORD: usize = u64::BITS as usize;
-const _: () = assert!(PAGE_SLOTS == 2 * WORD);
+const _: () = assert!(PAGE_LEN == 2 * WORD);
 
-/// One bit for each slot of a page. As two words, so that one slot is one instruction away.
+/// One bit for each offset of a page. As two words, so that one offset is one instruction away.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask([u64; 2]);
 
@@ -16,14 +16,14 @@ impl Mask {
     pub const FULL: Self = Self([u64::MAX; 2]);
 
     #[inline]
-    pub fn only(slot: usize) -> Self {
-        Self::from_bits(1 << slot)
+    pub fn only(offset: usize) -> Self {
+        Self::from_bits(1 << offset)
     }
 
-    /// The slots from `slot` on, which may be one past the last.
+    /// The offsets from `offset` on, which may be one past the last.
     #[inline]
-    pub fn starting_at(slot: usize) -> Self {
-        Self::from_bits(u128::MAX.unbounded_shl(slot as u32))
+    pub fn starting_at(offset: usize) -> Self {
+        Self::from_bits(u128::MAX.unbounded_shl(offset as u32))
     }
 
     #[inline]
@@ -46,7 +46,7 @@ impl Mask {
         self.bits().count_ones() as usize
     }
 
-    /// Whether the set surely has over four slots. The default x86 target has no instruction for
+    /// Whether the set surely has over four offsets. The default x86 target has no instruction for
     /// counting, so this lays the two words over each other and drops the lowest bit four times.
     #[inline]
     pub fn surely_has_over_four(self) -> bool {
@@ -54,51 +54,51 @@ impl Mask {
     }
 
     #[inline]
-    pub fn contains(&self, slot: usize) -> bool {
-        self.0[slot / WORD] >> (slot % WORD) & 1 != 0
+    pub fn contains(&self, offset: usize) -> bool {
+        self.0[offset / WORD] >> (offset % WORD) & 1 != 0
     }
 
     #[inline]
-    pub fn insert(&mut self, slot: usize) {
-        self.0[slot / WORD] |= 1 << (slot % WORD);
+    pub fn insert(&mut self, offset: usize) {
+        self.0[offset / WORD] |= 1 << (offset % WORD);
     }
 
     #[inline]
-    pub fn remove(&mut self, slot: usize) {
-        self.0[slot / WORD] &= !(1 << (slot % WORD));
+    pub fn remove(&mut self, offset: usize) {
+        self.0[offset / WORD] &= !(1 << (offset % WORD));
     }
 
-    /// How many slots of the set lie below `slot`. It is long, and off the quickest paths.
+    /// How many offsets of the set lie below `offset`. It is long, and off the quickest paths.
     #[inline(never)]
-    pub fn rank(self, slot: usize) -> usize {
-        (self & !Self::starting_at(slot)).len()
+    pub fn rank(self, offset: usize) -> usize {
+        (self & !Self::starting_at(offset)).len()
     }
 
-    /// The lowest slot, or [`PAGE_SLOTS`] if there is none.
+    /// The lowest offset, or [`PAGE_LEN`] if there is none.
     #[inline]
     pub fn lowest(self) -> usize {
         self.bits().trailing_zeros() as usize
     }
 
-    /// The slots at which a run of the set begins, or has just ended.
+    /// The offsets at which a run of the set begins, or has just ended.
     #[inline]
     pub fn edges(self) -> Self {
         Self::from_bits(self.bits() ^ self.bits() << 1)
     }
 
-    /// The slots in ascending order.
+    /// The offsets in ascending order.
     #[inline]
-    pub fn slots(self) -> Slots {
-        Slots(self.bits())
+    pub fn offsets(self) -> Offsets {
+        Offsets(self.bits())
     }
 
-    /// The slots as keys of page `number`, in ascending order.
+    /// The offsets as keys of page `number`, in ascending order.
     pub fn keys(self, number: u64) -> impl Iterator<Item = Key> {
-        self.slots().map(move |slot| Key::new(number, slot))
+        self.offsets().map(move |offset| Key::new(number, offset))
     }
 
-    /// The [`rank`](Self::rank) of every slot, worked out eight at a time.
-    pub fn fill_ranks(&self, ranks: &mut [u8; PAGE_SLOTS]) {
+    /// The [`rank`](Self::rank) of every offset, worked out eight at a time.
+    pub fn fill_ranks(&self, ranks: &mut [u8; PAGE_LEN]) {
         let mut below = 0;
         for (eight, byte) in ranks.as_chunks_mut().0.iter_mut().zip(self.bytes()) {
             *eight = (RANKS[byte] + below).to_le_bytes();
@@ -106,42 +106,44 @@ impl Mask {
         }
     }
 
-    pub fn ranks(&self) -> [u8; PAGE_SLOTS] {
-        let mut ranks = [0; PAGE_SLOTS];
+    pub fn ranks(&self) -> [u8; PAGE_LEN] {
+        let mut ranks = [0; PAGE_LEN];
         self.fill_ranks(&mut ranks);
         ranks
     }
 
-    /// Lists the slots in ascending order, eight at a time and so without a branch to mispredict.
-    pub fn list(&self, list: &mut Places) {
+    /// Lists the offsets in ascending order, eight at a time and so without a branch to mispredict.
+    pub fn list(&self, list: &mut ByteList) {
         let mut len = 0;
         for (at, byte) in self.bytes().enumerate() {
-            let eight = SLOTS[byte] + 8 * at as u64 * EACH_BYTE;
-            list.places[len % PAGE_SLOTS..][..8].copy_from_slice(&eight.to_le_bytes());
+            let eight = OFFSETS[byte] + 8 * at as u64 * EACH_BYTE;
+            list.bytes[len % PAGE_LEN..][..8].copy_from_slice(&eight.to_le_bytes());
             len += usize::from(LENS[byte] as u8);
         }
         list.len = len;
     }
 
-    /// The slots for which `test` holds. It is given their ranks in each of two supersets.
+    /// The offsets for which `test` holds. It is given their ranks in each of two supersets.
     pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
         let (ranks, mut selected) = (supersets.map(Self::ranks), Self::EMPTY);
-        for slot in self.slots().filter(|&slot| test(ranks.each_ref().map(|it| it[slot].into()))) {
-            selected.insert(slot);
+        for offset in
+            self.offsets().filter(|&offset| test(ranks.each_ref().map(|it| it[offset].into())))
+        {
+            selected.insert(offset);
         }
         selected
     }
 
-    /// The ranks of the slots of `subset`.
-    pub fn places_of(self, subset: Self) -> Places {
-        let mut slots = subset.slots();
-        let place = |slot| if self.is_full() { slot } else { self.rank(slot) };
-        Places::new(subset.len(), |_| slots.next().map_or(0, place))
+    /// The ranks of the offsets of `subset`.
+    pub fn ranks_of(self, subset: Self) -> ByteList {
+        let mut offsets = subset.offsets();
+        let rank = |offset| if self.is_full() { offset } else { self.rank(offset) };
+        ByteList::new(subset.len(), |_| offsets.next().map_or(0, rank))
     }
 
     #[inline]
     fn bytes(&self) -> impl Iterator<Item = usize> {
-        (0..PAGE_SLOTS / 8).map(|at| usize::from(self.0[at / 8].to_le_bytes()[at % 8]))
+        (0..PAGE_LEN / 8).map(|at| usize::from(self.0[at / 8].to_le_bytes()[at % 8]))
     }
 
     #[inline]
@@ -191,49 +193,49 @@ impl Not for Mask {
     }
 }
 
-/// The slots of a [`Mask`].
-pub struct Slots(u128);
+/// The offsets of a [`Mask`].
+pub struct Offsets(u128);
 
-impl Iterator for Slots {
+impl Iterator for Offsets {
     type Item = usize;
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        let slot = self.0.trailing_zeros() as usize;
+        let offset = self.0.trailing_zeros() as usize;
         self.0 &= self.0.checked_sub(1)?;
-        Some(slot)
+        Some(offset)
     }
 }
 
-/// A short list of slots, or of places in a page.
-pub struct Places {
+/// A short list of offsets, or of ranks.
+pub struct ByteList {
     /// With room for [`Mask::list`] to write past the end.
-    places: [u8; PAGE_SLOTS + 8],
+    bytes: [u8; PAGE_LEN + 8],
     len: usize,
 }
 
-impl Places {
-    pub const EMPTY: Self = Self { places: [0; PAGE_SLOTS + 8], len: 0 };
+impl ByteList {
+    pub const EMPTY: Self = Self { bytes: [0; PAGE_LEN + 8], len: 0 };
 
-    pub fn new(len: usize, mut place: impl FnMut(usize) -> usize) -> Self {
+    pub fn new(len: usize, mut item: impl FnMut(usize) -> usize) -> Self {
         let mut list = Self { len, ..Self::EMPTY };
-        (0..len).for_each(|at| list.places[at] = place(at) as u8);
+        (0..len).for_each(|at| list.bytes[at] = item(at) as u8);
         list
     }
 
-    /// Like indexing. The remainders take the place of two checks.
+    /// Like indexing. The two remainders spare a bounds check here, and one where the offset is used.
     #[inline]
-    pub fn slot(&self, at: usize) -> usize {
-        usize::from(self.places[at % PAGE_SLOTS]) % PAGE_SLOTS
+    pub fn offset(&self, at: usize) -> usize {
+        usize::from(self.bytes[at % PAGE_LEN]) % PAGE_LEN
     }
 }
 
-impl Deref for Places {
+impl Deref for ByteList {
     type Target = [u8];
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.places[..self.len]
+        &self.bytes[..self.len]
     }
 }
 
@@ -244,22 +246,22 @@ const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
 /// The rank of each bit.
 static RANKS: [u64; 256] = TABLES[0];
 /// The bits that are set.
-static SLOTS: [u64; 256] = TABLES[1];
+static OFFSETS: [u64; 256] = TABLES[1];
 /// How many are set, in each byte.
 static LENS: [u64; 256] = TABLES[2];
 
 const TABLES: [[u64; 256]; 3] = {
-    let [mut ranks, mut slots, mut lens] = [[0; 256]; 3];
+    let [mut ranks, mut offsets, mut lens] = [[0; 256]; 3];
     let mut at = 0;
     while at < 256 * 8 {
-        let (bits, slot) = (at / 8, at as u64 % 8);
+        let (bits, offset) = (at / 8, at as u64 % 8);
         let len = lens[bits] & 0xFF;
-        ranks[bits] |= len << (8 * slot);
-        if bits >> slot & 1 != 0 {
-            slots[bits] |= slot << (8 * len);
+        ranks[bits] |= len << (8 * offset);
+        if bits >> offset & 1 != 0 {
+            offsets[bits] |= offset << (8 * len);
             lens[bits] += EACH_BYTE;
         }
         at += 1;
     }
-    [ranks, slots, lens]
+    [ranks, offsets, lens]
 };

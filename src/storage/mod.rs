@@ -36,7 +36,7 @@ pub(crate) use cow::make_mut;
 pub(crate) use cursor::{Cursor, CursorMut, END, Masks};
 pub(crate) use guids::Guids;
 pub(crate) use hierarchy::{Hierarchy, Link};
-pub(crate) use mask::{Mask, Places};
+pub(crate) use mask::{ByteList, Mask};
 pub(crate) use meter::{Meter, map_entry_bytes};
 pub(crate) use occupants::Occupants;
 pub(crate) use page::Page;

@@ -7,15 +7,15 @@ use super::mask::Mask;
 use super::meter::Meter;
 use super::signature::Signature;
 use super::tree::Leaf;
-use crate::id::PAGE_SLOTS;
+use crate::id::PAGE_LEN;
 
-/// Which slots are occupied, with each occupant's generation and signature. Those linger in a
-/// vacant slot, so that a despawn writes only the mask.
+/// Which offsets are occupied, with each occupant's generation and signature. Those linger in a
+/// vacant offset, so that a despawn writes only the mask.
 #[derive(Clone, Default)]
 pub struct Occupants {
     mask: Mask,
     /// `None` while all are 0.
-    generations: Option<Arc<[u32; PAGE_SLOTS]>>,
+    generations: Option<Arc<[u32; PAGE_LEN]>>,
     signatures: Signatures,
 }
 
@@ -23,7 +23,7 @@ pub struct Occupants {
 enum Signatures {
     /// The usual case where entities of one kind lie together.
     Same(Signature),
-    Each(Arc<[Signature; PAGE_SLOTS]>),
+    Each(Arc<[Signature; PAGE_LEN]>),
 }
 
 impl Default for Signatures {
@@ -39,79 +39,81 @@ impl Occupants {
     }
 
     #[inline]
-    pub fn generations(&self) -> &[u32; PAGE_SLOTS] {
-        self.generations.as_deref().unwrap_or(&[0; PAGE_SLOTS])
+    pub fn generations(&self) -> &[u32; PAGE_LEN] {
+        self.generations.as_deref().unwrap_or(&[0; PAGE_LEN])
     }
 
     #[inline]
-    pub fn holds(&self, slot: usize, generation: u32) -> bool {
-        self.mask.contains(slot) && self.generations()[slot] == generation
+    pub fn holds(&self, offset: usize, generation: u32) -> bool {
+        self.mask.contains(offset) && self.generations()[offset] == generation
     }
 
     #[inline]
-    pub fn signature(&self, slot: usize) -> Signature {
+    pub fn signature(&self, offset: usize) -> Signature {
         match &self.signatures {
             Signatures::Same(signature) => *signature,
-            Signatures::Each(signatures) => signatures[slot],
+            Signatures::Each(signatures) => signatures[offset],
         }
     }
 
-    /// Returns the signature that the slot happens to have.
+    /// Returns the signature that the offset happens to have.
     #[inline]
-    pub fn insert(&mut self, slot: usize, generation: u32) -> Signature {
-        self.mask.insert(slot);
+    pub fn insert(&mut self, offset: usize, generation: u32) -> Signature {
+        self.mask.insert(offset);
         if self.generations.is_some() || generation != 0 {
-            make_mut(self.generations.get_or_insert_with(zeros))[slot] = generation;
+            make_mut(self.generations.get_or_insert_with(zeros))[offset] = generation;
         }
-        self.signature(slot)
+        self.signature(offset)
     }
 
     #[inline]
-    pub fn set_signature(&mut self, slot: usize, signature: Signature) {
+    pub fn set_signature(&mut self, offset: usize, signature: Signature) {
         match &mut self.signatures {
-            Signatures::Each(signatures) => make_mut(signatures)[slot] = signature,
-            Signatures::Same(_) => self.set_signatures(Mask::only(slot), signature),
+            Signatures::Each(signatures) => make_mut(signatures)[offset] = signature,
+            Signatures::Same(_) => self.set_signatures(Mask::only(offset), signature),
         }
     }
 
     /// For some of the occupants.
-    pub fn set_signatures(&mut self, slots: Mask, signature: Signature) {
-        if slots == self.mask {
+    pub fn set_signatures(&mut self, offsets: Mask, signature: Signature) {
+        if offsets == self.mask {
             self.signatures = Signatures::Same(signature);
         }
         match &mut self.signatures {
             Signatures::Same(same) if *same == signature => {}
             Signatures::Same(others) => {
-                self.signatures = Signatures::Each(Arc::new([*others; PAGE_SLOTS]));
-                self.set_signatures(slots, signature);
+                self.signatures = Signatures::Each(Arc::new([*others; PAGE_LEN]));
+                self.set_signatures(offsets, signature);
             }
             Signatures::Each(signatures) => {
                 let signatures = make_mut(signatures);
-                slots.slots().for_each(|slot| signatures[slot] = signature);
+                offsets.offsets().for_each(|offset| signatures[offset] = signature);
             }
         }
     }
 
     #[inline]
-    pub fn remove(&mut self, slot: usize) {
-        self.mask.remove(slot);
+    pub fn remove(&mut self, offset: usize) {
+        self.mask.remove(offset);
     }
 
-    /// The slots whose occupants differ.
-    pub fn slots_unlike(&self, other: &Self) -> Mask {
+    /// The offsets whose occupants differ.
+    pub fn offsets_unlike(&self, other: &Self) -> Mask {
         let mut unlike = self.mask ^ other.mask;
         if self.address() != other.address() {
             let (ours, theirs) = (self.generations(), other.generations());
-            let in_both = (self.mask & other.mask).slots();
-            in_both.filter(|&slot| ours[slot] != theirs[slot]).for_each(|slot| unlike.insert(slot));
+            let in_both = (self.mask & other.mask).offsets();
+            in_both
+                .filter(|&offset| ours[offset] != theirs[offset])
+                .for_each(|offset| unlike.insert(offset));
         }
         unlike
     }
 }
 
 #[cold]
-fn zeros() -> Arc<[u32; PAGE_SLOTS]> {
-    Arc::new([0; PAGE_SLOTS])
+fn zeros() -> Arc<[u32; PAGE_LEN]> {
+    Arc::new([0; PAGE_LEN])
 }
 
 impl Leaf for Occupants {

@@ -6,21 +6,21 @@ use std::{array, iter, mem, slice};
 use triomphe::{Arc, HeaderSlice};
 
 use super::cow::{Duplicate, make_mut};
-use super::mask::{Mask, Places};
+use super::mask::{ByteList, Mask};
 use super::meter::Meter;
 use super::slice::{Slice, SliceMut, is_inline};
 use super::tree::Leaf;
-use crate::id::PAGE_SLOTS;
+use crate::id::PAGE_LEN;
 
 /// A packed page turns dense above this many values: inserting and removing shift its tail.
-const MAX_PACKED: usize = PAGE_SLOTS / 4;
+const MAX_PACKED: usize = PAGE_LEN / 4;
 /// A removal packs a dense page that it leaves with fewer values than this. The gap to
 /// [`MAX_PACKED`] stops a page from converting back and forth.
 const MIN_DENSE: usize = 4;
 /// A page with room for no more values than this is never made smaller.
 const LITTLE: usize = 8;
 
-/// A mask of the slots in use, and their values.
+/// A mask of the offsets in use, and their values.
 ///
 /// Cloning a page shares its values. A panic in `T::clone` leaves the page valid.
 #[derive(Clone)]
@@ -32,13 +32,13 @@ pub struct Page<T> {
 /// Two variants, since a third would add a word to every page.
 #[derive(Clone)]
 enum Values<T> {
-    /// A value's place is its slot. `None` is an empty page of any type.
+    /// A value lies at its offset. `None` is an empty page of any type.
     Dense(Option<Arc<Dense<T>>>),
-    /// A value's place is its slot's rank in the mask.
+    /// A value lies at its offset's rank in the mask.
     Packed(Arc<Packed<T>>),
 }
 
-/// An inline value for every slot. Holes hold stale ones.
+/// An inline value for every offset. Holes hold stale ones.
 ///
 /// As an array it is copied by `memcpy`, three times as quickly as a slice of 12-byte values.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ enum Values<T> {
 struct Dense<T> {
     /// Straight after an `Arc`'s count, every fourth vector load would span two cache lines.
     padding: u64,
-    values: [T; PAGE_SLOTS],
+    values: [T; PAGE_LEN],
 }
 
 /// Boxed values, which an `Entity` shares, or else inline ones followed by stale ones. Only the
@@ -56,7 +56,7 @@ type Packed<T> = HeaderSlice<Vec<Boxed<T>>, [T]>;
 impl<T: Clone> Duplicate for Packed<T> {
     fn duplicate(&self) -> Arc<Self> {
         if const { is_inline::<T>() } {
-            packed(&self.slice, &Places::new(self.slice.len(), |place| place))
+            packed(&self.slice, &ByteList::new(self.slice.len(), |rank| rank))
         } else {
             Arc::from_header_and_iter(self.header.clone(), iter::empty())
         }
@@ -67,7 +67,7 @@ impl<T: Clone> Duplicate for Packed<T> {
 #[derive(Clone, Copy)]
 pub enum Room {
     One = 1,
-    All = PAGE_SLOTS as isize,
+    All = PAGE_LEN as isize,
 }
 
 impl<T> Default for Page<T> {
@@ -112,23 +112,23 @@ impl<T> Page<T> {
     }
 
     #[inline]
-    fn dense(&self) -> Option<&[T; PAGE_SLOTS]> {
+    fn dense(&self) -> Option<&[T; PAGE_LEN]> {
         match &self.values {
             Values::Dense(Some(dense)) if const { is_inline::<T>() } => Some(&dense.values),
             _ => None,
         }
     }
 
-    /// The slots that have a place among the [`values`](Self::values), which is their rank here.
+    /// The offsets for which [`values`](Self::values) has an item, each at its rank in this mask.
     #[inline]
     pub fn stored(&self) -> &Mask {
         if self.is_dense() { &Mask::FULL } else { &self.mask }
     }
 
-    /// The place of a slot among the [`values`](Self::values).
+    /// Where among the [`values`](Self::values) that of an offset lies.
     #[inline]
-    fn place(&self, slot: usize) -> usize {
-        if self.is_dense() { slot } else { self.mask.rank(slot) }
+    fn rank(&self, offset: usize) -> usize {
+        if self.is_dense() { offset } else { self.mask.rank(offset) }
     }
 
     #[inline]
@@ -143,36 +143,36 @@ impl<T> Page<T> {
     }
 
     #[inline]
-    pub fn get(&self, slot: usize) -> Option<&T> {
-        self.mask.contains(slot).then(|| self.value(slot))
+    pub fn get(&self, offset: usize) -> Option<&T> {
+        self.mask.contains(offset).then(|| self.value(offset))
     }
 
-    /// The value of a slot that is in use.
+    /// The value of an offset that is in use.
     #[inline]
-    pub fn value(&self, slot: usize) -> &T {
+    pub fn value(&self, offset: usize) -> &T {
         match self.dense() {
-            Some(values) => &values[slot],
-            None => self.value_by_rank(slot),
+            Some(values) => &values[offset],
+            None => self.value_by_rank(offset),
         }
     }
 
     #[inline(never)]
-    fn value_by_rank(&self, slot: usize) -> &T {
-        self.values().at(self.mask.rank(slot))
+    fn value_by_rank(&self, offset: usize) -> &T {
+        self.values().at(self.mask.rank(offset))
     }
 
-    /// The box of a slot that is in use, if the type is a boxed one.
+    /// The box of an offset that is in use, if the type is a boxed one.
     #[inline]
-    pub fn get_box(&self, slot: usize) -> Option<&Boxed<T>> {
-        self.values().boxed.get(self.mask.rank(slot))
+    pub fn get_box(&self, offset: usize) -> Option<&Boxed<T>> {
+        self.values().boxed.get(self.mask.rank(offset))
     }
 
-    /// Empties a slot, if the page is dense and can stay so. Tells whether it could.
+    /// Empties an offset, if the page is dense and can stay so. Tells whether it could.
     #[inline]
-    pub fn leave_hole(&mut self, slot: usize) -> bool {
+    pub fn leave_hole(&mut self, offset: usize) -> bool {
         let can = self.is_dense() && self.mask.surely_has_over_four();
         if can {
-            self.mask.remove(slot);
+            self.mask.remove(offset);
         }
         can
     }
@@ -196,16 +196,16 @@ impl<T> Page<T> {
 }
 
 impl<T: Clone> Page<T> {
-    /// A page of inline values with every slot in use.
-    pub fn full(values: &[T; PAGE_SLOTS]) -> Self {
+    /// A page of inline values with every offset in use.
+    pub fn full(values: &[T; PAGE_LEN]) -> Self {
         let dense = Arc::new(Dense { padding: 0, values: values.clone() });
         Self { mask: Mask::FULL, values: Values::Dense(Some(dense)) }
     }
 
-    /// A page with room for one inline value or for all, which holds `value` at `slot`.
-    pub fn new(room: Room, slot: usize, value: &T) -> Self {
-        let places = &[0; PAGE_SLOTS][..room as usize];
-        Self { mask: Mask::only(slot), values: gather(slice::from_ref(value), places) }
+    /// A page with room for one inline value or for all, which holds `value` at `offset`.
+    pub fn new(room: Room, offset: usize, value: &T) -> Self {
+        let ranks = &[0; PAGE_LEN][..room as usize];
+        Self { mask: Mask::only(offset), values: gather(slice::from_ref(value), ranks) }
     }
 
     /// An empty page with as much room as this dense one. Copying is the quickest way to fill it.
@@ -241,55 +241,55 @@ impl<T: Clone> Page<T> {
         (&self.mask, slice)
     }
 
-    /// The value of a slot that is in use.
+    /// The value of an offset that is in use.
     #[inline]
-    pub fn value_mut(&mut self, slot: usize) -> &mut T {
+    pub fn value_mut(&mut self, offset: usize) -> &mut T {
         if self.is_dense() {
-            &mut self.values_mut().inline[slot]
+            &mut self.values_mut().inline[offset]
         } else {
-            self.value_mut_by_rank(slot)
+            self.value_mut_by_rank(offset)
         }
     }
 
     #[inline(never)]
-    fn value_mut_by_rank(&mut self, slot: usize) -> &mut T {
-        let rank = self.mask.rank(slot);
+    fn value_mut_by_rank(&mut self, offset: usize) -> &mut T {
+        let rank = self.mask.rank(offset);
         self.values_mut().take_nth(rank)
     }
 
-    /// If the page is dense and not shared, takes a slot into use and gives its place.
+    /// If the page is dense and not shared, takes an offset into use and lends its room.
     #[inline]
-    pub fn claim_in_place(&mut self, slot: usize) -> Option<&mut T> {
+    pub fn claim_in_place(&mut self, offset: usize) -> Option<&mut T> {
         let Values::Dense(Some(dense)) = &mut self.values else { return None };
         let values = &mut Arc::get_mut(dense)?.values;
-        self.mask.insert(slot);
-        Some(&mut values[slot])
+        self.mask.insert(offset);
+        Some(&mut values[offset])
     }
 
     /// Sets an inline value in a page that has others, or is dense.
-    pub fn set(&mut self, slot: usize, mut value: T) {
-        let (len, is_new) = (self.mask.len(), !self.mask.contains(slot));
+    pub fn set(&mut self, offset: usize, mut value: T) {
+        let (len, is_new) = (self.mask.len(), !self.mask.contains(offset));
         let values = self.values().inline;
         if is_new && len == values.len() {
             self.values = gather(values, &grown(self.mask));
         }
         // In a packed page, each later value moves up by one.
-        let place = self.place(slot);
-        let last = if is_new && !self.is_dense() { len } else { place };
-        for stored in &mut self.values_mut().inline[place..last + 1] {
+        let rank = self.rank(offset);
+        let last = if is_new && !self.is_dense() { len } else { rank };
+        for stored in &mut self.values_mut().inline[rank..last + 1] {
             mem::swap(stored, &mut value);
         }
-        self.mask.insert(slot);
+        self.mask.insert(offset);
     }
 
     /// Sets a boxed value.
-    pub fn set_box(&mut self, slot: usize, value: Boxed<T>) {
-        let rank = self.mask.rank(slot);
-        if self.mask.contains(slot) {
+    pub fn set_box(&mut self, offset: usize, value: Boxed<T>) {
+        let rank = self.mask.rank(offset);
+        if self.mask.contains(offset) {
             self.boxes_mut()[rank] = value;
         } else {
             self.boxes_mut().insert(rank, value);
-            self.mask.insert(slot);
+            self.mask.insert(offset);
         }
     }
 
@@ -301,14 +301,14 @@ impl<T: Clone> Page<T> {
         &mut make_mut(packed).header
     }
 
-    /// Empties a slot that is in use. A boxed value is returned, for the caller to drop once all
+    /// Empties an offset that is in use. A boxed value is returned, for the caller to drop once all
     /// else is in order, since its destructor may panic.
-    pub fn remove(&mut self, slot: usize) -> Option<Boxed<T>> {
-        let (kept, mut removed) = (self.mask & !Mask::only(slot), None);
+    pub fn remove(&mut self, offset: usize) -> Option<Boxed<T>> {
+        let (kept, mut removed) = (self.mask & !Mask::only(offset), None);
         if const { is_inline::<T>() } {
-            self.remove_inline(slot, kept);
+            self.remove_inline(offset, kept);
         } else {
-            let (rank, boxes) = (self.mask.rank(slot), self.boxes_mut());
+            let (rank, boxes) = (self.mask.rank(offset), self.boxes_mut());
             removed = Some(boxes.remove(rank));
             if is_wasteful(boxes.len(), boxes.capacity()) {
                 boxes.shrink_to_fit();
@@ -321,45 +321,45 @@ impl<T: Clone> Page<T> {
         removed
     }
 
-    fn remove_inline(&mut self, slot: usize, kept: Mask) {
+    fn remove_inline(&mut self, offset: usize, kept: Mask) {
         let (len, values) = (kept.len(), self.values().inline);
         if len == 0 || self.is_dense() && len >= MIN_DENSE {
             return;
         }
         if is_wasteful(len, values.len()) {
-            self.values = gather(values, &self.stored().places_of(kept));
+            self.values = gather(values, &self.stored().ranks_of(kept));
             return;
         }
-        let rank = self.mask.rank(slot);
+        let rank = self.mask.rank(offset);
         let values = self.values_mut().inline;
-        (rank..len).for_each(|place| values.swap(place, place + 1));
+        (rank..len).for_each(|at| values.swap(at, at + 1));
     }
 }
 
-/// New room, filled from these places of `values`.
+/// New room, filled from these ranks of `values`.
 #[inline(never)]
-fn gather<T: Clone>(values: &[T], places: &[u8]) -> Values<T> {
-    let Some(places) = places.first_chunk::<PAGE_SLOTS>() else {
-        return Values::Packed(packed(values, places));
+fn gather<T: Clone>(values: &[T], ranks: &[u8]) -> Values<T> {
+    let Some(ranks) = ranks.first_chunk::<PAGE_LEN>() else {
+        return Values::Packed(packed(values, ranks));
     };
-    let values = array::from_fn(|slot| values[usize::from(places[slot])].clone());
+    let values = array::from_fn(|offset| values[usize::from(ranks[offset])].clone());
     Values::Dense(Some(Arc::new(Dense { padding: 0, values })))
 }
 
 #[inline(never)]
-fn packed<T: Clone>(values: &[T], places: &[u8]) -> Arc<Packed<T>> {
-    let value = &mut |at: usize| values[usize::from(places[at])].clone();
-    Arc::from_header_and_iter(Vec::new(), (0..places.len()).map(value))
+fn packed<T: Clone>(values: &[T], ranks: &[u8]) -> Arc<Packed<T>> {
+    let value = &mut |at: usize| values[usize::from(ranks[at])].clone();
+    Arc::from_header_and_iter(Vec::new(), (0..ranks.len()).map(value))
 }
 
 /// Where the next size of a packed page takes its values from.
-fn grown(mask: Mask) -> Places {
+fn grown(mask: Mask) -> ByteList {
     let len = mask.len();
     if len < MAX_PACKED {
-        return Places::new((4 * len).min(MAX_PACKED), |place| place.min(len - 1));
+        return ByteList::new((4 * len).min(MAX_PACKED), |rank| rank.min(len - 1));
     }
     let ranks = mask.ranks();
-    Places::new(PAGE_SLOTS, |slot| usize::from(ranks[slot]).min(len - 1))
+    ByteList::new(PAGE_LEN, |offset| usize::from(ranks[offset]).min(len - 1))
 }
 
 /// Memory is given back once over four fifths of it are unused, unless it is little.

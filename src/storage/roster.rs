@@ -8,14 +8,15 @@ use super::occupants::Occupants;
 use super::signature::Signature;
 use super::tree::{Leaf, Tree};
 use crate::error::Error;
-use crate::id::{EntityId, Group, IdPolicy, Key, Origin, PAGE_SLOTS, PageIds};
+use crate::id::{EntityId, Group, IdPolicy, Key, Origin, PAGE_LEN, PageIds};
 
 /// The living ids, and the allocator of new ones.
 #[derive(Clone)]
 pub struct Roster {
     occupants: Tree<Occupants>,
     len: usize,
-    /// An id with none of these bits is sure to own its slot: see [`key_of`](Self::key_of).
+    /// The bits of an id for which [`key_of`](Self::key_of) has to take the long way. They are all
+    /// of them once some index has been used twice.
     doubtful_bits: u64,
     allocator: Allocator,
 }
@@ -46,9 +47,10 @@ impl Roster {
         self.page_of(id).is_some()
     }
 
-    /// The id's key, unless the values there are another generation's. Columns hold values only
-    /// for the living, so this is all that a read must check. It walks no tree until a slot has
-    /// been reused.
+    /// The key at which to read this id's values, or `None` if another generation occupies it.
+    ///
+    /// It does not tell whether the key is occupied at all, since a column has no value at a vacant
+    /// key. So it needs no look-up until some index has been used twice.
     #[inline]
     pub fn key_of(&self, id: EntityId) -> Option<Key> {
         if id.to_bits() & self.doubtful_bits == 0 {
@@ -58,40 +60,40 @@ impl Roster {
             return Some(id.key());
         }
         let key = id.spawned_key();
-        (self.occupants.page(key.page())?.generations()[key.slot()] == id.generation())
+        (self.occupants.page(key.page())?.generations()[key.offset()] == id.generation())
             .then_some(key)
     }
 
     #[inline]
     pub fn occupant(&self, key: Key) -> Option<EntityId> {
         let page = self.occupants.page(key.page())?;
-        page.mask().contains(key.slot()).then(|| key.id(page.generations()[key.slot()]))
+        page.mask().contains(key.offset()).then(|| key.id(page.generations()[key.offset()]))
     }
 
     /// `None` if the id is not alive.
     #[inline]
     pub fn signature(&self, id: EntityId) -> Option<Signature> {
-        Some(self.page_of(id)?.signature(id.key().slot()))
+        Some(self.page_of(id)?.signature(id.key().offset()))
     }
 
     /// The key must be a living entity's.
     pub(super) fn set_signature(&mut self, key: Key, signature: Signature) {
         match self.occupants.page_in_place(key.page()) {
-            Some(page) => page.set_signature(key.slot(), signature),
-            None => self.occupants.entry(key.page()).set_signature(key.slot(), signature),
+            Some(page) => page.set_signature(key.offset(), signature),
+            None => self.occupants.entry(key.page()).set_signature(key.offset(), signature),
         }
     }
 
     /// The same for many, page by page.
     pub(super) fn set_signatures(&mut self, ids: &[EntityId], signature: Signature) {
         for ids in ids.chunk_by(|a, b| a.key().page() == b.key().page()) {
-            let mut slots = Mask::EMPTY;
-            ids.iter().for_each(|id| slots.insert(id.key().slot()));
-            self.occupants.entry(ids[0].key().page()).set_signatures(slots, signature);
+            let mut offsets = Mask::EMPTY;
+            ids.iter().for_each(|id| offsets.insert(id.key().offset()));
+            self.occupants.entry(ids[0].key().page()).set_signatures(offsets, signature);
         }
     }
 
-    /// A new id, with the signature that its slot happens to have. `None` if the policy is full.
+    /// A new id, with the signature that its key happens to have. `None` if the policy is full.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
         let id = match self.policy() {
@@ -106,13 +108,13 @@ impl Roster {
     pub fn spawn_many(&mut self, group: Group, count: usize, ids: &mut Vec<EntityId>) {
         let wanted = ids.len() + count;
         while ids.len() < wanted {
-            if wanted - ids.len() >= PAGE_SLOTS
+            if wanted - ids.len() >= PAGE_LEN
                 && let Some(number) = self.allocator.issue_page(group)
             {
                 *self.occupants.entry(number) = Occupants::full();
-                self.len += PAGE_SLOTS;
+                self.len += PAGE_LEN;
                 let page = PageIds::new(number);
-                ids.extend((0..PAGE_SLOTS).map(|slot| page.id(slot, 0)));
+                ids.extend((0..PAGE_LEN).map(|offset| page.id(offset, 0)));
             } else {
                 let Some((id, _)) = self.spawn(group) else { return };
                 ids.push(id);
@@ -120,7 +122,7 @@ impl Roster {
         }
     }
 
-    /// Returns the signature that the slot happens to have.
+    /// Returns the signature that the key happens to have.
     pub fn insert(&mut self, id: EntityId) -> Result<Signature, Error> {
         let policy = self.policy();
         if !policy.admits(id) {
@@ -147,11 +149,11 @@ impl Roster {
                 None => return false,
             },
         };
-        if !page.holds(key.slot(), id.generation()) {
+        if !page.holds(key.offset(), id.generation()) {
             return false;
         }
-        clear(page.signature(key.slot()));
-        page.remove(key.slot());
+        clear(page.signature(key.offset()));
+        page.remove(key.offset());
         if page.is_empty() {
             self.drop_page(key.page());
         }
@@ -162,7 +164,7 @@ impl Roster {
         true
     }
 
-    /// The slots whose occupants differ, in ascending order, with the occupant on each side.
+    /// The keys whose occupants differ, in ascending order, with the occupant on each side.
     pub fn differences<'a>(
         &'a self,
         other: &'a Self,
@@ -171,22 +173,22 @@ impl Roster {
             <dyn AnyTree>::unshared(&self.occupants, &other.occupants).flat_map(move |number| {
                 let empty = Occupants::default();
                 let [a, b] = [self, other].map(|it| it.occupants.page(number).unwrap_or(&empty));
-                a.slots_unlike(b).keys(number)
+                a.offsets_unlike(b).keys(number)
             });
         keys.map(|key| (self.occupant(key), other.occupant(key)))
     }
 
     /// Makes sure that no id that `other` has issued is issued here. Costs what differs between
     /// the two allocators. Rosters of different policies have nothing to tell each other.
-    pub fn absorb_allocator(&mut self, other: &Self) {
+    pub fn skip_ids_of(&mut self, other: &Self) {
         if self.policy() == other.policy() {
-            self.allocator.absorb(&other.allocator, |key| self.occupants.contains(key));
+            self.allocator.catch_up_with(&other.allocator, |key| self.occupants.contains(key));
         }
     }
 
-    /// Like [`absorb_allocator`](Self::absorb_allocator), where `later` has seen every id that this
+    /// Like [`skip_ids_of`](Self::skip_ids_of), where `later` has seen every id that this
     /// roster has. Costs only what differs among the living, however far the allocators are apart.
-    pub fn adopt_allocator(&mut self, later: &Self) {
+    pub fn resume_ids_after(&mut self, later: &Self) {
         if self.policy() != later.policy() {
             return;
         }
@@ -205,9 +207,9 @@ impl Roster {
         &self.allocator
     }
 
-    /// Sets a slot's latest generation as a file gives it, though not below its occupant's. Tells
-    /// whether the policy has such a slot.
-    pub fn restore_slot(&mut self, index: u32, latest: Option<u32>) -> bool {
+    /// Sets an index's latest generation as a file gives it, though not below its occupant's. Tells
+    /// whether the policy has such an index.
+    pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
         let (policy, key) = (self.policy(), Key::spawned(index));
         let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
         if !fits || !policy.indexes().contains(&index) {
@@ -220,7 +222,7 @@ impl Roster {
         true
     }
 
-    /// Sends a free slot to the back of the queue, if the policy has one.
+    /// Sends a free index to the back of the queue, if the policy has one.
     pub fn requeue(&mut self, key: Key) {
         self.allocator.requeue(key);
     }
@@ -234,7 +236,7 @@ impl Roster {
     #[inline]
     fn page_of(&self, id: EntityId) -> Option<&Occupants> {
         let key = id.key();
-        self.occupants.page(key.page()).filter(|page| page.holds(key.slot(), id.generation()))
+        self.occupants.page(key.page()).filter(|page| page.holds(key.offset(), id.generation()))
     }
 
     #[inline(always)]
@@ -245,8 +247,8 @@ impl Roster {
         }
         self.len += 1;
         match self.occupants.page_in_place(key.page()) {
-            Some(page) => page.insert(key.slot(), generation),
-            None => self.occupants.entry(key.page()).insert(key.slot(), generation),
+            Some(page) => page.insert(key.offset(), generation),
+            None => self.occupants.entry(key.page()).insert(key.offset(), generation),
         }
     }
 
@@ -256,7 +258,8 @@ impl Roster {
         self.occupants.prune(number);
     }
 
-    /// An id parsed from text may lie just ahead of the counter.
+    /// The next unique id that is vacant. One that was parsed from text and inserted can be an id
+    /// that the counter has yet to reach.
     fn unused_unique(&self, group: Group) -> EntityId {
         loop {
             let id = EntityId::unique(group);

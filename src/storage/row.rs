@@ -12,7 +12,7 @@ use super::value::BoxedValue;
 use crate::component::Component;
 use crate::id::{EntityId, Key};
 
-/// One living entity's place in the columns. When it is dropped, even by a panic, it brings the
+/// The way to write one living entity's values. When it is dropped, even by a panic, it brings the
 /// entity's signature up to date.
 pub struct Row<'a> {
     roster: &'a mut Roster,

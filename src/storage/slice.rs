@@ -45,8 +45,8 @@ impl<'a, T> Slice<'a, T> {
     }
 
     #[inline(always)]
-    pub fn at(&self, place: usize) -> &'a T {
-        if const { is_inline::<T>() } { &self.inline[place] } else { &self.boxed[place] }
+    pub fn at(&self, rank: usize) -> &'a T {
+        if const { is_inline::<T>() } { &self.inline[rank] } else { &self.boxed[rank] }
     }
 }
 

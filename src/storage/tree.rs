@@ -8,7 +8,7 @@ use triomphe::{Arc, HeaderSlice};
 use super::cow::{Array, array_from, array_of, make_mut};
 use super::mask::Mask;
 use super::meter::Meter;
-use crate::id::{Group, Key, PAGE_SLOTS};
+use crate::id::{Group, Key, PAGE_LEN};
 
 /// The bits of a page number that one level consumes. Five puts a million entities three
 /// pointers from the root, and keeps the path that an edit copies near 2 KiB.
@@ -16,7 +16,7 @@ const LEVEL_BITS: u32 = 5;
 pub(super) const FANOUT: usize = 1 << LEVEL_BITS;
 /// The bits of a page number within a group. A level begins there, so that the first 32 groups
 /// hang from one branch.
-const GROUP_BITS: u32 = Group::INDEX_BITS - PAGE_SLOTS.ilog2();
+const GROUP_BITS: u32 = Group::INDEX_BITS - PAGE_LEN.ilog2();
 
 /// A page as the tree sees it. The default one is empty, and an empty one counts as absent.
 pub trait Leaf {
@@ -25,7 +25,7 @@ pub trait Leaf {
     /// Where the page keeps what its mask does not say. Pages that agree in both are equal.
     fn address(&self) -> usize;
 
-    /// Visits what the page points to. Each of its slots stands for `index_bytes` more, in an
+    /// Visits what the page points to. Each of its offsets stands for `index_bytes` more, in an
     /// index that cannot be visited.
     fn measure(&self, meter: &mut Meter, index_bytes: usize);
 
@@ -67,7 +67,7 @@ impl<P> Branch<P> {
     #[inline]
     pub(super) fn children_from(&self, number: u64) -> Range<usize> {
         let passed = number.saturating_sub(self.first) >> self.shift;
-        // Only at the short level is the first digit not 0.
+        // A branch begins at child 0, except at the level that `level_above` cuts short.
         let passed = (self.digit(self.first) as u64 + passed).min(FANOUT as u64);
         let left = u64::from(self.in_use) >> passed << passed;
         if left == 0 { 0..0 } else { left.trailing_zeros() as usize..left.ilog2() as usize + 1 }
@@ -109,7 +109,7 @@ impl<P> Tree<P> {
         let mut node = self;
         loop {
             match node {
-                Self::Twig(twig) => return twig.slice.get(offset(twig.header, number)),
+                Self::Twig(twig) => return twig.slice.get(distance(twig.header, number)),
                 Self::Branch(branch) => {
                     let branch = branch.as_ref()?;
                     node = &branch.children[branch.digit(number)];
@@ -165,7 +165,7 @@ impl<P: Leaf + Clone + Default> Tree<P> {
     /// The page of a key, if it holds that key.
     #[inline]
     pub fn page_containing(&self, key: Key) -> Option<&P> {
-        self.page(key.page()).filter(|page| page.mask().contains(key.slot()))
+        self.page(key.page()).filter(|page| page.mask().contains(key.offset()))
     }
 
     /// The same for writing. Copies nothing if there is no such key.
@@ -175,8 +175,8 @@ impl<P: Leaf + Clone + Default> Tree<P> {
         loop {
             match node {
                 Self::Twig(twig) => {
-                    let at = offset(twig.header, key.page());
-                    if !twig.slice.get(at)?.mask().contains(key.slot()) {
+                    let at = distance(twig.header, key.page());
+                    if !twig.slice.get(at)?.mask().contains(key.offset()) {
                         return None;
                     }
                     return make_mut(twig).slice.get_mut(at);
@@ -275,7 +275,7 @@ impl<P: Leaf + Clone + Default> Tree<P> {
                 let Some(page) = pages.next() else {
                     let twig = self.twig_from(number)?;
                     number = number.max(twig.header);
-                    pages = twig.slice[offset(twig.header, number)..].iter();
+                    pages = twig.slice[distance(twig.header, number)..].iter();
                     continue;
                 };
                 number += 1;
@@ -290,7 +290,7 @@ impl<P: Leaf + Clone + Default> Tree<P> {
     #[inline]
     pub fn first_from(&self, key: Key) -> Option<Key> {
         self.pages_from(key.page()).find_map(|(number, page)| {
-            let from = if number == key.page() { key.slot() } else { 0 };
+            let from = if number == key.page() { key.offset() } else { 0 };
             let left = *page.mask() & Mask::starting_at(from);
             (!left.is_empty()).then(|| Key::new(number, left.lowest()))
         })
@@ -323,7 +323,7 @@ fn level_above(shift: u32) -> u32 {
 
 #[inline]
 fn page_in<P>(twig: &mut HeaderSlice<u64, [P]>, number: u64) -> Option<&mut P> {
-    twig.slice.get_mut(offset(twig.header, number))
+    twig.slice.get_mut(distance(twig.header, number))
 }
 
 #[inline]
@@ -331,8 +331,8 @@ pub(super) fn twig_span<P>(twig: &Twig<P>) -> Range<u64> {
     twig.header..twig.header + twig.slice.len() as u64
 }
 
-/// The place of page `number` among pages that begin at `first`; out of bounds if it has none.
+/// How far page `number` lies after page `first`. One before it is out of any bounds.
 #[inline]
-pub(super) fn offset(first: u64, number: u64) -> usize {
+pub(super) fn distance(first: u64, number: u64) -> usize {
     usize::try_from(number.wrapping_sub(first)).unwrap_or(usize::MAX)
 }

@@ -73,7 +73,7 @@ impl Draft {
     /// Adds an entity under its own id, and returns that. A write per component. To give
     /// components to a living entity, use [`set`](Self::set) or [`set_all`](Self::set_all).
     ///
-    /// This also brings back an entity from an older version, if its slot is vacant. It comes with
+    /// This also brings back an entity from an older version, if its index is vacant. It comes with
     /// its GUID, as a root.
     ///
     /// # Errors

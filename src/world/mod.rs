@@ -48,7 +48,7 @@ use crate::storage::make_mut;
 ///
 /// A *look-up* walks a tree that is 3 levels deep for a million consecutive ids, and never more
 /// than 13. A *write* is a look-up that also copies, where another version still shares them, the
-/// page of 128 slots, the path to it, and one pointer per component type.
+/// page of up to 128 values, the path to it, and one pointer per component type.
 ///
 /// # Equality
 ///
@@ -217,15 +217,15 @@ impl World {
     }
 
     /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
-    pub(crate) fn absorb_allocator(&mut self, other: &Self) {
-        self.state_mut().roster.absorb_allocator(&other.0.roster);
-        self.state_mut().guids.absorb(&other.0.guids);
+    pub(crate) fn skip_ids_of(&mut self, other: &Self) {
+        self.state_mut().roster.skip_ids_of(&other.0.roster);
+        self.state_mut().guids.catch_up_with(&other.0.guids);
     }
 
     /// Goes on issuing ids where `later` stopped, which has seen all that this world has.
-    pub(crate) fn adopt_allocator(&mut self, later: &Self) {
-        self.state_mut().roster.adopt_allocator(&later.0.roster);
-        self.state_mut().guids.absorb(&later.0.guids);
+    pub(crate) fn resume_ids_after(&mut self, later: &Self) {
+        self.state_mut().roster.resume_ids_after(&later.0.roster);
+        self.state_mut().guids.catch_up_with(&later.0.guids);
     }
 
     /// Panics unless every invariant in `docs/architecture.md` holds.

@@ -12,7 +12,7 @@ fn an_equal_value_or_an_untouched_nan_is_no_change() {
 }
 
 #[test]
-fn a_recycled_slot_is_a_despawn_and_a_spawn_even_with_the_same_value() {
+fn a_recycled_index_is_a_despawn_and_a_spawn_even_with_the_same_value() {
     let (world, ids) = movers(1);
     let mut draft = world.despawn(ids[0]).unwrap().draft();
     let heir = draft.spawn((Pos(0),));

@@ -130,7 +130,7 @@ fn a_peer_that_mispredicts_and_replays_issues_the_same_ids() {
 }
 
 #[test]
-fn a_slot_retires_after_its_last_generation() -> Result<(), Error> {
+fn an_index_retires_after_its_last_generation() -> Result<(), Error> {
     for (policy, index, last) in [(Generational, 0, (1 << 30) - 1), (Salted16x16, 1, 65_535)] {
         let mut draft = draft(policy);
         let earlier = draft.insert(Entity::with_id(policy.id(index, last - 1).unwrap()))?;

@@ -144,7 +144,7 @@ fn an_edit_inside_a_despawned_subtree_can_be_kept_with_all_of_it() {
 }
 
 #[test]
-fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_slot() {
+fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_index() {
     let (base, [house, room, lamp, chair, _]) = house();
     let mut razed = base.despawn(chair).unwrap().draft();
     let newcomer = razed.spawn(());

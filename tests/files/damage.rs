@@ -86,7 +86,7 @@ fn a_binary_file_that_is_whole_but_wrong_is_refused() {
     });
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["1v0 under 0v0 under 1v0"]);
     let body = cbor!({ "start" => {}, "slots" => [[0, null], [0, 0]] });
-    assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["a slot twice"]);
+    assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["an index twice"]);
     let some_one = ciborium::Value::Bytes(b"\xD9\xC7\x3A\x01".into());
     let body = cbor!({ "start" => {}, "values" => [["other", 1, [], [u32::MAX], some_one]] });
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["needs no tag"]);
@@ -99,7 +99,7 @@ fn a_binary_file_that_is_whole_but_wrong_is_refused() {
 #[test]
 fn no_number_in_a_file_allocates_more_than_its_bytes_justify() {
     let huge_list = b"\xA1\x67spawned\x9B\x00\x00\x00\xFF\xFF\xFF\xFF\xFF";
-    let far_slot = cbor!({ "start" => {}, "slots" => [[u32::MAX - 1, null], [u32::MAX, 5]] });
+    let far_index = cbor!({ "start" => {}, "slots" => [[u32::MAX - 1, null], [u32::MAX, 5]] });
     let far_id = br#"{"stillframe": 1, "entities": [{"id": "4294967295v7"}]}"#;
     let mut huge_body = seal(&[0; 9], 9)[..11].to_vec();
     huge_body.extend(&seal(&vec![0; 1 << 20], 1 << 20)[11..60]);
@@ -113,7 +113,7 @@ fn no_number_in_a_file_allocates_more_than_its_bytes_justify() {
         assert_fails(registry.decode(&seal(&[0; 100], 1 << 30)), Invalid, &["claims more"]);
         assert_fails(registry.read(&*huge_body), Damaged, &["cut short"]);
         assert_fails(registry.read(repeat(0)), Invalid, &["not a Stillframe save"]);
-        assert_eq!(registry.decode(&sealed(far_slot.unwrap())).unwrap(), World::new());
+        assert_eq!(registry.decode(&sealed(far_index.unwrap())).unwrap(), World::new());
         assert_eq!(registry.decode(far_id).unwrap().len(), 1);
     });
     assert!(bytes.bytes_max < 50_000, "{bytes:?}");

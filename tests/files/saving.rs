@@ -68,7 +68,7 @@ fn a_full_disk_or_a_crash_leaves_the_old_file_whole() {
 }
 
 #[test]
-fn a_retired_slot_stays_retired_after_a_load() {
+fn a_retired_index_stays_retired_after_a_load() {
     let last = IdPolicy::Salted16x16.id(1, 65_535).unwrap();
     let world = World::builder().ids(IdPolicy::Salted16x16).build();
     let world = world.insert(stillframe::Entity::with_id(last)).unwrap().despawn(last).unwrap();

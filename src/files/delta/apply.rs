@@ -40,13 +40,13 @@ impl Delta<'_> {
             state.despawn_alone(occupant(state, key)?);
         }
         // Out of order, each could cost as much as all the others.
-        if !self.slots.is_sorted_by(|a, b| a.0 < b.0) {
-            return Err(invalid("the allocator lists a slot twice, or out of order"));
+        if !self.latest.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(invalid("the allocator lists an index twice, or out of order"));
         }
-        for &(index, latest) in &self.slots {
-            if !state.roster.restore_slot(index, latest) {
+        for &(index, latest) in &self.latest {
+            if !state.roster.restore_latest(index, latest) {
                 return Err(invalid(format!(
-                    "the id policy has no slot {index} of that generation"
+                    "the id policy has no index {index} of that generation"
                 )));
             }
         }

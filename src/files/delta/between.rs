@@ -29,7 +29,7 @@ impl Delta<'static> {
         let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster.allocator());
         let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids.drawn());
 
-        let slots = old_allocator.differences(allocator).filter(|&(key, before, after)| {
+        let latest = old_allocator.differences(allocator).filter(|&(key, before, after)| {
             let occupant = newer.state().roster.occupant(key).filter(|&id| !older.contains(id));
             !(before < after && after == occupant.map(EntityId::generation))
         });
@@ -44,7 +44,7 @@ impl Delta<'static> {
             start: None,
             guids_drawn: (drawn != old_drawn).then_some(drawn),
             despawned: diff.despawned().map(EntityId::key).collect(),
-            slots: slots.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
+            latest: latest.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
             spawned: diff.spawned().map(EntityId::key).collect(),
             generations: diff.spawned().map(EntityId::generation).collect(),
             queue: queue.into_iter().map(Key::spawned_index).collect(),
@@ -95,7 +95,7 @@ fn section(
         old_bytes.clear();
         if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
             && old_bytes == bytes[start..]
-            // What the bytes do not show is for the check below to refuse.
+            // Equal bytes for unequal values mean that a field is lost, which `verify` will report.
             && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
         {
             bytes.truncate(start);

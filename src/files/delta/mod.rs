@@ -31,8 +31,8 @@ pub struct Delta<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
     pub despawned: Vec<Key>,
     /// Spawned indexes with their latest generations, where `spawned` does not imply those.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub slots: Vec<(u32, Option<u32>)>,
+    #[serde(skip_serializing_if = "Vec::is_empty", rename = "slots")]
+    pub latest: Vec<(u32, Option<u32>)>,
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
     pub spawned: Vec<Key>,
     /// One for each of `spawned`.

@@ -43,7 +43,8 @@ pub struct Record {
 #[serde(default, deny_unknown_fields)]
 pub struct Allocator {
     pub guids_drawn: Whole<u64>,
-    pub slots: Vec<(Whole<u32>, Whole<u32>)>,
+    #[serde(rename = "slots")]
+    pub latest: Vec<(Whole<u32>, Whole<u32>)>,
     pub queue: Vec<Whole<u32>>,
 }
 

@@ -41,14 +41,14 @@ impl Document {
         if self.entities.first().is_some_and(|first| first.id == WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
         }
-        self.allocator.slots.sort_by_key(|(at, _)| at.0);
+        self.allocator.latest.sort_by_key(|(at, _)| at.0);
         let delta = Delta {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
             despawned: Vec::new(),
-            slots: self
+            latest: self
                 .allocator
-                .slots
+                .latest
                 .into_iter()
                 .map(|(at, latest)| (at.0, Some(latest.0)))
                 .collect(),

@@ -112,12 +112,12 @@ impl<'a> Writer<'a> {
     }
 
     fn allocator(&self) -> Value {
-        let slots = self.delta.slots.iter();
-        let slots =
-            slots.filter_map(|&(at, latest)| Some(Value::List(vec![number(at), number(latest?)])));
+        let latest = self.delta.latest.iter();
+        let latest =
+            latest.filter_map(|&(at, latest)| Some(Value::List(vec![number(at), number(latest?)])));
         without_blanks([
             ("guids_drawn", self.delta.guids_drawn.map_or(Value::Null, number)),
-            ("slots", Value::List(slots.collect())),
+            ("slots", Value::List(latest.collect())),
             ("queue", Value::List(self.delta.queue.iter().copied().map(number).collect())),
         ])
     }
