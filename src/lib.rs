@@ -52,6 +52,8 @@ mod error;
 
 mod storage;
 
+mod state;
+
 mod entity;
 
 mod query;
@@ -59,15 +61,11 @@ mod query;
 mod world;
 
 mod scene;
-
-mod diff;
-
-mod merge;
-
-mod frame;
-mod history;
 mod store;
-mod timeline;
+
+mod change;
+
+mod time;
 
 mod simulation;
 
@@ -75,10 +73,10 @@ mod simulation;
 mod files;
 
 #[cfg(test)]
-mod model;
+mod property_tests;
 
+pub use change::{Change, Conflict, Diff, Difference, MergeError, Side};
 pub use component::{Component, Opaque};
-pub use diff::{Change, Diff, Difference};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
@@ -87,10 +85,7 @@ pub use files::{
     FrameInfo, Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponents,
     Value,
 };
-pub use frame::{Frame, Stage};
-pub use history::{History, Revision, Step};
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
-pub use merge::{Conflict, MergeError, Side};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
@@ -102,7 +97,7 @@ pub use simulation::{
     Tick,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
-pub use timeline::{Bisection, Timeline};
+pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};
 pub use uuid::Uuid;
 pub use world::{Draft, View, ViewMut, ViewQuery, World, WorldBuilder};
 

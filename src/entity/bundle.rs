@@ -1,10 +1,10 @@
 //! Several components given at once.
 
 use super::Entity;
-use super::map::TypeMap;
 use crate::component::Component;
 use crate::id::Key;
-use crate::storage::{BoxedValue, Columns, Row, Rows};
+use crate::state::{Columns, Row, Rows, TypeMap};
+use crate::storage::BoxedValue;
 use crate::tuples::for_each_tuple;
 
 /// The components of a new entity, or several to set at once.
@@ -70,7 +70,7 @@ impl Sink for Row<'_> {
     }
 
     fn put_value(&mut self, value: BoxedValue) {
-        value.store(self);
+        self.set_boxed(value);
     }
 }
 

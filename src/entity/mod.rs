@@ -2,7 +2,6 @@
 
 mod bundle;
 mod component_ref;
-mod map;
 
 use std::any::{TypeId, type_name};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -10,12 +9,12 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 pub(crate) use bundle::Contents;
 pub use bundle::{Bundle, ComponentTuple};
 pub use component_ref::ComponentRef;
-pub(crate) use map::TypeMap;
 use uuid::Uuid;
 
 use crate::component::Component;
 use crate::error::Error;
 use crate::id::{EntityId, Group};
+use crate::state::TypeMap;
 
 /// An immutable value: an id, and at most one component of each type.
 ///

@@ -13,9 +13,9 @@ use super::delta::Policies;
 use super::error::FileError;
 use super::registry::Registry;
 use super::streams::{Held, Stream, streams};
-use crate::diff::Diff;
+use crate::change::Diff;
 use crate::id::EntityId;
-use crate::storage::Link;
+use crate::state::Link;
 use crate::world::World;
 
 type Sum = Wrapping<u128>;
@@ -92,7 +92,7 @@ impl Sums {
 }
 
 fn settings(world: &World) -> Sum {
-    let (Policies { ids, guids }, drawn) = (Policies::of(world), world.state().guids.drawn());
+    let (Policies { ids, guids }, drawn) = (Policies::of(world), world.state().guids().drawn());
     hash(&[&[Fact::Settings as u8], format!("{ids} {guids} {drawn}").as_bytes()].concat())
 }
 
@@ -115,7 +115,8 @@ fn structure(diff: &Diff) -> Sum {
             ])
         });
     }
-    let [older, newer] = [diff.older(), diff.newer()].map(|world| world.state().roster.allocator());
+    let [older, newer] =
+        [diff.older(), diff.newer()].map(|world| world.state().roster().allocator());
     for (key, before, after) in older.differences(newer) {
         sum += change(before, after, |latest| Fact::Latest.hash(&[key.0, latest.into()]));
     }

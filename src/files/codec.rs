@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use super::cbor::{self, Decoder};
 use super::error::{FileError, FileErrorKind};
 use crate::component::Component;
-use crate::storage::{AnyValue, BoxedValue, Row};
+use crate::state::Row;
+use crate::storage::{AnyValue, BoxedValue};
 
 /// Every value that it is given is of its type.
 pub trait Codec: Send + Sync {

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::error::Error;
+use crate::change::Refusal;
 use crate::id::EntityId;
 
 /// Why a world could not be written or read. Its message names the place, the entity and the
@@ -167,7 +167,8 @@ pub(super) fn invalid(cause: impl Display) -> FileError {
     FileErrorKind::Invalid.because(cause)
 }
 
-/// A file asks for an edit of entity `id` that a world refuses.
-pub(super) fn refused(id: EntityId) -> impl Fn(Error) -> FileError {
-    move |error| invalid(error).of(id)
+impl From<Refusal> for FileError {
+    fn from(Refusal { entity, cause }: Refusal) -> Self {
+        entity.into_iter().fold(invalid(cause), Self::of)
+    }
 }

@@ -2,8 +2,8 @@
 
 use super::error::FileError;
 use super::registry::Registry;
-use super::streams::WORLD;
 use super::unknown::{EncodedValue, UnknownComponents};
+use crate::change::WORLD;
 use crate::id::EntityId;
 use crate::storage::AnyValue;
 use crate::world::World;
@@ -20,7 +20,7 @@ impl Registry {
         world: &World,
         id: EntityId,
     ) -> Result<Vec<EncodedValue>, FileError> {
-        let columns = world.state().columns.iter().filter(|_| world.contains(id));
+        let columns = world.state().columns().iter().filter(|_| world.contains(id));
         self.encode_values(id, columns.filter_map(|column| column.get_any(id.key())))
     }
 
@@ -30,7 +30,7 @@ impl Registry {
     ///
     /// As [`inspect_components`](Self::inspect_components).
     pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>, FileError> {
-        self.encode_values(WORLD, world.state().resources.values().map(|value| value.as_dyn()))
+        self.encode_values(WORLD, world.state().resources().values().map(|value| value.as_dyn()))
     }
 
     fn encode_values<'a>(

@@ -4,18 +4,13 @@
 //! every value that the worlds do not share in memory, equal or not.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::error::FileError;
 use super::registry::{Entry, Registry};
 use super::unknown::UnknownComponents;
-use crate::diff::Diff;
-use crate::id::{EntityId, Key};
-use crate::storage::{AnyValue, Likeness, keys_unlike};
-use crate::world::World;
-
-/// The owner of resources, where they are listed among the components of entities.
-pub const WORLD: EntityId = EntityId::DEAD;
+use crate::change::{Diff, Pair, value_of};
+use crate::storage::{AnyValue, Likeness};
 
 #[derive(Clone, Copy)]
 pub enum Held<'a> {
@@ -34,9 +29,6 @@ impl Held<'_> {
     }
 }
 
-/// An owner, with its value in the older world and in the newer.
-type Pair<V> = (EntityId, Option<V>, Option<V>);
-
 /// The values of one name and version, by ascending owner.
 pub struct Stream<'a> {
     pub name: &'a str,
@@ -46,60 +38,28 @@ pub struct Stream<'a> {
 
 /// In the order of names. A name may have streams of unknown values before its typed one.
 pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<'a>>, FileError> {
-    let mut streams = Vec::new();
-    let mut types = BTreeSet::new();
-    for state in [diff.older(), diff.newer()].map(|world| world.state()) {
-        types.extend(state.columns.iter().map(|column| column.component()));
-        types.extend(state.resources.values().map(|it| (it.type_name(), it.component_id())));
-    }
-    let types = Vec::from_iter(types.into_iter().map(|it| (it, unshared_keys(diff, it.1))));
     let unknown = TypeId::of::<UnknownComponents>();
-    if types.iter().any(|&((_, id), _)| id == unknown) {
+    let walks = diff.types().into_iter().map(|it| (it, diff.walk(it.1, Likeness::Shared)));
+    let (mut untyped, typed): (Vec<_>, Vec<_>) = walks.partition(|((_, id), _)| *id == unknown);
+    let mut streams = Vec::new();
+    if let Some((_, mut walk)) = untyped.pop() {
         // A typed value that comes or goes may hide or reveal an unknown one.
-        let keys = types.iter().flat_map(|(_, keys)| keys).copied().collect();
-        streams.extend(split_by_name(registry, diff, values(diff, unknown, keys)));
+        typed.iter().for_each(|(_, other)| walk.widen(other));
+        streams.extend(split_by_name(registry, diff, walk.values()));
     }
-    for (component, keys) in types.into_iter().filter(|&((_, id), _)| id != unknown) {
+    for (component, walk) in typed {
         if let Some(entry) = registry.by_type(component)? {
             let held = move |value| Held::Typed(entry, value);
-            let values = values(diff, component.1, keys);
-            let values = Box::new(values.map(move |(id, a, b)| (id, a.map(held), b.map(held))));
-            streams.push(Stream { name: &entry.name, version: entry.version, values });
+            let values = walk.values().map(move |(id, a, b)| (id, a.map(held), b.map(held)));
+            streams.push(Stream {
+                name: &entry.name,
+                version: entry.version,
+                values: Box::new(values),
+            });
         }
     }
     streams.sort_by_key(|stream| stream.name);
     Ok(streams)
-}
-
-/// The world's own key stands for the resource of this type.
-fn unshared_keys(diff: &Diff, component: TypeId) -> Vec<Key> {
-    let worlds = [diff.older(), diff.newer()];
-    let [a, b] = worlds.map(|world| world.state().columns.by_id(component));
-    let mut keys = keys_unlike(a, b, Likeness::Shared);
-    let [a, b] =
-        worlds.map(|world| value(world, component, WORLD).map(|it| (&raw const *it).addr()));
-    keys.extend((a != b).then_some(WORLD.key()));
-    keys
-}
-
-fn value(world: &World, component: TypeId, owner: EntityId) -> Option<&dyn AnyValue> {
-    match owner {
-        WORLD => Some(world.state().resources.by_id(component)?.as_dyn()),
-        _ => world.state().columns.by_id(component)?.get_any(owner.key()),
-    }
-}
-
-fn values(
-    diff: &Diff,
-    component: TypeId,
-    keys: Vec<Key>,
-) -> impl Iterator<Item = Pair<&dyn AnyValue>> {
-    let worlds = [diff.older(), diff.newer()];
-    let [before, after] = worlds.map(|world| value(world, component, WORLD));
-    let resource = keys.contains(&WORLD.key()).then_some((WORLD, before, after));
-    let [a, b] = worlds.map(|world| world.state().columns.by_id(component));
-    let components = diff.by_entity(keys, move |key| a?.get_any(key), move |key| b?.get_any(key));
-    resource.into_iter().chain(components)
 }
 
 /// An unknown value is hidden by a typed one of its name, which was set after it was registered.
@@ -115,7 +75,9 @@ fn split_by_name<'a>(
                 let all = all.and_then(<dyn AnyValue>::downcast::<UnknownComponents>);
                 all.into_iter().flat_map(UnknownComponents::iter).filter(move |unknown| {
                     let entry = registry.by_name(unknown.name()).ok().flatten();
-                    entry.is_none_or(|entry| value(world, entry.component, owner).is_none())
+                    entry.is_none_or(|entry| {
+                        value_of(world.state(), owner, entry.component).is_none()
+                    })
                 })
             });
         for value in before {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::source::Source;
 use super::term::{Term, overlap};
 use crate::component::Component;
-use crate::storage::{Cursor, END, Mask, Masks, Occupants};
+use crate::state::Occupants;
+use crate::storage::{Cursor, END, Mask, Masks};
 
 /// Each participant names the next twig in which it could match, and the join leaps to the
 /// furthest of those. So the rarest one sets the pace.

@@ -8,9 +8,8 @@ use super::run::IdPage;
 use super::source::Source;
 use crate::component::Component;
 use crate::id::{Key, PageIds};
-use crate::storage::{
-    self, Claims, Columns, Cursor, CursorMut, END, Mask, Masks, Occupants, Page, Roster, Writes,
-};
+use crate::state::{self, Claims, Columns, Occupants, Roster, Writes};
+use crate::storage::{Cursor, CursorMut, END, Mask, Masks, Page};
 use crate::tuples::for_each_tuple;
 
 /// A component type that a term borrows.
@@ -214,7 +213,7 @@ pub struct Write<'w, T>(CursorMut<'w, Page<T>>);
 impl<'w, T: Component> Term<'w> for Write<'w, T> {
     type Page = &'w mut Page<T>;
     type Lane = WriteLane<'w, T>;
-    type Writes = storage::Write<'w>;
+    type Writes = state::Write<'w>;
 
     const REQUIRES_VALUE: bool = true;
 
@@ -225,7 +224,7 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
 
     #[inline]
     fn writes(columns: &Columns) -> Self::Writes {
-        storage::Write::of::<T>(columns)
+        state::Write::of::<T>(columns)
     }
 
     #[inline]

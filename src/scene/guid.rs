@@ -9,17 +9,17 @@ use crate::world::{Draft, World};
 impl World {
     /// The policy by which this world gives out GUIDs. O(1).
     pub fn guid_policy(&self) -> GuidPolicy {
-        self.state().guids.policy()
+        self.state().guids().policy()
     }
 
     /// The entity's GUID. `None` if it has none, or if `id` is not alive. A look-up.
     pub fn guid(&self, id: EntityId) -> Option<Uuid> {
-        self.state().guids.column().get(self.living(id)?.key()).copied()
+        self.state().guids().of(self.living(id)?)
     }
 
     /// The entity that has this GUID. O(log n).
     pub fn find_guid(&self, guid: Uuid) -> Option<EntityId> {
-        self.state().guids.find(guid)
+        self.state().guids().find(guid)
     }
 }
 
@@ -30,7 +30,7 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid, Error> {
-        Ok(self.state_of(id)?.guids.ensure(id))
+        self.state_mut().ensure_guid(id)
     }
 
     /// Gives the entity this GUID, in place of any that it had. O(log n).
@@ -40,9 +40,6 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive, and [`Error::DuplicateGuid`] if another entity
     /// has the GUID.
     pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<(), Error> {
-        let guids = &mut self.state_of(id)?.guids;
-        guids.check_free(id, guid)?;
-        guids.set(id, guid);
-        Ok(())
+        self.state_mut().set_guid(id, guid)
     }
 }

@@ -4,7 +4,7 @@ use super::pose::Keep;
 use crate::entity::Bundle;
 use crate::error::Error;
 use crate::id::{EntityId, Group};
-use crate::storage::Link;
+use crate::state::Link;
 use crate::world::{Draft, World};
 
 /// A place among the children of an entity. An [`EntityId`] converts to the last in that parent.
@@ -32,17 +32,17 @@ impl World {
     /// The entity's parent. `None` for a root.
     #[inline]
     pub fn parent(&self, id: EntityId) -> Option<EntityId> {
-        self.state().hierarchy.parent(self.living(id)?)
+        self.state().hierarchy().parent(self.living(id)?)
     }
 
     /// The entity's children, in sibling order.
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
-        self.living(id).into_iter().flat_map(|id| self.state().hierarchy.children(id))
+        self.living(id).into_iter().flat_map(|id| self.state().hierarchy().children(id))
     }
 
     /// The entity's parent, that one's parent, and so on.
     pub fn ancestors(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
-        self.parent(id).into_iter().flat_map(|id| self.state().hierarchy.lineage(id))
+        self.parent(id).into_iter().flat_map(|id| self.state().hierarchy().lineage(id))
     }
 
     /// The entity's descendants: depth first, in sibling order, each before its children.
@@ -52,19 +52,19 @@ impl World {
 
     /// The entity itself, and then its [`descendants`](Self::descendants).
     pub fn subtree(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
-        let walk = |id| self.state().hierarchy.subtree(id);
+        let walk = |id| self.state().hierarchy().subtree(id);
         self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
     }
 
     /// The entities without a parent, in ascending id order. A look-up per page and per root.
     pub fn roots(&self) -> impl Iterator<Item = EntityId> {
-        self.state().hierarchy.roots(&self.state().roster)
+        self.state().hierarchy().roots(self.state().roster())
     }
 
     fn resolve(&self, place: Place) -> Result<Link, Error> {
         let (Place::FirstIn(id) | Place::LastIn(id) | Place::Before(id) | Place::After(id)) = place;
-        self.require(id)?;
-        let hierarchy = &self.state().hierarchy;
+        self.state().require(id)?;
+        let hierarchy = self.state().hierarchy();
         let sibling = || hierarchy.link(id).ok_or(Error::NoParent { id });
         Ok(match place {
             Place::FirstIn(_) => Link { parent: id, previous: None },
@@ -114,8 +114,7 @@ impl Draft {
     ) -> Result<EntityId, Error> {
         let link = self.resolve(place.into())?;
         let id = self.try_spawn_in(group, bundle)?;
-        self.state_mut().hierarchy.insert(id, link);
-        Ok(id)
+        self.state_mut().attach(id, link).map(|()| id)
     }
 
     /// Makes `child`, with its descendants, the last child of `parent`.
@@ -137,11 +136,9 @@ impl Draft {
     /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such child or place,
     /// [`Error::Cycle`] if the place is below the child, and those of [`Keep::World`].
     pub fn attach_at(&mut self, child: EntityId, place: Place, keep: Keep) -> Result<(), Error> {
-        self.require(child)?;
+        self.state().require(child)?;
         let link = self.resolve(place)?;
-        let hierarchy = &self.state().hierarchy;
-        hierarchy.check_acyclic(child, link.parent)?;
-        if link.previous == Some(child) || hierarchy.link(child) == Some(link) {
+        if link.previous == Some(child) || self.state().hierarchy().link(child) == Some(link) {
             return Ok(());
         }
         self.relink(child, Some(link), keep)
@@ -153,7 +150,7 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `child` is not alive, and those of [`Keep::World`].
     pub fn detach(&mut self, child: EntityId, keep: Keep) -> Result<(), Error> {
-        self.require(child)?;
+        self.state().require(child)?;
         self.relink(child, None, keep)
     }
 
@@ -165,10 +162,10 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive. [`Error::Shear`] or [`Error::NotFinite`] if a
     /// child's pose cannot be kept.
     pub fn despawn_keeping_children(&mut self, id: EntityId) -> Result<(), Error> {
-        self.require(id)?;
+        self.state().require(id)?;
         let lifted = self.children(id).map(|child| Ok((child, self.lifted(child, id)?)));
         let lifted: Vec<_> = lifted.collect::<Result<_, Error>>()?;
-        let mut link = self.state().hierarchy.link(id);
+        let mut link = self.state().hierarchy().link(id);
         for (child, local) in lifted {
             self.relink(child, link, Keep::Local)?;
             self.store_local(child, local)?;
@@ -179,13 +176,14 @@ impl Draft {
 
     fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<(), Error> {
         if keep == Keep::World {
-            let local = self.rebased(child, link.map(|link| link.parent))?;
-            self.store_local(child, local)?;
+            // A cycle has to be refused before the transform changes.
+            let parent = link.map(|link| link.parent);
+            parent.map_or(Ok(()), |it| self.state().hierarchy().check_acyclic(child, it))?;
+            self.store_local(child, self.rebased(child, parent)?)?;
         }
-        let hierarchy = &mut self.state_mut().hierarchy;
-        hierarchy.unlink(child);
-        if let Some(link) = link {
-            hierarchy.insert(child, link);
+        match link {
+            Some(link) => self.state_mut().attach(child, link)?,
+            None => self.state_mut().detach(child),
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ impl World {
     /// Every entity with its [`world_transform`](Self::world_transform), to the same bits, in one
     /// pass. It goes through the [`subtree`](Self::subtree) of each root in turn.
     pub fn world_transforms(&self) -> impl Iterator<Item = (EntityId, Affine)> {
-        let (hierarchy, locals) = (&self.state().hierarchy, self.state().columns.get());
+        let (hierarchy, locals) = (self.state().hierarchy(), self.state().columns().get());
         let mut roots = self.roots();
         // The next child to visit at each level that has one, with its parent's pose.
         let mut pending = Vec::<(EntityId, Affine)>::new();
@@ -111,7 +111,7 @@ impl World {
 
     /// The entities from the root down to `id`.
     fn path(&self, id: Option<EntityId>) -> impl Iterator<Item = EntityId> {
-        let lineage = id.into_iter().flat_map(|id| self.state().hierarchy.lineage(id));
+        let lineage = id.into_iter().flat_map(|id| self.state().hierarchy().lineage(id));
         Vec::from_iter(lineage).into_iter().rev()
     }
 
@@ -131,7 +131,7 @@ impl Draft {
         id: EntityId,
         pose: impl Into<Affine>,
     ) -> Result<(), Error> {
-        self.require(id)?;
+        self.state().require(id)?;
         let local = self.fit(id, self.parent(id), pose.into().0.as_daffine3())?;
         self.store_local(id, local)
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use super::pose::Keep;
 use crate::component::Component;
 use crate::error::Error;
 use crate::id::EntityId;
@@ -199,7 +200,7 @@ impl Copier<'_> {
         let mut copied = Copied { ids, severed: Vec::new() };
         target.try_edit(|draft| {
             for (&original, copy) in &mut copied.ids {
-                self.source.require(original)?;
+                self.source.state().require(original)?;
                 *copy = draft.try_spawn(())?;
                 if self.source.guid(original).is_some() {
                     draft.ensure_guid(*copy)?;
@@ -224,12 +225,12 @@ impl Copier<'_> {
                 }
             };
             let mut row = draft.state_mut().row(id)?;
-            for mut value in self.source.state().columns.values(original.key()) {
+            for mut value in self.source.state().columns().values(original.key()) {
                 if let Some(holder) = self.holders.0.get(&value.component_id()) {
                     let refuse = |cause| Error::NotRemappable { id: original, cause };
                     holder(&mut value, &mut remap).map_err(refuse)?;
                 }
-                value.store(&mut row);
+                row.set_boxed(value);
             }
         }
         Ok(())
@@ -254,7 +255,7 @@ impl Copier<'_> {
                 children = self.source.children(parent).filter(|id| ids.contains_key(id)).collect();
             }
             for child in children {
-                draft.state_mut().hierarchy.append(ids[&child], new_parent);
+                draft.attach(ids[&child], new_parent, Keep::Local).expect("a copy is a new root");
             }
         }
     }

@@ -3,9 +3,9 @@
 use std::fmt::{self, Debug};
 
 use super::system::{InPlaceTick, StepError, System, SystemResult, Tick};
-use crate::diff::Diff;
-use crate::frame::{Frame, Stage};
+use crate::change::Diff;
 use crate::store::Store;
+use crate::time::{Frame, Stage};
 use crate::world::{Draft, World};
 
 /// Named systems that make one tick's world from the last one's. `I` is the input of a tick.

@@ -157,32 +157,22 @@ impl Mask {
     }
 }
 
-impl BitAnd for Mask {
-    type Output = Self;
+macro_rules! operator {
+    ($Trait:ident, $method:ident) => {
+        impl $Trait for Mask {
+            type Output = Self;
 
-    #[inline]
-    fn bitand(self, other: Self) -> Self {
-        Self::from_bits(self.bits() & other.bits())
-    }
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                Self::from_bits(self.bits().$method(other.bits()))
+            }
+        }
+    };
 }
 
-impl BitOr for Mask {
-    type Output = Self;
-
-    #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self::from_bits(self.bits() | other.bits())
-    }
-}
-
-impl BitXor for Mask {
-    type Output = Self;
-
-    #[inline]
-    fn bitxor(self, other: Self) -> Self {
-        Self::from_bits(self.bits() ^ other.bits())
-    }
-}
+operator!(BitAnd, bitand);
+operator!(BitOr, bitor);
+operator!(BitXor, bitxor);
 
 impl Not for Mask {
     type Output = Self;

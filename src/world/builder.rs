@@ -2,10 +2,9 @@
 
 use triomphe::Arc;
 
-use super::{State, World};
-use crate::entity::TypeMap;
+use super::World;
 use crate::id::{GuidPolicy, IdPolicy};
-use crate::storage::{Columns, Guids, Hierarchy, Roster};
+use crate::state::State;
 
 /// The settings of a new world, from [`World::builder`]. Every method takes O(1).
 #[derive(Clone, Debug, Default)]
@@ -30,12 +29,6 @@ impl WorldBuilder {
 
     /// The empty world.
     pub fn build(self) -> World {
-        World(Arc::new(State {
-            roster: Roster::new(self.ids),
-            columns: Columns::default(),
-            resources: TypeMap::default(),
-            hierarchy: Hierarchy::default(),
-            guids: Guids::new(self.guids),
-        }))
+        World(Arc::new(State::new(self.ids, self.guids)))
     }
 }

@@ -24,7 +24,7 @@ fn summary(world: &World, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result
         .field("len", &world.len())
         .field("id_policy", &world.id_policy())
         .field("components", &Counts(world))
-        .field("resources", &world.0.resources)
+        .field("resources", world.0.resources())
         .field("entities", &FirstEntities(world))
         .finish()
 }
@@ -33,7 +33,7 @@ struct Counts<'a>(&'a World);
 
 impl Debug for Counts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns = self.0.0.columns.iter();
+        let columns = self.0.0.columns().iter();
         f.debug_map().entries(columns.map(|column| (column.component().0, column.count()))).finish()
     }
 }

@@ -3,12 +3,13 @@
 use std::any::type_name;
 use std::ops::Deref;
 
-use super::{State, ViewMut, ViewQuery, World};
+use super::{ViewMut, ViewQuery, World};
 use crate::component::Component;
-use crate::entity::{Bundle, ComponentTuple, Entity};
+use crate::entity::{Bundle, ComponentTuple, Contents, Entity};
 use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, Query, QueryIter, SourceOf, Term};
+use crate::state::State;
 use crate::storage::BoxedValue;
 
 /// A world being edited: the only thing in this crate that changes in place.
@@ -81,7 +82,7 @@ impl Draft {
     /// [`Error::IdTaken`] if a living entity has the id or another generation of it,
     /// [`Error::InvalidId`] if the world's policy cannot hold it, and [`Error::DuplicateGuid`].
     pub fn insert(&mut self, entity: Entity) -> Result<EntityId, Error> {
-        self.state_mut().insert(&entity)?;
+        entity.put_in(&mut self.state_mut().insert(entity.id(), entity.guid())?);
         Ok(entity.id())
     }
 
@@ -92,7 +93,12 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`].
     pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
-        self.state_of(entity.id())?.replace(&entity)
+        let state = self.state_of(entity.id())?;
+        entity.guid().map_or(Ok(()), |guid| state.set_guid(entity.id(), guid))?;
+        let mut row = state.row(entity.id())?;
+        row.clear();
+        entity.put_in(&mut row);
+        Ok(())
     }
 
     /// Removes an entity and its descendants. For each, a write per component that it has or had.
@@ -156,7 +162,7 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn remove<T: Component>(&mut self, id: EntityId) -> Result<Option<T>, Error> {
-        let column = self.state_of(id)?.columns.get_mut();
+        let column = self.state_of(id)?.lend().1.get_mut();
         Ok(column.and_then(|column| column.take(id.key())))
     }
 
@@ -167,7 +173,7 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     pub fn remove_all<C: ComponentTuple>(&mut self, id: EntityId) -> Result<(), Error> {
-        C::discard(&mut self.state_of(id)?.columns, id.key());
+        C::discard(self.state_of(id)?.lend().1, id.key());
         Ok(())
     }
 
@@ -182,8 +188,8 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn view_mut<T: Component>(&mut self) -> ViewMut<'_, T> {
-        let state = self.0.state_mut();
-        ViewMut { roster: &state.roster, column: state.columns.get_mut() }
+        let (roster, columns) = self.state_mut().lend();
+        ViewMut { roster, column: columns.get_mut() }
     }
 
     /// Views of several component types at once, for code that follows ids: a [`ViewMut`] for each
@@ -215,19 +221,19 @@ impl Draft {
 
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
     pub fn set_resource<T: Component>(&mut self, value: T) {
-        self.0.state_mut().resources.set(BoxedValue::new(value));
+        self.state_mut().resources_mut().set(BoxedValue::new(value));
     }
 
     /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
     #[track_caller]
     pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
-        self.0.state_mut().resources.get_mut()
+        self.state_mut().resources_mut().get_mut()
     }
 
     /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
     #[track_caller]
     pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
-        self.0.state_mut().resources.remove::<T>()?.into_inner()
+        self.state_mut().resources_mut().remove::<T>()?.into_inner()
     }
 
     /// Like [`World::query`], with `&mut T` and `Option<&mut T>` as further terms.
@@ -291,8 +297,8 @@ impl Draft {
     #[inline]
     #[track_caller]
     fn source_mut<Q: Query>(&mut self) -> SourceOf<'_, Q> {
-        let state = self.0.state_mut();
-        Q::Term::borrow(&state.roster, &mut state.columns)
+        let (roster, columns) = self.state_mut().lend();
+        Q::Term::borrow(roster, columns)
     }
 
     #[inline]
@@ -302,8 +308,8 @@ impl Draft {
 
     /// The state for writing, if `id` is alive.
     #[inline]
-    pub(crate) fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
-        self.require(id)?;
+    fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
+        self.state().require(id)?;
         Ok(self.state_mut())
     }
 }

@@ -14,22 +14,11 @@ impl World {
     pub fn heap_bytes(&self) -> usize {
         meter([self]).bytes()
     }
-
-    fn measure(&self, meter: &mut Meter) {
-        let state = self.state();
-        if meter.enter(state) {
-            state.roster.measure(meter);
-            state.columns.measure(meter);
-            state.resources.measure(meter);
-            state.hierarchy.measure(meter);
-            state.guids.measure(meter);
-        }
-    }
 }
 
 fn meter<'a>(worlds: impl IntoIterator<Item = &'a World>) -> Meter {
     let mut meter = Meter::default();
-    worlds.into_iter().for_each(|world| meter.hold(|meter| world.measure(meter)));
+    worlds.into_iter().for_each(|world| meter.hold(|meter| world.state().measure(meter)));
     meter
 }
 
@@ -49,13 +38,13 @@ impl Budget {
 
     pub fn hold(&mut self, world: &World) {
         if let Some((_, meter)) = &mut self.0 {
-            meter.hold(|meter| world.measure(meter));
+            meter.hold(|meter| world.state().measure(meter));
         }
     }
 
     pub fn release(&mut self, world: &World) {
         if let Some((_, meter)) = &mut self.0 {
-            meter.release(|meter| world.measure(meter));
+            meter.release(|meter| world.state().measure(meter));
         }
     }
 

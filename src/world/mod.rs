@@ -7,7 +7,6 @@ mod draft;
 mod edits;
 mod memory;
 mod spawn;
-mod state;
 mod view;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -15,15 +14,14 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 pub use builder::WorldBuilder;
 pub use draft::Draft;
 pub(crate) use memory::Budget;
-pub(crate) use state::State;
 use triomphe::Arc;
 pub use view::{View, ViewMut, ViewQuery};
 
 use crate::component::Component;
 use crate::entity::Entity;
-use crate::error::Error;
 use crate::id::{EntityId, IdPolicy};
 use crate::query::{self, QueryIter, ReadOnlyQuery, SourceOf, Term};
+use crate::state::State;
 use crate::storage::make_mut;
 
 /// An immutable set of entities, plus resources: values of which a world has at most one per type.
@@ -73,7 +71,7 @@ impl World {
 
     /// The policy by which this world issues ids. O(1).
     pub fn id_policy(&self) -> IdPolicy {
-        self.0.roster.policy()
+        self.0.roster().policy()
     }
 
     /// Whether the two worlds have the same policies, and have come equally far in issuing ids and
@@ -82,14 +80,14 @@ impl World {
     /// `==` leaves that out: an entity that is spawned and despawned again changes no content, but
     /// it does change the ids of later ones.
     pub fn issues_same_ids(&self, other: &Self) -> bool {
-        let guids = |world: &Self| (world.0.guids.policy(), world.0.guids.drawn());
+        let guids = |world: &Self| (world.0.guids().policy(), world.0.guids().drawn());
         guids(self) == guids(other)
-            && self.0.roster.allocator().agrees_with(other.0.roster.allocator())
+            && self.0.roster().allocator().agrees_with(other.0.roster().allocator())
     }
 
     /// The number of entities. O(1).
     pub fn len(&self) -> usize {
-        self.0.roster.len()
+        self.0.roster().len()
     }
 
     /// Whether there are no entities. There may still be resources. O(1).
@@ -100,7 +98,7 @@ impl World {
     /// Whether `id` is alive here. A look-up.
     #[inline]
     pub fn contains(&self, id: EntityId) -> bool {
-        self.0.roster.contains(id)
+        self.0.roster().contains(id)
     }
 
     /// Whether `id` is alive and has a `T`. A look-up.
@@ -121,12 +119,13 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn view<T: Component>(&self) -> View<'_, T> {
-        View { roster: &self.0.roster, column: self.0.columns.get() }
+        View { roster: self.0.roster(), column: self.0.columns().get() }
     }
 
     /// The entity as a value. A look-up per component type; inline components are cloned.
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
-        self.contains(id).then(|| self.0.entity(id))
+        let values = self.0.columns().values(self.living(id)?.key());
+        Some(Entity::from_parts(id, self.0.guids().of(id), values.collect()))
     }
 
     /// Every id, in ascending order. O(1) each.
@@ -137,13 +136,13 @@ impl World {
     /// Every entity, in ascending id order. Each costs what [`entity`](Self::entity) does, so
     /// prefer a [`query`](Self::query) where speed matters.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        self.ids().map(|id| self.0.entity(id))
+        self.ids().filter_map(|id| self.entity(id))
     }
 
     /// The resource of type `T`. O(log r) among `r` resources.
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<&T> {
-        self.0.resources.get()
+        self.0.resources().get()
     }
 
     /// Visits the entities that match a [`Query`](crate::Query), in ascending id order. The time
@@ -181,7 +180,7 @@ impl World {
 
     #[inline]
     fn source<Q: ReadOnlyQuery>(&self) -> SourceOf<'_, Q> {
-        Q::Term::share(&self.0.roster, &self.0.columns)
+        Q::Term::share(self.0.roster(), self.0.columns())
     }
 
     #[inline]
@@ -195,14 +194,9 @@ impl World {
         self.contains(id).then_some(id)
     }
 
-    #[inline]
-    pub(crate) fn require(&self, id: EntityId) -> Result<(), Error> {
-        if self.contains(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
-    }
-
     /// The one way into a world's state for writing.
     #[inline]
-    fn state_mut(&mut self) -> &mut State {
+    pub(crate) fn state_mut(&mut self) -> &mut State {
         make_mut(&mut self.0)
     }
 
@@ -214,38 +208,6 @@ impl World {
     /// Whether this is the only handle to its version.
     pub(crate) fn is_last_handle(&self) -> bool {
         self.0.is_unique()
-    }
-
-    /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
-    pub(crate) fn skip_ids_of(&mut self, other: &Self) {
-        self.state_mut().roster.skip_ids_of(&other.0.roster);
-        self.state_mut().guids.catch_up_with(&other.0.guids);
-    }
-
-    /// Goes on issuing ids where `later` stopped, which has seen all that this world has.
-    pub(crate) fn resume_ids_after(&mut self, later: &Self) {
-        self.state_mut().roster.resume_ids_after(&later.0.roster);
-        self.state_mut().guids.catch_up_with(&later.0.guids);
-    }
-
-    /// Panics unless every invariant in `docs/architecture.md` holds.
-    #[cfg(test)]
-    pub(crate) fn check(&self) {
-        self.0.roster.check();
-        self.0.hierarchy.check(&self.0.roster);
-        self.0.guids.check(&self.0.roster);
-        for column in self.0.columns.iter() {
-            let number = self.0.columns.number_of(column.component().1).unwrap();
-            for key in column.check() {
-                let id = self.0.roster.occupant(key).expect("a value outlived its entity");
-                let signature = self.0.roster.signature(id).unwrap();
-                assert_eq!(
-                    signature | crate::storage::Signature::of(number),
-                    signature,
-                    "a signature leaves a column out"
-                );
-            }
-        }
     }
 }
 

@@ -106,6 +106,7 @@ impl Draft {
 
     /// Whether so many spawns are sure to succeed, in any groups.
     pub(crate) fn has_ids_for(&self, count: usize) -> bool {
-        self.id_policy() == IdPolicy::Unique || self.state().roster.allocator().has_room_for(count)
+        self.id_policy() == IdPolicy::Unique
+            || self.state().roster().allocator().has_room_for(count)
     }
 }

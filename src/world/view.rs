@@ -6,7 +6,8 @@ use std::fmt::{self, Debug};
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::query::{Query, Source};
-use crate::storage::{Column, Roster, Writes};
+use crate::state::{Roster, Writes};
+use crate::storage::Column;
 use crate::tuples::for_each_tuple;
 
 /// The values of one component type, from [`World::view`](crate::World::view).

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::iter::successors;
 
-use super::{Delta, Placement, Policies, Section};
-use crate::diff::{Diff, Difference};
+use super::{Delta, Policies, Section};
+use crate::change::{Diff, Difference, Placement, WORLD};
 use crate::files::cbor::Decoder;
 use crate::files::error::FileError;
 use crate::files::registry::Registry;
-use crate::files::streams::{Held, Stream, WORLD, streams};
+use crate::files::streams::{Held, Stream, streams};
 use crate::id::{EntityId, Key};
 use crate::world::World;
 
@@ -26,11 +26,11 @@ impl Delta<'static> {
             return Self::snapshot(registry, newer);
         }
         let diff = older.diff(newer);
-        let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster.allocator());
-        let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids.drawn());
+        let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster().allocator());
+        let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids().drawn());
 
         let latest = old_allocator.differences(allocator).filter(|&(key, before, after)| {
-            let occupant = newer.state().roster.occupant(key).filter(|&id| !older.contains(id));
+            let occupant = newer.state().roster().occupant(key).filter(|&id| !older.contains(id));
             !(before < after && after == occupant.map(EntityId::generation))
         });
         let queue = allocator.free_list().queued_since(old_allocator.free_list());
@@ -57,7 +57,7 @@ impl Delta<'static> {
 
 /// The entities that changed their parent, and all children of a parent that reordered them.
 fn places(diff: &Diff) -> Vec<Placement> {
-    let (newer, hierarchy) = (diff.newer(), &diff.newer().state().hierarchy);
+    let (newer, hierarchy) = (diff.newer(), diff.newer().state().hierarchy());
     let mut moved = BTreeSet::new();
     for difference in diff.hierarchy_differences() {
         match difference {
@@ -70,12 +70,7 @@ fn places(diff: &Diff) -> Vec<Placement> {
     let runs = firsts.flat_map(|&first| {
         successors(Some(first), |&id| hierarchy.next_sibling(id).filter(|it| moved.contains(it)))
     });
-    runs.map(|id| Placement {
-        child: id.key(),
-        parent: hierarchy.parent(id).map(EntityId::key),
-        previous: previous(id).map(EntityId::key),
-    })
-    .collect()
+    runs.map(|id| Placement::new(id, hierarchy.parent(id), previous(id))).collect()
 }
 
 fn section(

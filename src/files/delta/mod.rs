@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::cbor::{self, Decoder};
 use super::error::FileError;
+use crate::change::Placement;
 use crate::id::Key;
 
 /// The delta's own lists nest no deeper than this. Values are bytes to it.
@@ -48,12 +49,6 @@ pub struct Delta<'a> {
     pub places: Vec<Placement>,
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::sections", borrow)]
     pub values: Vec<Section<'a>>,
-}
-
-pub struct Placement {
-    pub child: Key,
-    pub parent: Option<Key>,
-    pub previous: Option<Key>,
 }
 
 /// The changed values of one name and version.

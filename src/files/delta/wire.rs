@@ -79,7 +79,7 @@ pub mod guids {
 
 pub mod places {
     use super::*;
-    use crate::files::delta::Placement;
+    use crate::change::Placement;
 
     pub fn serialize<S: Serializer>(
         places: &[Placement],

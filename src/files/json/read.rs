@@ -6,11 +6,11 @@ use uuid::Uuid;
 
 use super::document::{Document, Encoded, Fields, Record, Whole};
 use super::{locate, text};
+use crate::change::{Placement, WORLD};
 use crate::files::check_format_version;
-use crate::files::delta::{Delta, Placement, Section};
+use crate::files::delta::{Delta, Section};
 use crate::files::error::{FileError, invalid};
 use crate::files::registry::Registry;
-use crate::files::streams::WORLD;
 use crate::id::{EntityId, Key};
 use crate::world::World;
 

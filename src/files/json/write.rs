@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use crate::change::WORLD;
 use crate::files::FORMAT_VERSION;
 use crate::files::cbor::Decoder;
 use crate::files::delta::{Delta, Policies};
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::{Registry, UNSTATED};
-use crate::files::streams::WORLD;
 use crate::files::value::{Plain, Value};
 use crate::id::{EntityId, Key};
 use crate::world::World;

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 
 use super::Recorder;
 use crate::files::error::FileError;
-use crate::frame::Frame;
+use crate::time::Frame;
 use crate::world::World;
 
 /// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is

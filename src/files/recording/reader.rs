@@ -10,8 +10,7 @@ use super::index::{Block, Ending, FrameInfo, Index};
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
-use crate::frame::{Frame, Stage};
-use crate::timeline::Timeline;
+use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
 
 /// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.

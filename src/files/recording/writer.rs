@@ -10,7 +10,7 @@ use crate::files::block::{Kind, Role};
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, FileErrorKind};
 use crate::files::registry::Registry;
-use crate::frame::{Frame, Stage};
+use crate::time::{Frame, Stage};
 use crate::world::World;
 
 /// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.

@@ -1,0 +1,216 @@
+//! What differs between two worlds.
+
+use std::any::TypeId;
+use std::fmt::{self, Debug, Display};
+
+use uuid::Uuid;
+
+use super::difference::Difference;
+use super::order;
+use super::walk::{WORLD, Walk, value_of};
+use crate::component::{Component, same};
+use crate::entity::ComponentRef;
+use crate::id::EntityId;
+use crate::state::{Link, State};
+use crate::storage::{AnyColumn, AnyValue, Column, Likeness, Mask};
+use crate::world::World;
+
+/// What differs between two worlds, from [`World::diff`]. It holds both of them.
+///
+/// Values compare as in a [`World`]'s `==`, so writing an equal value is no change. Each method
+/// costs the pages that the worlds do not share, of the columns that it reads. `Display` prints a
+/// line per [`Difference`].
+///
+/// ```
+/// # let mut draft = stillframe::Draft::new();
+/// let ship = draft.spawn((100_u32, "ship"));
+/// let before = draft.finish();
+/// let diff = before.diff(&before.set(ship, 40_u32)?);
+///
+/// let change = diff.changes::<u32>().next().unwrap();
+/// assert_eq!((change.id, change.before, change.after), (ship, Some(&100), Some(&40)));
+/// assert_eq!(diff.to_string(), "0v0 u32: 100 -> 40\n");
+/// # Ok::<(), stillframe::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Diff {
+    older: World,
+    newer: World,
+    /// The occupants of the indexes that changed hands, in ascending order.
+    occupants: Vec<(Option<EntityId>, Option<EntityId>)>,
+    /// Those indexes that have an occupant on both sides, each as a page and an offset.
+    recycled: Vec<(u64, Mask)>,
+}
+
+/// A component that was added, changed or removed.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Change<'a, T> {
+    /// The entity.
+    pub id: EntityId,
+    /// The value in the older world. `None` if it was added, or the entity was spawned.
+    pub before: Option<&'a T>,
+    /// The value in the newer world. `None` if it was removed, or the entity was despawned.
+    pub after: Option<&'a T>,
+}
+
+impl<T> Clone for Change<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Change<'_, T> {}
+
+impl World {
+    /// What differs from this world to `newer`, which may be any other. Costs the spawns and
+    /// despawns between them; the rest is worked out when asked for.
+    pub fn diff(&self, newer: &Self) -> Diff {
+        let occupants = Vec::from_iter(self.state().roster().differences(newer.state().roster()));
+        let recycled = occupants.iter().filter_map(|&(older, newer)| Some(older.and(newer)?.key()));
+        let recycled = recycled.map(|key| (key.page(), Mask::only(key.offset()))).collect();
+        Diff { older: self.clone(), newer: newer.clone(), occupants, recycled }
+    }
+}
+
+impl Diff {
+    /// The world that `diff` was called on.
+    pub fn older(&self) -> &World {
+        &self.older
+    }
+
+    /// The world that `diff` was given.
+    pub fn newer(&self) -> &World {
+        &self.newer
+    }
+
+    /// Whether the worlds are equal. It stops at the first difference.
+    pub fn is_empty(&self) -> bool {
+        self.older == self.newer
+    }
+
+    /// The entities that only the newer world has, in ascending order.
+    pub fn spawned(&self) -> impl Iterator<Item = EntityId> {
+        self.occupants.iter().filter_map(|&(_, newer)| newer)
+    }
+
+    /// The entities that only the older world has, in ascending order.
+    pub fn despawned(&self) -> impl Iterator<Item = EntityId> {
+        self.occupants.iter().filter_map(|&(older, _)| older)
+    }
+
+    /// The `T`s that differ, in ascending id order, with those of spawned and despawned entities.
+    #[track_caller]
+    pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
+        self.column_changes([
+            self.older.state().columns().get(),
+            self.newer.state().columns().get(),
+        ])
+    }
+
+    /// The resource of type `T` before and after, if it differs.
+    #[track_caller]
+    pub fn resource<T: Component>(&self) -> Option<(Option<&T>, Option<&T>)> {
+        match (self.older.resource(), self.newer.resource()) {
+            (None, None) => None,
+            (Some(before), Some(after)) if same(before, after) => None,
+            both => Some(both),
+        }
+    }
+
+    /// Everything that differs, whatever its type: entity by entity in ascending id order, and
+    /// then the resources.
+    pub fn differences(&self) -> impl Iterator<Item = Difference<'_>> {
+        let mut all = Vec::from_iter(self.spawned().map(|id| Difference::Spawned { id }));
+        all.extend(self.despawned().map(|id| Difference::Despawned { id }));
+
+        all.extend(self.guid_changes().map(|Change { id, before, after }| Difference::Guid {
+            id,
+            before: before.copied(),
+            after: after.copied(),
+        }));
+        all.extend(self.hierarchy_differences());
+
+        for (_, component) in self.types() {
+            all.extend(self.walk(component, Likeness::Equal).values().map(
+                |(id, before, after)| {
+                    let [before, after] = [before, after].map(|value| value.map(ComponentRef));
+                    match id {
+                        WORLD => Difference::Resource { before, after },
+                        _ => Difference::Component { id, before, after },
+                    }
+                },
+            ));
+        }
+        all.sort_by_key(|it| (it.id().is_none(), it.id()));
+        all.into_iter()
+    }
+
+    /// The types of the components and resources that either world has, in the order of names.
+    pub(crate) fn types(&self) -> Vec<(&'static str, TypeId)> {
+        let mut types = Vec::new();
+        for state in self.states() {
+            types.extend(state.columns().iter().map(AnyColumn::component));
+            types.extend(state.resources().values().map(|it| (it.type_name(), it.component_id())));
+        }
+        types.sort();
+        types.dedup();
+        types
+    }
+
+    /// Where the components and the resource of one type differ.
+    pub(crate) fn walk(&self, component: TypeId, likeness: Likeness) -> Walk<'_> {
+        let columns = self.states().map(|state| state.columns().by_id(component));
+        self.walk_of(columns, self.states().map(|it| value_of(it, WORLD, component)), likeness)
+    }
+
+    pub(crate) fn guid_changes(&self) -> impl Iterator<Item = Change<'_, Uuid>> {
+        self.column_changes(self.states().map(|state| Some(state.guids().column())))
+    }
+
+    pub(crate) fn link_changes(&self) -> impl Iterator<Item = Change<'_, Link>> {
+        self.column_changes(self.states().map(|state| Some(state.hierarchy().links())))
+    }
+
+    /// The changes of parent, and then those of sibling order.
+    pub(crate) fn hierarchy_differences(&self) -> impl Iterator<Item = Difference<'_>> {
+        let parents =
+            |it: Change<Link>| (it.id, it.before.map(|it| it.parent), it.after.map(|it| it.parent));
+        order::differences(&self.older, &self.newer, self.link_changes().map(parents))
+    }
+
+    fn column_changes<'a, T: Component>(
+        &'a self,
+        columns: [Option<&'a Column<T>>; 2],
+    ) -> impl Iterator<Item = Change<'a, T>> {
+        let columns = columns.map(|column| column.map(Column::as_any));
+        let pairs = self.walk_of(columns, [None; 2], Likeness::Equal).typed();
+        pairs.map(|(id, before, after)| Change { id, before, after })
+    }
+
+    fn walk_of<'a>(
+        &'a self,
+        columns: [Option<&'a dyn AnyColumn>; 2],
+        resources: [Option<&'a dyn AnyValue>; 2],
+        likeness: Likeness,
+    ) -> Walk<'a> {
+        Walk::new(self.states().map(State::roster), columns, resources, &self.recycled, likeness)
+    }
+
+    fn states(&self) -> [&State; 2] {
+        [self.older.state(), self.newer.state()]
+    }
+}
+
+impl Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.differences().try_for_each(|difference| writeln!(f, "{difference}"))
+    }
+}
+
+impl Debug for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.differences()).finish()
+    }
+}

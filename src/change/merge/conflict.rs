@@ -1,0 +1,212 @@
+//! What stops a merge.
+
+use std::fmt::{self, Display};
+
+use uuid::Uuid;
+
+use crate::entity::ComponentRef;
+use crate::error::Cycle;
+use crate::id::{EntityId, IdPolicy};
+use crate::world::World;
+
+/// One of the two worlds that are merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The world given as `ours`.
+    Ours,
+    /// The world given as `theirs`.
+    Theirs,
+}
+
+impl Side {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Ours => Self::Theirs,
+            Self::Theirs => Self::Ours,
+        }
+    }
+}
+
+/// Two changes that cannot both land. Each variant says what choosing a [`Side`] does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conflict {
+    /// Both sides changed a component, differently. The chosen side's value or removal stands.
+    #[non_exhaustive]
+    Component {
+        /// The entity.
+        id: EntityId,
+        /// The name of the type.
+        component: &'static str,
+    },
+    /// Both sides changed a resource, differently. The chosen side's value or removal stands.
+    #[non_exhaustive]
+    Resource {
+        /// The name of the type.
+        resource: &'static str,
+    },
+    /// The sides gave an entity different GUIDs. It gets the chosen side's.
+    #[non_exhaustive]
+    Guid {
+        /// The entity.
+        id: EntityId,
+    },
+    /// The sides gave an entity different parents. It gets the chosen side's.
+    #[non_exhaustive]
+    Parent {
+        /// The entity.
+        id: EntityId,
+    },
+    /// The sides put the same children in different new orders. They get the chosen side's.
+    #[non_exhaustive]
+    Order {
+        /// The parent.
+        id: EntityId,
+    },
+    /// One side despawned an entity that the other edited, moved or gave a child. Each ancestor
+    /// that was despawned with it is such a conflict too.
+    ///
+    /// Its index ends as the chosen side has it, which drops an entity that the other has spawned
+    /// there since. If it is kept, so are the descendants that went with it, unless they are
+    /// conflicts of their own or their indexes have been taken. If not, a child that loses its parent
+    /// becomes a root, with the same local transform.
+    #[non_exhaustive]
+    Despawned {
+        /// The entity.
+        id: EntityId,
+        /// The side that despawned it.
+        by: Side,
+    },
+    /// Both sides spawned into one index, even if only for a while, or inserted different entities
+    /// under one id.
+    ///
+    /// The index ends as the chosen side has it. The other side's entity is dropped and its children
+    /// become roots, but ids inside its other components are not rewritten.
+    #[non_exhaustive]
+    IdClash {
+        /// An id of that index.
+        id: EntityId,
+    },
+    /// The sides gave one GUID to different entities. The chosen side's keeps it. The other has
+    /// none, or a new one if the policy gives one to every entity.
+    #[non_exhaustive]
+    DuplicateGuid {
+        /// The GUID.
+        guid: Uuid,
+        /// The entity that has it on our side.
+        ours: EntityId,
+        /// The entity that has it on their side.
+        theirs: EntityId,
+    },
+    /// The moves of both sides together form a cycle. Its entities get the chosen side's parents.
+    #[non_exhaustive]
+    Cycle {
+        /// Each would be a child of the next, and the last a child of the first.
+        ids: Vec<EntityId>,
+    },
+}
+
+impl Conflict {
+    /// The entity that it is about: of several, ours or the first. `None` for a resource.
+    pub fn id(&self) -> Option<EntityId> {
+        match self {
+            Self::Component { id, .. }
+            | Self::Guid { id }
+            | Self::Parent { id }
+            | Self::Order { id }
+            | Self::Despawned { id, .. }
+            | Self::IdClash { id }
+            | Self::DuplicateGuid { ours: id, .. } => Some(*id),
+            Self::Cycle { ids } => ids.first().copied(),
+            Self::Resource { .. } => None,
+        }
+    }
+
+    /// The disputed component or resource as one of the merged worlds has it, for showing the
+    /// choice. `None` if it has none, and for the other kinds of conflict. Linear in its types.
+    pub fn value_in<'w>(&self, world: &'w World) -> Option<ComponentRef<'w>> {
+        let state = world.state();
+        let value = match *self {
+            Self::Component { id, component } => {
+                let column = state.columns().iter().find(|it| it.component().0 == component)?;
+                column.get_any(world.living(id)?.key())?
+            }
+            Self::Resource { resource } => {
+                state.resources().values().find(|it| it.type_name() == resource)?.as_dyn()
+            }
+            _ => return None,
+        };
+        Some(ComponentRef(value))
+    }
+}
+
+impl Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Component { id, component } => {
+                write!(f, "both sides changed the `{component}` of entity {id}")
+            }
+            Self::Resource { resource } => {
+                write!(f, "both sides changed the resource `{resource}`")
+            }
+            Self::Guid { id } => write!(f, "both sides changed the GUID of entity {id}"),
+            Self::Parent { id } => write!(f, "both sides changed the parent of entity {id}"),
+            Self::Order { id } => write!(f, "both sides reordered the children of entity {id}"),
+            Self::Despawned { id, by: Side::Ours } => {
+                write!(f, "our side despawned entity {id}, which theirs changed")
+            }
+            Self::Despawned { id, by: Side::Theirs } => {
+                write!(f, "their side despawned entity {id}, which ours changed")
+            }
+            Self::IdClash { id } => {
+                write!(f, "both sides spawned an entity as {id}, which `IdPolicy::Unique` avoids")
+            }
+            Self::DuplicateGuid { guid, ours, theirs } => {
+                write!(f, "our entity {ours} and their entity {theirs} both have the GUID {guid}")
+            }
+            Self::Cycle { ids } => write!(f, "the parents would form a cycle: {}", Cycle(ids)),
+        }
+    }
+}
+
+/// Why worlds could not be merged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MergeError {
+    /// There are conflicts that no resolver settled.
+    #[error("cannot merge: {}", summary(conflicts))]
+    #[non_exhaustive]
+    Conflicts {
+        /// All of them, as found when each is taken to go our way.
+        conflicts: Vec<Conflict>,
+    },
+    /// The worlds issue ids in different ways.
+    #[error("cannot merge a world under the {base:?} id policy with one under {other:?}")]
+    #[non_exhaustive]
+    IdPolicies {
+        /// The policy of the base.
+        base: IdPolicy,
+        /// That of a side which differs.
+        other: IdPolicy,
+    },
+}
+
+impl MergeError {
+    /// The conflicts. There are none if the merge failed for another reason.
+    pub fn conflicts(&self) -> &[Conflict] {
+        match self {
+            Self::Conflicts { conflicts } => conflicts,
+            Self::IdPolicies { .. } => &[],
+        }
+    }
+}
+
+fn summary(conflicts: &[Conflict]) -> String {
+    const SHOWN: usize = 5;
+
+    let mut lines: Vec<_> = conflicts.iter().take(SHOWN).map(Conflict::to_string).collect();
+    if conflicts.len() > SHOWN {
+        lines.push(format!("and {} more", conflicts.len() - SHOWN));
+    }
+    lines.join("; ")
+}

@@ -1,0 +1,113 @@
+//! Which entity a merge leaves in each index.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Changes, Conflict, Merger, Side};
+use crate::change::Difference;
+use crate::id::{EntityId, Key};
+use crate::world::World;
+
+impl Merger<'_> {
+    /// Settles [`owners`](Self::owners), and returns the keys of our entities that go, and the
+    /// entities that come from their side.
+    pub(super) fn merge_occupants(&mut self, their_changes: &Changes) -> (Vec<Key>, Vec<EntityId>) {
+        let our_diff = self.base.diff(self.ours);
+        let our_changes: Vec<_> = our_diff.differences().collect();
+        let our_edits = edited(&our_changes, self.ours, self.theirs);
+        let their_edits = edited(their_changes, self.theirs, self.ours);
+        let clashes = self.issued_by_both();
+
+        let mut keys = BTreeSet::from_iter(clashes.keys().copied());
+        keys.extend(our_changes.iter().chain(their_changes).filter_map(|change| match change {
+            Difference::Spawned { id } | Difference::Despawned { id } => Some(id.key()),
+            _ => None,
+        }));
+        let (mut disputed, mut rescued) = (BTreeSet::new(), Vec::new());
+        for key in keys {
+            let [base, ours, theirs] =
+                [self.base, self.ours, self.theirs].map(|it| occupant(it, key));
+            let conflict = match (base, clashes.get(&key)) {
+                (Some(_), _) if ours == base && theirs == base => continue,
+                (_, Some(&id)) => Some(Conflict::IdClash { id }),
+                (Some(id), _) if ours == base && our_edits.contains(&id) => {
+                    Some(Conflict::Despawned { id, by: Side::Theirs })
+                }
+                (Some(id), _) if theirs == base && their_edits.contains(&id) => {
+                    Some(Conflict::Despawned { id, by: Side::Ours })
+                }
+                _ if ours == base || theirs == base => None,
+                _ if ours == theirs && ours.is_none_or(|id| self.is_same_on_both(id)) => continue,
+                _ => theirs.and(ours).map(|id| Conflict::IdClash { id }),
+            };
+            let owner = match conflict.clone() {
+                Some(conflict) => {
+                    disputed.insert(key);
+                    self.decide(conflict)
+                }
+                None if ours == base || (ours.is_none() && theirs != base) => Side::Theirs,
+                None => Side::Ours,
+            };
+            self.owners.insert(key, owner);
+            if let Some(Conflict::Despawned { id, by }) = conflict
+                && owner != by
+            {
+                rescued.push((id, owner));
+            }
+        }
+        self.rescue_descendants(rescued, &disputed);
+
+        let theirs = self.owners.iter().filter(|&(_, &owner)| owner == Side::Theirs);
+        let keys = theirs.map(|(&key, _)| key);
+        let going = keys.clone().filter(|&key| occupant(self.ours, key).is_some());
+        (going.collect(), keys.filter_map(|key| occupant(self.theirs, key)).collect())
+    }
+
+    /// Keeps what was despawned along with the entities that a side has kept by winning a conflict.
+    fn rescue_descendants(&mut self, mut rescued: Vec<(EntityId, Side)>, disputed: &BTreeSet<Key>) {
+        while let Some((parent, side)) = rescued.pop() {
+            for child in self.side(side).children(parent) {
+                let is_vacated = occupant(self.side(side.other()), child.key()).is_none();
+                if is_vacated && self.base.contains(child) && !disputed.contains(&child.key()) {
+                    self.owners.insert(child.key(), side);
+                    rescued.push((child, side));
+                }
+            }
+        }
+    }
+
+    /// The first id that our side issued in each index that both sides spawned into.
+    fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
+        let base = self.base.state().roster().allocator();
+        let issued = |side: &World| side.state().roster().allocator().issued_since(base);
+        let (mut ours, theirs) = (issued(self.ours), issued(self.theirs));
+        ours.retain(|key, _| theirs.contains_key(key));
+        ours
+    }
+
+    fn is_same_on_both(&self, id: EntityId) -> bool {
+        self.ours.entity(id) == self.theirs.entity(id)
+            && self.ours.parent(id) == self.theirs.parent(id)
+    }
+}
+
+fn occupant(world: &World, key: Key) -> Option<EntityId> {
+    world.state().roster().occupant(key)
+}
+
+/// The entities that a side changed or moved, or gave a child. Where the other side has despawned
+/// one, its despawned ancestors count too, so that a resolver can bring it back in its place.
+fn edited(changes: &Changes, side: &World, other: &World) -> BTreeSet<EntityId> {
+    let new_parents = changes.iter().filter_map(|change| match change {
+        Difference::Parent { after, .. } => *after,
+        _ => None,
+    });
+    let mut ids = BTreeSet::from_iter(changes.iter().filter_map(Difference::id).chain(new_parents));
+    for lost in Vec::from_iter(ids.iter().copied().filter(|&id| !other.contains(id))) {
+        for above in side.ancestors(lost) {
+            if other.contains(above) || !ids.insert(above) {
+                break;
+            }
+        }
+    }
+    ids
+}

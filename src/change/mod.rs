@@ -1,0 +1,17 @@
+//! What differs between two worlds, and how to make it so.
+//!
+//! There is one [`walk`], which finds changes, and one applier in [`apply`], which makes them. A
+//! [`Diff`], a merge, a checksum and a file are each a user of those.
+
+mod apply;
+mod diff;
+mod difference;
+mod merge;
+mod order;
+mod walk;
+
+pub(crate) use apply::{Placement, Plan, Refusal, occupant, put};
+pub use diff::{Change, Diff};
+pub use difference::Difference;
+pub use merge::{Conflict, MergeError, Side};
+pub(crate) use walk::{Pair, WORLD, value_of};

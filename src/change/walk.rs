@@ -1,0 +1,142 @@
+//! The one walk over what two worlds do not share: for one column, page by page.
+
+use std::any::TypeId;
+use std::ptr;
+
+use crate::component::Component;
+use crate::id::{EntityId, Key};
+use crate::state::{Occupants, Roster, State};
+use crate::storage::{AnyColumn, AnyValue, Likeness, Mask, Page};
+
+/// The owner of resources, where they are listed among the components of entities.
+pub const WORLD: EntityId = EntityId::DEAD;
+
+/// An owner, with its value in the older world and in the newer.
+pub type Pair<V> = (EntityId, Option<V>, Option<V>);
+
+/// The component of a living entity, or a resource of [`WORLD`].
+pub fn value_of(state: &State, owner: EntityId, component: TypeId) -> Option<&dyn AnyValue> {
+    match owner {
+        WORLD => Some(state.resources().by_id(component)?.as_dyn()),
+        _ => state.columns().by_id(component)?.get_any(owner.key()),
+    }
+}
+
+/// Where the values of one type differ between two worlds. In each array the older comes first.
+pub struct Walk<'a> {
+    rosters: [&'a Roster; 2],
+    columns: [Option<&'a dyn AnyColumn>; 2],
+    /// Ascending page numbers, each with the offsets to visit.
+    pages: Vec<(u64, Mask)>,
+    resources: [Option<&'a dyn AnyValue>; 2],
+    visits_resource: bool,
+}
+
+/// One page of a [`Walk`].
+pub struct PageChange<'a> {
+    pub number: u64,
+    /// Where the values are unlike, or belong to different entities.
+    pub offsets: Mask,
+    occupants: [Option<&'a Occupants>; 2],
+    columns: [Option<&'a dyn AnyColumn>; 2],
+}
+
+impl<'a> Walk<'a> {
+    /// Costs the pages that the columns do not share, and the `recycled` keys. Those have another
+    /// occupant in each world, and so count even where the value is the same.
+    pub fn new(
+        rosters: [&'a Roster; 2],
+        columns: [Option<&'a dyn AnyColumn>; 2],
+        resources: [Option<&'a dyn AnyValue>; 2],
+        recycled: &[(u64, Mask)],
+        likeness: Likeness,
+    ) -> Self {
+        let pages = match columns {
+            [Some(a), Some(b)] => a.pages_unlike(b, likeness).collect(),
+            [a, b] => a.or(b).map_or(Vec::new(), |only| only.tree().masks().collect()),
+        };
+        let visits_resource = match resources {
+            [Some(a), Some(b)] => {
+                !ptr::addr_eq(a, b) && (likeness == Likeness::Shared || !a.same(b))
+            }
+            [a, b] => a.or(b).is_some(),
+        };
+        let mut walk = Self { rosters, columns, pages, resources, visits_resource };
+        walk.add(recycled);
+        walk
+    }
+
+    /// Visits the owners that `other` visits as well, whether or not their values differ here.
+    pub fn widen(&mut self, other: &Self) {
+        self.visits_resource |= other.visits_resource;
+        self.add(&other.pages);
+    }
+
+    /// The pages in ascending order, for a consumer that takes each whole.
+    pub fn pages(self) -> impl Iterator<Item = PageChange<'a>> {
+        let Self { rosters, columns, pages, .. } = self;
+        pages.into_iter().map(move |(number, offsets)| {
+            let occupants = rosters.map(|roster| roster.occupants().page(number));
+            PageChange { number, offsets, occupants, columns }
+        })
+    }
+
+    /// The components, by ascending owner, where they are of type `T`.
+    pub fn typed<T: Component>(self) -> impl Iterator<Item = Pair<&'a T>> {
+        self.pages().flat_map(|page| {
+            let pages = page.typed::<T>();
+            page.by_entity(move |side, key| pages[side]?.get(key.offset()))
+        })
+    }
+
+    /// The resource, and then the components by ascending owner.
+    pub fn values(self) -> impl Iterator<Item = Pair<&'a dyn AnyValue>> {
+        let ([before, after], columns) = (self.resources, self.columns);
+        let resource = self.visits_resource.then_some((WORLD, before, after));
+        let value = move |side: usize, key| columns[side]?.get_any(key);
+        resource.into_iter().chain(self.pages().flat_map(move |page| page.by_entity(value)))
+    }
+
+    fn add(&mut self, pages: &[(u64, Mask)]) {
+        self.pages.extend(pages);
+        self.pages.sort_by_key(|&(number, _)| number);
+        self.pages.dedup_by(|(number, offsets), kept| {
+            *number == kept.0 && {
+                kept.1 = kept.1 | *offsets;
+                true
+            }
+        });
+    }
+}
+
+impl<'a> PageChange<'a> {
+    /// The whole page in each world that has it, if the column is one of `T`.
+    pub fn typed<T: Component>(&self) -> [Option<&'a Page<T>>; 2] {
+        self.columns.map(|column| column?.downcast()?.page(self.number))
+    }
+
+    /// Turns offsets into entities. A recycled key stands for two.
+    fn by_entity<V>(
+        self,
+        value: impl Fn(usize, Key) -> Option<V>,
+    ) -> impl Iterator<Item = Pair<V>> {
+        self.offsets.keys(self.number).flat_map(move |key| {
+            let held = |side: usize| {
+                value(side, key).and_then(|value| Some((self.occupants[side]?.id(key), value)))
+            };
+            let pairs = match (held(0), held(1)) {
+                (Some((old, a)), Some((new, b))) if old == new => {
+                    [Some((old, Some(a), Some(b))), None]
+                }
+                (before, after) => {
+                    let is_in_order =
+                        before.as_ref().map(|it| it.0) < after.as_ref().map(|it| it.0);
+                    let lost = before.map(|(id, value)| (id, Some(value), None));
+                    let gained = after.map(|(id, value)| (id, None, Some(value)));
+                    if is_in_order { [lost, gained] } else { [gained, lost] }
+                }
+            };
+            pairs.into_iter().flatten()
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! Property tests: random actions on a draft and on a plain model, which must agree.
+//!
+//! They live inside the crate so that they can call the invariant checker.
+
+mod action;
+mod compare;
+mod diff;
+#[cfg(feature = "files")]
+mod files;
+mod history;
+mod merge;
+mod plain;
+mod scene;
+mod session;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use self::action::{actions, empty_world};
+use self::session::Session;
+
+fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn every_kept_version_agrees_with_its_model(empty in empty_world(), actions in actions(60)) {
+        let mut session = Session::new(empty);
+        for action in &actions {
+            session.apply(action);
+            session.draft.state().check();
+        }
+        session.keep();
+        for (world, model) in &session.kept {
+            model.assert_matches(world);
+        }
+    }
+
+    #[test]
+    fn worlds_are_equal_when_their_models_are(empty in empty_world(), actions in actions(12)) {
+        let mut session = Session::new(empty);
+        for action in &actions {
+            session.apply(action);
+            session.keep();
+        }
+        for (a, a_model) in &session.kept {
+            for (b, b_model) in &session.kept {
+                prop_assert_eq!(a == b, a_model.content() == b_model.content());
+            }
+        }
+        prop_assert_eq!(&session.model.rebuild(), &*session.draft);
+    }
+}

@@ -1,0 +1,133 @@
+//! The columns of a world, found by type.
+
+use std::any::TypeId;
+
+use triomphe::Arc;
+
+use super::signature::Signature;
+use super::type_table::TypeTable;
+use crate::component::{Component, reject_query_syntax};
+use crate::id::Key;
+use crate::storage::{AnyColumn, BoxedValue, Column, Meter, make_mut};
+
+/// A thin pointer, because every kept edit copies one for each type.
+pub(super) type SharedColumn = Arc<Box<dyn AnyColumn>>;
+
+/// One column for each component type that the world has held. Values go in through a
+/// [`Row`](super::Row).
+#[derive(Clone, Default)]
+pub struct Columns {
+    /// In the order in which their types were first seen, so that a column keeps its number.
+    pub(super) list: Vec<SharedColumn>,
+    // These two are shared apart from the list, since they change only when a type is first seen.
+    pub(super) numbers: TypeTable,
+    /// The numbers in the order of type names, which is the only one that may show.
+    by_name: Arc<Vec<usize>>,
+}
+
+impl Columns {
+    #[inline]
+    #[track_caller]
+    pub fn get<T: Component>(&self) -> Option<&Column<T>> {
+        self.list.get(self.number::<T>()?)?.downcast()
+    }
+
+    /// For changing and removing values, but not for adding any.
+    #[inline]
+    #[track_caller]
+    pub fn get_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
+        let number = self.number::<T>()?;
+        make_mut(self.list.get_mut(number)?).downcast_mut()
+    }
+
+    /// The column of a type, which is made if need be, and its signature.
+    #[inline(always)]
+    pub(super) fn entry(
+        &mut self,
+        component: TypeId,
+        make: &dyn Fn() -> Box<dyn AnyColumn>,
+    ) -> (Signature, &mut dyn AnyColumn) {
+        let (number, signature) = match self.numbers.get(component) {
+            Some(entry) => (entry.number, entry.signature),
+            None => self.add(make()),
+        };
+        (signature, &mut **make_mut(&mut self.list[number]))
+    }
+
+    #[inline]
+    pub fn number_of(&self, component: TypeId) -> Option<usize> {
+        Some(self.numbers.get(component)?.number)
+    }
+
+    /// The columns that are not empty, in the order of type names.
+    pub fn iter(&self) -> impl Iterator<Item = &dyn AnyColumn> {
+        self.by_name.iter().map(|&number| &**self.list[number]).filter(|column| !column.is_empty())
+    }
+
+    pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
+        Some(&**self.list[self.number_of(component)?])
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        self.numbers.measure(meter);
+        if meter.enter(&*self.by_name) {
+            meter.add(self.by_name.capacity() * size_of::<usize>());
+        }
+        meter.add(self.list.capacity() * size_of::<SharedColumn>());
+        for column in &self.list {
+            if meter.enter(&**column) {
+                meter.add(size_of_val(&***column));
+                column.tree().measure(meter, 0);
+            }
+        }
+    }
+
+    /// The values at `key`, in the order of type names.
+    pub fn values(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
+        self.by_name.iter().filter_map(move |&number| self.list[number].value(key))
+    }
+
+    /// Removes the values at `key` from the columns that `signature` names.
+    #[inline(always)]
+    pub fn discard(&mut self, key: Key, signature: Signature) {
+        signature.for_each(self.list.len(), move |number| self.discard_one(number, key));
+    }
+
+    #[inline]
+    pub(super) fn discard_one(&mut self, number: usize, key: Key) {
+        let column = &mut self.list[number];
+        if let Some(column) = Arc::get_mut(column) {
+            column.discard(key);
+        } else if column.get_any(key).is_some() {
+            make_mut(column).discard(key);
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn number<T: Component>(&self) -> Option<usize> {
+        let number = self.number_of(TypeId::of::<T>());
+        if number.is_none() {
+            reject_query_syntax::<T>(|name| self.iter().any(|column| column.component().0 == name));
+        }
+        number
+    }
+
+    #[cold]
+    fn add(&mut self, column: Box<dyn AnyColumn>) -> (usize, Signature) {
+        let number = self.list.len();
+        let is_before = |&other: &usize| self.list[other].component() < column.component();
+        let at = self.by_name.partition_point(is_before);
+        make_mut(&mut self.by_name).insert(at, number);
+        self.list.push(Arc::new(column));
+        self.numbers = TypeTable::new(&Vec::from_iter(self.list.iter().map(|it| it.component().1)));
+        (number, Signature::of(number))
+    }
+}
+
+impl PartialEq for Columns {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().count() == other.iter().count()
+            && self.iter().zip(other.iter()).all(|(a, b)| a.same(b))
+    }
+}

@@ -1,0 +1,179 @@
+//! Parents and the order of siblings, as doubly linked lists.
+//!
+//! Unlike order keys, links have one form for each hierarchy, whatever edits led to it. So equal
+//! hierarchies have equal columns, and no edit ever renumbers siblings.
+
+use std::iter::successors;
+
+use super::roster::Roster;
+use crate::error::Error;
+use crate::id::EntityId;
+use crate::storage::{Column, Leaf, Meter};
+
+/// Where a child stands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub parent: EntityId,
+    pub previous: Option<EntityId>,
+}
+
+/// Every id that it is given must be alive.
+#[derive(Clone, Default)]
+pub struct Hierarchy {
+    links: Column<Link>,
+    // The rest is derived from `links`.
+    next: Column<EntityId>,
+    first: Column<EntityId>,
+    last: Column<EntityId>,
+}
+
+impl Hierarchy {
+    #[inline]
+    pub fn links(&self) -> &Column<Link> {
+        &self.links
+    }
+
+    #[inline]
+    pub fn link(&self, id: EntityId) -> Option<Link> {
+        self.links.get(id.key()).copied()
+    }
+
+    #[inline]
+    pub fn parent(&self, id: EntityId) -> Option<EntityId> {
+        Some(self.link(id)?.parent)
+    }
+
+    #[inline]
+    pub fn last_child(&self, id: EntityId) -> Option<EntityId> {
+        self.last.get(id.key()).copied()
+    }
+
+    #[inline]
+    pub fn first_child(&self, id: EntityId) -> Option<EntityId> {
+        self.first.get(id.key()).copied()
+    }
+
+    #[inline]
+    pub fn next_sibling(&self, id: EntityId) -> Option<EntityId> {
+        self.next.get(id.key()).copied()
+    }
+
+    /// Whether the entity has a parent or a child.
+    #[inline(always)]
+    pub fn involves(&self, id: EntityId) -> bool {
+        !self.links.is_empty() && (self.links.contains(id.key()) || self.last.contains(id.key()))
+    }
+
+    pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
+    }
+
+    /// The living entities that have no link, found by masks.
+    pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
+        roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
+            let alive = *occupants.mask();
+            let roots = self.links.page(number).map_or(alive, |page| alive & !*page.mask());
+            roots.keys(number).map(|key| occupants.id(key))
+        })
+    }
+
+    /// `id`, its parent, and so on up to the root.
+    pub fn lineage(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        successors(Some(id), |&id| self.parent(id))
+    }
+
+    /// `root` and its descendants, each before its children, with their depth below it.
+    #[inline]
+    pub fn subtree(&self, root: EntityId) -> impl Iterator<Item = (EntityId, usize)> {
+        successors(Some((root, 0)), |&(mut id, depth)| {
+            if let Some(child) = self.first_child(id) {
+                return Some((child, depth + 1));
+            }
+            for depth in (1..=depth).rev() {
+                if let Some(&sibling) = self.next.get(id.key()) {
+                    return Some((sibling, depth));
+                }
+                id = self.parent(id)?;
+            }
+            None
+        })
+    }
+
+    /// Refuses a parent that is in the subtree of `child`.
+    ///
+    /// It cannot lie deeper than the subtree is large, which bounds the climb. So a chain is built
+    /// in linear time from either end.
+    pub fn check_acyclic(&self, child: EntityId, parent: EntityId) -> Result<(), Error> {
+        if self.lineage(parent).zip(self.subtree(child)).all(|(ancestor, _)| ancestor != child) {
+            return Ok(());
+        }
+        let below = self.lineage(parent).take_while(|&id| id != child);
+        Err(Error::Cycle { ids: [child].into_iter().chain(below).collect() })
+    }
+
+    /// Links an entity that has no parent, and that is not above the new one.
+    pub fn insert(&mut self, id: EntityId, link: Link) {
+        let next = match link.previous {
+            Some(previous) => self.next_sibling(previous),
+            None => self.first_child(link.parent),
+        };
+        self.join(link.parent, link.previous, Some(id));
+        self.join(link.parent, Some(id), next);
+    }
+
+    /// Makes the entity a root. It keeps its children.
+    pub fn unlink(&mut self, id: EntityId) {
+        if let Some(link) = self.links.take(id.key()) {
+            let next = self.next.take(id.key());
+            self.join(link.parent, link.previous, next);
+        }
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        for column in [self.links.as_any(), &self.next, &self.first, &self.last] {
+            column.tree().measure(meter, 0);
+        }
+    }
+
+    /// Makes neighbours of two children. `None` stands for the end of the list.
+    fn join(&mut self, parent: EntityId, left: Option<EntityId>, right: Option<EntityId>) {
+        match left {
+            Some(left) => self.next.put(left.key(), right),
+            None => self.first.put(parent.key(), right),
+        }
+        match right {
+            Some(right) => self.links.set(right.key(), Link { parent, previous: left }),
+            None => self.last.put(parent.key(), left),
+        }
+    }
+
+    /// Panics unless the links form a forest of living entities, with which the rest agrees.
+    #[cfg(test)]
+    pub fn check(&self, roster: &Roster) {
+        let parents = self.first.as_any().check();
+        assert_eq!(parents, self.last.as_any().check());
+        let (mut listed, mut reachable) = (0, 0);
+        for &key in &parents {
+            let (parent, mut previous) = (roster.occupant(key).expect("a living parent"), None);
+            for child in self.children(parent) {
+                assert!(roster.contains(child));
+                assert_eq!(self.link(child), Some(Link { parent, previous }));
+                previous = Some(child);
+                listed += 1;
+            }
+            assert_eq!(self.last_child(parent), previous);
+            if self.parent(parent).is_none() {
+                reachable += self.subtree(parent).count() - 1;
+            }
+        }
+        assert_eq!(self.links.as_any().check().len(), listed);
+        assert_eq!(self.next.as_any().check().len(), listed - parents.len());
+        assert_eq!(reachable, listed, "there is a cycle");
+    }
+}
+
+impl PartialEq for Hierarchy {
+    fn eq(&self, other: &Self) -> bool {
+        self.links.as_any().same(&other.links)
+    }
+}

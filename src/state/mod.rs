@@ -1,0 +1,153 @@
+//! What a world consists of: who is alive, their values, links and GUIDs, and the resources.
+//!
+//! Other layers read the parts, and write only through the methods of [`State`]. Those keep the
+//! invariants that `docs/architecture.md` lists.
+
+mod allocator;
+mod claims;
+mod columns;
+mod entities;
+mod free_list;
+mod guids;
+mod hierarchy;
+mod occupants;
+mod restore;
+mod roster;
+mod row;
+mod signature;
+mod type_map;
+mod type_table;
+
+pub(crate) use claims::{Claims, Write, Writes};
+pub(crate) use columns::Columns;
+pub(crate) use hierarchy::Link;
+pub(crate) use occupants::Occupants;
+pub(crate) use roster::Roster;
+pub(crate) use row::{Row, Rows};
+pub(crate) use type_map::TypeMap;
+use uuid::Uuid;
+
+use self::guids::Guids;
+use self::hierarchy::Hierarchy;
+use self::signature::Signature;
+use crate::error::Error;
+use crate::id::{EntityId, GuidPolicy, IdPolicy};
+use crate::storage::Meter;
+
+#[derive(Clone, PartialEq)]
+pub struct State {
+    roster: Roster,
+    columns: Columns,
+    resources: TypeMap,
+    hierarchy: Hierarchy,
+    guids: Guids,
+}
+
+impl State {
+    pub fn new(ids: IdPolicy, guids: GuidPolicy) -> Self {
+        let (columns, resources, hierarchy) = Default::default();
+        Self { roster: Roster::new(ids), columns, resources, hierarchy, guids: Guids::new(guids) }
+    }
+
+    #[inline]
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    #[inline]
+    pub fn columns(&self) -> &Columns {
+        &self.columns
+    }
+
+    #[inline]
+    pub fn hierarchy(&self) -> &Hierarchy {
+        &self.hierarchy
+    }
+
+    pub fn guids(&self) -> &Guids {
+        &self.guids
+    }
+
+    pub fn resources(&self) -> &TypeMap {
+        &self.resources
+    }
+
+    /// No invariant involves the resources.
+    pub fn resources_mut(&mut self) -> &mut TypeMap {
+        &mut self.resources
+    }
+
+    /// Lends the columns, for changing and removing values. Adding one takes a [`Row`].
+    #[inline]
+    pub fn lend(&mut self) -> (&Roster, &mut Columns) {
+        (&self.roster, &mut self.columns)
+    }
+
+    #[inline]
+    pub fn require(&self, id: EntityId) -> Result<(), Error> {
+        if self.roster.contains(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
+    }
+
+    /// Moves an entity with its descendants. Panics unless `link` follows another child of its parent.
+    pub fn attach(&mut self, child: EntityId, link: Link) -> Result<(), Error> {
+        self.require(child).and(self.require(link.parent))?;
+        let is_sibling = |id| id != child && self.hierarchy.parent(id) == Some(link.parent);
+        assert!(link.previous.is_none_or(is_sibling), "a child is placed after a sibling");
+        self.hierarchy.check_acyclic(child, link.parent)?;
+        self.hierarchy.unlink(child);
+        self.hierarchy.insert(child, link);
+        Ok(())
+    }
+
+    /// Makes a living entity a root. It keeps its children.
+    pub fn detach(&mut self, child: EntityId) {
+        self.hierarchy.unlink(child);
+    }
+
+    pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<(), Error> {
+        self.require(id)?;
+        self.guids.check_free(id, guid).map(|()| self.guids.set(id, guid))
+    }
+
+    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid, Error> {
+        self.require(id).map(|()| self.guids.ensure(id))
+    }
+
+    /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
+    pub fn skip_ids_of(&mut self, other: &Self) {
+        self.roster.skip_ids_of(&other.roster);
+        self.guids.catch_up_with(&other.guids);
+    }
+
+    /// Goes on issuing ids where `later` stopped, which has seen all that this state has.
+    pub fn resume_ids_after(&mut self, later: &Self) {
+        self.roster.resume_ids_after(&later.roster);
+        self.guids.catch_up_with(&later.guids);
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        if meter.enter(self) {
+            self.roster.measure(meter);
+            self.columns.measure(meter);
+            self.resources.measure(meter);
+            self.hierarchy.measure(meter);
+            self.guids.measure(meter);
+        }
+    }
+
+    /// Panics unless every invariant holds.
+    #[cfg(test)]
+    pub fn check(&self) {
+        self.roster.check();
+        self.hierarchy.check(&self.roster);
+        self.guids.check(&self.roster);
+        for column in self.columns.iter() {
+            let own = Signature::of(self.columns.number_of(column.component().1).unwrap());
+            for key in column.check() {
+                let id = self.roster.occupant(key).expect("a value outlived its entity");
+                let signature = self.roster.signature(id).unwrap();
+                assert_eq!(signature | own, signature, "a signature leaves a column out");
+            }
+        }
+    }
+}

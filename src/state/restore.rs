@@ -1,0 +1,38 @@
+//! The edits that reproduce another world's ids and GUIDs. Only the applier in `change` makes them.
+
+use super::State;
+use crate::error::Error;
+use crate::id::{EntityId, Key};
+
+impl State {
+    /// See [`Roster::restore_latest`](super::Roster::restore_latest).
+    pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
+        self.roster.restore_latest(index, latest)
+    }
+
+    /// Sends free indexes to the back of the queue, and sets how far the seeded GUIDs have come.
+    pub fn restore_progress(&mut self, queue: &[u32], guids_drawn: Option<u64>) {
+        queue.iter().for_each(|&index| self.roster.requeue(Key::spawned(index)));
+        self.guids.drawn = guids_drawn.unwrap_or(self.guids.drawn);
+    }
+
+    /// Inserts entities, and takes the GUIDs from the occupants of `cleared`. Then `assign` sets
+    /// GUIDs, and only after that does the policy draw one for any of them that has none.
+    ///
+    /// After an error some may lack a GUID that the policy demands, so the state must be dropped.
+    pub fn restore_entities<E: From<(EntityId, Error)>>(
+        &mut self,
+        ids: &[EntityId],
+        cleared: impl Iterator<Item = Key> + Clone,
+        assign: impl FnOnce(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for &id in ids {
+            self.roster.insert(id).map_err(|error| (id, error))?;
+        }
+        cleared.clone().for_each(|key| self.guids.remove(key));
+        assign(self)?;
+        let cleared = cleared.filter_map(|key| self.roster.occupant(key));
+        ids.iter().copied().chain(cleared).for_each(|id| self.guids.apply_policy(id));
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! A persistent map from types to values: an entity's components, or a world's resources.
+
+use std::any::TypeId;
+use std::fmt::{self, Debug};
+
+use rpds::RedBlackTreeMapSync;
+
+use crate::component::{Component, reject_query_syntax};
+use crate::storage::{BoxedValue, Meter, map_entry_bytes};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct TypeMap(RedBlackTreeMapSync<TypeId, BoxedValue>);
+
+impl TypeMap {
+    pub fn len(&self) -> usize {
+        self.0.size()
+    }
+
+    #[track_caller]
+    pub fn get<T: Component>(&self) -> Option<&T> {
+        let value = self.0.get(&TypeId::of::<T>());
+        if value.is_none() {
+            reject_query_syntax::<T>(|name| self.values().any(|value| value.type_name() == name));
+        }
+        value?.downcast()
+    }
+
+    #[track_caller]
+    pub fn get_mut<T: Component>(&mut self) -> Option<&mut T> {
+        self.get::<T>()?;
+        self.0.get_mut(&TypeId::of::<T>())?.downcast_mut()
+    }
+
+    pub fn by_id(&self, component: TypeId) -> Option<&BoxedValue> {
+        self.0.get(&component)
+    }
+
+    pub fn set(&mut self, value: BoxedValue) {
+        self.put(value.component_id(), Some(value));
+    }
+
+    #[track_caller]
+    pub fn remove<T: Component>(&mut self) -> Option<BoxedValue> {
+        self.get::<T>()?;
+        self.put(TypeId::of::<T>(), None)
+    }
+
+    /// Sets a value of this type, or removes it. The old one is returned, so that its destructor,
+    /// which may panic, runs when the map is whole again.
+    pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) -> Option<BoxedValue> {
+        let old = self.by_id(component).cloned();
+        match value {
+            Some(value) => self.0.insert_mut(component, value),
+            None => drop(self.0.remove_mut(&component)),
+        }
+        old
+    }
+
+    pub fn measure(&self, meter: &mut Meter) {
+        for value in self.values() {
+            if meter.enter_box(value.as_dyn()) {
+                meter.add(2 * map_entry_bytes::<TypeId, BoxedValue>());
+            }
+        }
+    }
+
+    /// In the order of `TypeId`s, which must never show.
+    pub fn values(&self) -> impl Iterator<Item = &BoxedValue> {
+        self.0.values()
+    }
+
+    /// In the order of type names.
+    pub fn sorted(&self) -> Vec<&BoxedValue> {
+        let mut values: Vec<_> = self.values().collect();
+        values.sort_by_key(|value| value.type_name());
+        values
+    }
+}
+
+impl FromIterator<BoxedValue> for TypeMap {
+    fn from_iter<I: IntoIterator<Item = BoxedValue>>(values: I) -> Self {
+        Self(values.into_iter().map(|value| (value.component_id(), value)).collect())
+    }
+}
+
+impl Debug for TypeMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.sorted()).finish()
+    }
+}

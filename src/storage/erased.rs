@@ -1,0 +1,260 @@
+//! Values and columns with their component type erased.
+//!
+//! They share a file because each makes the other: a column hands out its values, and the first
+//! value of a type makes its column.
+
+use std::any::{Any, TypeId, type_name};
+use std::fmt::{self, Debug};
+use std::ptr;
+use std::sync::Arc;
+
+use super::any_tree::AnyTree;
+use super::column::Column;
+use super::mask::Mask;
+use super::slice::is_inline;
+use super::tree::{Leaf, Tree};
+use crate::component::{Component, same};
+use crate::id::Key;
+
+/// A shared value of any component type.
+#[derive(Clone)]
+pub struct BoxedValue(Arc<dyn AnyValue>);
+
+/// A value of any component type.
+pub trait AnyValue: Any + Debug + Send + Sync {
+    fn type_name(&self) -> &'static str;
+    fn same(&self, other: &dyn AnyValue) -> bool;
+    fn new_column(&self) -> Box<dyn AnyColumn>;
+    fn store(self: Arc<Self>, column: &mut dyn AnyColumn, key: Key);
+}
+
+impl<T: Component> AnyValue for T {
+    fn type_name(&self) -> &'static str {
+        type_name::<T>()
+    }
+
+    fn same(&self, other: &dyn AnyValue) -> bool {
+        other.downcast().is_some_and(|other| same(self, other))
+    }
+
+    fn new_column(&self) -> Box<dyn AnyColumn> {
+        Box::new(Column::<T>::default())
+    }
+
+    fn store(self: Arc<Self>, column: &mut dyn AnyColumn, key: Key) {
+        let column = column.downcast_mut::<T>().expect("a value goes into the column of its type");
+        if const { is_inline::<T>() } {
+            column.set(key, T::clone(&self));
+        } else {
+            column.set_box(key, self);
+        }
+    }
+}
+
+impl dyn AnyValue {
+    pub fn component_id(&self) -> TypeId {
+        (self as &dyn Any).type_id()
+    }
+
+    pub fn downcast<T: Component>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+}
+
+impl BoxedValue {
+    pub fn new<T: Component>(value: T) -> Self {
+        Self(Arc::new(value))
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        (*self.0).type_name()
+    }
+
+    pub fn component_id(&self) -> TypeId {
+        self.as_dyn().component_id()
+    }
+
+    pub fn downcast<T: Component>(&self) -> Option<&T> {
+        self.as_dyn().downcast()
+    }
+
+    pub fn as_dyn(&self) -> &dyn AnyValue {
+        &*self.0
+    }
+
+    /// Clones the value first if it is shared.
+    pub fn downcast_mut<T: Component>(&mut self) -> Option<&mut T> {
+        // `Arc::make_mut`, spelled out for an unsized pointee.
+        if Arc::get_mut(&mut self.0).is_none() {
+            *self = Self::new(self.downcast::<T>()?.clone());
+        }
+        (Arc::get_mut(&mut self.0)? as &mut dyn Any).downcast_mut()
+    }
+
+    /// Clones the value if it is shared.
+    pub fn into_inner<T: Component>(self) -> Option<T> {
+        let any: Arc<dyn Any + Send + Sync> = self.0;
+        any.downcast().ok().map(Arc::unwrap_or_clone)
+    }
+
+    /// Puts the value into a column of its type, which shares the box if the type is a boxed one.
+    pub fn store(self, column: &mut dyn AnyColumn, key: Key) {
+        self.0.store(column, key);
+    }
+}
+
+impl PartialEq for BoxedValue {
+    fn eq(&self, other: &Self) -> bool {
+        (*self.0).same(other.as_dyn())
+    }
+}
+
+impl Debug for BoxedValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// When two values count as alike.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    /// They are one in memory.
+    Shared,
+    /// They are the [`same`].
+    Equal,
+}
+
+/// A column of any component type.
+///
+/// Each method is compiled for every type in a user's crate. So they only reach single values and
+/// pages, and the walks over whole columns are built on them once.
+pub trait AnyColumn: Any + Send + Sync + AnyTree {
+    /// The name and the id of the component type.
+    fn component(&self) -> (&'static str, TypeId);
+    fn clone_box(&self) -> Box<dyn AnyColumn>;
+    fn is_empty(&self) -> bool;
+    fn mask(&self, number: u64) -> Mask;
+    /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
+    fn value(&self, key: Key) -> Option<BoxedValue>;
+    fn get_any(&self, key: Key) -> Option<&dyn AnyValue>;
+    fn discard(&mut self, key: Key);
+    /// The offsets of a page in which this column and `other`, which is of the same type, both have
+    /// a value, but not alike.
+    fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask;
+    /// Panics unless the column is well formed. Returns its keys.
+    #[cfg(test)]
+    fn check(&self) -> Vec<Key>;
+}
+
+impl<T: Component> AnyColumn for Column<T> {
+    fn component(&self) -> (&'static str, TypeId) {
+        (type_name::<T>(), TypeId::of::<T>())
+    }
+
+    fn clone_box(&self) -> Box<dyn AnyColumn> {
+        Box::new(self.clone())
+    }
+
+    fn is_empty(&self) -> bool {
+        Tree::is_empty(self)
+    }
+
+    fn mask(&self, number: u64) -> Mask {
+        Self::mask(self, number)
+    }
+
+    fn value(&self, key: Key) -> Option<BoxedValue> {
+        if const { is_inline::<T>() } {
+            self.get(key).cloned().map(BoxedValue::new)
+        } else {
+            self.page_containing(key)?.get_box(key.offset()).map(|value| BoxedValue(value.clone()))
+        }
+    }
+
+    fn get_any(&self, key: Key) -> Option<&dyn AnyValue> {
+        Some(self.get(key)?)
+    }
+
+    fn discard(&mut self, key: Key) {
+        self.remove(key);
+    }
+
+    fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask {
+        let other = other.downcast::<T>().expect("columns are compared within one type");
+        let (Some(a), Some(b)) = (self.page(number), other.page(number)) else {
+            return Mask::EMPTY;
+        };
+        let (ours, theirs) = (a.values(), b.values());
+        let in_both = *a.mask() & *b.mask();
+        in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
+            let (a, b) = (ours.at(a), theirs.at(b));
+            !ptr::eq(a, b) && (likeness == Likeness::Shared || !same(a, b))
+        })
+    }
+
+    #[cfg(test)]
+    fn check(&self) -> Vec<Key> {
+        <dyn AnyTree>::check(self);
+        self.pages_from(0).for_each(|(_, page)| page.check());
+        let keys = Vec::from_iter(<dyn AnyTree>::keys(self));
+        assert!(keys.iter().all(|&key| self.contains(key)), "a look-up misses a key");
+        keys
+    }
+}
+
+impl<T: Component> Column<T> {
+    /// This column with its type erased, which has the operations that walk all of it.
+    pub fn as_any(&self) -> &dyn AnyColumn {
+        self
+    }
+}
+
+impl dyn AnyColumn {
+    #[inline]
+    pub fn downcast<T: Component>(&self) -> Option<&Column<T>> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    #[inline]
+    pub fn downcast_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
+        (self as &mut dyn Any).downcast_mut()
+    }
+
+    pub fn tree(&self) -> &dyn AnyTree {
+        self
+    }
+
+    /// Counts the values, in time linear in the pages.
+    pub fn count(&self) -> usize {
+        self.tree().masks().map(|(_, mask)| mask.len()).sum()
+    }
+
+    /// The pages that this column does not share with another of its type, in ascending order, each
+    /// with the offsets at which the two are unlike. Costs those pages.
+    pub fn pages_unlike<'a>(
+        &'a self,
+        other: &'a Self,
+        likeness: Likeness,
+    ) -> impl Iterator<Item = (u64, Mask)> {
+        self.tree().unshared(other).map(move |number| {
+            let in_one = self.mask(number) ^ other.mask(number);
+            (number, in_one | self.offsets_unlike(other, number, likeness))
+        })
+    }
+
+    /// The keys at which the two do not have the [`same`] value, in ascending order.
+    pub fn keys_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Key> {
+        self.pages_unlike(other, Likeness::Equal).flat_map(|(number, unlike)| unlike.keys(number))
+    }
+
+    /// Whether `other` is a column of this type with the same values at the same keys.
+    pub fn same(&self, other: &Self) -> bool {
+        self.component() == other.component() && self.keys_unlike(other).next().is_none()
+    }
+}
+
+impl Clone for Box<dyn AnyColumn> {
+    fn clone(&self) -> Self {
+        self.clone_box()
+    }
+}

@@ -1,0 +1,224 @@
+//! Worlds by tick.
+
+use std::collections::VecDeque;
+use std::ops::{Bound, Range, RangeBounds};
+
+use crate::change::Diff;
+use crate::component::{Component, same};
+use crate::id::EntityId;
+use crate::world::{Budget, World};
+
+/// Worlds by tick, for rollback and debugging. There may be gaps between the ticks.
+///
+/// A world comes back with the allocator of its time, so a replay issues the same ids. Finding a
+/// tick takes O(log t) among `t` ticks.
+///
+/// ```
+/// use stillframe::{Bisection, Timeline, World};
+///
+/// let mut timeline = Timeline::new();
+/// for tick in 0..100 {
+///     timeline.record(tick, World::new().edit(|draft| draft.set_resource(tick * tick)));
+/// }
+/// let found = timeline.bisect(.., |world| world.resource::<u64>() > Some(&1000));
+/// assert_eq!(found, Bisection::Found { last_good: 31, first_bad: 32 });
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    /// In ascending order of ticks.
+    frames: VecDeque<(u64, World)>,
+    tick_limit: Option<u64>,
+    budget: Budget,
+}
+
+/// What [`Timeline::bisect`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bisection {
+    /// The fault appears between two recorded ticks that have none between them.
+    Found {
+        /// The last tick without the fault.
+        last_good: u64,
+        /// The first tick with it.
+        first_bad: u64,
+    },
+    /// The first tick of the range has the fault.
+    BadFromStart,
+    /// The last tick of the range does not have it, or the range holds no tick.
+    NeverBad,
+}
+
+/// Recording and going back.
+impl Timeline {
+    /// An empty timeline without limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps `world` for `tick`. Any world at that tick or a later one is dropped first. O(1), and
+    /// under a byte limit it costs the pages that changed.
+    pub fn record(&mut self, tick: u64, world: World) {
+        self.truncate(self.positions(..tick).end);
+        self.budget.hold(&world);
+        self.frames.push_back((tick, world));
+        self.trim();
+    }
+
+    /// Drops the ticks after `tick`, and returns the latest that is left. If none would be left it
+    /// drops nothing, and returns `None`.
+    pub fn rewind(&mut self, tick: u64) -> Option<(u64, World)> {
+        let latest = self.at_or_before(tick)?;
+        self.truncate(self.positions(..=tick).end);
+        Some(latest)
+    }
+
+    /// A timeline with the same limits and the ticks up to `tick`, to go on from there in another
+    /// way. It shares their worlds. O(t), and under a byte limit it walks them.
+    #[must_use]
+    pub fn fork(&self, tick: u64) -> Self {
+        let frames = self.frames.range(self.positions(..=tick)).cloned().collect();
+        let mut fork = Self { frames, tick_limit: self.tick_limit, budget: Budget::default() };
+        fork.set_byte_limit(self.budget.limit());
+        fork
+    }
+
+    /// Keeps a window of so many tick numbers up to the latest, gaps included, or all if `None`.
+    /// The latest world always stays.
+    pub fn set_tick_limit(&mut self, ticks: Option<u64>) {
+        self.tick_limit = ticks;
+        self.trim();
+    }
+
+    /// Drops the oldest ticks to keep [`heap_bytes`](Self::heap_bytes) at most `bytes`. The latest
+    /// world always stays. Setting a first limit walks all worlds.
+    pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
+        self.budget.set(bytes, self.frames.iter().map(|(_, world)| world));
+        self.trim();
+    }
+
+    /// What all worlds hold, counted as by [`World::heap_bytes`], and each shared page once. O(1)
+    /// under a byte limit, and otherwise linear in the result.
+    pub fn heap_bytes(&self) -> usize {
+        self.budget.bytes(self.frames.iter().map(|(_, world)| world)) + self.overhead()
+    }
+
+    fn overhead(&self) -> usize {
+        self.len() * size_of::<(u64, World)>()
+    }
+
+    fn truncate(&mut self, len: usize) {
+        while self.len() > len
+            && let Some((_, world)) = self.frames.pop_back()
+        {
+            self.budget.release(&world);
+        }
+    }
+
+    fn trim(&mut self) {
+        let is_over = |this: &Self| {
+            let span = this.frames[this.len() - 1].0 - this.frames[0].0;
+            this.tick_limit.is_some_and(|limit| span >= limit)
+                || this.budget.is_exceeded(this.overhead())
+        };
+        while self.len() > 1
+            && is_over(self)
+            && let Some((_, world)) = self.frames.pop_front()
+        {
+            self.budget.release(&world);
+        }
+    }
+}
+
+/// Reading and searching.
+impl Timeline {
+    /// The number of recorded ticks. O(1).
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Whether no tick is recorded. O(1).
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// The world at exactly this tick.
+    pub fn at(&self, tick: u64) -> Option<World> {
+        self.range(tick..=tick).next().map(|(_, world)| world.clone())
+    }
+
+    /// The latest recorded tick that is not after `tick`, and its world.
+    pub fn at_or_before(&self, tick: u64) -> Option<(u64, World)> {
+        self.range(..=tick).next_back().map(|(tick, world)| (tick, world.clone()))
+    }
+
+    /// The recorded ticks in a range, ascending, with their worlds. O(1) each.
+    pub fn range(
+        &self,
+        ticks: impl RangeBounds<u64>,
+    ) -> impl DoubleEndedIterator<Item = (u64, &World)> + ExactSizeIterator {
+        self.frames.range(self.positions(ticks)).map(|(tick, world)| (*tick, world))
+    }
+
+    /// Finds where a fault that stays first appears, with O(log t) calls of `is_bad`.
+    pub fn bisect(
+        &self,
+        ticks: impl RangeBounds<u64>,
+        mut is_bad: impl FnMut(&World) -> bool,
+    ) -> Bisection {
+        let Range { start: mut good, end } = self.positions(ticks);
+        let mut is_bad = |at: usize| is_bad(&self.frames[at].1);
+        if good < end && is_bad(good) {
+            return Bisection::BadFromStart;
+        }
+        if end - good < 2 || !is_bad(end - 1) {
+            return Bisection::NeverBad;
+        }
+        let mut bad = end - 1;
+        while bad - good > 1 {
+            let middle = good.midpoint(bad);
+            if is_bad(middle) { bad = middle } else { good = middle }
+        }
+        Bisection::Found { last_good: self.frames[good].0, first_bad: self.frames[bad].0 }
+    }
+
+    /// The first tick in a range at which `is_bad` holds. It tries each in turn, so unlike
+    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    pub fn find(
+        &self,
+        ticks: impl RangeBounds<u64>,
+        mut is_bad: impl FnMut(&World) -> bool,
+    ) -> Option<u64> {
+        self.range(ticks).find(|(_, world)| is_bad(world)).map(|(tick, _)| tick)
+    }
+
+    /// The life of an entity's `T`: the first tick that has it, and then each at which it changed,
+    /// with `None` where it went. A look-up per tick.
+    pub fn changes<T: Component>(&self, id: EntityId) -> impl Iterator<Item = (u64, Option<&T>)> {
+        let mut last = None;
+        self.range(..).map(move |(tick, world)| (tick, world.get(id))).filter(move |&(_, value)| {
+            match (std::mem::replace(&mut last, value), value) {
+                (Some(before), Some(after)) => !same(before, after),
+                (before, after) => before.is_some() != after.is_some(),
+            }
+        })
+    }
+
+    /// The first tick that both timelines have and at which their worlds differ, with the diff from
+    /// this one's to the other's. That is empty if they differ only in
+    /// [the ids that they issue](World::issues_same_ids). A comparison per tick.
+    pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
+        self.range(..).find_map(|(tick, ours)| {
+            let theirs =
+                other.at(tick).filter(|theirs| theirs != ours || !theirs.issues_same_ids(ours))?;
+            Some((tick, ours.diff(&theirs)))
+        })
+    }
+
+    fn positions(&self, ticks: impl RangeBounds<u64>) -> Range<usize> {
+        let (from, to) =
+            ((ticks.start_bound(), Bound::Unbounded), (Bound::Unbounded, ticks.end_bound()));
+        let start =
+            self.frames.partition_point(|(tick, _)| !RangeBounds::<u64>::contains(&from, tick));
+        let end = self.frames.partition_point(|(tick, _)| RangeBounds::<u64>::contains(&to, tick));
+        start..end.max(start)
+    }
+}
