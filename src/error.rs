@@ -6,6 +6,8 @@ use uuid::Uuid;
 
 use crate::id::{EntityId, IdPolicy};
 
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -29,12 +31,12 @@ pub enum Error {
     },
 
     /// A living entity has this id, or another generation of it.
-    #[error("cannot insert entity {id}: its place is taken by entity {occupant}")]
+    #[error("cannot insert entity {id}: its index is taken by entity {occupant}")]
     #[non_exhaustive]
     IdTaken {
         /// The id that was given.
         id: EntityId,
-        /// The entity in its place.
+        /// The entity at its index.
         occupant: EntityId,
     },
 

@@ -39,8 +39,8 @@
 //! The manual comes with the source, as `README.md` and `docs/`.
 
 #![forbid(unsafe_code)]
-// The lower layers have some parts that only files use.
-#![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]
+// The lower layers have some parts that only files or the command use.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // The layers, in order. Each imports only from those above it.
 mod tuples;
@@ -70,25 +70,40 @@ mod time;
 mod simulation;
 
 #[cfg(feature = "files")]
+mod reflect;
+
+#[cfg(feature = "files")]
 mod files;
+
+#[cfg(feature = "cli")]
+mod debug;
+
+#[cfg(feature = "cli")]
+mod cli;
 
 #[cfg(test)]
 mod property_tests;
 
 pub use change::{Change, Conflict, Diff, Difference, MergeError, Side};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::run_command;
 pub use component::{Component, Opaque};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, EncodedValue, Ending, FileError, FileErrorKind, Format,
-    FrameInfo, Limits, Recorder, Recording, Registration, Registry, Tracker, UnknownComponents,
-    Value,
+    BackgroundRecorder, Embedded, Ending, Format, FrameInfo, Recorder, Recording, Tracker,
 };
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
+#[cfg(feature = "files")]
+pub use reflect::{
+    EncodedValue, FileError, FileErrorKind, Limits, Registration, Registry, UnknownComponents,
+    Value,
+};
 pub use scene::{
     Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
@@ -114,5 +129,6 @@ pub use world::{Draft, View, ViewMut, ViewQuery, World, WorldBuilder};
 #[doc = include_str!("../docs/performance.md")]
 #[doc = include_str!("../docs/compatibility.md")]
 #[doc = include_str!("../docs/architecture.md")]
+#[doc = include_str!("../docs/glossary.md")]
 #[doc = include_str!("../docs/testing.md")]
 struct Manual;

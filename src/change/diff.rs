@@ -1,18 +1,19 @@
 //! What differs between two worlds.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::fmt::{self, Debug, Display};
+use std::iter::successors;
 
 use uuid::Uuid;
 
 use super::difference::Difference;
-use super::order;
 use super::walk::{WORLD, Walk, value_of};
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
 use crate::id::EntityId;
 use crate::state::{Link, State};
-use crate::storage::{AnyColumn, AnyValue, Column, Likeness, Mask};
+use crate::storage::{AnyColumn, Column, Likeness, Mask};
 use crate::world::World;
 
 /// What differs between two worlds, from [`World::diff`]. It holds both of them.
@@ -103,10 +104,8 @@ impl Diff {
     /// The `T`s that differ, in ascending id order, with those of spawned and despawned entities.
     #[track_caller]
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
-        self.column_changes([
-            self.older.state().columns().get(),
-            self.newer.state().columns().get(),
-        ])
+        let [older, newer] = self.states();
+        self.column_changes([older.columns().get(), newer.columns().get()])
     }
 
     /// The resource of type `T` before and after, if it differs.
@@ -133,15 +132,13 @@ impl Diff {
         all.extend(self.hierarchy_differences());
 
         for (_, component) in self.types() {
-            all.extend(self.walk(component, Likeness::Equal).values().map(
-                |(id, before, after)| {
-                    let [before, after] = [before, after].map(|value| value.map(ComponentRef));
-                    match id {
-                        WORLD => Difference::Resource { before, after },
-                        _ => Difference::Component { id, before, after },
-                    }
-                },
-            ));
+            for (id, before, after) in self.walk(component, Likeness::Equal).values() {
+                let [before, after] = [before, after].map(|value| value.map(ComponentRef));
+                all.push(match id {
+                    WORLD => Difference::Resource { before, after },
+                    _ => Difference::Component { id, before, after },
+                });
+            }
         }
         all.sort_by_key(|it| (it.id().is_none(), it.id()));
         all.into_iter()
@@ -162,7 +159,8 @@ impl Diff {
     /// Where the components and the resource of one type differ.
     pub(crate) fn walk(&self, component: TypeId, likeness: Likeness) -> Walk<'_> {
         let columns = self.states().map(|state| state.columns().by_id(component));
-        self.walk_of(columns, self.states().map(|it| value_of(it, WORLD, component)), likeness)
+        let resources = self.states().map(|state| value_of(state, WORLD, component));
+        Walk::new(self.states().map(State::roster), columns, resources, &self.recycled, likeness)
     }
 
     pub(crate) fn guid_changes(&self) -> impl Iterator<Item = Change<'_, Uuid>> {
@@ -175,9 +173,17 @@ impl Diff {
 
     /// The changes of parent, and then those of sibling order.
     pub(crate) fn hierarchy_differences(&self) -> impl Iterator<Item = Difference<'_>> {
-        let parents =
-            |it: Change<Link>| (it.id, it.before.map(|it| it.parent), it.after.map(|it| it.parent));
-        order::differences(&self.older, &self.newer, self.link_changes().map(parents))
+        let (older, newer) = (&self.older, &self.newer);
+        let (mut moved, mut reordered) = (Vec::new(), BTreeSet::new());
+        for Change { id, before, after } in self.link_changes() {
+            let [before, after] = [before, after].map(|link| link.map(|link| link.parent));
+            if before != after {
+                moved.push(Difference::Parent { id, before, after });
+            } else if stayer_before(id, older, newer) != stayer_before(id, newer, older) {
+                reordered.extend(after);
+            }
+        }
+        moved.into_iter().chain(reordered.into_iter().map(|id| Difference::Order { id }))
     }
 
     fn column_changes<'a, T: Component>(
@@ -185,22 +191,21 @@ impl Diff {
         columns: [Option<&'a Column<T>>; 2],
     ) -> impl Iterator<Item = Change<'a, T>> {
         let columns = columns.map(|column| column.map(Column::as_any));
-        let pairs = self.walk_of(columns, [None; 2], Likeness::Equal).typed();
-        pairs.map(|(id, before, after)| Change { id, before, after })
-    }
-
-    fn walk_of<'a>(
-        &'a self,
-        columns: [Option<&'a dyn AnyColumn>; 2],
-        resources: [Option<&'a dyn AnyValue>; 2],
-        likeness: Likeness,
-    ) -> Walk<'a> {
-        Walk::new(self.states().map(State::roster), columns, resources, &self.recycled, likeness)
+        let rosters = self.states().map(State::roster);
+        let walk = Walk::new(rosters, columns, [None; 2], &self.recycled, Likeness::Equal);
+        walk.typed().map(|(id, before, after)| Change { id, before, after })
     }
 
     fn states(&self) -> [&State; 2] {
         [self.older.state(), self.newer.state()]
     }
+}
+
+/// The nearest sibling before `id` that has the same parent in `other`. Those that it passes have
+/// all changed, and no other search passes them, so the cost follows the change.
+fn stayer_before(id: EntityId, world: &World, other: &World) -> Option<EntityId> {
+    let earlier = successors(Some(id), |&id| world.state().hierarchy().link(id)?.previous);
+    earlier.skip(1).find(|&sibling| other.parent(sibling) == world.parent(id))
 }
 
 impl Display for Diff {

@@ -100,12 +100,8 @@ impl<'a> Walk<'a> {
     fn add(&mut self, pages: &[(u64, Mask)]) {
         self.pages.extend(pages);
         self.pages.sort_by_key(|&(number, _)| number);
-        self.pages.dedup_by(|(number, offsets), kept| {
-            *number == kept.0 && {
-                kept.1 = kept.1 | *offsets;
-                true
-            }
-        });
+        let union = |all: &[(u64, Mask)]| (all[0].0, all.iter().fold(Mask::EMPTY, |a, b| a | b.1));
+        self.pages = self.pages.chunk_by(|a, b| a.0 == b.0).map(union).collect();
     }
 }
 

@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 
-use crate::subject::Subject;
+use crate::debug::tables::TableFormat;
+use crate::reflect::Subject;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -167,12 +169,6 @@ pub struct Export {
     pub force: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum TableFormat {
-    Csv,
-    Jsonl,
-}
-
 #[derive(Args)]
 pub struct View {
     /// A save or a recording, which may still be growing
@@ -193,7 +189,9 @@ pub struct Ticks {
 }
 
 impl Ticks {
-    pub fn range(&self) -> RangeInclusive<u64> {
-        self.from.unwrap_or(0)..=self.to.unwrap_or(u64::MAX)
+    pub fn range(&self) -> Result<RangeInclusive<u64>> {
+        let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(u64::MAX));
+        ensure!(from <= to, "--from {from} comes after --to {to}");
+        Ok(from..=to)
     }
 }

@@ -8,11 +8,23 @@ use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterator};
+use serde_json::json;
+
+use crate::debug::printable;
+use crate::reflect::fields::full_name;
+use crate::reflect::{FieldChange, Value};
 
 pub const PLAIN: Style = Style::new();
 pub const NAME: Style = Style::new().bold();
-pub const REMOVED: Style = AnsiColor::Red.on_default();
-pub const ADDED: Style = AnsiColor::Green.on_default();
+const REMOVED: Style = AnsiColor::Red.on_default();
+const ADDED: Style = AnsiColor::Green.on_default();
+
+/// How a command that met no trouble ends.
+pub enum Verdict {
+    Fine,
+    /// It found a difference, or damage.
+    Found,
+}
 
 /// Standard output. All text from a file goes through [`printable`] here.
 pub struct Output {
@@ -48,23 +60,45 @@ impl Output {
         if self.json { self.object(object) } else { self.text(text) }
     }
 
+    /// Prints a line after `prefix`, or an object with the fields of `context`.
+    pub fn change(
+        &mut self,
+        change: &FieldChange,
+        prefix: &str,
+        mut context: serde_json::Value,
+    ) -> Result<()> {
+        let FieldChange { subject, kind, field, before, after } = change;
+        if self.json {
+            (context["entity"], context["kind"]) = (json!(subject.to_string()), json!(kind));
+            if let Some((component, path)) = field {
+                (context["component"], context["field"]) = (json!(component), json!(path));
+            }
+            for (key, value) in [("before", before), ("after", after)] {
+                if let Some(value) = value {
+                    context[key] = json!(value);
+                }
+            }
+            return self.object(&context);
+        }
+        let what = match (field, *kind) {
+            (Some((component, path)), "value") => full_name(component, path),
+            (Some((component, _)), kind) => format!("{kind} of {component}"),
+            (None, "order") => "children reordered".into(),
+            (None, kind) => kind.into(),
+        };
+        let start = [(PLAIN, prefix), (NAME, &subject.to_string()), (PLAIN, &format!(" {what}"))];
+        if before.is_none() && after.is_none() {
+            return self.line(&start);
+        }
+        let [before, after] =
+            [before, after].map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+        let rest = [(PLAIN, ": "), (REMOVED, &before), (PLAIN, " -> "), (ADDED, &after)];
+        self.line(&[&start[..], &rest].concat())
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.writer.flush()?)
     }
-}
-
-/// Writes what could steer a terminal as `\u001b`, which inside a JSON string means the same.
-pub fn printable(text: &str) -> String {
-    let is_bidi = |letter| matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let mut safe = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if letter.is_control() || is_bidi(letter) {
-            safe += &format!("\\u{:04x}", u32::from(letter));
-        } else {
-            safe.push(letter);
-        }
-    }
-    safe
 }
 
 /// Goes through ticks, with a bar on standard error if that is a terminal.

@@ -1,10 +1,10 @@
 //! The container of binary files: a header, and then compressed and checksummed blocks.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display};
 
-use super::error::{FileError, FileErrorKind, invalid};
-use super::limits::Limits;
 use super::{FORMAT_VERSION, check_format_version};
+use crate::reflect::{FileError, FileErrorKind, Limits, Result, invalid};
 
 /// No text begins so, and a transfer that rewrites line ends spoils it.
 pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
@@ -14,11 +14,17 @@ const CRC_LEN: usize = 4;
 /// LZ4 cannot expand a byte to more than this many.
 const MAX_EXPANSION: u64 = 255;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Save = b'W' as isize,
     Patch = b'P' as isize,
     Recording = b'R' as isize,
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a Stillframe {}", format!("{self:?}").to_lowercase())
+    }
 }
 
 impl Kind {
@@ -27,9 +33,9 @@ impl Kind {
     }
 
     /// Fails unless `bytes` begin with the header of this kind.
-    pub fn check_header(self, bytes: &[u8]) -> Result<(), FileError> {
+    pub fn check_header(self, bytes: &[u8]) -> Result<()> {
         if !bytes.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
-            return Err(invalid(format!("it is not {}", self.noun())));
+            return Err(invalid(format!("it is not {self}")));
         }
         let Some(&[.., low, high, kind]) = bytes.first_chunk::<HEADER_LEN>() else {
             return Err(cut());
@@ -37,31 +43,15 @@ impl Kind {
         check_format_version(u16::from_le_bytes([low, high]).into())?;
         match [Self::Save, Self::Patch, Self::Recording].into_iter().find(|&it| it as u8 == kind) {
             Some(found) if found == self => Ok(()),
-            Some(found) => Err(FileErrorKind::WrongKind.because(format!(
-                "it is {}, not {}",
-                found.noun(),
-                self.noun()
-            ))),
+            Some(found) => {
+                Err(FileErrorKind::WrongKind.because(format!("it is {found}, not {self}")))
+            }
             None => Err(damaged("its header")),
         }
     }
 
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Save => "a Stillframe save",
-            Self::Patch => "a Stillframe patch",
-            Self::Recording => "a Stillframe recording",
-        }
-    }
-
     /// A file of this kind with one block.
-    pub fn wrap(
-        self,
-        role: Role,
-        note: &[u8],
-        body: &[u8],
-        limits: &Limits,
-    ) -> Result<Vec<u8>, FileError> {
+    pub fn wrap(self, role: Role, note: &[u8], body: &[u8], limits: &Limits) -> Result<Vec<u8>> {
         let mut file = self.header();
         role.write_block(note, body, limits, &mut file)?;
         limits.check_file(file.len() as u64)?;
@@ -69,11 +59,7 @@ impl Kind {
     }
 
     /// The inverse of [`wrap`](Self::wrap): the note and the body.
-    pub fn unwrap<'a>(
-        self,
-        file: &'a [u8],
-        limits: &Limits,
-    ) -> Result<(&'a [u8], Cow<'a, [u8]>), FileError> {
+    pub fn unwrap<'a>(self, file: &'a [u8], limits: &Limits) -> Result<(&'a [u8], Cow<'a, [u8]>)> {
         let head = self.first_head(file, limits)?;
         let mut rest = &file[HEADER_LEN + HEAD_LEN..];
         let note = head.note(rest.split_off(..head.note_span()).ok_or_else(cut)?)?;
@@ -85,7 +71,7 @@ impl Kind {
     }
 
     /// Checks as much of a file as its first bytes tell.
-    pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<Head, FileError> {
+    pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<Head> {
         self.check_header(file)?;
         let head = Head::read(file[HEADER_LEN..].first_chunk().ok_or_else(cut)?)?;
         limits.check_file(HEADER_LEN as u64 + head.block_len())?;
@@ -112,7 +98,7 @@ impl Role {
         body: &[u8],
         limits: &Limits,
         out: &mut Vec<u8>,
-    ) -> Result<(), FileError> {
+    ) -> Result<()> {
         let note_len = u16::try_from(note.len()).map_err(|_| {
             FileErrorKind::Limit.because("a label or the name of a stage is over 65,535 bytes")
         })?;
@@ -149,7 +135,7 @@ pub struct Head {
 }
 
 impl Head {
-    pub fn read(bytes: &[u8; HEAD_LEN]) -> Result<Self, FileError> {
+    pub fn read(bytes: &[u8; HEAD_LEN]) -> Result<Self> {
         let mut fields = checked(bytes, "the head of a block")?;
         let mut field = |len| {
             let bytes = fields.split_off(..len).expect("a head has a fixed length");
@@ -174,7 +160,7 @@ impl Head {
     }
 
     /// Call it before reading the body.
-    pub fn check(&self, limits: &Limits) -> Result<(), FileError> {
+    pub fn check(&self, limits: &Limits) -> Result<()> {
         limits.check_file(self.block_len())?;
         limits.check_decompressed(self.body_len.into())?;
         if u64::from(self.body_len) > MAX_EXPANSION * u64::from(self.stored_len) {
@@ -183,11 +169,11 @@ impl Head {
         Ok(())
     }
 
-    pub fn note<'a>(&self, span: &'a [u8]) -> Result<&'a [u8], FileError> {
+    pub fn note<'a>(&self, span: &'a [u8]) -> Result<&'a [u8]> {
         if span.is_empty() { Ok(span) } else { checked(span, "the note of a block") }
     }
 
-    pub fn body<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>, FileError> {
+    pub fn body<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         if crc32fast::hash(stored) != self.crc {
             return Err(damaged("the body of a block"));
         }
@@ -203,7 +189,7 @@ impl Head {
 }
 
 /// What comes before a checksum of it.
-fn checked<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8], FileError> {
+fn checked<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8]> {
     match bytes.split_last_chunk() {
         Some((front, &crc)) if crc32fast::hash(front) == u32::from_le_bytes(crc) => Ok(front),
         _ => Err(damaged(what)),

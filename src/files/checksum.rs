@@ -8,13 +8,11 @@ use std::num::Wrapping;
 
 use twox_hash::XxHash3_128;
 
-use super::cbor::{Decoder, Token, canonicalize};
 use super::delta::Policies;
-use super::error::FileError;
-use super::registry::Registry;
-use super::streams::{Held, Stream, streams};
 use crate::change::Diff;
 use crate::id::EntityId;
+use crate::reflect::cbor::{Decoder, Token, canonicalize};
+use crate::reflect::{Held, Registry, Result, Stream, streams};
 use crate::state::Link;
 use crate::world::World;
 
@@ -57,18 +55,13 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn of(registry: &Registry, world: &World) -> Result<Self, FileError> {
+    pub fn of(registry: &Registry, world: &World) -> Result<Self> {
         let empty = Policies::of(world).empty_world()?;
         Self { structure: settings(&empty), ..Self::default() }.after(registry, &empty, world)
     }
 
     /// The sums of `newer`, where these are those of `older`.
-    pub fn after(
-        &self,
-        registry: &Registry,
-        older: &World,
-        newer: &World,
-    ) -> Result<Self, FileError> {
+    pub fn after(&self, registry: &Registry, older: &World, newer: &World) -> Result<Self> {
         if older.id_policy() != newer.id_policy() {
             return Self::of(registry, newer);
         }
@@ -108,11 +101,8 @@ fn structure(diff: &Diff) -> Sum {
     }
     for it in diff.link_changes() {
         sum += change(it.before, it.after, |Link { parent, previous }| {
-            Fact::Place.hash(&[
-                it.id.to_bits(),
-                parent.to_bits(),
-                previous.map_or(0, EntityId::to_bits),
-            ])
+            let previous = previous.map_or(0, EntityId::to_bits);
+            Fact::Place.hash(&[it.id.to_bits(), parent.to_bits(), previous])
         });
     }
     let [older, newer] =
@@ -127,11 +117,11 @@ fn structure(diff: &Diff) -> Sum {
     sum
 }
 
-fn values(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum, FileError> {
+fn values(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum> {
     let (mut sum, mut fact, mut encoded) = (Sum::default(), Vec::new(), [Vec::new(), Vec::new()]);
     Token::Text(name).write(&mut fact);
     let name_len = fact.len();
-    let mut add = |owner: EntityId, held: [Option<Held>; 2]| -> Result<(), FileError> {
+    let mut add = |owner: EntityId, held: [Option<Held>; 2]| -> Result<()> {
         for (held, bytes) in held.into_iter().zip(&mut encoded) {
             bytes.clear();
             held.map(|held| held.encode(bytes, depth)).transpose()?;

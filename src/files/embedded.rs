@@ -6,13 +6,11 @@ use serde::de::{self, Error as _, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::cbor::Decoder;
 use super::delta::Delta;
-use super::error::FileError;
 use super::json::{Document, Writer};
-use super::registry::Registry;
 use super::save::Format;
-use super::value::Plain;
+use crate::reflect::cbor::Decoder;
+use crate::reflect::{Plain, Registry, Result};
 use crate::world::World;
 
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
@@ -48,7 +46,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`encode`](Self::encode).
-    pub fn embed(&self, world: &World) -> Result<Embedded, FileError> {
+    pub fn embed(&self, world: &World) -> Result<Embedded> {
         Delta::snapshot(self, world)?.apply(&Self::new(), None).map(Embedded)
     }
 
@@ -57,7 +55,7 @@ impl Registry {
     /// # Errors
     ///
     /// If a value does not fit its type, or is too new.
-    pub fn extract(&self, embedded: &Embedded) -> Result<World, FileError> {
+    pub fn extract(&self, embedded: &Embedded) -> Result<World> {
         Delta::snapshot(&Self::new(), &embedded.0)?.apply(self, None)
     }
 }
@@ -86,7 +84,7 @@ impl<'de> Deserialize<'de> for Embedded {
 
 /// The tree was written as maps, which a format such as RON does not read as a document's structs.
 /// Our own decoder does.
-fn from_tree(Plain(tree): Plain) -> Result<World, FileError> {
+fn from_tree(Plain(tree): Plain) -> Result<World> {
     let mut bytes = Vec::new();
     tree.write(&mut bytes);
     Decoder::new(&bytes, usize::MAX).decode::<Document>()?.into_world(&Registry::new())

@@ -8,11 +8,9 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::block::{HEAD_LEN, HEADER_LEN, Kind, MAGIC, Role};
 use super::delta::Delta;
-use super::error::{FileError, FileErrorKind, invalid};
 use super::json;
-use super::registry::Registry;
-use super::streams::{Held, streams};
 use crate::entity::Entity;
+use crate::reflect::{FileError, FileErrorKind, Held, Registry, Result, Stream, invalid, streams};
 use crate::world::World;
 
 /// The two forms of a save. They hold the same data.
@@ -34,16 +32,12 @@ impl Registry {
     /// # Errors
     ///
     /// If a type is not registered, a value would not come back as it is, or a limit is exceeded.
-    pub fn encode(&self, world: &World, format: Format) -> Result<Vec<u8>, FileError> {
+    pub fn encode(&self, world: &World, format: Format) -> Result<Vec<u8>> {
         match format {
             Format::Binary => {
                 let body = Delta::snapshot(self, world)?.to_bytes()?;
-                Kind::Save.wrap(
-                    Role { is_keyframe: true, ..Role::default() },
-                    &[],
-                    &body,
-                    &self.limits,
-                )
+                let role = Role { is_keyframe: true, ..Role::default() };
+                Kind::Save.wrap(role, &[], &body, &self.limits)
             }
             Format::Json => {
                 let bytes = json::Writer::new(self, world)?.text().into_bytes();
@@ -58,7 +52,7 @@ impl Registry {
     /// # Errors
     ///
     /// If the bytes are damaged, wrong, too new or past a limit.
-    pub fn decode(&self, bytes: &[u8]) -> Result<World, FileError> {
+    pub fn decode(&self, bytes: &[u8]) -> Result<World> {
         self.limits.check_file(bytes.len() as u64)?;
         if !is_binary(bytes) {
             return json::read(self, bytes);
@@ -72,12 +66,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`encode`](Self::encode), and those of the writer.
-    pub fn write(
-        &self,
-        world: &World,
-        format: Format,
-        mut writer: impl Write,
-    ) -> Result<(), FileError> {
+    pub fn write(&self, world: &World, format: Format, mut writer: impl Write) -> Result<()> {
         writer.write_all(&self.encode(world, format)?)?;
         Ok(writer.flush()?)
     }
@@ -87,7 +76,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`decode`](Self::decode), and those of the reader.
-    pub fn read(&self, mut reader: impl Read) -> Result<World, FileError> {
+    pub fn read(&self, mut reader: impl Read) -> Result<World> {
         let mut bytes = Vec::new();
         reader.by_ref().take((HEADER_LEN + HEAD_LEN) as u64).read_to_end(&mut bytes)?;
         let most = if is_binary(&bytes) {
@@ -108,10 +97,10 @@ impl Registry {
     /// # Errors
     ///
     /// As [`encode`](Self::encode), and those of the file system.
-    pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<(), FileError> {
+    pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let save = || -> Result<(), FileError> {
+        let save = || -> Result<()> {
             let bytes = self.encode(world, if is_json { Format::Json } else { Format::Binary })?;
             let mut file =
                 AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
@@ -126,7 +115,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`decode`](Self::decode), and those of the file system.
-    pub fn load(&self, path: impl AsRef<Path>) -> Result<World, FileError> {
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<World> {
         let load = || {
             let file = File::open(&path)?;
             self.limits.check_file(file.metadata()?.len())?;
@@ -141,7 +130,7 @@ impl Registry {
     /// # Errors
     ///
     /// If it states none, and those of the reader.
-    pub fn format_version(&self, mut reader: impl Read) -> Result<u16, FileError> {
+    pub fn format_version(&self, mut reader: impl Read) -> Result<u16> {
         let mut bytes = Vec::new();
         reader.by_ref().take(HEADER_LEN as u64).read_to_end(&mut bytes)?;
         if let Some(&[low, high, _]) = bytes.strip_prefix(&MAGIC) {
@@ -157,7 +146,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`encode`](Self::encode), and if its id is [`EntityId::DEAD`](crate::EntityId::DEAD).
-    pub fn encode_entity(&self, entity: &Entity, format: Format) -> Result<Vec<u8>, FileError> {
+    pub fn encode_entity(&self, entity: &Entity, format: Format) -> Result<Vec<u8>> {
         let world = World::new().insert(entity.clone());
         self.encode(&world.map_err(|error| FileErrorKind::Unsavable.because(error))?, format)
     }
@@ -167,7 +156,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`decode`](Self::decode), and unless the save has exactly one entity.
-    pub fn decode_entity(&self, bytes: &[u8]) -> Result<Entity, FileError> {
+    pub fn decode_entity(&self, bytes: &[u8]) -> Result<Entity> {
         let world = self.decode(bytes)?;
         let only = world.entities().next().filter(|_| world.len() == 1);
         only.ok_or_else(|| invalid(format!("expected one entity, found {}", world.len())))
@@ -175,16 +164,12 @@ impl Registry {
 
     /// Fails unless each typed value has come back. JSON drops the width of floats, which a type
     /// that reads whatever it finds can tell.
-    fn compare(&self, saved: &World, loaded: &World) -> Result<(), FileError> {
+    fn compare(&self, saved: &World, loaded: &World) -> Result<()> {
         let diff = saved.diff(loaded);
-        for stream in streams(self, &diff)? {
-            for pair in stream.values {
-                if let (owner, Some(Held::Typed(entry, saved)), Some(Held::Typed(_, loaded))) = pair
-                {
-                    entry
-                        .codec
-                        .compare(saved, loaded)
-                        .map_err(|it| it.of(owner).named(stream.name))?;
+        for Stream { name, values, .. } in streams(self, &diff)? {
+            for pair in values {
+                if let (owner, Some(Held::Typed(entry, a)), Some(Held::Typed(_, b))) = pair {
+                    entry.codec.compare(a, b).map_err(|it| it.of(owner).named(name))?;
                 }
             }
         }

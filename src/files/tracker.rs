@@ -3,8 +3,7 @@
 use super::block::{Kind, Role};
 use super::checksum::Sums;
 use super::delta::Delta;
-use super::error::{FileError, FileErrorKind, invalid};
-use super::registry::Registry;
+use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::world::World;
 
 /// Follows a world from version to version, with its checksum. From [`Registry::track`].
@@ -40,7 +39,7 @@ impl Registry {
     /// # Errors
     ///
     /// If a type is not registered, or a value cannot be encoded.
-    pub fn checksum(&self, world: &World) -> Result<u128, FileError> {
+    pub fn checksum(&self, world: &World) -> Result<u128> {
         Ok(Sums::of(self, world)?.total())
     }
 
@@ -49,7 +48,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`checksum`](Self::checksum).
-    pub fn track(&self, world: &World) -> Result<Tracker, FileError> {
+    pub fn track(&self, world: &World) -> Result<Tracker> {
         Ok(Tracker { registry: self.clone(), world: world.clone(), sums: Sums::of(self, world)? })
     }
 }
@@ -75,7 +74,7 @@ impl Tracker {
     /// # Errors
     ///
     /// As [`Registry::checksum`].
-    pub fn update(&mut self, world: &World) -> Result<u128, FileError> {
+    pub fn update(&mut self, world: &World) -> Result<u128> {
         self.sums = self.sums_of(world)?;
         self.world = world.clone();
         Ok(self.checksum())
@@ -86,17 +85,13 @@ impl Tracker {
     /// # Errors
     ///
     /// As [`Registry::encode`].
-    pub fn patch_to(&mut self, newer: &World) -> Result<Vec<u8>, FileError> {
-        let (delta, sums) =
-            (Delta::between(&self.registry, &self.world, newer)?, self.sums_of(newer)?);
+    pub fn patch_to(&mut self, newer: &World) -> Result<Vec<u8>> {
+        let delta = Delta::between(&self.registry, &self.world, newer)?;
+        let sums = self.sums_of(newer)?;
         let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
         let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
-        let patch = Kind::Patch.wrap(
-            role,
-            note.as_flattened(),
-            &delta.to_bytes()?,
-            &self.registry.limits,
-        )?;
+        let body = delta.to_bytes()?;
+        let patch = Kind::Patch.wrap(role, note.as_flattened(), &body, &self.registry.limits)?;
         (self.world, self.sums) = (newer.clone(), sums);
         Ok(patch)
     }
@@ -107,7 +102,7 @@ impl Tracker {
     ///
     /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
     /// those of [`Registry::decode`].
-    pub fn apply(&mut self, patch: &[u8]) -> Result<&World, FileError> {
+    pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
         let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
         let (&[base, result], []) = note.as_chunks() else {
             return Err(invalid("the patch lacks its checksums"));
@@ -127,7 +122,7 @@ impl Tracker {
         Ok(&self.world)
     }
 
-    fn sums_of(&self, world: &World) -> Result<Sums, FileError> {
+    fn sums_of(&self, world: &World) -> Result<Sums> {
         self.sums.after(&self.registry, &self.world, world)
     }
 }

@@ -5,7 +5,7 @@
 /// makes queries several times quicker, and versions smaller.
 ///
 /// Group `n` begins at index `n` × 2²⁴, and [`spawn`](crate::Draft::spawn) uses group 0, the
-/// default. So a group decides an entity's id, and with that its place in the order of queries. It
+/// default. So a group decides an entity's id, and with that its turn in the order of queries. It
 /// means nothing else: an entity of any group can have any components.
 ///
 /// Under [`IdPolicy::Unique`](crate::IdPolicy::Unique) each group has a counter of its own. The

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::plain::{Heap, Kind, Large, Row, Small, Tag, each_kind};
+use super::plain::{Heap, Kind, Large, Model, Row, Small, Tag, each_kind};
 use super::scene::{SceneAction, scene_action};
 use super::session::Session;
 use crate::{EntityId, Error, Group, GuidPolicy, IdPolicy, World};
@@ -97,6 +97,15 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
 }
 
 impl Session {
+    /// Keeps a version after each action, and returns all that are kept.
+    pub fn run(mut self, actions: &[Action]) -> Vec<(World, Model)> {
+        for action in actions {
+            self.apply(action);
+            self.keep();
+        }
+        self.kept
+    }
+
     pub fn apply(&mut self, action: &Action) {
         match *action {
             Action::Spawn(group, row, count) => {
@@ -248,4 +257,9 @@ impl Session {
             }
         }
     }
+}
+
+/// A version after each action, with its model. Rewinds make some go backwards.
+pub fn versions(most: usize) -> impl Strategy<Value = Vec<(World, Model)>> {
+    (empty_world(), actions(most)).prop_map(|(empty, actions)| Session::new(empty).run(&actions))
 }

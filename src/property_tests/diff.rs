@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use super::action::{actions, empty_world};
+use super::action::versions;
 use super::config;
 use super::plain::{Heap, Kind, Model, each_kind};
-use super::session::Session;
 use crate::{Diff, Difference, EntityId};
 
 /// Compares every entity in every way.
@@ -59,18 +58,13 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn a_diff_lists_what_a_naive_comparison_finds(empty in empty_world(), actions in actions(40)) {
-        let mut session = Session::new(empty);
-        for action in &actions {
-            session.apply(action);
-            session.keep();
-        }
-        let (last, last_model) = session.kept.last().unwrap();
-        for pair in session.kept.windows(2) {
+    fn a_diff_lists_what_a_naive_comparison_finds(versions in versions(40)) {
+        let (last, last_model) = versions.last().unwrap();
+        for pair in versions.windows(2) {
             let [(a, a_model), (b, b_model)] = pair else { unreachable!() };
             assert_naive(a_model, b_model, &a.diff(b));
         }
-        for (world, model) in session.kept.iter().step_by(8) {
+        for (world, model) in versions.iter().step_by(8) {
             assert_naive(last_model, model, &last.diff(world));
             assert_naive(model, last_model, &model.rebuild().diff(last));
         }

@@ -16,7 +16,7 @@ fn registry() -> Registry {
     registry
 }
 
-/// A version after each action. Rewinds make some go backwards.
+/// A version after each action, in some cases behind a long queue of free indexes.
 fn versions(most: usize) -> impl Strategy<Value = Vec<(World, Model)>> {
     (empty_world(), actions(most), any::<bool>()).prop_map(|(empty, actions, long_queue)| {
         let mut session = Session::new(empty);
@@ -24,11 +24,7 @@ fn versions(most: usize) -> impl Strategy<Value = Vec<(World, Model)>> {
             session.apply(&Action::SpawnBatch(Group::default(), 0, 1100));
             session.apply(&Action::Retain(250));
         }
-        for action in &actions {
-            session.apply(action);
-            session.keep();
-        }
-        session.kept
+        session.run(&actions)
     })
 }
 

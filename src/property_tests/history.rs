@@ -101,14 +101,8 @@ impl Walk {
 
     fn push(&mut self, model: Model, used: usize) {
         let (revision, value) = (self.history.revision(), self.steps[self.current].value);
-        self.steps.push(PlainStep {
-            revision,
-            parent: Some(self.current),
-            model,
-            value,
-            used,
-            kept: true,
-        });
+        let parent = Some(self.current);
+        self.steps.push(PlainStep { revision, parent, model, value, used, kept: true });
         self.current = self.steps.len() - 1;
     }
 
@@ -145,11 +139,9 @@ impl Walk {
             }
             Move::Jump(index) => {
                 let at = index.index(self.steps.len());
-                assert_eq!(
-                    self.history.jump(self.steps[at].revision).is_some(),
-                    self.steps[at].kept
-                );
-                self.current = if self.steps[at].kept { at } else { self.current };
+                let PlainStep { revision, kept, .. } = self.steps[at];
+                assert_eq!(self.history.jump(revision).is_some(), kept);
+                self.current = if kept { at } else { self.current };
             }
             Move::MarkSaved(index) => {
                 self.saved = index.index(self.steps.len());

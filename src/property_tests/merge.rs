@@ -11,14 +11,10 @@ use crate::{Side, World};
 /// A base and two forks of it, each with its model.
 fn forks() -> impl Strategy<Value = [(World, Model); 3]> {
     (empty_world(), actions(25), actions(6), actions(6)).prop_map(|(empty, trunk, ours, theirs)| {
-        let mut base = Session::new(empty);
-        trunk.iter().for_each(|action| base.apply(action));
-        let start = (base.draft.finish(), base.model);
+        let start = Session::new(empty).run(&trunk).pop().unwrap();
         let fork = |actions: &[Action]| {
             let (draft, model) = (start.0.draft(), start.1.clone());
-            let mut session = Session { draft, model, kept: vec![start.clone()] };
-            actions.iter().for_each(|action| session.apply(action));
-            (session.draft.finish(), session.model)
+            Session { draft, model, kept: vec![start.clone()] }.run(actions).pop().unwrap()
         };
         [start.clone(), fork(&ours), fork(&theirs)]
     })

@@ -16,7 +16,7 @@ mod session;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use self::action::{actions, empty_world};
+use self::action::{actions, empty_world, versions};
 use self::session::Session;
 
 fn config() -> ProptestConfig {
@@ -40,17 +40,13 @@ proptest! {
     }
 
     #[test]
-    fn worlds_are_equal_when_their_models_are(empty in empty_world(), actions in actions(12)) {
-        let mut session = Session::new(empty);
-        for action in &actions {
-            session.apply(action);
-            session.keep();
-        }
-        for (a, a_model) in &session.kept {
-            for (b, b_model) in &session.kept {
+    fn worlds_are_equal_when_their_models_are(versions in versions(12)) {
+        for (a, a_model) in &versions {
+            for (b, b_model) in &versions {
                 prop_assert_eq!(a == b, a_model.content() == b_model.content());
             }
         }
-        prop_assert_eq!(&session.model.rebuild(), &*session.draft);
+        let (last, model) = versions.last().unwrap();
+        prop_assert_eq!(&model.rebuild(), last);
     }
 }

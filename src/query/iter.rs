@@ -115,7 +115,7 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        // Every item comes out of `run`, so that a loop's body can address all terms by its counter.
+        // Every item comes out of `run`, so that a loop addresses all terms by one counter.
         loop {
             if let Some(item) = self.run.next() {
                 return Some(item);

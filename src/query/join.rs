@@ -3,8 +3,7 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use super::source::Source;
-use super::term::{Term, overlap};
+use super::term::{Source, Term, overlap};
 use crate::component::Component;
 use crate::state::Occupants;
 use crate::storage::{Cursor, END, Mask, Masks};
@@ -83,7 +82,7 @@ impl<'w, T: Term<'w>> Join<'w, T> {
         Some((matched, self.term.take(number, matched)))
     }
 
-    /// Moves on to where all that is required has a twig. Tells whether there is such a place.
+    /// Moves on to the next pages for which every required term has a twig, if there are any.
     #[inline(never)]
     fn next_twigs(&mut self) -> bool {
         let mut from = self.pages.end;

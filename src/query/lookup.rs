@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use super::lane::Lane;
 use super::term::Term;
-use super::{LaneOf, Query, SourceOf};
+use super::{Query, SourceOf};
 use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::storage::Mask;
@@ -36,26 +36,20 @@ pub fn pair<'w, Q: Query>(
         let matches = term.mask(key.page()).contains(key.offset());
         matches.then_some(key).ok_or(Error::QueryMismatch { id, query })
     };
-    let item = |lane: &mut LaneOf<'w, Q>, key: Key| lane.single(key.offset());
+    let open = |term: &mut Q::Term<'w>, [low, high]: [Key; 2]| {
+        Q::Term::open(term.take(low.page(), Mask::only(low.offset()) | Mask::only(high.offset())))
+    };
 
     // Cursors only go forward, and give each page out once.
     let low = require(&mut term, a.min(b))?;
-    let mut lane;
-    let (first, high);
-    if a.key().page() == b.key().page() {
-        high = require(&mut term, a.max(b))?;
-        lane =
-            open::<Q>(&mut term, low.page(), Mask::only(low.offset()) | Mask::only(high.offset()));
-        first = item(&mut lane, low);
+    let (first, second) = if a.key().page() == b.key().page() {
+        let high = require(&mut term, a.max(b))?;
+        let mut lane = open(&mut term, [low, high]);
+        (lane.single(low.offset()), lane.single(high.offset()))
     } else {
-        first = item(&mut open::<Q>(&mut term, low.page(), Mask::only(low.offset())), low);
-        high = require(&mut term, a.max(b))?;
-        lane = open::<Q>(&mut term, high.page(), Mask::only(high.offset()));
-    }
-    let second = item(&mut lane, high);
+        let first = open(&mut term, [low; 2]).single(low.offset());
+        let high = require(&mut term, a.max(b))?;
+        (first, open(&mut term, [high; 2]).single(high.offset()))
+    };
     Ok(if a < b { (first, second) } else { (second, first) })
-}
-
-fn open<'w, Q: Query>(term: &mut Q::Term<'w>, number: u64, wanted: Mask) -> LaneOf<'w, Q> {
-    Q::Term::open(term.take(number, wanted))
 }

@@ -13,7 +13,6 @@ mod matches;
 mod parallel;
 mod run;
 mod slices;
-mod source;
 mod term;
 
 pub use iter::QueryIter;
@@ -21,8 +20,7 @@ pub(crate) use lookup::{one, pair};
 #[cfg(feature = "rayon")]
 pub use parallel::ParQueryIter;
 pub use slices::SliceQuery;
-pub(crate) use source::Source;
-pub(crate) use term::Term;
+pub(crate) use term::{Source, Term};
 
 use self::lane::Lane;
 use self::run::Run;

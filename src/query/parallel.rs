@@ -76,14 +76,9 @@ impl<'w, Q: Query> IntoParallelIterator for QueryIter<'w, Q> {
         let (started, rest) = self.into_parts();
         let Rest { mut join, page } = *rest;
         let is_started = started.len() > 0 || !page.is_empty();
-        ParQueryIter {
-            started: is_started.then(|| PageIter {
-                started,
-                whole: Default::default(),
-                rest: page,
-            }),
-            unopened: iter::from_fn(|| join.next_page()).collect(),
-        }
+        let started =
+            is_started.then(|| PageIter { started, whole: Default::default(), rest: page });
+        ParQueryIter { started, unopened: iter::from_fn(|| join.next_page()).collect() }
     }
 }
 

@@ -94,87 +94,54 @@ fn fold_in_blocks<R: Run, B>(mut run: R, mut acc: B, f: &mut impl FnMut(B, R::It
     acc
 }
 
-impl<'w, T: Component> Run for &'w [T] {
-    type Item = &'w T;
-    type Zipped = Iter<'w, T>;
-    type Aside = ();
-    type Loan = Self;
+/// A slice is a run, whether it is shared or `mut`.
+macro_rules! slice {
+    ($Iter:ident, $split_at:ident, $iter:ident $(, $mut:tt)?) => {
+        impl<'w, T: Component> Run for &'w $($mut)? [T] {
+            type Item = &'w $($mut)? T;
+            type Zipped = $Iter<'w, T>;
+            type Aside = ();
+            type Loan = Self;
 
-    const WIDTH: usize = size_of::<T>();
+            const WIDTH: usize = size_of::<T>();
 
-    #[inline]
-    fn len(&self) -> usize {
-        <[T]>::len(self)
-    }
+            #[inline]
+            fn len(&self) -> usize {
+                <[T]>::len(self)
+            }
 
-    #[inline]
-    fn split_off(&mut self, len: usize) -> Self {
-        let front;
-        (front, *self) = self.split_at(len);
-        front
-    }
+            #[inline]
+            fn split_off(&mut self, len: usize) -> Self {
+                let front;
+                (front, *self) = mem::take(self).$split_at(len);
+                front
+            }
 
-    #[inline(always)]
-    fn into_parts(self) -> (Iter<'w, T>, ()) {
-        (self.iter(), ())
-    }
+            #[inline(always)]
+            fn into_parts(self) -> (Self::Zipped, ()) {
+                (self.$iter(), ())
+            }
 
-    #[inline(always)]
-    fn item(value: &'w T, (): &mut ()) -> &'w T {
-        value
-    }
+            #[inline(always)]
+            fn item(value: Self::Item, (): &mut ()) -> Self::Item {
+                value
+            }
 
-    #[inline]
-    fn lend(&mut self) -> Self {
-        self
-    }
+            #[inline]
+            fn lend(&mut self) -> Self {
+                mem::take(self)
+            }
 
-    #[inline]
-    fn restore(&mut self, loan: Self) {
-        *self = loan;
-    }
+            #[inline]
+            fn restore(&mut self, loan: Self) {
+                *self = loan;
+            }
+        }
+    };
 }
 
-impl<'w, T: Component> Run for &'w mut [T] {
-    type Item = &'w mut T;
-    type Zipped = IterMut<'w, T>;
-    type Aside = ();
-    type Loan = Self;
-
-    const WIDTH: usize = size_of::<T>();
-
-    #[inline]
-    fn len(&self) -> usize {
-        <[T]>::len(self)
-    }
-
-    #[inline]
-    fn split_off(&mut self, len: usize) -> Self {
-        let front;
-        (front, *self) = mem::take(self).split_at_mut(len);
-        front
-    }
-
-    #[inline(always)]
-    fn into_parts(self) -> (IterMut<'w, T>, ()) {
-        (self.iter_mut(), ())
-    }
-
-    #[inline(always)]
-    fn item(value: &'w mut T, (): &mut ()) -> &'w mut T {
-        value
-    }
-
-    #[inline]
-    fn lend(&mut self) -> Self {
-        mem::take(self)
-    }
-
-    #[inline]
-    fn restore(&mut self, loan: Self) {
-        *self = loan;
-    }
-}
+slice!(Iter, split_at, iter);
+slice!(IterMut, split_at_mut, iter_mut, mut);
 
 /// The ids of a page's occupants.
 #[derive(Clone, Copy)]

@@ -5,12 +5,17 @@ use std::ops::Range;
 
 use super::lane::{ItemOf, Lane, MaybeLane, ReadLane, WriteLane};
 use super::run::IdPage;
-use super::source::Source;
 use crate::component::Component;
 use crate::id::{Key, PageIds};
 use crate::state::{self, Claims, Columns, Occupants, Roster, Writes};
 use crate::storage::{Cursor, CursorMut, END, Mask, Masks, Page};
 use crate::tuples::for_each_tuple;
+
+/// The parts of a world that a query borrows. `W` is the [`Writes`] of the query.
+pub struct Source<'w, W> {
+    pub roster: &'w Roster,
+    pub claims: Claims<'w, W>,
+}
 
 /// A component type that a term borrows.
 pub struct Access {

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use crate::error::Error;
+use crate::error::Result;
 use crate::id::{EntityId, GuidPolicy};
 use crate::world::{Draft, World};
 
@@ -29,7 +29,7 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
-    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid, Error> {
+    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid> {
         self.state_mut().ensure_guid(id)
     }
 
@@ -39,7 +39,7 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive, and [`Error::DuplicateGuid`] if another entity
     /// has the GUID.
-    pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<(), Error> {
+    pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<()> {
         self.state_mut().set_guid(id, guid)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pose::Keep;
 use crate::entity::Bundle;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::id::{EntityId, Group};
 use crate::state::Link;
 use crate::world::{Draft, World};
@@ -61,7 +61,7 @@ impl World {
         self.state().hierarchy().roots(self.state().roster())
     }
 
-    fn resolve(&self, place: Place) -> Result<Link, Error> {
+    fn resolve(&self, place: Place) -> Result<Link> {
         let (Place::FirstIn(id) | Place::LastIn(id) | Place::Before(id) | Place::After(id)) = place;
         self.state().require(id)?;
         let hierarchy = self.state().hierarchy();
@@ -97,7 +97,7 @@ impl Draft {
         &mut self,
         place: impl Into<Place>,
         bundle: impl Bundle,
-    ) -> Result<EntityId, Error> {
+    ) -> Result<EntityId> {
         self.spawn_child_in(Group::default(), place, bundle)
     }
 
@@ -111,7 +111,7 @@ impl Draft {
         group: Group,
         place: impl Into<Place>,
         bundle: impl Bundle,
-    ) -> Result<EntityId, Error> {
+    ) -> Result<EntityId> {
         let link = self.resolve(place.into())?;
         let id = self.try_spawn_in(group, bundle)?;
         self.state_mut().attach(id, link).map(|()| id)
@@ -122,7 +122,7 @@ impl Draft {
     /// # Errors
     ///
     /// As [`attach_at`](Self::attach_at), which also gives the cost.
-    pub fn attach(&mut self, child: EntityId, parent: EntityId, keep: Keep) -> Result<(), Error> {
+    pub fn attach(&mut self, child: EntityId, parent: EntityId, keep: Keep) -> Result<()> {
         self.attach_at(child, Place::LastIn(parent), keep)
     }
 
@@ -135,7 +135,7 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such child or place,
     /// [`Error::Cycle`] if the place is below the child, and those of [`Keep::World`].
-    pub fn attach_at(&mut self, child: EntityId, place: Place, keep: Keep) -> Result<(), Error> {
+    pub fn attach_at(&mut self, child: EntityId, place: Place, keep: Keep) -> Result<()> {
         self.state().require(child)?;
         let link = self.resolve(place)?;
         if link.previous == Some(child) || self.state().hierarchy().link(child) == Some(link) {
@@ -149,7 +149,7 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `child` is not alive, and those of [`Keep::World`].
-    pub fn detach(&mut self, child: EntityId, keep: Keep) -> Result<(), Error> {
+    pub fn detach(&mut self, child: EntityId, keep: Keep) -> Result<()> {
         self.state().require(child)?;
         self.relink(child, None, keep)
     }
@@ -161,10 +161,10 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive. [`Error::Shear`] or [`Error::NotFinite`] if a
     /// child's pose cannot be kept.
-    pub fn despawn_keeping_children(&mut self, id: EntityId) -> Result<(), Error> {
+    pub fn despawn_keeping_children(&mut self, id: EntityId) -> Result<()> {
         self.state().require(id)?;
         let lifted = self.children(id).map(|child| Ok((child, self.lifted(child, id)?)));
-        let lifted: Vec<_> = lifted.collect::<Result<_, Error>>()?;
+        let lifted: Vec<_> = lifted.collect::<Result<_>>()?;
         let mut link = self.state().hierarchy().link(id);
         for (child, local) in lifted {
             self.relink(child, link, Keep::Local)?;
@@ -174,7 +174,7 @@ impl Draft {
         self.despawn(id)
     }
 
-    fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<(), Error> {
+    fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<()> {
         if keep == Keep::World {
             // A cycle has to be refused before the transform changes.
             let parent = link.map(|link| link.parent);

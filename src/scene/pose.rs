@@ -6,7 +6,7 @@ use glam::DAffine3;
 
 use super::affine::Affine;
 use super::transform::Transform;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
@@ -62,11 +62,7 @@ impl World {
     }
 
     /// The transform that keeps a living entity's world pose under another parent.
-    pub(super) fn rebased(
-        &self,
-        id: EntityId,
-        parent: Option<EntityId>,
-    ) -> Result<Transform, Error> {
+    pub(super) fn rebased(&self, id: EntityId, parent: Option<EntityId>) -> Result<Transform> {
         let (local, old_parent) = (self.local(id), self.parent(id));
         let old_frame = self.frame(old_parent);
         if parent == old_parent || old_frame == self.frame(parent) {
@@ -76,7 +72,7 @@ impl World {
     }
 
     /// The transform that keeps an entity's world pose when its parent is taken out.
-    pub(super) fn lifted(&self, id: EntityId, parent: EntityId) -> Result<Transform, Error> {
+    pub(super) fn lifted(&self, id: EntityId, parent: EntityId) -> Result<Transform> {
         let (local, parent) = (self.local(id), self.local(parent));
         if parent == Transform::IDENTITY {
             return Ok(local);
@@ -85,14 +81,8 @@ impl World {
     }
 
     /// The transform that gives `id` a world pose under `parent`.
-    fn fit(
-        &self,
-        id: EntityId,
-        parent: Option<EntityId>,
-        pose: DAffine3,
-    ) -> Result<Transform, Error> {
+    fn fit(&self, id: EntityId, parent: Option<EntityId>, mut pose: DAffine3) -> Result<Transform> {
         // Undone level by level, since the determinant of a product is only nearly zero.
-        let mut pose = pose;
         for ancestor in self.path(parent) {
             let local = self.local(ancestor);
             if local.scale.contains(&0.0) {
@@ -126,18 +116,14 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive, and those of [`Keep::World`].
-    pub fn set_world_transform(
-        &mut self,
-        id: EntityId,
-        pose: impl Into<Affine>,
-    ) -> Result<(), Error> {
+    pub fn set_world_transform(&mut self, id: EntityId, pose: impl Into<Affine>) -> Result<()> {
         self.state().require(id)?;
         let local = self.fit(id, self.parent(id), pose.into().0.as_daffine3())?;
         self.store_local(id, local)
     }
 
     /// Writes only a change, so that no entity gains a transform that it does not need.
-    pub(super) fn store_local(&mut self, id: EntityId, local: Transform) -> Result<(), Error> {
+    pub(super) fn store_local(&mut self, id: EntityId, local: Transform) -> Result<()> {
         if local == self.local(id) { Ok(()) } else { self.set(id, local) }
     }
 }

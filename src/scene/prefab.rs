@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::pose::Keep;
 use crate::component::Component;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::id::EntityId;
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
@@ -145,7 +145,7 @@ impl Draft {
         &mut self,
         ids: impl IntoIterator<Item = EntityId>,
         holders: &IdHolders,
-    ) -> Result<Copied, Error> {
+    ) -> Result<Copied> {
         self.copy_from_version(&self.snapshot(), ids, holders)
     }
 
@@ -162,7 +162,7 @@ impl Draft {
         source: &World,
         ids: impl IntoIterator<Item = EntityId>,
         holders: &IdHolders,
-    ) -> Result<Copied, Error> {
+    ) -> Result<Copied> {
         Copier { source, holders, same_world: true }.run(self, ids)
     }
 
@@ -179,7 +179,7 @@ impl Draft {
         source: &World,
         ids: impl IntoIterator<Item = EntityId>,
         holders: &IdHolders,
-    ) -> Result<Copied, Error> {
+    ) -> Result<Copied> {
         Copier { source, holders, same_world: false }.run(self, ids)
     }
 }
@@ -191,11 +191,7 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn run(
-        &self,
-        target: &mut Draft,
-        ids: impl IntoIterator<Item = EntityId>,
-    ) -> Result<Copied, Error> {
+    fn run(&self, target: &mut Draft, ids: impl IntoIterator<Item = EntityId>) -> Result<Copied> {
         let ids = ids.into_iter().map(|id| (id, EntityId::DEAD)).collect();
         let mut copied = Copied { ids, severed: Vec::new() };
         target.try_edit(|draft| {
@@ -213,7 +209,7 @@ impl Copier<'_> {
         Ok(copied)
     }
 
-    fn copy_components(&self, draft: &mut Draft, copied: &mut Copied) -> Result<(), Error> {
+    fn copy_components(&self, draft: &mut Draft, copied: &mut Copied) -> Result<()> {
         let Copied { ids, severed } = copied;
         for (&original, &id) in &*ids {
             let mut remap = |component: &str, held: &mut EntityId| match ids.get(held) {

@@ -5,7 +5,7 @@
 
 use glam::{Affine3, BVec3, DAffine3, DQuat, DVec3, Quat, Vec3};
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::id::EntityId;
 
 /// The cosine between two axes above which they count as sheared. Rounding to `f32` stays below it
@@ -54,16 +54,13 @@ impl Transform {
 
     fn unit(&self) -> DQuat {
         let rotation = DQuat::from_array(self.rotation.map(f64::from));
-        if rotation.length_squared() == 0.0 {
-            DQuat::IDENTITY
-        } else {
-            rotation / rotation.length()
-        }
+        let length = rotation.length();
+        if length == 0.0 { DQuat::IDENTITY } else { rotation / length }
     }
 
     /// The transform of entity `id` that has this matrix. Of the several ways to write a mirror, it
     /// takes the one nearest to the signs of this transform's scale.
-    pub(super) fn refit(&self, id: EntityId, matrix: DAffine3) -> Result<Self, Error> {
+    pub(super) fn refit(&self, id: EntityId, matrix: DAffine3) -> Result<Self> {
         let columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
         let negative = Vec3::from(self.scale).cmplt(Vec3::ZERO);
         let mut scale = DVec3::from(columns.map(DVec3::length));
@@ -84,14 +81,9 @@ impl Transform {
             let at = first_set(negative);
             (axes[at], scale[at]) = (-axes[at], -scale[at]);
         }
-        Ok(Self {
-            translation: matrix.translation.as_vec3().into(),
-            rotation: DQuat::from_rotation_axes(axes[0], axes[1], axes[2])
-                .normalize()
-                .as_quat()
-                .into(),
-            scale: scale.as_vec3().into(),
-        })
+        let [translation, scale] = [matrix.translation, scale].map(|it| it.as_vec3().into());
+        let rotation = DQuat::from_rotation_axes(axes[0], axes[1], axes[2]).normalize();
+        Ok(Self { translation, rotation: rotation.as_quat().into(), scale })
     }
 }
 

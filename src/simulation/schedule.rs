@@ -117,9 +117,8 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// As [`step`](Self::step). Nothing is published then.
     pub fn step_store(&self, tick: u64, store: &Store, input: &I) -> Result<Frame, StepError> {
-        let step = |draft: &mut Draft| {
-            self.step(tick, draft, input).inspect(|frame| *draft = frame.world.draft())
-        };
+        let step =
+            |it: &mut Draft| self.step(tick, it, input).inspect(|new| *it = new.world.draft());
         store.try_update(step).map(|(_, frame)| frame)
     }
 

@@ -70,7 +70,7 @@ impl Display for StepError {
 
 impl Error for StepError {}
 
-/// Carries the place of a behaviour's error out of its system, into a [`StepError`].
+/// Carries a behaviour's entity and name out of its system, into a [`StepError`].
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub(super) struct BehaviourError {

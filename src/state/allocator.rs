@@ -19,7 +19,7 @@ pub struct Allocator {
     /// Latest generations, not wrapped. An index that `used` counts and that has none here is at
     /// 0, so this is empty until an index is reused.
     latest: Column<u32>,
-    free: FreeList,
+    pub(super) free: FreeList,
 }
 
 impl Allocator {
@@ -167,7 +167,7 @@ impl Allocator {
             && queued.into_iter().all(|(_, ours, theirs)| ours == theirs)
     }
 
-    /// Sets an index's latest generation, even to a lower one or to none, and takes it to be vacant.
+    /// Sets the latest generation of an index, even to a lower one or to none, and vacates it.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
         let group = Group::of(key.spawned_index());
         while latest.is_none() && self.fresh(group) > key.spawned_index().into() {
@@ -187,10 +187,6 @@ impl Allocator {
 
     pub fn free_list(&self) -> &FreeList {
         &self.free
-    }
-
-    pub fn requeue(&mut self, key: Key) {
-        self.free.requeue(key);
     }
 
     pub fn measure(&self, meter: &mut Meter) {

@@ -40,7 +40,15 @@ impl Columns {
         make_mut(self.list.get_mut(number)?).downcast_mut()
     }
 
-    /// The column of a type, which is made if need be, and its signature.
+    /// The column of `T`, which is made if need be, and added to `signature`.
+    #[inline(always)]
+    pub(super) fn for_adding<T: Component>(&mut self, signature: &mut Signature) -> &mut Column<T> {
+        let (own, column) = self.entry(TypeId::of::<T>(), &|| Box::new(Column::<T>::default()));
+        *signature = *signature | own;
+        column.downcast_mut().expect("a type's number is its column's")
+    }
+
+    /// The column of any type, which is made if need be, and its signature.
     #[inline(always)]
     pub(super) fn entry(
         &mut self,

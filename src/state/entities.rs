@@ -11,7 +11,7 @@ impl State {
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Row<'_>)> {
         let (id, stored) = self.enter(group)?;
-        Some((id, Row::of_new(&mut self.roster, &mut self.columns, id, stored)))
+        Some((id, Row::of_new(self, id, stored)))
     }
 
     #[inline(never)]
@@ -31,13 +31,13 @@ impl State {
         let done = ids.len();
         self.roster.spawn_many(group, count, ids);
         ids[done..].iter().for_each(|&id| self.guids.apply_policy(id));
-        Rows::new(&mut self.roster, &mut self.columns, &ids[done..])
+        Rows { state: self, ids: &ids[done..], signature: Signature::default() }
     }
 
     /// The way to give values to an entity, if it is alive.
     #[inline]
     pub fn row(&mut self, id: EntityId) -> Result<Row<'_>, Error> {
-        Row::of(&mut self.roster, &mut self.columns, id).ok_or(Error::NoSuchEntity { id })
+        Row::of(self, id).ok_or(Error::NoSuchEntity { id })
     }
 
     /// Like [`spawn`](Self::spawn), under a given id, and with this GUID or else the policy's.
@@ -48,7 +48,7 @@ impl State {
             Some(guid) => self.guids.set(id, guid),
             None => self.guids.apply_policy(id),
         }
-        Ok(Row::of_new(&mut self.roster, &mut self.columns, id, stored))
+        Ok(Row::of_new(self, id, stored))
     }
 
     /// Removes an entity and its descendants. Tells whether it was alive.
@@ -63,7 +63,7 @@ impl State {
             id,
             #[inline(always)]
             |signature| {
-                // Values go first: if a destructor panics, the entity is still in its place.
+                // Values go first: if a destructor panics, the entity is still alive and linked.
                 self.columns.discard(id.key(), signature);
                 if may_have_parent {
                     self.hierarchy.unlink(id);

@@ -88,7 +88,7 @@ impl State {
         if self.roster.contains(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
     }
 
-    /// Moves an entity with its descendants. Panics unless `link` follows another child of its parent.
+    /// Moves an entity with its descendants. Panics unless `link.previous` is a sibling-to-be.
     pub fn attach(&mut self, child: EntityId, link: Link) -> Result<(), Error> {
         self.require(child).and(self.require(link.parent))?;
         let is_sibling = |id| id != child && self.hierarchy.parent(id) == Some(link.parent);

@@ -106,9 +106,7 @@ impl Occupants {
         if self.address() != other.address() {
             let (ours, theirs) = (self.generations(), other.generations());
             let in_both = (self.mask & other.mask).offsets();
-            in_both
-                .filter(|&offset| ours[offset] != theirs[offset])
-                .for_each(|offset| unlike.insert(offset));
+            in_both.filter(|&at| ours[at] != theirs[at]).for_each(|at| unlike.insert(at));
         }
         unlike
     }

@@ -2,17 +2,26 @@
 
 use super::State;
 use crate::error::Error;
-use crate::id::{EntityId, Key};
+use crate::id::{EntityId, IdPolicy, Key};
 
 impl State {
-    /// See [`Roster::restore_latest`](super::Roster::restore_latest).
+    /// Sets the latest generation of an index, though not below its occupant's. Tells whether the
+    /// policy has such an index and generation.
     pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
-        self.roster.restore_latest(index, latest)
+        let (roster, key) = (&mut self.roster, Key::spawned(index));
+        let policy = roster.policy();
+        let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
+        if !fits || !policy.indexes().contains(&index) {
+            return false;
+        }
+        roster.allocator.restore(key, latest);
+        roster.occupant(key).into_iter().for_each(|occupant| roster.allocator.occupy(occupant));
+        true
     }
 
     /// Sends free indexes to the back of the queue, and sets how far the seeded GUIDs have come.
     pub fn restore_progress(&mut self, queue: &[u32], guids_drawn: Option<u64>) {
-        queue.iter().for_each(|&index| self.roster.requeue(Key::spawned(index)));
+        queue.iter().for_each(|&index| self.roster.allocator.free.requeue(Key::spawned(index)));
         self.guids.drawn = guids_drawn.unwrap_or(self.guids.drawn);
     }
 

@@ -15,7 +15,7 @@ pub struct Roster {
     /// The bits of an id for which [`key_of`](Self::key_of) has to take the long way. They are all
     /// of them once some index has been used twice.
     doubtful_bits: u64,
-    allocator: Allocator,
+    pub(super) allocator: Allocator,
 }
 
 impl Roster {
@@ -201,26 +201,6 @@ impl Roster {
 
     pub fn allocator(&self) -> &Allocator {
         &self.allocator
-    }
-
-    /// Sets an index's latest generation as a file gives it, though not below its occupant's. Tells
-    /// whether the policy has such an index.
-    pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
-        let (policy, key) = (self.policy(), Key::spawned(index));
-        let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
-        if !fits || !policy.indexes().contains(&index) {
-            return false;
-        }
-        self.allocator.restore(key, latest);
-        if let Some(occupant) = self.occupant(key) {
-            self.allocator.occupy(occupant);
-        }
-        true
-    }
-
-    /// Sends a free index to the back of the queue, if the policy has one.
-    pub fn requeue(&mut self, key: Key) {
-        self.allocator.requeue(key);
     }
 
     pub fn measure(&self, meter: &mut Meter) {

@@ -31,10 +31,8 @@ impl TypeTable {
         let len = (8 * types.len()).next_power_of_two();
         let collisions = |&shift: &u64| {
             let mut is_taken = vec![false; len];
-            types
-                .iter()
-                .filter(|&&id| mem::replace(&mut is_taken[home(id, shift, len)], true))
-                .count()
+            let homes = types.iter().map(|&id| home(id, shift, len));
+            homes.filter(|&at| mem::replace(&mut is_taken[at], true)).count()
         };
         let shifts = (0..48).step_by(3);
         let perfect = shifts.clone().find(|shift| collisions(shift) == 0);

@@ -126,11 +126,8 @@ impl Mask {
     /// The offsets for which `test` holds. It is given their ranks in each of two supersets.
     pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
         let (ranks, mut selected) = (supersets.map(Self::ranks), Self::EMPTY);
-        for offset in
-            self.offsets().filter(|&offset| test(ranks.each_ref().map(|it| it[offset].into())))
-        {
-            selected.insert(offset);
-        }
+        let holds = |&offset: &usize| test(ranks.each_ref().map(|it| it[offset].into()));
+        self.offsets().filter(holds).for_each(|offset| selected.insert(offset));
         selected
     }
 
@@ -213,7 +210,7 @@ impl ByteList {
         list
     }
 
-    /// Like indexing. The two remainders spare a bounds check here, and one where the offset is used.
+    /// Like indexing. The remainders spare a bounds check here, and one where the offset is used.
     #[inline]
     pub fn offset(&self, at: usize) -> usize {
         usize::from(self.bytes[at % PAGE_LEN]) % PAGE_LEN

@@ -68,8 +68,8 @@ pub enum Conflict {
     ///
     /// Its index ends as the chosen side has it, which drops an entity that the other has spawned
     /// there since. If it is kept, so are the descendants that went with it, unless they are
-    /// conflicts of their own or their indexes have been taken. If not, a child that loses its parent
-    /// becomes a root, with the same local transform.
+    /// conflicts of their own or their indexes have been taken. If not, a child that loses its
+    /// parent becomes a root, with the same local transform.
     #[non_exhaustive]
     Despawned {
         /// The entity.
@@ -80,8 +80,8 @@ pub enum Conflict {
     /// Both sides spawned into one index, even if only for a while, or inserted different entities
     /// under one id.
     ///
-    /// The index ends as the chosen side has it. The other side's entity is dropped and its children
-    /// become roots, but ids inside its other components are not rewritten.
+    /// The index ends as the chosen side has it. The other side's entity is dropped and its
+    /// children become roots, but ids inside its other components are not rewritten.
     #[non_exhaustive]
     IdClash {
         /// An id of that index.

@@ -94,9 +94,8 @@ impl Merger<'_> {
             rooted.extend(passed);
             return None;
         };
-        Some(
-            [first].into_iter().chain(climb(first).skip(1).take_while(|&id| id != first)).collect(),
-        )
+        let rest = climb(first).skip(1).take_while(|&id| id != first);
+        Some([first].into_iter().chain(rest).collect())
     }
 
     fn planned_parent(&self, id: EntityId, moves: &Moves) -> Option<EntityId> {

@@ -83,8 +83,8 @@ impl World {
         let diff = base.diff(theirs);
         let mut changes: Vec<_> = diff.differences().collect();
         let (despawned, spawned) = &merger.merge_occupants(&changes);
-        changes
-            .retain(|change| change.id().is_none_or(|id| !merger.owners.contains_key(&id.key())));
+        let is_kept = |id: EntityId| ours.contains(id) && !merger.owners.contains_key(&id.key());
+        changes.retain(|change| change.id().is_none_or(is_kept));
         let values = merger.merge_values(&changes);
         let guids = &merger.merge_guids(&changes, spawned);
         let places = &merger.merge_hierarchy(&changes, spawned);

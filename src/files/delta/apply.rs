@@ -5,18 +5,16 @@ use std::sync::Arc;
 
 use super::{Delta, Section};
 use crate::change::{Plan, WORLD, occupant, put};
-use crate::files::cbor::Decoder;
-use crate::files::error::{FileError, invalid};
-use crate::files::registry::{Entry, Registry};
-use crate::files::unknown::{EncodedValue, UnknownComponents};
 use crate::id::{EntityId, Key};
+use crate::reflect::cbor::Decoder;
+use crate::reflect::{EncodedValue, FileError, Registry, Result, UnknownComponents, invalid};
 use crate::state::State;
 use crate::storage::BoxedValue;
 use crate::world::World;
 
 impl Delta<'_> {
     /// The newer world. `base` is the older one, which a snapshot does not need.
-    pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World, FileError> {
+    pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
         let base = match (&self.start, base) {
             (Some(policies), _) => policies.empty_world()?,
             (None, Some(base)) => base,
@@ -38,23 +36,21 @@ impl Delta<'_> {
         Ok(draft.finish())
     }
 
-    fn spawned_ids(&self) -> Result<Vec<EntityId>, FileError> {
+    fn spawned_ids(&self) -> Result<Vec<EntityId>> {
         if self.spawned.len() != self.generations.len() {
             return Err(invalid("the generations are not as many as the spawned entities"));
         }
         let ids = self.spawned.iter().zip(&self.generations).map(|(&key, &generation)| {
-            let id = Some(key.id(generation))
-                .filter(|id| (id.key(), id.generation()) == (key, generation));
-            id.ok_or_else(|| {
-                invalid(format!("key {} and generation {generation} make no id", key.0))
-            })
+            let id = key.id(generation);
+            let fault = || invalid(format!("key {} and generation {generation} make no id", key.0));
+            ((id.key(), id.generation()) == (key, generation)).then_some(id).ok_or_else(fault)
         });
         ids.collect()
     }
 }
 
 impl Section<'_> {
-    fn remove(&self, registry: &Registry, state: &mut State) -> Result<(), FileError> {
+    fn remove(&self, registry: &Registry, state: &mut State) -> Result<()> {
         for &key in &self.removed {
             let owner = owner(state, key)?;
             if let Some(entry) = registry.by_name(&self.name)? {
@@ -68,58 +64,44 @@ impl Section<'_> {
         Ok(())
     }
 
-    fn store(&self, registry: &Registry, state: &mut State) -> Result<(), FileError> {
-        let (entry, name) = (registry.by_name(&self.name), Arc::from(&*self.name));
+    fn store(&self, registry: &Registry, state: &mut State) -> Result<()> {
+        let (entry, name) = (registry.by_name(&self.name), Arc::<str>::from(&*self.name));
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
         let entry = entry.map_err(|error| first_owner.into_iter().fold(error, FileError::of))?;
-        let mut input = Decoder::new(&self.bytes, registry.limits.depth);
+        let (mut input, version) = (Decoder::new(&self.bytes, registry.limits.depth), self.version);
         for &key in &self.owners {
             let owner = owner(state, key)?;
-            let stored = match entry {
-                Some(entry) => self.store_typed(entry, &mut input, state, owner),
-                None => self.store_unknown(&name, &mut input, state, owner),
+            let mut store = || match entry {
+                Some(entry) if owner != WORLD && entry.is_current(version) => {
+                    entry.codec.decode_into(&mut input, &mut state.row(owner).expect("it is alive"))
+                }
+                Some(entry) => {
+                    let value = entry.decode(version, &mut input);
+                    value.map(|value| put(state, owner, entry.component, Some(value)))
+                }
+                None => {
+                    let bytes = input.raw()?.into();
+                    keep_unknown(state, owner, EncodedValue { name: name.clone(), version, bytes });
+                    Ok(())
+                }
             };
-            stored.map_err(|error| error.of(owner))?;
+            store().map_err(|error| error.of(owner))?;
         }
         Ok(input.finish()?)
     }
+}
 
-    #[inline]
-    fn store_typed(
-        &self,
-        entry: &Entry,
-        input: &mut Decoder,
-        state: &mut State,
-        owner: EntityId,
-    ) -> Result<(), FileError> {
-        if owner != WORLD && entry.is_current(self.version) {
-            return entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"));
-        }
-        put(state, owner, entry.component, Some(entry.decode(self.version, input)?));
-        Ok(())
-    }
-
-    fn store_unknown(
-        &self,
-        name: &Arc<str>,
-        input: &mut Decoder,
-        state: &mut State,
-        owner: EntityId,
-    ) -> Result<(), FileError> {
-        let value =
-            EncodedValue { name: name.clone(), version: self.version, bytes: input.raw()?.into() };
-        if let Some(unknown) = unknown_mut(state, owner) {
-            unknown.set(value);
-        } else {
-            let unknown = BoxedValue::new(UnknownComponents(vec![value]));
-            put(state, owner, TypeId::of::<UnknownComponents>(), Some(unknown));
-        }
-        Ok(())
+fn keep_unknown(state: &mut State, owner: EntityId, value: EncodedValue) {
+    if let Some(unknown) = unknown_mut(state, owner) {
+        unknown.set(value);
+    } else {
+        let unknown = BoxedValue::new(UnknownComponents(vec![value]));
+        put(state, owner, TypeId::of::<UnknownComponents>(), Some(unknown));
     }
 }
 
 #[inline]
-fn owner(state: &State, key: Key) -> Result<EntityId, FileError> {
+fn owner(state: &State, key: Key) -> Result<EntityId> {
     if key == WORLD.key() { Ok(WORLD) } else { Ok(occupant(state, key)?) }
 }
 

@@ -5,23 +5,21 @@ use std::iter::successors;
 
 use super::{Delta, Policies, Section};
 use crate::change::{Diff, Difference, Placement, WORLD};
-use crate::files::cbor::Decoder;
-use crate::files::error::FileError;
-use crate::files::registry::Registry;
-use crate::files::streams::{Held, Stream, streams};
 use crate::id::{EntityId, Key};
+use crate::reflect::cbor::Decoder;
+use crate::reflect::{FileError, Held, Registry, Result, Stream, streams};
 use crate::world::World;
 
 impl Delta<'static> {
     /// The whole of a world. Every value is checked to come back.
-    pub fn snapshot(registry: &Registry, world: &World) -> Result<Self, FileError> {
+    pub fn snapshot(registry: &Registry, world: &World) -> Result<Self> {
         let policies = Policies::of(world);
         let delta = Self::between(registry, &policies.empty_world()?, world)?;
         Ok(Self { start: Some(policies), ..delta })
     }
 
     /// What turns `older` into `newer`, at the cost of the pages that they do not share.
-    pub fn between(registry: &Registry, older: &World, newer: &World) -> Result<Self, FileError> {
+    pub fn between(registry: &Registry, older: &World, newer: &World) -> Result<Self> {
         if Policies::of(older) != Policies::of(newer) {
             return Self::snapshot(registry, newer);
         }
@@ -73,18 +71,14 @@ fn places(diff: &Diff) -> Vec<Placement> {
     runs.map(|id| Placement::new(id, hierarchy.parent(id), previous(id))).collect()
 }
 
-fn section(
-    registry: &Registry,
-    newer: &World,
-    stream: Stream,
-) -> Result<Section<'static>, FileError> {
+fn section(registry: &Registry, newer: &World, stream: Stream) -> Result<Section<'static>> {
     let Stream { name, version, values } = stream;
     let depth = registry.limits.depth;
     let mut section = Section { name: name.to_owned().into(), version, ..Section::default() };
     let (bytes, mut old_bytes) = (section.bytes.to_mut(), Vec::new());
 
     // Tells whether the value has changed, and leaves its bytes if so.
-    let mut append = |before: Option<Held>, after: Held| -> Result<bool, FileError> {
+    let mut append = |before: Option<Held>, after: Held| -> Result<bool> {
         let start = bytes.len();
         after.encode(bytes, depth)?;
         old_bytes.clear();
@@ -114,12 +108,7 @@ fn section(
 }
 
 /// The value was read by another registry, or before its name was registered.
-fn verify_unknown(
-    registry: &Registry,
-    name: &str,
-    version: u32,
-    bytes: &[u8],
-) -> Result<(), FileError> {
+fn verify_unknown(registry: &Registry, name: &str, version: u32, bytes: &[u8]) -> Result<()> {
     let mut input = Decoder::new(bytes, registry.limits.depth);
     let result = match registry.by_name(name) {
         Ok(Some(entry)) => entry.decode(version, &mut input).map(drop),

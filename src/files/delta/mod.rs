@@ -12,10 +12,10 @@ pub use policies::Policies;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::cbor::{self, Decoder};
-use super::error::FileError;
 use crate::change::Placement;
 use crate::id::Key;
+use crate::reflect::Result;
+use crate::reflect::cbor::{self, Decoder};
 
 /// The delta's own lists nest no deeper than this. Values are bytes to it.
 const DEPTH: usize = 8;
@@ -64,14 +64,14 @@ pub struct Section<'a> {
 }
 
 impl<'a> Delta<'a> {
-    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, FileError> {
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
         let mut input = Decoder::new(bytes, DEPTH);
         let delta = input.decode()?;
         input.finish()?;
         Ok(delta)
     }
 
-    pub fn to_bytes(&self) -> Result<Vec<u8>, FileError> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let sections = self.values.iter().map(|it| it.bytes.len() + it.owners.len());
         let mut bytes = Vec::with_capacity(sections.sum::<usize>() + 2 * self.spawned.len() + 256);
         cbor::encode(self, &mut bytes, DEPTH)?;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::error::{FileError, invalid};
 use crate::id::{GuidPolicy, IdPolicy};
+use crate::reflect::{Result, invalid};
 use crate::world::World;
 
 const ID_POLICIES: [IdPolicy; 4] =
@@ -26,24 +26,19 @@ impl Policies {
         Self { ids: name(world.id_policy()).into(), guids }
     }
 
-    pub fn empty_world(&self) -> Result<World, FileError> {
-        let ids =
-            ID_POLICIES.into_iter().find(|&policy| name(policy) == self.ids).ok_or_else(|| {
-                invalid(format!(
-                    "{:?} is not an id policy: expected one of {:?}",
-                    self.ids,
-                    ID_POLICIES.map(name)
-                ))
-            })?;
+    pub fn empty_world(&self) -> Result<World> {
+        let Some(ids) = ID_POLICIES.into_iter().find(|&policy| name(policy) == self.ids) else {
+            let (given, all) = (&self.ids, ID_POLICIES.map(name));
+            return Err(invalid(format!("{given:?} is not an id policy: expected one of {all:?}")));
+        };
         let seed = self.guids.strip_prefix("seeded:").and_then(|seed| seed.parse().ok());
         let guids = match (&*self.guids, seed) {
             ("on_demand", _) => GuidPolicy::OnDemand,
             ("random", _) => GuidPolicy::Random,
             (_, Some(seed)) => GuidPolicy::Seeded(seed),
             (other, None) => {
-                return Err(invalid(format!(
-                    "{other:?} is not a GUID policy: expected \"on_demand\", \"random\" or \"seeded:7\""
-                )));
+                let all = r#""on_demand", "random" or "seeded:7""#;
+                return Err(invalid(format!("{other:?} is not a GUID policy: expected {all}")));
             }
         };
         Ok(World::builder().ids(ids).guids(guids).build())

@@ -6,10 +6,10 @@ use std::marker::PhantomData;
 use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::files::cbor::Decoder;
 use crate::files::delta::Policies;
-use crate::files::value::Plain;
 use crate::id::EntityId;
+use crate::reflect::Plain;
+use crate::reflect::cbor::Decoder;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a Stillframe save")]

@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 
 use super::document::{Fields, Whole};
 use crate::files::check_format_version;
-use crate::files::error::{FileError, FileErrorKind, invalid};
 use crate::id::EntityId;
+use crate::reflect::{FileError, FileErrorKind, invalid};
 
 /// The fields of an object, unread. None if it is no object.
 fn fields(text: &str) -> Vec<(String, &str)> {

@@ -9,34 +9,32 @@ use super::{locate, text};
 use crate::change::{Placement, WORLD};
 use crate::files::check_format_version;
 use crate::files::delta::{Delta, Section};
-use crate::files::error::{FileError, invalid};
-use crate::files::registry::Registry;
 use crate::id::{EntityId, Key};
+use crate::reflect::{Registry, Result, invalid};
 use crate::world::World;
 
-pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World, FileError> {
+pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World> {
     let text = text::decode(bytes)?;
     let document: Document =
         serde_json::from_str(&text).map_err(|it| locate::syntax(&text, &it))?;
     document.into_world(registry).map_err(|error| locate::meaning(&text, error))
 }
 
-pub fn format_version(bytes: &[u8]) -> Result<u16, FileError> {
+pub fn format_version(bytes: &[u8]) -> Result<u16> {
     let version = locate::parsed(&text::decode(bytes)?, "stillframe");
     version.map(|Whole(it)| it).ok_or_else(|| invalid("it states no format version"))
 }
 
 impl Document {
-    pub fn into_world(mut self, registry: &Registry) -> Result<World, FileError> {
+    pub fn into_world(mut self, registry: &Registry) -> Result<World> {
         check_format_version(self.stillframe.0)?;
         // Before the sort, since siblings are in the order of the file.
         let places = places(&self.entities)?;
         self.entities.sort_by_key(|record| record.id);
         if let Some([a, b]) = self.entities.windows(2).find(|it| it[0].id.key() == it[1].id.key()) {
-            let cause = format!("it has the same id or the same index as entity {}", a.id);
-            return Err(
-                invalid(if a.id == b.id { "the id appears twice" } else { &cause }).of(b.id)
-            );
+            let clash = format!("it has the same id or the same index as entity {}", a.id);
+            let cause = if a.id == b.id { "the id appears twice" } else { &clash };
+            return Err(invalid(cause).of(b.id));
         }
         if self.entities.first().is_some_and(|first| first.id == WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
@@ -46,12 +44,7 @@ impl Document {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
             despawned: Vec::new(),
-            latest: self
-                .allocator
-                .latest
-                .into_iter()
-                .map(|(at, latest)| (at.0, Some(latest.0)))
-                .collect(),
+            latest: self.allocator.latest.iter().map(|(at, it)| (at.0, Some(it.0))).collect(),
             spawned: self.entities.iter().map(|record| record.id.key()).collect(),
             generations: self.entities.iter().map(|record| record.id.generation()).collect(),
             queue: self.allocator.queue.into_iter().map(|at| at.0).collect(),
@@ -63,7 +56,7 @@ impl Document {
     }
 }
 
-fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>), FileError>> {
+fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>)>> {
     let text = record.guid.as_ref()?;
     Some(match text.parse() {
         Ok(guid) => Ok((record.id.key(), Some(guid))),
@@ -72,7 +65,7 @@ fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>), FileError>> {
 }
 
 /// The children that a parent lists come first, and then those that only name it.
-fn places(records: &[Record]) -> Result<Vec<Placement>, FileError> {
+fn places(records: &[Record]) -> Result<Vec<Placement>> {
     let named_parents: BTreeMap<_, _> = records.iter().map(|it| (it.id, it.parent)).collect();
     let (mut places, mut last_children, mut placed) =
         (Vec::new(), BTreeMap::new(), BTreeSet::new());
@@ -95,15 +88,11 @@ fn places(records: &[Record]) -> Result<Vec<Placement>, FileError> {
         }
     }
     for record in records.iter().filter(|record| !placed.contains(&record.id)) {
-        match record.parent {
-            Some(parent) if named_parents.contains_key(&parent) => append(record.id, parent),
-            Some(parent) => {
-                return Err(
-                    invalid(format!("its parent {parent} is not in the file")).of(record.id)
-                );
-            }
-            None => {}
+        let Some(parent) = record.parent else { continue };
+        if !named_parents.contains_key(&parent) {
+            return Err(invalid(format!("its parent {parent} is not in the file")).of(record.id));
         }
+        append(record.id, parent);
     }
     Ok(places)
 }
@@ -112,7 +101,7 @@ fn sections(
     Fields(versions): Fields<Whole<u32>>,
     resources: Fields<Encoded>,
     records: Vec<Record>,
-) -> Result<Vec<Section<'static>>, FileError> {
+) -> Result<Vec<Section<'static>>> {
     let mut sections = BTreeMap::<String, Section>::new();
     for (name, Whole(version)) in versions {
         if sections.insert(name.clone(), Section { version, ..Section::default() }).is_some() {

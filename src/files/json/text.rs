@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::files::error::{FileError, invalid};
+use crate::reflect::{Result, invalid};
 
 /// Fails if bytes that begin so cannot be a JSON object, in any of the encodings.
-pub fn check_start(bytes: &[u8]) -> Result<(), FileError> {
+pub fn check_start(bytes: &[u8]) -> Result<()> {
     const MARKS: [u8; 5] = [0xEF, 0xBB, 0xBF, 0xFE, 0xFF];
 
     let mut visible =
@@ -20,7 +20,7 @@ pub fn check_start(bytes: &[u8]) -> Result<(), FileError> {
 
 /// UTF-8 or UTF-16, with a byte-order mark or without. JSON begins with ASCII, which tells them
 /// apart.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, FileError> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_start(bytes)?;
     let unit = match bytes {
         [0xFF, 0xFE, ..] | [_, 0, ..] => u16::from_le_bytes,

@@ -5,12 +5,10 @@ use std::fmt::{self, Write};
 
 use crate::change::WORLD;
 use crate::files::FORMAT_VERSION;
-use crate::files::cbor::Decoder;
 use crate::files::delta::{Delta, Policies};
-use crate::files::error::{FileError, FileErrorKind};
-use crate::files::registry::{Registry, UNSTATED};
-use crate::files::value::{Plain, Value};
 use crate::id::{EntityId, Key};
+use crate::reflect::cbor::Decoder;
+use crate::reflect::{FileErrorKind, Plain, Registry, Result, UNSTATED, Value};
 use crate::world::World;
 
 /// A world that has been encoded, and can no longer fail to be written.
@@ -30,13 +28,11 @@ enum Part<'a> {
 type Cursor<'a> = (&'a str, &'a [Key], Decoder<'a>);
 
 impl<'a> Writer<'a> {
-    pub fn new(registry: &Registry, world: &'a World) -> Result<Self, FileError> {
+    pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
         let (delta, mut versions) = (Delta::snapshot(registry, world)?, BTreeMap::new());
         for section in &delta.values {
-            if versions
-                .insert(section.name.to_string(), section.version)
-                .is_some_and(|it| it != section.version)
-            {
+            let other = versions.insert(section.name.to_string(), section.version);
+            if other.is_some_and(|it| it != section.version) {
                 let cause = "the world has it in two versions, which only the binary form can hold";
                 return Err(FileErrorKind::Unsavable.because(cause).named(&section.name));
             }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use super::Recorder;
-use crate::files::error::FileError;
+use crate::reflect::Result;
 use crate::time::Frame;
 use crate::world::World;
 
@@ -23,7 +23,7 @@ pub struct BackgroundRecorder<W = File> {
     running: Option<(SyncSender<Frame>, Worker<W>)>,
 }
 
-type Worker<W> = JoinHandle<Result<Recorder<W>, FileError>>;
+type Worker<W> = JoinHandle<Result<Recorder<W>>>;
 
 impl<W: Write + Send + 'static> Recorder<W> {
     /// Moves the encoding and the writing to a new thread. At most `queue` ticks wait for it.
@@ -31,7 +31,7 @@ impl<W: Write + Send + 'static> Recorder<W> {
     /// # Errors
     ///
     /// If the thread cannot be started.
-    pub fn into_background(mut self, queue: usize) -> Result<BackgroundRecorder<W>, FileError> {
+    pub fn into_background(mut self, queue: usize) -> Result<BackgroundRecorder<W>> {
         let (sender, frames) = sync_channel(queue);
         let work =
             move || frames.into_iter().try_for_each(|it| self.record_frame(it)).map(|()| self);
@@ -47,7 +47,7 @@ impl<W> BackgroundRecorder<W> {
     /// # Errors
     ///
     /// That of an earlier tick. Those queued after it are not written.
-    pub fn record(&mut self, tick: u64, world: World) -> Result<(), FileError> {
+    pub fn record(&mut self, tick: u64, world: World) -> Result<()> {
         self.record_frame(Frame::new(tick, world))
     }
 
@@ -56,7 +56,7 @@ impl<W> BackgroundRecorder<W> {
     /// # Errors
     ///
     /// As [`record`](Self::record).
-    pub fn record_frame(&mut self, frame: Frame) -> Result<(), FileError> {
+    pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
         match &self.running {
             Some((sender, _)) if sender.send(frame).is_ok() => Ok(()),
             _ => self.join().map(drop),
@@ -68,11 +68,11 @@ impl<W> BackgroundRecorder<W> {
     /// # Errors
     ///
     /// That of any tick.
-    pub fn finish(mut self) -> Result<Recorder<W>, FileError> {
+    pub fn finish(mut self) -> Result<Recorder<W>> {
         self.join()
     }
 
-    fn join(&mut self) -> Result<Recorder<W>, FileError> {
+    fn join(&mut self) -> Result<Recorder<W>> {
         let stopped = || io::Error::other("the recorder has stopped after an earlier error");
         let (sender, worker) = self.running.take().ok_or_else(stopped)?;
         drop(sender);

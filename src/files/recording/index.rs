@@ -4,7 +4,7 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind};
-use crate::files::error::{FileError, FileErrorKind, invalid};
+use crate::reflect::{FileErrorKind, Result, invalid};
 
 /// How a recording ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +58,7 @@ pub struct Index {
 
 impl Index {
     /// Takes in the ticks that have been completed since the last call.
-    pub fn scan(&mut self, reader: &mut (impl Read + Seek)) -> Result<Ending, FileError> {
+    pub fn scan(&mut self, reader: &mut (impl Read + Seek)) -> Result<Ending> {
         let len = reader.seek(SeekFrom::End(0))?;
         if len < self.whole_bytes {
             return Err(invalid("the recording has shrunk since it was opened"));
@@ -89,11 +89,7 @@ impl Index {
         self.frames.last().map_or(0, |(_, blocks)| blocks.end)
     }
 
-    fn scan_blocks(
-        &mut self,
-        reader: &mut BufReader<impl Read + Seek>,
-        len: u64,
-    ) -> Result<(), FileError> {
+    fn scan_blocks(&mut self, reader: &mut BufReader<impl Read + Seek>, len: u64) -> Result<()> {
         let mut at = self.whole_bytes;
         while at + HEAD_LEN as u64 <= len {
             let mut bytes = [0; HEAD_LEN];
@@ -112,12 +108,8 @@ impl Index {
                 Some(last) if !head.role.is_keyframe => last.keyframe,
                 _ => self.blocks.len(),
             };
-            self.blocks.push(Block {
-                head,
-                body_at: at - u64::from(head.stored_len),
-                note,
-                keyframe,
-            });
+            let body_at = at - u64::from(head.stored_len);
+            self.blocks.push(Block { head, body_at, note, keyframe });
             if !head.role.is_stage {
                 let (tick, blocks) = (head.role.tick, self.complete_blocks()..self.blocks.len());
                 self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
@@ -135,10 +127,7 @@ impl Index {
 
     pub fn info(&self, (tick, blocks): &(u64, Range<usize>)) -> FrameInfo {
         let changes = self.blocks[blocks.clone()].iter().map(|it| u64::from(it.head.role.changes));
-        FrameInfo {
-            tick: *tick,
-            label: self.blocks[blocks.end - 1].note.to_string(),
-            changes: changes.sum(),
-        }
+        let label = self.blocks[blocks.end - 1].note.to_string();
+        FrameInfo { tick: *tick, label, changes: changes.sum() }
     }
 }

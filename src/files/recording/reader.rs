@@ -8,8 +8,7 @@ use std::path::Path;
 
 use super::index::{Block, Ending, FrameInfo, Index};
 use crate::files::delta::Delta;
-use crate::files::error::{FileError, FileErrorKind};
-use crate::files::registry::Registry;
+use crate::reflect::{FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
 
@@ -35,7 +34,7 @@ impl Recording {
     /// # Errors
     ///
     /// As [`new`](Self::new).
-    pub fn open(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+    pub fn open(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         let open = || Self::new(registry, File::open(&path)?);
         open().map_err(|error| error.in_file(path.as_ref()))
     }
@@ -48,17 +47,10 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// If it is no recording or too new, and those of the reader. A recording that is cut or
     /// damaged opens: see [`ending`](Self::ending).
-    pub fn new(registry: &Registry, mut reader: R) -> Result<Self, FileError> {
-        let mut index = Index::default();
+    pub fn new(registry: &Registry, mut reader: R) -> Result<Self> {
+        let (registry, mut index) = (registry.clone(), Index::default());
         let ending = index.scan(&mut reader)?;
-        Ok(Self {
-            registry: registry.clone(),
-            reader,
-            index,
-            ending,
-            last_read: None,
-            damaged: None,
-        })
+        Ok(Self { registry, reader, index, ending, last_read: None, damaged: None })
     }
 
     /// Finds the ticks that have been written since, and tells whether there were any. Costs their
@@ -67,7 +59,7 @@ impl<R: Read + Seek> Recording<R> {
     /// # Errors
     ///
     /// If the file has lost ticks that it had, and those of the reader.
-    pub fn refresh(&mut self) -> Result<bool, FileError> {
+    pub fn refresh(&mut self) -> Result<bool> {
         let known = self.index.blocks.len();
         self.ending = self.index.scan(&mut self.reader)?;
         Ok(self.index.blocks.len() > known)
@@ -78,9 +70,9 @@ impl<R: Read + Seek> Recording<R> {
     /// # Errors
     ///
     /// The first damage, and those of the reader.
-    pub fn check_blocks(&mut self) -> Result<(), FileError> {
-        let (registry, reader) = (&self.registry, &mut self.reader);
-        self.index
+    pub fn check_blocks(&mut self) -> Result<()> {
+        let Self { registry, reader, index, .. } = self;
+        index
             .blocks
             .iter()
             .try_for_each(|it| it.head.body(&stored(registry, reader, it)?).map(drop))
@@ -102,7 +94,7 @@ impl<R: Read + Seek> Recording<R> {
     /// # Errors
     ///
     /// As [`Registry::decode`], for any block from the last keyframe on.
-    pub fn at(&mut self, tick: u64) -> Result<Option<World>, FileError> {
+    pub fn at(&mut self, tick: u64) -> Result<Option<World>> {
         self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
     }
 
@@ -111,7 +103,7 @@ impl<R: Read + Seek> Recording<R> {
     /// # Errors
     ///
     /// As [`at`](Self::at).
-    pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
+    pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
         let mut stages = Vec::new();
         for block in self.index.blocks_of(tick).into_iter().flatten() {
             let world = self.world_after(block)?;
@@ -125,7 +117,7 @@ impl<R: Read + Seek> Recording<R> {
     /// # Errors
     ///
     /// As [`at`](Self::at).
-    pub fn timeline(&mut self, ticks: impl RangeBounds<u64>) -> Result<Timeline, FileError> {
+    pub fn timeline(&mut self, ticks: impl RangeBounds<u64>) -> Result<Timeline> {
         let frames = self.index.frames.iter().filter(|(tick, _)| ticks.contains(tick));
         let mut timeline = Timeline::new();
         for (tick, blocks) in Vec::from_iter(frames.cloned()) {
@@ -134,7 +126,7 @@ impl<R: Read + Seek> Recording<R> {
         Ok(timeline)
     }
 
-    fn world_after(&mut self, target: usize) -> Result<World, FileError> {
+    fn world_after(&mut self, target: usize) -> Result<World> {
         let keyframe = self.index.blocks[target].keyframe;
         if let Some(block) = self.damaged.filter(|block| (keyframe..=target).contains(block)) {
             let tick = self.index.blocks[block].head.role.tick;
@@ -160,11 +152,7 @@ impl<R: Read + Seek> Recording<R> {
     }
 }
 
-fn stored(
-    registry: &Registry,
-    reader: &mut (impl Read + Seek),
-    block: &Block,
-) -> Result<Vec<u8>, FileError> {
+fn stored(registry: &Registry, reader: &mut (impl Read + Seek), block: &Block) -> Result<Vec<u8>> {
     block.head.check(&registry.limits)?;
     let mut stored = vec![0; block.head.stored_len as usize];
     reader.seek(SeekFrom::Start(block.body_at))?;

@@ -8,8 +8,7 @@ use std::path::Path;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
 use crate::files::delta::Delta;
-use crate::files::error::{FileError, FileErrorKind};
-use crate::files::registry::Registry;
+use crate::reflect::{FileError, FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage};
 use crate::world::World;
 
@@ -57,7 +56,7 @@ impl Recorder {
     /// # Errors
     ///
     /// Those of the file system. On Unix, also if another recorder has the file open.
-    pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+    pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         Self::open(registry, path.as_ref(), |_| Ok(0))
     }
 
@@ -68,7 +67,7 @@ impl Recorder {
     ///
     /// As [`create`](Self::create). If the file is no recording or its ending is
     /// [damaged](Ending::Damaged), it is left as it is.
-    pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self, FileError> {
+    pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         Self::open(registry, path.as_ref(), |file| {
             let mut index = Index::default();
             match index.scan(file)? {
@@ -84,18 +83,15 @@ impl Recorder {
     fn open(
         registry: &Registry,
         path: &Path,
-        bytes_to_keep: impl FnOnce(&mut File) -> Result<u64, FileError>,
-    ) -> Result<Self, FileError> {
+        bytes_to_keep: impl FnOnce(&mut File) -> Result<u64>,
+    ) -> Result<Self> {
         let open = || {
             let mut file =
                 File::options().read(true).write(true).create(true).truncate(false).open(path)?;
             // On Windows a lock would keep readers out too.
             if cfg!(unix) && matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-                return Err(io::Error::new(
-                    io::ErrorKind::ResourceBusy,
-                    "another recorder has it open",
-                )
-                .into());
+                let cause = "another recorder has it open";
+                return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause).into());
             }
             let kept = bytes_to_keep(&mut file)?;
             file.set_len(kept)?;
@@ -112,7 +108,7 @@ impl<W: Write> Recorder<W> {
     /// # Errors
     ///
     /// Those of the writer.
-    pub fn new(registry: &Registry, writer: W) -> Result<Self, FileError> {
+    pub fn new(registry: &Registry, writer: W) -> Result<Self> {
         let mut recorder = Self::resume(registry, writer);
         recorder.write(&Kind::Recording.header())?;
         Ok(recorder)
@@ -129,7 +125,7 @@ impl<W: Write> Recorder<W> {
     ///
     /// Those of [`Registry::encode`] write nothing, and the recorder goes on. After one of the
     /// writer it refuses more: go on with [`append`](Recorder::append).
-    pub fn record(&mut self, tick: u64, world: World) -> Result<(), FileError> {
+    pub fn record(&mut self, tick: u64, world: World) -> Result<()> {
         self.record_frame(Frame::new(tick, world))
     }
 
@@ -138,7 +134,7 @@ impl<W: Write> Recorder<W> {
     /// # Errors
     ///
     /// As [`record`](Self::record), and if a label or a name is too long.
-    pub fn record_frame(&mut self, frame: Frame) -> Result<(), FileError> {
+    pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
         let Frame { tick, world, label, stages } = frame;
         let (mut chain, mut bytes) = (self.chain.clone(), Vec::new());
         let stages = stages.into_iter().map(|stage| (stage, true));
@@ -175,7 +171,7 @@ impl<W: Write> Recorder<W> {
 
 impl Chain {
     /// The body of the block that leads to `world`.
-    fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>), FileError> {
+    fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>)> {
         let delta = match &self.last {
             Some(last) => Delta::between(registry, last, &world)?,
             None => Delta::snapshot(registry, &world)?,

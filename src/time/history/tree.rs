@@ -18,13 +18,8 @@ pub struct StepTree<T> {
 
 impl<T> StepTree<T> {
     pub fn new() -> Self {
-        Self {
-            steps: BTreeMap::new(),
-            leaves: BTreeSet::new(),
-            overhead: 0,
-            step_limit: None,
-            budget: Budget::default(),
-        }
+        let (steps, leaves, budget) = Default::default();
+        Self { steps, leaves, overhead: 0, step_limit: None, budget }
     }
 
     pub fn get(&self, revision: Revision) -> Option<&Step<T>> {

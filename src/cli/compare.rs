@@ -1,0 +1,56 @@
+//! `diff` and `log`: what changed, and when.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::arguments::{Diff, Log};
+use super::output::{Output, Verdict, with_progress_unless_printing};
+use crate::debug::{Source, questions};
+use crate::reflect::{changed_subjects, field_changes};
+
+pub fn diff(arguments: &Diff, out: &mut Output) -> Result<Verdict> {
+    let mut source = Source::open(&arguments.file)?;
+    let (older, newer) = if let Some(other) = &arguments.other {
+        let mut other = Source::open(other)?;
+        let from = arguments.from.or(arguments.to.filter(|&tick| source.has(tick)));
+        let to = arguments.to.or(arguments.from.filter(|&tick| other.has(tick)));
+        (source.world(source.or_last(from)?)?, other.world(other.or_last(to)?)?)
+    } else {
+        let to = source.or_last(arguments.to)?;
+        let from = arguments.from.or_else(|| source.ticks(..to).pop());
+        let from = from
+            .with_context(|| format!("no tick comes before {to}: give a second file, or --from"))?;
+        (source.world(from)?, source.world(to)?)
+    };
+    let mut verdict = Verdict::Fine;
+    for subject in changed_subjects(&older, &newer) {
+        for change in field_changes(&source.registry, [&older, &newer], subject)? {
+            out.change(&change, "", json!({}))?;
+            verdict = Verdict::Found;
+        }
+    }
+    Ok(verdict)
+}
+
+pub fn log(arguments: &Log, out: &mut Output) -> Result<Verdict> {
+    let Log { file, entity: subject, component, ticks } = arguments;
+    let mut source = Source::open(file)?;
+    let ticks = source.some_ticks(ticks.range()?)?;
+    let (ticks, mut seen) = (with_progress_unless_printing(&ticks), false);
+    let last = questions::log(&mut source, *subject, ticks, |tick, system, change| {
+        if component.is_some() && change.field.as_ref().map(|it| &it.0) != component.as_ref() {
+            return Ok(());
+        }
+        seen = true;
+        let by = system.map_or(String::new(), |system| format!(" [{system}]"));
+        out.change(&change, &format!("tick {tick}{by}: "), json!({"tick": tick, "system": system}))
+    })?;
+    seen |= match component {
+        Some(name) => subject.values(&source.registry, &last)?.iter().any(|it| it.name() == name),
+        None => subject.exists(&last),
+    };
+    let with =
+        component.as_ref().map_or(String::new(), |name| format!(" with a component {name:?}"));
+    ensure!(seen, "there is no entity {subject}{with} in those ticks: `show` lists what there is");
+    Ok(Verdict::Fine)
+}

@@ -1,0 +1,89 @@
+//! `desync`: where two runs part.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::arguments::Desync;
+use super::output::{Output, Verdict, with_progress};
+use crate::debug::{Source, questions};
+use crate::files::Ending;
+use crate::reflect::{Registry, Subject, changed_subjects, field_changes};
+use crate::world::World;
+
+/// More would scroll the tick off the screen. JSON has them all.
+const MOST_LINES: usize = 20;
+
+pub fn desync(arguments: &Desync, out: &mut Output) -> Result<Verdict> {
+    let [mut first, mut second] =
+        [Source::open(&arguments.first)?, Source::open(&arguments.second)?];
+    ensure!(
+        first.past.ending().is_some() == second.past.ending().is_some(),
+        "one file is a save, which does not know its tick: compare it with `diff`"
+    );
+    let mut ticks = first.ticks(..);
+    let theirs = second.ticks(..);
+    ticks.retain(|tick| theirs.binary_search(tick).is_ok());
+    ensure!(!ticks.is_empty(), "the two files have no tick in common");
+
+    let found = questions::desync([&mut first, &mut second], with_progress(&ticks))?;
+    let Some(questions::Desync { tick, last_equal, system, worlds }) = found else {
+        return report_none([first, second], ticks.len(), out);
+    };
+    let remark = match (&system, last_equal) {
+        (Some(system), _) => format!(", after the system {system:?}"),
+        (None, Some(last)) if last + 1 == tick => String::new(),
+        (None, Some(tick)) => format!(", and they were last seen equal at tick {tick}"),
+        (None, None) => ", the first that both have, so they may have parted earlier".into(),
+    };
+    out.either(
+        &format!("the first difference is at tick {tick}{remark}"),
+        &json!({"desync": true, "tick": tick, "system": system, "last_equal_tick": last_equal}),
+    )?;
+    if !out.json {
+        out.text(&format!("from {} to {}:", first.name, second.name))?;
+    }
+    report_changes(&first.registry, tick, &worlds, out)?;
+    Ok(Verdict::Found)
+}
+
+fn report_none(sources: [Source; 2], ticks: usize, out: &mut Output) -> Result<Verdict> {
+    let is_incomplete = |it: &Source| it.past.ending().is_some_and(|it| it != Ending::Complete);
+    let incomplete = Vec::from_iter(sources.into_iter().filter(is_incomplete).map(|it| it.name));
+    let remarks = incomplete.iter().map(|path| format!(", but {path} is cut or damaged"));
+    out.either(
+        &format!("no difference in the {ticks} ticks that both have{}", String::from_iter(remarks)),
+        &json!({"desync": false, "ticks": ticks, "incomplete": incomplete}),
+    )?;
+    Ok(if incomplete.is_empty() { Verdict::Fine } else { Verdict::Found })
+}
+
+fn report_changes(
+    registry: &Registry,
+    tick: u64,
+    [a, b]: &[World; 2],
+    out: &mut Output,
+) -> Result<()> {
+    let (mut subjects, mut count) = (changed_subjects(a, b), 0);
+    subjects.sort_by_key(|it| (*it != Subject::World, !it.exists(a)));
+    for subject in subjects {
+        for change in field_changes(registry, [a, b], subject)? {
+            count += 1;
+            if out.json || count <= MOST_LINES {
+                out.change(&change, "  ", json!({"tick": tick}))?;
+            }
+        }
+    }
+    if count > MOST_LINES && !out.json {
+        out.text(&format!("  and {} more, which --json lists", count - MOST_LINES))?;
+    }
+    if count == 0 {
+        let cause = if (a.id_policy(), a.guid_policy()) == (b.id_policy(), b.guid_policy()) {
+            "the ids issued so far are not: look for an entity that lived for less than a tick"
+        } else {
+            "the policies are not"
+        };
+        let text = format!("  the entities are equal, but {cause}");
+        out.either(&text, &json!({"tick": tick, "kind": "allocator"}))?;
+    }
+    Ok(())
+}

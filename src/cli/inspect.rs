@@ -1,0 +1,105 @@
+//! `info`, `show` and `view`: what a file holds.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::arguments::{Info, Show, View};
+use super::output::{NAME, Output, PLAIN, Verdict};
+use crate::debug::{Source, viewer};
+use crate::files::Ending;
+use crate::reflect::{Registry, Subject};
+use crate::world::World;
+
+pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
+    let mut source = Source::open(&arguments.file)?;
+    let (ticks, tick) = (source.ticks(..), source.or_last(arguments.tick)?);
+    let world = source.world(tick)?;
+    let mut types = BTreeMap::<_, (usize, usize)>::new();
+    for subject in Subject::all(&world) {
+        for value in subject.values(&source.registry, &world)? {
+            let key = (subject == Subject::World, value.name().to_owned(), value.version());
+            let (count, bytes) = types.entry(key).or_default();
+            (*count, *bytes) = (*count + 1, *bytes + value.size());
+        }
+    }
+    let file = File::open(&arguments.file)?;
+    let (bytes, version) = (file.metadata()?.len(), source.registry.format_version(file)?);
+    let ending = source.past.ending();
+    let kind = if ending.is_some() { "recording" } else { "save" };
+    let complete = ending.is_none_or(|ending| ending == Ending::Complete);
+    let (first, last) = (ticks[0], ticks[ticks.len() - 1]);
+
+    if out.json {
+        let types = types.iter().map(|((resource, name, version), (count, bytes))| {
+            json!({"component": name, "version": version, "resource": resource, "count": count, "bytes": bytes})
+        });
+        out.object(&json!({
+            "kind": kind, "format_version": version, "bytes": bytes, "complete": complete,
+            "ticks": ticks.len(), "first_tick": first, "last_tick": last,
+            "tick": tick, "entities": world.len(), "components": Vec::from_iter(types),
+        }))?;
+        return Ok(Verdict::Fine);
+    }
+    out.text(&format!("{kind}, format version {version}, {bytes} bytes"))?;
+    if ending.is_some() {
+        let remark = if complete { "" } else { ", and then an incomplete one: run `verify`" };
+        out.text(&format!("{} ticks, from {first} to {last}{remark}", ticks.len()))?;
+    }
+    out.text(&format!("{} entities at tick {tick}", world.len()))?;
+    out.line(&[(NAME, "     count       bytes  version  name")])?;
+    for ((resource, name, version), (count, bytes)) in types {
+        let remark = if resource { " (resource)" } else { "" };
+        out.text(&format!("{count:>10}  {bytes:>10}  {version:>7}  {name}{remark}"))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+pub fn show(arguments: &Show, out: &mut Output) -> Result<Verdict> {
+    let mut source = Source::open(&arguments.file)?;
+    let tick = source.or_last(arguments.tick)?;
+    let world = source.world(tick)?;
+    if let Some(subject) = arguments.entity {
+        ensure!(
+            subject.exists(&world),
+            "there is no entity {subject} at tick {tick}: `log` tells if and when it lived"
+        );
+        print(&source.registry, &world, subject, out)?;
+    } else {
+        Subject::all(&world)
+            .try_for_each(|subject| print(&source.registry, &world, subject, out))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+pub fn view(View { file, port }: View, out: &mut Output) -> Result<Verdict> {
+    let announce = |url: &str| {
+        let text = format!("Open {url} in a browser. Ctrl-C stops the viewer.");
+        out.either(&text, &json!({"url": url}))?;
+        out.flush()
+    };
+    viewer::serve(move || Ok(Source::open(&file)?), port.unwrap_or(0), announce)?;
+    Ok(Verdict::Fine)
+}
+
+fn print(registry: &Registry, world: &World, subject: Subject, out: &mut Output) -> Result<()> {
+    let (id, values) = (subject.entity(world), subject.values(registry, world)?);
+    let name = id.map_or(subject, Subject::Id).to_string();
+    let guid = id.and_then(|id| Some(world.guid(id)?.to_string()));
+    let parent = id.and_then(|id| Some(world.parent(id)?.to_string()));
+    let children =
+        Vec::from_iter(id.into_iter().flat_map(|id| world.children(id)).map(|it| it.to_string()));
+    if out.json {
+        let components = BTreeMap::from_iter(values.iter().map(|it| (it.name(), it.value())));
+        return out.object(&json!({
+            "entity": name, "guid": guid, "parent": parent, "children": children, "components": components,
+        }));
+    }
+    let children = (!children.is_empty()).then(|| children.join(" "));
+    let facts = [("guid", guid), ("parent", parent), ("children", children)].into_iter();
+    let facts: String = facts.filter_map(|(key, it)| Some(format!("  {key} {}", it?))).collect();
+    out.line(&[(NAME, &name), (PLAIN, &facts)])?;
+    values.iter().try_for_each(|it| out.text(&format!("  {}: {}", it.name(), it.value())))
+}

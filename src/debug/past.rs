@@ -1,0 +1,61 @@
+//! The one interface to whatever holds worlds by tick.
+
+use crate::files::{Ending, FrameInfo, Recording};
+use crate::reflect::FileError;
+use crate::time::{Frame, Timeline};
+
+/// Worlds by tick. The methods with defaults matter only to a file that is written tick by tick.
+pub trait Past: Send {
+    /// In ascending order.
+    fn frame_infos(&self) -> Vec<FrameInfo>;
+
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError>;
+
+    /// Takes in new ticks, which may replace old ones. Tells whether there were any.
+    fn refresh(&mut self) -> Result<bool, FileError> {
+        Ok(false)
+    }
+
+    fn ending(&self) -> Option<Ending> {
+        None
+    }
+
+    /// Looks for damage that reading each frame does not find.
+    fn check_blocks(&mut self) -> Result<(), FileError> {
+        Ok(())
+    }
+}
+
+impl Past for Timeline {
+    fn frame_infos(&self) -> Vec<FrameInfo> {
+        self.range(..)
+            .map(|(tick, _)| FrameInfo { tick, label: String::new(), changes: 0 })
+            .collect()
+    }
+
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
+        Ok(self.at(tick).map(|world| Frame::new(tick, world)))
+    }
+}
+
+impl Past for Recording {
+    fn frame_infos(&self) -> Vec<FrameInfo> {
+        self.frame_infos().collect()
+    }
+
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
+        self.frame(tick)
+    }
+
+    fn refresh(&mut self) -> Result<bool, FileError> {
+        self.refresh()
+    }
+
+    fn ending(&self) -> Option<Ending> {
+        Some(self.ending())
+    }
+
+    fn check_blocks(&mut self) -> Result<(), FileError> {
+        self.check_blocks()
+    }
+}

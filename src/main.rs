@@ -1,0 +1,7 @@
+//! The `stillframe` command.
+
+#![forbid(unsafe_code)]
+
+fn main() -> std::process::ExitCode {
+    stillframe::run_command()
+}

@@ -1,0 +1,38 @@
+//! The form of a value that checksums see.
+
+use twox_hash::XxHash3_128;
+
+use super::float::{narrow, widen};
+use super::{Decoder, Result, Token};
+
+/// Spelled out, since Rust does not promise the bits of `f32::NAN`.
+const NAN: f32 = f32::from_bits(0x7FC0_0000);
+
+/// Rewrites the next value so that NaNs, the width of floats and the order of maps do not show.
+pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
+    let token = match input.token()? {
+        Token::F32(x) if x.is_nan() => Token::F32(NAN),
+        Token::F64(x) if x.is_nan() => Token::F32(NAN),
+        Token::F64(x) if widen(narrow(x)) == x => Token::F32(narrow(x)),
+        token => token,
+    };
+    token.write(out);
+    match token {
+        Token::Some => input.nested(|input| canonicalize(input, out)),
+        Token::List(len) => {
+            input.nested(|input| (0..len).try_for_each(|_| canonicalize(input, out)))
+        }
+        Token::Map(len) => input.nested(|input| {
+            let (start, mut sum) = (out.len(), 0_u128);
+            for _ in 0..len {
+                canonicalize(input, out)?;
+                canonicalize(input, out)?;
+                sum = sum.wrapping_add(XxHash3_128::oneshot(&out[start..]));
+                out.truncate(start);
+            }
+            out.extend_from_slice(&sum.to_le_bytes());
+            Ok(())
+        }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,179 @@
+//! Scalars and the heads of collections, as bytes.
+
+use super::{Fault, Result};
+use crate::id::EntityId;
+
+const UNSIGNED: u8 = 0;
+const NEGATIVE: u8 = 1;
+const BYTES: u8 = 2;
+const TEXT: u8 = 3;
+const LIST: u8 = 4;
+const MAP: u8 = 5;
+const TAG: u8 = 6;
+
+const FALSE: u8 = 0xF4;
+const TRUE: u8 = 0xF5;
+pub const NULL: u8 = 0xF6;
+pub const F32: u8 = 0xFA;
+const F64: u8 = 0xFB;
+
+const BIG_UNSIGNED_TAG: u64 = 2;
+const BIG_NEGATIVE_TAG: u64 = 3;
+const ID_TAG: u64 = 51_001;
+const SOME_TAG: u64 = 51_002;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    Null,
+    Bool(bool),
+    Unsigned(u128),
+    /// Below zero.
+    Negative(i128),
+    F32(f32),
+    F64(f64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    Id(EntityId),
+    /// The value that follows is inside an option, and would otherwise read as `None`.
+    Some,
+    /// So many values follow.
+    List(usize),
+    /// So many keys follow, each with its value.
+    Map(usize),
+}
+
+impl<'a> Token<'a> {
+    #[inline]
+    pub fn signed(n: i128) -> Self {
+        u128::try_from(n).map_or(Self::Negative(n), Self::Unsigned)
+    }
+
+    #[inline(always)]
+    pub fn write(self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.push(NULL),
+            Self::Bool(value) => out.push(if value { TRUE } else { FALSE }),
+            Self::Unsigned(n) => write_integer(out, UNSIGNED, BIG_UNSIGNED_TAG, n),
+            Self::Negative(n) => write_integer(out, NEGATIVE, BIG_NEGATIVE_TAG, !n as u128),
+            Self::F32(x) => {
+                let [a, b, c, d] = x.to_be_bytes();
+                out.extend_from_slice(&[F32, a, b, c, d]);
+            }
+            Self::F64(x) => write_marked(out, F64, &x.to_be_bytes()),
+            Self::Text(text) => write_string(out, TEXT, text.as_bytes()),
+            Self::Bytes(bytes) => write_string(out, BYTES, bytes),
+            Self::Id(id) => {
+                write_head(out, TAG, ID_TAG);
+                write_head(out, UNSIGNED, id.to_bits());
+            }
+            Self::Some => write_head(out, TAG, SOME_TAG),
+            Self::List(len) => write_head(out, LIST, len as u64),
+            Self::Map(len) => write_head(out, MAP, len as u64),
+        }
+    }
+
+    /// Takes a token from the front of `input`. No length exceeds the bytes that are left.
+    #[inline(always)]
+    pub fn read(input: &mut &'a [u8]) -> Result<Self> {
+        let (first, argument) = read_head(input)?;
+        Ok(match (first >> 5, first) {
+            (UNSIGNED, _) => Self::Unsigned(argument.into()),
+            (NEGATIVE, _) => Self::Negative(!i128::from(argument)),
+            (BYTES, _) => Self::Bytes(take(input, argument)?),
+            (TEXT, _) => match str::from_utf8(take(input, argument)?) {
+                Ok(text) => Self::Text(text),
+                Err(_) => return Err(Fault::malformed("text is not UTF-8")),
+            },
+            (LIST, _) => Self::List(take(&mut &**input, argument)?.len()),
+            (MAP, _) => Self::Map(take(&mut &**input, argument)?.len()),
+            (TAG, _) => return Self::read_tagged(input, argument),
+            (_, FALSE | TRUE) => Self::Bool(first == TRUE),
+            (_, NULL) => Self::Null,
+            (_, F32) => Self::F32(f32::from_bits(argument as u32)),
+            (_, F64) => Self::F64(f64::from_bits(argument)),
+            _ => return Err(Fault::malformed("an unknown simple value")),
+        })
+    }
+
+    fn read_tagged(input: &mut &'a [u8], tag: u64) -> Result<Self> {
+        if tag == SOME_TAG {
+            return Ok(Self::Some);
+        }
+        let (first, argument) = read_head(input)?;
+        let token = match (tag, first >> 5) {
+            (ID_TAG, UNSIGNED) => EntityId::from_bits(argument).map(Self::Id),
+            (BIG_UNSIGNED_TAG | BIG_NEGATIVE_TAG, BYTES) if argument <= 16 => {
+                let n = take(input, argument)?.iter().fold(0, |n, &byte| n << 8 | u128::from(byte));
+                match tag {
+                    BIG_UNSIGNED_TAG => Some(Self::Unsigned(n)),
+                    _ => i128::try_from(n).ok().map(|n| Self::Negative(!n)),
+                }
+            }
+            _ => None,
+        };
+        token.ok_or_else(|| Fault::malformed("an unknown tag, or a wrong value in one"))
+    }
+}
+
+#[inline]
+fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
+    let (major, bytes) = (major << 5, argument.to_be_bytes());
+    match argument {
+        0..24 => out.push(major | argument as u8),
+        24..=0xFF => write_marked(out, major | 24, &bytes[7..]),
+        0x100..=0xFFFF => write_marked(out, major | 25, &bytes[6..]),
+        0x1_0000..=0xFFFF_FFFF => write_marked(out, major | 26, &bytes[4..]),
+        _ => write_marked(out, major | 27, &bytes),
+    }
+}
+
+#[inline(always)]
+fn write_marked(out: &mut Vec<u8>, first: u8, rest: &[u8]) {
+    out.push(first);
+    out.extend_from_slice(rest);
+}
+
+#[inline]
+fn write_string(out: &mut Vec<u8>, major: u8, bytes: &[u8]) {
+    write_head(out, major, bytes.len() as u64);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn write_integer(out: &mut Vec<u8>, major: u8, big_tag: u64, n: u128) {
+    if let Ok(n) = u64::try_from(n) {
+        write_head(out, major, n);
+    } else {
+        write_head(out, TAG, big_tag);
+        write_string(out, BYTES, &n.to_be_bytes()[n.leading_zeros() as usize / 8..]);
+    }
+}
+
+/// The first byte, and the number that it holds or announces.
+#[inline(always)]
+fn read_head(input: &mut &[u8]) -> Result<(u8, u64)> {
+    let [first] = take_array(input)?;
+    let argument = match first & 31 {
+        small @ 0..24 => small.into(),
+        24 => u8::from_be_bytes(take_array(input)?).into(),
+        25 => u16::from_be_bytes(take_array(input)?).into(),
+        26 => u32::from_be_bytes(take_array(input)?).into(),
+        27 => u64::from_be_bytes(take_array(input)?),
+        _ => return Err(Fault::malformed("an indefinite length")),
+    };
+    Ok((first, argument))
+}
+
+#[inline(always)]
+fn take_array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
+    let (front, rest) =
+        input.split_first_chunk().ok_or_else(|| Fault::malformed("it ends early"))?;
+    *input = rest;
+    Ok(*front)
+}
+
+#[inline(always)]
+fn take<'a>(input: &mut &'a [u8], len: u64) -> Result<&'a [u8]> {
+    let front = usize::try_from(len).ok().and_then(|len| input.split_off(..len));
+    front.ok_or_else(|| Fault::malformed("a length reaches past the end"))
+}

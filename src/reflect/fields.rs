@@ -1,0 +1,56 @@
+//! A value taken apart into named fields.
+
+use super::value::Value;
+
+/// A longer list stays one field. This is enough for a matrix.
+const MAX_SPREAD: usize = 16;
+
+/// The innermost parts of a value, each with its path, such as `stats.hp` or `at[0]`. A value that
+/// has no parts is one field with an empty path.
+pub fn fields(value: Value) -> Vec<(String, Value)> {
+    let mut fields = Vec::new();
+    collect(String::new(), value, &mut fields);
+    fields
+}
+
+pub fn field(value: Value, path: &str) -> Option<Value> {
+    fields(value).into_iter().find(|(found, _)| found == path).map(|(_, value)| value)
+}
+
+/// A component's name, followed by the path of a field in it.
+pub fn full_name(component: &str, path: &str) -> String {
+    let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
+    format!("{component}{dot}{path}")
+}
+
+/// For drawing, where a large integer may lose digits.
+pub fn number(value: &Value) -> Option<f64> {
+    match *value {
+        Value::Unsigned(n) => Some(n as f64),
+        Value::Negative(n) => Some(n as f64),
+        Value::Float(x) => Some(x).filter(|x| x.is_finite()),
+        _ => None,
+    }
+}
+
+fn collect(path: String, value: Value, fields: &mut Vec<(String, Value)>) {
+    let is_word = |key: &str| !key.is_empty() && !key.contains(['.', '[']);
+    match value {
+        Value::List(items) if (1..=MAX_SPREAD).contains(&items.len()) => {
+            for (at, item) in items.into_iter().enumerate() {
+                collect(format!("{path}[{at}]"), item, fields);
+            }
+        }
+        Value::Map(entries) if !entries.is_empty() => {
+            for (key, value) in entries {
+                let inner = match key {
+                    Value::Text(key) if is_word(&key) && path.is_empty() => key,
+                    Value::Text(key) if is_word(&key) => format!("{path}.{key}"),
+                    key => format!("{path}[{key}]"),
+                };
+                collect(inner, value, fields);
+            }
+        }
+        value => fields.push((path, value)),
+    }
+}

@@ -1,0 +1,120 @@
+//! A world's values without their types, for tools.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use uuid::Uuid;
+
+use super::error::Result;
+use super::registry::Registry;
+use super::unknown::{EncodedValue, UnknownComponents};
+use crate::change::WORLD;
+use crate::id::EntityId;
+use crate::storage::AnyValue;
+use crate::world::World;
+
+impl Registry {
+    /// An entity's components as a file would hold them, typed and unknown alike, sorted by name.
+    /// There are none if `id` is not alive. A look-up per component type in the world.
+    ///
+    /// # Errors
+    ///
+    /// If a type is not registered, or a value cannot be encoded.
+    pub fn inspect_components(&self, world: &World, id: EntityId) -> Result<Vec<EncodedValue>> {
+        let columns = world.state().columns().iter().filter(|_| world.contains(id));
+        self.encode_values(id, columns.filter_map(|column| column.get_any(id.key())))
+    }
+
+    /// The same for the world's resources.
+    ///
+    /// # Errors
+    ///
+    /// As [`inspect_components`](Self::inspect_components).
+    pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>> {
+        self.encode_values(WORLD, world.state().resources().values().map(|value| value.as_dyn()))
+    }
+
+    fn encode_values<'a>(
+        &self,
+        owner: EntityId,
+        values: impl Iterator<Item = &'a dyn AnyValue>,
+    ) -> Result<Vec<EncodedValue>> {
+        let (mut all, mut typed) = (UnknownComponents(Vec::new()), Vec::new());
+        for value in values {
+            if let Some(unknown) = value.downcast() {
+                all.clone_from(unknown);
+            } else if let Some(entry) =
+                self.by_type((AnyValue::type_name(value), value.component_id()))?
+            {
+                let mut bytes = Vec::new();
+                let encoded = entry.codec.encode(value, &mut bytes, self.limits.depth);
+                encoded.map_err(|error| error.of(owner).named(&entry.name))?;
+                let (name, version) = (entry.name.clone(), entry.version);
+                typed.push(EncodedValue { name, version, bytes: bytes.into() });
+            }
+        }
+        typed.into_iter().for_each(|value| all.set(value));
+        Ok(all.0)
+    }
+}
+
+/// What a question is about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    /// The world itself, whose values are its resources.
+    World,
+    Id(EntityId),
+    Guid(Uuid),
+}
+
+impl Subject {
+    /// The living entity that is meant.
+    pub fn entity(self, world: &World) -> Option<EntityId> {
+        match self {
+            Self::World => None,
+            Self::Id(id) => world.contains(id).then_some(id),
+            Self::Guid(guid) => world.find_guid(guid),
+        }
+    }
+
+    pub fn exists(self, world: &World) -> bool {
+        self == Self::World || self.entity(world).is_some()
+    }
+
+    /// Sorted by name.
+    pub fn values(self, registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
+        match self.entity(world) {
+            Some(id) => registry.inspect_components(world, id),
+            None if self == Self::World => registry.inspect_resources(world),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The world, and then each entity.
+    pub fn all(world: &World) -> impl Iterator<Item = Self> {
+        [Self::World].into_iter().chain(world.ids().map(Self::Id))
+    }
+}
+
+impl FromStr for Subject {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text.parse(), text.parse()) {
+            _ if text == "world" => Ok(Self::World),
+            (Ok(id), _) => Ok(Self::Id(id)),
+            (_, Ok(guid)) => Ok(Self::Guid(guid)),
+            _ => Err("expected an id such as 7v0 or custom:42, a GUID, or `world`"),
+        }
+    }
+}
+
+impl Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::World => f.write_str("world"),
+            Self::Id(id) => id.fmt(f),
+            Self::Guid(guid) => guid.fmt(f),
+        }
+    }
+}

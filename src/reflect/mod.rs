@@ -1,0 +1,28 @@
+//! Types by name: the registry, the encoding of one value, and values whose type is not known.
+//!
+//! Nothing here knows the layout of a file.
+
+pub(crate) mod cbor;
+mod codec;
+mod error;
+mod field_changes;
+pub(crate) mod fields;
+mod inspect;
+mod limits;
+mod registry;
+mod remap;
+mod streams;
+mod unknown;
+mod value;
+
+pub use error::{FileError, FileErrorKind};
+pub(crate) use error::{Result, invalid};
+pub(crate) use field_changes::{FieldChange, changed_subjects, field_changes};
+pub(crate) use inspect::Subject;
+pub use limits::Limits;
+pub(crate) use registry::UNSTATED;
+pub use registry::{Registration, Registry};
+pub(crate) use streams::{Held, Stream, streams};
+pub use unknown::{EncodedValue, UnknownComponents};
+pub(crate) use value::Plain;
+pub use value::Value;

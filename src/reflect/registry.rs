@@ -1,0 +1,254 @@
+//! Stable names for component types.
+
+use std::any::{TypeId, type_name};
+use std::collections::BTreeMap;
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::cbor::Decoder;
+use super::codec::{Codec, Serde};
+use super::error::{FileErrorKind, Result};
+use super::limits::Limits;
+use crate::component::Component;
+use crate::id::EntityId;
+use crate::scene::{Affine, Transform};
+use crate::storage::BoxedValue;
+
+/// The version of a value that a hand-written file left unstated. It counts as the current one.
+pub(crate) const UNSTATED: u32 = 0;
+const RESERVED_PREFIX: &str = "stillframe.";
+
+/// Stable names for the types of components and resources: what files, checksums, patches and
+/// recordings go by. The order of registration never shows.
+///
+/// ```
+/// use serde::{Deserialize, Serialize};
+/// use stillframe::{Draft, Format, Registry};
+///
+/// #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// struct Health(u32);
+///
+/// let mut registry = Registry::new();
+/// registry.register::<Health>("health")?;
+///
+/// let mut draft = Draft::new();
+/// draft.spawn((Health(7),));
+/// let bytes = registry.encode(&draft, Format::Binary)?;
+/// assert_eq!(registry.decode(&bytes)?, *draft);
+/// # Ok::<(), stillframe::FileError>(())
+/// ```
+#[derive(Clone)]
+pub struct Registry {
+    entries: BTreeMap<Arc<str>, Entry>,
+    /// `None` for a transient type.
+    names: BTreeMap<TypeId, Option<Arc<str>>>,
+    strict: bool,
+    pub(crate) limits: Limits,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub name: Arc<str>,
+    pub version: u32,
+    pub component: TypeId,
+    pub codec: Arc<dyn Codec>,
+    migrations: BTreeMap<u32, Arc<Migration>>,
+}
+
+type Migration = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
+
+impl Registry {
+    /// A registry that knows [`Transform`], [`Affine`] and [`EntityId`]. Register
+    /// [`Slots<P>`](crate::Slots) for each payload yourself.
+    pub fn new() -> Self {
+        let mut registry = Self {
+            entries: BTreeMap::new(),
+            names: BTreeMap::new(),
+            strict: false,
+            limits: Limits::default(),
+        };
+        registry.insert::<Affine>("stillframe.affine");
+        registry.insert::<EntityId>("stillframe.id");
+        registry.insert::<Transform>("stillframe.transform");
+        registry
+    }
+
+    /// Gives `T` the name that files know it by, at version 1 unless you say otherwise.
+    ///
+    /// # Errors
+    ///
+    /// If the type or the name is taken, or the name is empty or begins with `stillframe.`.
+    pub fn register<T: Component + Serialize + DeserializeOwned>(
+        &mut self,
+        name: &str,
+    ) -> Result<Registration<'_, T>> {
+        let refusal = match name {
+            "" => "the name is empty",
+            _ if self.entries.contains_key(name) => "the name is registered already",
+            _ if name.starts_with(RESERVED_PREFIX) => "names that begin so are reserved",
+            _ => {
+                self.check_new::<T>()?;
+                return Ok(Registration { entry: self.insert::<T>(name), _type: PhantomData });
+            }
+        };
+        let cause = format!("cannot register `{}` as {name:?}: {refusal}", type_name::<T>());
+        Err(FileErrorKind::Registration.because(cause))
+    }
+
+    /// Leaves `T` out of files and checksums: for caches and handles. To a diff, a merge and a
+    /// history it is a component like any other.
+    ///
+    /// # Errors
+    ///
+    /// If the type is registered already.
+    pub fn register_transient<T: Component>(&mut self) -> Result<()> {
+        self.check_new::<T>()?;
+        self.names.insert(TypeId::of::<T>(), None);
+        Ok(())
+    }
+
+    /// Whether to refuse a file with a name that is not registered. By default its values are kept
+    /// as [`UnknownComponents`](crate::UnknownComponents).
+    pub fn set_strict(&mut self, strict: bool) {
+        self.strict = strict;
+    }
+
+    /// The limits on what is read and written, for changing them.
+    pub fn limits_mut(&mut self) -> &mut Limits {
+        &mut self.limits
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values()
+    }
+
+    /// `None` for a name whose values are to be kept as unknown ones.
+    pub(crate) fn by_name(&self, name: &str) -> Result<Option<&Entry>> {
+        match self.entries.get(name) {
+            None if self.strict => Err(FileErrorKind::Unregistered
+                .because("the name is not registered, and the registry is strict")),
+            entry => Ok(entry),
+        }
+    }
+
+    /// `None` for a transient type.
+    pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&Entry>> {
+        let known = self.names.get(&id).ok_or_else(|| {
+            let tuple = ", or give the tuple to `set_all` if its members are the components";
+            FileErrorKind::Unregistered.because(format!(
+                "the type `{name}` is not registered: call `register` or `register_transient`{}",
+                if name.starts_with('(') { tuple } else { "" }
+            ))
+        })?;
+        Ok(known.as_ref().map(|name| &self.entries[name]))
+    }
+
+    fn check_new<T: Component>(&self) -> Result<()> {
+        let Some(name) = self.names.get(&TypeId::of::<T>()) else { return Ok(()) };
+        let name = name.as_ref().map_or("transient".into(), |name| format!("{name:?}"));
+        let cause = format!("`{}` is registered already, as {name}", type_name::<T>());
+        Err(FileErrorKind::Registration.because(cause))
+    }
+
+    fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> &mut Entry {
+        let (name, component) = (Arc::<str>::from(name), TypeId::of::<T>());
+        self.names.insert(component, Some(name.clone()));
+        let codec = Arc::new(Serde::<T>(PhantomData));
+        let entry = Entry { name, version: 1, component, codec, migrations: BTreeMap::new() };
+        self.entries.entry(entry.name.clone()).or_insert(entry)
+    }
+}
+
+impl Entry {
+    pub fn is_current(&self, version: u32) -> bool {
+        version == self.version || version == UNSTATED
+    }
+
+    /// Reads a value of any version that can be migrated.
+    pub fn decode(&self, version: u32, input: &mut Decoder) -> Result<BoxedValue> {
+        let known = self.version;
+        match self.migrations.get(&version) {
+            _ if self.is_current(version) => self.codec.decode(input),
+            _ if version > known => Err(FileErrorKind::TooNew.because(format!(
+                "version {version} is too new: this program knows up to version {known}"
+            ))),
+            Some(migrate) => migrate(input),
+            None => Err(FileErrorKind::Invalid
+                .because(format!("there is no migration from version {version} to {known}"))),
+        }
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.entries().map(|entry| (&entry.name, entry.version))).finish()
+    }
+}
+
+/// A type that was just [registered](Registry::register), for giving it a version and migrations.
+///
+/// ```
+/// # use serde::{Deserialize, Serialize};
+/// #[derive(Deserialize)]
+/// struct HealthV1 { hp: u32 }
+///
+/// #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// struct Health { hp: u32, max: u32 }
+///
+/// let mut registry = stillframe::Registry::new();
+/// registry.register("health")?.version(2).migrate(1, |old: HealthV1| Health { hp: old.hp, max: 100 });
+/// # Ok::<(), stillframe::FileError>(())
+/// ```
+pub struct Registration<'a, T> {
+    entry: &'a mut Entry,
+    _type: PhantomData<T>,
+}
+
+impl<T: Component> Registration<'_, T> {
+    /// Sets the version that is written. Raise it whenever the type's encoding changes.
+    ///
+    /// # Panics
+    ///
+    /// If `version` is 0.
+    #[track_caller]
+    pub fn version(self, version: u32) -> Self {
+        assert_ne!(version, UNSTATED, "versions count from 1");
+        self.entry.version = version;
+        self
+    }
+
+    /// Reads values of an older version as an `Old`, which may be a [`Value`](crate::Value), and
+    /// converts them to the present type.
+    ///
+    /// # Panics
+    ///
+    /// Unless `from` is at least 1 and below the [`version`](Self::version).
+    #[track_caller]
+    pub fn migrate<Old: DeserializeOwned>(
+        self,
+        from: u32,
+        convert: impl Fn(Old) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let version = self.entry.version;
+        assert!((1..version).contains(&from), "version {from} is not an older one than {version}");
+        let migrate = move |input: &mut Decoder| Ok(BoxedValue::new(convert(input.decode()?)));
+        self.entry.migrations.insert(from, Arc::new(migrate));
+        self
+    }
+}
+
+impl<T> Debug for Registration<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Registration<{}>({:?})", type_name::<T>(), self.entry.name)
+    }
+}

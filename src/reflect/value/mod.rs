@@ -1,0 +1,172 @@
+//! A value whose type is not known.
+
+mod escape;
+mod plain;
+
+use std::fmt::{self, Display};
+
+pub(crate) use plain::Plain;
+use serde::de::{self, Error as _, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::cbor::{Decoder, Fault, RAW_NEWTYPE, Token, widen};
+use super::limits::Limits;
+use crate::id::EntityId;
+
+/// A value as a file holds it, for tools and migrations that do not have its type.
+///
+/// Both file formats have this data model. `Display` prints JSON as a file does, on one line, and
+/// other serde formats see that same JSON if they are readable by humans, and otherwise bytes.
+///
+/// ```
+/// use stillframe::{EntityId, Value};
+///
+/// let value = Value::Map(vec![(Value::Text("at".into()), Value::Id(EntityId::custom(7)))]);
+/// assert_eq!(value.get("at"), Some(&Value::Id(EntityId::custom(7))));
+/// assert_eq!(value.to_string(), r#"{"at": {"$id": "custom:7"}}"#);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// `None`, `()` or a unit struct.
+    Null,
+    /// A `bool`.
+    Bool(bool),
+    /// An integer from zero up, of any type.
+    Unsigned(u128),
+    /// An integer below zero.
+    Negative(i128),
+    /// An `f64`, or an `f32` as the `f64` with the same shortest digits: `0.1_f32` is `0.1`.
+    Float(f64),
+    /// A string, a `char`, or the name of a unit variant.
+    Text(String),
+    /// What a type serializes as bytes.
+    Bytes(Vec<u8>),
+    /// An entity id.
+    Id(EntityId),
+    /// `Some` around `Null` or another `Some`. Any other `Some` is just its contents.
+    Some(Box<Value>),
+    /// A sequence, an array or a tuple.
+    List(Vec<Value>),
+    /// A map, a struct, or a variant's name with its contents. The order is that of the file.
+    Map(Vec<(Value, Value)>),
+}
+
+impl Value {
+    /// The field of this name, if this is a map that has one. Linear in the fields.
+    pub fn get(&self, field: &str) -> Option<&Self> {
+        let Self::Map(entries) = self else { return None };
+        entries.iter().find(|(key, _)| key.as_text() == Some(field)).map(|(_, value)| value)
+    }
+
+    fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub(crate) fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    pub(crate) fn object<K: ToString>(fields: impl IntoIterator<Item = (K, Self)>) -> Self {
+        Self::Map(fields.into_iter().map(|(key, value)| (Self::text(key), value)).collect())
+    }
+
+    pub(crate) fn read(input: &mut Decoder) -> Result<Self, Fault> {
+        let entry = |input: &mut Decoder| Ok((Self::read(input)?, Self::read(input)?));
+        Ok(match input.token()? {
+            Token::Null => Self::Null,
+            Token::Bool(value) => Self::Bool(value),
+            Token::Unsigned(n) => Self::Unsigned(n),
+            Token::Negative(n) => Self::Negative(n),
+            Token::F32(x) => Self::Float(widen(x)),
+            Token::F64(x) => Self::Float(x),
+            Token::Text(text) => Self::Text(text.into()),
+            Token::Bytes(bytes) => Self::Bytes(bytes.into()),
+            Token::Id(id) => Self::Id(id),
+            Token::Some => Self::Some(input.nested(Self::read)?.into()),
+            Token::List(len) => {
+                Self::List(input.nested(|input| (0..len).map(|_| Self::read(input)).collect())?)
+            }
+            Token::Map(len) => {
+                Self::Map(input.nested(|input| (0..len).map(|_| entry(input)).collect())?)
+            }
+        })
+    }
+
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => Token::Null,
+            Self::Bool(value) => Token::Bool(*value),
+            Self::Unsigned(n) => Token::Unsigned(*n),
+            Self::Negative(n) => Token::signed(*n),
+            Self::Float(x) => Token::F64(*x),
+            Self::Text(text) => Token::Text(text),
+            Self::Bytes(bytes) => Token::Bytes(bytes),
+            Self::Id(id) => Token::Id(*id),
+            Self::Some(_) => Token::Some,
+            Self::List(items) => Token::List(items.len()),
+            Self::Map(entries) => Token::Map(entries.len()),
+        }
+        .write(out);
+        match self {
+            Self::Some(contents) => contents.write(out),
+            Self::List(items) => items.iter().for_each(|item| item.write(out)),
+            Self::Map(entries) => {
+                entries.iter().flat_map(|(k, v)| [k, v]).for_each(|it| it.write(out));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.clone().escape().fmt(f)
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(RAW_NEWTYPE, &Contents(self))
+    }
+}
+
+struct Contents<'a>(&'a Value);
+
+impl Serialize for Contents<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return self.0.clone().escape().serialize(serializer);
+        }
+        let mut encoded = Vec::new();
+        self.0.write(&mut encoded);
+        serializer.serialize_bytes(&encoded)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(RAW_NEWTYPE, ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<Value, D::Error> {
+        if !contents.is_human_readable() {
+            return contents.deserialize_byte_buf(self);
+        }
+        Plain::deserialize(contents)?.unescape().map_err(D::Error::custom)
+    }
+
+    fn visit_bytes<E: de::Error>(self, encoded: &[u8]) -> Result<Value, E> {
+        Value::read(&mut Decoder::new(encoded, Limits::default().depth)).map_err(E::custom)
+    }
+}
