@@ -55,7 +55,7 @@ impl Plan<'_> {
         for &key in self.despawned {
             state.despawn_alone(occupant(state, key)?);
         }
-        // Out of order, each could cost as much as all the others.
+        // An entry without a generation visits the used indexes above it, so order bounds the time.
         if !self.latest.is_sorted_by(|a, b| a.0 < b.0) {
             return Err(refusal("the allocator lists an index twice, or out of order".into()));
         }
@@ -90,7 +90,7 @@ impl Placement {
         let previous = self.previous.map(|key| occupant(state, key)).transpose()?;
         let parent_of = |id| state.hierarchy().parent(id);
         if parent_of(child).is_some() || previous.is_some_and(|it| parent_of(it) != Some(parent)) {
-            let cause = "it is placed twice, or after a stranger".into();
+            let cause = "it is placed twice, or after one that is not its sibling".into();
             return Err(Refusal { entity: Some(child), cause });
         }
         Ok(state.attach(child, Link { parent, previous }).map_err(|error| (child, error))?)

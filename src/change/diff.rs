@@ -179,7 +179,7 @@ impl Diff {
             let [before, after] = [before, after].map(|link| link.map(|link| link.parent));
             if before != after {
                 moved.push(Difference::Parent { id, before, after });
-            } else if stayer_before(id, older, newer) != stayer_before(id, newer, older) {
+            } else if previous_in_both(id, older, newer) != previous_in_both(id, newer, older) {
                 reordered.extend(after);
             }
         }
@@ -201,9 +201,9 @@ impl Diff {
     }
 }
 
-/// The nearest sibling before `id` that has the same parent in `other`. Those that it passes have
-/// all changed, and no other search passes them, so the cost follows the change.
-fn stayer_before(id: EntityId, world: &World, other: &World) -> Option<EntityId> {
+/// The nearest sibling before `id` that has the same parent in `other`. It passes only siblings that
+/// changed their parent, and each of those once in a whole diff.
+fn previous_in_both(id: EntityId, world: &World, other: &World) -> Option<EntityId> {
     let earlier = successors(Some(id), |&id| world.state().hierarchy().link(id)?.previous);
     earlier.skip(1).find(|&sibling| other.parent(sibling) == world.parent(id))
 }

@@ -47,7 +47,7 @@ impl Registry {
     ///
     /// As [`encode`](Self::encode).
     pub fn embed(&self, world: &World) -> Result<Embedded> {
-        Delta::snapshot(self, world)?.apply(&Self::new(), None).map(Embedded)
+        Delta::whole(self, world)?.apply(&Self::new(), None).map(Embedded)
     }
 
     /// The inverse of [`embed`](Self::embed).
@@ -56,7 +56,7 @@ impl Registry {
     ///
     /// If a value does not fit its type, or is too new.
     pub fn extract(&self, embedded: &Embedded) -> Result<World> {
-        Delta::snapshot(&Self::new(), &embedded.0)?.apply(self, None)
+        Delta::whole(&Self::new(), &embedded.0)?.apply(self, None)
     }
 }
 

@@ -35,7 +35,7 @@ impl Registry {
     pub fn encode(&self, world: &World, format: Format) -> Result<Vec<u8>> {
         match format {
             Format::Binary => {
-                let body = Delta::snapshot(self, world)?.to_bytes()?;
+                let body = Delta::whole(self, world)?.to_bytes()?;
                 let role = Role { is_keyframe: true, ..Role::default() };
                 Kind::Save.wrap(role, &[], &body, &self.limits)
             }

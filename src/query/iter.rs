@@ -9,7 +9,7 @@ use super::join::Join;
 use super::matches::Matches;
 use super::run::{Items, Run};
 use super::term::Term;
-use super::{LaneOf, Query, RunOf, SourceOf};
+use super::{BorrowsOf, LaneOf, Query, RunOf};
 use crate::component::Component;
 
 /// The entities that match a [`Query`], in ascending id order.
@@ -38,7 +38,7 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
     /// Always inlined, as its callers are: a loop must see that it starts with an empty run, or it
     /// keeps a counter and a null check for each term.
     #[inline(always)]
-    pub(crate) fn new(source: SourceOf<'w, Q>) -> Self {
+    pub(crate) fn new(source: BorrowsOf<'w, Q>) -> Self {
         Self { run: RunOf::<Q>::default().items(), listed: 0..0, rest: Rest::new(source) }
     }
 
@@ -80,7 +80,7 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
 }
 
 impl<'w, Q: Query> Rest<'w, Q> {
-    fn new(source: SourceOf<'w, Q>) -> Box<Self> {
+    fn new(source: BorrowsOf<'w, Q>) -> Box<Self> {
         Box::new(Self { join: Join::new(source), page: Matches::default() })
     }
 

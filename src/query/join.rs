@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use super::term::{Source, Term, overlap};
+use super::term::{Borrows, Term, overlap};
 use crate::component::Component;
 use crate::state::Occupants;
 use crate::storage::{Cursor, END, Mask, Masks};
@@ -16,7 +16,7 @@ pub struct Join<'w, T: Term<'w>> {
     term: T,
     alive: Cursor<'w, Occupants>,
     filters: Vec<Filter<'w>>,
-    source: Source<'w, T::Writes>,
+    source: Borrows<'w, T::Writes>,
 }
 
 struct Filter<'w> {
@@ -35,7 +35,7 @@ impl<'w> Filter<'w> {
 
 impl<'w, T: Term<'w>> Join<'w, T> {
     #[inline]
-    pub fn new(mut source: Source<'w, T::Writes>) -> Self {
+    pub fn new(mut source: Borrows<'w, T::Writes>) -> Self {
         Self {
             pages: 0..0,
             term: T::new(&mut source),

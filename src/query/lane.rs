@@ -1,4 +1,4 @@
-//! The second stage of a query: an opened page.
+//! The second phase of a query: an opened page.
 
 use std::{mem, slice};
 

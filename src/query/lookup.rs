@@ -4,13 +4,13 @@ use std::any::type_name;
 
 use super::lane::Lane;
 use super::term::Term;
-use super::{Query, SourceOf};
+use super::{BorrowsOf, Query};
 use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::storage::Mask;
 
 #[inline]
-pub fn one<'w, Q: Query>(mut source: SourceOf<'w, Q>, id: EntityId) -> Option<Q::Item<'w>> {
+pub fn one<'w, Q: Query>(mut source: BorrowsOf<'w, Q>, id: EntityId) -> Option<Q::Item<'w>> {
     let key = source.roster.key_of(id)?;
     if !Q::Term::REQUIRES_VALUE && !source.roster.contains(id) {
         return None;
@@ -19,7 +19,7 @@ pub fn one<'w, Q: Query>(mut source: SourceOf<'w, Q>, id: EntityId) -> Option<Q:
 }
 
 pub fn pair<'w, Q: Query>(
-    mut source: SourceOf<'w, Q>,
+    mut source: BorrowsOf<'w, Q>,
     a: EntityId,
     b: EntityId,
 ) -> Result<(Q::Item<'w>, Q::Item<'w>), Error> {

@@ -1,6 +1,6 @@
 //! Queries: which types they are written with, and how they run.
 //!
-//! A query runs in three stages. A [`Term`] walks its column and yields the pages that match. An
+//! A query runs in three phases. A [`Term`] walks its column and yields the pages that match. An
 //! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
 //! Where matches are scattered, they are listed and taken from the lane one by one.
 
@@ -20,7 +20,7 @@ pub(crate) use lookup::{one, pair};
 #[cfg(feature = "rayon")]
 pub use parallel::ParQueryIter;
 pub use slices::SliceQuery;
-pub(crate) use term::{Source, Term};
+pub(crate) use term::{Borrows, Term};
 
 use self::lane::Lane;
 use self::run::Run;
@@ -74,7 +74,7 @@ pub trait ReadOnlyQuery: Query {}
 
 pub trait Sealed {}
 
-pub(crate) type SourceOf<'w, Q> = Source<'w, <<Q as Query>::Term<'w> as Term<'w>>::Writes>;
+pub(crate) type BorrowsOf<'w, Q> = Borrows<'w, <<Q as Query>::Term<'w> as Term<'w>>::Writes>;
 type LaneOf<'w, Q> = <<Q as Query>::Term<'w> as Term<'w>>::Lane;
 type RunOf<'w, Q> = <LaneOf<'w, Q> as Lane>::Run;
 

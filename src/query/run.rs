@@ -1,4 +1,4 @@
-//! The last stage of a query: the inline values of consecutive entities, as plain slices.
+//! The last phase of a query: the inline values of consecutive entities, as plain slices.
 
 use std::iter::Zip;
 use std::mem;

@@ -1,4 +1,4 @@
-//! The first stage of a query: finding the pages that match.
+//! The first phase of a query: finding the pages that match.
 
 use std::any::{TypeId, type_name};
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::storage::{Cursor, CursorMut, END, Mask, Masks, Page};
 use crate::tuples::for_each_tuple;
 
 /// The parts of a world that a query borrows. `W` is the [`Writes`] of the query.
-pub struct Source<'w, W> {
+pub struct Borrows<'w, W> {
     pub roster: &'w Roster,
     pub claims: Claims<'w, W>,
 }
@@ -44,7 +44,7 @@ pub trait Term<'w>: Send + Sync + Sized {
     fn accesses(visit: &mut impl FnMut(Access));
     fn writes(columns: &Columns) -> Self::Writes;
 
-    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self;
+    fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self;
 
     /// Moves each cursor on to page `number`. Returns the pages that the twigs of the required
     /// ones have in common, before which nothing matches.
@@ -66,21 +66,21 @@ pub trait Term<'w>: Send + Sync + Sized {
     fn open(page: Self::Page) -> Self::Lane;
 
     /// For one entity, without a cursor: its page, if it matches.
-    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page>;
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page>;
 
     /// For one entity, without a lane: its item, in the page that was found.
     fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane>;
 
     /// Borrows a world for a term that writes nothing.
     #[inline]
-    fn share(roster: &'w Roster, columns: &'w Columns) -> Source<'w, Self::Writes> {
-        Source { roster, claims: Claims::shared(columns, Self::writes(columns)) }
+    fn share(roster: &'w Roster, columns: &'w Columns) -> Borrows<'w, Self::Writes> {
+        Borrows { roster, claims: Claims::shared(columns, Self::writes(columns)) }
     }
 
     /// Panics if the term would alias a `&mut`, whether or not the world holds that type.
     #[inline]
     #[track_caller]
-    fn borrow(roster: &'w Roster, columns: &'w mut Columns) -> Source<'w, Self::Writes> {
+    fn borrow(roster: &'w Roster, columns: &'w mut Columns) -> Borrows<'w, Self::Writes> {
         let mut aliased = None;
         Self::accesses(&mut |access| {
             let mut terms = 0;
@@ -93,7 +93,7 @@ pub trait Term<'w>: Send + Sync + Sized {
             panic!("the query has `&mut {name}`, so it cannot have `{name}` in another term");
         }
         let writes = Self::writes(columns);
-        Source { roster, claims: Claims::exclusive(columns, writes) }
+        Borrows { roster, claims: Claims::exclusive(columns, writes) }
     }
 }
 
@@ -119,7 +119,7 @@ impl<'w> Term<'w> for Ids<'w> {
     fn writes(_: &Columns) {}
 
     #[inline]
-    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+    fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
         Self(Cursor::new(Some(source.roster.occupants())))
     }
 
@@ -144,7 +144,7 @@ impl<'w> Term<'w> for Ids<'w> {
     }
 
     #[inline]
-    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<IdPage<'w>> {
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<IdPage<'w>> {
         Some(id_page(key.page(), source.roster.occupants().page_containing(key)?))
     }
 
@@ -177,7 +177,7 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
     fn writes(_: &Columns) {}
 
     #[inline]
-    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+    fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
         Self(Cursor::new(source.claims.read()))
     }
 
@@ -202,7 +202,7 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
     }
 
     #[inline]
-    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
         source.claims.read()?.page_containing(key)
     }
 
@@ -233,7 +233,7 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
     }
 
     #[inline]
-    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+    fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
         Self(CursorMut::new(source.claims.write()))
     }
 
@@ -263,7 +263,7 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
     }
 
     #[inline]
-    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
         source.claims.write()?.page_containing_mut(key)
     }
 
@@ -294,7 +294,7 @@ impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
     }
 
     #[inline]
-    fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+    fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
         Self(T::new(source))
     }
 
@@ -328,7 +328,7 @@ impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
     }
 
     #[inline]
-    fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
         Some(T::find(source, key).map(|page| (Mask::only(key.offset()), page)))
     }
 
@@ -358,7 +358,7 @@ macro_rules! term {
             }
 
             #[inline]
-            fn new(source: &mut Source<'w, impl Writes<'w>>) -> Self {
+            fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
                 ($($T::new(source),)+)
             }
 
@@ -393,7 +393,7 @@ macro_rules! term {
             }
 
             #[inline]
-            fn find(source: &mut Source<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+            fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
                 Some(($($T::find(source, key)?,)+))
             }
 

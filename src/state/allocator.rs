@@ -16,8 +16,8 @@ pub struct Allocator {
     /// For each group up to the last that was used, how many of its first indexes have all been
     /// used. The index after those, which never was, is the group's *fresh* one.
     used: Vec<u32>,
-    /// Latest generations, not wrapped. An index that `used` counts and that has none here is at
-    /// 0, so this is empty until an index is reused.
+    /// Latest generations, which count on where those of `Packed24x8` wrap. An index that `used`
+    /// counts and that has none here is at 0, so this is empty until an index is reused.
     latest: Column<u32>,
     pub(super) free: FreeList,
 }

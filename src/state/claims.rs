@@ -9,8 +9,8 @@ use crate::component::{Component, reject_query_syntax};
 use crate::storage::{Column, make_mut};
 use crate::tuples::for_each_tuple;
 
-/// The list of columns, cut at each one that is written. That takes no allocation, and no time for
-/// the other columns.
+/// The borrow of the list of columns, split into a `&mut` for each that is written and a `&` for
+/// the stretches between. That takes no allocation, and no time for the other columns.
 pub struct Claims<'w, W> {
     numbers: &'w TypeTable,
     /// The columns before the first that is written.

@@ -93,7 +93,7 @@ impl FreeList {
         rest.map(|(_, &key)| key).collect()
     }
 
-    /// The keys that may follow another key in one queue than in the other, with that of each.
+    /// The keys whose neighbour ahead may differ, with it in each queue that has the key.
     pub fn queue_differences(&self, other: &Self) -> Vec<(Key, Option<Ahead>, Option<Ahead>)> {
         let (Self::OldestFirst(a), Self::OldestFirst(b)) = (self, other) else { return Vec::new() };
         let moved = a.moved_since(b);

@@ -59,7 +59,7 @@ impl Occupants {
         }
     }
 
-    /// Returns the signature that the offset happens to have.
+    /// Returns the signature that was left at the offset.
     #[inline]
     pub fn insert(&mut self, offset: usize, generation: u32) -> Signature {
         self.mask.insert(offset);

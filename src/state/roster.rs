@@ -12,8 +12,8 @@ use crate::storage::{AnyTree, Leaf, Mask, Meter, Tree};
 pub struct Roster {
     occupants: Tree<Occupants>,
     len: usize,
-    /// The bits of an id for which [`key_of`](Self::key_of) has to take the long way. They are all
-    /// of them once some index has been used twice.
+    /// An id with none of these bits cannot be stale, so [`key_of`](Self::key_of) need not look up
+    /// its generation. Once some index has been used twice, all bits are set.
     doubtful_bits: u64,
     pub(super) allocator: Allocator,
 }
@@ -89,7 +89,7 @@ impl Roster {
         }
     }
 
-    /// A new id, with the signature that its key happens to have. `None` if the policy is full.
+    /// A new id, with the signature that was left at its key. `None` if the policy is full.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
         let id = match self.policy() {
@@ -118,7 +118,7 @@ impl Roster {
         }
     }
 
-    /// Returns the signature that the key happens to have.
+    /// Returns the signature that was left at the key, by a neighbour or an earlier occupant.
     pub fn insert(&mut self, id: EntityId) -> Result<Signature, Error> {
         let policy = self.policy();
         if !policy.admits(id) {

@@ -3,8 +3,8 @@
 use std::ops::BitOr;
 
 const DIGITS: usize = u32::BITS as usize;
-/// Up to so many columns are each tested. The processor then guesses the answers, and starts on
-/// the columns before the signature has arrived.
+/// Up to so many columns, each has a branch of its own. Those are predicted, so the work on the
+/// columns starts before the signature has been loaded.
 const FEW: usize = 8;
 
 /// A set of column numbers in one word. It may name more columns than were put in, but no fewer.

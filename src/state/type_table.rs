@@ -12,7 +12,7 @@ use crate::storage::{Array, Meter};
 /// An immutable hash table with linear probing, at most an eighth full.
 ///
 /// Every edit by id starts here. With the hash worked out at compile time a hit takes a mask and a
-/// comparison, which is several times quicker than a `HashMap`. The table's number says which
+/// comparison, which is several times quicker than a `HashMap`. The array's header says which
 /// bits of the hash it goes by: those with which the fewest types collide.
 #[derive(Clone)]
 pub struct TypeTable(Array<Entry>);

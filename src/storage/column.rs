@@ -128,7 +128,7 @@ impl<T: Component> Column<T> {
 
 /// How many pages to make dense from `first` on, which is about to get its first value.
 ///
-/// After a row of full pages, as many more are allocated at once, up to the end of the twig: side
+/// After several full pages, as many more are allocated at once, up to the end of the twig: side
 /// by side in memory, they iterate several times faster.
 fn pages_to_reserve(mask: &dyn Fn(u64) -> Mask, first: u64) -> u64 {
     let room = FANOUT as u64 - first % FANOUT as u64;

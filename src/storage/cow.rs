@@ -2,7 +2,7 @@
 
 use triomphe::{Arc, HeaderSlice};
 
-/// A number and some items, in one allocation.
+/// Items after a header, such as the number of a twig's first page, in one allocation.
 pub type Array<T> = Arc<HeaderSlice<u64, [T]>>;
 
 /// What can be copied into a new allocation.

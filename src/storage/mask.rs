@@ -68,7 +68,7 @@ impl Mask {
         self.0[offset / WORD] &= !(1 << (offset % WORD));
     }
 
-    /// How many offsets of the set lie below `offset`. It is long, and off the quickest paths.
+    /// How many offsets of the set lie below `offset`. Not inlined, since the count is long.
     #[inline(never)]
     pub fn rank(self, offset: usize) -> usize {
         (self & !Self::starting_at(offset)).len()

@@ -1,6 +1,6 @@
 //! Publishing worlds to other threads.
 
-mod retired;
+mod replaced;
 mod snapshot;
 mod turns;
 
@@ -14,7 +14,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 pub use snapshot::{Snapshot, StaleError};
 
-use self::retired::Retired;
+use self::replaced::Replaced;
 use self::snapshot::Published;
 use self::turns::{Turn, Turns};
 use crate::world::{Draft, World};
@@ -48,7 +48,7 @@ struct Shared {
     announced: AtomicU64,
     turns: Turns,
     /// `None` unless reclaiming is deferred.
-    retired: Option<Retired>,
+    replaced: Option<Replaced>,
 }
 
 impl Store {
@@ -65,15 +65,15 @@ impl Store {
     /// [`Reader`], so keep one on another thread. Two such stores that have published the very same
     /// world each wait for the other, and it is freed only when one of them is dropped.
     pub fn with_deferred_reclaim(world: World) -> Self {
-        Self::build(world, Some(Retired::default()))
+        Self::build(world, Some(Replaced::default()))
     }
 
-    fn build(world: World, retired: Option<Retired>) -> Self {
+    fn build(world: World, replaced: Option<Replaced>) -> Self {
         Self(Arc::new(Shared {
             current: ArcSwap::from_pointee(Published { version: 0, world }),
             announced: AtomicU64::new(0),
             turns: Turns::default(),
-            retired,
+            replaced,
         }))
     }
 
@@ -187,17 +187,17 @@ impl Store {
     /// takes time linear in those kept, and does nothing unless reclaiming
     /// [is deferred](Self::with_deferred_reclaim).
     pub fn reclaim(&self) -> usize {
-        self.0.retired.as_ref().map_or(0, |retired| retired.take_unused().len())
+        self.0.replaced.as_ref().map_or(0, |replaced| replaced.take_unused().len())
     }
 
     fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
         let version = self.0.announced.fetch_add(1, Ordering::SeqCst) + 1;
         let published = Arc::new(Published { version, world });
-        let replaced = self.0.current.swap(Arc::clone(&published));
+        let old = self.0.current.swap(Arc::clone(&published));
         // Destructors run after the turn, so they neither hold up writers nor deadlock.
         drop(turn);
-        if let Some(retired) = &self.0.retired {
-            retired.push(replaced);
+        if let Some(replaced) = &self.0.replaced {
+            replaced.push(old);
             self.reclaim();
         }
         Snapshot(published)

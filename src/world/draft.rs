@@ -8,7 +8,7 @@ use crate::component::Component;
 use crate::entity::{Bundle, ComponentTuple, Contents, Entity};
 use crate::error::Error;
 use crate::id::EntityId;
-use crate::query::{self, Query, QueryIter, SourceOf, Term};
+use crate::query::{self, BorrowsOf, Query, QueryIter, Term};
 use crate::state::State;
 use crate::storage::BoxedValue;
 
@@ -296,7 +296,7 @@ impl Draft {
 
     #[inline]
     #[track_caller]
-    fn source_mut<Q: Query>(&mut self) -> SourceOf<'_, Q> {
+    fn source_mut<Q: Query>(&mut self) -> BorrowsOf<'_, Q> {
         let (roster, columns) = self.state_mut().lend();
         Q::Term::borrow(roster, columns)
     }

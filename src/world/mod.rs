@@ -20,7 +20,7 @@ pub use view::{View, ViewMut, ViewQuery};
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::id::{EntityId, IdPolicy};
-use crate::query::{self, QueryIter, ReadOnlyQuery, SourceOf, Term};
+use crate::query::{self, BorrowsOf, QueryIter, ReadOnlyQuery, Term};
 use crate::state::State;
 use crate::storage::make_mut;
 
@@ -179,7 +179,7 @@ impl World {
     }
 
     #[inline]
-    fn source<Q: ReadOnlyQuery>(&self) -> SourceOf<'_, Q> {
+    fn source<Q: ReadOnlyQuery>(&self) -> BorrowsOf<'_, Q> {
         Q::Term::share(self.0.roster(), self.0.columns())
     }
 

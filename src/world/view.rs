@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 
 use crate::component::Component;
 use crate::id::EntityId;
-use crate::query::{Query, Source};
+use crate::query::{Borrows, Query};
 use crate::state::{Roster, Writes};
 use crate::storage::Column;
 use crate::tuples::for_each_tuple;
@@ -87,14 +87,14 @@ pub trait ViewQuery: Query {
     type Views<'w>;
 
     #[doc(hidden)]
-    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> Self::Views<'w>;
+    fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> Self::Views<'w>;
 }
 
 impl<T: Component> ViewQuery for &T {
     type Views<'w> = View<'w, T>;
 
     #[inline]
-    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> View<'w, T> {
+    fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> View<'w, T> {
         View { roster: source.roster, column: source.claims.read() }
     }
 }
@@ -103,7 +103,7 @@ impl<T: Component> ViewQuery for &mut T {
     type Views<'w> = ViewMut<'w, T>;
 
     #[inline]
-    fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> ViewMut<'w, T> {
+    fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> ViewMut<'w, T> {
         ViewMut { roster: source.roster, column: source.claims.write() }
     }
 }
@@ -114,7 +114,7 @@ macro_rules! view_query {
             type Views<'w> = ($($Q::Views<'w>,)+);
 
             #[inline]
-            fn views<'w>(source: &mut Source<'w, impl Writes<'w>>) -> Self::Views<'w> {
+            fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> Self::Views<'w> {
                 ($($Q::views(source),)+)
             }
         }

@@ -102,18 +102,18 @@ impl Merger<'_> {
         moves.get(&id).copied().unwrap_or_else(|| self.parent_on(Side::Ours, id))
     }
 
-    /// The children that both sides have come in the order of the side that changed it. Each other
-    /// child follows the one of those that it follows on its own side.
+    /// The children that both sides have come in the order of the side that changed it. A child that
+    /// only one side has stays behind the nearest common child that precedes it there.
     fn sibling_order(&mut self, parent: EntityId, children: &BTreeSet<EntityId>) -> Vec<EntityId> {
         let (base, sides) = (self.base, [self.ours, self.theirs]);
-        let is_shared = |&id: &EntityId| {
+        let is_common = |&id: &EntityId| {
             children.contains(&id) && sides.iter().all(|side| side.parent(id) == Some(parent))
         };
         let [ours, theirs] =
-            sides.map(|side| Vec::from_iter(side.children(parent).filter(is_shared)));
+            sides.map(|side| Vec::from_iter(side.children(parent).filter(is_common)));
         let is_reordered = |order: &[EntityId]| {
             let old = order.iter().copied().filter(|&id| base.parent(id) == Some(parent));
-            old.ne(base.children(parent).filter(is_shared))
+            old.ne(base.children(parent).filter(is_common))
         };
         let winner = match (is_reordered(&ours), is_reordered(&theirs)) {
             (true, false) => Side::Ours,
@@ -121,25 +121,25 @@ impl Merger<'_> {
             _ if ours == theirs => Side::Ours,
             _ => self.decide(Conflict::Order { id: parent }),
         };
-        let shared = if winner == Side::Ours { ours } else { theirs };
+        let common = if winner == Side::Ours { ours } else { theirs };
 
-        let mut runs = BTreeMap::<Option<EntityId>, [Vec<EntityId>; 2]>::new();
+        let mut newcomers = BTreeMap::<Option<EntityId>, [Vec<EntityId>; 2]>::new();
         for (at, side) in sides.into_iter().enumerate() {
             let mut anchor = None;
             for id in side.children(parent).filter(|id| children.contains(id)) {
-                if is_shared(&id) {
+                if is_common(&id) {
                     anchor = Some(id);
                 } else {
-                    runs.entry(anchor).or_default()[at].push(id);
+                    newcomers.entry(anchor).or_default()[at].push(id);
                 }
             }
         }
-        let anchors = [None].into_iter().chain(shared.into_iter().map(Some));
+        let anchors = [None].into_iter().chain(common.into_iter().map(Some));
         let with_followers = anchors.flat_map(|anchor| {
-            let mut runs = runs.remove(&anchor).unwrap_or_default();
+            let mut newcomers = newcomers.remove(&anchor).unwrap_or_default();
             // By id, so that it does not matter which side is ours.
-            runs.sort();
-            anchor.into_iter().chain(runs.into_iter().flatten())
+            newcomers.sort();
+            anchor.into_iter().chain(newcomers.into_iter().flatten())
         });
         with_followers.collect()
     }

@@ -77,13 +77,13 @@ impl World {
         if let Some(other) = [ours, theirs].into_iter().find(|side| side.id_policy() != policy) {
             return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
         }
-        let (owners, conflicts) = Default::default();
-        let mut merger = Merger { base, ours, theirs, owners, resolve: &mut resolve, conflicts };
+        let (winners, conflicts) = Default::default();
+        let mut merger = Merger { base, ours, theirs, winners, resolve: &mut resolve, conflicts };
 
         let diff = base.diff(theirs);
         let mut changes: Vec<_> = diff.differences().collect();
         let (despawned, spawned) = &merger.merge_occupants(&changes);
-        let is_kept = |id: EntityId| ours.contains(id) && !merger.owners.contains_key(&id.key());
+        let is_kept = |id: EntityId| ours.contains(id) && !merger.winners.contains_key(&id.key());
         changes.retain(|change| change.id().is_none_or(is_kept));
         let values = merger.merge_values(&changes);
         let guids = &merger.merge_guids(&changes, spawned);
@@ -106,12 +106,12 @@ struct Merger<'a> {
     ours: &'a World,
     theirs: &'a World,
     /// The indexes that come whole from one side.
-    owners: BTreeMap<Key, Side>,
+    winners: BTreeMap<Key, Side>,
     resolve: &'a mut dyn FnMut(&Conflict) -> Option<Side>,
     conflicts: Vec<Conflict>,
 }
 
-/// Their side's changes to the entities that both sides have, and to resources.
+/// What one side has changed since the base.
 type Changes<'a> = [Difference<'a>];
 
 impl<'a> Merger<'a> {
@@ -124,8 +124,8 @@ impl<'a> Merger<'a> {
 
     /// Whether the entity that `id` means on this side is in the result.
     fn survives(&self, side: Side, id: EntityId) -> bool {
-        match self.owners.get(&id.key()) {
-            Some(&owner) => owner == side && self.side(side).contains(id),
+        match self.winners.get(&id.key()) {
+            Some(&winner) => winner == side && self.side(side).contains(id),
             None => self.ours.contains(id),
         }
     }

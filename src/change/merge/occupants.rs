@@ -8,7 +8,7 @@ use crate::id::{EntityId, Key};
 use crate::world::World;
 
 impl Merger<'_> {
-    /// Settles [`owners`](Self::owners), and returns the keys of our entities that go, and the
+    /// Settles [`winners`](Self::winners), and returns the keys of our entities that go, and the
     /// entities that come from their side.
     pub(super) fn merge_occupants(&mut self, their_changes: &Changes) -> (Vec<Key>, Vec<EntityId>) {
         let our_diff = self.base.diff(self.ours);
@@ -39,7 +39,7 @@ impl Merger<'_> {
                 _ if ours == theirs && ours.is_none_or(|id| self.is_same_on_both(id)) => continue,
                 _ => theirs.and(ours).map(|id| Conflict::IdClash { id }),
             };
-            let owner = match conflict.clone() {
+            let winner = match conflict.clone() {
                 Some(conflict) => {
                     disputed.insert(key);
                     self.decide(conflict)
@@ -47,16 +47,16 @@ impl Merger<'_> {
                 None if ours == base || (ours.is_none() && theirs != base) => Side::Theirs,
                 None => Side::Ours,
             };
-            self.owners.insert(key, owner);
+            self.winners.insert(key, winner);
             if let Some(Conflict::Despawned { id, by }) = conflict
-                && owner != by
+                && winner != by
             {
-                rescued.push((id, owner));
+                rescued.push((id, winner));
             }
         }
         self.rescue_descendants(rescued, &disputed);
 
-        let theirs = self.owners.iter().filter(|&(_, &owner)| owner == Side::Theirs);
+        let theirs = self.winners.iter().filter(|&(_, &winner)| winner == Side::Theirs);
         let keys = theirs.map(|(&key, _)| key);
         let going = keys.clone().filter(|&key| occupant(self.ours, key).is_some());
         (going.collect(), keys.filter_map(|key| occupant(self.theirs, key)).collect())
@@ -68,7 +68,7 @@ impl Merger<'_> {
             for child in self.side(side).children(parent) {
                 let is_vacated = occupant(self.side(side.other()), child.key()).is_none();
                 if is_vacated && self.base.contains(child) && !disputed.contains(&child.key()) {
-                    self.owners.insert(child.key(), side);
+                    self.winners.insert(child.key(), side);
                     rescued.push((child, side));
                 }
             }

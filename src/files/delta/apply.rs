@@ -13,7 +13,7 @@ use crate::storage::BoxedValue;
 use crate::world::World;
 
 impl Delta<'_> {
-    /// The newer world. `base` is the older one, which a snapshot does not need.
+    /// The newer world. `base` is the older one, which a whole world does not need.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
         let base = match (&self.start, base) {
             (Some(policies), _) => policies.empty_world()?,

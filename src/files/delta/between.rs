@@ -12,7 +12,7 @@ use crate::world::World;
 
 impl Delta<'static> {
     /// The whole of a world. Every value is checked to come back.
-    pub fn snapshot(registry: &Registry, world: &World) -> Result<Self> {
+    pub fn whole(registry: &Registry, world: &World) -> Result<Self> {
         let policies = Policies::of(world);
         let delta = Self::between(registry, &policies.empty_world()?, world)?;
         Ok(Self { start: Some(policies), ..delta })
@@ -21,7 +21,7 @@ impl Delta<'static> {
     /// What turns `older` into `newer`, at the cost of the pages that they do not share.
     pub fn between(registry: &Registry, older: &World, newer: &World) -> Result<Self> {
         if Policies::of(older) != Policies::of(newer) {
-            return Self::snapshot(registry, newer);
+            return Self::whole(registry, newer);
         }
         let diff = older.diff(newer);
         let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster().allocator());

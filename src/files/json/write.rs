@@ -29,7 +29,7 @@ type Cursor<'a> = (&'a str, &'a [Key], Decoder<'a>);
 
 impl<'a> Writer<'a> {
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
-        let (delta, mut versions) = (Delta::snapshot(registry, world)?, BTreeMap::new());
+        let (delta, mut versions) = (Delta::whole(registry, world)?, BTreeMap::new());
         for section in &delta.values {
             let other = versions.insert(section.name.to_string(), section.version);
             if other.is_some_and(|it| it != section.version) {

@@ -174,13 +174,13 @@ impl Chain {
     fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>)> {
         let delta = match &self.last {
             Some(last) => Delta::between(registry, last, &world)?,
-            None => Delta::snapshot(registry, &world)?,
+            None => Delta::whole(registry, &world)?,
         };
         let changes = delta.changes().try_into().unwrap_or(u32::MAX);
         let (mut body, mut is_keyframe) = (delta.to_bytes()?, delta.start.is_some());
         drop(delta);
         if !is_keyframe && body.len() > self.allowance {
-            (body, is_keyframe) = (Delta::snapshot(registry, &world)?.to_bytes()?, true);
+            (body, is_keyframe) = (Delta::whole(registry, &world)?.to_bytes()?, true);
         }
         self.allowance = if is_keyframe { body.len() / 2 } else { self.allowance - body.len() };
         self.last = Some(world);

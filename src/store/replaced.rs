@@ -6,7 +6,7 @@ use super::snapshot::Published;
 use crate::world::World;
 
 #[derive(Default)]
-pub struct Retired(Mutex<Lists>);
+pub struct Replaced(Mutex<Lists>);
 
 #[derive(Default)]
 struct Lists {
@@ -16,7 +16,7 @@ struct Lists {
     worlds: Vec<World>,
 }
 
-impl Retired {
+impl Replaced {
     pub fn push(&self, version: Arc<Published>) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).versions.push(version);
     }
