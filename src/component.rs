@@ -16,6 +16,28 @@ use std::sync::Arc;
 /// a time, and cloned only when that value is written while another version holds it. Any other
 /// type is stored inline and cloned freely, up to 128 neighbours at once. These sizes may change.
 ///
+/// # Large values
+///
+/// Rust moves a value by way of the stack, and an unoptimised build copies it for each call. Leave
+/// room there for eight copies, or sixteen with [`Commands`](crate::Commands), or keep the bulk in
+/// a `Box` or a `Vec`. This much fits the main thread of Windows:
+///
+/// ```
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Tiles([u8; 128 << 10]);
+/// const EMPTY: Tiles = Tiles([0; 128 << 10]);
+///
+/// fn step<R: Send>(edit: impl FnOnce() -> R + Send) -> R {
+///     let thread = std::thread::Builder::new().stack_size(1 << 20);
+///     std::thread::scope(|scope| thread.spawn_scoped(scope, edit).unwrap().join().unwrap())
+/// }
+/// let mut draft = stillframe::Draft::new();
+/// let map = step(|| draft.spawn((EMPTY,)));
+/// let before = step(|| draft.snapshot().set(map, EMPTY)).unwrap();
+/// step(|| draft.get_mut::<Tiles>(map).unwrap().0[7] = 1);
+/// assert_ne!(before, *draft);
+/// ```
+///
 /// # Naming a type
 ///
 /// Only the terms of a [query](crate::Query) take `&`, and only those and the methods that say so

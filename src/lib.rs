@@ -43,6 +43,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // The layers, in order. Each imports only from those above it.
+mod threads;
 mod tuples;
 
 mod component;

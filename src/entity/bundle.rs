@@ -1,10 +1,12 @@
 //! Several components given at once.
 
+use std::sync::Arc;
+
 use super::Entity;
 use crate::component::Component;
 use crate::id::Key;
 use crate::state::{Columns, Row, Rows, TypeMap};
-use crate::storage::BoxedValue;
+use crate::storage::{BoxedValue, is_inline};
 use crate::tuples::for_each_tuple;
 
 /// The components of a new entity, or several to set at once.
@@ -50,12 +52,17 @@ pub trait Types {
 /// Receives the components of a bundle.
 pub trait Sink {
     fn put<T: Component>(&mut self, value: T);
+    fn put_box<T: Component>(&mut self, value: Arc<T>);
     fn put_value(&mut self, value: BoxedValue);
 }
 
 impl Sink for TypeMap {
     fn put<T: Component>(&mut self, value: T) {
         self.set(BoxedValue::new(value));
+    }
+
+    fn put_box<T: Component>(&mut self, value: Arc<T>) {
+        self.set(value.into());
     }
 
     fn put_value(&mut self, value: BoxedValue) {
@@ -69,8 +76,13 @@ impl Sink for Row<'_> {
         self.set(value);
     }
 
+    #[inline]
+    fn put_box<T: Component>(&mut self, value: Arc<T>) {
+        self.set_box(value);
+    }
+
     fn put_value(&mut self, value: BoxedValue) {
-        self.set_boxed(value);
+        self.set_any(value);
     }
 }
 
@@ -108,7 +120,12 @@ macro_rules! bundle {
             #[inline]
             fn put_in(self, _sink: &mut impl Sink) {
                 let ($($value,)*) = self;
-                $(_sink.put($value);)*
+                // An unoptimised build copies a value for each call, so a large one is boxed first.
+                $(if const { is_inline::<$T>() } {
+                    _sink.put($value);
+                } else {
+                    _sink.put_box(Arc::new($value));
+                })*
             }
         }
 

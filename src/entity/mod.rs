@@ -15,6 +15,7 @@ use crate::component::Component;
 use crate::error::Error;
 use crate::id::{EntityId, Group};
 use crate::state::TypeMap;
+use crate::storage::BoxedValue;
 
 /// An immutable value: an id, and at most one component of each type.
 ///
@@ -112,7 +113,9 @@ impl Entity {
 
     /// A version in which `value` is added, or replaces the `T`.
     pub fn set<T: Component>(&self, value: T) -> Self {
-        self.set_all((value,))
+        let mut next = self.clone();
+        next.components.set(BoxedValue::new(value));
+        next
     }
 
     /// A version in which each component of `bundle` is [`set`](Self::set).

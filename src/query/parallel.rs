@@ -13,12 +13,14 @@ use super::run::{Items, Run};
 use super::term::Term;
 use super::{LaneOf, Query, QueryIter, RunOf};
 use crate::storage::Mask;
+use crate::threads::apart;
 
 /// A query that runs on rayon's threads, split by pages. Needs the feature `rayon`.
 ///
 /// Making it costs a mask per page. A shared page is copied by the thread that visits it.
 /// It is not indexed, so it has no `enumerate` or `zip`, but `collect` keeps ascending id order.
 /// For a sum of floats that does not depend on the threads, use [`QueryIter::par_fold`].
+/// Inside a store's update it runs on [threads of its own](crate::Store#with-rayon).
 ///
 /// ```
 /// use rayon::prelude::*;
@@ -63,7 +65,7 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
         combine: impl FnMut(B, B) -> B,
     ) -> B {
         let pages = self.into_par_iter().pages();
-        let results: Vec<B> = pages.map(|page| page.fold(identity(), &fold)).collect();
+        let results: Vec<B> = apart(|| pages.map(|page| page.fold(identity(), &fold)).collect());
         results.into_iter().reduce(combine).unwrap_or_else(identity)
     }
 }
@@ -97,7 +99,7 @@ impl<'w, Q: Query> ParallelIterator for ParQueryIter<'w, Q> {
     type Item = Q::Item<'w>;
 
     fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, consumer: C) -> C::Result {
-        self.pages().flatten_iter().drive_unindexed(consumer)
+        apart(|| self.pages().flatten_iter().drive_unindexed(consumer))
     }
 }
 

@@ -1,6 +1,7 @@
 //! How one component type is encoded, with the type erased.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +10,7 @@ use super::cbor::{self, Decoder};
 use super::error::{FileError, FileErrorKind, Result};
 use crate::component::Component;
 use crate::state::Row;
-use crate::storage::{AnyValue, BoxedValue};
+use crate::storage::{AnyValue, BoxedValue, is_inline};
 
 /// Every value that it is given is of its type.
 pub trait Codec: Send + Sync {
@@ -31,18 +32,26 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
     }
 
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue> {
-        Ok(BoxedValue::new(input.decode::<T>()?))
+        Ok(input.decode::<T>().map(Arc::new)?.into())
     }
 
     fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()> {
-        row.set(input.decode::<T>()?);
+        if const { is_inline::<T>() } {
+            row.set(input.decode::<T>()?);
+        } else {
+            row.set_box(input.decode::<T>().map(Arc::new)?);
+        }
         Ok(())
     }
 
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()> {
         let mut input = Decoder::new(bytes, depth);
-        let loaded = input.decode::<T>().and_then(|loaded| input.finish().map(|()| loaded));
-        compare(typed(value), &loaded.map_err(|fault| FileError::from(fault).on_reading_back())?)
+        let unreadable = |fault| FileError::from(fault).on_reading_back();
+        // By reference, since an unoptimised build copies a value for each move.
+        match input.decode::<T>() {
+            Ok(ref loaded) => input.finish().map_err(unreadable).and(compare(typed(value), loaded)),
+            Err(fault) => Err(unreadable(fault)),
+        }
     }
 
     fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<()> {

@@ -98,7 +98,9 @@ impl Draft {
         place: impl Into<Place>,
         bundle: impl Bundle,
     ) -> Result<EntityId> {
-        self.spawn_child_in(Group::default(), place, bundle)
+        let id = self.spawn_empty_child(Group::default(), place.into())?;
+        bundle.put_in(&mut self.state_mut().row(id)?);
+        Ok(id)
     }
 
     /// Like [`spawn_child`](Self::spawn_child), in a [`Group`], which need not be the parent's.
@@ -112,8 +114,14 @@ impl Draft {
         place: impl Into<Place>,
         bundle: impl Bundle,
     ) -> Result<EntityId> {
-        let link = self.resolve(place.into())?;
-        let id = self.try_spawn_in(group, bundle)?;
+        let id = self.spawn_empty_child(group, place.into())?;
+        bundle.put_in(&mut self.state_mut().row(id)?);
+        Ok(id)
+    }
+
+    fn spawn_empty_child(&mut self, group: Group, place: Place) -> Result<EntityId> {
+        let link = self.resolve(place)?;
+        let (id, _) = self.spawn_empty(group)?;
         self.state_mut().attach(id, link).map(|()| id)
     }
 

@@ -226,7 +226,7 @@ impl Copier<'_> {
                     let refuse = |cause| Error::NotRemappable { id: original, cause };
                     holder(&mut value, &mut remap).map_err(refuse)?;
                 }
-                row.set_boxed(value);
+                row.set_any(value);
             }
         }
         Ok(())

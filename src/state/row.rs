@@ -1,6 +1,7 @@
 //! The one way for values into the columns of a world.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use super::{Signature, State};
 use crate::component::Component;
@@ -38,6 +39,12 @@ impl<'a> Row<'a> {
         self.state.columns.for_adding(&mut self.signature).set(self.key, value);
     }
 
+    /// Like [`set`](Self::set), for a type that is not inline.
+    #[inline(never)]
+    pub fn set_box<T: Component>(&mut self, value: Arc<T>) {
+        self.state.columns.for_adding(&mut self.signature).set_box(self.key, value);
+    }
+
     /// Like [`set`](Self::set), unless the entity has a `T`. Tells whether it had none.
     #[inline]
     pub fn add<T: Component>(&mut self, value: T) -> bool {
@@ -49,7 +56,7 @@ impl<'a> Row<'a> {
     }
 
     /// Like [`set`](Self::set), for a value of any type.
-    pub fn set_boxed(&mut self, value: BoxedValue) {
+    pub fn set_any(&mut self, value: BoxedValue) {
         let make = || value.as_dyn().new_column();
         let (signature, column) = self.state.columns.entry(value.component_id(), &make);
         self.signature = self.signature | signature;
@@ -59,7 +66,7 @@ impl<'a> Row<'a> {
     /// Sets a value of this type, or removes it.
     pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) {
         match (value, self.state.columns.number_of(component)) {
-            (Some(value), _) => self.set_boxed(value),
+            (Some(value), _) => self.set_any(value),
             (None, Some(number)) => self.state.columns.discard_one(number, self.key),
             (None, None) => {}
         }

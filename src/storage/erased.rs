@@ -103,6 +103,12 @@ impl BoxedValue {
     }
 }
 
+impl<T: Component> From<Arc<T>> for BoxedValue {
+    fn from(value: Arc<T>) -> Self {
+        Self(value)
+    }
+}
+
 impl PartialEq for BoxedValue {
     fn eq(&self, other: &Self) -> bool {
         (*self.0).same(other.as_dyn())

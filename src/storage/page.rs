@@ -1,7 +1,7 @@
 //! The values of one component type for 128 consecutive keys.
 
 use std::sync::Arc as Boxed;
-use std::{array, iter, mem, slice};
+use std::{array, mem, slice};
 
 use triomphe::{Arc, HeaderSlice};
 
@@ -58,7 +58,7 @@ impl<T: Clone> Duplicate for Packed<T> {
         if const { is_inline::<T>() } {
             packed(&self.slice, &ByteList::new(self.slice.len(), |rank| rank))
         } else {
-            Arc::from_header_and_iter(self.header.clone(), iter::empty())
+            boxed(self.header.clone())
         }
     }
 }
@@ -295,7 +295,7 @@ impl<T: Clone> Page<T> {
 
     fn boxes_mut(&mut self) -> &mut Vec<Boxed<T>> {
         if let Values::Dense(_) = self.values {
-            self.values = Values::Packed(Arc::from_header_and_iter(Vec::new(), iter::empty()));
+            self.values = Values::Packed(boxed(Vec::new()));
         }
         let Values::Packed(packed) = &mut self.values else { unreachable!("it was just made") };
         &mut make_mut(packed).header
@@ -350,6 +350,11 @@ fn gather<T: Clone>(values: &[T], ranks: &[u8]) -> Values<T> {
 fn packed<T: Clone>(values: &[T], ranks: &[u8]) -> Arc<Packed<T>> {
     let value = &mut |at: usize| values[usize::from(ranks[at])].clone();
     Arc::from_header_and_iter(Vec::new(), (0..ranks.len()).map(value))
+}
+
+/// Not from an empty iterator, for whose items an unoptimised build makes room on the stack.
+fn boxed<T>(boxes: Vec<Boxed<T>>) -> Arc<Packed<T>> {
+    Arc::from_header_and_vec(boxes, Vec::new())
 }
 
 /// Where the next size of a packed page takes its values from.

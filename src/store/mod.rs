@@ -38,6 +38,24 @@ use crate::world::{Draft, World};
 /// assert_eq!((before.version(), before.len()), (0, 0));
 /// assert_eq!((store.snapshot().version(), store.snapshot().len()), (4, 4));
 /// ```
+///
+/// # With rayon
+///
+/// Writers may be rayon jobs, and an update may run parallel queries. Those then run in a pool that
+/// serves only them, with as many threads as the pool that they would have run in. The other
+/// settings of that pool, such as its start handler, do not apply.
+///
+/// Your own rayon calls are safe inside the closure of such a query. Directly inside an update
+/// (`join`, `par_iter` on a slice, or an adapter that joins a query with other work) they are safe
+/// only if no job of their pool writes to this store. Otherwise the pool may run that job while the
+/// update waits for it, which panics or never ends. Do such work before the update, and then
+/// [`publish_if`](Self::publish_if) or [merge](World::merge).
+///
+/// # What would wait for itself
+///
+/// A write from inside an update of the same store panics, also from one of its parallel queries.
+/// The store cannot see that an update waits for a thread of your own that writes to it, nor that
+/// two updates each write to the other's store: as with any lock, those never end.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
@@ -60,7 +78,7 @@ impl Store {
 
     /// Like [`new`](Self::new), but readers never free a world: for render and audio threads.
     ///
-    /// The store keeps each replaced world until nobody else holds it. Then the next writer frees
+    /// The store keeps each replaced world until nobody else holds it. Then a later writer frees
     /// it, or a call of [`reclaim`](Self::reclaim). Whatever is left goes with the last `Store` or
     /// [`Reader`], so keep one on another thread. Two such stores that have published the very same
     /// world each wait for the other, and it is freed only when one of them is dropped.
@@ -89,7 +107,7 @@ impl Store {
     }
 
     /// Blocks until the store is past `version`, and returns the latest snapshot. `None` if
-    /// `timeout` runs out first.
+    /// `timeout` runs out first, and at once inside an update of this store, where none can come.
     pub fn wait_for_newer(&self, version: u64, timeout: Duration) -> Option<Snapshot> {
         // Not `current`: letting go of that under the lock could run a destructor there.
         let is_past = || self.0.announced.load(Ordering::SeqCst) > version;
@@ -184,10 +202,13 @@ impl Store {
     }
 
     /// Frees, on this thread, the replaced worlds that nobody holds any more, and counts them. It
-    /// takes time linear in those kept, and does nothing unless reclaiming
-    /// [is deferred](Self::with_deferred_reclaim).
+    /// does nothing unless reclaiming [is deferred](Self::with_deferred_reclaim).
+    ///
+    /// So that a call after each update stays cheap beside a long timeline, it passes over at most
+    /// 128 held worlds for each update since the last call, and goes on from there the next time.
+    /// With no update since the last call, it looks at all.
     pub fn reclaim(&self) -> usize {
-        self.0.replaced.as_ref().map_or(0, |replaced| replaced.take_unused().len())
+        self.0.replaced.as_ref().map_or(0, |replaced| replaced.reclaim().len())
     }
 
     fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
@@ -197,8 +218,7 @@ impl Store {
         // Destructors run after the turn, so they neither hold up writers nor deadlock.
         drop(turn);
         if let Some(replaced) = &self.0.replaced {
-            replaced.push(old);
-            self.reclaim();
+            drop(replaced.push(old));
         }
         Snapshot(published)
     }

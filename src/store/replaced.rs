@@ -1,9 +1,18 @@
 //! Keeps replaced versions until their readers have let go, so that no reader frees one.
+//!
+//! Nothing tells when a holder lets go, so the kept ones are looked at in rotation: a few for each
+//! update, and on for as long as some turn out to be unused.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{HashSet, VecDeque};
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::snapshot::Published;
 use crate::world::World;
+
+/// How many that are still held may be looked at for each update. So about one in this many of the
+/// kept worlds can be waiting to be freed.
+const LOOKS: usize = 128;
 
 #[derive(Default)]
 pub struct Replaced(Mutex<Lists>);
@@ -11,26 +20,73 @@ pub struct Replaced(Mutex<Lists>);
 #[derive(Default)]
 struct Lists {
     /// Versions that a snapshot may still hold.
-    versions: Vec<Arc<Published>>,
-    /// Their worlds, which may have been cloned out of a snapshot. None is here twice.
-    worlds: Vec<World>,
+    versions: VecDeque<Arc<Published>>,
+    /// Their worlds, which may have been cloned out of a snapshot.
+    worlds: VecDeque<World>,
+    /// Those of `worlds`. One that was there twice would hold itself.
+    addresses: HashSet<usize>,
+    updates_since_reclaim: usize,
 }
 
+// Both methods return the worlds that nobody else holds, for the caller to drop outside the lock.
 impl Replaced {
-    pub fn push(&self, version: Arc<Published>) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).versions.push(version);
+    pub fn push(&self, version: Arc<Published>) -> Vec<World> {
+        let mut lists = self.lists();
+        lists.versions.push_front(version);
+        lists.updates_since_reclaim += 1;
+        lists.take_unused(LOOKS)
     }
 
-    /// Takes out the worlds that nobody else holds, for the caller to drop outside the lock.
-    pub fn take_unused(&self) -> Vec<World> {
-        let mut lists = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let Lists { versions, worlds } = &mut *lists;
-        let unused = versions.extract_if(.., |version| Arc::strong_count(version) == 1);
-        for Published { world, .. } in unused.filter_map(Arc::into_inner) {
-            if !worlds.iter().any(|other| other.ptr_eq(&world)) {
-                worlds.push(world);
+    pub fn reclaim(&self) -> Vec<World> {
+        let mut lists = self.lists();
+        match mem::take(&mut lists.updates_since_reclaim) {
+            0 => lists.take_unused(usize::MAX),
+            updates => lists.take_unused(updates.saturating_mul(LOOKS)),
+        }
+    }
+
+    fn lists(&self) -> MutexGuard<'_, Lists> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Lists {
+    fn take_unused(&mut self, looks: usize) -> Vec<World> {
+        let versions = sweep(&mut self.versions, looks, |it| Arc::strong_count(it) == 1);
+        for Published { world, .. } in versions.into_iter().filter_map(Arc::into_inner) {
+            if self.addresses.insert(world.address()) {
+                self.worlds.push_front(world);
             }
         }
-        worlds.extract_if(.., |world| world.is_last_handle()).collect()
+        let unused = sweep(&mut self.worlds, looks, World::is_last_handle);
+        unused.iter().for_each(|world| _ = self.addresses.remove(&world.address()));
+        unused
     }
+}
+
+/// Takes unused items from the front, and sends up to `looks` others to the back.
+fn sweep<T>(items: &mut VecDeque<T>, looks: usize, is_unused: impl Fn(&T) -> bool) -> Vec<T> {
+    let (mut unused, mut held) = (Vec::new(), 0);
+    while held < looks.min(items.len())
+        && let Some(item) = items.pop_front()
+    {
+        if is_unused(&item) {
+            unused.push(item);
+        } else {
+            items.push_back(item);
+            held += 1;
+        }
+    }
+    unused
+}
+
+#[test]
+fn a_sweep_looks_at_few_that_are_held_and_reaches_all_in_turn() {
+    let (mut items, looked) = (VecDeque::from_iter(0..1000), std::cell::Cell::new(0));
+    let is_unused = |item: &u32| {
+        looked.set(looked.get() + 1);
+        *item >= 900
+    };
+    let taken = [(); 10].map(|()| sweep(&mut items, 100, is_unused).len());
+    assert_eq!((taken, looked.get()), ([0, 0, 0, 0, 0, 0, 0, 0, 0, 100], 1100));
 }

@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use super::{ViewMut, ViewQuery, World};
 use crate::component::Component;
@@ -10,7 +11,7 @@ use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, BorrowsOf, Query, QueryIter, Term};
 use crate::state::State;
-use crate::storage::BoxedValue;
+use crate::storage::{BoxedValue, is_inline};
 
 /// A world being edited: the only thing in this crate that changes in place.
 ///
@@ -139,7 +140,13 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[inline]
     pub fn set<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
-        self.set_all(id, (value,))
+        let mut row = self.state_mut().row(id)?;
+        if const { is_inline::<T>() } {
+            row.set(value);
+        } else {
+            row.set_box(Arc::new(value));
+        }
+        Ok(())
     }
 
     /// [Sets](Self::set) each component of `bundle`. A write for each.

@@ -75,7 +75,8 @@ impl World {
     /// As [`Draft::add`].
     #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn add<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
-        self.try_edit(|draft| draft.add(id, value))
+        let mut draft = self.draft();
+        draft.add(id, value).map(|()| draft.finish())
     }
 
     /// A version in which `value` is added to the entity, or replaces its `T`. A write.
@@ -85,7 +86,8 @@ impl World {
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn set<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
-        self.try_edit(|draft| draft.set(id, value))
+        let mut draft = self.draft();
+        draft.set(id, value).map(|()| draft.finish())
     }
 
     /// A version in which the entity has no `T`. It is equal to this one if it had none. A write.

@@ -200,9 +200,9 @@ impl World {
         make_mut(&mut self.0)
     }
 
-    /// Whether the two are one version in memory.
-    pub(crate) fn ptr_eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    /// The same for two handles exactly if they are one version in memory.
+    pub(crate) fn address(&self) -> usize {
+        self.0.heap_ptr().addr()
     }
 
     /// Whether this is the only handle to its version.
@@ -219,7 +219,7 @@ impl Default for World {
 
 impl PartialEq for World {
     fn eq(&self, other: &Self) -> bool {
-        self.ptr_eq(other) || *self.0 == *other.0
+        self.address() == other.address() || *self.0 == *other.0
     }
 }
 

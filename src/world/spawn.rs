@@ -5,10 +5,13 @@ use super::draft::or_panic;
 use crate::entity::Bundle;
 use crate::error::Error;
 use crate::id::{EntityId, Group, IdPolicy};
+use crate::state::Row;
 
 /// Bundles that a batch sorts into columns at a time: a twig's worth, whose pages then lie side by
 /// side in memory.
 const CHUNK: usize = 4096;
+/// Larger bundles go in one by one, since a chunk of them would take much memory and gain nothing.
+const MOST_BATCHED_BYTES: usize = 4096;
 
 impl Draft {
     /// Adds an entity, with an id from the world's policy. A write per component.
@@ -22,7 +25,9 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
-        self.spawn_in(Group::default(), bundle)
+        let (id, mut row) = or_panic(self.spawn_empty(Group::default()));
+        bundle.put_in(&mut row);
+        id
     }
 
     /// Like [`spawn`](Self::spawn), at the lowest free index from the start of a [`Group`] on. A
@@ -35,7 +40,9 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn spawn_in(&mut self, group: Group, bundle: impl Bundle) -> EntityId {
-        or_panic(self.try_spawn_in(group, bundle))
+        let (id, mut row) = or_panic(self.spawn_empty(group));
+        bundle.put_in(&mut row);
+        id
     }
 
     /// Like [`spawn`](Self::spawn), for a policy that may fill up.
@@ -55,8 +62,7 @@ impl Draft {
     /// [`Error::IdsExhausted`] if the policy has no id left from the start of the group on.
     #[inline]
     pub fn try_spawn_in(&mut self, group: Group, bundle: impl Bundle) -> Result<EntityId, Error> {
-        let exhausted = self.exhausted();
-        let (id, mut row) = self.state_mut().spawn(group).ok_or(exhausted)?;
+        let (id, mut row) = self.spawn_empty(group)?;
         bundle.put_in(&mut row);
         Ok(id)
     }
@@ -88,6 +94,14 @@ impl Draft {
     ) -> Vec<EntityId> {
         let (mut bundles, mut batch) = (bundles.into_iter(), B::Batch::default());
         let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
+        if const { size_of::<B>() > MOST_BATCHED_BYTES } {
+            for bundle in bundles {
+                let (id, mut row) = or_panic(self.spawn_empty(group));
+                bundle.put_in(&mut row);
+                ids.push(id);
+            }
+            return ids;
+        }
         loop {
             let (done, mut count) = (ids.len(), 0);
             batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
@@ -97,6 +111,13 @@ impl Draft {
                 return ids;
             }
         }
+    }
+
+    /// Each caller fills the row itself: an unoptimised build copies a bundle for each call.
+    #[inline]
+    pub(crate) fn spawn_empty(&mut self, group: Group) -> Result<(EntityId, Row<'_>), Error> {
+        let exhausted = self.exhausted();
+        self.state_mut().spawn(group).ok_or(exhausted)
     }
 
     #[inline]

@@ -18,6 +18,8 @@ mod scene;
 mod simulation;
 mod slices;
 mod store;
+#[cfg(feature = "rayon")]
+mod store_with_rayon;
 mod timeline;
 mod transforms;
 mod views;

@@ -3,7 +3,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use stillframe::{Draft, Store, World};
+use stillframe::{Draft, Store, Timeline, World};
 
 use crate::fixtures::{Ledger, Pos, movers, panic_message};
 
@@ -133,4 +133,51 @@ fn a_destructor_that_panics_leaves_the_store_usable() {
     ledger.panic_at(1);
     panic_message(|| store.publish(World::new()));
     assert_eq!((store.update(|_| {}).version(), ledger.living()), (2, 0));
+}
+
+#[test]
+fn waiting_for_a_newer_version_inside_an_update_ends_at_once() {
+    let store = Store::default();
+    store.update(|_| assert!(store.wait_for_newer(0, Duration::MAX).is_none()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_end_of_a_turn_wakes_one_writer_of_many() {
+    fn times_asleep() -> usize {
+        let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+        let count = status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+        count.unwrap().trim().parse().unwrap()
+    }
+    let (store, all_started) = (Store::default(), std::sync::Barrier::new(256));
+    let write = || {
+        all_started.wait();
+        let before = times_asleep();
+        (0..10).for_each(|_| drop(store.update(|_| thread::sleep(Duration::from_micros(1)))));
+        times_asleep() - before
+    };
+    let sleeps: usize = thread::scope(|scope| {
+        [write; 256].map(|write| scope.spawn(write)).map(|it| it.join().unwrap()).iter().sum()
+    });
+    assert!(sleeps < 10 * 2560, "{sleeps} sleeps for 2,560 updates");
+}
+
+#[test]
+fn deferred_reclaim_keeps_up_with_a_long_timeline_and_frees_all_in_the_end() {
+    let (ledger, mut timeline) = (Ledger::new(), Timeline::new());
+    let store = Store::with_deferred_reclaim(World::new());
+    timeline.set_tick_limit(Some(2000));
+    for tick in 0..6000 {
+        let snapshot = store.update(|draft| draft.set_resource(ledger.value(0)));
+        timeline.record(tick, snapshot.into());
+        store.reclaim();
+        assert!(ledger.living() <= 2020);
+    }
+    store.reclaim();
+    assert_eq!(ledger.living(), 2000);
+    let kept = timeline.at(5000);
+    drop(timeline);
+    assert_eq!((store.reclaim(), ledger.living()), (1998, 2));
+    drop(kept);
+    assert_eq!(store.reclaim(), 1);
 }

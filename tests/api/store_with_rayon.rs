@@ -1,0 +1,119 @@
+use std::collections::HashSet;
+use std::sync::{Barrier, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+use stillframe::{Draft, Schedule, Store};
+
+use crate::fixtures::{Pos, movers, panic_message};
+
+/// Runs a test in a pool of four threads, and fails it if it hangs.
+fn in_a_pool(test: impl FnOnce() + Send + 'static) {
+    let (running, ended) = mpsc::channel::<()>();
+    let test = thread::spawn(move || {
+        let _running = running;
+        ThreadPoolBuilder::new().num_threads(4).build().unwrap().install(test);
+    });
+    let outcome = ended.recv_timeout(Duration::from_secs(60));
+    assert_eq!(outcome, Err(mpsc::RecvTimeoutError::Disconnected), "it hangs");
+    test.join().unwrap();
+}
+
+fn step(draft: &mut Draft) {
+    draft.query_mut::<&mut Pos>().into_par_iter().for_each(|pos| pos.0 += 1);
+    assert_eq!(draft.query::<&Pos>().par_fold(|| 0, |n, _| n + 1, |a, b| a + b), draft.len());
+}
+
+fn first(store: &Store) -> i32 {
+    store.snapshot().query::<&Pos>().next().unwrap().0
+}
+
+#[test]
+fn writers_that_are_rayon_jobs_all_land() {
+    in_a_pool(|| {
+        let store = Store::new(movers(20_000).0);
+        let schedule = Schedule::new().system("step", |draft, _| {
+            step(draft);
+            Ok(())
+        });
+        (0..200).into_par_iter().for_each(|n| match n % 2 {
+            0 => drop(store.update(step)),
+            _ => drop(schedule.step_store(n, &store, &()).unwrap()),
+        });
+        assert_eq!((store.snapshot().version(), first(&store)), (200, 200));
+    });
+}
+
+#[test]
+fn a_writer_goes_on_while_all_of_rayons_threads_wait_for_it() {
+    in_a_pool(|| {
+        let test = || {
+            let (store, workers) = (Store::new(movers(1000).0), rayon::current_num_threads());
+            let all_busy = Barrier::new(workers + 1);
+            rayon::in_place_scope(|scope| {
+                store.update(|draft| {
+                    scope.spawn_broadcast(|_, _| {
+                        all_busy.wait();
+                        store.update(step);
+                    });
+                    all_busy.wait();
+                    step(draft);
+                });
+            });
+            assert_eq!(first(&store), workers as i32 + 1);
+        };
+        // A plain thread uses the global pool.
+        thread::spawn(test).join().unwrap();
+    });
+}
+
+#[test]
+fn a_query_in_an_update_may_write_to_other_stores_that_others_write_to() {
+    in_a_pool(|| {
+        let [outer, inner] = [(); 2].map(|()| Store::new(movers(1000).0));
+        let every_page = |draft: &mut Draft| {
+            let pages = draft.query::<&Pos>().into_par_iter().filter(|pos| pos.0 % 125 == 0);
+            pages.for_each(|_| drop(inner.update(step)));
+        };
+        (0..20).into_par_iter().for_each(|_| drop((outer.update(every_page), inner.update(step))));
+        assert_eq!(first(&inner), 20 * 9);
+    });
+}
+
+#[test]
+fn writing_from_a_query_inside_an_update_panics_at_any_depth() {
+    fn each(store: &Store, work: impl Fn() + Sync) {
+        store.update(|draft| draft.query::<&Pos>().into_par_iter().for_each(|_| work()));
+    }
+    in_a_pool(|| {
+        let [store, other] = [(); 2].map(|()| Store::new(movers(1000).0));
+        let write = || drop(store.update(|_| {}));
+        let messages = [
+            panic_message(|| each(&store, write)),
+            panic_message(|| each(&store, || _ = rayon::join(write, write))),
+            panic_message(|| each(&store, || each(&other, write))),
+        ];
+        assert!(messages.iter().all(|message| message.contains("inside its own `update`")));
+        assert_eq!(store.update(step).version(), 1);
+    });
+}
+
+#[test]
+fn a_query_in_an_update_still_runs_on_several_threads() {
+    in_a_pool(|| {
+        // Other tests may keep the pools busy for a while.
+        let (store, threads) = (Store::new(movers(2000).0), Mutex::new(HashSet::new()));
+        while threads.lock().unwrap().len() < 2 {
+            threads.lock().unwrap().clear();
+            store.update(|draft| {
+                draft.query::<&Pos>().into_par_iter().for_each(|_| {
+                    assert!(rayon::current_thread_index() < Some(4));
+                    threads.lock().unwrap().insert(thread::current().id());
+                    thread::yield_now();
+                });
+            });
+        }
+    });
+}
