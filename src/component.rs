@@ -48,7 +48,8 @@ use std::sync::Arc;
 /// # Equality
 ///
 /// `==` on worlds, diffs, merges and histories go by `PartialEq`. So to them `-0.0` is `0.0`, and
-/// a field that it ignores never changes. Files and checksums keep such differences.
+/// a field that it ignores never changes. Such an edit is not lost: histories, merges and files
+/// keep it, though it is no step and no conflict.
 ///
 /// A value with a NaN in it is unequal to itself. Two such values count as the same if `{:#?}`
 /// prints them alike and shows the NaN. So a `Debug` of your own that shows a NaN must show all

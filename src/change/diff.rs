@@ -1,19 +1,18 @@
 //! What differs between two worlds.
 
 use std::any::TypeId;
-use std::collections::BTreeSet;
 use std::fmt::{self, Debug, Display};
-use std::iter::successors;
 
 use uuid::Uuid;
 
 use super::difference::Difference;
-use super::walk::{WORLD, Walk, value_of};
+use super::order::{Orders, Relinked};
+use super::walk::{Pair, WORLD, Walk, value_of};
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
 use crate::id::EntityId;
 use crate::state::{Link, State};
-use crate::storage::{AnyColumn, Column, Likeness, Mask};
+use crate::storage::{AnyColumn, Likeness, Mask};
 use crate::world::World;
 
 /// What differs between two worlds, from [`World::diff`]. It holds both of them.
@@ -104,17 +103,23 @@ impl Diff {
     /// The `T`s that differ, in ascending id order, with those of spawned and despawned entities.
     #[track_caller]
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
-        let [older, newer] = self.states();
-        self.column_changes([older.columns().get(), newer.columns().get()])
+        let columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
+        if columns.iter().all(Option::is_none) {
+            // In a debug build, this catches a query's syntax in place of a type.
+            _ = (self.older.view::<T>(), self.newer.view::<T>());
+        }
+        self.column_changes(columns)
     }
 
     /// The resource of type `T` before and after, if it differs.
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<(Option<&T>, Option<&T>)> {
-        match (self.older.resource(), self.newer.resource()) {
-            (None, None) => None,
-            (Some(before), Some(after)) if same(before, after) => None,
-            both => Some(both),
+        let values = self.states().map(|state| value_of(state, WORLD, TypeId::of::<T>()));
+        match values.map(|value| value?.downcast()) {
+            // In a debug build, this catches a query's syntax in place of a type.
+            [None, None] => self.older.resource::<T>().or(self.newer.resource()).and(None),
+            [Some(before), Some(after)] if same(before, after) => None,
+            [before, after] => Some((before, after)),
         }
     }
 
@@ -129,7 +134,9 @@ impl Diff {
             before: before.copied(),
             after: after.copied(),
         }));
-        all.extend(self.hierarchy_differences());
+        let moved = |(id, before, after)| Difference::Parent { id, before, after };
+        all.extend(self.parent_changes().map(moved));
+        all.extend(self.reorderings().map(|(id, _)| Difference::Order { id }));
 
         for (_, component) in self.types() {
             for (id, before, after) in self.walk(component, Likeness::Equal).values() {
@@ -164,33 +171,36 @@ impl Diff {
     }
 
     pub(crate) fn guid_changes(&self) -> impl Iterator<Item = Change<'_, Uuid>> {
-        self.column_changes(self.states().map(|state| Some(state.guids().column())))
+        self.column_changes(self.states().map(|state| Some(state.guids().column().as_any())))
     }
 
     pub(crate) fn link_changes(&self) -> impl Iterator<Item = Change<'_, Link>> {
-        self.column_changes(self.states().map(|state| Some(state.hierarchy().links())))
+        self.column_changes(self.states().map(|state| Some(state.hierarchy().links().as_any())))
     }
 
-    /// The changes of parent, and then those of sibling order.
-    pub(crate) fn hierarchy_differences(&self) -> impl Iterator<Item = Difference<'_>> {
-        let (older, newer) = (&self.older, &self.newer);
-        let (mut moved, mut reordered) = (Vec::new(), BTreeSet::new());
-        for Change { id, before, after } in self.link_changes() {
-            let [before, after] = [before, after].map(|link| link.map(|link| link.parent));
-            if before != after {
-                moved.push(Difference::Parent { id, before, after });
-            } else if previous_in_both(id, older, newer) != previous_in_both(id, newer, older) {
-                reordered.extend(after);
-            }
-        }
-        moved.into_iter().chain(reordered.into_iter().map(|id| Difference::Order { id }))
+    /// The entities whose parents differ, with that in each world.
+    pub(crate) fn parent_changes(&self) -> impl Iterator<Item = Pair<EntityId>> {
+        let parent = |link: Option<&Link>| link.map(|link| link.parent);
+        let parents =
+            self.link_changes().map(move |it| (it.id, parent(it.before), parent(it.after)));
+        parents.filter(|(_, before, after)| before != after)
+    }
+
+    /// The parents whose children in both worlds are in another order.
+    pub(crate) fn reorderings(
+        &self,
+    ) -> impl Iterator<Item = (EntityId, Orders<'_, impl Fn(EntityId) -> bool>)> {
+        let (worlds, relinked) = ([&self.older, &self.newer], relinked([self]));
+        let stays = move |id| worlds[0].parent(id) == worlds[1].parent(id);
+        let parents = Vec::from_iter(relinked.keys().copied()).into_iter();
+        let all = parents.map(move |id| (id, Orders::new(worlds, id, &relinked, stays)));
+        all.filter(|(_, orders)| orders.differ())
     }
 
     fn column_changes<'a, T: Component>(
         &'a self,
-        columns: [Option<&'a Column<T>>; 2],
+        columns: [Option<&'a dyn AnyColumn>; 2],
     ) -> impl Iterator<Item = Change<'a, T>> {
-        let columns = columns.map(|column| column.map(Column::as_any));
         let rosters = self.states().map(State::roster);
         let walk = Walk::new(rosters, columns, [None; 2], &self.recycled, Likeness::Equal);
         walk.typed().map(|(id, before, after)| Change { id, before, after })
@@ -201,11 +211,15 @@ impl Diff {
     }
 }
 
-/// The nearest sibling before `id` that has the same parent in `other`. It passes only siblings that
-/// changed their parent, and each of those once in a whole diff.
-fn previous_in_both(id: EntityId, world: &World, other: &World) -> Option<EntityId> {
-    let earlier = successors(Some(id), |&id| world.state().hierarchy().link(id)?.previous);
-    earlier.skip(1).find(|&sibling| other.parent(sibling) == world.parent(id))
+/// The links that differ in any of these diffs.
+pub(super) fn relinked<const N: usize>(diffs: [&Diff; N]) -> Relinked {
+    let mut relinked = Relinked::new();
+    for Change { id, before, after } in diffs.into_iter().flat_map(Diff::link_changes) {
+        for link in before.into_iter().chain(after) {
+            relinked.entry(link.parent).or_default().insert(id);
+        }
+    }
+    relinked
 }
 
 impl Display for Diff {

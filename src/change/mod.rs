@@ -7,6 +7,7 @@ mod apply;
 mod diff;
 mod difference;
 mod merge;
+mod order;
 mod walk;
 
 pub(crate) use apply::{Placement, Plan, Refusal, occupant, put};

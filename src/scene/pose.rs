@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use glam::DAffine3;
+use glam::{BVec3, DAffine3};
 
 use super::affine::Affine;
 use super::transform::Transform;
@@ -15,7 +15,7 @@ use crate::world::{Draft, World};
 pub enum Keep {
     /// Its [`Transform`], so that it moves with the change.
     Local,
-    /// Its pose in the world, so that its `Transform` is rewritten.
+    /// Its pose in the world, so that its `Transform` is rewritten. A mirror stays on its axis.
     ///
     /// That fails with [`Error::ZeroScale`] under a parent that flattens space, with
     /// [`Error::Shear`] if no `Transform` gives the pose, and with [`Error::NotFinite`] rather than
@@ -68,7 +68,8 @@ impl World {
         if parent == old_parent || old_frame == self.frame(parent) {
             return Ok(local);
         }
-        self.fit(id, parent, old_frame * local.precise_matrix())
+        let crossed = self.mirrors(old_parent) ^ self.mirrors(parent);
+        local.refit(id, self.seen_from(id, parent, old_frame * local.precise_matrix())?, crossed)
     }
 
     /// The transform that keeps an entity's world pose when its parent is taken out.
@@ -77,11 +78,16 @@ impl World {
         if parent == Transform::IDENTITY {
             return Ok(local);
         }
-        local.refit(id, parent.precise_matrix() * local.precise_matrix())
+        local.refit(id, parent.precise_matrix() * local.precise_matrix(), parent.mirrors())
     }
 
-    /// The transform that gives `id` a world pose under `parent`.
-    fn fit(&self, id: EntityId, parent: Option<EntityId>, mut pose: DAffine3) -> Result<Transform> {
+    /// A world pose for `id`, relative to `parent`.
+    fn seen_from(
+        &self,
+        id: EntityId,
+        parent: Option<EntityId>,
+        mut pose: DAffine3,
+    ) -> Result<DAffine3> {
         // Undone level by level, since the determinant of a product is only nearly zero.
         for ancestor in self.path(parent) {
             let local = self.local(ancestor);
@@ -90,7 +96,12 @@ impl World {
             }
             pose = local.precise_matrix().inverse() * pose;
         }
-        self.local(id).refit(id, pose)
+        Ok(pose)
+    }
+
+    /// The axes that `parent` and its ancestors mirror an odd number of times.
+    fn mirrors(&self, parent: Option<EntityId>) -> BVec3 {
+        self.path(parent).fold(BVec3::FALSE, |odd, id| odd ^ self.local(id).mirrors())
     }
 
     /// The space in which the children of `parent` lie.
@@ -118,8 +129,8 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive, and those of [`Keep::World`].
     pub fn set_world_transform(&mut self, id: EntityId, pose: impl Into<Affine>) -> Result<()> {
         self.state().require(id)?;
-        let local = self.fit(id, self.parent(id), pose.into().0.as_daffine3())?;
-        self.store_local(id, local)
+        let matrix = self.seen_from(id, self.parent(id), pose.into().0.as_daffine3())?;
+        self.store_local(id, self.local(id).refit(id, matrix, BVec3::FALSE)?)
     }
 
     /// Writes only a change, so that no entity gains a transform that it does not need.

@@ -58,16 +58,22 @@ impl Transform {
         if length == 0.0 { DQuat::IDENTITY } else { rotation / length }
     }
 
-    /// The transform of entity `id` that has this matrix. Of the several ways to write a mirror, it
-    /// takes the one nearest to the signs of this transform's scale.
-    pub(super) fn refit(&self, id: EntityId, matrix: DAffine3) -> Result<Self> {
+    /// For each axis, whether the scale is negative.
+    pub(super) fn mirrors(&self) -> BVec3 {
+        Vec3::from(self.scale).cmplt(Vec3::ZERO)
+    }
+
+    /// The transform of entity `id` that has this matrix.
+    ///
+    /// A mirror can be written along any axis. This keeps the signs of the present scale if it can,
+    /// or else changes those in `crossed`: the mirrors of the ancestors that come or go.
+    pub(super) fn refit(&self, id: EntityId, matrix: DAffine3, crossed: BVec3) -> Result<Self> {
         let columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
-        let negative = Vec3::from(self.scale).cmplt(Vec3::ZERO);
         let mut scale = DVec3::from(columns.map(DVec3::length));
         if !scale.as_vec3().is_finite() || !matrix.translation.as_vec3().is_finite() {
             return Err(Error::NotFinite { id });
         }
-        scale = DVec3::select(negative, -scale, scale);
+        scale = DVec3::select(self.mirrors(), -scale, scale);
 
         let axes = [0, 1, 2].map(|at| (scale[at] != 0.0).then(|| columns[at] / scale[at]));
         let is_sheared = |at: usize| {
@@ -78,12 +84,21 @@ impl Transform {
         }
         let mut axes = complete(axes);
         if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
-            let at = first_set(negative);
-            (axes[at], scale[at]) = (-axes[at], -scale[at]);
+            let is_odd = crossed.bitmask().count_ones() % 2 == 1;
+            let turned = self.most_turned(axes);
+            for at in (0..3).filter(|&at| if is_odd { crossed.test(at) } else { at == turned }) {
+                (axes[at], scale[at]) = (-axes[at], -scale[at]);
+            }
         }
         let [translation, scale] = [matrix.translation, scale].map(|it| it.as_vec3().into());
         let rotation = DQuat::from_rotation_axes(axes[0], axes[1], axes[2]).normalize();
         Ok(Self { translation, rotation: rotation.as_quat().into(), scale })
+    }
+
+    /// The axis that points furthest from where this transform's rotation puts it.
+    fn most_turned(&self, axes: [DVec3; 3]) -> usize {
+        let agreement = |&at: &usize| axes[at].dot(self.unit() * DVec3::AXES[at]);
+        (0..3).min_by(|a, b| agreement(a).total_cmp(&agreement(b))).unwrap_or(0)
     }
 }
 
@@ -102,9 +117,4 @@ fn complete(mut axes: [Option<DVec3>; 3]) -> [DVec3; 3] {
     let mut axes = [a, b, axes[2].unwrap_or(a.cross(b))];
     axes.rotate_right(known);
     axes
-}
-
-/// The first axis that is set, or else x.
-fn first_set(mask: BVec3) -> usize {
-    (0..3).find(|&at| mask.test(at)).unwrap_or(0)
 }

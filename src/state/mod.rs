@@ -125,6 +125,13 @@ impl State {
         self.guids.catch_up_with(&later.guids);
     }
 
+    /// Issues ids and GUIDs as `equal` does, which has the same entities and GUIDs.
+    pub fn issue_ids_as(&mut self, equal: &Self) {
+        debug_assert!(self.roster == equal.roster && self.guids == equal.guids);
+        self.roster.allocator = equal.roster.allocator.clone();
+        self.guids = equal.guids.clone();
+    }
+
     pub fn measure(&self, meter: &mut Meter) {
         if meter.enter(self) {
             self.roster.measure(meter);

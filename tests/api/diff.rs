@@ -1,6 +1,6 @@
 use stillframe::{Keep, Place};
 
-use crate::fixtures::{Frozen, Pos, movers};
+use crate::fixtures::{Frozen, Pos, Vel, movers};
 
 #[test]
 fn an_equal_value_or_an_untouched_nan_is_no_change() {
@@ -42,4 +42,15 @@ fn a_diff_prints_a_line_for_each_difference() {
 resource u8: (none) -> 9
 ";
     assert_eq!(older.diff(&newer).to_string(), expected);
+}
+
+#[test]
+fn a_tuple_that_only_one_world_has_as_a_component_is_no_mistake() {
+    let (older, ids) = movers(1);
+    let older = older.edit(|it| it.set_resource(Pos(0))).edit(|it| it.set_resource(Vel(0)));
+    let mut newer = older.set(ids[0], (Pos(1), Vel(1))).unwrap().draft();
+    newer.set_resource((Pos(1), Vel(1)));
+    let diff = older.diff(&newer);
+    assert_eq!(diff.changes::<(Pos, Vel)>().count(), 1);
+    assert_eq!(diff.resource(), Some((None, Some(&(Pos(1), Vel(1))))));
 }

@@ -8,6 +8,7 @@ mod entity;
 mod groups;
 mod history;
 mod ids;
+mod ignored_by_equality;
 mod memory;
 mod merge;
 mod panics;

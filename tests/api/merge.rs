@@ -1,5 +1,5 @@
 use stillframe::{
-    Conflict, Draft, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Side, Uuid, World,
+    Conflict, Draft, EntityId, GuidPolicy, IdPolicy, Keep, MergeError, Place, Side, Uuid, World,
 };
 
 use crate::fixtures::{Pos, movers, on_small_stack};
@@ -167,4 +167,53 @@ fn a_conflict_shows_the_value_on_each_side() {
         |it: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| it.value_in(side)));
     let expected = ["[Some(Pos(0)), Some(Pos(8)), Some(Pos(9))]", "[None, Some(8), Some(9)]"];
     assert_eq!(Vec::from_iter(error.conflicts().iter().map(shown)), expected);
+}
+
+#[test]
+fn a_child_that_both_sides_gave_a_new_parent_of_one_id_keeps_the_winner() {
+    let mut draft = Draft::new();
+    let child = draft.spawn(());
+    let base = draft.finish();
+    let sides = ["ours", "theirs"].map(|name| {
+        base.edit(|draft| {
+            let parent = draft.spawn((name,));
+            draft.attach(child, parent, Keep::Local).unwrap();
+        })
+    });
+    assert_eq!(both_ways(&base, &sides[0], &sides[1]), sides);
+}
+
+#[test]
+fn new_children_in_two_orders_conflict_though_only_one_side_reordered_the_old_ones() {
+    let mut draft = Draft::new();
+    let [parent, a, b, m, n] = [(); 5].map(|()| draft.spawn(()));
+    let family = |children: &[EntityId]| {
+        let attach = |it: &mut Draft, id| it.attach(id, parent, Keep::Local).unwrap();
+        draft.snapshot().edit(|draft| children.iter().for_each(|&id| attach(draft, id)))
+    };
+    let conflict = only_conflict(&family(&[a, b]), &family(&[b, a, m, n]), &family(&[a, b, n, m]));
+    assert!(matches!(conflict, Conflict::Order { id, .. } if id == parent));
+}
+
+#[test]
+fn merging_among_many_siblings_takes_what_it_takes_among_few() {
+    let bytes = [1000, 100_000].map(|count| {
+        let mut draft = World::builder().ids(IdPolicy::Unique).build().draft();
+        let parent = draft.spawn(());
+        let ids = Vec::from_iter((0..count).map(|_| draft.spawn_child(parent, ()).unwrap()));
+        let base = draft.finish();
+        let add = |draft: &mut Draft| _ = draft.spawn_child(Place::After(ids[count / 2]), ());
+        let ours = base.edit(add);
+        let theirs = base.edit(|draft| {
+            add(draft);
+            draft.attach_at(ids[count / 2], Place::After(ids[7]), Keep::Local).unwrap();
+        });
+        let mut merged = World::new();
+        let merge = || merged = World::merge(&base, &ours, &theirs).unwrap();
+        let bytes = allocation_counter::measure(merge).bytes_total;
+        assert_eq!(merged.children(parent).count(), count + 2);
+        assert_eq!(merged.children(parent).nth(8), Some(ids[count / 2]));
+        bytes
+    });
+    assert!(bytes[1] < 3 * bytes[0], "{bytes:?}");
 }

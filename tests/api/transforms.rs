@@ -169,3 +169,38 @@ fn a_matrix_converts_by_columns_and_inverts() {
         assert_eq!(Affine::from(mint::ColumnMatrix3x4::from(pose)), pose);
     }
 }
+
+#[test]
+fn a_mirror_stays_on_its_axis() {
+    for scale in [[-1.0, 1.0, 1.0], [1.0, -1.0, 1.0], [1.0, 1.0, -1.0], [-1.0; 3]] {
+        let mut draft = Draft::new();
+        let (mirror, plain) = (draft.spawn((scaled(scale),)), draft.spawn((Transform::IDENTITY,)));
+        let [moved, lifted] = [(); 2].map(|()| draft.spawn_child(mirror, ()).unwrap());
+        draft.attach(moved, plain, Keep::World).unwrap();
+        draft.attach(mirror, plain, Keep::World).unwrap();
+        assert_eq!(draft.local_transform(mirror), Some(scaled(scale)));
+        draft.despawn_keeping_children(mirror).unwrap();
+        assert_eq!([moved, lifted].map(|id| draft.local_transform(id)), [Some(scaled(scale)); 2]);
+    }
+}
+
+#[test]
+fn a_mirror_that_is_set_as_a_world_pose_stays_on_its_axis() {
+    let mut draft = Draft::new();
+    let id = draft.spawn(());
+    for scale in [[1.0, -1.0, 1.0], [1.0; 3], [1.0, 1.0, -1.0]] {
+        draft.set_world_transform(id, scaled(scale)).unwrap();
+        assert_eq!(draft.local_transform(id), Some(scaled(scale)));
+    }
+}
+
+#[test]
+fn a_mirrored_child_comes_back_from_under_another_mirror_as_it_was() {
+    let mut draft = Draft::new();
+    let parent = draft.spawn((Transform { rotation: EIGHTH_TURN, ..scaled([-1.0, 1.0, 1.0]) },));
+    let child = draft.spawn((scaled([1.0, -1.0, 1.0]),));
+    draft.attach(child, parent, Keep::World).unwrap();
+    draft.detach(child, Keep::World).unwrap();
+    assert_eq!(draft.local_transform(child).unwrap().scale, [1.0, -1.0, 1.0]);
+    assert_pose(&draft, child, scaled([1.0, -1.0, 1.0]).into());
+}

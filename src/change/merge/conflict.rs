@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::entity::ComponentRef;
 use crate::error::Cycle;
-use crate::id::{EntityId, IdPolicy};
+use crate::id::{EntityId, IdPolicy, Origin};
 use crate::world::World;
 
 /// One of the two worlds that are merged.
@@ -157,6 +157,9 @@ impl Display for Conflict {
             }
             Self::Despawned { id, by: Side::Theirs } => {
                 write!(f, "their side despawned entity {id}, which ours changed")
+            }
+            Self::IdClash { id } if id.origin() != Origin::Spawned => {
+                write!(f, "the sides inserted different entities as {id}")
             }
             Self::IdClash { id } => {
                 write!(f, "both sides spawned an entity as {id}, which `IdPolicy::Unique` avoids")

@@ -4,17 +4,18 @@
 //! and last the GUIDs and the hierarchy, whose rules span entities.
 
 mod conflict;
+mod family;
 mod hierarchy;
 mod occupants;
+mod sides;
 mod values;
-
-use std::collections::BTreeMap;
 
 pub use conflict::{Conflict, MergeError, Side};
 
+use self::sides::Sides;
 use super::apply::Plan;
+use super::diff::relinked;
 use super::difference::Difference;
-use crate::id::{EntityId, Key};
 use crate::world::World;
 
 impl World {
@@ -23,8 +24,11 @@ impl World {
     /// Changes land entity by entity and component by component, and the same change on both sides
     /// lands once, except that two spawns into one index are a [`Conflict::IdClash`]. The result
     /// never issues an id that any of the three has issued. It has our GUID policy. The cost is
-    /// that of both diffs, plus the children of the parents that their side gave children or
-    /// reordered, plus the ancestors of what it moved.
+    /// that of both diffs, plus the ancestors of what their side moved.
+    ///
+    /// An edit that `==` ignores, such as from `0.0` to `-0.0`, lands if the other side left that
+    /// value alone, and is never a conflict. Where both have written to one page, it is told by
+    /// `Debug`.
     ///
     /// It does not look inside components, so an id in one may lead to an entity that the other
     /// side has despawned.
@@ -77,36 +81,37 @@ impl World {
         if let Some(other) = [ours, theirs].into_iter().find(|side| side.id_policy() != policy) {
             return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
         }
-        let (winners, conflicts) = Default::default();
-        let mut merger = Merger { base, ours, theirs, winners, resolve: &mut resolve, conflicts };
+        let sides = Sides { base, ours, theirs, winners: Default::default() };
+        let mut merger =
+            Merger { sides, judge: Judge { resolve: &mut resolve, conflicts: Vec::new() } };
 
-        let diff = base.diff(theirs);
-        let mut changes: Vec<_> = diff.differences().collect();
-        let (despawned, spawned) = &merger.merge_occupants(&changes);
-        let is_kept = |id: EntityId| ours.contains(id) && !merger.winners.contains_key(&id.key());
-        changes.retain(|change| change.id().is_none_or(is_kept));
-        let values = merger.merge_values(&changes);
+        let diffs = [base.diff(ours), base.diff(theirs)];
+        let [our_changes, mut changes] =
+            diffs.each_ref().map(|it| Vec::from_iter(it.differences()));
+        let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes);
+        changes.retain(|change| change.id().is_none_or(|id| merger.sides.is_merged(id)));
+        let values = [merger.merge_values(&changes), merger.edits_that_equality_ignores(&diffs[1])];
         let guids = &merger.merge_guids(&changes, spawned);
-        let places = &merger.merge_hierarchy(&changes, spawned);
-        if !merger.conflicts.is_empty() {
-            return Err(MergeError::Conflicts { conflicts: merger.conflicts });
+        let places = &merger.merge_hierarchy(&changes, spawned, &relinked(diffs.each_ref()));
+        if !merger.judge.conflicts.is_empty() {
+            return Err(MergeError::Conflicts { conflicts: merger.judge.conflicts });
         }
 
         let mut start = ours.clone();
         [base, theirs].iter().for_each(|other| start.state_mut().skip_ids_of(other.state()));
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
-        values::copy(theirs.state(), draft.state_mut(), spawned, &values);
+        values::copy(theirs.state(), draft.state_mut(), spawned, &values.concat());
         Ok(draft.finish())
     }
 }
 
 struct Merger<'a> {
-    base: &'a World,
-    ours: &'a World,
-    theirs: &'a World,
-    /// The indexes that come whole from one side.
-    winners: BTreeMap<Key, Side>,
+    sides: Sides<'a>,
+    judge: Judge<'a>,
+}
+
+struct Judge<'a> {
     resolve: &'a mut dyn FnMut(&Conflict) -> Option<Side>,
     conflicts: Vec<Conflict>,
 }
@@ -114,22 +119,7 @@ struct Merger<'a> {
 /// What one side has changed since the base.
 type Changes<'a> = [Difference<'a>];
 
-impl<'a> Merger<'a> {
-    fn side(&self, side: Side) -> &'a World {
-        match side {
-            Side::Ours => self.ours,
-            Side::Theirs => self.theirs,
-        }
-    }
-
-    /// Whether the entity that `id` means on this side is in the result.
-    fn survives(&self, side: Side, id: EntityId) -> bool {
-        match self.winners.get(&id.key()) {
-            Some(&winner) => winner == side && self.side(side).contains(id),
-            None => self.ours.contains(id),
-        }
-    }
-
+impl Judge<'_> {
     /// An unsettled conflict goes our way for now, so that the rest can be found.
     fn decide(&mut self, conflict: Conflict) -> Side {
         (self.resolve)(&conflict).unwrap_or_else(|| {

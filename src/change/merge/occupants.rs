@@ -8,13 +8,15 @@ use crate::id::{EntityId, Key};
 use crate::world::World;
 
 impl Merger<'_> {
-    /// Settles [`winners`](Self::winners), and returns the keys of our entities that go, and the
+    /// Settles the winners, and returns the keys of our entities that go, and the
     /// entities that come from their side.
-    pub(super) fn merge_occupants(&mut self, their_changes: &Changes) -> (Vec<Key>, Vec<EntityId>) {
-        let our_diff = self.base.diff(self.ours);
-        let our_changes: Vec<_> = our_diff.differences().collect();
-        let our_edits = edited(&our_changes, self.ours, self.theirs);
-        let their_edits = edited(their_changes, self.theirs, self.ours);
+    pub(super) fn merge_occupants(
+        &mut self,
+        our_changes: &Changes,
+        their_changes: &Changes,
+    ) -> (Vec<Key>, Vec<EntityId>) {
+        let our_edits = edited(our_changes, self.sides.ours, self.sides.theirs);
+        let their_edits = edited(their_changes, self.sides.theirs, self.sides.ours);
         let clashes = self.issued_by_both();
 
         let mut keys = BTreeSet::from_iter(clashes.keys().copied());
@@ -25,7 +27,7 @@ impl Merger<'_> {
         let (mut disputed, mut rescued) = (BTreeSet::new(), Vec::new());
         for key in keys {
             let [base, ours, theirs] =
-                [self.base, self.ours, self.theirs].map(|it| occupant(it, key));
+                [self.sides.base, self.sides.ours, self.sides.theirs].map(|it| occupant(it, key));
             let conflict = match (base, clashes.get(&key)) {
                 (Some(_), _) if ours == base && theirs == base => continue,
                 (_, Some(&id)) => Some(Conflict::IdClash { id }),
@@ -42,12 +44,12 @@ impl Merger<'_> {
             let winner = match conflict.clone() {
                 Some(conflict) => {
                     disputed.insert(key);
-                    self.decide(conflict)
+                    self.judge.decide(conflict)
                 }
                 None if ours == base || (ours.is_none() && theirs != base) => Side::Theirs,
                 None => Side::Ours,
             };
-            self.winners.insert(key, winner);
+            self.sides.winners.insert(key, winner);
             if let Some(Conflict::Despawned { id, by }) = conflict
                 && winner != by
             {
@@ -56,19 +58,20 @@ impl Merger<'_> {
         }
         self.rescue_descendants(rescued, &disputed);
 
-        let theirs = self.winners.iter().filter(|&(_, &winner)| winner == Side::Theirs);
+        let theirs = self.sides.winners.iter().filter(|&(_, &winner)| winner == Side::Theirs);
         let keys = theirs.map(|(&key, _)| key);
-        let going = keys.clone().filter(|&key| occupant(self.ours, key).is_some());
-        (going.collect(), keys.filter_map(|key| occupant(self.theirs, key)).collect())
+        let going = keys.clone().filter(|&key| occupant(self.sides.ours, key).is_some());
+        (going.collect(), keys.filter_map(|key| occupant(self.sides.theirs, key)).collect())
     }
 
     /// Keeps what was despawned along with the entities that a side has kept by winning a conflict.
     fn rescue_descendants(&mut self, mut rescued: Vec<(EntityId, Side)>, disputed: &BTreeSet<Key>) {
         while let Some((parent, side)) = rescued.pop() {
-            for child in self.side(side).children(parent) {
-                let is_vacated = occupant(self.side(side.other()), child.key()).is_none();
-                if is_vacated && self.base.contains(child) && !disputed.contains(&child.key()) {
-                    self.winners.insert(child.key(), side);
+            for child in self.sides.side(side).children(parent) {
+                let is_vacated = occupant(self.sides.side(side.other()), child.key()).is_none();
+                if is_vacated && self.sides.base.contains(child) && !disputed.contains(&child.key())
+                {
+                    self.sides.winners.insert(child.key(), side);
                     rescued.push((child, side));
                 }
             }
@@ -77,16 +80,16 @@ impl Merger<'_> {
 
     /// The first id that our side issued in each index that both sides spawned into.
     fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
-        let base = self.base.state().roster().allocator();
+        let base = self.sides.base.state().roster().allocator();
         let issued = |side: &World| side.state().roster().allocator().issued_since(base);
-        let (mut ours, theirs) = (issued(self.ours), issued(self.theirs));
+        let (mut ours, theirs) = (issued(self.sides.ours), issued(self.sides.theirs));
         ours.retain(|key, _| theirs.contains_key(key));
         ours
     }
 
     fn is_same_on_both(&self, id: EntityId) -> bool {
-        self.ours.entity(id) == self.theirs.entity(id)
-            && self.ours.parent(id) == self.theirs.parent(id)
+        self.sides.ours.entity(id) == self.sides.theirs.entity(id)
+            && self.sides.ours.parent(id) == self.sides.theirs.parent(id)
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::any::TypeId;
 use std::collections::BTreeSet;
+use std::ptr;
 
 use uuid::Uuid;
 
 use super::{Changes, Conflict, Merger, Side};
-use crate::change::{Difference, WORLD, put, value_of};
+use crate::change::{Diff, Difference, WORLD, put, value_of};
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, Key};
 use crate::state::State;
+use crate::storage::{AnyValue, Likeness};
 
 impl Merger<'_> {
     /// The owners and types whose values are to be as their side has them.
@@ -27,9 +29,27 @@ impl Merger<'_> {
                 Some(id) => (id, Conflict::Component { id, component: name }),
                 None => (WORLD, Conflict::Resource { resource: name }),
             };
-            let ours = value_of(self.ours.state(), owner, component).map(ComponentRef);
-            if self.takes_theirs([before, ours, after], conflict) {
+            let ours = value_of(self.sides.ours.state(), owner, component).map(ComponentRef);
+            if self.judge.takes_theirs([before, ours, after], conflict) {
                 taken.push((owner, component));
+            }
+        }
+        taken
+    }
+
+    /// The same for values that their side has written, though they are equal to the base's.
+    pub(super) fn edits_that_equality_ignores(&self, their_diff: &Diff) -> Vec<(EntityId, TypeId)> {
+        let mut taken = Vec::new();
+        for (_, component) in their_diff.types() {
+            for (owner, before, after) in their_diff.walk(component, Likeness::Shared).values() {
+                if let Some((base, theirs)) = before.zip(after)
+                    && (owner == WORLD || self.sides.is_merged(owner))
+                    && let Some(ours) = value_of(self.sides.ours.state(), owner, component)
+                    && base.same(theirs)
+                    && (ptr::addr_eq(ours, base) || only_theirs_prints_anew([base, ours, theirs]))
+                {
+                    taken.push((owner, component));
+                }
             }
         }
         taken
@@ -43,20 +63,22 @@ impl Merger<'_> {
         let mut ids = arrivals.to_vec();
         for &change in changes {
             if let Difference::Guid { id, before, after } = change
-                && self.takes_theirs([before, self.ours.guid(id), after], Conflict::Guid { id })
+                && self
+                    .judge
+                    .takes_theirs([before, self.sides.ours.guid(id), after], Conflict::Guid { id })
             {
                 ids.push(id);
             }
         }
         let (changing, mut guids, mut losers) = (BTreeSet::from_iter(&ids), Vec::new(), Vec::new());
         for &id in &ids {
-            let mut chosen = self.theirs.guid(id);
+            let mut chosen = self.sides.theirs.guid(id);
             if let Some(guid) = chosen
-                && let Some(ours) = self.ours.find_guid(guid)
-                && self.survives(Side::Ours, ours)
+                && let Some(ours) = self.sides.ours.find_guid(guid)
+                && self.sides.survives(Side::Ours, ours)
                 && !changing.contains(&ours)
             {
-                match self.decide(Conflict::DuplicateGuid { guid, ours, theirs: id }) {
+                match self.judge.decide(Conflict::DuplicateGuid { guid, ours, theirs: id }) {
                     Side::Ours => chosen = None,
                     Side::Theirs => losers.push((ours.key(), None)),
                 }
@@ -64,6 +86,13 @@ impl Merger<'_> {
             guids.push((id.key(), chosen));
         }
         [guids, losers].concat()
+    }
+}
+
+fn only_theirs_prints_anew([base, ours, theirs]: [&dyn AnyValue; 3]) -> bool {
+    ours.same(base) && {
+        let text = format!("{base:#?}");
+        format!("{theirs:#?}") != text && format!("{ours:#?}") == text
     }
 }
 

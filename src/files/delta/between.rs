@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::successors;
 
 use super::{Delta, Policies, Section};
-use crate::change::{Diff, Difference, Placement, WORLD};
+use crate::change::{Diff, Placement, WORLD};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{FileError, Held, Registry, Result, Stream, streams};
@@ -53,16 +53,12 @@ impl Delta<'static> {
     }
 }
 
-/// The entities that changed their parent, and all children of a parent that reordered them.
+/// The entities that changed their parent, and the siblings that it takes to make each new order.
 fn places(diff: &Diff) -> Vec<Placement> {
     let (newer, hierarchy) = (diff.newer(), diff.newer().state().hierarchy());
-    let mut moved = BTreeSet::new();
-    for difference in diff.hierarchy_differences() {
-        match difference {
-            Difference::Order { id } => moved.extend(newer.children(id)),
-            _ => moved.extend(difference.id().filter(|&id| newer.contains(id))),
-        }
-    }
+    let reparented = diff.parent_changes().map(|(id, ..)| id).filter(|&id| newer.contains(id));
+    let displaced = diff.reorderings().flat_map(|(_, orders)| orders.displaced());
+    let moved = BTreeSet::from_iter(reparented.chain(displaced));
     let previous = |id| hierarchy.link(id)?.previous;
     let firsts = moved.iter().filter(|&&id| previous(id).is_none_or(|it| !moved.contains(&it)));
     let runs = firsts.flat_map(|&first| {

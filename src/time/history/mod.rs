@@ -82,6 +82,9 @@ impl<T: Clone> History<T> {
 
     /// Commits what `f` makes of the current version. If that is equal to it there is no step, and
     /// this returns `None`.
+    ///
+    /// An edit that `==` ignores, such as from `0.0` to `-0.0`, then becomes part of the current
+    /// step. To make it one that can be undone, [`commit`](Self::commit) it.
     pub fn edit(
         &mut self,
         label: impl Into<String>,
@@ -116,7 +119,14 @@ impl<T: Clone> History<T> {
     ) -> Result<(Option<Revision>, R), E> {
         let mut draft = self.current.draft();
         let result = f(&mut draft)?;
-        Ok(((*draft != self.current).then(|| self.commit(label, draft.finish())), result))
+        if *draft != self.current {
+            return Ok((Some(self.commit(label, draft.finish())), result));
+        }
+        if draft.address() != self.current.address() {
+            self.amend(draft.finish());
+            self.trim();
+        }
+        Ok((None, result))
     }
 }
 
@@ -207,6 +217,20 @@ impl<T> History<T> {
         self.arrive(revision, world);
     }
 
+    /// Takes the values of a world that is equal to the current one. The step waits for the end of
+    /// a gesture, which may yet be cancelled.
+    fn amend(&mut self, equal: World) {
+        let in_place_of = |old: &World| {
+            let mut new = equal.clone();
+            new.state_mut().issue_ids_as(old.state());
+            new
+        };
+        if self.gesture.is_none() {
+            self.tree.set_world(self.revision, in_place_of(&self.here().world));
+        }
+        self.arrive(self.revision, in_place_of(&self.current));
+    }
+
     /// Returns the revision that it left.
     fn arrive(&mut self, revision: Revision, world: World) -> Revision {
         self.tree.budget.hold(&world);
@@ -244,17 +268,20 @@ impl<T> History<T> {
     }
 
     fn close_gesture(&mut self) -> Option<Revision> {
-        let start = self.gesture.take()?.start;
-        if self.step(start).is_some_and(|step| step.world == self.current) {
+        let (start, last) = (self.gesture.take()?.start, self.current.clone());
+        if self.step(start).is_some_and(|step| step.world == last) {
             self.retract_to(start);
+        }
+        if last.address() != self.here().world.address() {
+            self.amend(last);
         }
         (self.revision != start).then_some(self.revision)
     }
 
     fn retract_to(&mut self, start: Revision) {
         let step = self.revision;
+        self.move_to(start);
         if step != start {
-            self.move_to(start);
             self.tree.remove(step);
         }
     }

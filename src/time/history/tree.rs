@@ -1,6 +1,7 @@
 //! The steps of a history, and which of them go when there are too many.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use super::step::{Revision, Step};
 use crate::world::{Budget, World};
@@ -72,6 +73,12 @@ impl<T> StepTree<T> {
             }
         }
         step
+    }
+
+    pub fn set_world(&mut self, revision: Revision, world: World) {
+        self.budget.hold(&world);
+        let old = mem::replace(&mut self.get_mut(revision).world, world);
+        self.budget.release(&old);
     }
 
     /// Makes a step the one that a redo from its parent goes to.

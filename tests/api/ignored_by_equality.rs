@@ -1,0 +1,91 @@
+//! Edits that `==` does not see.
+
+use stillframe::{Draft, EntityId, History, World};
+
+/// Equal in any order, as an `IndexMap` is.
+#[derive(Clone, Debug)]
+struct Layers(Vec<u8>);
+
+impl PartialEq for Layers {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().all(|it| other.0.contains(it))
+    }
+}
+
+fn start() -> (World, [EntityId; 2]) {
+    let mut draft = Draft::new();
+    draft.set_resource(0.0_f64);
+    let ids = [(); 2].map(|()| draft.spawn((0.0_f32, Layers(vec![1, 2]))));
+    (draft.finish(), ids)
+}
+
+fn edit(draft: &mut Draft, id: EntityId) {
+    draft.set_resource(-0.0_f64);
+    draft.set_all(id, (-0.0_f32, Layers(vec![2, 1]))).unwrap();
+}
+
+fn is_edited(world: &World, id: EntityId) -> [bool; 3] {
+    let (x, layers) = world.query_one::<(&f32, &Layers)>(id).unwrap();
+    [world.resource::<f64>().unwrap().is_sign_negative(), x.is_sign_negative(), layers.0 == [2, 1]]
+}
+
+#[test]
+fn a_history_keeps_them_through_undo_and_redo_without_a_step() {
+    let (world, [id, _]) = start();
+    let mut history = History::new(World::new());
+    history.set_byte_limit(Some(usize::MAX));
+    history.commit("Start", world.clone());
+    let step = history.edit("Reorder", |draft| {
+        edit(draft, id);
+        let brief = draft.spawn(());
+        draft.despawn(brief).unwrap();
+    });
+    assert_eq!((step, is_edited(history.current(), id)), (None, [true; 3]));
+    assert!(history.current().issues_same_ids(&world));
+    history.undo();
+    assert_eq!(is_edited(history.redo().unwrap(), id), [true; 3]);
+}
+
+#[test]
+fn a_gesture_keeps_them_unless_it_is_cancelled() {
+    for (commits, keeps) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (world, [id, _]) = start();
+        let mut history = History::new(world);
+        history.begin_gesture("Drag");
+        if commits {
+            history.edit("", |draft| draft.set(id, 5.0_f32).unwrap());
+        }
+        history.edit("", |draft| edit(draft, id));
+        if keeps {
+            assert_eq!(history.end_gesture(), None);
+        } else {
+            history.cancel_gesture();
+        }
+        assert_eq!(is_edited(history.current(), id), [keeps; 3]);
+        assert_eq!(is_edited(history.jump(history.revision()).unwrap(), id), [keeps; 3]);
+    }
+}
+
+#[test]
+fn a_merge_has_those_of_either_side() {
+    let (base, [id, neighbour]) = start();
+    let edited = base.edit(|draft| edit(draft, id));
+    let beside = base.set(neighbour, 7.0_f32).unwrap();
+    let unshared = start().0.set(neighbour, 7.0_f32).unwrap();
+    for other in [&base, &beside, &unshared] {
+        for [ours, theirs] in [[&edited, other], [other, &edited]] {
+            let merged = World::merge(&base, ours, theirs).unwrap();
+            assert_eq!((is_edited(&merged, id), &merged), ([true; 3], other));
+        }
+    }
+}
+
+#[test]
+fn they_give_way_to_a_change_without_a_conflict() {
+    let (base, [id, _]) = start();
+    let (edited, changed) = (base.edit(|draft| edit(draft, id)), base.set(id, 7.0_f32).unwrap());
+    for [ours, theirs] in [[&edited, &changed], [&changed, &edited]] {
+        let merged = World::merge(&base, ours, theirs).unwrap();
+        assert_eq!((merged.get(id), is_edited(&merged, id)), (Some(&7.0_f32), [true, false, true]));
+    }
+}
