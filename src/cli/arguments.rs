@@ -1,13 +1,12 @@
 //! The command line. The comments here are its help.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::debug::MOST_DEPTH;
 use crate::debug::tables::TableFormat;
-use crate::reflect::Subject;
+use crate::reflect::{Limits, Subject};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,6 +18,7 @@ Examples:
   stillframe convert run.rec level.json --tick 120
   stillframe export run.rec --component health > health.csv
   stillframe view run.rec
+  git show HEAD:level.json | stillframe diff - level.json
 
 Exit codes: 0 if all is well, 1 if differences or damage were found, 2 for trouble.";
 
@@ -31,6 +31,30 @@ pub struct Arguments {
     /// Print JSON, one object on each line
     #[arg(long, global = true)]
     pub json: bool,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitFlags {
+    /// The size of a save, of one block of a recording, or of all that is piped in
+    #[arg(long, global = true, value_name = "BYTES", default_value_t = Limits::default().file_bytes)]
+    max_file_bytes: usize,
+    /// The size of a binary save or of a block, decompressed. The format ends at 4 GiB
+    #[arg(long, global = true, value_name = "BYTES", default_value_t = Limits::default().decompressed_bytes)]
+    max_decompressed_bytes: usize,
+    /// How deep one value nests, up to 10000
+    #[arg(long, global = true, value_name = "LEVELS", default_value_t = Limits::default().depth as u16)]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=i64::from(MOST_DEPTH)))]
+    max_depth: u16,
+}
+
+impl From<LimitFlags> for Limits {
+    fn from(flags: LimitFlags) -> Self {
+        let (file_bytes, decompressed_bytes) = (flags.max_file_bytes, flags.max_decompressed_bytes);
+        Self { file_bytes, decompressed_bytes, depth: flags.max_depth.into() }
+    }
 }
 
 #[derive(Subcommand)]
@@ -186,12 +210,4 @@ pub struct Ticks {
     /// The last tick, which is included
     #[arg(long)]
     pub to: Option<u64>,
-}
-
-impl Ticks {
-    pub fn range(&self) -> Result<RangeInclusive<u64>> {
-        let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(u64::MAX));
-        ensure!(from <= to, "--from {from} comes after --to {to}");
-        Ok(from..=to)
-    }
 }

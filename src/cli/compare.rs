@@ -5,22 +5,28 @@ use serde_json::json;
 
 use super::arguments::{Diff, Log};
 use super::output::{Output, Verdict, with_progress_unless_printing};
-use crate::debug::{Source, questions};
-use crate::reflect::{changed_subjects, field_changes};
+use super::ticks::warn_of_shortfall;
+use crate::debug::{Input, questions};
+use crate::reflect::{Limits, changed_subjects, field_changes};
 
-pub fn diff(arguments: &Diff, out: &mut Output) -> Result<Verdict> {
-    let mut source = Source::open(&arguments.file)?;
+pub fn diff(arguments: &Diff, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let mut source = Input::new(&arguments.file, limits)?.open()?;
     let (older, newer) = if let Some(other) = &arguments.other {
-        let mut other = Source::open(other)?;
+        let mut other = Input::new(other, limits)?.open()?;
         let from = arguments.from.or(arguments.to.filter(|&tick| source.has(tick)));
         let to = arguments.to.or(arguments.from.filter(|&tick| other.has(tick)));
-        (source.world(source.or_last(from)?)?, other.world(other.or_last(to)?)?)
+        let worlds = (source.world(source.or_last(from)?)?, other.world(other.or_last(to)?)?);
+        warn_of_shortfall(&source, from);
+        warn_of_shortfall(&other, to);
+        worlds
     } else {
         let to = source.or_last(arguments.to)?;
         let from = arguments.from.or_else(|| source.ticks(..to).pop());
         let from = from
             .with_context(|| format!("no tick comes before {to}: give a second file, or --from"))?;
-        (source.world(from)?, source.world(to)?)
+        let worlds = (source.world(from)?, source.world(to)?);
+        warn_of_shortfall(&source, arguments.to);
+        worlds
     };
     let mut verdict = Verdict::Fine;
     for subject in changed_subjects(&older, &newer) {
@@ -32,10 +38,10 @@ pub fn diff(arguments: &Diff, out: &mut Output) -> Result<Verdict> {
     Ok(verdict)
 }
 
-pub fn log(arguments: &Log, out: &mut Output) -> Result<Verdict> {
+pub fn log(arguments: &Log, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let Log { file, entity: subject, component, ticks } = arguments;
-    let mut source = Source::open(file)?;
-    let ticks = source.some_ticks(ticks.range()?)?;
+    let mut source = Input::new(file, limits)?.open()?;
+    let ticks = ticks.of(&source)?;
     let (ticks, mut seen) = (with_progress_unless_printing(&ticks), false);
     let last = questions::log(&mut source, *subject, ticks, |tick, system, change| {
         if component.is_some() && change.field.as_ref().map(|it| &it.0) != component.as_ref() {

@@ -1,20 +1,24 @@
 //! `convert`: from one file to another.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::Convert;
 use super::output::{Output, Verdict, create, with_progress};
-use crate::debug::Source;
+use crate::debug::Input;
 use crate::files::{Format, Recorder};
+use crate::reflect::Limits;
 
-pub fn convert(arguments: &Convert, out: &mut Output) -> Result<Verdict> {
+pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let Convert { input, output, tick, ticks, force } = arguments;
-    let mut source = Source::open(input)?;
+    let mut source = Input::new(input, limits)?.open()?;
     let is_range = ticks.from.or(ticks.to).is_some();
-    let ticks = tick.map_or_else(|| source.some_ticks(ticks.range()?), |tick| Ok(vec![tick]))?;
-    let is_json = output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-    ensure!(!(is_range && is_json), "JSON holds one tick, not a range: choose one with --tick");
+    let ticks = tick.map_or_else(|| ticks.of(&source), |tick| Ok(vec![tick]))?;
+    let format = Format::of(output);
+    ensure!(
+        !is_range || format != Format::Json,
+        "JSON holds one tick, not a range: choose one with --tick"
+    );
     let mut file = create(output, *force)?;
 
     let kind = if !is_range {
@@ -24,7 +28,6 @@ pub fn convert(arguments: &Convert, out: &mut Output) -> Result<Verdict> {
              or write a recording with --from or --to",
             ticks.len()
         );
-        let format = if is_json { Format::Json } else { Format::Binary };
         let world = source.world(ticks[0])?;
         source.registry.write(&world, format, &mut file)?;
         "save"
@@ -35,7 +38,7 @@ pub fn convert(arguments: &Convert, out: &mut Output) -> Result<Verdict> {
         }
         "recording"
     };
-    file.commit()?;
+    file.commit().with_context(|| output.display().to_string())?;
     let (path, first, last) = (output.display().to_string(), ticks[0], ticks[ticks.len() - 1]);
     let object = json!({"path": path, "kind": kind, "first_tick": first, "last_tick": last});
     out.either(&format!("wrote the {kind} {path}"), &object)?;

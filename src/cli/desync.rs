@@ -5,17 +5,19 @@ use serde_json::json;
 
 use super::arguments::Desync;
 use super::output::{Output, Verdict, with_progress};
-use crate::debug::{Source, questions};
+use crate::debug::{Input, Source, questions};
 use crate::files::Ending;
-use crate::reflect::{Registry, Subject, changed_subjects, field_changes};
+use crate::reflect::{Limits, Registry, Subject, changed_subjects, field_changes};
 use crate::world::World;
 
 /// More would scroll the tick off the screen. JSON has them all.
 const MOST_LINES: usize = 20;
 
-pub fn desync(arguments: &Desync, out: &mut Output) -> Result<Verdict> {
-    let [mut first, mut second] =
-        [Source::open(&arguments.first)?, Source::open(&arguments.second)?];
+pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let [mut first, mut second] = [
+        Input::new(&arguments.first, limits)?.open()?,
+        Input::new(&arguments.second, limits)?.open()?,
+    ];
     ensure!(
         first.past.ending().is_some() == second.past.ending().is_some(),
         "one file is a save, which does not know its tick: compare it with `diff`"

@@ -1,20 +1,21 @@
 //! `info`, `show` and `view`: what a file holds.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Info, Show, View};
 use super::output::{NAME, Output, PLAIN, Verdict};
-use crate::debug::{Source, viewer};
+use super::ticks::warn_of_shortfall;
+use crate::debug::{Input, viewer};
 use crate::files::Ending;
-use crate::reflect::{Registry, Subject};
+use crate::reflect::{Limits, Registry, Subject};
 use crate::world::World;
 
-pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
-    let mut source = Source::open(&arguments.file)?;
+pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let input = Input::new(&arguments.file, limits)?;
+    let mut source = input.open()?;
     let (ticks, tick) = (source.ticks(..), source.or_last(arguments.tick)?);
     let world = source.world(tick)?;
     let mut types = BTreeMap::<_, (usize, usize)>::new();
@@ -25,8 +26,7 @@ pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
             (*count, *bytes) = (*count + 1, *bytes + value.size());
         }
     }
-    let file = File::open(&arguments.file)?;
-    let (bytes, version) = (file.metadata()?.len(), source.registry.format_version(file)?);
+    let (bytes, version) = input.size_and_format_version()?;
     let ending = source.past.ending();
     let kind = if ending.is_some() { "recording" } else { "save" };
     let complete = ending.is_none_or(|ending| ending == Ending::Complete);
@@ -57,10 +57,11 @@ pub fn info(arguments: &Info, out: &mut Output) -> Result<Verdict> {
     Ok(Verdict::Fine)
 }
 
-pub fn show(arguments: &Show, out: &mut Output) -> Result<Verdict> {
-    let mut source = Source::open(&arguments.file)?;
+pub fn show(arguments: &Show, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let mut source = Input::new(&arguments.file, limits)?.open()?;
     let tick = source.or_last(arguments.tick)?;
     let world = source.world(tick)?;
+    warn_of_shortfall(&source, arguments.tick);
     if let Some(subject) = arguments.entity {
         ensure!(
             subject.exists(&world),
@@ -74,13 +75,14 @@ pub fn show(arguments: &Show, out: &mut Output) -> Result<Verdict> {
     Ok(Verdict::Fine)
 }
 
-pub fn view(View { file, port }: View, out: &mut Output) -> Result<Verdict> {
+pub fn view(View { file, port }: View, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let announce = |url: &str| {
         let text = format!("Open {url} in a browser. Ctrl-C stops the viewer.");
         out.either(&text, &json!({"url": url}))?;
         out.flush()
     };
-    viewer::serve(move || Ok(Source::open(&file)?), port.unwrap_or(0), announce)?;
+    let input = Input::new(&file, limits)?;
+    viewer::serve(move || Ok(input.open()?), port.unwrap_or(0), announce)?;
     Ok(Verdict::Fine)
 }
 

@@ -7,29 +7,31 @@ mod desync;
 mod export;
 mod inspect;
 mod output;
+mod ticks;
 mod verify;
 
-use std::io::{self, Write};
+use std::panic::resume_unwind;
 use std::process::ExitCode;
+use std::{io, thread};
 
 use clap::Parser;
 
 use self::arguments::{Arguments, Command};
-use self::output::{Output, Verdict};
-use crate::debug::printable;
+use self::output::{Output, Verdict, tell};
+use crate::debug::{STACK_BYTES, explained};
 
-fn run(Arguments { command, json }: Arguments) -> anyhow::Result<Verdict> {
-    let mut out = Output::new(json);
+fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict> {
+    let (limits, mut out) = (limits.into(), Output::new(json));
     let verdict = match command {
-        Command::Info(it) => inspect::info(&it, &mut out),
-        Command::Show(it) => inspect::show(&it, &mut out),
-        Command::Diff(it) => compare::diff(&it, &mut out),
-        Command::Log(it) => compare::log(&it, &mut out),
-        Command::Desync(it) => desync::desync(&it, &mut out),
-        Command::Verify(it) => verify::verify(&it, &mut out),
-        Command::Convert(it) => convert::convert(&it, &mut out),
-        Command::Export(it) => export::export(&it, &mut out),
-        Command::View(it) => inspect::view(it, &mut out),
+        Command::Info(it) => inspect::info(&it, limits, &mut out),
+        Command::Show(it) => inspect::show(&it, limits, &mut out),
+        Command::Diff(it) => compare::diff(&it, limits, &mut out),
+        Command::Log(it) => compare::log(&it, limits, &mut out),
+        Command::Desync(it) => desync::desync(&it, limits, &mut out),
+        Command::Verify(it) => verify::verify(&it, limits, &mut out),
+        Command::Convert(it) => convert::convert(&it, limits, &mut out),
+        Command::Export(it) => export::export(&it, limits, &mut out),
+        Command::View(it) => inspect::view(it, limits, &mut out),
     };
     out.flush()?;
     verdict
@@ -38,13 +40,15 @@ fn run(Arguments { command, json }: Arguments) -> anyhow::Result<Verdict> {
 /// Runs the command with the arguments of this process. For `src/main.rs` alone.
 pub fn run_command() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    match run(Arguments::parse()) {
+    let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(Arguments::parse()));
+    let ended = thread.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+    match ended.unwrap_or_else(|error| Err(error.into())) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Found) => ExitCode::from(1),
         // As a shell reports a process that SIGPIPE ended.
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::from(141),
         Err(error) => {
-            _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
+            tell("error", &explained(&error));
             ExitCode::from(2)
         }
     }

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterator};
 use serde_json::json;
 
-use crate::debug::printable;
+use crate::debug::{printable, shortened, where_they_differ};
+use crate::files::Replacement;
 use crate::reflect::fields::full_name;
 use crate::reflect::{FieldChange, Value};
 
@@ -90,8 +90,9 @@ impl Output {
         if before.is_none() && after.is_none() {
             return self.line(&start);
         }
-        let [before, after] =
-            [before, after].map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+        let [before, after] = where_they_differ(
+            [before, after].map(|it| it.as_ref().map_or("(none)".into(), Value::to_string)),
+        );
         let rest = [(PLAIN, ": "), (REMOVED, &before), (PLAIN, " -> "), (ADDED, &after)];
         self.line(&[&start[..], &rest].concat())
     }
@@ -118,8 +119,15 @@ fn progress(ticks: &[u64], shown: bool) -> impl Iterator<Item = u64> {
 }
 
 /// A file that appears whole when it is committed, or not at all.
-pub fn create(path: &Path, force: bool) -> Result<AtomicWriteFile> {
+pub fn create(path: &Path, force: bool) -> Result<Replacement> {
+    let file = Replacement::begin(path).with_context(|| path.display().to_string())?;
     let exists = path.symlink_metadata().is_ok();
     ensure!(force || !exists, "{} exists: add --force to replace it", path.display());
-    AtomicWriteFile::open(path).with_context(|| path.display().to_string())
+    Ok(file)
+}
+
+/// Writes a line to standard error. The path, the entity and the cause are shortened each by itself.
+pub fn tell(kind: &str, message: &str) {
+    let parts = message.splitn(3, ": ").map(shortened);
+    _ = writeln!(io::stderr(), "{kind}: {}", printable(&Vec::from_iter(parts).join(": ")));
 }

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::arguments::Verify;
 use super::output::{Output, Verdict, with_progress};
-use crate::debug::Source;
 use crate::debug::questions::{self, Readable};
+use crate::debug::{Input, Source};
 use crate::files::Ending;
-use crate::reflect::FileErrorKind;
+use crate::reflect::{FileErrorKind, Limits};
 
-pub fn verify(arguments: &Verify, out: &mut Output) -> Result<Verdict> {
-    let (ticks, found) = match Source::open(&arguments.file) {
+pub fn verify(arguments: &Verify, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let (ticks, found) = match Input::new(&arguments.file, limits).and_then(|it| it.open()) {
         Ok(source) => check(source),
         Err(error) if matches!(error.kind(), FileErrorKind::Damaged | FileErrorKind::Invalid) => {
             (0, Readable { problems: vec![error.to_string()], ..Readable::default() })

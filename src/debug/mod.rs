@@ -2,6 +2,7 @@
 //!
 //! The command is their only user, so none of this is public.
 
+mod input;
 mod past;
 mod printable;
 pub mod questions;
@@ -9,5 +10,10 @@ mod source;
 pub mod tables;
 pub mod viewer;
 
-pub use printable::printable;
+pub use input::Input;
+pub use printable::{explained, printable, shortened, where_they_differ};
 pub use source::Source;
+
+/// The greatest `depth` limit that can be asked for, and a stack that is enough for it.
+pub const MOST_DEPTH: u16 = 10_000;
+pub const STACK_BYTES: usize = 256 << 20;

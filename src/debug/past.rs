@@ -1,5 +1,7 @@
 //! The one interface to whatever holds worlds by tick.
 
+use std::io::{Read, Seek};
+
 use crate::files::{Ending, FrameInfo, Recording};
 use crate::reflect::FileError;
 use crate::time::{Frame, Timeline};
@@ -11,7 +13,8 @@ pub trait Past: Send {
 
     fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError>;
 
-    /// Takes in new ticks, which may replace old ones. Tells whether there were any.
+    /// Takes in new ticks, which may replace old ones. Tells whether there were any. After an
+    /// error, such as that its file was replaced, it has to be opened again.
     fn refresh(&mut self) -> Result<bool, FileError> {
         Ok(false)
     }
@@ -38,13 +41,13 @@ impl Past for Timeline {
     }
 }
 
-impl Past for Recording {
+impl<R: Read + Seek + Send> Past for Recording<R> {
     fn frame_infos(&self) -> Vec<FrameInfo> {
         self.frame_infos().collect()
     }
 
     fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
-        self.frame(tick)
+        self.passing_frame(tick)
     }
 
     fn refresh(&mut self) -> Result<bool, FileError> {

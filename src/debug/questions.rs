@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::printable::explained;
 use super::source::Source;
 use crate::reflect::fields::field;
 use crate::reflect::{FieldChange, Subject, Value, field_changes};
@@ -76,7 +77,7 @@ pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readab
             (Ok(_), Some([_, last])) if last_was_readable == Some(true) => *last = tick,
             (Ok(_), _) => found.ranges.push([tick, tick]),
             (Err(_), _) if last_was_readable == Some(false) => {}
-            (Err(error), _) => found.problems.push(format!("{error:#}")),
+            (Err(error), _) => found.problems.push(explained(error)),
         }
         found.count += usize::from(frame.is_ok());
         last_was_readable = Some(frame.is_ok());

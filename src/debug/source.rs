@@ -1,15 +1,13 @@
 //! A past with all that a question needs: a name for messages, and the registry of its values.
 
 use std::ops::{RangeBounds, RangeInclusive};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::past::Past;
-use crate::files::Recording;
-use crate::reflect::FileErrorKind::{Invalid, WrongKind};
-use crate::reflect::{FileError, Registry};
-use crate::time::{Frame, Timeline};
+use crate::files::Ending;
+use crate::reflect::Registry;
+use crate::time::Frame;
 use crate::world::World;
 
 pub struct Source {
@@ -19,20 +17,6 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads a file without the user's types. A save counts as a timeline with tick 0 alone.
-    pub fn open(path: &Path) -> Result<Self, FileError> {
-        let registry = Registry::new();
-        let past: Box<dyn Past> = match Recording::open(&registry, path) {
-            Err(error) if matches!(error.kind(), Invalid | WrongKind) => {
-                let mut timeline = Timeline::new();
-                timeline.record(0, registry.load(path)?);
-                Box::new(timeline)
-            }
-            opened => Box::new(opened?),
-        };
-        Ok(Self { name: path.display().to_string(), registry, past })
-    }
-
     pub fn ticks(&self, range: impl RangeBounds<u64>) -> Vec<u64> {
         self.past.frame_infos().iter().map(|it| it.tick).filter(|it| range.contains(it)).collect()
     }
@@ -60,11 +44,29 @@ impl Source {
         Ok(self.frame(tick)?.world)
     }
 
+    /// What is missing of the ticks up to `wanted`, or up to the end of the run.
+    pub fn shortfall(&self, wanted: Option<u64>) -> Option<String> {
+        let last = self.ticks(..).pop().filter(|&last| wanted.is_none_or(|tick| tick > last))?;
+        let state = self.fault().or(wanted.and(Some("ends")))?;
+        let missing =
+            wanted.map_or("any later ticks are".into(), |it| format!("the ticks up to {it} are"));
+        Some(format!("{} {state} after tick {last}, so {missing} missing", self.name))
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        match self.past.ending()? {
+            Ending::Complete => None,
+            Ending::Cut { .. } => Some("is cut"),
+            Ending::Damaged { .. } => Some("is damaged"),
+        }
+    }
+
     fn lacks(&self, what: &str) -> String {
         let (name, ticks) = (&self.name, self.ticks(..));
         match ticks.first().zip(ticks.last()) {
             Some((first, last)) => {
-                format!("{name} has no {what}: its ticks go from {first} to {last}")
+                let fault = self.fault().map_or(String::new(), |it| format!(", and then it {it}"));
+                format!("{name} has no {what}: its ticks go from {first} to {last}{fault}")
             }
             None => format!("{name} is empty, or ends within its first tick"),
         }

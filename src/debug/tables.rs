@@ -1,6 +1,6 @@
 //! Tables for data tools: one for each component, with a row for each tick and entity.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::printable::printable;
 use super::source::Source;
 use crate::reflect::fields::{fields, full_name};
-use crate::reflect::{EncodedValue, Subject, Value, changed_subjects};
+use crate::reflect::{EncodedValue, Subject, Value, changed_owners};
 use crate::world::World;
 
 /// A map with ever new keys would make a table without end.
@@ -37,12 +37,16 @@ pub fn survey(
     only: Option<&str>,
     format: TableFormat,
 ) -> Result<BTreeMap<String, Columns>> {
+    let is_wanted = |name: &str| only.is_none_or(|only| only == name);
     let (mut tables, mut last) = (BTreeMap::<_, Columns>::new(), World::new());
     for tick in ticks {
         let world = source.world(tick)?;
-        for subject in changed_subjects(&last, &world) {
+        let mut owners = changed_owners(&source.registry, [&last, &world], is_wanted);
+        // A resource's fields come after those of components.
+        let resources = owners.take(&Subject::World);
+        for subject in owners.into_iter().chain(resources) {
             let values = subject.values(&source.registry, &world)?;
-            for value in values.iter().filter(|it| only.is_none_or(|name| name == it.name())) {
+            for value in values.iter().filter(|it| is_wanted(it.name())) {
                 let columns = tables.entry(value.name().to_owned()).or_default();
                 if format == TableFormat::Csv {
                     for (path, _) in fields(value.value()) {
@@ -68,15 +72,23 @@ pub fn fill<W: Write>(
     tables: &mut BTreeMap<String, Table<W>>,
 ) -> Result<()> {
     tables.values_mut().try_for_each(Table::header)?;
+    // Only those that had a row at the last tick, or whose value has changed, can have one.
+    let (mut subjects, mut last) = (BTreeSet::new(), World::new());
     for tick in ticks {
         let world = source.world(tick)?;
-        for subject in Subject::all(&world) {
+        subjects.extend(changed_owners(&source.registry, [&last, &world], |it| {
+            tables.contains_key(it)
+        }));
+        let mut with_rows = Vec::new();
+        for subject in subjects {
             for value in subject.values(&source.registry, &world)? {
                 if let Some(table) = tables.get_mut(value.name()) {
                     table.row(tick, subject, &value)?;
+                    with_rows.push(subject);
                 }
             }
         }
+        (subjects, last) = (BTreeSet::from_iter(with_rows), world);
     }
     Ok(tables.values_mut().try_for_each(|table| table.writer.flush())?)
 }
@@ -86,11 +98,18 @@ impl<W: Write> Table<W> {
         if self.format == TableFormat::Jsonl {
             return Ok(());
         }
-        let mut names = vec![String::new(); self.columns.len()];
-        for (path, &at) in &self.columns {
-            let is_taken = ["tick", "entity", "value"].contains(&&*path.to_lowercase());
+        // Where two would have one name, the longer path gets `value.` before it.
+        let mut columns = Vec::from_iter(&self.columns);
+        columns.sort_by_key(|&(path, at)| (path.len(), at));
+        let (mut names, mut taken) = (vec![String::new(); columns.len()], HashSet::new());
+        for (path, &at) in columns {
+            let is_reserved = ["tick", "entity", "value"].contains(&&*path.to_lowercase());
             let is_bare = path.is_empty() || path.starts_with('[');
-            let name = if is_taken || is_bare { full_name("value", path) } else { path.clone() };
+            let mut name =
+                if is_reserved || is_bare { full_name("value", path) } else { path.clone() };
+            while !taken.insert(self.text_cell(&name)) {
+                name = full_name("value", &name);
+            }
             names[at] = self.text_cell(&name);
         }
         writeln!(self.writer, "tick,entity,{}", names.join(","))
@@ -127,5 +146,48 @@ impl<W: Write> Table<W> {
             text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
         let text = if self.is_terminal { &printable(text) } else { text };
         format!("\"{}{}\"", if is_formula { "'" } else { "" }, text.replace('"', "\"\""))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::{Draft, Registry, Timeline};
+
+    static ENCODED: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+    struct Counted;
+
+    impl serde::Serialize for Counted {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            ENCODED.fetch_add(1, Ordering::Relaxed);
+            serializer.serialize_unit()
+        }
+    }
+
+    #[test]
+    fn a_table_reads_only_the_owners_of_its_rows() -> Result<()> {
+        let (mut registry, mut draft, mut timeline) =
+            (Registry::new(), Draft::new(), Timeline::new());
+        registry.register::<Counted>("counted")?;
+        registry.register::<u64>("clock")?;
+        let ids = draft.spawn_batch(vec![(Counted,); 1000]);
+        for tick in 0..20 {
+            draft.set_resource(tick);
+            timeline.record(tick, draft.snapshot());
+        }
+        timeline.record(20, draft.set(ids[7], 7_u64).map(|()| draft.finish())?);
+        let mut source = Source { name: String::new(), registry, past: Box::new(timeline) };
+        let format = TableFormat::Csv;
+        let columns = survey(&mut source, 0..=20, Some("clock"), format)?.remove("clock").unwrap();
+        let table = Table { format, columns, is_terminal: false, writer: Vec::new() };
+        let mut tables = BTreeMap::from([("clock".into(), table)]);
+        fill(&mut source, 0..=20, &mut tables)?;
+        assert!(tables["clock"].writer.ends_with(b"19,world,19\n20,world,19\n20,7v0,7\n"));
+        assert_eq!(ENCODED.load(Ordering::Relaxed), 2, "once in each pass, for entity 7v0");
+        Ok(())
     }
 }

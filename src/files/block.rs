@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::io::{self, BufRead};
 
 use super::{FORMAT_VERSION, check_format_version};
 use crate::reflect::{FileError, FileErrorKind, Limits, Result, invalid};
@@ -81,7 +82,7 @@ impl Kind {
 }
 
 /// What a block is to a recording.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Role {
     /// It holds a whole world.
     pub is_keyframe: bool,
@@ -125,7 +126,7 @@ impl Role {
 }
 
 /// The start of a block, from which a reader can skip to the next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Head {
     pub role: Role,
     note_len: u16,
@@ -171,6 +172,17 @@ impl Head {
 
     pub fn note<'a>(&self, span: &'a [u8]) -> Result<&'a [u8]> {
         if span.is_empty() { Ok(span) } else { checked(span, "the note of a block") }
+    }
+
+    /// Reads the body as stored, and tells whether it has its checksum.
+    pub fn is_intact(&self, reader: impl BufRead) -> io::Result<bool> {
+        let (mut stored, mut crc) = (reader.take(self.stored_len.into()), crc32fast::Hasher::new());
+        while let bytes @ [_, ..] = stored.fill_buf()? {
+            let len = bytes.len();
+            crc.update(bytes);
+            stored.consume(len);
+        }
+        Ok(crc.finalize() == self.crc)
     }
 
     pub fn body<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>> {

@@ -16,7 +16,7 @@ use crate::world::World;
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
 ///
 /// A format that is readable by humans gets the structure of a JSON save, and must have nulls. Any
-/// other gets the bytes of a binary one. Deserializing keeps to the default
+/// other gets the bytes of a binary one. Serializing and deserializing keep to the default
 /// [`Limits`](crate::Limits).
 ///
 /// ```
@@ -47,7 +47,7 @@ impl Registry {
     ///
     /// As [`encode`](Self::encode).
     pub fn embed(&self, world: &World) -> Result<Embedded> {
-        Delta::whole(self, world)?.apply(&Self::new(), None).map(Embedded)
+        Delta::whole(self, world)?.apply(&self.without_types(), None).map(Embedded)
     }
 
     /// The inverse of [`embed`](Self::embed).
@@ -56,7 +56,13 @@ impl Registry {
     ///
     /// If a value does not fit its type, or is too new.
     pub fn extract(&self, embedded: &Embedded) -> Result<World> {
-        Delta::whole(&Self::new(), &embedded.0)?.apply(self, None)
+        Delta::whole(&self.without_types(), &embedded.0)?.apply(self, None)
+    }
+
+    fn without_types(&self) -> Self {
+        let mut registry = Self::new();
+        registry.limits = self.limits;
+        registry
     }
 }
 
@@ -85,9 +91,9 @@ impl<'de> Deserialize<'de> for Embedded {
 /// The tree was written as maps, which a format such as RON does not read as a document's structs.
 /// Our own decoder does.
 fn from_tree(Plain(tree): Plain) -> Result<World> {
-    let mut bytes = Vec::new();
-    tree.write(&mut bytes);
-    Decoder::new(&bytes, usize::MAX).decode::<Document>()?.into_world(&Registry::new())
+    let (registry, document) =
+        (Registry::new(), Decoder::new(&tree, usize::MAX).decode::<Document>()?);
+    document.into_delta(&registry)?.apply(&registry, None)
 }
 
 struct SaveVisitor;

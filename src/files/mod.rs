@@ -7,12 +7,14 @@
 mod block;
 mod checksum;
 mod delta;
+mod disk;
 mod embedded;
 mod json;
 mod recording;
 mod save;
 mod tracker;
 
+pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 pub use save::Format;

@@ -1,13 +1,12 @@
 //! Saving and loading whole worlds.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
-
 use super::block::{HEAD_LEN, HEADER_LEN, Kind, MAGIC, Role};
 use super::delta::Delta;
+use super::disk::Replacement;
 use super::json;
 use crate::entity::Entity;
 use crate::reflect::{FileError, FileErrorKind, Held, Registry, Result, Stream, invalid, streams};
@@ -21,6 +20,14 @@ pub enum Format {
     Binary,
     /// Text in a stable order, for version control and editing by hand.
     Json,
+}
+
+impl Format {
+    /// JSON for a name that ends in `.json`.
+    pub(crate) fn of(path: &Path) -> Self {
+        let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        if is_json { Self::Json } else { Self::Binary }
+    }
 }
 
 /// Saves. Each takes time and memory linear in the world.
@@ -40,8 +47,9 @@ impl Registry {
                 Kind::Save.wrap(role, &[], &body, &self.limits)
             }
             Format::Json => {
-                let bytes = json::Writer::new(self, world)?.text().into_bytes();
-                self.compare(world, &self.decode(&bytes).map_err(FileError::on_reading_back)?)?;
+                let bytes = json::Writer::new(self, world)?.text();
+                let loaded = self.decode_any(&bytes, false).map_err(FileError::on_reading_back)?;
+                self.compare(world, &loaded.0)?;
                 Ok(bytes)
             }
         }
@@ -53,12 +61,30 @@ impl Registry {
     ///
     /// If the bytes are damaged, wrong, too new or past a limit.
     pub fn decode(&self, bytes: &[u8]) -> Result<World> {
-        self.limits.check_file(bytes.len() as u64)?;
-        if !is_binary(bytes) {
-            return json::read(self, bytes);
-        }
-        let (_, body) = Kind::Save.unwrap(bytes, &self.limits)?;
-        Delta::from_bytes(&body)?.apply(self, None)
+        let (world, warnings) = self.decode_any(bytes, self.strict && !is_binary(bytes))?;
+        warnings.into_iter().next().map_or(Ok(world), Err)
+    }
+
+    /// Like [`decode`](Self::decode), with a warning for each field that a type ignores, such as a
+    /// misspelled one. The next save will not have it. Looking takes about as long as a save.
+    ///
+    /// ```
+    /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct Door { #[serde(default)] key: u32 }
+    ///
+    /// let mut registry = stillframe::Registry::new();
+    /// registry.register::<Door>("door")?;
+    /// let text = br#"{"stillframe": 1, "resources": {"door": {"kye": 1}}}"#;
+    /// let (_, warnings) = registry.decode_with_warnings(text)?;
+    /// assert_eq!(warnings[0].to_string(), r#"line 1, resource "door": its type has no field `kye`"#);
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`decode`](Self::decode). Such a field is no error here, even to a strict registry.
+    pub fn decode_with_warnings(&self, bytes: &[u8]) -> Result<(World, Vec<FileError>)> {
+        self.decode_any(bytes, true)
     }
 
     /// Writes a save and flushes. Nothing is written unless the world can be encoded.
@@ -76,34 +102,24 @@ impl Registry {
     /// # Errors
     ///
     /// As [`decode`](Self::decode), and those of the reader.
-    pub fn read(&self, mut reader: impl Read) -> Result<World> {
-        let mut bytes = Vec::new();
-        reader.by_ref().take((HEADER_LEN + HEAD_LEN) as u64).read_to_end(&mut bytes)?;
-        let most = if is_binary(&bytes) {
-            Kind::Save.first_head(&bytes, &self.limits)?.block_len()
-        } else {
-            json::check_start(&bytes)?;
-            self.limits.file_bytes as u64
-        };
-        reader.take(most).read_to_end(&mut bytes)?;
-        self.decode(&bytes)
+    pub fn read(&self, reader: impl Read) -> Result<World> {
+        self.decode(&self.read_save(reader)?)
     }
 
     /// Saves to a file: as JSON if the path ends in `.json`, and otherwise in the binary form.
     ///
     /// The file is replaced at once, after the new one has reached the disk. A crash or a full disk
-    /// leaves the old one whole. A symbolic link is followed.
+    /// leaves the old one whole. A symbolic link is followed, and the mode and the owner stay.
     ///
     /// # Errors
     ///
-    /// As [`encode`](Self::encode), and those of the file system.
+    /// As [`encode`](Self::encode), and those of the file system. Also if the path leads to a
+    /// read-only file, to one that is being recorded, or to something else than a regular file.
     pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
         let save = || -> Result<()> {
-            let bytes = self.encode(world, if is_json { Format::Json } else { Format::Binary })?;
-            let mut file =
-                AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
+            let bytes = self.encode(world, Format::of(path))?;
+            let mut file = Replacement::begin(path)?;
             file.write_all(&bytes)?;
             Ok(file.commit()?)
         };
@@ -116,12 +132,20 @@ impl Registry {
     ///
     /// As [`decode`](Self::decode), and those of the file system.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<World> {
-        let load = || {
-            let file = File::open(&path)?;
-            self.limits.check_file(file.metadata()?.len())?;
-            self.read(file)
-        };
-        load().map_err(|error| error.in_file(path.as_ref()))
+        let path = path.as_ref();
+        self.read_file(path).and_then(|bytes| self.decode(&bytes)).map_err(|it| it.in_file(path))
+    }
+
+    /// Like [`load`](Self::load), with [warnings](Self::decode_with_warnings).
+    ///
+    /// # Errors
+    ///
+    /// As [`decode_with_warnings`](Self::decode_with_warnings), and those of the file system.
+    pub fn load_with_warnings(&self, path: impl AsRef<Path>) -> Result<(World, Vec<FileError>)> {
+        let (path, named) = (path.as_ref(), |it: FileError| it.in_file(path.as_ref()));
+        let loaded = self.read_file(path).and_then(|bytes| self.decode_with_warnings(&bytes));
+        let (world, warnings) = loaded.map_err(named)?;
+        Ok((world, warnings.into_iter().map(named).collect()))
     }
 
     /// The format version that a save, a patch or a recording states. It reads only the header of a
@@ -160,6 +184,51 @@ impl Registry {
         let world = self.decode(bytes)?;
         let only = world.entities().next().filter(|_| world.len() == 1);
         only.ok_or_else(|| invalid(format!("expected one entity, found {}", world.len())))
+    }
+
+    fn decode_any(&self, bytes: &[u8], warns: bool) -> Result<(World, Vec<FileError>)> {
+        self.limits.check_file(bytes.len() as u64)?;
+        if !is_binary(bytes) {
+            return json::read(self, bytes, warns);
+        }
+        let (_, body) = Kind::Save.unwrap(bytes, &self.limits)?;
+        Delta::from_bytes(&body)?.load(self, warns)
+    }
+
+    fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+        let file = File::open(path)?;
+        self.limits.check_file(file.metadata()?.len())?;
+        self.read_save(file)
+    }
+
+    fn read_save(&self, reader: impl Read) -> Result<Vec<u8>> {
+        self.read_bounded(reader, |start| {
+            Ok(Kind::Save.first_head(start, &self.limits)?.block_len())
+        })
+    }
+
+    /// All of a save or a recording, from a reader that cannot seek.
+    pub(crate) fn read_piped(&self, reader: impl Read) -> Result<Vec<u8>> {
+        let bytes = self.read_bounded(reader, |_| Ok(self.limits.file_bytes as u64))?;
+        self.limits.check_file(bytes.len() as u64).map(|()| bytes)
+    }
+
+    /// Reads no further than the first bytes allow, and then a little, to show if there is more.
+    fn read_bounded(
+        &self,
+        mut reader: impl Read,
+        most_if_binary: impl Fn(&[u8]) -> Result<u64>,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        reader.by_ref().take((HEADER_LEN + HEAD_LEN) as u64).read_to_end(&mut bytes)?;
+        let most = if is_binary(&bytes) {
+            most_if_binary(&bytes)?
+        } else {
+            json::check_start(&bytes)?;
+            self.limits.file_bytes as u64
+        };
+        reader.take(most).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// Fails unless each typed value has come back. JSON drops the width of floats, which a type

@@ -101,7 +101,8 @@ impl Tracker {
     /// # Errors
     ///
     /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
-    /// those of [`Registry::decode`].
+    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here, as
+    /// a hash set does.
     pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
         let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
         let (&[base, result], []) = note.as_chunks() else {
@@ -113,10 +114,11 @@ impl Tracker {
                 "the patch is for a world with the checksum {base:032x}, and this one has {ours:032x}"
             )));
         }
-        let world = Delta::from_bytes(&body)?.apply(&self.registry, Some(self.world.clone()))?;
+        let delta = Delta::from_bytes(&body)?;
+        let world = delta.apply(&self.registry, Some(self.world.clone()))?;
         let sums = self.sums_of(&world)?;
         if sums.total() != u128::from_le_bytes(result) {
-            return Err(invalid("the patch gives another world here: the two sides' types differ"));
+            return Err(delta.blame(&self.registry, &world));
         }
         (self.world, self.sums) = (world, sums);
         Ok(&self.world)

@@ -29,10 +29,19 @@ pub enum GuidPolicy {
 impl GuidPolicy {
     /// A new GUID. `drawn` counts those of a seeded sequence.
     pub(crate) fn draw(self, drawn: &mut u64) -> Uuid {
-        let Self::Seeded(seed) = self else { return Uuid::new_v4() };
+        let Self::Seeded(seed) = self else {
+            return Builder::from_random_bytes(random()).into_uuid();
+        };
         let input = [seed, u128::from(*drawn)].map(u128::to_le_bytes);
         *drawn = drawn.wrapping_add(1);
         let hash = XxHash3_128::oneshot(input.as_flattened());
         Builder::from_custom_bytes(hash.to_be_bytes()).into_uuid()
     }
+}
+
+/// From the system. The keys of a `HashMap` would not do: on the web they are always the same.
+pub(super) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system gives random numbers");
+    bytes
 }

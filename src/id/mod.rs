@@ -8,7 +8,6 @@ mod policy;
 mod serde;
 mod text;
 
-use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -111,7 +110,7 @@ impl EntityId {
         /// worth of ids that follow it.
         const IDS_PER_GROUP: u64 = (1 << (ORIGIN_SHIFT - 1)) / Group::COUNT as u64;
         static START: LazyLock<u64> =
-            LazyLock::new(|| RandomState::new().hash_one(()) & (MAX_INDEX >> 1));
+            LazyLock::new(|| u64::from_le_bytes(guid::random()) & (MAX_INDEX >> 1));
         static DRAWN: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
 
         let drawn = DRAWN[group.number()].fetch_add(1, Ordering::Relaxed);

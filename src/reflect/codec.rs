@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::cbor::{self, Decoder};
 use super::error::{FileError, FileErrorKind, Result};
+use super::outline::outline;
 use crate::component::Component;
 use crate::state::Row;
 use crate::storage::{AnyValue, BoxedValue, is_inline};
@@ -69,17 +70,12 @@ fn compare<T: Component>(saved: &T, loaded: &T) -> Result<()> {
     if saved == loaded { Ok(()) } else { compare_texts(saved, loaded) }
 }
 
-/// A value with a NaN equals nothing, so its `Debug` text has to do. That is sorted, since a hash
-/// map comes back in another order.
+/// A value with a NaN equals nothing, so its `Debug` text has to do.
 #[cold]
 #[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
 fn compare_texts<T: Component>(saved: &T, loaded: &T) -> Result<()> {
-    let [a, b] = [saved, loaded].map(|value| {
-        let mut bytes = format!("{value:#?}").into_bytes();
-        bytes.sort_unstable();
-        bytes
-    });
-    if saved != saved && a == b {
+    let [a, b] = [saved, loaded].map(|value| format!("{value:#?}"));
+    if saved != saved && loaded != loaded && (a == b || outline(&a) == outline(&b)) {
         return Ok(());
     }
     let [saved, loaded] = [saved, loaded].map(|value| format!("{value:?}"));

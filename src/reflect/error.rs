@@ -32,7 +32,7 @@ pub enum FileErrorKind {
     Io,
     /// A name or a type cannot be registered.
     Registration,
-    /// A world has a type that is not registered, or a strict registry met an unknown name.
+    /// A world has a type that is not registered, or a strict registry met an unknown name or field.
     Unregistered,
     /// A value cannot be encoded, or would not come back as it is.
     Unsavable,
@@ -89,6 +89,10 @@ impl FileError {
         self.0.component.as_deref()
     }
 
+    pub(crate) fn is_of_a_resource(&self) -> bool {
+        self.0.owner == Some(EntityId::DEAD)
+    }
+
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         self.0.path = Some(path.into());
         self
@@ -126,8 +130,8 @@ impl FileError {
 
 impl Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { cause, path, line, owner, component, .. } = &*self.0;
-        let noun = if *owner == Some(EntityId::DEAD) { "resource" } else { "component" };
+        let Details { cause, path, line, component, .. } = &*self.0;
+        let noun = if self.is_of_a_resource() { "resource" } else { "component" };
         let parts = [
             path.as_ref().map(|path| path.display().to_string()),
             line.map(|line| format!("line {line}")),

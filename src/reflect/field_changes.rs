@@ -6,8 +6,10 @@ use super::error::Result;
 use super::fields::fields;
 use super::inspect::Subject;
 use super::registry::Registry;
-use super::unknown::EncodedValue;
+use super::unknown::{EncodedValue, UnknownComponents};
 use super::value::Value;
+use crate::change::WORLD;
+use crate::storage::Likeness;
 use crate::world::World;
 
 pub struct FieldChange {
@@ -25,6 +27,30 @@ pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     let mut ids = Vec::from_iter(older.diff(newer).differences().map(|it| it.id()));
     ids.dedup();
     ids.into_iter().map(|id| id.map_or(Subject::World, Subject::Id)).collect()
+}
+
+/// Those that have a value of a wanted name in the newer world, which may have changed. In order.
+pub fn changed_owners(
+    registry: &Registry,
+    [older, newer]: [&World; 2],
+    is_wanted: impl Fn(&str) -> bool,
+) -> BTreeSet<Subject> {
+    let (diff, mut owners) = (older.diff(newer), BTreeSet::new());
+    for component in diff.types() {
+        let entry = registry.by_type(component).ok().flatten();
+        if entry.is_some_and(|entry| !is_wanted(&entry.name)) {
+            continue;
+        }
+        for (owner, _, after) in diff.walk(component.1, Likeness::Shared).values() {
+            let unknown = after.and_then(|it| it.downcast::<UnknownComponents>());
+            if after.is_some()
+                && unknown.is_none_or(|all| all.iter().any(|it| is_wanted(it.name())))
+            {
+                owners.insert(if owner == WORLD { Subject::World } else { Subject::Id(owner) });
+            }
+        }
+    }
+    owners
 }
 
 pub fn field_changes(

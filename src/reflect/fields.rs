@@ -23,6 +23,16 @@ pub fn full_name(component: &str, path: &str) -> String {
     format!("{component}{dot}{path}")
 }
 
+/// The path of an entry in the map at `path`.
+pub fn key_path(path: &str, key: &Value) -> String {
+    let is_word = |key: &str| !key.is_empty() && !key.contains(['.', '[']);
+    match key {
+        Value::Text(key) if is_word(key) && path.is_empty() => key.clone(),
+        Value::Text(key) if is_word(key) => format!("{path}.{key}"),
+        key => format!("{path}[{key}]"),
+    }
+}
+
 /// For drawing, where a large integer may lose digits.
 pub fn number(value: &Value) -> Option<f64> {
     match *value {
@@ -34,7 +44,6 @@ pub fn number(value: &Value) -> Option<f64> {
 }
 
 fn collect(path: String, value: Value, fields: &mut Vec<(String, Value)>) {
-    let is_word = |key: &str| !key.is_empty() && !key.contains(['.', '[']);
     match value {
         Value::List(items) if (1..=MAX_SPREAD).contains(&items.len()) => {
             for (at, item) in items.into_iter().enumerate() {
@@ -43,12 +52,7 @@ fn collect(path: String, value: Value, fields: &mut Vec<(String, Value)>) {
         }
         Value::Map(entries) if !entries.is_empty() => {
             for (key, value) in entries {
-                let inner = match key {
-                    Value::Text(key) if is_word(&key) && path.is_empty() => key,
-                    Value::Text(key) if is_word(&key) => format!("{path}.{key}"),
-                    key => format!("{path}[{key}]"),
-                };
-                collect(inner, value, fields);
+                collect(key_path(&path, &key), value, fields);
             }
         }
         value => fields.push((path, value)),

@@ -59,7 +59,7 @@ impl Registry {
 }
 
 /// What a question is about.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     /// The world itself, whose values are its resources.
     World,

@@ -44,9 +44,11 @@ const RESERVED_PREFIX: &str = "stillframe.";
 #[derive(Clone)]
 pub struct Registry {
     entries: BTreeMap<Arc<str>, Entry>,
+    /// Each former name, with the present one.
+    renamed: BTreeMap<Arc<str>, Arc<str>>,
     /// `None` for a transient type.
     names: BTreeMap<TypeId, Option<Arc<str>>>,
-    strict: bool,
+    pub(crate) strict: bool,
     pub(crate) limits: Limits,
 }
 
@@ -67,6 +69,7 @@ impl Registry {
     pub fn new() -> Self {
         let mut registry = Self {
             entries: BTreeMap::new(),
+            renamed: BTreeMap::new(),
             names: BTreeMap::new(),
             strict: false,
             limits: Limits::default(),
@@ -86,17 +89,9 @@ impl Registry {
         &mut self,
         name: &str,
     ) -> Result<Registration<'_, T>> {
-        let refusal = match name {
-            "" => "the name is empty",
-            _ if self.entries.contains_key(name) => "the name is registered already",
-            _ if name.starts_with(RESERVED_PREFIX) => "names that begin so are reserved",
-            _ => {
-                self.check_new::<T>()?;
-                return Ok(Registration { entry: self.insert::<T>(name), _type: PhantomData });
-            }
-        };
-        let cause = format!("cannot register `{}` as {name:?}: {refusal}", type_name::<T>());
-        Err(FileErrorKind::Registration.because(cause))
+        self.check_name::<T>(name)?;
+        self.check_new::<T>()?;
+        Ok(Registration { name: self.insert::<T>(name), registry: self, _type: PhantomData })
     }
 
     /// Leaves `T` out of files and checksums: for caches and handles. To a diff, a merge and a
@@ -113,6 +108,9 @@ impl Registry {
 
     /// Whether to refuse a file with a name that is not registered. By default its values are kept
     /// as [`UnknownComponents`](crate::UnknownComponents).
+    ///
+    /// A strict registry also refuses a JSON save with a field that its type ignores. Otherwise
+    /// [`load_with_warnings`](Self::load_with_warnings) lists those.
     pub fn set_strict(&mut self, strict: bool) {
         self.strict = strict;
     }
@@ -128,7 +126,7 @@ impl Registry {
 
     /// `None` for a name whose values are to be kept as unknown ones.
     pub(crate) fn by_name(&self, name: &str) -> Result<Option<&Entry>> {
-        match self.entries.get(name) {
+        match self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?)) {
             None if self.strict => Err(FileErrorKind::Unregistered
                 .because("the name is not registered, and the registry is strict")),
             entry => Ok(entry),
@@ -147,6 +145,18 @@ impl Registry {
         Ok(known.as_ref().map(|name| &self.entries[name]))
     }
 
+    fn check_name<T>(&self, name: &str) -> Result<()> {
+        let refusal = match name {
+            "" => "the name is empty",
+            _ if self.entries.contains_key(name) => "the name is registered already",
+            _ if self.renamed.contains_key(name) => "it is the former name of a type",
+            _ if name.starts_with(RESERVED_PREFIX) => "names that begin so are reserved",
+            _ => return Ok(()),
+        };
+        let cause = format!("cannot register `{}` as {name:?}: {refusal}", type_name::<T>());
+        Err(FileErrorKind::Registration.because(cause))
+    }
+
     fn check_new<T: Component>(&self) -> Result<()> {
         let Some(name) = self.names.get(&TypeId::of::<T>()) else { return Ok(()) };
         let name = name.as_ref().map_or("transient".into(), |name| format!("{name:?}"));
@@ -154,12 +164,14 @@ impl Registry {
         Err(FileErrorKind::Registration.because(cause))
     }
 
-    fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> &mut Entry {
+    fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> Arc<str> {
         let (name, component) = (Arc::<str>::from(name), TypeId::of::<T>());
         self.names.insert(component, Some(name.clone()));
         let codec = Arc::new(Serde::<T>(PhantomData));
-        let entry = Entry { name, version: 1, component, codec, migrations: BTreeMap::new() };
-        self.entries.entry(entry.name.clone()).or_insert(entry)
+        let migrations = BTreeMap::new();
+        let entry = Entry { name: name.clone(), version: 1, component, codec, migrations };
+        self.entries.insert(name.clone(), entry);
+        name
     }
 }
 
@@ -195,7 +207,8 @@ impl Debug for Registry {
     }
 }
 
-/// A type that was just [registered](Registry::register), for giving it a version and migrations.
+/// A type that was just [registered](Registry::register), for giving it a version, migrations and
+/// former names.
 ///
 /// ```
 /// # use serde::{Deserialize, Serialize};
@@ -210,7 +223,8 @@ impl Debug for Registry {
 /// # Ok::<(), stillframe::FileError>(())
 /// ```
 pub struct Registration<'a, T> {
-    entry: &'a mut Entry,
+    registry: &'a mut Registry,
+    name: Arc<str>,
     _type: PhantomData<T>,
 }
 
@@ -221,9 +235,9 @@ impl<T: Component> Registration<'_, T> {
     ///
     /// If `version` is 0.
     #[track_caller]
-    pub fn version(self, version: u32) -> Self {
+    pub fn version(mut self, version: u32) -> Self {
         assert_ne!(version, UNSTATED, "versions count from 1");
-        self.entry.version = version;
+        self.entry().version = version;
         self
     }
 
@@ -235,20 +249,45 @@ impl<T: Component> Registration<'_, T> {
     /// Unless `from` is at least 1 and below the [`version`](Self::version).
     #[track_caller]
     pub fn migrate<Old: DeserializeOwned>(
-        self,
+        mut self,
         from: u32,
         convert: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
-        let version = self.entry.version;
+        let version = self.entry().version;
         assert!((1..version).contains(&from), "version {from} is not an older one than {version}");
         let migrate = move |input: &mut Decoder| Ok(BoxedValue::new(convert(input.decode()?)));
-        self.entry.migrations.insert(from, Arc::new(migrate));
+        self.entry().migrations.insert(from, Arc::new(migrate));
         self
+    }
+
+    /// Also reads the values that files have under an earlier name. Versions count on across names,
+    /// and the next save has the present one.
+    ///
+    /// ```
+    /// let mut registry = stillframe::Registry::new();
+    /// registry.register::<u32>("health")?.formerly("hp")?;
+    ///
+    /// let world = registry.decode(br#"{"stillframe": 1, "resources": {"hp": 7}}"#)?;
+    /// assert_eq!(world.resource(), Some(&7_u32));
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If [`register`](Registry::register) would refuse the name.
+    pub fn formerly(self, name: &str) -> Result<Self> {
+        self.registry.check_name::<T>(name)?;
+        self.registry.renamed.insert(name.into(), self.name.clone());
+        Ok(self)
+    }
+
+    fn entry(&mut self) -> &mut Entry {
+        self.registry.entries.get_mut(&self.name).expect("it was just registered")
     }
 }
 
 impl<T> Debug for Registration<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Registration<{}>({:?})", type_name::<T>(), self.entry.name)
+        write!(f, "Registration<{}>({:?})", type_name::<T>(), self.name)
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the ids in a component by their tags in its encoding.
 
 use std::any::TypeId;
+use std::collections::HashMap;
 
 use super::cbor::{Decoder, Token};
 use super::error::Result;
@@ -24,7 +25,12 @@ impl Registry {
         holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
             let all = value.downcast_mut::<UnknownComponents>().expect("holders are found by type");
             for unknown in &mut all.0 {
-                unknown.bytes = visit_encoded(&unknown.name, &unknown.bytes, visit).into();
+                let (remapped, mut merged) =
+                    (visit_encoded(&unknown.name, &unknown.bytes, visit), Vec::new());
+                if *remapped != *unknown.bytes {
+                    merge_equal_keys(&mut &*remapped, &mut merged);
+                    unknown.bytes = merged.into();
+                }
             }
             Ok(())
         });
@@ -51,11 +57,32 @@ fn visit_typed(
 fn visit_encoded(name: &str, mut bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
     let mut out = Vec::with_capacity(bytes.len());
     while !bytes.is_empty() {
-        let mut token = Token::read(&mut bytes).expect("the value is well formed");
+        let mut token = Token::take(&mut bytes);
         if let Token::Id(id) = &mut token {
             visit(name, id);
         }
         token.write(&mut out);
     }
     out
+}
+
+/// Copies a value. Of the entries of a map whose keys have become one, the last stands, as it does
+/// in a typed map.
+fn merge_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
+    let token = Token::take(input);
+    let Token::Map(len) = token else {
+        token.write(out);
+        return (0..token.parts()).for_each(|_| merge_equal_keys(input, out));
+    };
+    let mut part = || {
+        let mut bytes = Vec::new();
+        merge_equal_keys(input, &mut bytes);
+        bytes
+    };
+    let entries = Vec::from_iter((0..len).map(|_| (part(), part())));
+    let last: HashMap<_, _> = entries.iter().enumerate().map(|(at, (key, _))| (key, at)).collect();
+    Token::Map(last.len()).write(out);
+    for (_, (key, value)) in entries.iter().enumerate().filter(|(at, (key, _))| last[key] == *at) {
+        out.extend(key.iter().chain(value));
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use super::cbor::{Decoder, canonicalize};
+use super::cbor::canonical;
 use super::value::Value;
 use crate::world::World;
 
@@ -84,23 +84,14 @@ impl EncodedValue {
 
     /// Decodes the value.
     pub fn value(&self) -> Value {
-        Value::read(&mut self.decoder()).expect("it was checked when it was read")
-    }
-
-    fn decoder(&self) -> Decoder<'_> {
-        Decoder::new(&self.bytes, usize::MAX)
-    }
-
-    fn canonical(&self) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        canonicalize(&mut self.decoder(), &mut bytes).ok().map(|()| bytes)
+        Value::decode(&self.bytes)
     }
 }
 
 impl PartialEq for EncodedValue {
     fn eq(&self, other: &Self) -> bool {
         (&self.name, self.version) == (&other.name, other.version)
-            && (self.bytes == other.bytes || self.canonical() == other.canonical())
+            && (self.bytes == other.bytes || canonical(&self.bytes) == canonical(&other.bytes))
     }
 }
 

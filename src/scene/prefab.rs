@@ -116,6 +116,8 @@ pub struct Copied {
 }
 
 /// A reference to an entity that was not copied along. It is now [`EntityId::DEAD`].
+///
+/// Several that were keys of one map have become one key, with the value of the last.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Severed {

@@ -79,6 +79,18 @@ impl Folder {
         command
     }
 
+    /// Runs a line of the shell, in which `stillframe` is the command. Gives the exit code, and what
+    /// went to standard output and to standard error.
+    #[cfg(unix)]
+    pub fn shell(&self, line: &str) -> (i32, String, String) {
+        let script = format!("stillframe() {{ \"$0\" \"$@\"; }}; {line}");
+        let mut shell = Command::new("bash");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_stillframe")]).current_dir(&self.0);
+        let output = shell.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        (output.status.code().unwrap(), out, err)
+    }
+
     /// What it prints: to standard error if `code` is that of trouble, and never to both.
     #[track_caller]
     pub fn run(&self, line: &str, code: i32) -> String {

@@ -4,6 +4,8 @@
 mod fixtures;
 
 mod comparing;
+#[cfg(unix)]
+mod piping;
 mod reading;
 mod released;
 mod serving;

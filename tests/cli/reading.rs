@@ -3,6 +3,8 @@ use std::process::Stdio;
 
 use serde_json::json;
 
+use stillframe::{Registry, Value, World};
+
 use crate::fixtures::Folder;
 
 #[test]
@@ -106,4 +108,35 @@ fn verify_says_how_much_is_readable() {
     folder.run("convert a.rec one.save --tick 5", 0);
     folder.write("cut.save", &folder.read("one.save")[..60]);
     folder.assert_prints("verify cut.save", 1, "cut short\nno tick is readable");
+}
+
+#[test]
+fn a_limit_names_the_flag_that_raises_it() {
+    let (folder, mut registry) = (Folder::new(), Registry::new());
+    registry.register::<Value>("deep").unwrap();
+    registry.limits_mut().depth = 200;
+    let deep = (0..200).fold(Value::Null, |it, _| Value::List(vec![it]));
+    let world = World::new().edit(|draft| draft.set_resource(deep));
+    registry.save(&world, folder.0.path().join("deep.save")).unwrap();
+    folder.assert_prints("show deep.save", 2, "raise it with --max-depth");
+    folder.assert_prints("show deep.save --max-depth 200", 0, "deep: [[[");
+    for flag in ["--max-file-bytes", "--max-decompressed-bytes"] {
+        folder.assert_prints(&format!("show a.rec {flag} 10"), 2, &format!("raise it with {flag}"));
+        folder.assert_prints(&format!("verify a.rec {flag} 10"), 1, flag);
+    }
+}
+
+#[test]
+fn a_long_value_is_shortened_for_people_around_what_differs() {
+    let (folder, filler) = (Folder::new(), "é".repeat(300_000));
+    for name in ["old", "new"] {
+        folder.scene(&format!("{name}.json"), &format!(r#"{{"map": "{filler}{name}{filler}"}}"#));
+    }
+    let [diff, log] =
+        [("diff old.json new.json", 1), ("log old.json 0v0", 0)].map(|(line, code)| {
+            assert!(folder.run(&format!("{line} --json"), code).contains(&filler));
+            folder.run(line, code)
+        });
+    assert!(diff.len() < 1000 && diff.contains("éoldé") && diff.contains("énewé"), "{diff}");
+    assert!(log.len() < 1000 && log.contains("characters left out"), "{log}");
 }

@@ -21,3 +21,24 @@ fn the_viewer_only_reads_and_only_for_this_machine() {
         );
     }
 }
+
+#[test]
+fn the_viewer_shows_the_new_run_or_the_edited_save() {
+    let folder = Folder::new();
+    folder.scene("old.json", r#"{"hp": 8}"#);
+    folder.scene("new.json", r#"{"hp": 77}"#);
+    for (old, new, question, [before, after]) in [
+        ("a.rec", "b.rec", "tick=137&entity=custom:1", ["8", "7"]),
+        ("old.json", "new.json", "tick=0&entity=0v0", ["8", "77"]),
+    ] {
+        let server = folder.serve(old);
+        let shows = |hp| {
+            assert!(server.ask("GET /api/ticks", "localhost").starts_with("HTTP/1.1 200"));
+            let answer = server.ask(&format!("GET /api/entity?{question}"), "localhost");
+            assert!(answer.contains(&format!(r#""text":"{hp}""#)), "{answer}");
+        };
+        shows(before);
+        folder.write(old, folder.read(new));
+        shows(after);
+    }
+}

@@ -57,3 +57,13 @@ fn text_in_a_table_is_no_formula_and_a_name_is_no_path() {
 "#;
     assert_eq!(folder.read("tables/%2E.%2F%55p.csv"), expected.as_bytes());
 }
+
+#[test]
+fn the_columns_of_a_table_have_distinct_names() {
+    let folder = Folder::new();
+    folder.scene("a.json", r#"{"it": {"value": {"tick": 2}, "tick": 1, "=a": 3, "'=a": 4}}"#);
+    assert_eq!(
+        folder.run("export a.json --component it", 0),
+        "tick,entity,\"value.value.tick\",\"value.tick\",\"'=a\",\"value.'=a\"\n0,0v0,2,1,3,4\n"
+    );
+}

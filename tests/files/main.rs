@@ -5,10 +5,16 @@ mod fixtures;
 mod sample;
 
 mod checksums;
+mod costs;
 mod damage;
+#[cfg(unix)]
+mod disk;
 mod golden;
 mod json;
+mod limits;
+mod misreads;
 mod recordings;
 mod registry;
+mod replaced;
 mod saving;
 mod values;

@@ -25,21 +25,6 @@ fn the_extension_chooses_the_format_and_a_failed_save_leaves_the_old_file() {
     assert!(missing.to_string().starts_with(missing.path().unwrap().to_str().unwrap()));
 }
 
-#[cfg(unix)]
-#[test]
-fn a_save_follows_a_link_and_keeps_the_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    let folder = tempfile::tempdir().unwrap();
-    let [real, link] = ["real", "link"].map(|name| folder.path().join(name));
-    fs::write(&real, "old").unwrap();
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
-    symlink(&real, &link).unwrap();
-    registry().save(&points(1).0, &link).unwrap();
-    assert_eq!(registry().load(&real).unwrap(), points(1).0);
-    assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o640);
-}
-
 /// Runs itself again under a limit on file sizes, which fails a write as a full disk does, or kills
 /// the process in the middle of it.
 #[cfg(unix)]

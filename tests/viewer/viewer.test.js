@@ -136,3 +136,12 @@ test("following shows ticks as they are written", async (context) => {
   fs.appendFileSync(file, bytes.subarray(1_000_000));
   await settled(page, /tick=1000/);
 });
+
+test("following shows a file that has been replaced by one of the same shape", async (context) => {
+  const named = (name) => scene(`{"id": "0v0", "components": {"name": "${name}", "x": 1}}`);
+  const page = await open(context, named("first"), "#entity=0v0");
+  await page.locator("#follow").check();
+  named("second");
+  await page.locator("#tree").getByText("second").waitFor();
+  await page.locator("#inspector").getByText("second").waitFor();
+});

@@ -75,14 +75,16 @@ impl Api {
 
     fn ticks(&self) -> Result<Json> {
         let mut worlds = self.worlds();
-        worlds.refresh()?;
+        worlds.refresh(&self.open)?;
         let Source { name, past, .. } = &worlds.source;
         let frames = past.frame_infos().into_iter().map(
             |it| json!({"tick": it.tick.to_string(), "label": it.label, "changes": it.changes}),
         );
         let damaged = matches!(past.ending(), Some(Ending::Damaged { .. }));
         let name = Path::new(name).file_name().map(|name| name.to_string_lossy());
-        Ok(json!({"name": name, "frames": Vec::from_iter(frames), "damaged": damaged}))
+        Ok(
+            json!({"name": name, "frames": Vec::from_iter(frames), "damaged": damaged, "run": worlds.run}),
+        )
     }
 
     /// With a reader of its own, so as not to hold up the other questions.

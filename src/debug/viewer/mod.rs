@@ -16,7 +16,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use self::api::{Api, Parameters};
-use super::source::Source;
+use super::{STACK_BYTES, Source, explained};
 
 macro_rules! assets {
     ($($name:literal)*) => { [$((concat!("/", $name), include_str!(concat!("assets/", $name)))),*] };
@@ -47,7 +47,8 @@ pub fn serve(
     }
     let router = router.layer(middleware::from_fn(guard)).with_state(api);
 
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.thread_stack_size(STACK_BYTES).enable_all().build()?.block_on(async {
         let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.with_context(|| format!("cannot listen on port {port}"))?;
         announce(&format!("http://{}/", listener.local_addr()?))?;
@@ -81,7 +82,7 @@ async fn answer(
         Ok(Ok(answer)) => {
             ([(header::CONTENT_TYPE, "application/json")], answer.to_string()).into_response()
         }
-        Ok(Err(error)) => (StatusCode::BAD_REQUEST, format!("{error:#}")).into_response(),
+        Ok(Err(error)) => (StatusCode::BAD_REQUEST, explained(&error)).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
 }

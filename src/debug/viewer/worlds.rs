@@ -16,19 +16,23 @@ pub type Around = (Option<World>, World);
 
 pub struct Worlds {
     pub source: Source,
+    /// How often the source has been replaced.
+    pub run: u64,
     /// Oldest use first.
     kept: VecDeque<(u64, World)>,
 }
 
 impl Worlds {
     pub fn new(source: Source) -> Self {
-        Self { source, kept: VecDeque::new() }
+        Self { source, run: 0, kept: VecDeque::new() }
     }
 
     /// Takes in what was written since. A rollback may have replaced any tick that is kept.
-    pub fn refresh(&mut self) -> Result<()> {
-        if self.source.past.refresh()? {
-            self.kept.clear();
+    pub fn refresh(&mut self, open_again: impl FnOnce() -> Result<Source>) -> Result<()> {
+        match self.source.past.refresh() {
+            Ok(false) => {}
+            Ok(true) => self.kept.clear(),
+            Err(_) => *self = Self { run: self.run + 1, ..Self::new(open_again()?) },
         }
         Ok(())
     }

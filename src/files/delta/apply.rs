@@ -26,6 +26,7 @@ impl Delta<'_> {
             Plan { despawned, latest, spawned, queue, guids_drawn, guids, places }.apply(base)?
         };
         let state = draft.state_mut();
+        self.check_former_names(registry, state)?;
         // All removals go first, since a value may pass from one version's section to another's.
         for section in &self.values {
             section.remove(registry, state).map_err(|error| error.named(&section.name))?;
@@ -34,6 +35,24 @@ impl Delta<'_> {
             section.store(registry, state).map_err(|error| error.named(&section.name))?;
         }
         Ok(draft.finish())
+    }
+
+    /// Refuses an owner with values under two names of one type, since one would replace the other.
+    fn check_former_names(&self, registry: &Registry, state: &State) -> Result<()> {
+        let present = |it: &Section| Some(&registry.by_name(&it.name).ok()??.name);
+        for old in self.values.iter().filter(|it| present(it).is_some_and(|name| **name != it.name))
+        {
+            let others = self.values.iter().filter(|it| it.name != old.name);
+            for other in others.filter(|it| present(it) == present(old)) {
+                if let Some(&key) =
+                    old.owners.iter().find(|it| other.owners.binary_search(it).is_ok())
+                {
+                    let cause = format!("it is there as {:?} too: keep one of the two", other.name);
+                    return Err(invalid(cause).of(owner(state, key)?).named(&old.name));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn spawned_ids(&self) -> Result<Vec<EntityId>> {

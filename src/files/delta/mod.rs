@@ -2,6 +2,7 @@
 //! recording.
 
 mod apply;
+mod audit;
 mod between;
 mod policies;
 mod wire;

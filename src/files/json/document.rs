@@ -64,9 +64,7 @@ pub struct Encoded(pub Result<Vec<u8>, String>);
 
 impl<'de> Deserialize<'de> for Encoded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut bytes = Vec::new();
-        let written = Plain::deserialize(deserializer)?.unescape().map(|it| it.write(&mut bytes));
-        Ok(Self(written.map(|()| bytes)))
+        Ok(Self(Plain::deserialize(deserializer)?.unescape()))
     }
 }
 

@@ -1,9 +1,10 @@
-//! Finds the place of an error in a JSON save. It reads the text again, so only failures pay.
+//! Finds the line and the entity of an error in a JSON save. It reads the text again, so only failures pay.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::document::{Fields, Whole};
+use super::text::{CONFLICT, advice, is_conflict_marker};
 use crate::files::check_format_version;
 use crate::id::EntityId;
 use crate::reflect::{FileError, FileErrorKind, invalid};
@@ -38,20 +39,27 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     {
         return too_new;
     }
+    // The marker explains an error that comes before it too, such as a missing comma.
+    if let Some(at) = text.lines().position(is_conflict_marker) {
+        return invalid(CONFLICT).at_line(Some(at + 1));
+    }
     let (line, column, message) = (error.line(), error.column(), error.to_string());
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let stumbled_at = text.as_bytes().get((before + column).saturating_sub(1)..);
+    let advice = stumbled_at.filter(|_| error.is_syntax()).and_then(advice).unwrap_or_default();
     let error = match cause {
         "recursion limit exceeded" => {
             FileErrorKind::Limit.because("brackets nest over the limit of 127")
         }
         _ if error.is_eof() => FileErrorKind::Damaged.because("the file is cut short"),
+        _ if !advice.is_empty() => invalid(format!("at column {column}: {advice}")),
         "expected value" => invalid(format!(
             "expected a value at column {column}: text needs double quotes, \
              and a NaN or an infinity is written as {{\"$float\": \"inf\"}}"
         )),
         _ => invalid(format!("{cause}, at column {column}")),
     };
-    let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
     let holds_it = |part: &&str| {
         (before + column).checked_sub(offset(text, part)).is_some_and(|at| at <= part.len())
     };
@@ -68,7 +76,8 @@ pub fn meaning(text: &str, error: FileError) -> FileError {
         error.entity().and_then(|id| entities(text).rfind(|it| parsed(it, "id") == Some(id)));
     let value = error.component().and_then(|name| match entity {
         Some(entity) => field(field(entity, "components")?, name),
-        None => field(field(text, "resources")?, name),
+        None if error.is_of_a_resource() => field(field(text, "resources")?, name),
+        None => field(field(text, "versions")?, name),
     });
     let line = value.or(entity).map(|part| text[..offset(text, part)].split('\n').count());
     error.at_line(line)

@@ -1,6 +1,7 @@
 //! The text form of a save: its delta, turned around so that it goes entity by entity.
 
 mod document;
+mod integers;
 mod locate;
 mod read;
 mod text;

@@ -5,19 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use uuid::Uuid;
 
 use super::document::{Document, Encoded, Fields, Record, Whole};
+use super::integers::escape_long_integers;
 use super::{locate, text};
 use crate::change::{Placement, WORLD};
 use crate::files::check_format_version;
 use crate::files::delta::{Delta, Section};
 use crate::id::{EntityId, Key};
-use crate::reflect::{Registry, Result, invalid};
+use crate::reflect::{FileError, Registry, Result, UNSTATED, invalid};
 use crate::world::World;
 
-pub fn read(registry: &Registry, bytes: &[u8]) -> Result<World> {
+/// Finding a line takes a pass over the text, so only so many warnings get theirs.
+const MOST_LOCATED: usize = 20;
+
+/// With `warns`, it also returns the fields that the types ignore.
+pub fn read(registry: &Registry, bytes: &[u8], warns: bool) -> Result<(World, Vec<FileError>)> {
     let text = text::decode(bytes)?;
-    let document: Document =
-        serde_json::from_str(&text).map_err(|it| locate::syntax(&text, &it))?;
-    document.into_world(registry).map_err(|error| locate::meaning(&text, error))
+    let text = &escape_long_integers(&text);
+    let document: Document = serde_json::from_str(text).map_err(|it| locate::syntax(text, &it))?;
+    let loaded = document.into_delta(registry).and_then(|delta| delta.load(registry, warns));
+    let (world, warnings) = loaded.map_err(|error| locate::meaning(text, error))?;
+    let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it };
+    Ok((world, warnings.into_iter().enumerate().map(located).collect()))
 }
 
 pub fn format_version(bytes: &[u8]) -> Result<u16> {
@@ -26,7 +34,7 @@ pub fn format_version(bytes: &[u8]) -> Result<u16> {
 }
 
 impl Document {
-    pub fn into_world(mut self, registry: &Registry) -> Result<World> {
+    pub fn into_delta(mut self, registry: &Registry) -> Result<Delta<'static>> {
         check_format_version(self.stillframe.0)?;
         // Before the sort, since siblings are in the order of the file.
         let places = places(&self.entities)?;
@@ -40,7 +48,7 @@ impl Document {
             return Err(invalid("no entity can have the id `dead`"));
         }
         self.allocator.latest.sort_by_key(|(at, _)| at.0);
-        let delta = Delta {
+        Ok(Delta {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
             despawned: Vec::new(),
@@ -50,9 +58,8 @@ impl Document {
             queue: self.allocator.queue.into_iter().map(|at| at.0).collect(),
             guids: self.entities.iter().filter_map(guid).collect::<Result<_, _>>()?,
             places,
-            values: sections(self.versions, self.resources, self.entities)?,
-        };
-        delta.apply(registry, None)
+            values: sections(registry, self.versions, self.resources, self.entities)?,
+        })
     }
 }
 
@@ -98,6 +105,7 @@ fn places(records: &[Record]) -> Result<Vec<Placement>> {
 }
 
 fn sections(
+    registry: &Registry,
     Fields(versions): Fields<Whole<u32>>,
     resources: Fields<Encoded>,
     records: Vec<Record>,
@@ -120,6 +128,23 @@ fn sections(
             section.bytes.to_mut().extend(bytes.map_err(|cause| fail(&cause))?);
         }
     }
+    check_versions(registry, &sections)?;
     let used = sections.into_iter().filter(|(_, section)| !section.owners.is_empty());
     Ok(used.map(|(name, section)| Section { name: name.into(), ..section }).collect())
+}
+
+/// A version of a name that nothing has is left over from a deleted entity, or else misspelled. It
+/// does harm only if a value then goes without its version.
+fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>) -> Result<()> {
+    let is_stray = |name: &str| !matches!(registry.by_name(name), Ok(Some(_)));
+    let stray = sections.iter().find(|(name, it)| it.owners.is_empty() && is_stray(name));
+    let lacking = sections.iter().filter(|(_, it)| it.version == UNSTATED && !it.owners.is_empty());
+    match (stray, Vec::from_iter(lacking.map(|(name, _)| name).take(5))) {
+        (Some((name, _)), lacking) if !lacking.is_empty() => Err(invalid(format!(
+            "\"versions\" lists it, but nothing has it, and {lacking:?} have no version: \
+             correct the name, or remove it"
+        ))
+        .named(name)),
+        _ => Ok(()),
+    }
 }

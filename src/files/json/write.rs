@@ -1,14 +1,13 @@
 //! From a world to a JSON save.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
 
 use crate::change::WORLD;
 use crate::files::FORMAT_VERSION;
 use crate::files::delta::{Delta, Policies};
 use crate::id::{EntityId, Key};
-use crate::reflect::cbor::Decoder;
-use crate::reflect::{FileErrorKind, Plain, Registry, Result, UNSTATED, Value};
+use crate::reflect::cbor::Token;
+use crate::reflect::{FileErrorKind, Plain, Registry, Result, UNSTATED};
 use crate::world::World;
 
 /// A world that has been encoded, and can no longer fail to be written.
@@ -20,12 +19,12 @@ pub struct Writer<'a> {
 
 /// A top-level field. The entities are made one at a time, since a tree of all would be large.
 enum Part<'a> {
-    Whole(Value),
-    Entities(Box<dyn Iterator<Item = Value> + 'a>),
+    Whole(Plain),
+    Entities(Box<dyn Iterator<Item = Plain> + 'a>),
 }
 
 /// What is left of a section: its name, its owners and their values.
-type Cursor<'a> = (&'a str, &'a [Key], Decoder<'a>);
+type Cursor<'a> = (&'a str, &'a [Key], &'a [u8]);
 
 impl<'a> Writer<'a> {
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
@@ -41,104 +40,90 @@ impl<'a> Writer<'a> {
         Ok(Self { world, delta, versions })
     }
 
-    pub fn text(&self) -> String {
-        let mut out = String::new();
-        self.write(&mut out).expect("a string takes any text");
+    pub fn text(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        for (at, (key, part)) in self.parts().enumerate() {
+            out.extend(format!("{}\n  \"{key}\": ", if at == 0 { '{' } else { ',' }).as_bytes());
+            match part {
+                Part::Whole(value) => value.write_pretty(&mut out, 2),
+                Part::Entities(entities) => {
+                    out.push(b'[');
+                    for (at, entity) in entities.enumerate() {
+                        out.extend(if at == 0 { "\n    " } else { ",\n    " }.as_bytes());
+                        entity.write_pretty(&mut out, 4);
+                    }
+                    out.extend(b"\n  ]");
+                }
+            }
+        }
+        out.extend(b"\n}\n");
         out
     }
 
     pub fn tree(&self) -> Plain {
-        Plain(Value::object(self.parts().map(|(key, part)| match part {
+        Plain::object(self.parts().map(|(key, part)| match part {
             Part::Whole(value) => (key, value),
-            Part::Entities(entities) => (key, Value::List(entities.collect())),
-        })))
-    }
-
-    fn write(&self, out: &mut String) -> fmt::Result {
-        for (at, (key, part)) in self.parts().enumerate() {
-            write!(out, "{}\n  \"{key}\": ", if at == 0 { '{' } else { ',' })?;
-            match part {
-                Part::Whole(value) => Plain(value).write_pretty(out, 2)?,
-                Part::Entities(entities) => {
-                    out.push('[');
-                    for (at, entity) in entities.enumerate() {
-                        out.push_str(if at == 0 { "\n    " } else { ",\n    " });
-                        Plain(entity).write_pretty(out, 4)?;
-                    }
-                    out.push_str("\n  ]");
-                }
-            }
-        }
-        out.write_str("\n}\n")
+            Part::Entities(entities) => (key, Plain::list(entities)),
+        }))
     }
 
     fn parts(&self) -> impl Iterator<Item = (&'static str, Part<'_>)> {
         let sections = self.delta.values.iter();
-        let mut cursors: Vec<Cursor> = sections
-            .map(|it| (&*it.name, &*it.owners, Decoder::new(&it.bytes, usize::MAX)))
-            .collect();
+        let mut cursors = Vec::from_iter(sections.map(|it| (&*it.name, &*it.owners, &*it.bytes)));
         let resources = take_values(&mut cursors, WORLD);
         let entities =
             self.world.ids().map(move |id| self.record(id, take_values(&mut cursors, id)));
         let Policies { ids, guids } = Policies::of(self.world);
-        let policies = Value::object([("ids", Value::Text(ids)), ("guids", Value::Text(guids))]);
-        let versions = self.versions.iter().map(|(name, &version)| (name, number(version)));
+        let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
+        let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
         let parts = [
             ("stillframe", Part::Whole(number(FORMAT_VERSION))),
             ("policies", Part::Whole(policies)),
-            ("versions", Part::Whole(Value::object(versions))),
+            ("versions", Part::Whole(Plain::object(versions))),
             ("resources", Part::Whole(resources)),
             ("entities", Part::Entities(Box::new(entities))),
             ("allocator", Part::Whole(self.allocator())),
         ];
-        parts.into_iter().filter(|(_, part)| !matches!(part, Part::Whole(value) if is_blank(value)))
+        parts.into_iter().filter(|(_, part)| !matches!(part, Part::Whole(it) if it.is_blank()))
     }
 
-    fn record(&self, id: EntityId, components: Value) -> Value {
+    fn record(&self, id: EntityId, components: Plain) -> Plain {
         // The order of the file is that of ids, and needs no list.
-        let children = Some(id).filter(|&id| !self.world.children(id).is_sorted());
-        let children = children.into_iter().flat_map(|id| self.world.children(id));
+        let is_listed = !self.world.children(id).is_sorted();
         without_blanks([
-            ("id", Value::text(id)),
-            ("guid", self.world.guid(id).map_or(Value::Null, Value::text)),
-            ("parent", self.world.parent(id).map_or(Value::Null, Value::text)),
-            ("children", Value::List(children.map(Value::text).collect())),
-            ("components", components),
+            ("id", Some(Plain::text(id))),
+            ("guid", self.world.guid(id).map(Plain::text)),
+            ("parent", self.world.parent(id).map(Plain::text)),
+            ("children", is_listed.then(|| Plain::list(self.world.children(id).map(Plain::text)))),
+            ("components", Some(components)),
         ])
     }
 
-    fn allocator(&self) -> Value {
+    fn allocator(&self) -> Plain {
         let latest = self.delta.latest.iter();
         let latest =
-            latest.filter_map(|&(at, latest)| Some(Value::List(vec![number(at), number(latest?)])));
+            latest.filter_map(|&(at, latest)| Some(Plain::list([at, latest?].map(number))));
         without_blanks([
-            ("guids_drawn", self.delta.guids_drawn.map_or(Value::Null, number)),
-            ("slots", Value::List(latest.collect())),
-            ("queue", Value::List(self.delta.queue.iter().copied().map(number).collect())),
+            ("guids_drawn", self.delta.guids_drawn.map(number)),
+            ("slots", Some(Plain::list(latest))),
+            ("queue", Some(Plain::list(self.delta.queue.iter().copied().map(number)))),
         ])
     }
 }
 
 /// The values of the next owner.
-fn take_values(cursors: &mut [Cursor], owner: EntityId) -> Value {
-    let mut values = Vec::new();
-    for (name, owners, input) in cursors {
-        if let Some(rest) = owners.strip_prefix(&[owner.key()]) {
-            *owners = rest;
-            values.push((*name, Value::read(input).expect("it was just encoded").escape().0));
-        }
-    }
-    Value::object(values)
+fn take_values(cursors: &mut [Cursor], owner: EntityId) -> Plain {
+    Plain::object(cursors.iter_mut().filter_map(|(name, owners, bytes)| {
+        *owners = owners.strip_prefix(&[owner.key()])?;
+        Some((*name, Plain::escape(Token::take_value(bytes))))
+    }))
 }
 
-fn number(n: impl Into<u128>) -> Value {
-    Value::Unsigned(n.into())
+fn number(n: impl Into<u128>) -> Plain {
+    Plain::scalar(Token::Unsigned(n.into()))
 }
 
-fn is_blank(value: &Value) -> bool {
-    [Value::Null, Value::List(Vec::new()), Value::Map(Vec::new())].contains(value)
-}
-
-fn without_blanks<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Value::object(fields.into_iter().filter(|(_, value)| !is_blank(value)))
+fn without_blanks<const N: usize>(fields: [(&str, Option<Plain>); N]) -> Plain {
+    let given = fields.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    Plain::object(given.filter(|(_, value)| !value.is_blank()))
 }

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::resume_unwind;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::Recorder;
@@ -20,7 +21,31 @@ use crate::world::World;
 #[derive(Debug)]
 pub struct BackgroundRecorder<W = File> {
     /// `None` once the thread has been joined.
-    running: Option<(SyncSender<Frame>, Worker<W>)>,
+    running: Option<(Queue, Worker<W>)>,
+}
+
+/// A bounded channel would allocate all its room at once, which may be any amount.
+#[derive(Debug)]
+struct Queue {
+    frames: Sender<Frame>,
+    /// One for each frame that the thread has taken. The lock only makes it `Sync`.
+    receipts: Mutex<Receiver<()>>,
+    waiting: usize,
+    most: usize,
+}
+
+impl Queue {
+    /// `None` if the thread has stopped.
+    fn push(&mut self, frame: Frame) -> Option<()> {
+        let receipts = self.receipts.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.frames.send(frame).ok()?;
+        self.waiting = self.waiting + 1 - receipts.try_iter().count();
+        if self.waiting > self.most {
+            receipts.recv().ok()?;
+            self.waiting -= 1;
+        }
+        Some(())
+    }
 }
 
 type Worker<W> = JoinHandle<Result<Recorder<W>>>;
@@ -32,11 +57,14 @@ impl<W: Write + Send + 'static> Recorder<W> {
     ///
     /// If the thread cannot be started.
     pub fn into_background(mut self, queue: usize) -> Result<BackgroundRecorder<W>> {
-        let (sender, frames) = sync_channel(queue);
-        let work =
-            move || frames.into_iter().try_for_each(|it| self.record_frame(it)).map(|()| self);
+        let ((frames, queued), (taken, receipts)) = (channel(), channel());
+        let work = move || {
+            let mut frames = queued.into_iter().inspect(|_| _ = taken.send(()));
+            frames.try_for_each(|frame| self.record_frame(frame)).map(|()| self)
+        };
+        let queue = Queue { frames, receipts: receipts.into(), waiting: 0, most: queue };
         let worker = thread::Builder::new().name("stillframe recorder".into()).spawn(work)?;
-        Ok(BackgroundRecorder { running: Some((sender, worker)) })
+        Ok(BackgroundRecorder { running: Some((queue, worker)) })
     }
 }
 
@@ -57,10 +85,8 @@ impl<W> BackgroundRecorder<W> {
     ///
     /// As [`record`](Self::record).
     pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
-        match &self.running {
-            Some((sender, _)) if sender.send(frame).is_ok() => Ok(()),
-            _ => self.join().map(drop),
-        }
+        let queued = self.running.as_mut().and_then(|(queue, _)| queue.push(frame));
+        queued.map_or_else(|| self.join().map(drop), Ok)
     }
 
     /// Waits until every tick is written, and gives the recorder back.
@@ -74,16 +100,16 @@ impl<W> BackgroundRecorder<W> {
 
     fn join(&mut self) -> Result<Recorder<W>> {
         let stopped = || io::Error::other("the recorder has stopped after an earlier error");
-        let (sender, worker) = self.running.take().ok_or_else(stopped)?;
-        drop(sender);
+        let (queue, worker) = self.running.take().ok_or_else(stopped)?;
+        drop(queue);
         worker.join().unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
 impl<W> Drop for BackgroundRecorder<W> {
     fn drop(&mut self) {
-        if let Some((sender, worker)) = self.running.take() {
-            drop(sender);
+        if let Some((queue, worker)) = self.running.take() {
+            drop(queue);
             _ = worker.join();
         }
     }

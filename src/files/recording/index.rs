@@ -1,10 +1,17 @@
 //! Where the ticks of a recording lie, found from the heads of its blocks.
 
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind};
-use crate::reflect::{FileErrorKind, Result, invalid};
+use crate::reflect::{FileError, FileErrorKind, Result, invalid};
+
+/// Fewer zeros at the end of a file may well be a value's.
+const FEWEST_ZEROS: u64 = 16;
+/// A longer file without a header is not searched for zeros: it is something else.
+const MOST_HEADLESS_BYTES: u64 = 1 << 24;
+/// How many of the last blocks must still be there, for a file to count as the one that was read.
+const WITNESSES: usize = 64;
 
 /// How a recording ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,7 +19,8 @@ use crate::reflect::{FileErrorKind, Result, invalid};
 pub enum Ending {
     /// With a complete tick, or with none at all.
     Complete,
-    /// In the middle of a tick: its writer was stopped, or is still at it.
+    /// In the middle of a tick: its writer was stopped, or is still at it. A power cut may have
+    /// left zeros for the rest.
     #[non_exhaustive]
     Cut {
         /// The bytes up to the end of the last complete tick.
@@ -46,6 +54,21 @@ pub struct Block {
     pub keyframe: usize,
 }
 
+impl Block {
+    /// Fails if the file has something else where this block was.
+    pub fn check_present(&self, reader: &mut (impl Read + Seek)) -> Result<()> {
+        let mut bytes = Vec::new();
+        reader.seek(SeekFrom::Start(self.body_at - (HEAD_LEN + self.head.note_span()) as u64))?;
+        reader.take(HEAD_LEN as u64).read_to_end(&mut bytes)?;
+        let head = bytes.first_chunk().and_then(|bytes| Head::read(bytes).ok());
+        if head == Some(self.head) { Ok(()) } else { Err(replaced()) }
+    }
+}
+
+pub fn replaced() -> FileError {
+    invalid("the recording has been replaced, or has shrunk, since it was opened: open it again")
+}
+
 #[derive(Default)]
 pub struct Index {
     /// Those of complete ticks, in the order of the file.
@@ -60,21 +83,14 @@ impl Index {
     /// Takes in the ticks that have been completed since the last call.
     pub fn scan(&mut self, reader: &mut (impl Read + Seek)) -> Result<Ending> {
         let len = reader.seek(SeekFrom::End(0))?;
-        if len < self.whole_bytes {
-            return Err(invalid("the recording has shrunk since it was opened"));
+        self.check_same_file(reader, len)?;
+        if self.whole_bytes == 0 && !self.scan_header(reader, len)? {
+            return Ok(Ending::Cut { whole_bytes: 0 });
         }
+        let zeros_at = start_of_zeros(reader, self.whole_bytes..len)?;
+        let zeros_at = if len - zeros_at < FEWEST_ZEROS { len } else { zeros_at };
         reader.seek(SeekFrom::Start(self.whole_bytes))?;
-        let mut reader = BufReader::new(reader);
-        if self.whole_bytes == 0 {
-            let mut header = Vec::new();
-            reader.by_ref().take(len.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
-            if header.len() < HEADER_LEN && Kind::Recording.header().starts_with(&header) {
-                return Ok(Ending::Cut { whole_bytes: 0 });
-            }
-            Kind::Recording.check_header(&header)?;
-            self.whole_bytes = HEADER_LEN as u64;
-        }
-        let scanned = self.scan_blocks(&mut reader, len);
+        let scanned = self.scan_blocks(&mut BufReader::new(reader), zeros_at..len);
         self.blocks.truncate(self.complete_blocks());
         let whole_bytes = self.whole_bytes;
         match scanned {
@@ -85,23 +101,60 @@ impl Index {
         }
     }
 
+    /// A file has no name for its run, so one that was written over is told by its blocks.
+    fn check_same_file(&self, reader: &mut (impl Read + Seek), len: u64) -> Result<()> {
+        if len < self.whole_bytes {
+            return Err(replaced());
+        }
+        let keyframe = self.blocks.last().map(|last| &self.blocks[last.keyframe]);
+        let last = self.blocks.iter().rev().take(WITNESSES);
+        last.chain(keyframe).chain(self.blocks.first()).try_for_each(|it| it.check_present(reader))
+    }
+
+    /// Tells whether the header is complete.
+    fn scan_header(&mut self, reader: &mut (impl Read + Seek), len: u64) -> Result<bool> {
+        let written =
+            if len <= MOST_HEADLESS_BYTES { start_of_zeros(reader, 0..len)? } else { len };
+        let mut header = Vec::new();
+        reader.rewind()?;
+        reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
+        if header.len() < HEADER_LEN && Kind::Recording.header().starts_with(&header) {
+            return Ok(false);
+        }
+        Kind::Recording.check_header(&header)?;
+        self.whole_bytes = HEADER_LEN as u64;
+        Ok(true)
+    }
+
     fn complete_blocks(&self) -> usize {
         self.frames.last().map_or(0, |(_, blocks)| blocks.end)
     }
 
-    fn scan_blocks(&mut self, reader: &mut BufReader<impl Read + Seek>, len: u64) -> Result<()> {
+    /// The file ends in `zeros`. A block that reaches into those, and is not whole, is a cut one.
+    fn scan_blocks(
+        &mut self,
+        reader: &mut BufReader<impl Read + Seek>,
+        zeros: Range<u64>,
+    ) -> Result<()> {
         let mut at = self.whole_bytes;
-        while at + HEAD_LEN as u64 <= len {
+        while at + HEAD_LEN as u64 <= zeros.end {
             let mut bytes = [0; HEAD_LEN];
             reader.read_exact(&mut bytes)?;
-            let head = Head::read(&bytes)?;
+            let head = match Head::read(&bytes) {
+                Err(_) if at + HEAD_LEN as u64 > zeros.start => break,
+                head => head?,
+            };
             at += head.block_len();
-            if at > len {
+            if at > zeros.end {
                 break;
             }
             let mut span = vec![0; head.note_span()];
             reader.read_exact(&mut span)?;
-            reader.seek_relative(head.stored_len.into())?;
+            if at <= zeros.start {
+                reader.seek_relative(head.stored_len.into())?;
+            } else if head.note(&span).is_err() || !head.is_intact(&mut *reader)? {
+                break;
+            }
 
             let note = String::from_utf8_lossy(head.note(&span)?).into();
             let keyframe = match self.blocks.last() {
@@ -125,9 +178,31 @@ impl Index {
         Some(self.frames[at].1.clone())
     }
 
+    /// The first block of the tick before the one that has `block`.
+    pub fn start_of_tick_before(&self, block: usize) -> usize {
+        let earlier = self.frames.partition_point(|(_, blocks)| blocks.end <= block);
+        self.frames[earlier.saturating_sub(1)].1.start
+    }
+
     pub fn info(&self, (tick, blocks): &(u64, Range<usize>)) -> FrameInfo {
         let changes = self.blocks[blocks.clone()].iter().map(|it| u64::from(it.head.role.changes));
         let label = self.blocks[blocks.end - 1].note.to_string();
         FrameInfo { tick: *tick, label, changes: changes.sum() }
     }
+}
+
+/// Where the zeros begin with which a part of a file ends.
+fn start_of_zeros(reader: &mut (impl Read + Seek), mut part: Range<u64>) -> io::Result<u64> {
+    let mut buffer = [0; 4096];
+    while !part.is_empty() {
+        let start = part.end.saturating_sub(buffer.len() as u64).max(part.start);
+        let bytes = &mut buffer[..(part.end - start) as usize];
+        reader.seek(SeekFrom::Start(start))?;
+        reader.read_exact(bytes)?;
+        if let Some(last) = bytes.iter().rposition(|&byte| byte != 0) {
+            return Ok(start + last as u64 + 1);
+        }
+        part.end = start;
+    }
+    Ok(part.start)
 }

@@ -1,13 +1,14 @@
 //! Reading a recording.
 
 use std::fmt::{self, Debug};
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::RangeBounds;
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 
-use super::index::{Block, Ending, FrameInfo, Index};
+use super::index::{Block, Ending, FrameInfo, Index, replaced};
 use crate::files::delta::Delta;
+use crate::files::disk::is_replaced;
 use crate::reflect::{FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
@@ -20,6 +21,8 @@ use crate::world::World;
 pub struct Recording<R = File> {
     registry: Registry,
     reader: R,
+    /// If it was opened by a path: that, and the file that it led to.
+    origin: Option<(PathBuf, Metadata)>,
     index: Index,
     ending: Ending,
     /// A block, and the world after it.
@@ -35,7 +38,11 @@ impl Recording {
     ///
     /// As [`new`](Self::new).
     pub fn open(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        let open = || Self::new(registry, File::open(&path)?);
+        let open = || -> Result<Self> {
+            let file = File::open(&path)?;
+            let origin = Some((path::absolute(&path)?, file.metadata()?));
+            Ok(Self { origin, ..Self::new(registry, file)? })
+        };
         open().map_err(|error| error.in_file(path.as_ref()))
     }
 }
@@ -50,16 +57,21 @@ impl<R: Read + Seek> Recording<R> {
     pub fn new(registry: &Registry, mut reader: R) -> Result<Self> {
         let (registry, mut index) = (registry.clone(), Index::default());
         let ending = index.scan(&mut reader)?;
-        Ok(Self { registry, reader, index, ending, last_read: None, damaged: None })
+        Ok(Self { registry, reader, origin: None, index, ending, last_read: None, damaged: None })
     }
 
     /// Finds the ticks that have been written since, and tells whether there were any. Costs their
-    /// heads.
+    /// heads, and those of the last 64 blocks.
     ///
     /// # Errors
     ///
-    /// If the file has lost ticks that it had, and those of the reader.
+    /// Those of the reader, and [`FileErrorKind::Invalid`] if the file has been replaced, as by a
+    /// new run: then open it again. Where another program writes over the file in place, that shows
+    /// only if its first block, its last keyframe or one of its last 64 blocks differs.
     pub fn refresh(&mut self) -> Result<bool> {
+        if self.origin.as_ref().is_some_and(|(path, opened)| is_replaced(path, opened)) {
+            return Err(replaced());
+        }
         let known = self.index.blocks.len();
         self.ending = self.index.scan(&mut self.reader)?;
         Ok(self.index.blocks.len() > known)
@@ -72,10 +84,7 @@ impl<R: Read + Seek> Recording<R> {
     /// The first damage, and those of the reader.
     pub fn check_blocks(&mut self) -> Result<()> {
         let Self { registry, reader, index, .. } = self;
-        index
-            .blocks
-            .iter()
-            .try_for_each(|it| it.head.body(&stored(registry, reader, it)?).map(drop))
+        index.blocks.iter().try_for_each(|block| read_body(registry, reader, block, |_| Ok(())))
     }
 
     /// How the file ended when it was opened or last refreshed. Damage inside a body shows only
@@ -95,7 +104,8 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// As [`Registry::decode`], for any block from the last keyframe on.
     pub fn at(&mut self, tick: u64) -> Result<Option<World>> {
-        self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
+        let last = self.index.blocks_of(tick).map(|blocks| blocks.end - 1);
+        last.map(|block| self.sharing_world_after(block)).transpose()
     }
 
     /// Like [`at`](Self::at), with the tick's label and stages.
@@ -104,15 +114,28 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// As [`at`](Self::at).
     pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        self.frame_by(tick, Self::sharing_world_after)
+    }
+
+    /// For a caller that keeps few worlds, and so gains nothing if they share across keyframes.
+    pub(crate) fn passing_frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        self.frame_by(tick, Self::world_after)
+    }
+
+    fn frame_by(
+        &mut self,
+        tick: u64,
+        world_after: fn(&mut Self, usize) -> Result<World>,
+    ) -> Result<Option<Frame>> {
         let mut stages = Vec::new();
         for block in self.index.blocks_of(tick).into_iter().flatten() {
-            let world = self.world_after(block)?;
+            let world = world_after(self, block)?;
             stages.push(Stage::new(&*self.index.blocks[block].note, world));
         }
         Ok(stages.pop().map(|Stage { name, world }| Frame { tick, world, label: name, stages }))
     }
 
-    /// The worlds of a range of ticks.
+    /// The worlds of a range of ticks. They share what did not change, as those of the run did.
     ///
     /// # Errors
     ///
@@ -121,9 +144,24 @@ impl<R: Read + Seek> Recording<R> {
         let frames = self.index.frames.iter().filter(|(tick, _)| ticks.contains(tick));
         let mut timeline = Timeline::new();
         for (tick, blocks) in Vec::from_iter(frames.cloned()) {
-            timeline.record(tick, self.world_after(blocks.end - 1)?);
+            timeline.record(tick, self.sharing_world_after(blocks.end - 1)?);
         }
         Ok(timeline)
+    }
+
+    /// A keyframe shares nothing with the tick before it. So if the caller still holds that, the
+    /// new world is made again from it, by what differs.
+    fn sharing_world_after(&mut self, target: usize) -> Result<World> {
+        let skipped = self.index.start_of_tick_before(target)..self.index.blocks[target].keyframe;
+        let held =
+            self.last_read.take_if(|(at, world)| skipped.contains(at) && !world.is_last_handle());
+        let world = self.world_after(target)?;
+        let Some((_, earlier)) = held else { return Ok(world) };
+        // A value that loads need not be one that could be saved again.
+        let delta = Delta::between(&self.registry, &earlier, &world);
+        let world = delta.and_then(|it| it.apply(&self.registry, Some(earlier))).unwrap_or(world);
+        self.last_read = Some((target, world.clone()));
+        Ok(world)
     }
 
     fn world_after(&mut self, target: usize) -> Result<World> {
@@ -139,10 +177,11 @@ impl<R: Read + Seek> Recording<R> {
             _ => (keyframe, None),
         };
         for (at, block) in (first..).zip(&self.index.blocks[first..=target]) {
-            let next = stored(&self.registry, &mut self.reader, block).and_then(|stored| {
-                let body = block.head.body(&stored).inspect_err(|_| self.damaged = Some(at))?;
-                Delta::from_bytes(&body)?.apply(&self.registry, world)
-            });
+            let apply = |body: &[u8]| Delta::from_bytes(body)?.apply(&self.registry, world);
+            let next = read_body(&self.registry, &mut self.reader, block, apply);
+            if next.as_ref().is_err_and(|it| it.kind() == FileErrorKind::Damaged) {
+                self.damaged = Some(at);
+            }
             world =
                 Some(next.map_err(|it| it.within(format_args!("tick {}", block.head.role.tick)))?);
         }
@@ -152,12 +191,20 @@ impl<R: Read + Seek> Recording<R> {
     }
 }
 
-fn stored(registry: &Registry, reader: &mut (impl Read + Seek), block: &Block) -> Result<Vec<u8>> {
+fn read_body<T>(
+    registry: &Registry,
+    reader: &mut (impl Read + Seek),
+    block: &Block,
+    decode: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
     block.head.check(&registry.limits)?;
     let mut stored = vec![0; block.head.stored_len as usize];
     reader.seek(SeekFrom::Start(block.body_at))?;
-    reader.read_exact(&mut stored)?;
-    Ok(stored)
+    let read = reader.read_exact(&mut stored);
+    match read.map_err(Into::into).and_then(|()| block.head.body(&stored)) {
+        Ok(body) => decode(&body),
+        Err(error) => block.check_present(reader).and(Err(error)),
+    }
 }
 
 impl<R> Debug for Recording<R> {

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
 use crate::files::delta::Delta;
+use crate::files::disk::{open_exclusive, start_afresh};
 use crate::reflect::{FileError, FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage};
 use crate::world::World;
@@ -51,13 +52,15 @@ struct Chain {
 }
 
 impl Recorder {
-    /// Starts a recording in a file, and empties that if it exists.
+    /// Starts a recording in a file, in place of any that is there. Its readers learn of that.
     ///
     /// # Errors
     ///
-    /// Those of the file system. On Unix, also if another recorder has the file open.
+    /// Those of the file system, and if the path leads to a read-only file or to something else than
+    /// a regular file. On Unix, also if another recorder has the file open.
     pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        Self::open(registry, path.as_ref(), |_| Ok(0))
+        let path = path.as_ref();
+        Self::open(registry, path, |file| Ok(start_afresh(path, file)?))
     }
 
     /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
@@ -68,34 +71,27 @@ impl Recorder {
     /// As [`create`](Self::create). If the file is no recording or its ending is
     /// [damaged](Ending::Damaged), it is left as it is.
     pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        Self::open(registry, path.as_ref(), |file| {
+        Self::open(registry, path.as_ref(), |mut file| {
             let mut index = Index::default();
-            match index.scan(file)? {
-                Ending::Damaged { whole_bytes } => Err(FileErrorKind::Damaged.because(format!(
+            if let Ending::Damaged { whole_bytes } = index.scan(&mut file)? {
+                return Err(FileErrorKind::Damaged.because(format!(
                     "the recording is damaged after byte {whole_bytes}, and appending would lose \
                      what follows: cut it there, or record to another file"
-                ))),
-                _ => Ok(index.whole_bytes),
+                )));
             }
+            file.set_len(index.whole_bytes)?;
+            Ok(file)
         })
     }
 
     fn open(
         registry: &Registry,
         path: &Path,
-        bytes_to_keep: impl FnOnce(&mut File) -> Result<u64>,
+        trim: impl FnOnce(File) -> Result<File>,
     ) -> Result<Self> {
         let open = || {
-            let mut file =
-                File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-            // On Windows a lock would keep readers out too.
-            if cfg!(unix) && matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-                let cause = "another recorder has it open";
-                return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause).into());
-            }
-            let kept = bytes_to_keep(&mut file)?;
-            file.set_len(kept)?;
-            file.seek(SeekFrom::Start(kept))?;
+            let mut file = trim(open_exclusive(path)?)?;
+            let kept = file.seek(SeekFrom::End(0))?;
             if kept == 0 { Self::new(registry, file) } else { Ok(Self::resume(registry, file)) }
         };
         open().map_err(|error: FileError| error.in_file(path))

@@ -8,6 +8,13 @@ use super::{Decoder, Result, Token};
 /// Spelled out, since Rust does not promise the bits of `f32::NAN`.
 const NAN: f32 = f32::from_bits(0x7FC0_0000);
 
+/// The [canonical form](canonicalize) of one well-formed value.
+pub fn canonical(value: &[u8]) -> Vec<u8> {
+    let mut out = Vec::new();
+    canonicalize(&mut Decoder::new(value, usize::MAX), &mut out).expect("it is well formed");
+    out
+}
+
 /// Rewrites the next value so that NaNs, the width of floats and the order of maps do not show.
 pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
     let token = match input.token()? {

@@ -1,6 +1,8 @@
 //! From bytes to serde's data model.
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, StringDeserializer};
+use serde::de::value::{
+    BorrowedBytesDeserializer, BorrowedStrDeserializer, MapAccessDeserializer, StringDeserializer,
+};
 use serde::de::{self, DeserializeSeed, Error as _, IgnoredAny, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
@@ -122,9 +124,19 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// Serde's floats take any integer of up to 64 bits, and no larger one.
+    #[inline]
+    fn float_token(&mut self) -> Result<Token<'a>> {
+        Ok(match self.token()? {
+            Token::Unsigned(n) if u64::try_from(n).is_err() => Token::F64(n as f64),
+            Token::Negative(n) if i64::try_from(n).is_err() => Token::F64(n as f64),
+            token => token,
+        })
+    }
+
     #[cold]
     fn other_as_f32<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
-        match self.token()? {
+        match self.float_token()? {
             Token::F64(x) if x.is_finite() && narrow(x).is_infinite() => {
                 Err(Fault::custom(format!("{x:e} is too large for an f32")))
             }
@@ -158,6 +170,11 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         visitor.visit_f32(f32::from_be_bytes([*a, *b, *c, *d]))
     }
 
+    fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let token = self.float_token()?;
+        self.visit(token, visitor)
+    }
+
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         if let [NULL, rest @ ..] = self.input {
             self.input = rest;
@@ -177,7 +194,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         visitor: V,
     ) -> Result<V::Value> {
         if name == RAW_NEWTYPE {
-            return visitor.visit_bytes(self.raw()?);
+            return visitor.visit_some(BorrowedBytesDeserializer::new(self.raw()?));
         }
         if name != SERDE_NEWTYPE {
             return self.nested(|decoder| visitor.visit_newtype_struct(decoder));
@@ -208,7 +225,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
 
     forward_to_deserialize_any! {
         <W: Visitor<'a>>
-        bool f64 char str string bytes byte_buf unit unit_struct map struct identifier ignored_any
+        bool char str string bytes byte_buf unit unit_struct map struct identifier ignored_any
     }
 }
 

@@ -11,7 +11,7 @@ mod token;
 
 use std::fmt::{self, Display};
 
-pub use canonical::canonicalize;
+pub use canonical::{canonical, canonicalize};
 pub use de::Decoder;
 pub use float::widen;
 pub use ser::encode;

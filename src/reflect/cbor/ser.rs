@@ -163,9 +163,7 @@ impl<'a> ser::Serializer for Encoder<'a> {
         let start = out.len();
         encode(value, out, depth)?;
         if matches!(Token::read(&mut &out[start..])?, Token::Null | Token::Some) {
-            let contents = out.split_off(start);
-            Token::Some.write(out);
-            out.extend(contents);
+            Token::Some.insert(out, start);
         }
         Ok(())
     }

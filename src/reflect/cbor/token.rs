@@ -95,6 +95,38 @@ impl<'a> Token<'a> {
         })
     }
 
+    /// Like [`read`](Self::read), from bytes that are known to be well formed.
+    pub fn take(input: &mut &'a [u8]) -> Self {
+        Self::read(input).expect("the value is well formed")
+    }
+
+    /// Takes the bytes of a whole value, which is known to be well formed.
+    pub fn take_value(input: &mut &'a [u8]) -> &'a [u8] {
+        let (start, mut pending) = (*input, 1);
+        while pending > 0 {
+            pending = pending - 1 + Self::take(input).parts();
+        }
+        &start[..start.len() - input.len()]
+    }
+
+    /// How many values follow as its contents.
+    pub fn parts(self) -> usize {
+        match self {
+            Self::Some => 1,
+            Self::List(len) => len,
+            Self::Map(len) => 2 * len,
+            _ => 0,
+        }
+    }
+
+    /// Puts it before contents that have been written from `start` on.
+    pub fn insert(self, out: &mut Vec<u8>, start: usize) {
+        let end = out.len();
+        self.write(out);
+        let len = out.len() - end;
+        out[start..].rotate_right(len);
+    }
+
     fn read_tagged(input: &mut &'a [u8], tag: u64) -> Result<Self> {
         if tag == SOME_TAG {
             return Ok(Self::Some);

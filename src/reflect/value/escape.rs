@@ -1,110 +1,170 @@
 //! What JSON lacks, as objects with one key that begins with `$`.
+//!
+//! Both ways go from bytes to bytes, since a tree of a long list would take thirty times as many.
 
 use std::collections::HashSet;
 
-use super::{Plain, Value};
+use super::plain::Plain;
+use crate::reflect::cbor::{Token, widen};
 
 const QUIET_NAN: u64 = 0x7FF8_0000_0000_0000;
 
-impl Value {
-    pub(crate) fn escape(self) -> Plain {
-        Plain(escape(self))
-    }
-}
-
 impl Plain {
+    /// From one well-formed value.
+    pub fn escape(mut value: &[u8]) -> Self {
+        let mut out = Vec::with_capacity(value.len());
+        escape(&mut value, &mut out);
+        Self(out)
+    }
+
     /// Fails on a wrong escape, and on a key that a map has twice.
-    pub fn unescape(self) -> Result<Value, String> {
-        unescape(self.0)
+    pub fn unescape(&self) -> Result<Vec<u8>, String> {
+        let mut out = Vec::with_capacity(self.0.len());
+        unescape(&mut &*self.0, &mut out).map(|()| out)
     }
 }
 
-fn escape(value: Value) -> Value {
-    let (key, contents) = match value {
-        Value::Unsigned(n) if u64::try_from(n).is_err() => ("$int", Value::text(n)),
-        Value::Negative(n) if i64::try_from(n).is_err() => ("$int", Value::text(n)),
-        Value::Float(x) if x.is_infinite() || x.to_bits() == QUIET_NAN => {
-            ("$float", Value::text(x))
-        }
-        Value::Float(x) if x.is_nan() => ("$float", Value::Text(format!("{:#x}", x.to_bits()))),
-        Value::Bytes(bytes) => ("$bytes", Value::Text(hex::encode(bytes))),
-        Value::Id(id) => ("$id", Value::text(id)),
-        Value::Some(contents) => ("$some", escape(*contents)),
-        Value::List(items) => return Value::List(items.into_iter().map(escape).collect()),
-        Value::Map(entries) => {
-            let is_object = entries.iter().all(|(key, _)| key.as_text().is_some());
-            if is_object && escape_key(&entries).is_none() {
-                return Value::Map(entries.into_iter().map(|(k, v)| (k, escape(v))).collect());
+fn escape(input: &mut &[u8], out: &mut Vec<u8>) {
+    let begin = |key, out: &mut _| [Token::Map(1), Token::Text(key)].map(|it| it.write(out));
+    let token = match Token::take(input) {
+        Token::F32(x) => Token::F64(widen(x)),
+        token => token,
+    };
+    match token {
+        Token::Some => _ = begin("$some", out),
+        Token::Map(len) if !is_object(len, input) => {
+            begin("$map", out);
+            Token::List(len).write(out);
+            for _ in 0..len {
+                Token::List(2).write(out);
+                escape(input, out);
+                escape(input, out);
             }
-            let pairs = entries.into_iter().map(|(k, v)| Value::List(vec![escape(k), escape(v)]));
-            ("$map", Value::List(pairs.collect()))
+            return;
         }
-        plain => return plain,
-    };
-    Value::object([(key, contents)])
-}
-
-fn escape_key(entries: &[(Value, Value)]) -> Option<&str> {
-    let [(key, _)] = entries else { return None };
-    key.as_text().filter(|key| key.starts_with('$'))
-}
-
-fn unescape(value: Value) -> Result<Value, String> {
-    match value {
-        Value::List(items) => {
-            items.into_iter().map(unescape).collect::<Result<_, _>>().map(Value::List)
-        }
-        Value::Map(mut entries) => match escape_key(&entries).map(str::to_owned) {
-            Some(key) => read_escape(&key, entries.remove(0).1),
-            None => unescape_map(entries),
+        _ => match as_text(token) {
+            Some((key, text)) => {
+                begin(key, out);
+                Token::Text(&text).write(out);
+            }
+            None => token.write(out),
         },
-        plain => Ok(plain),
+    }
+    (0..token.parts()).for_each(|_| escape(input, out));
+}
+
+/// The key and the text of a scalar that needs an escape.
+fn as_text(token: Token) -> Option<(&'static str, String)> {
+    Some(match token {
+        Token::Unsigned(n) if u64::try_from(n).is_err() => ("$int", n.to_string()),
+        Token::Negative(n) if i64::try_from(n).is_err() => ("$int", n.to_string()),
+        Token::F64(x) if x.is_infinite() || x.to_bits() == QUIET_NAN => ("$float", x.to_string()),
+        Token::F64(x) if x.is_nan() => ("$float", format!("{:#x}", x.to_bits())),
+        Token::Bytes(bytes) => ("$bytes", hex::encode(bytes)),
+        Token::Id(id) => ("$id", id.to_string()),
+        _ => return None,
+    })
+}
+
+/// Whether a map's keys are all text, and it would not read as an escape.
+fn is_object(len: usize, mut entries: &[u8]) -> bool {
+    escape_key(len, entries).is_none()
+        && (0..len).all(|_| {
+            let [mut key, _] = [(); 2].map(|()| Token::take_value(&mut entries));
+            matches!(Token::take(&mut key), Token::Text(_))
+        })
+}
+
+fn escape_key(len: usize, mut entries: &[u8]) -> Option<&str> {
+    match (len == 1).then(|| Token::take(&mut entries))? {
+        Token::Text(key) if key.starts_with('$') => Some(key),
+        _ => None,
     }
 }
 
-fn unescape_map(entries: Vec<(Value, Value)>) -> Result<Value, String> {
-    let mut seen = HashSet::new();
-    let entries = entries.into_iter().map(|(key, value)| {
-        let (key, mut bytes) = (unescape(key)?, Vec::new());
-        key.write(&mut bytes);
-        if !seen.insert(bytes) {
-            return Err(format!("the key {key} appears twice"));
+fn unescape(input: &mut &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    match Token::take(input) {
+        Token::Map(len) => match escape_key(len, input) {
+            Some(key) => read_escape(key, &mut skip_key(input), out),
+            None => unescape_map(len, input, out, |_| Ok(())),
+        },
+        token => {
+            token.write(out);
+            (0..token.parts()).try_for_each(|_| unescape(input, out))
         }
-        Ok((key, unescape(value)?))
-    });
-    entries.collect::<Result<_, _>>().map(Value::Map)
+    }
 }
 
-fn read_escape(key: &str, contents: Value) -> Result<Value, String> {
-    let pair = |item| match item {
-        Value::List(pair) => <[Value; 2]>::try_from(pair).ok().map(Into::into),
-        _ => None,
-    };
-    let value = match (key, contents) {
-        ("$some", contents) => Some(match unescape(contents)? {
-            contents @ (Value::Null | Value::Some(_)) => Value::Some(contents.into()),
-            contents => contents,
-        }),
-        ("$map", Value::List(pairs)) => {
-            pairs.into_iter().map(pair).collect::<Option<_>>().map(unescape_map).transpose()?
+/// Takes a key and its value, and returns the value.
+fn skip_key<'a>(input: &mut &'a [u8]) -> &'a [u8] {
+    Token::take(input);
+    Token::take_value(input)
+}
+
+fn unescape_map(
+    len: usize,
+    input: &mut &[u8],
+    out: &mut Vec<u8>,
+    before_entry: impl Fn(&mut &[u8]) -> Result<(), String>,
+) -> Result<(), String> {
+    Token::Map(len).write(out);
+    let mut seen = HashSet::new();
+    for _ in 0..len {
+        let start = out.len();
+        before_entry(input)?;
+        unescape(input, out)?;
+        if !seen.insert(out[start..].to_vec()) {
+            return Err(format!("the key {} appears twice", Plain::escape(&out[start..])));
         }
-        ("$id", Value::Text(text)) => Some(Value::Id(text.parse().map_err(|it| format!("{it}"))?)),
-        ("$int", Value::Text(text)) => {
-            text.parse().map(Value::Unsigned).or_else(|_| text.parse().map(Value::Negative)).ok()
-        }
-        ("$float", Value::Text(text)) => match text.strip_prefix("0x") {
-            Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
-            None if text == "NaN" => Some(f64::from_bits(QUIET_NAN)),
-            None => text.parse().ok(),
-        }
-        .map(Value::Float),
-        ("$bytes", Value::Text(text)) => hex::decode(text).ok().map(Value::Bytes),
-        _ => None,
-    };
-    value.ok_or_else(|| {
+        unescape(input, out)?;
+    }
+    Ok(())
+}
+
+fn read_escape(key: &str, contents: &mut &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    let wrong = || {
         format!(
             "{key:?} is not a valid escape: expected text in \"$id\", \"$int\" or \"$float\", \
              hexadecimal text in \"$bytes\", pairs in \"$map\", or \"$some\""
         )
+    };
+    if key == "$some" {
+        let start = out.len();
+        unescape(contents, out)?;
+        if matches!(Token::take(&mut &out[start..]), Token::Null | Token::Some) {
+            Token::Some.insert(out, start);
+        }
+        return Ok(());
+    }
+    match (key, Token::take(contents)) {
+        ("$map", Token::List(len)) => unescape_map(len, contents, out, |pair| {
+            (Token::take(pair) == Token::List(2)).then_some(()).ok_or_else(wrong)
+        })?,
+        ("$id", Token::Text(text)) => {
+            Token::Id(text.parse().map_err(|it| format!("{it}"))?).write(out);
+        }
+        ("$int", Token::Text(text)) => integer(text)?.write(out),
+        ("$float", Token::Text(text)) => Token::F64(float(text).ok_or_else(wrong)?).write(out),
+        ("$bytes", Token::Text(text)) => {
+            Token::Bytes(&hex::decode(text).map_err(|_| wrong())?).write(out);
+        }
+        _ => return Err(wrong()),
+    }
+    Ok(())
+}
+
+fn integer(text: &str) -> Result<Token<'static>, String> {
+    text.parse().map(Token::Unsigned).or_else(|_| text.parse().map(Token::signed)).map_err(|_| {
+        format!(
+            "{text:.60} is not an integer of up to 128 bits: give a float a point or an exponent"
+        )
     })
+}
+
+fn float(text: &str) -> Option<f64> {
+    match text.strip_prefix("0x") {
+        Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
+        None if text == "NaN" => Some(f64::from_bits(QUIET_NAN)),
+        None => text.parse().ok(),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod escape;
 mod plain;
+mod print;
 
 use std::fmt::{self, Display};
 
@@ -63,15 +64,18 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    pub(crate) fn text(text: impl ToString) -> Self {
-        Self::Text(text.to_string())
+    /// From one well-formed value.
+    pub(crate) fn decode(bytes: &[u8]) -> Self {
+        Self::read(&mut Decoder::new(bytes, usize::MAX)).expect("the value is well formed")
     }
 
-    pub(crate) fn object<K: ToString>(fields: impl IntoIterator<Item = (K, Self)>) -> Self {
-        Self::Map(fields.into_iter().map(|(key, value)| (Self::text(key), value)).collect())
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes);
+        bytes
     }
 
-    pub(crate) fn read(input: &mut Decoder) -> Result<Self, Fault> {
+    fn read(input: &mut Decoder) -> Result<Self, Fault> {
         let entry = |input: &mut Decoder| Ok((Self::read(input)?, Self::read(input)?));
         Ok(match input.token()? {
             Token::Null => Self::Null,
@@ -93,7 +97,7 @@ impl Value {
         })
     }
 
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Null => Token::Null,
             Self::Bool(value) => Token::Bool(*value),
@@ -121,7 +125,7 @@ impl Value {
 
 impl Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.clone().escape().fmt(f)
+        Plain::escape(&self.encode()).fmt(f)
     }
 }
 
@@ -136,11 +140,9 @@ struct Contents<'a>(&'a Value);
 impl Serialize for Contents<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            return self.0.clone().escape().serialize(serializer);
+            return Plain::escape(&self.0.encode()).serialize(serializer);
         }
-        let mut encoded = Vec::new();
-        self.0.write(&mut encoded);
-        serializer.serialize_bytes(&encoded)
+        serializer.serialize_bytes(&self.0.encode())
     }
 }
 
@@ -163,7 +165,13 @@ impl<'de> Visitor<'de> for ValueVisitor {
         if !contents.is_human_readable() {
             return contents.deserialize_byte_buf(self);
         }
-        Plain::deserialize(contents)?.unescape().map_err(D::Error::custom)
+        Ok(Value::decode(&Plain::deserialize(contents)?.unescape().map_err(D::Error::custom)?))
+    }
+
+    /// That is how our own decoder hands over bytes, which it has held to its registry's depth.
+    fn visit_some<D: Deserializer<'de>>(self, checked: D) -> Result<Value, D::Error> {
+        let bytes = <&[u8]>::deserialize(checked)?;
+        Value::read(&mut Decoder::new(bytes, usize::MAX)).map_err(D::Error::custom)
     }
 
     fn visit_bytes<E: de::Error>(self, encoded: &[u8]) -> Result<Value, E> {

@@ -1,184 +1,188 @@
-//! A value as JSON has it.
+//! A value as JSON has it, and as other serde formats are given it.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Value;
+use crate::reflect::cbor::{Token, widen};
 
-/// A list or an object that takes more bytes than this is spread over lines.
-const WIDTH: usize = 100;
-/// So many numbers stay on one line whatever its width: a matrix.
-const NUMBERS_IN_A_ROW: usize = 16;
-/// `serde_json` hands over a float as a map with this key, if any crate in the build turns on its
+/// `serde_json` hands over a number as a map with this key, if any crate in the build turns on its
 /// feature `arbitrary_precision`.
 const WIDE_NUMBER: &str = "$serde_json::private::Number";
 
-/// A value in which what JSON lacks is escaped.
-pub struct Plain(pub Value);
+/// An encoded value in which what JSON lacks is escaped.
+pub struct Plain(pub Vec<u8>);
 
 impl Plain {
-    /// Prints what is short on one line, and spreads the rest, so that an edit changes few lines.
-    pub fn write_pretty(&self, out: &mut String, indent: usize) -> fmt::Result {
-        write_pretty(&self.0, out, indent)
+    /// The token is one that JSON has, without contents.
+    pub fn scalar(token: Token) -> Self {
+        let mut bytes = Vec::new();
+        token.write(&mut bytes);
+        Self(bytes)
+    }
+
+    pub fn text(text: impl Display) -> Self {
+        Self::scalar(Token::Text(&text.to_string()))
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        let mut bytes = Vec::new();
+        let len = items.into_iter().fold(0, |len, item| {
+            bytes.extend(item.0);
+            len + 1
+        });
+        Token::List(len).insert(&mut bytes, 0);
+        Self(bytes)
+    }
+
+    pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        let mut bytes = Vec::new();
+        let len = fields.into_iter().fold(0, |len, (key, value)| {
+            Token::Text(key).write(&mut bytes);
+            bytes.extend(value.0);
+            len + 1
+        });
+        Token::Map(len).insert(&mut bytes, 0);
+        Self(bytes)
+    }
+
+    /// Whether it is null, or an empty list or object.
+    pub fn is_blank(&self) -> bool {
+        matches!(Token::take(&mut &*self.0), Token::Null | Token::List(0) | Token::Map(0))
     }
 }
 
-impl Display for Plain {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_inline(&self.0, f)
-    }
-}
+/// The bytes of one plain value.
+pub struct Part<'a>(pub &'a [u8]);
 
-/// An item of a list, or one of an object with its key.
-type Item<'a> = (Option<&'a Value>, &'a Value);
-
-/// The brackets of a list or an object, and its items.
-fn parts(value: &Value) -> Option<([char; 2], Vec<Item<'_>>)> {
-    match value {
-        Value::List(items) => Some((['[', ']'], items.iter().map(|item| (None, item)).collect())),
-        Value::Map(entries) => {
-            Some((['{', '}'], entries.iter().map(|(k, v)| (Some(k), v)).collect()))
-        }
-        _ => None,
-    }
-}
-
-fn write_key(key: Option<&Value>, out: &mut impl Write) -> fmt::Result {
-    key.map_or(Ok(()), |key| write_inline(key, out).and_then(|()| out.write_str(": ")))
-}
-
-fn write_inline(value: &Value, out: &mut impl Write) -> fmt::Result {
-    let Some(([open, close], items)) = parts(value) else {
-        return out.write_str(&serde_json::to_string(&Borrowed(value)).map_err(|_| fmt::Error)?);
-    };
-    out.write_char(open)?;
-    for (at, (key, item)) in items.into_iter().enumerate() {
-        out.write_str(if at == 0 { "" } else { ", " })?;
-        write_key(key, out)?;
-        write_inline(item, out)?;
-    }
-    out.write_char(close)
-}
-
-fn write_pretty(value: &Value, out: &mut String, indent: usize) -> fmt::Result {
-    let start = out.len();
-    write_inline(value, out)?;
-    let is_number =
-        |it: &Value| matches!(it, Value::Float(_) | Value::Unsigned(_) | Value::Negative(_));
-    let is_row = matches!(value, Value::List(it) if it.len() <= NUMBERS_IN_A_ROW && it.iter().all(is_number));
-    if out.len() - start <= WIDTH || is_row {
-        return Ok(());
-    }
-    let Some(([open, close], items)) = parts(value) else { return Ok(()) };
-    out.truncate(start);
-    out.push(open);
-    for (at, (key, item)) in items.into_iter().enumerate() {
-        write!(out, "{}\n{:2$}", if at == 0 { "" } else { "," }, "", indent + 2)?;
-        write_key(key, out)?;
-        write_pretty(item, out, indent + 2)?;
-    }
-    write!(out, "\n{:indent$}{close}", "")
-}
-
-struct Borrowed<'a>(&'a Value);
-
-impl Serialize for Borrowed<'_> {
+impl Serialize for Part<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::Null => serializer.serialize_unit(),
-            Value::Bool(value) => serializer.serialize_bool(*value),
-            Value::Unsigned(n) => serializer.serialize_u64(*n as u64),
-            Value::Negative(n) => serializer.serialize_i64(*n as i64),
-            Value::Float(x) => serializer.serialize_f64(*x),
-            Value::Text(text) => serializer.serialize_str(text),
-            Value::List(items) => serializer.collect_seq(items.iter().map(Self)),
-            Value::Map(entries) => {
-                serializer.collect_map(entries.iter().map(|(k, v)| (Self(k), Self(v))))
+        let mut rest = self.0;
+        let token = Token::take(&mut rest);
+        let mut next = || Part(Token::take_value(&mut rest));
+        match token {
+            Token::Null => serializer.serialize_unit(),
+            Token::Bool(value) => serializer.serialize_bool(value),
+            Token::Unsigned(n) => serializer.serialize_u64(n as u64),
+            Token::Negative(n) => serializer.serialize_i64(n as i64),
+            Token::F64(x) => serializer.serialize_f64(x),
+            Token::Text(text) => serializer.serialize_str(text),
+            Token::List(len) => serializer.collect_seq((0..len).map(|_| next())),
+            Token::Map(len) => serializer.collect_map((0..len).map(|_| (next(), next()))),
+            Token::F32(_) | Token::Bytes(_) | Token::Id(_) | Token::Some => {
+                unreachable!("it has been escaped")
             }
-            Value::Bytes(_) | Value::Id(_) | Value::Some(_) => unreachable!("it has been escaped"),
         }
     }
 }
 
 impl Serialize for Plain {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Borrowed(&self.0).serialize(serializer)
+        Part(&self.0).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Plain {
     /// It also takes, unescaped, what a richer format has. So the result is only for `unescape`.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyVisitor).map(Self)
+        let mut bytes = Vec::new();
+        Append(&mut bytes).deserialize(deserializer).map(|()| Self(bytes))
     }
 }
 
-struct AnyVisitor;
+/// Encodes any value that it is given.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl<'de> DeserializeSeed<'de> for Append<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
 
 macro_rules! scalars {
-    ($($method:ident($($value:ident: $Type:ty)?) => $result:expr;)*) => {$(
-        fn $method<E: de::Error>(self, $($value: $Type)?) -> Result<Value, E> {
-            Ok($result)
+    ($($method:ident($($value:ident: $Type:ty)?) => $token:expr;)*) => {$(
+        fn $method<E: de::Error>(self, $($value: $Type)?) -> Result<(), E> {
+            $token.write(self.0);
+            Ok(())
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for AnyVisitor {
-    type Value = Value;
+impl<'de> Visitor<'de> for Append<'_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any value")
     }
 
     scalars! {
-        visit_unit() => Value::Null;
-        visit_none() => Value::Null;
-        visit_bool(value: bool) => Value::Bool(value);
-        visit_u64(n: u64) => Value::Unsigned(n.into());
-        visit_u128(n: u128) => Value::Unsigned(n);
-        visit_i64(n: i64) => n.try_into().map_or(Value::Negative(n.into()), Value::Unsigned);
-        visit_i128(n: i128) => n.try_into().map_or(Value::Negative(n), Value::Unsigned);
-        visit_f32(x: f32) => Value::Float(super::widen(x));
-        visit_f64(x: f64) => Value::Float(x);
-        visit_str(text: &str) => Value::text(text);
-        visit_bytes(bytes: &[u8]) => Value::Bytes(bytes.into());
+        visit_unit() => Token::Null;
+        visit_none() => Token::Null;
+        visit_bool(value: bool) => Token::Bool(value);
+        visit_u64(n: u64) => Token::Unsigned(n.into());
+        visit_u128(n: u128) => Token::Unsigned(n);
+        visit_i64(n: i64) => Token::signed(n.into());
+        visit_i128(n: i128) => Token::signed(n);
+        visit_f32(x: f32) => Token::F64(widen(x));
+        visit_f64(x: f64) => Token::F64(x);
+        visit_str(text: &str) => Token::Text(text);
+        visit_bytes(bytes: &[u8]) => Token::Bytes(bytes);
     }
 
-    fn visit_some<D: Deserializer<'de>>(self, contents: D) -> Result<Value, D::Error> {
-        Ok(Value::object([("$some", contents.deserialize_any(self)?)]))
+    fn visit_some<D: Deserializer<'de>>(self, contents: D) -> Result<(), D::Error> {
+        Token::Map(1).write(self.0);
+        Token::Text("$some").write(self.0);
+        self.deserialize(contents)
     }
 
     /// That is how the binary form hands over an id.
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<Value, D::Error> {
-        let value = contents.deserialize_any(self)?;
-        Ok(value.as_text().and_then(|text| text.parse().ok()).map_or(value, Value::Id))
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<(), D::Error> {
+        let start = self.0.len();
+        Append(self.0).deserialize(contents)?;
+        if let Token::Text(text) = Token::take(&mut &self.0[start..])
+            && let Ok(id) = text.parse()
+        {
+            self.0.truncate(start);
+            Token::Id(id).write(self.0);
+        }
+        Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(Plain(item)) = access.next_element()? {
-            items.push(item);
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
+        let (start, mut len) = (self.0.len(), 0);
+        while access.next_element_seed(Append(self.0))?.is_some() {
+            len += 1;
         }
-        Ok(Value::List(items))
+        Token::List(len).insert(self.0, start);
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut entries = Vec::new();
-        while let Some((Plain(key), Plain(value))) = access.next_entry()? {
-            entries.push((key, value));
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
+        let (start, mut len) = (self.0.len(), 0);
+        while access.next_key_seed(Append(self.0))?.is_some() {
+            access.next_value_seed(Append(self.0))?;
+            len += 1;
         }
-        match &entries[..] {
-            [(Value::Text(key), Value::Text(digits))] if key == WIDE_NUMBER => {
-                number(digits).ok_or_else(|| de::Error::custom("number out of range"))
-            }
-            _ => Ok(Value::Map(entries)),
+        let mut entry = &self.0[start..];
+        if len == 1
+            && Token::take(&mut entry) == Token::Text(WIDE_NUMBER)
+            && let Token::Text(digits) = Token::take(&mut entry)
+        {
+            let number = number(digits).ok_or_else(|| de::Error::custom("number out of range"))?;
+            self.0.truncate(start);
+            number.write(self.0);
+        } else {
+            Token::Map(len).insert(self.0, start);
         }
+        Ok(())
     }
 }
 
-/// Reads the digits as `serde_json` does by default.
-fn number(digits: &str) -> Option<Value> {
-    digits.parse().ok().filter(|x: &f64| x.is_finite()).map(Value::Float)
+fn number(digits: &str) -> Option<Token<'static>> {
+    let signed = || digits.parse().ok().filter(|&n| n < 0).map(Token::Negative);
+    let float = || digits.parse().ok().filter(|x: &f64| x.is_finite()).map(Token::F64);
+    digits.parse().ok().map(Token::Unsigned).or_else(signed).or_else(float)
 }

@@ -7,7 +7,7 @@
  * @typedef {{component: string, field: string, title: string}} Axis
  * @typedef {{tick: string, number: ?number}} Change
  * @typedef {object} Answers
- * @property {{name: string, frames: Frame[], damaged: boolean}} ticks
+ * @property {{name: string, frames: Frame[], damaged: boolean, run: number}} ticks
  * @property {{rows: Row[], more: boolean, total: number}} entities
  * @property {{alive: boolean, guid: ?string, parent: ?string, components: {name: string, fields: Field[]}[]}} entity
  * @property {Change[]} history

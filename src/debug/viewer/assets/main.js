@@ -13,6 +13,7 @@ const follow = byId("follow", HTMLInputElement);
 const error = byId("error", HTMLElement);
 
 let stale = false;
+let shown = "";
 /** @type {?Promise<void>} */
 let drawing = null;
 
@@ -53,11 +54,14 @@ async function draw() {
 }
 
 async function loadFrames() {
-  const { name, frames, damaged } = await ask("ticks");
+  const { name, frames, damaged, run } = await ask("ticks");
   document.title = `${name} · Stillframe`;
   const count = frames.length === 1 ? "1 tick" : `${frames.length} ticks`;
   byId("file", HTMLElement).textContent = `${name} · ${count}${damaged ? ", then damage" : ""}`;
-  return frames;
+  // What the panels keep goes by this list, so another run needs another even if it looks the same.
+  const described = JSON.stringify([run, frames]);
+  if (described !== shown) view.frames = frames;
+  shown = described;
 }
 
 function readUrl() {
@@ -68,14 +72,13 @@ function readUrl() {
 }
 
 async function catchUp() {
-  const frames = await loadFrames();
-  if (JSON.stringify(frames) !== JSON.stringify(view.frames)) view.frames = frames;
-  await view.set({ at: frames.length - 1 });
+  await loadFrames();
+  await view.set({ at: view.frames.length - 1 });
 }
 
 addEventListener("hashchange", readUrl);
 addEventListener("resize", () => view.set({}));
-await view.attempt(loadFrames().then((frames) => (view.frames = frames)));
+await view.attempt(loadFrames());
 follow.checked = view.frames.length === 0;
 await readUrl();
 for (;;) {

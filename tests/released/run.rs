@@ -1,6 +1,5 @@
 //! What a fixed run gave in the first release. Replays and lockstep games rely on each of these
 //! numbers, and no signature shows them. They are never written again.
-#![cfg(all(feature = "files", feature = "rayon"))]
 
 use stillframe::{
     Commands, Draft, Entity, EntityId, GuidPolicy, IdPolicy, Registry, Schedule, SystemResult,
@@ -51,7 +50,7 @@ fn leave_or_split(draft: &mut Draft, tick: &Tick) -> SystemResult {
     Ok(commands.apply(draft)?)
 }
 
-fn run(ids: IdPolicy) -> World {
+pub fn run(ids: IdPolicy) -> World {
     let schedule = Schedule::new().system("arrive", arrive).system("leave", leave_or_split);
     let empty = World::builder().ids(ids).guids(GuidPolicy::Seeded(3)).build();
     let mut world = empty.edit(|draft| _ = draft.spawn_batch((0..5000).map(|n| (mass(n),))));
@@ -61,12 +60,15 @@ fn run(ids: IdPolicy) -> World {
     world
 }
 
-fn facts(world: &World) -> String {
+pub fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.register::<f32>("mass").unwrap();
     registry.register::<u64>("number").unwrap();
     registry.register::<String>("name").unwrap();
+    registry
+}
 
+fn facts(world: &World) -> String {
     let ids = digest(world.ids().map(EntityId::to_bits));
     let next = digest(world.draft().spawn_batch([(); 3000]).into_iter().map(EntityId::to_bits));
     let guids = digest(world.ids().map(|id| world.guid(id).unwrap().as_u64_pair().1));
@@ -75,15 +77,15 @@ fn facts(world: &World) -> String {
     let poses = world.world_transforms().flat_map(|(_, pose)| pose.transform_point([1.0; 3]));
     let poses = digest(poses.map(|x| x.to_bits().into()));
     let sum = world.query::<&f32>().par_fold(|| 0.0, |sum, x| sum + x, |a, b| a + b).to_bits();
-    let checksum = registry.checksum(world).unwrap();
+    let checksum = registry().checksum(world).unwrap();
     format!(
         "ids {ids:x}, next ids {next:x}, GUIDs {guids:x}, order {order:x}, poses {poses:x}, \
          par_fold {sum:x}, checksum {checksum:x}"
     )
 }
 
-#[test]
-fn a_fixed_run_gives_the_released_ids_order_sums_and_checksums() {
+/// Panics unless the run gives what it gave in the first release.
+pub fn check() {
     for (policy, released) in [
         (
             IdPolicy::Generational,

@@ -1,0 +1,99 @@
+//! A file or a pipe, which can be opened as often as it takes.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::past::Past;
+use super::source::Source;
+use crate::files::{FrameInfo, Recording, is_replaced};
+use crate::reflect::FileErrorKind::{Invalid, WrongKind};
+use crate::reflect::{Limits, Registry, Result, invalid};
+use crate::time::{Frame, Timeline};
+
+/// A save or a recording, to be read without the user's types.
+pub struct Input {
+    path: PathBuf,
+    registry: Registry,
+    /// All of what can be read only once.
+    piped: Option<Arc<[u8]>>,
+}
+
+impl Input {
+    /// `-` is standard input, unless a file has that name.
+    pub fn new(path: &Path, limits: Limits) -> Result<Self> {
+        let mut registry = Registry::new();
+        registry.limits = limits;
+        let piped = match fs::metadata(path) {
+            Err(_) if path == Path::new("-") => Some(registry.read_piped(io::stdin().lock())),
+            Ok(it) if it.is_file() => None,
+            _ => Some(File::open(path).map_err(Into::into).and_then(|it| registry.read_piped(it))),
+        };
+        let piped = piped.transpose().map_err(|error| error.in_file(path))?.map(Arc::from);
+        Ok(Self { path: path.into(), registry, piped })
+    }
+
+    /// A save counts as a timeline with tick 0 alone.
+    pub fn open(&self) -> Result<Source> {
+        let past = match self.recording() {
+            Err(error) if matches!(error.kind(), Invalid | WrongKind) => self.save(),
+            opened => opened,
+        };
+        let (name, registry) = (self.path.display().to_string(), self.registry.clone());
+        Ok(Source { name, registry, past: past.map_err(|error| error.in_file(&self.path))? })
+    }
+
+    pub fn size_and_format_version(&self) -> Result<(u64, u16)> {
+        let Some(bytes) = &self.piped else {
+            let file = File::open(&self.path)?;
+            return Ok((file.metadata()?.len(), self.registry.format_version(file)?));
+        };
+        Ok((bytes.len() as u64, self.registry.format_version(&**bytes)?))
+    }
+
+    fn recording(&self) -> Result<Box<dyn Past>> {
+        Ok(match &self.piped {
+            Some(bytes) => Box::new(Recording::new(&self.registry, Cursor::new(bytes.clone()))?),
+            None => Box::new(Recording::open(&self.registry, &self.path)?),
+        })
+    }
+
+    fn save(&self) -> Result<Box<dyn Past>> {
+        let mut timeline = Timeline::new();
+        if let Some(bytes) = &self.piped {
+            timeline.record(0, self.registry.decode(bytes)?);
+            return Ok(Box::new(timeline));
+        }
+        let loaded = fs::metadata(&self.path)?;
+        timeline.record(0, self.registry.load(&self.path)?);
+        Ok(Box::new(Save { timeline, path: self.path.clone(), loaded }))
+    }
+}
+
+/// A save, with its file as it was then.
+struct Save {
+    timeline: Timeline,
+    path: PathBuf,
+    loaded: Metadata,
+}
+
+impl Past for Save {
+    fn frame_infos(&self) -> Vec<FrameInfo> {
+        self.timeline.frame_infos()
+    }
+
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        self.timeline.frame(tick)
+    }
+
+    fn refresh(&mut self) -> Result<bool> {
+        let stamp = |it: &Metadata| (it.len(), it.modified().ok());
+        let is_edited =
+            fs::metadata(&self.path).is_ok_and(|now| stamp(&now) != stamp(&self.loaded));
+        if is_edited || is_replaced(&self.path, &self.loaded) {
+            return Err(invalid("the save has been replaced since it was loaded"));
+        }
+        Ok(false)
+    }
+}
