@@ -126,7 +126,7 @@ pub fn create(path: &Path, force: bool) -> Result<Replacement> {
     Ok(file)
 }
 
-/// Writes a line to standard error. The path, the entity and the cause are shortened each by itself.
+/// Writes a line to standard error. The path, the entity and the cause are shortened separately.
 pub fn tell(kind: &str, message: &str) {
     let parts = message.splitn(3, ": ").map(shortened);
     _ = writeln!(io::stderr(), "{kind}: {}", printable(&Vec::from_iter(parts).join(": ")));

@@ -127,7 +127,7 @@ fn has_one_name(_: &Metadata) -> bool {
     false
 }
 
-/// Keeps recorders away from a file that is about to be replaced. Two saves do not hinder each other.
+/// Keeps recorders away from a file that is about to be replaced. It does not hinder other saves.
 struct Claim(File);
 
 impl Claim {

@@ -2,6 +2,8 @@
 
 use uuid::Uuid;
 
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::id::{EntityId, GuidPolicy};
 use crate::world::{Draft, World};

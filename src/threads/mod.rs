@@ -1,7 +1,7 @@
 //! Which threads work for a writer that has its turn at a store.
 //!
 //! A thread that waits in rayon runs other jobs meanwhile, and those may want the very turn that it
-//! holds or works for. So a writer's parallel queries run [`apart`], on threads that do nothing else.
+//! holds or works for. So a writer's parallel queries run `apart`, on threads of their own.
 
 #[cfg(feature = "rayon")]
 mod pools;

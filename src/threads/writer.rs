@@ -24,6 +24,7 @@ impl Writing {
         Self(PhantomData)
     }
 
+    #[cfg(feature = "rayon")]
     pub fn is_under_way() -> bool {
         TURNS.get() > 0
     }

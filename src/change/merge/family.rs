@@ -1,7 +1,7 @@
 //! Merging the order of one parent's children, at the cost of those that either side has touched.
 //!
-//! The *common* children, which both sides have, come in the order of the side that changed it. Each
-//! other child stays behind its *anchor*: the nearest common child that precedes it on its own side.
+//! The *common* children, which both sides have, come in the order of the side that changed it.
+//! Each other child stays behind its *anchor*: the nearest common child before it on its own side.
 
 use std::collections::BTreeSet;
 

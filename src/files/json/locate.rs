@@ -1,4 +1,5 @@
-//! Finds the line and the entity of an error in a JSON save. It reads the text again, so only failures pay.
+//! Finds the line and the entity of an error in a JSON save. It reads the text again, so only
+//! failures pay.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -1,5 +1,5 @@
-//! Does what `wasm-bindgen --target nodejs` does. As a member of this workspace, it is always of the
-//! very version that the program was built with.
+//! Does what `wasm-bindgen --target nodejs` does. As a member of this workspace, it is always of
+//! the very version that the program was built with.
 
 use std::error::Error;
 
