@@ -6,6 +6,7 @@
 mod apply;
 mod diff;
 mod difference;
+mod equal;
 mod merge;
 mod order;
 mod walk;

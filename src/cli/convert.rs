@@ -4,7 +4,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::Convert;
-use super::output::{Output, Verdict, create, with_progress};
+use super::output::{Output, Verdict, with_progress};
+use super::unfinished::create;
 use crate::debug::Input;
 use crate::files::{Format, Recorder};
 use crate::reflect::Limits;

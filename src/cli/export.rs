@@ -8,7 +8,8 @@ use serde_json::json;
 use twox_hash::XxHash3_128;
 
 use super::arguments::Export;
-use super::output::{Output, Verdict, create, with_progress, with_progress_unless_printing};
+use super::output::{Output, Verdict, with_progress, with_progress_unless_printing};
+use super::unfinished::create;
 use crate::debug::Input;
 use crate::debug::tables::{Table, TableFormat, fill, survey};
 use crate::files::Replacement;

@@ -8,6 +8,7 @@ mod export;
 mod inspect;
 mod output;
 mod ticks;
+mod unfinished;
 mod verify;
 
 use std::panic::resume_unwind;
@@ -42,6 +43,7 @@ pub fn run_command() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(Arguments::parse()));
     let ended = thread.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+    unfinished::wait_if_interrupted();
     match ended.unwrap_or_else(|error| Err(error.into())) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Found) => ExitCode::from(1),

@@ -1,16 +1,14 @@
-//! Writing to the terminal, to pipes and to new files.
+//! Writing to the terminal and to pipes.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterator};
 use serde_json::json;
 
 use crate::debug::{printable, shortened, where_they_differ};
-use crate::files::Replacement;
 use crate::reflect::fields::full_name;
 use crate::reflect::{FieldChange, Value};
 
@@ -116,14 +114,6 @@ fn progress(ticks: &[u64], shown: bool) -> impl Iterator<Item = u64> {
     let target = if shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
     let bar = ProgressBar::with_draw_target(Some(ticks.len() as u64), target);
     ticks.iter().copied().progress_with(bar.with_finish(ProgressFinish::AndClear))
-}
-
-/// A file that appears whole when it is committed, or not at all.
-pub fn create(path: &Path, force: bool) -> Result<Replacement> {
-    let file = Replacement::begin(path).with_context(|| path.display().to_string())?;
-    let exists = path.symlink_metadata().is_ok();
-    ensure!(force || !exists, "{} exists: add --force to replace it", path.display());
-    Ok(file)
 }
 
 /// Writes a line to standard error. The path, the entity and the cause are shortened separately.

@@ -39,6 +39,12 @@ impl Replacement {
         if cfg!(unix) { File::open(folder(&self.target))?.sync_all() } else { Ok(()) }
     }
 
+    /// For a program that must clean up where no destructor runs.
+    #[cfg(feature = "cli")]
+    pub fn temporary(&self) -> &Path {
+        &self.temporary
+    }
+
     fn beside(target: PathBuf, old: Option<Metadata>) -> io::Result<Self> {
         let mut options = File::options();
         options.write(true).create_new(true);
@@ -92,17 +98,18 @@ pub fn open_exclusive(path: &Path) -> io::Result<File> {
 /// a reader of the old contents cannot take the new for their continuation.
 pub fn start_afresh(path: &Path, old: File) -> io::Result<File> {
     let metadata = old.metadata()?;
-    let replace = |metadata| -> io::Result<File> {
-        let replacement = Replacement::beside(follow_links(path)?, Some(metadata))?;
-        let new = replacement.finish()?;
-        lock(&new, File::try_lock)?;
-        replacement.temporary.persist(&replacement.target)?;
-        Ok(new)
-    };
     // A file may be writable where its folder is not.
-    let new = (metadata.len() > 0 && has_one_name(&metadata)).then(|| replace(metadata).ok());
+    let replace = || -> Option<File> {
+        let replacement =
+            Replacement::beside(follow_links(path).ok()?, Some(metadata.clone())).ok()?;
+        let new = replacement.finish().ok()?;
+        can_stand_in(&new.metadata().ok()?, &metadata).then_some(())?;
+        lock(&new, File::try_lock).ok()?;
+        replacement.temporary.persist(&replacement.target).ok().map(|()| new)
+    };
+    let new = (metadata.len() > 0).then(replace).flatten();
     old.set_len(0)?;
-    Ok(new.flatten().unwrap_or(old))
+    Ok(new.unwrap_or(old))
 }
 
 /// Whether `path` now leads to another file than the one that had this metadata.
@@ -111,9 +118,10 @@ pub fn is_replaced(path: &Path, opened: &Metadata) -> bool {
     fs::metadata(path).is_ok_and(|now| (now.dev(), now.ino()) != (opened.dev(), opened.ino()))
 }
 
+/// Whether replacing `old` would neither part it from a hard link nor change its owner.
 #[cfg(unix)]
-fn has_one_name(file: &Metadata) -> bool {
-    file.nlink() == 1
+fn can_stand_in(new: &Metadata, old: &Metadata) -> bool {
+    old.nlink() == 1 && (new.uid(), new.gid()) == (old.uid(), old.gid())
 }
 
 // Elsewhere the standard library tells neither, and a recording is emptied in place.
@@ -123,7 +131,7 @@ pub fn is_replaced(_: &Path, _: &Metadata) -> bool {
 }
 
 #[cfg(not(unix))]
-fn has_one_name(_: &Metadata) -> bool {
+fn can_stand_in(_: &Metadata, _: &Metadata) -> bool {
     false
 }
 
@@ -152,7 +160,7 @@ impl Drop for Claim {
 /// A file system without locks is no reason to refuse. On Windows a lock would keep readers out.
 fn lock(file: &File, how: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
     if cfg!(unix) && matches!(how(file), Err(TryLockError::WouldBlock)) {
-        let cause = "another recorder has it open, or another program has locked it";
+        let cause = "another recorder has it open, or something else holds a lock on it";
         return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
     }
     Ok(())

@@ -17,7 +17,8 @@ use crate::world::World;
 ///
 /// A format that is readable by humans gets the structure of a JSON save, and must have nulls. Any
 /// other gets the bytes of a binary one. Serializing and deserializing keep to the default
-/// [`Limits`](crate::Limits).
+/// [`Limits`](crate::Limits). Your format parses the numbers, and may round an integer of over 64
+/// bits that is not written as `{"$int": "…"}`.
 ///
 /// ```
 /// use serde::{Deserialize, Serialize};
@@ -34,11 +35,19 @@ use crate::world::World;
 /// assert_eq!(registry.extract(&project.scene)?, *draft);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Embedded(
+#[derive(Clone, Debug)]
+pub struct Embedded {
     /// As a registry without the user's types has it.
-    World,
-);
+    world: World,
+    /// Whether it was read from text, which a person may have edited.
+    was_text: bool,
+}
+
+impl PartialEq for Embedded {
+    fn eq(&self, other: &Self) -> bool {
+        self.world == other.world
+    }
+}
 
 impl Registry {
     /// Encodes a world, to be a field of your own serde structure. Linear in the world.
@@ -47,16 +56,19 @@ impl Registry {
     ///
     /// As [`encode`](Self::encode).
     pub fn embed(&self, world: &World) -> Result<Embedded> {
-        Delta::whole(self, world)?.apply(&self.without_types(), None).map(Embedded)
+        let world = Delta::whole(self, world)?.apply(&self.without_types(), None)?;
+        Ok(Embedded { world, was_text: false })
     }
 
     /// The inverse of [`embed`](Self::embed).
     ///
     /// # Errors
     ///
-    /// If a value does not fit its type, or is too new.
+    /// If a value does not fit its type or is too new, and as a [strict](Self::set_strict) load.
     pub fn extract(&self, embedded: &Embedded) -> Result<World> {
-        Delta::whole(&self.without_types(), &embedded.0)?.apply(self, None)
+        let delta = Delta::whole(&self.without_types(), &embedded.world)?;
+        let (world, warnings) = delta.load(self, self.strict && embedded.was_text)?;
+        warnings.into_iter().next().map_or(Ok(world), Err)
     }
 
     fn without_types(&self) -> Self {
@@ -70,9 +82,12 @@ impl Serialize for Embedded {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let registry = Registry::new();
         if serializer.is_human_readable() {
-            Writer::new(&registry, &self.0).map_err(S::Error::custom)?.tree().serialize(serializer)
+            Writer::new(&registry, &self.world)
+                .map_err(S::Error::custom)?
+                .tree()
+                .serialize(serializer)
         } else {
-            let bytes = registry.encode(&self.0, Format::Binary).map_err(S::Error::custom)?;
+            let bytes = registry.encode(&self.world, Format::Binary).map_err(S::Error::custom)?;
             serializer.serialize_bytes(&bytes)
         }
     }
@@ -81,7 +96,8 @@ impl Serialize for Embedded {
 impl<'de> Deserialize<'de> for Embedded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            from_tree(Plain::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+            let world = from_tree(Plain::deserialize(deserializer)?).map_err(D::Error::custom)?;
+            Ok(Self { world, was_text: true })
         } else {
             deserializer.deserialize_byte_buf(SaveVisitor)
         }
@@ -106,6 +122,6 @@ impl Visitor<'_> for SaveVisitor {
     }
 
     fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Embedded, E> {
-        Registry::new().decode(bytes).map(Embedded).map_err(E::custom)
+        Ok(Embedded { world: Registry::new().decode(bytes).map_err(E::custom)?, was_text: false })
     }
 }

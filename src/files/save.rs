@@ -114,7 +114,7 @@ impl Registry {
     /// # Errors
     ///
     /// As [`encode`](Self::encode), and those of the file system. Also if the path leads to a
-    /// read-only file, to one that is being recorded, or to something else than a regular file.
+    /// read-only file, to one that is locked or being recorded, or to no regular file.
     pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let save = || -> Result<()> {

@@ -35,7 +35,8 @@ impl Entry {
             };
             if !ignored.iter().any(is_inside) {
                 let spoiled = spoil(given, &kept, &path);
-                let value = self.codec.decode(&mut Decoder::new(&spoiled, depth.saturating_add(2)));
+                let mut input = Decoder::new(&spoiled, depth.saturating_add(2));
+                let value = input.or_rounded(|it| self.codec.decode(it));
                 ignored.extend(value.is_ok_and(|it| it.as_dyn().same(loaded)).then_some(path));
             }
         }
@@ -72,9 +73,9 @@ fn visit_suspects(
         }
         Value::Map(entries) => {
             let kept = if let Some(Value::Map(kept)) = kept { &kept[..] } else { &[] };
-            let kept: HashMap<_, _> = kept.iter().map(|(key, it)| (key.encode(), it)).collect();
+            let kept: HashMap<_, _> = kept.iter().map(|(key, it)| (spelling(key), it)).collect();
             for (key, value) in entries {
-                let (kept, path) = (kept.get(&key.encode()).copied(), key_path(path, key));
+                let (kept, path) = (kept.get(&spelling(key)).copied(), key_path(path, key));
                 if kept.is_none() {
                     visit(&path, value);
                 }
@@ -83,4 +84,9 @@ fn visit_suspects(
         }
         _ => {}
     }
+}
+
+/// An id may be given as its text, and is the same key then.
+fn spelling(key: &Value) -> Vec<u8> {
+    if let Value::Id(id) = key { Value::Text(id.to_string()).encode() } else { key.encode() }
 }

@@ -44,6 +44,7 @@ fn check(name: &str, bytes: u64, limit: usize) -> Result<()> {
     if bytes <= limit as u64 {
         return Ok(());
     }
-    Err(FileErrorKind::Limit
-        .because(format!("{bytes} bytes are over the `{name}` limit of {limit}")))
+    // A stream is not read to its end.
+    let cause = format!("{bytes} bytes or more are over the `{name}` limit of {limit}");
+    Err(FileErrorKind::Limit.because(cause))
 }

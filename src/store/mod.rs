@@ -42,20 +42,27 @@ use crate::world::{Draft, World};
 /// # With rayon
 ///
 /// Writers may be rayon jobs, and an update may run parallel queries. Those then run in a pool that
-/// serves only them, with as many threads as the pool that they would have run in. The other
-/// settings of that pool, such as its start handler, do not apply.
+/// serves only them. It has as many threads as the pool that they would have run in, or one if four
+/// such queries are running already. Other settings, such as a start handler, do not apply.
 ///
-/// Your own rayon calls are safe inside the closure of such a query. Directly inside an update
-/// (`join`, `par_iter` on a slice, or an adapter that joins a query with other work) they are safe
-/// only if no job of their pool writes to this store. Otherwise the pool may run that job while the
-/// update waits for it, which panics or never ends. Do such work before the update, and then
-/// [`publish_if`](Self::publish_if) or [merge](World::merge).
+/// Rayon calls of your own are safe, unless a job of the same pool writes to this store. The pool
+/// may run that job while the update waits for it, which panics or never ends:
+///
+/// | Inside an update | Is safe |
+/// |---|---|
+/// | `join`, `par_iter` on a slice, `install`, or an adapter such as `chain` | If no job of that pool writes to this store |
+/// | Those, in the closure of a parallel query | Always |
+/// | `spawn`, in the closure of a parallel query | If the job writes to no store: it stays in the query's pool |
+///
+/// Do other work before the update, and then [`publish_if`](Self::publish_if) or
+/// [merge](World::merge).
 ///
 /// # What would wait for itself
 ///
 /// A write from inside an update of the same store panics, also from one of its parallel queries.
-/// The store cannot see that an update waits for a thread of your own that writes to it, nor that
-/// two updates each write to the other's store: as with any lock, those never end.
+/// The store cannot see that an update waits for a thread of your own, as it does in the first row
+/// above. Nor can it see that two updates each write to the other's store. As with any lock, such a
+/// write never ends.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
@@ -204,9 +211,9 @@ impl Store {
     /// Frees, on this thread, the replaced worlds that nobody holds any more, and counts them. It
     /// does nothing unless reclaiming [is deferred](Self::with_deferred_reclaim).
     ///
-    /// So that a call after each update stays cheap beside a long timeline, it passes over at most
-    /// 128 held worlds for each update since the last call, and goes on from there the next time.
-    /// With no update since the last call, it looks at all.
+    /// So that a call after each update stays cheap beside a long timeline, it stops once it has
+    /// found nothing in 128 worlds for each update since the last call, and goes on from there the
+    /// next time. With no update since the last call, it looks at all.
     pub fn reclaim(&self) -> usize {
         self.0.replaced.as_ref().map_or(0, |replaced| replaced.reclaim().len())
     }

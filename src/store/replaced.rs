@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::snapshot::Published;
 use crate::world::World;
 
-/// How many that are still held may be looked at for each update. So about one in this many of the
-/// kept worlds can be waiting to be freed.
+/// How many that are still held may be looked at in a row, for each update. So about one in
+/// this many of the kept worlds can be waiting to be freed.
 const LOOKS: usize = 128;
 
 #[derive(Default)]
@@ -64,14 +64,14 @@ impl Lists {
     }
 }
 
-/// Takes unused items from the front, and sends up to `looks` others to the back.
+/// Takes unused items from the front, and sends the others to the back, up to `looks` in a row.
 fn sweep<T>(items: &mut VecDeque<T>, looks: usize, is_unused: impl Fn(&T) -> bool) -> Vec<T> {
     let (mut unused, mut held) = (Vec::new(), 0);
-    while held < looks.min(items.len())
-        && let Some(item) = items.pop_front()
-    {
+    for _ in 0..items.len() {
+        let Some(item) = (held < looks).then(|| items.pop_front()).flatten() else { break };
         if is_unused(&item) {
             unused.push(item);
+            held = 0;
         } else {
             items.push_back(item);
             held += 1;
@@ -89,4 +89,9 @@ fn a_sweep_looks_at_few_that_are_held_and_reaches_all_in_turn() {
     };
     let taken = [(); 10].map(|()| sweep(&mut items, 100, is_unused).len());
     assert_eq!((taken, looked.get()), ([0, 0, 0, 0, 0, 0, 0, 0, 0, 100], 1100));
+}
+
+#[test]
+fn a_sweep_goes_on_while_it_finds_some() {
+    assert_eq!(sweep(&mut VecDeque::from_iter(0..1000), 10, |it| it % 10 == 0).len(), 100);
 }

@@ -89,3 +89,22 @@ fn they_give_way_to_a_change_without_a_conflict() {
         assert_eq!((merged.get(id), is_edited(&merged, id)), (Some(&7.0_f32), [true, false, true]));
     }
 }
+
+#[test]
+fn they_leave_a_history_modified_where_writing_the_same_values_does_not() {
+    for is_gesture in [false, true] {
+        let (world, [id, _]) = start();
+        let mut history = History::new(world);
+        let mut is_modified_by_edit = || {
+            if is_gesture {
+                history.begin_gesture("Drag");
+            }
+            history.edit("Reorder", |draft| edit(draft, id));
+            history.end_gesture();
+            let is_modified = history.is_modified();
+            history.mark_saved(history.revision());
+            is_modified
+        };
+        assert_eq!([is_modified_by_edit(), is_modified_by_edit()], [true, false]);
+    }
+}

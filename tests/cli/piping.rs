@@ -1,5 +1,9 @@
 //! The command among pipes, links and the limits of a shell.
 
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
 use crate::fixtures::Folder;
 
 #[test]
@@ -54,6 +58,23 @@ fn forced_output_follows_links_and_spares_what_is_no_writable_file() {
             let outcome = folder.shell(&line);
             assert_eq!(outcome.0, 0, "{line}: {outcome:?}");
         }
+    }
+}
+
+#[test]
+fn an_interrupted_command_leaves_no_temporary_file() {
+    let folder = Folder::new();
+    let names = Vec::from_iter((0..3000).map(|n| format!("\"{n:0100}\": 1"))).join(",");
+    folder.scene("many.json", &format!("{{{names}}}"));
+    for (signal, tables) in [(2, "int"), (15, "term")] {
+        let mut command = folder.command(&format!("export many.json --out {tables}"));
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let count_hidden = || folder.shell(&format!("ls -A {tables} | grep -c '^[.]'")).1;
+        // Nothing reads the rest, so it stands still when it has written some of the tables.
+        process.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        assert_ne!(count_hidden(), "0\n");
+        folder.shell(&format!("kill -{signal} {}", process.id()));
+        assert_eq!((process.wait().unwrap().signal(), &*count_hidden()), (Some(signal), "0\n"));
     }
 }
 

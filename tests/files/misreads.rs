@@ -26,6 +26,7 @@ struct Door {
     hinges: Vec<Size>,
     lock: Option<Lock>,
     notes: BTreeMap<String, f32>,
+    visits: BTreeMap<EntityId, u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +46,9 @@ fn a_field_that_a_type_ignores_is_refused_if_strict_and_otherwise_listed() {
     let lenient = holding(Door::default()).0;
     let mut strict = lenient.clone();
     strict.set_strict(true);
+    let visits = Vec::from_iter((0..100).map(|n| format!(r#""{n}v0": 1"#))).join(",");
     for (value, path) in [
+        (&*format!(r#"{{"visits": {{{visits}}}, "kye": 1}}"#), "`kye`"),
         (r#"{"kye": 1}"#, "`kye`"),
         (r#"{"kye": {"inner": 1}}"#, "`kye`"),
         (r#"{"hinges": [{"width": 1}, {"key": 2}]}"#, "`hinges[].key`"),
@@ -57,6 +60,9 @@ fn a_field_that_a_type_ignores_is_refused_if_strict_and_otherwise_listed() {
         let (world, mut warnings) = lenient.decode_with_warnings(&file).unwrap();
         assert_eq!((world, warnings.len()), (lenient.decode(&file).unwrap(), 1));
         assert_fails(Err::<(), _>(warnings.remove(0)), Unregistered, &parts);
+
+        let embedded = serde_json::from_slice(&file).unwrap();
+        assert_fails(strict.extract(&embedded), Unregistered, &parts[1..]);
 
         let binary =
             Registry::new().encode(&Registry::new().decode(&file).unwrap(), Format::Binary);
@@ -84,6 +90,13 @@ fn a_misspelled_name_among_the_versions_is_refused_and_a_leftover_one_is_not() {
         assert_fails(misspelled, Invalid, &["line 1", "\"ti\"", "\"it\""]);
         let leftover = registry.decode(&scene(r#""deleted": 1, "it": 1"#, r#""it": 1"#));
         assert_eq!(leftover.unwrap().len(), 1);
+        assert_eq!(registry.decode(&scene(r#""deleted": 2"#, r#""it": 1"#)).unwrap().len(), 1);
+    }
+    let mut registry = Registry::new();
+    registry.register::<u32>("health").unwrap().formerly("hp").unwrap().version(2);
+    for (listed, held) in [("life", "health"), ("hp", "health"), ("health", "hp")] {
+        let file = scene(&format!(r#""{listed}": 1"#), &format!(r#""{held}": 7"#));
+        assert_fails(registry.decode(&file), Invalid, &[listed, held]);
     }
 }
 
@@ -102,6 +115,17 @@ fn a_long_integer_is_kept_exactly_or_refused() {
     let world = registry.decode(&scene("", &format!("\"it\": {numbers}"))).unwrap();
     assert!(world.query::<&(u128, f64, f32, f64)>().eq([&((1 << 64) + 1, 1e20, 1e20, 1e60)]));
     assert_fails(Registry::new().decode(&file(&"7".repeat(50))), Invalid, &["line 3", "128 bits"]);
+}
+
+#[test]
+fn a_long_integer_is_a_float_to_any_type_that_wants_one() {
+    let (registry, _) = holding((Door::default(), 0.0_f64, 0_u128));
+    let (big, huge) = ("100000000000000000000", "7".repeat(50));
+    let file = scene("", &format!(r#""it": [{{"width": {big}}}, {huge}, {big}]"#));
+    let world = registry.decode(&file).unwrap();
+    let (door, float, integer) = world.query::<&(Door, f64, u128)>().next().unwrap();
+    assert_eq!((door.size.width, *float, *integer), (1e20, huge.parse().unwrap(), 10_u128.pow(20)));
+    assert_fails(registry.decode(&scene("", &format!(r#""it": [{big}, x]"#))), Invalid, &["46"]);
 }
 
 #[test]

@@ -7,11 +7,11 @@ use std::ptr;
 use uuid::Uuid;
 
 use super::{Changes, Conflict, Merger, Side};
+use crate::change::equal::print_alike;
 use crate::change::{Diff, Difference, WORLD, put, value_of};
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, Key};
 use crate::state::State;
-use crate::storage::{AnyValue, Likeness};
 
 impl Merger<'_> {
     /// The owners and types whose values are to be as their side has them.
@@ -40,16 +40,13 @@ impl Merger<'_> {
     /// The same for values that their side has written, though they are equal to the base's.
     pub(super) fn edits_that_equality_ignores(&self, their_diff: &Diff) -> Vec<(EntityId, TypeId)> {
         let mut taken = Vec::new();
-        for (_, component) in their_diff.types() {
-            for (owner, before, after) in their_diff.walk(component, Likeness::Shared).values() {
-                if let Some((base, theirs)) = before.zip(after)
-                    && (owner == WORLD || self.sides.is_merged(owner))
-                    && let Some(ours) = value_of(self.sides.ours.state(), owner, component)
-                    && base.same(theirs)
-                    && (ptr::addr_eq(ours, base) || only_theirs_prints_anew([base, ours, theirs]))
-                {
-                    taken.push((owner, component));
-                }
+        for (owner, [base, theirs]) in their_diff.written_but_equal() {
+            if (owner == WORLD || self.sides.is_merged(owner))
+                && let Some(ours) = value_of(self.sides.ours.state(), owner, base.component_id())
+                && (ptr::addr_eq(ours, base)
+                    || ours.same(base) && !print_alike([base, theirs]) && print_alike([base, ours]))
+            {
+                taken.push((owner, base.component_id()));
             }
         }
         taken
@@ -86,13 +83,6 @@ impl Merger<'_> {
             guids.push((id.key(), chosen));
         }
         [guids, losers].concat()
-    }
-}
-
-fn only_theirs_prints_anew([base, ours, theirs]: [&dyn AnyValue; 3]) -> bool {
-    ours.same(base) && {
-        let text = format!("{base:#?}");
-        format!("{theirs:#?}") != text && format!("{ours:#?}") == text
     }
 }
 

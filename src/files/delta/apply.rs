@@ -90,12 +90,12 @@ impl Section<'_> {
         let (mut input, version) = (Decoder::new(&self.bytes, registry.limits.depth), self.version);
         for &key in &self.owners {
             let owner = owner(state, key)?;
-            let mut store = || match entry {
+            let store = |input: &mut Decoder| match entry {
                 Some(entry) if owner != WORLD && entry.is_current(version) => {
-                    entry.codec.decode_into(&mut input, &mut state.row(owner).expect("it is alive"))
+                    entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"))
                 }
                 Some(entry) => {
-                    let value = entry.decode(version, &mut input);
+                    let value = entry.decode(version, input);
                     value.map(|value| put(state, owner, entry.component, Some(value)))
                 }
                 None => {
@@ -104,7 +104,7 @@ impl Section<'_> {
                     Ok(())
                 }
             };
-            store().map_err(|error| error.of(owner))?;
+            input.or_rounded(store).map_err(|error| error.of(owner))?;
         }
         Ok(input.finish()?)
     }

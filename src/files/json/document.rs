@@ -20,7 +20,7 @@ pub struct Document {
     #[serde(default)]
     pub(super) versions: Fields<Whole<u32>>,
     #[serde(default)]
-    pub(super) resources: Fields<Encoded>,
+    pub(super) resources: Fields<Plain>,
     #[serde(default)]
     pub(super) entities: Vec<Record>,
     #[serde(default)]
@@ -36,7 +36,7 @@ pub struct Record {
     #[serde(default)]
     pub children: Vec<EntityId>,
     #[serde(default)]
-    pub components: Fields<Encoded>,
+    pub components: Fields<Plain>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,17 +54,8 @@ pub struct Whole<T>(pub T);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Whole<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = Encoded::deserialize(deserializer)?.0.map_err(D::Error::custom)?;
+        let bytes = Plain::deserialize(deserializer)?.unescape().map_err(D::Error::custom)?;
         Decoder::new(&bytes, 1).decode().map(Self).map_err(D::Error::custom)
-    }
-}
-
-/// A value's bytes, or what is wrong with it. That waits until its entity is known.
-pub struct Encoded(pub Result<Vec<u8>, String>);
-
-impl<'de> Deserialize<'de> for Encoded {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Plain::deserialize(deserializer)?.unescape()))
     }
 }
 

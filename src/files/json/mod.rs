@@ -5,6 +5,7 @@ mod integers;
 mod locate;
 mod read;
 mod text;
+mod versions;
 mod write;
 
 pub use document::Document;

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::document::{Document, Encoded, Fields, Record, Whole};
+use super::document::{Document, Fields, Record, Whole};
 use super::integers::escape_long_integers;
+use super::versions::check_versions;
 use super::{locate, text};
 use crate::change::{Placement, WORLD};
 use crate::files::check_format_version;
 use crate::files::delta::{Delta, Section};
 use crate::id::{EntityId, Key};
-use crate::reflect::{FileError, Registry, Result, UNSTATED, invalid};
+use crate::reflect::{FileError, Plain, Registry, Result, invalid};
 use crate::world::World;
 
 /// Finding a line takes a pass over the text, so only so many warnings get theirs.
@@ -19,9 +20,11 @@ const MOST_LOCATED: usize = 20;
 
 /// With `warns`, it also returns the fields that the types ignore.
 pub fn read(registry: &Registry, bytes: &[u8], warns: bool) -> Result<(World, Vec<FileError>)> {
-    let text = text::decode(bytes)?;
-    let text = &escape_long_integers(&text);
-    let document: Document = serde_json::from_str(text).map_err(|it| locate::syntax(text, &it))?;
+    let text = &text::decode(bytes)?;
+    let parse = |text: &str| serde_json::from_str::<Document>(text);
+    // Escapes shift columns, so an error is better found without them.
+    let locate = |error| locate::syntax(text, &parse(text).err().unwrap_or(error));
+    let document = parse(&escape_long_integers(text)).map_err(locate)?;
     let loaded = document.into_delta(registry).and_then(|delta| delta.load(registry, warns));
     let (world, warnings) = loaded.map_err(|error| locate::meaning(text, error))?;
     let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it };
@@ -107,7 +110,7 @@ fn places(records: &[Record]) -> Result<Vec<Placement>> {
 fn sections(
     registry: &Registry,
     Fields(versions): Fields<Whole<u32>>,
-    resources: Fields<Encoded>,
+    resources: Fields<Plain>,
     records: Vec<Record>,
 ) -> Result<Vec<Section<'static>>> {
     let mut sections = BTreeMap::<String, Section>::new();
@@ -118,33 +121,19 @@ fn sections(
     }
     let components = records.into_iter().map(|record| (record.id, record.components));
     for (owner, Fields(values)) in [(WORLD, resources)].into_iter().chain(components) {
-        for (name, Encoded(bytes)) in values {
+        for (name, value) in values {
             let fail = |cause: &str| invalid(cause).of(owner).named(&name);
             let section = sections.entry(name.clone()).or_default();
             if section.owners.last() == Some(&owner.key()) {
                 return Err(fail("the key appears twice"));
             }
             section.owners.push(owner.key());
-            section.bytes.to_mut().extend(bytes.map_err(|cause| fail(&cause))?);
+            // A type says whether it wants a float. Without one, digits must not be lost.
+            let is_typed = matches!(registry.by_name(&name), Ok(Some(_)));
+            value.unescape_into(section.bytes.to_mut(), is_typed).map_err(|cause| fail(&cause))?;
         }
     }
     check_versions(registry, &sections)?;
     let used = sections.into_iter().filter(|(_, section)| !section.owners.is_empty());
     Ok(used.map(|(name, section)| Section { name: name.into(), ..section }).collect())
-}
-
-/// A version of a name that nothing has is left over from a deleted entity, or else misspelled. It
-/// does harm only if a value then goes without its version.
-fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>) -> Result<()> {
-    let is_stray = |name: &str| !matches!(registry.by_name(name), Ok(Some(_)));
-    let stray = sections.iter().find(|(name, it)| it.owners.is_empty() && is_stray(name));
-    let lacking = sections.iter().filter(|(_, it)| it.version == UNSTATED && !it.owners.is_empty());
-    match (stray, Vec::from_iter(lacking.map(|(name, _)| name).take(5))) {
-        (Some((name, _)), lacking) if !lacking.is_empty() => Err(invalid(format!(
-            "\"versions\" lists it, but nothing has it, and {lacking:?} have no version: \
-             correct the name, or remove it"
-        ))
-        .named(name)),
-        _ => Ok(()),
-    }
 }

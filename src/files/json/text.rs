@@ -19,6 +19,7 @@ pub fn check_start(bytes: &[u8]) -> Result<()> {
         Some(b'{') => return Ok(()),
         None if !bytes.starts_with(&[0, 0]) => return Ok(()),
         _ if start.starts_with(b"<<<") => CONFLICT,
+        Some(b'#' | b'/') => "it is not a Stillframe save, unless you remove its first comments",
         _ if start.starts_with(b"version http") => "it is a pointer of Git LFS: run `git lfs pull`",
         _ => advice(&start).ok_or_else(|| invalid(NO_SAVE))?,
     };

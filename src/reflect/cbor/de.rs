@@ -16,11 +16,26 @@ pub struct Decoder<'a> {
     input: &'a [u8],
     /// How many more levels a value may nest.
     depth: usize,
+    /// Whether a type that takes whatever it finds gets an integer of over 64 bits as a float.
+    rounds: bool,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(input: &'a [u8], depth: usize) -> Self {
-        Self { input, depth }
+        Self { input, depth, rounds: false }
+    }
+
+    /// Calls `read`, and after a failure once more with long integers as floats. JavaScript prints
+    /// 1e20 as such an integer, which serde cannot hold for a flattened field or a tagged enum.
+    #[inline]
+    pub fn or_rounded<T, E>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        let mut again = Self { rounds: true, ..*self };
+        read(self).or_else(|error| {
+            read(&mut again).map_err(|_| error).inspect(|_| self.input = again.input)
+        })
     }
 
     #[inline]
@@ -159,7 +174,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     type Error = Fault;
 
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let token = self.token()?;
+        let token = if self.rounds { self.float_token()? } else { self.token()? };
         self.visit(token, visitor)
     }
 

@@ -20,7 +20,12 @@ impl Plain {
     /// Fails on a wrong escape, and on a key that a map has twice.
     pub fn unescape(&self) -> Result<Vec<u8>, String> {
         let mut out = Vec::with_capacity(self.0.len());
-        unescape(&mut &*self.0, &mut out).map(|()| out)
+        self.unescape_into(&mut out, false).map(|()| out)
+    }
+
+    /// With `rounds`, an integer of over 128 bits becomes a float, and is no error.
+    pub fn unescape_into(&self, out: &mut Vec<u8>, rounds: bool) -> Result<(), String> {
+        unescape(&mut &*self.0, out, rounds)
     }
 }
 
@@ -82,15 +87,15 @@ fn escape_key(len: usize, mut entries: &[u8]) -> Option<&str> {
     }
 }
 
-fn unescape(input: &mut &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+fn unescape(input: &mut &[u8], out: &mut Vec<u8>, rounds: bool) -> Result<(), String> {
     match Token::take(input) {
         Token::Map(len) => match escape_key(len, input) {
-            Some(key) => read_escape(key, &mut skip_key(input), out),
-            None => unescape_map(len, input, out, |_| Ok(())),
+            Some(key) => read_escape(key, &mut skip_key(input), out, rounds),
+            None => unescape_map(len, input, out, rounds, |_| Ok(())),
         },
         token => {
             token.write(out);
-            (0..token.parts()).try_for_each(|_| unescape(input, out))
+            (0..token.parts()).try_for_each(|_| unescape(input, out, rounds))
         }
     }
 }
@@ -105,6 +110,7 @@ fn unescape_map(
     len: usize,
     input: &mut &[u8],
     out: &mut Vec<u8>,
+    rounds: bool,
     before_entry: impl Fn(&mut &[u8]) -> Result<(), String>,
 ) -> Result<(), String> {
     Token::Map(len).write(out);
@@ -112,16 +118,21 @@ fn unescape_map(
     for _ in 0..len {
         let start = out.len();
         before_entry(input)?;
-        unescape(input, out)?;
+        unescape(input, out, rounds)?;
         if !seen.insert(out[start..].to_vec()) {
             return Err(format!("the key {} appears twice", Plain::escape(&out[start..])));
         }
-        unescape(input, out)?;
+        unescape(input, out, rounds)?;
     }
     Ok(())
 }
 
-fn read_escape(key: &str, contents: &mut &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+fn read_escape(
+    key: &str,
+    contents: &mut &[u8],
+    out: &mut Vec<u8>,
+    rounds: bool,
+) -> Result<(), String> {
     let wrong = || {
         format!(
             "{key:?} is not a valid escape: expected text in \"$id\", \"$int\" or \"$float\", \
@@ -130,20 +141,20 @@ fn read_escape(key: &str, contents: &mut &[u8], out: &mut Vec<u8>) -> Result<(),
     };
     if key == "$some" {
         let start = out.len();
-        unescape(contents, out)?;
+        unescape(contents, out, rounds)?;
         if matches!(Token::take(&mut &out[start..]), Token::Null | Token::Some) {
             Token::Some.insert(out, start);
         }
         return Ok(());
     }
     match (key, Token::take(contents)) {
-        ("$map", Token::List(len)) => unescape_map(len, contents, out, |pair| {
+        ("$map", Token::List(len)) => unescape_map(len, contents, out, rounds, |pair| {
             (Token::take(pair) == Token::List(2)).then_some(()).ok_or_else(wrong)
         })?,
         ("$id", Token::Text(text)) => {
             Token::Id(text.parse().map_err(|it| format!("{it}"))?).write(out);
         }
-        ("$int", Token::Text(text)) => integer(text)?.write(out),
+        ("$int", Token::Text(text)) => integer(text, rounds)?.write(out),
         ("$float", Token::Text(text)) => Token::F64(float(text).ok_or_else(wrong)?).write(out),
         ("$bytes", Token::Text(text)) => {
             Token::Bytes(&hex::decode(text).map_err(|_| wrong())?).write(out);
@@ -153,8 +164,10 @@ fn read_escape(key: &str, contents: &mut &[u8], out: &mut Vec<u8>) -> Result<(),
     Ok(())
 }
 
-fn integer(text: &str) -> Result<Token<'static>, String> {
-    text.parse().map(Token::Unsigned).or_else(|_| text.parse().map(Token::signed)).map_err(|_| {
+fn integer(text: &str, rounds: bool) -> Result<Token<'static>, String> {
+    let exact = text.parse().map(Token::Unsigned).or_else(|_| text.parse().map(Token::signed));
+    let is_too_long = |x: &f64| rounds && x.is_finite() && x.abs() >= i128::MAX as f64;
+    exact.ok().or_else(|| text.parse().ok().filter(is_too_long).map(Token::F64)).ok_or_else(|| {
         format!(
             "{text:.60} is not an integer of up to 128 bits: give a float a point or an exponent"
         )

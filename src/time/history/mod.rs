@@ -84,7 +84,8 @@ impl<T: Clone> History<T> {
     /// this returns `None`.
     ///
     /// An edit that `==` ignores, such as from `0.0` to `-0.0`, then becomes part of the current
-    /// step. To make it one that can be undone, [`commit`](Self::commit) it.
+    /// step, and counts as [a modification](Self::is_modified) if `Debug` shows it. To make it a step
+    /// that can be undone, [`commit`](Self::commit) it.
     pub fn edit(
         &mut self,
         label: impl Into<String>,
@@ -202,7 +203,7 @@ impl<T> History<T> {
         self.saved = revision;
     }
 
-    /// Whether the current step is another than the saved one. O(1).
+    /// Whether the current step is another than the saved one, or has been edited since. O(1).
     pub fn is_modified(&self) -> bool {
         self.revision != self.saved
     }
@@ -226,6 +227,11 @@ impl<T> History<T> {
             new
         };
         if self.gesture.is_none() {
+            let step = &self.here().world;
+            if !self.is_modified() && step.diff(&equal).has_edit_that_equality_ignores() {
+                // No step is what the file holds.
+                self.saved = Revision::next();
+            }
             self.tree.set_world(self.revision, in_place_of(&self.here().world));
         }
         self.arrive(self.revision, in_place_of(&self.current));

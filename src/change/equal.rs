@@ -1,0 +1,24 @@
+//! Edits that `==` does not see, such as a new order in an `IndexMap`.
+
+use super::diff::Diff;
+use crate::id::EntityId;
+use crate::storage::{AnyValue, Likeness};
+
+impl Diff {
+    /// The values that the two worlds do not share though they are equal, each with its owner.
+    pub(super) fn written_but_equal(&self) -> impl Iterator<Item = (EntityId, [&dyn AnyValue; 2])> {
+        let types = self.types().into_iter();
+        let written = types.flat_map(|(_, it)| self.walk(it, Likeness::Shared).values());
+        let kept = written.filter_map(|(owner, before, after)| Some((owner, [before?, after?])));
+        kept.filter(|(_, [before, after])| before.same(*after))
+    }
+
+    pub(crate) fn has_edit_that_equality_ignores(&self) -> bool {
+        self.written_but_equal().any(|(_, values)| !print_alike(values))
+    }
+}
+
+/// `Debug` is the only other way to look into a component.
+pub fn print_alike([a, b]: [&dyn AnyValue; 2]) -> bool {
+    format!("{a:?}") == format!("{b:?}")
+}
