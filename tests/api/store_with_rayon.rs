@@ -32,15 +32,28 @@ fn first(store: &Store) -> i32 {
 
 #[test]
 fn writers_that_are_rayon_jobs_all_land() {
+    fn slow_step(draft: &mut Draft) {
+        let few = draft.query::<&Pos>().into_par_iter().filter(|pos| pos.0 % 5000 == 0);
+        few.for_each(|_| thread::sleep(Duration::from_micros(500)));
+        step(draft);
+    }
     in_a_pool(|| {
         let store = Store::new(movers(20_000).0);
         let schedule = Schedule::new().system("step", |draft, _| {
-            step(draft);
+            slow_step(draft);
             Ok(())
         });
-        (0..200).into_par_iter().for_each(|n| match n % 2 {
-            0 => drop(store.update(step)),
+        let write = |n| match n % 2 {
+            0 => drop(store.update(slow_step)),
             _ => drop(schedule.step_store(n, &store, &()).unwrap()),
+        };
+        (0..100).into_par_iter().for_each(write);
+        // Jobs that arrive one by one find a writer waiting for the rest of its query.
+        rayon::scope(|scope| {
+            for n in 100..200 {
+                scope.spawn(move |_| write(n));
+                thread::sleep(Duration::from_millis(n % 5));
+            }
         });
         assert_eq!((store.snapshot().version(), first(&store)), (200, 200));
     });
