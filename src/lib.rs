@@ -16,7 +16,7 @@
 //!
 //! | To | Start at |
 //! |---|---|
-//! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`] |
+//! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`], [`PagedVec`] |
 //! | Edit and query it | [`Draft`], [`Query`], [`Group`] |
 //! | Share it between threads | [`Store`], [`Reader`] |
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
@@ -25,7 +25,7 @@
 //! | Run systems | [`Schedule`], [`Behaviour`], [`Commands`] |
 #![cfg_attr(
     feature = "files",
-    doc = "| Save, replicate, record | [`Registry`], [`Tracker`], [`Recorder`] |"
+    doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Tracker`], [`Recorder`] |"
 )]
 //!
 //! | Feature | Adds |
@@ -53,6 +53,7 @@ mod error;
 
 mod storage;
 
+mod paged;
 mod state;
 
 mod entity;
@@ -94,9 +95,11 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, Format, FrameInfo, Recorder, Recording, Tracker,
+    BackgroundRecorder, Embedded, Ending, Fingerprinter, Format, FrameInfo, Recorder, Recording,
+    Tracker,
 };
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
+pub use paged::{PagedIter, PagedVec};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
@@ -115,7 +118,7 @@ pub use simulation::{
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};
 pub use uuid::Uuid;
-pub use world::{Draft, View, ViewMut, ViewQuery, World, WorldBuilder};
+pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]

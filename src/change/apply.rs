@@ -19,6 +19,8 @@ pub struct Plan<'a> {
     /// Ascending indexes, each with the latest generation that it has had.
     pub latest: &'a [(u32, Option<u32>)],
     pub spawned: &'a [EntityId],
+    /// Free indexes that go to the front of the queue, in turn.
+    pub front: &'a [u32],
     /// Free indexes that go to the back of the queue, in this order.
     pub queue: &'a [u32],
     pub guids_drawn: Option<u64>,
@@ -63,7 +65,7 @@ impl Plan<'_> {
             return Err(refusal(format!("the id policy has no index {index} of that generation")));
         }
         state.restore_entities(self.spawned, self.guids.iter().map(|it| it.0), |state| {
-            state.restore_progress(self.queue, self.guids_drawn);
+            state.restore_progress([self.front, self.queue], self.guids_drawn);
             self.guids.iter().try_for_each(|&(key, guid)| {
                 let id = occupant(state, key)?;
                 guid.map_or(Ok(()), |guid| state.set_guid(id, guid))

@@ -15,4 +15,4 @@ pub(crate) use apply::{Placement, Plan, Refusal, occupant, put};
 pub use diff::{Change, Diff};
 pub use difference::Difference;
 pub use merge::{Conflict, MergeError, Side};
-pub(crate) use walk::{Pair, WORLD, value_of};
+pub(crate) use walk::{PageChange, Pair, WORLD, value_of};

@@ -6,7 +6,7 @@ use std::ptr;
 use crate::component::Component;
 use crate::id::{EntityId, Key};
 use crate::state::{Occupants, Roster, State};
-use crate::storage::{AnyColumn, AnyValue, Likeness, Mask, Page};
+use crate::storage::{AnyColumn, AnyValue, Leaf, Likeness, Mask, Page};
 
 /// The owner of resources, where they are listed among the components of entities.
 pub const WORLD: EntityId = EntityId::DEAD;
@@ -38,7 +38,7 @@ pub struct PageChange<'a> {
     /// Where the values are unlike, or belong to different entities.
     pub offsets: Mask,
     occupants: [Option<&'a Occupants>; 2],
-    columns: [Option<&'a dyn AnyColumn>; 2],
+    pub columns: [Option<&'a dyn AnyColumn>; 2],
 }
 
 impl<'a> Walk<'a> {
@@ -75,10 +75,19 @@ impl<'a> Walk<'a> {
     /// The pages in ascending order, for a consumer that takes each whole.
     pub fn pages(self) -> impl Iterator<Item = PageChange<'a>> {
         let Self { rosters, columns, pages, .. } = self;
-        pages.into_iter().map(move |(number, offsets)| {
-            let occupants = rosters.map(|roster| roster.occupants().page(number));
-            PageChange { number, offsets, occupants, columns }
-        })
+        pages.into_iter().map(move |page| PageChange::new(rosters, columns, page))
+    }
+
+    /// Shows each page to `take`, and no longer visits the offsets that it returns.
+    pub fn divert<E>(
+        &mut self,
+        mut take: impl FnMut(&PageChange) -> Result<Mask, E>,
+    ) -> Result<(), E> {
+        for page in &mut self.pages {
+            page.1 = page.1 & !take(&PageChange::new(self.rosters, self.columns, *page))?;
+        }
+        self.pages.retain(|(_, offsets)| !offsets.is_empty());
+        Ok(())
     }
 
     /// The components, by ascending owner, where they are of type `T`.
@@ -106,6 +115,30 @@ impl<'a> Walk<'a> {
 }
 
 impl<'a> PageChange<'a> {
+    fn new(
+        rosters: [&'a Roster; 2],
+        columns: [Option<&'a dyn AnyColumn>; 2],
+        (number, offsets): (u64, Mask),
+    ) -> Self {
+        Self { number, offsets, occupants: rosters.map(|it| it.occupants().page(number)), columns }
+    }
+
+    /// Where each world has values.
+    pub fn masks(&self) -> [Mask; 2] {
+        self.columns.map(|column| column.map_or(Mask::EMPTY, |it| it.mask(self.number)))
+    }
+
+    /// The offsets that have another occupant in each world.
+    pub fn recycled(&self) -> Mask {
+        let [Some(older), Some(newer)] = self.occupants else { return Mask::EMPTY };
+        older.offsets_unlike(newer) & *older.mask() & *newer.mask()
+    }
+
+    /// The occupant of an offset that has a value in the newer world.
+    pub fn newer_id(&self, offset: usize) -> EntityId {
+        self.occupants[1].expect("a value has an owner").id(Key::new(self.number, offset))
+    }
+
     /// The whole page in each world that has it, if the column is one of `T`.
     pub fn typed<T: Component>(&self) -> [Option<&'a Page<T>>; 2] {
         self.columns.map(|column| column?.downcast()?.page(self.number))

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, BufRead};
 
-use super::{FORMAT_VERSION, check_format_version};
+use super::{LATEST_VERSION, check_format_version};
 use crate::reflect::{FileError, FileErrorKind, Limits, Result, invalid};
 
 /// No text begins so, and a transfer that rewrites line ends spoils it.
@@ -29,21 +29,22 @@ impl Display for Kind {
 }
 
 impl Kind {
-    pub fn header(self) -> Vec<u8> {
-        [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &[self as u8]].concat()
+    pub fn header(self, version: u16) -> Vec<u8> {
+        [&MAGIC[..], &version.to_le_bytes(), &[self as u8]].concat()
     }
 
-    /// Fails unless `bytes` begin with the header of this kind.
-    pub fn check_header(self, bytes: &[u8]) -> Result<()> {
+    /// Fails unless `bytes` begin with a header of this kind. Returns its version.
+    pub fn check_header(self, bytes: &[u8]) -> Result<u16> {
         if !bytes.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
             return Err(invalid(format!("it is not {self}")));
         }
         let Some(&[.., low, high, kind]) = bytes.first_chunk::<HEADER_LEN>() else {
             return Err(cut());
         };
-        check_format_version(u16::from_le_bytes([low, high]).into())?;
+        let version = u16::from_le_bytes([low, high]);
+        check_format_version(version.into(), LATEST_VERSION)?;
         match [Self::Save, Self::Patch, Self::Recording].into_iter().find(|&it| it as u8 == kind) {
-            Some(found) if found == self => Ok(()),
+            Some(found) if found == self => Ok(version),
             Some(found) => {
                 Err(FileErrorKind::WrongKind.because(format!("it is {found}, not {self}")))
             }
@@ -52,8 +53,15 @@ impl Kind {
     }
 
     /// A file of this kind with one block.
-    pub fn wrap(self, role: Role, note: &[u8], body: &[u8], limits: &Limits) -> Result<Vec<u8>> {
-        let mut file = self.header();
+    pub fn wrap(
+        self,
+        version: u16,
+        role: Role,
+        note: &[u8],
+        body: &[u8],
+        limits: &Limits,
+    ) -> Result<Vec<u8>> {
+        let mut file = self.header(version);
         role.write_block(note, body, limits, &mut file)?;
         limits.check_file(file.len() as u64)?;
         Ok(file)
@@ -88,6 +96,8 @@ pub struct Role {
     pub is_keyframe: bool,
     /// It is not the last of its tick.
     pub is_stage: bool,
+    /// It has no tick and no body, and says that the run has finished.
+    pub is_closing: bool,
     pub tick: u64,
     pub changes: u32,
 }
@@ -108,7 +118,11 @@ impl Role {
         let stored = if compressed.len() < body.len() { &compressed } else { body };
 
         let start = out.len();
-        out.push(u8::from(self.is_keyframe) | u8::from(self.is_stage) << 1);
+        out.push(
+            u8::from(self.is_keyframe)
+                | u8::from(self.is_stage) << 1
+                | u8::from(self.is_closing) << 2,
+        );
         out.extend(note_len.to_le_bytes());
         out.extend(self.tick.to_le_bytes());
         for word in [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)]
@@ -144,10 +158,11 @@ impl Head {
         };
         let (flags, note_len, tick) = (field(1), field(2) as u16, field(8));
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
-        if flags > 0b11 {
+        if flags > 0b100 {
             return Err(invalid("a block has unknown flags"));
         }
-        let role = Role { is_keyframe: flags & 1 != 0, is_stage: flags & 2 != 0, tick, changes };
+        let [is_keyframe, is_stage, is_closing] = [1, 2, 4].map(|flag| flags & flag != 0);
+        let role = Role { is_keyframe, is_stage, is_closing, tick, changes };
         Ok(Self { role, note_len, stored_len, body_len, crc })
     }
 

@@ -16,7 +16,7 @@ use crate::reflect::{Held, Registry, Result, Stream, streams};
 use crate::state::Link;
 use crate::world::World;
 
-type Sum = Wrapping<u128>;
+pub type Sum = Wrapping<u128>;
 
 /// The first byte of each kind of fact. That of a value is the head of its name, from 0x60 on.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ impl Fact {
     }
 }
 
-fn hash(bytes: &[u8]) -> Sum {
+pub fn hash(bytes: &[u8]) -> Sum {
     Wrapping(XxHash3_128::oneshot(bytes))
 }
 
@@ -48,25 +48,43 @@ fn change<T>(before: Option<T>, after: Option<T>, hash: impl Fn(T) -> Sum) -> Su
     after.map(&hash).unwrap_or_default() - before.map(&hash).unwrap_or_default()
 }
 
-#[derive(Clone, Debug, Default)]
+/// The sum of the facts about a world that are not values.
+#[derive(Clone, Copy, Debug)]
+pub struct Structure(pub Sum);
+
+impl Structure {
+    pub fn of(world: &World) -> Result<Self> {
+        let empty = Policies::of(world).empty_world()?;
+        Self(settings(&empty)).after(&empty.diff(world))
+    }
+
+    /// That of the newer world, where this is the older one's.
+    pub fn after(self, diff: &Diff) -> Result<Self> {
+        let (older, newer) = (diff.older(), diff.newer());
+        if older.id_policy() != newer.id_policy() {
+            return Self::of(newer);
+        }
+        Ok(Self(self.0 + structure(diff) + settings(newer) - settings(older)))
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Sums {
-    structure: Sum,
+    structure: Structure,
     by_name: BTreeMap<String, Sum>,
 }
 
 impl Sums {
     pub fn of(registry: &Registry, world: &World) -> Result<Self> {
         let empty = Policies::of(world).empty_world()?;
-        Self { structure: settings(&empty), ..Self::default() }.after(registry, &empty, world)
+        let sums = Self { structure: Structure(settings(&empty)), by_name: BTreeMap::new() };
+        sums.after(registry, &empty, world)
     }
 
     /// The sums of `newer`, where these are those of `older`.
     pub fn after(&self, registry: &Registry, older: &World, newer: &World) -> Result<Self> {
-        if older.id_policy() != newer.id_policy() {
-            return Self::of(registry, newer);
-        }
         let (diff, mut sums) = (older.diff(newer), self.clone());
-        sums.structure += structure(&diff) + settings(newer) - settings(older);
+        sums.structure = self.structure.after(&diff)?;
         for stream in streams(registry, &diff)? {
             let sum = sums.by_name.entry(stream.name.into()).or_default();
             *sum += values(stream, registry.limits.depth)?;
@@ -76,7 +94,7 @@ impl Sums {
     }
 
     pub fn total(&self) -> u128 {
-        (self.structure + self.by_name.values().sum::<Sum>()).0
+        (self.structure.0 + self.by_name.values().sum::<Sum>()).0
     }
 
     pub fn by_name(&self) -> impl Iterator<Item = (&str, u128)> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::block::{HEAD_LEN, HEADER_LEN, Kind, MAGIC, Role};
 use super::delta::Delta;
 use super::disk::Replacement;
-use super::json;
+use super::{FIRST_VERSION, json};
 use crate::entity::Entity;
 use crate::reflect::{FileError, FileErrorKind, Held, Registry, Result, Stream, invalid, streams};
 use crate::world::World;
@@ -44,7 +44,7 @@ impl Registry {
             Format::Binary => {
                 let body = Delta::whole(self, world)?.to_bytes()?;
                 let role = Role { is_keyframe: true, ..Role::default() };
-                Kind::Save.wrap(role, &[], &body, &self.limits)
+                Kind::Save.wrap(FIRST_VERSION, role, &[], &body, &self.limits)
             }
             Format::Json => {
                 let bytes = json::Writer::new(self, world)?.text();

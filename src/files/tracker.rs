@@ -3,6 +3,7 @@
 use super::block::{Kind, Role};
 use super::checksum::Sums;
 use super::delta::Delta;
+use super::{FIRST_VERSION, LATEST_VERSION};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::world::World;
 
@@ -90,8 +91,10 @@ impl Tracker {
         let sums = self.sums_of(newer)?;
         let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
         let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
+        let version = if delta.front.is_empty() { FIRST_VERSION } else { LATEST_VERSION };
         let body = delta.to_bytes()?;
-        let patch = Kind::Patch.wrap(role, note.as_flattened(), &body, &self.registry.limits)?;
+        let patch =
+            Kind::Patch.wrap(version, role, note.as_flattened(), &body, &self.registry.limits)?;
         (self.world, self.sums) = (newer.clone(), sums);
         Ok(patch)
     }

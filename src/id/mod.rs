@@ -22,7 +22,7 @@ pub use text::ParseIdError;
 pub(crate) use self::serde::SERDE_NEWTYPE;
 
 const ORIGIN_SHIFT: u32 = 62;
-const GENERATION_BITS: u32 = 30;
+pub(crate) const GENERATION_BITS: u32 = 30;
 const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 /// The largest index of a custom or unique id.
 const MAX_INDEX: u64 = (1 << ORIGIN_SHIFT) - 1;

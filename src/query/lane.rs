@@ -109,7 +109,7 @@ pub struct ReadLane<'w, T> {
     values: Slice<'w, T>,
 }
 
-impl<'w, T> ReadLane<'w, T> {
+impl<'w, T: Component> ReadLane<'w, T> {
     #[inline]
     pub fn new(page: &'w Page<T>) -> Self {
         Self { mask: page.mask(), values: page.values() }

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use super::error::Result;
 use super::registry::{Entry, Registry};
 use super::unknown::UnknownComponents;
-use crate::change::{Diff, Pair, value_of};
-use crate::storage::{AnyValue, Likeness};
+use crate::change::{Diff, PageChange, Pair, value_of};
+use crate::storage::{AnyValue, Likeness, Mask};
 
 #[derive(Clone, Copy)]
 pub enum Held<'a> {
@@ -44,6 +44,15 @@ impl<'a> Stream<'a> {
 
 /// In the order of names. A name may have streams of unknown values before its typed one.
 pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<'a>>> {
+    streams_except(registry, diff, |_, _| Ok(Mask::EMPTY))
+}
+
+/// The same, less the offsets that `take` returns when it is shown a page of a registered type.
+pub fn streams_except<'a>(
+    registry: &'a Registry,
+    diff: &'a Diff,
+    mut take: impl FnMut(&Entry, &PageChange) -> Result<Mask>,
+) -> Result<Vec<Stream<'a>>> {
     let unknown = TypeId::of::<UnknownComponents>();
     let walks = diff.types().into_iter().map(|it| (it, diff.walk(it.1, Likeness::Shared)));
     let (mut untyped, typed): (Vec<_>, Vec<_>) = walks.partition(|((_, id), _)| *id == unknown);
@@ -53,12 +62,16 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
         typed.iter().for_each(|(_, other)| walk.widen(other));
         streams.extend(split_by_name(registry, diff, walk.values()));
     }
+    let mut registered = Vec::new();
     for (component, walk) in typed {
-        if let Some(entry) = registry.by_type(component)? {
-            let held = move |value| Held::Typed(entry, value);
-            let values = walk.values().map(move |(id, a, b)| (id, a.map(held), b.map(held)));
-            streams.push(Stream::new(&entry.name, entry.version, values));
-        }
+        registered.extend(registry.by_type(component)?.map(|entry| (entry, walk)));
+    }
+    registered.sort_by_key(|(entry, _)| &entry.name);
+    for (entry, mut walk) in registered {
+        walk.divert(|page| take(entry, page))?;
+        let held = move |value| Held::Typed(entry, value);
+        let values = walk.values().map(move |(id, a, b)| (id, a.map(held), b.map(held)));
+        streams.push(Stream::new(&entry.name, entry.version, values));
     }
     streams.sort_by_key(|stream| stream.name);
     Ok(streams)

@@ -191,7 +191,7 @@ impl Allocator {
 
     pub fn measure(&self, meter: &mut Meter) {
         meter.add(self.used.capacity() * size_of::<u32>());
-        self.latest.as_any().tree().measure(meter, 0);
+        self.latest.as_any().tree().measure(meter);
         self.free.measure(meter);
     }
 

@@ -11,7 +11,7 @@ use crate::id::Key;
 use crate::storage::{AnyColumn, BoxedValue, Column, Meter, make_mut};
 
 /// A thin pointer, because every kept edit copies one for each type.
-pub(super) type SharedColumn = Arc<Box<dyn AnyColumn>>;
+pub type SharedColumn = Arc<Box<dyn AnyColumn>>;
 
 /// One column for each component type that the world has held. Values go in through a
 /// [`Row`](super::Row).
@@ -69,7 +69,12 @@ impl Columns {
 
     /// The columns that are not empty, in the order of type names.
     pub fn iter(&self) -> impl Iterator<Item = &dyn AnyColumn> {
-        self.by_name.iter().map(|&number| &**self.list[number]).filter(|column| !column.is_empty())
+        self.shared().map(|column| &***column)
+    }
+
+    /// The same, for a caller that is to hold one.
+    pub fn shared(&self) -> impl Iterator<Item = &SharedColumn> {
+        self.by_name.iter().map(|&number| &self.list[number]).filter(|column| !column.is_empty())
     }
 
     pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
@@ -85,7 +90,7 @@ impl Columns {
         for column in &self.list {
             if meter.enter(&**column) {
                 meter.add(size_of_val(&***column));
-                column.tree().measure(meter, 0);
+                column.tree().measure(meter);
             }
         }
     }

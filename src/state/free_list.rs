@@ -1,11 +1,10 @@
 //! The spawned indexes that may be used again, in the order that a policy takes them.
 
 use std::collections::BTreeSet;
-
-use imbl::OrdMap;
+use std::iter::successors;
 
 use crate::id::{IdPolicy, Key};
-use crate::storage::{AnyTree, Column, KeySet, Meter, map_entry_bytes};
+use crate::storage::{AnyTree, Column, KeySet, Meter};
 
 /// How many indexes must be waiting before [`IdPolicy::Packed24x8`] reuses the oldest.
 const MIN_QUEUED: usize = 1024;
@@ -19,8 +18,22 @@ pub enum FreeList {
 /// A FIFO queue from which a key can also be withdrawn, when its old entity is inserted again.
 #[derive(Clone, Default)]
 pub struct Queue {
-    by_ticket: OrdMap<u64, Key>,
-    tickets: Column<u64>,
+    by_ticket: Column<Key>,
+    tickets: Column<Ticket>,
+    len: usize,
+}
+
+/// A turn in a queue. Lower ones come first.
+type Ticket = Key;
+
+/// Leaves room for more keys than a program can ever put before it, or after.
+const FIRST_TICKET: Ticket = Key(1 << 62);
+
+/// An end of a queue.
+#[derive(Clone, Copy)]
+pub enum End {
+    Front,
+    Back,
 }
 
 /// The key just ahead of another in a queue. Two queues in one order agree on this, though their
@@ -61,7 +74,7 @@ impl FreeList {
     pub fn insert(&mut self, key: Key) {
         match self {
             Self::LowestFirst(keys) => keys.insert(key),
-            Self::OldestFirst(queue) => queue.insert(key),
+            Self::OldestFirst(queue) => queue.insert(key, End::Back),
         }
     }
 
@@ -73,24 +86,37 @@ impl FreeList {
         }
     }
 
-    /// Sends a waiting key to the back, if this is a queue.
-    pub fn requeue(&mut self, key: Key) {
+    /// Sends a waiting key to an end, if this is a queue.
+    pub fn requeue(&mut self, key: Key, end: End) {
         if let Self::OldestFirst(queue) = self
             && queue.tickets.get(key).is_some()
         {
             queue.remove(key);
-            queue.insert(key);
+            queue.insert(key, end);
         }
     }
 
-    /// The keys to [`requeue`](Self::requeue), in order, to get this queue's order from `older`'s.
-    pub fn queued_since(&self, older: &Self) -> Vec<Key> {
+    /// The keys to [`requeue`](Self::requeue) in turn, at the front and at the back, to get this
+    /// queue's order from `older`'s. The longest stretch of keys that have not moved stays put.
+    pub fn queued_since(&self, older: &Self) -> [Vec<Key>; 2] {
         let (Self::OldestFirst(queue), Self::OldestFirst(older)) = (self, older) else {
-            return Vec::new();
+            return Default::default();
         };
-        let first = queue.moved_since(older).filter_map(|key| queue.tickets.get(key)).min();
-        let rest = first.into_iter().flat_map(|&first| queue.by_ticket.range(first..));
-        rest.map(|(_, &key)| key).collect()
+        let Some((first, last)) = queue.first().zip(queue.last()) else {
+            return Default::default();
+        };
+        let moved = queue.moved_since(older).filter_map(|key| Some(queue.tickets.get(key)?.0));
+        let mut bounds = Vec::from_iter(moved.chain([first.0 - 1, last.0 + 1]));
+        bounds.sort_unstable();
+        let stretches = bounds.windows(2).map(|pair| Key(pair[0] + 1)..Key(pair[1]));
+        let used = stretches.filter(|it| queue.from(it.start).next().is_some_and(|at| at < it.end));
+        let kept = used.max_by_key(|it| it.end.0 - it.start.0).unwrap_or(first..first);
+
+        let key = |ticket| queue.key(ticket);
+        let mut front =
+            Vec::from_iter(queue.from(first).take_while(|&it| it < kept.start).map(key));
+        front.reverse();
+        [front, queue.from(kept.end).map(key).collect()]
     }
 
     /// The keys whose neighbour ahead may differ, with it in each queue that has the key.
@@ -104,10 +130,11 @@ impl FreeList {
 
     pub fn measure(&self, meter: &mut Meter) {
         match self {
-            Self::LowestFirst(keys) => <dyn AnyTree>::measure(keys, meter, 0),
+            Self::LowestFirst(keys) => <dyn AnyTree>::measure(keys, meter),
             Self::OldestFirst(queue) => {
                 meter.add(size_of::<Queue>());
-                queue.tickets.as_any().tree().measure(meter, map_entry_bytes::<u64, Key>());
+                queue.tickets.as_any().tree().measure(meter);
+                queue.by_ticket.as_any().tree().measure(meter);
             }
         }
     }
@@ -121,9 +148,10 @@ impl FreeList {
                 <dyn AnyTree>::keys(keys).collect()
             }
             Self::OldestFirst(queue) => {
-                assert_eq!(queue.by_ticket.len(), queue.tickets.as_any().count());
-                for (ticket, &key) in &queue.by_ticket {
-                    assert_eq!(queue.tickets.get(key), Some(ticket));
+                let tickets = queue.by_ticket.as_any().check();
+                assert_eq!([tickets.len(), queue.tickets.as_any().count()], [queue.len; 2]);
+                for ticket in tickets {
+                    assert_eq!(queue.tickets.get(queue.key(ticket)), Some(&ticket));
                 }
                 queue.tickets.as_any().check()
             }
@@ -137,31 +165,51 @@ impl Queue {
         self.tickets.as_any().keys_unlike(&older.tickets)
     }
 
+    fn first(&self) -> Option<Ticket> {
+        self.by_ticket.first_from(Key(0))
+    }
+
+    fn last(&self) -> Option<Ticket> {
+        self.by_ticket.last_before(Key(u64::MAX))
+    }
+
+    /// The tickets in use, from this one on.
+    fn from(&self, ticket: Ticket) -> impl Iterator<Item = Ticket> {
+        successors(self.by_ticket.first_from(ticket), |it| self.by_ticket.first_from(Key(it.0 + 1)))
+    }
+
+    fn key(&self, ticket: Ticket) -> Key {
+        *self.by_ticket.get(ticket).expect("the ticket is in use")
+    }
+
     fn ahead(&self, key: Key) -> Option<Ahead> {
-        let earlier = self.tickets.get(key)?.checked_sub(1);
-        Some(earlier.and_then(|ticket| Some(*self.by_ticket.get_prev(&ticket)?.1)))
+        Some(self.by_ticket.last_before(*self.tickets.get(key)?).map(|it| self.key(it)))
     }
 
     fn behind(&self, key: Key) -> Option<Key> {
-        Some(*self.by_ticket.get_next(&(self.tickets.get(key)? + 1))?.1)
+        Some(self.key(self.by_ticket.first_from(Key(self.tickets.get(key)?.0 + 1))?))
     }
 
     fn next(&self) -> Option<Key> {
-        let &(_, oldest) = self.by_ticket.get_min()?;
-        (self.by_ticket.len() >= MIN_QUEUED).then_some(oldest)
+        if self.len < MIN_QUEUED { None } else { Some(self.key(self.first()?)) }
     }
 
-    fn insert(&mut self, key: Key) {
+    fn insert(&mut self, key: Key, end: End) {
         if self.tickets.get(key).is_none() {
-            let ticket = self.by_ticket.get_max().map_or(0, |(last, _)| last + 1);
-            self.by_ticket.insert(ticket, key);
+            let ticket = match end {
+                End::Front => self.first().map_or(FIRST_TICKET, |first| Key(first.0 - 1)),
+                End::Back => self.last().map_or(FIRST_TICKET, |last| Key(last.0 + 1)),
+            };
+            self.by_ticket.set(ticket, key);
             self.tickets.set(key, ticket);
+            self.len += 1;
         }
     }
 
     fn remove(&mut self, key: Key) {
         if let Some(ticket) = self.tickets.take(key) {
-            self.by_ticket.remove(&ticket);
+            self.by_ticket.remove(ticket);
+            self.len -= 1;
         }
     }
 }

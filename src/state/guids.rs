@@ -1,11 +1,11 @@
 //! The GUIDs of a world, in both directions.
 
-use imbl::OrdMap;
 use uuid::Uuid;
 
+use super::guid_index::GuidIndex;
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, Key};
-use crate::storage::{Column, Meter, map_entry_bytes};
+use crate::storage::{Column, Meter};
 
 #[derive(Clone, Default)]
 pub struct Guids {
@@ -14,7 +14,7 @@ pub struct Guids {
     pub(super) drawn: u64,
     column: Column<Uuid>,
     /// The inverse of `column`.
-    index: OrdMap<Uuid, EntityId>,
+    index: GuidIndex,
 }
 
 impl Guids {
@@ -36,7 +36,7 @@ impl Guids {
     }
 
     pub fn find(&self, guid: Uuid) -> Option<EntityId> {
-        self.index.get(&guid).copied()
+        self.index.get(guid)
     }
 
     #[inline]
@@ -71,7 +71,7 @@ impl Guids {
     #[inline(never)]
     fn remove_if_present(&mut self, key: Key) {
         if let Some(guid) = self.column.take(key) {
-            self.index.remove(&guid);
+            self.index.remove(guid);
         }
     }
 
@@ -106,7 +106,8 @@ impl Guids {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.column.as_any().tree().measure(meter, map_entry_bytes::<Uuid, EntityId>());
+        self.column.as_any().tree().measure(meter);
+        self.index.measure(meter);
     }
 
     /// Panics unless the index mirrors the column, and the policy is met.
@@ -115,9 +116,9 @@ impl Guids {
         let keys = self.column.as_any().check();
         assert_eq!(keys.len(), self.index.len());
         assert!(self.policy == GuidPolicy::OnDemand || keys.len() == roster.len());
-        for (guid, &id) in &self.index {
-            assert!(roster.contains(id));
-            assert_eq!(self.column.get(id.key()), Some(guid));
+        for key in keys {
+            let holder = self.find(*self.column.get(key).unwrap());
+            assert!(holder.is_some() && holder == roster.occupant(key));
         }
     }
 }

@@ -131,7 +131,7 @@ impl Hierarchy {
 
     pub fn measure(&self, meter: &mut Meter) {
         for column in [self.links.as_any(), &self.next, &self.first, &self.last] {
-            column.tree().measure(meter, 0);
+            column.tree().measure(meter);
         }
     }
 

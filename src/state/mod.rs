@@ -8,6 +8,7 @@ mod claims;
 mod columns;
 mod entities;
 mod free_list;
+mod guid_index;
 mod guids;
 mod hierarchy;
 mod occupants;
@@ -18,8 +19,10 @@ mod signature;
 mod type_map;
 mod type_table;
 
+use std::any::TypeId;
+
 pub(crate) use claims::{Claims, Write, Writes};
-pub(crate) use columns::Columns;
+pub(crate) use columns::{Columns, SharedColumn};
 pub(crate) use hierarchy::Link;
 pub(crate) use occupants::Occupants;
 pub(crate) use roster::Roster;
@@ -30,6 +33,7 @@ use uuid::Uuid;
 use self::guids::Guids;
 use self::hierarchy::Hierarchy;
 use self::signature::Signature;
+use crate::component::Component;
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, IdPolicy};
 use crate::storage::Meter;
@@ -130,6 +134,31 @@ impl State {
         debug_assert!(self.roster == equal.roster && self.guids == equal.guids);
         self.roster.allocator = equal.roster.allocator.clone();
         self.guids = equal.guids.clone();
+    }
+
+    /// The same entities, GUIDs and hierarchy, with no components and no resources.
+    pub fn without_values(&self) -> Self {
+        let (roster, hierarchy, guids) =
+            (self.roster.clone(), self.hierarchy.clone(), self.guids.clone());
+        Self {
+            roster,
+            columns: Columns::default(),
+            resources: TypeMap::default(),
+            hierarchy,
+            guids,
+        }
+    }
+
+    /// Takes the `T`s of `older` in place of those here that are the same.
+    #[track_caller]
+    pub fn share_equal<T: Component>(&mut self, older: &Self) {
+        if let (Some(theirs), Some(ours)) = (older.columns.get::<T>(), self.columns.get_mut()) {
+            *ours = ours.rebuilt_from(theirs);
+        }
+        let [ours, theirs] = [&*self, older].map(|it| it.resources.by_id(TypeId::of::<T>()));
+        if let Some(theirs) = theirs.filter(|_| ours == theirs) {
+            self.resources.set(theirs.clone());
+        }
     }
 
     pub fn measure(&self, meter: &mut Meter) {

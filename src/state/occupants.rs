@@ -128,7 +128,7 @@ impl Leaf for Occupants {
         self.generations.as_ref().map_or(0, |generations| generations.heap_ptr().addr())
     }
 
-    fn measure(&self, meter: &mut Meter, _: usize) {
+    fn measure(&self, meter: &mut Meter) {
         if let Some(generations) = &self.generations {
             meter.enter(&**generations);
         }

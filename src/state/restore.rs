@@ -1,6 +1,7 @@
 //! The edits that reproduce another world's ids and GUIDs. Only the applier in `change` makes them.
 
 use super::State;
+use super::free_list::End;
 use crate::error::Error;
 use crate::id::{EntityId, IdPolicy, Key};
 
@@ -19,9 +20,13 @@ impl State {
         true
     }
 
-    /// Sends free indexes to the back of the queue, and sets how far the seeded GUIDs have come.
-    pub fn restore_progress(&mut self, queue: &[u32], guids_drawn: Option<u64>) {
-        queue.iter().for_each(|&index| self.roster.allocator.free.requeue(Key::spawned(index)));
+    /// Sends free indexes to the ends of the queue, and sets how far the seeded GUIDs have come.
+    pub fn restore_progress(&mut self, [front, back]: [&[u32]; 2], guids_drawn: Option<u64>) {
+        for (indexes, end) in [(front, End::Front), (back, End::Back)] {
+            indexes
+                .iter()
+                .for_each(|&it| self.roster.allocator.free.requeue(Key::spawned(it), end));
+        }
         self.guids.drawn = guids_drawn.unwrap_or(self.guids.drawn);
     }
 

@@ -204,7 +204,7 @@ impl Roster {
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        <dyn AnyTree>::measure(&self.occupants, meter, 0);
+        <dyn AnyTree>::measure(&self.occupants, meter);
         self.allocator.measure(meter);
     }
 

@@ -60,6 +60,7 @@ impl TypeMap {
         for value in self.values() {
             if meter.enter_box(value.as_dyn()) {
                 meter.add(2 * map_entry_bytes::<TypeId, BoxedValue>());
+                value.as_dyn().weigh(meter);
             }
         }
     }

@@ -84,8 +84,8 @@ impl<'t> dyn AnyTree + 't {
         Unshared([Pending::new(self), Pending::new(other)])
     }
 
-    /// Visits the nodes, and the pages of those that `meter` enters. See [`Leaf::measure`].
-    pub fn measure(&self, meter: &mut Meter, index_bytes: usize) {
+    /// Visits the nodes, and the pages of those that `meter` enters.
+    pub fn measure(&self, meter: &mut Meter) {
         let Outline { span, address, bytes } = self.outline();
         if span.is_empty() || !meter.enter_at(address, bytes) {
             return;
@@ -93,8 +93,8 @@ impl<'t> dyn AnyTree + 't {
         for part in self.parts() {
             match part {
                 Part::Absent => {}
-                Part::Node(child) => child.measure(meter, index_bytes),
-                Part::Page(_, page) => page.measure(meter, index_bytes),
+                Part::Node(child) => child.measure(meter),
+                Part::Page(_, page) => page.measure(meter),
             }
         }
     }

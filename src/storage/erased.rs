@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::any_tree::AnyTree;
 use super::column::Column;
 use super::mask::Mask;
+use super::meter::Meter;
 use super::slice::is_inline;
 use super::tree::{Leaf, Tree};
 use crate::component::{Component, same};
@@ -24,6 +25,7 @@ pub struct BoxedValue(Arc<dyn AnyValue>);
 pub trait AnyValue: Any + Debug + Send + Sync {
     fn type_name(&self) -> &'static str;
     fn same(&self, other: &dyn AnyValue) -> bool;
+    fn weigh(&self, meter: &mut Meter);
     fn new_column(&self) -> Box<dyn AnyColumn>;
     fn store(self: Arc<Self>, column: &mut dyn AnyColumn, key: Key);
 }
@@ -35,6 +37,10 @@ impl<T: Component> AnyValue for T {
 
     fn same(&self, other: &dyn AnyValue) -> bool {
         other.downcast().is_some_and(|other| same(self, other))
+    }
+
+    fn weigh(&self, meter: &mut Meter) {
+        meter.weigh(self);
     }
 
     fn new_column(&self) -> Box<dyn AnyColumn> {
@@ -139,6 +145,7 @@ pub trait AnyColumn: Any + Send + Sync + AnyTree {
     fn component(&self) -> (&'static str, TypeId);
     fn clone_box(&self) -> Box<dyn AnyColumn>;
     fn is_empty(&self) -> bool;
+    fn is_inline(&self) -> bool;
     fn mask(&self, number: u64) -> Mask;
     /// A value for an `Entity` to hold: the same box, or a clone of an inline value.
     fn value(&self, key: Key) -> Option<BoxedValue>;
@@ -163,6 +170,10 @@ impl<T: Component> AnyColumn for Column<T> {
 
     fn is_empty(&self) -> bool {
         Tree::is_empty(self)
+    }
+
+    fn is_inline(&self) -> bool {
+        is_inline::<T>()
     }
 
     fn mask(&self, number: u64) -> Mask {
@@ -192,6 +203,9 @@ impl<T: Component> AnyColumn for Column<T> {
         };
         let (ours, theirs) = (a.values(), b.values());
         let in_both = *a.mask() & *b.mask();
+        if const { is_inline::<T>() } && likeness == Likeness::Shared {
+            return if a.address() == b.address() { Mask::EMPTY } else { in_both };
+        }
         in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
             let (a, b) = (ours.at(a), theirs.at(b));
             !ptr::eq(a, b) && (likeness == Likeness::Shared || !same(a, b))
@@ -212,6 +226,25 @@ impl<T: Component> Column<T> {
     /// This column with its type erased, which has the operations that walk all of it.
     pub fn as_any(&self) -> &dyn AnyColumn {
         self
+    }
+
+    /// This column, made from `older` by changing only what is not the [`same`].
+    pub fn rebuilt_from(&self, older: &Self) -> Self {
+        let mut column = older.clone();
+        for (number, unlike) in self.as_any().pages_unlike(older, Likeness::Equal) {
+            match self.page(number).filter(|page| !page.is_empty()) {
+                _ if unlike.is_empty() => {}
+                Some(page) if const { is_inline::<T>() } => *column.entry(number) = page.clone(),
+                page => unlike.keys(number).for_each(|key| {
+                    let page = page.filter(|page| page.mask().contains(key.offset()));
+                    match page.and_then(|page| page.get_box(key.offset())) {
+                        Some(value) => column.set_box(key, value.clone()),
+                        None => drop(column.remove(key)),
+                    }
+                }),
+            }
+        }
+        column
     }
 }
 

@@ -18,7 +18,7 @@ impl Leaf for Mask {
         0
     }
 
-    fn measure(&self, _: &mut Meter, _: usize) {}
+    fn measure(&self, _: &mut Meter) {}
 }
 
 impl KeySet {

@@ -80,6 +80,19 @@ impl Mask {
         self.bits().trailing_zeros() as usize
     }
 
+    /// The low offsets and the high ones.
+    pub fn words(self) -> [u64; 2] {
+        self.0
+    }
+
+    pub fn from_words(words: [u64; 2]) -> Self {
+        Self(words)
+    }
+
+    pub fn highest(self) -> Option<usize> {
+        Some(self.bits().checked_ilog2()? as usize)
+    }
+
     /// The offsets at which a run of the set begins, or has just ended.
     #[inline]
     pub fn edges(self) -> Self {
@@ -123,6 +136,12 @@ impl Mask {
         list.len = len;
     }
 
+    pub fn to_list(self) -> ByteList {
+        let mut list = ByteList::EMPTY;
+        self.list(&mut list);
+        list
+    }
+
     /// The offsets for which `test` holds. It is given their ranks in each of two supersets.
     pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
         let (ranks, mut selected) = (supersets.map(Self::ranks), Self::EMPTY);
@@ -133,9 +152,14 @@ impl Mask {
 
     /// The ranks of the offsets of `subset`.
     pub fn ranks_of(self, subset: Self) -> ByteList {
-        let mut offsets = subset.offsets();
-        let rank = |offset| if self.is_full() { offset } else { self.rank(offset) };
-        ByteList::new(subset.len(), |_| offsets.next().map_or(0, rank))
+        let mut list = subset.to_list();
+        if !self.is_full() {
+            let ranks = self.ranks();
+            list.bytes[..list.len]
+                .iter_mut()
+                .for_each(|it| *it = ranks[usize::from(*it) % PAGE_LEN]);
+        }
+        list
     }
 
     #[inline]

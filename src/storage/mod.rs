@@ -26,7 +26,7 @@ pub(crate) use cursor::{Cursor, CursorMut, END, Masks};
 pub(crate) use erased::{AnyColumn, AnyValue, BoxedValue, Likeness};
 pub(crate) use key_set::KeySet;
 pub(crate) use mask::{ByteList, Mask};
-pub(crate) use meter::{Meter, map_entry_bytes};
+pub(crate) use meter::{Meter, Scales, expect_shared_parts, map_entry_bytes, report_shared_part};
 pub(crate) use page::Page;
 pub(crate) use slice::{Slice, SliceMut, is_inline};
 pub(crate) use tree::{Leaf, Tree};

@@ -10,6 +10,7 @@ use super::mask::{ByteList, Mask};
 use super::meter::Meter;
 use super::slice::{Slice, SliceMut, is_inline};
 use super::tree::Leaf;
+use crate::component::Component;
 use crate::id::PAGE_LEN;
 
 /// A packed page turns dense above this many values: inserting and removing shift its tail.
@@ -76,7 +77,7 @@ impl<T> Default for Page<T> {
     }
 }
 
-impl<T> Leaf for Page<T> {
+impl<T: Component> Leaf for Page<T> {
     #[inline]
     fn mask(&self) -> &Mask {
         &self.mask
@@ -89,17 +90,18 @@ impl<T> Leaf for Page<T> {
         }
     }
 
-    fn measure(&self, meter: &mut Meter, index_bytes: usize) {
+    fn measure(&self, meter: &mut Meter) {
         let (bytes, boxes) = match &self.values {
             Values::Dense(None) => return,
             Values::Dense(Some(_)) => (size_of::<Dense<T>>(), &Vec::new()),
             Values::Packed(packed) => (size_of_val(&**packed), &packed.header),
         };
-        if meter.enter_at(self.address(), bytes) {
-            meter.add(self.stored().len() * index_bytes);
-            if const { !is_inline::<T>() } {
-                meter.add(boxes.capacity() * size_of::<Boxed<T>>());
-                boxes.iter().for_each(|value| _ = meter.enter_box(&**value));
+        if meter.enter_at(self.address(), bytes) && const { !is_inline::<T>() } {
+            meter.add(boxes.capacity() * size_of::<Boxed<T>>());
+            for value in boxes {
+                if meter.enter_box(&**value) {
+                    meter.weigh::<T>(value);
+                }
             }
         }
     }

@@ -25,9 +25,8 @@ pub trait Leaf {
     /// Where the page keeps what its mask does not say. Pages that agree in both are equal.
     fn address(&self) -> usize;
 
-    /// Visits what the page points to. Each of its offsets stands for `index_bytes` more, in an
-    /// index that cannot be visited.
-    fn measure(&self, meter: &mut Meter, index_bytes: usize);
+    /// Visits what the page points to.
+    fn measure(&self, meter: &mut Meter);
 
     #[inline]
     fn is_empty(&self) -> bool {
@@ -294,6 +293,24 @@ impl<P: Leaf + Clone + Default> Tree<P> {
             let left = *page.mask() & Mask::starting_at(from);
             (!left.is_empty()).then(|| Key::new(number, left.lowest()))
         })
+    }
+}
+
+impl<P: Leaf> Tree<P> {
+    /// The highest key that a page holds, below `key`.
+    pub fn last_before(&self, key: Key) -> Option<Key> {
+        match self {
+            Self::Twig(twig) => twig_span(twig).rev().find_map(|number| {
+                let held = *twig.slice[distance(twig.header, number)].mask();
+                let below = (key.0.checked_sub(Key::new(number, 0).0)?).min(PAGE_LEN as u64);
+                Some(Key::new(number, (held & !Mask::starting_at(below as usize)).highest()?))
+            }),
+            Self::Branch(branch) => {
+                let children = branch.as_ref()?.children.iter().rev();
+                let mut earlier = children.filter(|child| child.span().start <= key.page());
+                earlier.find_map(|child| child.last_before(key))
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use crate::change::Diff;
 use crate::component::{Component, same};
 use crate::id::EntityId;
-use crate::world::{Budget, World};
+use crate::world::{Budget, Weights, World};
 
 /// Worlds by tick, for rollback and debugging. There may be gaps between the ticks.
 ///
@@ -76,8 +76,9 @@ impl Timeline {
     #[must_use]
     pub fn fork(&self, tick: u64) -> Self {
         let frames = self.frames.range(self.positions(..=tick)).cloned().collect();
-        let mut fork = Self { frames, tick_limit: self.tick_limit, budget: Budget::default() };
-        fork.set_byte_limit(self.budget.limit());
+        let budget = self.budget.for_others(self.range(..=tick).map(|(_, world)| world));
+        let mut fork = Self { frames, tick_limit: self.tick_limit, budget };
+        fork.trim();
         fork
     }
 
@@ -95,10 +96,18 @@ impl Timeline {
         self.trim();
     }
 
-    /// What all worlds hold, counted as by [`World::heap_bytes`], and each shared page once. O(1)
+    /// Counts what values own by these weights from now on. Under a byte limit it walks all worlds.
+    pub fn set_weights(&mut self, weights: Weights) {
+        self.budget.set_weights(weights, self.frames.iter().map(|(_, world)| world));
+        self.trim();
+    }
+
+    /// What all worlds hold, by the [weights](Self::set_weights), and each shared page once. O(1)
     /// under a byte limit, and otherwise linear in the result.
     pub fn heap_bytes(&self) -> usize {
-        self.budget.bytes(self.frames.iter().map(|(_, world)| world)) + self.overhead()
+        self.budget
+            .bytes(self.frames.iter().map(|(_, world)| world))
+            .saturating_add(self.overhead())
     }
 
     fn overhead(&self) -> usize {

@@ -1,61 +1,168 @@
 //! How much memory worlds hold.
 
+use std::any::TypeId;
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
-use super::World;
-use crate::storage::Meter;
+use super::{Draft, World};
+use crate::component::Component;
+use crate::storage::{Meter, Scales};
+
+/// What the values of each type own on the heap, for `heap_bytes` and for byte limits.
+///
+/// Without a weight, a value counts its own size and its [`PagedVec`](crate::PagedVec)s, but not
+/// the contents of a `Vec` or a `String`. `Registry::weights` has one for each registered type.
+///
+/// ```
+/// use stillframe::{Draft, Timeline, Weights};
+///
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Mesh(Vec<f32>);
+///
+/// let mut timeline = Timeline::new();
+/// timeline.set_weights(Weights::new().with(|mesh: &Mesh| mesh.0.capacity() * size_of::<f32>()));
+/// timeline.set_byte_limit(Some(1_000_000));
+///
+/// let mut draft = Draft::new();
+/// for tick in 0..100 {
+///     draft.set_resource(Mesh(vec![tick as f32; 100_000]));
+///     timeline.record(tick, draft.snapshot());
+/// }
+/// assert_eq!(timeline.len(), 2);
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Weights(pub(crate) Scales);
+
+impl Weights {
+    /// No weights.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the weight of `T`, as a component, a resource or an item of a `PagedVec`.
+    ///
+    /// `owned` gives the bytes that dropping a value frees, apart from its `PagedVec`s. It must
+    /// always give the same for one value, and is not called for a type that needs no dropping.
+    pub fn with<T: Component>(
+        mut self,
+        owned: impl Fn(&T) -> usize + Send + Sync + 'static,
+    ) -> Self {
+        self.0.insert(
+            TypeId::of::<T>(),
+            Arc::new(move |value, meter| {
+                let value = value.downcast_ref().expect("a weight is found by its type");
+                meter.add(owned(value));
+                meter.visit_shared_parts::<T>(value);
+            }),
+        );
+        self
+    }
+
+    /// The bytes that these worlds hold together, with what they share counted once. Linear in
+    /// the result.
+    pub fn heap_bytes<'a>(&self, worlds: impl IntoIterator<Item = &'a World>) -> usize {
+        self.meter(worlds).bytes()
+    }
+
+    fn meter<'a>(&self, worlds: impl IntoIterator<Item = &'a World>) -> Meter {
+        let mut meter = Meter::new(self.0.clone());
+        worlds.into_iter().for_each(|world| meter.hold(|meter| world.state().measure(meter)));
+        meter
+    }
+}
+
+impl Debug for Weights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Weights").field("types", &self.0.len()).finish()
+    }
+}
 
 impl World {
     /// The bytes that this world holds on the heap, shared with other versions or not. Linear in
     /// its pages and its boxed values.
     ///
-    /// It leaves out what a component itself points to, such as the text of a `String`, and the
-    /// allocator's own overhead. The GUID index and the map of resources are estimated.
+    /// It leaves out the allocator's own overhead, and what a component points to unless that is a
+    /// [`PagedVec`](crate::PagedVec). To count the text of a `String`, use [`Weights`].
     pub fn heap_bytes(&self) -> usize {
-        meter([self]).bytes()
+        Weights::new().heap_bytes([self])
     }
 }
 
-fn meter<'a>(worlds: impl IntoIterator<Item = &'a World>) -> Meter {
-    let mut meter = Meter::default();
-    worlds.into_iter().for_each(|world| meter.hold(|meter| world.state().measure(meter)));
-    meter
+impl Draft {
+    /// Shares the `T`s with `older` again where they are equal to its. Costs the pages of `T` that
+    /// the two do not share.
+    ///
+    /// A mutable query copies each page that it opens, whether or not you then change a value. Call
+    /// this after one that seldom does, before the version is kept. It goes by `==`, so it may undo
+    /// an edit that `==` ignores, such as from `0.0` to `-0.0`.
+    ///
+    /// ```
+    /// let mut draft = stillframe::Draft::new();
+    /// draft.spawn_batch((0..10_000_u32).map(|hp| (hp,)));
+    /// let older = draft.snapshot();
+    ///
+    /// draft.query_mut::<&mut u32>().for_each(|hp| *hp = (*hp).max(5));
+    /// draft.share_equal::<u32>(&older);
+    /// assert!(stillframe::Weights::new().heap_bytes([&older, &draft]) < older.heap_bytes() + 3000);
+    /// ```
+    #[track_caller]
+    pub fn share_equal<T: Component>(&mut self, older: &World) {
+        self.state_mut().share_equal::<T>(older.state());
+    }
 }
 
 /// A limit on the bytes of a collection of worlds. Without a limit it keeps no count.
 #[derive(Clone, Default)]
-pub struct Budget(Option<(usize, Meter)>);
+pub struct Budget {
+    weights: Weights,
+    limited: Option<(usize, Meter)>,
+}
 
 impl Budget {
-    pub fn set<'a>(&mut self, limit: Option<usize>, held: impl IntoIterator<Item = &'a World>) {
-        let running = self.0.take().map(|(_, meter)| meter);
-        self.0 = limit.map(|limit| (limit, running.unwrap_or_else(|| meter(held))));
+    /// The same limit and weights, for other worlds.
+    pub fn for_others<'a>(&self, held: impl IntoIterator<Item = &'a World>) -> Self {
+        let limited = self.limit().map(|limit| (limit, self.weights.meter(held)));
+        Self { weights: self.weights.clone(), limited }
     }
 
-    pub fn limit(&self) -> Option<usize> {
-        self.0.as_ref().map(|&(limit, _)| limit)
+    pub fn set<'a>(&mut self, limit: Option<usize>, held: impl IntoIterator<Item = &'a World>) {
+        let running = self.limited.take().map(|(_, meter)| meter);
+        self.limited =
+            limit.map(|limit| (limit, running.unwrap_or_else(|| self.weights.meter(held))));
+    }
+
+    pub fn set_weights<'a>(&mut self, weights: Weights, held: impl IntoIterator<Item = &'a World>) {
+        self.weights = weights;
+        *self = self.for_others(held);
     }
 
     pub fn hold(&mut self, world: &World) {
-        if let Some((_, meter)) = &mut self.0 {
+        if let Some((_, meter)) = &mut self.limited {
             meter.hold(|meter| world.state().measure(meter));
         }
     }
 
     pub fn release(&mut self, world: &World) {
-        if let Some((_, meter)) = &mut self.0 {
+        if let Some((_, meter)) = &mut self.limited {
             meter.release(|meter| world.state().measure(meter));
         }
     }
 
-    /// The bytes of the worlds, which are walked only if no count is kept.
+    /// The bytes of the worlds, which are walked only if no count is kept. Those of the count are
+    /// always added, so that setting a limit does not change the answer.
     pub fn bytes<'a>(&self, held: impl IntoIterator<Item = &'a World>) -> usize {
-        self.0.as_ref().map_or_else(|| meter(held).bytes(), |(_, meter)| meter.bytes())
+        let total = |meter: &Meter| meter.bytes().saturating_add(meter.own_bytes());
+        self.limited.as_ref().map_or_else(|| total(&self.weights.meter(held)), |(_, it)| total(it))
     }
 
     /// Whether the worlds and `overhead` bytes more are over the limit.
     pub fn is_exceeded(&self, overhead: usize) -> bool {
-        self.0.as_ref().is_some_and(|(limit, meter)| meter.bytes() + overhead > *limit)
+        self.limit().is_some_and(|limit| self.bytes([]).saturating_add(overhead) > limit)
+    }
+
+    fn limit(&self) -> Option<usize> {
+        self.limited.as_ref().map(|&(limit, _)| limit)
     }
 }
 

@@ -14,6 +14,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 pub use builder::WorldBuilder;
 pub use draft::Draft;
 pub(crate) use memory::Budget;
+pub use memory::Weights;
 use triomphe::Arc;
 pub use view::{View, ViewMut, ViewQuery};
 
@@ -208,6 +209,10 @@ impl World {
     /// Whether this is the only handle to its version.
     pub(crate) fn is_last_handle(&self) -> bool {
         self.0.is_unique()
+    }
+
+    pub(crate) fn without_values(&self) -> Self {
+        Self(Arc::new(self.0.without_values()))
     }
 }
 

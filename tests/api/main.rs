@@ -11,6 +11,7 @@ mod ids;
 mod ignored_by_equality;
 mod memory;
 mod merge;
+mod paged;
 mod panics;
 #[cfg(feature = "rayon")]
 mod parallel;

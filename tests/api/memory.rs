@@ -1,4 +1,4 @@
-use stillframe::{GuidPolicy, History, IdPolicy, Timeline, World};
+use stillframe::{Draft, GuidPolicy, History, IdPolicy, PagedVec, Timeline, Weights, World};
 
 use crate::fixtures::{Frozen, Pos, movers};
 
@@ -63,4 +63,114 @@ fn a_timeline_counts_shared_pages_once_and_keeps_to_its_limit() {
     };
     assert_counted(make, Timeline::heap_bytes);
     assert!((995_000..=1_000_000).contains(&make().heap_bytes()));
+}
+
+/// Checks that a timeline of these versions comes to hold about its limit, by the allocator.
+#[track_caller]
+fn assert_limited(
+    weights: Weights,
+    start: impl Fn() -> World,
+    ticks: u64,
+    step: impl Fn(&mut Draft, u64),
+) {
+    const LIMIT: usize = 4_000_000;
+    let mut kept = None;
+    let heap = allocation_counter::measure(|| {
+        let (timeline, mut draft) = (kept.insert(Timeline::new()), start().draft());
+        timeline.set_byte_limit(Some(LIMIT));
+        timeline.set_weights(weights);
+        for tick in 0..ticks {
+            step(&mut draft, tick);
+            timeline.record(tick, draft.snapshot());
+        }
+    });
+    let (ratio, timeline) = (heap.bytes_current as f64 / LIMIT as f64, kept.unwrap());
+    assert!((0.75..1.15).contains(&ratio), "{ratio} of the limit, in {} ticks", timeline.len());
+    assert!(
+        timeline.len() < ticks as usize
+            && timeline.fork(ticks).heap_bytes() == timeline.heap_bytes()
+    );
+}
+
+#[test]
+fn a_limit_counts_what_components_and_resources_own_by_their_weights() {
+    let weights = || Weights::new().with(|it: &Vec<u8>| it.capacity());
+    assert_limited(weights(), World::new, 100, |draft, _| draft.set_resource(vec![0_u8; 100_000]));
+    assert_limited(weights(), World::new, 100, |draft, _| {
+        draft.retain(|_, _| false);
+        draft.spawn((vec![0_u8; 100_000],));
+    });
+
+    let mut history = History::new(World::new());
+    history.set_byte_limit(Some(1_000_000));
+    for n in 0..100 {
+        history.edit("Paint", |draft| draft.set_resource(vec![n as u8; 100_000]));
+    }
+    assert_eq!(history.steps().len(), 101);
+    history.set_weights(weights());
+    assert_eq!(history.steps().len(), 9);
+}
+
+#[test]
+fn a_limit_counts_a_paged_list_by_its_shared_pages_with_no_weight() {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Map<T: stillframe::Component>(u8, Option<Box<PagedVec<T>>>);
+
+    fn edit<T: stillframe::Component>(item: fn(u64) -> T) -> impl Fn(&mut Draft, u64) {
+        move |draft, tick| match draft.resource_mut::<Map<T>>() {
+            Some(Map(_, list)) => {
+                list.as_mut().unwrap()[tick as usize * 7919 % 20_000] = item(tick)
+            }
+            None => draft.set_resource(Map(0, Some(Box::new((0..20_000).map(item).collect())))),
+        }
+    }
+    assert_limited(Weights::new(), World::new, 3000, edit(|n| n));
+    let text = Weights::new().with(String::capacity);
+    assert_limited(text, World::new, 1000, edit(|n| format!("{n:50}").as_str().to_owned()));
+    assert_limited(Weights::new(), World::new, 1500, edit(|n| PagedVec::from(vec![n])));
+}
+
+#[test]
+fn a_limit_holds_while_guids_and_free_indexes_churn() {
+    for ids in [IdPolicy::Generational, IdPolicy::Packed24x8] {
+        let empty = World::builder().ids(ids).guids(GuidPolicy::Seeded(1)).build();
+        let start = || empty.edit(|draft| _ = draft.spawn_batch([(); 5000]));
+        assert_limited(Weights::new(), start, 100, |draft, tick| {
+            draft.retain(|_, id| id.index() % 25 != tick % 25);
+            draft.spawn_batch(vec![(); 5000 - draft.len()]);
+        });
+    }
+}
+
+#[test]
+fn a_limit_counts_its_own_table_among_small_boxed_values() {
+    let start = || World::new().edit(|draft| _ = draft.spawn_batch(vec![(String::new(),); 2000]));
+    assert_limited(Weights::new(), start, 100, |draft, _| {
+        draft.query_mut::<&mut String>().for_each(drop)
+    });
+}
+
+#[test]
+fn pages_that_a_query_left_equal_are_shared_again() {
+    let (older, ids) = movers(20_000);
+    let older = older.edit(|draft| {
+        ids.iter().for_each(|&id| draft.set(id, id.to_string()).unwrap());
+        draft.set_resource(String::from("level"));
+    });
+    let mut draft = older.draft();
+    draft.query_mut::<(&mut Pos, &mut String)>().for_each(drop);
+    draft.resource_mut::<String>();
+    draft.set_all(ids[7], (Pos(-1), String::new())).unwrap();
+    draft.remove_all::<(Pos, String)>(ids[300]).unwrap();
+    ids[1280..1408].iter().for_each(|&id| draft.despawn(id).unwrap());
+    draft.spawn((Pos(1280), String::from("new")));
+
+    let (unshared, added) = (draft.snapshot(), |it: &World| {
+        Weights::new().heap_bytes([&older, it]) - older.heap_bytes()
+    });
+    draft.share_equal::<Pos>(&older);
+    draft.share_equal::<String>(&older);
+    assert_eq!(*draft, unshared);
+    assert!(added(&unshared) > 1_000_000 && added(&draft) < 20_000, "{}", added(&draft));
+    assert!(std::ptr::eq::<String>(draft.resource().unwrap(), older.resource().unwrap()));
 }

@@ -12,7 +12,7 @@ fn info_counts_ticks_entities_and_types() {
     let folder = Folder::new();
     folder.assert_prints("info a.rec", 0, "200 ticks, from 1 to 200\n2 entities at tick 200");
     let info = &folder.json("info a.rec", 0)[0];
-    assert_eq!((&info["format_version"], &info["complete"]), (&json!(1), &json!(true)));
+    assert_eq!((&info["format_version"], &info["complete"]), (&json!(2), &json!(true)));
     assert_eq!(
         info["components"][0],
         json!({"component": "health", "version": 1, "resource": false, "count": 1, "bytes": 10})

@@ -91,8 +91,8 @@ fn a_binary_file_that_is_whole_but_wrong_is_refused() {
     let body = cbor!({ "start" => {}, "values" => [["other", 1, [], [u32::MAX], some_one]] });
     assert_fails(registry().decode(&sealed(body.unwrap())), Invalid, &["needs no tag"]);
     let mut newer = golden::SAVE.to_vec();
-    newer[8] = 2;
-    assert_fails(registry().decode(&newer), TooNew, &["version 2"]);
+    newer[8] = 3;
+    assert_fails(registry().decode(&newer), TooNew, &["version 3"]);
     assert_fails(registry().decode(golden::RECORDING), WrongKind, &["a Stillframe recording"]);
 }
 

@@ -1,5 +1,6 @@
 //! Components and helpers that several test modules use.
 
+use std::cell::Cell;
 use std::fmt::Debug;
 
 use serde::de::DeserializeOwned;
@@ -69,5 +70,47 @@ pub fn unseal(save: &[u8]) -> Vec<u8> {
         stored.into()
     } else {
         lz4_flex::decompress(stored, body_len).unwrap()
+    }
+}
+
+thread_local! {
+    static SERDE_CALLS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// A number that is counted each time it is serialized or deserialized.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "u32", into = "u32")]
+pub struct Counted(pub u32);
+
+impl From<u32> for Counted {
+    fn from(n: u32) -> Self {
+        SERDE_CALLS.set(SERDE_CALLS.get() + 1);
+        Self(n)
+    }
+}
+
+impl From<Counted> for u32 {
+    fn from(Counted(n): Counted) -> Self {
+        Counted::from(n).0
+    }
+}
+
+/// What `run` returns, and how often it passed a [`Counted`] through serde.
+pub fn serialized<R>(run: impl FnOnce() -> R) -> (R, usize) {
+    SERDE_CALLS.set(0);
+    (run(), SERDE_CALLS.get())
+}
+
+/// Numbers that look random, from a seed.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.0 ^ self.0 >> 32
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.bits() >> 33) as usize % bound
     }
 }

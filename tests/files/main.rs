@@ -9,10 +9,12 @@ mod costs;
 mod damage;
 #[cfg(unix)]
 mod disk;
+mod fingerprints;
 mod golden;
 mod json;
 mod limits;
 mod misreads;
+mod packing;
 mod recordings;
 mod registry;
 mod replaced;

@@ -62,7 +62,7 @@ fn a_seek_reads_little_of_a_long_recording() {
     }
     let (mut recorder, mut draft) =
         (Recorder::new(&registry(), Vec::new()).unwrap(), points(20_000).0.draft());
-    for tick in 0..40 {
+    for tick in 0..200 {
         let moved = draft.query_mut::<&mut crate::fixtures::Pos>().step_by(2);
         moved.for_each(|pos| pos.y += pos.x.sqrt());
         recorder.record(tick, draft.snapshot()).unwrap();
@@ -70,7 +70,7 @@ fn a_seek_reads_little_of_a_long_recording() {
     let (bytes, read) = (recorder.into_inner(), AtomicUsize::new(0));
     let len = bytes.len();
     let mut recording = Recording::new(&registry(), Counting(Cursor::new(bytes), &read)).unwrap();
-    assert_eq!(recording.at(39).unwrap().unwrap(), *draft);
+    assert_eq!(recording.at(199).unwrap().unwrap(), *draft);
     assert!(read.into_inner() < len / 5);
 }
 
@@ -206,7 +206,8 @@ fn a_world_that_cannot_be_encoded_does_not_spoil_the_recording() {
         assert_fails(recorder.record_frame(bad), Unregistered, &["u8"]);
         recorder.record(tick, world).unwrap();
     }
-    assert_eq!(recorder.into_inner(), recorded(3, 3));
+    let mut recording = Recording::new(&registry(), Cursor::new(recorder.into_inner())).unwrap();
+    assert_eq!(assert_run(&mut recording, 3), 3);
 }
 
 #[test]

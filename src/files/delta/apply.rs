@@ -15,15 +15,19 @@ use crate::world::World;
 impl Delta<'_> {
     /// The newer world. `base` is the older one, which a whole world does not need.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
+        if !(self.shapes.is_empty() && self.pages.is_empty() && self.lists.is_empty()) {
+            return Err(invalid("it has packed values, which belong in a recording"));
+        }
         let base = match (&self.start, base) {
             (Some(policies), _) => policies.empty_world()?,
             (None, Some(base)) => base,
             (None, None) => return Err(invalid("it holds changes, where a whole world belongs")),
         };
-        let Self { despawned, latest, queue, guids, places, .. } = self;
+        let Self { despawned, latest, front, queue, guids, places, .. } = self;
         let mut draft = {
             let (spawned, guids_drawn) = (&self.spawned_ids()?, self.guids_drawn);
-            Plan { despawned, latest, spawned, queue, guids_drawn, guids, places }.apply(base)?
+            Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places }
+                .apply(base)?
         };
         let state = draft.state_mut();
         self.check_former_names(registry, state)?;
@@ -120,7 +124,7 @@ fn keep_unknown(state: &mut State, owner: EntityId, value: EncodedValue) {
 }
 
 #[inline]
-fn owner(state: &State, key: Key) -> Result<EntityId> {
+pub fn owner(state: &State, key: Key) -> Result<EntityId> {
     if key == WORLD.key() { Ok(WORLD) } else { Ok(occupant(state, key)?) }
 }
 

@@ -24,6 +24,18 @@ impl Delta<'static> {
             return Self::whole(registry, newer);
         }
         let diff = older.diff(newer);
+        let mut delta = Self::without_values(&diff);
+        for stream in streams(registry, &diff)? {
+            delta.values.extend(Section::of(registry, newer, stream, |_, value, out| {
+                value.map_or(Ok(()), |it| it.encode(out, registry.limits.depth)).map(|()| true)
+            })?);
+        }
+        Ok(delta)
+    }
+
+    /// The entities, GUIDs and places that differ between two worlds of the same policies.
+    pub fn without_values(diff: &Diff) -> Self {
+        let (older, newer) = (diff.older(), diff.newer());
         let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster().allocator());
         let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids().drawn());
 
@@ -31,25 +43,21 @@ impl Delta<'static> {
             let occupant = newer.state().roster().occupant(key).filter(|&id| !older.contains(id));
             !(before < after && after == occupant.map(EntityId::generation))
         });
-        let queue = allocator.free_list().queued_since(old_allocator.free_list());
+        let queued = allocator.free_list().queued_since(old_allocator.free_list());
+        let [front, queue] = queued.map(|keys| keys.into_iter().map(Key::spawned_index).collect());
         let guids = diff.guid_changes().filter(|change| newer.contains(change.id));
-        let mut values = Vec::new();
-        for stream in streams(registry, &diff)? {
-            values.push(section(registry, newer, stream)?);
-        }
-        values.retain(|section| !section.removed.is_empty() || !section.owners.is_empty());
-        Ok(Self {
-            start: None,
+        Self {
             guids_drawn: (drawn != old_drawn).then_some(drawn),
             despawned: diff.despawned().map(EntityId::key).collect(),
             latest: latest.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
             spawned: diff.spawned().map(EntityId::key).collect(),
             generations: diff.spawned().map(EntityId::generation).collect(),
-            queue: queue.into_iter().map(Key::spawned_index).collect(),
+            front,
+            queue,
             guids: guids.map(|change| (change.id.key(), change.after.copied())).collect(),
-            places: places(&diff),
-            values,
-        })
+            places: places(diff),
+            ..Self::default()
+        }
     }
 }
 
@@ -67,40 +75,49 @@ fn places(diff: &Diff) -> Vec<Placement> {
     runs.map(|id| Placement::new(id, hierarchy.parent(id), previous(id))).collect()
 }
 
-fn section(registry: &Registry, newer: &World, stream: Stream) -> Result<Section<'static>> {
-    let Stream { name, version, values } = stream;
-    let depth = registry.limits.depth;
-    let mut section = Section { name: name.to_owned().into(), version, ..Section::default() };
-    let (bytes, mut old_bytes) = (section.bytes.to_mut(), Vec::new());
-
-    // Tells whether the value has changed, and leaves its bytes if so.
-    let mut append = |before: Option<Held>, after: Held| -> Result<bool> {
-        let start = bytes.len();
-        after.encode(bytes, depth)?;
-        old_bytes.clear();
-        if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
-            && old_bytes == bytes[start..]
-            // Equal bytes for unequal values mean that a field is lost, which `verify` will report.
-            && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
-        {
-            bytes.truncate(start);
-            return Ok(false);
+impl Section<'static> {
+    /// `None` if nothing has changed. `encode` is given each owner's newer value or its absence. It
+    /// appends that and returns `true`, or deals with it in some other way.
+    pub fn of(
+        registry: &Registry,
+        newer: &World,
+        Stream { name, version, values }: Stream,
+        mut encode: impl FnMut(EntityId, Option<Held>, &mut Vec<u8>) -> Result<bool>,
+    ) -> Result<Option<Self>> {
+        let depth = registry.limits.depth;
+        let (mut removed, mut owners) = (Vec::new(), Vec::new());
+        let (mut bytes, mut old_bytes) = (Vec::new(), Vec::new());
+        let mut add = |owner: EntityId, before: Option<Held>, after: Option<Held>| -> Result<()> {
+            let start = bytes.len();
+            if !encode(owner, after, &mut bytes)? {
+                return Ok(());
+            }
+            let Some(after) = after else {
+                removed.extend((owner == WORLD || newer.contains(owner)).then(|| owner.key()));
+                return Ok(());
+            };
+            old_bytes.clear();
+            if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
+                && old_bytes == bytes[start..]
+                // Equal bytes for unequal values mean that a field is lost, which `verify` will report.
+                && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
+            {
+                bytes.truncate(start);
+                return Ok(());
+            }
+            owners.push(owner.key());
+            match after {
+                Held::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth),
+                Held::Encoded(bytes) => verify_unknown(registry, name, version, bytes),
+            }
+        };
+        for (owner, before, after) in values {
+            add(owner, before, after).map_err(|error| error.of(owner).named(name))?;
         }
-        match after {
-            Held::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth)?,
-            Held::Encoded(bytes) => verify_unknown(registry, name, version, bytes)?,
-        }
-        Ok(true)
-    };
-    for (owner, before, after) in values {
-        match after.map(|after| append(before, after)) {
-            Some(Ok(true)) => section.owners.push(owner.key()),
-            Some(Err(error)) => return Err(error.of(owner).named(name)),
-            None if owner == WORLD || newer.contains(owner) => section.removed.push(owner.key()),
-            _ => {}
-        }
+        let is_needed = !removed.is_empty() || !owners.is_empty();
+        let (name, bytes) = (name.to_owned().into(), bytes.into());
+        Ok(is_needed.then_some(Self { name, version, removed, owners, bytes }))
     }
-    Ok(section)
 }
 
 /// The value was read by another registry, or before its name was registered.

@@ -1,5 +1,8 @@
 //! The compact forms of a delta's lists. Keys are written as differences, which are mostly small.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -26,13 +29,27 @@ impl<'de> Deserialize<'de> for Steps<Vec<Key>> {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct Bytes<'a>(&'a [u8]);
+/// A string of bytes, where serde would make a list.
+#[derive(Clone, Default, PartialEq)]
+pub struct Bytes<'a>(pub Cow<'a, [u8]>);
+
+impl Deref for Bytes<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
 
 impl Serialize for Bytes<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0)
+        serializer.serialize_bytes(self)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Bytes<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(|bytes| Self(bytes.into()))
     }
 }
 
@@ -58,7 +75,7 @@ pub mod guids {
     pub fn serialize<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
         let (keys, guids): (Vec<_>, Vec<_>) = entries
             .iter()
-            .map(|(key, guid)| (*key, guid.as_ref().map(|it| Bytes(it.as_bytes()))))
+            .map(|(key, guid)| (*key, guid.as_ref().map(|it| Bytes(it.as_bytes().into()))))
             .unzip();
         (Steps(&keys[..]), guids).serialize(serializer)
     }
@@ -69,7 +86,7 @@ pub mod guids {
         if keys.len() != guids.len() {
             return Err(D::Error::custom("the GUIDs are not as many as their keys"));
         }
-        let parse = |Bytes(bytes)| Uuid::from_slice(bytes).map_err(D::Error::custom);
+        let parse = |bytes: Bytes| Uuid::from_slice(&bytes).map_err(D::Error::custom);
         keys.into_iter()
             .zip(guids)
             .map(|(key, guid)| Ok((key, guid.map(parse).transpose()?)))
@@ -116,7 +133,13 @@ pub mod sections {
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(sections.iter().map(|it| {
-            (&it.name, it.version, Steps(&it.removed[..]), Steps(&it.owners[..]), Bytes(&it.bytes))
+            (
+                &it.name,
+                it.version,
+                Steps(&it.removed[..]),
+                Steps(&it.owners[..]),
+                Bytes((*it.bytes).into()),
+            )
         }))
     }
 
@@ -130,7 +153,7 @@ pub mod sections {
                 version,
                 removed,
                 owners,
-                bytes: bytes.into(),
+                bytes,
             },
         );
         Ok(sections.collect())

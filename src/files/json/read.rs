@@ -9,8 +9,8 @@ use super::integers::escape_long_integers;
 use super::versions::check_versions;
 use super::{locate, text};
 use crate::change::{Placement, WORLD};
-use crate::files::check_format_version;
 use crate::files::delta::{Delta, Section};
+use crate::files::{FIRST_VERSION, check_format_version};
 use crate::id::{EntityId, Key};
 use crate::reflect::{FileError, Plain, Registry, Result, invalid};
 use crate::world::World;
@@ -38,7 +38,7 @@ pub fn format_version(bytes: &[u8]) -> Result<u16> {
 
 impl Document {
     pub fn into_delta(mut self, registry: &Registry) -> Result<Delta<'static>> {
-        check_format_version(self.stillframe.0)?;
+        check_format_version(self.stillframe.0, FIRST_VERSION)?;
         // Before the sort, since siblings are in the order of the file.
         let places = places(&self.entities)?;
         self.entities.sort_by_key(|record| record.id);
@@ -54,7 +54,6 @@ impl Document {
         Ok(Delta {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
-            despawned: Vec::new(),
             latest: self.allocator.latest.iter().map(|(at, it)| (at.0, Some(it.0))).collect(),
             spawned: self.entities.iter().map(|record| record.id.key()).collect(),
             generations: self.entities.iter().map(|record| record.id.generation()).collect(),
@@ -62,6 +61,7 @@ impl Document {
             guids: self.entities.iter().filter_map(guid).collect::<Result<_, _>>()?,
             places,
             values: sections(registry, self.versions, self.resources, self.entities)?,
+            ..Delta::default()
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::change::WORLD;
-use crate::files::FORMAT_VERSION;
+use crate::files::FIRST_VERSION;
 use crate::files::delta::{Delta, Policies};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Token;
@@ -77,7 +77,7 @@ impl<'a> Writer<'a> {
         let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
         let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
         let parts = [
-            ("stillframe", Part::Whole(number(FORMAT_VERSION))),
+            ("stillframe", Part::Whole(number(FIRST_VERSION))),
             ("policies", Part::Whole(policies)),
             ("versions", Part::Whole(Plain::object(versions))),
             ("resources", Part::Whole(resources)),

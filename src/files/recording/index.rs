@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind};
+use crate::files::{FIRST_VERSION, LATEST_VERSION};
 use crate::reflect::{FileError, FileErrorKind, Result, invalid};
 
 /// Fewer zeros at the end of a file may well be a value's.
@@ -77,6 +78,9 @@ pub struct Index {
     pub frames: Vec<(u64, Range<usize>)>,
     /// Where the last complete tick ends. 0 until the header is complete.
     pub whole_bytes: u64,
+    pub format_version: u16,
+    /// Whether a closing block follows the last complete tick.
+    pub is_closed: bool,
 }
 
 impl Index {
@@ -118,10 +122,11 @@ impl Index {
         let mut header = Vec::new();
         reader.rewind()?;
         reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
-        if header.len() < HEADER_LEN && Kind::Recording.header().starts_with(&header) {
+        let mut headers = (FIRST_VERSION..=LATEST_VERSION).map(|it| Kind::Recording.header(it));
+        if header.len() < HEADER_LEN && headers.any(|whole| whole.starts_with(&header)) {
             return Ok(false);
         }
-        Kind::Recording.check_header(&header)?;
+        self.format_version = Kind::Recording.check_header(&header)?;
         self.whole_bytes = HEADER_LEN as u64;
         Ok(true)
     }
@@ -156,6 +161,14 @@ impl Index {
                 break;
             }
 
+            if head.role.is_closing {
+                if self.blocks.len() > self.complete_blocks() || head.block_len() > HEAD_LEN as u64
+                {
+                    return Err(invalid("a closing block is out of place"));
+                }
+                (self.whole_bytes, self.is_closed) = (at, true);
+                continue;
+            }
             let note = String::from_utf8_lossy(head.note(&span)?).into();
             let keyframe = match self.blocks.last() {
                 Some(last) if !head.role.is_keyframe => last.keyframe,
@@ -167,7 +180,7 @@ impl Index {
                 let (tick, blocks) = (head.role.tick, self.complete_blocks()..self.blocks.len());
                 self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
                 self.frames.push((tick, blocks));
-                self.whole_bytes = at;
+                (self.whole_bytes, self.is_closed) = (at, false);
             }
         }
         Ok(())

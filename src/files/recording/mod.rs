@@ -1,9 +1,10 @@
 //! An append-only file of ticks.
 //!
 //! Each block holds a whole world, or the changes from the block before it in the file. That holds
-//! after a rollback too, so the writer needs only the last world that it wrote.
+//! after a rollback too, so the writer needs only what it wrote last.
 
 mod background;
+mod chain;
 mod index;
 mod reader;
 mod writer;

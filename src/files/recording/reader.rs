@@ -9,14 +9,15 @@ use std::path::{self, Path, PathBuf};
 use super::index::{Block, Ending, FrameInfo, Index, replaced};
 use crate::files::delta::Delta;
 use crate::files::disk::is_replaced;
+use crate::files::packing::Unpacker;
 use crate::reflect::{FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
 
 /// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.
 ///
-/// It holds the last world that it read, and about 100 bytes per tick. Going to any tick costs
-/// about two loads of its world at most. Going on to the next costs what changed, and the worlds
+/// It holds the last world that it read, up to three more copies of the numbers in it, and about 100
+/// bytes per tick. Going to any tick costs about three loads of its world at most. Going on to the next costs what changed, and the worlds
 /// then share the rest. Of a tick that was written again, only the last writing shows.
 pub struct Recording<R = File> {
     registry: Registry,
@@ -27,6 +28,8 @@ pub struct Recording<R = File> {
     ending: Ending,
     /// A block, and the world after it.
     last_read: Option<(usize, World)>,
+    /// It stands at that block.
+    unpacker: Unpacker,
     /// The last block that was found damaged, so that the ticks which build on it fail at once.
     damaged: Option<usize>,
 }
@@ -57,7 +60,8 @@ impl<R: Read + Seek> Recording<R> {
     pub fn new(registry: &Registry, mut reader: R) -> Result<Self> {
         let (registry, mut index) = (registry.clone(), Index::default());
         let ending = index.scan(&mut reader)?;
-        Ok(Self { registry, reader, origin: None, index, ending, last_read: None, damaged: None })
+        let (origin, last_read, unpacker, damaged) = Default::default();
+        Ok(Self { registry, reader, origin, index, ending, last_read, unpacker, damaged })
     }
 
     /// Finds the ticks that have been written since, and tells whether there were any. Costs their
@@ -91,6 +95,12 @@ impl<R: Read + Seek> Recording<R> {
     /// when that is read.
     pub fn ending(&self) -> Ending {
         self.ending
+    }
+
+    /// Whether the file ended with the mark of [`Recorder::close`](crate::Recorder::close). If not,
+    /// its run is still going, was stopped, or does not close its recorder.
+    pub fn is_finished(&self) -> bool {
+        self.index.is_closed && self.ending == Ending::Complete
     }
 
     /// The complete ticks, ascending. O(1) each.
@@ -177,7 +187,8 @@ impl<R: Read + Seek> Recording<R> {
             _ => (keyframe, None),
         };
         for (at, block) in (first..).zip(&self.index.blocks[first..=target]) {
-            let apply = |body: &[u8]| Delta::from_bytes(body)?.apply(&self.registry, world);
+            let apply =
+                |body: &[u8]| self.unpacker.apply(&self.registry, Delta::from_bytes(body)?, world);
             let next = read_body(&self.registry, &mut self.reader, block, apply);
             if next.as_ref().is_err_and(|it| it.kind() == FileErrorKind::Damaged) {
                 self.damaged = Some(at);
@@ -186,6 +197,9 @@ impl<R: Read + Seek> Recording<R> {
                 Some(next.map_err(|it| it.within(format_args!("tick {}", block.head.role.tick)))?);
         }
         let world = world.expect("a block was read, now or before");
+        let tick = self.index.blocks[target].head.role.tick;
+        let world = self.unpacker.complete(&self.registry, world);
+        let world = world.map_err(|it| it.within(format_args!("tick {tick}")))?;
         self.last_read = Some((target, world.clone()));
         Ok(world)
     }

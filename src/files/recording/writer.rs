@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use super::chain::Chain;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
-use crate::files::delta::Delta;
 use crate::files::disk::{open_exclusive, start_afresh};
+use crate::files::{FIRST_VERSION, LATEST_VERSION};
 use crate::reflect::{FileError, FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage};
 use crate::world::World;
@@ -18,6 +19,8 @@ use crate::world::World;
 /// Each tick is handed to the writer whole and flushed, so killing the process loses at most the
 /// one being written. To outlast a power cut as well, call `sync_data` on
 /// [`get_ref`](Self::get_ref).
+///
+/// It holds the last world, and up to three more copies of the numbers in it to predict from.
 ///
 /// ```
 /// use std::io::Cursor;
@@ -36,19 +39,14 @@ use crate::world::World;
 /// ```
 pub struct Recorder<W = File> {
     registry: Registry,
-    writer: W,
+    output: Output<W>,
     chain: Chain,
-    /// A write has failed, and may have left part of a tick.
-    is_broken: bool,
 }
 
-/// What the next block builds on.
-#[derive(Clone, Default)]
-struct Chain {
-    last: Option<World>,
-    /// How many more bytes of changes may come before a keyframe: at first half as many as the last
-    /// one had. Changes take about twice as long per byte to read, so a seek costs up to two loads.
-    allowance: usize,
+struct Output<W> {
+    writer: W,
+    /// A write has failed, and may have left part of a tick.
+    is_broken: bool,
 }
 
 impl Recorder {
@@ -60,11 +58,13 @@ impl Recorder {
     /// a regular file. On Unix, also if another recorder has the file open.
     pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::open(registry, path, |file| Ok(start_afresh(path, file)?))
+        Self::open(registry, path, |file| Ok((start_afresh(path, file)?, LATEST_VERSION)))
     }
 
     /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
     /// removed. To find the world to go on from, open it as a [`Recording`](crate::Recording).
+    ///
+    /// A file of format version 1 stays one, so its new ticks are not packed either.
     ///
     /// # Errors
     ///
@@ -80,19 +80,23 @@ impl Recorder {
                 )));
             }
             file.set_len(index.whole_bytes)?;
-            Ok(file)
+            Ok((file, index.format_version))
         })
     }
 
     fn open(
         registry: &Registry,
         path: &Path,
-        trim: impl FnOnce(File) -> Result<File>,
+        trim: impl FnOnce(File) -> Result<(File, u16)>,
     ) -> Result<Self> {
         let open = || {
-            let mut file = trim(open_exclusive(path)?)?;
+            let (mut file, version) = trim(open_exclusive(path)?)?;
             let kept = file.seek(SeekFrom::End(0))?;
-            if kept == 0 { Self::new(registry, file) } else { Ok(Self::resume(registry, file)) }
+            if kept == 0 {
+                Self::new(registry, file)
+            } else {
+                Ok(Self::resume(registry, file, version))
+            }
         };
         open().map_err(|error: FileError| error.in_file(path))
     }
@@ -105,13 +109,14 @@ impl<W: Write> Recorder<W> {
     ///
     /// Those of the writer.
     pub fn new(registry: &Registry, writer: W) -> Result<Self> {
-        let mut recorder = Self::resume(registry, writer);
-        recorder.write(&Kind::Recording.header())?;
+        let mut recorder = Self::resume(registry, writer, LATEST_VERSION);
+        recorder.output.write(&Kind::Recording.header(LATEST_VERSION))?;
         Ok(recorder)
     }
 
-    fn resume(registry: &Registry, writer: W) -> Self {
-        Self { registry: registry.clone(), writer, chain: Chain::default(), is_broken: false }
+    fn resume(registry: &Registry, writer: W, format_version: u16) -> Self {
+        let chain = Chain::new(format_version > FIRST_VERSION);
+        Self { registry: registry.clone(), output: Output { writer, is_broken: false }, chain }
     }
 
     /// Appends `world` as `tick`. An old tick is a rollback: readers drop it and the later ones.
@@ -132,28 +137,46 @@ impl<W: Write> Recorder<W> {
     /// As [`record`](Self::record), and if a label or a name is too long.
     pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
         let Frame { tick, world, label, stages } = frame;
-        let (mut chain, mut bytes) = (self.chain.clone(), Vec::new());
+        let (mut links, mut bytes) = (self.chain.begin_tick(), Vec::new());
         let stages = stages.into_iter().map(|stage| (stage, true));
         for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
-            let (role, body) = chain.advance(&self.registry, world)?;
+            let (role, body) = links.advance(&self.registry, world)?;
             let role = Role { is_stage, tick, ..role };
             role.write_block(name.as_bytes(), &body, &self.registry.limits, &mut bytes)?;
         }
-        self.write(&bytes)?;
-        self.chain = chain;
+        self.output.write(&bytes)?;
+        links.commit();
         Ok(())
     }
 
     /// The writer.
     pub fn get_ref(&self) -> &W {
-        &self.writer
+        &self.output.writer
     }
 
-    /// Ends the recording, which needs no closing mark, and gives the writer back.
+    /// Gives the writer back. Every tick is readable, but the run does not count as finished.
     pub fn into_inner(self) -> W {
-        self.writer
+        self.output.writer
     }
 
+    /// Marks the run as [finished](crate::Recording::is_finished), and gives the writer back. A
+    /// file of format version 1 has no such mark, and is left as it is.
+    ///
+    /// # Errors
+    ///
+    /// Those of the writer, now or earlier.
+    pub fn close(mut self) -> Result<W> {
+        let mut bytes = Vec::new();
+        if self.chain.packs() {
+            let role = Role { is_closing: true, ..Role::default() };
+            role.write_block(&[], &[], &self.registry.limits, &mut bytes)?;
+        }
+        self.output.write(&bytes)?;
+        Ok(self.into_inner())
+    }
+}
+
+impl<W: Write> Output<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         if std::mem::replace(&mut self.is_broken, true) {
             return Err(io::Error::other("an earlier write to this recording failed"));
@@ -165,27 +188,10 @@ impl<W: Write> Recorder<W> {
     }
 }
 
-impl Chain {
-    /// The body of the block that leads to `world`.
-    fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>)> {
-        let delta = match &self.last {
-            Some(last) => Delta::between(registry, last, &world)?,
-            None => Delta::whole(registry, &world)?,
-        };
-        let changes = delta.changes().try_into().unwrap_or(u32::MAX);
-        let (mut body, mut is_keyframe) = (delta.to_bytes()?, delta.start.is_some());
-        drop(delta);
-        if !is_keyframe && body.len() > self.allowance {
-            (body, is_keyframe) = (Delta::whole(registry, &world)?.to_bytes()?, true);
-        }
-        self.allowance = if is_keyframe { body.len() / 2 } else { self.allowance - body.len() };
-        self.last = Some(world);
-        Ok((Role { is_keyframe, changes, ..Role::default() }, body))
-    }
-}
-
 impl<W> Debug for Recorder<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder").field("is_broken", &self.is_broken).finish_non_exhaustive()
+        f.debug_struct("Recorder")
+            .field("is_broken", &self.output.is_broken)
+            .finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ use std::fmt::{self, Display};
 pub use canonical::{canonical, canonicalize};
 pub use de::Decoder;
 pub use float::widen;
-pub use ser::encode;
+pub use ser::{EDIT_MARK, Form, encode, encode_as, encode_raw, marks};
 pub use token::Token;
 
 use super::error::{FileError, FileErrorKind};

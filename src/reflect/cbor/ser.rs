@@ -4,19 +4,57 @@ use serde::ser::{self, Error as _, Serialize};
 
 use super::{Decoder, Fault, RAW_NEWTYPE, Result, Token};
 use crate::id::{EntityId, SERDE_NEWTYPE};
+use crate::paged::exchange::{List, accept, offered};
+
+/// Stands for the position of an [edit](crate::paged::exchange::Edit), in [`Form::Paged`]. No token
+/// begins so.
+pub const EDIT_MARK: u8 = 0xF7;
+
+/// What an encoding is for.
+pub enum Form<'a> {
+    /// The value as a file has it.
+    Plain,
+    /// The contents of an id or of a raw value, which alone are not read by humans.
+    Compact,
+    /// A pattern for all values of this shape. Each integer is replaced by the mark of its type.
+    Pattern,
+    /// Each paged list is a map from [`EDIT_MARK`] to the items of the pages that this picks.
+    Paged(&'a dyn Fn(List) -> Vec<usize>),
+}
+
+/// The marks of integers in a pattern.
+pub mod marks {
+    pub const UNSIGNED: u128 = 0;
+    pub const U64: u128 = 1;
+    pub const SIGNED: i128 = -1;
+    pub const I64: i128 = -2;
+}
 
 /// Appends a value that nests at most `depth` levels.
 #[inline]
 pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, depth: usize) -> Result<()> {
-    value.serialize(Encoder { out, depth, is_readable: true })
+    encode_as(&Form::Plain, value, out, depth)
+}
+
+#[inline]
+pub fn encode_as<T: Serialize + ?Sized>(
+    form: &Form,
+    value: &T,
+    out: &mut Vec<u8>,
+    depth: usize,
+) -> Result<()> {
+    value.serialize(Encoder { out, depth, form })
+}
+
+/// Like [`encode`], for the contents of a newtype of the name [`RAW_NEWTYPE`].
+pub fn encode_raw<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, depth: usize) -> Result<()> {
+    Encoder { out, depth, form: &Form::Plain }.id_or_raw(RAW_NEWTYPE, value)
 }
 
 struct Encoder<'a> {
     out: &'a mut Vec<u8>,
     depth: usize,
-    /// What serde is told. Only the contents of ids and raw values are asked for their compact
-    /// form.
-    is_readable: bool,
+    form: &'a Form<'a>,
 }
 
 /// A list or a map that is being written.
@@ -35,6 +73,31 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn unsigned(self, n: u64, mark: u128) -> Result<()> {
+        let is_pattern = matches!(self.form, Form::Pattern);
+        self.put(Token::Unsigned(if is_pattern { mark } else { n.into() }))
+    }
+
+    #[inline(always)]
+    fn signed(self, n: i64, mark: i128) -> Result<()> {
+        let is_pattern = matches!(self.form, Form::Pattern);
+        self.put(Token::signed(if is_pattern { mark } else { n.into() }))
+    }
+
+    #[inline]
+    fn sequence(self, len: Option<usize>) -> Result<Collection<'a>> {
+        if let Form::Paged(pick) = self.form
+            && let Some(list) = offered(len)
+        {
+            accept(pick(list));
+            Token::Map(1).write(self.out);
+            self.out.push(EDIT_MARK);
+            return Self { form: &Form::Plain, ..self }.collection(false, 0);
+        }
+        self.collection(false, len.unwrap_or(0))
+    }
+
     #[inline]
     fn deeper(self) -> Result<Self> {
         Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?, ..self })
@@ -42,7 +105,7 @@ impl<'a> Encoder<'a> {
 
     fn id_or_raw<T: Serialize + ?Sized>(self, name: &str, contents: &T) -> Result<()> {
         let start = self.out.len();
-        contents.serialize(Encoder { out: self.out, depth: self.depth, is_readable: false })?;
+        encode_as(&Form::Compact, contents, self.out, self.depth)?;
         let impostor = || Fault::custom(format!("the name `{name}` is reserved"));
         match (name, Token::read(&mut &self.out[start..])?) {
             (SERDE_NEWTYPE, Token::Unsigned(bits)) => {
@@ -86,7 +149,7 @@ impl Collection<'_> {
     #[inline]
     fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         self.len += 1;
-        encode(value, self.inner.out, self.inner.depth)
+        encode_as(self.inner.form, value, self.inner.out, self.inner.depth)
     }
 
     /// Corrects the head, if the length was not known at first.
@@ -125,15 +188,15 @@ impl<'a> ser::Serializer for Encoder<'a> {
 
     methods! { self -> ():
         serialize_bool(value: bool) => self.put(Token::Bool(value));
-        serialize_i8(n: i8) => self.put(Token::signed(n.into()));
-        serialize_i16(n: i16) => self.put(Token::signed(n.into()));
-        serialize_i32(n: i32) => self.put(Token::signed(n.into()));
-        serialize_i64(n: i64) => self.put(Token::signed(n.into()));
+        serialize_i8(n: i8) => self.signed(n.into(), marks::SIGNED);
+        serialize_i16(n: i16) => self.signed(n.into(), marks::SIGNED);
+        serialize_i32(n: i32) => self.signed(n.into(), marks::SIGNED);
+        serialize_i64(n: i64) => self.signed(n, marks::I64);
         serialize_i128(n: i128) => self.put(Token::signed(n));
-        serialize_u8(n: u8) => self.put(Token::Unsigned(n.into()));
-        serialize_u16(n: u16) => self.put(Token::Unsigned(n.into()));
-        serialize_u32(n: u32) => self.put(Token::Unsigned(n.into()));
-        serialize_u64(n: u64) => self.put(Token::Unsigned(n.into()));
+        serialize_u8(n: u8) => self.unsigned(n.into(), marks::UNSIGNED);
+        serialize_u16(n: u16) => self.unsigned(n.into(), marks::UNSIGNED);
+        serialize_u32(n: u32) => self.unsigned(n.into(), marks::UNSIGNED);
+        serialize_u64(n: u64) => self.unsigned(n, marks::U64);
         serialize_u128(n: u128) => self.put(Token::Unsigned(n));
         serialize_f32(x: f32) => self.put(Token::F32(x));
         serialize_f64(x: f64) => self.put(Token::F64(x));
@@ -147,7 +210,7 @@ impl<'a> ser::Serializer for Encoder<'a> {
     }
 
     methods! { self -> Collection<'a>:
-        serialize_seq(len: Option<usize>) => self.collection(false, len.unwrap_or(0));
+        serialize_seq(len: Option<usize>) => self.sequence(len);
         serialize_tuple(len: usize) => self.collection(false, len);
         serialize_tuple_struct(_: &str, len: usize) => self.collection(false, len);
         serialize_map(len: Option<usize>) => self.collection(true, len.unwrap_or(0));
@@ -159,9 +222,9 @@ impl<'a> ser::Serializer for Encoder<'a> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<()> {
-        let Self { out, depth, .. } = self.deeper()?;
+        let Self { out, depth, form } = self.deeper()?;
         let start = out.len();
-        encode(value, out, depth)?;
+        encode_as(form, value, out, depth)?;
         if matches!(Token::read(&mut &out[start..])?, Token::Null | Token::Some) {
             Token::Some.insert(out, start);
         }
@@ -178,7 +241,7 @@ impl<'a> ser::Serializer for Encoder<'a> {
     }
 
     fn is_human_readable(&self) -> bool {
-        self.is_readable
+        !matches!(self.form, Form::Compact)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -226,7 +289,7 @@ impl ser::SerializeMap for Collection<'_> {
     type Error = Fault;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
-        encode(key, self.inner.out, self.inner.depth)
+        encode_as(self.inner.form, key, self.inner.out, self.inner.depth)
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {

@@ -9,7 +9,7 @@ use std::mem;
 pub use step::{Revision, Step};
 
 use self::tree::StepTree;
-use crate::world::{Draft, World};
+use crate::world::{Draft, Weights, World};
 
 /// Labelled undo and redo over worlds. A step holds only the pages that it changed.
 ///
@@ -310,7 +310,13 @@ impl<T> History<T> {
         self.trim();
     }
 
-    /// What all steps hold, counted as by [`World::heap_bytes`], and each shared page once. O(1)
+    /// Counts what values own by these weights from now on. Under a byte limit it walks all steps.
+    pub fn set_weights(&mut self, weights: Weights) {
+        self.tree.set_weights(weights, &self.current);
+        self.trim();
+    }
+
+    /// What all steps hold, by the [weights](Self::set_weights), and each shared page once. O(1)
     /// under a byte limit, and otherwise linear in the result.
     pub fn heap_bytes(&self) -> usize {
         self.tree.heap_bytes(&self.current)

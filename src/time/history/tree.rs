@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::step::{Revision, Step};
-use crate::world::{Budget, World};
+use crate::world::{Budget, Weights, World};
 
 /// Steps refer to each other by revision, so a tree of any depth is dropped without recursion.
 #[derive(Clone, Debug)]
@@ -106,7 +106,13 @@ impl<T> StepTree<T> {
         self.budget.set(limit, self.steps.values().map(Step::world).chain([current]));
     }
 
+    pub fn set_weights(&mut self, weights: Weights, current: &World) {
+        self.budget.set_weights(weights, self.steps.values().map(Step::world).chain([current]));
+    }
+
     pub fn heap_bytes(&self, current: &World) -> usize {
-        self.budget.bytes(self.iter().map(Step::world).chain([current])) + self.overhead
+        self.budget
+            .bytes(self.iter().map(Step::world).chain([current]))
+            .saturating_add(self.overhead)
     }
 }

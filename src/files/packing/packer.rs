@@ -1,0 +1,286 @@
+//! The writer's side: from two worlds to a block.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::bits::{write_set, write_varint};
+use super::lane::{Members, UNCHANGED, ZEROS, each, nonzero, spread};
+use super::lists::ListWriter;
+use super::pattern::Pattern;
+use super::tables::{MOST_SHAPES, Page, Tables};
+use crate::change::PageChange;
+use crate::files::delta::{Bytes, Delta, Policies, Section};
+use crate::id::{Key, PAGE_LEN};
+use crate::reflect::cbor::Form;
+use crate::reflect::flat::{Lane, Rows, Shape};
+use crate::reflect::{Entry, Registry, Result, Selection, streams_except};
+use crate::storage::{AnyColumn, Mask};
+use crate::world::World;
+
+/// A lane takes as much memory for one value as for 128, so a page with fewer is not packed.
+const FEWEST_PACKED: usize = 8;
+
+/// What a writer remembers since the last keyframe. After an error it is out of step with the file.
+pub struct Packer {
+    tables: Tables,
+    types: BTreeMap<TypeId, Known>,
+    lists: ListWriter,
+    rows: Box<Rows>,
+}
+
+/// One type's place in the tables.
+#[derive(Default)]
+struct Known {
+    /// `None` until it has a pattern.
+    table: Option<usize>,
+    /// The shapes that were met, each with the number of its pattern if it got one.
+    shapes: Vec<(Shape, Option<u32>)>,
+}
+
+/// A delta, with counts of what is packed in it.
+#[derive(Default)]
+pub struct Packed {
+    pub delta: Delta<'static>,
+    /// How many values have changed.
+    pub values: usize,
+    /// How many words those have.
+    pub words: usize,
+    /// How many pages and lanes there are to unpack.
+    pub lanes: usize,
+}
+
+/// The packed part of a block, while it is being written.
+#[derive(Default)]
+struct Block {
+    packed: Packed,
+    bytes: Vec<u8>,
+    /// A page number and a table, with the place of the page's changes in `bytes`.
+    records: Vec<((u64, usize), Range<usize>)>,
+}
+
+/// A page of one type that differs between the two worlds.
+struct Source<'a> {
+    registry: &'a Registry,
+    entry: &'a Entry,
+    change: &'a PageChange<'a>,
+}
+
+impl Packer {
+    pub fn new() -> Self {
+        let (tables, types, lists) = Default::default();
+        Self { tables, types, lists, rows: Rows::new() }
+    }
+
+    /// A keyframe. It forgets all before.
+    pub fn whole(&mut self, registry: &Registry, world: &World) -> Result<Packed> {
+        (self.tables, self.types, self.lists) = Default::default();
+        let policies = Policies::of(world);
+        let mut packed = self.between(registry, &policies.empty_world()?, world)?;
+        packed.delta.start = Some(policies);
+        Ok(packed)
+    }
+
+    /// Like [`Delta::between`]. `older` is the last world that it packed.
+    pub fn between(&mut self, registry: &Registry, older: &World, newer: &World) -> Result<Packed> {
+        if Policies::of(older) != Policies::of(newer) {
+            return self.whole(registry, newer);
+        }
+        let (diff, mut block) = (older.diff(newer), Block::default());
+        block.packed.delta = Delta::without_values(&diff);
+        let streams = streams_except(registry, &diff, |entry, change| {
+            self.pack(&Source { registry, entry, change }, &mut block)
+        })?;
+        let mut packed = block.finish();
+        for stream in streams {
+            let (name, version) = (stream.name, stream.version);
+            let section = Section::of(registry, newer, stream, |owner, value, out| {
+                let edits = &mut packed.delta.lists;
+                self.lists.encode(registry, (name, version, owner.key()), value, out, edits)
+            })?;
+            packed.delta.values.extend(section);
+        }
+        Ok(packed)
+    }
+
+    /// Returns the offsets whose values it has dealt with.
+    fn pack(&mut self, source: &Source, block: &mut Block) -> Result<Mask> {
+        let Source { registry, entry, change } = *source;
+        let (number, present) = (change.number, change.masks()[1]);
+        let known = self.types.entry(entry.component).or_default();
+        let page = known.table.and_then(|table| self.tables.list[table].pages.get(&number));
+        let held = page.map_or(Mask::EMPTY, |page| page.mask);
+        if held.is_empty() && present.len() < FEWEST_PACKED {
+            return Ok(Mask::EMPTY);
+        }
+
+        let (mut taken, mut numbers) = (change.offsets & present, ZEROS);
+        if !taken.is_empty() {
+            let values = Selection { column: source.column(), number, offsets: taken };
+            entry.codec.fill_rows(values, &mut self.rows, registry.limits.depth);
+            taken = taken & !self.rows.unfit;
+            let mut last = None;
+            for offset in taken.to_list().iter().map(|&it| usize::from(it) % PAGE_LEN) {
+                let shape = self.rows.shapes[offset];
+                if last.is_none_or(|(it, _)| it != shape) {
+                    last = Some((
+                        shape,
+                        known.number(shape, source, offset, &mut self.tables, block)?,
+                    ));
+                }
+                match last {
+                    Some((_, Some(pattern))) => numbers[offset] = pattern,
+                    _ => taken.remove(offset),
+                }
+            }
+            (taken & self.rows.unproven).offsets().try_for_each(|offset| source.verify(offset))?;
+        }
+        let gone = held & change.offsets & !taken;
+        let Some(table) = known.table.filter(|_| !(taken | gone).is_empty()) else {
+            return Ok(Mask::EMPTY);
+        };
+        // Past the limit, values are left to their sections.
+        let Ok(page) = self.tables.page(table, number, &registry.limits) else {
+            return Ok(Mask::EMPTY);
+        };
+
+        let recycled = change.recycled();
+        let fresh = taken & (!held | recycled);
+        let changed =
+            block.write_page((number, table), page, [gone, fresh, taken], &numbers, &self.rows);
+        if page.mask.is_empty() {
+            self.tables.list[table].pages.remove(&number);
+        }
+        let joined = fresh & change.masks()[0] & !recycled;
+        block.packed.values +=
+            changed.len() - joined.offsets().filter(|&it| source.is_unchanged(it)).count();
+        Ok(taken)
+    }
+}
+
+impl Known {
+    /// The number of the pattern of the value at `offset`, which is stated if it is new.
+    fn number(
+        &mut self,
+        shape: Shape,
+        source: &Source,
+        offset: usize,
+        tables: &mut Tables,
+        block: &mut Block,
+    ) -> Result<Option<u32>> {
+        let known = self.shapes.iter().find(|(it, _)| *it == shape);
+        if known.is_some() || self.shapes.len() == MOST_SHAPES {
+            return Ok(known.and_then(|&(_, number)| number));
+        }
+        source.verify(offset)?;
+        let (Entry { name, version, .. }, limits) = (source.entry, &source.registry.limits);
+        let bytes = source.encode(source.column(), offset, &Form::Pattern)?;
+        let table = Pattern::parse(&bytes, limits.depth)
+            .and_then(|pattern| tables.add_pattern((name, *version), pattern, limits));
+        let number = table.ok().map(|table| {
+            self.table = Some(table);
+            block.packed.delta.shapes.push((
+                name.to_string().into(),
+                *version,
+                Bytes(bytes.into()),
+            ));
+            tables.list[table].patterns.len() as u32 - 1
+        });
+        self.shapes.push((shape, number));
+        Ok(number)
+    }
+}
+
+impl Source<'_> {
+    fn column(&self) -> &dyn AnyColumn {
+        self.change.columns[1].expect("the newer world has values there")
+    }
+
+    fn encode(&self, column: &dyn AnyColumn, offset: usize, form: &Form) -> Result<Vec<u8>> {
+        let value = column.get_any(Key::new(self.change.number, offset)).expect("it has a value");
+        let mut bytes = Vec::new();
+        self.entry
+            .codec
+            .encode_as(form, value, &mut bytes, self.registry.limits.depth)
+            .map(|()| bytes)
+    }
+
+    /// Fails unless the value comes back from its encoding.
+    fn verify(&self, offset: usize) -> Result<()> {
+        let value =
+            self.column().get_any(Key::new(self.change.number, offset)).expect("it has a value");
+        let bytes = self.encode(self.column(), offset, &Form::Plain);
+        let verified =
+            bytes.and_then(|it| self.entry.codec.verify(value, &it, self.registry.limits.depth));
+        verified.map_err(|error| error.of(self.change.newer_id(offset)).named(&self.entry.name))
+    }
+
+    fn is_unchanged(&self, offset: usize) -> bool {
+        let [before, after] =
+            self.change.columns.map(|it| self.encode(it?, offset, &Form::Plain).ok());
+        before == after
+    }
+}
+
+impl Block {
+    /// Brings a page up to date with the `taken` rows. Returns the offsets that changed.
+    fn write_page(
+        &mut self,
+        place: (u64, usize),
+        page: &mut Page,
+        [gone, fresh, taken]: [Mask; 3],
+        numbers: &Lane,
+        rows: &Rows,
+    ) -> Mask {
+        page.mask = page.mask & !gone | fresh;
+        let (start, out, members) =
+            (self.bytes.len(), &mut self.bytes, Members::new(page.mask, fresh));
+        write_set(gone, out);
+        write_set(fresh, out);
+        let count_at = out.len();
+        out.push(0);
+
+        // How many lanes each value has. One that it has not, or that was not read, stays as it is.
+        let is_taken = spread(taken);
+        let lens = each(|at| (rows.lens[at] + 1) & is_taken[at]);
+        page.widen(lens.iter().fold(0, |most, &len| most.max(len as i32)) as usize);
+        let (mut changed, mut end) = (ZEROS, out.len());
+        let lanes = [numbers].into_iter().chain(&rows.lanes).zip(&mut page.tracks);
+        for (count, (words, track)) in (1..).zip(lanes) {
+            let has = |at: usize| if lens[at] as i32 >= count { u32::MAX } else { 0 };
+            let change = each(|at| words[at].wrapping_sub(track.words[at]) & has(at));
+            if change.iter().fold(0, |any, it| any | it) == 0 {
+                out.push(UNCHANGED);
+                continue;
+            }
+            track.pack(&change, &members, out);
+            (0..PAGE_LEN).for_each(|at| changed[at] |= change[at]);
+            (out[count_at], end) = (count as u8, out.len());
+            self.packed.lanes += 1;
+        }
+        let changed = nonzero(&changed) | fresh;
+        if (changed | gone).is_empty() {
+            out.truncate(start);
+        } else {
+            out.truncate(end);
+            self.records.push((place, start..end));
+            self.packed.lanes += 1;
+            self.packed.words += changed.len() * page.tracks.len().saturating_sub(1);
+        }
+        changed
+    }
+
+    /// The types of one page go together, so that compression finds a field that repeats another.
+    fn finish(self) -> Packed {
+        let Self { mut packed, bytes, mut records } = self;
+        records.sort_by_key(|&(place, _)| place);
+        let (mut out, mut last) = (Vec::with_capacity(bytes.len() + 4 * records.len()), 0);
+        for ((number, table), span) in records {
+            write_varint(number - std::mem::replace(&mut last, number), &mut out);
+            write_varint(table as u64, &mut out);
+            out.extend_from_slice(&bytes[span]);
+        }
+        packed.delta.pages = Bytes(out.into());
+        packed
+    }
+}

@@ -1,0 +1,100 @@
+//! The encoding of every value of one shape, with holes for its numbers.
+
+use std::ops::Range;
+
+use super::bits::malformed;
+use crate::id::{EntityId, GENERATION_BITS};
+use crate::reflect::Result;
+use crate::reflect::cbor::{Decoder, Token, marks};
+use crate::reflect::flat::MOST_WORDS;
+
+const MOST_BYTES: usize = 2048;
+
+pub struct Pattern {
+    bytes: Box<[u8]>,
+    /// Each with the bytes that come before it.
+    holes: Vec<(Range<usize>, Hole)>,
+    /// Where the bytes after the last hole begin.
+    rest: usize,
+    pub words: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Hole {
+    Bool,
+    Unsigned,
+    Signed,
+    F32,
+    U64,
+    I64,
+    F64,
+    Id,
+}
+
+impl Pattern {
+    pub fn parse(bytes: &[u8], depth: usize) -> Result<Self> {
+        if bytes.len() > MOST_BYTES {
+            return Err(malformed("a shape is too long"));
+        }
+        let mut input = Decoder::new(bytes, depth);
+        input.raw().and_then(|_| input.finish())?;
+
+        let mut pattern = Self { bytes: bytes.into(), holes: Vec::new(), rest: 0, words: 0 };
+        let mut left = bytes;
+        while !left.is_empty() {
+            let start = bytes.len() - left.len();
+            let (hole, words) = match Token::take(&mut left) {
+                Token::Bool(_) => (Hole::Bool, 1),
+                Token::Unsigned(marks::UNSIGNED) => (Hole::Unsigned, 1),
+                Token::Negative(marks::SIGNED) => (Hole::Signed, 1),
+                Token::F32(_) => (Hole::F32, 1),
+                Token::Unsigned(marks::U64) => (Hole::U64, 2),
+                Token::Negative(marks::I64) => (Hole::I64, 2),
+                Token::F64(_) => (Hole::F64, 2),
+                Token::Id(_) => (Hole::Id, 2),
+                _ => continue,
+            };
+            pattern.holes.push((pattern.rest..start, hole));
+            (pattern.rest, pattern.words) = (bytes.len() - left.len(), pattern.words + words);
+        }
+        if pattern.words > MOST_WORDS {
+            Err(malformed("a shape has too many numbers"))
+        } else {
+            Ok(pattern)
+        }
+    }
+
+    /// What one value counts against the limit: its bytes here, and a word for each lane.
+    pub fn weight(&self) -> usize {
+        self.bytes.len() + size_of::<u32>() * (1 + self.words)
+    }
+
+    /// Appends the value that has these words.
+    #[inline]
+    pub fn fill(&self, mut word: impl FnMut() -> u32, out: &mut Vec<u8>) -> Result<()> {
+        for (before, hole) in &self.holes {
+            if !before.is_empty() {
+                out.extend_from_slice(&self.bytes[before.clone()]);
+            }
+            let low = word();
+            let mut wide = || u64::from(word()) << 32 | u64::from(low);
+            match hole {
+                Hole::Bool => Token::Bool(low != 0).write(out),
+                Hole::Unsigned => Token::Unsigned(low.into()).write(out),
+                Hole::Signed => Token::signed((low as i32).into()).write(out),
+                Hole::F32 => Token::F32(f32::from_bits(low)).write(out),
+                Hole::U64 => Token::Unsigned(wide().into()).write(out),
+                Hole::I64 => Token::signed((wide() as i64).into()).write(out),
+                Hole::F64 => Token::F64(f64::from_bits(wide())).write(out),
+                Hole::Id => {
+                    let id = EntityId::from_bits(wide().rotate_left(GENERATION_BITS));
+                    Token::Id(id.ok_or_else(|| malformed("its bits are no id"))?).write(out);
+                }
+            }
+        }
+        if self.rest < self.bytes.len() {
+            out.extend_from_slice(&self.bytes[self.rest..]);
+        }
+        Ok(())
+    }
+}

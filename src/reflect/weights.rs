@@ -1,0 +1,37 @@
+//! Weights for the types of a registry.
+
+use std::sync::Arc;
+
+use super::registry::Registry;
+use super::unknown::{EncodedValue, UnknownComponents};
+use crate::world::Weights;
+
+impl Registry {
+    /// A weight for each registered type, and for unknown values. Weighing a value serializes it.
+    ///
+    /// They are estimates from the texts, lists and maps that serde shows. They miss spare capacity
+    /// and skipped fields, and count the contents of an `Arc` for each owner. Where that matters,
+    /// give the type [a weight of your own](Weights::with).
+    ///
+    /// ```
+    /// let mut registry = stillframe::Registry::new();
+    /// registry.register::<Vec<u64>>("path")?;
+    ///
+    /// let world = stillframe::World::new().edit(|draft| _ = draft.spawn((vec![0_u64; 1000],)));
+    /// assert_eq!(registry.weights().heap_bytes([&world]), world.heap_bytes() + 8000);
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    pub fn weights(&self) -> Weights {
+        let mut weights = Weights::new().with(|UnknownComponents(values)| {
+            let bytes = values.iter().map(|it| it.size() + size_of::<[usize; 2]>());
+            values.capacity() * size_of::<EncodedValue>() + bytes.sum::<usize>()
+        });
+        for entry in self.entries() {
+            let (codec, depth) = (entry.codec.clone(), self.limits.depth);
+            weights
+                .0
+                .insert(entry.component, Arc::new(move |it, meter| codec.weigh(it, depth, meter)));
+        }
+        weights
+    }
+}
