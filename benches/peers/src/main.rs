@@ -8,6 +8,7 @@ mod data;
 mod heap;
 mod race;
 mod report;
+mod seeks;
 mod workloads;
 
 use std::error::Error;

@@ -56,6 +56,20 @@ impl Entrant {
         Self { name, work: Box::new(Closures { state, prepare, repetitions, run, digest }) }
     }
 
+    /// Each round calls `pause`, which is not timed, and then `run` once.
+    pub fn paced<S: 'static>(
+        name: &'static str,
+        state: S,
+        pause: impl FnMut(&mut S) + 'static,
+        run: impl FnMut(&mut S) + 'static,
+        digest: impl FnMut(&mut S) -> u64 + 'static,
+    ) -> Self {
+        Self {
+            name,
+            work: Box::new(Closures { state, prepare: pause, repetitions: 1, run, digest }),
+        }
+    }
+
     /// Each round calls `run` once, on a new state. Making and dropping that is not timed.
     pub fn fresh<S: 'static>(
         name: &'static str,

@@ -38,6 +38,7 @@ impl Kind {
 
 /// Each entity but a banner has a seat. When it dies, another of its kind takes that a frame
 /// later, so the queries always meet holes.
+#[derive(Clone)]
 pub struct Army<Id> {
     pub seats: Vec<Id>,
     /// The seats of those that can be hit.

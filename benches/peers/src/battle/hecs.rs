@@ -6,11 +6,13 @@ use super::Battle;
 use super::army::{Army, BANNER, Kind, spawn_kind};
 use super::rules::*;
 
-struct Parent(Entity);
-struct Child(Entity);
+#[derive(Clone, Copy)]
+pub struct Parent(Entity);
+#[derive(Clone, Copy)]
+pub struct Child(Entity);
 
 #[derive(Default)]
-pub struct Hecs(World, EntityBuilder);
+pub struct Hecs(pub World, EntityBuilder);
 
 impl Hecs {
     fn think(&mut self) {

@@ -6,6 +6,8 @@
 mod army;
 mod bevy;
 mod hecs;
+mod hecs_saves;
+mod history;
 mod ours;
 mod rules;
 
@@ -35,33 +37,56 @@ pub fn run(report: &mut Report) {
     rows::<Mixed>(report, "battle, by plain `spawn`", Some(3.0));
     rows::<InPlace>(report, "battle, keeping 8 versions, `system_in_place`", Some(2.0));
     rows::<Lent>(report, "battle, keeping 8 versions, `system`", None);
+    history::run(report);
 }
 
 fn rows<B: Battle + Default>(report: &mut Report, work: &'static str, target: Option<f64>) {
     for size in SIZES {
         report.time(work, size, target, |size| {
-            vec![entrant::<B>(size), entrant::<hecs::Hecs>(size), entrant::<bevy::Bevy>(size)]
+            [entrant::<B>, entrant::<hecs::Hecs>, entrant::<bevy::Bevy>]
+                .map(|it| it(size, frames(size)))
+                .into()
         });
     }
 }
 
-fn entrant<B: Battle + Default>(size: usize) -> Entrant {
-    let (mut battle, mut army) = (B::default(), Army::new(size));
-    // What else a program allocates while it sets its level up.
-    let mut clutter = Vec::new();
-    for seat in 0..size as u32 {
-        let id = battle.spawn(&army, seat);
-        army.seats.push(id);
-        if seat % 8 == 0 {
-            clutter.push(vec![1_u8; 16 + seat as usize % 400]);
-        }
-    }
-    (0..WARM_UP).for_each(|_| battle.frame(&mut army));
-    let churn = army.replaced as f64 / (WARM_UP * size) as f64;
-    assert!((0.008..0.013).contains(&churn), "{churn} of the entities are replaced in a frame");
-    assert!(Kind::ALL.iter().all(|&kind| (0..size as u32).any(|seat| Kind::of(seat) == kind)));
+/// How many make a round.
+fn frames(size: usize) -> usize {
+    (repetitions(size) / 8).max(2)
+}
 
-    let state = (battle, army, black_box(clutter));
-    let frames = (repetitions(size) / 8).max(2);
-    Entrant::repeated(B::NAME, state, frames, |it| it.0.frame(&mut it.1), |it| it.0.digest())
+fn entrant<B: Battle + Default>(size: usize, frames: usize) -> Entrant {
+    Entrant::repeated(B::NAME, Started::<B>::new(size), frames, Started::frame, |it| {
+        it.battle.digest()
+    })
+}
+
+/// A battle that is under way.
+struct Started<B: Battle> {
+    battle: B,
+    army: Army<B::Id>,
+    /// What else a program allocates while it sets its level up.
+    _clutter: Vec<Vec<u8>>,
+}
+
+impl<B: Battle + Default> Started<B> {
+    fn new(size: usize) -> Self {
+        let (mut battle, mut army, mut clutter) = (B::default(), Army::new(size), Vec::new());
+        for seat in 0..size as u32 {
+            let id = battle.spawn(&army, seat);
+            army.seats.push(id);
+            if seat % 8 == 0 {
+                clutter.push(vec![1_u8; 16 + seat as usize % 400]);
+            }
+        }
+        (0..WARM_UP).for_each(|_| battle.frame(&mut army));
+        let churn = army.replaced as f64 / (WARM_UP * size) as f64;
+        assert!((0.008..0.013).contains(&churn), "{churn} of the entities are replaced in a frame");
+        assert!(Kind::ALL.iter().all(|&kind| (0..size as u32).any(|seat| Kind::of(seat) == kind)));
+        Self { battle, army, _clutter: black_box(clutter) }
+    }
+
+    fn frame(&mut self) {
+        self.battle.frame(&mut self.army);
+    }
 }

@@ -140,7 +140,7 @@ pub type Grouped = OnDraft<true>;
 pub type Mixed = OnDraft<false>;
 
 #[derive(Default)]
-pub struct OnDraft<const GROUPED: bool>(Draft);
+pub struct OnDraft<const GROUPED: bool>(pub Draft);
 
 impl<const GROUPED: bool> Battle for OnDraft<GROUPED> {
     const NAME: &'static str = "Stillframe";

@@ -1,11 +1,12 @@
 //! The components of the battle, and what each system does to one entity.
 
 use bevy_ecs::component::Component;
+use serde::{Deserialize, Serialize};
 
 const STEP: f32 = 1.0 / 60.0;
 
 macro_rules! components {
-    ($($item:item)*) => {$( #[derive(Component, Clone, Copy, Debug, PartialEq)] $item )*};
+    ($($item:item)*) => {$( #[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)] $item )*};
 }
 
 components! {
@@ -33,6 +34,18 @@ components! {
     pub struct Route { pub stops: [[f32; 2]; 11], pub next: u32 }
     pub struct Cargo(pub [[u32; 10]; 5]);
 }
+
+/// Calls a macro with all of those, and any more.
+macro_rules! with_components {
+    ($call:ident, $Id:ty $(, $More:ty)*) => {
+        $call!(
+            Seat, Position, Velocity, Heading, Speed, Stamina, Morale, Health, Armour, Team,
+            Fortified, Weapon, Quiver, Target<$Id>, Damage, Lifetime, Drag, Colour, Sprite, Bounds,
+            Pose, Route, Cargo $(, $More)*
+        )
+    };
+}
+pub(super) use with_components;
 
 #[inline]
 pub fn steer(heading: &mut Heading, route: &mut Route, position: &Position) {

@@ -5,6 +5,7 @@ mod despawns;
 mod edits;
 mod files;
 mod joins;
+mod large;
 mod lookups;
 mod memory;
 mod queries;
@@ -27,6 +28,7 @@ pub fn run(report: &mut Report) {
     scenes::run(report);
     time::run(report);
     files::run(report);
+    large::run(report);
     memory::run(report);
     threads::run(report);
     builds::run(report);

@@ -1,0 +1,161 @@
+//! The battle in groups, with what it takes to hash, roll back and record each frame.
+
+use std::hint::black_box;
+use std::io::{self, Write};
+use std::sync::mpsc::{Sender, channel};
+
+use stillframe::{Draft, EntityId, Recorder, Registry, World};
+
+use super::hecs::Hecs;
+use super::hecs_saves::Saved;
+use super::ours::Grouped;
+use super::rules::*;
+use super::{Battle, Started, bevy, entrant, frames};
+use crate::race::{Entrant, race};
+use crate::report::{Report, bytes, seconds};
+use crate::seeks::slowest_seek;
+
+const ROLLBACK: usize = 8;
+/// Enough for several keyframes.
+const RECORDED: u64 = 150;
+/// Enough for the median round to have a keyframe.
+const RECORDED_IN_A_ROUND: usize = 40;
+
+pub fn run(report: &mut Report) {
+    for size in [10_000, 100_000] {
+        let peers = |frames, ours| {
+            vec![ours, entrant::<Hecs>(size, frames), entrant::<bevy::Bevy>(size, frames)]
+        };
+        report.time("battle, with a fingerprint", size, Some(4.0), |size| {
+            let mut fingerprinter = registry().fingerprinter();
+            peers(
+                frames(size),
+                after_each_frame(size, frames(size), move |it| {
+                    _ = black_box(fingerprinter.fingerprint(it).unwrap())
+                }),
+            )
+        });
+        report.time("battle, rollback of 8 with fingerprints", size, Some(1.0), |size| {
+            vec![our_rollback(size), hecs_rollback(size)]
+        });
+        report.time("battle, recorded", size, Some(12.0), |size| {
+            let (mut recorder, mut ticks) = (Recorder::new(&registry(), io::sink()).unwrap(), 0..);
+            peers(
+                RECORDED_IN_A_ROUND,
+                after_each_frame(size, RECORDED_IN_A_ROUND, move |it| {
+                    recorder.record(ticks.next().unwrap(), it.snapshot()).unwrap();
+                }),
+            )
+        });
+        for (work, keeps) in [
+            ("battle, added by a background recorder", false),
+            ("battle, added by a background recorder, if a version is kept anyway", true),
+        ] {
+            report.row(work, size, Some(1.0), seconds, || {
+                let times = race([true, false].map(|records| paced(size, records, keeps)).into());
+                vec![("", (times[0].1 - times[1].1).max(1e-9)), ("the frame", times[1].1)]
+            });
+        }
+        report.row("battle, bytes per entity and tick", size, Some(1.0), bytes, || {
+            let (file, last) = recorded(size);
+            vec![("", file.len() as f64 / RECORDED as f64 / last.len() as f64), ("budget", 1.5)]
+        });
+        report.row("battle, slowest seek", size, Some(3.0), seconds, || {
+            let (file, last) = recorded(size);
+            slowest_seek(&registry(), file, &last)
+        });
+    }
+}
+
+fn registry() -> Registry {
+    let mut registry = Registry::new();
+    macro_rules! register {
+        ($($Type:ty),*) => { $(registry.register::<$Type>(stringify!($Type)).unwrap();)* };
+    }
+    with_components!(register, EntityId);
+    registry
+}
+
+fn after_each_frame(size: usize, frames: usize, mut then: impl FnMut(&Draft) + 'static) -> Entrant {
+    let run = move |it: &mut Started<Grouped>| {
+        it.frame();
+        then(&it.battle.0);
+    };
+    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |it| it.battle.digest())
+}
+
+fn our_rollback(size: usize) -> Entrant {
+    let started = Started::<Grouped>::new(size);
+    let (first, army) = (started.battle.0.snapshot(), started.army.clone());
+    let (mut fingerprinter, mut saved) =
+        (registry().fingerprinter(), vec![first.clone(); ROLLBACK]);
+    let run = move |it: &mut Started<Grouped>| {
+        it.battle.0 = first.draft();
+        it.army.clone_from(&army);
+        for saved in &mut saved {
+            it.frame();
+            *saved = it.battle.0.snapshot();
+            black_box(fingerprinter.fingerprint(saved).unwrap());
+        }
+    };
+    Entrant::repeated(Grouped::NAME, started, 1, run, |it| it.battle.digest())
+}
+
+fn hecs_rollback(size: usize) -> Entrant {
+    let mut started = Started::<Hecs>::new(size);
+    let (mut first, army) = (Saved::default(), started.army.clone());
+    first.save(&mut started.battle.0);
+    let mut saved = [(); ROLLBACK].map(|()| Saved::default());
+    let run = move |it: &mut Started<Hecs>| {
+        first.restore(&mut it.battle.0);
+        it.army.clone_from(&army);
+        for saved in &mut saved {
+            it.frame();
+            black_box(saved.save(&mut it.battle.0));
+        }
+    };
+    Entrant::repeated("hecs, copied and hashed", started, 1, run, |it| it.battle.digest())
+}
+
+/// Tells of each tick that it has been given.
+struct Receipts(Sender<()>);
+
+impl Write for Receipts {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        _ = self.0.send(());
+        Ok(())
+    }
+}
+
+/// Frames with a pause between them, as a game has, in which the recorder catches up.
+fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
+    let ((written, receipts), mut ticks) = (channel(), 0..);
+    let recorder = Recorder::new(&registry(), Receipts(written)).unwrap();
+    let (mut recorder, mut kept) = (recorder.into_background(8).unwrap(), None);
+    let run = move |it: &mut Started<Grouped>| {
+        it.frame();
+        if records {
+            recorder.record(ticks.next().unwrap(), it.battle.0.snapshot()).unwrap();
+        }
+        if keeps {
+            drop(kept.replace(it.battle.0.snapshot()));
+        }
+    };
+    let pause = move |_: &mut _| _ = records.then(|| receipts.recv());
+    Entrant::paced(Grouped::NAME, Started::new(size), pause, run, |it| it.battle.digest())
+}
+
+/// A recording, and its last world.
+fn recorded(size: usize) -> (Vec<u8>, World) {
+    let mut started = Started::<Grouped>::new(size);
+    let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
+    for tick in 0..RECORDED {
+        started.frame();
+        recorder.record(tick, started.battle.0.snapshot()).unwrap();
+    }
+    (recorder.into_inner(), started.battle.0.finish())
+}
