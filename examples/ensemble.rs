@@ -106,6 +106,7 @@ fn ensemble(folder: &Path, runs: u64, (shard, shards): (u64, u64)) -> Result<Vec
             world = schedule.step(tick, &world, &())?.world;
             recorder.record(tick, world.clone())?;
         }
+        recorder.close()?;
         let infected = world.query::<&Health>().filter(|it| **it == Health::Infected).count();
         Ok(format!(
             "run {run:>4}: {infected:>4} infected, checksum {:032x}",

@@ -169,7 +169,7 @@ fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<T
     }
     println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
     println!("  the last {} ticks hold {} kB", timeline.len(), timeline.heap_bytes() / 1000);
-    recorder.map(BackgroundRecorder::finish).transpose()?;
+    recorder.map(|it| it.finish()?.close()).transpose()?;
     Ok(timeline)
 }
 

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ggrs::{DesyncDetection, GgrsEvent, GgrsRequest, PlayerType, SessionBuilder, SessionState};
-use stillframe::{Schedule, Tracker, World};
+use stillframe::{Fingerprinter, Schedule, World};
 
 const FRAMES: i32 = 1000;
 const CHECK_DISTANCE: usize = 7;
@@ -32,25 +32,26 @@ struct Peer {
     schedule: Schedule<game::Inputs>,
     world: World,
     tick: u64,
-    tracker: Tracker,
-    checksums: BTreeMap<i32, u128>,
+    /// It takes any world, so a rollback leaves it alone.
+    fingerprinter: Fingerprinter,
+    hashes: BTreeMap<i32, u128>,
     rollbacks: usize,
 }
 
 impl Peer {
     fn new(bug: bool) -> Result<Self, Failure> {
         let (schedule, world) = (game::schedule(bug), game::first_world()?);
-        let tracker = game::registry()?.track(&world)?;
-        Ok(Self { schedule, world, tick: 0, tracker, checksums: BTreeMap::new(), rollbacks: 0 })
+        let (fingerprinter, hashes) = (game::registry()?.fingerprinter(), BTreeMap::new());
+        Ok(Self { schedule, world, tick: 0, fingerprinter, hashes, rollbacks: 0 })
     }
 
     fn handle(&mut self, requests: Vec<GgrsRequest<Config>>) -> Result<(), Failure> {
         for request in requests {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
-                    let checksum = self.tracker.update(&self.world)?;
-                    cell.save(frame, Some(self.world.clone()), Some(checksum));
-                    self.checksums.insert(frame, checksum);
+                    let hash = self.fingerprinter.fingerprint(&self.world)?;
+                    cell.save(frame, Some(self.world.clone()), Some(hash));
+                    self.hashes.insert(frame, hash);
                 }
                 GgrsRequest::LoadGameState { cell, frame } => {
                     self.world = cell.load().ok_or("GGRS asked for a frame that was not saved")?;
@@ -68,7 +69,7 @@ impl Peer {
     }
 }
 
-/// GGRS rolls back at every frame, and fails if a replay gives another checksum.
+/// GGRS rolls back at every frame, and fails if a replay gives another fingerprint.
 fn sync_test(bug: bool) -> Result<Peer, Failure> {
     let builder = SessionBuilder::<Config>::new().with_check_distance(CHECK_DISTANCE);
     let (mut session, mut peer) = (builder.start_synctest_session()?, Peer::new(bug)?);
@@ -113,7 +114,7 @@ fn play(bug: bool) -> Result<Peer, Failure> {
         }
         std::thread::sleep(Duration::from_micros(200));
     }
-    let [first, second] = [0, 1].map(|player| &sides[player].1.checksums);
+    let [first, second] = [0, 1].map(|player| &sides[player].1.hashes);
     match (0..=FRAMES).find(|frame| first[frame] != second[frame]) {
         Some(frame) => Err(format!("desync at frame {frame}").into()),
         None => Ok(sides.swap_remove(0).1),
@@ -125,9 +126,11 @@ fn main() -> ExitCode {
     let mut code = ExitCode::SUCCESS;
     for (check, outcome) in [("Sync test", sync_test(bug)), ("Two peers", play(bug))] {
         match outcome {
-            Ok(Peer { rollbacks, checksums, .. }) => {
-                let last = checksums[&(FRAMES - 1)];
-                println!("{check}: {FRAMES} frames, {rollbacks} rollbacks, checksum {last:032x}");
+            Ok(Peer { rollbacks, hashes, .. }) => {
+                let last = hashes[&(FRAMES - 1)];
+                println!(
+                    "{check}: {FRAMES} frames, {rollbacks} rollbacks, fingerprint {last:032x}"
+                );
             }
             Err(error) => {
                 println!("{check} failed: {error}");
@@ -143,11 +146,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_sync_test_passes_and_two_peers_reach_its_checksums() {
+    fn the_sync_test_passes_and_two_peers_reach_its_hashes() {
         let (alone, peer) = (sync_test(false).unwrap(), play(false).unwrap());
         assert!(alone.rollbacks > 900 && peer.rollbacks > 50);
         assert!(alone.world.ids().any(|id| id.generation() > 5), "shots come and go");
-        assert!(alone.checksums.range(..FRAMES).eq(peer.checksums.range(..FRAMES)));
+        assert!(alone.hashes.range(..FRAMES).eq(peer.hashes.range(..FRAMES)));
     }
 
     #[test]

@@ -77,7 +77,7 @@ pub fn record(store: &Store, path: &Path, end: Instant) -> Result<Range<u64>, Fa
         tick += 1;
         thread::sleep(TICK);
     }
-    recorder.finish()?;
+    recorder.finish()?.close()?;
     Ok(0..tick)
 }
 

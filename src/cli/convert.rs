@@ -37,6 +37,9 @@ pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<
         for tick in with_progress(&ticks) {
             recorder.record_frame(source.frame(tick)?)?;
         }
+        if source.past.is_finished() {
+            recorder.close()?;
+        }
         "recording"
     };
     file.commit().with_context(|| output.display().to_string())?;

@@ -30,7 +30,7 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
     let ending = source.past.ending();
     let kind = if ending.is_some() { "recording" } else { "save" };
     let complete = ending.is_none_or(|ending| ending == Ending::Complete);
-    let (first, last) = (ticks[0], ticks[ticks.len() - 1]);
+    let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.past.is_finished());
 
     if out.json {
         let types = types.iter().map(|((resource, name, version), (count, bytes))| {
@@ -38,14 +38,18 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
         });
         out.object(&json!({
             "kind": kind, "format_version": version, "bytes": bytes, "complete": complete,
-            "ticks": ticks.len(), "first_tick": first, "last_tick": last,
+            "finished": finished, "ticks": ticks.len(), "first_tick": first, "last_tick": last,
             "tick": tick, "entities": world.len(), "components": Vec::from_iter(types),
         }))?;
         return Ok(Verdict::Fine);
     }
     out.text(&format!("{kind}, format version {version}, {bytes} bytes"))?;
     if ending.is_some() {
-        let remark = if complete { "" } else { ", and then an incomplete one: run `verify`" };
+        let remark = match (complete, finished) {
+            (false, _) => ", and then an incomplete one: run `verify`",
+            (true, false) => "",
+            (true, true) => ", where the run finished",
+        };
         out.text(&format!("{} ticks, from {first} to {last}{remark}", ticks.len()))?;
     }
     out.text(&format!("{} entities at tick {tick}", world.len()))?;

@@ -23,6 +23,11 @@ pub trait Past: Send {
         None
     }
 
+    /// Whether it is known that no more ticks will come.
+    fn is_finished(&self) -> bool {
+        true
+    }
+
     /// Looks for damage that reading each frame does not find.
     fn check_blocks(&mut self) -> Result<(), FileError> {
         Ok(())
@@ -56,6 +61,10 @@ impl<R: Read + Seek + Send> Past for Recording<R> {
 
     fn ending(&self) -> Option<Ending> {
         Some(self.ending())
+    }
+
+    fn is_finished(&self) -> bool {
+        self.is_finished()
     }
 
     fn check_blocks(&mut self) -> Result<(), FileError> {

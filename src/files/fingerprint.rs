@@ -209,7 +209,7 @@ impl Values<'_> {
         let mut unknown = self.column.mask(number);
         known.iter().for_each(|&(offset, _)| unknown.remove(offset));
         let place = |offsets: Mask| [number, offsets.words()[0], offsets.words()[1]];
-        hasher.run(|hasher| {
+        let sums = hasher.run(|hasher| {
             let (mut left, mut short, mut long) = (unknown, unknown, known.to_vec());
             while !left.is_empty() {
                 let mut added = 0;
@@ -217,7 +217,7 @@ impl Values<'_> {
                 let stop = self.entry.codec.hash(values, hasher, &mut added);
                 let Some(stop) = stop.transpose() else { break };
                 let offset = left.offsets().nth(added).expect("it stopped at a value");
-                let value = stop.map_err(|_| self.explain(Key::new(number, offset)))?;
+                let value = stop.map_err(|_| Key::new(number, offset))?;
                 long.push((offset, hasher.finish_long(value, place(Mask::only(offset)))));
                 short.remove(offset);
                 left = left & Mask::starting_at(offset + 1);
@@ -225,7 +225,8 @@ impl Values<'_> {
             let together = if short.is_empty() { 0 } else { hasher.finish(place(short)) };
             let total = long.iter().fold(together, |sum, it| sum.wrapping_add(it.1));
             Ok(PageSums { total: Wrapping(total), long })
-        })
+        });
+        sums.map_err(|key| self.explain(key))
     }
 
     #[cold]

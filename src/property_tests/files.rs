@@ -70,16 +70,18 @@ proptest! {
     }
 
     #[test]
-    fn patches_and_checksums_follow_any_sequence_of_worlds(versions in versions(15)) {
+    fn patches_and_hashes_follow_any_sequence_of_worlds(versions in versions(15)) {
         let registry = registry();
         let mut sender = registry.track(&World::new())?;
         let (mut receiver, mut tool) = (sender.clone(), Registry::new().track(&World::new())?);
+        let mut fingerprinter = registry.fingerprinter();
         for (world, _) in versions.iter().chain(versions.iter().rev().step_by(3)) {
             let patch = sender.patch_to(world)?;
             let received = receiver.apply(&patch)?;
             received.state().check();
             prop_assert_eq!(registry.encode(received, Format::Binary)?, registry.encode(world, Format::Binary)?);
             prop_assert_eq!(received, world);
+            prop_assert_eq!(fingerprinter.fingerprint(world)?, registry.fingerprinter().fingerprint(received)?);
             tool.apply(&patch)?.state().check();
             prop_assert_eq!(sender.checksum(), registry.checksum(world)?);
         }

@@ -105,8 +105,7 @@ impl Occupants {
         let mut unlike = self.mask ^ other.mask;
         if self.address() != other.address() {
             let (ours, theirs) = (self.generations(), other.generations());
-            let in_both = (self.mask & other.mask).offsets();
-            in_both.filter(|&at| ours[at] != theirs[at]).for_each(|at| unlike.insert(at));
+            unlike = unlike | self.mask & Mask::from_fn(|at| ours[at] != theirs[at]);
         }
         unlike
     }

@@ -1,5 +1,6 @@
 //! A set of the offsets of one page.
 
+use std::array;
 use std::ops::{BitAnd, BitOr, BitXor, Deref, Not};
 
 use crate::id::{Key, PAGE_LEN};
@@ -24,6 +25,18 @@ impl Mask {
     #[inline]
     pub fn starting_at(offset: usize) -> Self {
         Self::from_bits(u128::MAX.unbounded_shl(offset as u32))
+    }
+
+    /// The offsets for which `test` holds. A simple test is vectorised.
+    #[inline(always)]
+    pub fn from_fn(test: impl Fn(usize) -> bool) -> Self {
+        /// Multiplying by it moves the low bit of each byte into the highest byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+
+        let mut holds = [0; PAGE_LEN];
+        (0..PAGE_LEN).for_each(|offset| holds[offset] = test(offset).into());
+        let byte = |at: usize| u64::from_le_bytes(holds.as_chunks().0[at]).wrapping_mul(GATHER);
+        Self::from_bits(u128::from_le_bytes(array::from_fn(|at| (byte(at) >> 56) as u8)))
     }
 
     #[inline]

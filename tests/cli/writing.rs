@@ -17,6 +17,17 @@ fn convert_goes_to_json_and_back_and_cuts_a_range() {
 }
 
 #[test]
+fn a_converted_recording_is_finished_if_its_source_is() {
+    let folder = Folder::new();
+    folder.run("convert a.rec one.save --tick 70", 0);
+    for (source, finished) in [("a.rec", false), ("one.save", true)] {
+        folder.run(&format!("convert {source} part.rec --from 0 --force"), 0);
+        assert_eq!(folder.json("info part.rec", 0)[0]["finished"], finished);
+    }
+    folder.assert_prints("info part.rec", 0, "where the run finished");
+}
+
+#[test]
 fn no_output_is_overwritten_by_accident_or_left_half_written() {
     let folder = Folder::new();
     let (a, b) = (folder.read("a.rec"), folder.read("b.rec"));

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use stillframe::FileErrorKind::{Damaged, Invalid, Limit, TooNew, WrongKind};
 use stillframe::{Format, Recording, Registry, World};
 
-use crate::fixtures::{FORMATS, assert_fails, holding, points, registry, seal, unseal};
+use crate::fixtures::{
+    FORMATS, Random, assert_fails, holding, mutate, points, registry, seal, unseal,
+};
 use crate::golden;
 
 fn sealed(body: ciborium::Value) -> Vec<u8> {
@@ -49,24 +51,11 @@ fn a_flipped_bit_in_a_recording_never_gives_a_wrong_world() {
 /// The checksums are made right again, so that the damage reaches the decoder.
 #[test]
 fn a_mutated_body_gives_an_error_or_a_world_that_saves_again() {
-    let mut state = 1_u64;
-    let mut random = |below: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % below
-    };
-    let mut loaded = 0;
+    let (mut random, mut loaded) = (Random(1), 0);
     for round in 0..20_000 {
         let is_json = round % 2 == 0;
         let mut bytes = if is_json { golden::JSON.into() } else { unseal(golden::SAVE) };
-        for _ in 0..=random(3) {
-            let (at, from) = (random(bytes.len()), random(bytes.len()));
-            match random(4) {
-                0 => bytes[at] = random(256) as u8,
-                1 => bytes[at] ^= 1 << random(3),
-                2 => drop(bytes.remove(at)),
-                _ => bytes.insert(at, bytes[from]),
-            }
-        }
+        mutate(&mut bytes, &mut random);
         let file = if is_json { bytes } else { seal(&bytes, bytes.len()) };
         let registry = if round % 4 < 2 { golden::registry() } else { Registry::new() };
         if let Ok(world) = registry.decode(&file) {

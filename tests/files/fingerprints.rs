@@ -242,7 +242,7 @@ fn the_specification_gives_the_same() {
     let (who, page) = (EntityId::custom(9), 1 << 25);
     let orders = [
         Order::Halt,
-        Order::Follow { who, gap: (-2, 0.5) },
+        Order::Follow { who, gap: (-2, f64::NAN) },
         Order::Say(Some("hello".into())),
         Order::Visit(vec![7; 129]),
         Order::Price([(true, 3)].into()),
@@ -256,7 +256,7 @@ fn the_specification_gives_the_same() {
     let words = [
         &who.to_bits().to_le_bytes()[..],
         &(-2_i32).to_le_bytes(),
-        &0.5_f64.to_le_bytes(),
+        &[0xFF; 8],
         b"hello\0\0\0",
         &[8, 0, 0, 0],
     ];

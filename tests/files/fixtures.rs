@@ -51,26 +51,44 @@ pub fn assert_fails<T: Debug>(result: Result<T, FileError>, kind: FileErrorKind,
     assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error}\nlacks {parts:?}");
 }
 
-/// A save around a body, put together from `docs/format.md` alone.
+/// A keyframe if its tick is 0, put together from `docs/format.md` alone.
+fn block(tick: u64, stored: &[u8], body_len: usize) -> Vec<u8> {
+    let words = [0, stored.len() as u32, body_len as u32, crc32fast::hash(stored)];
+    let words = words.map(u32::to_le_bytes).concat();
+    let head = [&[u8::from(tick == 0), 0, 0][..], &tick.to_le_bytes(), &words].concat();
+    [&*head, &crc32fast::hash(&head).to_le_bytes(), stored].concat()
+}
+
+/// A save around a body.
 pub fn seal(stored: &[u8], body_len: usize) -> Vec<u8> {
-    let mut head = [&[1, 0, 0][..], &[0; 12]].concat();
-    head.extend(
-        [stored.len() as u32, body_len as u32, crc32fast::hash(stored)]
-            .map(u32::to_le_bytes)
-            .concat(),
-    );
-    [b"\x89STF\r\n\x1A\n\x01\x00W", &*head, &crc32fast::hash(&head).to_le_bytes(), stored].concat()
+    [b"\x89STF\r\n\x1A\n\x01\x00W", &*block(0, stored, body_len)].concat()
+}
+
+/// A recording with a tick for each body.
+pub fn seal_recording(bodies: &[Vec<u8>]) -> Vec<u8> {
+    let blocks = (0..).zip(bodies).flat_map(|(tick, body)| block(tick, body, body.len()));
+    b"\x89STF\r\n\x1A\n\x02\x00R".iter().copied().chain(blocks).collect()
+}
+
+/// The bodies in a file that has no notes.
+pub fn bodies(file: &[u8]) -> Vec<Vec<u8>> {
+    let (mut left, mut bodies) = (&file[11..], Vec::new());
+    while let Some(head) = left.split_off(..31) {
+        let [stored_len, body_len] =
+            [15, 19].map(|at| u32::from_le_bytes(head[at..at + 4].try_into().unwrap()) as usize);
+        let stored = left.split_off(..stored_len).unwrap();
+        bodies.push(if body_len == stored_len {
+            stored.into()
+        } else {
+            lz4_flex::decompress(stored, body_len).unwrap()
+        });
+    }
+    bodies
 }
 
 /// The body of a save.
 pub fn unseal(save: &[u8]) -> Vec<u8> {
-    let (body_len, stored) =
-        (u32::from_le_bytes(save[30..34].try_into().unwrap()) as usize, &save[42..]);
-    if body_len == stored.len() {
-        stored.into()
-    } else {
-        lz4_flex::decompress(stored, body_len).unwrap()
-    }
+    bodies(save).remove(0)
 }
 
 thread_local! {
@@ -112,5 +130,18 @@ impl Random {
 
     pub fn below(&mut self, bound: usize) -> usize {
         (self.bits() >> 33) as usize % bound
+    }
+}
+
+/// Changes, removes or adds up to three bytes.
+pub fn mutate(bytes: &mut Vec<u8>, random: &mut Random) {
+    for _ in 0..=random.below(3) {
+        let (at, from) = (random.below(bytes.len()), random.below(bytes.len()));
+        match random.below(4) {
+            0 => bytes[at] = random.below(256) as u8,
+            1 => bytes[at] ^= 1 << random.below(3),
+            2 => drop(bytes.remove(at)),
+            _ => bytes.insert(at, bytes[from]),
+        }
     }
 }

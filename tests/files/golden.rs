@@ -2,14 +2,16 @@
 //! those of users. A new version adds files of its own.
 
 use std::ffi::CString;
+use std::fs;
 use std::io::Cursor;
 
 use stillframe::{
-    Affine, Ending, Entity, EntityId, Frame, GuidPolicy, IdPolicy, Keep, Place, Recording,
-    Registry, Slots, Stage, Transform, World,
+    Affine, Ending, Entity, EntityId, Frame, GuidPolicy, IdPolicy, Keep, Place, Recorder,
+    Recording, Registry, Slots, Stage, Transform, World,
 };
 
-use crate::fixtures::{self, Pos, Target, pos, unseal};
+use crate::fixtures::{self, Pos, Target, bodies, pos, unseal};
+use crate::golden_2;
 use crate::sample::Sample;
 
 pub const SAVE: &[u8] = include_bytes!("golden/v1.save");
@@ -81,6 +83,36 @@ fn version_1_opens_whole() {
     for world in [binary, json, patched, recording.at(11).unwrap().unwrap()] {
         assert_eq!(world, newer);
         assert_eq!(registry.checksum(&world).unwrap(), CHECKSUM);
+    }
+}
+
+#[test]
+fn a_recording_of_version_1_takes_more_ticks_and_stays_one() {
+    let ([older, newer], registry) = (worlds(), registry());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old.rec");
+    fs::write(&path, RECORDING).unwrap();
+
+    let [reused, waiting] = golden_2::queues();
+    let packable = older.edit(|draft| _ = draft.spawn_batch(vec![(pos(1.0),); 300]));
+    let appended = [newer, packable, reused, waiting];
+    let mut recorder = Recorder::append(&registry, &path).unwrap();
+    (12..).zip(&appended).for_each(|(tick, it)| recorder.record(tick, it.clone()).unwrap());
+    recorder.close().unwrap();
+
+    let file = fs::read(&path).unwrap();
+    assert!(file.starts_with(RECORDING));
+    for body in bodies(&file[RECORDING.len() - 11..]) {
+        let body: ciborium::Value = ciborium::from_reader(&*body).unwrap();
+        let mut fields = body.as_map().unwrap().iter().map(|(key, _)| key.as_text().unwrap());
+        assert!(!fields.any(|it| ["front", "shapes", "pages", "lists"].contains(&it)));
+    }
+    let mut recording = Recording::open(&registry, &path).unwrap();
+    assert_eq!((recording.ending(), recording.is_finished()), (Ending::Complete, false));
+    assert_eq!([10, 11].map(|tick| recording.frame(tick).unwrap().unwrap()), frames());
+    for (tick, world) in (12..).zip(&appended) {
+        let read = recording.at(tick).unwrap().unwrap();
+        assert_eq!(registry.checksum(&read).unwrap(), registry.checksum(world).unwrap());
     }
 }
 

@@ -95,8 +95,12 @@ fn values_pass_between_shapes_and_to_and_from_having_none() {
         Text(String, u128),
         Any(Value),
         Paged(PagedVec<u8>),
-        #[serde(untagged)]
-        Bare(u64),
+        Untagged(Bare),
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Bare {
+        Number(u64),
     }
     assert_churn_is_exact(|random| match (random.below(9), random.below(200)) {
         (0, _) => Mixed::Unit,
@@ -109,7 +113,7 @@ fn values_pass_between_shapes_and_to_and_from_having_none() {
         (5, n) => Mixed::Text(n.to_string(), 0),
         (6, n) => Mixed::Any(Value::Unsigned(n as u128)),
         (7, n) => Mixed::Paged((0..2 * n).map(|it| it as u8).collect()),
-        (_, n) => Mixed::Bare(n as u64),
+        (_, n) => Mixed::Untagged(Bare::Number(n as u64)),
     });
     // These have more shapes than a type may state.
     assert_churn_is_exact(|random| [(); 12].map(|()| (random.below(2) > 0).then_some(1_u8)));

@@ -70,6 +70,7 @@ fn a_seek_reads_little_of_a_long_recording() {
     let (bytes, read) = (recorder.into_inner(), AtomicUsize::new(0));
     let len = bytes.len();
     let mut recording = Recording::new(&registry(), Counting(Cursor::new(bytes), &read)).unwrap();
+    read.store(0, Ordering::Relaxed);
     assert_eq!(recording.at(199).unwrap().unwrap(), *draft);
     assert!(read.into_inner() < len / 5);
 }
@@ -110,6 +111,24 @@ fn after_a_cut_at_any_byte_whole_ticks_read_and_appending_resumes() {
         recording.refresh().unwrap();
         assert_eq!((assert_run(&mut recording, 3), recording.ending()), (6, Ending::Complete));
     }
+}
+
+#[test]
+fn a_run_is_finished_once_it_is_closed_and_until_it_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut ticks) = (folder.path().join("run.rec"), run(50));
+    let mut recorder = Recorder::create(&registry(), &path).unwrap();
+    let mut reader = Recording::open(&registry(), &path).unwrap();
+    let mut state = || (reader.refresh().unwrap(), reader.is_finished());
+    for _ in 0..2 {
+        let (tick, world) = ticks.next().unwrap();
+        recorder.record(tick, world).unwrap();
+        assert_eq!(state(), (true, false));
+        recorder.close().unwrap();
+        assert_eq!(state(), (false, true));
+        recorder = Recorder::append(&registry(), &path).unwrap();
+    }
+    assert_eq!(assert_run(&mut reader, 50), 2);
 }
 
 #[test]

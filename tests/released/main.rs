@@ -4,6 +4,6 @@
 mod run;
 
 #[test]
-fn a_fixed_run_gives_the_released_ids_order_sums_and_checksums() {
+fn a_fixed_run_gives_the_released_ids_order_sums_and_hashes() {
     run::check();
 }

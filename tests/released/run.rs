@@ -1,4 +1,4 @@
-//! What a fixed run gave in the first release. Replays and lockstep games rely on each of these
+//! What a fixed run gave when it was released. Replays and lockstep games rely on each of these
 //! numbers, and no signature shows them. They are never written again.
 
 use stillframe::{
@@ -84,28 +84,33 @@ fn facts(world: &World) -> String {
     )
 }
 
-/// Panics unless the run gives what it gave in the first release.
+/// Panics unless the run gives what it gave in the releases.
 pub fn check() {
-    for (policy, released) in [
+    for (policy, released, fingerprint) in [
         (
             IdPolicy::Generational,
             "ids 954d575e9f39df9a, next ids 4f1cffce1e93832d, GUIDs 93caa5ac5e8e0c1d, \
              order 1627c0a5c413b6b, poses b03a6a36184cbcda, par_fold 41fb76da, \
              checksum 30ec410a385da4871b1bd97aec43d541",
+            0x0e45b656_96035fc4_dc536c35_d507eb8a,
         ),
         (
             IdPolicy::Packed24x8,
             "ids 3d21a0034eff6d35, next ids a0bf144383e92928, GUIDs 6662da2fda8b08d3, \
              order b5ad7842cef556ed, poses 64b09df3b87cfe31, par_fold 41e80a9f, \
              checksum 5ea88b3f792e20c1b61ad5c8c07ba7ce",
+            0x3b5f75d2_b20b7423_65e5d4ba_3d9d0e51,
         ),
         (
             IdPolicy::Salted16x16,
             "ids 51abbd0b371ab3d0, next ids b374f34017ac52dc, GUIDs 8aff4e0f6e6e0d44, \
              order aa9f9753fb82547b, poses 4e65d80ce56af3a8, par_fold 42106a1d, \
              checksum 8091038f2852b911f494eaa46833ddf9",
+            0x94483e69_c0981177_3dc37376_de1d4dda,
         ),
     ] {
-        assert_eq!(facts(&run(policy)), released, "{policy:?}");
+        let world = run(policy);
+        assert_eq!(facts(&world), released, "{policy:?}");
+        assert_eq!(registry().fingerprinter().fingerprint(&world).unwrap(), fingerprint);
     }
 }

@@ -33,16 +33,29 @@ pub fn write_set(set: Mask, out: &mut Vec<u8>) {
 
 /// The low `width` bits of the numbers at these offsets, one after another.
 pub fn write_bits(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
-    if width == 0 {
-        return;
+    match width {
+        0 => {}
+        1..=14 => write_bits_by::<4>(numbers, offsets, width, out),
+        15..=28 => write_bits_by::<2>(numbers, offsets, width, out),
+        _ => write_bits_by::<1>(numbers, offsets, width, out),
     }
+}
+
+/// `N` numbers must fit into 56 bits.
+fn write_bits_by<const N: usize>(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
     let (mut buffer, low) = ([0; size_of::<Buffer>()], u32::MAX >> (u32::BITS - width));
     let (mut at, mut held, mut bits) = (0, 0_u64, 0);
-    for &offset in offsets {
-        held |= u64::from(numbers[usize::from(offset) % PAGE_LEN] & low) << bits;
+    let mut write = |offsets: &[u8]| {
+        let number = |&offset: &u8| u64::from(numbers[usize::from(offset) % PAGE_LEN] & low);
+        held |= offsets.iter().map(number).rfold(0, |all, it| all << width | it) << bits;
         buffer[at % POSITIONS..][..8].copy_from_slice(&held.to_le_bytes());
-        bits += width;
+        bits += width * N as u32;
         (at, held, bits) = (at + bits as usize / 8, held >> (bits & !7), bits % 8);
+    };
+    let (whole, rest) = offsets.as_chunks::<N>();
+    whole.iter().for_each(|offsets| write(offsets));
+    if !rest.is_empty() {
+        write(rest);
     }
     out.extend_from_slice(&buffer[..(offsets.len() * width as usize).div_ceil(8)]);
 }

@@ -3,8 +3,6 @@
 //! All arithmetic wraps, on the bits of a word. So it is exact for floats too, and a float that
 //! moves steadily is, between two powers of two, an integer that does.
 
-use std::array;
-
 use super::bits::{Input, MOST_LISTED, malformed, write_bits, write_set, write_varint};
 use crate::id::PAGE_LEN;
 use crate::reflect::Result;
@@ -15,6 +13,9 @@ use crate::storage::{ByteList, Mask};
 pub const UNCHANGED: u8 = u8::MAX;
 pub const ZEROS: Lane = [0; PAGE_LEN];
 const WIDTH_BITS: u32 = 6;
+const PLAN_USES: u8 = 8;
+/// How many more errors may be wider than when a plan was made.
+const MORE_WIDER: usize = 8;
 
 /// What the change of a word is expected to be.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,42 +54,66 @@ pub struct Track {
     pub words: Lane,
     /// The last change of each word, and the one before it. `None` while all are zero.
     motion: Option<Box<[Lane; 2]>>,
+    /// Only a writer has one.
+    plan: Option<Plan>,
+}
+
+/// How to pack a lane. Choosing takes longer than packing, so a choice that comes out as it did
+/// before serves for several blocks.
+#[derive(Clone, Copy)]
+struct Plan {
+    predictor: Predictor,
+    width: u32,
+    /// If more errors than this are wider, it no longer suits.
+    most_wider: usize,
+    uses_left: u8,
 }
 
 impl Default for Track {
     fn default() -> Self {
-        Self { words: ZEROS, motion: None }
+        Self { words: ZEROS, motion: None, plan: None }
     }
 }
 
 impl Track {
     /// Writes and makes a change, which is zero wherever there is no value.
     pub fn pack(&mut self, change: &Lane, members: &Members, out: &mut Vec<u8>) {
+        let mut errors = ZEROS;
+        let mut follow = |plan: Plan| {
+            self.errors(plan.predictor, change, members, &mut errors);
+            (plan, Mask::from_fn(|at| errors[at] & u32::MAX.unbounded_shl(plan.width) != 0))
+        };
+        let kept = self.plan.filter(|plan| plan.uses_left > 0).map(&mut follow);
+        let kept = kept.filter(|(plan, wider)| wider.len() <= plan.most_wider);
+        let (plan, wider) = kept.unwrap_or_else(|| follow(self.choose(change, members)));
+        self.plan = self.motion.is_some().then(|| Plan { uses_left: plan.uses_left - 1, ..plan });
+
+        out.push((plan.predictor as u8) << WIDTH_BITS | plan.width as u8);
+        write_bits(&errors, &members.offsets, plan.width, out);
+        write_set(wider, out);
+        wider.offsets().for_each(|at| write_varint((errors[at] >> plan.width).into(), out));
+        self.advance(change, members);
+    }
+
+    fn choose(&self, change: &Lane, members: &Members) -> Plan {
         use Predictor::*;
 
         let rivals: &[_] =
-            if self.motion.is_some() { &[Steady, Accelerating] } else { &[Neighbour] };
-        let mut best = (None, Errors::new(*change));
-        for &predictor in rivals {
-            let errors = Errors::new(self.errors(predictor, change, members));
-            if errors.total_bits < best.1.total_bits {
-                best = (predictor, errors);
-            }
+            if self.motion.is_some() { &[None, Steady, Accelerating] } else { &[None, Neighbour] };
+        let mut errors = ZEROS;
+        let widths = rivals.iter().map(|&predictor| {
+            self.errors(predictor, change, members, &mut errors);
+            (predictor, Widths::of(&errors))
+        });
+        let (predictor, widths) = widths.min_by_key(|it| it.1.total()).expect("there are rivals");
+        let width = widths.best(members.offsets.len());
+        let is_settled = self.plan.is_some_and(|last| last.width.abs_diff(width.into()) <= 1);
+        Plan {
+            predictor,
+            width: width.into(),
+            most_wider: widths.over(width) + MORE_WIDER,
+            uses_left: if is_settled { PLAN_USES } else { 1 },
         }
-        let (predictor, errors) = (best.0, &best.1);
-        let width = errors.best_width(members.offsets.len());
-        let numbers = each(|at| errors.words[at] << 1 ^ (errors.words[at] as i32 >> 31) as u32);
-        let wider = if width == u32::BITS {
-            Mask::EMPTY
-        } else {
-            nonzero(&each(|at| numbers[at] >> width))
-        };
-
-        out.push((predictor as u8) << WIDTH_BITS | width as u8);
-        write_bits(&numbers, &members.offsets, width, out);
-        write_set(wider, out);
-        wider.offsets().for_each(|at| write_varint((numbers[at] >> width).into(), out));
-        self.advance(change, members);
     }
 
     /// Reads and makes a change, and adds the bits that it sets to `changed`.
@@ -111,9 +136,8 @@ impl Track {
         for &offset in (input.set()? & members.mask).to_list().iter() {
             numbers[usize::from(offset) % PAGE_LEN] |= (input.varint()? << width) as u32;
         }
-        let expected = self.expected(predictor, members);
-        let error = |at: usize| numbers[at] >> 1 ^ (numbers[at] & 1).wrapping_neg();
-        let mut change = each(|at| expected[at].wrapping_add(error(at)));
+        let (error, mut change) = (|it: u32| it >> 1 ^ (it & 1).wrapping_neg(), ZEROS);
+        self.predict(predictor, members, |at, it| change[at] = it.wrapping_add(error(numbers[at])));
         if predictor == Predictor::Neighbour {
             let mut before = 0_u32;
             for &offset in members.offsets.iter() {
@@ -126,28 +150,35 @@ impl Track {
         Ok(())
     }
 
-    #[inline]
-    fn errors(&self, predictor: Predictor, change: &Lane, members: &Members) -> Lane {
-        if predictor != Predictor::Neighbour {
-            let expected = self.expected(predictor, members);
-            return each(|at| change[at].wrapping_sub(expected[at]));
+    /// How far a prediction is off, with the sign in the lowest bit.
+    fn errors(&self, predictor: Predictor, change: &Lane, members: &Members, errors: &mut Lane) {
+        let error = |at: usize, expected: u32| {
+            let error = change[at].wrapping_sub(expected);
+            error << 1 ^ (error as i32 >> 31) as u32
+        };
+        self.predict(predictor, members, |at, expected| errors[at] = error(at, expected));
+        if predictor == Predictor::Neighbour {
+            let mut before = 0;
+            for at in members.offsets.iter().map(|&offset| usize::from(offset) % PAGE_LEN) {
+                (errors[at], before) = (error(at, before), change[at]);
+            }
         }
-        let (mut errors, mut before) = (ZEROS, 0);
-        for at in members.offsets.iter().map(|&offset| usize::from(offset) % PAGE_LEN) {
-            (errors[at], before) = (change[at].wrapping_sub(before), change[at]);
-        }
-        errors
     }
 
-    /// What the lane's own past predicts.
-    #[inline]
-    fn expected(&self, predictor: Predictor, Members { present, .. }: &Members) -> Lane {
+    /// Gives each offset the change that the lane's own past predicts.
+    #[inline(always)]
+    fn predict(&self, predictor: Predictor, members: &Members, mut give: impl FnMut(usize, u32)) {
+        let (all, present) = (0..PAGE_LEN, &members.present);
         match (predictor, self.motion.as_deref()) {
-            (Predictor::Steady, Some([last, _])) => each(|at| last[at] & present[at]),
-            (Predictor::Accelerating, Some([last, earlier])) => {
-                each(|at| (last[at] << 1).wrapping_sub(earlier[at]) & present[at])
+            (Predictor::Steady, Some([last, _])) => {
+                all.for_each(|at| give(at, last[at] & present[at]));
             }
-            _ => ZEROS,
+            (Predictor::Accelerating, Some([last, earlier])) => {
+                all.for_each(|at| {
+                    give(at, (last[at] << 1).wrapping_sub(earlier[at]) & present[at])
+                });
+            }
+            _ => all.for_each(|at| give(at, 0)),
         }
     }
 
@@ -164,74 +195,46 @@ impl Track {
     }
 }
 
-/// How far a prediction is off.
-struct Errors {
-    words: Lane,
-    /// About how many bits they need together.
-    total_bits: u32,
-}
+/// How many bits each error needs. It may be one too many for a large one.
+struct Widths([u8; PAGE_LEN]);
 
-impl Errors {
+impl Widths {
+    /// Reads the exponent of a float, since the default x86 target cannot count zeros in vectors.
     #[inline]
-    fn new(words: Lane) -> Self {
-        Self { total_bits: words.iter().map(|&it| bits_needed(it)).sum(), words }
+    fn of(errors: &Lane) -> Self {
+        let exponent = |x: f32| x.to_bits() >> (f32::MANTISSA_DIGITS - 1);
+        let mut widths = [0; PAGE_LEN];
+        for (width, &error) in widths.iter_mut().zip(errors) {
+            let half = (error >> 1) as i32 as f32 + if error == 0 { 0.25 } else { 0.5 };
+            *width = (exponent(half) - exponent(0.25)) as u8;
+        }
+        Self(widths)
+    }
+
+    fn total(&self) -> u32 {
+        self.0.iter().map(|&it| u32::from(it)).sum()
+    }
+
+    fn over(&self, width: u8) -> usize {
+        self.0.iter().fold(0_u8, |count, &it| count + u8::from(it > width)).into()
     }
 
     /// The width at which so many take the fewest bytes, those that are wider included.
-    fn best_width(&self, count: usize) -> u32 {
-        let needed: [u8; PAGE_LEN] = array::from_fn(|at| bits_needed(self.words[at]) as u8);
-        let most = needed.iter().fold(0, |most, &it| most.max(it)).min(u32::BITS as u8);
+    fn best(&self, count: usize) -> u8 {
+        let most = self.0.iter().fold(0, |most, &it| most.max(it)).min(u32::BITS as u8);
         let (mut varint_bytes, mut best) = ([0; 40], (count * usize::from(most), most));
         for width in (0..most).rev() {
-            let wider = usize::from(needed.iter().fold(0_u8, |n, &it| n + u8::from(it > width)));
-            let at = usize::from(width);
+            let (at, wider) = (usize::from(width), self.over(width));
             varint_bytes[at] = wider + varint_bytes[at + 7];
             best = best.min((count * at + 8 * (wider.min(MOST_LISTED) + varint_bytes[at]), width));
         }
-        best.1.into()
+        best.1
     }
 }
-
-/// Counts the bits of an error and its sign, but may say one too many for a large one. It reads the
-/// exponent of a float, since the default x86 target cannot count zeros in vectors.
-#[inline]
-fn bits_needed(error: u32) -> u32 {
-    let exponent = |x: f32| x.to_bits() >> (f32::MANTISSA_DIGITS - 1) & 0xFF;
-    exponent(error as i32 as f32 + 0.25) - exponent(0.25)
-}
-
-#[inline(always)]
-pub fn each(word: impl Fn(usize) -> u32) -> Lane {
-    let mut lane = ZEROS;
-    (0..PAGE_LEN).for_each(|at| lane[at] = word(at));
-    lane
-}
-
-/// Each bit of a word by itself. Comparing with these vectorises, where shifting does not.
-const BITS: [u32; 32] = {
-    let (mut bits, mut at) = ([0; 32], 0);
-    while at < 32 {
-        (bits[at], at) = (1 << at, at + 1);
-    }
-    bits
-};
 
 /// All ones at the offsets of a mask.
-pub fn spread(mask: Mask) -> Lane {
-    let mut lane = ZEROS;
-    for (quarter, words) in lane.as_chunks_mut::<32>().0.iter_mut().enumerate() {
-        let bits = (mask.words()[quarter / 2] >> (32 * (quarter % 2))) as u32;
-        (0..32).for_each(|at| words[at] = if bits & BITS[at] == 0 { 0 } else { u32::MAX });
-    }
+fn spread(mask: Mask) -> Lane {
+    let mut lane = [u32::MAX; PAGE_LEN];
+    (!mask).offsets().for_each(|at| lane[at % PAGE_LEN] = 0);
     lane
-}
-
-/// The offsets at which a lane is not zero.
-pub fn nonzero(lane: &Lane) -> Mask {
-    let mut mask = [0; 2];
-    for (quarter, words) in lane.as_chunks::<32>().0.iter().enumerate() {
-        let bits = (0..32).fold(0, |bits, at| bits | if words[at] == 0 { 0 } else { BITS[at] });
-        mask[quarter / 2] |= u64::from(bits) << (32 * (quarter % 2));
-    }
-    Mask::from_words(mask)
 }

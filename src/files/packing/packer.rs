@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::bits::{write_set, write_varint};
-use super::lane::{Members, UNCHANGED, ZEROS, each, nonzero, spread};
+use super::lane::{Members, UNCHANGED, ZEROS};
 use super::lists::ListWriter;
 use super::pattern::Pattern;
 use super::tables::{MOST_SHAPES, Page, Tables};
@@ -57,6 +57,12 @@ struct Block {
     bytes: Vec<u8>,
     /// A page number and a table, with the place of the page's changes in `bytes`.
     records: Vec<((u64, usize), Range<usize>)>,
+}
+
+/// For each row, the number of its pattern, and how many lanes it has with the lane for that.
+struct Heads {
+    patterns: Lane,
+    lanes: Lane,
 }
 
 /// A page of one type that differs between the two worlds.
@@ -114,23 +120,20 @@ impl Packer {
             return Ok(Mask::EMPTY);
         }
 
-        let (mut taken, mut numbers) = (change.offsets & present, ZEROS);
+        let (mut taken, mut heads) =
+            (change.offsets & present, Heads { patterns: ZEROS, lanes: ZEROS });
         if !taken.is_empty() {
             let values = Selection { column: source.column(), number, offsets: taken };
             entry.codec.fill_rows(values, &mut self.rows, registry.limits.depth);
             taken = taken & !self.rows.unfit;
-            let mut last = None;
-            for offset in taken.to_list().iter().map(|&it| usize::from(it) % PAGE_LEN) {
-                let shape = self.rows.shapes[offset];
-                if last.is_none_or(|(it, _)| it != shape) {
-                    last = Some((
-                        shape,
-                        known.number(shape, source, offset, &mut self.tables, block)?,
-                    ));
-                }
-                match last {
-                    Some((_, Some(pattern))) => numbers[offset] = pattern,
-                    _ => taken.remove(offset),
+            for (offsets, (shape, words)) in self.rows.stretches() {
+                let Range { start, end } = offsets;
+                match known.number(shape, source, start, &mut self.tables, block)? {
+                    Some(pattern) => {
+                        heads.patterns[start..end].fill(pattern);
+                        heads.lanes[start..end].fill(1 + words as u32);
+                    }
+                    None => taken = taken & !(Mask::starting_at(start) ^ Mask::starting_at(end)),
                 }
             }
             (taken & self.rows.unproven).offsets().try_for_each(|offset| source.verify(offset))?;
@@ -147,7 +150,7 @@ impl Packer {
         let recycled = change.recycled();
         let fresh = taken & (!held | recycled);
         let changed =
-            block.write_page((number, table), page, [gone, fresh, taken], &numbers, &self.rows);
+            block.write_page((number, table), page, [gone, fresh, taken], &mut heads, &self.rows);
         if page.mask.is_empty() {
             self.tables.list[table].pages.remove(&number);
         }
@@ -229,36 +232,39 @@ impl Block {
         place: (u64, usize),
         page: &mut Page,
         [gone, fresh, taken]: [Mask; 3],
-        numbers: &Lane,
+        Heads { patterns, lanes: lens }: &mut Heads,
         rows: &Rows,
     ) -> Mask {
         page.mask = page.mask & !gone | fresh;
-        let (start, out, members) =
-            (self.bytes.len(), &mut self.bytes, Members::new(page.mask, fresh));
+        let (start, out, mut members) = (self.bytes.len(), &mut self.bytes, None);
         write_set(gone, out);
         write_set(fresh, out);
         let count_at = out.len();
         out.push(0);
 
-        // How many lanes each value has. One that it has not, or that was not read, stays as it is.
-        let is_taken = spread(taken);
-        let lens = each(|at| (rows.lens[at] + 1) & is_taken[at]);
+        // A word that a value does not have, or that was not read, stays as it is.
+        (!taken).offsets().for_each(|at| lens[at % PAGE_LEN] = 0);
         page.widen(lens.iter().fold(0, |most, &len| most.max(len as i32)) as usize);
-        let (mut changed, mut end) = (ZEROS, out.len());
-        let lanes = [numbers].into_iter().chain(&rows.lanes).zip(&mut page.tracks);
+        let (mut change, mut changed, mut end) = (ZEROS, ZEROS, out.len());
+        let lanes = [&*patterns].into_iter().chain(&rows.lanes).zip(&mut page.tracks);
         for (count, (words, track)) in (1..).zip(lanes) {
-            let has = |at: usize| if lens[at] as i32 >= count { u32::MAX } else { 0 };
-            let change = each(|at| words[at].wrapping_sub(track.words[at]) & has(at));
-            if change.iter().fold(0, |any, it| any | it) == 0 {
+            let mut any = 0;
+            for at in 0..PAGE_LEN {
+                let has = if lens[at] as i32 >= count { u32::MAX } else { 0 };
+                change[at] = words[at].wrapping_sub(track.words[at]) & has;
+                any |= change[at];
+            }
+            if any == 0 {
                 out.push(UNCHANGED);
                 continue;
             }
-            track.pack(&change, &members, out);
+            let members = members.get_or_insert_with(|| Members::new(page.mask, fresh));
+            track.pack(&change, members, out);
             (0..PAGE_LEN).for_each(|at| changed[at] |= change[at]);
             (out[count_at], end) = (count as u8, out.len());
             self.packed.lanes += 1;
         }
-        let changed = nonzero(&changed) | fresh;
+        let changed = Mask::from_fn(|at| changed[at] != 0) | fresh;
         if (changed | gone).is_empty() {
             out.truncate(start);
         } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use super::bits::{Input, malformed};
-use super::lane::{Members, ZEROS, nonzero};
+use super::lane::{Members, ZEROS};
 use super::lists::ListReader;
 use super::pattern::Pattern;
 use super::tables::{Table, Tables};
@@ -93,7 +93,7 @@ impl Unpacker {
             self.pending.remove(&(table, number));
         } else {
             let pending = self.pending.entry((table, number)).or_default();
-            *pending = (*pending | fresh | nonzero(&changed)) & page.mask;
+            *pending = (*pending | fresh | Mask::from_fn(|at| changed[at] != 0)) & page.mask;
         }
         Ok(())
     }

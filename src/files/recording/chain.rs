@@ -7,8 +7,8 @@ use crate::reflect::{Registry, Result};
 use crate::world::World;
 
 /// A seek unpacks a keyframe, passes through the blocks after it, and then decodes each value, for
-/// about 1.3 loads. So many hundredths of a load are left for those blocks.
-const ALLOWANCE: usize = 130;
+/// about 1.2 loads. So many hundredths of a load are left for those blocks.
+const ALLOWANCE: usize = 115;
 
 // What a reader takes, in about nanoseconds. They are fitted to the benchmark's seeks.
 const PER_LOAD: usize = 10_000;

@@ -16,9 +16,10 @@ use crate::world::World;
 
 /// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.
 ///
-/// It holds the last world that it read, up to three more copies of the numbers in it, and about 100
-/// bytes per tick. Going to any tick costs about three loads of its world at most. Going on to the next costs what changed, and the worlds
-/// then share the rest. Of a tick that was written again, only the last writing shows.
+/// It holds the last world that it read, up to three more copies of the numbers in it, and about
+/// 100 bytes per tick. Going to any tick costs about three loads of its world at most. Going on to
+/// the next costs what changed, and the worlds then share the rest. Of a tick that was written
+/// again, only the last writing shows.
 pub struct Recording<R = File> {
     registry: Registry,
     reader: R,

@@ -1,11 +1,11 @@
 //! The hashes of values, as `docs/format.md` specifies them for fingerprints.
 
-use std::vec;
+use std::{mem, vec};
 
 use serde::Serialize;
 use twox_hash::XxHash3_128;
 
-use super::walk::{Fed, Kind, Result, Shape, Sink, mix};
+use super::walk::{Fed, Kind, Result, Shape, Sink, Stop, mix};
 use crate::id::PAGE_LEN;
 use crate::paged::exchange::{List, accept, offered};
 
@@ -36,7 +36,7 @@ struct Words {
     room: Vec<[u8; 4]>,
     /// It counts on past the room. Growing that only afterwards keeps calls out of the loops.
     len: usize,
-    /// The most words that there were to hash at once.
+    /// The room that there should have been.
     needed: usize,
     /// Whether a sequence or a map was replaced by its hash.
     has_folded: bool,
@@ -60,7 +60,7 @@ impl Hasher {
     /// Starts afresh, and calls `hash` until the room is enough for it.
     pub fn run<T>(&mut self, mut hash: impl FnMut(&mut Self) -> T) -> T {
         loop {
-            let mut room = std::mem::take(&mut self.fed.sink.room);
+            let mut room = mem::take(&mut self.fed.sink.room);
             room.resize(self.fed.sink.needed.max(room.len()), [0; 4]);
             (self.fed, self.shapes) = (Fed::new(Words { room, ..Words::default() }), 0);
             let result = hash(self);
@@ -77,17 +77,24 @@ impl Hasher {
         values: impl Iterator<Item = &'a T>,
         added: &mut usize,
     ) -> Result<Option<Long>> {
-        self.fed.sink.has_folded = false;
-        for value in values {
-            let start = self.fed.sink.len;
-            let shape = self.fed.feed(value, self.depth)?;
-            if self.fed.sink.len - start > MOST_SHORT_WORDS || self.fed.sink.has_folded {
-                return Ok(Some(Long { start, shape }));
+        // As locals, these can stay in registers.
+        let sink = Words { has_folded: false, ..mem::take(&mut self.fed.sink) };
+        let (mut fed, mut shapes, mut count, depth) = (Fed::new(sink), self.shapes, 0, self.depth);
+        let add = || {
+            for value in values {
+                fed.sink.expect(MOST_SHORT_WORDS)?;
+                let start = fed.sink.len;
+                let shape = fed.feed(value, depth)?;
+                if fed.sink.len - start > MOST_SHORT_WORDS || fed.sink.has_folded {
+                    return Ok(Some(Long { start, shape }));
+                }
+                (shapes, count) = (mix(shapes, shape), count + 1);
             }
-            self.shapes = mix(self.shapes, shape);
-            *added += 1;
-        }
-        Ok(None)
+            Ok(None)
+        };
+        let stop = add();
+        (self.fed, self.shapes, *added) = (fed, shapes, count);
+        stop
     }
 
     /// Takes a long value out again, and hashes it with these numbers after its shape.
@@ -146,11 +153,23 @@ impl Sink for Words {
 
     #[inline(always)]
     fn number(&mut self, kind: Kind, _: usize, bits: u64) -> Result<()> {
-        match kind {
-            Kind::F32 if f32::from_bits(bits as u32).is_nan() => self.push(0x7FC0_0000),
-            Kind::F64 if f64::from_bits(bits).is_nan() => self.push_wide(0x7FF8 << 48),
-            _ if kind.is_wide() => self.push_wide(bits),
-            _ => self.push(bits as u32),
+        let is_nan = kind == Kind::F32 && f32::from_bits(bits as u32).is_nan()
+            || kind == Kind::F64 && f64::from_bits(bits).is_nan();
+        if kind.is_wide() {
+            self.push_wide(if is_nan { u64::MAX } else { bits });
+        } else {
+            self.push(bits as u32 | u32::from(is_nan).wrapping_neg());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, parts: usize) -> Result<()> {
+        let words = 2 * parts.min(MOST_SHORT_WORDS);
+        // The first comparison shows the compiler that no sum overflows.
+        if self.len > usize::MAX / 8 || self.len + words > self.room.len() {
+            self.needed = self.needed.max(self.len.saturating_add(words).saturating_mul(2));
+            return Err(Stop);
         }
         Ok(())
     }

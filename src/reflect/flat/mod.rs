@@ -5,12 +5,14 @@
 //! [`walk`] serves three consumers: [`hash`], [`rows`] and [`weigh`].
 
 mod hash;
+mod lanes;
 mod reread;
 mod rows;
 mod walk;
 mod weigh;
 
 pub use hash::{Hasher, Long};
-pub use rows::{Lane, MOST_WORDS, Rows};
+pub use lanes::{Lane, MOST_WORDS};
+pub use rows::Rows;
 pub use walk::{Shape, Stop};
 pub use weigh::weigh;

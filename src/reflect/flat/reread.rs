@@ -5,25 +5,30 @@
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
+use super::lanes::{Lanes, MOST_WORDS};
 use super::walk::{Result, Stop};
 use crate::id::{GENERATION_BITS, PAGE_LEN, SERDE_NEWTYPE};
 
 pub struct Reread<'a> {
-    lanes: &'a [[u32; PAGE_LEN]],
+    lanes: &'a Lanes,
     offset: usize,
+    /// How many words have been read.
+    pub taken: usize,
     /// The variants, options and lengths, in order.
     choices: &'a [u32],
 }
 
 impl<'a> Reread<'a> {
     #[inline(always)]
-    pub fn new(lanes: &'a [[u32; PAGE_LEN]], offset: usize, choices: &'a [u32]) -> Self {
-        Self { lanes, offset, choices }
+    pub fn new(lanes: &'a Lanes, offset: usize, choices: &'a [u32]) -> Self {
+        Self { lanes, offset, taken: 0, choices }
     }
 
     #[inline(always)]
     fn word(&mut self) -> Result<u32> {
-        Ok(self.lanes.split_off_first().ok_or(Stop)?[self.offset % PAGE_LEN])
+        let word = self.lanes.get(self.taken).ok_or(Stop)?[self.offset % PAGE_LEN];
+        self.taken += 1;
+        Ok(word)
     }
 
     #[inline(always)]
@@ -37,14 +42,14 @@ impl<'a> Reread<'a> {
     }
 
     #[inline(always)]
-    fn items(&mut self, left: usize) -> Items<'_, 'a> {
-        Items { row: self, left }
+    fn items(&mut self, left: usize) -> Result<Items<'_, 'a>> {
+        if self.taken > MOST_WORDS { Err(Stop) } else { Ok(Items { row: self, left }) }
     }
 
     #[inline(always)]
     fn chosen_items(&mut self) -> Result<Items<'_, 'a>> {
         let len = self.choice()?;
-        Ok(self.items(len as usize))
+        self.items(len as usize)
     }
 }
 
@@ -82,9 +87,9 @@ impl<'de> de::Deserializer<'de> for &mut Reread<'_> {
         };
         deserialize_seq() => visitor.visit_seq(self.chosen_items()?);
         deserialize_map() => visitor.visit_map(self.chosen_items()?);
-        deserialize_tuple(len: usize) => visitor.visit_seq(self.items(len));
-        deserialize_tuple_struct(_: &str, len: usize) => visitor.visit_seq(self.items(len));
-        deserialize_struct(_: &str, fields: &[&str]) => visitor.visit_seq(self.items(fields.len()));
+        deserialize_tuple(len: usize) => visitor.visit_seq(self.items(len)?);
+        deserialize_tuple_struct(_: &str, len: usize) => visitor.visit_seq(self.items(len)?);
+        deserialize_struct(_: &str, fields: &[&str]) => visitor.visit_seq(self.items(fields.len())?);
         deserialize_enum(_: &str, _: &[&str]) => visitor.visit_enum(self);
     }
 
@@ -119,8 +124,8 @@ impl<'de> de::VariantAccess<'de> for &mut Reread<'_> {
     }
 
     methods! { self, visitor:
-        tuple_variant(len: usize) => visitor.visit_seq(self.items(len));
-        struct_variant(fields: &[&str]) => visitor.visit_seq(self.items(fields.len()));
+        tuple_variant(len: usize) => visitor.visit_seq(self.items(len)?);
+        struct_variant(fields: &[&str]) => visitor.visit_seq(self.items(fields.len())?);
     }
 }
 

@@ -1,27 +1,26 @@
 //! The values of one page, word by word.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::lanes::{Lanes, MOST_WORDS};
 use super::reread::Reread;
 use super::walk::{Fed, Kind, Result, Shape, Sink, Stop, mix};
 use crate::id::{GENERATION_BITS, PAGE_LEN};
 use crate::storage::Mask;
 
-/// A value of more words has no row.
-pub const MOST_WORDS: usize = 64;
-/// Nor has one with more options, variants and lengths.
+/// A value with more options, variants and lengths has no row.
 const MOST_CHOICES: usize = 32;
-
-/// One word of each value of a page, by offset.
-pub type Lane = [u32; PAGE_LEN];
 
 /// The words and shapes of some values of a page.
 pub struct Rows {
-    pub lanes: [Lane; MOST_WORDS],
-    /// How many words each has.
-    pub lens: Lane,
-    pub shapes: [Shape; PAGE_LEN],
+    pub lanes: Lanes,
+    /// Those whose shape is not that of the row before.
+    starts: Mask,
+    /// For each of those, its shape and how many words it has.
+    shapes: [(Shape, usize); PAGE_LEN],
     /// Those that have no row: they hold text, or are too long.
     pub unfit: Mask,
     /// Those that were not seen to come back from their words. Only a full decoding can tell.
@@ -29,7 +28,7 @@ pub struct Rows {
 }
 
 struct Row<'a> {
-    lanes: &'a mut [Lane; MOST_WORDS],
+    lanes: &'a mut Lanes,
     offset: usize,
     len: usize,
     choices: &'a mut [u32; MOST_CHOICES],
@@ -45,31 +44,43 @@ struct Open {
 
 impl Rows {
     pub fn new() -> Box<Self> {
-        let (lanes, lens, shapes) = ([[0; PAGE_LEN]; MOST_WORDS], [0; PAGE_LEN], [0; PAGE_LEN]);
-        Box::new(Self { lanes, lens, shapes, unfit: Mask::EMPTY, unproven: Mask::EMPTY })
+        let (lanes, shapes, [starts, unfit, unproven]) =
+            ([[0; PAGE_LEN]; _], [(0, 0); PAGE_LEN], [Mask::EMPTY; 3]);
+        Box::new(Self { lanes, starts, shapes, unfit, unproven })
     }
 
-    /// Takes these values by their offsets, and forgets the earlier ones.
+    /// Ranges of offsets whose rows have one shape, and so many words. Each begins with a row.
+    pub fn stretches(&self) -> impl Iterator<Item = (Range<usize>, (Shape, usize))> {
+        let ends = self.starts.offsets().skip(1).chain([PAGE_LEN]);
+        self.starts.offsets().zip(ends).map(|(start, end)| (start..end, self.shapes[start]))
+    }
+
+    /// Takes these values by their ascending offsets, and forgets the earlier ones.
     #[inline(always)]
     pub fn fill<'a, T: Serialize + DeserializeOwned + PartialEq + 'a>(
         &mut self,
         values: impl Iterator<Item = (usize, &'a T)>,
         depth: usize,
     ) {
-        (self.lens, self.unfit, self.unproven) = ([0; PAGE_LEN], Mask::EMPTY, Mask::EMPTY);
-        let choices = &mut [0; MOST_CHOICES];
+        [self.starts, self.unfit, self.unproven] = [Mask::EMPTY; 3];
+        let (choices, mut last) = (&mut [0; MOST_CHOICES], None);
         for (offset, value) in values {
             let (lanes, offset) = (&mut self.lanes, offset % PAGE_LEN);
             let mut fed =
                 Fed::new(Row { lanes, offset, len: 0, choices, chosen: 0, has_skipped: false });
-            let Ok(shape) = fed.feed(value, depth) else {
+            let Some(shape) = fed.feed(value, depth).ok().filter(|_| fed.sink.len <= MOST_WORDS)
+            else {
                 self.unfit.insert(offset);
                 continue;
             };
             let Row { len, chosen, has_skipped, .. } = fed.sink;
-            (self.shapes[offset], self.lens[offset]) = (shape, len as u32);
-            let mut words = Reread::new(&self.lanes[..len], offset, &choices[..chosen]);
-            if has_skipped || !matches!(T::deserialize(&mut words), Ok(ref it) if it == value) {
+            if last.replace(shape) != Some(shape) {
+                self.starts.insert(offset);
+                self.shapes[offset] = (shape, len);
+            }
+            let mut words = Reread::new(&self.lanes, offset, &choices[..chosen]);
+            let is_same = matches!(T::deserialize(&mut words), Ok(ref it) if it == value);
+            if has_skipped || !is_same || words.taken != len {
                 self.unproven.insert(offset);
             }
         }
@@ -93,6 +104,11 @@ impl Sink for Row<'_> {
         let bits = if kind == Kind::Id { bits.rotate_right(GENERATION_BITS) } else { bits };
         self.push(bits as u32)?;
         if kind.is_wide() { self.push((bits >> 32) as u32) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn expect(&mut self, _: usize) -> Result<()> {
+        if self.len > MOST_WORDS { Err(Stop) } else { Ok(()) }
     }
 
     #[inline(always)]

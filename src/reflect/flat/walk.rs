@@ -72,6 +72,10 @@ pub trait Sink {
     fn choice(&mut self, _: u32) -> Result<()> {
         Ok(())
     }
+    /// So many parts follow. One check of the room here lets the compiler drop those for each word.
+    fn expect(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
     /// A struct leaves a field out.
     fn skip(&mut self) {}
     fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Self::Open>;
@@ -141,7 +145,8 @@ impl<'a, S: Sink> Walk<'a, S> {
     }
 
     #[inline(always)]
-    fn fields(self, shape: Shape) -> Result<Fields<'a, S>> {
+    fn fields(self, shape: Shape, len: usize) -> Result<Fields<'a, S>> {
+        self.fed.sink.expect(len)?;
         Ok(Fields { inner: self.deeper()?, shape })
     }
 
@@ -214,13 +219,13 @@ impl<'a, S: Sink> ser::Serializer for Walk<'a, S> {
     }
 
     methods! { self -> Fields<'a, S>:
-        serialize_tuple(_: usize) => self.fields(Kind::Tuple as Shape);
-        serialize_tuple_struct(_: &str, _: usize) => self.fields(Kind::Tuple as Shape);
-        serialize_struct(_: &str, _: usize) => self.fields(Kind::Struct as Shape);
-        serialize_tuple_variant(_: &str, index: u32, name: &str, _: usize) =>
-            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Tuple as u64));
-        serialize_struct_variant(_: &str, index: u32, name: &str, _: usize) =>
-            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Struct as u64));
+        serialize_tuple(len: usize) => self.fields(Kind::Tuple as Shape, len);
+        serialize_tuple_struct(_: &str, len: usize) => self.fields(Kind::Tuple as Shape, len);
+        serialize_struct(_: &str, len: usize) => self.fields(Kind::Struct as Shape, len);
+        serialize_tuple_variant(_: &str, index: u32, name: &str, len: usize) =>
+            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Tuple as u64), len);
+        serialize_struct_variant(_: &str, index: u32, name: &str, len: usize) =>
+            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Struct as u64), len);
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Checks the fixed run and a golden file on the platform that it is built for. It then prints an
+//! Checks the fixed run and the golden files on the platform that it is built for. It then prints an
 //! id and a GUID, which `.ci/platforms` expects to differ from run to run.
 
 #[path = "../../released/run.rs"]
@@ -6,7 +6,9 @@ mod run;
 
 use std::io::Cursor;
 
-use stillframe::{Draft, Entity, Format, IdPolicy, Recording, Registry};
+use stillframe::{Draft, Entity, Format, IdPolicy, Recorder, Recording, Registry};
+
+const PACKED_CHECKSUM: u128 = 0xabbdebfb_248fd182_1abba5be_101c2c7e;
 
 #[cfg(target_family = "wasm")]
 #[wasm_bindgen::prelude::wasm_bindgen]
@@ -34,6 +36,15 @@ fn main() {
     let golden = Recording::new(&Registry::new(), golden).unwrap().timeline(..).unwrap();
     let mut tracker = Registry::new().track(golden.range(..).next().unwrap().1).unwrap();
     tracker.apply(include_bytes!("../../files/golden/v1.patch")).unwrap();
+
+    let packed = Cursor::new(include_bytes!("../../files/golden/v2.recording"));
+    let packed = Recording::new(&Registry::new(), packed).unwrap().at(6).unwrap().unwrap();
+    assert_eq!(Registry::new().checksum(&packed).unwrap(), PACKED_CHECKSUM);
+
+    let mut recorder = Recorder::new(&registry, Vec::new()).unwrap();
+    recorder.record(0, world.clone()).unwrap();
+    let mut recording = Recording::new(&registry, Cursor::new(recorder.close().unwrap())).unwrap();
+    assert_eq!(recording.at(0).unwrap(), Some(world));
 
     let mut draft = Draft::new();
     let id = draft.insert(Entity::new()).unwrap();
