@@ -64,7 +64,7 @@ impl<R: Read + Seek + Send> Past for Recording<R> {
     }
 
     fn is_finished(&self) -> bool {
-        self.is_finished()
+        self.is_closed()
     }
 
     fn check_blocks(&mut self) -> Result<(), FileError> {

@@ -16,6 +16,9 @@ use crate::storage::{Meter, expect_shared_parts, report_shared_part};
 /// Wherever it lies inside a value, `==`, fingerprints, recordings and byte limits cost only the
 /// pages that changed. To serde it is a sequence, so it reads what a `Vec` wrote, and the reverse.
 ///
+/// Serde reads ahead in a flattened field, and in an enum with a `tag` or none. There a recording
+/// stays small, but each change takes the time of the whole list to write and to read.
+///
 /// ```
 /// use stillframe::{Draft, PagedVec};
 ///

@@ -218,6 +218,7 @@ impl Not for Mask {
 }
 
 /// The offsets of a [`Mask`].
+#[derive(Clone)]
 pub struct Offsets(u128);
 
 impl Iterator for Offsets {

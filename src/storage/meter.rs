@@ -29,6 +29,8 @@ pub struct Meter {
     scales: Scales,
     bytes: usize,
     releasing: bool,
+    /// Whether it is within [`apart`](Self::apart).
+    is_apart: bool,
 }
 
 impl Meter {
@@ -57,6 +59,16 @@ impl Meter {
         walk(self);
     }
 
+    /// For a walk that weighs what it enters by another rule. An allocation that both rules reach
+    /// counts twice, since each must release what it has held. It must be over one byte long.
+    #[cfg(feature = "files")]
+    pub fn apart<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.is_apart = true;
+        let result = walk(self);
+        self.is_apart = false;
+        result
+    }
+
     /// Visits the contents of an `Arc`. If this returns `true`, visit what they point to.
     pub fn enter<T: ?Sized>(&mut self, contents: &T) -> bool {
         self.enter_at((&raw const *contents).addr(), size_of_val(contents))
@@ -64,7 +76,7 @@ impl Meter {
 
     /// Like [`enter`](Self::enter), by an address in the allocation and the size of the contents.
     pub fn enter_at(&mut self, address: usize, bytes: usize) -> bool {
-        let crossed = match self.holders.entry(address) {
+        let crossed = match self.holders.entry(address + usize::from(self.is_apart)) {
             Entry::Vacant(_) if self.releasing => false,
             Entry::Vacant(entry) => {
                 entry.insert(1);

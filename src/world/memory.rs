@@ -13,6 +13,9 @@ use crate::storage::{Meter, Scales};
 /// Without a weight, a value counts its own size and its [`PagedVec`](crate::PagedVec)s, but not
 /// the contents of a `Vec` or a `String`. `Registry::weights` has one for each registered type.
 ///
+/// Those `PagedVec`s are found by comparing the value with itself. That misses one behind an `Arc`
+/// or after a NaN, which a registry's weight finds.
+///
 /// ```
 /// use stillframe::{Draft, Timeline, Weights};
 ///
@@ -40,7 +43,8 @@ impl Weights {
         Self::default()
     }
 
-    /// Sets the weight of `T`, as a component, a resource or an item of a `PagedVec`.
+    /// Sets the weight of `T`, as a component, a resource or an item of a `PagedVec`. A registry's
+    /// weight for a type covers the items of its lists too, so there this one is not asked.
     ///
     /// `owned` gives the bytes that dropping a value frees, apart from its `PagedVec`s. It must
     /// always give the same for one value, and is not called for a type that needs no dropping.

@@ -108,7 +108,7 @@ fn a_recording_of_version_1_takes_more_ticks_and_stays_one() {
         assert!(!fields.any(|it| ["front", "shapes", "pages", "lists"].contains(&it)));
     }
     let mut recording = Recording::open(&registry, &path).unwrap();
-    assert_eq!((recording.ending(), recording.is_finished()), (Ending::Complete, false));
+    assert_eq!((recording.ending(), recording.is_closed()), (Ending::Complete, false));
     assert_eq!([10, 11].map(|tick| recording.frame(tick).unwrap().unwrap()), frames());
     for (tick, world) in (12..).zip(&appended) {
         let read = recording.at(tick).unwrap().unwrap();

@@ -74,7 +74,7 @@ fn version_2_opens_whole_with_its_types_and_without() {
     let (typed, run) = (registry(), run());
     for registry in [&typed, &Registry::new()] {
         let mut recording = Recording::new(registry, Cursor::new(RECORDING)).unwrap();
-        assert!(recording.is_finished() && recording.frame_infos().len() == run.len());
+        assert!(recording.is_closed() && recording.frame_infos().len() == run.len());
         for (tick, world) in (0..).zip(&run) {
             let read = recording.at(tick).unwrap().unwrap();
             assert_eq!(registry.checksum(&read).unwrap(), typed.checksum(world).unwrap());

@@ -39,7 +39,7 @@ fn a_cut_or_a_flipped_bit_at_any_byte_keeps_the_ticks_before_it_and_gives_no_wro
     let mut whole_ticks = 0;
     for at in 0..RECORDING.len() {
         let mut cut = Recording::new(&registry, Cursor::new(&RECORDING[..at])).unwrap();
-        assert!(!cut.is_finished());
+        assert!(!cut.is_closed());
         if cut.frame_infos().len() != whole_ticks {
             assert_eq!(cut.at(whole_ticks as u64).unwrap().as_ref(), Some(&run[whole_ticks]));
             whole_ticks += 1;
@@ -48,7 +48,7 @@ fn a_cut_or_a_flipped_bit_at_any_byte_keeps_the_ticks_before_it_and_gives_no_wro
         let mut bytes = RECORDING.to_vec();
         bytes[at] ^= 1 << (at % 8);
         let Ok(mut flipped) = Recording::new(&registry, Cursor::new(bytes)) else { continue };
-        assert!(flipped.check_blocks().is_err() || !flipped.is_finished(), "byte {at}");
+        assert!(flipped.check_blocks().is_err() || !flipped.is_closed(), "byte {at}");
         assert_eq!(flipped.at(whole_ticks as u64).ok().flatten(), None, "byte {at}");
         if let Some(last) = whole_ticks.checked_sub(1).filter(|_| at % 16 == 0) {
             assert_eq!(flipped.at(last as u64).unwrap().as_ref(), Some(&run[last]));
@@ -116,5 +116,5 @@ fn a_few_bytes_cannot_unpack_to_more_than_the_limit() {
         assert_fails(read(&registry, many_pages), Limit, &["decompressed_bytes"]);
         assert_fails(read(&registry, long_list), Invalid, &["pages of a list"]);
     });
-    assert!(bytes.bytes_max < 3 << 20, "{bytes:?}");
+    assert!(bytes.bytes_max < 2 << 20, "{bytes:?}");
 }

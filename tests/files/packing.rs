@@ -277,6 +277,36 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
 }
 
 #[test]
+fn going_back_to_any_earlier_world_is_exact_wherever_its_values_lay_meanwhile() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Lying {
+        Packed(u8),
+        Paged(PagedVec<u8>),
+        Plain(String),
+    }
+    let (registry, first) = holding(Lying::Packed(0));
+    let (list, mut random) = (PagedVec::from(vec![1; 130]), Random(5));
+    // These make a keyframe dear, so that the ticks build on each other.
+    let first = first.edit(|draft| _ = draft.spawn_batch(vec![(Lying::Packed(0),); 2000]));
+    let mut worlds = vec![first];
+    for tick in 0..120 {
+        let value = [Lying::Packed(tick), Lying::Paged(list.clone()), Lying::Plain("a".into())];
+        let value = value[random.below(3)].clone();
+        let back = if random.below(3) == 0 { random.below(worlds.len().min(4)) } else { 0 };
+        let mut draft = worlds[worlds.len() - 1 - back].draft();
+        let id = draft.ids().nth(random.below(2)).unwrap();
+        match random.below(4) {
+            _ if back > 0 => {}
+            0 => _ = draft.despawn(id).map(|()| draft.spawn((value,))),
+            1 => drop(draft.remove::<Lying>(id)),
+            _ => draft.set(id, value).unwrap(),
+        }
+        worlds.push(draft.finish());
+    }
+    assert_exact(&registry, &worlds);
+}
+
+#[test]
 fn an_entity_that_takes_over_an_index_keeps_the_same_values() {
     let (mut registry, list) = (registry(), chunk(300).unwrap());
     registry.register::<PagedVec<Counted>>("list").unwrap();

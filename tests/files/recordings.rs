@@ -119,7 +119,7 @@ fn a_run_is_finished_once_it_is_closed_and_until_it_goes_on() {
     let (path, mut ticks) = (folder.path().join("run.rec"), run(50));
     let mut recorder = Recorder::create(&registry(), &path).unwrap();
     let mut reader = Recording::open(&registry(), &path).unwrap();
-    let mut state = || (reader.refresh().unwrap(), reader.is_finished());
+    let mut state = || (reader.refresh().unwrap(), reader.is_closed());
     for _ in 0..2 {
         let (tick, world) = ticks.next().unwrap();
         recorder.record(tick, world).unwrap();

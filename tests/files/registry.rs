@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use stillframe::FileErrorKind::{Invalid, Registration, TooNew, Unregistered, Unsavable};
-use stillframe::{Draft, EntityId, Format, Registry, UnknownComponents, Value, World};
+use stillframe::{
+    Draft, EntityId, Format, PagedVec, Registry, Timeline, UnknownComponents, Value, World,
+};
 
 use crate::fixtures::{FORMATS, Pos, Target, assert_fails, holding, points, pos, registry};
 
@@ -126,4 +128,20 @@ fn a_registry_remaps_the_ids_in_all_its_types_and_in_unknown_ones() {
             typed.query::<&Target>().eq(&[Target(copied.ids[&ids[2]]), Target(EntityId::DEAD)])
         );
     }
+}
+
+#[test]
+fn a_list_that_a_registered_type_shares_with_another_keeps_a_running_count_true() {
+    let (registry, _) = crate::fixtures::holding(PagedVec::<String>::new());
+    let mut timeline = Timeline::new();
+    timeline.set_weights(registry.weights());
+    timeline.set_byte_limit(Some(usize::MAX));
+    timeline.set_tick_limit(Some(2));
+    for round in 0..20 {
+        let list = PagedVec::from(vec!["x".repeat(100); 300]);
+        timeline.record(2 * round, World::new().edit(|it| it.set_resource(list.clone())));
+        timeline.record(2 * round + 1, World::new().edit(|it| it.set_resource((list,))));
+    }
+    assert!(timeline.heap_bytes() > 30_000);
+    assert_eq!(timeline.heap_bytes(), timeline.fork(u64::MAX).heap_bytes());
 }

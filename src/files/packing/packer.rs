@@ -9,7 +9,7 @@ use super::lane::{Members, UNCHANGED, ZEROS};
 use super::lists::ListWriter;
 use super::pattern::Pattern;
 use super::tables::{MOST_SHAPES, Page, Tables};
-use crate::change::PageChange;
+use crate::change::{PageChange, WORLD};
 use crate::files::delta::{Bytes, Delta, Policies, Section};
 use crate::id::{Key, PAGE_LEN};
 use crate::reflect::cbor::Form;
@@ -94,6 +94,8 @@ impl Packer {
         }
         let (diff, mut block) = (older.diff(newer), Block::default());
         block.packed.delta = Delta::without_values(&diff);
+        let Delta { despawned, lists, .. } = &mut block.packed.delta;
+        self.lists.forget(None, despawned.iter().copied(), lists);
         let streams = streams_except(registry, &diff, |entry, change| {
             self.pack(&Source { registry, entry, change }, &mut block)
         })?;
@@ -101,6 +103,10 @@ impl Packer {
         for stream in streams {
             let (name, version) = (stream.name, stream.version);
             let section = Section::of(registry, newer, stream, |owner, value, out| {
+                // A despawned entity's key may have a new owner, whose list is not to be touched.
+                if owner != WORLD && !newer.contains(owner) {
+                    return Ok(false);
+                }
                 let edits = &mut packed.delta.lists;
                 self.lists.encode(registry, (name, version, owner.key()), value, out, edits)
             })?;
@@ -149,6 +155,8 @@ impl Packer {
 
         let recycled = change.recycled();
         let fresh = taken & (!held | recycled);
+        let keys = fresh.offsets().map(|offset| Key::new(number, offset));
+        self.lists.forget(Some(&entry.name), keys, &mut block.packed.delta.lists);
         let changed =
             block.write_page((number, table), page, [gone, fresh, taken], &mut heads, &self.rows);
         if page.mask.is_empty() {

@@ -64,9 +64,9 @@ impl Pattern {
         }
     }
 
-    /// What one value counts against the limit: its bytes here, and a word for each lane.
+    /// What one value counts against the limit: its bytes here, and three words for each lane.
     pub fn weight(&self) -> usize {
-        self.bytes.len() + size_of::<u32>() * (1 + self.words)
+        self.bytes.len() + size_of::<[u32; 3]>() * (1 + self.words)
     }
 
     /// Appends the value that has these words.

@@ -89,7 +89,8 @@ impl<W> BackgroundRecorder<W> {
         queued.map_or_else(|| self.join().map(drop), Ok)
     }
 
-    /// Waits until every tick is written, and gives the recorder back.
+    /// Waits until every tick is written, and gives the recorder back, to go on with or to
+    /// [close](Recorder::close).
     ///
     /// # Errors
     ///

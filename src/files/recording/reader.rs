@@ -100,7 +100,7 @@ impl<R: Read + Seek> Recording<R> {
 
     /// Whether the file ended with the mark of [`Recorder::close`](crate::Recorder::close). If not,
     /// its run is still going, was stopped, or does not close its recorder.
-    pub fn is_finished(&self) -> bool {
+    pub fn is_closed(&self) -> bool {
         self.index.is_closed && self.ending == Ending::Complete
     }
 

@@ -64,7 +64,8 @@ impl Recorder {
     /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
     /// removed. To find the world to go on from, open it as a [`Recording`](crate::Recording).
     ///
-    /// A file of format version 1 stays one, so its new ticks are not packed either.
+    /// A file of format version 1 stays one, so its new ticks are not packed either. A file that
+    /// was closed counts as such until a tick is added.
     ///
     /// # Errors
     ///
@@ -159,7 +160,7 @@ impl<W: Write> Recorder<W> {
         self.output.writer
     }
 
-    /// Marks the run as [finished](crate::Recording::is_finished), and gives the writer back. A
+    /// Marks the run as finished, for [`Recording::is_closed`](crate::Recording::is_closed), and gives the writer back. A
     /// file of format version 1 has no such mark, and is left as it is.
     ///
     /// # Errors

@@ -76,7 +76,9 @@ impl Sink for Scale<'_> {
     }
 
     fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Open> {
-        let is_paged = offered(len).map(|list| accept(list.pages_to_weigh(self.meter))).is_some();
+        let is_paged = offered(len)
+            .map(|list| accept(self.meter.apart(|it| list.pages_to_weigh(it))))
+            .is_some();
         let outer = std::mem::replace(&mut self.part, Part::EMPTY);
         Ok(Open { outer, kind, is_paged, count: 0, total: 0, largest: 0 })
     }

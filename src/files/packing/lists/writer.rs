@@ -13,9 +13,15 @@ use crate::reflect::cbor::{EDIT_MARK, Form, Token};
 use crate::reflect::{Entry, FileErrorKind, Held, Registry, Result};
 use crate::storage::AnyValue;
 
-/// The values with lists that have been written since the keyframe, by name, version and owner.
+/// The values with lists that have been written since the keyframe, by name.
 #[derive(Default)]
-pub struct ListWriter(BTreeMap<String, BTreeMap<(u32, Key), Written>>);
+pub struct ListWriter(BTreeMap<String, Named>);
+
+#[derive(Default)]
+struct Named {
+    version: u32,
+    by_owner: BTreeMap<Key, Written>,
+}
 
 #[derive(Default)]
 struct Written {
@@ -34,6 +40,22 @@ struct Met {
 }
 
 impl ListWriter {
+    /// Lets go of the values of these owners, under one name or else under all.
+    pub fn forget(
+        &mut self,
+        only: Option<&str>,
+        owners: impl Iterator<Item = Key> + Clone,
+        changed: &mut Vec<ListValue>,
+    ) {
+        for (name, Named { version, by_owner }) in &mut self.0 {
+            if only.is_none_or(|only| only == name) {
+                let held = owners.clone().filter(|owner| by_owner.remove(owner).is_some());
+                changed
+                    .extend(held.map(|it| (name.clone().into(), *version, it.0, vec![], vec![])));
+            }
+        }
+    }
+
     /// Takes in a value, or its absence. One without paged lists is appended to `out`, and then
     /// this returns `true`.
     pub fn encode(
@@ -45,8 +67,8 @@ impl ListWriter {
         changed: &mut Vec<ListValue>,
     ) -> Result<bool> {
         let (depth, start) = (registry.limits.depth, out.len());
-        let old =
-            self.0.get_mut(name).and_then(|all| all.remove(&(version, owner))).unwrap_or_default();
+        let named = self.0.get_mut(name).filter(|it| it.version == version);
+        let old = named.and_then(|it| it.by_owner.remove(&owner)).unwrap_or_default();
         let mut report = |pieces, lists| {
             changed.push((name.to_owned().into(), version, owner.0, pieces, lists));
         };
@@ -58,7 +80,9 @@ impl ListWriter {
                 old.verify(entry, value, (&pieces, &pages), &met, depth)?;
                 let (new, edits) = old.edit(pieces, met, pages);
                 edits.into_iter().for_each(|edits| report(new.pieces.clone(), edits));
-                self.0.entry(name.into()).or_default().insert((version, owner), new);
+                let named = self.0.entry(name.into()).or_default();
+                named.version = version;
+                named.by_owner.insert(owner, new);
                 return Ok(false);
             }
         } else if let Some(value) = value {
