@@ -119,7 +119,7 @@ fn a_limit_counts_a_paged_list_by_its_shared_pages_with_no_weight() {
     fn edit<T: stillframe::Component>(item: fn(u64) -> T) -> impl Fn(&mut Draft, u64) {
         move |draft, tick| match draft.resource_mut::<Map<T>>() {
             Some(Map(_, list)) => {
-                list.as_mut().unwrap()[tick as usize * 7919 % 20_000] = item(tick)
+                list.as_mut().unwrap()[tick as usize * 7919 % 20_000] = item(tick);
             }
             None => draft.set_resource(Map(0, Some(Box::new((0..20_000).map(item).collect())))),
         }
@@ -146,7 +146,7 @@ fn a_limit_holds_while_guids_and_free_indexes_churn() {
 fn a_limit_counts_its_own_table_among_small_boxed_values() {
     let start = || World::new().edit(|draft| _ = draft.spawn_batch(vec![(String::new(),); 2000]));
     assert_limited(Weights::new(), start, 100, |draft, _| {
-        draft.query_mut::<&mut String>().for_each(drop)
+        draft.query_mut::<&mut String>().for_each(drop);
     });
 }
 

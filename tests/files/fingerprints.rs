@@ -96,12 +96,12 @@ fn it_covers_all_that_a_checksum_does() {
     let edits: [&dyn Fn(&mut Draft); 8] = [
         &|_| {},
         &|it| {
-            [(0, 1), (1, 0)].into_iter().for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap())
+            [(0, 1), (1, 0)].into_iter().for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap());
         },
         &|it| {
             [(0, 128), (128, 0)]
                 .into_iter()
-                .for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap())
+                .for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap());
         },
         &|it| _ = it.spawn(()),
         &|it| _ = it.try_spawn(()).map(|id| it.despawn(id)),

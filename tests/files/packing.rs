@@ -251,7 +251,7 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
                     (1, Some(list)) => list.extend((0..len as u32).map(Counted)),
                     (2, Some(list)) => list.iter_mut().skip(len).take(1).for_each(|it| it.0 = tick),
                     (3, Some(list)) => {
-                        _ = Some(list.clone()).map(|copy| chunks.insert(3 - key, Some(copy)))
+                        _ = Some(list.clone()).map(|copy| chunks.insert(3 - key, Some(copy)));
                     }
                     (4, _) => _ = chunks.remove(&key),
                     _ => _ = chunks.insert(key, chunk(len)),
@@ -262,7 +262,7 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
                 6 => {
                     _ = draft.despawn(id).map(|()| {
                         draft.spawn((draft.get::<Chunks>(id).cloned().unwrap_or(chunks),))
-                    })
+                    });
                 }
                 _ => draft.set(id, chunks).unwrap(),
             }

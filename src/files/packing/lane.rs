@@ -175,7 +175,7 @@ impl Track {
             }
             (Predictor::Accelerating, Some([last, earlier])) => {
                 all.for_each(|at| {
-                    give(at, (last[at] << 1).wrapping_sub(earlier[at]) & present[at])
+                    give(at, (last[at] << 1).wrapping_sub(earlier[at]) & present[at]);
                 });
             }
             _ => all.for_each(|at| give(at, 0)),
