@@ -1,5 +1,5 @@
 //! A colony of 100,000 cells that move, die and are born, watched by other threads, and then taken
-//! back in time to find a planted bug.
+//! back in time to find a planted bug and mend it.
 //!
 //!     cargo run --release --example time_travel -- [CELLS] [--record FILE]
 
@@ -10,13 +10,12 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Frame, Recorder, Registry, Store,
-    Timeline, World,
+    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Frame, InPlaceTick, Recorder,
+    Registry, Replay, Schedule, Store, SystemResult, World,
 };
 
 const MAX_CELLS: u64 = 1_000_000;
 const TICKS: u64 = 1000;
-const REWIND: u64 = 100;
 const BUG_AT: u64 = 937;
 const READERS: usize = 2;
 const LIFESPAN: u64 = 400;
@@ -76,17 +75,25 @@ fn first_world(cells: u64) -> World {
     draft.finish()
 }
 
-/// One tick. It reads like code for any ECS, yet it leaves every earlier version as it was: the
-/// draft copies a page of components when it first writes to it.
-fn step(draft: &mut Draft) {
-    let mut pond = pond(draft);
-    pond.tick += 1;
+/// One tick. The systems read like code for any ECS, yet they leave every earlier version as it
+/// was: the draft copies a page of components when it first writes to it.
+fn schedule() -> Schedule {
+    Schedule::new()
+        .system_in_place("swim", swim)
+        .system_in_place("turn over", turn_over)
+        .system_in_place("dart", dart)
+}
 
+fn swim(draft: &mut Draft, _: &InPlaceTick) -> SystemResult {
     for (position, velocity) in draft.query_mut::<(&mut Position, &Velocity)>() {
         position.0[0] += velocity.0[0];
         position.0[1] += velocity.0[1];
     }
+    Ok(())
+}
 
+fn turn_over(draft: &mut Draft, tick: &InPlaceTick) -> SystemResult {
+    let mut pond = Pond { tick: tick.number, ..pond(draft) };
     // Queries go in ascending id order, so a replay meets the same cells in the same order.
     let dying: Vec<_> = draft
         .query::<(EntityId, &DiesAt, &Energy, &Position)>()
@@ -94,22 +101,27 @@ fn step(draft: &mut Draft) {
         .map(|(id, _, &energy, &position)| (id, energy, position))
         .collect();
     for &(id, energy, _) in &dying {
-        draft.despawn(id).expect("the query found it");
+        draft.despawn(id)?;
         pond.nutrients += energy.0;
     }
     for (.., position) in dying {
         draft.spawn(pond.new_cell(position));
     }
-    if pond.tick == BUG_AT {
-        // The planted bug: the cell with the longest life ahead of it breaks the speed limit.
-        let cells = draft.query_mut::<(&mut Velocity, &DiesAt)>();
-        cells.max_by_key(|(_, dies_at)| dies_at.0).expect("there are cells").0.0[0] = 50.0;
-    }
     draft.set_resource(pond);
+    Ok(())
+}
+
+/// The planted bug: the cell with the longest life ahead of it breaks the speed limit.
+fn dart(draft: &mut Draft, tick: &InPlaceTick) -> SystemResult {
+    if tick.number == BUG_AT {
+        let cells = draft.query_mut::<(&mut Velocity, &DiesAt)>();
+        cells.max_by_key(|(_, dies_at)| dies_at.0).ok_or("there are no cells")?.0.0[0] = 50.0;
+    }
+    Ok(())
 }
 
 /// Energy only moves between the cells and the pond, so this is the same in every version. It is
-/// off in the middle of `step`, which no reader can see.
+/// off in the middle of `turn_over`, which no reader can see.
 fn total_energy(world: &World) -> u64 {
     pond(world).nutrients + world.query::<&Energy>().map(|energy| energy.0).sum::<u64>()
 }
@@ -147,75 +159,75 @@ fn start_recording(path: String) -> Result<BackgroundRecorder, FileError> {
     Recorder::create(&registry, path)?.into_background(8)
 }
 
-/// Runs the simulation, publishing each tick. Returns the last versions.
-fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<Timeline, Failure> {
-    let mut timeline = Timeline::new();
-    timeline.set_tick_limit(Some(REWIND + 1));
+/// Runs the simulation, publishing each tick. The replay can give any of them again.
+fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<Replay, Failure> {
+    let mut replay = Replay::new(schedule(), store.snapshot().world().clone());
     let start = Instant::now();
     for tick in 1..=TICKS {
-        let snapshot = store.update(step);
-        // A version is a value. Keeping one copies nothing.
-        timeline.record(tick, snapshot.world().clone());
+        // A version is a value. Keeping or publishing one copies nothing.
+        let world = replay.advance(())?;
+        store.publish(world.clone());
         if let Some(recorder) = &mut recorder {
-            let mut frame = Frame::new(tick, snapshot.world().clone());
+            let mut frame = Frame::new(tick, world.clone());
             if tick % LIFESPAN == 0 {
                 frame.label = format!("generation {}", tick / LIFESPAN + 1);
             }
             recorder.record_frame(frame)?;
         }
         if tick % (TICKS / 5) == 0 {
-            println!("  tick {tick:>4} of {TICKS}: {} cells", snapshot.len());
+            println!("  tick {tick:>4} of {TICKS}: {} cells", world.len());
         }
     }
     println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
-    println!("  the last {} ticks hold {} kB", timeline.len(), timeline.heap_bytes() / 1000);
+    println!("  all {TICKS} ticks are in reach, for {} kB", replay.heap_bytes() / 1000);
     recorder.map(|it| it.finish()?.close()).transpose()?;
-    Ok(timeline)
+    Ok(replay)
 }
 
-/// Finds the tick at which a cell first went too fast, and what happened to it then.
-fn hunt(timeline: &Timeline) -> Result<(), Failure> {
-    let too_fast = |velocity: &Velocity| velocity.0[0] > 1.0;
-    let found = timeline.bisect(.., |world| world.query::<&Velocity>().any(too_fast));
+fn too_fast(world: &World) -> Option<EntityId> {
+    let mut cells = world.query::<(EntityId, &Velocity)>();
+    cells.find(|(_, velocity)| velocity.0[0] > 1.0).map(|(id, _)| id)
+}
+
+/// Finds the tick at which a cell first went too fast, the cell, and what made it so.
+fn hunt(replay: &mut Replay) -> Result<(u64, EntityId), Failure> {
+    let start = Instant::now();
+    let found = replay.bisect(.., |world| too_fast(world).is_some())?;
     let Bisection::Found { last_good, first_bad } = found else {
         return Err(format!("the hunt ended with {found:?}").into());
     };
-    let [good, bad] = [last_good, first_bad].map(|tick| timeline.at(tick).expect("it was found"));
-    let diff = good.diff(&bad);
-    let culprit = diff.changes::<Velocity>().find(|change| change.after.is_some_and(too_fast));
-    println!("A cell first goes too fast at tick {first_bad}:");
-    for difference in diff.differences().filter(|it| it.id() == culprit.map(|change| change.id)) {
+    let (good, bad) = (replay.at(last_good)?, replay.at(first_bad)?);
+    let cell = too_fast(&bad).ok_or("the cell has slowed down")?;
+    let cause = replay.last_change(first_bad, |world| world.get::<Velocity>(cell).copied())?;
+    let system = cause.and_then(|it| it.system).ok_or("no system has changed the velocity")?;
+    println!("A cell first goes too fast at tick {first_bad}, through the system {system:?}:");
+    for difference in good.diff(&bad).differences().filter(|it| it.id() == Some(cell)) {
         println!("  {difference}");
     }
-    Ok(())
+    println!("  the hunt took {:.2?}", start.elapsed());
+    Ok((first_bad, cell))
 }
 
-/// Steps back, looks at one cell, and runs forward again.
-fn travel(store: &Store, timeline: &Timeline) -> Result<(), Failure> {
-    let past = &timeline.at(TICKS - REWIND).ok_or("that tick is not kept")?;
-    let present = store.snapshot();
-    let start = Instant::now();
-    store.publish(past.clone());
-    println!("Stepped back {REWIND} ticks in {:.2?}", start.elapsed());
+/// Goes back on a branch, slows the cell down, and runs forward again.
+fn mend(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result<(), Failure> {
+    let mut branch = replay.fork();
+    branch.edit(tick, |draft| {
+        draft.get_mut::<Velocity>(cell).expect("the hunt found it at this tick").0[0] = 1.0;
+    })?;
+    if let Some(tick) = branch.find(tick.., |world| too_fast(world).is_some())? {
+        return Err(format!("the branch is ill again at tick {tick}").into());
+    }
+    let (parting, _) = replay.divergence(&mut branch)?.ok_or("the edit changed nothing")?;
+    println!("A branch is mended at tick {parting}, and stays healthy up to tick {TICKS}");
 
-    // An `Entity` is one row of a world, as a value.
-    let cell = past.entities().next().ok_or("the pond is empty")?;
-    println!("  at tick {}: {cell:?}", pond(past).tick);
-    match present.entity(cell.id()) {
-        Some(cell) => println!("  at tick {TICKS}: {cell:?}"),
-        None => println!("  at tick {TICKS}: dead"),
+    // The id allocator went back with the world, so both have the same cells. An `Entity` is one
+    // row of a world, as a value.
+    let (ill, healthy) = (replay.at(TICKS)?, branch.at(TICKS)?);
+    for (name, world) in [("as it ran", &ill), ("mended", &healthy)] {
+        println!("  {name}: {:?}", world.entity(cell));
     }
-
-    // The id allocator went back with the world, so the replay issues the same ids.
-    let start = Instant::now();
-    for _ in 0..REWIND {
-        store.update(step);
-    }
-    println!("Replayed {REWIND} ticks in {:.2?}", start.elapsed());
-    if *store.snapshot() != *present {
-        return Err("the replay reached another world".into());
-    }
-    println!("  it reached the same world: every id and every component is equal");
+    println!("  they differ in {} values", ill.diff(&healthy).differences().count());
+    store.publish(healthy);
     Ok(())
 }
 
@@ -239,9 +251,9 @@ fn run() -> Result<(), Failure> {
         let reader = || watch(&store, cells * ENERGY_PER_CELL, &done);
         let readers = [reader; READERS].map(|reader| scope.spawn(reader));
         let outcome = scope.spawn(|| {
-            let timeline = simulate(&store, recorder)?;
-            hunt(&timeline)?;
-            travel(&store, &timeline)
+            let mut replay = simulate(&store, recorder)?;
+            let (tick, cell) = hunt(&mut replay)?;
+            mend(&store, &mut replay, tick, cell)
         });
         let outcome = outcome.join();
         done.store(true, Ordering::Relaxed);

@@ -112,8 +112,8 @@ pub use scene::{
     Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, Schedule, StepError, SystemResult,
-    Tick,
+    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, LastChange, Replay, ReplayError,
+    Schedule, StepError, SystemResult, Tick,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};

@@ -73,6 +73,9 @@ pub enum Command {
     /// List every change of one entity, with the system that made it if stages were recorded
     #[command(after_help = "Example: stillframe log run.rec 7v0 --component health --from 100")]
     Log(Log),
+    /// List the input of each tick of a saved replay
+    #[command(after_help = "Example: stillframe inputs bug.rec --from 100 --to 200")]
+    Inputs(Inputs),
     /// Find the first tick, and system, at which two recordings differ
     #[command(after_help = "Example: stillframe desync alice.rec bob.rec")]
     Desync(Desync),
@@ -138,6 +141,14 @@ pub struct Log {
     /// Only this component
     #[arg(long)]
     pub component: Option<String>,
+    #[command(flatten)]
+    pub ticks: Ticks,
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// A recording that a `Replay` wrote
+    pub file: PathBuf,
     #[command(flatten)]
     pub ticks: Ticks,
 }

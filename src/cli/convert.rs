@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::Convert;
-use super::output::{Output, Verdict, with_progress};
+use super::output::{Output, Verdict, tell, with_progress};
 use super::unfinished::create;
 use crate::debug::Input;
 use crate::files::{Format, Recorder};
@@ -33,6 +33,12 @@ pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<
         source.registry.write(&world, format, &mut file)?;
         "save"
     } else {
+        if source.past.log().is_ok_and(|log| log.is_some()) {
+            tell(
+                "warning",
+                &format!("only the worlds of {} are converted, not its inputs", source.name),
+            );
+        }
         let mut recorder = Recorder::new(&source.registry, &mut file)?;
         for tick in with_progress(&ticks) {
             recorder.record_frame(source.frame(tick)?)?;

@@ -1,6 +1,6 @@
 //! `desync`: where two runs part.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::Desync;
@@ -25,9 +25,23 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
     let mut ticks = first.ticks(..);
     let theirs = second.ticks(..);
     ticks.retain(|tick| theirs.binary_search(tick).is_ok());
-    ensure!(!ticks.is_empty(), "the two files have no tick in common");
+    let parting = parting_of_replays([&mut first, &mut second])?;
+    ensure!(!ticks.is_empty() || parting.is_some(), "the two files have no tick in common");
 
     let found = questions::desync([&mut first, &mut second], with_progress(&ticks))?;
+    if let Some((tick, names)) = parting.filter(|it| found.as_ref().is_none_or(|by| it.0 < by.tick))
+    {
+        let place =
+            if names.is_empty() { "ids, GUIDs or hierarchy".into() } else { names.join(", ") };
+        out.either(
+            &format!("the hashes of the replays first differ at tick {tick}, in {place}"),
+            &json!({
+                "desync": true, "tick": tick, "system": null, "last_equal_tick": null,
+                "components": names,
+            }),
+        )?;
+        return Ok(Verdict::Found);
+    }
     let Some(questions::Desync { tick, last_equal, system, worlds }) = found else {
         return report_none([first, second], ticks.len(), out);
     };
@@ -46,6 +60,12 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
     }
     report_changes(&first.registry, tick, &worlds, out)?;
     Ok(Verdict::Found)
+}
+
+/// The first tick whose hashes differ, and the names in which they do.
+fn parting_of_replays(sources: [&mut Source; 2]) -> Result<Option<(u64, Vec<String>)>> {
+    let [a, b] = sources.map(|it| it.past.log().with_context(|| it.name.clone()));
+    Ok(a?.zip(b?).and_then(|(a, b)| a.parting(&b)))
 }
 
 fn report_none(sources: [Source; 2], ticks: usize, out: &mut Output) -> Result<Verdict> {

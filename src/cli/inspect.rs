@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Info, Show, View};
@@ -31,6 +31,7 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
     let kind = if ending.is_some() { "recording" } else { "save" };
     let complete = ending.is_none_or(|ending| ending == Ending::Complete);
     let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.past.is_finished());
+    let log = source.past.log().with_context(|| source.name.clone())?;
 
     if out.json {
         let types = types.iter().map(|((resource, name, version), (count, bytes))| {
@@ -40,6 +41,7 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
             "kind": kind, "format_version": version, "bytes": bytes, "complete": complete,
             "finished": finished, "ticks": ticks.len(), "first_tick": first, "last_tick": last,
             "tick": tick, "entities": world.len(), "components": Vec::from_iter(types),
+            "inputs": log.map(|it| it.inputs.len()),
         }))?;
         return Ok(Verdict::Fine);
     }
@@ -51,6 +53,13 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
             (true, true) => ", where the run finished",
         };
         out.text(&format!("{} ticks, from {first} to {last}{remark}", ticks.len()))?;
+    }
+    if let Some(log) = log {
+        let failed = if log.failed.is_some() { ", and one that failed" } else { "" };
+        let (count, last) = (log.inputs.len(), log.last_tick());
+        out.text(&format!(
+            "a replay, with {count} inputs up to tick {last}{failed}: see `inputs`"
+        ))?;
     }
     out.text(&format!("{} entities at tick {tick}", world.len()))?;
     out.line(&[(NAME, "     count       bytes  version  name")])?;

@@ -5,6 +5,7 @@ mod compare;
 mod convert;
 mod desync;
 mod export;
+mod inputs;
 mod inspect;
 mod output;
 mod ticks;
@@ -28,6 +29,7 @@ fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict
         Command::Show(it) => inspect::show(&it, limits, &mut out),
         Command::Diff(it) => compare::diff(&it, limits, &mut out),
         Command::Log(it) => compare::log(&it, limits, &mut out),
+        Command::Inputs(it) => inputs::inputs(&it, limits, &mut out),
         Command::Desync(it) => desync::desync(&it, limits, &mut out),
         Command::Verify(it) => verify::verify(&it, limits, &mut out),
         Command::Convert(it) => convert::convert(&it, limits, &mut out),

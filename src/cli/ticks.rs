@@ -1,5 +1,7 @@
 //! The ticks that a command is asked for, and those of them that a file lacks.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Result, ensure};
 
 use super::arguments::Ticks;
@@ -7,11 +9,15 @@ use super::output::tell;
 use crate::debug::Source;
 
 impl Ticks {
-    /// Those that the source has. There must be some.
-    pub fn of(&self, source: &Source) -> Result<Vec<u64>> {
+    pub fn range(&self) -> Result<RangeInclusive<u64>> {
         let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(u64::MAX));
         ensure!(from <= to, "--from {from} comes after --to {to}");
-        source.some_ticks(from..=to).inspect(|_| warn_of_shortfall(source, self.to))
+        Ok(from..=to)
+    }
+
+    /// Those that the source has. There must be some.
+    pub fn of(&self, source: &Source) -> Result<Vec<u64>> {
+        source.some_ticks(self.range()?).inspect(|_| warn_of_shortfall(source, self.to))
     }
 }
 

@@ -40,6 +40,7 @@ pub fn verify(arguments: &Verify, limits: Limits, out: &mut Output) -> Result<Ve
 fn check(mut source: Source) -> (usize, Readable) {
     let ticks = source.ticks(..);
     let mut found = questions::readable(&mut source, with_progress(&ticks));
+    found.problems.extend(source.past.log().err().map(|it| format!("in the inputs: {it}")));
     if found.problems.is_empty() {
         let dropped = source.past.check_blocks().err();
         found.problems.extend(dropped.map(|it| format!("in a tick that was rolled back: {it}")));

@@ -2,8 +2,8 @@
 
 use std::io::{Read, Seek};
 
-use crate::files::{Ending, FrameInfo, Recording};
-use crate::reflect::FileError;
+use crate::files::{Ending, FrameInfo, Log, Recording};
+use crate::reflect::{FileError, Value};
 use crate::time::{Frame, Timeline};
 
 /// Worlds by tick. The methods with defaults matter only to a file that is written tick by tick.
@@ -26,6 +26,11 @@ pub trait Past: Send {
     /// Whether it is known that no more ticks will come.
     fn is_finished(&self) -> bool {
         true
+    }
+
+    /// The inputs, if it is the file of a replay.
+    fn log(&mut self) -> Result<Option<Log<Value>>, FileError> {
+        Ok(None)
     }
 
     /// Looks for damage that reading each frame does not find.
@@ -65,6 +70,10 @@ impl<R: Read + Seek + Send> Past for Recording<R> {
 
     fn is_finished(&self) -> bool {
         self.is_closed()
+    }
+
+    fn log(&mut self) -> Result<Option<Log<Value>>, FileError> {
+        self.log()
     }
 
     fn check_blocks(&mut self) -> Result<(), FileError> {

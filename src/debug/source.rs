@@ -53,7 +53,8 @@ impl Source {
         Some(format!("{} {state} after tick {last}, so {missing} missing", self.name))
     }
 
-    fn fault(&self) -> Option<&'static str> {
+    /// What is wrong with the end of the file.
+    pub fn fault(&self) -> Option<&'static str> {
         match self.past.ending()? {
             Ending::Complete => None,
             Ending::Cut { .. } => Some("is cut"),

@@ -98,6 +98,8 @@ pub struct Role {
     pub is_stage: bool,
     /// It has no tick and no body, and says that the run has finished.
     pub is_closing: bool,
+    /// It holds inputs and hashes of a replay, in place of a delta.
+    pub is_log: bool,
     pub tick: u64,
     pub changes: u32,
 }
@@ -118,11 +120,8 @@ impl Role {
         let stored = if compressed.len() < body.len() { &compressed } else { body };
 
         let start = out.len();
-        out.push(
-            u8::from(self.is_keyframe)
-                | u8::from(self.is_stage) << 1
-                | u8::from(self.is_closing) << 2,
-        );
+        let flags = [self.is_keyframe, self.is_stage, self.is_closing, self.is_log];
+        out.push(flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag)));
         out.extend(note_len.to_le_bytes());
         out.extend(self.tick.to_le_bytes());
         for word in [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)]
@@ -158,11 +157,12 @@ impl Head {
         };
         let (flags, note_len, tick) = (field(1), field(2) as u16, field(8));
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
-        if flags > 0b100 {
+        if !matches!(flags, 0..=4 | 8 | 10) {
             return Err(invalid("a block has unknown flags"));
         }
-        let [is_keyframe, is_stage, is_closing] = [1, 2, 4].map(|flag| flags & flag != 0);
-        let role = Role { is_keyframe, is_stage, is_closing, tick, changes };
+        let [is_keyframe, is_stage, is_closing, is_log] =
+            [1, 2, 4, 8].map(|flag| flags & flag != 0);
+        let role = Role { is_keyframe, is_stage, is_closing, is_log, tick, changes };
         Ok(Self { role, note_len, stored_len, body_len, crc })
     }
 

@@ -102,8 +102,20 @@ impl Fingerprinter {
     /// If a type is not registered, a value cannot be encoded, or the world has
     /// [`UnknownComponents`].
     pub fn fingerprint(&mut self, world: &World) -> Result<u128> {
+        self.fingerprint_by_names(world, |_, _| {})
+    }
+
+    /// The fingerprint, and on the way that of each name.
+    pub(super) fn fingerprint_by_names(
+        &mut self,
+        world: &World,
+        mut visit: impl FnMut(&str, u128),
+    ) -> Result<u128> {
         let mut total = Sum::default();
-        self.visit_names(world, |_, hash| total += hash)?;
+        self.visit_names(world, |name, hash| {
+            total += hash;
+            visit(name, hash.0);
+        })?;
         let bare = world.without_values();
         let structure = match &self.structure {
             Some((older, structure)) => structure.after(&older.diff(&bare))?,

@@ -1,4 +1,4 @@
-//! Saves, checksums, patches and recordings.
+//! Saves, checksums, patches, recordings and saved replays.
 //!
 //! There is one path in each direction. `reflect` encodes components as CBOR, and a [`delta`]
 //! gathers what differs between two worlds: a save is the delta from an empty one. That is then
@@ -14,6 +14,7 @@ mod fingerprint;
 mod json;
 mod packing;
 mod recording;
+mod replay;
 mod save;
 mod tracker;
 
@@ -21,6 +22,8 @@ pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
 pub use fingerprint::Fingerprinter;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
+#[cfg(feature = "cli")]
+pub(crate) use replay::Log;
 pub use save::Format;
 pub use tracker::Tracker;
 

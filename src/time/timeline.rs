@@ -1,8 +1,10 @@
 //! Worlds by tick.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::ops::{Bound, Range, RangeBounds};
 
+use super::bisection::Bisection;
 use crate::change::Diff;
 use crate::component::{Component, same};
 use crate::id::EntityId;
@@ -29,22 +31,6 @@ pub struct Timeline {
     frames: VecDeque<(u64, World)>,
     tick_limit: Option<u64>,
     budget: Budget,
-}
-
-/// What [`Timeline::bisect`] found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Bisection {
-    /// The fault appears between two recorded ticks that have none between them.
-    Found {
-        /// The last tick without the fault.
-        last_good: u64,
-        /// The first tick with it.
-        first_bad: u64,
-    },
-    /// The first tick of the range has the fault.
-    BadFromStart,
-    /// The last tick of the range does not have it, or the range holds no tick.
-    NeverBad,
 }
 
 /// Recording and going back.
@@ -173,20 +159,9 @@ impl Timeline {
         ticks: impl RangeBounds<u64>,
         mut is_bad: impl FnMut(&World) -> bool,
     ) -> Bisection {
-        let Range { start: mut good, end } = self.positions(ticks);
-        let mut is_bad = |at: usize| is_bad(&self.frames[at].1);
-        if good < end && is_bad(good) {
-            return Bisection::BadFromStart;
-        }
-        if end - good < 2 || !is_bad(end - 1) {
-            return Bisection::NeverBad;
-        }
-        let mut bad = end - 1;
-        while bad - good > 1 {
-            let middle = good.midpoint(bad);
-            if is_bad(middle) { bad = middle } else { good = middle }
-        }
-        Bisection::Found { last_good: self.frames[good].0, first_bad: self.frames[bad].0 }
+        let is_bad = |at: usize| Ok::<_, Infallible>(is_bad(&self.frames[at].1));
+        let Ok(found) = Bisection::search(self.positions(ticks), |at| self.frames[at].0, is_bad);
+        found
     }
 
     /// The first tick in a range at which `is_bad` holds. It tries each in turn, so unlike

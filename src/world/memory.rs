@@ -160,6 +160,11 @@ impl Budget {
         self.limited.as_ref().map_or_else(|| total(&self.weights.meter(held)), |(_, it)| total(it))
     }
 
+    /// The running count, which is 0 without a limit.
+    pub fn counted(&self) -> usize {
+        self.limit().map_or(0, |_| self.bytes([]))
+    }
+
     /// Whether the worlds and `overhead` bytes more are over the limit.
     pub fn is_exceeded(&self, overhead: usize) -> bool {
         self.limit().is_some_and(|limit| self.bytes([]).saturating_add(overhead) > limit)

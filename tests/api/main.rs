@@ -16,6 +16,7 @@ mod panics;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod query;
+mod replay;
 mod scene;
 mod simulation;
 mod slices;

@@ -8,5 +8,6 @@ mod comparing;
 mod piping;
 mod reading;
 mod released;
+mod replays;
 mod serving;
 mod writing;

@@ -20,5 +20,6 @@ mod packing;
 mod recordings;
 mod registry;
 mod replaced;
+mod replays;
 mod saving;
 mod values;

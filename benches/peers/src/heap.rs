@@ -45,11 +45,16 @@ unsafe impl GlobalAlloc for Counting {
 
 /// The bytes that what `make` returns holds on the heap.
 pub fn held_by<T>(make: impl FnOnce() -> T) -> f64 {
+    with_bytes(make).1
+}
+
+/// The same, with what it returns.
+pub fn with_bytes<T>(make: impl FnOnce() -> T) -> (T, f64) {
     BYTES.store(0, Relaxed);
     COUNTING.store(true, Relaxed);
-    let _made = make();
+    let made = make();
     COUNTING.store(false, Relaxed);
-    BYTES.load(Relaxed) as f64
+    (made, BYTES.load(Relaxed) as f64)
 }
 
 /// The most bytes that `run` held at once.

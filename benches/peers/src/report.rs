@@ -3,6 +3,8 @@
 use crate::race::{Entrant, race};
 
 pub const SIZES: [usize; 3] = [10_000, 100_000, 1_000_000];
+/// Rows that begin so take many minutes, and run only if they are named.
+const ON_REQUEST: &str = "an hour";
 
 /// Runs the workloads that were asked for, and prints a row for each as it ends.
 pub struct Report {
@@ -80,7 +82,8 @@ impl Report {
         floors: usize,
         measure: impl FnOnce() -> Vec<(&'static str, f64)>,
     ) {
-        let named = self.filters.is_empty() || self.filters.iter().any(|it| work.contains(it));
+        let is_unfiltered = self.filters.is_empty() && !work.starts_with(ON_REQUEST);
+        let named = is_unfiltered || self.filters.iter().any(|it| work.contains(it));
         if !named || self.only_size.is_some_and(|only| only != size) {
             return;
         }

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind};
+use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind, Role};
 use crate::files::{FIRST_VERSION, LATEST_VERSION};
 use crate::reflect::{FileError, FileErrorKind, Result, invalid};
 
@@ -74,6 +74,8 @@ pub fn replaced() -> FileError {
 pub struct Index {
     /// Those of complete ticks, in the order of the file.
     pub blocks: Vec<Block>,
+    /// Those that hold the log of a replay, in the order of the file.
+    pub log: Vec<Block>,
     /// The ticks that no rollback has dropped, ascending, with their blocks.
     pub frames: Vec<(u64, Range<usize>)>,
     /// Where the last complete tick ends. 0 until the header is complete.
@@ -81,6 +83,8 @@ pub struct Index {
     pub format_version: u16,
     /// Whether a closing block follows the last complete tick.
     pub is_closed: bool,
+    /// How many of `blocks` and of `log` belong to complete ticks. All do, except during a scan.
+    complete: (usize, usize),
 }
 
 impl Index {
@@ -95,7 +99,8 @@ impl Index {
         let zeros_at = if len - zeros_at < FEWEST_ZEROS { len } else { zeros_at };
         reader.seek(SeekFrom::Start(self.whole_bytes))?;
         let scanned = self.scan_blocks(&mut BufReader::new(reader), zeros_at..len);
-        self.blocks.truncate(self.complete_blocks());
+        self.blocks.truncate(self.complete.0);
+        self.log.truncate(self.complete.1);
         let whole_bytes = self.whole_bytes;
         match scanned {
             Ok(()) if whole_bytes == len => Ok(Ending::Complete),
@@ -111,7 +116,7 @@ impl Index {
             return Err(replaced());
         }
         let keyframe = self.blocks.last().map(|last| &self.blocks[last.keyframe]);
-        let last = self.blocks.iter().rev().take(WITNESSES);
+        let last = self.blocks.iter().rev().take(WITNESSES).chain(self.log.last());
         last.chain(keyframe).chain(self.blocks.first()).try_for_each(|it| it.check_present(reader))
     }
 
@@ -129,10 +134,6 @@ impl Index {
         self.format_version = Kind::Recording.check_header(&header)?;
         self.whole_bytes = HEADER_LEN as u64;
         Ok(true)
-    }
-
-    fn complete_blocks(&self) -> usize {
-        self.frames.last().map_or(0, |(_, blocks)| blocks.end)
     }
 
     /// The file ends in `zeros`. A block that reaches into those, and is not whole, is a cut one.
@@ -161,28 +162,38 @@ impl Index {
                 break;
             }
 
-            if head.role.is_closing {
-                if self.blocks.len() > self.complete_blocks() || head.block_len() > HEAD_LEN as u64
-                {
-                    return Err(invalid("a closing block is out of place"));
-                }
-                (self.whole_bytes, self.is_closed) = (at, true);
-                continue;
-            }
-            let note = String::from_utf8_lossy(head.note(&span)?).into();
-            let keyframe = match self.blocks.last() {
-                Some(last) if !head.role.is_keyframe => last.keyframe,
-                _ => self.blocks.len(),
-            };
-            let body_at = at - u64::from(head.stored_len);
-            self.blocks.push(Block { head, body_at, note, keyframe });
-            if !head.role.is_stage {
-                let (tick, blocks) = (head.role.tick, self.complete_blocks()..self.blocks.len());
-                self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
-                self.frames.push((tick, blocks));
-                (self.whole_bytes, self.is_closed) = (at, false);
-            }
+            self.add(head, String::from_utf8_lossy(head.note(&span)?).into(), at)?;
         }
+        Ok(())
+    }
+
+    /// Takes in a block that ends at byte `end`.
+    fn add(&mut self, head: Head, note: Box<str>, end: u64) -> Result<()> {
+        let Role { is_keyframe, is_stage, is_closing, is_log, tick, .. } = head.role;
+        let is_within_tick = (self.blocks.len(), self.log.len()) != self.complete;
+        if (is_closing || is_log) && is_within_tick
+            || is_closing && head.block_len() > HEAD_LEN as u64
+        {
+            return Err(invalid("a block is out of place"));
+        }
+        if !is_closing {
+            let last = self.blocks.last().filter(|_| !is_keyframe);
+            let keyframe = last.map_or(self.blocks.len(), |last| last.keyframe);
+            let block = Block { head, body_at: end - u64::from(head.stored_len), note, keyframe };
+            if is_log { self.log.push(block) } else { self.blocks.push(block) }
+        }
+        if is_stage {
+            return Ok(());
+        }
+        let blocks = self.complete.0..self.blocks.len();
+        let frame = (!blocks.is_empty()).then_some((tick, blocks));
+        let logged = self.log.get(self.complete.1).map(|block| block.head.role.tick);
+        for tick in logged.into_iter().chain(frame.as_ref().map(|_| tick)) {
+            self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
+        }
+        self.frames.extend(frame);
+        self.complete = (self.blocks.len(), self.log.len());
+        (self.whole_bytes, self.is_closed) = (end, is_closing);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::index::{Block, Ending, FrameInfo, Index, replaced};
 use crate::files::delta::Delta;
 use crate::files::disk::is_replaced;
 use crate::files::packing::Unpacker;
-use crate::reflect::{FileErrorKind, Registry, Result};
+use crate::reflect::{FileErrorKind, Limits, Registry, Result};
 use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
 
@@ -77,9 +77,9 @@ impl<R: Read + Seek> Recording<R> {
         if self.origin.as_ref().is_some_and(|(path, opened)| is_replaced(path, opened)) {
             return Err(replaced());
         }
-        let known = self.index.blocks.len();
+        let known = (self.index.blocks.len(), self.index.log.len());
         self.ending = self.index.scan(&mut self.reader)?;
-        Ok(self.index.blocks.len() > known)
+        Ok((self.index.blocks.len(), self.index.log.len()) != known)
     }
 
     /// Reads all of the file against its checksums, ticks that were rolled back included.
@@ -89,7 +89,25 @@ impl<R: Read + Seek> Recording<R> {
     /// The first damage, and those of the reader.
     pub fn check_blocks(&mut self) -> Result<()> {
         let Self { registry, reader, index, .. } = self;
-        index.blocks.iter().try_for_each(|block| read_body(registry, reader, block, |_| Ok(())))
+        let mut all = index.blocks.iter().chain(&index.log);
+        all.try_for_each(|block| read_body(registry, reader, block, |_| Ok(())))
+    }
+
+    /// Shows the tick and the body of each block of a replay's log.
+    pub(in crate::files) fn visit_log(
+        &mut self,
+        mut visit: impl FnMut(u64, &[u8], &Limits) -> Result<()>,
+    ) -> Result<()> {
+        let Self { registry, reader, index, .. } = self;
+        index.log.iter().try_for_each(|block| {
+            read_body(registry, reader, block, |it| {
+                visit(block.head.role.tick, it, &registry.limits)
+            })
+        })
+    }
+
+    pub(in crate::files) fn has_stages(&self, tick: u64) -> bool {
+        self.index.blocks_of(tick).is_some_and(|blocks| blocks.len() > 1)
     }
 
     /// How the file ended when it was opened or last refreshed. Damage inside a body shows only

@@ -137,8 +137,28 @@ impl<W: Write> Recorder<W> {
     ///
     /// As [`record`](Self::record), and if a label or a name is too long.
     pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
-        let Frame { tick, world, label, stages } = frame;
-        let (mut links, mut bytes) = (self.chain.begin_tick(), Vec::new());
+        self.write_frame(Vec::new(), frame)
+    }
+
+    /// Appends a block of a replay's log. With a frame, readers take both or neither.
+    pub(in crate::files) fn append_log(
+        &mut self,
+        tick: u64,
+        body: &[u8],
+        frame: Option<Frame>,
+    ) -> Result<()> {
+        let role = Role { is_log: true, is_stage: frame.is_some(), tick, ..Role::default() };
+        let mut bytes = Vec::new();
+        role.write_block(&[], body, &self.registry.limits, &mut bytes)?;
+        match frame {
+            Some(frame) => self.write_frame(bytes, frame),
+            None => Ok(self.output.write(&bytes)?),
+        }
+    }
+
+    /// Writes `bytes` and the frame at once.
+    fn write_frame(&mut self, mut bytes: Vec<u8>, frame: Frame) -> Result<()> {
+        let (Frame { tick, world, label, stages }, mut links) = (frame, self.chain.begin_tick());
         let stages = stages.into_iter().map(|stage| (stage, true));
         for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
             let (role, body) = links.advance(&self.registry, world)?;

@@ -50,9 +50,13 @@ impl<'a> Decoder<'a> {
         Ok(&start[..start.len() - self.input.len()])
     }
 
+    pub fn is_at_end(&self) -> bool {
+        self.input.is_empty()
+    }
+
     /// Fails unless all was read.
     pub fn finish(self) -> Result<()> {
-        if self.input.is_empty() { Ok(()) } else { Err(Fault::malformed("bytes are left over")) }
+        if self.is_at_end() { Ok(()) } else { Err(Fault::malformed("bytes are left over")) }
     }
 
     #[inline(always)]

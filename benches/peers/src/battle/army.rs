@@ -1,4 +1,7 @@
-//! Who takes part in the battle. It lies outside the world, and is the same for each contestant.
+//! Who takes part in the battle. It is the same for each contestant, and lies outside the world
+//! except in a replay.
+
+use serde::{Deserialize, Serialize};
 
 use super::rules::*;
 
@@ -38,7 +41,7 @@ impl Kind {
 
 /// Each entity but a banner has a seat. When it dies, another of its kind takes that a frame
 /// later, so the queries always meet holes.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Army<Id> {
     pub seats: Vec<Id>,
     /// The seats of those that can be hit.

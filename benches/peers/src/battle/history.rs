@@ -67,7 +67,7 @@ pub fn run(report: &mut Report) {
     }
 }
 
-fn registry() -> Registry {
+pub fn registry() -> Registry {
     let mut registry = Registry::new();
     macro_rules! register {
         ($($Type:ty),*) => { $(registry.register::<$Type>(stringify!($Type)).unwrap();)* };

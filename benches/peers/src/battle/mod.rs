@@ -9,6 +9,7 @@ mod hecs;
 mod hecs_saves;
 mod history;
 mod ours;
+mod replay;
 mod rules;
 
 use std::hint::black_box;
@@ -38,6 +39,7 @@ pub fn run(report: &mut Report) {
     rows::<InPlace>(report, "battle, keeping 8 versions, `system_in_place`", Some(2.0));
     rows::<Lent>(report, "battle, keeping 8 versions, `system`", None);
     history::run(report);
+    replay::run(report);
 }
 
 fn rows<B: Battle + Default>(report: &mut Report, work: &'static str, target: Option<f64>) {

@@ -15,7 +15,7 @@ type System = fn(&mut Draft, &mut Troops);
 const BANNERS: Group = Group::new(Kind::ALL.len() as u8);
 const KEPT: usize = 8;
 
-const fn systems<const GROUPED: bool>() -> [(&'static str, System); 7] {
+pub const fn systems<const GROUPED: bool>() -> [(&'static str, System); 7] {
     [
         ("think", think),
         ("travel", travel),

@@ -1,0 +1,9 @@
+//! A replay's hashes, and its file: a recording of some of its worlds, with a [`log`] between them.
+
+mod check;
+mod load;
+mod log;
+mod save;
+
+#[cfg(feature = "cli")]
+pub use log::Log;

@@ -1,0 +1,185 @@
+//! The worlds that a replay keeps, and which of them go first.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::ops::Bound::{Excluded, Unbounded};
+use std::ops::RangeBounds;
+use std::sync::Arc;
+
+use crate::world::{Budget, Weights, World};
+
+/// A world is wanted while it lies at most this many times its spacing away. A step back then
+/// simulates about four ticks.
+const REACH: f64 = 4.0;
+/// Any distance over this part of the run counts as the same, so the far worlds are evenly spread,
+/// and about four times as many as the near ones.
+const HORIZON: f64 = 1.0 / 64.0;
+/// No tick counts as nearer to the latest than this, so a run that does not look back keeps one world
+/// in 16. Keeping one takes longer than a step, which would otherwise reuse its memory while warm.
+const NEAREST: u64 = 64;
+
+pub struct Checkpoint {
+    pub world: World,
+    /// If it was edited, what the systems had made.
+    pub unedited: Option<World>,
+}
+
+impl Checkpoint {
+    pub fn new(world: World) -> Self {
+        Self { world, unedited: None }
+    }
+
+    pub fn outcome(&self) -> &World {
+        self.unedited.as_ref().unwrap_or(&self.world)
+    }
+
+    fn worlds(&self) -> impl Iterator<Item = &World> {
+        [&self.world].into_iter().chain(&self.unedited)
+    }
+}
+
+/// The first is the start, and the last is as far as the run has been simulated. Those two always
+/// stay, and so does any that was edited.
+#[derive(Clone)]
+pub struct Checkpoints {
+    /// Two replays have the same pointer at a tick only if they share all up to there.
+    by_tick: BTreeMap<u64, Arc<Checkpoint>>,
+    /// The tick that was last asked for.
+    pub asked: Option<u64>,
+    budget: Budget,
+    /// Whether the last is kept only until the next one comes, and so is not in the budget.
+    is_last_passing: bool,
+    /// What the last world that went into the budget added to it. That stands for a passing one.
+    added: usize,
+}
+
+impl Checkpoints {
+    pub fn new(tick: u64, start: World) -> Self {
+        let by_tick = [(tick, Checkpoint::new(start).into())].into();
+        Self { by_tick, asked: None, budget: Budget::default(), is_last_passing: false, added: 0 }
+    }
+
+    pub fn range(
+        &self,
+        ticks: impl RangeBounds<u64>,
+    ) -> impl DoubleEndedIterator<Item = (u64, &Arc<Checkpoint>)> {
+        self.by_tick.range(ticks).map(|(&tick, checkpoint)| (tick, checkpoint))
+    }
+
+    pub fn get(&self, tick: u64) -> Option<&Arc<Checkpoint>> {
+        self.by_tick.get(&tick)
+    }
+
+    pub fn first_tick(&self) -> u64 {
+        self.range(..).next().expect("the start stays").0
+    }
+
+    /// `tick` is not before the first.
+    pub fn at_or_before(&self, tick: u64) -> (u64, &Arc<Checkpoint>) {
+        self.range(..=tick).next_back().expect("the start stays")
+    }
+
+    pub fn last(&self) -> (u64, &Arc<Checkpoint>) {
+        self.at_or_before(u64::MAX)
+    }
+
+    pub fn after(&self, tick: u64) -> Option<(u64, Arc<Checkpoint>)> {
+        self.range((Excluded(tick), Unbounded)).next().map(|(tick, it)| (tick, it.clone()))
+    }
+
+    /// Keeps a world, and drops others for it. `overhead` counts against the limit too.
+    pub fn insert(&mut self, tick: u64, checkpoint: Checkpoint, overhead: usize) {
+        let is_latest = tick > self.last().0;
+        if is_latest && mem::take(&mut self.is_last_passing) {
+            self.by_tick.pop_last();
+        }
+        let is_passing = is_latest && checkpoint.unedited.is_none() && !self.wants(tick);
+        if is_passing && !self.is_over(overhead) {
+            self.by_tick.insert(tick, checkpoint.into());
+            self.is_last_passing = true;
+            return;
+        }
+        self.count_last();
+        let before = self.budget.counted();
+        checkpoint.worlds().for_each(|world| self.budget.hold(world));
+        if is_latest {
+            self.added = self.budget.counted() - before;
+        }
+        let old = self.by_tick.insert(tick, checkpoint.into());
+        old.iter().flat_map(|it| it.worlds()).for_each(|world| self.budget.release(world));
+        self.thin(overhead);
+    }
+
+    fn count_last(&mut self) {
+        if mem::take(&mut self.is_last_passing) {
+            let last = self.last().1.clone();
+            self.budget.hold(&last.world);
+        }
+    }
+
+    /// Drops those after `after`, up to and with `last`.
+    pub fn remove(&mut self, after: u64, last: u64) {
+        while let Some((tick, old)) = self.after(after).filter(|&(tick, _)| tick <= last) {
+            self.count_last();
+            self.by_tick.remove(&tick);
+            old.worlds().for_each(|world| self.budget.release(world));
+        }
+    }
+
+    pub fn wants(&self, tick: u64) -> bool {
+        self.worth()(tick) >= 1.0
+    }
+
+    /// Drops those that are not wanted, and then the least wanted until the limit is kept.
+    pub fn thin(&mut self, overhead: usize) {
+        let (worth, last) = (self.worth(), self.last().0);
+        loop {
+            let spare = self.range(..last).skip(1).filter(|(_, it)| it.unedited.is_none());
+            let least =
+                spare.map(|(tick, _)| (worth(tick), tick)).min_by(|a, b| a.0.total_cmp(&b.0));
+            let is_over = self.is_over(overhead);
+            let Some((_, tick)) = least.filter(|it| is_over || it.0 < 1.0) else { return };
+            self.remove(tick - 1, tick);
+        }
+    }
+
+    /// It leaves room for a passing world.
+    fn is_over(&self, overhead: usize) -> bool {
+        self.budget.is_exceeded(overhead + self.own_bytes() + self.added)
+    }
+
+    /// How much the world of a tick is wanted. Its *spacing* is the largest power of two that divides
+    /// its place in the run, so the ticks that are wanted far away are among those wanted near by.
+    fn worth(&self) -> impl Fn(u64) -> f64 + use<> {
+        let (first, last, asked) = (self.first_tick(), self.last().0, self.asked);
+        let horizon = (last - first) as f64 * HORIZON;
+        move |tick| {
+            let place = tick - first;
+            let to_latest = tick.abs_diff(last).max(NEAREST);
+            let distance = asked.map_or(to_latest, |asked| tick.abs_diff(asked).min(to_latest));
+            REACH * (place & place.wrapping_neg()) as f64 / (distance as f64).min(horizon)
+        }
+    }
+
+    pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
+        self.count_last();
+        self.budget.set(bytes, self.by_tick.values().flat_map(|it| it.worlds()));
+    }
+
+    pub fn set_weights(&mut self, weights: Weights) {
+        self.count_last();
+        self.budget.set_weights(weights, self.by_tick.values().flat_map(|it| it.worlds()));
+    }
+
+    pub fn bytes(&self) -> usize {
+        let worlds = self.by_tick.values().flat_map(|it| it.worlds());
+        let is_left_out = self.is_last_passing && self.budget.counted() > 0;
+        let passing = if is_left_out { self.added } else { 0 };
+        self.budget.bytes(worlds).saturating_add(self.own_bytes() + passing)
+    }
+
+    /// A tree's nodes are about half full.
+    fn own_bytes(&self) -> usize {
+        self.by_tick.len() * (2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>())
+    }
+}

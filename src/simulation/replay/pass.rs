@@ -1,0 +1,161 @@
+//! Simulating ticks again, and making sure that they come out as they did.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::checkpoints::Checkpoint;
+use super::error::{ReplayError, Result};
+use super::hashes::Digest;
+use super::run::Replay;
+use crate::change::Difference;
+use crate::world::World;
+
+/// A way forward through the ticks of a replay.
+struct Pass<'a, I> {
+    replay: &'a mut Replay<I>,
+    tick: u64,
+    world: World,
+    /// The next world that was kept. If there is none, the ticks ahead have yet to happen.
+    next: Option<(u64, Arc<Checkpoint>)>,
+    /// The last tick that is known to be right. What is kept after it goes if the pass ends early.
+    confirmed: u64,
+    /// Those of the ticks since then.
+    digests: Vec<Digest>,
+}
+
+/// Reading.
+impl<I: Clone> Replay<I> {
+    /// The world at a tick. It costs a seek, unless that world is kept.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such tick, or one on the way fails or comes out otherwise than before.
+    pub fn at(&mut self, tick: u64) -> Result<World> {
+        self.check_tick(tick)?;
+        if tick != self.last_tick() {
+            self.checkpoints.asked = Some(tick);
+        }
+        self.seek(tick)
+    }
+
+    /// Simulates every tick from the start, and so finds the first at which the systems part from
+    /// the run.
+    ///
+    /// # Errors
+    ///
+    /// The first tick that fails, or comes out otherwise than before.
+    pub fn verify(&mut self) -> Result<()> {
+        self.play(self.first_tick()..=self.last_tick(), |_, _| None::<()>).map(drop)
+    }
+
+    pub(crate) fn seek(&mut self, tick: u64) -> Result<World> {
+        let world = self.play(tick..=tick, |_, world| Some(world.clone()))?;
+        Ok(world.expect("the replay has that tick"))
+    }
+
+    /// Visits ticks that the replay has, until `visit` gives an answer. All that it was shown is
+    /// confirmed before this returns.
+    pub(crate) fn play<T>(
+        &mut self,
+        ticks: RangeInclusive<u64>,
+        mut visit: impl FnMut(u64, &World) -> Option<T>,
+    ) -> Result<Option<T>> {
+        if ticks.is_empty() {
+            return Ok(None);
+        }
+        let (tick, start) = self.checkpoints.at_or_before(*ticks.start());
+        let (world, next) = (start.world.clone(), self.checkpoints.after(tick));
+        let mut pass =
+            Pass { replay: self, tick, world, next, confirmed: tick, digests: Vec::new() };
+        let answer = loop {
+            let answer =
+                ticks.contains(&pass.tick).then(|| visit(pass.tick, &pass.world)).flatten();
+            if answer.is_some() || pass.tick == *ticks.end() {
+                break answer;
+            }
+            pass.step()?;
+        };
+        while pass.confirmed < pass.tick {
+            pass.step()?;
+        }
+        Ok(answer)
+    }
+}
+
+impl<I: Clone> Pass<'_, I> {
+    fn step(&mut self) -> Result<()> {
+        let tick = self.tick + 1;
+        let at = self.replay.position(tick);
+        let mut world =
+            self.replay.schedule.step(tick, &self.world, &self.replay.inputs[at])?.world;
+        let digest = self.replay.digest(&world)?;
+        let mut expected = digest.as_ref().and_then(|_| self.replay.hashes.get(at));
+        let is_hashed = expected.is_some();
+
+        let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, it)| it);
+        if let Some(checkpoint) = reached.as_ref().filter(|_| !is_hashed) {
+            expected = self.replay.digest(checkpoint.outcome())?;
+        }
+        let differences = match (digest.as_ref().zip(expected), &reached) {
+            (Some((digest, expected)), _) => digest.differences(&expected),
+            (None, Some(checkpoint)) => differences(checkpoint.outcome(), &world),
+            (None, None) => None,
+        };
+        if let Some(components) = differences {
+            return Err(ReplayError::Diverged {
+                tick,
+                last_equal_tick: self.confirmed,
+                components,
+            });
+        }
+
+        let (digest, is_new) = (digest.filter(|_| !is_hashed), self.next.is_none());
+        if is_new && !is_hashed {
+            self.replay.extend(tick, None, world.clone(), digest)?;
+        } else {
+            self.digests.extend(digest);
+            if let Some(checkpoint) = &reached {
+                self.next = self.replay.checkpoints.after(tick);
+                if checkpoint.unedited.is_some() {
+                    world = checkpoint.world.clone();
+                }
+            } else if is_new || self.replay.checkpoints.wants(tick) {
+                self.replay.keep(tick, Checkpoint::new(world.clone()));
+            }
+        }
+        (self.tick, self.world) = (tick, world);
+        if is_hashed || is_new || reached.is_some() {
+            let unconfirmed = self.replay.position(self.confirmed + 1)..;
+            for (digest, at) in self.digests.drain(..).zip(unconfirmed) {
+                self.replay.hashes.insert(at, digest);
+            }
+            self.confirmed = tick;
+        }
+        Ok(())
+    }
+}
+
+impl<I> Drop for Pass<'_, I> {
+    fn drop(&mut self) {
+        self.replay.checkpoints.remove(self.confirmed, self.tick);
+    }
+}
+
+/// Whether the same steps would lead on from both in the same way.
+pub fn agree(a: &World, b: &World) -> bool {
+    a == b && a.issues_same_ids(b)
+}
+
+/// `None` if they agree, and else the names of the types in which they do not.
+fn differences(a: &World, b: &World) -> Option<Vec<String>> {
+    (!agree(a, b)).then(|| {
+        let diff = a.diff(b);
+        let names = diff.differences().filter_map(|difference| match difference {
+            Difference::Component { before, after, .. }
+            | Difference::Resource { before, after } => Some(before.or(after)?.type_name()),
+            _ => None,
+        });
+        BTreeSet::from_iter(names).into_iter().map(String::from).collect()
+    })
+}

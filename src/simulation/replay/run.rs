@@ -1,0 +1,281 @@
+//! The replay itself, and what changes it.
+
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use super::checkpoints::{Checkpoint, Checkpoints};
+use super::error::{ReplayError, Result};
+use super::hashes::{Digest, Hashes, list_bytes};
+use super::hooks::{Entry, Hasher, Journal};
+use crate::paged::PagedVec;
+use crate::simulation::schedule::Schedule;
+use crate::world::{Draft, Weights, World};
+
+const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
+
+/// A run that is kept as its inputs and a few worlds. Any other tick is simulated again.
+///
+/// The worlds lie close together near the latest tick and near the one last asked for, so going
+/// back a step at a time is cheap anywhere. There are at most a few hundred, and fewer under the
+/// [byte limit](Self::set_byte_limit).
+///
+/// ```
+/// use stillframe::{Draft, Replay, Schedule};
+///
+/// let schedule = Schedule::<i32>::new().system("move", |draft, tick| {
+///     draft.query_mut::<&mut i32>().for_each(|x| *x += tick.input);
+///     Ok(())
+/// });
+/// let mut draft = Draft::new();
+/// let ship = draft.spawn((0_i32,));
+///
+/// let mut replay = Replay::new(schedule, draft.finish());
+/// for _ in 0..1000 {
+///     replay.advance(1)?;
+/// }
+/// assert_eq!(replay.at(300)?.get(ship), Some(&300));
+///
+/// replay.set_input(200, -1)?;
+/// assert_eq!(replay.at(1000)?.get(ship), Some(&998));
+/// # Ok::<(), stillframe::ReplayError>(())
+/// ```
+///
+/// # It shows only what happened
+///
+/// The systems must depend on nothing but the world and the input. To make sure, a *seek* simulates
+/// from the kept world before a tick on to the one after it, and fails with
+/// [`Diverged`](ReplayError::Diverged) unless it arrives at the same. That misses only a difference
+/// that has healed by then. `check_with` tests each tick instead, which also halves a seek.
+pub struct Replay<I = ()> {
+    pub(super) schedule: Arc<Schedule<I>>,
+    /// That at position 0 makes the tick after the first.
+    pub(crate) inputs: PagedVec<I>,
+    pub(crate) failed: Option<I>,
+    pub(crate) checkpoints: Checkpoints,
+    pub(crate) hashes: Hashes,
+    pub(crate) hasher: Option<Box<dyn Hasher>>,
+    pub(crate) journal: Option<Box<dyn Journal<I>>>,
+}
+
+/// Running, and changing the past.
+impl<I: Clone> Replay<I> {
+    /// A replay whose tick 0 is `start`, with a byte limit of 250 MB.
+    pub fn new(schedule: Schedule<I>, start: World) -> Self {
+        Self::starting_at(schedule, 0, start)
+    }
+
+    /// Like [`new`](Self::new), from a world that was made at `tick`, such as that of a save.
+    pub fn starting_at(schedule: Schedule<I>, tick: u64, start: World) -> Self {
+        let (schedule, mut checkpoints) = (schedule.into(), Checkpoints::new(tick, start));
+        checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
+        let (inputs, failed, hashes, hasher, journal) = Default::default();
+        Self { schedule, inputs, failed, checkpoints, hashes, hasher, journal }
+    }
+
+    /// Makes the tick after the last, and returns its world. It first simulates any ticks that a
+    /// change of the past has left open.
+    ///
+    /// # Errors
+    ///
+    /// If one of those ticks fails, or the new one. The input of the new one is then
+    /// [remembered](Self::failed_input).
+    pub fn advance(&mut self, input: I) -> Result<World> {
+        let last = self.last_tick();
+        let tick = last.checked_add(1).ok_or_else(|| self.no_such_tick(last))?;
+        let previous = self.seek(last)?;
+        // It counts as failed until it is done, since a system may end the process.
+        self.write(Entry { failed: Some(&input), ..Entry::at(tick) })?;
+        self.failed = Some(input.clone());
+        let world = self.schedule.step(tick, &previous, &input)?.world;
+        let digest = self.digest(&world)?;
+        self.extend(tick, Some(input), world.clone(), digest)?;
+        self.failed = None;
+        Ok(world)
+    }
+
+    /// Replaces the input that made `tick`. The later inputs stay, and their ticks are simulated
+    /// when one is asked for. It seeks the tick before.
+    ///
+    /// The [edits](Self::edits) at `tick` and after it are dropped, since they were made to worlds
+    /// that no longer come about. To keep those, change a [`fork`](Self::fork). Inputs are not
+    /// compared, so call it only with one that differs.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at), and for the first tick.
+    pub fn set_input(&mut self, tick: u64, input: I) -> Result<()> {
+        self.check_tick(tick)?;
+        if tick == self.first_tick() {
+            return Err(ReplayError::NoInput { tick });
+        }
+        // What happened before must still end in a kept world, to be tested against.
+        let has_happened = tick <= self.checkpoints.last().0;
+        let previous = has_happened.then(|| self.at(tick - 1)).transpose()?;
+        self.write(Entry { input: Some(&input), ..Entry::at(tick) })?;
+        let at = self.position(tick);
+        let _old = std::mem::replace(&mut self.inputs[at], input);
+        self.rewrite(tick - 1);
+        if let Some(world) = previous.filter(|_| self.checkpoints.get(tick - 1).is_none()) {
+            self.keep(tick - 1, Checkpoint::new(world));
+        }
+        Ok(())
+    }
+
+    /// Changes the world at `tick`, after its systems and any earlier edit of it. The later inputs
+    /// stay, and their ticks are simulated when one is asked for. Later [edits](Self::edits) are
+    /// dropped, as by [`set_input`](Self::set_input).
+    ///
+    /// An edited world cannot be simulated again, so it is kept whatever the byte limit.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at), and if the replay checks with a registry that cannot hash the result.
+    pub fn edit(&mut self, tick: u64, f: impl FnOnce(&mut Draft)) -> Result<()> {
+        let world = self.at(tick)?;
+        let unedited = self.checkpoints.get(tick).map_or(&world, |it| it.outcome()).clone();
+        let edited = Checkpoint { world: world.edit(f), unedited: Some(unedited) };
+        // A world that cannot be hashed would make every later tick fail.
+        self.digest(&edited.world)?;
+        let next = tick.saturating_add(1);
+        self.write(Entry { checkpoint: Some((tick, &edited)), ..Entry::at(next) })?;
+        self.rewrite(tick);
+        self.keep(tick, edited);
+        Ok(())
+    }
+
+    /// A branch with the same past, limit and check, but no recording. It shares the inputs and the
+    /// worlds, and copies the count of their pages. Each then keeps to the limit by itself.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        Self {
+            schedule: self.schedule.clone(),
+            inputs: self.inputs.clone(),
+            failed: self.failed.clone(),
+            checkpoints: self.checkpoints.clone(),
+            hashes: self.hashes.clone(),
+            hasher: self.hasher.as_ref().map(|it| it.clone_box()),
+            journal: None,
+        }
+    }
+
+    /// Takes in a tick that has been simulated for the first time, and its input if that is new.
+    pub(super) fn extend(
+        &mut self,
+        tick: u64,
+        input: Option<I>,
+        world: World,
+        digest: Option<Digest>,
+    ) -> Result<()> {
+        let kept = Checkpoint::new(world);
+        let (checkpoint, entry) = (Some((tick, &kept)), Entry::at(tick));
+        self.write(Entry { input: input.as_ref(), digest: digest.as_ref(), checkpoint, ..entry })?;
+        self.inputs.extend(input);
+        if let Some(digest) = digest {
+            self.hashes.insert(self.position(tick), digest);
+        }
+        self.keep(tick, kept);
+        Ok(())
+    }
+
+    /// Forgets what came of the ticks after this one.
+    fn rewrite(&mut self, tick: u64) {
+        self.hashes.truncate((tick - self.first_tick()) as usize);
+        self.checkpoints.remove(tick, u64::MAX);
+    }
+
+    /// An error ends the recording, so that the run can go on without it.
+    fn write(&mut self, entry: Entry<I>) -> Result<()> {
+        if let Some(mut journal) = self.journal.take() {
+            journal.write(entry)?;
+            self.journal = Some(journal);
+        }
+        Ok(())
+    }
+}
+
+/// Its ticks, and its memory.
+impl<I> Replay<I> {
+    /// The tick of the start.
+    pub fn first_tick(&self) -> u64 {
+        self.checkpoints.first_tick()
+    }
+
+    /// The tick of the last input, or else of the start.
+    pub fn last_tick(&self) -> u64 {
+        self.first_tick() + self.inputs.len() as u64
+    }
+
+    /// The input that made a tick. The first tick has none.
+    pub fn input(&self, tick: u64) -> Option<&I> {
+        self.inputs.get(tick.checked_sub(self.first_tick())?.checked_sub(1)?.try_into().ok()?)
+    }
+
+    /// The input with which [`advance`](Self::advance) last failed, unless it has succeeded since.
+    /// It is saved with the replay. Advancing with it reproduces the failure, or shows that a change
+    /// of the past has mended that.
+    pub fn failed_input(&self) -> Option<&I> {
+        self.failed.as_ref()
+    }
+
+    /// The ticks that have been [edited](Self::edit), ascending.
+    pub fn edits(&self) -> impl DoubleEndedIterator<Item = u64> {
+        self.checkpoints.range(..).filter(|(_, it)| it.unedited.is_some()).map(|(tick, _)| tick)
+    }
+
+    /// Drops worlds to keep [`heap_bytes`](Self::heap_bytes) at most `bytes`, which makes seeks
+    /// longer. The inputs and hashes always stay, and so do the first, the latest and the edited
+    /// worlds.
+    pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
+        self.checkpoints.set_byte_limit(bytes);
+        self.checkpoints.thin(self.overhead());
+    }
+
+    /// Counts what values own by these weights from now on. Under a byte limit it walks all worlds.
+    pub fn set_weights(&mut self, weights: Weights) {
+        self.checkpoints.set_weights(weights);
+        self.checkpoints.thin(self.overhead());
+    }
+
+    /// What the worlds hold, by the [weights](Self::set_weights) and with each shared page once, and
+    /// the hashes and inputs, without what those point to. Under a byte limit it is O(1), and takes
+    /// the latest world to be as large as one of the last 16.
+    pub fn heap_bytes(&self) -> usize {
+        self.checkpoints.bytes().saturating_add(self.overhead())
+    }
+
+    pub(crate) fn keep(&mut self, tick: u64, checkpoint: Checkpoint) {
+        self.checkpoints.insert(tick, checkpoint, self.overhead());
+    }
+
+    pub(super) fn digest(&mut self, world: &World) -> Result<Option<Digest>> {
+        self.hasher.as_mut().map(|hasher| hasher.digest(world)).transpose()
+    }
+
+    /// Where the input and the hash of a tick lie. It is not the first.
+    pub(super) fn position(&self, tick: u64) -> usize {
+        (tick - self.first_tick() - 1) as usize
+    }
+
+    pub(super) fn check_tick(&self, tick: u64) -> Result<()> {
+        let has = (self.first_tick()..=self.last_tick()).contains(&tick);
+        if has { Ok(()) } else { Err(self.no_such_tick(tick)) }
+    }
+
+    fn no_such_tick(&self, tick: u64) -> ReplayError {
+        ReplayError::NoSuchTick { tick, first_tick: self.first_tick(), last_tick: self.last_tick() }
+    }
+
+    fn overhead(&self) -> usize {
+        list_bytes(&self.inputs) + self.hashes.bytes()
+    }
+}
+
+impl<I> Debug for Replay<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Replay")
+            .field("schedule", &self.schedule)
+            .field("ticks", &(self.first_tick()..=self.last_tick()))
+            .field("worlds", &self.checkpoints.range(..).count())
+            .finish_non_exhaustive()
+    }
+}

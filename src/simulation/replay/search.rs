@@ -1,0 +1,179 @@
+//! Finding a fault in a replay.
+
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::sync::Arc;
+
+use super::error::{ReplayError, Result};
+use super::pass::agree;
+use super::run::Replay;
+use crate::change::Diff;
+use crate::component::{Component, same};
+use crate::time::Bisection;
+use crate::world::World;
+
+/// Why a value is what it is, from [`Replay::last_change`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct LastChange {
+    /// The first tick from which on it has been so.
+    pub tick: u64,
+    /// The last system that changed it in that tick, or `None` if an [edit](Replay::edit) did.
+    pub system: Option<String>,
+}
+
+/// Searching. A range may reach past the ticks that there are.
+impl<I: Clone> Replay<I> {
+    /// Finds where a fault that stays first appears, with O(log t) seeks among `t` ticks.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn bisect(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        mut is_bad: impl FnMut(&World) -> bool,
+    ) -> Result<Bisection> {
+        let ticks = self.within(ticks);
+        let count = if ticks.is_empty() { 0 } else { (ticks.end() - ticks.start()) as usize + 1 };
+        let tick = |at| ticks.start() + at as u64;
+        Bisection::search(0..count, tick, |at| Ok(is_bad(&self.at(tick(at))?)))
+    }
+
+    /// The first tick in a range at which `is_bad` holds. It simulates each in turn, so unlike
+    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn find(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        mut is_bad: impl FnMut(&World) -> bool,
+    ) -> Result<Option<u64>> {
+        self.play(self.within(ticks), |tick, world| is_bad(world).then_some(tick))
+    }
+
+    /// The life of a value: at the first tick of a range, and at each where it changed. `value`
+    /// picks it, and it may be a component, a field, a resource, a parent or a sum. It simulates
+    /// each tick.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn changes<V: Component>(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        mut value: impl FnMut(&World) -> V,
+    ) -> Result<Vec<(u64, V)>> {
+        let mut changes = Vec::new();
+        self.play(self.within(ticks), |tick, world| {
+            let now = value(world);
+            if changes.last().is_none_or(|(_, last)| !same(last, &now)) {
+                changes.push((tick, now));
+            }
+            None::<()>
+        })?;
+        Ok(changes)
+    }
+
+    /// Why is a value so at `tick`? Gives the last tick up to it that changed the value, and the
+    /// system that did, or `None` if it has been so from the start. It simulates the ticks back to
+    /// there.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Replay, Schedule};
+    ///
+    /// let schedule = Schedule::<u32>::new().system("hit", |draft, tick| {
+    ///     draft.query_mut::<&mut u32>().for_each(|hp| *hp -= tick.input);
+    ///     Ok(())
+    /// });
+    /// let mut draft = Draft::new();
+    /// let knight = draft.spawn((100_u32,));
+    /// let mut replay = Replay::new(schedule, draft.finish());
+    /// for damage in [0, 30, 0, 0] {
+    ///     replay.advance(damage)?;
+    /// }
+    ///
+    /// let cause = replay.last_change(4, |world| world.get::<u32>(knight).copied())?.unwrap();
+    /// assert_eq!((cause.tick, cause.system.as_deref()), (2, Some("hit")));
+    /// # Ok::<(), stillframe::ReplayError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn last_change<V: Component>(
+        &mut self,
+        tick: u64,
+        mut value: impl FnMut(&World) -> V,
+    ) -> Result<Option<LastChange>> {
+        self.check_tick(tick)?;
+        let mut end = tick;
+        while end > self.first_tick() {
+            let start = self.checkpoints.at_or_before(end - 1).0;
+            let last = self.changes(start..=end, &mut value)?.pop().filter(|it| it.0 > start);
+            if let Some((tick, result)) = last {
+                return Ok(Some(LastChange { tick, system: self.author(tick, &result, value)? }));
+            }
+            end = start;
+        }
+        let start = self.checkpoints.at_or_before(end).1;
+        let is_edited = !same(&value(start.outcome()), &value(&start.world));
+        Ok(is_edited.then_some(LastChange { tick: end, system: None }))
+    }
+
+    /// The first tick that both replays have and at which their worlds differ, with the diff from
+    /// this one's to the other's. That is empty if they differ only in
+    /// [the ids that they issue](World::issues_same_ids). It skips most of what forks share, and
+    /// simulates the rest in both.
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at), for either.
+    pub fn divergence(&mut self, other: &mut Self) -> Result<Option<(u64, Diff)>> {
+        let is_shared = |&(tick, ours): &(u64, &Arc<_>)| {
+            other.checkpoints.get(tick).is_some_and(|theirs| Arc::ptr_eq(ours, theirs))
+        };
+        let shared = self.checkpoints.range(..).rfind(is_shared).map(|(tick, _)| tick);
+        let ticks = self.within(shared.unwrap_or(other.first_tick())..=other.last_tick());
+        let found = self.play(ticks, |tick, ours| {
+            let differ = |theirs| (!agree(ours, &theirs)).then(|| (tick, ours.diff(&theirs)));
+            other.at(tick).map(differ).transpose()
+        });
+        found?.transpose()
+    }
+
+    /// The system that made a value `result` in a tick which changed it.
+    fn author<V: Component>(
+        &mut self,
+        tick: u64,
+        result: &V,
+        mut value: impl FnMut(&World) -> V,
+    ) -> Result<Option<String>> {
+        if self.checkpoints.get(tick).is_some_and(|it| !same(&value(it.outcome()), result)) {
+            return Ok(None);
+        }
+        let previous = self.at(tick - 1)?;
+        let diffs = self.schedule.trace(tick, &previous, &self.inputs[self.position(tick)])?;
+        let author = diffs.iter().rfind(|(_, it)| !same(&value(it.older()), &value(it.newer())));
+        let author = author.filter(|(_, diff)| same(&value(diff.newer()), result));
+        let diverged =
+            ReplayError::Diverged { tick, last_equal_tick: tick - 1, components: vec![] };
+        author.map(|&(name, _)| Some(name.into())).ok_or(diverged)
+    }
+
+    fn within(&self, ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
+        let start = match ticks.start_bound() {
+            Bound::Included(&tick) => Some(tick),
+            Bound::Excluded(&tick) => tick.checked_add(1),
+            Bound::Unbounded => Some(0),
+        };
+        let end = match ticks.end_bound() {
+            Bound::Included(&tick) => Some(tick),
+            Bound::Excluded(&tick) => tick.checked_sub(1),
+            Bound::Unbounded => Some(u64::MAX),
+        };
+        let (start, end) = start.zip(end).unwrap_or((1, 0));
+        start.max(self.first_tick())..=end.min(self.last_tick())
+    }
+}
