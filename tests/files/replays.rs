@@ -165,7 +165,7 @@ fn a_changed_build_learns_where_it_parts_and_can_go_on_from_there() {
     play(&mut replay, 3000);
     replay.save(&registry(), &path).unwrap();
     let recording = Recording::open(&registry(), &path).unwrap();
-    assert!(recording.frame_infos().map(|it| it.tick).eq((0..3000).step_by(128).chain([3000])));
+    assert!(recording.frame_infos().map(|it| it.tick).eq((0..3000).step_by(256).chain([3000])));
 
     let mut changed = Replay::load(&registry(), build(777), &path).unwrap();
     assert_eq!(changed.at(776).unwrap(), replay.at(776).unwrap());

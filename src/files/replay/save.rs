@@ -17,8 +17,8 @@ use crate::time::{Frame, Stage};
 
 /// So many ticks share a block, whose head would otherwise outweigh an input.
 const TICKS_IN_A_BLOCK: usize = 4096;
-/// A save has at most so many worlds, beside the last and the edited ones.
-const MOST_WORLDS: u64 = 32;
+/// A save has at most so many worlds, beside the start, the last and the edited ones.
+const MOST_WORLDS: u64 = 16;
 /// A replay that is written as it runs cannot know its length, and has a world at this interval.
 const WORLD_INTERVAL: u64 = 4096;
 
@@ -38,7 +38,7 @@ enum Extras {
 }
 
 impl<I: Clone + Serialize> Replay<I> {
-    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick and up to 33
+    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick and up to 17 more
     /// worlds. It is a recording, which the `stillframe` command opens without your program.
     ///
     /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
