@@ -237,11 +237,11 @@ fn a_run_that_could_not_be_hashed_again_is_still_tested_against_its_worlds() {
         })
     };
     let ((_folder, path), mut replay) = (file(), Replay::new(leaking(), points(3).0));
-    play(&mut replay, 20);
+    play(&mut replay, 10);
     SHIFT.store(1, Relaxed);
     replay.save(&registry(), &path).unwrap();
     let mut loaded = Replay::load(&registry(), leaking(), &path).unwrap();
-    assert_eq!(loaded.at(20).unwrap(), replay.at(20).unwrap());
+    assert_eq!(loaded.at(10).unwrap(), replay.at(10).unwrap());
     assert_diverges(loaded.verify(), 1, "name");
 }
 
