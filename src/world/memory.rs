@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::{Draft, World};
@@ -122,6 +123,11 @@ pub struct Budget {
     weights: Weights,
     limited: Option<(usize, Meter)>,
 }
+
+// A weight is a pure function, so a panic leaves nothing of it half changed. Without these, a
+// history and a timeline could not cross `catch_unwind`.
+impl UnwindSafe for Budget {}
+impl RefUnwindSafe for Budget {}
 
 impl Budget {
     /// The same limit and weights, for other worlds.
