@@ -163,6 +163,28 @@ pub enum Error {
         /// The parent that it was to get.
         parent: u32,
     },
+
+    /// A registry was to look for the ids in a value that cannot be encoded.
+    #[error("cannot look for the ids in {}: {cause}", owner(*id))]
+    #[non_exhaustive]
+    NotSearchable {
+        /// The entity that has the value. `None` for a resource.
+        id: Option<EntityId>,
+        /// The component, and what went wrong.
+        cause: String,
+    },
+
+    /// The world has no resource of the type.
+    #[error("there is no resource of type `{resource}`: it was never set, or is removed or lent")]
+    #[non_exhaustive]
+    NoSuchResource {
+        /// The name of the type.
+        resource: &'static str,
+    },
+}
+
+fn owner(id: Option<EntityId>) -> String {
+    id.map_or("a resource".into(), |id| format!("entity {id}"))
 }
 
 /// Prints a cycle of parents, or the start of a long one.

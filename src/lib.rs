@@ -21,8 +21,9 @@
 //! | Share it between threads | [`Store`], [`Reader`] |
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
 //! | Compare and join versions | [`World::diff`], [`World::merge`] |
-//! | Undo, or keep a world for each tick | [`History`], [`Timeline`] |
-//! | Run systems | [`Schedule`], [`Behaviour`], [`Commands`] |
+//! | Undo, or keep a world for each tick | [`History`], [`Timeline`], [`Replay`] |
+//! | Run systems | [`Schedule`], [`Schedule::observe`], [`Behaviour`], [`Commands`], [`Seed`] |
+//! | Find entities by key or by place | [`ValueIndex`], [`SpatialIndex`] |
 #![cfg_attr(
     feature = "files",
     doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Tracker`], [`Recorder`] |"
@@ -102,18 +103,19 @@ pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
 pub use paged::{PagedIter, PagedVec};
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
-pub use query::{Query, QueryIter, ReadOnlyQuery, SliceQuery};
+pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
     EncodedValue, FileError, FileErrorKind, Limits, Registration, Registry, UnknownComponents,
     Value,
 };
 pub use scene::{
-    Affine, Copied, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
+    Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, LastChange, Replay, ReplayError,
-    Schedule, StepError, SystemResult, Tick,
+    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, LastChange, Neighbour, Neighbours,
+    Replay, ReplayError, Schedule, Seed, SpatialIndex, StepError, SystemResult, Tick, ValueIndex,
+    Values,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};

@@ -4,6 +4,7 @@
 //! [`Diff`], a merge, a checksum and a file are each a user of those.
 
 mod apply;
+mod column;
 mod diff;
 mod difference;
 mod equal;
@@ -12,6 +13,7 @@ mod order;
 mod walk;
 
 pub(crate) use apply::{Placement, Plan, Refusal, occupant, put};
+pub(crate) use column::ColumnVersion;
 pub use diff::{Change, Diff};
 pub use difference::Difference;
 pub use merge::{Conflict, MergeError, Side};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::term::{Borrows, Term, overlap};
 use crate::component::Component;
-use crate::state::Occupants;
+use crate::state::{Occupants, Roster};
 use crate::storage::{Cursor, END, Mask, Masks};
 
 /// Each participant names the next twig in which it could match, and the join leaps to the
@@ -48,9 +48,30 @@ impl<'w, T: Term<'w>> Join<'w, T> {
     /// Keeps the entities that have a `C` if `wanted`, and otherwise those that have none.
     #[track_caller]
     pub fn filter<C: Component>(&mut self, wanted: bool) {
-        assert!(self.pages.end == 0, "call `with` and `without` before taking items from a query");
+        self.assert_unstarted();
         let cursor = Box::new(Cursor::new(self.source.claims.read::<C>()));
         self.filters.push(Filter { component: TypeId::of::<C>(), wanted, cursor });
+    }
+
+    #[track_caller]
+    pub fn assert_unstarted(&self) {
+        let advice = "call `with`, `without` and `among` before taking items from a query";
+        assert!(self.pages.end == 0, "{advice}");
+    }
+
+    pub fn roster(&self) -> &'w Roster {
+        self.source.roster
+    }
+
+    /// Leaps to a later page. Returns those of some living `offsets` that match, if any do, and
+    /// the page, unopened.
+    pub fn take_some(&mut self, number: u64, offsets: Mask) -> Option<(Mask, T::Page)> {
+        self.term.seek(number);
+        for filter in &mut self.filters {
+            filter.cursor(&mut self.term).seek(number);
+        }
+        let matched = offsets & self.term.mask(number) & self.filtered(number);
+        (!matched.is_empty()).then(|| (matched, self.term.take(number, matched)))
     }
 
     /// The number of the next page with a match, and the offsets that match. Copies no values.

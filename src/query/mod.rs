@@ -4,6 +4,8 @@
 //! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
 //! Where matches are scattered, they are listed and taken from the lane one by one.
 
+mod any_of;
+mod has;
 mod iter;
 mod join;
 mod lane;
@@ -12,8 +14,11 @@ mod matches;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod run;
+mod several;
 mod slices;
 mod term;
+
+use std::marker::PhantomData;
 
 pub use iter::QueryIter;
 pub(crate) use lookup::{one, pair};
@@ -22,6 +27,8 @@ pub use parallel::ParQueryIter;
 pub use slices::SliceQuery;
 pub(crate) use term::{Borrows, Term};
 
+use self::any_of::Union;
+use self::has::Presence;
 use self::lane::Lane;
 use self::run::Run;
 use self::term::{Ids, Maybe, Read, Write};
@@ -37,10 +44,12 @@ use crate::tuples::for_each_tuple;
 /// | `&T` | those with a `T` | the value |
 /// | `&mut T` | those with a `T`, in a [`Draft`](crate::Draft) | the value, for writing |
 /// | `Option<Q>` | every entity | what `Q` gives, if it matches |
+/// | [`Has<T>`] | every entity | whether it has a `T` |
+/// | [`AnyOf<(A, B)>`](AnyOf) | those that any of the queries matches | a tuple of `Option`s |
 /// | a tuple of 1 to 12 queries | those that all match | a tuple |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query",
-    note = "a query is `EntityId`, `&T`, `&mut T`, an `Option` of a query, or a tuple of up to 12",
+    note = "a query is `EntityId`, `&T`, `&mut T`, `Has<T>`, an `Option` of a query, or a tuple of up to 12, which may be in an `AnyOf`",
     note = "write `&T` for a component `T`, which must derive `Clone`, `Debug` and `PartialEq`"
 )]
 pub trait Query: Sealed {
@@ -71,6 +80,37 @@ pub trait Query: Sealed {
     note = "for the entity's id, write `EntityId`, without `&`"
 )]
 pub trait ReadOnlyQuery: Query {}
+
+/// A [`Query`] that gives whether an entity has a `T`, and reads no value.
+///
+/// ```
+/// use stillframe::{Draft, Has};
+///
+/// let mut draft = Draft::new();
+/// draft.spawn_batch([(10_u32,), (20_u32,)]);
+/// draft.spawn((30_u32, "armoured"));
+/// for (hull, is_armoured) in draft.query_mut::<(&mut u32, Has<&str>)>() {
+///     *hull -= if is_armoured { 1 } else { 5 };
+/// }
+/// assert!(draft.query::<&u32>().eq(&[5, 15, 29]));
+/// ```
+#[derive(Debug)]
+pub struct Has<T>(PhantomData<fn() -> T>);
+
+/// A [`Query`] for the entities that match at least one in a tuple of queries. It gives an `Option`
+/// for each. Unlike a tuple of `Option`s, it takes no time for the entities that match none.
+///
+/// ```
+/// use stillframe::{AnyOf, Draft};
+///
+/// let mut draft = Draft::new();
+/// draft.spawn((1_u32,));
+/// draft.spawn(("neither",));
+/// draft.spawn(('c',));
+/// assert!(draft.query::<AnyOf<(&u32, &char)>>().eq([(Some(&1), None), (None, Some(&'c'))]));
+/// ```
+#[derive(Debug)]
+pub struct AnyOf<T>(PhantomData<fn() -> T>);
 
 pub trait Sealed {}
 
@@ -105,6 +145,13 @@ impl<Q: Query> Query for Option<Q> {
     type Term<'w> = Maybe<Q::Term<'w>>;
 }
 
+impl<T: Component> Sealed for Has<T> {}
+impl<T: Component> ReadOnlyQuery for Has<T> {}
+impl<T: Component> Query for Has<T> {
+    type Item<'w> = bool;
+    type Term<'w> = Presence<'w, T>;
+}
+
 macro_rules! query {
     ($($Q:ident $_q:ident),+) => {
         impl<$($Q: Query),+> Sealed for ($($Q,)+) {}
@@ -112,6 +159,13 @@ macro_rules! query {
         impl<$($Q: Query),+> Query for ($($Q,)+) {
             type Item<'w> = ($($Q::Item<'w>,)+);
             type Term<'w> = ($($Q::Term<'w>,)+);
+        }
+
+        impl<$($Q: Query),+> Sealed for AnyOf<($($Q,)+)> {}
+        impl<$($Q: ReadOnlyQuery),+> ReadOnlyQuery for AnyOf<($($Q,)+)> {}
+        impl<$($Q: Query),+> Query for AnyOf<($($Q,)+)> {
+            type Item<'w> = ($(Option<$Q::Item<'w>>,)+);
+            type Term<'w> = Union<($(Maybe<$Q::Term<'w>>,)+)>;
         }
     };
 }

@@ -98,7 +98,7 @@ pub trait Term<'w>: Send + Sync + Sized {
 }
 
 /// The span of a term that requires nothing.
-const ANYWHERE: Range<u64> = 0..END.end;
+pub const ANYWHERE: Range<u64> = 0..END.end;
 
 #[inline]
 pub fn overlap(a: Range<u64>, b: Range<u64>) -> Range<u64> {
@@ -274,7 +274,7 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
 }
 
 /// The term of `Option<Q>`.
-pub struct Maybe<T>(T);
+pub struct Maybe<T>(pub T);
 
 impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
     type Page = Option<(Mask, T::Page)>;

@@ -16,6 +16,7 @@ use super::limits::Limits;
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::scene::{Affine, Transform};
+use crate::simulation::Seed;
 use crate::storage::BoxedValue;
 
 /// The version of a value that a hand-written file left unstated. It counts as the current one.
@@ -64,7 +65,7 @@ pub(crate) struct Entry {
 type Migration = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
 
 impl Registry {
-    /// A registry that knows [`Transform`], [`Affine`] and [`EntityId`]. Register
+    /// A registry that knows [`Transform`], [`Affine`], [`EntityId`] and [`Seed`]. Register
     /// [`Slots<P>`](crate::Slots) for each payload yourself.
     pub fn new() -> Self {
         let mut registry = Self {
@@ -76,6 +77,7 @@ impl Registry {
         };
         registry.insert::<Affine>("stillframe.affine");
         registry.insert::<EntityId>("stillframe.id");
+        registry.insert::<Seed>("stillframe.seed");
         registry.insert::<Transform>("stillframe.transform");
         registry
     }

@@ -11,8 +11,9 @@ use crate::scene::{IdHolders, VisitId};
 use crate::storage::BoxedValue;
 
 impl Registry {
-    /// All registered types, and unknown components, for a [copy](crate::Draft::copy) to remap.
-    /// None needs [`HoldsIds`](crate::HoldsIds). The copy then encodes each of their values.
+    /// All registered types, and unknown components, for a [copy](crate::Draft::copy) to remap or
+    /// [`dangling`](crate::World::dangling) to check. None needs [`HoldsIds`](crate::HoldsIds),
+    /// since each value is encoded to find its ids.
     pub fn id_holders(&self) -> IdHolders {
         let mut holders = IdHolders::new();
         for entry in self.entries().cloned() {

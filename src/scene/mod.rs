@@ -5,13 +5,15 @@ mod guid;
 mod hierarchy;
 mod pose;
 mod prefab;
+mod references;
 mod slots;
 mod transform;
 
 pub use affine::Affine;
 pub use hierarchy::Place;
 pub use pose::Keep;
-pub(crate) use prefab::VisitId;
-pub use prefab::{Copied, HoldsIds, IdHolders, Severed};
+pub use prefab::{Copied, Severed};
+pub(crate) use references::VisitId;
+pub use references::{Dangling, HoldsIds, IdHolders};
 pub use slots::{Slot, Slots};
 pub use transform::Transform;

@@ -1,109 +1,12 @@
 //! Copying entities, with the references between them.
 
-use std::any::{TypeId, type_name};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Debug};
-use std::sync::Arc;
 
 use super::pose::Keep;
-use crate::component::Component;
+use super::references::IdHolders;
 use crate::error::{Error, Result};
 use crate::id::EntityId;
-use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
-
-/// A component that holds entity ids, which a [copy](Draft::copy) has to remap.
-///
-/// ```
-/// use stillframe::{Draft, EntityId, HoldsIds, IdHolders};
-///
-/// #[derive(Clone, Debug, PartialEq)]
-/// struct Opens(EntityId);
-///
-/// impl HoldsIds for Opens {
-///     fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
-///         visit(&mut self.0);
-///     }
-/// }
-///
-/// let mut draft = Draft::new();
-/// let door = draft.spawn(("door",));
-/// let lever = draft.spawn((Opens(door),));
-/// let copied = draft.copy([door, lever], &IdHolders::new().with::<Opens>())?;
-/// assert_eq!(draft.get(copied.ids[&lever]), Some(&Opens(copied.ids[&door])));
-/// # Ok::<(), stillframe::Error>(())
-/// ```
-pub trait HoldsIds {
-    /// Calls `visit` on each id, which may replace it.
-    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId));
-}
-
-impl HoldsIds for EntityId {
-    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
-        visit(self);
-    }
-}
-
-impl<T: HoldsIds + ?Sized> HoldsIds for Box<T> {
-    fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
-        T::visit_ids(self, visit);
-    }
-}
-
-macro_rules! holds_ids_in_items {
-    ($($Collection:ty $(where $N:ident)?),*) => {$(
-        impl<T: HoldsIds $(, const $N: usize)?> HoldsIds for $Collection {
-            fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId)) {
-                self.iter_mut().for_each(|item| item.visit_ids(visit));
-            }
-        }
-    )*};
-}
-
-holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
-
-/// The component types whose ids a [copy](Draft::copy) remaps. Others are copied as they are, so
-/// in another world their ids lead to strangers. `Registry::id_holders` covers all registered
-/// types.
-#[derive(Clone, Default)]
-#[must_use]
-pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);
-
-/// Visits the ids in a value, or says why it cannot.
-type Holder = dyn Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync;
-/// Is given an id, with the name of the component that holds it.
-pub(crate) type VisitId<'a> = dyn FnMut(&str, &mut EntityId) + 'a;
-
-impl IdHolders {
-    /// No types.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// These types and `T`.
-    pub fn with<T: Component + HoldsIds>(mut self) -> Self {
-        self.insert(TypeId::of::<T>(), |value, visit| {
-            let value = value.downcast_mut::<T>().expect("holders are found by type");
-            value.visit_ids(&mut |id| visit(type_name::<T>(), id));
-            Ok(())
-        });
-        self
-    }
-
-    pub(crate) fn insert(
-        &mut self,
-        component: TypeId,
-        holder: impl Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync + 'static,
-    ) {
-        self.0.insert(component, Arc::new(holder));
-    }
-}
-
-impl Debug for IdHolders {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IdHolders").field("types", &self.0.len()).finish()
-    }
-}
 
 /// What a [copy](Draft::copy) made.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -224,7 +127,7 @@ impl Copier<'_> {
             };
             let mut row = draft.state_mut().row(id)?;
             for mut value in self.source.state().columns().values(original.key()) {
-                if let Some(holder) = self.holders.0.get(&value.component_id()) {
+                if let Some(holder) = self.holders.get(value.component_id()) {
                     let refuse = |cause| Error::NotRemappable { id: original, cause };
                     holder(&mut value, &mut remap).map_err(refuse)?;
                 }

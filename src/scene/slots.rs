@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 
 use super::affine::Affine;
-use super::prefab::HoldsIds;
+use super::references::HoldsIds;
 use super::transform::Transform;
 use crate::component::Component;
 use crate::error::Error;

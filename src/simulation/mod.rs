@@ -1,13 +1,19 @@
 //! Running systems tick by tick.
 
 mod behaviour;
+mod buckets;
 mod commands;
+mod index;
+mod observer;
 pub mod replay;
 mod schedule;
+mod seed;
 mod system;
 
 pub use behaviour::{Behaviour, Behaviours};
 pub use commands::{Commands, CommandsBy};
+pub use index::{Neighbour, Neighbours, SpatialIndex, ValueIndex, Values};
 pub use replay::{LastChange, Replay, ReplayError};
 pub use schedule::Schedule;
+pub use seed::Seed;
 pub use system::{InPlaceTick, StepError, SystemResult, Tick};

@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Debug};
 
-use super::system::{InPlaceTick, StepError, System, SystemResult, Tick};
+use super::observer::{Observer, Observing, settle};
+use super::system::{InPlaceTick, StepError, System, SystemResult, Tick, guarded};
 use crate::change::Diff;
+use crate::component::Component;
 use crate::store::Store;
 use crate::time::{Frame, Stage};
 use crate::world::{Draft, World};
@@ -29,13 +31,14 @@ use crate::world::{Draft, World};
 #[must_use]
 pub struct Schedule<I: ?Sized = ()> {
     systems: Vec<System<I>>,
+    observers: Vec<Observer<I>>,
     keeps_stages: bool,
 }
 
 impl<I: ?Sized> Schedule<I> {
     /// No systems. Name the input's type here, as in `Schedule::<Input>::new()`.
     pub fn new() -> Self {
-        Self { systems: Vec::new(), keeps_stages: false }
+        Self { systems: Vec::new(), observers: Vec::new(), keeps_stages: false }
     }
 
     /// Adds a system after the others. It can read [`Tick::before`] while it writes, so it copies
@@ -83,14 +86,63 @@ impl<I: ?Sized> Schedule<I> {
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        let name = name.into();
-        assert!(self.systems.iter().all(|it| it.name != name), "two systems are named {name:?}");
-        self.systems.push(System { name, run: Box::new(run) });
+        self.systems.push(System { name: self.new_name(name.into()), run: Box::new(run) });
         self
     }
 
-    /// Whether each [`Frame`] also has the world after each system, so that a recording can tell
-    /// which of them changed a value. By default it has not.
+    /// Adds an observer, which runs after each system or other observer that has changed a `T`,
+    /// wherever that stands in the list. A `T` is a component or the resource.
+    ///
+    /// Its [`Diff`] is from the world as it last left it in this tick, or else from the last tick's.
+    /// So it sees each change once, but none of its own, and none that was made between ticks.
+    /// After a system, observers take turns in the order listed until none has anything to see. What
+    /// one undoes before another's turn, the other never sees.
+    ///
+    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). Between runs,
+    /// an observer costs the pages of `T`s and of ids that were written.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Schedule};
+    ///
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Health(u32);
+    ///
+    /// let schedule = Schedule::new()
+    ///     .observe::<Health>("die", |draft, _, diff| {
+    ///         for change in diff.changes().filter(|it| it.after == Some(&Health(0))) {
+    ///             draft.despawn(change.id)?;
+    ///         }
+    ///         Ok(())
+    ///     })
+    ///     .system_in_place("poison", |draft, _| {
+    ///         draft.query_mut::<&mut Health>().for_each(|health| health.0 -= 1);
+    ///         Ok(())
+    ///     });
+    ///
+    /// let mut draft = Draft::new();
+    /// draft.spawn_batch([(Health(1),), (Health(5),)]);
+    /// assert!(schedule.step(1, &draft, &())?.world.query::<&Health>().eq(&[Health(4)]));
+    /// # Ok::<(), stillframe::StepError>(())
+    /// ```
+    ///
+    /// Observers that still set each other off after 1,000 rounds fail the tick, and the error
+    /// names them.
+    ///
+    /// # Panics
+    ///
+    /// If a system or another observer has the name.
+    #[track_caller]
+    pub fn observe<T: Component>(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync + 'static,
+    ) -> Self {
+        self.observers.push(Observer::new::<T>(self.new_name(name.into()), Box::new(run)));
+        self
+    }
+
+    /// Whether each [`Frame`] also has the world after each system and each run of an observer,
+    /// so that a recording can tell which of them changed a value. By default it has not.
     pub fn keep_stages(self, keep: bool) -> Self {
         Self { keeps_stages: keep, ..self }
     }
@@ -122,7 +174,8 @@ impl<I: ?Sized> Schedule<I> {
         store.try_update(step).map(|(_, frame)| frame)
     }
 
-    /// Runs one tick, and returns what each system changed, with its name.
+    /// Runs one tick, and returns what each system and each run of an observer changed, with its
+    /// name.
     ///
     /// # Errors
     ///
@@ -156,7 +209,7 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<Option<Diff>, StepError> {
         let run = || self.step(tick, world, input).map(|frame| frame.world);
         let (first, second) = (run()?, run()?);
-        Ok((first != second || !first.issues_same_ids(&second)).then(|| first.diff(&second)))
+        Ok((!first.runs_on_as(&second)).then(|| first.diff(&second)))
     }
 
     fn run<'s>(
@@ -164,14 +217,27 @@ impl<I: ?Sized> Schedule<I> {
         number: u64,
         previous: &World,
         input: &I,
-        mut observe: impl FnMut(&'s str, &World),
+        mut staged: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
         let (mut draft, tick) = (previous.draft(), InPlaceTick { number, input, previous });
-        for system in &self.systems {
-            system.apply(&mut draft, &tick)?;
-            observe(&system.name, &draft);
+        let observing = |observer| Observing::new(observer, previous.clone());
+        let mut observers = Vec::from_iter(self.observers.iter().map(observing));
+        for System { name, run } in &self.systems {
+            guarded(name, number, &mut || run(&mut draft, &tick))?;
+            staged(name, &draft);
+            settle(&mut observers, &mut draft, &tick, &mut staged)?;
         }
         Ok(draft.finish())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.systems.iter().map(|it| &it.name).chain(self.observers.iter().map(|it| &it.name))
+    }
+
+    #[track_caller]
+    fn new_name(&self, name: String) -> String {
+        assert!(self.names().all(|it| *it != name), "two systems are named {name:?}");
+        name
     }
 }
 
@@ -183,6 +249,6 @@ impl<I: ?Sized> Default for Schedule<I> {
 
 impl<I: ?Sized> Debug for Schedule<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.systems.iter().map(|system| &system.name)).finish()
+        f.debug_list().entries(self.names()).finish()
     }
 }

@@ -45,7 +45,7 @@ pub struct InPlaceTick<'a, I: ?Sized = ()> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct StepError {
-    /// The name of the system.
+    /// The name of the system or the observer.
     pub system: String,
     /// The number of the tick.
     pub tick: u64,
@@ -85,23 +85,24 @@ pub(super) struct System<I: ?Sized> {
 
 type Run<I> = dyn Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync;
 
-impl<I: ?Sized> System<I> {
-    /// After an error the draft is half edited, and must be dropped.
-    pub fn apply(&self, draft: &mut Draft, tick: &InPlaceTick<I>) -> Result<(), StepError> {
-        let run = || (self.run)(draft, tick);
-        // A draft that a panic interrupts is dropped, and no world can be left half changed.
-        let (panicked, cause) = match catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(cause)) => (false, cause),
-            Err(panic) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                (true, text.or(panic.downcast_ref().copied()).unwrap_or("(no message)").into())
-            }
-        };
-        let (behaviour, cause) = match cause.downcast::<BehaviourError>() {
-            Ok(error) => (Some(error.behaviour), error.cause),
-            Err(cause) => (None, cause),
-        };
-        Err(StepError { system: self.name.clone(), tick: tick.number, behaviour, panicked, cause })
-    }
+/// Runs a system or an observer. After an error its draft is half edited, and must be dropped.
+pub(super) fn guarded(
+    name: &str,
+    tick: u64,
+    run: &mut dyn FnMut() -> SystemResult,
+) -> Result<(), StepError> {
+    // A draft that a panic interrupts is dropped, and no world can be left half changed.
+    let (panicked, cause) = match catch_unwind(AssertUnwindSafe(run)) {
+        Ok(Ok(())) => return Ok(()),
+        Ok(Err(cause)) => (false, cause),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            (true, text.or(panic.downcast_ref().copied()).unwrap_or("(no message)").into())
+        }
+    };
+    let (behaviour, cause) = match cause.downcast::<BehaviourError>() {
+        Ok(error) => (Some(error.behaviour), error.cause),
+        Err(cause) => (None, cause),
+    };
+    Err(StepError { system: name.into(), tick, behaviour, panicked, cause })
 }

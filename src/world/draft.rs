@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, BorrowsOf, Query, QueryIter, Term};
 use crate::state::State;
-use crate::storage::{BoxedValue, is_inline};
+use crate::storage::is_inline;
 
 /// A world being edited: the only thing in this crate that changes in place.
 ///
@@ -160,6 +160,29 @@ impl Draft {
         Ok(())
     }
 
+    /// [Sets](Self::set_all) a bundle for each of many entities, in the order given. A write for
+    /// each component.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ids = draft.spawn_batch([("ship",), ("raft",)]);
+    /// draft.set_batch(ids.iter().map(|&id| (id, (100_u32,))))?;
+    /// assert_eq!(draft.query::<(&&str, &u32)>().count(), 2);
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchEntity`] for the first id that is not alive. Nothing is set then.
+    pub fn set_batch<B: Bundle>(
+        &mut self,
+        bundles: impl IntoIterator<Item = (EntityId, B)>,
+    ) -> Result<(), Error> {
+        let bundles = Vec::from_iter(bundles);
+        bundles.iter().try_for_each(|&(id, _)| self.state().require(id))?;
+        bundles.into_iter().try_for_each(|(id, bundle)| self.set_all(id, bundle))
+    }
+
     /// Takes the entity's `T` away, if it has one. A write. The value is cloned if another
     /// version holds it.
     ///
@@ -224,23 +247,6 @@ impl Draft {
     #[track_caller]
     pub fn views<Q: ViewQuery>(&mut self) -> Q::Views<'_> {
         Q::views(&mut self.source_mut::<Q>())
-    }
-
-    /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
-    pub fn set_resource<T: Component>(&mut self, value: T) {
-        self.state_mut().resources_mut().set(BoxedValue::new(value));
-    }
-
-    /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
-    #[track_caller]
-    pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
-        self.state_mut().resources_mut().get_mut()
-    }
-
-    /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
-    #[track_caller]
-    pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
-        self.state_mut().resources_mut().remove::<T>()?.into_inner()
     }
 
     /// Like [`World::query`], with `&mut T` and `Option<&mut T>` as further terms.

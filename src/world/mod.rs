@@ -6,6 +6,7 @@ mod debug;
 mod draft;
 mod edits;
 mod memory;
+mod resources;
 mod spawn;
 mod view;
 
@@ -19,7 +20,7 @@ use triomphe::Arc;
 pub use view::{View, ViewMut, ViewQuery};
 
 use crate::component::Component;
-use crate::entity::Entity;
+use crate::entity::{ComponentRef, Entity};
 use crate::id::{EntityId, IdPolicy};
 use crate::query::{self, BorrowsOf, QueryIter, ReadOnlyQuery, Term};
 use crate::state::State;
@@ -86,6 +87,11 @@ impl World {
             && self.0.roster().allocator().agrees_with(other.0.roster().allocator())
     }
 
+    /// Whether the same steps make equal worlds of the two.
+    pub(crate) fn runs_on_as(&self, other: &Self) -> bool {
+        self == other && self.issues_same_ids(other)
+    }
+
     /// The number of entities. O(1).
     pub fn len(&self) -> usize {
         self.0.roster().len()
@@ -144,6 +150,16 @@ impl World {
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<&T> {
         self.0.resources().get()
+    }
+
+    /// Every resource, in the order of their types' names. O(r log r).
+    ///
+    /// ```
+    /// let world = stillframe::World::new().edit(|draft| draft.set_resource(9.81_f32));
+    /// assert!(world.resources().map(|it| it.type_name()).eq(["f32"]));
+    /// ```
+    pub fn resources(&self) -> impl ExactSizeIterator<Item = ComponentRef<'_>> {
+        self.0.resources().sorted().into_iter().map(|value| ComponentRef(value.as_dyn()))
     }
 
     /// Visits the entities that match a [`Query`](crate::Query), in ascending id order. The time

@@ -1,0 +1,160 @@
+//! The search for neighbours in the table of a spatial index.
+
+use std::fmt::{self, Debug};
+use std::iter;
+
+use super::grid::{Block, Grid};
+use super::table::{Entry, Table};
+use crate::id::EntityId;
+
+/// The number of a cell, an entity, and its place.
+pub type Point<const N: usize> = Entry<u64, [f64; N]>;
+
+/// The entities of one world by place, from [`SpatialIndex::of`](crate::SpatialIndex::of). It
+/// borrows nothing, so the draft that it was made of can be edited meanwhile. Cloning is O(1).
+///
+/// An entity that lies on the point is found like any other, so one that looks around finds itself.
+/// Nothing is near a point that is not finite.
+#[derive(Clone)]
+pub struct Neighbours<const N: usize> {
+    pub(super) grid: Grid<N>,
+    pub(super) table: Table<u64, [f64; N]>,
+}
+
+/// An entity that was found near a point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Neighbour<const N: usize> {
+    /// The entity.
+    pub id: EntityId,
+    /// The shortest way from the point to it, which may lead round the edge of a wrapping space.
+    pub offset: [f64; N],
+}
+
+impl<const N: usize> Neighbour<N> {
+    /// The length of the offset, to the same bits on every platform.
+    pub fn distance(&self) -> f64 {
+        let scale = scale_for(self.offset.iter().fold(0.0, |most, x| x.abs().max(most)));
+        squared(self.offset, scale).sqrt() / scale
+    }
+}
+
+impl<const N: usize> Neighbours<N> {
+    /// Each entity that is at most `radius` from `point`, once. None is within a radius that is
+    /// negative or NaN. It costs the entities in the cells around, and O(log n) for each row of
+    /// those cells that has any.
+    ///
+    /// They come cell by cell, and by id within a cell. That order is the same for equal worlds,
+    /// so a sum of floats over it is deterministic.
+    #[inline]
+    pub fn within(&self, point: [f64; N], radius: f64) -> impl Iterator<Item = Neighbour<N>> {
+        let place = self.grid.place(point).filter(|_| radius >= 0.0);
+        let mut search = place.map(|place| Search::new(self, place, radius));
+        let (from, mut points, mut hits) = (place.unwrap_or(point), &[][..], 0);
+        iter::from_fn(move || {
+            if hits == 0 {
+                (points, hits) = search.as_mut()?.next_hits()?;
+            }
+            let Point { id, value, .. } = points[hits.trailing_zeros() as usize];
+            hits &= hits - 1;
+            Some(Neighbour { id, offset: self.grid.offset(from, value) })
+        })
+    }
+
+    /// The `count` entities that are nearest to `point`, or all if there are fewer: by distance,
+    /// and then by id. It searches [`within`](Self::within) a cell's width, and doubles that until
+    /// it has enough.
+    pub fn nearest(&self, point: [f64; N], count: usize) -> impl Iterator<Item = Neighbour<N>> {
+        let (mut found, mut radius) = (Vec::new(), self.grid.cell);
+        while found.len() < count {
+            found.clear();
+            found.extend(self.within(point, radius).map(|it| (it.distance(), it)));
+            if radius.is_infinite() {
+                break;
+            }
+            radius =
+                if self.grid.is_covered_by(2.0 * radius) { f64::INFINITY } else { 2.0 * radius };
+        }
+        // A root can round two squares to one, and it is by the squares that `within` cuts.
+        let rank = |&(distance, it): &(f64, Neighbour<N>)| {
+            (distance.to_bits(), squared(it.offset, scale_for(distance)).to_bits(), it.id)
+        };
+        if found.len() > count {
+            found.select_nth_unstable_by_key(count, rank);
+            found.truncate(count);
+        }
+        found.sort_unstable_by_key(rank);
+        found.into_iter().map(|(_, neighbour)| neighbour)
+    }
+}
+
+/// Goes through the rows of a block of cells. From the end of each it leaps to the next that the
+/// following point could lie in, so empty rows cost nothing.
+struct Search<'a, const N: usize> {
+    neighbours: &'a Neighbours<N>,
+    place: [f64; N],
+    radius: f64,
+    block: Block<N>,
+    /// The rest of a leaf. Empty at the end.
+    rest: &'a [Point<N>],
+}
+
+impl<'a, const N: usize> Search<'a, N> {
+    #[inline]
+    fn new(neighbours: &'a Neighbours<N>, place: [f64; N], radius: f64) -> Self {
+        let block = neighbours.grid.block(place, radius);
+        let first = block.row_from(0).map_or(0, |row| *row.start());
+        let rest = neighbours.table.seek(|&key, _| key < first);
+        Self { neighbours, place, radius, block, rest }
+    }
+
+    /// Some points, with a bit for each that is within the radius. At least one is.
+    #[inline(never)]
+    fn next_hits(&mut self) -> Option<(&'a [Point<N>], u64)> {
+        let Neighbours { grid, table } = self.neighbours;
+        let scale = scale_for(self.radius);
+        let most = squared([self.radius], scale);
+        loop {
+            let mut points = self.rest;
+            let (first, last) = self.block.row_from(points.first()?.key)?.into_inner();
+            if points[0].key < first {
+                points = table.seek(|&key, _| key < first);
+            }
+            // A branch on the distance would be mispredicted for a third of the points.
+            let (mut hits, mut tested) = (0, 0);
+            for point in points.iter().take_while(|point| point.key <= last) {
+                let is_hit = squared(grid.offset(self.place, point.value), scale) <= most;
+                hits |= u64::from(is_hit) << tested;
+                tested += 1;
+            }
+            self.rest = match &points[tested..] {
+                [] => table.leaf_after(points.last()?),
+                rest => rest,
+            };
+            if hits != 0 {
+                return Some((points, hits));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn squared<const N: usize>(offset: [f64; N], scale: f64) -> f64 {
+    offset.into_iter().map(|x| (x * scale) * (x * scale)).reduce(|a, b| a + b).unwrap_or(0.0)
+}
+
+/// A power of two by which lengths like this one can be squared without overflow or underflow.
+#[inline]
+fn scale_for(length: f64) -> f64 {
+    const LARGE: f64 = f64::from_bits((1023 + 600) << 52);
+    match length {
+        ..1e-100 => LARGE,
+        1e100.. => 1.0 / LARGE,
+        _ => 1.0,
+    }
+}
+
+impl<const N: usize> Debug for Neighbours<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Neighbours<{N}>")
+    }
+}

@@ -1,0 +1,132 @@
+//! Randomness that follows an agent's descent, and not its id.
+
+use super::buckets::order_by_bucket;
+
+/// What a random generator starts from, as a component or a resource.
+///
+/// Give each agent a seed that is a [`child`](Self::child) of its parent's, and start a generator
+/// from the seed [`at`](Self::at) each tick. What an agent draws then depends on no id, no order
+/// and no thread. So two runs that differ in one birth differ only in what that agent touches.
+///
+/// The bits are the same on every platform and in every release. They are not for secrets.
+///
+/// ```
+/// use rand_chacha::ChaCha8Rng;
+/// use rand_chacha::rand_core::{RngCore, SeedableRng};
+/// use stillframe::{Draft, Seed};
+///
+/// let mut draft = Draft::new();
+/// draft.spawn_batch((0..100).map(|n| (Seed::new(42).child(n),)));
+///
+/// let tick = 7;
+/// let parents = draft.query::<&Seed>().filter(|seed| {
+///     ChaCha8Rng::seed_from_u64(seed.at(tick).to_bits()).next_u32() % 10 == 0
+/// });
+/// let young = Vec::from_iter(parents.map(|seed| (seed.child(tick),)));
+/// draft.spawn_batch(young);
+/// assert!((101..125).contains(&draft.len()));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub struct Seed(u64);
+
+/// Keeps apart what is derived from one seed and one number.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Root = 1,
+    Child = 2,
+    Tick = 3,
+    Order = 4,
+}
+
+impl Seed {
+    /// The seed of a run. Consecutive numbers give unrelated seeds.
+    pub const fn new(n: u64) -> Self {
+        Self(0).derive(Purpose::Root, n)
+    }
+
+    /// The seed of child `n`. The number must tell it from its siblings: use the tick of its birth,
+    /// or `at(tick).child(n)` for a litter. This also gives each system a seed of its own.
+    #[inline]
+    #[must_use]
+    pub const fn child(self, n: u64) -> Self {
+        self.derive(Purpose::Child, n)
+    }
+
+    /// The seed for what is drawn at one tick.
+    #[inline]
+    #[must_use]
+    pub const fn at(self, tick: u64) -> Self {
+        self.derive(Purpose::Tick, tick)
+    }
+
+    /// The number to start a generator from. It is well mixed, so it can also serve as one draw.
+    #[inline]
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// Puts items in a random order, in about linear time.
+    ///
+    /// Which of two comes first depends only on their seeds and this one, so others may come and
+    /// go without changing that. Those with equal seeds keep their order.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Seed};
+    ///
+    /// let mut draft = Draft::new();
+    /// draft.spawn_batch((0..5).map(|n| (Seed::new(n), 0_u32)));
+    ///
+    /// let (tick, mut apples) = (7, 3..=9);
+    /// for (_, eaten) in Seed::new(tick).shuffle(draft.query_mut::<(&Seed, &mut u32)>()) {
+    ///     *eaten += apples.next_back().unwrap_or(0);
+    /// }
+    /// assert_eq!(draft.query::<&u32>().sum::<u32>(), 9 + 8 + 7 + 6 + 5);
+    /// ```
+    pub fn shuffle<'a, T>(
+        self,
+        items: impl IntoIterator<Item = (&'a Self, T)>,
+    ) -> impl ExactSizeIterator<Item = (&'a Self, T)> {
+        let (mut ranks, mut slots) = (Vec::new(), Vec::new());
+        items.into_iter().for_each(|item| {
+            ranks.push(item.0.derive(Purpose::Order, self.0).0);
+            slots.push(Some(item));
+        });
+        order_by_rank(&ranks).into_iter().map(move |at| slots[at].take().expect("each comes once"))
+    }
+
+    #[inline]
+    const fn derive(self, purpose: Purpose, n: u64) -> Self {
+        /// 2⁶⁴ over the golden ratio, whose multiples lie far apart.
+        const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+        Self(mix(self.0.wrapping_add(mix(n.wrapping_add(SPREAD.wrapping_mul(purpose as u64))))))
+    }
+}
+
+/// A one-to-one function in which each bit affects all: Stafford's 13th variant of the last step of
+/// `MurmurHash3`.
+#[inline]
+const fn mix(mut x: u64) -> u64 {
+    x = (x ^ x >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    x = (x ^ x >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    x ^ x >> 31
+}
+
+/// The ranks are spread evenly, so their top bits nearly sort them.
+fn order_by_rank(ranks: &[u64]) -> Vec<usize> {
+    let bits = (ranks.len() | 1).ilog2() + 2;
+    let bucket = |rank: u64| (rank >> (u64::BITS - bits)) as usize;
+    let mut order = order_by_bucket(1 << bits, ranks.iter().map(|&rank| bucket(rank)));
+    let mut at = 1;
+    while at < order.len() {
+        let [earlier, later] = [at - 1, at].map(|at| ranks[order[at]]);
+        if earlier > later {
+            let is_beside = |&&other: &&usize| bucket(ranks[other]) == bucket(later);
+            let start = at - order[..at].iter().rev().take_while(is_beside).count();
+            at += order[at..].iter().take_while(is_beside).count();
+            order[start..at].sort_by_key(|&other| ranks[other]);
+        }
+        at += 1;
+    }
+    order
+}

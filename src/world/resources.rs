@@ -1,0 +1,74 @@
+//! Editing the values of which a world has one per type.
+
+use std::any::type_name;
+
+use super::Draft;
+use crate::component::Component;
+use crate::error::Error;
+use crate::storage::BoxedValue;
+
+impl Draft {
+    /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
+    pub fn set_resource<T: Component>(&mut self, value: T) {
+        self.state_mut().resources_mut().set(BoxedValue::new(value));
+    }
+
+    /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
+    #[track_caller]
+    pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
+        self.state_mut().resources_mut().get_mut()
+    }
+
+    /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
+    #[track_caller]
+    pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
+        self.state_mut().resources_mut().remove::<T>()?.into_inner()
+    }
+
+    /// Lends the resource of type `T` for writing, beside the rest of the draft. O(log r); cloned
+    /// if another version holds it.
+    ///
+    /// The draft has no `T` while `f` runs, so a snapshot that is taken there lacks it. Afterwards,
+    /// even after a panic, the lent one goes back in place of any that `f` has set.
+    ///
+    /// ```
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Treasury(u32);
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.set_resource(Treasury(0));
+    /// draft.spawn_batch([(10_u32,), (20_u32,)]);
+    /// draft.lend_resource(|draft, treasury: &mut Treasury| {
+    ///     draft.query_mut::<&mut u32>().for_each(|gold| treasury.0 += std::mem::take(gold));
+    /// })?;
+    /// assert_eq!(draft.resource(), Some(&Treasury(30)));
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchResource`] if there is none. `f` is not called then.
+    #[track_caller]
+    pub fn lend_resource<T: Component, R>(
+        &mut self,
+        f: impl FnOnce(&mut Self, &mut T) -> R,
+    ) -> Result<R, Error> {
+        let mut loan = Loan { value: self.state_mut().resources_mut().remove::<T>(), draft: self };
+        let value = loan.value.as_mut().and_then(BoxedValue::downcast_mut);
+        Ok(f(loan.draft, value.ok_or(Error::NoSuchResource { resource: type_name::<T>() })?))
+    }
+}
+
+/// Puts a resource back when it is dropped.
+struct Loan<'a> {
+    draft: &'a mut Draft,
+    value: Option<BoxedValue>,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        if let Some(value) = self.value.take() {
+            self.draft.state_mut().resources_mut().set(value);
+        }
+    }
+}
