@@ -191,8 +191,7 @@ impl Timeline {
     /// [the ids that they issue](World::issues_same_ids). A comparison per tick.
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         self.range(..).find_map(|(tick, ours)| {
-            let theirs =
-                other.at(tick).filter(|theirs| theirs != ours || !theirs.issues_same_ids(ours))?;
+            let theirs = other.at(tick).filter(|theirs| !theirs.runs_on_as(ours))?;
             Some((tick, ours.diff(&theirs)))
         })
     }

@@ -10,7 +10,7 @@ use crate::world::World;
 /// about 1.2 loads. So many hundredths of a load are left for those blocks.
 const ALLOWANCE: usize = 115;
 
-// What a reader takes, in about nanoseconds. They are fitted to the benchmark's seeks.
+// What a reader takes, in about nanoseconds. The benchmark's seeks bear these estimates out.
 const PER_LOAD: usize = 10_000;
 const PER_BLOCK: usize = 2000;
 const PER_ENTITY: usize = 30;

@@ -142,14 +142,9 @@ impl<I> Drop for Pass<'_, I> {
     }
 }
 
-/// Whether the same steps would lead on from both in the same way.
-pub fn agree(a: &World, b: &World) -> bool {
-    a == b && a.issues_same_ids(b)
-}
-
 /// `None` if they agree, and else the names of the types in which they do not.
 fn differences(a: &World, b: &World) -> Option<Vec<String>> {
-    (!agree(a, b)).then(|| {
+    (!a.runs_on_as(b)).then(|| {
         let diff = a.diff(b);
         let names = diff.differences().filter_map(|difference| match difference {
             Difference::Component { before, after, .. }

@@ -4,7 +4,6 @@ use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::sync::Arc;
 
 use super::error::{ReplayError, Result};
-use super::pass::agree;
 use super::run::Replay;
 use crate::change::Diff;
 use crate::component::{Component, same};
@@ -137,7 +136,7 @@ impl<I: Clone> Replay<I> {
         let shared = self.checkpoints.range(..).rfind(is_shared).map(|(tick, _)| tick);
         let ticks = self.within(shared.unwrap_or(other.first_tick())..=other.last_tick());
         let found = self.play(ticks, |tick, ours| {
-            let differ = |theirs| (!agree(ours, &theirs)).then(|| (tick, ours.diff(&theirs)));
+            let differ = |theirs| (!ours.runs_on_as(&theirs)).then(|| (tick, ours.diff(&theirs)));
             other.at(tick).map(differ).transpose()
         });
         found?.transpose()
