@@ -2,13 +2,18 @@
 
 /// The positions of items in the order of their buckets, which are below `count`. Those of one
 /// bucket keep their order. Linear in the items and the buckets.
-pub fn order_by_bucket(count: usize, buckets: impl Iterator<Item = usize> + Clone) -> Vec<usize> {
-    let mut starts = vec![0; count];
+///
+/// They are `u32`s because fresh memory can cost more than the sorting does.
+pub fn order_by_bucket(
+    count: usize,
+    buckets: impl ExactSizeIterator<Item = usize> + Clone,
+) -> Vec<u32> {
+    let len = u32::try_from(buckets.len()).expect("fewer than 2³² items");
+    let (mut starts, mut order) = (vec![0; count], vec![0; len as usize]);
     buckets.clone().for_each(|bucket| starts[bucket] += 1);
-    let len = starts.iter_mut().fold(0, |start, it| start + std::mem::replace(it, start));
-    let mut order = vec![0; len];
-    for (position, bucket) in buckets.enumerate() {
-        order[starts[bucket]] = position;
+    starts.iter_mut().fold(0_u32, |start, it| start + std::mem::replace(it, start));
+    for (bucket, position) in buckets.zip(0..len) {
+        order[starts[bucket] as usize] = position;
         starts[bucket] += 1;
     }
     order

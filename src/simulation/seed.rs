@@ -87,12 +87,11 @@ impl Seed {
         self,
         items: impl IntoIterator<Item = (&'a Self, T)>,
     ) -> impl ExactSizeIterator<Item = (&'a Self, T)> {
-        let (mut ranks, mut slots) = (Vec::new(), Vec::new());
-        items.into_iter().for_each(|item| {
-            ranks.push(item.0.derive(Purpose::Order, self.0).0);
-            slots.push(Some(item));
-        });
-        order_by_rank(&ranks).into_iter().map(move |at| slots[at].take().expect("each comes once"))
+        let mut slots = Vec::new();
+        let rank = |seed: &Self| seed.derive(Purpose::Order, self.0).0;
+        items.into_iter().for_each(|item| slots.push((rank(item.0), Some(item))));
+        let order = order_by_rank(&slots).into_iter();
+        order.map(move |at| slots[at as usize].1.take().expect("each comes once"))
     }
 
     #[inline]
@@ -113,18 +112,19 @@ const fn mix(mut x: u64) -> u64 {
 }
 
 /// The ranks are spread evenly, so their top bits nearly sort them.
-fn order_by_rank(ranks: &[u64]) -> Vec<usize> {
-    let bits = (ranks.len() | 1).ilog2() + 2;
+fn order_by_rank<T>(ranked: &[(u64, T)]) -> Vec<u32> {
+    let bits = (ranked.len() | 1).ilog2() + 2;
     let bucket = |rank: u64| (rank >> (u64::BITS - bits)) as usize;
-    let mut order = order_by_bucket(1 << bits, ranks.iter().map(|&rank| bucket(rank)));
+    let rank = |at: u32| ranked[at as usize].0;
+    let mut order = order_by_bucket(1 << bits, ranked.iter().map(|it| bucket(it.0)));
     let mut at = 1;
     while at < order.len() {
-        let [earlier, later] = [at - 1, at].map(|at| ranks[order[at]]);
+        let (earlier, later) = (rank(order[at - 1]), rank(order[at]));
         if earlier > later {
-            let is_beside = |&&other: &&usize| bucket(ranks[other]) == bucket(later);
+            let is_beside = |&&other: &&u32| bucket(rank(other)) == bucket(later);
             let start = at - order[..at].iter().rev().take_while(is_beside).count();
             at += order[at..].iter().take_while(is_beside).count();
-            order[start..at].sort_by_key(|&other| ranks[other]);
+            order[start..at].sort_by_key(|&other| rank(other));
         }
         at += 1;
     }

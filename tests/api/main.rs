@@ -9,8 +9,11 @@ mod groups;
 mod history;
 mod ids;
 mod ignored_by_equality;
+mod index_costs;
+mod indexes;
 mod memory;
 mod merge;
+mod observers;
 mod paged;
 mod panics;
 #[cfg(feature = "rayon")]
@@ -18,11 +21,13 @@ mod parallel;
 mod query;
 mod replay;
 mod scene;
+mod seeds;
 mod simulation;
 mod slices;
 mod store;
 #[cfg(feature = "rayon")]
 mod store_with_rayon;
+mod terms;
 mod timeline;
 mod transforms;
 mod views;

@@ -209,3 +209,20 @@ fn a_freed_slot_renumbers_nothing_and_keeps_no_children() {
     assert_eq!(slots.parent(barrel), Some(hull));
     assert!(slots.iter().map(|(n, slot)| (n, slot.payload)).eq([(0, 'h'), (1, 'l'), (2, 'b')]));
 }
+
+#[test]
+fn each_id_that_leads_nowhere_is_listed_once_with_its_owner() {
+    let mut draft = Draft::new();
+    let [alive, gone] = [(); 2].map(|()| draft.spawn(()));
+    let list = draft.spawn((vec![gone, alive, EntityId::DEAD, gone], "not searched", Some(gone)));
+    let hunter = draft.spawn((Target(gone),));
+    draft.set_resource(Target(gone));
+    let holders = IdHolders::new().with::<Target>().with::<Vec<EntityId>>();
+    assert_eq!(draft.dangling(&holders).unwrap(), []);
+
+    draft.despawn(gone).unwrap();
+    draft.spawn(("in its place",));
+    let found = draft.dangling(&holders).unwrap();
+    let found = found.iter().map(|it| (it.id, it.component.ends_with("Target"), it.target));
+    assert!(found.eq([(None, true, gone), (Some(list), false, gone), (Some(hunter), true, gone)]));
+}

@@ -1,11 +1,15 @@
-use stillframe::{Draft, Entity, EntityId, Error, History, Reader, Snapshot, Store, World};
+use stillframe::{
+    Draft, Entity, EntityId, Error, History, Neighbours, Reader, Snapshot, SpatialIndex, Store,
+    ValueIndex, Values, World,
+};
 
-use crate::fixtures::{Frozen, Pos, Vel, movers, on_small_stack, panic_message};
+use crate::fixtures::{Frozen, Pos, Vel, counted, movers, on_small_stack, panic_message};
 
 #[test]
 fn every_handle_crosses_threads() {
     fn crosses<T: Send + Sync + 'static>() {}
     let _ = crosses::<(Entity, World, Draft, Store, Reader, Snapshot, History, Error)>;
+    let _ = crosses::<(ValueIndex<Pos, i32>, Values<i32>, SpatialIndex<Pos, 2>, Neighbours<2>)>;
     let (world, ids) = movers(2);
     assert_eq!(
         std::thread::spawn(move || world.get(ids[1]).copied()).join().unwrap(),
@@ -196,4 +200,36 @@ fn a_despawn_leaves_no_value_behind_among_many_types() {
         draft.despawn(id).unwrap();
         assert_eq!(*draft, kept);
     }
+}
+
+#[test]
+fn a_batch_with_a_dead_id_sets_nothing() {
+    let (world, ids) = movers(2);
+    let mut draft = world.draft();
+    let error = draft.set_batch([ids[0], EntityId::DEAD].map(|id| (id, (Pos(9),)))).unwrap_err();
+    assert!(matches!(error, Error::NoSuchEntity { .. }) && *draft == world);
+
+    draft.set_batch([(ids[1], (Pos(7),)), (ids[0], (Pos(8),)), (ids[1], (Pos(9),))]).unwrap();
+    assert!(draft.query::<&Pos>().eq(&[Pos(8), Pos(9)]));
+}
+
+#[test]
+fn a_lent_resource_is_away_meanwhile_and_comes_back_even_after_a_panic() {
+    let world = counted(1);
+    let mut draft = world.draft();
+    let lend = |draft: &mut Draft, count: &mut u32| {
+        *count += 1;
+        let error = draft.lend_resource(|_, _: &mut u32| ()).unwrap_err();
+        draft.set_resource(99_u32);
+        panic!("{error}")
+    };
+    assert!(panic_message(|| draft.lend_resource(lend)).contains("no resource of type `u32`"));
+    assert_eq!([&world, &draft].map(World::resource::<u32>), [Some(&1), Some(&2)]);
+}
+
+#[test]
+fn resources_are_listed_by_name_with_their_values() {
+    let world = counted(1).edit(|draft| draft.set_resource('c'));
+    assert!(world.resources().map(|it| it.type_name()).eq(["char", "u32"]));
+    assert!(world.resources().map(|it| it.downcast_ref::<u32>()).eq([None, Some(&1)]));
 }

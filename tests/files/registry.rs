@@ -145,3 +145,30 @@ fn a_list_that_a_registered_type_shares_with_another_keeps_a_running_count_true(
     assert!(timeline.heap_bytes() > 30_000);
     assert_eq!(timeline.heap_bytes(), timeline.fork(u64::MAX).heap_bytes());
 }
+
+#[test]
+fn a_registry_finds_the_ids_that_dangle_in_all_its_types_and_in_unknown_ones() {
+    let (world, ids) = points(3);
+    let world = world.set(ids[0], Target(ids[1])).unwrap().set(ids[1], Target(ids[2])).unwrap();
+    let world = world.despawn(ids[2]).unwrap();
+    let saved = registry().encode(&world, Format::Binary).unwrap();
+    let untyped = Registry::new().decode(&saved).unwrap();
+    for (world, registry) in [(world, registry()), (untyped, Registry::new())] {
+        let found = world.dangling(&registry.id_holders()).unwrap();
+        let found = found.iter().map(|it| (it.id, &*it.component, it.target));
+        assert!(found.eq([(Some(ids[1]), "target", ids[2])]));
+    }
+}
+
+#[test]
+fn a_seed_is_saved_whole_without_being_registered() {
+    let seed = stillframe::Seed::new(42);
+    let world = World::new().edit(|draft| {
+        draft.spawn((seed.child(1),));
+        draft.set_resource(seed);
+    });
+    for format in FORMATS {
+        let saved = Registry::new().encode(&world, format).unwrap();
+        assert_eq!(Registry::new().decode(&saved).unwrap(), world);
+    }
+}

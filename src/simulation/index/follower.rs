@@ -48,15 +48,13 @@ impl<T: Component, S: Scheme<T>> Follower<T, S> {
     pub fn table_of(&self, world: &World) -> Table<S::Key, S::Value> {
         let versions = self.recent.versions();
         let nearest = nearest(&versions, &ColumnVersion::of(world));
-        let version = match nearest {
-            Some((at, 0)) => versions[at].clone(),
-            _ => {
-                let followed = nearest.and_then(|(at, _)| self.follow(&versions[at], world));
-                Arc::new(followed.unwrap_or_else(|| self.build(world)))
-            }
-        };
+        let followed = nearest.and_then(|(at, pages)| match pages {
+            0 => Some((versions[at].clone(), at)),
+            _ => Some((Arc::new(self.follow(&versions[at], world)?), at)),
+        });
+        let (version, reach) = followed.unwrap_or_else(|| (Arc::new(self.build(world)), 0));
         let table = version.table.clone();
-        self.recent.keep(version, nearest.map_or(0, |(at, _)| at));
+        self.recent.keep(version, reach);
         table
     }
 

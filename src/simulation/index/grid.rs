@@ -37,6 +37,23 @@ struct Stretch {
     last: u64,
 }
 
+/// A way from a place, which goes round the edge or not along each axis.
+#[derive(Clone, Copy)]
+pub struct Way<const N: usize> {
+    from: [f64; N],
+    /// The size of the space, forward or back, or else 0.
+    lap: [f64; N],
+}
+
+impl<const N: usize> Way<N> {
+    pub const STRAIGHT: Self = Self { from: [0.0; N], lap: [0.0; N] };
+
+    #[inline(always)]
+    pub fn to(self, to: [f64; N]) -> [f64; N] {
+        array::from_fn(|axis| to[axis] - self.from[axis] - self.lap[axis])
+    }
+}
+
 impl<const N: usize> Grid<N> {
     const BITS: usize = if N <= 2 { 32 } else { 64 / N };
 
@@ -74,12 +91,22 @@ impl<const N: usize> Grid<N> {
     }
 
     /// The shortest way between two [places](Self::place).
-    #[inline(always)]
-    pub fn offset(&self, from: [f64; N], to: [f64; N]) -> [f64; N] {
-        array::from_fn(|axis| {
-            let (way, size) = (to[axis] - from[axis], self.size[axis]);
-            way - if way.abs() > size * 0.5 { size.copysign(way) } else { 0.0 }
-        })
+    #[inline]
+    pub fn way(&self, from: [f64; N], to: [f64; N]) -> Way<N> {
+        let lap = array::from_fn(|axis| {
+            let (straight, size) = (to[axis] - from[axis], self.size[axis]);
+            if straight.abs() > size * 0.5 { size.copysign(straight) } else { 0.0 }
+        });
+        Way { from, lap }
+    }
+
+    /// Whether a block with this radius stays well within half the space around its place. Then
+    /// one way leads to all the points of a row.
+    #[inline]
+    pub fn is_roomy_for(&self, radius: f64) -> bool {
+        let is_roomy =
+            |axis: &Axis| 2.0 * (radius * axis.cells_per_unit + 1.25) < axis.cells as f64;
+        self.axes.iter().zip(self.size).all(|(axis, size)| size.is_infinite() || is_roomy(axis))
     }
 
     /// The number of the cell of a place.

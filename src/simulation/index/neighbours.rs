@@ -1,10 +1,9 @@
 //! The search for neighbours in the table of a spatial index.
 
 use std::fmt::{self, Debug};
-use std::iter;
 
-use super::grid::{Block, Grid};
-use super::table::{Entry, Table};
+use super::grid::{Block, Grid, Way};
+use super::table::{Entry, NODE_LEN, Table};
 use crate::id::EntityId;
 
 /// The number of a cell, an entity, and its place.
@@ -48,16 +47,7 @@ impl<const N: usize> Neighbours<N> {
     #[inline]
     pub fn within(&self, point: [f64; N], radius: f64) -> impl Iterator<Item = Neighbour<N>> {
         let place = self.grid.place(point).filter(|_| radius >= 0.0);
-        let mut search = place.map(|place| Search::new(self, place, radius));
-        let (from, mut points, mut hits) = (place.unwrap_or(point), &[][..], 0);
-        iter::from_fn(move || {
-            if hits == 0 {
-                (points, hits) = search.as_mut()?.next_hits()?;
-            }
-            let Point { id, value, .. } = points[hits.trailing_zeros() as usize];
-            hits &= hits - 1;
-            Some(Neighbour { id, offset: self.grid.offset(from, value) })
-        })
+        Within { search: place.map(|place| Search::new(self, place, radius)), hits: Hits::NONE }
     }
 
     /// The `count` entities that are nearest to `point`, or all if there are fewer: by distance,
@@ -87,13 +77,47 @@ impl<const N: usize> Neighbours<N> {
     }
 }
 
+/// Unlike `Flatten`, it folds in one place, so that a caller's closure is inlined.
+struct Within<'a, const N: usize> {
+    search: Option<Search<'a, N>>,
+    hits: Hits<'a, N>,
+}
+
+impl<const N: usize> Iterator for Within<'_, N> {
+    type Item = Neighbour<N>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Neighbour<N>> {
+        if self.hits.bits == 0 {
+            self.hits = self.search.as_mut()?.next_hits()?;
+        }
+        self.hits.next()
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, Neighbour<N>) -> B>(self, mut folded: B, mut f: F) -> B {
+        let Self { mut search, mut hits } = self;
+        loop {
+            for neighbour in hits {
+                folded = f(folded, neighbour);
+            }
+            let Some(more) = search.as_mut().and_then(Search::next_hits) else { return folded };
+            hits = more;
+        }
+    }
+}
+
 /// Goes through the rows of a block of cells. From the end of each it leaps to the next that the
 /// following point could lie in, so empty rows cost nothing.
 struct Search<'a, const N: usize> {
     neighbours: &'a Neighbours<N>,
     place: [f64; N],
-    radius: f64,
+    scale: f64,
+    /// The square of the radius, at that scale.
+    most: f64,
     block: Block<N>,
+    /// How many points of a row are sure to lie the same way round the space.
+    batch: usize,
     /// The rest of a leaf. Empty at the end.
     rest: &'a [Point<N>],
 }
@@ -102,38 +126,65 @@ impl<'a, const N: usize> Search<'a, N> {
     #[inline]
     fn new(neighbours: &'a Neighbours<N>, place: [f64; N], radius: f64) -> Self {
         let block = neighbours.grid.block(place, radius);
+        let batch = if neighbours.grid.is_roomy_for(radius) { NODE_LEN } else { 1 };
         let first = block.row_from(0).map_or(0, |row| *row.start());
         let rest = neighbours.table.seek(|&key, _| key < first);
-        Self { neighbours, place, radius, block, rest }
+        let scale = scale_for(radius);
+        Self { neighbours, place, scale, most: squared([radius], scale), block, batch, rest }
     }
 
-    /// Some points, with a bit for each that is within the radius. At least one is.
+    /// The next points of which any is within the radius.
     #[inline(never)]
-    fn next_hits(&mut self) -> Option<(&'a [Point<N>], u64)> {
+    fn next_hits(&mut self) -> Option<Hits<'a, N>> {
         let Neighbours { grid, table } = self.neighbours;
-        let scale = scale_for(self.radius);
-        let most = squared([self.radius], scale);
+        let Self { scale, most, .. } = *self;
         loop {
             let mut points = self.rest;
             let (first, last) = self.block.row_from(points.first()?.key)?.into_inner();
-            if points[0].key < first {
+            if points[points.len() - 1].key < first {
                 points = table.seek(|&key, _| key < first);
+            } else if points[0].key < first {
+                points = &points[points.partition_point(|it| it.key < first)..];
             }
+            let way = grid.way(self.place, points.first()?.value);
             // A branch on the distance would be mispredicted for a third of the points.
-            let (mut hits, mut tested) = (0, 0);
-            for point in points.iter().take_while(|point| point.key <= last) {
-                let is_hit = squared(grid.offset(self.place, point.value), scale) <= most;
-                hits |= u64::from(is_hit) << tested;
+            let (mut bits, mut tested) = (0, 0);
+            for point in
+                points[..points.len().min(self.batch)].iter().take_while(|it| it.key <= last)
+            {
+                bits |= u64::from(squared(way.to(point.value), scale) <= most) << tested;
                 tested += 1;
             }
             self.rest = match &points[tested..] {
                 [] => table.leaf_after(points.last()?),
                 rest => rest,
             };
-            if hits != 0 {
-                return Some((points, hits));
+            if bits != 0 {
+                return Some(Hits { points, bits, way });
             }
         }
+    }
+}
+
+/// Some points, with a bit for each that is within the radius.
+struct Hits<'a, const N: usize> {
+    points: &'a [Point<N>],
+    bits: u64,
+    way: Way<N>,
+}
+
+impl<const N: usize> Hits<'_, N> {
+    const NONE: Self = Self { points: &[], bits: 0, way: Way::STRAIGHT };
+}
+
+impl<const N: usize> Iterator for Hits<'_, N> {
+    type Item = Neighbour<N>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Neighbour<N>> {
+        let point = self.points.get(self.bits.trailing_zeros() as usize)?;
+        self.bits &= self.bits - 1;
+        Some(Neighbour { id: point.id, offset: self.way.to(point.value) })
     }
 }
 

@@ -1,8 +1,10 @@
 //! Which versions an index keeps.
 //!
 //! An index cannot tell which run a world belongs to. So it keeps the latest version of each
-//! thread, and more of the others the further back it has had to reach.
+//! thread, and more of the others the further back it has had to reach. One old version lingers
+//! beyond those, or forks that take turns would never be seen to come round again.
 
+use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// A run that only goes forward still asks for `previous` and `before` in turn.
@@ -22,11 +24,20 @@ struct Kept<V> {
     /// Latest first, each with the thread whose latest it is.
     versions: Vec<(Arc<V>, Weak<()>)>,
     room: usize,
+    /// How many versions have gone while the oldest lingered.
+    passed: usize,
+}
+
+impl<V> Kept<V> {
+    /// The place of the oldest version that is no thread's latest.
+    fn oldest(&self) -> Option<usize> {
+        self.versions.iter().rposition(|(_, owner)| owner.strong_count() == 0)
+    }
 }
 
 impl<V> Recent<V> {
     pub fn new() -> Self {
-        Self(Mutex::new(Kept { versions: Vec::new(), room: LEAST_ROOM }))
+        Self(Mutex::new(Kept { versions: Vec::new(), room: LEAST_ROOM, passed: 0 }))
     }
 
     /// Latest first.
@@ -38,17 +49,20 @@ impl<V> Recent<V> {
     pub fn keep(&self, version: Arc<V>, reach: usize) {
         let thread = THREAD.try_with(Arc::downgrade).unwrap_or_default();
         let mut kept = self.lock();
-        kept.room = kept.room.max(2 * (reach + 1)).min(MOST_ROOM);
-        let Kept { versions, room } = &mut *kept;
+        let skipped = if kept.oldest() == Some(reach) { mem::take(&mut kept.passed) } else { 0 };
+        kept.room = kept.room.max(2 * (reach + skipped + 1)).min(MOST_ROOM);
 
-        versions.retain(|(other, _)| !Arc::ptr_eq(other, &version));
-        for (_, owner) in versions.iter_mut().filter(|(_, owner)| owner.ptr_eq(&thread)) {
+        kept.versions.retain(|(other, _)| !Arc::ptr_eq(other, &version));
+        for (_, owner) in kept.versions.iter_mut().filter(|(_, owner)| owner.ptr_eq(&thread)) {
             *owner = Weak::new();
         }
-        versions.insert(0, (version, thread));
+        kept.versions.insert(0, (version, thread));
 
-        let beyond = versions.len().min(*room)..;
-        let _evicted = Vec::from_iter(versions.extract_if(beyond, |it| it.1.strong_count() == 0));
+        let lingers = kept.passed < MOST_ROOM;
+        let end = kept.oldest().filter(|_| lingers).unwrap_or(kept.versions.len());
+        let beyond = kept.room.min(end)..end;
+        let gone = Vec::from_iter(kept.versions.extract_if(beyond, |it| it.1.strong_count() == 0));
+        kept.passed = if lingers { kept.passed + gone.len() } else { 0 };
         drop(kept);
     }
 

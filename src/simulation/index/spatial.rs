@@ -102,7 +102,7 @@ impl<T, const N: usize> Scheme<T> for Places<T, N> {
 
     fn table(&self, mut points: Vec<Point<N>>) -> Table<u64, [f64; N]> {
         if let Some(order) = order_by_counting(&points) {
-            return Table::from_sorted(order.into_iter().map(|at| points[at].clone()));
+            return Table::from_sorted(order.into_iter().map(|at| points[at as usize].clone()));
         }
         points.sort_by_key(|point| point.key);
         Table::from_sorted(points.into_iter())
@@ -110,7 +110,7 @@ impl<T, const N: usize> Scheme<T> for Places<T, N> {
 }
 
 /// The order of the points by cell, if the box around them has few enough cells.
-fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<usize>> {
+fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<u32>> {
     let cells = || points.iter().map(|point| Grid::<N>::split(point.key));
     let (mut low, mut high) = ([u64::MAX; N], [0; N]);
     for cell in cells() {
