@@ -1,48 +1,64 @@
 //! The three models of JuliaDynamics' ABMFrameworksComparison, at its large sizes, written from
-//! its declarations. Agents act in a random order, so nearly all access is by id.
+//! its declarations.
 //!
-//! Each model is written once, with its neighbour grid, over a [`Store`](stores::Store) of agents.
+//! Each file has a model's rules, and the model on Stillframe. The peers run the same rules from the
+//! same seeds, with grids that are written [by hand](by_hand).
 
+mod by_hand;
 mod flocking;
 mod schelling;
-mod stores;
 mod wolf_sheep;
 
-use self::stores::{OnBevy, OnHecs, OnStillframe, OnVectors};
+use fastrand::Rng;
+use stillframe::Seed;
+
+use self::by_hand::{OnBevy, OnHecs, OnVectors};
 use crate::race::{Entrant, race};
 use crate::report::{Report, seconds};
 
+const SEED: Seed = Seed::new(1);
+
 /// A model, set up and ready to run.
 trait Model: 'static {
-    const NAME: &'static str;
+    const NAME: &'static str = "Stillframe";
 
     fn new() -> Self;
-    fn run(&mut self);
+    fn step(&mut self, tick: u64);
+    /// The sum of a [`digest`] of each agent.
     fn digest(&mut self) -> u64;
 }
 
 pub fn run(report: &mut Report) {
     macro_rules! row {
-        ($work:literal, $size:expr, $model:ident::$Model:ident) => {
-            report.row_with_floor($work, $size, Some(1.0), seconds, || {
+        ($work:literal, $model:ident::$Model:ident) => {
+            report.row_with_floor($work, $model::AGENTS, Some(1.0), seconds, || {
                 race(vec![
-                    entrant::<$model::$Model<OnStillframe>>(),
-                    entrant::<$model::$Model<OnHecs>>(),
-                    entrant::<$model::$Model<OnBevy<_, _, _>>>(),
-                    entrant::<$model::$Model<OnVectors<_, _, _>>>(),
+                    entrant::<$model::$Model>($model::STEPS),
+                    entrant::<by_hand::$Model<OnHecs>>($model::STEPS),
+                    entrant::<by_hand::$Model<OnBevy<_, _, _>>>($model::STEPS),
+                    entrant::<by_hand::$Model<OnVectors<_, _, _>>>($model::STEPS),
                 ])
             });
         };
     }
-    row!("flocking, 100 steps", flocking::BIRDS, flocking::Flock);
-    row!("Schelling, 20 steps", schelling::AGENTS, schelling::Town);
-    row!("wolf-sheep, 100 steps", wolf_sheep::ANIMALS, wolf_sheep::Meadow);
+    row!("flocking, 100 steps", flocking::Flock);
+    row!("Schelling, 20 steps", schelling::Town);
+    row!("wolf-sheep, 100 steps", wolf_sheep::Meadow);
 }
 
-fn entrant<M: Model>() -> Entrant {
-    Entrant::fresh(M::NAME, M::new, M::run, M::digest)
+fn entrant<M: Model>(steps: u64) -> Entrant {
+    let run = move |model: &mut M| (1..=steps).for_each(|tick| model.step(tick));
+    let digest = |model: &mut M| Some(model.digest()).filter(|&it| it != 0).expect("none is left");
+    Entrant::fresh(M::NAME, M::new, run, digest)
 }
 
-fn digest(numbers: impl Iterator<Item = u64>) -> u64 {
-    numbers.fold(1, |hash, n| (hash ^ n).wrapping_mul(0x100_0000_01B3).rotate_left(23))
+/// What an agent draws from at one tick.
+#[inline]
+fn dice(seed: &Seed, tick: u64) -> Rng {
+    Rng::with_seed(seed.at(tick).to_bits())
+}
+
+/// Of 32 bits, so that sums do not overflow.
+fn digest<const N: usize>(seed: &Seed, numbers: [u64; N]) -> u64 {
+    numbers.into_iter().fold(*seed, Seed::child).to_bits() >> 32
 }

@@ -1,83 +1,105 @@
-//! Two groups on a bounded grid, where an agent with too few neighbours like it moves away.
+//! Two parties on a bounded grid, where an agent with too few neighbours like it moves away. Agents
+//! act in a random order.
+
+use std::ops::{IndexMut, Range};
 
 use bevy_ecs::component::Component;
 use fastrand::Rng;
+use stillframe::{Draft, PagedVec, Seed};
 
-use super::stores::{Store, View};
-use super::{Model, digest};
+use super::{Model, SEED, dice, digest};
 
 pub const AGENTS: usize = 8000;
-const SIDE: usize = 100;
+pub const STEPS: u64 = 20;
+pub const SIDE: usize = 100;
 const RADIUS: usize = 2;
-const STEPS: usize = 20;
+const LEAST_ALIKE: usize = 8;
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct Home([usize; 2]);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct Happy(bool);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-pub struct Party(u32);
+pub struct Party(u8);
 
-pub struct Town<S: Store<Home, Happy, Party>> {
-    store: S,
-    agents: Vec<S::Id>,
-    grid: Vec<[Option<S::Id>; SIDE]>,
-    least_alike: usize,
-    random: Rng,
-}
+/// The party of whoever lives in each house.
+pub type Street = [Party; SIDE];
+pub const VACANT: Party = Party(0);
 
-impl<S: Store<Home, Happy, Party>> Model for Town<S> {
-    const NAME: &'static str = S::NAME;
+pub struct Town(Draft);
 
+impl Model for Town {
     fn new() -> Self {
-        let (mut store, mut random) = (S::default(), Rng::with_seed(1));
-        let mut grid = vec![[None; SIDE]; SIDE];
-        let agents = Vec::from_iter((0..AGENTS as u32).map(|n| {
-            let [x, y] = vacancy(&grid, &mut random);
-            *grid[y][x].insert(store.spawn::<0>((Home([x, y]), Happy(false), Party(n % 2))))
-        }));
-        Self { store, agents, grid, least_alike: 8, random }
+        let (mut draft, mut streets) = (Draft::new(), PagedVec::from(vec![[VACANT; SIDE]; SIDE]));
+        draft.spawn_batch(settlers(&mut streets));
+        draft.set_resource(streets);
+        Self(draft)
     }
 
-    fn run(&mut self) {
-        for _ in 0..STEPS {
-            self.random.shuffle(&mut self.agents);
-            let mut view = self.store.view();
-            for &agent in &self.agents {
-                let (Home([x, y]), party) = (view.a(agent), view.c(agent));
-                let near = |at: usize| at.saturating_sub(RADIUS)..SIDE.min(at + RADIUS + 1);
-                // The agent finds itself too.
-                let mut alike = 0;
-                for row in &self.grid[near(y)] {
-                    for &other in row[near(x)].iter().flatten() {
-                        alike += usize::from(view.c(other) == party);
-                    }
-                }
-                let (home, happy) = view.write(agent);
-                if alike > self.least_alike {
-                    happy.0 = true;
-                } else {
-                    home.0 = vacancy(&self.grid, &mut self.random);
-                    self.grid[home.0[1]][home.0[0]] = self.grid[y][x].take();
-                }
+    fn step(&mut self, tick: u64) {
+        let step = |draft: &mut Draft, streets: &mut PagedVec<Street>| {
+            let agents = draft.query_mut::<(&Seed, (&mut Home, &mut Happy, &Party))>();
+            for (seed, (home, happy, party)) in SEED.at(tick).shuffle(agents) {
+                act(streets, || dice(seed, tick), home, happy, *party);
             }
-        }
+        };
+        self.0.lend_resource(step).unwrap();
     }
 
     fn digest(&mut self) -> u64 {
-        let mut view = self.store.view();
-        digest(self.agents.iter().flat_map(|&agent| {
-            let Home([x, y]) = view.a(agent);
-            [x as u64, y as u64, view.b(agent).0.into()]
-        }))
+        self.0.query::<(&Seed, &Home, &Happy)>().map(|(seed, home, it)| home.digest(seed, it)).sum()
     }
 }
 
-fn vacancy<Id>(grid: &[[Option<Id>; SIDE]], random: &mut Rng) -> [usize; 2] {
+pub fn settlers(
+    streets: &mut impl IndexMut<usize, Output = Street>,
+) -> impl Iterator<Item = (Seed, Home, Happy, Party)> {
+    (0..AGENTS as u64).map(|n| {
+        let (seed, party) = (SEED.child(n), Party(1 + n as u8 % 2));
+        (seed, move_in(streets, dice(&seed, 0), party), Happy(false), party)
+    })
+}
+
+#[inline]
+pub fn act(
+    streets: &mut impl IndexMut<usize, Output = Street>,
+    random: impl FnOnce() -> Rng,
+    home: &mut Home,
+    happy: &mut Happy,
+    party: Party,
+) {
+    let Home([x, y]) = *home;
+    let alike = |row: usize| streets[row][near(x)].iter().filter(|&&it| it == party).count();
+    // The agent finds itself too.
+    if near(y).map(alike).sum::<usize>() > LEAST_ALIKE {
+        happy.0 = true;
+    } else {
+        *home = move_in(streets, random(), party);
+        streets[y][x] = VACANT;
+    }
+}
+
+#[inline]
+fn near(at: usize) -> Range<usize> {
+    at.saturating_sub(RADIUS)..SIDE.min(at + RADIUS + 1)
+}
+
+fn move_in(
+    streets: &mut impl IndexMut<usize, Output = Street>,
+    mut random: Rng,
+    party: Party,
+) -> Home {
     loop {
         let [x, y] = [(); 2].map(|()| random.usize(..SIDE));
-        if grid[y][x].is_none() {
-            return [x, y];
+        if streets[y][x] == VACANT {
+            streets[y][x] = party;
+            return Home([x, y]);
         }
+    }
+}
+
+impl Home {
+    pub fn digest(self, seed: &Seed, happy: &Happy) -> u64 {
+        digest(seed, [self.0[0] as u64, self.0[1] as u64, happy.0.into()])
     }
 }

@@ -1,145 +1,165 @@
-//! Sheep that eat grass and wolves that eat sheep, on a bounded grid. Both are born and die.
+//! Sheep that eat grass and wolves that eat sheep, on a bounded grid. Both are born and die, and act
+//! in a random order. Of the sheep in its cell, a wolf takes the one with the lowest seed.
+
+use std::collections::BTreeSet;
+use std::ops::IndexMut;
 
 use bevy_ecs::component::Component;
 use fastrand::Rng;
+use stillframe::{Draft, EntityId, Group, PagedVec, Seed, ValueIndex};
 
-use super::stores::{Store, View};
-use super::{Model, digest};
+use super::{Model, SEED, dice, digest};
 
 /// At the start, two thirds of them sheep.
-pub const ANIMALS: usize = 1500;
+pub const AGENTS: usize = 1500;
+pub const STEPS: u64 = 100;
+pub const CELLS: usize = SIDE * SIDE;
+pub const SHEEP: u8 = 0;
+pub const WOLVES: u8 = 1;
 const SIDE: usize = 100;
-const REGROWTH: u32 = 10;
-const STEPS: usize = 100;
-const SHEEP: u8 = 0;
-const WOLVES: u8 = 1;
+const REGROWTH: u64 = 10;
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-pub struct Cell([usize; 2]);
+pub struct Cell([u16; 2]);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct Energy(f64);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct Nature {
     fertility: f64,
     meal: f64,
+    least_energy: f64,
 }
 
-pub struct Meadow<S: Store<Cell, Energy, Nature>> {
-    store: S,
-    /// The sheep, and the wolves.
-    herds: [Vec<S::Id>; 2],
-    /// For each cell, the steps until its grass is grown.
-    grass: Vec<u32>,
-    /// For each cell, the sheep that are in it, as places in their herd.
-    prey: Vec<Vec<usize>>,
-    random: Rng,
+pub type Animal = (Seed, Cell, Energy, Nature);
+
+/// The cell of an animal of one kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct At<const KIND: u8>(Cell);
+
+pub struct Meadow {
+    draft: Draft,
+    sheep: ValueIndex<At<SHEEP>, usize>,
 }
 
-impl<S: Store<Cell, Energy, Nature>> Meadow<S> {
-    fn populate<const KIND: u8>(&mut self, count: usize, nature: Nature) {
-        for _ in 0..count {
-            let cell = Cell([(); 2].map(|()| self.random.usize(..SIDE)));
-            let energy = Energy(self.random.u32(1..=2 * nature.meal as u32).into());
-            self.herds[usize::from(KIND)].push(self.store.spawn::<KIND>((cell, energy, nature)));
-        }
-    }
-
-    /// Each of a herd walks, eats if `eat` finds food in its cell, and then starves or may breed.
-    fn roam<const KIND: u8>(&mut self, least_energy: f64, mut eat: impl FnMut(usize) -> bool) {
-        let (herd, random) = (&mut self.herds[usize::from(KIND)], &mut self.random);
-        let (mut born, mut starved) = (Vec::new(), Vec::new());
-        random.shuffle(herd);
-        let mut view = self.store.view();
-        herd.retain(|&animal| {
-            let nature = view.c(animal);
-            let (cell, energy) = view.write(animal);
-            cell.walk(random);
-            energy.0 += if eat(cell.number()) { nature.meal - 1.0 } else { -1.0 };
-            if energy.0 < least_energy {
-                starved.push(animal);
-                return false;
-            }
-            if random.f64() < nature.fertility {
-                energy.0 /= 2.0;
-                born.push((*cell, *energy, nature));
-            }
-            true
-        });
-        drop(view);
-        starved.into_iter().for_each(|animal| self.store.despawn(animal));
-        herd.extend(born.into_iter().map(|young| self.store.spawn::<KIND>(young)));
-    }
-
-    fn graze(&mut self) {
-        let mut grass = std::mem::take(&mut self.grass);
-        self.roam::<SHEEP>(1.0, |cell| {
-            let is_grown = grass[cell] == 0;
-            if is_grown {
-                grass[cell] = REGROWTH;
-            }
-            is_grown
-        });
-        self.grass = grass;
-    }
-
-    fn hunt(&mut self) {
-        let (mut prey, mut eaten) = (std::mem::take(&mut self.prey), Vec::new());
-        prey.iter_mut().for_each(Vec::clear);
-        let mut view = self.store.view();
-        for (place, &sheep) in self.herds[usize::from(SHEEP)].iter().enumerate() {
-            prey[view.a(sheep).number()].push(place);
-        }
-        drop(view);
-        self.roam::<WOLVES>(0.0, |cell| prey[cell].pop().map(|place| eaten.push(place)).is_some());
-        eaten.sort_unstable();
-        for place in eaten.into_iter().rev() {
-            self.store.despawn(self.herds[usize::from(SHEEP)].swap_remove(place));
-        }
-        self.prey = prey;
-    }
-}
-
-impl<S: Store<Cell, Energy, Nature>> Model for Meadow<S> {
-    const NAME: &'static str = S::NAME;
-
+impl Model for Meadow {
     fn new() -> Self {
-        let mut random = Rng::with_seed(1);
-        let tuft = |_| if random.bool() { 0 } else { random.u32(1..=REGROWTH) };
-        let (grass, prey) = ((0..SIDE * SIDE).map(tuft).collect(), vec![Vec::new(); SIDE * SIDE]);
-        let mut meadow =
-            Self { store: S::default(), herds: Default::default(), grass, prey, random };
-        meadow.populate::<SHEEP>(ANIMALS / 3 * 2, Nature { fertility: 0.4, meal: 5.0 });
-        meadow.populate::<WOLVES>(ANIMALS / 3, Nature { fertility: 0.2, meal: 13.0 });
-        meadow
+        let mut draft = Draft::new();
+        draft.set_resource(PagedVec::from_iter(grass()));
+        spawn::<SHEEP>(&mut draft, herd(SHEEP));
+        spawn::<WOLVES>(&mut draft, herd(WOLVES));
+        Self { draft, sheep: ValueIndex::new(|at: &At<SHEEP>| at.0.number()) }
     }
 
-    fn run(&mut self) {
-        for _ in 0..STEPS {
-            self.graze();
-            self.hunt();
-            self.grass.iter_mut().for_each(|left| *left = left.saturating_sub(1));
-        }
+    fn step(&mut self, tick: u64) {
+        let step = |draft: &mut Draft, grass: &mut PagedVec<u64>| {
+            roam::<SHEEP>(draft, tick, |cell| graze(grass, cell, tick));
+        };
+        self.draft.lend_resource(step).unwrap();
+
+        let (before, mut eaten) = (self.draft.snapshot(), BTreeSet::new());
+        let (sheep, seeds) = (self.sheep.of(&before), before.view::<Seed>());
+        roam::<WOLVES>(&mut self.draft, tick, |cell| {
+            let prey = sheep.get(&cell).filter(|id| !eaten.contains(id));
+            prey.min_by_key(|&id| seeds.get(id)).is_some_and(|id| eaten.insert(id))
+        });
+        drop(before);
+        eaten.into_iter().for_each(|id| self.draft.despawn(id).unwrap());
     }
 
     fn digest(&mut self) -> u64 {
-        assert!(self.herds.iter().any(|herd| !herd.is_empty()), "there is nothing to compare");
-        let mut view = self.store.view();
-        let animals = self.herds.iter().flatten();
-        digest(animals.flat_map(|&id| [view.a(id).number() as u64, view.b(id).0.to_bits()]))
+        let sheep = self
+            .draft
+            .query::<(&Seed, &At<SHEEP>, &Energy)>()
+            .map(|(seed, at, energy)| at.0.digest(seed, energy));
+        let wolves = self
+            .draft
+            .query::<(&Seed, &At<WOLVES>, &Energy)>()
+            .map(|(seed, at, energy)| at.0.digest(seed, energy));
+        sheep.chain(wolves).sum()
     }
+}
+
+fn spawn<const KIND: u8>(draft: &mut Draft, animals: impl IntoIterator<Item = Animal>) {
+    let bundle = |(seed, cell, energy, nature)| (seed, At::<KIND>(cell), energy, nature);
+    draft.spawn_batch_in(Group::new(KIND), animals.into_iter().map(bundle));
+}
+
+fn roam<const KIND: u8>(draft: &mut Draft, tick: u64, mut eat: impl FnMut(usize) -> bool) {
+    let (mut born, mut starved) = (Vec::new(), Vec::new());
+    let herd = draft.query_mut::<(&Seed, (EntityId, &mut At<KIND>, &mut Energy, &Nature))>();
+    for (seed, (id, at, energy, nature)) in SEED.at(tick).shuffle(herd) {
+        if !live(tick, (seed, &mut at.0, energy, nature), &mut eat, &mut born) {
+            starved.push(id);
+        }
+    }
+    starved.into_iter().for_each(|id| draft.despawn(id).unwrap());
+    spawn::<KIND>(draft, born);
+}
+
+/// For each cell, the tick from which its grass is grown.
+pub fn grass() -> impl Iterator<Item = u64> {
+    let mut random = dice(&SEED, 0);
+    (0..CELLS).map(move |_| if random.bool() { 0 } else { 1 + random.u64(1..=REGROWTH) })
+}
+
+pub fn herd(kind: u8) -> impl Iterator<Item = Animal> {
+    let (count, nature) = match kind {
+        SHEEP => (AGENTS / 3 * 2, Nature { fertility: 0.4, meal: 5.0, least_energy: 1.0 }),
+        _ => (AGENTS / 3, Nature { fertility: 0.2, meal: 13.0, least_energy: 0.0 }),
+    };
+    (0..count as u64).map(move |n| {
+        let seed = SEED.child(kind.into()).child(n);
+        let mut random = dice(&seed, 0);
+        let cell = Cell([(); 2].map(|()| random.u16(..SIDE as u16)));
+        (seed, cell, Energy(random.u32(1..=2 * nature.meal as u32).into()), nature)
+    })
+}
+
+#[inline]
+pub fn graze(grass: &mut impl IndexMut<usize, Output = u64>, cell: usize, tick: u64) -> bool {
+    let is_grown = grass[cell] <= tick;
+    if is_grown {
+        grass[cell] = tick + REGROWTH;
+    }
+    is_grown
+}
+
+/// An animal walks, eats if `eat` finds food in its cell, and may breed. Tells whether it lives on.
+#[inline]
+pub fn live(
+    tick: u64,
+    (seed, cell, energy, nature): (&Seed, &mut Cell, &mut Energy, &Nature),
+    eat: impl FnOnce(usize) -> bool,
+    born: &mut Vec<Animal>,
+) -> bool {
+    let mut random = dice(seed, tick);
+    cell.walk(&mut random);
+    energy.0 += if eat(cell.number()) { nature.meal - 1.0 } else { -1.0 };
+    if energy.0 < nature.least_energy {
+        return false;
+    }
+    if random.f64() < nature.fertility {
+        energy.0 /= 2.0;
+        born.push((seed.child(tick), *cell, *energy, *nature));
+    }
+    true
 }
 
 impl Cell {
     #[inline]
-    fn number(self) -> usize {
-        self.0[1] * SIDE + self.0[0]
+    pub fn number(self) -> usize {
+        usize::from(self.0[1]) * SIDE + usize::from(self.0[0])
+    }
+
+    pub fn digest(self, seed: &Seed, energy: &Energy) -> u64 {
+        digest(seed, [self.number() as u64, energy.0.to_bits()])
     }
 
     /// To any of the 8 cells around, as far as the edges allow.
     #[inline]
     fn walk(&mut self, random: &mut Rng) {
         let way = [0, 1, 2, 3, 5, 6, 7, 8][random.usize(..8)];
-        let step = |at: usize, by: usize| (at + by).clamp(1, SIDE) - 1;
+        let step = |at: u16, by: u16| (at + by).clamp(1, SIDE as u16) - 1;
         self.0 = [step(self.0[0], way % 3), step(self.0[1], way / 3)];
     }
 }

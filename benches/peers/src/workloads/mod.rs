@@ -4,6 +4,7 @@ mod builds;
 mod despawns;
 mod edits;
 mod files;
+mod indexes;
 mod joins;
 mod large;
 mod lookups;
@@ -27,6 +28,7 @@ pub fn run(report: &mut Report) {
     rollback::run(report);
     scenes::run(report);
     time::run(report);
+    indexes::run(report);
     files::run(report);
     large::run(report);
     memory::run(report);
