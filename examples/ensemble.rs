@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use stillframe::{Draft, EntityId, FileError, Recorder, Registry, Schedule, World};
+use stillframe::{Draft, EntityId, FileError, Recorder, Registry, Schedule, Seed, World};
 
 const AGENTS: usize = 2000;
 const WARM_UP: u64 = 50;
@@ -31,22 +31,18 @@ enum Health {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Contacts([EntityId; 3]);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Seed(u64);
-
-/// An agent's own random numbers. Being keyed, they do not depend on who is handled first.
-fn dice(Seed(seed): Seed, tick: u64, id: EntityId) -> impl FnMut() -> u32 {
-    let key = [seed, tick, id.to_bits(), 0].map(u64::to_le_bytes);
-    let mut random = ChaCha8Rng::from_seed(std::array::from_fn(|at| key.as_flattened()[at]));
+/// An agent's own random numbers in one run. They do not depend on who is handled first.
+fn dice(agent: Seed, run: Seed, tick: u64) -> impl FnMut() -> u32 {
+    let mut random = ChaCha8Rng::seed_from_u64(agent.child(run.to_bits()).at(tick).to_bits());
     move || random.next_u32() % 100
 }
 
 fn schedule() -> Schedule {
     Schedule::new().system("spread", |draft, tick| {
-        let seed = *tick.before.resource::<Seed>().ok_or("the world has no seed")?;
-        let agents = draft.query_mut::<(EntityId, &mut Health, &Contacts)>();
-        agents.into_par_iter().for_each(|(id, health, contacts)| {
-            let mut roll = dice(seed, tick.number, id);
+        let run = *tick.before.resource::<Seed>().ok_or("the world has no seed")?;
+        let agents = draft.query_mut::<(&Seed, &mut Health, &Contacts)>();
+        agents.into_par_iter().for_each(|(&seed, health, contacts)| {
+            let mut roll = dice(seed, run, tick.number);
             // Neighbours are read from the version before, which no thread is writing.
             let mut sick =
                 contacts.0.iter().filter(|&&it| tick.before.get(it) == Some(&Health::Infected));
@@ -65,7 +61,6 @@ fn registry() -> Result<Registry, FileError> {
     let mut registry = Registry::new();
     registry.register::<Health>("health")?;
     registry.register::<Contacts>("contacts")?;
-    registry.register::<Seed>("seed")?;
     Ok(registry)
 }
 
@@ -74,14 +69,14 @@ fn warm_world(registry: &Registry, path: &Path) -> Result<World, Failure> {
     if !path.exists() {
         let mut draft = Draft::new();
         let health = |n| if n % 200 == 0 { Health::Infected } else { Health::Susceptible };
-        let ids = draft.spawn_batch((0..AGENTS).map(|n| (health(n),)));
+        let ids = draft.spawn_batch((0..AGENTS).map(|n| (health(n), Seed::new(n as u64))));
         for (n, &id) in ids.iter().enumerate() {
             draft.set(
                 id,
                 Contacts([n + 1, n + AGENTS - 1, n * 37 + 11].map(|it| ids[it % AGENTS])),
             )?;
         }
-        draft.set_resource(Seed(0));
+        draft.set_resource(Seed::new(0));
         let (schedule, mut world) = (schedule(), draft.finish());
         for tick in 1..=WARM_UP {
             world = schedule.step(tick, &world, &())?.world;
@@ -99,7 +94,7 @@ fn ensemble(folder: &Path, runs: u64, (shard, shards): (u64, u64)) -> Result<Vec
     let ours = (1..=runs).into_par_iter().filter(|run| run % shards == shard % shards);
     ours.map(|run| {
         // The fork shares every page with the warm world, until it writes to one.
-        let mut world = warm.edit(|draft| draft.set_resource(Seed(run)));
+        let mut world = warm.edit(|draft| draft.set_resource(Seed::new(run)));
         let mut recorder = Recorder::create(&registry, folder.join(format!("run-{run}.rec")))?;
         recorder.record(WARM_UP, world.clone())?;
         for tick in WARM_UP + 1..=WARM_UP + TICKS {

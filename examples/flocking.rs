@@ -1,0 +1,104 @@
+//! Birds in a wrapping plane, which steer towards their neighbours, away from the closest, and along
+//! with the rest. The model has no grid of its own, so going back in time needs no code.
+//!
+//!     cargo run --release --example flocking
+
+use stillframe::{Draft, EntityId, Schedule, Seed, SpatialIndex, StepError, World};
+
+const BIRDS: u64 = 400;
+const SIZE: [f64; 2] = [240.0, 120.0];
+const SIGHT: f64 = 12.0;
+const TOO_CLOSE: f64 = 3.0;
+const TICKS: u64 = 300;
+
+#[derive(Clone, Debug, PartialEq)]
+struct Position([f64; 2]);
+
+/// Of length 1.
+#[derive(Clone, Debug, PartialEq)]
+struct Heading([f64; 2]);
+
+fn hatch(seed: Seed) -> World {
+    let birds = (0..BIRDS).map(|n| {
+        let draw = |what| seed.child(n).child(what).to_bits() as f64 / u64::MAX as f64;
+        let position = Position([draw(0) * SIZE[0], draw(1) * SIZE[1]]);
+        (position, Heading(unit([draw(2) - 0.5, draw(3) - 0.5])))
+    });
+    let mut draft = Draft::new();
+    draft.spawn_batch(birds);
+    draft.finish()
+}
+
+fn schedule() -> Schedule {
+    let index = SpatialIndex::new(SIGHT, |it: &Position| it.0).wrapping(SIZE);
+    Schedule::new()
+        .system("steer", move |draft, tick| {
+            let (neighbours, headings) = (index.of(tick.before), tick.before.view::<Heading>());
+            for (id, position, heading) in draft.query_mut::<(EntityId, &Position, &mut Heading)>()
+            {
+                let (mut urge, mut seen) = ([0.0; 2], 0_u32);
+                for other in neighbours.within(position.0, SIGHT).filter(|it| it.id != id) {
+                    let pull = if other.distance() < TOO_CLOSE { -0.5 } else { 0.01 };
+                    urge = add(urge, other.offset, pull);
+                    urge = headings.get(other.id).map_or(urge, |it| add(urge, it.0, 0.3));
+                    seen += 1;
+                }
+                heading.0 = unit(add(heading.0, urge, 1.0 / f64::from(seen.max(1))));
+            }
+            Ok(())
+        })
+        .system_in_place("fly", |draft, _| {
+            for (position, heading) in draft.query_mut::<(&mut Position, &Heading)>() {
+                position.0 = [0, 1].map(|it| (position.0[it] + heading.0[it]).rem_euclid(SIZE[it]));
+            }
+            Ok(())
+        })
+}
+
+fn add(sum: [f64; 2], vector: [f64; 2], factor: f64) -> [f64; 2] {
+    [sum[0] + vector[0] * factor, sum[1] + vector[1] * factor]
+}
+
+fn length([x, y]: [f64; 2]) -> f64 {
+    (x * x + y * y).sqrt()
+}
+
+fn unit(vector: [f64; 2]) -> [f64; 2] {
+    vector.map(|it| it / length(vector))
+}
+
+/// 1 if all fly the same way, and near 0 if each flies its own.
+fn order(world: &World) -> f64 {
+    length(world.query::<&Heading>().fold([0.0; 2], |sum, it| add(sum, it.0, 1.0 / BIRDS as f64)))
+}
+
+fn picture(world: &World) -> String {
+    let mut rows = [[' '; 72]; 18];
+    for (Position([x, y]), Heading([dx, dy])) in world.query::<(&Position, &Heading)>() {
+        let (arrows, way) = if dx.abs() > dy.abs() { (['<', '>'], dx) } else { (['^', 'v'], dy) };
+        let row = &mut rows[(y / SIZE[1] * 18.0) as usize % 18];
+        row[(x / SIZE[0] * 72.0) as usize % 72] = arrows[usize::from(*way > 0.0)];
+    }
+    rows.map(|row| format!("|{}|", String::from_iter(row))).join("\n")
+}
+
+fn main() -> Result<(), StepError> {
+    let (schedule, mut past) = (schedule(), vec![hatch(Seed::new(1))]);
+    for tick in 1..=TICKS {
+        past.push(schedule.step(tick, &past[past.len() - 1], &())?.world);
+    }
+    for (tick, world) in past.iter().enumerate().step_by(TICKS as usize / 2) {
+        println!("tick {tick}: order {:.2}\n{}\n", order(world), picture(world));
+    }
+    assert!(order(&past[0]) < 0.1 && order(&past[TICKS as usize]) > 0.3);
+
+    let again = |world, tick| schedule.step(tick, &world, &()).map(|frame| frame.world);
+    assert_eq!((101..=TICKS).try_fold(past[100].clone(), again)?, past[TICKS as usize]);
+    println!("From tick 100, the same index leads to the same flock again.");
+    Ok(())
+}
+
+#[test]
+fn a_flock_forms_and_forms_again() {
+    main().unwrap();
+}
