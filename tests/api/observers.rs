@@ -82,7 +82,10 @@ fn it_sees_an_entity_that_takes_the_place_and_the_value_of_another() {
 fn it_sees_a_resource_change_and_go() {
     let schedule = Schedule::new()
         .system_in_place("same", |draft, _| Ok(_ = draft.resource_mut::<u32>()))
-        .system_in_place("raise", |draft, _| Ok(*draft.resource_mut::<u32>().unwrap() += 1))
+        .system_in_place("raise", |draft, _| {
+            *draft.resource_mut::<u32>().unwrap() += 1;
+            Ok(())
+        })
         .system_in_place("remove", |draft, _| Ok(_ = draft.remove_resource::<u32>()))
         .observe::<u32>("note", |draft, _, diff| {
             draft.spawn(([diff.older(), diff.newer()].map(|it| it.resource::<u32>().copied()),));
