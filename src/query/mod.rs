@@ -81,7 +81,8 @@ pub trait Query: Sealed {
 )]
 pub trait ReadOnlyQuery: Query {}
 
-/// A [`Query`] that gives whether an entity has a `T`, and reads no value.
+/// A [`Query`] that gives whether an entity has a `T`. It counts as reading `T`, so the same query
+/// cannot write that.
 ///
 /// ```
 /// use stillframe::{Draft, Has};

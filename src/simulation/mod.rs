@@ -12,7 +12,7 @@ mod system;
 
 pub use behaviour::{Behaviour, Behaviours};
 pub use commands::{Commands, CommandsBy};
-pub use index::{Neighbour, Neighbours, SpatialIndex, ValueIndex, Values};
+pub use index::{Lookup, Neighbour, Neighbours, SpatialIndex, ValueIndex};
 pub use replay::{LastChange, Replay, ReplayError};
 pub use schedule::Schedule;
 pub use seed::Seed;

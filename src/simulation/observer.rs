@@ -23,7 +23,10 @@ type Run<I> = dyn Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync;
 type Watch = dyn FnMut(&World) -> bool;
 
 impl<I: ?Sized> Observer<I> {
+    #[track_caller]
     pub fn new<T: Component>(name: String, run: Box<Run<I>>) -> Self {
+        // In a debug build, this catches a query's syntax in place of a type.
+        _ = World::new().view::<T>();
         Self { name, run, watch: watch::<T> }
     }
 }
@@ -78,16 +81,17 @@ pub(super) fn settle<'s, I: ?Sized>(
     tick: &InPlaceTick<I>,
     staged: &mut impl FnMut(&'s str, &World),
 ) -> Result<(), StepError> {
-    // Those that run only early on are no part of a circle.
+    // Those that run only early on, or only read, are no part of a circle.
     let mut restless = Vec::new();
     for round in 0..MOST_ROUNDS {
         let mut is_settled = true;
         for observing in &mut *observers {
+            let late = (round >= MOST_ROUNDS / 2).then(|| draft.snapshot());
             if observing.catch_up(draft, tick)? {
                 let name = observing.observer.name.as_str();
                 staged(name, draft);
                 is_settled = false;
-                if round >= MOST_ROUNDS / 2 && !restless.contains(&name) {
+                if late.is_some_and(|before| before != **draft) && !restless.contains(&name) {
                     restless.push(name);
                 }
             }
@@ -100,5 +104,5 @@ pub(super) fn settle<'s, I: ?Sized>(
         "the observers {restless:?} have not settled after {MOST_ROUNDS} rounds: \
          they keep changing what each other observes"
     );
-    guarded(restless[0], tick.number, &mut || Err(cause.as_str().into()))
+    guarded(restless.first().unwrap_or(&""), tick.number, &mut || Err(cause.as_str().into()))
 }

@@ -61,7 +61,8 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Like [`system`](Self::system), for one that does not need [`Tick::before`]. It writes in
     /// place where an earlier system of the tick has written, so a tick of such systems copies
-    /// each page once. That does not hold while [stages](Self::keep_stages) are kept.
+    /// each page once. That does not hold while [stages](Self::keep_stages) are kept, nor across the
+    /// run of an [observer](Self::observe).
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -98,8 +99,9 @@ impl<I: ?Sized> Schedule<I> {
     /// After a system, observers take turns in the order listed until none has anything to see. What
     /// one undoes before another's turn, the other never sees.
     ///
-    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). Between runs,
-    /// an observer costs the pages of `T`s and of ids that were written.
+    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). It keeps the
+    /// world, so later systems copy each page that they write again. Between runs, an observer costs
+    /// only the pages of `T`s and of ids that each system writes.
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};

@@ -66,6 +66,12 @@ impl Seed {
         self.0
     }
 
+    /// The seed that has these [bits](Self::to_bits). For a seed from any number, use
+    /// [`new`](Self::new).
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     /// Puts items in a random order, in about linear time.
     ///
     /// Which of two comes first depends only on their seeds and this one, so others may come and

@@ -267,6 +267,23 @@ fn a_point_just_below_zero_lies_at_the_edge_of_a_wrapping_space() {
 }
 
 #[test]
+fn a_point_that_rounds_onto_the_far_edge_hides_no_neighbour() {
+    for (size, cell) in (10..200).flat_map(|size| [1.0, 3.0, 10.0].map(|it| (f64::from(size), it)))
+    {
+        for edge in [-1e-17, size.next_down(), size] {
+            for others in [[0.25, 0.5], [size - 0.25, size - 0.5]] {
+                let points = [[edge], [others[0]], [others[1]], [edge]];
+                for from in [[0.25], [size - 0.25], [edge]] {
+                    assert_eq!(found(&space(cell, [size]), &points, from, 1.0).len(), 4);
+                }
+            }
+        }
+    }
+    let tiny = [[0.0], [3e-311], [9e-311]];
+    assert_eq!(found(&space(1e-312, [1e-310]), &tiny, [0.0], 2e-311), [0, 2]);
+}
+
+#[test]
 fn a_space_may_have_no_dimensions_or_very_many() {
     fn check<const N: usize>() {
         let points = [[0.0; N], [1.0; N], [-0.01; N]];

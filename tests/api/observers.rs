@@ -106,6 +106,7 @@ fn circle(limit: i32) -> Schedule {
     };
     Schedule::new()
         .observe::<Frozen>("bystander", |_, _, _| Ok(()))
+        .observe::<Pos>("bystander that reads along", |_, _, _| Ok(()))
         .observe::<Pos>("x", move |draft, _, _| follow(draft, false))
         .observe::<Vel>("y", move |draft, _, _| follow(draft, true))
         .system_in_place("start", |draft, _| {

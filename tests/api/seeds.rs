@@ -27,6 +27,11 @@ fn the_bits_and_the_order_are_the_promised_ones() {
 }
 
 #[test]
+fn a_seed_comes_back_from_its_bits() {
+    assert_eq!(Seed::from_bits(Seed::new(7).to_bits()), Seed::new(7));
+}
+
+#[test]
 fn no_two_ways_of_deriving_meet() {
     let mut seeds = BTreeSet::new();
     for (a, b) in (0..100).flat_map(|a| (0..100).map(move |b| (a, b))) {

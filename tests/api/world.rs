@@ -1,6 +1,6 @@
 use stillframe::{
-    Draft, Entity, EntityId, Error, History, Neighbours, Reader, Snapshot, SpatialIndex, Store,
-    ValueIndex, Values, World,
+    Draft, Entity, EntityId, Error, History, Lookup, Neighbours, Reader, Snapshot, SpatialIndex,
+    Store, ValueIndex, World,
 };
 
 use crate::fixtures::{Frozen, Pos, Vel, counted, movers, on_small_stack, panic_message};
@@ -9,7 +9,7 @@ use crate::fixtures::{Frozen, Pos, Vel, counted, movers, on_small_stack, panic_m
 fn every_handle_crosses_threads() {
     fn crosses<T: Send + Sync + 'static>() {}
     let _ = crosses::<(Entity, World, Draft, Store, Reader, Snapshot, History, Error)>;
-    let _ = crosses::<(ValueIndex<Pos, i32>, Values<i32>, SpatialIndex<Pos, 2>, Neighbours<2>)>;
+    let _ = crosses::<(ValueIndex<Pos, i32>, Lookup<i32>, SpatialIndex<Pos, 2>, Neighbours<2>)>;
     let (world, ids) = movers(2);
     assert_eq!(
         std::thread::spawn(move || world.get(ids[1]).copied()).join().unwrap(),

@@ -69,8 +69,11 @@ impl<const N: usize> Grid<N> {
                 };
             }
             let cells = ((size / cell) as i64).clamp(1, most);
-            let slack = size * (8.0 * f64::EPSILON);
-            Axis { cells, cells_per_unit: cells as f64 / size, origin: 0, slack }
+            let (cells_per_unit, slack) = (cells as f64 / size, size * (8.0 * f64::EPSILON));
+            if cells_per_unit.is_infinite() {
+                return Axis { cells: 1, cells_per_unit: 0.0, origin: 0, slack };
+            }
+            Axis { cells, cells_per_unit, origin: 0, slack }
         });
         Self { cell, size, axes }
     }
@@ -112,7 +115,11 @@ impl<const N: usize> Grid<N> {
     /// The number of the cell of a place.
     #[inline]
     pub fn number(&self, place: [f64; N]) -> u64 {
-        Self::join(array::from_fn(|axis| self.axes[axis].wrap(self.axes[axis].cell(place[axis]))))
+        Self::join(array::from_fn(|at| {
+            let (axis, cell) = (self.axes[at], self.axes[at].cell(place[at]));
+            // Rounding can carry a place over the far edge, yet one way must lead to a whole cell.
+            axis.wrap(if self.size[at].is_finite() { cell.min(axis.cells - 1) } else { cell })
+        }))
     }
 
     /// The cells of all that can pass for lying within `radius` of a place.

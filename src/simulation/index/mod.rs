@@ -13,4 +13,4 @@ mod value;
 
 pub use neighbours::{Neighbour, Neighbours};
 pub use spatial::SpatialIndex;
-pub use value::{ValueIndex, Values};
+pub use value::{Lookup, ValueIndex};

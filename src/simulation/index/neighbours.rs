@@ -54,7 +54,9 @@ impl<const N: usize> Neighbours<N> {
     /// and then by id. It searches [`within`](Self::within) a cell's width, and doubles that until
     /// it has enough.
     pub fn nearest(&self, point: [f64; N], count: usize) -> impl Iterator<Item = Neighbour<N>> {
-        let (mut found, mut radius) = (Vec::new(), self.grid.cell);
+        let has_more = self.table.entries_from(self.table.seek(|_, _| false)).nth(count).is_some();
+        let (mut found, mut radius) =
+            (Vec::new(), if has_more { self.grid.cell } else { f64::INFINITY });
         while found.len() < count {
             found.clear();
             found.extend(self.within(point, radius).map(|it| (it.distance(), it)));

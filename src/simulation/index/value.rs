@@ -1,6 +1,7 @@
 //! Entities by a key of one component.
 
 use std::any::type_name;
+use std::borrow::Borrow;
 use std::fmt::{self, Debug};
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
@@ -46,7 +47,7 @@ pub struct ValueIndex<T, K: Ord + Clone>(Arc<Follower<T, Keys<T, K>>>);
 /// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so the draft that
 /// it was made of can be edited meanwhile. Cloning is O(1).
 #[derive(Clone)]
-pub struct Values<K>(Table<K, ()>);
+pub struct Lookup<K>(Table<K, ()>);
 
 struct Keys<T, K>(Box<AddKeys<T, K>>);
 
@@ -81,16 +82,20 @@ impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
 
     /// The entities of `world` by key. It [costs](Self#costs) what has changed.
     #[track_caller]
-    pub fn of(&self, world: &World) -> Values<K> {
-        Values(self.0.table_of(world))
+    pub fn of(&self, world: &World) -> Lookup<K> {
+        Lookup(self.0.table_of(world))
     }
 }
 
-impl<K: Ord + Clone> Values<K> {
+impl<K: Ord + Clone> Lookup<K> {
     /// The entities with this key, in ascending id order. O(log n), and O(1) each.
-    pub fn get<'a>(&'a self, key: &K) -> impl Iterator<Item = EntityId> + use<'a, K> {
-        let start = self.0.seek(|other, _| other < key);
-        let found = start.first().map(|first| &first.key).filter(|&found| found == key);
+    pub fn get<'a, Q>(&'a self, key: &Q) -> impl Iterator<Item = EntityId> + use<'a, K, Q>
+    where
+        K: Borrow<Q>,
+        Q: Ord + ?Sized,
+    {
+        let start = self.0.seek(|other, _| other.borrow() < key);
+        let found = start.first().map(|first| &first.key).filter(|&found| found.borrow() == key);
         self.0.entries_from(start).take_while(move |it| Some(&it.key) == found).map(|it| it.id)
     }
 
@@ -143,8 +148,8 @@ impl<T, K: Ord + Clone> Debug for ValueIndex<T, K> {
     }
 }
 
-impl<K> Debug for Values<K> {
+impl<K> Debug for Lookup<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Values<{}>", type_name::<K>())
+        write!(f, "Lookup<{}>", type_name::<K>())
     }
 }
