@@ -106,7 +106,6 @@ fn circle(limit: i32) -> Schedule {
     };
     Schedule::new()
         .observe::<Frozen>("bystander", |_, _, _| Ok(()))
-        .observe::<Pos>("bystander that reads along", |_, _, _| Ok(()))
         .observe::<Pos>("x", move |draft, _, _| follow(draft, false))
         .observe::<Vel>("y", move |draft, _, _| follow(draft, true))
         .system_in_place("start", |draft, _| {
@@ -121,7 +120,8 @@ fn a_circle_settles_within_the_tick_or_fails_it_and_is_named() {
     let settled = step(&circle(1500), &world);
     assert_eq!(settled.query_one::<(&Pos, &Vel)>(ids[0]), Some((&Pos(1500), &Vel(1500))));
 
-    let error = circle(i32::MAX).step(7, &world, &()).unwrap_err().to_string();
+    let endless = circle(i32::MAX).observe::<Pos>("reader", |_, _, _| Ok(()));
+    let error = endless.step(7, &world, &()).unwrap_err().to_string();
     assert!(error.contains(r#"the observers ["x", "y"] have not settled"#), "{error}");
 }
 
