@@ -1,71 +1,50 @@
 //! Times the viewer's server on a long recording, beside loading one save of its world.
 
+#[path = "shared/client.rs"]
+mod client;
+#[path = "shared/crowd.rs"]
+mod crowd;
+
 use std::error::Error;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
-use serde::{Deserialize, Serialize};
-use stillframe::{Draft, Recorder, Registry};
+use client::Client;
+use crowd::{Position, vector};
+use stillframe::{Recorder, Registry, Seed};
 
-const ENTITIES: u32 = 100_000;
 const TICKS: u64 = 1000;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Position([f32; 3]);
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Velocity([f32; 3]);
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Health(u32);
 
 /// A tenth of the entities move at each tick, other ones each time.
 fn write_files(recording: &Path, save: &Path) -> Result<Registry, Box<dyn Error>> {
-    let mut registry = Registry::new();
-    registry.register::<Position>("position")?;
-    registry.register::<Velocity>("velocity")?;
-    registry.register::<Health>("health")?;
-    let (mut draft, mut random) = (Draft::new(), ChaCha8Rng::seed_from_u64(1));
-    let mut vector = || [(); 3].map(|()| random.next_u32() as f32 / 1e7);
-    draft.spawn_batch((0..ENTITIES).map(|n| (Position(vector()), Velocity(vector()), Health(n))));
+    let (registry, mut draft) = crowd::crowd()?;
     let mut recorder = Recorder::create(&registry, recording)?;
     for tick in 0..TICKS {
         let moving = draft.query_mut::<&mut Position>().skip(tick as usize % 10).step_by(10);
-        moving.for_each(|position| position.0 = vector());
+        moving.zip(0..).for_each(|(position, n)| position.0 = vector(Seed::new(n).at(tick)));
         recorder.record(tick, draft.snapshot())?;
     }
     registry.save(&draft, save)?;
     Ok(registry)
 }
 
-struct Viewer(Child, String);
+struct Viewer(Child, Client);
 
 impl Viewer {
-    fn open(recording: &Path) -> Self {
+    fn open(file: &Path) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stillframe"));
-        let mut child = command.arg("view").arg(recording).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command.arg("view").arg(file).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let viewer = Self(child, line.split('/').nth(2).unwrap().into());
-        viewer.get("ticks");
+        let viewer = Self(child, Client::new(line.split(' ').nth(1).unwrap()));
         viewer.go_to(0);
         viewer
     }
 
-    fn get(&self, question: &str) {
-        let (mut stream, mut response) = (TcpStream::connect(&self.1).unwrap(), String::new());
-        let request = format!("GET /api/{question} HTTP/1.0\r\nHost: localhost\r\n\r\n");
-        stream.write_all(request.as_bytes()).unwrap();
-        stream.read_to_string(&mut response).unwrap();
-        assert!(response.starts_with("HTTP/1.0 200"), "{response}");
-    }
-
-    /// What the tree and the inspector ask.
     fn go_to(&self, tick: u64) {
-        self.get(&format!("entities?tick={tick}&limit=100"));
-        self.get(&format!("entity?tick={tick}&entity=7v0"));
+        self.1.poll();
+        self.1.draw(tick);
     }
 
     /// As Linux reports it.
@@ -109,13 +88,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     row("seek", time(40, |n| viewer.go_to((n * 617 + 333) % TICKS)));
     row("step back", time(100, |n| viewer.go_to(600 - n)));
     row("step forward", time(100, |n| viewer.go_to(n)));
-    let map = "xComponent=position&xField=[0]&yComponent=position&yField=[1]";
-    row("the map's points", time(15, |_| viewer.get(&format!("map?tick=99&{map}"))));
     let early = viewer.peak_memory();
     (100..TICKS).for_each(|tick| viewer.go_to(tick));
     println!(
         "\nPeak memory: {early} so far, and {} after stepping to the end.",
         viewer.peak_memory()
     );
+    let typed = registry.load(&save)?.heap_bytes();
+    println!("One world with its types: {} kB.", typed / 1024);
     Ok(())
 }

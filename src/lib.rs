@@ -28,6 +28,7 @@
     feature = "files",
     doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Tracker`], [`Recorder`] |"
 )]
+#![cfg_attr(feature = "live", doc = "| Debug a running program | [`LiveReplay`], [`LiveStore`] |")]
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -35,6 +36,7 @@
 //! | `serde` | `Serialize` and `Deserialize` for ids, GUIDs, transforms and slots |
 //! | `rayon` | Parallel queries |
 //! | `mint` | Conversions to and from the types of other maths crates |
+//! | `live` | The viewer, served by a running program |
 //! | `cli` | The `stillframe` command and its viewer |
 //!
 //! The manual comes with the source, as `README.md` and `docs/`.
@@ -78,7 +80,7 @@ mod reflect;
 #[cfg(feature = "files")]
 mod files;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 mod debug;
 
 #[cfg(feature = "cli")]
@@ -92,6 +94,8 @@ pub use change::{Change, Conflict, Diff, Difference, MergeError, Side};
 #[doc(hidden)]
 pub use cli::run_command;
 pub use component::{Component, Opaque};
+#[cfg(feature = "live")]
+pub use debug::{LiveReplay, LiveStore};
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
@@ -130,7 +134,7 @@ pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 #[doc = include_str!("../docs/time.md")]
 #[doc = include_str!("../docs/simulation.md")]
 #[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
-#[cfg_attr(feature = "files", doc = include_str!("../docs/debugging.md"))]
+#[cfg_attr(feature = "live", doc = include_str!("../docs/debugging.md"))]
 #[doc = include_str!("../docs/format.md")]
 #[doc = include_str!("../docs/performance.md")]
 #[doc = include_str!("../docs/compatibility.md")]

@@ -153,19 +153,22 @@ impl<'a> PageChange<'a> {
             let held = |side: usize| {
                 value(side, key).and_then(|value| Some((self.occupants[side]?.id(key), value)))
             };
-            let pairs = match (held(0), held(1)) {
-                (Some((old, a)), Some((new, b))) if old == new => {
-                    [Some((old, Some(a), Some(b))), None]
-                }
-                (before, after) => {
-                    let is_in_order =
-                        before.as_ref().map(|it| it.0) < after.as_ref().map(|it| it.0);
-                    let lost = before.map(|(id, value)| (id, Some(value), None));
-                    let gained = after.map(|(id, value)| (id, None, Some(value)));
-                    if is_in_order { [lost, gained] } else { [gained, lost] }
-                }
-            };
-            pairs.into_iter().flatten()
+            pairs([held(0), held(1)])
         })
     }
+}
+
+/// What one key holds in the older world and in the newer, by ascending owner.
+#[inline]
+pub fn pairs<V>(held: [Option<(EntityId, V)>; 2]) -> impl Iterator<Item = Pair<V>> {
+    let pairs = match held {
+        [Some((old, a)), Some((new, b))] if old == new => [Some((old, Some(a), Some(b))), None],
+        [before, after] => {
+            let is_in_order = before.as_ref().map(|it| it.0) < after.as_ref().map(|it| it.0);
+            let lost = before.map(|(id, value)| (id, Some(value), None));
+            let gained = after.map(|(id, value)| (id, None, Some(value)));
+            if is_in_order { [lost, gained] } else { [gained, lost] }
+        }
+    };
+    pairs.into_iter().flatten()
 }

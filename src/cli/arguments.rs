@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::debug::MOST_DEPTH;
+use crate::debug::questions::Condition;
 use crate::debug::tables::TableFormat;
 use crate::reflect::{Limits, Subject};
 
@@ -14,13 +15,23 @@ Examples:
   stillframe show run.rec 7v0 --tick 120
   stillframe diff run.rec --from 119 --to 120
   stillframe log run.rec 7v0 --component health
+  stillframe find run.rec --where 'health.hp <= 0'
+  stillframe why run.rec 7v0 health.hp --tick 120
   stillframe desync alice.rec bob.rec
   stillframe convert run.rec level.json --tick 120
   stillframe export run.rec --component health > health.csv
   stillframe view run.rec
   git show HEAD:level.json | stillframe diff - level.json
 
-Exit codes: 0 if all is well, 1 if differences or damage were found, 2 for trouble.";
+Exit codes: 0 if all is well, 1 if differences, matches or damage were found, 2 for trouble.";
+
+const CONDITIONS: &str = "\
+Examples:
+  stillframe find run.rec --where 'velocity[0] > 40'
+  stillframe find run.rec --where 'brain.state == Fleeing' --all
+  stillframe find run.rec --where 'position is not finite'
+  stillframe find run.rec --where 'poisoned appears' --entity 7v0
+  stillframe find run.rec --where 'shield goes' --from 100";
 
 /// A time-travel debugger for Stillframe saves and recordings. A save counts as one tick, number 0
 #[derive(Parser)]
@@ -73,6 +84,12 @@ pub enum Command {
     /// List every change of one entity, with the system that made it if stages were recorded
     #[command(after_help = "Example: stillframe log run.rec 7v0 --component health --from 100")]
     Log(Log),
+    /// Find the first tick, and system, at which a field meets a condition
+    #[command(after_help = CONDITIONS)]
+    Find(Find),
+    /// Tell why a value is what it is: the tick and system that last changed it, and the value before
+    #[command(after_help = "Example: stillframe why run.rec 7v0 health.hp --tick 120")]
+    Why(Why),
     /// List the input of each tick of a saved replay
     #[command(after_help = "Example: stillframe inputs bug.rec --from 100 --to 200")]
     Inputs(Inputs),
@@ -93,7 +110,9 @@ pub enum Command {
     )]
     Export(Export),
     /// Serve the viewer to a browser on this machine
-    #[command(after_help = "Example: stillframe view run.rec --port 8080")]
+    #[command(
+        after_help = "Examples:\n  stillframe view run.rec --port 8080\n  stillframe view alice.rec bob.rec"
+    )]
     View(View),
 }
 
@@ -143,6 +162,37 @@ pub struct Log {
     pub component: Option<String>,
     #[command(flatten)]
     pub ticks: Ticks,
+}
+
+#[derive(Args)]
+pub struct Find {
+    /// A save or a recording
+    pub file: PathBuf,
+    /// A component or a field, then one of: < <= > >= == != and a value, `is not finite`,
+    /// `appears`, `goes`
+    #[arg(long = "where", value_name = "CONDITION")]
+    pub condition: Condition,
+    /// Only this id or GUID, or `world` for the resources
+    #[arg(long)]
+    pub entity: Option<Subject>,
+    /// List every tick and entity that matches, and not just the first
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub ticks: Ticks,
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// A recording
+    pub file: PathBuf,
+    /// An id, a GUID, or `world` for the resources
+    pub entity: Subject,
+    /// A component, or a field such as `health.hp` or `velocity[0]`
+    pub field: String,
+    /// The tick at which it has the value [default: the last]
+    #[arg(long)]
+    pub tick: Option<u64>,
 }
 
 #[derive(Args)]
@@ -208,6 +258,8 @@ pub struct Export {
 pub struct View {
     /// A save or a recording, which may still be growing
     pub file: PathBuf,
+    /// Another, to show beside it from their first difference
+    pub other: Option<PathBuf>,
     /// The port on 127.0.0.1 [default: any that is free]
     #[arg(long)]
     pub port: Option<u16>,

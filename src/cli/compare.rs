@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Diff, Log};
-use super::output::{Output, Verdict, with_progress_unless_printing};
+use super::output::{Output, Verdict, when, with_progress_unless_printing};
 use super::ticks::warn_of_shortfall;
 use crate::debug::{Input, questions};
 use crate::reflect::{Limits, changed_subjects, field_changes};
@@ -43,13 +43,12 @@ pub fn log(arguments: &Log, limits: Limits, out: &mut Output) -> Result<Verdict>
     let mut source = Input::new(file, limits)?.open()?;
     let ticks = ticks.of(&source)?;
     let (ticks, mut seen) = (with_progress_unless_printing(&ticks), false);
-    let last = questions::log(&mut source, *subject, ticks, |tick, system, change| {
+    let last = questions::log(&mut source, *subject, ticks, |moment, change| {
         if component.is_some() && change.field.as_ref().map(|it| &it.0) != component.as_ref() {
             return Ok(());
         }
         seen = true;
-        let by = system.map_or(String::new(), |system| format!(" [{system}]"));
-        out.change(&change, &format!("tick {tick}{by}: "), json!({"tick": tick, "system": system}))
+        out.change(&change, &when(moment), json!({"tick": moment.tick, "system": moment.system()}))
     })?;
     seen |= match component {
         Some(name) => subject.values(&source.registry, &last)?.iter().any(|it| it.name() == name),

@@ -42,9 +42,10 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
         )?;
         return Ok(Verdict::Found);
     }
-    let Some(questions::Desync { tick, last_equal, system, worlds }) = found else {
+    let Some(questions::Desync { tick, last_equal, stage, worlds }) = found else {
         return report_none([first, second], ticks.len(), out);
     };
+    let system = stage.map(|(_, name)| name);
     let remark = match (&system, last_equal) {
         (Some(system), _) => format!(", after the system {system:?}"),
         (None, Some(last)) if last + 1 == tick => String::new(),

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::arguments::{Info, Show, View};
 use super::output::{NAME, Output, PLAIN, Verdict};
 use super::ticks::warn_of_shortfall;
-use crate::debug::{Input, viewer};
+use crate::debug::Input;
+use crate::debug::viewer::Server;
 use crate::files::Ending;
 use crate::reflect::{Limits, Registry, Subject};
 use crate::world::World;
@@ -88,14 +89,13 @@ pub fn show(arguments: &Show, limits: Limits, out: &mut Output) -> Result<Verdic
     Ok(Verdict::Fine)
 }
 
-pub fn view(View { file, port }: View, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let announce = |url: &str| {
-        let text = format!("Open {url} in a browser. Ctrl-C stops the viewer.");
-        out.either(&text, &json!({"url": url}))?;
-        out.flush()
-    };
-    let input = Input::new(&file, limits)?;
-    viewer::serve(move || Ok(input.open()?), port.unwrap_or(0), announce)?;
+pub fn view(View { file, other, port }: View, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let inputs = [file].into_iter().chain(other).map(|path| Input::new(&path, limits));
+    let server = Server::for_files(inputs.collect::<Result<_, _>>()?, port.unwrap_or(0))?;
+    let text = format!("Open {} in a browser. Ctrl-C stops the viewer.", server.url());
+    out.either(&text, &json!({"url": server.url()}))?;
+    out.flush()?;
+    server.wait();
     Ok(Verdict::Fine)
 }
 

@@ -8,6 +8,7 @@ mod export;
 mod inputs;
 mod inspect;
 mod output;
+mod search;
 mod ticks;
 mod unfinished;
 mod verify;
@@ -29,6 +30,8 @@ fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict
         Command::Show(it) => inspect::show(&it, limits, &mut out),
         Command::Diff(it) => compare::diff(&it, limits, &mut out),
         Command::Log(it) => compare::log(&it, limits, &mut out),
+        Command::Find(it) => search::find(&it, limits, &mut out),
+        Command::Why(it) => search::why(&it, limits, &mut out),
         Command::Inputs(it) => inputs::inputs(&it, limits, &mut out),
         Command::Desync(it) => desync::desync(&it, limits, &mut out),
         Command::Verify(it) => verify::verify(&it, limits, &mut out),

@@ -8,6 +8,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterator};
 use serde_json::json;
 
+use crate::debug::questions::Moment;
 use crate::debug::{printable, shortened, where_they_differ};
 use crate::reflect::fields::full_name;
 use crate::reflect::{FieldChange, Value};
@@ -98,6 +99,12 @@ impl Output {
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.writer.flush()?)
     }
+}
+
+/// What a line begins with: the tick, and the system if it is known.
+pub fn when(moment: &Moment) -> String {
+    let by = moment.system().map_or(String::new(), |system| format!(" [{system}]"));
+    format!("tick {}{by}: ", moment.tick)
 }
 
 /// Goes through ticks, with a bar on standard error if that is a terminal.

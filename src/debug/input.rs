@@ -5,12 +5,14 @@ use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::past::Past;
+use super::past::{News, Past, Summary};
 use super::source::Source;
-use crate::files::{FrameInfo, Recording, is_replaced};
+use super::ticks::Ticks;
+use crate::files::{Recording, is_replaced};
 use crate::reflect::FileErrorKind::{Invalid, WrongKind};
-use crate::reflect::{Limits, Registry, Result, invalid};
-use crate::time::{Frame, Timeline};
+use crate::reflect::{Limits, Registry, Result};
+use crate::time::Timeline;
+use crate::world::World;
 
 /// A save or a recording, to be read without the user's types.
 pub struct Input {
@@ -24,7 +26,7 @@ impl Input {
     /// `-` is standard input, unless a file has that name.
     pub fn new(path: &Path, limits: Limits) -> Result<Self> {
         let mut registry = Registry::new();
-        registry.limits = limits;
+        (registry.limits, registry.only_reads) = (limits, true);
         let piped = match fs::metadata(path) {
             Err(_) if path == Path::new("-") => Some(registry.read_piped(io::stdin().lock())),
             Ok(it) if it.is_file() => None,
@@ -32,6 +34,10 @@ impl Input {
         };
         let piped = piped.transpose().map_err(|error| error.in_file(path))?.map(Arc::from);
         Ok(Self { path: path.into(), registry, piped })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// A save counts as a timeline with tick 0 alone.
@@ -79,21 +85,24 @@ struct Save {
 }
 
 impl Past for Save {
-    fn frame_infos(&self) -> Vec<FrameInfo> {
-        self.timeline.frame_infos()
+    fn ticks(&self) -> Ticks {
+        self.timeline.ticks()
     }
 
-    fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
-        self.timeline.frame(tick)
+    fn world(&mut self, tick: u64) -> anyhow::Result<Option<World>> {
+        self.timeline.world(tick)
     }
 
-    fn refresh(&mut self) -> Result<bool> {
+    fn summaries(&self) -> Vec<Summary> {
+        self.timeline.summaries()
+    }
+
+    fn refresh(&mut self) -> anyhow::Result<News> {
         let stamp = |it: &Metadata| (it.len(), it.modified().ok());
         let is_edited =
             fs::metadata(&self.path).is_ok_and(|now| stamp(&now) != stamp(&self.loaded));
-        if is_edited || is_replaced(&self.path, &self.loaded) {
-            return Err(invalid("the save has been replaced since it was loaded"));
-        }
-        Ok(false)
+        let is_same = !is_edited && !is_replaced(&self.path, &self.loaded);
+        anyhow::ensure!(is_same, "the save has been replaced since it was loaded");
+        Ok(News::None)
     }
 }

@@ -1,19 +1,31 @@
-//! Questions about a run, and the viewer that asks them. They work on any [`Past`](past::Past).
-//!
-//! The command is their only user, so none of this is public.
+//! Questions about a run, and the viewer that asks them. They work on any [`Past`](past::Past): a
+//! file for the command, or a running program for [`live`].
 
+#[cfg(feature = "cli")]
 mod input;
+mod live;
 mod past;
 mod printable;
 pub mod questions;
 mod source;
+#[cfg(feature = "cli")]
 pub mod tables;
+mod ticks;
 pub mod viewer;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[cfg(feature = "cli")]
 pub use input::Input;
+pub use live::{LiveReplay, LiveStore};
 pub use printable::{explained, printable, shortened, where_they_differ};
 pub use source::Source;
 
 /// The greatest `depth` limit that can be asked for, and a stack that is enough for it.
 pub const MOST_DEPTH: u16 = 10_000;
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// Whatever is kept under a lock here is whole between statements, so a panic spoils nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

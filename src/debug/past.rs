@@ -2,21 +2,38 @@
 
 use std::io::{Read, Seek};
 
+use anyhow::Result;
+
+use super::ticks::Ticks;
 use crate::files::{Ending, FrameInfo, Log, Recording};
-use crate::reflect::{FileError, Value};
+use crate::reflect::Value;
 use crate::time::{Frame, Timeline};
+use crate::world::World;
 
-/// Worlds by tick. The methods with defaults matter only to a file that is written tick by tick.
+/// Worlds by tick. The methods with defaults matter only to one that is still being made.
 pub trait Past: Send {
-    /// In ascending order.
-    fn frame_infos(&self) -> Vec<FrameInfo>;
+    fn ticks(&self) -> Ticks;
 
-    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError>;
+    /// The world at the end of a tick.
+    fn world(&mut self, tick: u64) -> Result<Option<World>>;
 
-    /// Takes in new ticks, which may replace old ones. Tells whether there were any. After an
-    /// error, such as that its file was replaced, it has to be opened again.
-    fn refresh(&mut self) -> Result<bool, FileError> {
-        Ok(false)
+    /// The same with its label and stages, which can take much longer.
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        Ok(self.world(tick)?.map(|world| Frame::new(tick, world)))
+    }
+
+    /// What is known of ticks without reading them, in ascending order.
+    fn summaries(&self) -> Vec<Summary>;
+
+    /// Takes in new ticks. After an error, such as that its file was replaced, it has to be opened
+    /// again.
+    fn refresh(&mut self) -> Result<News> {
+        Ok(News::None)
+    }
+
+    /// Whether a step back costs as much as going to any tick.
+    fn only_reads_forward(&self) -> bool {
+        false
     }
 
     fn ending(&self) -> Option<Ending> {
@@ -29,39 +46,83 @@ pub trait Past: Send {
     }
 
     /// The inputs, if it is the file of a replay.
-    fn log(&mut self) -> Result<Option<Log<Value>>, FileError> {
+    fn log(&mut self) -> Result<Option<Log<Value>>> {
         Ok(None)
     }
 
     /// Looks for damage that reading each frame does not find.
-    fn check_blocks(&mut self) -> Result<(), FileError> {
+    fn check_blocks(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum News {
+    None,
+    /// The ticks that it still has are as they were.
+    MoreTicks,
+    /// Ticks from this one on may be gone, or be others.
+    RewrittenFrom(u64),
+}
+
+pub struct Summary {
+    pub info: FrameInfo,
+    /// Whether its changes were counted from a tick that a rollback has dropped.
+    pub follows_rollback: bool,
+}
+
+impl Summary {
+    pub fn new(tick: u64, label: &str) -> Self {
+        Self { info: FrameInfo { tick, label: label.into(), changes: 0 }, follows_rollback: false }
+    }
+}
+
 impl Past for Timeline {
-    fn frame_infos(&self) -> Vec<FrameInfo> {
-        self.range(..)
-            .map(|(tick, _)| FrameInfo { tick, label: String::new(), changes: 0 })
-            .collect()
+    fn ticks(&self) -> Ticks {
+        self.range(..).map(|(tick, _)| tick).collect()
     }
 
-    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
-        Ok(self.at(tick).map(|world| Frame::new(tick, world)))
+    fn world(&mut self, tick: u64) -> Result<Option<World>> {
+        Ok(self.at(tick))
+    }
+
+    fn summaries(&self) -> Vec<Summary> {
+        self.range(..).map(|(tick, _)| Summary::new(tick, "")).collect()
     }
 }
 
 impl<R: Read + Seek + Send> Past for Recording<R> {
-    fn frame_infos(&self) -> Vec<FrameInfo> {
-        self.frame_infos().collect()
+    fn ticks(&self) -> Ticks {
+        self.index().frames.iter().map(|(tick, _)| *tick).collect()
     }
 
-    fn frame(&mut self, tick: u64) -> Result<Option<Frame>, FileError> {
-        self.passing_frame(tick)
+    fn world(&mut self, tick: u64) -> Result<Option<World>> {
+        Ok(self.passing_world(tick)?)
     }
 
-    fn refresh(&mut self) -> Result<bool, FileError> {
-        self.refresh()
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        Ok(self.passing_frame(tick)?)
+    }
+
+    fn summaries(&self) -> Vec<Summary> {
+        let all = self.frame_infos().zip(self.index().follow_rollbacks());
+        all.map(|(info, follows_rollback)| Summary { info, follows_rollback }).collect()
+    }
+
+    fn refresh(&mut self) -> Result<News> {
+        let (blocks, frames) = (self.index().blocks.len(), self.index().frames.len());
+        if !self.refresh()? {
+            return Ok(News::None);
+        }
+        let now = &self.index().frames;
+        Ok(match &now[..now.partition_point(|(_, its)| its.start < blocks)] {
+            kept if kept.len() == frames => News::MoreTicks,
+            kept => News::RewrittenFrom(kept.last().map_or(0, |(tick, _)| tick + 1)),
+        })
+    }
+
+    fn only_reads_forward(&self) -> bool {
+        true
     }
 
     fn ending(&self) -> Option<Ending> {
@@ -72,11 +133,11 @@ impl<R: Read + Seek + Send> Past for Recording<R> {
         self.is_closed()
     }
 
-    fn log(&mut self) -> Result<Option<Log<Value>>, FileError> {
-        self.log()
+    fn log(&mut self) -> Result<Option<Log<Value>>> {
+        Ok(self.log()?)
     }
 
-    fn check_blocks(&mut self) -> Result<(), FileError> {
-        self.check_blocks()
+    fn check_blocks(&mut self) -> Result<()> {
+        Ok(self.check_blocks()?)
     }
 }

@@ -18,11 +18,11 @@ pub struct Source {
 
 impl Source {
     pub fn ticks(&self, range: impl RangeBounds<u64>) -> Vec<u64> {
-        self.past.frame_infos().iter().map(|it| it.tick).filter(|it| range.contains(it)).collect()
+        self.past.ticks().range(range).collect()
     }
 
     pub fn has(&self, tick: u64) -> bool {
-        !self.ticks(tick..=tick).is_empty()
+        self.past.ticks().contains(tick)
     }
 
     /// Like [`ticks`](Self::ticks), but there must be some.
@@ -32,7 +32,7 @@ impl Source {
     }
 
     pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
-        tick.or_else(|| self.ticks(..).pop()).with_context(|| self.lacks("complete tick"))
+        tick.or_else(|| self.past.ticks().last()).with_context(|| self.lacks("complete tick"))
     }
 
     pub fn frame(&mut self, tick: u64) -> Result<Frame> {
@@ -41,12 +41,14 @@ impl Source {
     }
 
     pub fn world(&mut self, tick: u64) -> Result<World> {
-        Ok(self.frame(tick)?.world)
+        let world = self.past.world(tick).with_context(|| self.name.clone())?;
+        world.with_context(|| self.lacks(&format!("tick {tick}")))
     }
 
     /// What is missing of the ticks up to `wanted`, or up to the end of the run.
     pub fn shortfall(&self, wanted: Option<u64>) -> Option<String> {
-        let last = self.ticks(..).pop().filter(|&last| wanted.is_none_or(|tick| tick > last))?;
+        let last =
+            self.past.ticks().last().filter(|&last| wanted.is_none_or(|tick| tick > last))?;
         let state = self.fault().or(wanted.and(Some("ends")))?;
         let missing =
             wanted.map_or("any later ticks are".into(), |it| format!("the ticks up to {it} are"));
@@ -63,8 +65,8 @@ impl Source {
     }
 
     fn lacks(&self, what: &str) -> String {
-        let (name, ticks) = (&self.name, self.ticks(..));
-        match ticks.first().zip(ticks.last()) {
+        let (name, ticks) = (&self.name, self.past.ticks());
+        match ticks.at(0).zip(ticks.last()) {
             Some((first, last)) => {
                 let fault = self.fault().map_or(String::new(), |it| format!(", and then it {it}"));
                 format!("{name} has no {what}: its ticks go from {first} to {last}{fault}")

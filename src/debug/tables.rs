@@ -41,7 +41,7 @@ pub fn survey(
     let (mut tables, mut last) = (BTreeMap::<_, Columns>::new(), World::new());
     for tick in ticks {
         let world = source.world(tick)?;
-        let mut owners = changed_owners(&source.registry, [&last, &world], is_wanted);
+        let mut owners = changed_owners(&source.registry, [&last, &world], is_wanted)?;
         // A resource's fields come after those of components.
         let resources = owners.take(&Subject::World);
         for subject in owners.into_iter().chain(resources) {
@@ -78,7 +78,7 @@ pub fn fill<W: Write>(
         let world = source.world(tick)?;
         subjects.extend(changed_owners(&source.registry, [&last, &world], |it| {
             tables.contains_key(it)
-        }));
+        })?);
         let mut with_rows = Vec::new();
         for subject in subjects {
             for value in subject.values(&source.registry, &world)? {

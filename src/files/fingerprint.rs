@@ -47,7 +47,7 @@ const _: () = assert!(PAGE_LEN == 128);
 /// ```
 #[derive(Clone)]
 pub struct Fingerprinter {
-    registry: Registry,
+    pub(super) registry: Registry,
     hasher: Hasher,
     /// The last world without its values, and its sum.
     structure: Option<(World, Structure)>,

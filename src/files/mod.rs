@@ -18,11 +18,13 @@ mod replay;
 mod save;
 mod tracker;
 
+#[cfg(feature = "live")]
+pub(crate) use delta::count_changes;
 pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
 pub use fingerprint::Fingerprinter;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 pub(crate) use replay::Log;
 pub use save::Format;
 pub use tracker::Tracker;

@@ -48,6 +48,8 @@ pub enum FileErrorKind {
     Limit,
     /// A patch was made for another world.
     WrongBase,
+    /// The entity, the component or the field that was asked for is not there.
+    Missing,
 }
 
 impl FileErrorKind {

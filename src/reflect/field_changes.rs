@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::columns::UnknownColumns;
 use super::error::Result;
 use super::fields::fields;
 use super::inspect::Subject;
 use super::registry::Registry;
-use super::unknown::{EncodedValue, UnknownComponents};
+use super::streams::streams;
+use super::unknown::EncodedValue;
 use super::value::Value;
-use crate::change::WORLD;
-use crate::storage::Likeness;
 use crate::world::World;
 
 pub struct FieldChange {
@@ -22,9 +22,12 @@ pub struct FieldChange {
     pub after: Option<Value>,
 }
 
-/// Those that may have changes, in order.
+/// Those that may have changes: entities in order, and then the world.
 pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
-    let mut ids = Vec::from_iter(older.diff(newer).differences().map(|it| it.id()));
+    let diff = older.diff(newer);
+    let mut ids = Vec::from_iter(diff.differences().map(|it| it.id()));
+    ids.extend(UnknownColumns::changes(&diff).flat_map(|(.., values)| values).map(|it| Some(it.0)));
+    ids.sort_by_key(|id| (id.is_none(), *id));
     ids.dedup();
     ids.into_iter().map(|id| id.map_or(Subject::World, Subject::Id)).collect()
 }
@@ -34,23 +37,11 @@ pub fn changed_owners(
     registry: &Registry,
     [older, newer]: [&World; 2],
     is_wanted: impl Fn(&str) -> bool,
-) -> BTreeSet<Subject> {
-    let (diff, mut owners) = (older.diff(newer), BTreeSet::new());
-    for component in diff.types() {
-        let entry = registry.by_type(component).ok().flatten();
-        if entry.is_some_and(|entry| !is_wanted(&entry.name)) {
-            continue;
-        }
-        for (owner, _, after) in diff.walk(component.1, Likeness::Shared).values() {
-            let unknown = after.and_then(|it| it.downcast::<UnknownComponents>());
-            if after.is_some()
-                && unknown.is_none_or(|all| all.iter().any(|it| is_wanted(it.name())))
-            {
-                owners.insert(if owner == WORLD { Subject::World } else { Subject::Id(owner) });
-            }
-        }
-    }
-    owners
+) -> Result<BTreeSet<Subject>> {
+    let diff = older.diff(newer);
+    let wanted = streams(registry, &diff)?.into_iter().filter(|stream| is_wanted(stream.name));
+    let present = wanted.flat_map(|stream| stream.values).filter(|(.., after)| after.is_some());
+    Ok(present.map(|(owner, ..)| Subject::of(owner)).collect())
 }
 
 pub fn field_changes(

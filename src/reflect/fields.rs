@@ -13,10 +13,6 @@ pub fn fields(value: Value) -> Vec<(String, Value)> {
     fields
 }
 
-pub fn field(value: Value, path: &str) -> Option<Value> {
-    fields(value).into_iter().find(|(found, _)| found == path).map(|(_, value)| value)
-}
-
 /// A component's name, followed by the path of a field in it.
 pub fn full_name(component: &str, path: &str) -> String {
     let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
@@ -25,12 +21,16 @@ pub fn full_name(component: &str, path: &str) -> String {
 
 /// The path of an entry in the map at `path`.
 pub fn key_path(path: &str, key: &Value) -> String {
-    let is_word = |key: &str| !key.is_empty() && !key.contains(['.', '[']);
     match key {
         Value::Text(key) if is_word(key) && path.is_empty() => key.clone(),
         Value::Text(key) if is_word(key) => format!("{path}.{key}"),
         key => format!("{path}[{key}]"),
     }
+}
+
+/// Whether a key stands in a path as it is. Any other is JSON in brackets.
+pub fn is_word(key: &str) -> bool {
+    !key.is_empty() && !key.contains(['.', '['])
 }
 
 /// For drawing, where a large integer may lose digits.

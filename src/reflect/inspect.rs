@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use uuid::Uuid;
 
+use super::columns::UnknownColumns;
 use super::error::Result;
 use super::registry::Registry;
 use super::unknown::{EncodedValue, UnknownComponents};
@@ -21,8 +22,14 @@ impl Registry {
     ///
     /// If a type is not registered, or a value cannot be encoded.
     pub fn inspect_components(&self, world: &World, id: EntityId) -> Result<Vec<EncodedValue>> {
-        let columns = world.state().columns().iter().filter(|_| world.contains(id));
-        self.encode_values(id, columns.filter_map(|column| column.get_any(id.key())))
+        if !world.contains(id) {
+            return Ok(Vec::new());
+        }
+        let values = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
+        let mut all = self.encode_values(id, values)?;
+        let columns = world.resource::<UnknownColumns>();
+        columns.into_iter().flat_map(|it| it.values(id.key())).for_each(|value| all.set(value));
+        Ok(all.0)
     }
 
     /// The same for the world's resources.
@@ -31,14 +38,16 @@ impl Registry {
     ///
     /// As [`inspect_components`](Self::inspect_components).
     pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>> {
-        self.encode_values(WORLD, world.state().resources().values().map(|value| value.as_dyn()))
+        let values = world.state().resources().values().map(|value| value.as_dyn());
+        let values = values.filter(|it| it.downcast::<UnknownColumns>().is_none());
+        Ok(self.encode_values(WORLD, values)?.0)
     }
 
     fn encode_values<'a>(
         &self,
         owner: EntityId,
         values: impl Iterator<Item = &'a dyn AnyValue>,
-    ) -> Result<Vec<EncodedValue>> {
+    ) -> Result<UnknownComponents> {
         let (mut all, mut typed) = (UnknownComponents(Vec::new()), Vec::new());
         for value in values {
             if let Some(unknown) = value.downcast() {
@@ -54,7 +63,7 @@ impl Registry {
             }
         }
         typed.into_iter().for_each(|value| all.set(value));
-        Ok(all.0)
+        Ok(all)
     }
 }
 
@@ -77,8 +86,17 @@ impl Subject {
         }
     }
 
+    pub fn of(owner: EntityId) -> Self {
+        if owner == WORLD { Self::World } else { Self::Id(owner) }
+    }
+
+    /// That entity, or [`WORLD`].
+    pub fn owner(self, world: &World) -> Option<EntityId> {
+        if self == Self::World { Some(WORLD) } else { self.entity(world) }
+    }
+
     pub fn exists(self, world: &World) -> bool {
-        self == Self::World || self.entity(world).is_some()
+        self.owner(world).is_some()
     }
 
     /// Sorted by name.

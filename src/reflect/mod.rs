@@ -2,8 +2,10 @@
 //!
 //! Nothing here knows the layout of a file.
 
+mod access;
 pub(crate) mod cbor;
 mod codec;
+mod columns;
 mod error;
 mod field_changes;
 pub(crate) mod fields;
@@ -12,6 +14,7 @@ mod ignored;
 mod inspect;
 mod limits;
 mod outline;
+pub(crate) mod path;
 mod registry;
 mod remap;
 mod streams;
@@ -20,6 +23,7 @@ mod value;
 mod weights;
 
 pub(crate) use codec::Selection;
+pub(crate) use columns::UnknownColumns;
 pub use error::{FileError, FileErrorKind};
 pub(crate) use error::{Result, invalid};
 pub(crate) use field_changes::{FieldChange, changed_owners, changed_subjects, field_changes};

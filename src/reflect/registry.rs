@@ -51,6 +51,8 @@ pub struct Registry {
     names: BTreeMap<TypeId, Option<Arc<str>>>,
     pub(crate) strict: bool,
     pub(crate) limits: Limits,
+    /// Whether unknown components are read into columns, which no edit keeps in step.
+    pub(crate) only_reads: bool,
 }
 
 #[derive(Clone)]
@@ -74,6 +76,7 @@ impl Registry {
             names: BTreeMap::new(),
             strict: false,
             limits: Limits::default(),
+            only_reads: false,
         };
         registry.insert::<Affine>("stillframe.affine");
         registry.insert::<EntityId>("stillframe.id");

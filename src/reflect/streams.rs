@@ -4,8 +4,10 @@
 //! every value that the worlds do not share in memory, equal or not.
 
 use std::any::TypeId;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::columns::UnknownColumns;
 use super::error::Result;
 use super::registry::{Entry, Registry};
 use super::unknown::UnknownComponents;
@@ -18,7 +20,15 @@ pub enum Held<'a> {
     Encoded(&'a [u8]),
 }
 
-impl Held<'_> {
+impl<'a> Held<'a> {
+    pub fn bytes(self, depth: usize) -> Result<Cow<'a, [u8]>> {
+        if let Self::Encoded(bytes) = self {
+            return Ok(bytes.into());
+        }
+        let mut bytes = Vec::new();
+        self.encode(&mut bytes, depth).map(|()| bytes.into())
+    }
+
     #[inline]
     pub fn encode(self, out: &mut Vec<u8>, depth: usize) -> Result<()> {
         match self {
@@ -54,13 +64,18 @@ pub fn streams_except<'a>(
     mut take: impl FnMut(&Entry, &PageChange) -> Result<Mask>,
 ) -> Result<Vec<Stream<'a>>> {
     let unknown = TypeId::of::<UnknownComponents>();
-    let walks = diff.types().into_iter().map(|it| (it, diff.walk(it.1, Likeness::Shared)));
+    let types = diff.types().into_iter().filter(|it| it.1 != TypeId::of::<UnknownColumns>());
+    let walks = types.map(|it| (it, diff.walk(it.1, Likeness::Shared)));
     let (mut untyped, typed): (Vec<_>, Vec<_>) = walks.partition(|((_, id), _)| *id == unknown);
     let mut streams = Vec::new();
     if let Some((_, mut walk)) = untyped.pop() {
         // A typed value that comes or goes may hide or reveal an unknown one.
         typed.iter().for_each(|(_, other)| walk.widen(other));
         streams.extend(split_by_name(registry, diff, walk.values()));
+    }
+    for (name, version, values) in UnknownColumns::changes(diff) {
+        let values = values.map(|(id, a, b)| (id, a.map(Held::Encoded), b.map(Held::Encoded)));
+        streams.push(Stream::new(name, version, values));
     }
     let mut registered = Vec::new();
     for (component, walk) in typed {

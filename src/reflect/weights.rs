@@ -1,7 +1,9 @@
 //! Weights for the types of a registry.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
+use super::columns::{Sheet, UnknownColumns};
 use super::registry::Registry;
 use super::unknown::{EncodedValue, UnknownComponents};
 use crate::world::Weights;
@@ -26,6 +28,10 @@ impl Registry {
             let bytes = values.iter().map(|it| it.size() + size_of::<[usize; 2]>());
             values.capacity() * size_of::<EncodedValue>() + bytes.sum::<usize>()
         });
+        if self.only_reads {
+            weights = weights.with(Sheet::owned_bytes);
+            weights.0.insert(TypeId::of::<UnknownColumns>(), Arc::new(UnknownColumns::measure));
+        }
         for entry in self.entries() {
             let (codec, depth) = (entry.codec.clone(), self.limits.depth);
             weights

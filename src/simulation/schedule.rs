@@ -155,9 +155,19 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// If a system fails or panics. No later one runs.
     pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
+        self.step_with(self.keeps_stages, tick, world, input)
+    }
+
+    pub(super) fn step_with(
+        &self,
+        keeps_stages: bool,
+        tick: u64,
+        world: &World,
+        input: &I,
+    ) -> Result<Frame, StepError> {
         let mut stages = Vec::new();
         let world = self.run(tick, world, input, |name, after| {
-            if self.keeps_stages {
+            if keeps_stages {
                 stages.push(Stage::new(name, after.clone()));
             }
         })?;

@@ -176,7 +176,11 @@ impl Budget {
         self.limit().is_some_and(|limit| self.bytes([]).saturating_add(overhead) > limit)
     }
 
-    fn limit(&self) -> Option<usize> {
+    pub fn without_limit(&self) -> Self {
+        Self { weights: self.weights.clone(), limited: None }
+    }
+
+    pub fn limit(&self) -> Option<usize> {
         self.limited.as_ref().map(|&(limit, _)| limit)
     }
 }

@@ -9,5 +9,6 @@ mod piping;
 mod reading;
 mod released;
 mod replays;
+mod searching;
 mod serving;
 mod writing;

@@ -9,6 +9,7 @@ mod costs;
 mod damage;
 #[cfg(unix)]
 mod disk;
+mod fields;
 mod fingerprints;
 mod golden;
 mod golden_2;

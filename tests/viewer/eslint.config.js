@@ -7,10 +7,14 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) =
 }));
 
 export default [
+  { ignores: ["**/vendor/**"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },
-    rules: { "no-restricted-properties": ["error", ...markup] },
+    rules: {
+      "no-restricted-properties": ["error", ...markup],
+      "no-restricted-syntax": ["error", "Identifier[name='dangerouslySetInnerHTML']"],
+    },
   },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

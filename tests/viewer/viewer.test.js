@@ -1,55 +1,12 @@
-// Drives the viewer in headless Chromium. It needs the command and the recording that `.ci/viewer` makes.
+// Finding one's way around a file.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { after, test } from "node:test";
-import { chromium } from "playwright-core";
-
-const TARGET = process.env.CARGO_TARGET_DIR ?? "target";
-const RECORDING = path.join(TARGET, "run.rec");
-const folder = fs.mkdtempSync(path.join(os.tmpdir(), "viewer-"));
-const browser = await chromium.launch({
-  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-  args: ["--no-sandbox", "--disable-gpu", "--disable-quic", "--disable-background-networking"],
-});
-after(async () => {
-  await browser.close();
-  fs.rmSync(folder, { recursive: true });
-});
-
-async function open(context, file, hash = "") {
-  const server = spawn(path.join(TARGET, "debug/stillframe"), ["view", file, "--json"]);
-  const [line] = await once(server.stdout, "data");
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
-  const errors = [];
-  page.on("pageerror", (error) => errors.push(error));
-  context.after(async () => {
-    await page.close();
-    server.kill();
-    assert.deepEqual(errors, []);
-  });
-  await page.goto(JSON.parse(line).url + hash);
-  await settled(page);
-  return page;
-}
-
-async function settled(page, hash = /./) {
-  await page.waitForURL((url) => hash.test(url.hash));
-  await page.locator("body[aria-busy=false]").waitFor();
-}
-
-function scene(entities) {
-  const file = path.join(folder, "scene.json");
-  fs.writeFileSync(file, `{"stillframe": 1, "entities": [${entities}]}`);
-  return file;
-}
+import { test } from "node:test";
+import { COLONY, field, inFolder, look, open, scene, settled, shows } from "./browser.js";
 
 test("keys, the timeline and play move through the ticks", async (context) => {
-  const page = await open(context, RECORDING, "#tick=500");
+  const page = await open(context, COLONY, "#tick=500");
   for (const [key, tick] of [
     ["ArrowRight", 501],
     ["Shift+ArrowLeft", 491],
@@ -70,23 +27,27 @@ test("keys, the timeline and play move through the ticks", async (context) => {
   assert.equal(await page.locator("#play").innerText(), "Pause");
 });
 
-test("the inspector leads to the tick at which a value changed", async (context) => {
-  const diff = execFileSync("sh", [
-    "-c",
-    `${TARGET}/debug/stillframe diff ${RECORDING} --to 937 | grep 'velocity.0.: '`,
-  ]);
-  const culprit = diff.toString().split(" ")[0];
-  const page = await open(context, RECORDING, `#tick=990&entity=${culprit}`);
+test("a search leads to the planted bug, and the inspector to its tick", async (context) => {
+  const page = await open(context, COLONY);
+  await page.locator("#where").fill("velocity[0] > 40");
+  await page.keyboard.press("Enter");
+  await settled(page, /tick=937&entity=\d+v\d+/);
+  await shows(page, field("velocity[0]"), /50\.0.*was -?0\./);
+  await page.getByTitle("Plot position[0]").click();
+  await shows(page, "#plot-title", /^position\[0\] of \w+$/);
+  await look(page, "colony");
+
+  await page.locator("#tick").fill("990");
+  await page.keyboard.press("Enter");
+  await shows(page, "#inspector h2", "at tick 990");
   await page.getByTitle("Previous change of velocity[0]").click();
   await settled(page, /tick=937/);
-  assert.match(await page.locator("tr.changed").last().innerText(), /50\.0/);
-
-  await page.getByTitle("Plot position[0]").click();
-  await page.getByText(`position[0] of ${culprit}`, { exact: true }).waitFor();
-  await settled(page);
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
   await page.getByTitle("Next change of velocity[0]").click();
   await page.getByText("has no later change").waitFor();
+
+  await page.locator("#where").fill("velocty[0] > 40");
+  await page.keyboard.press("Enter");
+  await shows(page, "#findings", /has velocty.*"velocity"/);
 });
 
 test("the tree unfolds and searches, and the map selects", async (context) => {
@@ -114,7 +75,7 @@ test("the tree unfolds and searches, and the map selects", async (context) => {
     assert.deepEqual(await ids(), ["world", id]);
   }
   const { width, height } = await page.locator("#map").boundingBox();
-  await page.locator("#map").click({ position: { x: width / 2 + 24, y: height / 2 - 4 } });
+  await page.locator("#map").click({ position: { x: width / 2 + 18, y: height / 2 - 6 } });
   await settled(page, /entity=1v0/);
 });
 
@@ -128,13 +89,13 @@ test("text stays text, and integers keep their digits", async (context) => {
 });
 
 test("following shows ticks as they are written", async (context) => {
-  const [bytes, file] = [fs.readFileSync(RECORDING), path.join(folder, "growing.rec")];
+  const [bytes, file] = [fs.readFileSync(COLONY), inFolder("growing.rec")];
   fs.writeFileSync(file, bytes.subarray(0, 1_000_000));
   const page = await open(context, file);
   assert.doesNotMatch(await page.locator("#file").innerText(), /1000 ticks/);
   await page.locator("#follow").check();
   fs.appendFileSync(file, bytes.subarray(1_000_000));
-  await settled(page, /tick=1000/);
+  await shows(page, "#inspector h2", "at tick 1000");
 });
 
 test("following shows a file that has been replaced by one of the same shape", async (context) => {
@@ -144,4 +105,104 @@ test("following shows a file that has been replaced by one of the same shape", a
   named("second");
   await page.locator("#tree").getByText("second").waitFor();
   await page.locator("#inspector").getByText("second").waitFor();
+});
+
+test("Back returns to the entity before, and a reload keeps the plot", async (context) => {
+  const page = await open(context, inFolder("poison.rec"), "#tick=5");
+  await page.locator("#tree").getByTitle("0v0").click();
+  await page.getByTitle("Plot health.hp").click();
+  await page.locator("#tree").getByTitle("2v0", { exact: true }).click();
+  await shows(page, "#inspector h2", "Entity 2v0");
+  await page.goBack();
+  await shows(page, "#inspector h2", "Entity 0v0 at tick 5");
+  await page.reload();
+  await shows(page, "#plot-title", /^health.hp of 0v0$/);
+});
+
+test("clicks, the selection and the focus outlast redrawing", async (context) => {
+  const page = await open(context, COLONY);
+  await page.locator("#play").click();
+  const row = page.locator("#tree .pick").first();
+  for (const at of [1, 0, 2, 0, 3, 0]) {
+    await page.locator("#tree .pick").nth(at).click({ delay: 150 });
+    await shows(page, "#inspector h2", at === 0 ? "Resources" : "Entity");
+  }
+  await row.click();
+  await shows(page, "#inspector h2", "Resources");
+  const selected = () => page.evaluate(() => getSelection().toString());
+  await page.locator("#inspector h3").first().selectText();
+  const [text, tick] = [await selected(), await page.locator("#tick").inputValue()];
+  await page.waitForFunction((tick) => document.getElementById("tick").value - tick > 5, tick);
+  assert.ok(text !== "" && (await selected()) === text);
+  await page.locator("#play").click();
+
+  await page.locator("#follow").focus();
+  await page.keyboard.press(" ");
+  await shows(page, "#inspector h2", "at tick 1000");
+  assert.ok(await page.locator("#follow").isChecked());
+  assert.equal(await page.locator("#play").innerText(), "Play");
+});
+
+test("Enter works twice on a row", async (context) => {
+  const page = await open(context, inFolder("poison.rec"));
+  await page.getByTitle("Unfold").focus();
+  for (const count of [1, 0]) {
+    await page.keyboard.press("Enter");
+    await settled(page);
+    assert.equal(await page.locator("#tree").getByTitle("1v0", { exact: true }).count(), count);
+  }
+});
+
+test("a change of parent is marked, and children are listed", async (context) => {
+  const page = await open(context, inFolder("poison.rec"), "#tick=12&entity=1v0");
+  await shows(page, "#parent.changed", /Child of 2v0.*was child of 0v0/);
+  await shows(page, "#tree .children .row.changed.selected", "1v0");
+  await page.locator("#parent").getByTitle("Go to 2v0").click();
+  await shows(page, "#children", "1 child: 1v0");
+});
+
+test("the tree reveals a selection far down", async (context) => {
+  const page = await open(context, inFolder("poison.rec"), "#entity=150v0");
+  const box = await page.locator("#tree .row.selected", { hasText: "150v0" }).boundingBox();
+  assert.ok(box.y > 0 && box.y + box.height <= 760);
+});
+
+test("ids in long lists and in keys are links, and a name may lie in a struct", async (context) => {
+  const list = Array(20).fill(`{"$id": "1v0"}`);
+  const components = `"list": [${list}], "trust": {"$map": [[{"$id": "2v0"}, 1]]}`;
+  const file = scene(`{"id": "0v0", "components": {${components}}}, {"id": "1v0"},
+    {"id": "2v0", "components": {"profile": {"motto": "Onward", "name": "Ada"}}}`);
+  const page = await open(context, file, "#entity=0v0");
+  assert.equal(await page.locator("#inspector").getByTitle("Go to 1v0").count(), 20);
+  await page.locator("#inspector").getByTitle("Go to 2v0").click();
+  await shows(page, "#tree .row.selected", "Ada");
+});
+
+test("the map goes by whole words, by those that have a position, and by all digits", async (context) => {
+  const fields = `"clock": [1, 2], "purpose": [3, 4], "spot": {"x": 5, "y": 6}`;
+  const first = await open(context, scene(`{"id": "0v0", "components": {${fields}}}`));
+  assert.equal(await first.locator("#axis-x").inputValue(), "spot.x");
+  assert.equal(await first.locator("#axis-y").inputValue(), "spot.y");
+
+  const at = (x) => `"components": {"stillframe.transform": {"translation": [${x}, 1, 0]}}`;
+  const page = await open(
+    context,
+    scene(`{"id": "0v0", ${at(100000.1)}}, {"id": "1v0", ${at(100000.2)}}, {"id": "2v0"}`),
+  );
+  await page.addInitScript(() => {
+    const { fillText } = CanvasRenderingContext2D.prototype;
+    window.labels = [];
+    CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+      if (this.canvas.id === "map") window.labels.push(text);
+      fillText.call(this, text, ...rest);
+    };
+  });
+  await page.reload();
+  await page.waitForFunction(() => window.labels.length > 0);
+  assert.deepEqual(await page.evaluate(() => window.labels.slice(-4)), [
+    "1",
+    "1",
+    "100000.1",
+    "100000.2",
+  ]);
 });

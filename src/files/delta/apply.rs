@@ -7,7 +7,9 @@ use super::{Delta, Section};
 use crate::change::{Plan, WORLD, occupant, put};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{EncodedValue, FileError, Registry, Result, UnknownComponents, invalid};
+use crate::reflect::{
+    EncodedValue, FileError, Registry, Result, UnknownColumns, UnknownComponents, invalid,
+};
 use crate::state::State;
 use crate::storage::BoxedValue;
 use crate::world::World;
@@ -30,6 +32,9 @@ impl Delta<'_> {
                 .apply(base)?
         };
         let state = draft.state_mut();
+        if let Some(columns) = state.resources_mut().get_mut::<UnknownColumns>() {
+            columns.remove(None, despawned);
+        }
         self.check_former_names(registry, state)?;
         // All removals go first, since a value may pass from one version's section to another's.
         for section in &self.values {
@@ -84,6 +89,11 @@ impl Section<'_> {
                 put(state, owner, TypeId::of::<UnknownComponents>(), rest);
             }
         }
+        if !self.removed.is_empty()
+            && let Some(columns) = state.resources_mut().get_mut::<UnknownColumns>()
+        {
+            columns.remove(Some(&self.name), &self.removed);
+        }
         Ok(())
     }
 
@@ -92,6 +102,10 @@ impl Section<'_> {
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
         let entry = entry.map_err(|error| first_owner.into_iter().fold(error, FileError::of))?;
         let (mut input, version) = (Decoder::new(&self.bytes, registry.limits.depth), self.version);
+        if entry.is_none() && registry.only_reads {
+            self.store_in_columns(name, &mut input, state)?;
+            return Ok(input.finish()?);
+        }
         for &key in &self.owners {
             let owner = owner(state, key)?;
             let store = |input: &mut Decoder| match entry {
@@ -111,6 +125,32 @@ impl Section<'_> {
             input.or_rounded(store).map_err(|error| error.of(owner))?;
         }
         Ok(input.finish()?)
+    }
+
+    fn store_in_columns(
+        &self,
+        name: Arc<str>,
+        input: &mut Decoder,
+        state: &mut State,
+    ) -> Result<()> {
+        let mut columns = state.resources().get::<UnknownColumns>().cloned().unwrap_or_default();
+        let (mut values, version) = (Vec::new(), self.version);
+        for keys in self.owners.chunk_by(|a, b| a.page() == b.page()) {
+            values.clear();
+            for &key in keys {
+                let owner = owner(state, key)?;
+                let bytes = input.raw().map_err(|fault| FileError::from(fault).of(owner))?;
+                if owner == WORLD {
+                    let value = EncodedValue { name: name.clone(), version, bytes: bytes.into() };
+                    keep_unknown(state, owner, value);
+                } else {
+                    values.push((key, bytes));
+                }
+            }
+            columns.set(&name, version, &values);
+        }
+        put(state, WORLD, TypeId::of::<UnknownColumns>(), Some(BoxedValue::new(columns)));
+        Ok(())
     }
 }
 

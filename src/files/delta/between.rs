@@ -61,6 +61,18 @@ impl Delta<'static> {
     }
 }
 
+/// What [`Delta::changes`] would give, with no value encoded.
+pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result<usize> {
+    let diff = older.diff(newer);
+    let values = streams(registry, &diff)?.into_iter().flat_map(|stream| stream.values);
+    let changed = values.filter(|pair| match *pair {
+        (_, Some(Held::Typed(_, a)), Some(Held::Typed(_, b))) => !a.same(b),
+        (_, Some(Held::Encoded(a)), Some(Held::Encoded(b))) => a != b,
+        (owner, ..) => owner == WORLD || newer.contains(owner),
+    });
+    Ok(Delta::without_values(&diff).changes() + changed.count())
+}
+
 /// The entities that changed their parent, and the siblings that it takes to make each new order.
 fn places(diff: &Diff) -> Vec<Placement> {
     let (newer, hierarchy) = (diff.newer(), diff.newer().state().hierarchy());

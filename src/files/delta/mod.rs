@@ -10,6 +10,8 @@ mod wire;
 use std::borrow::Cow;
 
 pub use apply::owner;
+#[cfg(feature = "live")]
+pub use between::count_changes;
 pub use policies::Policies;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

@@ -208,6 +208,12 @@ impl Index {
         self.frames[earlier.saturating_sub(1)].1.start
     }
 
+    /// For each frame, whether the block before it belongs to a tick that was dropped.
+    pub fn follow_rollbacks(&self) -> impl Iterator<Item = bool> {
+        let ends = [0].into_iter().chain(self.frames.iter().map(|(_, blocks)| blocks.end));
+        self.frames.iter().zip(ends).map(|((_, blocks), end)| blocks.start != end)
+    }
+
     pub fn info(&self, (tick, blocks): &(u64, Range<usize>)) -> FrameInfo {
         let changes = self.blocks[blocks.clone()].iter().map(|it| u64::from(it.head.role.changes));
         let label = self.blocks[blocks.end - 1].note.to_string();

@@ -151,6 +151,15 @@ impl<R: Read + Seek> Recording<R> {
         self.frame_by(tick, Self::world_after)
     }
 
+    /// The same without the stages.
+    pub(crate) fn passing_world(&mut self, tick: u64) -> Result<Option<World>> {
+        self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
+    }
+
+    pub(crate) fn index(&self) -> &Index {
+        &self.index
+    }
+
     fn frame_by(
         &mut self,
         tick: u64,

@@ -33,6 +33,10 @@ impl Hasher for Fingerprinter {
     fn clone_box(&self) -> Box<dyn Hasher> {
         Box::new(self.clone())
     }
+
+    fn without_cache(&self) -> Box<dyn Hasher> {
+        Box::new(self.registry.fingerprinter())
+    }
 }
 
 impl From<FileError> for ReplayError {

@@ -83,7 +83,7 @@ pub struct Log<I> {
     read_bytes: u64,
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 impl<I> Log<I> {
     pub fn last_tick(&self) -> u64 {
         self.first_tick + self.inputs.len() as u64

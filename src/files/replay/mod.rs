@@ -5,5 +5,5 @@ mod load;
 mod log;
 mod save;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 pub use log::Log;

@@ -102,6 +102,13 @@ impl<I: Clone + Serialize> Replay<I> {
         only_file_errors(self.journal.take().map(|journal| journal.close(tick, last)).transpose())
     }
 
+    /// What [`save`](Self::save) would write.
+    pub(crate) fn encode(&mut self, registry: &Registry) -> Result<Vec<u8>> {
+        self.complete_hashes(registry)?;
+        let recorder = Recorder::new(registry, Vec::new())?;
+        self.write_all(recorder, registry, Path::new(""), Extras::HashesAndWorlds)?.recorder.close()
+    }
+
     fn complete_hashes(&mut self, registry: &Registry) -> Result<()> {
         let was_checking = self.hasher.is_some();
         self.hasher.get_or_insert_with(|| Box::new(registry.fingerprinter()));

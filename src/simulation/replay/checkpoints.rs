@@ -59,6 +59,12 @@ impl Checkpoints {
         Self { by_tick, asked: None, budget: Budget::default(), is_last_passing: false, added: 0 }
     }
 
+    /// A copy that has no limit and so counts nothing, with the limit that this has.
+    pub fn uncounted(&self) -> (Self, Option<usize>) {
+        let (by_tick, budget) = (self.by_tick.clone(), self.budget.without_limit());
+        (Self { by_tick, budget, ..*self }, self.budget.limit())
+    }
+
     pub fn range(
         &self,
         ticks: impl RangeBounds<u64>,
@@ -88,14 +94,14 @@ impl Checkpoints {
     }
 
     /// Keeps a world, and drops others for it. `overhead` counts against the limit too.
-    pub fn insert(&mut self, tick: u64, checkpoint: Checkpoint, overhead: usize) {
+    pub fn insert(&mut self, tick: u64, checkpoint: Arc<Checkpoint>, overhead: usize) {
         let is_latest = tick > self.last().0;
         if is_latest && mem::take(&mut self.is_last_passing) {
             self.by_tick.pop_last();
         }
         let is_passing = is_latest && checkpoint.unedited.is_none() && !self.wants(tick);
         if is_passing && !self.is_over(overhead) {
-            self.by_tick.insert(tick, checkpoint.into());
+            self.by_tick.insert(tick, checkpoint);
             self.is_last_passing = true;
             return;
         }
@@ -105,7 +111,7 @@ impl Checkpoints {
         if is_latest {
             self.added = self.budget.counted() - before;
         }
-        let old = self.by_tick.insert(tick, checkpoint.into());
+        let old = self.by_tick.insert(tick, checkpoint);
         old.iter().flat_map(|it| it.worlds()).for_each(|world| self.budget.release(world));
         self.thin(overhead);
     }

@@ -10,6 +10,7 @@ use crate::world::World;
 pub trait Hasher: Send + Sync {
     fn digest(&mut self, world: &World) -> Result<Digest>;
     fn clone_box(&self) -> Box<dyn Hasher>;
+    fn without_cache(&self) -> Box<dyn Hasher>;
 }
 
 pub trait Journal<I>: Send + Sync {

@@ -10,6 +10,8 @@ pub mod hooks;
 mod pass;
 mod run;
 mod search;
+#[cfg(feature = "live")]
+pub mod shared;
 
 #[cfg(feature = "files")]
 pub use checkpoints::Checkpoint;

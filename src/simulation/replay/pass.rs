@@ -81,6 +81,32 @@ impl<I: Clone> Replay<I> {
         }
         Ok(answer)
     }
+
+    /// Holds what the systems have made against the tick's hash, or else against its kept world.
+    /// Gives its digest if the replay checks, and whether the tick had one already.
+    pub(super) fn test(
+        &mut self,
+        tick: u64,
+        world: &World,
+        kept: Option<&Checkpoint>,
+        last_equal_tick: u64,
+    ) -> Result<(Option<Digest>, bool)> {
+        let digest = self.digest(world)?;
+        let mut expected = digest.as_ref().and_then(|_| self.hashes.get(self.position(tick)));
+        let is_hashed = expected.is_some();
+        if let Some(checkpoint) = kept.filter(|_| !is_hashed) {
+            expected = self.digest(checkpoint.outcome())?;
+        }
+        let differences = match (digest.as_ref().zip(expected), kept) {
+            (Some((digest, expected)), _) => digest.differences(&expected),
+            (None, Some(checkpoint)) => differences(checkpoint.outcome(), world),
+            (None, None) => None,
+        };
+        match differences {
+            Some(components) => Err(ReplayError::Diverged { tick, last_equal_tick, components }),
+            None => Ok((digest, is_hashed)),
+        }
+    }
 }
 
 impl<I: Clone> Pass<'_, I> {
@@ -89,26 +115,9 @@ impl<I: Clone> Pass<'_, I> {
         let at = self.replay.position(tick);
         let mut world =
             self.replay.schedule.step(tick, &self.world, &self.replay.inputs[at])?.world;
-        let digest = self.replay.digest(&world)?;
-        let mut expected = digest.as_ref().and_then(|_| self.replay.hashes.get(at));
-        let is_hashed = expected.is_some();
-
         let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, it)| it);
-        if let Some(checkpoint) = reached.as_ref().filter(|_| !is_hashed) {
-            expected = self.replay.digest(checkpoint.outcome())?;
-        }
-        let differences = match (digest.as_ref().zip(expected), &reached) {
-            (Some((digest, expected)), _) => digest.differences(&expected),
-            (None, Some(checkpoint)) => differences(checkpoint.outcome(), &world),
-            (None, None) => None,
-        };
-        if let Some(components) = differences {
-            return Err(ReplayError::Diverged {
-                tick,
-                last_equal_tick: self.confirmed,
-                components,
-            });
-        }
+        let (digest, is_hashed) =
+            self.replay.test(tick, &world, reached.as_deref(), self.confirmed)?;
 
         let (digest, is_new) = (digest.filter(|_| !is_hashed), self.next.is_none());
         if is_new && !is_hashed {

@@ -55,6 +55,8 @@ pub struct Replay<I = ()> {
     pub(crate) hashes: Hashes,
     pub(crate) hasher: Option<Box<dyn Hasher>>,
     pub(crate) journal: Option<Box<dyn Journal<I>>>,
+    /// Stays the same pointer for as long as ticks are only added.
+    pub(super) era: Arc<()>,
 }
 
 /// Running, and changing the past.
@@ -68,8 +70,8 @@ impl<I: Clone> Replay<I> {
     pub fn starting_at(schedule: Schedule<I>, tick: u64, start: World) -> Self {
         let (schedule, mut checkpoints) = (schedule.into(), Checkpoints::new(tick, start));
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
-        let (inputs, failed, hashes, hasher, journal) = Default::default();
-        Self { schedule, inputs, failed, checkpoints, hashes, hasher, journal }
+        let (inputs, failed, hashes, hasher, journal, era) = Default::default();
+        Self { schedule, inputs, failed, checkpoints, hashes, hasher, journal, era }
     }
 
     /// Makes the tick after the last, and returns its world. It first simulates any ticks that a
@@ -155,6 +157,7 @@ impl<I: Clone> Replay<I> {
             hashes: self.hashes.clone(),
             hasher: self.hasher.as_ref().map(|it| it.clone_box()),
             journal: None,
+            era: Arc::default(),
         }
     }
 
@@ -178,7 +181,8 @@ impl<I: Clone> Replay<I> {
     }
 
     /// Forgets what came of the ticks after this one.
-    fn rewrite(&mut self, tick: u64) {
+    pub(super) fn rewrite(&mut self, tick: u64) {
+        self.era = Arc::default();
         self.hashes.truncate((tick - self.first_tick()) as usize);
         self.checkpoints.remove(tick, u64::MAX);
     }
@@ -243,8 +247,8 @@ impl<I> Replay<I> {
         self.checkpoints.bytes().saturating_add(self.overhead())
     }
 
-    pub(crate) fn keep(&mut self, tick: u64, checkpoint: Checkpoint) {
-        self.checkpoints.insert(tick, checkpoint, self.overhead());
+    pub(crate) fn keep(&mut self, tick: u64, checkpoint: impl Into<Arc<Checkpoint>>) {
+        self.checkpoints.insert(tick, checkpoint.into(), self.overhead());
     }
 
     pub(super) fn digest(&mut self, world: &World) -> Result<Option<Digest>> {

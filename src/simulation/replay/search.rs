@@ -130,16 +130,21 @@ impl<I: Clone> Replay<I> {
     ///
     /// As [`at`](Self::at), for either.
     pub fn divergence(&mut self, other: &mut Self) -> Result<Option<(u64, Diff)>> {
-        let is_shared = |&(tick, ours): &(u64, &Arc<_>)| {
-            other.checkpoints.get(tick).is_some_and(|theirs| Arc::ptr_eq(ours, theirs))
-        };
-        let shared = self.checkpoints.range(..).rfind(is_shared).map(|(tick, _)| tick);
+        let shared = self.last_shared(other);
         let ticks = self.within(shared.unwrap_or(other.first_tick())..=other.last_tick());
         let found = self.play(ticks, |tick, ours| {
             let differ = |theirs| (!ours.runs_on_as(&theirs)).then(|| (tick, ours.diff(&theirs)));
             other.at(tick).map(differ).transpose()
         });
         found?.transpose()
+    }
+
+    /// The last tick up to which two forks are known to be the same.
+    pub(crate) fn last_shared(&self, other: &Self) -> Option<u64> {
+        let is_shared = |&(tick, ours): &(u64, &Arc<_>)| {
+            other.checkpoints.get(tick).is_some_and(|theirs| Arc::ptr_eq(ours, theirs))
+        };
+        self.checkpoints.range(..).rfind(is_shared).map(|(tick, _)| tick)
     }
 
     /// The system that made a value `result` in a tick which changed it.

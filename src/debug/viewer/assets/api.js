@@ -1,71 +1,85 @@
-// The questions that the server answers, and the state that the panels share.
+// The questions that the server answers, and the actions that a live program takes.
 
 /**
- * @typedef {{tick: string, label: string, changes: number}} Frame
- * @typedef {{id: string, name: ?string, components: string[], changed: boolean, hasChildren: boolean}} Row
- * @typedef {{path: string, title: string, text: ?string, before: ?string, numeric: boolean, link: ?string}} Field
+ * @typedef {{steerable: boolean, run: string, paused: boolean, failed: boolean}} Program
+ * @typedef {{first: string, step: string, count: number}} Stride
+ * @typedef {{strides: Stride[], count: number, damaged: boolean, revision: number, rewrites: string[]}} Run
+ * @typedef {{id: string, name: ?string, components: string[], changed: boolean, hasChildren: boolean, alive: boolean}} Row
+ * @typedef {{stage: number, name: string}} System
+ * @typedef {{path: string, title: string, text: ?string, before: ?string, numeric: boolean, systems: System[]}} Field
  * @typedef {{component: string, field: string, title: string}} Axis
- * @typedef {{tick: string, number: ?number}} Change
- * @typedef {object} Answers
- * @property {{name: string, frames: Frame[], damaged: boolean, run: number}} ticks
- * @property {{rows: Row[], more: boolean, total: number}} entities
- * @property {{alive: boolean, guid: ?string, parent: ?string, components: {name: string, fields: Field[]}[]}} entity
- * @property {Change[]} history
- * @property {Axis[]} axes
- * @property {{points: [string, number, number][], stride: number}} map
+ * @typedef {[id: string, x: number, y: number]} Dot
+ * @typedef {{tick: string, number: ?number, mark: ?string, cause: ?string}} Point
+ * @typedef {{tick: string, stage: ?number, system: ?string, entity: ?string, text: string}} Finding
+ * @typedef {{found: Finding[], next: ?string, doubt?: ?string}} Found
  */
 
 /**
- * @typedef {object} View
- * @property {Frame[]} frames
- * @property {number} at The place of the current tick in `frames`.
- * @property {string} entity
- * @property {?(Axis & {entity: string})} plotted
- * @property {(changes: Partial<View>) => Promise<void>} set Changes the view and draws it again.
- * @property {(work: Promise<unknown>) => Promise<unknown>} attempt Shows the error if it fails.
+ * @typedef {object} Entity
+ * @property {boolean} alive
+ * @property {boolean} aliveBefore
+ * @property {?string} id
+ * @property {?string} guid
+ * @property {?string} parent
+ * @property {?string} parentBefore
+ * @property {string[]} ancestors The parent first.
+ * @property {string[]} children The first of them.
+ * @property {number} childCount
+ * @property {{name: string, fields: Field[]}[]} components
+ * @property {number[]} stages Those of this tick that changed it.
  */
+
+/**
+ * @typedef {object} Answers
+ * @property {{runs: {id: string, name: string}[], program: ?Program}} runs
+ * @property {Run} run
+ * @property {{changes: number, label: string}[]} bars
+ * @property {{label: string, stages: string[], changes: number}} moment
+ * @property {{rows: Row[], revealed: ?Row, more: boolean, total: number}} entities
+ * @property {Entity} entity
+ * @property {Axis[]} axes
+ * @property {{points: Dot[], others: Dot[], stride: number}} map
+ * @property {{points: Point[], until: ?string}} series
+ * @property {Found} change
+ * @property {Found} find
+ * @property {Found} parting
+ */
+
+/** @typedef {Record<string, string>} Parameters */
+
+/** The server has not answered, so asking again may give another result. */
+export class Unanswered extends Error {}
 
 /**
  * @template {keyof Answers} Q
  * @param {Q} question
- * @param {Record<string, string>} parameters
+ * @param {Parameters} parameters
  * @returns {Promise<Answers[Q]>}
  */
 export async function ask(question, parameters = {}) {
-  const response = await fetch(`api/${question}?${new URLSearchParams(parameters)}`);
+  return (await request(`${question}?${new URLSearchParams(parameters)}`)).json();
+}
+
+/**
+ * @param {"pause" | "resume" | "edit" | "delete"} action
+ * @param {Parameters} parameters
+ * @returns {Promise<{run: string}>} The run that it has led to.
+ */
+export async function act(action, parameters = {}) {
+  return (await request(action, { method: "POST", body: JSON.stringify(parameters) })).json();
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function request(path, options) {
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Unanswered("The server does not answer.");
+  });
   if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  return response;
 }
 
-/** @type {WeakMap<Frame[], Map<string, Promise<Change[]>>>} */
-const histories = new WeakMap();
-
-/**
- * The ticks at which a field changed. That reads the whole file, so answers are kept until it grows.
- * @param {View} view
- * @param {{entity: string, component: string, field: string}} of
- */
-export function historyOf(view, { entity, component, field }) {
-  const kept = histories.get(view.frames) ?? new Map();
-  histories.set(view.frames, kept);
-  const key = JSON.stringify([entity, component, field]);
-  /** @type {Promise<Change[]>} */
-  const answer = kept.get(key) ?? ask("history", { entity, component, field });
-  kept.set(key, answer);
-  return answer;
-}
-
-/**
- * The place of the latest frame that is not after a tick, or else of the first.
- * @param {Frame[]} frames
- * @param {string} tick
- */
-export function placeOf(frames, tick) {
-  let [low, high] = [0, frames.length];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (BigInt(frames[middle].tick) <= BigInt(tick)) low = middle;
-    else high = middle;
-  }
-  return low;
-}
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

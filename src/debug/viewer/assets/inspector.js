@@ -1,67 +1,209 @@
-// The values of the selection, with what changed at this tick.
+// The values of the selection, with what changed at this tick or differs in the other run.
 
-import { ask, historyOf, placeOf } from "./api.js";
-import { button, byId, element } from "./dom.js";
+import { visit } from "./address.js";
+import { act } from "./api.js";
+import { button, counted, form, link, linked } from "./controls.js";
+import { follow, goToStage } from "./moves.js";
+import { attempt } from "./runs.js";
+import { findChange } from "./searches.js";
+import { show, state } from "./state.js";
+import { h } from "./vendor/preact.js";
 
-/** @param {import("./api.js").View} view */
-export function inspector(view) {
-  /** @param {string} entity */
-  const link = (entity) => button("link", `Go to ${entity}`, () => view.set({ entity }), entity);
+/** @typedef {import("./reading.js").Screen} Screen */
+/** @typedef {import("./api.js").Field} Field */
+/** @typedef {{run: string, tick: string, entity: string, component: string, field: string}} Edit */
 
-  /**
-   * @param {import("./api.js").Axis & {entity: string}} field
-   * @param {boolean} forward
-   */
-  async function jump(field, forward) {
-    const places = (await historyOf(view, field)).map(({ tick }) => placeOf(view.frames, tick));
-    const at = forward ? places.find((it) => it > view.at) : places.findLast((it) => it < view.at);
-    if (at === undefined)
-      throw new Error(`${field.title} has no ${forward ? "later" : "earlier"} change`);
-    byId("follow", HTMLInputElement).checked = false;
-    await view.set({ at });
-  }
+const MOST_FIELDS = 100;
+const MOST_CHARACTERS = 1000;
 
-  /**
-   * @param {string} component
-   * @param {import("./api.js").Field} field
-   */
-  function row(component, { path, title, text, before, numeric, link: target }) {
-    const field = { entity: view.entity, component, field: path, title };
-    const value = element(
-      "td",
-      "",
-      element("span", "now", target ? link(target) : (text ?? "(none)")),
-    );
-    if (text !== before) value.append(element("div", "faint", `was ${before ?? "missing"}`));
-    const actions = element(
-      "td",
-      "",
-      numeric ? button("", `Plot ${title}`, () => view.set({ plotted: field }), "plot") : "",
-      button("", `Previous change of ${title}`, () => view.attempt(jump(field, false)), "◂"),
-      button("", `Next change of ${title}`, () => view.attempt(jump(field, true)), "▸"),
-    );
-    return element(
-      "tr",
-      text === before ? "" : "changed",
-      element("td", "", path || "value"),
-      value,
-      actions,
-    );
-  }
+export function Inspector() {
+  const { screen, outline } = state;
+  if (!screen) return null;
+  const { question, stage, moment, entity } = screen;
+  const system = stage ? `, after ${moment.stages[Number(stage)]}` : "";
+  const lacking =
+    outline?.against && !question.against && `${outline.against.name} lacks this tick.`;
+  return [
+    h(
+      "h2",
+      null,
+      question.entity === "world" ? "Resources" : `Entity ${question.entity}`,
+      h("span", { class: "faint" }, ` at tick ${question.tick}${system}`),
+    ),
+    lacking && h("p", { class: "bad" }, lacking),
+    facts(screen),
+    entity.components.map((it) => component(screen, it)),
+  ];
+}
 
-  /** @param {string} tick */
-  return async (tick) => {
-    const { entity } = view;
-    const { alive, guid, parent, components } = await ask("entity", { tick, entity });
-    const parts = [element("h2", "", entity === "world" ? "Resources" : `Entity ${entity}`)];
-    if (!alive) parts.push(element("p", "faint", "Not alive at this tick."));
-    if (guid) parts.push(element("p", "faint id", guid));
-    if (parent) parts.push(element("p", "faint", "Child of", link(parent)));
-    for (const { name, fields } of components) {
-      const table = element("table", "");
-      fields.forEach((field) => table.append(row(name, field)));
-      parts.push(element("h3", "", name), table);
-    }
-    byId("inspector", HTMLElement).replaceChildren(...parts);
+/** @param {Screen} screen */
+function facts({ question, entity }) {
+  const { alive, aliveBefore, guid, parent, parentBefore, children, childCount } = entity;
+  const life = question.against
+    ? ["Only in the other run.", "Only in this run."]
+    : ["Despawned here.", "Spawned here."];
+  const isMoved = alive && aliveBefore && parent !== parentBefore;
+  const was = question.against ? "the other run has " : "was ";
+  /** @param {?string} id */
+  const place = (id) => (id ? ["child of ", link(id)] : "a root");
+  return [
+    alive !== aliveBefore && h("p", { class: "changed" }, life[Number(alive)]),
+    !alive && h("p", { class: "faint" }, "Not alive at this tick."),
+    guid && h("p", { class: "faint id" }, guid),
+    (parent || isMoved) &&
+      h(
+        "p",
+        { id: "parent", class: isMoved ? "changed" : "faint" },
+        parent ? ["Child of ", link(parent)] : "A root",
+        isMoved && h("span", { class: "faint" }, ` · ${was}`, place(parentBefore)),
+      ),
+    childCount > 0 &&
+      h(
+        "p",
+        { id: "children", class: "faint" },
+        `${counted(childCount, "child", "children")}: `,
+        children.map(link),
+        childCount > children.length && "…",
+      ),
+  ];
+}
+
+/**
+ * @param {Screen} screen
+ * @param {{name: string, fields: Field[]}} component
+ */
+function component(screen, { name, fields }) {
+  const key = JSON.stringify([name]);
+  const isWanted = (/** @type {Field} */ it, /** @type {number} */ at) =>
+    at < MOST_FIELDS || it.text !== it.before;
+  const shown = state.expanded.includes(key)
+    ? fields
+    : fields.filter(isWanted).slice(0, 2 * MOST_FIELDS);
+  const { outline } = state;
+  const names = screen.question.against && ["", outline?.run.name, outline?.against?.name, ""];
+  return h(
+    "section",
+    { key },
+    h("h3", null, name),
+    h(
+      "table",
+      { class: names ? "compared" : "" },
+      names &&
+        h(
+          "thead",
+          null,
+          h(
+            "tr",
+            null,
+            names.map((name) => h("th", null, name)),
+          ),
+        ),
+      h(
+        "tbody",
+        null,
+        shown.map((field) => row(screen, name, field)),
+      ),
+    ),
+    shown.length < fields.length && expander(key, counted(fields.length, "field")),
+  );
+}
+
+/**
+ * @param {Screen} screen
+ * @param {string} component
+ * @param {Field} field
+ */
+function row({ question, stage }, component, { path, title, text, before, numeric, systems }) {
+  const { run, tick, entity, against } = question;
+  const field = { entity, component, field: path };
+  const edit = { run, tick, ...field };
+  const isEdited = JSON.stringify(edit) === JSON.stringify(state.editing);
+  const isEditable = state.outline?.program?.steerable && text !== null && !stage;
+  const plot = () => visit({ plotEntity: entity, plotComponent: component, plotField: path });
+  const startEditing = () => {
+    follow(false);
+    show({ editing: edit });
   };
+  /** @param {import("./api.js").System} system */
+  const by = ({ stage, name }) =>
+    button("plain system", `Go to the stage ${name}`, () => goToStage(`${stage}`), name);
+  return h(
+    "tr",
+    { key: path, class: text === before ? "" : "changed" },
+    h("td", null, path ? linked(path) : "value"),
+    h(
+      "td",
+      null,
+      isEdited ? editor(edit, text ?? "") : h("span", { class: "now" }, value(title, text)),
+      !against && text !== before && h("div", { class: "faint" }, "was ", value(title, before)),
+      !stage &&
+        systems.length > 0 &&
+        h(
+          "div",
+          { class: "faint" },
+          text === before && !against ? "changed and back by " : "by ",
+          systems.map(by),
+        ),
+    ),
+    against && h("td", { class: "other" }, value(title, before)),
+    h(
+      "td",
+      { class: "actions" },
+      isEditable && button("plain", `Edit ${title}`, startEditing, "edit"),
+      numeric && button("plain", `Plot ${title}`, plot, "plot"),
+      button("plain", `Why is ${title} so`, () => findChange(field, title, "last"), "why"),
+      button(
+        "plain",
+        `Previous change of ${title}`,
+        () => findChange(field, title, "previous"),
+        "◂",
+      ),
+      button("plain", `Next change of ${title}`, () => findChange(field, title, "next"), "▸"),
+    ),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {?string} text
+ */
+function value(title, text) {
+  if (text === null) return "(none)";
+  if (text.length <= MOST_CHARACTERS || state.expanded.includes(title)) return linked(text);
+  return [
+    linked(text.slice(0, MOST_CHARACTERS)),
+    "… ",
+    expander(title, counted(text.length, "character")),
+  ];
+}
+
+/**
+ * @param {string} key
+ * @param {string} all
+ */
+const expander = (key, all) =>
+  button("plain link", "", () => show({ expanded: [...state.expanded, key] }), `Show all ${all}`);
+
+/**
+ * @param {Edit} edit
+ * @param {string} text
+ */
+function editor(edit, text) {
+  /** @param {string} value */
+  const send = (value) =>
+    attempt(async () => {
+      const { run } = await act("edit", { ...edit, value });
+      show({ editing: null });
+      visit({ run, tick: edit.tick });
+    });
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = ({ key }) => key === "Escape" && show({ editing: null, refusal: "" });
+  const title = "Enter makes a branch with this value. Escape leaves it.";
+  return form(send, h("input", { id: "value", title, defaultValue: text, ref: take, onKeyDown }));
+}
+
+/** @param {?HTMLInputElement} input */
+function take(input) {
+  input?.focus();
+  input?.select();
 }

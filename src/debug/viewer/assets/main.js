@@ -1,87 +1,76 @@
-// Holds the view, keeps it in the URL, and draws the panels when it changes.
+// The loop that keeps the page true: it asks how the runs stand, reads the screen again if anything
+// that it depends on has changed, and draws it whole or not at all.
 
-import { ask, placeOf } from "./api.js";
-import { byId } from "./dom.js";
-import { inspector } from "./inspector.js";
-import { map } from "./map.js";
-import { plot } from "./plot.js";
-import { timeline } from "./timeline.js";
-import { tree } from "./tree.js";
+import { go, readAddress, writeAddress } from "./address.js";
+import { Unanswered, messageOf } from "./api.js";
+import { onKey, step, wantedPlace } from "./moves.js";
+import { Page } from "./page.js";
+import { questionOf, readOutline, readScreen } from "./reading.js";
+import { findParting } from "./searches.js";
+import { keepReadingSeries } from "./series.js";
+import { events, show, state, until } from "./state.js";
+import { h, render } from "./vendor/preact.js";
 
-const FOLLOW_MS = 500;
-const follow = byId("follow", HTMLInputElement);
-const error = byId("error", HTMLElement);
+const POLL_MS = 250;
+const PLAY_MS = 33;
 
-let stale = false;
-let shown = "";
-/** @type {?Promise<void>} */
-let drawing = null;
+let wishes = 0;
+/** The question that the screen answers, or that the server has refused. */
+let answered = "";
 
-/** @type {import("./api.js").View} */
-const view = {
-  frames: [],
-  at: 0,
-  entity: "world",
-  plotted: null,
-  set(changes) {
-    Object.assign(view, changes);
-    view.at = Math.max(0, Math.min(view.at, view.frames.length - 1));
-    if (view.frames.length === 0) return Promise.resolve();
-    drawTimeline();
-    stale = true;
-    return (drawing ??= draw());
-  },
-  attempt: (work) => work.catch((cause) => (error.textContent = cause.message)),
-};
-
-const drawTimeline = timeline(view);
-const drawPlot = plot(view);
-const panels = [tree(view), inspector(view), map(view)];
-
-/** One round of requests at a time, so that scrubbing skips the ticks that it passes. */
-async function draw() {
-  document.body.ariaBusy = "true";
-  while (stale) {
-    stale = false;
-    error.textContent = "";
-    const { tick } = view.frames[view.at];
-    history.replaceState(null, "", `#${new URLSearchParams({ tick, entity: view.entity })}`);
-    view.attempt(drawPlot());
-    await Promise.all(panels.map((panel) => view.attempt(panel(tick))));
+/** @returns {Promise<Partial<typeof state>>} */
+async function read() {
+  /** @type {typeof state.outline} */
+  let outline = null;
+  try {
+    outline = await readOutline();
+    const question = outline.run.count > 0 ? questionOf(outline) : null;
+    if (JSON.stringify(question) === answered) return { outline };
+    answered = JSON.stringify(question);
+    if (!question) return { outline, screen: null, fault: "There is no tick yet." };
+    return { outline, screen: await readScreen(question), fault: "" };
+  } catch (error) {
+    if (!outline || error instanceof Unanswered) [outline, answered] = [null, ""];
+    return { outline, screen: null, fault: messageOf(error) };
   }
-  document.body.ariaBusy = "false";
-  drawing = null;
 }
 
-async function loadFrames() {
-  const { name, frames, damaged, run } = await ask("ticks");
-  document.title = `${name} · Stillframe`;
-  const count = frames.length === 1 ? "1 tick" : `${frames.length} ticks`;
-  byId("file", HTMLElement).textContent = `${name} · ${count}${damaged ? ", then damage" : ""}`;
-  // What the panels keep goes by this list, so another run needs another even if it looks the same.
-  const described = JSON.stringify([run, frames]);
-  if (described !== shown) view.frames = frames;
-  shown = described;
+/**
+ * Without an address, two files open at their first difference, and a run that is going on at its end.
+ * @param {import("./reading.js").Outline} outline
+ */
+function arrive({ runs, run, program }) {
+  if (program || run.count === 0) go({ follow: "1" });
+  else if (runs.length > 1) go({ against: runs[1].id });
 }
 
-function readUrl() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  const tick = asked.get("tick") ?? "";
-  const at = /^\d+$/.test(tick) ? placeOf(view.frames, tick) : 0;
-  return view.set({ at, entity: asked.get("entity") ?? "world" });
-}
+events.addEventListener("wish", () => wishes++);
+events.addEventListener("draw", () => {
+  render(h(Page, {}), document.body);
+  document.body.ariaBusy = `${state.busy}`;
+  document.title = state.outline ? `${state.outline.run.name} · Stillframe` : "Stillframe";
+});
+addEventListener("popstate", readAddress);
+addEventListener("keydown", onKey);
+readAddress();
+keepReadingSeries();
 
-async function catchUp() {
-  await loadFrames();
-  await view.set({ at: view.frames.length - 1 });
+if (!state.place.tick && !state.place.follow) {
+  await readOutline().then(arrive, () => {});
+  if (state.place.against) {
+    show(await read());
+    findParting();
+  }
 }
-
-addEventListener("hashchange", readUrl);
-addEventListener("resize", () => view.set({}));
-await view.attempt(loadFrames());
-follow.checked = view.frames.length === 0;
-await readUrl();
+// One round at a time, so that scrubbing skips the ticks that it passes.
 for (;;) {
-  await new Promise((wake) => setTimeout(wake, FOLLOW_MS));
-  if (follow.checked) await view.attempt(catchUp());
+  const seen = wishes;
+  const changes = await read();
+  show({ ...changes, busy: wishes !== seen });
+  writeAddress();
+  if (state.busy) continue;
+  await until("wish", state.playing ? PLAY_MS : POLL_MS);
+  if (!state.playing || state.busy) continue;
+  if (wantedPlace() + 1 < (state.outline?.run.count ?? 0)) step(1);
+  else show({ playing: false });
 }

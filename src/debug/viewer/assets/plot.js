@@ -1,62 +1,116 @@
-// One numeric field over time. A click goes to that tick.
+// One numeric field over time, in each run that is in view. A click goes to that tick.
 
-import { historyOf, placeOf } from "./api.js";
-import { COLOURS, byId, scale, surface } from "./dom.js";
+import { go, visit } from "./address.js";
+import { COLOURS, Canvas, frame, scale } from "./canvas.js";
+import { button } from "./controls.js";
+import { goToPlace } from "./moves.js";
+import { plotted } from "./series.js";
+import { state } from "./state.js";
+import { placeOf, tickAt } from "./ticks.js";
+import { h } from "./vendor/preact.js";
 
-const [LEFT, MARGIN] = [64, 16];
+const MOST_MARKS_NAMED = 3;
 
-/** @param {import("./api.js").View} view */
-export function plot(view) {
-  const canvas = byId("plot", HTMLCanvasElement);
-  const title = byId("plot-title", HTMLElement);
-  /** The places of the ticks that are shown: those at which the field exists. */
-  let [first, end] = [0, 0];
-  const each = () => (canvas.clientWidth - LEFT - MARGIN) / (end - first);
-  let reading = false;
-  canvas.addEventListener("click", (event) => {
-    if (end > first) view.set({ at: first + Math.floor((event.offsetX - LEFT) / each()) });
-  });
+export function Plot() {
+  const [all, tick] = [plotted(), state.screen?.question.tick];
+  return [
+    h("div", { class: "bar" }, h("h2", null, "Plot"), all.length > 0 && heading(all)),
+    h(Canvas, {
+      id: "plot",
+      label: "Plot of a field over time",
+      inputs: [tick, ...all.flatMap(({ series, run }) => [series.points, series.end, run.count])],
+      paint: (surface) => paint(surface, all, tick),
+    }),
+  ];
+}
 
-  return async function draw() {
-    const field = view.plotted;
-    if (!field)
-      return surface(canvas).pen.fillText(
-        "Choose “plot” beside a number in the inspector.",
-        MARGIN,
-        24,
-      );
-    if (reading) return;
-    reading = true;
-    title.textContent = `${field.title} of ${field.entity} (reading the file…)`;
-    const changes = await historyOf(view, field).finally(() => (reading = false));
-    if (view.plotted !== field) return draw();
-    title.textContent = `${field.title} of ${field.entity}`;
-
-    const { pen, width, height } = surface(canvas);
-    const places = changes.map(({ tick }) => placeOf(view.frames, tick));
-    first = places[0] ?? 0;
-    end = changes.at(-1)?.number === null ? places[places.length - 1] + 1 : view.frames.length;
-    const y = scale(
-      changes.flatMap(({ number }) => number ?? []),
-      height - MARGIN - 8,
-      MARGIN,
+/** @param {ReturnType<typeof plotted>} all */
+function heading(all) {
+  const { of, points } = all[0].series;
+  const name = of.component + (of.field === "" || of.field.startsWith("[") ? "" : ".") + of.field;
+  const fault = all.find(({ series }) => series.fault)?.series.fault;
+  const isBehind = !fault && !state.place.follow && all.some(({ isComplete }) => !isComplete);
+  const marks = points.filter(({ mark }, at) => mark !== null && mark !== points[at - 1]?.mark);
+  /** @param {import("./api.js").Point} point */
+  const named = ({ tick, mark, cause }) =>
+    button(
+      "plain bad",
+      cause ?? "Go there",
+      () => go({ tick, stage: "", follow: "" }),
+      `${mark} at ${tick}`,
     );
-    pen.fillText(y.high, 8, MARGIN + 4);
-    pen.fillText(y.low, 8, height - MARGIN - 4);
-    pen.fillText(view.frames[first].tick, LEFT, height - 6);
-    pen.textAlign = "right";
-    pen.fillText(view.frames[end - 1].tick, width - MARGIN, height - 6);
+  const close = () => visit({ plotEntity: "", plotComponent: "", plotField: "" });
+  return [
+    h("span", { id: "plot-title" }, `${name} of ${of.entity}${isBehind ? " (reading…)" : ""}`),
+    h(
+      "span",
+      { id: "plot-marks", class: "bad" },
+      fault ?? marks.slice(0, MOST_MARKS_NAMED).map(named),
+    ),
+    button("plain hint", "Close the plot", close, "✕"),
+  ];
+}
 
-    const starts = places.map((place) => LEFT + (place - first) * each());
-    changes.forEach(({ number }, at) => {
+/**
+ * @param {import("./canvas.js").Surface} surface
+ * @param {ReturnType<typeof plotted>} all
+ * @param {string | undefined} now
+ * @returns {import("./canvas.js").Pick | void}
+ */
+function paint(surface, all, now) {
+  const { pen } = surface;
+  if (!state.place.plotEntity)
+    return pen.fillText("Choose “plot” beside a number in the inspector.", 16, 24);
+  const lines = all.map(stretches);
+  const every = lines.flat();
+  if (every.length === 0) return;
+  const first = every.reduce((low, { from }) => (from < low ? from : low), every[0].from);
+  const end = every.reduce((high, { to }) => (to > high ? to : high), first + 1n);
+  const up = scale(every.flatMap(({ number }) => number ?? []));
+  const pixels = frame(surface, [`${first}`, `${end - 1n}`], up.labels);
+  /** @param {bigint} tick */
+  const x = (tick) => pixels.x(Number(tick - first) / Number(end - first));
+
+  for (const [at, line] of [...lines.entries()].toReversed()) {
+    pen.beginPath();
+    line.forEach(({ from, to, number }, place) => {
       if (number === null) return;
-      // A value holds until it changes, and there is a gap where it is missing.
-      if ((changes[at - 1]?.number ?? null) === null) pen.moveTo(starts[at], y.place(number));
-      pen.lineTo(starts[at], y.place(number));
-      pen.lineTo(starts[at + 1] ?? width - MARGIN, y.place(number));
+      const [y, before] = [pixels.y(up.share(number)), line[place - 1]];
+      if (before?.to !== from || before.number === null) pen.moveTo(x(from), y);
+      pen.lineTo(x(from), y);
+      pen.lineTo(x(to), y);
     });
-    [pen.strokeStyle, pen.lineWidth, pen.fillStyle] = [COLOURS.changed, 1.5, COLOURS.accent];
+    [pen.strokeStyle, pen.lineWidth] = [at === 0 ? COLOURS.changed : COLOURS.other, 1.5];
     pen.stroke();
-    pen.fillRect(LEFT + (view.at - first + 0.5) * each(), 6, 1, height - MARGIN - 10);
+  }
+  // A value that has no height is a band, with its edge at the top or the bottom if it is infinite.
+  for (const { from, to, mark } of every.filter(({ mark }) => mark !== null)) {
+    const width = Math.max(2, x(to) - x(from));
+    pen.fillStyle = `${COLOURS.bad}30`;
+    pen.fillRect(x(from), pixels.y(1), width, pixels.y(0) - pixels.y(1));
+    pen.fillStyle = COLOURS.bad;
+    pen.fillRect(x(from), pixels.y(mark === "inf" ? 1 : mark === "-inf" ? 0 : 0.5) - 2, width, 4);
+  }
+  if (now !== undefined && first <= BigInt(now) && BigInt(now) < end) {
+    pen.fillStyle = COLOURS.accent;
+    const middle = (x(BigInt(now)) + x(BigInt(now) + 1n)) / 2;
+    pen.fillRect(middle, pixels.y(1) - 8, 1, pixels.y(0) - pixels.y(1) + 16);
+  }
+  return (clicked) => {
+    const share = Math.max(0, (clicked - pixels.x(0)) / (pixels.x(1) - pixels.x(0)));
+    goToPlace(placeOf(all[0].run, `${first + BigInt(Math.floor(share * Number(end - first)))}`));
   };
+}
+
+/**
+ * Each value with the ticks for which it holds. There is a gap where the field is missing.
+ * @param {ReturnType<typeof plotted>[number]} line
+ */
+function stretches({ series: { points, end }, run, isComplete }) {
+  const last = isComplete && run.count > 0 ? BigInt(tickAt(run, Infinity)) + 1n : end;
+  const all = points.map(({ tick, number, mark }, at) => {
+    const to = at + 1 < points.length ? BigInt(points[at + 1].tick) : last;
+    return { from: BigInt(tick), to, number, mark };
+  });
+  return all.filter(({ from, number, mark }) => from < last && (number !== null || mark !== null));
 }

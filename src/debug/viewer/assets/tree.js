@@ -1,78 +1,103 @@
-// The entities, as a tree or as the matches of a search. Only what is unfolded is fetched.
+// The entities, as a tree or as those that pass the filters.
 
-import { ask } from "./api.js";
-import { button, byId, element } from "./dom.js";
+import { button, checkbox, counted, valueOf } from "./controls.js";
+import { select } from "./moves.js";
+import { ROWS } from "./reading.js";
+import { state, wish } from "./state.js";
+import { h } from "./vendor/preact.js";
 
-const PAGE = 100;
+/** @typedef {import("./reading.js").Screen} Screen */
 
-/** @param {import("./api.js").View} view */
-export function tree(view) {
-  const search = byId("search", HTMLInputElement);
-  /** How many children each unfolded entity shows. The top level has the empty id. */
-  const shown = new Map([["", PAGE]]);
-  search.addEventListener("input", () => view.set({}));
+export function Tree() {
+  const { screen, search, onlyChanged, outline } = state;
+  const field = h("input", {
+    id: "search",
+    type: "search",
+    placeholder: "Search id, GUID, component or text",
+    "aria-label": "Search",
+    value: search,
+    onInput: (/** @type {Event} */ event) => wish({ search: valueOf(event) }),
+  });
+  const label = outline?.against ? "Only what differs" : "Only what changed";
+  const filter = checkbox("only-changed", label, onlyChanged, (onlyChanged) =>
+    wish({ onlyChanged }),
+  );
+  return [
+    h("div", { class: "bar" }, field, filter),
+    h("div", { id: "tree", class: "scroll values" }, screen && [top(screen), level(screen, "")]),
+  ];
+}
 
-  /**
-   * @param {string} id
-   * @param {number} count 0 folds it.
-   */
-  function show(id, count) {
-    shown.set(id, count);
-    view.set({});
-  }
+/** @param {Screen} screen */
+function top(screen) {
+  const name = counted(screen.levels.get("")?.total ?? 0, "entity", "entities");
+  const rest = { components: [], changed: false, hasChildren: false, alive: true };
+  return row(screen, { id: "world", name, ...rest });
+}
 
+/**
+ * @param {Screen} screen
+ * @param {string} parent
+ * @returns {import("preact").ComponentChild}
+ */
+function level(screen, parent) {
+  const listed = screen.levels.get(parent);
+  if (!listed) return null;
+  const { rows, revealed, more } = listed;
   /** @param {import("./api.js").Row} entity */
-  function row({ id, name, components, changed, hasChildren }) {
-    const open = Boolean(shown.get(id));
-    const twist = hasChildren
-      ? button("twist", open ? "Fold" : "Unfold", () => show(id, open ? 0 : PAGE), open ? "▾" : "▸")
-      : element("span", "twist");
-    const summary = name ?? element("span", "faint", components.join(", "));
-    const pick = button(
-      "pick",
+  const branch = (entity) =>
+    h("div", { key: entity.id }, row(screen, entity), level(screen, entity.id));
+  const isFiltered = screen.question.search || screen.question.onlyChanged;
+  return h(
+    "div",
+    { class: parent ? "children" : "" },
+    rows.map(branch),
+    more && button("plain link", "", () => unfold(parent, 2 * rows.length), "Show more"),
+    revealed && branch(revealed),
+    rows.length === 0 && isFiltered && h("p", { class: "faint children" }, "Nothing matches."),
+  );
+}
+
+/**
+ * @param {Screen} screen
+ * @param {import("./api.js").Row} entity
+ */
+function row(screen, { id, name, components, changed, hasChildren, alive }) {
+  const [isOpen, isSelected] = [
+    screen.levels.has(id),
+    id === (screen.entity.id ?? screen.question.entity),
+  ];
+  const toggle = () => unfold(id, isOpen ? 0 : ROWS);
+  const classes = Object.entries({ row: true, changed, selected: isSelected, gone: !alive });
+  return h(
+    "div",
+    {
+      class: classes.flatMap(([name, has]) => (has ? name : [])).join(" "),
+      // Only a row that was not selected before gets this function anew.
+      ref: isSelected ? reveal : null,
+    },
+    hasChildren
+      ? button("plain twist", isOpen ? "Fold" : "Unfold", toggle, isOpen ? "▾" : "▸")
+      : h("span", { class: "twist" }),
+    button(
+      "plain pick",
       id,
-      () => view.set({ entity: id }),
-      element("span", "id", id),
-      summary,
-    );
-    return element(
-      "div",
-      `row ${changed ? "changed" : ""} ${id === view.entity ? "selected" : ""}`,
-      twist,
-      pick,
-    );
-  }
+      () => select(id),
+      h("span", { class: "id" }, id),
+      h("span", { class: name === null ? "faint" : "" }, name ?? components.join(", ")),
+    ),
+  );
+}
 
-  /**
-   * @param {string} tick
-   * @param {string} parent
-   * @returns {Promise<{list: HTMLElement, total: number}>}
-   */
-  async function level(tick, parent) {
-    const limit = shown.get(parent) ?? 0;
-    const { rows, more, total } = await ask("entities", {
-      tick,
-      parent,
-      search: search.value,
-      limit: `${limit}`,
-    });
-    const list = element("div", parent ? "children" : "");
-    for (const entity of rows) {
-      list.append(row(entity));
-      if (entity.hasChildren && shown.get(entity.id))
-        list.append((await level(tick, entity.id)).list);
-    }
-    if (more) list.append(button("link", "", () => show(parent, 2 * limit), "Show more"));
-    if (rows.length === 0 && search.value)
-      list.append(element("p", "faint children", "Nothing matches."));
-    return { list, total };
-  }
+/** @param {?Element} row */
+function reveal(row) {
+  row?.scrollIntoView({ block: "nearest" });
+}
 
-  /** @param {string} tick */
-  return async (tick) => {
-    const { list, total } = await level(tick, "");
-    const name = `${total.toLocaleString("en")} entities`;
-    const world = row({ id: "world", name, components: [], changed: false, hasChildren: false });
-    byId("tree", HTMLElement).replaceChildren(world, list);
-  };
+/**
+ * @param {string} id
+ * @param {number} count 0 folds it.
+ */
+function unfold(id, count) {
+  wish({ unfolded: { ...state.unfolded, [id]: count } });
 }

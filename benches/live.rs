@@ -1,0 +1,95 @@
+//! Times a simulation's tick with a viewer open on it, beside the same with none.
+
+#[path = "shared/client.rs"]
+mod client;
+#[path = "shared/crowd.rs"]
+mod crowd;
+
+use std::error::Error;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use client::Client;
+use crowd::{Health, Position, Velocity};
+use stillframe::{LiveReplay, Replay, Schedule};
+
+const ROUNDS: usize = 9;
+const ROUND: Duration = Duration::from_secs(2);
+/// As the page waits between its rounds.
+const POLL: Duration = Duration::from_millis(250);
+
+fn schedule() -> Schedule {
+    Schedule::new()
+        .system_in_place("steer", |draft, _| {
+            for (Position(at), Velocity(speed)) in draft.query_mut::<(&Position, &mut Velocity)>() {
+                let distance = at.iter().map(|x| x * x).sum::<f32>().sqrt().max(1.0);
+                *speed = [0, 1, 2].map(|axis| speed[axis] - at[axis] / distance);
+            }
+            Ok(())
+        })
+        .system_in_place("move", |draft, _| {
+            for (Position(at), Velocity(speed)) in draft.query_mut::<(&mut Position, &Velocity)>() {
+                *at = [0, 1, 2].map(|axis| at[axis] + speed[axis] * 0.01);
+            }
+            Ok(())
+        })
+        .system_in_place("age", |draft, _| {
+            draft.query_mut::<&mut Health>().for_each(|health| health.0 += 1);
+            Ok(())
+        })
+}
+
+/// What a page asks while it follows, with a plot or without.
+fn follow(client: &Client, plots: bool, stop: &AtomicBool) {
+    let mut plotted = None;
+    while !stop.load(Ordering::Relaxed) {
+        let last = client.poll() - 1;
+        client.draw(last);
+        if plots {
+            let from = plotted.unwrap_or(last);
+            let series = client.get(&format!("series?entity=7v0&component=health&from={from}"));
+            plotted = series["until"].as_str().and_then(|tick| tick.parse().ok());
+        }
+        thread::sleep(POLL);
+    }
+}
+
+/// The mean time of a tick in one round, in milliseconds.
+fn time(mut tick: impl FnMut()) -> f64 {
+    let (start, mut count) = (Instant::now(), 0);
+    while start.elapsed() < ROUND {
+        tick();
+        count += 1;
+    }
+    start.elapsed().as_secs_f64() * 1e3 / f64::from(count)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (registry, draft) = crowd::crowd()?;
+    let mut replay = Replay::new(schedule(), draft.finish());
+    let rows = ["no server", "served, with no page", "a page follows", "a page follows and plots"];
+    let mut times = rows.map(|_| Vec::new());
+    for _ in 0..ROUNDS {
+        times[0].push(time(|| _ = replay.advance(()).unwrap()));
+        for (row, times) in times.iter_mut().enumerate().skip(1) {
+            let mut live = LiveReplay::serve(&replay, &registry, 0)?;
+            let (client, stop) = (Client::new(live.url()), AtomicBool::new(row == 1));
+            thread::scope(|scope| {
+                scope.spawn(|| follow(&client, row == 3, &stop));
+                times.push(time(|| {
+                    live.wait(&mut replay);
+                    _ = replay.advance(()).unwrap();
+                }));
+                stop.store(true, Ordering::Relaxed);
+            });
+        }
+    }
+    let medians =
+        times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    println!("| Viewer | Tick | Ratio |\n|---|--:|--:|");
+    for (row, median) in rows.iter().zip(medians) {
+        println!("| {row} | {median:.3} ms | {:.2} |", median / medians[0]);
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! `find` and `why`: when something came to be, and through which system.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+
+use super::arguments::{Find, Why};
+use super::output::{Output, Verdict, tell, when, with_progress_unless_printing};
+use super::ticks::warn_of_shortfall;
+use crate::debug::questions::{Change, Field, Match, Search};
+use crate::debug::{Input, shortened};
+use crate::reflect::fields::full_name;
+use crate::reflect::{FieldChange, Limits};
+
+pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let Find { file, condition, entity, all, ticks } = arguments;
+    let mut source = Input::new(file, limits)?.open()?;
+    let ticks = ticks.of(&source)?;
+    let (mut search, mut verdict) = (Search::new(condition, *entity), Verdict::Fine);
+    search.matches(&mut source, with_progress_unless_printing(&ticks), |found| {
+        let Match { moment, subject, component, path, value } = found;
+        let (name, text) = (full_name(component, path), shortened(&value.to_string()));
+        out.either(
+            &format!("{}{subject} {name}: {text}", when(moment)),
+            &json!({
+                "tick": moment.tick, "system": moment.system(), "entity": subject.to_string(),
+                "component": component, "field": path, "value": value,
+            }),
+        )?;
+        verdict = Verdict::Found;
+        Ok(if *all { Continue(()) } else { Break(()) })
+    })?;
+    if let Verdict::Fine = verdict {
+        match search.doubt() {
+            Some(doubt) if condition.lasts() => bail!(doubt),
+            // That a component never appears may be just what was hoped for.
+            Some(doubt) => tell("warning", &doubt),
+            None => {}
+        }
+        if !out.json {
+            out.text(&format!("no match in {} ticks", ticks.len()))?;
+        }
+    }
+    Ok(verdict)
+}
+
+pub fn why(arguments: &Why, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let mut source = Input::new(&arguments.file, limits)?.open()?;
+    let tick = source.or_last(arguments.tick)?;
+    let world = source.world(tick)?;
+    warn_of_shortfall(&source, arguments.tick);
+    let field = Field::named(&source.registry, &world, arguments.entity, &arguments.field);
+    let field = field.with_context(|| format!("at tick {tick}"))?;
+
+    let (ticks, mut last) = (source.past.ticks(), tick);
+    let Change { moment, before, after } = loop {
+        let window = ticks.window(tick, last);
+        if let Some(change) =
+            field.last_change(&mut source, ticks.range(window.clone()), |_| true)?
+        {
+            break change;
+        }
+        last = ticks.before(*window.start()).expect("the first tick brings all that it has");
+    };
+    let Field { subject, component, path } = field;
+    let change =
+        FieldChange { subject, kind: "value", field: Some((component, path)), before, after };
+    out.change(&change, &when(&moment), json!({"tick": moment.tick, "system": moment.system()}))?;
+    Ok(Verdict::Fine)
+}

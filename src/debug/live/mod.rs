@@ -1,0 +1,10 @@
+//! The viewer, served by a running program.
+
+mod branches;
+mod mirror;
+mod replay;
+mod steering;
+mod store;
+
+pub use replay::LiveReplay;
+pub use store::LiveStore;

@@ -1,0 +1,109 @@
+// A canvas that is painted again when its size or its inputs change.
+
+import { Component, h } from "./vendor/preact.js";
+
+export const COLOURS = {
+  line: "#2b313d",
+  faint: "#8b95a7",
+  accent: "#5fb0ff",
+  changed: "#ffc861",
+  other: "#e58bd8",
+  bad: "#ff8080",
+};
+
+/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface */
+/** @typedef {(x: number, y: number) => unknown} Pick What a click there does. */
+
+/**
+ * @typedef {object} Props
+ * @property {string} id
+ * @property {string} label
+ * @property {unknown[]} inputs
+ * @property {(surface: Surface) => Pick | void} paint
+ * @property {boolean} [drags] Whether dragging counts as clicking all along the way.
+ */
+
+/** @extends {Component<Props>} */
+export class Canvas extends Component {
+  /** @type {{current: ?HTMLCanvasElement}} */
+  element = { current: null };
+  /** @type {Pick | void} */
+  pick = undefined;
+  observer = new ResizeObserver(() => this.paint());
+
+  componentDidMount() {
+    if (this.element.current) this.observer.observe(this.element.current);
+  }
+
+  componentWillUnmount() {
+    this.observer.disconnect();
+  }
+
+  /** @param {Props} old */
+  componentDidUpdate({ inputs }) {
+    const now = this.props.inputs;
+    if (now.length !== inputs.length || now.some((input, at) => input !== inputs[at])) this.paint();
+  }
+
+  paint() {
+    const canvas = this.element.current;
+    const pen = canvas?.getContext("2d");
+    if (!canvas || !pen) return;
+    const { clientWidth: width, clientHeight: height } = canvas;
+    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    [pen.font, pen.fillStyle] = ["11px system-ui, sans-serif", COLOURS.faint];
+    this.pick = this.props.paint({ pen, width, height });
+  }
+
+  render() {
+    const { id, label, drags } = this.props;
+    /** @param {PointerEvent} event */
+    const onPointerDown = (event) => {
+      if (event.buttons !== 1) return;
+      this.element.current?.setPointerCapture(event.pointerId);
+      this.pick?.(event.offsetX, event.offsetY);
+    };
+    const onPointerMove = drags ? onPointerDown : undefined;
+    const props = { id, "aria-label": label, ref: this.element, onPointerDown, onPointerMove };
+    return h("div", { class: `frame ${id}` }, h("canvas", props));
+  }
+}
+
+/**
+ * Spreads numbers from 0 to 1. The labels of the ends have all their digits.
+ * @param {number[]} numbers
+ */
+export function scale(numbers) {
+  const low = numbers.reduce((a, b) => Math.min(a, b), Infinity);
+  const high = numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+  // In halves, since the difference of two large numbers may be infinite.
+  const span = high / 2 - low / 2;
+  /** @param {number} n */
+  const share = (n) => (span > 0 ? (n / 2 - low / 2) / span : 0.5);
+  return { share, labels: numbers.length > 0 ? [`${low}`, `${high}`] : ["", ""] };
+}
+
+/**
+ * Draws a frame with the labels of its ends, and gives the pixels of shares inside it.
+ * @param {Surface} surface
+ * @param {string[]} across
+ * @param {string[]} up
+ */
+export function frame({ pen, width, height }, across, up) {
+  const [margin, inset] = [12, 8];
+  const left = 2 * inset + Math.max(32, ...up.map((label) => pen.measureText(label).width));
+  const [right, bottom] = [width - margin, height - 2 * margin];
+  pen.strokeStyle = COLOURS.line;
+  pen.strokeRect(left, margin, right - left, bottom - margin);
+  pen.fillText(up[0], inset, bottom - inset + 4);
+  pen.fillText(up[1], inset, margin + inset + 4);
+  pen.fillText(across[0], left, height - inset);
+  pen.fillText(across[1], right - pen.measureText(across[1]).width, height - inset);
+  return {
+    /** @param {number} share */
+    x: (share) => left + inset + share * (right - left - 2 * inset),
+    /** @param {number} share */
+    y: (share) => bottom - inset - share * (bottom - margin - 2 * inset),
+  };
+}

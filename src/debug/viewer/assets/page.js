@@ -1,0 +1,28 @@
+// Where the panels lie.
+
+import { Findings } from "./findings.js";
+import { Inspector } from "./inspector.js";
+import { EntityMap } from "./map.js";
+import { Plot } from "./plot.js";
+import { Runs } from "./runs.js";
+import { state } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { Tree } from "./tree.js";
+import { h } from "./vendor/preact.js";
+
+export const Page = () => [
+  h(
+    "header",
+    null,
+    h(Runs, {}),
+    h("div", { id: "error", role: "alert" }, state.refusal || state.fault),
+  ),
+  h("nav", { "aria-label": "Entities" }, h(Tree, {})),
+  h("main", null, h(Findings, {}), h(EntityMap, {}), h(Plot, {})),
+  h(
+    "aside",
+    { id: "inspector", class: "scroll values", "aria-label": "Inspector" },
+    h(Inspector, {}),
+  ),
+  h("footer", null, h(Timeline, {})),
+];

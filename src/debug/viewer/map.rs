@@ -1,0 +1,111 @@
+//! The entities in a plane. An axis is a numeric field, or with the empty name for its component, a
+//! coordinate of the world transform.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+use serde_json::{Value as Json, json};
+
+use super::parameters::Parameters;
+use super::sight::Sight;
+use crate::change::WORLD;
+use crate::id::EntityId;
+use crate::reflect::cbor::widen;
+use crate::reflect::fields::{fields, full_name, number};
+use crate::reflect::path::locate;
+use crate::reflect::{Registry, Subject, Value, streams};
+use crate::scene::Transform;
+use crate::world::World;
+
+/// A larger world is drawn by every nth entity.
+const MOST_POINTS: usize = 20_000;
+/// The axes are the numeric fields of so many entities, spread over the world, and of the first that
+/// has each component.
+const FIELD_SAMPLE: usize = 2000;
+const COORDINATES: [&str; 3] = ["x", "y", "z"];
+
+pub fn axes(sight: &Sight) -> Result<Json> {
+    let (registry, world, mut found) = (&sight.registry, sight.world(), BTreeSet::new());
+    if world.query::<&Transform>().next().is_some() {
+        found.extend(COORDINATES.map(|axis| (String::new(), axis.to_owned())));
+    }
+    let whole = World::new().diff(world);
+    let firsts = streams(registry, &whole)?.into_iter().filter_map(|mut stream| {
+        stream.values.find_map(|(owner, ..)| (owner != WORLD).then_some(owner))
+    });
+    for id in world.ids().step_by(stride(world.len(), FIELD_SAMPLE)).chain(firsts) {
+        for value in Subject::Id(id).values(registry, world)? {
+            let numeric = fields(value.value()).into_iter().filter(|(_, it)| number(it).is_some());
+            found.extend(numeric.map(|(path, _)| (value.name().to_owned(), path)));
+        }
+    }
+    let axes = found.iter().map(|(component, path)| {
+        let title =
+            full_name(if component.is_empty() { "world position" } else { component }, path);
+        json!({"component": component, "field": path, "title": title})
+    });
+    Ok(axes.collect())
+}
+
+pub fn points(sight: &Sight, asked: &Parameters) -> Result<Json> {
+    let axes = [["xComponent", "xField"], ["yComponent", "yField"]]
+        .map(|it| it.map(|key| asked.text(key)));
+    let (registry, selected) = (&sight.registry, asked.parse::<Subject>("entity").ok());
+    let draw = |world: &World| {
+        let placed = placed(registry, world, axes.map(|[component, _]| component));
+        let (stride, selected) =
+            (stride(placed.len(), MOST_POINTS), selected.and_then(|it| it.entity(world)));
+        let mut points = Vec::new();
+        for (at, (id, position)) in placed.into_iter().enumerate() {
+            if at % stride == 0 || selected == Some(id) {
+                let [x, y] = axes.map(|axis| coordinate(registry, world, (id, position), axis));
+                points.extend(x?.zip(y?).map(|(x, y)| json!([id.to_string(), x, y])));
+            }
+        }
+        anyhow::Ok((points, stride))
+    };
+    let (points, stride) = draw(sight.world())?;
+    let others = sight.other.as_ref().map(draw).transpose()?.unwrap_or_default().0;
+    let mut answer = json!({"stride": stride});
+    (answer["points"], answer["others"]) = (points.into(), others.into());
+    Ok(answer)
+}
+
+/// Those that have both components, each with its world position if that is one of them. An entity
+/// has a position if it or an ancestor has a transform.
+fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(EntityId, [f32; 3])> {
+    let has_both = |&(id, _): &_| {
+        components.iter().all(|name| name.is_empty() || registry.held(world, id, name).is_some())
+    };
+    if !components.contains(&"") {
+        return world.ids().map(|id| (id, [0.0; 3])).filter(has_both).collect();
+    }
+    let (transforms, mut carriers) = (world.view::<Transform>(), HashSet::new());
+    let positions = world.world_transforms().filter(|&(id, _)| {
+        let is_carried = || world.parent(id).is_some_and(|parent| carriers.contains(&parent));
+        let has_position = transforms.get(id).is_some() || is_carried();
+        carriers.extend((has_position && world.children(id).next().is_some()).then_some(id));
+        has_position
+    });
+    positions.map(|(id, pose)| (id, pose.translation())).filter(has_both).collect()
+}
+
+fn coordinate(
+    registry: &Registry,
+    world: &World,
+    (id, position): (EntityId, [f32; 3]),
+    [component, path]: [&str; 2],
+) -> Result<Option<f64>> {
+    let value = if component.is_empty() {
+        let at = COORDINATES.iter().position(|&axis| axis == path);
+        at.map(|at| Value::Float(widen(position[at])))
+    } else {
+        let bytes = registry.encoded(world, Subject::Id(id), component)?;
+        bytes.and_then(|bytes| Some(Value::decode(&bytes[locate(&bytes, path).ok()?])))
+    };
+    Ok(value.as_ref().and_then(number))
+}
+
+fn stride(count: usize, most: usize) -> usize {
+    count.div_ceil(most).max(1)
+}

@@ -1,0 +1,160 @@
+//! HTTP, on a thread of its own. Every request goes through one function, and first to the guard.
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Query, Request};
+use axum::http::header::{self, HeaderName, HeaderValue};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Redirect, Response};
+use tokio::sync::oneshot;
+
+use super::api::{Api, MOST_IDLE};
+use super::assets::asset;
+use super::guard::{MOST_BYTES, Refusal, TOO_LARGE, admit};
+use super::host::Host;
+use super::parameters::Parameters;
+use crate::debug::{STACK_BYTES, explained};
+
+const HEADERS: [(HeaderName, &str); 4] = [
+    (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:; frame-ancestors 'none'"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::CACHE_CONTROL, "no-store"),
+    (header::REFERRER_POLICY, "same-origin"),
+];
+
+/// It serves until it is dropped. Port 0 stands for any that is free.
+pub struct Server {
+    url: String,
+    /// Dropping it ends the thread.
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Site {
+    api: Api,
+    token: Option<String>,
+}
+
+impl Server {
+    /// Only those who know its address can use it.
+    pub fn private(host: impl Host, port: u16) -> io::Result<Self> {
+        let mut token = [0; 16];
+        getrandom::fill(&mut token).map_err(io::Error::other)?;
+        Self::start(Api::new(host), port, Some(hex::encode(token)))
+    }
+
+    pub(super) fn start(api: Api, port: u16, token: Option<String>) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot listen on port {port}: {error}"))
+        })?;
+        listener.set_nonblocking(true)?;
+        let folder = token.as_ref().map_or(String::new(), |token| format!("{token}/"));
+        let url = format!("http://{}/{folder}", listener.local_addr()?);
+
+        let site = Arc::new(Site { api, token });
+        let tidying = keep_tidy(site.clone());
+        let router = Router::new().fallback(move |request| handle(site.clone(), request));
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.thread_stack_size(STACK_BYTES).enable_all().build()?;
+        let entered = runtime.enter();
+        runtime
+            .spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).into_future());
+        drop(entered);
+        runtime.spawn(tidying);
+
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::Builder::new().name("stillframe viewer".into()).spawn(move || {
+            _ = runtime.block_on(stopped);
+            // Nobody need wait for a long question to be answered.
+            runtime.shutdown_background();
+        })?;
+        Ok(Self { url, stop: Some(stop), thread: Some(thread) })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Serves until the process ends.
+    pub fn wait(mut self) {
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop = None;
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+async fn keep_tidy(site: Arc<Site>) {
+    loop {
+        tokio::time::sleep(MOST_IDLE).await;
+        let site = site.clone();
+        _ = tokio::task::spawn_blocking(move || site.api.close_idle_readers()).await;
+    }
+}
+
+async fn handle(site: Arc<Site>, request: Request) -> Response {
+    let (request, body) = request.into_parts();
+    let mut response = respond(site, request, body).await.into_response();
+    for (name, value) in HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn respond(site: Arc<Site>, request: Parts, body: Body) -> Result<Response, Refusal> {
+    let path = admit(&request, site.token.as_deref())?;
+    let name = path.strip_prefix("/api/").map(String::from);
+    let malformed = (StatusCode::BAD_REQUEST, "the parameters are malformed");
+    Ok(match (&request.method, name) {
+        (&Method::GET | &Method::HEAD, None) if path.is_empty() => {
+            Redirect::temporary(&format!("{}/", request.uri.path())).into_response()
+        }
+        (&Method::GET | &Method::HEAD, None) => {
+            let (kind, text) =
+                asset(path).ok_or((StatusCode::NOT_FOUND, "there is no such page"))?;
+            ([(header::CONTENT_TYPE, kind)], text).into_response()
+        }
+        (&Method::GET | &Method::HEAD, Some(question)) => {
+            let Query(asked) =
+                Query::<Parameters>::try_from_uri(&request.uri).or(Err(malformed))?;
+            work(move || match &*question {
+                "report" => site.api.host.report(asked.run()?).map(download),
+                _ => site.api.answer(&question, &asked).map(json),
+            })
+            .await
+        }
+        (&Method::POST, Some(action)) if site.api.host.is_steerable() => {
+            let body = to_bytes(body, MOST_BYTES).await.or(Err(TOO_LARGE))?;
+            let asked = serde_json::from_slice(&body).or(Err(malformed))?;
+            work(move || site.api.host.act(&action, &asked).map(json)).await
+        }
+        _ => (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET,HEAD")]).into_response(),
+    })
+}
+
+/// The whole answer is made before any of it is sent, so a browser that stalls holds no lock.
+async fn work(make: impl FnOnce() -> anyhow::Result<Response> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(make).await {
+        Ok(Ok(response)) => response,
+        Ok(Err(error)) => (StatusCode::BAD_REQUEST, explained(&error)).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+fn json(answer: serde_json::Value) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], answer.to_string()).into_response()
+}
+
+fn download(bytes: Vec<u8>) -> Response {
+    ([(header::CONTENT_DISPOSITION, "attachment; filename=\"report.rec\"")], bytes).into_response()
+}

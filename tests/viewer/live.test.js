@@ -1,0 +1,92 @@
+// Steering the example `live`.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import { COMMAND, example, field, inFolder, launch, look, settled, shows } from "./browser.js";
+
+const GRAVITY = field("physics.gravity");
+const tickOf = async (page) => Number(await page.locator("#tick").inputValue());
+const reaches = (page, tick) =>
+  page.waitForFunction((tick) => Number(document.getElementById("tick").value) >= tick, tick);
+const press = (page, name) =>
+  page.locator("header").getByRole("button", { name, exact: true }).click();
+
+/** Gives the tick at which it has come to rest. */
+async function pause(page) {
+  await press(page, "Pause");
+  await shows(page, "#status", "Paused");
+  for (let round = 0; round < 3; round++) await page.waitForResponse(/api\/runs/);
+  return tickOf(page);
+}
+
+async function goTo(page, tick) {
+  await page.locator("#tick").fill(`${tick}`);
+  await page.keyboard.press("Enter");
+  await shows(page, "#inspector h2", new RegExp(`at tick ${tick}$`));
+}
+
+test("a person can pause, step, go back through stages, and go on", async (context) => {
+  const page = await launch(context, example("live"), []);
+  await reaches(page, 30);
+  const last = await pause(page);
+  await press(page, "Step");
+  await shows(page, "#inspector h2", `at tick ${last + 1}`);
+  await shows(page, "#file", `${last + 2} ticks`);
+
+  await page.locator("#tree").getByTitle("0v0", { exact: true }).click();
+  await goTo(page, 7);
+  await shows(page, field("velocity[1]"), "by push");
+  await page.locator("#stages").getByText("move").click();
+  await shows(page, `${field("position[1]")}.changed`, "was");
+  await shows(page, "#file", `${last + 2} ticks`);
+
+  await press(page, "Resume at end");
+  await reaches(page, last + 10);
+  assert.equal(await page.locator("#run").count(), 0);
+});
+
+test("an edit makes a branch, and the first run can be compared and taken up again", async (context) => {
+  const page = await launch(context, example("live"), []);
+  await reaches(page, 60);
+  const last = await pause(page);
+  await goTo(page, 20);
+  await page.getByTitle("Edit physics.gravity").click();
+  await page.locator("#value").fill("heavy");
+  await page.keyboard.press("Enter");
+  await shows(page, "#error", /physics.*expected f32/);
+  assert.equal(await page.locator("#run").count(), 0);
+  await page.locator("#value").fill("0.5");
+  await page.keyboard.press("Enter");
+  await shows(page, GRAVITY, /0\.5.*was 0\.02.*by edit/);
+
+  await press(page, "Resume from here");
+  await shows(page, "#status", "Running: Branch 1, from tick 20");
+  await reaches(page, 40);
+  await pause(page);
+  assert.equal(await page.locator("#run option").count(), 2);
+  await page.locator("#against").selectOption("0");
+  await press(page, "First difference");
+  await shows(page, "#findings", "tick 20 world physics.gravity");
+  await shows(page, GRAVITY, /0\.5\s*0\.02/);
+  await goTo(page, 30);
+  await page.locator("#tree").getByTitle("0v0", { exact: true }).click();
+  await page.getByTitle("Plot position[1]").click();
+  await shows(page, "#plot-title", /of 0v0$/);
+  await look(page, "live");
+
+  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
+  await download.saveAs(inFolder("report.rec"));
+  const run = (...words) => execFileSync(COMMAND, words, { encoding: "utf8" });
+  assert.match(
+    run("why", inFolder("report.rec"), "world", "physics.gravity"),
+    /tick 20 \[edit\].*0\.02 -> 0\.5/,
+  );
+
+  await page.locator("#run").selectOption("0");
+  await settled(page, /run=0/);
+  await shows(page, "#file", `${last + 1} ticks`);
+  await press(page, "Resume at end");
+  await shows(page, "#status", "Running: First run");
+  await reaches(page, last + 10);
+});

@@ -1,0 +1,70 @@
+//! Writes the recordings that the viewer's tests open, into the folder that it is given.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use stillframe::{Draft, EntityId, Keep, Recorder, Registry, Schedule};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Health {
+    hp: u32,
+}
+
+/// The knight, 0v0, walks all the time. The input is what the poison takes.
+fn schedule([knight, sword, chest]: [EntityId; 3]) -> Schedule<u32> {
+    fn hp(draft: &mut Draft, knight: EntityId) -> &mut u32 {
+        &mut draft.get_mut::<Health>(knight).unwrap().hp
+    }
+    Schedule::new()
+        .keep_stages(true)
+        .system("walk", move |draft, tick| {
+            let speed = match tick.number {
+                30..33 => f32::INFINITY,
+                33..35 => f32::NAN,
+                number => number as f32,
+            };
+            if tick.number == 12 {
+                draft.attach(sword, chest, Keep::Local)?;
+            }
+            Ok(draft.set_all(knight, ([tick.number as f32, 0.0], speed))?)
+        })
+        .system("poison", move |draft, tick| {
+            *hp(draft, knight) -= tick.input + 5 * u32::from(tick.number == 23);
+            Ok(())
+        })
+        .system("heal", move |draft, tick| {
+            *hp(draft, knight) += 5 * u32::from(tick.number == 23);
+            Ok(())
+        })
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name a folder")?);
+    let mut registry = Registry::new();
+    registry.register::<Health>("health")?;
+    registry.register::<[f32; 2]>("position")?;
+    registry.register::<f32>("speed")?;
+    let mut draft = Draft::new();
+    let knight = draft.spawn((Health { hp: 100 },));
+    let ids = [knight, draft.spawn_child(knight, ())?, draft.spawn(())];
+    draft.spawn_batch((0..150).map(|n| ([n as f32, 9.0],)));
+
+    // After 40 ticks, each file goes on with its own. So it begins with the bytes of `poison.rec`.
+    for (name, dose, more) in [
+        ("poison", 30, vec![]),
+        ("stronger", 31, vec![]),
+        ("longer", 30, Vec::from_iter((41..=60).map(|tick| (tick, u32::from(tick == 50))))),
+        ("rolled_back", 30, vec![(36, 63), (37, 0)]),
+    ] {
+        let mut recorder = Recorder::create(&registry, folder.join(format!("{name}.rec")))?;
+        let mut worlds = vec![draft.snapshot()];
+        for (tick, input) in (1..=40).map(|tick| (tick, dose * u32::from(tick == 17))).chain(more) {
+            worlds.truncate(tick as usize);
+            let frame = schedule(ids).step(tick, &worlds[tick as usize - 1], &input)?;
+            worlds.push(frame.world.clone());
+            recorder.record_frame(frame)?;
+        }
+    }
+    Ok(())
+}
