@@ -14,8 +14,8 @@ use client::Client;
 use crowd::{Health, Position, Velocity};
 use stillframe::{LiveReplay, Replay, Schedule};
 
-const ROUNDS: usize = 9;
-const ROUND: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 41;
+const ROUND: Duration = Duration::from_secs(1);
 /// As the page waits between its rounds.
 const POLL: Duration = Duration::from_millis(250);
 
@@ -85,11 +85,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             });
         }
     }
-    let medians =
-        times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    let median = |mut all: Vec<f64>| *all.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1;
     println!("| Viewer | Tick | Ratio |\n|---|--:|--:|");
-    for (row, median) in rows.iter().zip(medians) {
-        println!("| {row} | {median:.3} ms | {:.2} |", median / medians[0]);
+    for (row, ours) in rows.iter().zip(&times) {
+        let ratios = ours.iter().zip(&times[0]).map(|(ours, bare)| ours / bare).collect();
+        println!("| {row} | {:.2} ms | {:.2} |", median(ours.clone()), median(ratios));
     }
     Ok(())
 }

@@ -63,8 +63,13 @@ impl Drop for Viewer {
 }
 
 /// The median and the longest of so many runs, in milliseconds. Results are dropped untimed.
-fn time<T>(runs: u64, mut run: impl FnMut(u64) -> T) -> [f64; 2] {
+fn time<T>(runs: u64, run: impl FnMut(u64) -> T) -> [f64; 2] {
+    time_after(runs, |_| (), run)
+}
+
+fn time_after<T>(runs: u64, prepare: impl Fn(u64), mut run: impl FnMut(u64) -> T) -> [f64; 2] {
     let mut times = Vec::from_iter((0..runs).map(|n| {
+        prepare(n);
         let (start, _result) = (Instant::now(), run(n));
         start.elapsed().as_secs_f64() * 1e3
     }));
@@ -86,8 +91,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     row("the same with its types", time(15, |_| registry.load(&save).unwrap()));
     row("open the viewer", time(9, |_| Viewer::open(&recording)));
     row("seek", time(40, |n| viewer.go_to((n * 617 + 333) % TICKS)));
-    row("step back", time(100, |n| viewer.go_to(600 - n)));
-    row("step forward", time(100, |n| viewer.go_to(n)));
+    for (way, first, by) in [("back", 600_u64, -1), ("forward", 0, 1)] {
+        let tick = |n| first.saturating_add_signed(n as i64 * by);
+        let step = |n| viewer.go_to(tick(n));
+        row(&format!("step {way}, with the key held"), time(100, step));
+        // The page asks for this while a person looks at the tick before.
+        let read_ahead = |n| drop(viewer.1.get(&format!("moment?tick={}", tick(n))));
+        row(&format!("step {way}, after a look"), time_after(100, read_ahead, step));
+    }
     let early = viewer.peak_memory();
     (100..TICKS).for_each(|tick| viewer.go_to(tick));
     println!(

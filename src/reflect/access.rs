@@ -123,7 +123,22 @@ impl Registry {
         typed().or_else(|| encoded().map(Held::Encoded))
     }
 
-    /// The same as bytes, for any subject.
+    /// The entities that have a value of this name, in order.
+    pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
+        let (state, entry) = (world.state(), self.by_name(name).ok().flatten());
+        let typed = entry.and_then(|entry| state.columns().by_id(entry.component));
+        let typed = typed.into_iter().flat_map(|column| column.tree().masks());
+        let typed = typed.flat_map(|(number, mask)| mask.keys(number));
+        let columns = world.resource::<UnknownColumns>().into_iter().flat_map(|it| it.keys(name));
+        let unknown = world.query::<(EntityId, &UnknownComponents)>();
+        let mut ids = Vec::from_iter(unknown.filter_map(|(id, all)| all.get(name).and(Some(id))));
+        typed.chain(columns).for_each(|key| ids.extend(state.roster().occupant(key)));
+        ids.sort();
+        ids.dedup();
+        ids
+    }
+
+    /// What [`held`](Self::held) gives, as bytes and for any subject.
     pub(crate) fn encoded<'a>(
         &'a self,
         world: &'a World,

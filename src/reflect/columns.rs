@@ -36,6 +36,15 @@ impl UnknownColumns {
         self.0.get(name)?.values().find_map(|column| column.get(Key(key.page()))?.get(key.offset()))
     }
 
+    /// The keys that have a value of this name, ascending within each version.
+    pub fn keys(&self, name: &str) -> impl Iterator<Item = Key> {
+        let columns = self.0.get(name).into_iter().flat_map(BTreeMap::values);
+        columns.flat_map(|column| {
+            let numbers = column.as_any().tree().masks().flat_map(|(page, mask)| mask.keys(page));
+            numbers.flat_map(|it| column.get(it).map_or(Mask::EMPTY, Sheet::mask).keys(it.0))
+        })
+    }
+
     /// Copies of one entity's values.
     pub fn values(&self, key: Key) -> impl Iterator<Item = EncodedValue> {
         self.columns().filter_map(move |((name, version), column)| {
@@ -127,10 +136,27 @@ impl Sheet {
         Some(&self.bytes[start.into()..self.ends[rank].into()])
     }
 
+    /// By offset. Quicker than a `get` for each.
+    fn inline_values(&self) -> [Option<&[u8]>; PAGE_LEN] {
+        let (mut values, mut start) = ([None; PAGE_LEN], 0);
+        for (offset, &end) in self.inline.offsets().zip(&self.ends) {
+            values[offset] = Some(&self.bytes[start..end.into()]);
+            start = end.into();
+        }
+        values
+    }
+
+    /// The offsets whose values may differ.
+    fn unlike(&self, other: &Self) -> Mask {
+        let [ours, theirs] = [self, other].map(Self::inline_values);
+        let long = (self.mask() & !self.inline) | (other.mask() & !other.inline);
+        Mask::from_fn(|offset| ours[offset] != theirs[offset]) | long
+    }
+
     fn rewritten(&self, removed: Mask, added: &[(Key, &[u8])]) -> Self {
-        let (mut inline, mut long) = ([None; PAGE_LEN], self.long.clone());
+        let (mut inline, mut long) = (self.inline_values(), self.long.clone());
         long.retain(|&offset, _| !removed.contains(offset));
-        (self.inline & !removed).offsets().for_each(|offset| inline[offset] = self.get(offset));
+        removed.offsets().for_each(|offset| inline[offset] = None);
         for &(key, value) in added {
             if value.len() <= LONGEST_INLINE {
                 inline[key.offset()] = Some(value);
@@ -177,7 +203,12 @@ fn changes_in_page<'a>(
 ) -> impl Iterator<Item = Pair<&'a [u8]>> {
     let worlds = [diff.older(), diff.newer()];
     let occupants = worlds.map(|world| world.state().roster().occupants().page(number));
-    let offsets = sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask());
+    let offsets = match (sheets, occupants) {
+        ([Some(a), Some(b)], [Some(ours), Some(theirs)]) => {
+            a.unlike(b) | ours.offsets_unlike(theirs)
+        }
+        _ => sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask()),
+    };
     offsets.keys(number).flat_map(move |key| {
         let held = |side: usize| {
             let value = sheets[side]?.get(key.offset())?;

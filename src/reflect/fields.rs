@@ -33,6 +33,10 @@ pub fn is_word(key: &str) -> bool {
     !key.is_empty() && !key.contains(['.', '['])
 }
 
+pub fn is_number(value: &Value) -> bool {
+    matches!(value, Value::Unsigned(_) | Value::Negative(_) | Value::Float(_))
+}
+
 /// For drawing, where a large integer may lose digits.
 pub fn number(value: &Value) -> Option<f64> {
     match *value {

@@ -109,7 +109,7 @@ test("following shows a file that has been replaced by one of the same shape", a
 
 test("Back returns to the entity before, and a reload keeps the plot", async (context) => {
   const page = await open(context, inFolder("poison.rec"), "#tick=5");
-  await page.locator("#tree").getByTitle("0v0").click();
+  await page.locator("#tree").getByTitle("0v0", { exact: true }).click();
   await page.getByTitle("Plot health.hp").click();
   await page.locator("#tree").getByTitle("2v0", { exact: true }).click();
   await shows(page, "#inspector h2", "Entity 2v0");

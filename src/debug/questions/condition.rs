@@ -58,11 +58,7 @@ impl Condition {
     /// Whether an encoded field is of a kind that could meet it.
     pub fn suits(&self, mut field: &[u8]) -> bool {
         let Test::Compare(_, wanted) = &self.test else { return true };
-        let is_number = matches!(
-            Token::take(&mut field),
-            Token::Unsigned(_) | Token::Negative(_) | Token::F32(_) | Token::F64(_)
-        );
-        as_float(wanted).is_none() || is_number
+        as_float(wanted).is_none() || Token::take(&mut field).is_number()
     }
 
     /// For an encoded field, or the lack of it.

@@ -42,9 +42,15 @@ impl Api {
         self.host.runs().into_iter().try_for_each(|(run, _)| self.seek(run, |_| Ok(())))
     }
 
-    pub fn answer(&self, question: &str, asked: &Parameters) -> Result<Json> {
+    /// Whether a question is one that each step asks, and takes about a seek at most.
+    pub fn is_of_a_panel(question: &str) -> bool {
+        ["run", "ticks", "bars", "moment", "entities", "entity", "axes", "map"].contains(&question)
+    }
+
+    /// In JSON.
+    pub fn answer(&self, question: &str, asked: &Parameters) -> Result<String> {
         let run = asked.run()?;
-        match question {
+        let answer = match question {
             "runs" => Ok(self.runs()),
             "run" => self.refreshed(run, |it| Ok(timeline::run(it))),
             "ticks" => self.refreshed(run, |it| Ok(timeline::ticks(it))),
@@ -54,7 +60,7 @@ impl Api {
             "entities" => tree::entities(&self.sight(asked)?, asked),
             "entity" => inspector::entity(&self.sight(asked)?, asked.parse("entity")?),
             "axes" => map::axes(&self.sight(asked)?),
-            "map" => map::points(&self.sight(asked)?, asked),
+            "map" => return Ok(serde_json::to_string(&map::points(&self.sight(asked)?, asked)?)?),
 
             "history" => self.pass(run, |it| searches::history(it, asked)),
             "series" => self.pass(run, |it| searches::series(it, asked)),
@@ -62,7 +68,8 @@ impl Api {
             "find" => self.pass(run, |it| searches::find(it, asked)),
             "parting" => self.parting([run, asked.parse("against")?], asked),
             _ => bail!("there is no such question"),
-        }
+        };
+        Ok(answer?.to_string())
     }
 
     /// A file's first reader stays, since the file may be gone. That of a program would keep worlds

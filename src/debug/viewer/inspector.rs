@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::sight::Sight;
 use crate::id::EntityId;
-use crate::reflect::fields::{fields, full_name};
+use crate::reflect::fields::{fields, full_name, is_number};
 use crate::reflect::{Subject, Value, field_changes};
 use crate::world::World;
 
@@ -74,10 +74,6 @@ fn rows(sight: &Sight, subject: Subject) -> Result<BTreeMap<String, Rows>> {
         }
     }
     Ok(components)
-}
-
-fn is_number(value: &Value) -> bool {
-    matches!(value, Value::Unsigned(_) | Value::Negative(_) | Value::Float(_))
 }
 
 fn texts(ids: impl Iterator<Item = EntityId>) -> Vec<String> {

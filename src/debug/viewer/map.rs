@@ -4,14 +4,15 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
 use super::sight::Sight;
 use crate::change::WORLD;
 use crate::id::EntityId;
-use crate::reflect::cbor::widen;
-use crate::reflect::fields::{fields, full_name, number};
+use crate::reflect::cbor::{Token, widen};
+use crate::reflect::fields::{fields, full_name, is_number, number};
 use crate::reflect::path::locate;
 use crate::reflect::{Registry, Subject, Value, streams};
 use crate::scene::Transform;
@@ -33,9 +34,11 @@ pub fn axes(sight: &Sight) -> Result<Json> {
     let firsts = streams(registry, &whole)?.into_iter().filter_map(|mut stream| {
         stream.values.find_map(|(owner, ..)| (owner != WORLD).then_some(owner))
     });
+    let mut shapes = HashSet::new();
     for id in world.ids().step_by(stride(world.len(), FIELD_SAMPLE)).chain(firsts) {
-        for value in Subject::Id(id).values(registry, world)? {
-            let numeric = fields(value.value()).into_iter().filter(|(_, it)| number(it).is_some());
+        let values = Subject::Id(id).values(registry, world)?;
+        for value in values.iter().filter(|it| shapes.insert((it.name.clone(), shape(&it.bytes)))) {
+            let numeric = fields(value.value()).into_iter().filter(|(_, it)| is_number(it));
             found.extend(numeric.map(|(path, _)| (value.name().to_owned(), path)));
         }
     }
@@ -47,7 +50,29 @@ pub fn axes(sight: &Sight) -> Result<Json> {
     Ok(axes.collect())
 }
 
-pub fn points(sight: &Sight, asked: &Parameters) -> Result<Json> {
+/// An encoded value with 0 for each number. Values that are then the same have the same fields, unless
+/// numbers are the keys of a map.
+fn shape(mut value: &[u8]) -> Vec<u8> {
+    let mut shape = Vec::with_capacity(value.len());
+    while !value.is_empty() {
+        let token = Token::take(&mut value);
+        if token.is_number() { Token::Unsigned(0) } else { token }.write(&mut shape);
+    }
+    shape
+}
+
+/// As a tree of JSON, the points would take more memory than their world.
+#[derive(Serialize)]
+pub struct Points {
+    points: Vec<Point>,
+    /// Those of the run that it is compared with.
+    others: Vec<Point>,
+    stride: usize,
+}
+
+type Point = (String, f64, f64);
+
+pub fn points(sight: &Sight, asked: &Parameters) -> Result<Points> {
     let axes = [["xComponent", "xField"], ["yComponent", "yField"]]
         .map(|it| it.map(|key| asked.text(key)));
     let (registry, selected) = (&sight.registry, asked.parse::<Subject>("entity").ok());
@@ -59,26 +84,24 @@ pub fn points(sight: &Sight, asked: &Parameters) -> Result<Json> {
         for (at, (id, position)) in placed.into_iter().enumerate() {
             if at % stride == 0 || selected == Some(id) {
                 let [x, y] = axes.map(|axis| coordinate(registry, world, (id, position), axis));
-                points.extend(x?.zip(y?).map(|(x, y)| json!([id.to_string(), x, y])));
+                points.extend(x?.zip(y?).map(|(x, y)| (id.to_string(), x, y)));
             }
         }
         anyhow::Ok((points, stride))
     };
     let (points, stride) = draw(sight.world())?;
     let others = sight.other.as_ref().map(draw).transpose()?.unwrap_or_default().0;
-    let mut answer = json!({"stride": stride});
-    (answer["points"], answer["others"]) = (points.into(), others.into());
-    Ok(answer)
+    Ok(Points { points, others, stride })
 }
 
 /// Those that have both components, each with its world position if that is one of them. An entity
 /// has a position if it or an ancestor has a transform.
 fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(EntityId, [f32; 3])> {
-    let has_both = |&(id, _): &_| {
-        components.iter().all(|name| name.is_empty() || registry.held(world, id, name).is_some())
-    };
+    let has = |id, name: &str| name.is_empty() || registry.held(world, id, name).is_some();
+    let [x, y] = components;
     if !components.contains(&"") {
-        return world.ids().map(|id| (id, [0.0; 3])).filter(has_both).collect();
+        let owners = registry.owners(world, x).into_iter().filter(|&id| x == y || has(id, y));
+        return owners.map(|id| (id, [0.0; 3])).collect();
     }
     let (transforms, mut carriers) = (world.view::<Transform>(), HashSet::new());
     let positions = world.world_transforms().filter(|&(id, _)| {
@@ -87,7 +110,8 @@ fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(Ent
         carriers.extend((has_position && world.children(id).next().is_some()).then_some(id));
         has_position
     });
-    positions.map(|(id, pose)| (id, pose.translation())).filter(has_both).collect()
+    let positions = positions.filter(|&(id, _)| components.iter().all(|name| has(id, name)));
+    positions.map(|(id, pose)| (id, pose.translation())).collect()
 }
 
 fn coordinate(

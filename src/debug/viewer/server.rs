@@ -12,6 +12,7 @@ use axum::http::header::{self, HeaderName, HeaderValue};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
+use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
 use super::api::{Api, MOST_IDLE};
@@ -39,6 +40,8 @@ pub struct Server {
 struct Site {
     api: Api,
     token: Option<String>,
+    /// A pool of one thread. An allocator keeps freed memory for each thread that has read worlds.
+    panels: Handle,
 }
 
 impl Server {
@@ -57,11 +60,12 @@ impl Server {
         let folder = token.as_ref().map_or(String::new(), |token| format!("{token}/"));
         let url = format!("http://{}/{folder}", listener.local_addr()?);
 
-        let site = Arc::new(Site { api, token });
+        let mut builder = Builder::new_current_thread();
+        let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
+        let panels = builder.max_blocking_threads(1).build()?;
+        let site = Arc::new(Site { api, token, panels: panels.handle().clone() });
         let tidying = keep_tidy(site.clone());
         let router = Router::new().fallback(move |request| handle(site.clone(), request));
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.thread_stack_size(STACK_BYTES).enable_all().build()?;
         let entered = runtime.enter();
         runtime
             .spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).into_future());
@@ -73,6 +77,7 @@ impl Server {
             _ = runtime.block_on(stopped);
             // Nobody need wait for a long question to be answered.
             runtime.shutdown_background();
+            panels.shutdown_background();
         })?;
         Ok(Self { url, stop: Some(stop), thread: Some(thread) })
     }
@@ -127,7 +132,9 @@ async fn respond(site: Arc<Site>, request: Parts, body: Body) -> Result<Response
         (&Method::GET | &Method::HEAD, Some(question)) => {
             let Query(asked) =
                 Query::<Parameters>::try_from_uri(&request.uri).or(Err(malformed))?;
-            work(move || match &*question {
+            let pool =
+                if Api::is_of_a_panel(&question) { site.panels.clone() } else { Handle::current() };
+            work(pool, move || match &*question {
                 "report" => site.api.host.report(asked.run()?).map(download),
                 _ => site.api.answer(&question, &asked).map(json),
             })
@@ -136,23 +143,27 @@ async fn respond(site: Arc<Site>, request: Parts, body: Body) -> Result<Response
         (&Method::POST, Some(action)) if site.api.host.is_steerable() => {
             let body = to_bytes(body, MOST_BYTES).await.or(Err(TOO_LARGE))?;
             let asked = serde_json::from_slice(&body).or(Err(malformed))?;
-            work(move || site.api.host.act(&action, &asked).map(json)).await
+            let act = move || site.api.host.act(&action, &asked).map(|it| json(it.to_string()));
+            work(Handle::current(), act).await
         }
         _ => (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET,HEAD")]).into_response(),
     })
 }
 
 /// The whole answer is made before any of it is sent, so a browser that stalls holds no lock.
-async fn work(make: impl FnOnce() -> anyhow::Result<Response> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(make).await {
+async fn work(
+    pool: Handle,
+    make: impl FnOnce() -> anyhow::Result<Response> + Send + 'static,
+) -> Response {
+    match pool.spawn_blocking(make).await {
         Ok(Ok(response)) => response,
         Ok(Err(error)) => (StatusCode::BAD_REQUEST, explained(&error)).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
 }
 
-fn json(answer: serde_json::Value) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], answer.to_string()).into_response()
+fn json(answer: String) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], answer).into_response()
 }
 
 fn download(bytes: Vec<u8>) -> Response {

@@ -109,6 +109,10 @@ impl<'a> Token<'a> {
         &start[..start.len() - input.len()]
     }
 
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Unsigned(_) | Self::Negative(_) | Self::F32(_) | Self::F64(_))
+    }
+
     /// How many values follow as its contents.
     pub fn parts(self) -> usize {
         match self {

@@ -31,6 +31,14 @@ export function Inspector() {
       h("span", { class: "faint" }, ` at tick ${question.tick}${system}`),
     ),
     lacking && h("p", { class: "bad" }, lacking),
+    question.against &&
+      h(
+        "p",
+        { class: "legend" },
+        h("span", null),
+        h("span", null, outline?.run.name),
+        h("span", { class: "other" }, outline?.against?.name),
+      ),
     facts(screen),
     entity.components.map((it) => component(screen, it)),
   ];
@@ -79,25 +87,13 @@ function component(screen, { name, fields }) {
   const shown = state.expanded.includes(key)
     ? fields
     : fields.filter(isWanted).slice(0, 2 * MOST_FIELDS);
-  const { outline } = state;
-  const names = screen.question.against && ["", outline?.run.name, outline?.against?.name, ""];
   return h(
     "section",
     { key },
     h("h3", null, name),
     h(
       "table",
-      { class: names ? "compared" : "" },
-      names &&
-        h(
-          "thead",
-          null,
-          h(
-            "tr",
-            null,
-            names.map((name) => h("th", null, name)),
-          ),
-        ),
+      { class: screen.question.against ? "compared" : "" },
       h(
         "tbody",
         null,

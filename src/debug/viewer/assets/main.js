@@ -5,7 +5,7 @@ import { go, readAddress, writeAddress } from "./address.js";
 import { Unanswered, messageOf } from "./api.js";
 import { onKey, step, wantedPlace } from "./moves.js";
 import { Page } from "./page.js";
-import { questionOf, readOutline, readScreen } from "./reading.js";
+import { questionOf, readAhead, readOutline, readScreen } from "./reading.js";
 import { findParting } from "./searches.js";
 import { keepReadingSeries } from "./series.js";
 import { events, show, state, until } from "./state.js";
@@ -64,11 +64,13 @@ if (!state.place.tick && !state.place.follow) {
 }
 // One round at a time, so that scrubbing skips the ticks that it passes.
 for (;;) {
-  const seen = wishes;
+  const [seen, last] = [wishes, state.screen];
   const changes = await read();
   show({ ...changes, busy: wishes !== seen });
   writeAddress();
   if (state.busy) continue;
+  if (state.outline && state.screen && last)
+    readAhead(state.outline, last.question, state.screen.question);
   await until("wish", state.playing ? PLAY_MS : POLL_MS);
   if (!state.playing || state.busy) continue;
   if (wantedPlace() + 1 < (state.outline?.run.count ?? 0)) step(1);

@@ -106,6 +106,20 @@ export async function readScreen(question) {
 }
 
 /**
+ * After a step, has the server read the next tick in that direction while the person looks at this one.
+ * @param {Outline} outline
+ * @param {Question} last
+ * @param {Question} now
+ */
+export function readAhead({ run }, last, now) {
+  const [from, to] = [placeOf(run, last.tick), placeOf(run, now.tick)];
+  if (Math.abs(to - from) !== 1) return;
+  ask("moment", { run: now.run, against: now.against, tick: tickAt(run, 2 * to - from) }).catch(
+    () => {},
+  );
+}
+
+/**
  * Only what is unfolded is read. The way to the selection is, unless the person has folded it since.
  * @param {Question} question
  * @param {import("./api.js").Parameters} at
