@@ -48,7 +48,8 @@ pub fn log(arguments: &Log, limits: Limits, out: &mut Output) -> Result<Verdict>
             return Ok(());
         }
         seen = true;
-        out.change(&change, &when(moment), json!({"tick": moment.tick, "system": moment.system()}))
+        let (prefix, context) = when(moment);
+        out.change(&change, &prefix, context)
     })?;
     seen |= match component {
         Some(name) => subject.values(&source.registry, &last)?.iter().any(|it| it.name() == name),

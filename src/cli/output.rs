@@ -101,10 +101,10 @@ impl Output {
     }
 }
 
-/// What a line begins with: the tick, and the system if it is known.
-pub fn when(moment: &Moment) -> String {
-    let by = moment.system().map_or(String::new(), |system| format!(" [{system}]"));
-    format!("tick {}{by}: ", moment.tick)
+/// What a line begins with, or the first keys of its object.
+pub fn when(moment: &Moment) -> (String, serde_json::Value) {
+    let object = json!({"tick": moment.tick, "system": moment.system(), "since": moment.since});
+    (format!("{}: ", moment.describe()), object)
 }
 
 /// Goes through ticks, with a bar on standard error if that is a terminal.

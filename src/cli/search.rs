@@ -21,13 +21,10 @@ pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdic
     search.matches(&mut source, with_progress_unless_printing(&ticks), |found| {
         let Match { moment, subject, component, path, value } = found;
         let (name, text) = (full_name(component, path), shortened(&value.to_string()));
-        out.either(
-            &format!("{}{subject} {name}: {text}", when(moment)),
-            &json!({
-                "tick": moment.tick, "system": moment.system(), "entity": subject.to_string(),
-                "component": component, "field": path, "value": value,
-            }),
-        )?;
+        let (prefix, mut object) = when(moment);
+        (object["entity"], object["value"]) = (json!(subject.to_string()), json!(value));
+        (object["component"], object["field"]) = (json!(component), json!(path));
+        out.either(&format!("{prefix}{subject} {name}: {text}"), &object)?;
         verdict = Verdict::Found;
         Ok(if *all { Continue(()) } else { Break(()) })
     })?;
@@ -39,7 +36,7 @@ pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdic
             None => {}
         }
         if !out.json {
-            out.text(&format!("no match in {} ticks", ticks.len()))?;
+            out.text(&format!("no match from tick {} to {}", ticks[0], ticks[ticks.len() - 1]))?;
         }
     }
     Ok(verdict)
@@ -66,6 +63,7 @@ pub fn why(arguments: &Why, limits: Limits, out: &mut Output) -> Result<Verdict>
     let Field { subject, component, path } = field;
     let change =
         FieldChange { subject, kind: "value", field: Some((component, path)), before, after };
-    out.change(&change, &when(&moment), json!({"tick": moment.tick, "system": moment.system()}))?;
+    let (prefix, context) = when(&moment);
+    out.change(&change, &prefix, context)?;
     Ok(Verdict::Fine)
 }

@@ -69,7 +69,8 @@ impl Source {
         match ticks.at(0).zip(ticks.last()) {
             Some((first, last)) => {
                 let fault = self.fault().map_or(String::new(), |it| format!(", and then it {it}"));
-                format!("{name} has no {what}: its ticks go from {first} to {last}{fault}")
+                let gaps = if last - first >= ticks.len() { ", with gaps" } else { "" };
+                format!("{name} has no {what}: its ticks go from {first} to {last}{gaps}{fault}")
             }
             None => format!("{name} is empty, or ends within its first tick"),
         }

@@ -28,8 +28,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`FileErrorKind::Missing`] if there is no such entity, component or field, and if the value
-    /// cannot be encoded.
+    /// [`FileErrorKind::Missing`] if there is no such entity, component or field. Those of
+    /// encoding the value.
     pub fn field(&self, world: &World, id: EntityId, component: &str, path: &str) -> Result<Value> {
         let (owner, held) = self.require(world, Subject::Id(id), component)?;
         let read = || {
@@ -52,7 +52,7 @@ impl Registry {
     ///
     /// let scale = registry.field(&draft, lamp, "stillframe.transform", "scale[0]")?;
     /// assert_eq!(scale, Value::Float(1.0));
-    /// assert!(registry.set_field(&mut draft, lamp, "stillframe.transform", "scale", &"big").is_err());
+    /// assert!(registry.set_field(&mut draft, lamp, "stillframe.transform", "scale", "big").is_err());
     /// # Ok::<(), stillframe::FileError>(())
     /// ```
     ///
@@ -67,7 +67,7 @@ impl Registry {
         id: EntityId,
         component: &str,
         path: &str,
-        value: &impl Serialize,
+        value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
         self.set_field_of(draft, Subject::Id(id), component, path, value)
     }
@@ -79,7 +79,7 @@ impl Registry {
         subject: Subject,
         component: &str,
         path: &str,
-        value: &impl Serialize,
+        value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
         let ((owner, held), depth) = (self.require(draft, subject, component)?, self.limits.depth);
         let change = || {

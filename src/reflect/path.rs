@@ -60,11 +60,11 @@ fn enter<'p>(input: &mut &[u8], path: &'p str, is_outermost: bool) -> Option<&'p
 
 fn after_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p str> {
     match Token::take(&mut &*key) {
-        Token::Text(word) if is_word(word) => {
+        Token::Text(word) if is_word(word) && !path.starts_with('[') => {
             let path = if is_outermost { path } else { path.strip_prefix('.')? };
             path.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         }
-        _ => path.strip_prefix(&key_path("", &Value::decode(key))),
+        _ => path.strip_prefix(&format!("[{}]", Value::decode(key))),
     }
 }
 

@@ -20,7 +20,7 @@ fn find(folder: &Folder, line: &str, condition: &str) -> (i32, Vec<Value>, Strin
 fn the_first_match_has_its_tick_entity_and_system() {
     let folder = Folder::new();
     let expected = json!({
-        "tick": 100, "entity": "custom:1", "system": "fight", "component": "health", "field": "hp", "value": 8,
+        "tick": 100, "entity": "custom:1", "system": "fight", "since": null, "component": "health", "field": "hp", "value": 8,
     });
     assert_eq!(find(&folder, "a.rec", "health.hp < 9"), (1, vec![expected], String::new()));
     assert_eq!(find(&folder, "a.rec", "health.hp<0"), (0, vec![], String::new()));
@@ -41,7 +41,7 @@ fn values_compare_as_a_person_means_them() {
     folder.scene(
         "s.json",
         r#"{"big": 18446744073709551615, "low": -3, "x": 0.1, "at": [1.0, {"$float": "NaN"}], "pair": [1.0, 2.0],
-            "state": "dead", "say": "a > b", "to": {"$id": "0v0"}, "on": true, "Slots<Mesh>": 2}"#,
+            "state": "dead", "say": "a > b", "to": {"$id": "0v0"}, "on": true, "aim": null, "mood": {"Angry": 3}, "far": "Infinity", "bag": {"gold coin": 2}, "Slots<Mesh>": 2}"#,
     );
     for (condition, code) in [
         ("big > 18446744073709551614", 1),
@@ -58,6 +58,14 @@ fn values_compare_as_a_person_means_them() {
         ("state == dead", 1),
         (r#"say == "a > b""#, 1),
         ("to == 0v0", 1),
+        (r#"say=="a > b""#, 1),
+        ("aim == None", 1),
+        ("aim != None", 0),
+        ("to != null", 1),
+        ("mood == Angry", 1),
+        ("mood != Angry", 0),
+        ("far == Infinity", 1),
+        (r#"bag["gold coin"] > 1"#, 1),
         ("  on = true ", 1),
         ("Slots<Mesh> > 1", 1),
     ] {
@@ -71,7 +79,11 @@ fn a_condition_that_can_never_hold_is_an_error_that_says_why() {
     for (condition, part) in [
         ("helth.hp < 1", r#"["health", "name""#),
         ("health.hit < 1", "has hp, max"),
-        ("health < 1", "never a number"),
+        ("health < 1", "never of the kind"),
+        (r#"health.hp != "10""#, "never of the kind"),
+        ("health.hp != max", "never of the kind"),
+        ("name is not finite", "never of the kind"),
+        ("health.hp != health.max", "one field and one value"),
         ("health.hp", "FIELD > VALUE"),
         ("health.hp >", "no value"),
         ("> 1", "no field"),
@@ -181,4 +193,21 @@ fn why_gives_the_last_change_however_long_ago() {
         [&line["tick"], &line["system"], &line["before"]],
         [&json!(50), &json!("fight"), &json!(10)]
     );
+}
+
+#[test]
+fn a_change_in_ticks_that_the_file_lacks_is_blamed_on_no_system() {
+    let (folder, registry) = (Folder::new(), Registry::new());
+    let mut whole = Recording::open(&registry, folder.0.path().join("a.rec")).unwrap();
+    let mut recorder = Recorder::create(&registry, folder.0.path().join("gaps.rec")).unwrap();
+    for tick in [40, 60] {
+        recorder.record_frame(whole.frame(tick).unwrap().unwrap()).unwrap();
+    }
+    folder.assert_prints("why gaps.rec custom:1 health.hp", 0, "tick 60 (or any since 40): ");
+    let found = &find(&folder, "gaps.rec", "health.hp < 10").1[0];
+    assert_eq!([&found["system"], &found["since"]], [&Value::Null, &json!(40)]);
+    folder.assert_prints("show gaps.rec --tick 50", 2, "with gaps");
+    let answer =
+        folder.serve("gaps.rec").ask("GET /api/entity?tick=60&entity=custom:1", "localhost");
+    assert!(answer.contains("health.hp") && !answer.contains("walk"), "{answer}");
 }

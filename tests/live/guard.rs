@@ -51,6 +51,7 @@ fn every_route_needs_the_token_this_host_its_own_origin_and_a_small_request() {
                 (&token, origin("null"), "", BODY, 403),
                 (&token, own.clone(), &long, BODY, 413),
                 (&token, own.clone(), "", &long, 413),
+                (&token, format!("{own}More: {long}\r\n"), "", BODY, 413),
             ] {
                 let head = format!("{method} {token}/{route}?{PARAMETERS}&more={more}");
                 assert_eq!(client.send(&head, &headers, body).0, status, "{head:.200} {headers}");

@@ -1,7 +1,7 @@
 use std::thread;
 
 use serde_json::json;
-use stillframe::Replay;
+use stillframe::{Recording, Replay};
 
 use crate::fixtures::{Program, registry, schedule};
 
@@ -99,4 +99,22 @@ fn a_recording_stays_with_its_run_and_a_report_holds_a_branch() {
         assert_eq!((loaded.last_tick(), loaded.failed_input()), (tick, failed));
         assert_eq!(loaded.at(tick).unwrap().get(program.id), Some(&(n as i64)));
     }
+}
+
+#[test]
+fn a_branch_whose_ticks_fail_is_not_handed_to_the_program() {
+    let mut program = Program::new();
+    program.client.edit("0", "50", "-10").unwrap();
+    assert!(program.client.act("resume", json!({"run": "1"})).unwrap_err().contains("tick 59"));
+    assert_eq!((program.run(1, 1), program.last()), (0, (100, 100)));
+}
+
+#[test]
+fn the_recording_of_a_run_that_is_deleted_is_closed() {
+    let (mut program, folder) = (Program::new(), tempfile::tempdir().unwrap());
+    program.replay.start_recording(&registry(), folder.path().join("a")).unwrap();
+    program.client.act("resume", json!({"tick": "30"})).unwrap();
+    program.run(1, 1);
+    program.client.act("delete", json!({"run": "0"})).unwrap();
+    assert!(Recording::open(&registry(), folder.path().join("a")).unwrap().is_closed());
 }

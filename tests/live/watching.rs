@@ -13,7 +13,7 @@ fn stages_are_worked_out_though_the_schedule_keeps_none() {
     let moment = client.ask("moment?tick=17");
     assert_eq!((&moment["stages"], &moment["label"]), (&json!(["idle", "add"]), &json!("input 1")));
     let why = &client.ask("change?tick=17&entity=0v0&component=n&which=last")["found"][0];
-    assert_eq!((&why["system"], &why["text"]), (&json!("add"), &json!("n: 16 → 17")));
+    assert_eq!((&why["when"], &why["text"]), (&json!("tick 17 [add]"), &json!("n: 16 → 17")));
     assert_eq!(client.ask("find?where=n%3E41")["found"][0]["tick"], "42");
 }
 

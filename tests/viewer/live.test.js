@@ -90,3 +90,22 @@ test("an edit makes a branch, and the first run can be compared and taken up aga
   await shows(page, "#status", "Running: First run");
   await reaches(page, last + 10);
 });
+
+test("a double click makes one branch, and Back returns to the run that was left", async (context) => {
+  const page = await launch(context, example("live"), []);
+  await reaches(page, 30);
+  const last = await pause(page);
+  await goTo(page, 10);
+  await page.getByTitle("Edit physics.gravity").click();
+  await page.locator("#forward").click();
+  await page.locator("#back").click();
+  await shows(page, "#inspector h2", /at tick 10$/);
+  assert.equal(await page.locator("#value").count(), 0);
+
+  await page.locator("#tree").getByTitle("0v0", { exact: true }).click();
+  await page.getByRole("button", { name: "Step", exact: true }).dblclick();
+  await shows(page, "#file", /^1[23] ticks/);
+  assert.equal(await page.locator("#run option").count(), 2);
+  await page.goBack();
+  await shows(page, "#file", `${last + 1} ticks`);
+});

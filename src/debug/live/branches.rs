@@ -38,7 +38,14 @@ pub struct Branch<I> {
     parked: Option<Replay<I>>,
     /// Until the program first takes it up, the tick of its last edit. What comes after that only
     /// repeats the inputs of another run, so it can be changed without loss.
-    untried_from: Option<u64>,
+    pub untried_from: Option<u64>,
+}
+
+impl<I> Drop for Branch<I> {
+    /// The program can no longer close the recording of a run that it has left.
+    fn drop(&mut self) {
+        _ = self.parked.as_mut().map(Replay::close_journal);
+    }
 }
 
 impl<I: Clone> Switchboard<I> {

@@ -32,8 +32,9 @@ use crate::simulation::Replay;
 ///
 /// Resuming from an edit or an earlier tick puts *another replay* in your variable. So take the tick
 /// and the world from the replay after each [`wait`](Self::wait), and keep no state beside it. A
-/// branch has the same byte limit and check. The run that was left is kept with any
-/// [recording](Replay::start_recording) of it, and comes back when the person returns to it.
+/// branch has the same byte limit and check. The run that was left is kept, and comes back
+/// when the person returns to it. A [recording](Replay::start_recording) stays with its run, so a branch
+/// has none. It is closed if that run is deleted, or is still away when this is dropped.
 ///
 /// The viewer simulates ticks again on threads of its own, while your program runs. A system that
 /// prints or plays a sound does so there too.
@@ -73,8 +74,8 @@ impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
         }
     }
 
-    /// Like [`wait`](Self::wait), for a loop that must go on drawing while the run is paused. It tells
-    /// whether to advance by one tick.
+    /// Like [`wait`](Self::wait), for a loop that must go on drawing while the run is paused. Call it
+    /// when a tick is due, and make that tick if it returns `true`: that uses up a person's *Step*.
     #[must_use]
     pub fn poll(&mut self, replay: &mut Replay<I>) -> bool {
         self.board.exchange(replay)

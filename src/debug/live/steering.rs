@@ -23,7 +23,12 @@ impl<I: Clone> Steering<I> {
     /// again after so many.
     fn resume(&self, mut run: usize, asked: &Parameters) -> Result<usize> {
         let (shown, allowance) = (self.board.shown(run)?, asked.optional("ticks")?);
-        if let Some(tick) = asked.optional("tick")?.filter(|&it| it != shown.replay().last_tick()) {
+        let last = shown.replay().last_tick();
+        let tick = asked.optional("tick")?.unwrap_or(last);
+        // An edit leaves its later ticks open. They are simulated here, where one that fails ends nothing.
+        let is_untried =
+            self.board.lock().runs.get(&run).is_some_and(|it| it.untried_from.is_some());
+        if tick != last || is_untried {
             let mut fork = shown.fork();
             fork.truncate(tick)?;
             run = self.board.branch(run, tick, fork)?;

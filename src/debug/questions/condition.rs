@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use crate::id::EntityId;
 use crate::reflect::Value;
@@ -57,8 +57,18 @@ impl Condition {
 
     /// Whether an encoded field is of a kind that could meet it.
     pub fn suits(&self, mut field: &[u8]) -> bool {
-        let Test::Compare(_, wanted) = &self.test else { return true };
-        as_float(wanted).is_none() || Token::take(&mut field).is_number()
+        let Test::Compare(_, wanted) = &self.test else {
+            return !matches!(self.test, Test::NotFinite) || tokens(field).any(Token::is_number);
+        };
+        match (Token::take(&mut field), wanted) {
+            (token, _) if as_float(wanted).is_some() => token.is_number(),
+            (Token::Bool(_), Value::Bool(_)) | (Token::Id(_), Value::Id(_)) => true,
+            (Token::List(_), Value::List(_)) | (Token::Map(_), Value::Map(_)) => true,
+            (Token::Bytes(_), Value::Bytes(_)) | (Token::Some, Value::Some(_)) => true,
+            // A variant is text, or a map of one entry.
+            (Token::Text(_) | Token::Map(1), Value::Text(_) | Value::Map(_)) => true,
+            _ => is_none(wanted),
+        }
     }
 
     /// For an encoded field, or the lack of it.
@@ -68,7 +78,10 @@ impl Condition {
             (_, None) => false,
             (Test::Appears, Some(_)) => true,
             (Test::NotFinite, Some(field)) => has_number_that_is_not_finite(field),
-            (Test::Compare(sign, wanted), Some(field)) => sign.admits(order(field, wanted)),
+            (Test::Compare(sign, wanted), Some(field)) => {
+                let is_null = || Token::take(&mut &*field) == Token::Null;
+                (self.suits(field) || is_null()) && sign.admits(order(field, wanted))
+            }
         }
     }
 }
@@ -110,12 +123,14 @@ fn split(text: &str) -> Result<(&str, Test)> {
     let signs = || {
         text.char_indices().filter_map(|(at, _)| {
             let (field, rest) = text.split_at(at);
-            SIGNS.iter().find_map(|&(sign, it)| Some((field, it, rest.strip_prefix(sign)?)))
+            let signs = SIGNS.iter().filter(|_| field.matches('"').count() % 2 == 0);
+            signs.into_iter().find_map(|&(sign, it)| Some((field, it, rest.strip_prefix(sign)?)))
         })
     };
     let found = signs().find(|(field, _, rest)| field.ends_with(' ') && rest.starts_with(' '));
     let Some((field, sign, rest)) = found.or_else(|| signs().next()) else { bail!(FORMS) };
-    let wanted = literal(rest)?;
+    let wanted = literal(rest)
+        .map_err(|error| anyhow!("{error}. A condition has one field and one value"))?;
     let is_nan = as_float(&wanted).is_some_and(f64::is_nan);
     ensure!(!is_nan, "nothing compares with NaN: write `{} is not finite`", field.trim());
     let is_ordered = !matches!(sign, Sign::Equal | Sign::Unequal);
@@ -129,18 +144,21 @@ pub fn literal(text: &str) -> Result<Value> {
     ensure!(!text.is_empty(), "no value is given");
     let integer = || text.parse().map(Value::Unsigned).ok();
     let negative = || text.parse().ok().filter(|&n| n < 0).map(Value::Negative);
-    let number = integer().or_else(negative).or_else(|| text.parse().map(Value::Float).ok());
+    let is_float = !text.starts_with(char::is_alphabetic) || ["inf", "NaN"].contains(&text);
+    let float = || text.parse().ok().filter(|_| is_float).map(Value::Float);
+    let number = integer().or_else(negative).or_else(float);
     // `dead` is more often the name of a variant.
     let id = || text.parse().ok().filter(|&id| id != EntityId::DEAD).map(Value::Id);
     if let Some(value) = number.or_else(id) {
         return Ok(value);
     }
-    let is_word = text.starts_with(char::is_alphabetic) && !text.contains(char::is_whitespace);
+    let is_word = text.starts_with(char::is_alphabetic)
+        && text.chars().all(|it| it.is_alphanumeric() || it == '_');
     match serde_json::from_str(text) {
         Err(_) if is_word => Ok(Value::Text(text.into())),
-        parsed => {
-            parsed.with_context(|| format!("`{text}` is no value: put text in double quotes"))
-        }
+        parsed => parsed.with_context(|| {
+            format!("`{text}` is no value: write a number such as 1.5, one word, or JSON")
+        }),
     }
 }
 
@@ -164,9 +182,18 @@ fn order(field: &[u8], wanted: &Value) -> Option<Ordering> {
     }
 }
 
-/// As a person means it: `[1, 2]` is `[1.0, 2.0]`, and a map's order does not count.
+fn is_none(wanted: &Value) -> bool {
+    matches!(wanted, Value::Text(word) if word == "None") || *wanted == Value::Null
+}
+
+/// Whether `a` is what a person means by `b`: `[1, 2]` is `[1.0, 2.0]`, a map's order does not count, and
+/// the name of a variant stands for any contents.
 fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
+        (Value::Null, _) => is_none(b),
+        (Value::Map(entries), Value::Text(_)) => {
+            matches!(&**entries, [(variant, _)] if variant == b)
+        }
         (Value::List(a), Value::List(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
         }
@@ -180,10 +207,14 @@ fn is_same(a: &Value, b: &Value) -> bool {
     }
 }
 
-fn has_number_that_is_not_finite(mut field: &[u8]) -> bool {
-    std::iter::from_fn(|| (!field.is_empty()).then(|| Token::take(&mut field))).any(|it| match it {
+fn has_number_that_is_not_finite(field: &[u8]) -> bool {
+    tokens(field).any(|it| match it {
         Token::F32(x) => !x.is_finite(),
         Token::F64(x) => !x.is_finite(),
         _ => false,
     })
+}
+
+fn tokens(mut field: &[u8]) -> impl Iterator<Item = Token<'_>> {
+    std::iter::from_fn(move || (!field.is_empty()).then(|| Token::take(&mut field)))
 }

@@ -38,9 +38,9 @@ impl Field {
             }
         }
         let names = Vec::from_iter(values.iter().map(|it| it.name()));
-        bail!(
-            miss.with_context(|| format!("{subject} has no {name}: its components are {names:?}"))?
-        )
+        bail!(miss.with_context(|| format!(
+            "{subject} has no component with {name}: its components are {names:?}"
+        ))?)
     }
 
     /// Visits its value at the first of the ticks, and at each where that differs from the last. A

@@ -180,7 +180,9 @@ impl<'a> Search<'a> {
             self.miss.get_or_insert_with(|| match &found {
                 Ok(field) => {
                     let (name, value) = (&self.condition.field, Value::decode(field).to_string());
-                    format!("{name} is never a number, but such as {value:.100}")
+                    format!(
+                        "{name} is never of the kind that is asked for: one value is {value:.100}"
+                    )
                 }
                 Err(miss) => format!("in {component:?}, {}", miss.explain()),
             });

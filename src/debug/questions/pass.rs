@@ -27,11 +27,23 @@ pub struct Moment {
     pub stage: Option<(usize, String)>,
     /// Whether nothing is known of the time before, so that the step comes from an empty world.
     pub is_start: bool,
+    /// If the step passes over ticks that the run lacks, the one that it comes from.
+    pub since: Option<u64>,
 }
 
 impl Moment {
+    /// A step over missing ticks is no one system's doing.
     pub fn system(&self) -> Option<&str> {
-        self.stage.as_ref().map(|(_, name)| &**name)
+        self.stage.as_ref().filter(|_| self.since.is_none()).map(|(_, name)| &**name)
+    }
+
+    /// For people: the tick, and the system or how vague the tick is.
+    pub fn describe(&self) -> String {
+        match (self.system(), self.since) {
+            (Some(system), _) => format!("tick {} [{system}]", self.tick),
+            (None, Some(since)) => format!("tick {} (or any since {since})", self.tick),
+            (None, None) => format!("tick {}", self.tick),
+        }
     }
 
     pub fn position(&self) -> Position {
@@ -46,24 +58,21 @@ pub fn pass(
     mut visit: impl FnMut(&Registry, &Moment, [&World; 2]) -> Result<ControlFlow<()>>,
 ) -> Result<World> {
     let mut ticks = ticks.peekable();
-    let before = ticks.peek().and_then(|&first| source.past.ticks().before(first));
-    let (mut last, mut is_start) = (World::new(), before.is_none());
-    if let Some(tick) = before {
-        last = source.world(tick)?;
-    }
+    let mut before = ticks.peek().and_then(|&first| source.past.ticks().before(first));
+    let mut last = before.map_or_else(|| Ok(World::new()), |tick| source.world(tick))?;
     for tick in ticks {
-        let frame = source.frame(tick)?;
+        let (frame, is_start) = (source.frame(tick)?, before.is_none());
+        let mut since = before.replace(tick).filter(|&before| before + 1 < tick);
         // What the first tick of a file starts with is no system's doing.
         let stages = frame.stages.into_iter().enumerate().filter(|_| !is_start);
         let stages = stages.map(|(at, stage)| (Some((at, stage.name)), stage.world));
         for (stage, world) in stages.chain([(None, frame.world)]) {
-            let moment = Moment { tick, stage, is_start };
+            let moment = Moment { tick, stage, is_start, since: since.take() };
             if visit(&source.registry, &moment, [&last, &world])?.is_break() {
                 return Ok(world);
             }
             last = world;
         }
-        is_start = false;
     }
     Ok(last)
 }

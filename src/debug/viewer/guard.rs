@@ -6,7 +6,7 @@ use subtle::ConstantTimeEq;
 
 pub type Refusal = (StatusCode, &'static str);
 
-/// The most bytes of a request's address, and of its body.
+/// The most bytes of a request's address and headers, and of its body.
 pub const MOST_BYTES: usize = 32 << 10;
 pub const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "a request may have at most 32 KiB");
 
@@ -32,7 +32,9 @@ pub fn admit<'a>(request: &'a Parts, token: Option<&str>) -> Result<&'a str, Ref
     if !bool::from(given.as_bytes().ct_eq(token.as_bytes())) {
         return refuse("the token is wrong: open the address that the program gives now");
     }
-    let address = request.uri.path_and_query().map_or(0, |it| it.as_str().len());
+    let headers = request.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    let head =
+        request.uri.path_and_query().map_or(0, |it| it.as_str().len()) + headers.sum::<usize>();
     let body = header(header::CONTENT_LENGTH).map_or(0, |it| it.parse().unwrap_or(usize::MAX));
-    if address.max(body) > MOST_BYTES { Err(TOO_LARGE) } else { Ok(path) }
+    if head.max(body) > MOST_BYTES { Err(TOO_LARGE) } else { Ok(path) }
 }

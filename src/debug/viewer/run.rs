@@ -64,8 +64,8 @@ impl Run {
         Ok(())
     }
 
-    /// The world of the tick before, if that is readable, and the frame of a tick.
-    pub fn around(&mut self, tick: u64) -> Result<(Option<World>, Frame)> {
+    /// The tick before if that is readable, perhaps without its stages, and the frame of a tick.
+    pub fn around(&mut self, tick: u64) -> Result<(Option<Frame>, Frame)> {
         let before = self.ticks.before(tick);
         let is_step_back =
             self.find(tick).is_some() && before.is_some_and(|it| self.find(it).is_none());
@@ -76,7 +76,7 @@ impl Run {
                 _ = self.frame(tick, true);
             }
         }
-        let before = before.and_then(|tick| self.frame(tick, false).ok()).map(|it| it.world);
+        let before = before.and_then(|tick| self.frame(tick, false).ok());
         Ok((before, self.frame(tick, true)?))
     }
 

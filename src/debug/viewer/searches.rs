@@ -133,7 +133,8 @@ pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
         let next = slice.rest().and(slice.last).map(|tick| tick.to_string());
         return Ok(json!({"found": [], "next": next, "doubt": doubt}));
     };
-    let (moment, worlds) = (Moment { tick, stage, is_start: false }, worlds.each_ref());
+    let (moment, worlds) =
+        (Moment { tick, stage, is_start: false, since: None }, worlds.each_ref());
     let mut found = finding(&moment, None, "only the ids that they have issued, or the policies");
     for subject in changed_subjects(worlds[0], worlds[1]) {
         if let Some(change) = field_changes(&first.registry, worlds, subject)?.first() {
@@ -150,6 +151,6 @@ pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
 fn finding(moment: &Moment, subject: Option<Subject>, text: &str) -> Json {
     json!({
         "tick": moment.tick.to_string(), "stage": moment.stage.as_ref().map(|&(at, _)| at),
-        "system": moment.system(), "entity": subject.map(|it| it.to_string()), "text": text,
+        "when": moment.describe(), "entity": subject.map(|it| it.to_string()), "text": text,
     })
 }

@@ -9,7 +9,9 @@ use crate::world::World;
 pub struct Sight {
     pub registry: Registry,
     /// The world of the tick before, if there is one and it is readable.
-    pub previous: Option<World>,
+    previous: Option<World>,
+    /// Whether that is the tick just before, so that the first stage began with it.
+    is_adjacent: bool,
     pub frame: Frame,
     stage: Option<usize>,
     /// The same moment of the run that this one is compared with.
@@ -19,7 +21,7 @@ pub struct Sight {
 impl Sight {
     pub fn new(
         registry: Registry,
-        (previous, frame): (Option<World>, Frame),
+        (previous, frame): (Option<Frame>, Frame),
         stage: Option<usize>,
         other: Option<Frame>,
     ) -> Result<Self> {
@@ -30,7 +32,15 @@ impl Sight {
                 stage.and_then(|at| stages.get(at).filter(|it| it.name == frame.stages[at].name));
             alike.map_or(world, |it| it.world.clone())
         });
-        Ok(Self { registry, previous, frame, stage, other })
+        let is_adjacent = previous.as_ref().is_some_and(|it| it.tick + 1 == tick);
+        Ok(Self {
+            registry,
+            previous: previous.map(|it| it.world),
+            is_adjacent,
+            frame,
+            stage,
+            other,
+        })
     }
 
     pub fn world(&self) -> &World {
@@ -51,8 +61,9 @@ impl Sight {
     /// Each stage whose start is known: its place, its name, and the worlds before and after it.
     pub fn steps(&self) -> impl Iterator<Item = (usize, &str, [&World; 2])> {
         let stages = &self.frame.stages;
-        let starts =
-            [self.previous.as_ref()].into_iter().chain(stages.iter().map(|it| Some(&it.world)));
+        let starts = [self.previous.as_ref().filter(|_| self.is_adjacent)]
+            .into_iter()
+            .chain(stages.iter().map(|it| Some(&it.world)));
         let steps = stages.iter().zip(starts).enumerate();
         steps.filter_map(|(at, (stage, start))| Some((at, &*stage.name, [start?, &stage.world])))
     }

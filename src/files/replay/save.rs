@@ -98,8 +98,7 @@ impl<I: Clone + Serialize> Replay<I> {
     ///
     /// Those of the file system.
     pub fn close_recording(&mut self) -> Result<()> {
-        let (tick, last) = self.checkpoints.last();
-        only_file_errors(self.journal.take().map(|journal| journal.close(tick, last)).transpose())
+        only_file_errors(self.close_journal())
     }
 
     /// What [`save`](Self::save) would write.

@@ -247,6 +247,12 @@ impl<I> Replay<I> {
         self.checkpoints.bytes().saturating_add(self.overhead())
     }
 
+    /// Ends the recording, if there is one, as a finished run.
+    pub(crate) fn close_journal(&mut self) -> Result<()> {
+        let (tick, last) = self.checkpoints.last();
+        self.journal.take().map_or(Ok(()), |journal| journal.close(tick, last))
+    }
+
     pub(crate) fn keep(&mut self, tick: u64, checkpoint: impl Into<Arc<Checkpoint>>) {
         self.checkpoints.insert(tick, checkpoint.into(), self.overhead());
     }

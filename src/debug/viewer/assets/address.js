@@ -18,7 +18,7 @@ export function visit(changes) {
     history.replaceState(null, "", addressOf(state.place));
     history.pushState(null, "", addressOf(place));
   }
-  wish({ place });
+  wish({ place, editing: null });
 }
 
 /**
@@ -26,7 +26,7 @@ export function visit(changes) {
  * @param {Partial<import("./state.js").Place>} changes
  */
 export function go(changes) {
-  wish({ place: { ...state.place, ...changes } });
+  wish({ place: { ...state.place, ...changes }, editing: null });
   writeAddress();
 }
 
@@ -44,7 +44,7 @@ export function readAddress() {
   const entries = Object.entries(START).map(([key, value]) => [key, given.get(key) || value]);
   const place = Object.fromEntries(entries);
   for (const key of ["tick", "stage"]) if (!/^\d+$/.test(place[key])) place[key] = "";
-  wish({ place, playing: false });
+  wish({ place, playing: false, editing: null });
 }
 
 /** @param {import("./state.js").Place} place */

@@ -10,7 +10,7 @@
  * @typedef {{component: string, field: string, title: string}} Axis
  * @typedef {[id: string, x: number, y: number]} Dot
  * @typedef {{tick: string, number: ?number, mark: ?string, cause: ?string}} Point
- * @typedef {{tick: string, stage: ?number, system: ?string, entity: ?string, text: string}} Finding
+ * @typedef {{tick: string, stage: ?number, when: string, entity: ?string, text: string}} Finding
  * @typedef {{found: Finding[], next: ?string, doubt?: ?string}} Found
  */
 

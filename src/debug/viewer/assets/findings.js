@@ -34,13 +34,12 @@ export function Findings() {
 
 /** @param {import("./api.js").Finding} finding */
 function row(finding) {
-  const { tick, system, entity, text } = finding;
-  const when = h("span", { class: "when" }, `tick ${tick}${system === null ? "" : ` [${system}]`}`);
+  const { when, entity, text } = finding;
   return button(
     "plain finding",
     "Go there",
     () => goToFinding(finding),
-    when,
+    h("span", { class: "when" }, when),
     ` ${entity ?? ""} ${text}`,
   );
 }

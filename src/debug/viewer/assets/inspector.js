@@ -165,6 +165,7 @@ function row({ question, stage }, component, { path, title, text, before, numeri
  */
 function value(title, text) {
   if (text === null) return "(none)";
+  text = text.replace(/\{"\$float": "(-?inf|NaN)"\}/g, "$1");
   if (text.length <= MOST_CHARACTERS || state.expanded.includes(title)) return linked(text);
   return [
     linked(text.slice(0, MOST_CHARACTERS)),
@@ -189,7 +190,6 @@ function editor(edit, text) {
   const send = (value) =>
     attempt(async () => {
       const { run } = await act("edit", { ...edit, value });
-      show({ editing: null });
       visit({ run, tick: edit.tick });
     });
   /** @param {KeyboardEvent} event */

@@ -3,7 +3,7 @@
 
 import { go, readAddress, writeAddress } from "./address.js";
 import { Unanswered, messageOf } from "./api.js";
-import { onKey, step, wantedPlace } from "./moves.js";
+import { onKey, onPointer, step, wantedPlace } from "./moves.js";
 import { Page } from "./page.js";
 import { questionOf, readAhead, readOutline, readScreen } from "./reading.js";
 import { findParting } from "./searches.js";
@@ -40,7 +40,7 @@ async function read() {
  * @param {import("./reading.js").Outline} outline
  */
 function arrive({ runs, run, program }) {
-  if (program || run.count === 0) go({ follow: "1" });
+  if (program || run.count === 0) go({ run: program?.run ?? "", follow: "1" });
   else if (runs.length > 1) go({ against: runs[1].id });
 }
 
@@ -52,6 +52,7 @@ events.addEventListener("draw", () => {
 });
 addEventListener("popstate", readAddress);
 addEventListener("keydown", onKey);
+addEventListener("pointerdown", onPointer);
 readAddress();
 keepReadingSeries();
 

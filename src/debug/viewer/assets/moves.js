@@ -53,14 +53,23 @@ export function togglePlaying() {
 export function select(entity) {
   // A fold no longer hides the way to the selection.
   const unfolded = Object.entries(state.unfolded).filter(([, count]) => count > 0);
-  show({ unfolded: Object.fromEntries(unfolded), editing: null });
+  show({ unfolded: Object.fromEntries(unfolded) });
   visit({ entity });
+}
+
+/** Space presses a button that was reached by the keyboard. After a click it plays. */
+let clicked = /** @type {?Element} */ (null);
+
+/** @param {PointerEvent} event */
+export function onPointer({ target }) {
+  clicked = target instanceof Element ? target.closest("button") : null;
 }
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
-  const isOwn = event.key === " " ? "input, select" : "input:not([type=checkbox]), select";
-  if (event.target instanceof Element && event.target.matches(isOwn)) return;
+  const isOwn = event.key === " " ? "input, select, button" : "input:not([type=checkbox]), select";
+  if (event.target instanceof Element && event.target.matches(isOwn) && event.target !== clicked)
+    return;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const stride = event.shiftKey ? 10 : 1;
   /** @type {Record<string, (() => unknown) | undefined>} */

@@ -15,7 +15,7 @@ export const Page = () => [
     "header",
     null,
     h(Runs, {}),
-    h("div", { id: "error", role: "alert" }, state.refusal || state.fault),
+    h("div", { id: "error", role: "alert" }, state.fault || state.refusal || lacking()),
   ),
   h("nav", { "aria-label": "Entities" }, h(Tree, {})),
   h("main", null, h(Findings, {}), h(EntityMap, {}), h(Plot, {})),
@@ -26,3 +26,9 @@ export const Page = () => [
   ),
   h("footer", null, h(Timeline, {})),
 ];
+
+function lacking() {
+  const { outline, place, busy } = state;
+  const isGone = outline && place.run && !busy && outline.run.id !== place.run;
+  return isGone ? "The run of this address is not there. This is another." : "";
+}

@@ -37,14 +37,15 @@ import { has, placeOf, tickAt } from "./ticks.js";
 export const ROWS = 100;
 const BARS = 1000;
 /** The tree is unfolded by itself to no greater depth. */
-const DEEPEST = 64;
+const DEEPEST = 256;
 
 /** @returns {Promise<Outline>} */
 export async function readOutline() {
   const { runs, program } = await ask("runs");
   /** @param {string | undefined} wanted */
   const listed = (wanted) => runs.find(({ id }) => id === wanted);
-  const ours = listed(state.place.run) ?? listed(program?.run) ?? runs[0];
+  const ours =
+    listed(state.place.run) ?? listed(state.place.follow ? program?.run : undefined) ?? runs[0];
   const theirs = listed(state.place.against);
   const run = { ...ours, ...(await ask("run", { run: ours.id })) };
   const against =

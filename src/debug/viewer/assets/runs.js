@@ -3,6 +3,7 @@
 import { go, visit } from "./address.js";
 import { act, messageOf, request } from "./api.js";
 import { button, choice, counted } from "./controls.js";
+import { wantedPlace } from "./moves.js";
 import { findParting } from "./searches.js";
 import { show, state, wish } from "./state.js";
 import { tickAt } from "./ticks.js";
@@ -27,11 +28,16 @@ export function Runs() {
   );
 }
 
+/** @type {Promise<unknown>} */
+let queue = Promise.resolve();
+
 /**
- * Shows why it fails, if it does.
+ * Does it after all that was asked for before, which may have led to another run. Shows why it fails.
  * @param {() => Promise<unknown>} work
  */
-export const attempt = (work) => work().catch((error) => show({ refusal: messageOf(error) }));
+export function attempt(work) {
+  queue = queue.then(work).catch((error) => show({ refusal: messageOf(error) }));
+}
 
 /** @param {Outline} outline */
 function chooser({ runs, run, against }) {
@@ -61,56 +67,68 @@ function chooser({ runs, run, against }) {
  * @param {import("./api.js").Program} program
  */
 function steering({ run, runs }, program) {
-  const last = tickAt(run, Infinity);
-  const tick = state.screen?.question.run === run.id ? state.screen.question.tick : last;
-  const here = state.place.follow || tick === last ? "" : tick;
   const isCurrent = program.run === run.id;
-  const isRunning = isCurrent && !program.paused;
   const name = runs.length > 1 ? `: ${runs.find(({ id }) => id === program.run)?.name}` : "";
   const status = program.failed
     ? "The next tick has failed"
     : program.paused
       ? "Paused"
       : "Running";
-
-  /** @param {import("./api.js").Parameters} parameters */
-  const resume = (parameters) => () =>
-    attempt(async () => {
-      const resumed = await act("resume", { run: run.id, ...parameters });
-      show({ playing: false });
-      go({ run: resumed.run, follow: "1", tick: "", stage: "" });
-    });
-  const pause = () => attempt(() => act("pause").then(() => wish({})));
-  const remove = () => attempt(() => act("delete", { run: run.id }).then(() => go({ run: "" })));
-  const from = here ? `from tick ${here}, as a branch` : "from the end of this run";
+  const remove = async () => {
+    if (!confirm(`Delete “${run.name}”?`)) return;
+    await act("delete", { run: run.id });
+    go({ run: program.run, against: "" });
+  };
+  // They are always all there, so that none moves under the pointer.
+  /** @type {[string, string, boolean, () => Promise<unknown>][]} */
+  const buttons = [
+    ["Pause", "Hold the program", !program.paused, () => act("pause").then(() => wish({}))],
+    [
+      "Step",
+      "Make one tick after the one in view",
+      true,
+      () => resume({ tick: here(), ticks: "1" }),
+    ],
+    [
+      "Resume from here",
+      "Go on from the tick in view",
+      program.paused || here() !== "",
+      () => resume({ tick: here() }),
+    ],
+    [
+      "Resume at end",
+      "Go on with this run from its last tick",
+      program.paused || !isCurrent,
+      () => resume({}),
+    ],
+    ["Download", "Download the replay as a bug report", true, () => download(run.id)],
+    ["Delete", "Forget this run", !isCurrent, remove],
+  ];
   return h(
-    "span",
-    { class: "hint group" },
-    h("span", { id: "status", class: program.failed ? "bad" : "" }, status + name),
-    program.paused
-      ? button(
-          "",
-          `Let the program run ${from}`,
-          resume({ tick: here }),
-          "Resume",
-          here && " from here",
-        )
-      : button("", "Hold the program", pause, "Pause"),
-    !program.paused &&
-      here &&
-      button("", `Run ${from}`, resume({ tick: here }), "Resume from here"),
-    !isRunning &&
-      (here || !program.paused) &&
-      button("", "Let the program go on with this run", resume({}), "Resume at end"),
-    button("", `Make one tick ${from}`, resume({ tick: here, ticks: "1" }), "Step"),
-    button(
-      "",
-      "Download the replay as a bug report",
-      () => attempt(() => download(run.id)),
-      "Download",
+    "div",
+    { class: "group" },
+    buttons.map(([text, title, isApt, work]) =>
+      h("button", { title, disabled: !isApt, onClick: () => attempt(work) }, text),
     ),
-    !isCurrent && button("", "Forget this run", remove, "Delete"),
+    h("span", { id: "status", class: program.failed ? "bad" : "faint" }, status + name),
   );
+}
+
+/** The tick in view, unless that is the end of its run. */
+function here() {
+  const { outline, place } = state;
+  const isBehind = outline && !place.follow && wantedPlace() + 1 < outline.run.count;
+  return isBehind ? tickAt(outline.run, wantedPlace()) : "";
+}
+
+/** @param {import("./api.js").Parameters} parameters */
+async function resume(parameters) {
+  const { run } = await act("resume", {
+    run: state.place.run || (state.outline?.run.id ?? ""),
+    ...parameters,
+  });
+  show({ playing: false });
+  go({ run, follow: "1", tick: "", stage: "" });
 }
 
 /** @param {string} run */

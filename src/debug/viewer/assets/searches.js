@@ -3,7 +3,7 @@
 import { visit } from "./address.js";
 import { ask, messageOf } from "./api.js";
 import { show, state } from "./state.js";
-import { staleFrom } from "./ticks.js";
+import { staleFrom, tickAt } from "./ticks.js";
 
 /** @typedef {import("./api.js").Finding} Finding */
 /** @typedef {{entity: string, component: string, field: string}} FieldName */
@@ -43,7 +43,11 @@ export function goToFinding({ tick, stage, entity }) {
 
 /** @param {string} where */
 export function find(where) {
-  return search("find", { where }, { title: where, none: "No tick matches.", most: MOST_FOUND });
+  return search(
+    "find",
+    { where },
+    { title: where, none: `No match ${soFar()}.`, most: MOST_FOUND },
+  );
 }
 
 /**
@@ -54,11 +58,12 @@ export function find(where) {
 export function findChange(field, title, which) {
   if (!state.screen) return;
   const [{ tick }, { stage }] = [state.screen.question, state.screen];
+  const system = stage ? `, after ${state.screen.moment.stages[Number(stage)]}` : "";
   const wording = {
-    next: { title: `Next change of ${title}`, none: `${title} has no later change.` },
+    next: { title: `Next change of ${title}`, none: `${title} has no later change ${soFar()}.` },
     previous: { title: `Previous change of ${title}`, none: `${title} has no earlier change.` },
     last: {
-      title: `Why ${title} is so at tick ${tick}`,
+      title: `Why ${title} is so at tick ${tick}${system}`,
       none: "It has always been so.",
       asOf: tick,
     },
@@ -68,8 +73,18 @@ export function findChange(field, title, which) {
 
 export function findParting() {
   const against = state.outline?.against?.id ?? "";
-  const wording = { title: "First difference", none: "None in the ticks that both have." };
+  const wording = {
+    title: "First difference",
+    none: `None in the ticks that both have, ${soFar()}.`,
+  };
   return search("parting", { against }, wording);
+}
+
+/** A run may grow after a search, so to have found nothing holds only so far. */
+function soFar() {
+  const run = state.outline?.run;
+  const damage = run?.damaged ? ", after which the file is damaged" : "";
+  return run?.count ? `up to tick ${tickAt(run, Infinity)}${damage}` : "yet";
 }
 
 /**

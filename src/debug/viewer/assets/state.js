@@ -43,7 +43,6 @@ export const state = {
   expanded: /** @type {string[]} */ ([]),
   playing: false,
   typedTick: /** @type {?string} */ (null),
-  tickAtFocus: "",
   editing: /** @type {?import("./inspector.js").Edit} */ (null),
 
   // What the server has said. Each part is replaced whole, and says which run it is of.

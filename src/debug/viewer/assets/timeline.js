@@ -49,9 +49,8 @@ function tickField() {
   const wanted = outline?.run.count ? tickAt(outline.run, wantedPlace()) : "";
   const onBlur = () => {
     const typed = state.typedTick?.trim() ?? "";
-    const isNew = typed !== state.tickAtFocus && /^\d+$/.test(typed);
     show({ typedTick: null });
-    if (isNew) go({ tick: `${BigInt(typed)}`, stage: "", follow: "" });
+    if (/^\d+$/.test(typed)) go({ tick: `${BigInt(typed)}`, stage: "", follow: "" });
   };
   return h("input", {
     id: "tick",
@@ -61,9 +60,7 @@ function tickField() {
     onInput: (/** @type {Event} */ event) => show({ typedTick: valueOf(event) }),
     onKeyDown: (/** @type {KeyboardEvent} */ { key, target }) =>
       key === "Enter" && /** @type {HTMLElement} */ (target).blur(),
-    // It stands still while the person is in it.
-    onFocus: (/** @type {Event} */ event) =>
-      show({ typedTick: valueOf(event), tickAtFocus: valueOf(event) }),
+    onFocus: () => state.place.follow && follow(false),
     onBlur,
   });
 }
