@@ -7,6 +7,8 @@ import { select } from "./moves.js";
 import { state } from "./state.js";
 import { h } from "./vendor/preact.js";
 
+/** @typedef {import("./api.js").Dot} Dot */
+
 const REACH = 16;
 
 export function EntityMap() {
@@ -39,35 +41,77 @@ export function EntityMap() {
  * @returns {import("./canvas.js").Pick | void}
  */
 function paint(surface, { map: { points, others }, entity }) {
-  const { pen } = surface;
+  const { pen, width, height } = surface;
+  if (width * height === 0) return;
   const all = others.concat(points);
   if (all.length === 0) return pen.fillText("No entity has these two fields.", 16, 24);
   const [across, up] = [scale(all.map((dot) => dot[1])), scale(all.map((dot) => dot[2]))];
   const pixels = frame(surface, across.labels, up.labels);
-  const dots = all.map(([id, x, y], at) => ({
-    id,
-    x: pixels.x(across.share(x)),
-    y: pixels.y(up.share(y)),
-    isOther: at < others.length,
-  }));
+  /** @param {Dot} dot */
+  const x = (dot) => pixels.x(across.share(dot[1]));
+  /** @param {Dot} dot */
+  const y = (dot) => pixels.y(up.share(dot[2]));
 
   // The other run lies beneath, and shows only where it differs.
   const size = points.length > 5000 ? 2 : points.length > 200 ? 3 : 6;
-  const ours = others.length > 0 ? COLOURS.accent : `${COLOURS.accent}b0`;
-  for (const [at, { x, y, isOther }] of dots.entries()) {
-    if (at === 0 || at === others.length) pen.fillStyle = isOther ? COLOURS.other : ours;
-    pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
-  }
-  for (const { x, y, isOther } of dots.filter(({ id }) => id === entity.id)) {
-    [pen.strokeStyle, pen.lineWidth] = [isOther ? COLOURS.other : COLOURS.changed, 2];
+  const dots = new Dots(surface, size);
+  dots.colour(COLOURS.other);
+  others.forEach((dot) => dots.add(x(dot), y(dot)));
+  dots.colour(COLOURS.accent);
+  points.forEach((dot) => dots.add(x(dot), y(dot)));
+  dots.draw();
+
+  [others, points].forEach((run, at) => {
+    const dot = run.find((dot) => dot[0] === entity.id);
+    if (!dot) return;
+    [pen.strokeStyle, pen.lineWidth] = [[COLOURS.other, COLOURS.changed][at], 2];
     pen.beginPath();
-    pen.arc(x, y, 7, 0, 2 * Math.PI);
+    pen.arc(x(dot), y(dot), 7, 0, 2 * Math.PI);
     pen.stroke();
-  }
-  return (x, y) => {
-    /** @param {{x: number, y: number}} dot */
-    const distance = (dot) => Math.hypot(dot.x - x, dot.y - y);
-    const nearest = dots.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-    if (distance(nearest) < REACH) select(nearest.id);
+  });
+  return (clickedX, clickedY) => {
+    /** @param {Dot} dot */
+    const distance = (dot) => Math.hypot(x(dot) - clickedX, y(dot) - clickedY);
+    const nearest = all.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+    if (distance(nearest) < REACH) select(nearest[0]);
   };
+}
+
+/** Squares, set pixel by pixel. A call to the canvas for each would take longer than reading them. */
+class Dots {
+  /**
+   * @param {import("./canvas.js").Surface} surface
+   * @param {number} size
+   */
+  constructor({ pen }, size) {
+    this.pen = pen;
+    this.image = pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height);
+    this.pixels = new Uint32Array(this.image.data.buffer);
+    this.ratio = devicePixelRatio;
+    this.side = Math.round(size * this.ratio);
+    this.width = pen.canvas.width;
+    this.ink = 0;
+  }
+
+  /** @param {string} colour As `#rrggbb`. */
+  colour(colour) {
+    const bytes = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+    [this.ink] = new Uint32Array(Uint8Array.of(...bytes, 255).buffer);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  add(x, y) {
+    const { pixels, side, ink, ratio, width } = this;
+    const left = Math.round(x * ratio - side / 2);
+    const top = Math.round(y * ratio - side / 2);
+    for (let row = top; row < top + side; row++)
+      for (let column = left; column < left + side; column++) pixels[row * width + column] = ink;
+  }
+
+  draw() {
+    this.pen.putImageData(this.image, 0, 0);
+  }
 }

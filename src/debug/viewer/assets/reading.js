@@ -82,14 +82,25 @@ export function questionOf({ run, against }) {
  */
 export async function readScreen(question) {
   const { run, against, tick } = question;
-  let moment = await ask("moment", { run, against, tick });
-  const stage =
-    question.stage && Number(question.stage) < moment.stages.length ? question.stage : "";
+  // Only the tick can tell whether it has the stage.
+  const whole = question.stage ? await ask("moment", { run, against, tick }) : null;
+  const stage = whole && Number(question.stage) < whole.stages.length ? question.stage : "";
   const at = { run, against, tick, stage };
-  if (stage) moment = await ask("moment", at);
+  const selected = ask("entity", { ...at, entity: question.entity });
+  const [moment, entity, levels, plane] = await Promise.all([
+    ask("moment", at),
+    selected,
+    selected.then((entity) => readTree(question, at, entity)),
+    readMap(question, at),
+  ]);
+  return { question, moment, stage, entity, levels, ...plane };
+}
 
-  const entity = await ask("entity", { ...at, entity: question.entity });
-  const levels = await readTree(question, at, entity);
+/**
+ * @param {Question} question
+ * @param {import("./api.js").Parameters} at
+ */
+async function readMap(question, at) {
   const axes = await ask("axes", at);
   const chosen = chooseAxes(axes, question.axes);
   const [x, y] = chosen;
@@ -103,7 +114,7 @@ export async function readScreen(question) {
         yField: y.field,
       })
     : { points: [], others: [], stride: 1 };
-  return { question, moment, stage, entity, levels, axes, chosen, map };
+  return { axes, chosen, map };
 }
 
 /**
