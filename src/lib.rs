@@ -28,6 +28,10 @@
     feature = "files",
     doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Tracker`], [`Recorder`] |"
 )]
+#![cfg_attr(
+    feature = "files",
+    doc = "| Build an editor | [`Registry::merge`], [`Registry::set_prefab`], [`HistoryRecorder`], [`Registry::set_field`] |"
+)]
 #![cfg_attr(feature = "live", doc = "| Debug a running program | [`LiveReplay`], [`LiveStore`] |")]
 //!
 //! | Feature | Adds |
@@ -100,8 +104,8 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, Fingerprinter, Format, FrameInfo, Recorder, Recording,
-    Tracker,
+    BackgroundRecorder, Embedded, Ending, Fingerprinter, Format, FrameInfo, HistoryRecorder,
+    Override, Recorder, Recording, Tracker,
 };
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
 pub use paged::{PagedIter, PagedVec};
@@ -110,9 +114,11 @@ pub use query::ParQueryIter;
 pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
-    EncodedValue, FileError, FileErrorKind, Limits, Registration, Registry, UnknownComponents,
-    Value,
+    EncodedValue, FieldConflict, FieldDifference, FieldMergeError, FileError, FileErrorKind,
+    Limits, Reference, Registration, Registry, UnknownComponents, Value,
 };
+#[cfg(feature = "files")]
+pub use scene::Instance;
 pub use scene::{
     Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };

@@ -17,4 +17,5 @@ pub(crate) use column::ColumnVersion;
 pub use diff::{Change, Diff};
 pub use difference::Difference;
 pub use merge::{Conflict, MergeError, Side};
+pub(crate) use merge::{copy_values, summary};
 pub(crate) use walk::{PageChange, Pair, WORLD, pairs, value_of};

@@ -15,11 +15,13 @@ const CRC_LEN: usize = 4;
 /// LZ4 cannot expand a byte to more than this many.
 const MAX_EXPANSION: u64 = 255;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Kind {
     Save = b'W' as isize,
     Patch = b'P' as isize,
+    #[default]
     Recording = b'R' as isize,
+    History = b'H' as isize,
 }
 
 impl Display for Kind {
@@ -43,7 +45,10 @@ impl Kind {
         };
         let version = u16::from_le_bytes([low, high]);
         check_format_version(version.into(), LATEST_VERSION)?;
-        match [Self::Save, Self::Patch, Self::Recording].into_iter().find(|&it| it as u8 == kind) {
+        match [Self::Save, Self::Patch, Self::Recording, Self::History]
+            .into_iter()
+            .find(|&it| it as u8 == kind)
+        {
             Some(found) if found == self => Ok(version),
             Some(found) => {
                 Err(FileErrorKind::WrongKind.because(format!("it is {found}, not {self}")))

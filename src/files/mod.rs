@@ -1,4 +1,4 @@
-//! Saves, checksums, patches, recordings and saved replays.
+//! Saves, checksums, patches, recordings, saved replays and histories, and prefabs.
 //!
 //! There is one path in each direction. `reflect` encodes components as CBOR, and a [`delta`]
 //! gathers what differs between two worlds: a save is the delta from an empty one. That is then
@@ -11,8 +11,10 @@ mod delta;
 mod disk;
 mod embedded;
 mod fingerprint;
+mod history;
 mod json;
 mod packing;
+mod prefabs;
 mod recording;
 mod replay;
 mod save;
@@ -23,6 +25,10 @@ pub(crate) use delta::count_changes;
 pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
 pub use fingerprint::Fingerprinter;
+pub use history::HistoryRecorder;
+#[cfg(feature = "cli")]
+pub(crate) use history::SavedHistory;
+pub use prefabs::Override;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 #[cfg(feature = "live")]
 pub(crate) use replay::Log;

@@ -115,7 +115,7 @@ impl Registry {
         name: &str,
     ) -> Option<Held<'a>> {
         let typed = || {
-            let entry = self.by_name(name).ok()??;
+            let entry = self.entry(name)?;
             Some(Held::Typed(entry, value_of(world.state(), owner, entry.component)?))
         };
         let in_columns = || world.resource::<UnknownColumns>()?.get(name, owner.key());
@@ -125,7 +125,7 @@ impl Registry {
 
     /// The entities that have a value of this name, in order.
     pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
-        let (state, entry) = (world.state(), self.by_name(name).ok().flatten());
+        let (state, entry) = (world.state(), self.entry(name));
         let typed = entry.and_then(|entry| state.columns().by_id(entry.component));
         let typed = typed.into_iter().flat_map(|column| column.tree().masks());
         let typed = typed.flat_map(|(number, mask)| mask.keys(number));
@@ -156,10 +156,9 @@ impl Registry {
         subject: Subject,
         name: &str,
     ) -> Result<(EntityId, Held<'a>)> {
-        let owner = subject.owner(world);
-        let owner = owner.ok_or_else(|| missing(format!("there is no entity {subject}")))?;
+        let owner = subject.require(world)?;
         let held = self.held(world, owner, name).ok_or_else(|| {
-            let is_registered = self.by_name(name).is_ok_and(|entry| entry.is_some());
+            let is_registered = self.entry(name).is_some();
             let remark =
                 if is_registered { "" } else { ", and no type is registered by that name" };
             missing(format!("there is none{remark}")).of(owner).named(name)
@@ -169,7 +168,7 @@ impl Registry {
 }
 
 impl Entry {
-    fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
+    pub(super) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
         let value = Decoder::new(bytes, depth).or_rounded(|input| self.codec.decode(input))?;
         match self.ignored_fields(bytes, value.as_dyn(), depth).first() {
             Some(path) => Err(invalid(format!("its type has no field `{path}`"))),
@@ -178,7 +177,7 @@ impl Entry {
     }
 }
 
-fn unknown(world: &World, owner: EntityId) -> Option<&UnknownComponents> {
+pub fn unknown(world: &World, owner: EntityId) -> Option<&UnknownComponents> {
     value_of(world.state(), owner, TypeId::of::<UnknownComponents>())?.downcast()
 }
 

@@ -10,7 +10,63 @@ use super::registry::Registry;
 use super::streams::streams;
 use super::unknown::EncodedValue;
 use super::value::Value;
+use crate::id::EntityId;
 use crate::world::World;
+
+/// One field that differs between two worlds, from [`Registry::diff`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FieldDifference {
+    /// The entity. `None` for a resource.
+    pub id: Option<EntityId>,
+    /// The registered name, or that of an unknown component.
+    pub component: String,
+    /// As for [`Registry::field`]. It is empty for a component that only one of them has.
+    pub path: String,
+    /// The field in the older world, if it is there.
+    pub before: Option<Value>,
+    /// The same in the newer.
+    pub after: Option<Value>,
+}
+
+impl Registry {
+    /// The fields that differ between two worlds, as the `stillframe` command lists them: by entity,
+    /// name and path, and then those of resources. Each unknown component is one by itself. For
+    /// entities, parents and GUIDs, see [`World::diff`], which this costs as much as.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Registry, Transform};
+    ///
+    /// let mut older = Draft::new();
+    /// let lamp = older.spawn((Transform::IDENTITY,));
+    /// let newer = older.snapshot().set(lamp, Transform::from_translation([0.0, 2.0, 0.0]))?;
+    /// assert_eq!(Registry::new().diff(&older, &newer)?[0].path, "translation[1]");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a type is not registered, or a value cannot be encoded.
+    pub fn diff(&self, older: &World, newer: &World) -> Result<Vec<FieldDifference>> {
+        let mut all = Vec::new();
+        for subject in changed_subjects(older, newer) {
+            let id = subject.entity(newer).or(subject.entity(older));
+            for FieldChange { kind, field, before, after, .. } in
+                field_changes(self, [older, newer], subject)?
+            {
+                let field = field.filter(|_| kind == "value");
+                all.extend(field.map(|(component, path)| FieldDifference {
+                    id,
+                    component,
+                    path,
+                    before,
+                    after,
+                }));
+            }
+        }
+        Ok(all)
+    }
+}
 
 pub struct FieldChange {
     pub subject: Subject,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use uuid::Uuid;
 
 use super::columns::UnknownColumns;
-use super::error::Result;
+use super::error::{FileErrorKind, Result};
 use super::registry::Registry;
 use super::unknown::{EncodedValue, UnknownComponents};
 use crate::change::WORLD;
@@ -43,7 +43,7 @@ impl Registry {
         Ok(self.encode_values(WORLD, values)?.0)
     }
 
-    fn encode_values<'a>(
+    pub(super) fn encode_values<'a>(
         &self,
         owner: EntityId,
         values: impl Iterator<Item = &'a dyn AnyValue>,
@@ -93,6 +93,11 @@ impl Subject {
     /// That entity, or [`WORLD`].
     pub fn owner(self, world: &World) -> Option<EntityId> {
         if self == Self::World { Some(WORLD) } else { self.entity(world) }
+    }
+
+    pub fn require(self, world: &World) -> Result<EntityId> {
+        let lacking = || FileErrorKind::Missing.because(format!("there is no entity {self}"));
+        self.owner(world).ok_or_else(lacking)
     }
 
     pub fn exists(self, world: &World) -> bool {

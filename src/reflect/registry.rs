@@ -13,15 +13,16 @@ use super::cbor::Decoder;
 use super::codec::{Codec, Serde};
 use super::error::{FileErrorKind, Result};
 use super::limits::Limits;
+use super::reserved::{Renumberings, Unsettled};
 use crate::component::Component;
 use crate::id::EntityId;
-use crate::scene::{Affine, Transform};
+use crate::scene::{Affine, Instance, Part, Prefabs, Transform};
 use crate::simulation::Seed;
 use crate::storage::BoxedValue;
 
 /// The version of a value that a hand-written file left unstated. It counts as the current one.
 pub(crate) const UNSTATED: u32 = 0;
-const RESERVED_PREFIX: &str = "stillframe.";
+pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 
 /// Stable names for the types of components and resources: what files, checksums, patches and
 /// recordings go by. The order of registration never shows.
@@ -67,7 +68,7 @@ pub(crate) struct Entry {
 type Migration = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
 
 impl Registry {
-    /// A registry that knows [`Transform`], [`Affine`], [`EntityId`] and [`Seed`]. Register
+    /// A registry that knows [`Transform`], [`Affine`], [`EntityId`], [`Seed`] and [`Instance`]. Register
     /// [`Slots<P>`](crate::Slots) for each payload yourself.
     pub fn new() -> Self {
         let mut registry = Self {
@@ -82,6 +83,11 @@ impl Registry {
         registry.insert::<EntityId>("stillframe.id");
         registry.insert::<Seed>("stillframe.seed");
         registry.insert::<Transform>("stillframe.transform");
+        registry.insert::<Instance>("stillframe.instance");
+        registry.insert::<Part>("stillframe.part");
+        registry.insert::<Prefabs>("stillframe.prefabs");
+        registry.insert::<Renumberings>("stillframe.renumbered");
+        registry.insert::<Unsettled>("stillframe.conflicts");
         registry
     }
 
@@ -129,9 +135,14 @@ impl Registry {
         self.entries.values()
     }
 
+    /// By its present name or a former one.
+    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?))
+    }
+
     /// `None` for a name whose values are to be kept as unknown ones.
     pub(crate) fn by_name(&self, name: &str) -> Result<Option<&Entry>> {
-        match self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?)) {
+        match self.entry(name) {
             None if self.strict => Err(FileErrorKind::Unregistered
                 .because("the name is not registered, and the registry is strict")),
             entry => Ok(entry),

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use super::cbor::{Decoder, Token};
 use super::error::Result;
 use super::registry::{Entry, Registry};
-use super::unknown::UnknownComponents;
+use super::unknown::{EncodedValue, UnknownComponents};
+use crate::id::EntityId;
 use crate::scene::{IdHolders, VisitId};
 use crate::storage::BoxedValue;
 
@@ -26,16 +27,30 @@ impl Registry {
         holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
             let all = value.downcast_mut::<UnknownComponents>().expect("holders are found by type");
             for unknown in &mut all.0 {
-                let (remapped, mut merged) =
-                    (visit_encoded(&unknown.name, &unknown.bytes, visit), Vec::new());
+                let remapped = unknown.with_ids(|mut id| {
+                    visit(&unknown.name, &mut id);
+                    id
+                });
                 if *remapped != *unknown.bytes {
-                    merge_equal_keys(&mut &*remapped, &mut merged);
-                    unknown.bytes = merged.into();
+                    unknown.bytes = remapped.into();
                 }
             }
             Ok(())
         });
         holders
+    }
+}
+
+impl EncodedValue {
+    /// Its bytes, with each id replaced.
+    pub(crate) fn with_ids(&self, mut replace: impl FnMut(EntityId) -> EntityId) -> Vec<u8> {
+        let remapped = visit_encoded(&self.name, &self.bytes, &mut |_, id| *id = replace(*id));
+        if *remapped == *self.bytes {
+            return remapped;
+        }
+        let mut merged = Vec::new();
+        merge_equal_keys(&mut &*remapped, &mut merged);
+        merged
     }
 }
 

@@ -1,5 +1,7 @@
 //! Walking and editing the hierarchy.
 
+use std::collections::BTreeSet;
+
 use super::pose::Keep;
 use crate::entity::Bundle;
 use crate::error::{Error, Result};
@@ -180,6 +182,21 @@ impl Draft {
             link = link.map(|link| Link { previous: Some(child), ..link });
         }
         self.despawn(id)
+    }
+
+    /// Those of `order` that are children of `parent` take each other's places, to come in that order.
+    pub(crate) fn arrange(&mut self, parent: EntityId, order: impl Iterator<Item = EntityId>) {
+        let mut listed = BTreeSet::new();
+        let order = Vec::from_iter(
+            order.filter(|&id| self.parent(id) == Some(parent) && listed.insert(id)),
+        );
+        let mut order = order.into_iter();
+        let children = self
+            .children(parent)
+            .filter_map(|id| if listed.contains(&id) { order.next() } else { Some(id) });
+        for child in Vec::from_iter(children) {
+            self.attach(child, parent, Keep::Local).expect("it is a child already");
+        }
     }
 
     fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<()> {

@@ -3,6 +3,8 @@
 mod affine;
 mod guid;
 mod hierarchy;
+#[cfg(feature = "files")]
+mod instance;
 mod pose;
 mod prefab;
 mod references;
@@ -11,6 +13,10 @@ mod transform;
 
 pub use affine::Affine;
 pub use hierarchy::Place;
+#[cfg(feature = "files")]
+pub use instance::Instance;
+#[cfg(feature = "files")]
+pub(crate) use instance::{Part, Prefab, Prefabs, Save};
 pub use pose::Keep;
 pub use prefab::{Copied, Severed};
 pub(crate) use references::VisitId;

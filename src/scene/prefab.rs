@@ -109,6 +109,8 @@ impl Copier<'_> {
             }
             self.copy_components(draft, &mut copied)?;
             self.copy_links(draft, &copied.ids);
+            #[cfg(feature = "files")]
+            super::instance::Prefabs::carry(self.source, draft, copied.ids.values().copied());
             Ok(())
         })?;
         Ok(copied)

@@ -19,7 +19,7 @@ pub enum Side {
 }
 
 impl Side {
-    pub(super) fn other(self) -> Self {
+    pub(crate) fn other(self) -> Self {
         match self {
             Self::Ours => Self::Theirs,
             Self::Theirs => Self::Ours,
@@ -204,10 +204,10 @@ impl MergeError {
     }
 }
 
-fn summary(conflicts: &[Conflict]) -> String {
+pub fn summary(conflicts: &[impl Display]) -> String {
     const SHOWN: usize = 5;
 
-    let mut lines: Vec<_> = conflicts.iter().take(SHOWN).map(Conflict::to_string).collect();
+    let mut lines: Vec<_> = conflicts.iter().take(SHOWN).map(ToString::to_string).collect();
     if conflicts.len() > SHOWN {
         lines.push(format!("and {} more", conflicts.len() - SHOWN));
     }

@@ -10,12 +10,17 @@ mod occupants;
 mod sides;
 mod values;
 
+use std::collections::BTreeSet;
+
+pub(crate) use conflict::summary;
 pub use conflict::{Conflict, MergeError, Side};
+pub(crate) use values::copy_values;
 
 use self::sides::Sides;
 use super::apply::Plan;
 use super::diff::relinked;
 use super::difference::Difference;
+use crate::id::EntityId;
 use crate::world::World;
 
 impl World {
@@ -31,7 +36,7 @@ impl World {
     /// `Debug`.
     ///
     /// It does not look inside components, so an id in one may lead to an entity that the other
-    /// side has despawned.
+    /// side has despawned. `Registry::merge` does.
     ///
     /// ```
     /// use stillframe::{Draft, World};
@@ -77,18 +82,28 @@ impl World {
         theirs: &Self,
         mut resolve: impl FnMut(&Conflict) -> Option<Side>,
     ) -> Result<Self, MergeError> {
+        Self::merge_keeping(base, ours, theirs, &BTreeSet::new(), &mut resolve)
+    }
+
+    /// The entities in `wanted` count as edited, so it is a conflict if one side has despawned them.
+    pub(crate) fn merge_keeping(
+        base: &Self,
+        ours: &Self,
+        theirs: &Self,
+        wanted: &BTreeSet<EntityId>,
+        resolve: &mut dyn FnMut(&Conflict) -> Option<Side>,
+    ) -> Result<Self, MergeError> {
         let policy = base.id_policy();
         if let Some(other) = [ours, theirs].into_iter().find(|side| side.id_policy() != policy) {
             return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
         }
         let sides = Sides { base, ours, theirs, winners: Default::default() };
-        let mut merger =
-            Merger { sides, judge: Judge { resolve: &mut resolve, conflicts: Vec::new() } };
+        let mut merger = Merger { sides, judge: Judge { resolve, conflicts: Vec::new() } };
 
         let diffs = [base.diff(ours), base.diff(theirs)];
         let [our_changes, mut changes] =
             diffs.each_ref().map(|it| Vec::from_iter(it.differences()));
-        let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes);
+        let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes, wanted);
         changes.retain(|change| change.id().is_none_or(|id| merger.sides.is_merged(id)));
         let values = [merger.merge_values(&changes), merger.edits_that_equality_ignores(&diffs[1])];
         let guids = &merger.merge_guids(&changes, spawned);
@@ -101,7 +116,7 @@ impl World {
         [base, theirs].iter().for_each(|other| start.state_mut().skip_ids_of(other.state()));
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
-        values::copy(theirs.state(), draft.state_mut(), spawned, &values.concat());
+        copy_values(theirs.state(), draft.state_mut(), spawned, &values.concat());
         Ok(draft.finish())
     }
 }

@@ -14,9 +14,10 @@ impl Merger<'_> {
         &mut self,
         our_changes: &Changes,
         their_changes: &Changes,
+        wanted: &BTreeSet<EntityId>,
     ) -> (Vec<Key>, Vec<EntityId>) {
-        let our_edits = edited(our_changes, self.sides.ours, self.sides.theirs);
-        let their_edits = edited(their_changes, self.sides.theirs, self.sides.ours);
+        let our_edits = edited(our_changes, wanted, self.sides.ours, self.sides.theirs);
+        let their_edits = edited(their_changes, wanted, self.sides.theirs, self.sides.ours);
         let clashes = self.issued_by_both();
 
         let mut keys = BTreeSet::from_iter(clashes.keys().copied());
@@ -99,12 +100,18 @@ fn occupant(world: &World, key: Key) -> Option<EntityId> {
 
 /// The entities that a side changed or moved, or gave a child. Where the other side has despawned
 /// one, its despawned ancestors count too, so that a resolver can bring it back in its place.
-fn edited(changes: &Changes, side: &World, other: &World) -> BTreeSet<EntityId> {
+fn edited(
+    changes: &Changes,
+    wanted: &BTreeSet<EntityId>,
+    side: &World,
+    other: &World,
+) -> BTreeSet<EntityId> {
     let new_parents = changes.iter().filter_map(|change| match change {
         Difference::Parent { after, .. } => *after,
         _ => None,
     });
     let mut ids = BTreeSet::from_iter(changes.iter().filter_map(Difference::id).chain(new_parents));
+    ids.extend(wanted);
     for lost in Vec::from_iter(ids.iter().copied().filter(|&id| !other.contains(id))) {
         for above in side.ancestors(lost) {
             if other.contains(above) || !ids.insert(above) {

@@ -87,7 +87,12 @@ impl Merger<'_> {
 }
 
 /// Copies all the values of `arrivals`, and the single ones that are `taken`.
-pub fn copy(from: &State, to: &mut State, arrivals: &[EntityId], taken: &[(EntityId, TypeId)]) {
+pub fn copy_values(
+    from: &State,
+    to: &mut State,
+    arrivals: &[EntityId],
+    taken: &[(EntityId, TypeId)],
+) {
     for &id in arrivals {
         from.columns().values(id.key()).for_each(|it| put(to, id, it.component_id(), Some(it)));
     }

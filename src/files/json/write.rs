@@ -29,14 +29,13 @@ type Cursor<'a> = (&'a str, &'a [Key], &'a [u8]);
 impl<'a> Writer<'a> {
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
         let (delta, mut versions) = (Delta::whole(registry, world)?, BTreeMap::new());
-        for section in &delta.values {
+        for section in delta.values.iter().filter(|it| it.version != UNSTATED) {
             let other = versions.insert(section.name.to_string(), section.version);
             if other.is_some_and(|it| it != section.version) {
                 let cause = "the world has it in two versions, which only the binary form can hold";
                 return Err(FileErrorKind::Unsavable.because(cause).named(&section.name));
             }
         }
-        versions.retain(|_, version| *version != UNSTATED);
         Ok(Self { world, delta, versions })
     }
 

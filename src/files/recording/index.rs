@@ -72,6 +72,7 @@ pub fn replaced() -> FileError {
 
 #[derive(Default)]
 pub struct Index {
+    kind: Kind,
     /// Those of complete ticks, in the order of the file.
     pub blocks: Vec<Block>,
     /// Those that hold the log of a replay, in the order of the file.
@@ -88,6 +89,11 @@ pub struct Index {
 }
 
 impl Index {
+    /// For another kind of file that grows by blocks.
+    pub fn of(kind: Kind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+
     /// Takes in the ticks that have been completed since the last call.
     pub fn scan(&mut self, reader: &mut (impl Read + Seek)) -> Result<Ending> {
         let len = reader.seek(SeekFrom::End(0))?;
@@ -127,11 +133,11 @@ impl Index {
         let mut header = Vec::new();
         reader.rewind()?;
         reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
-        let mut headers = (FIRST_VERSION..=LATEST_VERSION).map(|it| Kind::Recording.header(it));
+        let mut headers = (FIRST_VERSION..=LATEST_VERSION).map(|it| self.kind.header(it));
         if header.len() < HEADER_LEN && headers.any(|whole| whole.starts_with(&header)) {
             return Ok(false);
         }
-        self.format_version = Kind::Recording.check_header(&header)?;
+        self.format_version = self.kind.check_header(&header)?;
         self.whole_bytes = HEADER_LEN as u64;
         Ok(true)
     }

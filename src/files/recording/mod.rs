@@ -10,6 +10,8 @@ mod reader;
 mod writer;
 
 pub use background::BackgroundRecorder;
+pub(super) use index::Index;
 pub use index::{Ending, FrameInfo};
 pub use reader::Recording;
+pub(super) use reader::read_body;
 pub use writer::Recorder;

@@ -233,7 +233,7 @@ impl<R: Read + Seek> Recording<R> {
     }
 }
 
-fn read_body<T>(
+pub fn read_body<T>(
     registry: &Registry,
     reader: &mut (impl Read + Seek),
     block: &Block,

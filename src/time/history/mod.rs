@@ -1,11 +1,13 @@
 //! Undo and redo, as a tree.
 
+mod parts;
 mod step;
 mod tree;
 
 use std::convert::Infallible;
 use std::mem;
 
+pub(crate) use parts::Parts;
 pub use step::{Revision, Step};
 
 use self::tree::StepTree;
@@ -50,6 +52,13 @@ impl History {
     /// A history that starts at `world`, counts as saved, and has no limit.
     pub fn new(world: World) -> Self {
         Self::with_value(world, ())
+    }
+}
+
+impl<T> Parts<T> {
+    pub fn into_history(self) -> History<T> {
+        let (tree, revision, current, saved) = self.assemble();
+        History { tree, revision, current, saved, gesture: None }
     }
 }
 
@@ -206,6 +215,10 @@ impl<T> History<T> {
     /// Whether the current step is another than the saved one, or has been edited since. O(1).
     pub fn is_modified(&self) -> bool {
         self.revision != self.saved
+    }
+
+    pub(crate) fn saved(&self) -> Revision {
+        self.saved
     }
 
     fn here(&self) -> &Step<T> {

@@ -54,6 +54,10 @@ impl<T> Step<T> {
         &self.value
     }
 
+    pub(crate) fn children(&self) -> &[Revision] {
+        &self.children
+    }
+
     /// What the step takes beside its world, in a map whose nodes are a little over half full.
     pub(super) fn overhead(&self) -> usize {
         size_of::<(Revision, Self)>() * 11 / 6 + size_of::<[Revision; 4]>() + self.label.len()

@@ -1,0 +1,9 @@
+//! The file of a [`History`](crate::History): a journal of records, each in a block of its own.
+
+mod read;
+mod record;
+mod write;
+
+#[cfg(feature = "cli")]
+pub use read::SavedHistory;
+pub use write::HistoryRecorder;

@@ -1,0 +1,266 @@
+//! Writing a history: all at once, or as it is made.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Debug};
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::record::Record;
+use crate::files::LATEST_VERSION;
+use crate::files::block::{Kind, Role};
+use crate::files::delta::{Bytes, Delta};
+use crate::files::disk::{Replacement, open_exclusive};
+use crate::reflect::{FileError, Registry, Result, cbor};
+use crate::time::{History, Revision, Step};
+use crate::world::World;
+
+impl Registry {
+    /// Writes the whole tree of a history: worlds, labels, your values, where undo and redo lead, the
+    /// saved mark, and the ids that were issued. The file costs one save and the changes.
+    ///
+    /// The limits and the weights are not saved. An open gesture is saved as the step that it is so far.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("level.undo");
+    /// use stillframe::{History, Registry, Transform, World};
+    ///
+    /// let (registry, mut history) = (Registry::new(), History::new(World::new()));
+    /// history.edit("Add lamp", |draft| _ = draft.spawn((Transform::IDENTITY,)));
+    /// registry.save_history(&history, &path)?;
+    ///
+    /// let mut loaded: History = registry.load_history(&path)?;
+    /// assert_eq!(loaded.undo_label(), Some("Add lamp"));
+    /// assert!(loaded.undo().unwrap().is_empty());
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`save`](Self::save), which treats the path alike, and if a step's value cannot be encoded.
+    pub fn save_history<T: Serialize>(
+        &self,
+        history: &History<T>,
+        path: impl AsRef<Path>,
+    ) -> Result<()> {
+        let path = path.as_ref();
+        Journal::replace_file(self, history, path).map(drop).map_err(|error| error.in_file(path))
+    }
+}
+
+/// Keeps a file in step with a [`History`], so that after a crash
+/// [`load_history`](Registry::load_history) gives back every step that was recorded.
+///
+/// The file only grows, also by steps that the history has since dropped. Creating a recorder again
+/// writes it anew. To outlast a power cut as well, call `sync_data` on [`get_ref`](Self::get_ref).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("level.undo");
+/// use stillframe::{History, HistoryRecorder, Registry, World};
+///
+/// let (registry, mut history) = (Registry::new(), History::new(World::new()));
+/// let mut recorder = HistoryRecorder::create(&registry, &history, &path)?;
+/// history.edit("Add", |draft| _ = draft.spawn(()));
+/// recorder.record(&history)?;
+///
+/// assert_eq!(registry.load_history::<()>(&path)?.current().len(), 1);
+/// # Ok::<(), stillframe::FileError>(())
+/// ```
+pub struct HistoryRecorder {
+    journal: Journal,
+    file: File,
+    path: PathBuf,
+}
+
+impl HistoryRecorder {
+    /// [Saves](Registry::save_history) the history, in place of any file that is there, and keeps it open.
+    ///
+    /// # Errors
+    ///
+    /// As that, and as [`Recorder::create`](crate::Recorder::create).
+    pub fn create<T: Serialize>(
+        registry: &Registry,
+        history: &History<T>,
+        path: impl AsRef<Path>,
+    ) -> Result<Self> {
+        let path = path.as_ref();
+        let create = || {
+            let journal = Journal::replace_file(registry, history, path)?;
+            let mut file = open_exclusive(path)?;
+            file.seek(SeekFrom::End(0))?;
+            Ok(Self { journal, file, path: path.into() })
+        };
+        create().map_err(|error: FileError| error.in_file(path))
+    }
+
+    /// Appends whatever has happened to the history since, if anything has. Call it after each step,
+    /// undo or jump. It costs what changed, and a look at each step and its value.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Registry::encode`] leave out the steps from that one on. After one of the file system
+    /// it refuses more: go on with a new recorder. Either way the file stays loadable.
+    pub fn record<T: Serialize>(&mut self, history: &History<T>) -> Result<()> {
+        self.journal.catch_up(history, &mut self.file).map_err(|error| error.in_file(&self.path))
+    }
+
+    /// The file.
+    pub fn get_ref(&self) -> &File {
+        &self.file
+    }
+}
+
+impl Debug for HistoryRecorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("HistoryRecorder").field(&self.path).finish()
+    }
+}
+
+/// What a file says so far.
+struct Journal {
+    registry: Registry,
+    steps: BTreeMap<Revision, Written>,
+    next_number: u64,
+    /// The current step, its world in the history, and the saved step.
+    state: Option<(Revision, World, Revision)>,
+    /// A write has failed, and may have left part of a block.
+    is_broken: bool,
+}
+
+struct Written {
+    number: u64,
+    world: World,
+    value: Vec<u8>,
+    children: Vec<Revision>,
+}
+
+impl Journal {
+    fn replace_file<T: Serialize>(
+        registry: &Registry,
+        history: &History<T>,
+        path: &Path,
+    ) -> Result<Self> {
+        let (steps, next_number, state, is_broken) = Default::default();
+        let mut journal = Self { registry: registry.clone(), steps, next_number, state, is_broken };
+        let mut file = BufWriter::new(Replacement::begin(path)?);
+        file.write_all(&Kind::History.header(LATEST_VERSION))?;
+        journal.catch_up(history, &mut file)?;
+        file.into_inner().map_err(io::IntoInnerError::into_error)?.commit()?;
+        Ok(journal)
+    }
+
+    fn catch_up<T: Serialize>(&mut self, history: &History<T>, out: &mut impl Write) -> Result<()> {
+        let (mut values, mut orders) = (Vec::new(), Vec::new());
+        for step in history.steps() {
+            let mut value = Vec::new();
+            cbor::encode(step.value(), &mut value, self.registry.limits.depth).map_err(
+                |fault| {
+                    FileError::from(fault)
+                        .within(format_args!("the value of the step {:?}", step.label()))
+                },
+            )?;
+            let written = self.steps.get(&step.revision());
+            if written.is_none_or(|it| it.world.address() != step.world().address()) {
+                self.write_step(step, value, out)?;
+            } else if written.is_some_and(|it| it.value != value) {
+                values.push((step.revision(), value));
+            }
+            if step.children().len() > 1 && self.steps[&step.revision()].children != step.children()
+            {
+                orders.push(step);
+            }
+        }
+        let dropped =
+            Vec::from_iter(self.steps.keys().copied().filter(|&it| history.step(it).is_none()));
+        let (current, world, saved) = (history.revision(), history.current(), history.saved());
+        let is_known =
+            |it: &(_, World, _)| (it.0, it.1.address(), it.2) == (current, world.address(), saved);
+        if values.is_empty()
+            && orders.is_empty()
+            && dropped.is_empty()
+            && self.state.as_ref().is_some_and(is_known)
+        {
+            return Ok(());
+        }
+
+        let number = |revision: &Revision| self.steps[revision].number;
+        let record = Record::State {
+            dropped: dropped.iter().map(number).collect(),
+            values: values
+                .iter()
+                .map(|(step, value)| (number(step), Bytes(value.into())))
+                .collect(),
+            orders: orders
+                .iter()
+                .map(|step| step.children().iter().map(number).collect())
+                .collect(),
+            current: number(&current),
+            saved: history.step(saved).map(|_| number(&saved)),
+            allocator: Bytes(
+                Delta::between(&self.registry, &self.steps[&current].world, world)?
+                    .to_bytes()?
+                    .into(),
+            ),
+        };
+        self.append(&record, out)?;
+        self.state = Some((current, world.clone(), saved));
+        for (step, value) in values {
+            self.steps.entry(step).and_modify(|it| it.value = value);
+        }
+        for step in orders {
+            self.steps.entry(step.revision()).and_modify(|it| it.children = step.children().into());
+        }
+        dropped.iter().for_each(|step| _ = self.steps.remove(step));
+        Ok(())
+    }
+
+    fn write_step<T>(
+        &mut self,
+        step: &Step<T>,
+        value: Vec<u8>,
+        out: &mut impl Write,
+    ) -> Result<()> {
+        let (old, parent) =
+            (self.steps.get(&step.revision()), step.parent().map(|it| &self.steps[&it]));
+        // A step whose parent was dropped unseen is still nearer to the last one than to nothing.
+        let from = old.or(parent).or(self.steps.values().next_back());
+        let delta = match from {
+            Some(from) => Delta::between(&self.registry, &from.world, step.world()),
+            None => Delta::whole(&self.registry, step.world()),
+        };
+        let delta =
+            delta.map_err(|error| error.within(format_args!("the step {:?}", step.label())))?;
+        let number = old.map_or(self.next_number, |it| it.number);
+        let record = Record::Step {
+            number,
+            parent: parent.map(|it| it.number),
+            label: step.label().into(),
+            from: from.map(|it| it.number),
+            delta: Bytes(delta.to_bytes()?.into()),
+            value: Bytes((&value).into()),
+        };
+        self.append(&record, out)?;
+        // A reader now takes a new step for the current one, so the state has to be told again.
+        (self.next_number, self.state) = (self.next_number.max(number + 1), None);
+        self.steps.insert(
+            step.revision(),
+            Written { number, world: step.world().clone(), value, children: Vec::new() },
+        );
+        Ok(())
+    }
+
+    fn append(&mut self, record: &Record, out: &mut impl Write) -> Result<()> {
+        let mut block = Vec::new();
+        Role::default().write_block(&[], &record.to_bytes()?, &self.registry.limits, &mut block)?;
+        if std::mem::replace(&mut self.is_broken, true) {
+            return Err(io::Error::other("an earlier write to this history failed").into());
+        }
+        out.write_all(&block)?;
+        self.is_broken = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! A prefab in the form that instances are made from and compared with.
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, HashMap};
+
+use crate::change::{put, value_of};
+use crate::id::{EntityId, Group};
+use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, invalid};
+use crate::scene::{Instance, Keep, Part, Prefabs};
+use crate::storage::BoxedValue;
+use crate::world::{Draft, World};
+
+/// Which of a prefab's entities is meant: its id there, or `None` for the root.
+pub type Role = Option<EntityId>;
+
+/// The entities of one instance that still have a role.
+pub type Cast = HashMap<Role, EntityId>;
+
+pub struct Template {
+    name: String,
+    root: EntityId,
+    /// Parents before their children.
+    pub order: Vec<Role>,
+    pub nodes: BTreeMap<Role, Node>,
+    by_text: HashMap<String, Role>,
+}
+
+#[derive(Default)]
+pub struct Node {
+    pub parent: Role,
+    pub children: Vec<Role>,
+    has_guid: bool,
+    /// Sorted by name.
+    pub pieces: Vec<Piece>,
+}
+
+/// One component.
+pub struct Piece {
+    pub encoded: EncodedValue,
+    /// If it has a type and no ids, so that every instance has just this.
+    plain: Option<BoxedValue>,
+}
+
+impl Template {
+    /// It has a root with nothing in it. Following from there makes an instance.
+    pub fn empty() -> Self {
+        let (name, by_text) = Default::default();
+        Self {
+            name,
+            root: EntityId::DEAD,
+            order: vec![None],
+            nodes: [(None, Node::default())].into(),
+            by_text,
+        }
+    }
+
+    pub fn new(registry: &Registry, name: &str, world: &World) -> Result<Self> {
+        let count = world.roots().count();
+        let fault = || invalid(format!("the prefab {name:?} has {count} roots, and must have one"));
+        let root = world.roots().next().filter(|_| count == 1).ok_or_else(fault)?;
+        let mut template = Self { name: name.into(), root, order: Vec::new(), ..Self::empty() };
+        for id in world.subtree(root) {
+            let pieces = own_values(registry, world, id)?.into_iter().map(|encoded| {
+                let has_ids = *encoded.with_ids(|_| EntityId::DEAD) != *encoded.bytes;
+                let typed =
+                    || world.state().columns().by_id(registry.entry(&encoded.name)?.component);
+                Piece {
+                    plain: typed().filter(|_| !has_ids).and_then(|it| it.value(id.key())),
+                    encoded,
+                }
+            });
+            let node = Node {
+                parent: world.parent(id).and_then(|parent| template.role(parent)),
+                children: world.children(id).map(Some).collect(),
+                has_guid: world.guid(id).is_some(),
+                pieces: pieces.collect(),
+            };
+            template.order.push(template.role(id));
+            template.nodes.insert(template.role(id), node);
+            template.by_text.extend(template.role(id).map(|id| (id.to_string(), Some(id))));
+        }
+        Ok(template)
+    }
+
+    /// The version that an instance last followed.
+    pub fn followed_by(registry: &Registry, world: &World, instance: &Instance) -> Result<Self> {
+        let save =
+            world.resource::<Prefabs>().and_then(|all| all.save(instance)).ok_or_else(|| {
+                let name = &instance.prefab;
+                FileErrorKind::Missing.because(format!(
+                "the world lacks the version of the prefab {name:?} that an instance has followed: \
+                 bring instances in with `copy_from`, or remove their `Instance`"
+            ))
+            })?;
+        Self::new(registry, &instance.prefab, &registry.decode(&save.0)?)
+    }
+
+    /// A part that has left the instance has no role. Of a part and its copies, the first has it.
+    pub fn cast(&self, world: &World, root: EntityId) -> Cast {
+        let (mut cast, mut pending) = (Cast::from([(None, root)]), vec![root]);
+        let (parts, instances) = (world.view::<Part>(), world.view::<Instance>());
+        while let Some(parent) = pending.pop() {
+            for id in world.children(parent) {
+                if instances.get(id).is_some_and(|it| it.prefab == self.name) {
+                    continue;
+                }
+                let part = parts.get(id).filter(|part| part.prefab == self.name);
+                if let Some(&role) = part.and_then(|part| self.by_text.get(&part.original)) {
+                    cast.entry(role).or_insert(id);
+                }
+                pending.push(id);
+            }
+        }
+        cast
+    }
+
+    /// Spawns a bare part, unless its parent is missing.
+    pub fn spawn(&self, draft: &mut Draft, cast: &mut Cast, role: Role) -> Result<()> {
+        let (Some(original), node) = (role, &self.nodes[&role]) else { return Ok(()) };
+        let Some(&parent) = cast.get(&node.parent) else { return Ok(()) };
+        let part = Part { prefab: self.name.clone(), original: original.to_string() };
+        let id = draft.try_spawn_in(Group::like(original), (part,)).map_err(invalid)?;
+        draft.attach(id, parent, Keep::Local).map_err(invalid)?;
+        cast.insert(role, id);
+        self.give_guid(draft, id, role)
+    }
+
+    pub fn spawn_root(&self, draft: &mut Draft, instance: Instance) -> Result<EntityId> {
+        let id = draft.try_spawn_in(Group::like(self.root), (instance,)).map_err(invalid)?;
+        self.give_guid(draft, id, None).map(|()| id)
+    }
+
+    /// A piece as an instance has it. An id that leads to none of its parts is dead.
+    pub fn bytes(&self, piece: &Piece, cast: &Cast) -> Vec<u8> {
+        piece.encoded.with_ids(|id| {
+            let role = Some(id).filter(|&id| id != EntityId::DEAD).map(|id| self.role(id));
+            role.and_then(|role| cast.get(&role).copied()).unwrap_or(EntityId::DEAD)
+        })
+    }
+
+    pub fn put(
+        &self,
+        registry: &Registry,
+        draft: &mut Draft,
+        (id, cast): (EntityId, &Cast),
+        piece: &Piece,
+    ) -> Result<()> {
+        let Some(plain) = &piece.plain else {
+            let EncodedValue { name, version, .. } = &piece.encoded;
+            return registry.put_value(draft, id, name, Some((*version, &self.bytes(piece, cast))));
+        };
+        put(draft.state_mut(), id, plain.component_id(), Some(plain.clone()));
+        Ok(())
+    }
+
+    fn give_guid(&self, draft: &mut Draft, id: EntityId, role: Role) -> Result<()> {
+        if self.nodes[&role].has_guid {
+            draft.ensure_guid(id).map_err(invalid)?;
+        }
+        Ok(())
+    }
+
+    fn role(&self, id: EntityId) -> Role {
+        (id != self.root).then_some(id)
+    }
+}
+
+impl Node {
+    pub fn piece(&self, name: &str) -> Option<&Piece> {
+        Some(&self.pieces[self.pieces.binary_search_by_key(&name, |it| it.encoded.name()).ok()?])
+    }
+}
+
+impl Piece {
+    /// Whether an entity has just this, as far as that can be told without encoding.
+    pub fn is_plainly_in(&self, world: &World, id: EntityId) -> bool {
+        let is_there = |plain: &BoxedValue| {
+            value_of(world.state(), id, plain.component_id())
+                .is_some_and(|it| it.same(plain.as_dyn()))
+        };
+        self.plain.as_ref().is_some_and(is_there)
+    }
+}
+
+/// Without what ties an entity to a prefab.
+pub fn own_values(registry: &Registry, world: &World, id: EntityId) -> Result<Vec<EncodedValue>> {
+    let (mut values, ties) =
+        (registry.inspect_components(world, id)?, [TypeId::of::<Instance>(), TypeId::of::<Part>()]);
+    values.retain(|value| {
+        registry.entry(value.name()).is_none_or(|it| !ties.contains(&it.component))
+    });
+    Ok(values)
+}

@@ -1,0 +1,133 @@
+//! What stops a merge by field.
+
+use std::fmt::{self, Display};
+
+use crate::change::{Conflict, Side, summary};
+use crate::id::EntityId;
+use crate::reflect::error::FileError;
+use crate::reflect::fields::full_name;
+use crate::reflect::value::Value;
+
+/// Two changes that cannot both land in [`Registry::merge`](crate::Registry::merge).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum FieldConflict {
+    /// Both sides changed a field, differently. The chosen side's value or removal stands.
+    #[non_exhaustive]
+    Field {
+        /// The entity. `None` for a resource.
+        id: Option<EntityId>,
+        /// The registered name.
+        component: String,
+        /// As for [`Registry::field`](crate::Registry::field). It is empty if the component cannot be
+        /// taken apart, or if its type refuses the parts of both sides together.
+        path: String,
+        /// The field in the base, if it was there.
+        base: Option<Value>,
+        /// The same on our side.
+        ours: Option<Value>,
+        /// The same on their side.
+        theirs: Option<Value>,
+    },
+    /// One side despawned an entity, and the other has made a value refer to it. If the first is
+    /// chosen, those ids lead nowhere. If the other is, the entity is kept, and each ancestor that went
+    /// with it is a [`Conflict::Despawned`].
+    #[non_exhaustive]
+    Dangling {
+        /// The entity.
+        target: EntityId,
+        /// The side that despawned it.
+        by: Side,
+        /// What refers to it.
+        references: Vec<Reference>,
+    },
+    /// A conflict over entities, GUIDs or the hierarchy. Their ids are the renumbered ones.
+    Structure(Conflict),
+}
+
+/// A field that holds an id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The entity that has it. `None` for a resource.
+    pub id: Option<EntityId>,
+    /// The registered name.
+    pub component: String,
+    /// As for [`Registry::field`](crate::Registry::field).
+    pub path: String,
+}
+
+impl FieldConflict {
+    /// The same for one conflict, whatever its values.
+    pub(super) fn key(&self) -> String {
+        match self {
+            Self::Field { id, component, path, .. } => format!("{id:?} {component:?} {path}"),
+            Self::Dangling { target, .. } => target.to_string(),
+            Self::Structure(conflict) => conflict.to_string(),
+        }
+    }
+}
+
+impl Display for FieldConflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field { id, component, path, base, ours, theirs } => {
+                let [base, ours, theirs] = [base, ours, theirs]
+                    .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+                let field = Reference { id: *id, component: component.clone(), path: path.clone() };
+                write!(
+                    f,
+                    "both sides changed {field}: it was {base}, ours is {ours}, and theirs is {theirs}"
+                )
+            }
+            Self::Dangling { target, by, references } => {
+                let (side, other) =
+                    if *by == Side::Ours { ("our", "theirs") } else { ("their", "ours") };
+                let references =
+                    Vec::from_iter(references.iter().map(Reference::to_string)).join(", ");
+                write!(
+                    f,
+                    "{side} side despawned entity {target}, to which {other} refers in {references}"
+                )
+            }
+            Self::Structure(conflict) => conflict.fmt(f),
+        }
+    }
+}
+
+impl Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = full_name(&self.component, &self.path);
+        match self.id {
+            Some(id) => write!(f, "`{name}` of entity {id}"),
+            None => write!(f, "the resource `{name}`"),
+        }
+    }
+}
+
+/// Why worlds could not be merged by field.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FieldMergeError {
+    /// There are conflicts that no resolver settled.
+    #[error("cannot merge: {}", summary(conflicts))]
+    #[non_exhaustive]
+    Conflicts {
+        /// All of them, as found when each is taken to go our way.
+        conflicts: Vec<FieldConflict>,
+    },
+    /// The worlds differ in their id policy or in the version of a type, or a value is not registered
+    /// or cannot be encoded.
+    #[error(transparent)]
+    Refused(#[from] FileError),
+}
+
+impl FieldMergeError {
+    /// The conflicts. There are none if the merge failed for another reason.
+    pub fn conflicts(&self) -> &[FieldConflict] {
+        match self {
+            Self::Conflicts { conflicts } => conflicts,
+            Self::Refused(_) => &[],
+        }
+    }
+}

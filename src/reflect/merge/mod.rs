@@ -1,0 +1,15 @@
+//! Merging by field. It makes the three worlds agree on versions and on ids, lets `change` merge them,
+//! and looks inside each value that both sides have changed.
+
+mod changed;
+mod conflict;
+mod fields;
+mod identity;
+mod renumber;
+mod versions;
+mod worlds;
+
+pub use conflict::{FieldConflict, FieldMergeError, Reference};
+pub(crate) use fields::{Ancestor, Sides, same};
+pub(crate) use renumber::{Fresh, IdMap};
+pub(crate) use worlds::Merged;
