@@ -1,62 +1,90 @@
-//! The model of a small editor: a scene, a selection, a drag, and an undo tree.
+//! The model of a small level editor: a selection, a drag, an undo tree that outlasts a crash, a prefab
+//! that its copies follow, a plug-in's component, and a colleague's changes.
 //!
 //!     cargo run --example editor
 
-use stillframe::{EntityId, Error, History, Revision, Transform, World};
+use std::path::Path;
 
-#[derive(Clone, Debug, PartialEq)]
-struct Name(&'static str);
+use serde::{Deserialize, Serialize};
+use stillframe::{
+    Draft, EntityId, History, HistoryRecorder, Override, Registry, Revision, Side, Transform, World,
+};
 
-/// The selection rides along with each step, so undo brings it back.
-struct Editor(History<Option<EntityId>>);
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Name(String);
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Light {
+    watts: u32,
+    colour: String,
+}
+
+struct Editor {
+    registry: Registry,
+    /// The selection rides along with each step, so undo brings it back.
+    history: History<Option<EntityId>>,
+    recorder: HistoryRecorder,
+}
 
 impl Editor {
-    /// Adds an entity under the selected one, and selects it.
-    fn add(&mut self, name: &'static str) -> Result<(), Error> {
-        let mut draft = self.0.current().draft();
-        let id = match *self.0.value() {
-            Some(parent) => draft.spawn_child(parent, (Name(name),))?,
-            None => draft.spawn((Name(name),)),
+    /// Goes on where the last run stopped, however it did.
+    fn open(path: &Path) -> Result<Self> {
+        let mut registry = Registry::new();
+        registry.register::<Name>("name")?;
+        registry.register::<Light>("light")?;
+        let history = if path.exists() {
+            registry.load_history(path)?
+        } else {
+            History::with_value(World::new(), None)
         };
-        self.0.commit(format!("Add {name}"), draft.finish());
-        *self.0.value_mut() = Some(id);
-        Ok(())
+        let recorder = HistoryRecorder::create(&registry, &history, path)?;
+        Ok(Self { registry, history, recorder })
+    }
+
+    /// One step, which is on the disk when this returns.
+    fn edit<R>(
+        &mut self,
+        label: &str,
+        f: impl FnOnce(&Registry, &mut Draft) -> Result<R>,
+    ) -> Result<R> {
+        let (_, result) = self.history.try_edit(label, |draft| f(&self.registry, draft))?;
+        self.recorder.record(&self.history)?;
+        Ok(result)
     }
 
     /// Every frame of a drag is a commit, and all of them are one step.
-    fn drag(&mut self, path: impl Iterator<Item = f32>) -> Result<(), Error> {
-        let Some(id) = *self.0.value() else { return Ok(()) };
-        self.0.begin_gesture("Drag");
+    fn drag(&mut self, id: EntityId, path: impl Iterator<Item = f32>) -> Result {
+        self.history.begin_gesture("Drag");
         for x in path {
             let pose = Transform::from_translation([x, 0.0, 0.0]);
-            let moved = self.0.try_edit("", |draft| draft.set_world_transform(id, pose));
-            moved.inspect_err(|_| self.0.cancel_gesture())?;
+            let moved = self.history.try_edit("", |draft| draft.set_world_transform(id, pose));
+            moved.inspect_err(|_| self.history.cancel_gesture())?;
         }
-        self.0.end_gesture();
-        Ok(())
-    }
-
-    fn delete(&mut self) -> Result<(), Error> {
-        let Some(id) = *self.0.value() else { return Ok(()) };
-        self.0.try_edit("Delete", |draft| draft.despawn(id))?;
-        *self.0.value_mut() = None;
-        Ok(())
+        self.history.end_gesture();
+        *self.history.value_mut() = Some(id);
+        Ok(self.recorder.record(&self.history)?)
     }
 
     fn print_scene(&self, title: &str) {
-        println!("{title}{}", if self.0.is_modified() { " (modified)" } else { " (saved)" });
-        let world = self.0.current();
+        println!("{title}");
+        let world = self.history.current();
         for (id, pose) in world.world_transforms() {
-            let mark = if Some(id) == *self.0.value() { '>' } else { ' ' };
+            let mark = if Some(id) == *self.history.value() { '>' } else { ' ' };
             let indent = "  ".repeat(world.ancestors(id).count());
-            let name = world.get::<Name>(id).map_or("?", |name| name.0);
-            println!("  {mark} {indent}{name} at x = {}", pose.translation()[0]);
+            let name = world.get::<Name>(id).map_or("?", |name| &name.0);
+            let light = world.get::<Light>(id).map(|it| format!(", {} W {}", it.watts, it.colour));
+            println!(
+                "  {mark} {indent}{name} at x = {}{}",
+                pose.translation()[0],
+                light.unwrap_or_default()
+            );
         }
     }
 
     fn print_steps(&self, parent: Option<Revision>, depth: usize) {
-        for step in self.0.steps().filter(|step| step.parent() == parent) {
-            let mark = if step.revision() == self.0.revision() { '>' } else { ' ' };
+        for step in self.history.steps().filter(|step| step.parent() == parent) {
+            let mark = if step.revision() == self.history.revision() { '>' } else { ' ' };
             let label = if parent.is_some() { step.label() } else { "Start" };
             println!("  {mark} {}{label}", "  ".repeat(depth));
             self.print_steps(Some(step.revision()), depth + 1);
@@ -64,22 +92,62 @@ impl Editor {
     }
 }
 
-fn main() -> Result<(), Error> {
-    let mut editor = Editor(History::with_value(World::new(), None));
-    editor.add("table")?;
-    editor.add("cup")?;
-    editor.0.mark_saved(editor.0.revision());
-    editor.drag((1..=100).map(|x| x as f32))?;
-    let dragged = editor.0.revision();
-    editor.print_scene("After a drag of 100 frames");
+fn main() -> Result {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("level.undo");
+    let mut editor = Editor::open(&path)?;
 
-    editor.0.undo();
-    editor.print_scene("After one undo");
-    editor.delete()?;
-    editor.print_scene("After deleting the cup instead");
+    let mut lamp = Draft::new();
+    let stand = lamp.spawn((Name("lamp".into()), Light { watts: 60, colour: "white".into() }));
+    let [left, right] = editor.edit("Place two lamps", |registry, level| {
+        registry.set_prefab(level, "lamp", &lamp)?;
+        Ok([registry.instantiate(level, "lamp")?, registry.instantiate(level, "lamp")?])
+    })?;
+    editor.edit("Delete", |_, level| Ok(level.despawn(right)?))?;
+    editor.history.undo();
+    editor.drag(right, (1..=100).map(|x| x as f32))?;
+    editor.edit("Dim", |registry, level| {
+        Ok(registry.set_field(level, right, "light", "watts", &25)?)
+    })?;
 
-    editor.0.jump(dragged);
-    editor.print_scene("Back on the abandoned branch");
+    lamp.set(stand, Light { watts: 100, colour: "amber".into() })?;
+    lamp.spawn_child(stand, (Name("shade".into()),))?;
+    editor.edit("Change the prefab", |registry, level| {
+        Ok(registry.set_prefab(level, "lamp", &lamp)?)
+    })?;
+    editor.print_scene("The lamps follow their prefab, except where they were changed");
+    for change in editor.registry.overrides(editor.history.current(), right)? {
+        if let Override::Field(field) = change {
+            println!("    the second overrides {} {}", field.component, field.path);
+        }
+    }
+
+    // A colleague edits a copy of the level meanwhile, with a plug-in that this program lacks.
+    let (base, mut theirs) = (editor.history.current().clone(), editor.history.current().draft());
+    theirs.set(left, Light { watts: 40, colour: "blue".into() })?;
+    theirs.spawn((Name("rug".into()),));
+    editor.registry.add_component(&mut theirs, left, "plugin.flicker", &0.5)?;
+    editor.edit("Brighten, and add a chair", |registry, level| {
+        level.spawn((Name("chair".into()),));
+        Ok(registry.set_field(level, left, "light", "watts", &150)?)
+    })?;
+    editor.edit("Merge", |registry, level| {
+        let merged = registry.merge_with(&base, level, &theirs, |conflict| {
+            println!("Keeping ours, where {conflict}");
+            Some(Side::Ours)
+        });
+        *level = merged?.into();
+        Ok(())
+    })?;
+    let before_the_crash = editor.history.current().clone();
+    drop(editor);
+
+    let mut editor = Editor::open(&path)?;
+    assert_eq!(*editor.history.current(), before_the_crash);
+    editor.edit("Revert the second lamp", |registry, level| {
+        Ok(registry.revert(level, right, |_| true)?)
+    })?;
+    editor.print_scene("After the merge, a crash, and a revert");
     println!("The undo tree");
     editor.print_steps(None, 0);
     Ok(())

@@ -141,6 +141,7 @@ pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 #[doc = include_str!("../docs/simulation.md")]
 #[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
 #[cfg_attr(feature = "live", doc = include_str!("../docs/debugging.md"))]
+#[cfg_attr(feature = "files", doc = include_str!("../docs/editors.md"))]
 #[doc = include_str!("../docs/format.md")]
 #[doc = include_str!("../docs/performance.md")]
 #[doc = include_str!("../docs/compatibility.md")]

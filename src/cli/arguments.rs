@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::change::Side;
 use crate::debug::MOST_DEPTH;
 use crate::debug::questions::Condition;
 use crate::debug::tables::TableFormat;
@@ -23,7 +24,7 @@ Examples:
   stillframe view run.rec
   git show HEAD:level.json | stillframe diff - level.json
 
-Exit codes: 0 if all is well, 1 if differences, matches or damage were found, 2 for trouble.";
+Exit codes: 0 if all is well, 1 if differences, matches, conflicts or damage were found, 2 for trouble.";
 
 const CONDITIONS: &str = "\
 Examples:
@@ -32,6 +33,12 @@ Examples:
   stillframe find run.rec --where 'position is not finite'
   stillframe find run.rec --where 'poisoned appears' --entity 7v0
   stillframe find run.rec --where 'shield goes' --from 100";
+
+const GIT: &str = "\
+To set git up, in each clone:
+  echo '*.level merge=stillframe diff=stillframe' >> .gitattributes
+  git config merge.stillframe.driver 'stillframe merge %O %A %B --name %P'
+  git config diff.stillframe.textconv 'stillframe text'";
 
 /// A time-travel debugger for Stillframe saves and recordings. A save counts as one tick, number 0
 #[derive(Parser)]
@@ -109,6 +116,20 @@ pub enum Command {
         after_help = "Examples:\n  stillframe export run.rec --component health\n  stillframe export run.rec --out tables"
     )]
     Export(Export),
+    /// Merge two saves field by field, as a merge driver for git
+    #[command(after_help = GIT)]
+    Merge(Merge),
+    /// List the conflicts that a merge has left in a save, or settle them
+    #[command(
+        after_help = "Examples:\n  stillframe resolve level.json\n  stillframe resolve level.json --theirs 2 5\n  stillframe resolve level.json --ours"
+    )]
+    Resolve(Resolve),
+    /// Print a line for each field, for `git diff`
+    #[command(after_help = GIT)]
+    Text(OneFile),
+    /// List the steps of a saved history. To the other commands, their numbers are ticks
+    #[command(after_help = "Example: stillframe steps level.undo")]
+    Steps(OneFile),
     /// Serve the viewer to a browser on this machine
     #[command(
         after_help = "Examples:\n  stillframe view run.rec --port 8080\n  stillframe view alice.rec bob.rec"
@@ -252,6 +273,54 @@ pub struct Export {
     /// Replace tables that exist
     #[arg(long)]
     pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The save that both sides began with. An empty file stands for an empty world
+    pub base: PathBuf,
+    /// Our save. The result replaces it, in the same format
+    pub ours: PathBuf,
+    /// Their save
+    pub theirs: PathBuf,
+    /// What to call the file in messages
+    #[arg(long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub side: Winner,
+}
+
+#[derive(Args)]
+pub struct Resolve {
+    /// A save that `merge` has written
+    pub file: PathBuf,
+    /// The conflicts to settle [default: all]
+    pub numbers: Vec<usize>,
+    #[command(flatten)]
+    pub side: Winner,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Winner {
+    /// Settle conflicts for our side
+    #[arg(long = "ours")]
+    for_ours: bool,
+    /// Settle conflicts for their side
+    #[arg(long = "theirs")]
+    for_theirs: bool,
+}
+
+impl Winner {
+    pub fn chosen(&self) -> Option<Side> {
+        self.for_ours.then_some(Side::Ours).or(self.for_theirs.then_some(Side::Theirs))
+    }
+}
+
+#[derive(Args)]
+pub struct OneFile {
+    /// The file to read
+    pub file: PathBuf,
 }
 
 #[derive(Args)]

@@ -21,7 +21,7 @@ pub fn diff(arguments: &Diff, limits: Limits, out: &mut Output) -> Result<Verdic
         worlds
     } else {
         let to = source.or_last(arguments.to)?;
-        let from = arguments.from.or_else(|| source.ticks(..to).pop());
+        let from = arguments.from.or_else(|| source.before(to));
         let from = from
             .with_context(|| format!("no tick comes before {to}: give a second file, or --from"))?;
         let worlds = (source.world(from)?, source.world(to)?);

@@ -29,8 +29,11 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
     }
     let (bytes, version) = input.size_and_format_version()?;
     let ending = source.past.ending();
-    let kind = if ending.is_some() { "recording" } else { "save" };
-    let complete = ending.is_none_or(|ending| ending == Ending::Complete);
+    let (kind, complete) = match (ending, source.past.history()) {
+        (Some(ending), _) => ("recording", ending == Ending::Complete),
+        (None, Some(history)) => ("history", !history.is_cut),
+        (None, None) => ("save", true),
+    };
     let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.past.is_finished());
     let log = source.past.log().with_context(|| source.name.clone())?;
 
@@ -54,6 +57,9 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
             (true, true) => ", where the run finished",
         };
         out.text(&format!("{} ticks, from {first} to {last}{remark}", ticks.len()))?;
+    }
+    if kind == "history" {
+        out.text(&format!("{} steps, which count as ticks: see `steps`", ticks.len()))?;
     }
     if let Some(log) = log {
         let failed = if log.failed.is_some() { ", and one that failed" } else { "" };

@@ -7,6 +7,8 @@ mod desync;
 mod export;
 mod inputs;
 mod inspect;
+mod listing;
+mod merge;
 mod output;
 mod search;
 mod ticks;
@@ -37,6 +39,10 @@ fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict
         Command::Verify(it) => verify::verify(&it, limits, &mut out),
         Command::Convert(it) => convert::convert(&it, limits, &mut out),
         Command::Export(it) => export::export(&it, limits, &mut out),
+        Command::Merge(it) => merge::merge(&it, limits, &mut out),
+        Command::Resolve(it) => merge::resolve(&it, limits, &mut out),
+        Command::Text(it) => listing::text(&it, limits, &mut out),
+        Command::Steps(it) => listing::steps(&it, limits, &mut out),
         Command::View(it) => inspect::view(it, limits, &mut out),
     };
     out.flush()?;

@@ -50,7 +50,7 @@ pub fn why(arguments: &Why, limits: Limits, out: &mut Output) -> Result<Verdict>
     let field = Field::named(&source.registry, &world, arguments.entity, &arguments.field);
     let field = field.with_context(|| format!("at tick {tick}"))?;
 
-    let (ticks, mut last) = (source.past.ticks(), tick);
+    let (ticks, mut last) = (source.lineage(tick), tick);
     let Change { moment, before, after } = loop {
         let window = ticks.window(tick, last);
         if let Some(change) =

@@ -54,5 +54,7 @@ fn check(mut source: Source) -> (usize, Readable) {
             Some(format!("the file is damaged after byte {whole_bytes}"))
         }
     });
+    let is_cut = source.past.history().is_some_and(|history| history.is_cut);
+    found.problems.extend(is_cut.then(|| "the file is cut, after these steps".into()));
     (ticks.len(), found)
 }

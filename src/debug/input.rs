@@ -1,20 +1,20 @@
 //! A file or a pipe, which can be opened as often as it takes.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Cursor};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::past::{News, Past, Summary};
 use super::source::Source;
 use super::ticks::Ticks;
-use crate::files::{Recording, is_replaced};
+use crate::files::{Recording, SavedHistory, is_replaced};
 use crate::reflect::FileErrorKind::{Invalid, WrongKind};
-use crate::reflect::{Limits, Registry, Result};
-use crate::time::Timeline;
+use crate::reflect::{FileError, Limits, Registry, Result};
+use crate::time::{Frame, Timeline};
 use crate::world::World;
 
-/// A save or a recording, to be read without the user's types.
+/// A save, a history or a recording, to be read without the user's types.
 pub struct Input {
     path: PathBuf,
     registry: Registry,
@@ -42,8 +42,9 @@ impl Input {
 
     /// A save counts as a timeline with tick 0 alone.
     pub fn open(&self) -> Result<Source> {
+        let is_another_kind = |error: &FileError| matches!(error.kind(), Invalid | WrongKind);
         let past = match self.recording() {
-            Err(error) if matches!(error.kind(), Invalid | WrongKind) => self.save(),
+            Err(error) if is_another_kind(&error) => self.loaded(),
             opened => opened,
         };
         let (name, registry) = (self.path.display().to_string(), self.registry.clone());
@@ -65,36 +66,55 @@ impl Input {
         })
     }
 
-    fn save(&self) -> Result<Box<dyn Past>> {
-        let mut timeline = Timeline::new();
-        if let Some(bytes) = &self.piped {
-            timeline.record(0, self.registry.decode(bytes)?);
-            return Ok(Box::new(timeline));
+    fn loaded(&self) -> Result<Box<dyn Past>> {
+        let Some(bytes) = &self.piped else {
+            let (loaded, mut file) = (fs::metadata(&self.path)?, File::open(&self.path)?);
+            let past = self.history_or_save(&mut file, || self.registry.load(&self.path))?;
+            return Ok(Box::new(Loaded { past, path: self.path.clone(), loaded }));
+        };
+        self.history_or_save(Cursor::new(bytes), || self.registry.decode(bytes))
+    }
+
+    fn history_or_save(
+        &self,
+        mut reader: impl Read + Seek,
+        load: impl Fn() -> Result<World>,
+    ) -> Result<Box<dyn Past>> {
+        if SavedHistory::is_in(&mut reader)? {
+            return Ok(Box::new(SavedHistory::read(&self.registry, reader)?));
         }
-        let loaded = fs::metadata(&self.path)?;
-        timeline.record(0, self.registry.load(&self.path)?);
-        Ok(Box::new(Save { timeline, path: self.path.clone(), loaded }))
+        let mut timeline = Timeline::new();
+        timeline.record(0, load()?);
+        Ok(Box::new(timeline))
     }
 }
 
-/// A save, with its file as it was then.
-struct Save {
-    timeline: Timeline,
+/// What was read all at once, with its file as it was then.
+struct Loaded {
+    past: Box<dyn Past>,
     path: PathBuf,
     loaded: Metadata,
 }
 
-impl Past for Save {
+impl Past for Loaded {
     fn ticks(&self) -> Ticks {
-        self.timeline.ticks()
+        self.past.ticks()
     }
 
     fn world(&mut self, tick: u64) -> anyhow::Result<Option<World>> {
-        self.timeline.world(tick)
+        self.past.world(tick)
+    }
+
+    fn frame(&mut self, tick: u64) -> anyhow::Result<Option<Frame>> {
+        self.past.frame(tick)
     }
 
     fn summaries(&self) -> Vec<Summary> {
-        self.timeline.summaries()
+        self.past.summaries()
+    }
+
+    fn history(&self) -> Option<&SavedHistory> {
+        self.past.history()
     }
 
     fn refresh(&mut self) -> anyhow::Result<News> {

@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 use anyhow::Result;
 
 use super::ticks::Ticks;
-use crate::files::{Ending, FrameInfo, Log, Recording};
+use crate::files::{Ending, FrameInfo, Log, Recording, SavedHistory};
 use crate::reflect::Value;
 use crate::time::{Frame, Timeline};
 use crate::world::World;
@@ -50,6 +50,11 @@ pub trait Past: Send {
         Ok(None)
     }
 
+    /// The tree, if its ticks are the steps of a history. Each then follows its parent.
+    fn history(&self) -> Option<&SavedHistory> {
+        None
+    }
+
     /// Looks for damage that reading each frame does not find.
     fn check_blocks(&mut self) -> Result<()> {
         Ok(())
@@ -88,6 +93,29 @@ impl Past for Timeline {
 
     fn summaries(&self) -> Vec<Summary> {
         self.range(..).map(|(tick, _)| Summary::new(tick, "")).collect()
+    }
+}
+
+impl Past for SavedHistory {
+    fn ticks(&self) -> Ticks {
+        self.steps.keys().copied().collect()
+    }
+
+    fn world(&mut self, tick: u64) -> Result<Option<World>> {
+        Ok(self.steps.get(&tick).map(|step| step.world.clone()))
+    }
+
+    fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+        let step = self.steps.get(&tick);
+        Ok(step.map(|it| Frame { label: it.label.clone(), ..Frame::new(tick, it.world.clone()) }))
+    }
+
+    fn summaries(&self) -> Vec<Summary> {
+        self.steps.iter().map(|(&tick, step)| Summary::new(tick, &step.label)).collect()
+    }
+
+    fn history(&self) -> Option<&SavedHistory> {
+        Some(self)
     }
 }
 

@@ -1,10 +1,12 @@
 //! A past with all that a question needs: a name for messages, and the registry of its values.
 
+use std::iter::successors;
 use std::ops::{RangeBounds, RangeInclusive};
 
 use anyhow::{Context, Result};
 
 use super::past::Past;
+use super::ticks::Ticks;
 use crate::files::Ending;
 use crate::reflect::Registry;
 use crate::time::Frame;
@@ -31,8 +33,22 @@ impl Source {
         ticks.with_context(|| self.lacks("tick in that range"))
     }
 
+    /// The tick that one comes from.
+    pub fn before(&self, tick: u64) -> Option<u64> {
+        self.past.history().map_or_else(|| self.past.ticks().before(tick), |it| it.parent(tick))
+    }
+
+    /// The ticks of the line that leads to one: all, unless they are the steps of a tree.
+    pub fn lineage(&self, tick: u64) -> Ticks {
+        let Some(history) = self.past.history() else { return self.past.ticks() };
+        Vec::from_iter(successors(Some(tick), |&it| history.parent(it))).into_iter().rev().collect()
+    }
+
+    /// Of a history, the current step stands for the last.
     pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
-        tick.or_else(|| self.past.ticks().last()).with_context(|| self.lacks("complete tick"))
+        let last =
+            || self.past.history().map_or_else(|| self.past.ticks().last(), |it| Some(it.current));
+        tick.or_else(last).with_context(|| self.lacks("complete tick"))
     }
 
     pub fn frame(&mut self, tick: u64) -> Result<Frame> {

@@ -9,6 +9,8 @@ mod block;
 mod checksum;
 mod delta;
 mod disk;
+#[cfg(feature = "cli")]
+pub(crate) mod driver;
 mod embedded;
 mod fingerprint;
 mod history;
@@ -20,13 +22,15 @@ mod replay;
 mod save;
 mod tracker;
 
+#[cfg(feature = "cli")]
+pub(crate) use delta::Policies;
 #[cfg(feature = "live")]
 pub(crate) use delta::count_changes;
 pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
 pub use fingerprint::Fingerprinter;
 pub use history::HistoryRecorder;
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 pub(crate) use history::SavedHistory;
 pub use prefabs::Override;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};

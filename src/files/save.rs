@@ -28,6 +28,10 @@ impl Format {
         let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
         if is_json { Self::Json } else { Self::Binary }
     }
+
+    pub(crate) fn of_contents(bytes: &[u8]) -> Self {
+        if is_binary(bytes) { Self::Binary } else { Self::Json }
+    }
 }
 
 /// Saves. Each takes time and memory linear in the world.
@@ -195,7 +199,7 @@ impl Registry {
         Delta::from_bytes(&body)?.load(self, warns)
     }
 
-    fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+    pub(crate) fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
         let file = File::open(path)?;
         self.limits.check_file(file.metadata()?.len())?;
         self.read_save(file)

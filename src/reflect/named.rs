@@ -45,7 +45,7 @@ impl Registry {
         draft: &mut Draft,
         id: EntityId,
         name: &str,
-        value: &impl Serialize,
+        value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
         let (owner, depth) = (Subject::Id(id).require(draft)?, self.limits.depth);
         let mut set = || {
@@ -76,7 +76,7 @@ impl Registry {
         draft: &mut Draft,
         id: EntityId,
         name: &str,
-        value: &impl Serialize,
+        value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
         if self.held(draft, Subject::Id(id).require(draft)?, name).is_some() {
             return Err(invalid("the entity has one already").of(id).named(name));
@@ -117,17 +117,13 @@ impl Registry {
     }
 
     /// Fails if a typed value has a part that its encoding leaves out, which decoding it would lose.
-    pub(crate) fn check_whole(
-        &self,
-        world: &World,
-        owner: EntityId,
-        value: &EncodedValue,
-    ) -> Result<()> {
-        let Some(Held::Typed(entry, typed)) = self.held(world, owner, &value.name) else {
+    pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
+        let Some(held @ Held::Typed(entry, typed)) = self.held(world, owner, name) else {
             return Ok(());
         };
-        let checked = entry.codec.verify(typed, &value.bytes, self.limits.depth);
-        checked.map_err(|error| error.of(owner).named(&value.name))
+        let depth = self.limits.depth;
+        let checked = held.bytes(depth).and_then(|bytes| entry.codec.verify(typed, &bytes, depth));
+        checked.map_err(|error| error.of(owner).named(name))
     }
 
     /// Sets or removes a value of a living entity or of the world, by its version and its encoding.

@@ -29,6 +29,29 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'
     Ok(start..start + Token::take_value(&mut input).len())
 }
 
+/// A value without the entry of a map that a path names, if there is one.
+pub fn without(value: &[u8], path: &str) -> Vec<u8> {
+    let (mut input, mut rest, mut holder) = (value, path, value);
+    while !rest.is_empty() {
+        holder = input;
+        let Some(after) = enter(&mut input, rest, rest.len() == path.len()) else {
+            return value.into();
+        };
+        rest = after;
+    }
+    let mut out = value[..value.len() - holder.len()].to_vec();
+    let Token::Map(len @ 1..) = Token::take(&mut holder) else { return value.into() };
+    Token::Map(len - 1).write(&mut out);
+    for _ in 0..len {
+        let key = Token::take_value(&mut holder);
+        let is_named = holder.len() == input.len();
+        let field = Token::take_value(&mut holder);
+        out.extend(key.iter().chain(field).filter(|_| !is_named));
+    }
+    out.extend(holder);
+    out
+}
+
 /// The path in a [full name](super::fields::full_name), if that begins with this component.
 pub fn path_in<'a>(full_name: &'a str, component: &str) -> Option<&'a str> {
     let rest = full_name.strip_prefix(component)?;

@@ -5,6 +5,8 @@ mod fixtures;
 
 mod comparing;
 #[cfg(unix)]
+mod merging;
+#[cfg(unix)]
 mod piping;
 mod reading;
 mod released;

@@ -129,3 +129,53 @@ fn a_component_that_would_lose_a_skipped_part_is_refused() {
     let error = registry.set_field(&mut draft, id, "cached", "[0]", &5).unwrap_err();
     assert_eq!((error.kind(), draft.get(id)), (Unsavable, Some(&Cached(1, 2))));
 }
+
+#[test]
+fn components_come_and_go_by_name_with_a_type_or_without() {
+    let (registry, mut draft, id) = army();
+    let (other, unit) = (draft.spawn(()), registry.field(&draft, id, "unit", "").unwrap());
+    let bare = draft.snapshot();
+    for (name, value) in [("unit", unit), ("a", Value::Unsigned(1)), ("b", Value::Id(id))] {
+        registry.add_component(&mut draft, other, name, &value).unwrap();
+        assert_eq!(
+            registry.add_component(&mut draft, other, name, &value).unwrap_err().kind(),
+            Invalid
+        );
+    }
+    assert_eq!(draft.get::<Unit>(other), draft.get(id));
+
+    let older = draft.snapshot();
+    registry.set_component(&mut draft, other, "a", "text").unwrap();
+    let differences = registry.diff(&older, &draft).unwrap();
+    assert!(differences.iter().map(|it| (it.id, &*it.component)).eq([(Some(other), "a")]));
+    for (name, was_there) in [("a", true), ("a", false), ("b", true), ("unit", true)] {
+        assert_eq!(registry.remove_component(&mut draft, other, name).unwrap(), was_there);
+    }
+    for (id, name, kind) in [
+        (other, "unit", Invalid),
+        (other, "", Invalid),
+        (other, "stillframe.mine", Invalid),
+        (EntityId::DEAD, "a", Missing),
+    ] {
+        assert_eq!(registry.set_component(&mut draft, id, name, &1).unwrap_err().kind(), kind);
+    }
+    assert_eq!(*draft, bare);
+}
+
+#[test]
+fn a_new_unknown_value_can_be_saved_beside_those_of_a_file() {
+    let (registry, text) = (
+        Registry::new(),
+        r#"{"stillframe": 1, "versions": {"a": 3}, "entities": [{"id": "0v0", "components": {"a": 1}}]}"#,
+    );
+    let mut draft = registry.decode(text.as_bytes()).unwrap().draft();
+    let id = draft.spawn(());
+    registry.set_component(&mut draft, id, "a", &2).unwrap();
+    let loaded = registry.decode(&registry.encode(&draft, Format::Json).unwrap()).unwrap();
+    assert!(
+        loaded
+            .ids()
+            .map(|id| registry.inspect_components(&loaded, id).unwrap()[0].version())
+            .eq([3, 3])
+    );
+}

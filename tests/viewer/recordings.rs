@@ -1,10 +1,10 @@
-//! Writes the recordings that the viewer's tests open, into the folder that it is given.
+//! Writes the recordings and the history that the viewer's tests open, into the folder that it is given.
 
 use std::error::Error;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use stillframe::{Draft, EntityId, Keep, Recorder, Registry, Schedule};
+use stillframe::{Draft, EntityId, History, Keep, Recorder, Registry, Schedule};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Health {
@@ -49,6 +49,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let knight = draft.spawn((Health { hp: 100 },));
     let ids = [knight, draft.spawn_child(knight, ())?, draft.spawn(())];
     draft.spawn_batch((0..150).map(|n| ([n as f32, 9.0],)));
+
+    let mut history = History::new(draft.snapshot());
+    history.try_edit("Wound", |it| it.set(knight, Health { hp: 50 }))?;
+    history.undo();
+    history.try_edit("Hurry", |it| it.set(knight, 2.0_f32))?;
+    registry.save_history(&history, folder.join("level.undo"))?;
 
     // After 40 ticks, each file goes on with its own. So it begins with the bytes of `poison.rec`.
     for (name, dose, more) in [

@@ -206,3 +206,13 @@ test("the map goes by whole words, by those that have a position, and by all dig
     "100000.2",
   ]);
 });
+
+test("a history lists its steps, and shows each against its parent", async (context) => {
+  const page = await open(context, inFolder("level.undo"), "#entity=0v0");
+  await shows(page, "#steps .selected", "Hurry after 0, current");
+  await shows(page, `${field("speed")}.changed`, "2.0");
+  assert.equal(await page.locator("#inspector tr.changed").count(), 1);
+  await look(page, "history");
+  await page.locator("#steps").getByTitle("Wound").click();
+  await shows(page, field("health.hp"), /50.*was 100/);
+});

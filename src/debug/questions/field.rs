@@ -110,7 +110,8 @@ impl Field {
     ) -> Result<()> {
         let mut last = None;
         pass(source, ticks, |registry, moment, [older, newer]| {
-            let before = last.take().map_or_else(|| self.read(registry, older), Ok)?;
+            let known = last.take().filter(|_| !moment.is_jump);
+            let before = known.map_or_else(|| self.read(registry, older), Ok)?;
             let after = last.insert(self.read(registry, newer)?);
             if !differ(&before, after) {
                 return Ok(Continue(()));

@@ -78,10 +78,13 @@ impl<'a> Search<'a> {
         ticks: impl Iterator<Item = u64>,
         mut visit: impl FnMut(Match) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let (condition, mut is_first) = (self.condition, true);
+        let condition = self.condition;
         // Those that meet it now, and those that have in this tick, each from its first moment.
         let (mut holding, mut in_tick) = (BTreeMap::new(), BTreeMap::new());
         pass(source, ticks, |registry, moment, [older, newer]| {
+            if moment.is_jump {
+                holding.clear();
+            }
             let is_event = |is_new| is_new && (condition.lasts() || !moment.is_start);
             let mut note = |it: Sighting, counts: bool| {
                 let key = || (it.subject, it.component.to_owned());
@@ -97,7 +100,7 @@ impl<'a> Search<'a> {
                 }
                 Ok(Continue(()))
             };
-            if std::mem::take(&mut is_first) {
+            if moment.is_jump {
                 let _ = self.scan(registry, [&World::new(), older], |it| note(it, false))?;
             }
             let _ = self.scan(registry, [older, newer], |it| note(it, true))?;

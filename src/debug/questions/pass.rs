@@ -1,5 +1,6 @@
 //! Going through a run one step at a time: from stage to stage, or else from tick to tick.
 
+use std::mem;
 use std::ops::ControlFlow::{self, Continue};
 
 use anyhow::Result;
@@ -29,6 +30,8 @@ pub struct Moment {
     pub is_start: bool,
     /// If the step passes over ticks that the run lacks, the one that it comes from.
     pub since: Option<u64>,
+    /// Whether it does not go on from the step before: it is the first, or begins a branch of a history.
+    pub is_jump: bool,
 }
 
 impl Moment {
@@ -57,17 +60,27 @@ pub fn pass(
     ticks: impl Iterator<Item = u64>,
     mut visit: impl FnMut(&Registry, &Moment, [&World; 2]) -> Result<ControlFlow<()>>,
 ) -> Result<World> {
-    let mut ticks = ticks.peekable();
-    let mut before = ticks.peek().and_then(|&first| source.past.ticks().before(first));
-    let mut last = before.map_or_else(|| Ok(World::new()), |tick| source.world(tick))?;
+    let (mut last, mut last_tick) = (World::new(), None);
     for tick in ticks {
+        let is_tree = source.past.history().is_some();
+        let before = if is_tree || last_tick.is_none() { source.before(tick) } else { last_tick };
+        let mut is_jump = last_tick.replace(tick).is_none_or(|last| Some(last) != before);
+        if let Some(before) = before.filter(|_| is_jump) {
+            last = source.world(before)?;
+        }
         let (frame, is_start) = (source.frame(tick)?, before.is_none());
-        let mut since = before.replace(tick).filter(|&before| before + 1 < tick);
+        let mut since = before.filter(|&before| !is_tree && before + 1 < tick);
         // What the first tick of a file starts with is no system's doing.
         let stages = frame.stages.into_iter().enumerate().filter(|_| !is_start);
         let stages = stages.map(|(at, stage)| (Some((at, stage.name)), stage.world));
         for (stage, world) in stages.chain([(None, frame.world)]) {
-            let moment = Moment { tick, stage, is_start, since: since.take() };
+            let moment = Moment {
+                tick,
+                stage,
+                is_start,
+                since: since.take(),
+                is_jump: mem::take(&mut is_jump),
+            };
             if visit(&source.registry, &moment, [&last, &world])?.is_break() {
                 return Ok(world);
             }

@@ -44,7 +44,8 @@ impl Api {
 
     /// Whether a question is one that each step asks, and takes about a seek at most.
     pub fn is_of_a_panel(question: &str) -> bool {
-        ["run", "ticks", "bars", "moment", "entities", "entity", "axes", "map"].contains(&question)
+        ["run", "ticks", "steps", "bars", "moment", "entities", "entity", "axes", "map"]
+            .contains(&question)
     }
 
     /// In JSON.
@@ -54,6 +55,7 @@ impl Api {
             "runs" => Ok(self.runs()),
             "run" => self.refreshed(run, |it| Ok(timeline::run(it))),
             "ticks" => self.refreshed(run, |it| Ok(timeline::ticks(it))),
+            "steps" => self.seek(run, |it| Ok(timeline::steps(it))),
             "bars" => self.seek(run, |it| timeline::bars(it, asked)),
 
             "moment" => timeline::moment(&self.sight(asked)?),

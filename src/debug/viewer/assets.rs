@@ -8,7 +8,7 @@ const ASSETS: &[(&str, &str)] = assets!(
     "index.html" "style.css" "vendor/preact.js"
     "main.js" "state.js" "address.js" "api.js" "ticks.js" "reading.js" "series.js" "searches.js" "moves.js"
     "page.js" "controls.js" "canvas.js" "runs.js" "tree.js" "findings.js" "axes.js" "map.js" "plot.js"
-    "inspector.js" "timeline.js"
+    "inspector.js" "steps.js" "timeline.js"
 );
 
 /// Its media type and its text.

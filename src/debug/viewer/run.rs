@@ -66,7 +66,8 @@ impl Run {
 
     /// The tick before if that is readable, perhaps without its stages, and the frame of a tick.
     pub fn around(&mut self, tick: u64) -> Result<(Option<Frame>, Frame)> {
-        let before = self.ticks.before(tick);
+        let before =
+            self.source.past.history().map_or(self.ticks.before(tick), |it| it.parent(tick));
         let is_step_back =
             self.find(tick).is_some() && before.is_some_and(|it| self.find(it).is_none());
         if is_step_back && self.source.past.only_reads_forward() {

@@ -94,6 +94,7 @@ pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
         }
         which @ ("previous" | "last") => {
             let counts = |it| if which == "last" { it <= now } else { it < start };
+            let ticks = source.lineage(tick);
             let window = ticks.window(tick, from);
             let next = ticks.before(*window.start()).map(|tick| tick.to_string());
             (field.last_change(source, ticks.range(window), counts)?, next)
@@ -134,7 +135,7 @@ pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
         return Ok(json!({"found": [], "next": next, "doubt": doubt}));
     };
     let (moment, worlds) =
-        (Moment { tick, stage, is_start: false, since: None }, worlds.each_ref());
+        (Moment { tick, stage, is_start: false, since: None, is_jump: false }, worlds.each_ref());
     let mut found = finding(&moment, None, "only the ids that they have issued, or the policies");
     for subject in changed_subjects(worlds[0], worlds[1]) {
         if let Some(change) = field_changes(&first.registry, worlds, subject)?.first() {

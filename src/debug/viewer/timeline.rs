@@ -32,6 +32,18 @@ pub fn ticks(run: &mut Run) -> Json {
     json!({"name": name, "frames": Vec::from_iter(frames), "damaged": is_damaged(run), "run": run.replaced})
 }
 
+/// Null unless it is a history.
+pub fn steps(run: &Run) -> Json {
+    let Some(history) = run.source.past.history() else { return Json::Null };
+    let steps = history.steps.iter().map(|(&number, step)| {
+        json!({
+            "tick": number.to_string(), "parent": step.parent.map(|it| it.to_string()), "label": step.label,
+            "current": history.current == number, "saved": history.saved == Some(number),
+        })
+    });
+    steps.collect()
+}
+
 /// The ticks in at most so many even parts, each with its most changes and its first label.
 pub fn bars(run: &mut Run, asked: &Parameters) -> Result<Json> {
     let (len, most) = (run.ticks.len(), asked.parse::<NonZeroU16>("most")?);

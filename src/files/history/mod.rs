@@ -4,6 +4,6 @@ mod read;
 mod record;
 mod write;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "live")]
 pub use read::SavedHistory;
 pub use write::HistoryRecorder;

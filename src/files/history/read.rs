@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::record::Record;
-use crate::files::block::Kind;
+use crate::files::block::{HEADER_LEN, Kind};
 use crate::files::delta::Delta;
 use crate::files::recording::{Ending, Index, read_body};
 use crate::reflect::cbor::Decoder;
@@ -57,6 +57,13 @@ pub struct SavedStep {
 }
 
 impl SavedHistory {
+    /// Whether a file begins as a history does.
+    pub fn is_in(reader: impl Read) -> Result<bool> {
+        let mut header = Vec::new();
+        reader.take(HEADER_LEN as u64).read_to_end(&mut header)?;
+        Ok(Kind::History.check_header(&header).is_ok())
+    }
+
     pub fn read(registry: &Registry, mut reader: impl Read + Seek) -> Result<Self> {
         let (mut index, mut history) = (Index::of(Kind::History), Self::default());
         match index.scan(&mut reader)? {
@@ -80,6 +87,10 @@ impl SavedHistory {
         }
         history.keep_one_tree();
         Ok(history)
+    }
+
+    pub fn parent(&self, number: u64) -> Option<u64> {
+        self.steps.get(&number)?.parent
     }
 
     fn take(&mut self, registry: &Registry, record: Record) -> Result<()> {

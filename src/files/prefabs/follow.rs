@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::template::{Cast, Piece, Role, Template, own_values};
+use super::template::{Cast, Piece, Role, Template, own_values, with_dead_ids};
 use crate::change::Side;
 use crate::id::EntityId;
 use crate::reflect::merge::{Ancestor, same};
-use crate::reflect::{EncodedValue, Registry, Result};
+use crate::reflect::{EncodedValue, Registry, Result, invalid};
 use crate::scene::{Keep, Part};
 use crate::world::{Draft, World};
 
@@ -73,11 +73,15 @@ impl<'a> Update<'a> {
         for &(role, name, pieces) in &self.pieces {
             cast.get(&role).map_or(Ok(()), |&id| self.merge(draft, (id, &cast), name, pieces))?;
         }
-        for (role, &id) in self.removed.iter().filter_map(|role| Some((role, cast.get(role)?))) {
+        for role in &self.removed {
+            let Some(&id) = cast.get(role) else { continue };
             // One that the instance has changed or given a child stays, as its own.
-            let is_untouched =
-                draft.children(id).next().is_none() && self.has_old_values(draft, &cast, role)?;
-            _ = if is_untouched { draft.despawn(id) } else { draft.remove_all::<(Part,)>(id) };
+            if draft.children(id).next().is_none() && self.has_old_values(draft, &cast, role)? {
+                draft.despawn(id).map_err(invalid)?;
+                cast.remove(role);
+            } else {
+                draft.remove_all::<(Part,)>(id).map_err(invalid)?;
+            }
         }
         parents
             .into_iter()
@@ -103,7 +107,7 @@ impl<'a> Update<'a> {
                 None => registry.put_value(draft, id, name, None),
             };
         }
-        let own = registry.value(draft, id, name)?;
+        let own = registry.value(draft, id, name)?.map(|it| with_dead_ids(draft, it));
         let version = new.map(|it| &it.encoded).or(own.as_ref()).map_or(0, |it| it.version);
         let bytes =
             [old.map(|it| self.old.bytes(it, cast)), new.map(|it| self.new.bytes(it, cast))];
@@ -112,7 +116,7 @@ impl<'a> Update<'a> {
         if merged.as_deref() == sides[1] {
             return Ok(());
         }
-        own.iter().try_for_each(|own| registry.check_whole(draft, id, own))?;
+        registry.check_whole(draft, id, name)?;
         registry.put_value(draft, id, name, merged.as_deref().map(|bytes| (version, bytes)))
     }
 

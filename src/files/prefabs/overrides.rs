@@ -196,7 +196,7 @@ impl Reverter<'_> {
             let merged = registry.merge_value(name, Ancestor::Unknown, sides, &mut decide);
             if merged.as_deref() != sides[1] {
                 let version = own.or(piece.map(|it| &it.encoded)).map_or(0, |it| it.version);
-                own.iter().try_for_each(|own| registry.check_whole(draft, id, own))?;
+                registry.check_whole(draft, id, name)?;
                 registry.put_value(
                     draft,
                     id,

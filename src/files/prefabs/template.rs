@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::change::{put, value_of};
 use crate::id::{EntityId, Group};
+use crate::reflect::merge::ids_in;
 use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Keep, Part, Prefabs};
 use crate::storage::BoxedValue;
@@ -61,7 +62,7 @@ impl Template {
         let mut template = Self { name: name.into(), root, order: Vec::new(), ..Self::empty() };
         for id in world.subtree(root) {
             let pieces = own_values(registry, world, id)?.into_iter().map(|encoded| {
-                let has_ids = *encoded.with_ids(|_| EntityId::DEAD) != *encoded.bytes;
+                let has_ids = ids_in(&encoded.bytes).next().is_some();
                 let typed =
                     || world.state().columns().by_id(registry.entry(&encoded.name)?.component);
                 Piece {
@@ -189,5 +190,11 @@ pub fn own_values(registry: &Registry, world: &World, id: EntityId) -> Result<Ve
     values.retain(|value| {
         registry.entry(value.name()).is_none_or(|it| !ties.contains(&it.component))
     });
-    Ok(values)
+    Ok(values.into_iter().map(|value| with_dead_ids(world, value)).collect())
+}
+
+/// Ids that lead nowhere are all the same to a prefab.
+pub fn with_dead_ids(world: &World, value: EncodedValue) -> EncodedValue {
+    let bytes = value.with_ids(|id| if world.contains(id) { id } else { EntityId::DEAD });
+    EncodedValue { bytes: bytes.into(), ..value }
 }

@@ -9,6 +9,7 @@ mod renumber;
 mod versions;
 mod worlds;
 
+pub(crate) use changed::ids_in;
 pub use conflict::{FieldConflict, FieldMergeError, Reference};
 pub(crate) use fields::{Ancestor, Sides, same};
 pub(crate) use renumber::{Fresh, IdMap};

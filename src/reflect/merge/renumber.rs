@@ -56,7 +56,7 @@ impl Registry {
         for (owner, value) in changed_values(self, &unaffected.diff(world))? {
             let bytes = value.with_ids(new);
             if *bytes != *value.bytes {
-                self.check_whole(&draft, owner, &value)?;
+                self.check_whole(&draft, owner, &value.name)?;
                 self.put_value(&mut draft, owner, &value.name, Some((value.version, &bytes)))?;
             }
         }

@@ -198,9 +198,7 @@ impl Merger<'_, '_> {
                 (values.map(|it| it.map(Value::decode)), name.into());
             self.ask(FieldConflict::Field { id, component, path: path.into(), base, ours, theirs })
         };
-        let is_whole = |side: usize| {
-            values[side].iter().all(|it| registry.check_whole(&sides[side], owner, it).is_ok())
-        };
+        let is_whole = |side: usize| registry.check_whole(&sides[side], owner, name).is_ok();
         if let Some(entry) = registry.entry(name).filter(|_| !(is_whole(1) && is_whole(2))) {
             // Its encoding leaves a part out, so it can only be taken as it is.
             if decide("", bytes) == Side::Theirs {

@@ -33,6 +33,7 @@
  * @typedef {object} Answers
  * @property {{runs: {id: string, name: string}[], program: ?Program}} runs
  * @property {Run} run
+ * @property {?{tick: string, parent: ?string, label: string, current: boolean, saved: boolean}[]} steps
  * @property {{changes: number, label: string}[]} bars
  * @property {{label: string, stages: string[], changes: number}} moment
  * @property {{rows: Row[], revealed: ?Row, more: boolean, total: number}} entities

@@ -72,6 +72,14 @@ export function form(send, ...children) {
   return h("form", { onSubmit }, ...children);
 }
 
+/**
+ * As the `ref` of the selected row, it is called only when another is selected.
+ * @param {?Element} row
+ */
+export function reveal(row) {
+  row?.scrollIntoView({ block: "nearest" });
+}
+
 /** @param {Event} event */
 export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.target).value;
 

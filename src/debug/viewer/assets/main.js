@@ -39,9 +39,10 @@ async function read() {
  * Without an address, two files open at their first difference, and a run that is going on at its end.
  * @param {import("./reading.js").Outline} outline
  */
-function arrive({ runs, run, program }) {
+function arrive({ runs, run, program, steps }) {
   if (program || run.count === 0) go({ run: program?.run ?? "", follow: "1" });
   else if (runs.length > 1) go({ against: runs[1].id });
+  else if (steps) go({ tick: steps.find(({ current }) => current)?.tick ?? "" });
 }
 
 events.addEventListener("wish", () => wishes++);

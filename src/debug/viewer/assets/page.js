@@ -6,6 +6,7 @@ import { EntityMap } from "./map.js";
 import { Plot } from "./plot.js";
 import { Runs } from "./runs.js";
 import { state } from "./state.js";
+import { Steps } from "./steps.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
 import { h } from "./vendor/preact.js";
@@ -17,7 +18,7 @@ export const Page = () => [
     h(Runs, {}),
     h("div", { id: "error", role: "alert" }, state.fault || state.refusal || lacking()),
   ),
-  h("nav", { "aria-label": "Entities" }, h(Tree, {})),
+  h("nav", { "aria-label": "Entities" }, h(Steps, {}), h(Tree, {})),
   h("main", null, h(Findings, {}), h(EntityMap, {}), h(Plot, {})),
   h(
     "aside",

@@ -15,6 +15,7 @@ import { has, placeOf, tickAt } from "./ticks.js";
  * @property {NamedRun} run
  * @property {?NamedRun} against
  * @property {Answers["bars"]} bars
+ * @property {Answers["steps"]} steps
  */
 
 /**
@@ -54,7 +55,8 @@ export async function readOutline() {
   const last = state.outline;
   const isSame = last && JSON.stringify(last.run) === JSON.stringify(run);
   const bars = isSame ? last.bars : await ask("bars", { run: run.id, most: `${BARS}` });
-  return { runs, program, run, against, bars };
+  const steps = isSame ? last.steps : await ask("steps", { run: run.id });
+  return { runs, program, run, against, bars, steps };
 }
 
 /** @param {Outline} outline Its run is not empty. */

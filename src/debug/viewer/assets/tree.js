@@ -1,6 +1,6 @@
 // The entities, as a tree or as those that pass the filters.
 
-import { button, checkbox, counted, valueOf } from "./controls.js";
+import { button, checkbox, counted, reveal, valueOf } from "./controls.js";
 import { select } from "./moves.js";
 import { ROWS } from "./reading.js";
 import { state, wish } from "./state.js";
@@ -73,7 +73,6 @@ function row(screen, { id, name, components, changed, hasChildren, alive }) {
     "div",
     {
       class: classes.flatMap(([name, has]) => (has ? name : [])).join(" "),
-      // Only a row that was not selected before gets this function anew.
       ref: isSelected ? reveal : null,
     },
     hasChildren
@@ -87,11 +86,6 @@ function row(screen, { id, name, components, changed, hasChildren, alive }) {
       h("span", { class: name === null ? "faint" : "" }, name ?? components.join(", ")),
     ),
   );
-}
-
-/** @param {?Element} row */
-function reveal(row) {
-  row?.scrollIntoView({ block: "nearest" });
 }
 
 /**

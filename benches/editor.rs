@@ -1,0 +1,105 @@
+//! Times merges beside loading their world, and updating instances beside copying them.
+
+#[path = "shared/crowd.rs"]
+mod crowd;
+
+use std::error::Error;
+use std::fs;
+use std::process::Command;
+use std::time::Instant;
+
+use crowd::{Health, Position, Velocity};
+use stillframe::{Draft, EntityId, Format, Instance, Registry, World};
+
+const ROUNDS: usize = 15;
+
+/// In turns, and the medians. Results are dropped untimed.
+fn row<A, B>(work: &str, beside: &str, mut ours: impl FnMut() -> A, mut other: impl FnMut() -> B) {
+    fn time<T>(run: &mut impl FnMut() -> T) -> f64 {
+        let (start, _result) = (Instant::now(), run());
+        start.elapsed().as_secs_f64() * 1e3
+    }
+    let times: (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (time(&mut ours), time(&mut other))).unzip();
+    let [ours, other] =
+        [times.0, times.1].map(|mut all| *all.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    println!("| {work} | {ours:.2} ms | {beside} {other:.2} ms | {:.3} |", ours / other);
+}
+
+/// Nine edits, spread over the world, and a spawn.
+fn edited(base: &World, side: usize) -> World {
+    base.edit(|draft| {
+        for id in base.ids().skip(side).step_by(base.len() / 9).take(9) {
+            draft.set(id, Health(0)).unwrap();
+        }
+        draft.spawn((Health(side as u32),));
+    })
+}
+
+fn merges(registry: &Registry, base: &World) -> Result<(), Box<dyn Error>> {
+    let (sides, save) =
+        ([1, 2].map(|side| edited(base, side)), registry.encode(base, Format::Binary)?);
+    let merge = || registry.merge(base, &sides[0], &sides[1]).unwrap();
+    row("merge in memory", "a load", merge, || registry.decode(&save).unwrap());
+
+    for (format, name) in [(Format::Binary, "binary"), (Format::Json, "JSON")] {
+        let folder = tempfile::tempdir()?;
+        let [base_file, ours, theirs, result] =
+            ["base", "ours", "theirs", "result"].map(|it| folder.path().join(it));
+        for (path, world) in [(&base_file, base), (&ours, &sides[0]), (&theirs, &sides[1])] {
+            fs::write(path, registry.encode(world, format)?)?;
+        }
+        let merge = || {
+            fs::copy(&ours, &result).unwrap();
+            let mut command = Command::new(env!("CARGO_BIN_EXE_stillframe"));
+            assert!(
+                command
+                    .arg("merge")
+                    .args([&base_file, &result, &theirs])
+                    .output()
+                    .unwrap()
+                    .status
+                    .success()
+            );
+        };
+        let load = || Registry::new().load(&base_file).unwrap();
+        row(&format!("`stillframe merge`, {name}"), "a load without types", merge, load);
+    }
+    Ok(())
+}
+
+fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
+    let mut prefab = Draft::new();
+    let root = prefab.spawn(());
+    for n in 0..19 {
+        prefab.spawn_child(root, (Position([n as f32; 3]), Velocity([0.0; 3]), Health(n), root))?;
+    }
+    let (mut level, holders) = (crowd.draft(), registry.id_holders());
+    registry.set_prefab(&mut level, "it", &prefab)?;
+    (0..1000).try_for_each(|_| registry.instantiate(&mut level, "it").map(drop))?;
+    let roots = level.query::<EntityId>().with::<Instance>();
+    let ids = Vec::from_iter(roots.flat_map(|root| level.subtree(root)));
+
+    let update = |work: &str, edit: fn(&mut Draft)| {
+        let changed = prefab.snapshot().edit(edit);
+        let update =
+            || level.snapshot().edit(|it| registry.set_prefab(it, "it", &changed).unwrap());
+        let copy =
+            || level.snapshot().edit(|it| _ = it.copy(ids.iter().copied(), &holders).unwrap());
+        row(&format!("update 1,000 instances of 20: {work}"), "copying them", update, copy);
+    };
+    update("one field", |it| it.query_mut::<&mut Health>().take(1).for_each(|it| it.0 += 1));
+    update("two values of each, and a child", |it| {
+        it.query_mut::<(&mut Health, &mut Position)>()
+            .for_each(|it| (it.0.0, it.1.0[0]) = (99, -1.0));
+        let root = it.roots().next().unwrap();
+        it.spawn_child(root, (Health(0),)).unwrap();
+    });
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (registry, crowd) = crowd::crowd()?;
+    println!("| Work | Stillframe | Beside | Ratio |\n|---|--:|---|--:|");
+    merges(&registry, &crowd)?;
+    prefabs(&registry, &crowd)
+}

@@ -1,0 +1,90 @@
+//! `text` and `steps`: a file as lines.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::arguments::OneFile;
+use super::output::{Output, Verdict, tell};
+use crate::debug::Input;
+use crate::files::Policies;
+use crate::reflect::fields::{fields, full_name};
+use crate::reflect::{Limits, Subject, Value};
+
+/// Each line says whose it is, so that it can be understood alone in a diff.
+pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let mut source = Input::new(&arguments.file, limits)?.open()?;
+    let Ok(tick) = source.or_last(None) else { return Ok(Verdict::Fine) };
+    let world = source.world(tick)?;
+    let mut line = |subject: Subject, name: &str, text: &str| {
+        let object = json!({"entity": subject.to_string(), "name": name, "text": text});
+        out.either(format!("{subject} {name} {text}").trim_end(), &object)
+    };
+    let Policies { ids, guids } = Policies::of(&world);
+    line(Subject::World, "issues", &format!("{ids} ids and {guids} GUIDs"))?;
+    for subject in Subject::all(&world) {
+        if let Some(id) = subject.entity(&world) {
+            line(subject, "exists", "")?;
+            world
+                .guid(id)
+                .map_or(Ok(()), |guid| line(subject, "has the GUID", &guid.to_string()))?;
+            world
+                .children(id)
+                .try_for_each(|child| line(subject, "has the child", &child.to_string()))?;
+        }
+        for value in subject.values(&source.registry, &world)? {
+            if value.version() > 1 {
+                line(subject, value.name(), &format!("is at version {}", value.version()))?;
+            }
+            let mut all = fields(value.value());
+            // The order of a map is no part of it.
+            all.sort_by_cached_key(|(path, _)| {
+                (path.split(char::is_numeric).collect::<String>(), path.len(), path.clone())
+            });
+            for (path, field) in all {
+                let name = full_name(value.name(), &path);
+                match field {
+                    Value::List(items) if !items.is_empty() => {
+                        items.iter().enumerate().try_for_each(|(at, item)| {
+                            line(subject, &format!("{name}[{at}]"), &format!("= {item}"))
+                        })?;
+                    }
+                    field => line(subject, &name, &format!("= {field}"))?,
+                }
+            }
+        }
+    }
+    Ok(Verdict::Fine)
+}
+
+pub fn steps(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let source = Input::new(&arguments.file, limits)?.open()?;
+    let history =
+        source.past.history().with_context(|| format!("{} is no saved history", source.name))?;
+    let mut last = None;
+    for (&number, step) in &history.steps {
+        let (current, saved, value) =
+            (history.current == number, history.saved == Some(number), Value::decode(&step.value));
+        let from = step
+            .parent
+            .filter(|&parent| Some(parent) != last)
+            .map(|parent| format!("after step {parent}"));
+        let remarks = from
+            .into_iter()
+            .chain(saved.then(|| "saved".into()))
+            .chain(current.then(|| "current".into()));
+        let label = if step.label.is_empty() && step.parent.is_none() {
+            "(the start)"
+        } else {
+            &step.label
+        };
+        out.either(
+            &format!("step {number}: {label}{}", String::from_iter(remarks.map(|it| format!(" [{it}]")))),
+            &json!({"step": number, "parent": step.parent, "label": step.label, "value": value, "current": current, "saved": saved}),
+        )?;
+        last = Some(number);
+    }
+    if history.is_cut {
+        tell("warning", &format!("{} is cut, so any later steps are missing", source.name));
+    }
+    Ok(Verdict::Fine)
+}

@@ -1,0 +1,298 @@
+//! The merge driver, under real git.
+
+use std::collections::BTreeSet;
+
+use stillframe::{Draft, EntityId, Format, History, Keep, Registry, Uuid, World};
+
+use crate::fixtures::{Folder, Health};
+
+struct Repository {
+    folder: Folder,
+    format: Format,
+}
+
+fn registry() -> Registry {
+    let mut registry = Registry::new();
+    registry.register::<Health>("health").unwrap();
+    registry.register::<String>("name").unwrap();
+    registry.set_strict(true);
+    registry
+}
+
+fn named(world: &World, name: &str) -> EntityId {
+    world.query::<(EntityId, &String)>().find(|it| it.1 == name).unwrap().0
+}
+
+fn health<'a>(draft: &'a mut Draft, name: &str) -> &'a mut Health {
+    draft.get_mut(named(draft, name)).unwrap()
+}
+
+fn spawn(draft: &mut Draft, name: &str) -> EntityId {
+    draft.spawn((name.to_owned(), Health { hp: 10, max: 10 }))
+}
+
+/// Each entity's name, health, target and parent.
+fn facts(world: &World) -> Vec<String> {
+    let name = |id| world.get::<String>(id).map_or("?", String::as_str);
+    let facts = world.query::<(EntityId, &Health)>().map(|(id, Health { hp, max })| {
+        let target = world.get(id).map_or(String::new(), |&it| format!(" to {}", name(it)));
+        let parent = world.parent(id).map_or(String::new(), |it| format!(" in {}", name(it)));
+        format!("{} {hp}/{max}{target}{parent}", name(id))
+    });
+    BTreeSet::from_iter(facts).into_iter().collect()
+}
+
+impl Repository {
+    /// Set up as the manual says. `main` is checked out, and has no level yet.
+    fn new(format: Format) -> Self {
+        let repository = Self { folder: Folder(tempfile::tempdir().unwrap()), format };
+        let (_, set_up) = include_str!("../../docs/editors.md").split_once("```sh\n").unwrap();
+        repository.run("git init -q -b main", 0);
+        repository.run(set_up.split_once("```").unwrap().0, 0);
+        repository.run("git add -A && git commit -qm start", 0);
+        repository
+    }
+
+    /// With a knight and a door in a room, and a branch `other` there.
+    fn with_level(format: Format) -> Self {
+        let repository = Self::new(format);
+        repository.commit("main", |draft| {
+            let [_, door, room] = ["knight", "door", "room"].map(|name| spawn(draft, name));
+            draft.attach(door, room, Keep::Local).unwrap();
+        });
+        repository.run("git branch other", 0);
+        repository
+    }
+
+    #[track_caller]
+    fn run(&self, script: &str, code: i32) -> String {
+        let identity = ["AUTHOR", "COMMITTER"]
+            .map(|it| format!("GIT_{it}_NAME=test GIT_{it}_EMAIL=test@localhost"))
+            .join(" ");
+        let (ended, out, err) = self.folder.shell(&format!(
+            "export PATH=\"$(dirname \"$0\"):$PATH\" GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_EDITOR=true {identity}\n{script}"
+        ));
+        assert_eq!(ended, code, "{script}\n{out}{err}");
+        out + &err
+    }
+
+    fn level(&self) -> World {
+        let bytes = self.folder.read("a.level");
+        assert_eq!(bytes[0] == b'{', self.format == Format::Json);
+        registry().decode(&bytes).unwrap()
+    }
+
+    fn commit(&self, branch: &str, edit: impl FnOnce(&mut Draft)) {
+        self.run(&format!("git checkout -q {branch}"), 0);
+        let old =
+            if self.folder.0.path().join("a.level").exists() { self.level() } else { World::new() };
+        self.folder.write("a.level", registry().encode(&old.edit(edit), self.format).unwrap());
+        self.run("git add -A && git commit -qm edit", 0);
+    }
+}
+
+const FORMATS: [Format; 2] = [Format::Json, Format::Binary];
+
+fn add_target(draft: &mut Draft, holder: &str, name: &str) {
+    let new = spawn(draft, name);
+    draft.set(named(draft, holder), new).unwrap();
+}
+
+#[test]
+fn fields_merge_and_what_both_have_spawned_keeps_its_references() {
+    for format in FORMATS {
+        let git = Repository::with_level(format);
+        git.commit("other", |it| {
+            health(it, "knight").max = 20;
+            add_target(it, "door", "key");
+        });
+        git.commit("main", |it| {
+            health(it, "knight").hp = 5;
+            add_target(it, "knight", "dragon");
+        });
+        assert!(git.run("git merge other", 0).contains("a.level: their entity 3v0 is now 4v0"));
+        let expected = [
+            "door 10/10 to key in room",
+            "dragon 10/10",
+            "key 10/10",
+            "knight 5/20 to dragon",
+            "room 10/10",
+        ];
+        assert_eq!(facts(&git.level()), expected);
+        let diff = git.run("git diff HEAD^", 0);
+        assert!(diff.contains("\n-0v0 health.max = 10\n+0v0 health.max = 20\n"), "{diff}");
+    }
+}
+
+#[test]
+fn later_commits_find_the_entity_that_was_renumbered() {
+    for (format, script) in FORMATS.into_iter().cycle().zip([
+        "git checkout -q other && git rebase main",
+        "git checkout -q other && git rebase main",
+        "git merge other~2 && git merge other~1 && git merge other",
+        "git merge other~2 && git checkout -q other && git merge main",
+        "git cherry-pick other~2 other~1 other",
+    ]) {
+        let git = Repository::with_level(format);
+        git.commit("other", |it| add_target(it, "door", "key"));
+        git.commit("other", |it| {
+            health(it, "key").hp = 1;
+            add_target(it, "key", "ring");
+        });
+        git.commit("other", |it| (health(it, "key").max, health(it, "ring").hp) = (2, 3));
+        git.commit("main", |it| add_target(it, "knight", "dragon"));
+        git.run(script, 0);
+        let expected = [
+            "door 10/10 to key in room",
+            "dragon 10/10",
+            "key 1/2 to ring",
+            "knight 10/10 to dragon",
+            "ring 3/10",
+            "room 10/10",
+        ];
+        assert_eq!(facts(&git.level()), expected, "{script}");
+    }
+}
+
+#[test]
+fn a_file_that_both_sides_have_added_has_the_entities_of_both() {
+    let git = Repository::new(Format::Json);
+    git.run("git branch other", 0);
+    for (branch, name) in [("other", "key"), ("main", "dragon")] {
+        git.commit(branch, |it| _ = ["room", name].map(|name| spawn(it, name)));
+    }
+    git.run("git merge other", 0);
+    assert_eq!(facts(&git.level()), ["dragon 10/10", "key 10/10", "room 10/10"]);
+}
+
+#[test]
+fn conflicts_stay_in_a_loadable_file_until_they_are_settled_one_by_one() {
+    for format in FORMATS {
+        let git = Repository::with_level(format);
+        git.commit("other", |it| {
+            *health(it, "knight") = Health { hp: 2, max: 20 };
+            it.set(named(it, "knight"), named(it, "door")).unwrap();
+        });
+        git.commit("main", |it| {
+            *health(it, "knight") = Health { hp: 1, max: 30 };
+            it.despawn(named(it, "door")).unwrap();
+            spawn(it, "lamp");
+        });
+        let printed = git.run("git merge other", 1);
+        for part in [
+            "conflict 1: both sides changed `health.hp` of entity 0v0: it was 10, ours is 1, and theirs is 2",
+            "conflict 3: our side despawned entity 1v0, to which theirs refers in `stillframe.id` of entity 0v0",
+        ] {
+            assert!(printed.contains(part), "{printed}");
+        }
+        assert_eq!(
+            facts(&git.level()),
+            ["door 10/10 in room", "knight 1/30 to door", "lamp 10/10", "room 10/10"]
+        );
+        assert!(
+            git.run("stillframe merge a.level a.level a.level", 2).contains("still has conflicts")
+        );
+
+        assert!(git.run("stillframe resolve a.level --theirs 7", 2).contains("no open conflict 7"));
+        let left = git.run("stillframe resolve a.level --theirs 2", 1);
+        assert!(left.contains("conflict 3") && !left.contains("conflict 2"), "{left}");
+        git.run("stillframe resolve a.level --ours && git commit -qam merged", 0);
+        assert_eq!(facts(&git.level()), ["knight 1/20 to ?", "lamp 10/10", "room 10/10"]);
+    }
+}
+
+#[test]
+fn settling_all_for_a_side_later_is_as_merging_for_it_at_once() {
+    let (folder, blind) = (Folder(tempfile::tempdir().unwrap()), Registry::new());
+    let id = |n: u32| EntityId::custom(n);
+    let base = World::new().edit(|draft| {
+        for n in 0..20 {
+            draft.insert(stillframe::Entity::with_id(id(n))).unwrap();
+            blind
+                .set_component(
+                    draft,
+                    id(n),
+                    "it",
+                    &serde_json::json!({"a": 0, "b": {"c": 0, "d": 0}}),
+                )
+                .unwrap();
+        }
+        [(1, 0), (2, 0), (3, 0), (11, 10), (12, 11), (13, 10)]
+            .into_iter()
+            .for_each(|(child, parent)| draft.attach(id(child), id(parent), Keep::Local).unwrap());
+    });
+    let side = |n: u32| {
+        base.edit(|draft| {
+            draft.attach(id(1 + n), id(0), Keep::Local).unwrap();
+            draft.attach(id(4), id(5 + n), Keep::Local).unwrap();
+            draft.attach(id(7 + n), id(8 - n), Keep::Local).unwrap();
+            draft.set_guid(id(9), Uuid::from_u128(n.into())).unwrap();
+            draft.set_guid(id(14 + n), Uuid::from_u128(9)).unwrap();
+            blind.set_field(draft, id(16 + n), "it", "b.c", &1).unwrap();
+            blind.set_field(draft, id(17 - n), "it", "b", &serde_json::json!({"d": n})).unwrap();
+            match n {
+                0 => draft.despawn(id(10)).unwrap(),
+                _ => blind.set_field(draft, id(12), "it", "a", &1).unwrap(),
+            }
+            blind.set_field(draft, id(18 + n), "it", "a", &1).unwrap();
+            blind.remove_component(draft, id(19 - n), "it").unwrap();
+        })
+    };
+    for (ours, theirs, winner) in
+        [(0, 1, "--ours"), (0, 1, "--theirs"), (1, 0, "--ours"), (1, 0, "--theirs")]
+    {
+        for (name, world) in [
+            ("base", &base),
+            ("now", &side(ours)),
+            ("later", &side(ours)),
+            ("theirs", &side(theirs)),
+        ] {
+            folder.write(name, blind.encode(world, Format::Json).unwrap());
+        }
+        folder.run(&format!("merge base now theirs {winner}"), 0);
+        assert_eq!(folder.json("merge base later theirs", 1).len(), 12);
+        folder.run(&format!("resolve later {winner}"), 0);
+        assert_eq!(folder.run("diff now later", 0), "");
+    }
+}
+
+#[test]
+fn a_refusal_names_its_cause_and_leaves_our_file_alone() {
+    let folder = Folder::new();
+    let save = |more: &str| format!(r#"{{"stillframe": 1, "resources": {{"hp": 1}}{more}}}"#);
+    folder.write("one", save(r#", "versions": {"hp": 1}"#));
+    folder.write("two", save(r#", "versions": {"hp": 2}"#));
+    folder.write("unique", save(r#", "policies": {"ids": "unique"}"#));
+    folder.write("empty", "");
+    let ours = folder.read("one");
+    for (theirs, part) in [
+        ("two", "theirs has version 2"),
+        ("unique", "id policy"),
+        ("empty", "their file is empty"),
+        ("a.rec", "recording"),
+        ("missing", "their side"),
+    ] {
+        folder.assert_prints(&format!("merge one one {theirs}"), 2, part);
+        assert_eq!(folder.read("one"), ours);
+    }
+}
+
+#[test]
+fn the_steps_of_a_history_are_listed_and_each_follows_its_parent() {
+    let folder = Folder::new();
+    let mut history = History::with_value(World::new().edit(|it| _ = spawn(it, "knight")), 0);
+    history.edit("Wound", |it| health(it, "knight").hp = 5);
+    history.mark_saved(history.revision());
+    history.undo();
+    history.edit("Grow", |it| health(it, "knight").max = 20);
+    registry().save_history(&history, folder.0.path().join("undo")).unwrap();
+
+    let steps =
+        "step 0: (the start)\nstep 1: Wound [saved]\nstep 2: Grow [after step 0] [current]\n";
+    assert_eq!(folder.run("steps undo", 0), steps);
+    assert_eq!(folder.run("diff undo", 1), "0v0 health.max: 10 -> 20\n");
+    folder.assert_prints("why undo 0v0 health.hp", 0, "tick 0: ");
+    assert_eq!(folder.json("find undo --all --where health.hp<9", 1).len(), 1);
+    assert_eq!(folder.json("info undo", 0)[0]["kind"], "history");
+    folder.assert_prints("steps a.rec", 2, "no saved history");
+}
