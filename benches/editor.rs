@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use crowd::{Health, Position, Velocity};
-use stillframe::{Draft, EntityId, Format, Instance, Registry, World};
+use stillframe::{Draft, EntityId, Format, Instance, Registry, Side, World};
 
 const ROUNDS: usize = 15;
 
@@ -28,7 +28,7 @@ fn row<A, B>(work: &str, beside: &str, mut ours: impl FnMut() -> A, mut other: i
 /// Nine edits, spread over the world, and a spawn.
 fn edited(base: &World, side: usize) -> World {
     base.edit(|draft| {
-        for id in base.ids().skip(side).step_by(base.len() / 9).take(9) {
+        for id in base.ids().skip(side * 3000).step_by(base.len() / 9).take(9) {
             draft.set(id, Health(0)).unwrap();
         }
         draft.spawn((Health(side as u32),));
@@ -40,6 +40,9 @@ fn merges(registry: &Registry, base: &World) -> Result<(), Box<dyn Error>> {
         ([1, 2].map(|side| edited(base, side)), registry.encode(base, Format::Binary)?);
     let merge = || registry.merge(base, &sides[0], &sides[1]).unwrap();
     row("merge in memory", "a load", merge, || registry.decode(&save).unwrap());
+    let whole_values =
+        || World::merge_with(base, &sides[0], &sides[1], |_| Some(Side::Ours)).unwrap();
+    row("the same by `World::merge`", "a load", whole_values, || registry.decode(&save).unwrap());
 
     for (format, name) in [(Format::Binary, "binary"), (Format::Json, "JSON")] {
         let folder = tempfile::tempdir()?;

@@ -114,8 +114,8 @@ pub use query::ParQueryIter;
 pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
-    EncodedValue, FieldConflict, FieldDifference, FieldMergeError, FileError, FileErrorKind,
-    Limits, Reference, Registration, Registry, UnknownComponents, Value,
+    EncodedValue, FieldConflict, FieldDifference, FieldMergeError, FieldReference, FileError,
+    FileErrorKind, Limits, Registration, Registry, UnknownComponents, Value,
 };
 #[cfg(feature = "files")]
 pub use scene::Instance;

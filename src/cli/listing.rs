@@ -12,7 +12,17 @@ use crate::reflect::{Limits, Subject, Value};
 
 /// Each line says whose it is, so that it can be understood alone in a diff.
 pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let mut source = Input::new(&arguments.file, limits)?.open()?;
+    let mut source = match Input::new(&arguments.file, limits)?.open() {
+        // An error would end a `git log` at the first broken revision.
+        Err(error) if error.io_error().is_none() => {
+            let cause =
+                error.to_string().replacen(&*arguments.file.to_string_lossy(), "the file", 1);
+            return out
+                .either(&format!("unreadable: {cause}"), &json!({"unreadable": cause}))
+                .map(|()| Verdict::Fine);
+        }
+        opened => opened?,
+    };
     let Ok(tick) = source.or_last(None) else { return Ok(Verdict::Fine) };
     let world = source.world(tick)?;
     let mut line = |subject: Subject, name: &str, text: &str| {

@@ -52,7 +52,10 @@ impl Registry {
             }
             Format::Json => {
                 let bytes = json::Writer::new(self, world)?.text();
-                let loaded = self.decode_any(&bytes, false).map_err(FileError::on_reading_back)?;
+                let loaded = self
+                    .for_reading()
+                    .decode_any(&bytes, false)
+                    .map_err(FileError::on_reading_back)?;
                 self.compare(world, &loaded.0)?;
                 Ok(bytes)
             }

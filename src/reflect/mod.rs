@@ -33,7 +33,7 @@ pub use field_changes::FieldDifference;
 pub(crate) use field_changes::{FieldChange, changed_owners, changed_subjects, field_changes};
 pub(crate) use inspect::Subject;
 pub use limits::Limits;
-pub use merge::{FieldConflict, FieldMergeError, Reference};
+pub use merge::{FieldConflict, FieldMergeError, FieldReference};
 pub(crate) use registry::{Entry, UNSTATED};
 pub use registry::{Registration, Registry};
 pub(crate) use streams::{Held, Stream, streams, streams_except};

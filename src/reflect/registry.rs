@@ -131,6 +131,11 @@ impl Registry {
         &mut self.limits
     }
 
+    /// The same for worlds that are never edited, which it reads much more quickly.
+    pub(crate) fn for_reading(&self) -> Self {
+        Self { only_reads: true, ..self.clone() }
+    }
+
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.entries.values()
     }

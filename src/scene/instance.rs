@@ -29,7 +29,7 @@ impl Instance {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub prefab: String,
-    /// The id of its original, as text: it means nothing in this world, so no copy may remap it.
+    /// What its original is known by. It is text even if an id, so that no copy remaps it.
     pub original: String,
 }
 

@@ -296,3 +296,48 @@ fn the_steps_of_a_history_are_listed_and_each_follows_its_parent() {
     assert_eq!(folder.json("info undo", 0)[0]["kind"], "history");
     folder.assert_prints("steps a.rec", 2, "no saved history");
 }
+
+#[test]
+fn an_edit_finds_its_entity_from_a_base_that_was_never_merged() {
+    for (script, expected) in [
+        ("git merge other~2 && git cherry-pick other", ["dragon 10/10", "key 10/2"]),
+        ("git merge other && git revert other~1", ["dragon 10/10", "key 10/2"]),
+        ("git cherry-pick other~2 && git merge other~2", ["dragon 10/10", "key 10/10"]),
+    ] {
+        let git = Repository::with_level(Format::Json);
+        git.commit("other", |it| _ = spawn(it, "key"));
+        git.commit("other", |it| health(it, "key").hp = 1);
+        git.commit("other", |it| health(it, "key").max = 2);
+        git.commit("main", |it| _ = spawn(it, "dragon"));
+        git.run(script, 0);
+        assert_eq!(facts(&git.level())[1..3], expected, "{script}");
+        assert_eq!(git.level().len(), 5);
+    }
+}
+
+#[test]
+fn an_edit_of_an_entity_with_another_guid_is_a_conflict() {
+    let git = Repository::with_level(Format::Json);
+    for (branch, name) in [("other", "key"), ("main", "dragon")] {
+        git.commit(branch, |it| {
+            let id = spawn(it, name);
+            it.ensure_guid(id).unwrap();
+        });
+    }
+    git.commit("other", |it| health(it, "key").hp = 1);
+    git.run("git checkout -q main && git cherry-pick other", 1);
+    assert_eq!(facts(&git.level())[1..3], ["dragon 10/10", "key 1/10"]);
+}
+
+#[test]
+fn a_disagreement_that_each_side_has_settled_its_own_way_is_a_conflict_again() {
+    let git = Repository::with_level(Format::Json);
+    git.commit("other", |it| health(it, "knight").hp = 2);
+    git.commit("main", |it| health(it, "knight").hp = 1);
+    for (branch, other) in [("main", "other"), ("other", "main~")] {
+        git.run(&format!("git checkout -q {branch} && git merge {other}"), 1);
+        git.run("stillframe resolve a.level --ours && git commit -qam merged", 0);
+    }
+    git.run("git merge main", 1);
+    assert!(git.run("stillframe resolve a.level", 1).contains("ours is 2, and theirs is 1"));
+}

@@ -137,6 +137,12 @@ fn two_new_variants_are_a_conflict_and_never_one_value() {
     let save = |value| format!(r#"{{"stillframe": 1, "resources": {{"it": {value}}}}}"#);
     for values in [
         [r#"{"type": "A"}"#, r#"{"type": "B", "y": 1}"#, r#"{"type": "C", "z": 1}"#],
+        [
+            r#"{"t": "A", "c": {"r": 1}}"#,
+            r#"{"t": "A", "c": {"r": 2}}"#,
+            r#"{"t": "B", "c": {"w": 1}}"#,
+        ],
+        [r#"{"r": 1}"#, r#"{"r": 2}"#, r#"{"w": 1, "h": 1}"#],
         [r#"{"t": "A", "c": 1}"#, r#"{"t": "B"}"#, r#"{"t": "A", "c": 2}"#],
         [r#"{"x": 1, "w": 1}"#, r#"{"y": 1, "w": 1}"#, r#"{"z": 1, "w": 1}"#],
     ] {
@@ -327,6 +333,9 @@ fn sides_of_different_versions_are_refused_and_an_unstated_one_is_any() {
             && error.to_string().contains("version 2 of it and theirs has version 1"),
         "{error}"
     );
+
+    let migrated = registry.merge(&load(one, [0, 0]), &load(two, [0, 0]), &load(two, [0, 1]));
+    assert_eq!(migrated.unwrap_err().conflicts().len(), 1);
 
     let other = "1v0".parse().unwrap();
     let theirs = load("", [0, 1]).despawn(other).unwrap();

@@ -4,7 +4,8 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use stillframe::FileErrorKind::{Invalid, Missing};
 use stillframe::{
-    Draft, EntityId, Format, History, Instance, Keep, Override, Place, Registry, Value, World,
+    Draft, EntityId, Format, GuidPolicy, History, IdPolicy, Instance, Keep, Override, Place,
+    Registry, Value, World,
 };
 
 use crate::fixtures::{FORMATS, Pos, Target, assert_fails, pos, registry};
@@ -226,6 +227,50 @@ fn unknown_components_follow_by_field_too() {
         ["x", "y"].map(|it| blind.field(&level, placed, "pos", it).unwrap()),
         [5.0, 2.0].map(Value::Float)
     );
+}
+
+#[test]
+fn two_branches_that_take_the_same_update_get_each_new_part_once() {
+    for (ids, guids) in
+        [(IdPolicy::Generational, GuidPolicy::OnDemand), (IdPolicy::Unique, GuidPolicy::Random)]
+    {
+        let (mut car, root, ..) = car();
+        let mut base = World::builder().ids(ids).guids(guids).build().draft();
+        registry().set_prefab(&mut base, "car", &car).unwrap();
+        let placed = registry().instantiate(&mut base, "car").unwrap();
+        let roof = add(&mut car, root, "roof");
+        let rack = add(&mut car, roof, "rack");
+        car.set(root, Target(rack)).unwrap();
+        let [ours, theirs] = [0, 1].map(|earlier| {
+            base.snapshot().edit(|draft| {
+                draft.spawn_batch(vec![(); earlier]);
+                registry().set_prefab(draft, "car", &car).unwrap();
+            })
+        });
+        let merged = registry().merge(&base, &ours, &theirs).unwrap();
+        assert_eq!((outline(&merged, placed), merged.len()), (outline(&car, root), 6));
+    }
+}
+
+#[test]
+fn an_override_stays_with_an_inner_part_whose_id_another_copy_of_the_outer_prefab_has_used() {
+    let (mut car, root, mut garage, inner) = car();
+    garage.retain(|world, id| id == inner || world.parent(id).is_some());
+    let mut level = Draft::new();
+    registry().set_prefab(&mut level, "garage", &garage).unwrap();
+    let placed = registry().instantiate(&mut level, "garage").unwrap();
+    add(&mut car, root, "roof");
+    registry().set_prefab(&mut level, "car", &car).unwrap();
+    level.set(find(&level, placed, "roof"), pos(9.0)).unwrap();
+
+    add(&mut garage, inner, "tarp");
+    registry().set_prefab(&mut garage, "car", &car).unwrap();
+    registry().set_prefab(&mut level, "garage", &garage).unwrap();
+    assert_eq!(outline(&level, placed), "car@0,0(wheel>car seat tarp roof@9,0.5)");
+
+    let pivot = garage.spawn(());
+    garage.attach(inner, pivot, Keep::Local).unwrap();
+    assert_fails(registry().set_prefab(&mut level, "garage", &garage), Invalid, &["another root"]);
 }
 
 fn edit(draft: &mut Draft, root: EntityId, prefix: &str, edits: &[(u8, Index, Index)]) {

@@ -55,6 +55,39 @@ pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize])
     Ok(draft.finish())
 }
 
+/// After merges both ways, git makes a base by merging two. What was a conflict there must not count as
+/// the common past, or the side that agrees with it would lose without a word.
+pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
+    let mut draft = base.draft();
+    let Unsettled(open) = draft.remove_resource().unwrap_or_default();
+    for edit in open.into_iter().flat_map(|it| it.ours.into_iter().chain(it.theirs)) {
+        match edit {
+            Edit::Set { owner, component, field, .. }
+            | Edit::Remove { owner, component, field } => {
+                let subject = Subject::of(owner);
+                let marked =
+                    registry.set_field_of(&mut draft, subject, &component, &field, "(unsettled)");
+                if marked.is_err() && subject.exists(&draft) {
+                    registry.put_value(&mut draft, owner, &component, None)?;
+                }
+            }
+            Edit::Despawn(_) => apply(registry, &mut draft, edit)?,
+            Edit::Parents(all) => apply(
+                registry,
+                &mut draft,
+                Edit::Parents(all.into_iter().map(|it| (it.0, None)).collect()),
+            )?,
+            Edit::Guids(all) => apply(
+                registry,
+                &mut draft,
+                Edit::Guids(all.into_iter().map(|it| (it.0, None)).collect()),
+            )?,
+            Edit::Order { .. } => {}
+        }
+    }
+    Ok(draft.finish())
+}
+
 fn despawned(conflict: &FieldConflict) -> Option<(EntityId, Side)> {
     match *conflict {
         FieldConflict::Structure(Conflict::Despawned { id, by })

@@ -45,7 +45,8 @@ impl<'a> Update<'a> {
                 before.pieces.iter().chain(&after.pieces).map(|it| it.encoded.name()),
             ) {
                 let pieces = [before.piece(name), after.piece(name)];
-                if pieces[0].map(|it| &it.encoded) != pieces[1].map(|it| &it.encoded) {
+                let [before, after] = pieces.map(|it| it.map(|it| (&it.encoded, &it.targets)));
+                if before != after {
                     update.pieces.push((role, name, pieces));
                 }
             }
@@ -75,8 +76,12 @@ impl<'a> Update<'a> {
         }
         for role in &self.removed {
             let Some(&id) = cast.get(role) else { continue };
-            // One that the instance has changed or given a child stays, as its own.
-            if draft.children(id).next().is_none() && self.has_old_values(draft, &cast, role)? {
+            // One that the instance has changed, moved or given a child stays, as its own.
+            let is_in_place = draft.parent(id) == cast.get(&old.nodes[role].parent).copied();
+            if is_in_place
+                && draft.children(id).next().is_none()
+                && self.has_old_values(draft, &cast, role)?
+            {
                 draft.despawn(id).map_err(invalid)?;
                 cast.remove(role);
             } else {

@@ -17,7 +17,7 @@ const MOST_NESTING: usize = 32;
 
 impl Registry {
     /// Gives a world a prefab under a name, or a new version of it. `prefab` is a world with one root.
-    /// Its entities are told by their ids, so make each version by editing the one before.
+    /// Its entities are told by their ids, or their GUIDs if those are random, so make each version by editing the one before.
     ///
     /// Each instance then takes every field, component and child that it has not
     /// [overridden](Self::overrides). So do the instances within the world's other prefabs, and theirs in
@@ -43,7 +43,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`FileErrorKind::Invalid`] unless the prefab has one root, or if it would contain itself. Those
+    /// [`FileErrorKind::Invalid`] unless the prefab has one root, which is no new parent of its old one, or if it would contain itself. Those
     /// of [`encode`](Self::encode), and if the ids run out. Nothing changes then.
     pub fn set_prefab(&self, draft: &mut Draft, name: &str, prefab: &World) -> Result<()> {
         draft.try_edit(|draft| {
@@ -102,6 +102,12 @@ impl Registry {
         let instance = |version: &str| Instance { prefab: name.into(), version: version.into() };
         for (old, roots) in behind {
             let old = Template::followed_by(self, draft, &instance(&old))?;
+            if old.roles.get(&new.root).is_some_and(Option::is_some)
+                || new.roles.get(&old.root).is_some_and(Option::is_some)
+            {
+                let cause = "has another root than its instances have followed: give it a new name";
+                return Err(invalid(format!("the prefab {name:?} {cause}")));
+            }
             let update = Update::new(self, &old, &new);
             for root in roots {
                 update.apply(draft, root)?;

@@ -136,7 +136,8 @@ impl Reverter<'_> {
     fn parts(&mut self, draft: &mut Draft) -> Result<BTreeSet<Role>> {
         let mut restored = BTreeSet::new();
         for &role in &self.template.order {
-            let (Some(original), node) = (role, &self.template.nodes[&role]) else { continue };
+            let node = &self.template.nodes[&role];
+            let Some((original, _)) = node.original else { continue };
             let Some(&parent) = self.cast.get(&node.parent) else { continue };
             match self.cast.get(&role) {
                 None if restored.contains(&node.parent)

@@ -1,33 +1,38 @@
 //! A prefab in the form that instances are made from and compared with.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use twox_hash::XxHash3_128;
 
 use crate::change::{put, value_of};
-use crate::id::{EntityId, Group};
+use crate::id::{EntityId, Group, GuidPolicy};
 use crate::reflect::merge::ids_in;
 use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Keep, Part, Prefabs};
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
-/// Which of a prefab's entities is meant: its id there, or `None` for the root.
-pub type Role = Option<EntityId>;
+/// Which of a prefab's entities is meant: the hash of its [mark](mark), or `None` for the root.
+pub type Role = Option<u128>;
 
 /// The entities of one instance that still have a role.
 pub type Cast = HashMap<Role, EntityId>;
 
 pub struct Template {
     name: String,
-    root: EntityId,
+    pub root: EntityId,
     /// Parents before their children.
     pub order: Vec<Role>,
     pub nodes: BTreeMap<Role, Node>,
-    by_text: HashMap<String, Role>,
+    /// By the ids in the prefab.
+    pub roles: HashMap<EntityId, Role>,
 }
 
 #[derive(Default)]
 pub struct Node {
+    /// Its id in the prefab, and its mark. The root has neither.
+    pub original: Option<(EntityId, String)>,
     pub parent: Role,
     pub children: Vec<Role>,
     has_guid: bool,
@@ -38,6 +43,8 @@ pub struct Node {
 /// One component.
 pub struct Piece {
     pub encoded: EncodedValue,
+    /// What its ids lead to.
+    pub targets: Vec<Option<Role>>,
     /// If it has a type and no ids, so that every instance has just this.
     plain: Option<BoxedValue>,
 }
@@ -45,13 +52,13 @@ pub struct Piece {
 impl Template {
     /// It has a root with nothing in it. Following from there makes an instance.
     pub fn empty() -> Self {
-        let (name, by_text) = Default::default();
+        let (name, roles) = Default::default();
         Self {
             name,
             root: EntityId::DEAD,
             order: vec![None],
             nodes: [(None, Node::default())].into(),
-            by_text,
+            roles,
         }
     }
 
@@ -60,25 +67,34 @@ impl Template {
         let fault = || invalid(format!("the prefab {name:?} has {count} roots, and must have one"));
         let root = world.roots().next().filter(|_| count == 1).ok_or_else(fault)?;
         let mut template = Self { name: name.into(), root, order: Vec::new(), ..Self::empty() };
+        let mut marks = HashMap::from([(root, String::new())]);
+        let mut taken = HashSet::new();
+        template.roles.insert(root, None);
+        for id in world.descendants(root) {
+            let mark = Some(mark(world, &marks, id)).filter(|it| taken.insert(it.clone()));
+            let mark = marks.entry(id).or_insert(mark.unwrap_or_else(|| id.to_string()));
+            template.roles.insert(id, role_of(mark));
+        }
+        let roles = &template.roles;
         for id in world.subtree(root) {
             let pieces = own_values(registry, world, id)?.into_iter().map(|encoded| {
-                let has_ids = ids_in(&encoded.bytes).next().is_some();
+                let targets =
+                    Vec::from_iter(ids_in(&encoded.bytes).map(|id| roles.get(&id).copied()));
                 let typed =
                     || world.state().columns().by_id(registry.entry(&encoded.name)?.component);
-                Piece {
-                    plain: typed().filter(|_| !has_ids).and_then(|it| it.value(id.key())),
-                    encoded,
-                }
+                let plain =
+                    typed().filter(|_| targets.is_empty()).and_then(|it| it.value(id.key()));
+                Piece { encoded, targets, plain }
             });
             let node = Node {
-                parent: world.parent(id).and_then(|parent| template.role(parent)),
-                children: world.children(id).map(Some).collect(),
+                original: marks.remove_entry(&id).filter(|_| id != root),
+                parent: world.parent(id).and_then(|parent| roles[&parent]),
+                children: world.children(id).map(|child| roles[&child]).collect(),
                 has_guid: world.guid(id).is_some(),
                 pieces: pieces.collect(),
             };
-            template.order.push(template.role(id));
-            template.nodes.insert(template.role(id), node);
-            template.by_text.extend(template.role(id).map(|id| (id.to_string(), Some(id))));
+            template.order.push(roles[&id]);
+            template.nodes.insert(roles[&id], node);
         }
         Ok(template)
     }
@@ -106,7 +122,9 @@ impl Template {
                     continue;
                 }
                 let part = parts.get(id).filter(|part| part.prefab == self.name);
-                if let Some(&role) = part.and_then(|part| self.by_text.get(&part.original)) {
+                if let Some(role) =
+                    part.map(|it| role_of(&it.original)).filter(|it| self.nodes.contains_key(it))
+                {
                     cast.entry(role).or_insert(id);
                 }
                 pending.push(id);
@@ -117,9 +135,10 @@ impl Template {
 
     /// Spawns a bare part, unless its parent is missing.
     pub fn spawn(&self, draft: &mut Draft, cast: &mut Cast, role: Role) -> Result<()> {
-        let (Some(original), node) = (role, &self.nodes[&role]) else { return Ok(()) };
+        let node = &self.nodes[&role];
+        let Some((original, mark)) = node.original.clone() else { return Ok(()) };
         let Some(&parent) = cast.get(&node.parent) else { return Ok(()) };
-        let part = Part { prefab: self.name.clone(), original: original.to_string() };
+        let part = Part { prefab: self.name.clone(), original: mark };
         let id = draft.try_spawn_in(Group::like(original), (part,)).map_err(invalid)?;
         draft.attach(id, parent, Keep::Local).map_err(invalid)?;
         cast.insert(role, id);
@@ -133,10 +152,8 @@ impl Template {
 
     /// A piece as an instance has it. An id that leads to none of its parts is dead.
     pub fn bytes(&self, piece: &Piece, cast: &Cast) -> Vec<u8> {
-        piece.encoded.with_ids(|id| {
-            let role = Some(id).filter(|&id| id != EntityId::DEAD).map(|id| self.role(id));
-            role.and_then(|role| cast.get(&role).copied()).unwrap_or(EntityId::DEAD)
-        })
+        let member = |id| cast.get(self.roles.get(&id)?).copied();
+        piece.encoded.with_ids(|id| member(id).unwrap_or(EntityId::DEAD))
     }
 
     pub fn put(
@@ -160,10 +177,22 @@ impl Template {
         }
         Ok(())
     }
+}
 
-    fn role(&self, id: EntityId) -> Role {
-        (id != self.root).then_some(id)
-    }
+/// What an entity of a prefab is known by from version to version. A part of an inner instance may be
+/// spawned under other ids in two copies of the prefab, so it goes by its place in that instance.
+fn mark(world: &World, marks: &HashMap<EntityId, String>, id: EntityId) -> String {
+    let nested = world.get::<Part>(id).and_then(|part| {
+        let is_its_root =
+            |&it: &EntityId| world.get::<Instance>(it).is_some_and(|it| it.prefab == part.prefab);
+        Some(format!("{}/{}", marks[&world.ancestors(id).find(is_its_root)?], part.original))
+    });
+    let guid = world.guid(id).filter(|_| world.guid_policy() == GuidPolicy::Random);
+    nested.or(guid.map(|guid| guid.to_string())).unwrap_or_else(|| id.to_string())
+}
+
+fn role_of(mark: &str) -> Role {
+    Some(XxHash3_128::oneshot(mark.as_bytes()))
 }
 
 impl Node {

@@ -39,7 +39,7 @@ pub enum FieldConflict {
         /// The side that despawned it.
         by: Side,
         /// What refers to it.
-        references: Vec<Reference>,
+        references: Vec<FieldReference>,
     },
     /// A conflict over entities, GUIDs or the hierarchy. Their ids are the renumbered ones.
     Structure(Conflict),
@@ -48,7 +48,7 @@ pub enum FieldConflict {
 /// A field that holds an id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-pub struct Reference {
+pub struct FieldReference {
     /// The entity that has it. `None` for a resource.
     pub id: Option<EntityId>,
     /// The registered name.
@@ -74,7 +74,8 @@ impl Display for FieldConflict {
             Self::Field { id, component, path, base, ours, theirs } => {
                 let [base, ours, theirs] = [base, ours, theirs]
                     .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
-                let field = Reference { id: *id, component: component.clone(), path: path.clone() };
+                let field =
+                    FieldReference { id: *id, component: component.clone(), path: path.clone() };
                 write!(
                     f,
                     "both sides changed {field}: it was {base}, ours is {ours}, and theirs is {theirs}"
@@ -84,7 +85,7 @@ impl Display for FieldConflict {
                 let (side, other) =
                     if *by == Side::Ours { ("our", "theirs") } else { ("their", "ours") };
                 let references =
-                    Vec::from_iter(references.iter().map(Reference::to_string)).join(", ");
+                    Vec::from_iter(references.iter().map(FieldReference::to_string)).join(", ");
                 write!(
                     f,
                     "{side} side despawned entity {target}, to which {other} refers in {references}"
@@ -95,7 +96,7 @@ impl Display for FieldConflict {
     }
 }
 
-impl Display for Reference {
+impl Display for FieldReference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = full_name(&self.component, &self.path);
         match self.id {

@@ -140,6 +140,10 @@ impl<'a> Map<'a> {
         self.keys().any(|key| !other.has(key))
     }
 
+    fn has_keys_of(&self, other: &Self) -> bool {
+        !self.has_more_than(other) && !other.has_more_than(self)
+    }
+
     /// The first entry if that is text, as serde's `tag` is.
     fn tag(&self) -> Option<[&'a [u8]; 2]> {
         let is_text =
@@ -151,18 +155,37 @@ impl<'a> Map<'a> {
 /// In each of serde's ways to write an enum: under the variant's name, with a tag, or with neither.
 fn look_like_variants(base: Option<&Map>, sides: [&Map; 2]) -> bool {
     let [ours, theirs] = sides;
-    if !ours.has_more_than(theirs) && !theirs.has_more_than(ours) {
-        return false;
-    }
-    let are_named = sides.into_iter().chain(base).all(|map| map.entries.len() == 1);
     let tags = ours.tag().zip(theirs.tag());
     let are_tagged =
         tags.is_some_and(|([key, ours], [other, theirs])| key == other && ours != theirs);
+    if ours.has_keys_of(theirs) {
+        return are_tagged && base.is_some_and(|base| contents_part_ways([base, ours, theirs]));
+    }
+    let are_named = sides.into_iter().chain(base).all(|map| map.entries.len() == 1);
     let Some(base) = base else { return are_named || are_tagged };
 
     let both_gained = sides.iter().all(|side| side.has_more_than(base));
     let is_retagged =
         |side: &&Map| side.tag() != base.tag() && (both_gained || base.has_more_than(side));
-    let both_lost = base.keys().any(|key| !ours.has(key) && !theirs.has(key));
-    are_named || are_tagged && sides.iter().any(is_retagged) || both_lost && both_gained
+    // One side has traded a key for others, and the other has not left that key alone.
+    let is_traded = |(side, other): (&Map, &Map)| {
+        let is_touched =
+            |key| !same(base.get(key), other.get(key)) && (other.has(key) || both_gained);
+        side.has_more_than(base) && base.keys().any(|key| !side.has(key) && is_touched(key))
+    };
+    are_named
+        || are_tagged && sides.iter().any(is_retagged)
+        || [(ours, theirs), (theirs, ours)].into_iter().any(is_traded)
+}
+
+/// Whether each is a tag and contents, which both sides have changed, and not just in their fields.
+fn contents_part_ways(maps: [&Map; 3]) -> bool {
+    let contents =
+        maps.map(|map| if let [_, [_, value]] = *map.entries { Some(value) } else { None });
+    let [Some(base), Some(ours), Some(theirs)] = contents else { return false };
+    let are_alike = Map::of(ours).zip(Map::of(theirs)).is_some_and(|(a, b)| a.has_keys_of(&b));
+    !are_alike
+        && [[base, ours], [base, theirs], [ours, theirs]]
+            .iter()
+            .all(|it| !same(Some(it[0]), Some(it[1])))
 }

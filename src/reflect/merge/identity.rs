@@ -1,6 +1,6 @@
 //! Whether what both sides have spawned into one index is one entity or two.
 //!
-//! It is one if its id or its GUID says so, or if the sides agree on all that mentions it, as they do
+//! It is one if its id, its GUID or its part in an instance says so, or if the sides agree on all that mentions it, as they do
 //! after a cherry-pick. Otherwise theirs is renumbered.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +12,7 @@ use crate::entity::Entity;
 use crate::id::{EntityId, GuidPolicy, Key, Origin};
 use crate::reflect::error::{Result, invalid};
 use crate::reflect::registry::Registry;
+use crate::scene::Part;
 use crate::world::World;
 
 /// Leaves no index into which both sides have spawned. Returns how their side was renumbered.
@@ -74,7 +75,13 @@ fn distinct(
     let is_named_alike = |[a, b]: [EntityId; 2]| {
         let has_one_guid =
             ours.guid(a).is_some_and(|guid| !is_seeded && theirs.guid(b) == Some(guid));
-        a == b && (a.origin() != Origin::Spawned || has_one_guid)
+        let is_one_part = ours.get::<Part>(a).is_some_and(|part| theirs.get(b) == Some(part))
+            && ours.parent(a) == theirs.parent(b)
+            && ours
+                .ancestors(a)
+                .find(|&it| ours.get::<Part>(it).is_none())
+                .is_some_and(|it| diffs[0].older().contains(it));
+        a == b && (a.origin() != Origin::Spawned || has_one_guid || is_one_part)
     };
     let is_open = |key: &Key| both.get(key).is_some_and(|&ids| !is_named_alike(ids));
     let differ = |(_, [a, b]): &(_, &[EntityId; 2])| a != b || ours.guid(*a) != theirs.guid(*b);

@@ -5,12 +5,13 @@ mod changed;
 mod conflict;
 mod fields;
 mod identity;
+mod parts;
 mod renumber;
 mod versions;
 mod worlds;
 
 pub(crate) use changed::ids_in;
-pub use conflict::{FieldConflict, FieldMergeError, Reference};
+pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
 pub(crate) use fields::{Ancestor, Sides, same};
 pub(crate) use renumber::{Fresh, IdMap};
 pub(crate) use worlds::Merged;

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter;
 
 use super::changed::{changed_values, ids_in};
-use super::conflict::{FieldConflict, FieldMergeError, Reference};
+use super::conflict::{FieldConflict, FieldMergeError, FieldReference};
 use super::fields::{Ancestor, Sides};
 use super::identity::settle_ids;
+use super::parts::join_parts;
 use super::renumber::{Fresh, IdMap};
 use super::versions::settle_versions;
 use crate::change::{Conflict, MergeError, Side, WORLD, copy_values};
@@ -116,7 +117,8 @@ impl Merged {
             return Err(invalid(MergeError::IdPolicies { base, other }));
         }
         settle_versions(&mut sides)?;
-        let mut renumbered = [IdMap::new(), settle_ids(registry, &mut sides)?];
+        let mut renumbered = join_parts(registry, &mut sides)?;
+        renumbered[1].extend(settle_ids(registry, &mut sides)?);
         let (answers, conflicts, kept) = Default::default();
         let mut merger = Merger { registry, resolve, answers, conflicts, kept };
         loop {
@@ -206,7 +208,9 @@ impl Merger<'_, '_> {
             }
             return Ok(());
         }
-        let merged = registry.merge_value(name, Ancestor::Known, bytes, &mut decide);
+        let is_migrated = values[0].is_some() && bytes[0].is_none();
+        let ancestor = if is_migrated { Ancestor::Unknown } else { Ancestor::Known };
+        let merged = registry.merge_value(name, ancestor, bytes, &mut decide);
         if merged.as_deref() == bytes[1] {
             return Ok(());
         }
@@ -281,7 +285,11 @@ impl Merger<'_, '_> {
                 {
                     let (id, component) =
                         (Some(owner).filter(|&it| it != WORLD), value.name().into());
-                    dangling.entry(target).or_default().insert(Reference { id, component, path });
+                    dangling.entry(target).or_default().insert(FieldReference {
+                        id,
+                        component,
+                        path,
+                    });
                 }
             }
             for (target, references) in dangling {
