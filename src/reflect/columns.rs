@@ -1,7 +1,7 @@
 //! Unknown components side by side, for tools that only read a world.
 //!
 //! [`UnknownComponents`](super::UnknownComponents) follows its entity through any edit, at the price
-//! of an allocation for each value. Here a page's values lie in one, which takes a sixth of the memory.
+//! of an allocation for each value. Here a page's values lie in one, which takes far less memory.
 //! Only a file's delta keeps these in step with the entities.
 
 use std::any::Any;
