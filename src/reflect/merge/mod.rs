@@ -3,6 +3,7 @@
 
 mod changed;
 mod conflict;
+mod dangling;
 mod fields;
 mod identity;
 mod parts;

@@ -2,10 +2,9 @@
 //! merges again with the answers so far.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::iter;
 
-use super::changed::{changed_values, ids_in};
-use super::conflict::{FieldConflict, FieldMergeError, FieldReference};
+use super::conflict::{FieldConflict, FieldMergeError};
+use super::dangling::dangling;
 use super::fields::{Ancestor, Sides};
 use super::identity::settle_ids;
 use super::parts::join_parts;
@@ -14,7 +13,6 @@ use super::versions::settle_versions;
 use crate::change::{Conflict, MergeError, Side, WORLD, copy_values};
 use crate::id::{EntityId, GuidPolicy};
 use crate::reflect::error::{Result, invalid};
-use crate::reflect::fields::fields;
 use crate::reflect::registry::{Registry, UNSTATED};
 use crate::reflect::unknown::EncodedValue;
 use crate::reflect::value::Value;
@@ -27,6 +25,7 @@ impl Registry {
     /// - Edits to different fields and map keys of one value all land. A list is one value.
     /// - Where both sides have spawned into one index, theirs gets a new id, and their references
     ///   follow. The two are one entity if they have the same GUID, or if nothing about them differs.
+    /// - A part that both sides have spawned by following one change of a prefab lands once.
     /// - A reference that the merge would leave dangling is a conflict.
     /// - Of a transient component that both have changed, ours stands.
     ///
@@ -163,10 +162,8 @@ impl Merger<'_, '_> {
             let (owner, registry) = (conflict.id().unwrap_or(WORLD), self.registry);
             let mut values = BTreeMap::<_, [Option<EncodedValue>; 3]>::new();
             for (side, world) in sides.iter().enumerate() {
-                for value in registry
-                    .encode_values(owner, conflict.value_in(world).into_iter().map(|it| it.0))?
-                    .0
-                {
+                let value = conflict.value_in(world).map(|it| it.0);
+                for value in registry.encode_values(owner, value.into_iter())?.0 {
                     let name = value.name.clone();
                     values.entry(name).or_default()[side] = Some(value);
                 }
@@ -264,40 +261,9 @@ impl Merger<'_, '_> {
     fn keeps_more(&mut self, [base, ours, theirs]: &[World; 3], merged: &World) -> Result<bool> {
         let count = self.kept.len();
         for (by, despawner, other) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
-            let lost = BTreeSet::from_iter(
-                base.diff(despawner)
-                    .despawned()
-                    .filter(|&id| other.contains(id) && !merged.contains(id)),
-            );
-            if lost.is_empty() {
-                continue;
-            }
-            let mut dangling = BTreeMap::<_, BTreeSet<_>>::new();
-            for (owner, value) in changed_values(self.registry, &despawner.diff(merged))? {
-                if !ids_in(&value.bytes).any(|id| lost.contains(&id)) {
-                    continue;
-                }
-                // What dangles on that side already is not the merge's doing.
-                let old = self.registry.value(despawner, owner, &value.name)?;
-                let old = BTreeSet::from_iter(old.iter().flat_map(references));
-                for (path, target) in
-                    references(&value).filter(|it| lost.contains(&it.1) && !old.contains(it))
-                {
-                    let (id, component) =
-                        (Some(owner).filter(|&it| it != WORLD), value.name().into());
-                    dangling.entry(target).or_default().insert(FieldReference {
-                        id,
-                        component,
-                        path,
-                    });
-                }
-            }
-            for (target, references) in dangling {
-                let conflict = FieldConflict::Dangling {
-                    target,
-                    by,
-                    references: references.into_iter().collect(),
-                };
+            for (target, all) in dangling(self.registry, [base, despawner, other], merged)? {
+                let references = all.into_iter().collect();
+                let conflict = FieldConflict::Dangling { target, by, references };
                 self.ask(conflict);
                 let kept = self.conflicts.pop_if(|(_, answer)| *answer == Some(by.other()));
                 self.kept.extend(kept.map(|answered| (target, answered)));
@@ -305,15 +271,4 @@ impl Merger<'_, '_> {
         }
         Ok(self.kept.len() > count)
     }
-}
-
-/// Each id in a value, with the path of the field or the map entry that has it.
-fn references(value: &EncodedValue) -> impl Iterator<Item = (String, EntityId)> {
-    let in_fields = fields(value.value()).into_iter().flat_map(|(path, field)| {
-        Vec::from_iter(ids_in(&field.encode()).map(|id| (path.clone(), id)))
-    });
-    let in_fields = Vec::from_iter(in_fields);
-    let seen = BTreeSet::from_iter(in_fields.iter().map(|(_, id)| *id));
-    let in_keys = ids_in(&value.bytes).filter(move |id| !seen.contains(id));
-    in_fields.into_iter().chain(iter::repeat(String::new()).zip(in_keys))
 }

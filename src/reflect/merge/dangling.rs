@@ -1,0 +1,55 @@
+//! The references that a merge has left without their targets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::changed::{changed_values, ids_in};
+use super::conflict::FieldReference;
+use crate::change::WORLD;
+use crate::id::EntityId;
+use crate::reflect::error::Result;
+use crate::reflect::fields::fields;
+use crate::reflect::registry::Registry;
+use crate::reflect::unknown::EncodedValue;
+use crate::world::World;
+
+/// For each entity that only one side has despawned, what refers to it in the result. What dangles on
+/// that side already is not the merge's doing.
+pub fn dangling(
+    registry: &Registry,
+    [base, despawner, other]: [&World; 3],
+    merged: &World,
+) -> Result<BTreeMap<EntityId, BTreeSet<FieldReference>>> {
+    let (diff, mut found) = (base.diff(despawner), BTreeMap::<_, BTreeSet<_>>::new());
+    let is_lost = |&id: &EntityId| other.contains(id) && !merged.contains(id);
+    let lost = BTreeSet::from_iter(diff.despawned().filter(is_lost));
+    if lost.is_empty() {
+        return Ok(found);
+    }
+    for (owner, value) in changed_values(registry, &despawner.diff(merged))? {
+        if !ids_in(&value.bytes).any(|id| lost.contains(&id)) {
+            continue;
+        }
+        let old = registry.value(despawner, owner, &value.name)?;
+        let old = old.as_ref().map(references).unwrap_or_default();
+        for (path, target) in references(&value).difference(&old).filter(|it| lost.contains(&it.1))
+        {
+            let (id, component) = (Some(owner).filter(|&it| it != WORLD), value.name().into());
+            let reference = FieldReference { id, component, path: path.clone() };
+            found.entry(*target).or_default().insert(reference);
+        }
+    }
+    Ok(found)
+}
+
+/// Each id in a value, with the path of its field. That is empty for one that is only the key of a map.
+fn references(value: &EncodedValue) -> BTreeSet<(String, EntityId)> {
+    let mut all = BTreeSet::new();
+    for (path, field) in fields(value.value()) {
+        all.extend(ids_in(&field.encode()).map(|id| (path.clone(), id)));
+    }
+    let in_fields = BTreeSet::from_iter(all.iter().map(|&(_, id)| id));
+    all.extend(
+        ids_in(&value.bytes).filter(|id| !in_fields.contains(id)).map(|id| (String::new(), id)),
+    );
+    all
+}
