@@ -1,5 +1,8 @@
 //! Stretches of indexes that keep entities of one kind together.
 
+#[cfg(feature = "files")]
+use super::{EntityId, Origin};
+
 /// Where [`Draft::spawn_in`](crate::Draft::spawn_in) puts an entity. Give each kind of entity a
 /// group of its own, and its components lie side by side however spawns are interleaved. That
 /// makes queries several times quicker, and versions smaller.
@@ -41,6 +44,12 @@ impl Group {
     #[inline]
     pub(crate) fn of(index: u32) -> Self {
         Self((index >> Self::INDEX_BITS) as u8)
+    }
+
+    /// The group in which to spawn an entity that takes the place of this one.
+    #[cfg(feature = "files")]
+    pub(crate) fn like(id: EntityId) -> Self {
+        if id.origin() == Origin::Spawned { Self::of(id.index() as u32) } else { Self::new(0) }
     }
 
     /// The first `count` groups.

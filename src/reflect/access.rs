@@ -127,8 +127,7 @@ impl Registry {
     pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
         let (state, entry) = (world.state(), self.entry(name));
         let typed = entry.and_then(|entry| state.columns().by_id(entry.component));
-        let typed = typed.into_iter().flat_map(|column| column.tree().masks());
-        let typed = typed.flat_map(|(number, mask)| mask.keys(number));
+        let typed = typed.into_iter().flat_map(|column| column.tree().keys());
         let columns = world.resource::<UnknownColumns>().into_iter().flat_map(|it| it.keys(name));
         let unknown = world.query::<(EntityId, &UnknownComponents)>();
         let mut ids = Vec::from_iter(unknown.filter_map(|(id, all)| all.get(name).and(Some(id))));

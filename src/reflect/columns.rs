@@ -40,7 +40,7 @@ impl UnknownColumns {
     pub fn keys(&self, name: &str) -> impl Iterator<Item = Key> {
         let columns = self.0.get(name).into_iter().flat_map(BTreeMap::values);
         columns.flat_map(|column| {
-            let numbers = column.as_any().tree().masks().flat_map(|(page, mask)| mask.keys(page));
+            let numbers = column.as_any().tree().keys();
             numbers.flat_map(|it| column.get(it).map_or(Mask::EMPTY, Sheet::mask).keys(it.0))
         })
     }

@@ -70,10 +70,9 @@ fn visit_typed(
     Ok(())
 }
 
-fn visit_encoded(name: &str, mut bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
+fn visit_encoded(name: &str, bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
     let mut out = Vec::with_capacity(bytes.len());
-    while !bytes.is_empty() {
-        let mut token = Token::take(&mut bytes);
+    for mut token in Token::all(bytes) {
         if let Token::Id(id) = &mut token {
             visit(name, id);
         }

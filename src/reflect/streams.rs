@@ -104,7 +104,7 @@ fn split_by_name<'a>(
             [(before, diff.older()), (after, diff.newer())].map(|(all, world)| {
                 let all = all.and_then(<dyn AnyValue>::downcast::<UnknownComponents>);
                 all.into_iter().flat_map(UnknownComponents::iter).filter(move |unknown| {
-                    let entry = registry.by_name(unknown.name()).ok().flatten();
+                    let entry = registry.entry(unknown.name());
                     entry.is_none_or(|entry| {
                         value_of(world.state(), owner, entry.component).is_none()
                     })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use super::cbor::canonical;
+use super::cbor::same;
 use super::value::Value;
 use crate::world::World;
 
@@ -91,7 +91,7 @@ impl EncodedValue {
 impl PartialEq for EncodedValue {
     fn eq(&self, other: &Self) -> bool {
         (&self.name, self.version) == (&other.name, other.version)
-            && (self.bytes == other.bytes || canonical(&self.bytes) == canonical(&other.bytes))
+            && same(Some(&self.bytes), Some(&other.bytes))
     }
 }
 

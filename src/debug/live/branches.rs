@@ -86,6 +86,10 @@ impl<I: Clone> Switchboard<I> {
         drop(self.changed.wait_while(self.lock(), is_idle).unwrap_or_else(PoisonError::into_inner));
     }
 
+    pub fn pause(&self) {
+        self.lock().allowance = Some(0);
+    }
+
     pub fn resume(&self, run: usize, allowance: Option<u64>) -> Result<()> {
         let mut branches = self.lock();
         ensure!(branches.runs.contains_key(&run), "that run has been deleted");

@@ -96,13 +96,14 @@ impl<I: Clone + Serialize + Send + Sync> Past for Mirror<I> {
 
     fn refresh(&mut self) -> Result<News> {
         let shown = self.board.shown(self.run)?;
-        let news = match shown.kinship(&self.shown) {
-            _ if Arc::ptr_eq(&shown, &self.shown) => return Ok(News::None),
+        if Arc::ptr_eq(&shown, &self.shown) {
+            return Ok(News::None);
+        }
+        let news = match shown.update(&mut self.fork, &self.shown) {
             Kinship::Continues => News::MoreTicks,
             Kinship::SharesUpTo(tick) => News::RewrittenFrom(tick.saturating_add(1)),
             Kinship::Unrelated => bail!("the run has begun anew"),
         };
-        shown.update(&mut self.fork, &self.shown);
         self.shown = shown;
         self.passed.take_if(|(at, _)| matches!(news, News::RewrittenFrom(tick) if tick <= *at));
         Ok(news)

@@ -84,7 +84,7 @@ impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
     /// Pauses as the viewer's button does: a breakpoint, or a way to hold a run that has failed or
     /// ended. It takes effect at the next [`wait`](Self::wait).
     pub fn pause(&mut self) {
-        self.board.lock().allowance = Some(0);
+        self.board.pause();
     }
 }
 

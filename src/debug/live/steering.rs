@@ -43,7 +43,7 @@ impl<I: Clone> Steering<I> {
         let mut edited = fork.at(tick)?.draft();
         self.registry.set_field_of(&mut edited, subject, &component, &path, &value)?;
         fork.edit(tick, |draft| *draft = edited)?;
-        self.board.branch(run, tick, fork).inspect(|_| self.board.lock().allowance = Some(0))
+        self.board.branch(run, tick, fork).inspect(|_| self.board.pause())
     }
 }
 
@@ -78,7 +78,7 @@ impl<I: Clone + Serialize + Send + Sync + 'static> Host for Steering<I> {
     fn act(&self, action: &str, asked: &Parameters) -> Result<Json> {
         let mut run = asked.run()?;
         match action {
-            "pause" => self.board.lock().allowance = Some(0),
+            "pause" => self.board.pause(),
             "resume" => run = self.resume(run, asked)?,
             "edit" => run = self.edit(run, asked)?,
             "delete" => self.board.delete(run)?,

@@ -58,7 +58,8 @@ impl Condition {
     /// Whether an encoded field is of a kind that could meet it.
     pub fn suits(&self, mut field: &[u8]) -> bool {
         let Test::Compare(_, wanted) = &self.test else {
-            return !matches!(self.test, Test::NotFinite) || tokens(field).any(Token::is_number);
+            return !matches!(self.test, Test::NotFinite)
+                || Token::all(field).any(Token::is_number);
         };
         match (Token::take(&mut field), wanted) {
             (token, _) if as_float(wanted).is_some() => token.is_number(),
@@ -123,8 +124,9 @@ fn split(text: &str) -> Result<(&str, Test)> {
     let signs = || {
         text.char_indices().filter_map(|(at, _)| {
             let (field, rest) = text.split_at(at);
-            let signs = SIGNS.iter().filter(|_| field.matches('"').count() % 2 == 0);
-            signs.into_iter().find_map(|&(sign, it)| Some((field, it, rest.strip_prefix(sign)?)))
+            let found =
+                SIGNS.iter().find_map(|&(sign, it)| Some((field, it, rest.strip_prefix(sign)?)));
+            found.filter(|_| field.matches('"').count() % 2 == 0)
         })
     };
     let found = signs().find(|(field, _, rest)| field.ends_with(' ') && rest.starts_with(' '));
@@ -208,13 +210,9 @@ fn is_same(a: &Value, b: &Value) -> bool {
 }
 
 fn has_number_that_is_not_finite(field: &[u8]) -> bool {
-    tokens(field).any(|it| match it {
+    Token::all(field).any(|it| match it {
         Token::F32(x) => !x.is_finite(),
         Token::F64(x) => !x.is_finite(),
         _ => false,
     })
-}
-
-fn tokens(mut field: &[u8]) -> impl Iterator<Item = Token<'_>> {
-    std::iter::from_fn(move || (!field.is_empty()).then(|| Token::take(&mut field)))
 }

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::pass::{Moment, Position, pass};
 use crate::debug::source::Source;
-use crate::reflect::cbor::canonical;
+use crate::reflect::cbor::same;
 use crate::reflect::path::{locate, path_in};
 use crate::reflect::{Registry, Subject, Value};
 use crate::world::World;
@@ -26,7 +26,7 @@ pub struct Change {
 impl Field {
     /// By a name such as `health.hp`, which must be there in `world`.
     pub fn named(registry: &Registry, world: &World, subject: Subject, name: &str) -> Result<Self> {
-        ensure!(subject.exists(world), "there is no entity {subject}");
+        subject.require(world)?;
         let (values, mut miss) = (subject.values(registry, world)?, None);
         for value in &values {
             let Some(path) = path_in(name, value.name()) else { continue };
@@ -51,12 +51,12 @@ impl Field {
         ticks: impl Iterator<Item = u64>,
         mut visit: impl FnMut(u64, Result<Option<Value>>),
     ) -> Result<()> {
-        let mut last = None;
+        let mut last: Option<Option<Vec<u8>>> = None;
         for tick in ticks {
             match source.world(tick) {
                 Ok(world) => {
                     let now = self.read(&source.registry, &world)?;
-                    if last.as_ref().is_none_or(|last| differ(last, &now)) {
+                    if last.as_ref().is_none_or(|last| !same(last.as_deref(), now.as_deref())) {
                         visit(tick, Ok(now.as_deref().map(Value::decode)));
                     }
                     last = Some(now);
@@ -113,7 +113,7 @@ impl Field {
             let known = last.take().filter(|_| !moment.is_jump);
             let before = known.map_or_else(|| self.read(registry, older), Ok)?;
             let after = last.insert(self.read(registry, newer)?);
-            if !differ(&before, after) {
+            if same(before.as_deref(), after.as_deref()) {
                 return Ok(Continue(()));
             }
             let [before, after] = [&before, after].map(|it| it.as_deref().map(Value::decode));
@@ -126,9 +126,4 @@ impl Field {
         let value = registry.encoded(world, self.subject, &self.component)?;
         Ok(value.and_then(|bytes| Some(bytes[locate(&bytes, &self.path).ok()?].to_vec())))
     }
-}
-
-/// As a checksum would tell.
-fn differ(a: &Option<Vec<u8>>, b: &Option<Vec<u8>>) -> bool {
-    a != b && a.as_deref().map(canonical) != b.as_deref().map(canonical)
 }

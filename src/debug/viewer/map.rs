@@ -52,10 +52,9 @@ pub fn axes(sight: &Sight) -> Result<Json> {
 
 /// An encoded value with 0 for each number. Values that are then the same have the same fields, unless
 /// numbers are the keys of a map.
-fn shape(mut value: &[u8]) -> Vec<u8> {
+fn shape(value: &[u8]) -> Vec<u8> {
     let mut shape = Vec::with_capacity(value.len());
-    while !value.is_empty() {
-        let token = Token::take(&mut value);
+    for token in Token::all(value) {
         if token.is_number() { Token::Unsigned(0) } else { token }.write(&mut shape);
     }
     shape

@@ -19,8 +19,7 @@ pub use wire::Bytes;
 
 use crate::change::Placement;
 use crate::id::Key;
-use crate::reflect::Result;
-use crate::reflect::cbor::{self, Decoder};
+use crate::reflect::{Result, cbor};
 
 /// The delta's own lists nest no deeper than this. Values are bytes to it.
 const DEPTH: usize = 8;
@@ -89,10 +88,7 @@ pub struct Section<'a> {
 
 impl<'a> Delta<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
-        let mut input = Decoder::new(bytes, DEPTH);
-        let delta = input.decode()?;
-        input.finish()?;
-        Ok(delta)
+        Ok(cbor::decode(bytes, DEPTH)?)
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -15,14 +15,15 @@ use crate::world::{Draft, World};
 pub fn lossless_side(conflict: &FieldConflict) -> Side {
     match conflict {
         FieldConflict::Field { ours: None, .. } => Side::Theirs,
-        _ => despawned(conflict).map_or(Side::Ours, |(_, by)| by.other()),
+        _ => conflict.despawned().map_or(Side::Ours, |(_, by)| by.other()),
     }
 }
 
 /// For a merge in which each conflict went to its [`lossless_side`].
 pub fn choices(merged: &Merged) -> Vec<Choice> {
     let conflicts = || merged.conflicts.iter().map(|(conflict, _)| conflict);
-    let disputed = BTreeSet::from_iter(conflicts().filter_map(despawned).map(|(id, _)| id));
+    let disputed =
+        BTreeSet::from_iter(conflicts().filter_map(FieldConflict::despawned).map(|(id, _)| id));
     let choices = conflicts().zip(1..).map(|(conflict, number)| {
         let edits = Vec::from_iter(other_side(conflict, &merged.sides, &disputed));
         let (ours, theirs) = match lossless_side(conflict) {
@@ -88,20 +89,12 @@ pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
     Ok(draft.finish())
 }
 
-fn despawned(conflict: &FieldConflict) -> Option<(EntityId, Side)> {
-    match *conflict {
-        FieldConflict::Structure(Conflict::Despawned { id, by })
-        | FieldConflict::Dangling { target: id, by, .. } => Some((id, by)),
-        _ => None,
-    }
-}
-
 fn other_side(
     conflict: &FieldConflict,
     [base, ours, theirs]: &[World; 3],
     disputed: &BTreeSet<EntityId>,
 ) -> Option<Edit> {
-    if let Some((id, by)) = despawned(conflict) {
+    if let Some((id, by)) = conflict.despawned() {
         let (despawner, mut ids) = (if by == Side::Ours { ours } else { theirs }, vec![id]);
         let went_along = |id: &EntityId| !despawner.contains(*id) && !disputed.contains(id);
         let mut next = 0;

@@ -40,7 +40,7 @@ impl Lineage {
             *known = exact
                 .map_or_else(|| likeliest(registry, base, world, &new), |it| Ok(it.1.clone()))?;
         }
-        // The side that has renumbered is ahead. If both have, only the base is behind.
+        // The side that has renumbered is ahead. If both have, and alike, only the base is behind.
         let ahead = known.iter().position(|ids| !ids.is_empty()).unwrap_or(0);
         let behind =
             [0, 2 - ahead].into_iter().filter(|&it| it == 0 || known[1 - ahead] != known[ahead]);

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::files::delta::Bytes;
-use crate::reflect::Result;
-use crate::reflect::cbor::{self, Decoder};
+use crate::reflect::{Result, cbor};
 
 /// The record's own lists nest no deeper than this. Values and deltas are bytes to it.
 const DEPTH: usize = 6;
@@ -41,10 +40,7 @@ pub enum Record<'a> {
 
 impl<'a> Record<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
-        let mut input = Decoder::new(bytes, DEPTH);
-        let record = input.decode()?;
-        input.finish()?;
-        Ok(record)
+        Ok(cbor::decode(bytes, DEPTH)?)
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -28,7 +28,7 @@ pub fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>)
 }
 
 fn may_mean(registry: &Registry, stray: &str, name: &str) -> bool {
-    match [stray, name].map(|it| registry.by_name(it).ok().flatten()) {
+    match [stray, name].map(|it| registry.entry(it)) {
         // Half a renaming.
         [Some(stray), meant] => meant.is_some_and(|it| it.name == stray.name),
         [None, Some(meant)] if meant.version > 1 => true,

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::template::{Cast, Piece, Role, Template, own_values, with_dead_ids};
 use crate::change::Side;
 use crate::id::EntityId;
-use crate::reflect::merge::{Ancestor, same};
-use crate::reflect::{EncodedValue, Registry, Result, invalid};
+use crate::reflect::cbor::same;
+use crate::reflect::merge::Ancestor;
+use crate::reflect::{EncodedValue, Registry, Result, UNSTATED, invalid};
 use crate::scene::{Keep, Part};
 use crate::world::{Draft, World};
 
@@ -113,7 +114,7 @@ impl<'a> Update<'a> {
             };
         }
         let own = registry.value(draft, id, name)?.map(|it| with_dead_ids(draft, it));
-        let version = new.map(|it| &it.encoded).or(own.as_ref()).map_or(0, |it| it.version);
+        let version = new.map(|it| &it.encoded).or(own.as_ref()).map_or(UNSTATED, |it| it.version);
         let bytes =
             [old.map(|it| self.old.bytes(it, cast)), new.map(|it| self.new.bytes(it, cast))];
         let sides = [bytes[0].as_deref(), own.as_ref().map(|it| &*it.bytes), bytes[1].as_deref()];

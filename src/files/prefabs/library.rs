@@ -17,7 +17,8 @@ const MOST_NESTING: usize = 32;
 
 impl Registry {
     /// Gives a world a prefab under a name, or a new version of it. `prefab` is a world with one root.
-    /// Its entities are told by their ids, or their GUIDs if those are random, so make each version by editing the one before.
+    /// Its entities are told by their ids, or their GUIDs if those are random, so make each version
+    /// by editing the one before.
     ///
     /// Each instance then takes every field, component and child that it has not
     /// [overridden](Self::overrides). So do the instances within the world's other prefabs, and theirs in
@@ -43,8 +44,9 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`FileErrorKind::Invalid`] unless the prefab has one root, which is no new parent of its old one, or if it would contain itself. Those
-    /// of [`encode`](Self::encode), and if the ids run out. Nothing changes then.
+    /// [`FileErrorKind::Invalid`] unless the prefab has one root, which is no new parent of its old
+    /// one, or if it would contain itself. Those of [`encode`](Self::encode), and if the ids run
+    /// out. Nothing changes then.
     pub fn set_prefab(&self, draft: &mut Draft, name: &str, prefab: &World) -> Result<()> {
         draft.try_edit(|draft| {
             self.define(draft, name, prefab)?;

@@ -7,7 +7,7 @@ use super::template::{Cast, Role, Template, own_values};
 use crate::change::Side;
 use crate::id::EntityId;
 use crate::reflect::merge::{Ancestor, Sides};
-use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, Value};
+use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED, Value};
 use crate::scene::{Instance, Keep};
 use crate::world::{Draft, World};
 
@@ -196,7 +196,7 @@ impl Reverter<'_> {
             };
             let merged = registry.merge_value(name, Ancestor::Unknown, sides, &mut decide);
             if merged.as_deref() != sides[1] {
-                let version = own.or(piece.map(|it| &it.encoded)).map_or(0, |it| it.version);
+                let version = own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED, |it| it.version);
                 registry.check_whole(draft, id, name)?;
                 registry.put_value(
                     draft,

@@ -118,9 +118,7 @@ impl<I: Clone + DeserializeOwned> Log<I> {
     fn read(&mut self, tick: u64, body: &[u8], limits: &Limits) -> Result<()> {
         self.read_bytes += body.len() as u64;
         limits.check_decompressed(self.read_bytes)?;
-        let mut decoder = Decoder::new(body, DEPTH);
-        let Body { names, inputs, hashes, failed } = decoder.decode()?;
-        decoder.finish()?;
+        let Body { names, inputs, hashes, failed } = cbor::decode(body, DEPTH)?;
         let start = tick.checked_sub(self.first_tick).and_then(|it| it.checked_sub(1));
         let start = start.filter(|&it| it <= self.inputs.len() as u64);
         let start =

@@ -15,6 +15,11 @@ pub fn canonical(value: &[u8]) -> Vec<u8> {
     out
 }
 
+/// Whether a checksum would take two well-formed values for the same. Either may be missing.
+pub fn same(a: Option<&[u8]>, b: Option<&[u8]>) -> bool {
+    a == b || a.map(canonical) == b.map(canonical)
+}
+
 /// Rewrites the next value so that NaNs, the width of floats and the order of maps do not show.
 pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
     let token = match input.token()? {

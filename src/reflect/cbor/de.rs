@@ -11,6 +11,13 @@ use super::token::{F32, NULL};
 use super::{Fault, FileErrorKind, RAW_NEWTYPE, Result, Token};
 use crate::id::SERDE_NEWTYPE;
 
+/// Reads bytes that hold one value and no more.
+pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8], depth: usize) -> Result<T> {
+    let mut input = Decoder::new(bytes, depth);
+    let value = input.decode()?;
+    input.finish().map(|()| value)
+}
+
 /// Reads one value after another.
 pub struct Decoder<'a> {
     input: &'a [u8],

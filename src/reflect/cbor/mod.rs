@@ -11,8 +11,8 @@ mod token;
 
 use std::fmt::{self, Display};
 
-pub use canonical::{canonical, canonicalize};
-pub use de::Decoder;
+pub use canonical::{canonical, canonicalize, same};
+pub use de::{Decoder, decode};
 pub use float::widen;
 pub use ser::{EDIT_MARK, Form, encode, encode_as, encode_raw, marks};
 pub use token::Token;

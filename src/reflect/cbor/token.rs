@@ -100,6 +100,11 @@ impl<'a> Token<'a> {
         Self::read(input).expect("the value is well formed")
     }
 
+    /// The tokens of bytes that are known to be well formed.
+    pub fn all(mut input: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || (!input.is_empty()).then(|| Self::take(&mut input)))
+    }
+
     /// Takes the bytes of a whole value, which is known to be well formed.
     pub fn take_value(input: &mut &'a [u8]) -> &'a [u8] {
         let (start, mut pending) = (*input, 1);

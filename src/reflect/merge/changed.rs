@@ -27,7 +27,6 @@ pub fn changed_values(registry: &Registry, diff: &Diff) -> Result<Vec<Owned>> {
     Ok(all)
 }
 
-pub fn ids_in(mut value: &[u8]) -> impl Iterator<Item = EntityId> {
-    let tokens = iter::from_fn(move || (!value.is_empty()).then(|| Token::take(&mut value)));
-    tokens.filter_map(|token| if let Token::Id(id) = token { Some(id) } else { None })
+pub fn ids_in(value: &[u8]) -> impl Iterator<Item = EntityId> {
+    Token::all(value).filter_map(|token| if let Token::Id(id) = token { Some(id) } else { None })
 }

@@ -58,6 +58,15 @@ pub struct FieldReference {
 }
 
 impl FieldConflict {
+    /// The entity that one side has despawned while the other needs it, and the side that did so.
+    pub(crate) fn despawned(&self) -> Option<(EntityId, Side)> {
+        match *self {
+            Self::Structure(Conflict::Despawned { id, by })
+            | Self::Dangling { target: id, by, .. } => Some((id, by)),
+            _ => None,
+        }
+    }
+
     /// The same for one conflict, whatever its values.
     pub(super) fn key(&self) -> String {
         match self {

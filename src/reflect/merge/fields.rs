@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::change::Side;
-use crate::reflect::cbor::{Token, canonical};
+use crate::reflect::cbor::{Token, canonical, same};
 use crate::reflect::fields::key_path;
 use crate::reflect::registry::Registry;
 use crate::reflect::value::Value;
@@ -101,11 +101,6 @@ impl Merger<'_, '_> {
         Token::Map(len).insert(&mut out, 0);
         out
     }
-}
-
-/// As a checksum would tell.
-pub fn same(a: Option<&[u8]>, b: Option<&[u8]>) -> bool {
-    a == b || a.map(canonical) == b.map(canonical)
 }
 
 #[derive(Default)]

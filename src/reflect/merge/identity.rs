@@ -1,7 +1,7 @@
 //! Whether what both sides have spawned into one index is one entity or two.
 //!
-//! It is one if its id, its GUID or its part in an instance says so, or if the sides agree on all that mentions it, as they do
-//! after a cherry-pick. Otherwise theirs is renumbered.
+//! It is one if its id, its GUID or its part in an instance says so, or if the sides agree on all
+//! that mentions it, as they do after a cherry-pick. Otherwise theirs is renumbered.
 
 use std::collections::{BTreeMap, BTreeSet};
 

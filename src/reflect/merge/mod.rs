@@ -13,6 +13,6 @@ mod worlds;
 
 pub(crate) use changed::ids_in;
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
-pub(crate) use fields::{Ancestor, Sides, same};
+pub(crate) use fields::{Ancestor, Sides};
 pub(crate) use renumber::{Fresh, IdMap};
 pub(crate) use worlds::Merged;

@@ -6,7 +6,7 @@ use std::iter::successors;
 use super::changed::changed_values;
 use crate::change::put;
 use crate::entity::Entity;
-use crate::id::{EntityId, Group, Origin};
+use crate::id::{EntityId, Group};
 use crate::reflect::error::{Result, invalid};
 use crate::reflect::registry::Registry;
 use crate::state::Link;
@@ -36,12 +36,6 @@ impl<'a> Fresh<'a> {
                 return Ok(id);
             }
         }
-    }
-}
-
-impl Group {
-    pub(crate) fn like(id: EntityId) -> Self {
-        if id.origin() == Origin::Spawned { Self::of(id.index() as u32) } else { Self::new(0) }
     }
 }
 

@@ -225,11 +225,7 @@ impl Merger<'_, '_> {
     fn make_room(&self, sides: &mut [World; 3], renumbered: &mut [IdMap; 2]) -> Result<bool> {
         let rescues =
             self.conflicts.iter().chain(self.kept.values()).filter_map(|(conflict, answer)| {
-                let (&FieldConflict::Structure(Conflict::Despawned { id, by })
-                | &FieldConflict::Dangling { target: id, by, .. }) = conflict
-                else {
-                    return None;
-                };
+                let (id, by) = conflict.despawned()?;
                 (*answer == Some(by.other())).then_some((id, usize::from(by == Side::Theirs)))
             });
         let mut blockers = BTreeSet::new();

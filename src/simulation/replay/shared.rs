@@ -52,25 +52,28 @@ impl<I: Clone> SharedReplay<I> {
         fork
     }
 
-    pub fn kinship(&self, earlier: &Self) -> Kinship {
+    fn kinship(&self, earlier: &Self) -> Kinship {
         if Arc::ptr_eq(&self.replay.era, &earlier.replay.era) {
             return Kinship::Continues;
         }
         self.replay.last_shared(&earlier.replay).map_or(Kinship::Unrelated, Kinship::SharesUpTo)
     }
 
-    /// Makes a fork of `earlier` one of this. It keeps the worlds of its own that still hold.
-    pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) {
-        let valid = match self.kinship(earlier) {
+    /// Makes a fork of `earlier` one of this, unless the two are unrelated. It keeps the worlds of
+    /// its own that still hold.
+    pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) -> Kinship {
+        let kinship = self.kinship(earlier);
+        let valid = match kinship {
             Kinship::Continues => earlier.replay.checkpoints.last().0,
             Kinship::SharesUpTo(tick) => tick,
-            Kinship::Unrelated => return *fork = self.fork(),
+            Kinship::Unrelated => return kinship,
         };
         let Replay { inputs, failed, hashes, hasher, checkpoints, .. } = &self.replay;
         (fork.inputs, fork.failed, fork.hashes) = (inputs.clone(), failed.clone(), hashes.clone());
         fork.hasher = fork.hasher.take().or_else(|| Some(hasher.as_ref()?.without_cache()));
         fork.checkpoints.remove(valid, u64::MAX);
         checkpoints.range(valid..).for_each(|(tick, it)| fork.keep(tick, it.clone()));
+        kinship
     }
 }
 

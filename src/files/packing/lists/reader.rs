@@ -68,7 +68,7 @@ impl ListReader {
         for place in mem::take(&mut self.pending) {
             let value = self.values.get_mut(&place).expect("a pending value is kept");
             let (name, version, key) = place;
-            let entry = registry.by_name(&name).ok().flatten();
+            let entry = registry.entry(&name);
             if let Some(entry) = entry.filter(|it| *it.name == name && it.is_current(version))
                 && let Some(decoded) = value.decode(entry, registry.limits.depth)
             {
