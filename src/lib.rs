@@ -32,6 +32,7 @@
     feature = "files",
     doc = "| Build an editor | [`Registry::merge`], [`Registry::set_prefab`], [`HistoryRecorder`], [`Registry::set_field`] |"
 )]
+#![cfg_attr(feature = "ensemble", doc = "| Run a model many times | [`Study`] |")]
 #![cfg_attr(feature = "live", doc = "| Debug a running program | [`LiveReplay`], [`LiveStore`] |")]
 //!
 //! | Feature | Adds |
@@ -41,6 +42,7 @@
 //! | `rayon` | Parallel queries |
 //! | `mint` | Conversions to and from the types of other maths crates |
 //! | `live` | The viewer, served by a running program |
+//! | `ensemble` | Studies: many runs of a model, with their tables |
 //! | `cli` | The `stillframe` command and its viewer |
 //!
 //! The manual comes with the source, as `README.md` and `docs/`.
@@ -84,8 +86,13 @@ mod reflect;
 #[cfg(feature = "files")]
 mod files;
 
+#[cfg(any(feature = "cli", feature = "ensemble"))]
+mod tables;
+
 #[cfg(feature = "live")]
 mod debug;
+#[cfg(feature = "ensemble")]
+mod ensemble;
 
 #[cfg(feature = "cli")]
 mod cli;
@@ -100,6 +107,8 @@ pub use cli::run_command;
 pub use component::{Component, Opaque};
 #[cfg(feature = "live")]
 pub use debug::{LiveReplay, LiveStore};
+#[cfg(feature = "ensemble")]
+pub use ensemble::Study;
 pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
@@ -142,6 +151,7 @@ pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 #[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
 #[cfg_attr(feature = "live", doc = include_str!("../docs/debugging.md"))]
 #[cfg_attr(feature = "files", doc = include_str!("../docs/editors.md"))]
+#[cfg_attr(feature = "ensemble", doc = include_str!("../docs/ensembles.md"))]
 #[doc = include_str!("../docs/format.md")]
 #[doc = include_str!("../docs/performance.md")]
 #[doc = include_str!("../docs/compatibility.md")]

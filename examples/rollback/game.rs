@@ -23,8 +23,8 @@ pub struct Input {
 pub type Inputs = [Input; 2];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Ship {
-    player: usize,
+pub struct Ship {
+    pub player: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,8 +34,8 @@ struct Turret {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Shot {
-    life: u32,
+pub struct Shot {
+    pub life: u32,
 }
 
 impl Behaviour<Inputs> for Turret {

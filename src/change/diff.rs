@@ -126,6 +126,36 @@ impl Diff {
     /// Everything that differs, whatever its type: entity by entity in ascending id order, and
     /// then the resources.
     pub fn differences(&self) -> impl Iterator<Item = Difference<'_>> {
+        let mut all = Vec::from_iter(self.structural_differences());
+        for (_, component) in self.types() {
+            for (id, before, after) in self.walk(component, Likeness::Equal).values() {
+                let [before, after] = [before, after].map(|value| value.map(ComponentRef));
+                all.push(match id {
+                    WORLD => Difference::Resource { before, after },
+                    _ => Difference::Component { id, before, after },
+                });
+            }
+        }
+        all.sort_by_key(|it| (it.id().is_none(), it.id()));
+        all.into_iter()
+    }
+
+    /// The [`differences`](Self::differences) in all but components and resources, which it does not
+    /// look at: spawns, despawns, GUIDs, parents and the order of children.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let (hand, sword) = (draft.spawn(("hand",)), draft.spawn(("sword",)));
+    /// let before = draft.snapshot();
+    /// draft.attach(sword, hand, stillframe::Keep::Local)?;
+    /// draft.set(sword, "drawn sword")?;
+    ///
+    /// let diff = before.diff(&draft);
+    /// let lines = Vec::from_iter(diff.structural_differences().map(|it| it.to_string()));
+    /// assert_eq!(lines, ["1v0 parent: (none) -> 0v0"]);
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    pub fn structural_differences(&self) -> impl Iterator<Item = Difference<'_>> {
         let mut all = Vec::from_iter(self.spawned().map(|id| Difference::Spawned { id }));
         all.extend(self.despawned().map(|id| Difference::Despawned { id }));
 
@@ -137,17 +167,7 @@ impl Diff {
         let moved = |(id, before, after)| Difference::Parent { id, before, after };
         all.extend(self.parent_changes().map(moved));
         all.extend(self.reorderings().map(|(id, _)| Difference::Order { id }));
-
-        for (_, component) in self.types() {
-            for (id, before, after) in self.walk(component, Likeness::Equal).values() {
-                let [before, after] = [before, after].map(|value| value.map(ComponentRef));
-                all.push(match id {
-                    WORLD => Difference::Resource { before, after },
-                    _ => Difference::Component { id, before, after },
-                });
-            }
-        }
-        all.sort_by_key(|it| (it.id().is_none(), it.id()));
+        all.sort_by_key(Difference::id);
         all.into_iter()
     }
 

@@ -1,5 +1,6 @@
 //! The command line. The comments here are its help.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
@@ -7,8 +8,8 @@ use clap::{ArgGroup, Args, Parser, Subcommand};
 use crate::change::Side;
 use crate::debug::MOST_DEPTH;
 use crate::debug::questions::Condition;
-use crate::debug::tables::TableFormat;
 use crate::reflect::{Limits, Subject};
+use crate::tables::TableFormat;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -113,7 +114,7 @@ pub enum Command {
     Convert(Convert),
     /// Write a table per component, with a row per tick and entity
     #[command(
-        after_help = "Examples:\n  stillframe export run.rec --component health\n  stillframe export run.rec --out tables"
+        after_help = "Examples:\n  stillframe export run.rec --component health\n  stillframe export run.rec --format parquet --out tables\n  stillframe export a.rec b.rec --field health.hp --every 10"
     )]
     Export(Export),
     /// Merge two saves field by field, as a merge driver for git
@@ -255,13 +256,20 @@ pub struct Convert {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("target").args(["component", "out"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("target").args(["component", "out", "fields"]).required(true).multiple(true))]
 pub struct Export {
-    /// A save or a recording
-    pub file: PathBuf,
+    /// Saves or recordings. With several, a column `run` has the name of each row's file
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// Only this component. Without --out its table goes to standard output
     #[arg(long)]
     pub component: Option<String>,
+    /// Only this field, such as `health.hp` or `velocity[0]`. Repeat it for more
+    #[arg(long = "field", value_name = "FIELD")]
+    pub fields: Vec<String>,
+    /// Only every Nth tick, counted from --from or else from 0
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub every: NonZeroU64,
     /// The folder for the tables
     #[arg(long)]
     pub out: Option<PathBuf>,

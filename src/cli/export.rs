@@ -1,56 +1,96 @@
 //! `export`: tables for data tools.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufWriter, IsTerminal};
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use twox_hash::XxHash3_128;
 
 use super::arguments::Export;
-use super::output::{Output, Verdict, with_progress, with_progress_unless_printing};
+use super::output::{Output, Verdict, progress};
 use super::unfinished::create;
 use crate::debug::Input;
-use crate::debug::tables::{Table, TableFormat, fill, survey};
-use crate::files::Replacement;
+use crate::debug::export::{Choice, Survey, fill};
 use crate::reflect::Limits;
+use crate::tables::{Kind, Table, TableFormat};
 
-/// A table's file is opened each time that so much has gathered.
-const BUFFER_BYTES: usize = 64 << 10;
 /// The most that common file systems take.
 const LONGEST_NAME: usize = 255;
+
+/// One of the files. It is opened anew for each pass, so that there can be thousands.
+struct Run {
+    input: Input,
+    ticks: Vec<u64>,
+}
 
 pub fn export(arguments: &Export, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let format =
         arguments.format.unwrap_or(if out.json { TableFormat::Jsonl } else { TableFormat::Csv });
-    let mut source = Input::new(&arguments.file, limits)?.open()?;
-    let ticks = arguments.ticks.of(&source)?;
-    let found = survey(&mut source, with_progress(&ticks), arguments.component.as_deref(), format)?;
-    ensure!(!found.is_empty(), "there is no such component in those ticks: `info` lists them");
+    let is_terminal = arguments.out.is_none() && io::stdout().is_terminal();
+    ensure!(!is_terminal || format != TableFormat::Parquet, "Parquet is no text: add --out");
+    let choice = Choice { component: arguments.component.as_deref(), fields: &arguments.fields };
+    let mut survey = Survey::new(choice, format);
+    let runs = survey_all(arguments, limits, &mut survey)?;
+    let layouts = survey.finish()?;
+
+    let last_tick = runs.iter().filter_map(|run| run.ticks.last().copied()).max().unwrap_or(0);
+    let keys = [("run", Kind::Text), ("tick", Kind::up_to(last_tick)), ("entity", Kind::Text)];
+    let keys = &keys[usize::from(runs.len() == 1)..];
 
     let Some(folder) = &arguments.out else {
-        let is_terminal = io::stdout().is_terminal();
-        let tables = found.into_iter().map(|(name, columns)| {
-            (name, Table { format, columns, is_terminal, writer: BufWriter::new(io::stdout()) })
-        });
-        fill(&mut source, with_progress_unless_printing(&ticks), &mut tables.collect())?;
+        ensure!(layouts.len() == 1, "those fields make {} tables: add --out", layouts.len());
+        let mut tables = BTreeMap::new();
+        for (name, layout) in layouts {
+            tables.insert(name, Table::new(format, keys, layout, io::stdout(), is_terminal)?);
+        }
+        fill_all(&runs, &mut tables, !is_terminal)?;
+        tables.into_values().try_for_each(|table| table.finish().map(drop))?;
         return Ok(Verdict::Fine);
     };
     std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     let path = |name: &str| folder.join(file_name(name, format));
     let mut tables = BTreeMap::new();
-    for (name, columns) in found {
-        let writer = BufWriter::with_capacity(BUFFER_BYTES, create(&path(&name), arguments.force)?);
-        tables.insert(name, Table { format, columns, is_terminal: false, writer });
+    for (name, layout) in layouts {
+        let file = create(&path(&name), arguments.force)?;
+        tables.insert(name, Table::new(format, keys, layout, file, false)?);
     }
-    fill(&mut source, with_progress(&ticks), &mut tables)?;
+    fill_all(&runs, &mut tables, true)?;
     for (name, table) in tables {
         let path = path(&name).display().to_string();
-        let file = table.writer.into_inner().map_err(io::IntoInnerError::into_error);
-        file.and_then(Replacement::commit).with_context(|| path.clone())?;
+        table.finish().and_then(|file| Ok(file.commit()?)).with_context(|| path.clone())?;
         out.either(&format!("wrote {path}"), &json!({"component": name, "path": path}))?;
     }
     Ok(Verdict::Fine)
+}
+
+fn survey_all(arguments: &Export, limits: Limits, survey: &mut Survey) -> Result<Vec<Run>> {
+    let (mut runs, mut seen) = (Vec::new(), HashSet::new());
+    let (first, every) = (arguments.ticks.from.unwrap_or(0), arguments.every);
+    for path in &arguments.files {
+        ensure!(seen.insert(path), "{} is given twice", path.display());
+        let input = Input::new(path, limits)?;
+        let mut source = input.open()?;
+        let mut ticks = arguments.ticks.of(&source)?;
+        ticks.retain(|tick| (tick - first) % every == 0);
+        let name = &source.name;
+        ensure!(!ticks.is_empty(), "{name} has no tick at steps of {every} from {first}");
+        survey.add(&mut source, progress(&ticks, true))?;
+        runs.push(Run { input, ticks });
+    }
+    Ok(runs)
+}
+
+fn fill_all<W: Write + Send + 'static>(
+    runs: &[Run],
+    tables: &mut BTreeMap<String, Table<W>>,
+    shows_progress: bool,
+) -> Result<()> {
+    runs.iter().try_for_each(|Run { input, ticks }| {
+        let mut source = input.open()?;
+        let name = (runs.len() > 1).then(|| source.name.clone());
+        fill(&mut source, progress(ticks, shows_progress), name.as_deref(), tables)
+    })
 }
 
 /// A name from a file must not lead out of the folder, nor differ from another by case alone.
@@ -60,10 +100,9 @@ fn file_name(component: &str, format: TableFormat) -> String {
         b'.' | b'-' if at > 0 => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
     });
-    let (name, ending) =
-        (String::from_iter(letters), if format == TableFormat::Csv { ".csv" } else { ".jsonl" });
+    let (name, ending) = (String::from_iter(letters), format!(".{}", format.extension()));
     if name.len() + ending.len() <= LONGEST_NAME {
-        return name + ending;
+        return name + &ending;
     }
     // No other name has a `~`.
     format!("{name:.180}~{:032x}{ending}", XxHash3_128::oneshot(component.as_bytes()))

@@ -24,6 +24,7 @@ use clap::Parser;
 use self::arguments::{Arguments, Command};
 use self::output::{Output, Verdict, tell};
 use crate::debug::{STACK_BYTES, explained};
+use crate::reflect::FileError;
 
 fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict> {
     let (limits, mut out) = (limits.into(), Output::new(json));
@@ -49,9 +50,13 @@ fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict
     verdict
 }
 
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref().or_else(|| error.downcast_ref::<FileError>()?.io_error());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Runs the command with the arguments of this process. For `src/main.rs` alone.
 pub fn run_command() -> ExitCode {
-    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(Arguments::parse()));
     let ended = thread.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
     unfinished::wait_if_interrupted();
@@ -59,7 +64,7 @@ pub fn run_command() -> ExitCode {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Found) => ExitCode::from(1),
         // As a shell reports a process that SIGPIPE ended.
-        Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::from(141),
+        Err(error) if is_closed_pipe(&error) => ExitCode::from(141),
         Err(error) => {
             tell("error", &explained(&error));
             ExitCode::from(2)

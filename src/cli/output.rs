@@ -9,9 +9,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterato
 use serde_json::json;
 
 use crate::debug::questions::Moment;
-use crate::debug::{printable, shortened, where_they_differ};
+use crate::debug::{shortened, where_they_differ};
 use crate::reflect::fields::full_name;
-use crate::reflect::{FieldChange, Value};
+use crate::reflect::{FieldChange, Value, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const NAME: Style = Style::new().bold();
@@ -117,7 +117,7 @@ pub fn with_progress_unless_printing(ticks: &[u64]) -> impl Iterator<Item = u64>
     progress(ticks, !io::stdout().is_terminal())
 }
 
-fn progress(ticks: &[u64], shown: bool) -> impl Iterator<Item = u64> {
+pub fn progress(ticks: &[u64], shown: bool) -> impl Iterator<Item = u64> {
     let target = if shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
     let bar = ProgressBar::with_draw_target(Some(ticks.len() as u64), target);
     ticks.iter().copied().progress_with(bar.with_finish(ProgressFinish::AndClear))

@@ -2,14 +2,14 @@
 //! file for the command, or a running program for [`live`].
 
 #[cfg(feature = "cli")]
+pub mod export;
+#[cfg(feature = "cli")]
 mod input;
 mod live;
+mod messages;
 mod past;
-mod printable;
 pub mod questions;
 mod source;
-#[cfg(feature = "cli")]
-pub mod tables;
 mod ticks;
 pub mod viewer;
 
@@ -18,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 #[cfg(feature = "cli")]
 pub use input::Input;
 pub use live::{LiveReplay, LiveStore};
-pub use printable::{explained, printable, shortened, where_they_differ};
+pub use messages::{explained, shortened, where_they_differ};
 pub use source::Source;
 
 /// The greatest `depth` limit that can be asked for, and a stack that is enough for it.

@@ -18,13 +18,17 @@ pub struct ParseIdError {
 
 impl fmt::Display for EntityId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_plain = f.width().or(f.precision()).is_none();
+        let mut write = |text: fmt::Arguments| {
+            if is_plain { f.write_fmt(text) } else { f.pad(&text.to_string()) }
+        };
         let index = self.index();
-        f.pad(&match self.origin() {
-            Origin::Dead => "dead".to_owned(),
-            Origin::Spawned => format!("{index}v{}", self.generation()),
-            Origin::Custom => format!("custom:{index}"),
-            Origin::Unique => format!("unique:{index:016x}"),
-        })
+        match self.origin() {
+            Origin::Dead => write(format_args!("dead")),
+            Origin::Spawned => write(format_args!("{index}v{}", self.generation())),
+            Origin::Custom => write(format_args!("custom:{index}")),
+            Origin::Unique => write(format_args!("unique:{index:016x}")),
+        }
     }
 }
 

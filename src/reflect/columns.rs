@@ -146,11 +146,11 @@ impl Sheet {
         values
     }
 
-    /// The offsets whose values may differ.
-    fn unlike(&self, other: &Self) -> Mask {
-        let [ours, theirs] = [self, other].map(Self::inline_values);
-        let long = (self.mask() & !self.inline) | (other.mask() & !other.inline);
-        Mask::from_fn(|offset| ours[offset] != theirs[offset]) | long
+    /// The same, with the long ones.
+    fn values(&self) -> [Option<&[u8]>; PAGE_LEN] {
+        let mut values = self.inline_values();
+        self.long.iter().for_each(|(&offset, value)| values[offset] = Some(value));
+        values
     }
 
     fn rewritten(&self, removed: Mask, added: &[(Key, &[u8])]) -> Self {
@@ -200,21 +200,19 @@ fn changes_in_page<'a>(
     diff: &'a Diff,
     number: u64,
     sheets: [Option<&'a Sheet>; 2],
-) -> impl Iterator<Item = Pair<&'a [u8]>> {
+) -> Vec<Pair<&'a [u8]>> {
     let worlds = [diff.older(), diff.newer()];
     let occupants = worlds.map(|world| world.state().roster().occupants().page(number));
-    let offsets = match (sheets, occupants) {
-        ([Some(a), Some(b)], [Some(ours), Some(theirs)]) => {
-            a.unlike(b) | ours.offsets_unlike(theirs)
+    let values = sheets.map(|sheet| sheet.map_or([None; PAGE_LEN], Sheet::values));
+    let offsets = sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask());
+    let recycled = occupants[0].zip(occupants[1]).map_or(offsets, |(a, b)| a.offsets_unlike(b));
+    let mut changes = Vec::with_capacity(PAGE_LEN);
+    for key in offsets.keys(number) {
+        let both = [values[0][key.offset()], values[1][key.offset()]];
+        if both[0] != both[1] || recycled.contains(key.offset()) {
+            let held = |side: usize| both[side].and_then(|it| Some((occupants[side]?.id(key), it)));
+            pairs([held(0), held(1)]).for_each(|pair| changes.push(pair));
         }
-        _ => sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask()),
-    };
-    offsets.keys(number).flat_map(move |key| {
-        let held = |side: usize| {
-            let value = sheets[side]?.get(key.offset())?;
-            Some((occupants[side]?.id(key), value))
-        };
-        let both = [held(0), held(1)];
-        pairs(if both[0] == both[1] { [None, None] } else { both })
-    })
+    }
+    changes
 }

@@ -7,7 +7,6 @@ use super::error::Result;
 use super::fields::fields;
 use super::inspect::Subject;
 use super::registry::Registry;
-use super::streams::streams;
 use super::unknown::EncodedValue;
 use super::value::Value;
 use crate::id::EntityId;
@@ -86,18 +85,6 @@ pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     ids.sort_by_key(|id| (id.is_none(), *id));
     ids.dedup();
     ids.into_iter().map(|id| id.map_or(Subject::World, Subject::Id)).collect()
-}
-
-/// Those that have a value of a wanted name in the newer world, which may have changed. In order.
-pub fn changed_owners(
-    registry: &Registry,
-    [older, newer]: [&World; 2],
-    is_wanted: impl Fn(&str) -> bool,
-) -> Result<BTreeSet<Subject>> {
-    let diff = older.diff(newer);
-    let wanted = streams(registry, &diff)?.into_iter().filter(|stream| is_wanted(stream.name));
-    let present = wanted.flat_map(|stream| stream.values).filter(|(.., after)| after.is_some());
-    Ok(present.map(|(owner, ..)| Subject::of(owner)).collect())
 }
 
 pub fn field_changes(

@@ -3,7 +3,7 @@
 use super::value::Value;
 
 /// A longer list stays one field. This is enough for a matrix.
-const MAX_SPREAD: usize = 16;
+pub const MAX_SPREAD: usize = 16;
 
 /// The innermost parts of a value, each with its path, such as `stats.hp` or `at[0]`. A value that
 /// has no parts is one field with an empty path.

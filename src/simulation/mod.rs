@@ -16,4 +16,6 @@ pub use index::{Lookup, Neighbour, Neighbours, SpatialIndex, ValueIndex};
 pub use replay::{LastChange, Replay, ReplayError};
 pub use schedule::Schedule;
 pub use seed::Seed;
+#[cfg(feature = "ensemble")]
+pub(crate) use system::guarded;
 pub use system::{InPlaceTick, StepError, SystemResult, Tick};

@@ -86,7 +86,7 @@ pub(super) struct System<I: ?Sized> {
 type Run<I> = dyn Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync;
 
 /// Runs a system or an observer. After an error its draft is half edited, and must be dropped.
-pub(super) fn guarded(
+pub fn guarded(
     name: &str,
     tick: u64,
     run: &mut dyn FnMut() -> SystemResult,

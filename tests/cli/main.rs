@@ -1,6 +1,7 @@
 //! The `stillframe` command, run as a user runs it.
 #![cfg(feature = "cli")]
 
+mod exporting;
 mod fixtures;
 
 mod comparing;

@@ -1,5 +1,3 @@
-use serde_json::json;
-
 use crate::fixtures::Folder;
 
 #[test]
@@ -42,39 +40,4 @@ fn no_output_is_overwritten_by_accident_or_left_half_written() {
     assert_eq!((folder.read("b.rec"), std::fs::read_dir(&folder.0).unwrap().count()), (b, 3));
     folder.run("convert a.rec b.rec --from 0 --force", 0);
     folder.run("desync a.rec b.rec", 0);
-}
-
-#[test]
-fn export_writes_a_row_per_tick_and_entity() {
-    let folder = Folder::new();
-    let expected = "tick,entity,\"hp\",\"max\"\n49,custom:1,10,10\n50,custom:1,9,10\n";
-    assert_eq!(folder.run("export a.rec --component health --from 49 --to 50", 0), expected);
-    let row = json!({"tick": 200, "entity": "0v0", "value": "sword"});
-    assert_eq!(folder.json("export a.rec --component name", 0)[199], row);
-    assert_eq!(folder.json("export a.rec --out tables", 0).len(), 3);
-    folder.assert_prints("export a.rec --out tables --json", 2, "add --force");
-}
-
-#[test]
-fn text_in_a_table_is_no_formula_and_a_name_is_no_path() {
-    let folder = Folder::new();
-    folder.scene(
-        "s.json",
-        r#"{"../Up": {"=a": " =1+1", "tick": -5, "b": "@x,\"y\"", "c": [true, null]}}"#,
-    );
-    folder.run("export s.json --out tables", 0);
-    let expected = r#"tick,entity,"'=a","value.tick","b","c[0]","c[1]"
-0,0v0,"' =1+1",-5,"'@x,""y""",true,
-"#;
-    assert_eq!(folder.read("tables/%2E.%2F%55p.csv"), expected.as_bytes());
-}
-
-#[test]
-fn the_columns_of_a_table_have_distinct_names() {
-    let folder = Folder::new();
-    folder.scene("a.json", r#"{"it": {"value": {"tick": 2}, "tick": 1, "=a": 3, "'=a": 4}}"#);
-    assert_eq!(
-        folder.run("export a.json --component it", 0),
-        "tick,entity,\"value.value.tick\",\"value.tick\",\"'=a\",\"value.'=a\"\n0,0v0,2,1,3,4\n"
-    );
 }

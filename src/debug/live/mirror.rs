@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::branches::Switchboard;
+use crate::debug::messages::shortened;
 use crate::debug::past::{News, Past, Summary};
-use crate::debug::printable::shortened;
 use crate::debug::ticks::Ticks;
 use crate::debug::viewer::Reading;
 use crate::reflect::{Limits, Value, cbor};

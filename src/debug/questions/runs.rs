@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::debug::printable::explained;
+use crate::debug::messages::explained;
 use crate::debug::source::Source;
 use crate::world::World;
 

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
-use crate::debug::printable::{explained, shortened, where_they_differ};
+use crate::debug::messages::{explained, shortened, where_they_differ};
 use crate::debug::questions::{self, Change, Desync, Match, Moment, Position, Search};
 use crate::debug::source::Source;
 use crate::reflect::fields::{full_name, number};

@@ -96,6 +96,7 @@ impl<'a> Token<'a> {
     }
 
     /// Like [`read`](Self::read), from bytes that are known to be well formed.
+    #[inline]
     pub fn take(input: &mut &'a [u8]) -> Self {
         Self::read(input).expect("the value is well formed")
     }

@@ -1,0 +1,114 @@
+"""The client's side: which runs are missing, and what becomes of their results."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+from distributed import Client, as_completed
+
+from ._program import Program, StudyError
+from ._worker import Delivery, Site, do_run, new_site
+
+StrPath = str | os.PathLike[str]
+
+
+class RunsFailed(StudyError):
+    """Some runs have failed. The results of the others are kept."""
+
+    def __init__(self, causes: Mapping[int, str], frame: pd.DataFrame) -> None:
+        first = min(causes)
+        super().__init__(f"runs {sorted(causes)} failed. Run {first}: {causes[first]}")
+        self.causes = causes
+        """By the number of the run."""
+        self.frame = frame
+        """What `run_study` would have returned, for the other runs."""
+
+
+def run_study(
+    client: Client,
+    program: StrPath,
+    out: StrPath = "results",
+    *,
+    worker_program: StrPath | None = None,
+    env: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Does the runs that have no result in the folder `out`, and returns the tables of all.
+
+    The frame has a row for each tick of each run, with its parameters, seed and checksum. A
+    parameter that has the name of a measure ends in `_parameter`.
+
+    `program` warms up here, and is then sent to the workers. If they are of another platform, or
+    it needs files beside it, install it there and give that absolute path as `worker_program`.
+    `env` is added to its environment, here and there.
+
+    Raises `RunsFailed` once all other runs are done, and `StudyError` if the program refuses.
+    """
+    local = Program(Path(program).absolute(), Path(out), dict(env or {}))
+    runs = map(json.loads, local.call("list", "--json"))
+    missing = {run["run"]: run["file"] for run in runs if run["checksum"] is None}
+    causes: dict[int, str] = {}
+    if missing:
+        files = {name: (local.folder / name).read_bytes() for name in local.call("warm-up")}
+        if worker_program is None:
+            worker_program = f"program{local.path.suffix}"
+            files[worker_program] = local.path.read_bytes()
+        site = new_site(Path(worker_program), local.env)
+        try:
+            client.register_plugin(Delivery(site, files), name=site.name)
+            causes = _spread(client, site, missing, local.folder)
+        finally:
+            client.unregister_worker_plugin(site.name)
+
+    local.call("tables", "--format=parquet", may_lack_runs=bool(causes))
+    runs_table, measures = (
+        pd.read_parquet(local.folder / f"{name}.parquet", dtype_backend="pyarrow")
+        for name in ("runs", "measures")
+    )
+    keys = ["run", "scenario", "replicate"]
+    frame = measures.merge(runs_table, on=keys, suffixes=("", "_parameter"))
+    if causes:
+        raise RunsFailed(causes, frame)
+    return frame
+
+
+def _spread(client: Client, site: Site, missing: Mapping[int, str], out: Path) -> dict[int, str]:
+    """Keeps each result as it comes, and returns why the others failed.
+
+    The scheduler gives the runs of a lost worker to another.
+    """
+    numbers = {f"{site.name}-{number}": number for number in missing}
+    futures = [
+        client.submit(do_run, site, number, missing[number], key=key, priority=-number)
+        for key, number in numbers.items()
+    ]
+    causes = {}
+    try:
+        for count, future in enumerate(as_completed(futures), start=1):
+            number = numbers[future.key]
+            try:
+                result = future.result()
+            except Exception as error:
+                causes[number] = f"{type(error).__name__}: {error}"
+            else:
+                _write_whole(out / missing[number], result)
+            future.release()
+            end = f"failed: {causes[number]}" if number in causes else "is done"
+            print(f"[{count}/{len(missing)}] run {number} {end}", file=sys.stderr)
+    finally:
+        client.cancel(futures)
+    return causes
+
+
+def _write_whole(path: Path, contents: bytes) -> None:
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with temporary.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,60 @@
+//! The two tables of a study: a row for each run, and a row for each tick of each run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::folder::{Folder, TABLES};
+use super::run::Run;
+use crate::files::Replacement;
+use crate::reflect::Value;
+use crate::tables::{Key, Kind, Layout, Rows, Table, TableFormat};
+
+/// Returns their paths, and how many runs have no result. It holds one result at a time.
+pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<([PathBuf; 2], usize)> {
+    let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
+    let mut parameters = if has_parameters { Layout::whole() } else { Layout::default() };
+    let (mut measures, mut are_done) = (Layout::whole(), Vec::new());
+    for run in runs {
+        let result = folder.result(run)?;
+        if format.has_columns() {
+            parameters.survey(&run.parameters.encode()).context("the parameters")?;
+            let mut all = result.iter().flat_map(|it| &it.measures);
+            all.try_for_each(|it| measures.survey(&it.encode())).context("the measure")?;
+        }
+        are_done.push(result.is_some());
+    }
+
+    folder.claim()?;
+    let paths = TABLES.map(|table| folder.table_file(table, format));
+    let begin = |path: &Path, own_keys: &[_], layout| {
+        let names = ["run", "scenario", "replicate"].map(|it| (it, Kind::up_to(runs.len() as u64)));
+        let keys = [&names, own_keys].concat();
+        let table = || Table::new(format, &keys, layout, Replacement::begin(path)?, false);
+        table().map_err(|error| error.in_file(path))
+    };
+    let first_tick = folder.study.warm_up;
+    let run_keys = [("seed", Kind::up_to(u64::MAX)), ("checksum", Kind::Text)];
+    let tick_keys = [("tick", Kind::up_to(first_tick + folder.study.ticks))];
+    let mut of_runs = begin(&paths[0], &run_keys, parameters)?;
+    let mut of_ticks = begin(&paths[1], &tick_keys, measures)?;
+
+    for (run, &is_done) in runs.iter().zip(&are_done) {
+        // One that another process has finished meanwhile was not surveyed.
+        let result = if is_done { folder.result(run)? } else { None };
+        let names = [run.number, run.scenario, run.replicate].map(Key::Number);
+        let checksum = result.as_ref().map_or(Key::Null, |it| Key::Word(&it.checksum));
+        let (mut row, mut ticks) = (Rows::default(), Rows::default());
+        let keys = [Key::Number(run.seed.to_bits()), checksum];
+        of_runs.encode(&keys, &run.parameters.encode(), &mut row)?;
+        for (tick, it) in (first_tick..=u64::MAX).zip(result.iter().flat_map(|it| &it.measures)) {
+            of_ticks.encode(&[Key::Number(tick)], &it.encode(), &mut ticks)?;
+        }
+        of_runs.write(&names, &row.into()).map_err(|error| error.in_file(&paths[0]))?;
+        of_ticks.write(&names, &ticks.into()).map_err(|error| error.in_file(&paths[1]))?;
+    }
+    for (table, path) in [of_runs, of_ticks].into_iter().zip(&paths) {
+        table.finish().and_then(|file| Ok(file.commit()?)).map_err(|error| error.in_file(path))?;
+    }
+    Ok((paths, are_done.iter().filter(|&&is_done| !is_done).count()))
+}

@@ -1,0 +1,98 @@
+//! The runs of a study, and how one is simulated.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::study::Study;
+use crate::files::Recorder;
+use crate::reflect::Value;
+use crate::simulation::{Seed, guarded};
+use crate::time::Frame;
+use crate::world::World;
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub study: &'a Study,
+    /// All scenarios come before the next replicate, so more replicates change no number.
+    pub number: u64,
+    pub scenario: u64,
+    pub replicate: u64,
+    pub parameters: &'a Value,
+    pub seed: Seed,
+}
+
+impl Study {
+    /// In the order of their numbers.
+    pub(super) fn runs(&self) -> Result<Vec<Run<'_>>> {
+        ensure!(!self.scenarios.is_empty(), "the study has no scenarios");
+        ensure!(self.replicates > 0, "the study has no replicates");
+        ensure!(self.warm_up.checked_add(self.ticks).is_some(), "the study has too many ticks");
+        let mut runs = Vec::new();
+        for replicate in 0..self.replicates.into() {
+            for (scenario, it) in (0..).zip(&self.scenarios) {
+                let parameters = (it.parameters.as_ref())
+                    .map_err(|error| anyhow!("the parameters of scenario {scenario}: {error}"))?;
+                let (number, seed) = (runs.len() as u64, self.seed.child(replicate));
+                runs.push(Run { study: self, number, scenario, replicate, parameters, seed });
+            }
+        }
+        Ok(runs)
+    }
+
+    pub(super) fn warmed_up(&self, mut on_tick: impl FnMut()) -> Result<World> {
+        let mut world = self.start.edit(|draft| draft.set_resource(self.seed));
+        for tick in 1..=self.warm_up {
+            world = self.schedule.step(tick, &world, &()).context("in the warm-up")?.world;
+            on_tick();
+        }
+        Ok(world)
+    }
+}
+
+impl Run<'_> {
+    /// The measures of each tick, and the checksum of the last.
+    pub fn measure(&self, warm: &World, mut on_tick: impl FnMut()) -> Result<(Vec<Value>, u128)> {
+        let (Study { registry, measure, .. }, mut measures) = (self.study, Vec::new());
+        let last = self.simulate(warm, |Frame { tick, world, .. }| {
+            if measures.is_empty() {
+                // A type that is not registered should not show only when the run is over.
+                registry.checksum(&world)?;
+            }
+            guarded("measure", tick, &mut || Ok(measure(&world).map(|it| measures.push(it))?))?;
+            on_tick();
+            Ok(())
+        })?;
+        Ok((measures, registry.checksum(&last)?))
+    }
+
+    /// If a tick fails, the file has those before it.
+    pub fn record(&self, warm: &World, path: &Path) -> Result<()> {
+        let mut recorder = Recorder::create(&self.study.registry, path)?;
+        let _last = self.simulate(warm, |frame| Ok(recorder.record_frame(frame)?))?;
+        Ok(recorder.close().map(drop)?)
+    }
+
+    fn simulate(&self, warm: &World, mut visit: impl FnMut(Frame) -> Result<()>) -> Result<World> {
+        let Study { schedule, scenarios, warm_up, ticks, .. } = self.study;
+        let mut draft = warm.draft();
+        draft.set_resource(self.seed);
+        let set_up = &scenarios[self.scenario as usize].set_up;
+        guarded("set-up", *warm_up, &mut || set_up(&mut draft, self.seed))?;
+        let mut world = draft.finish();
+        visit(Frame::new(*warm_up, world.clone()))?;
+        for before in *warm_up..warm_up + ticks {
+            let frame = schedule.step(before + 1, &world, &())?;
+            world = frame.world.clone();
+            visit(frame)?;
+        }
+        Ok(world)
+    }
+}
+
+impl Display for Run<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "run {} (scenario {}, replicate {})", self.number, self.scenario, self.replicate)
+    }
+}

@@ -1,0 +1,158 @@
+//! Tables as lines of text: CSV and JSON Lines.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use super::key::Key;
+use super::layout::Layout;
+use super::rows::Rows;
+use crate::reflect::cbor::{Token, widen};
+use crate::reflect::{Result, Value, printable};
+
+/// So much gathers before it is written.
+const BUFFER_BYTES: usize = 64 << 10;
+/// Here `ryu` writes an `f32` as `Debug` writes its widened form, with no exponent.
+const PLAIN_FLOATS: Range<f32> = 1e-3..1e12;
+
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    /// On a terminal, control characters are escaped.
+    Csv {
+        is_terminal: bool,
+    },
+    Json,
+}
+
+pub struct Text<W> {
+    writer: W,
+    syntax: Syntax,
+    keys: Vec<&'static str>,
+    /// Whole lines.
+    pending: Vec<u8>,
+}
+
+impl<W: Write> Text<W> {
+    pub fn new(writer: W, syntax: Syntax, keys: Vec<&'static str>, layout: &Layout) -> Self {
+        let mut header = String::new();
+        if let Syntax::Csv { is_terminal } = syntax {
+            let fields = layout.names(&keys, |name| quoted(name, is_terminal));
+            let all = keys.iter().copied().chain(fields.iter().map(String::as_str));
+            header = Vec::from_iter(all).join(",") + "\n";
+        }
+        Self { writer, syntax, keys, pending: header.into() }
+    }
+
+    pub fn encode(
+        &self,
+        layout: &mut Layout,
+        keys: &[Key],
+        value: &[u8],
+        rows: &mut Rows,
+    ) -> Result<()> {
+        rows.columns_mut(1)[0].push(|line| {
+            self.write_keys(self.keys.len() - keys.len(), keys, line)?;
+            if let Syntax::Csv { is_terminal } = self.syntax {
+                for cell in layout.cells(value)? {
+                    line.push(b',');
+                    cell.map_or(Ok(()), |cell| write_cell(cell, is_terminal, line))?;
+                }
+            } else {
+                let entry =
+                    |(path, part): (&str, _)| (Value::Text(path.into()), Value::decode(part));
+                let chosen = layout.parts(value).map(|it| it.into_iter().map(entry).collect());
+                let value = chosen.map_or_else(|| Value::decode(value), Value::Map);
+                write!(line, r#", "value": {}}}"#, printable(&value.to_string()))?;
+            }
+            line.push(b'\n');
+            Ok(())
+        })
+    }
+
+    pub fn write(&mut self, keys: &[Key], rows: &Rows) -> Result<()> {
+        let (mut start, Some(lines)) = (Vec::new(), rows.columns().first()) else { return Ok(()) };
+        self.write_keys(0, keys, &mut start)?;
+        for rest in lines.iter() {
+            self.pending.extend_from_slice(&start);
+            self.pending.extend_from_slice(rest);
+            if self.pending.len() >= BUFFER_BYTES {
+                self.writer.write_all(&self.pending)?;
+                self.pending.clear();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<W> {
+        self.writer.write_all(&self.pending)?;
+        self.writer.flush()?;
+        Ok(self.writer)
+    }
+
+    fn write_keys(&self, first: usize, keys: &[Key], out: &mut Vec<u8>) -> io::Result<()> {
+        use Syntax::{Csv, Json};
+        (first..).zip(keys).try_for_each(|(at, &key)| {
+            match self.syntax {
+                Csv { .. } => out.extend((at > 0).then_some(b',')),
+                Json => {
+                    write!(out, r#"{}"{}": "#, if at == 0 { "{" } else { ", " }, self.keys[at])?;
+                }
+            }
+            match (key, self.syntax) {
+                (Key::Number(n), _) => write!(out, "{n}"),
+                (Key::Null, Csv { .. }) => Ok(()),
+                (Key::Null, Json) => write!(out, "null"),
+                (Key::Word(word), Csv { .. }) => write!(out, "{word}"),
+                (Key::Word(word), Json) => write!(out, "\"{word}\""),
+                (Key::Text(text), Csv { is_terminal }) => {
+                    write!(out, "{}", quoted(text, is_terminal))
+                }
+                (Key::Text(text), Json) => {
+                    write!(out, "{}", printable(&Value::Text(text.into()).to_string()))
+                }
+            }
+        })
+    }
+}
+
+/// Writes an encoded value as CSV. A null leaves the cell empty.
+fn write_cell(value: &[u8], is_terminal: bool, out: &mut Vec<u8>) -> io::Result<()> {
+    match Token::take(&mut &*value) {
+        Token::Null => Ok(()),
+        Token::Bool(flag) => write!(out, "{flag}"),
+        Token::Unsigned(n) => write!(out, "{n}"),
+        Token::Negative(n) => write!(out, "{n}"),
+        Token::F32(x) if PLAIN_FLOATS.contains(&x.abs()) => {
+            out.write_all(ryu::Buffer::new().format_finite(x).as_bytes())
+        }
+        Token::F32(x) => write!(out, "{:?}", widen(x)),
+        Token::F64(x) => write!(out, "{x:?}"),
+        Token::Id(id) => write!(out, "{id}"),
+        Token::Text(text) => out.write_all(quoted(text, is_terminal).as_bytes()),
+        _ => out.write_all(quoted(&Value::decode(value).to_string(), is_terminal).as_bytes()),
+    }
+}
+
+/// With an apostrophe before what a spreadsheet would take for a formula.
+fn quoted(text: &str, is_terminal: bool) -> String {
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    let text = if is_terminal { &printable(text) } else { text };
+    format!("\"{}{}\"", if is_formula { "'" } else { "" }, text.replace('"', "\"\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_f32_is_written_as_its_widened_form() {
+        let edges = [PLAIN_FLOATS.start, PLAIN_FLOATS.end, 1.0].map(f32::to_bits);
+        let near_edges = edges.into_iter().flat_map(|bits| bits - 100..bits + 100);
+        for x in (0..=u32::MAX).step_by(9973).chain(near_edges).map(f32::from_bits) {
+            let (mut value, mut cell) = (Vec::new(), Vec::new());
+            Token::F32(x).write(&mut value);
+            write_cell(&value, false, &mut cell).unwrap();
+            assert_eq!(str::from_utf8(&cell).unwrap(), format!("{:?}", widen(x)));
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Studies, as programs.
+
+#![cfg(feature = "ensemble")]
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
+use stillframe::{Draft, Recording, Registry, Schedule, Seed, Study, World};
+use tempfile::{TempDir, tempdir};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Pace {
+    step: u64,
+    label: String,
+}
+
+#[derive(Serialize)]
+struct Reading {
+    distance: u64,
+    ratio: f32,
+    late: Option<i8>,
+}
+
+fn registry() -> Registry {
+    let mut registry = Registry::new();
+    registry.register::<u64>("distance").unwrap();
+    registry.register::<Pace>("pace").unwrap();
+    registry
+}
+
+fn start(distance: u64) -> World {
+    World::new().edit(|draft| _ = draft.spawn((distance,)))
+}
+
+/// A walk that fails at tick 4 if its step is 13, and panics there if that is 14.
+fn walk(name: &str, start: World, steps: &[u64], ticks_made: &Arc<AtomicU64>) -> Study {
+    let ticks_made = ticks_made.clone();
+    let schedule = Schedule::new().system("walk", move |draft, tick| {
+        ticks_made.fetch_add(1, Relaxed);
+        let step = tick.before.resource::<Pace>().map_or(0, |it| it.step);
+        let noise = tick.before.resource::<Seed>().unwrap().at(tick.number).to_bits() % 100;
+        draft.query_mut::<&mut u64>().for_each(|distance| *distance += 1000 * step + noise);
+        assert_ne!((step, tick.number), (14, 4));
+        if (step, tick.number) == (13, 4) { Err("it stumbles".into()) } else { Ok(()) }
+    });
+    let paces = steps.iter().map(|&step| Pace { step, label: format!("={step}") });
+    let set_up = |draft: &mut Draft, pace: &Pace, seed| {
+        assert_eq!(draft.resource(), Some(&seed));
+        draft.set_resource(pace.clone());
+        Ok(())
+    };
+    let study = Study::new(name, &registry(), schedule, start).scenarios(paces, set_up);
+    study.warm_up(2).ticks(3).replicates(2).measure(|world| {
+        let distance = *world.query::<&u64>().next().unwrap();
+        Reading { distance, ratio: f32::NAN, late: (distance > 2000).then_some(-1) }
+    })
+}
+
+fn study(steps: &[u64]) -> Study {
+    walk("walk", start(0), steps, &Arc::default())
+}
+
+#[track_caller]
+fn call(study: &Study, folder: &TempDir, line: &str, code: u8) {
+    let first = ["walk", "--out", folder.path().to_str().unwrap()];
+    assert_eq!(study.main(first.into_iter().chain(line.split_whitespace())), ExitCode::from(code));
+}
+
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = [folder, &folder.join("runs")].map(|it| fs::read_dir(it).unwrap());
+    let paths = paths.into_iter().flatten().map(|it| it.unwrap().path()).filter(|it| it.is_file());
+    paths.map(|it| (it.strip_prefix(folder).unwrap().into(), fs::read(it).unwrap())).collect()
+}
+
+fn table(folder: &TempDir, name: &str) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(folder.path().join(name)).unwrap();
+    text.lines().map(|line| line.split(',').map(String::from).collect()).collect()
+}
+
+#[test]
+fn the_tables_have_each_run_and_tick_and_replicates_are_paired() {
+    let folder = tempdir().unwrap();
+    call(&study(&[1, 2]).seed(Seed::new(7)), &folder, "", 0);
+    let (runs, measures) = (table(&folder, "runs.csv"), table(&folder, "measures.csv"));
+    assert_eq!(runs[0].join(","), r#"run,scenario,replicate,seed,checksum,"step","label""#);
+    assert_eq!(measures[0].join(","), r#"run,scenario,replicate,tick,"distance","ratio","late""#);
+
+    let (root, mut rows) = (Seed::new(7), measures[1..].iter());
+    let noise = |seed: Seed, tick| seed.at(tick).to_bits() % 100;
+    for (run, (scenario, replicate)) in [(0, 0), (1, 0), (0, 1), (1, 1)].into_iter().enumerate() {
+        let (seed, step) = (root.child(replicate), scenario + 1);
+        let mut distance = noise(root, 1) + noise(root, 2);
+        for tick in 2..=5 {
+            distance += if tick > 2 { 1000 * step + noise(seed, tick) } else { 0 };
+            let late = if distance > 2000 { "-1" } else { "" };
+            let row = format!("{run},{scenario},{replicate},{tick},{distance},NaN,{late}");
+            assert_eq!(rows.next().unwrap().join(","), row);
+        }
+        let mut last = start(distance).draft();
+        last.set_resource(seed);
+        last.set_resource(Pace { step, label: format!("={step}") });
+        let (checksum, seed) = (registry().checksum(&last).unwrap(), seed.to_bits());
+        let row =
+            format!(r#"{run},{scenario},{replicate},{seed},{checksum:032x},{step},"'={step}""#);
+        assert_eq!(runs[1 + run].join(","), row);
+    }
+    assert_eq!(rows.next(), None);
+}
+
+#[test]
+fn runs_one_by_one_give_the_files_of_all_at_once() {
+    let ([whole, split], study) = ([(); 2].map(|()| tempdir().unwrap()), study(&[1, 2]));
+    call(&study, &whole, "--threads 3 --format parquet", 0);
+    // Like the jobs of an array, they all find the folder empty.
+    std::thread::scope(|scope| {
+        for line in ["run 3", "run 0 0 1", "run 2", "run 1"] {
+            scope.spawn(|| call(&study, &split, line, 0));
+        }
+    });
+    call(&study, &split, "tables --format parquet", 0);
+    assert_eq!(files(whole.path()), files(split.path()));
+}
+
+#[test]
+fn starting_again_does_only_what_is_missing() {
+    let (folder, ticks) = (tempdir().unwrap(), Arc::default());
+    let ticks_for = |steps, replicates, line, code| {
+        call(&walk("walk", start(0), steps, &ticks).replicates(replicates), &folder, line, code);
+        ticks.swap(0, Relaxed)
+    };
+    assert_eq!((ticks_for(&[1, 2], 2, "list", 0), fs::read_dir(&folder).unwrap().count()), (0, 0));
+    assert_eq!(ticks_for(&[1, 2], 2, "run 1", 0), 2 + 3);
+    assert_eq!(ticks_for(&[1, 2], 2, "tables", 1), 0);
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 3 * 3);
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 0);
+    assert_eq!(ticks_for(&[1, 2, 3], 3, "", 0), 5 * 3);
+    assert_eq!(table(&folder, "measures.csv").len(), 1 + 9 * 4);
+}
+
+#[test]
+fn a_run_that_fails_or_panics_stops_no_other_and_can_be_recorded() {
+    let (folder, study) = (tempdir().unwrap(), study(&[13, 14, 1]));
+    call(&study, &folder, "--threads 1", 1);
+    let are_done = table(&folder, "runs.csv").into_iter().skip(1).map(|row| !row[4].is_empty());
+    assert!(are_done.eq([false, false, true, false, false, true]));
+    assert_eq!(table(&folder, "measures.csv").len(), 1 + 2 * 4);
+    call(&study, &folder, "run 0 2", 1);
+
+    let path = folder.path().join("0.rec");
+    call(&study, &folder, &format!("record 0 {}", path.display()), 1);
+    call(&study, &folder, &format!("record 2 {}", path.display()), 2);
+    assert!(Recording::open(&registry(), path).unwrap().frame_infos().map(|it| it.tick).eq([2, 3]));
+
+    let panics = self::study(&[1]).measure(|world| assert!(world.is_empty()));
+    call(&panics, &tempdir().unwrap(), "", 1);
+}
+
+#[test]
+fn results_of_another_study_are_refused_and_left_as_they_are() {
+    let folder = tempdir().unwrap();
+    call(&study(&[1, 2]), &folder, "run 1", 0);
+    let others = [
+        walk("run", start(0), &[1, 2], &Arc::default()),
+        walk("walk", start(1), &[1, 2], &Arc::default()),
+        study(&[1, 2]).version(2),
+        study(&[1, 2]).seed(Seed::new(1)),
+        study(&[1, 2]).warm_up(3),
+        study(&[1, 2]).ticks(4),
+        study(&[1, 3]),
+    ];
+    for has_manifest in [true, false] {
+        if !has_manifest {
+            fs::remove_file(folder.path().join("study.json")).unwrap();
+        }
+        let before = files(folder.path());
+        for (other, line) in
+            others.iter().flat_map(|it| ["", "list", "run 1", "tables"].map(|line| (it, line)))
+        {
+            call(other, &folder, line, 2);
+        }
+        assert_eq!(files(folder.path()), before);
+    }
+}
+
+#[test]
+fn a_result_that_is_cut_or_in_the_wrong_place_is_refused() {
+    let (folder, study) = (tempdir().unwrap(), study(&[1]));
+    call(&study, &folder, "", 0);
+    let [first, second] = ["0-0", "0-1"].map(|it| folder.path().join(format!("runs/{it}.save")));
+    let bytes = fs::read(&second).unwrap();
+    for wrong in [&bytes[..0], &bytes[..bytes.len() - 1], &fs::read(first).unwrap()] {
+        fs::write(&second, wrong).unwrap();
+        call(&study, &folder, "", 2);
+    }
+}
+
+#[test]
+fn a_table_that_no_study_wrote_is_not_replaced() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("runs.csv"), "mine").unwrap();
+    call(&study(&[1]), &folder, "", 2);
+    assert_eq!(table(&folder, "runs.csv"), [["mine"]]);
+}
+
+#[test]
+fn wrong_arguments_and_empty_studies_are_trouble() {
+    let folder = tempdir().unwrap();
+    for line in ["run 2", "run", "--threads 0", "--format xls"] {
+        call(&study(&[1]), &folder, line, 2);
+    }
+    let unregistered =
+        walk("walk", start(0).edit(|it| it.set_resource('x')), &[1], &Arc::default());
+    for wrong in [study(&[]), study(&[1]).replicates(0), study(&[1]).ticks(u64::MAX), unregistered]
+    {
+        call(&wrong, &folder, "", 2);
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn the_golden_folder_is_taken_up_where_it_stopped() {
+    let (folder, ticks) = (tempdir().unwrap(), Arc::default());
+    let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/golden/v2.study");
+    fs::create_dir(folder.path().join("runs")).unwrap();
+    for (name, bytes) in files(&golden) {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    call(&walk("walk", start(0), &[1, 2], &ticks), &folder, "", 0);
+    assert_eq!(ticks.load(Relaxed), 2 * 3);
+
+    let afresh = tempdir().unwrap();
+    call(&study(&[1, 2]), &afresh, "", 0);
+    for name in ["runs.csv", "measures.csv"] {
+        assert_eq!(table(&folder, name), table(&afresh, name));
+    }
+}
