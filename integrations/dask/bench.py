@@ -17,8 +17,8 @@ from distributed import Client, LocalCluster
 from stillframe_dask import run_study
 
 # A run then takes about a second.
-ENV = {"AGENTS": "250000"}
-ROUNDS = 5
+ENV = {"AGENTS": "170000"}
+ROUNDS = 3
 
 
 def seconds(work: Callable[[str], object]) -> float:

@@ -14,7 +14,7 @@ pub struct Identity {
     name: String,
     version: u32,
     seed: u64,
-    /// The checksum of the world before the warm-up.
+    /// The fingerprint of the world before the warm-up, which each process has to work out.
     start: String,
     warm_up: u64,
     ticks: u64,
@@ -34,7 +34,11 @@ pub struct Outcome {
 impl Identity {
     pub fn of(study: &Study) -> Result<Self> {
         let &Study { version, seed, warm_up, ticks, .. } = study;
-        let start = study.registry.checksum(&study.start).context("the study's start")?;
+        let start = study
+            .registry
+            .fingerprinter()
+            .fingerprint(&study.start)
+            .context("the study's start")?;
         let (name, seed, start) = (study.name.clone(), seed.to_bits(), format!("{start:032x}"));
         Ok(Self { name, version, seed, start, warm_up, ticks })
     }
@@ -45,7 +49,7 @@ impl Identity {
                 ("name", format!("{:?}", it.name)),
                 ("version", it.version.to_string()),
                 ("seed", it.seed.to_string()),
-                ("start's checksum", it.start.escape_debug().to_string()),
+                ("start's fingerprint", it.start.escape_debug().to_string()),
                 ("warm-up", it.warm_up.to_string()),
                 ("number of ticks", it.ticks.to_string()),
             ]

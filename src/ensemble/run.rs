@@ -58,7 +58,7 @@ impl Run<'_> {
         let last = self.simulate(warm, |Frame { tick, world, .. }| {
             if measures.is_empty() {
                 // A type that is not registered should not show only when the run is over.
-                registry.checksum(&world)?;
+                registry.fingerprinter().fingerprint(&world)?;
             }
             guarded("measure", tick, &mut || Ok(measure(&world).map(|it| measures.push(it))?))?;
             on_tick();

@@ -206,7 +206,8 @@ impl<T: Component> AnyColumn for Column<T> {
         if const { is_inline::<T>() } && likeness == Likeness::Shared {
             return if a.address() == b.address() { Mask::EMPTY } else { in_both };
         }
-        in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
+        let suspects = in_both & a.maybe_unequal(b);
+        suspects.select([a.stored(), b.stored()], &mut |[a, b]| {
             let (a, b) = (ours.at(a), theirs.at(b));
             !ptr::eq(a, b) && (likeness == Likeness::Shared || !same(a, b))
         })

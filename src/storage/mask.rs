@@ -157,8 +157,11 @@ impl Mask {
 
     /// The offsets for which `test` holds. It is given their ranks in each of two supersets.
     pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
-        let (ranks, mut selected) = (supersets.map(Self::ranks), Self::EMPTY);
-        let holds = |&offset: &usize| test(ranks.each_ref().map(|it| it[offset].into()));
+        let ranks = supersets.map(|it| (!it.is_full()).then(|| it.ranks()));
+        let mut selected = Self::EMPTY;
+        let holds = |&offset: &usize| {
+            test(ranks.each_ref().map(|it| it.as_ref().map_or(offset, |it| it[offset].into())))
+        };
         self.offsets().filter(holds).for_each(|offset| selected.insert(offset));
         selected
     }

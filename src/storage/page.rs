@@ -107,6 +107,16 @@ impl<T: Component> Leaf for Page<T> {
     }
 }
 
+impl<T: PartialEq> Page<T> {
+    /// Rules out the offsets at which two dense pages are equal, in one loop with no calls.
+    pub fn maybe_unequal(&self, other: &Self) -> Mask {
+        match (self.dense(), other.dense()) {
+            (Some(ours), Some(theirs)) => Mask::from_fn(|offset| ours[offset] != theirs[offset]),
+            _ => Mask::FULL,
+        }
+    }
+}
+
 impl<T> Page<T> {
     #[inline]
     pub fn is_dense(&self) -> bool {

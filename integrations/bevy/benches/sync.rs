@@ -100,7 +100,7 @@ fn row(name: &str, propagates: bool, mut choose: impl FnMut(usize) -> usize) {
     let [ours, in_order, by_id] = times.map(median);
     let ratios = [in_order, by_id].map(|peer| ours.div_duration_f64(peer));
     println!(
-        "| {name} | {ours:.0?} | {in_order:.0?} | {:.2} | {by_id:.0?} | {:.2} |",
+        "| {name} | {ours:.2?} | {in_order:.2?} | {:.2} | {by_id:.2?} | {:.2} |",
         ratios[0], ratios[1]
     );
 }

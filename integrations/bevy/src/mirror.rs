@@ -1,9 +1,10 @@
 //! Which Bevy entity stands for which id.
 
+use std::collections::BTreeMap;
+
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::{Component, Entity, Resource};
 use bevy_ecs::world::DeferredWorld;
-use bevy_platform::collections::HashMap;
 use stillframe::{EntityId, World};
 
 /// The resource through which you say which world Bevy shows.
@@ -11,7 +12,7 @@ use stillframe::{EntityId, World};
 pub struct Mirror {
     pub(crate) shown: World,
     pub(crate) next: Option<World>,
-    pub(crate) entities: HashMap<EntityId, Entity>,
+    pub(crate) entities: BTreeMap<EntityId, Entity>,
     /// Those that something else has despawned, or stripped of [`Mirrored`].
     pub(crate) lost: Vec<EntityId>,
 }
@@ -27,7 +28,7 @@ impl Mirror {
         &self.shown
     }
 
-    /// The Bevy entity for an id of that world. For the way back, see [`Mirrored`]. O(1).
+    /// The Bevy entity for an id of that world. For the way back, see [`Mirrored`]. O(log n).
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
         self.entities.get(&id).copied()
     }
