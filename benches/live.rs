@@ -73,7 +73,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for _ in 0..ROUNDS {
         times[0].push(time(|| _ = replay.advance(()).unwrap()));
         for (row, times) in times.iter_mut().enumerate().skip(1) {
-            let mut live = LiveReplay::serve(&replay, &registry, 0)?;
+            let mut live = LiveReplay::serve(&registry, &replay, 0)?;
             let (client, stop) = (Client::new(live.url()), AtomicBool::new(row == 1));
             thread::scope(|scope| {
                 scope.spawn(|| follow(&client, row == 3, &stop));

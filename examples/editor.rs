@@ -145,7 +145,7 @@ fn main() -> Result {
     let mut editor = Editor::open(&path)?;
     assert_eq!(*editor.history.current(), before_the_crash);
     editor.edit("Revert the second lamp", |registry, level| {
-        Ok(registry.revert(level, right, |_| true)?)
+        Ok(registry.revert(level, right, |_| true).map(drop)?)
     })?;
     editor.print_scene("After the merge, a crash, and a revert");
     println!("The undo tree");

@@ -37,7 +37,7 @@ struct Counts {
 /// From 0 to 1, and the same for one agent in one replicate whatever the others do. So the scenarios
 /// differ only by what vaccination causes.
 fn draw(run: Seed, agent: Seed, purpose: u64) -> f64 {
-    run.child(agent.to_bits()).child(purpose).to_bits() as f64 / u64::MAX as f64
+    run.mix(agent).child(purpose).fraction()
 }
 
 fn spread(draft: &mut Draft, tick: &Tick) -> SystemResult {
@@ -84,7 +84,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     registry.register::<Health>("health")?;
     registry.register::<Contacts>("contacts")?;
     let study =
-        Study::new("epidemic", &registry, Schedule::new().system("spread", spread), start.finish())
+        Study::new(&registry, "epidemic", Schedule::new().system("spread", spread), start.finish())
             .warm_up(20)
             .scenarios([0.0, 0.15, 0.3].map(|vaccinated| Scenario { vaccinated }), vaccinate)
             .replicates(8)

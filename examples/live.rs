@@ -75,7 +75,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     registry.register::<Physics>("physics")?;
     let mut replay = Replay::new(schedule(), start());
 
-    let mut live = LiveReplay::serve(&replay, &registry, 0)?;
+    let mut live = LiveReplay::serve(&registry, &replay, 0)?;
     println!("Open {} in a browser. Ctrl-C stops the run.", live.url());
     loop {
         live.wait(&mut replay);

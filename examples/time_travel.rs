@@ -149,7 +149,7 @@ fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String>
 }
 
 /// A file knows types by these names. The encoding runs on a thread of its own.
-fn start_recording(path: String) -> Result<BackgroundRecorder, FileError> {
+fn start_saving(path: String) -> Result<BackgroundRecorder, FileError> {
     let mut registry = Registry::new();
     registry.register::<Position>("position")?;
     registry.register::<Velocity>("velocity")?;
@@ -242,7 +242,7 @@ fn run() -> Result<(), Failure> {
                 .ok_or(format!("expected --record or from 1 to {MAX_CELLS} cells, not {text:?}"))?;
         }
     }
-    let recorder = path.map(start_recording).transpose()?;
+    let recorder = path.map(start_saving).transpose()?;
     println!("Simulating {cells} cells, watched by {READERS} reader threads");
     let store = Store::new(first_world(cells));
     let done = AtomicBool::new(false);

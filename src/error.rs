@@ -9,6 +9,16 @@ use crate::id::{EntityId, IdPolicy};
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing.
+///
+/// ```
+/// use stillframe::Error;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn(("lamp",));
+/// draft.despawn(lamp)?;
+/// assert!(matches!(draft.set(lamp, "lit"), Err(Error::NoSuchEntity { id, .. }) if id == lamp));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

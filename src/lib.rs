@@ -45,7 +45,7 @@
 //! | `ensemble` | Studies: many runs of a model, with their tables |
 //! | `cli` | The `stillframe` command and its viewer |
 //!
-//! The manual comes with the source, as `README.md` and `docs/`.
+//! Begin with the [tutorial](manual::tutorial), which is the first page of the [manual].
 
 #![forbid(unsafe_code)]
 // The lower layers have some parts that only files or the command use.
@@ -141,21 +141,5 @@ pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};
 pub use uuid::Uuid;
 pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 
-/// Compiles and runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/guide.md")]
-#[doc = include_str!("../docs/scenes.md")]
-#[doc = include_str!("../docs/time.md")]
-#[doc = include_str!("../docs/simulation.md")]
-#[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
-#[cfg_attr(feature = "live", doc = include_str!("../docs/debugging.md"))]
-#[cfg_attr(feature = "files", doc = include_str!("../docs/editors.md"))]
-#[cfg_attr(feature = "ensemble", doc = include_str!("../docs/ensembles.md"))]
-#[doc = include_str!("../docs/format.md")]
-#[doc = include_str!("../docs/performance.md")]
-#[doc = include_str!("../docs/compatibility.md")]
-#[doc = include_str!("../docs/architecture.md")]
-#[doc = include_str!("../docs/glossary.md")]
-#[doc = include_str!("../docs/testing.md")]
-struct Manual;
+#[cfg(doc)]
+pub mod manual;

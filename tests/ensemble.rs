@@ -54,7 +54,7 @@ fn walk(name: &str, start: World, steps: &[u64], ticks_made: &Arc<AtomicU64>) ->
         draft.set_resource(pace.clone());
         Ok(())
     };
-    let study = Study::new(name, &registry(), schedule, start).scenarios(paces, set_up);
+    let study = Study::new(&registry(), name, schedule, start).scenarios(paces, set_up);
     study.warm_up(2).ticks(3).replicates(2).measure(|world| {
         let distance = *world.query::<&u64>().next().unwrap();
         Reading { distance, ratio: f32::NAN, late: (distance > 2000).then_some(-1) }
@@ -136,9 +136,10 @@ fn starting_again_does_only_what_is_missing() {
     assert_eq!((ticks_for(&[1, 2], 2, "list", 0), fs::read_dir(&folder).unwrap().count()), (0, 0));
     assert_eq!(ticks_for(&[1, 2], 2, "run 1", 0), 2 + 3);
     assert_eq!(ticks_for(&[1, 2], 2, "tables", 1), 0);
-    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 3 * 3);
-    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 0);
-    assert_eq!(ticks_for(&[1, 2, 3], 3, "", 0), 5 * 3);
+    // The first tick of up to two results is checked.
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 1 + 3 * 3);
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 2);
+    assert_eq!(ticks_for(&[1, 2, 3], 3, "--format jsonl", 0), 2 + 5 * 3);
     assert_eq!(table(&folder, "measures.csv").len(), 1 + 9 * 4);
 }
 
@@ -154,7 +155,10 @@ fn a_run_that_fails_or_panics_stops_no_other_and_can_be_recorded() {
     let path = folder.path().join("0.rec");
     call(&study, &folder, &format!("record 0 {}", path.display()), 1);
     call(&study, &folder, &format!("record 2 {}", path.display()), 2);
-    assert!(Recording::open(&registry(), path).unwrap().frame_infos().map(|it| it.tick).eq([2, 3]));
+    call(&study, &folder, &format!("record 2 {}/x.rec", path.display()), 2);
+    let mut recording = Recording::open(&registry(), path).unwrap();
+    assert!(recording.frame_infos().map(|it| it.tick).eq([2, 3]));
+    assert_eq!(recording.frame(3).unwrap().unwrap().stages[0].name, "walk");
 
     let panics = self::study(&[1]).measure(|world| assert!(world.is_empty()));
     call(&panics, &tempdir().unwrap(), "", 1);
@@ -178,13 +182,30 @@ fn results_of_another_study_are_refused_and_left_as_they_are() {
             fs::remove_file(folder.path().join("study.json")).unwrap();
         }
         let before = files(folder.path());
-        for (other, line) in
-            others.iter().flat_map(|it| ["", "list", "run 1", "tables"].map(|line| (it, line)))
-        {
-            call(other, &folder, line, 2);
+        others.iter().for_each(|other| call(other, &folder, "", 2));
+        for line in ["list", "warm-up", "run 1", "tables"] {
+            call(&others[2], &folder, line, 2);
         }
         assert_eq!(files(folder.path()), before);
     }
+}
+
+#[test]
+fn a_model_that_has_changed_under_one_version_is_refused() {
+    let folder = tempdir().unwrap();
+    call(&study(&[1]), &folder, "run 0", 0);
+    for line in ["", "warm-up"] {
+        call(&study(&[1]).measure(World::len), &folder, line, 2);
+    }
+    assert_eq!(files(folder.path()).len(), 3);
+}
+
+#[test]
+fn a_warm_up_that_fails_leaves_the_folder_free() {
+    let folder = tempdir().unwrap();
+    let stumbles = start(0).edit(|it| it.set_resource(Pace { step: 13, label: String::new() }));
+    call(&walk("walk", stumbles, &[1], &Arc::default()).warm_up(9), &folder, "", 2);
+    call(&study(&[1]), &folder, "", 0);
 }
 
 #[test]
@@ -231,7 +252,7 @@ fn the_golden_folder_is_taken_up_where_it_stopped() {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     call(&walk("walk", start(0), &[1, 2], &ticks), &folder, "", 0);
-    assert_eq!(ticks.load(Relaxed), 2 * 3);
+    assert_eq!(ticks.load(Relaxed), 2 + 2 * 3);
 
     let afresh = tempdir().unwrap();
     call(&study(&[1, 2]), &afresh, "", 0);

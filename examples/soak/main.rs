@@ -1,10 +1,14 @@
 //! A stress test. For each id policy, writers churn a store while a reader audits it and another
-//! thread keeps a bounded timeline and a recording. It fails if an update is lost, a reader sees
-//! half of one, a recording does not verify, or memory grows.
+//! thread keeps a bounded timeline and a recording. Beside them, replays are played with late inputs
+//! and a live viewer. It fails if any of them gives a wrong world, or if memory grows.
 //!
-//!     cargo run --release --example soak -- [SECONDS]
+//!     cargo run --release --features live --example soak -- [SECONDS]
 
 mod bank;
+#[path = "../../benches/shared/client.rs"]
+mod client;
+mod herd;
+mod matches;
 mod threads;
 
 use std::alloc::System;
@@ -88,7 +92,10 @@ fn run() -> Result<(), Failure> {
         let runs = stores.map(|(policy, store)| {
             scope.spawn(move || soak(policy, &store(bank::first_world(policy)), end))
         });
+        let replays = scope.spawn(|| matches::play(end));
         let memory = watch_memory(length);
+        let (played, answers) = join(replays)?;
+        println!("{played} replays agree with their runs, and so do {answers} views of them");
         runs.into_iter().try_for_each(join).map(|()| memory)
     })?;
     if length < SHORTEST_FOR_MEMORY {

@@ -44,6 +44,17 @@ pub struct Diff {
 }
 
 /// A component that was added, changed or removed.
+///
+/// ```
+/// use stillframe::Change;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn((60_u32,));
+/// let diff = draft.diff(&draft.snapshot().remove::<u32>(lamp)?);
+/// let Change { id, before, after, .. } = diff.changes::<u32>().next().unwrap();
+/// assert_eq!((id, before, after), (lamp, Some(&60), None));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Change<'a, T> {
@@ -66,6 +77,14 @@ impl<T> Copy for Change<'_, T> {}
 impl World {
     /// What differs from this world to `newer`, which may be any other. Costs the spawns and
     /// despawns between them; the rest is worked out when asked for.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let before = World::new();
+    /// let after = before.edit(|draft| _ = draft.spawn((60_u32,)));
+    /// assert_eq!(before.diff(&after).to_string(), "0v0 spawned\n0v0 u32: (none) -> 60\n");
+    /// ```
     pub fn diff(&self, newer: &Self) -> Diff {
         let occupants = Vec::from_iter(self.state().roster().differences(newer.state().roster()));
         let recycled = occupants.iter().filter_map(|&(older, newer)| Some(older.and(newer)?.key()));
@@ -101,6 +120,14 @@ impl Diff {
     }
 
     /// The `T`s that differ, in ascending id order, with those of spawned and despawned entities.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ids = draft.spawn_batch([(5_u32,), (0,)]);
+    /// let before = draft.snapshot();
+    /// draft.query_mut::<&mut u32>().for_each(|n| *n *= 2);
+    /// assert!(before.diff(&draft).changes::<u32>().map(|change| change.id).eq([ids[0]]));
+    /// ```
     #[track_caller]
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
         let columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
@@ -112,6 +139,14 @@ impl Diff {
     }
 
     /// The resource of type `T` before and after, if it differs.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let day = World::new().edit(|draft| draft.set_resource("day"));
+    /// let night = day.edit(|draft| draft.set_resource("night"));
+    /// assert_eq!(day.diff(&night).resource(), Some((Some(&"day"), Some(&"night"))));
+    /// ```
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<(Option<&T>, Option<&T>)> {
         let values = self.states().map(|state| value_of(state, WORLD, TypeId::of::<T>()));

@@ -11,6 +11,17 @@ use crate::id::EntityId;
 ///
 /// A spawned or despawned entity is followed by its GUID, its parent and its components, each with
 /// `None` on the side where it does not live.
+///
+/// ```
+/// use stillframe::Difference;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let before = draft.snapshot();
+/// let lamp = draft.spawn(("lamp",));
+/// let diff = before.diff(&draft);
+/// let first = diff.differences().next();
+/// assert!(matches!(first, Some(Difference::Spawned { id, .. }) if id == lamp));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Difference<'a> {

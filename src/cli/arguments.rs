@@ -38,8 +38,8 @@ Examples:
 const GIT: &str = "\
 To set git up, in each clone:
   echo '*.level merge=stillframe diff=stillframe' >> .gitattributes
-  git config merge.stillframe.driver 'stillframe merge %O %A %B --name %P'
-  git config diff.stillframe.textconv 'stillframe text'";
+  git config merge.stillframe.driver 'stillframe merge %O %A %B --name=%P'
+  git config diff.stillframe.textconv 'stillframe text --'";
 
 /// A time-travel debugger for Stillframe saves and recordings. A save counts as one tick, number 0
 #[derive(Parser)]

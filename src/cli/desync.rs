@@ -25,7 +25,9 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
     let mut ticks = first.ticks(..);
     let theirs = second.ticks(..);
     ticks.retain(|tick| theirs.binary_search(tick).is_ok());
-    let parting = parting_of_replays([&mut first, &mut second])?;
+    let [a, b] = [&mut first, &mut second].map(|it| it.past.log().with_context(|| it.name.clone()));
+    let logs = a?.zip(b?);
+    let parting = logs.as_ref().and_then(|(a, b)| a.parting(b));
     ensure!(!ticks.is_empty() || parting.is_some(), "the two files have no tick in common");
 
     let found = questions::desync([&mut first, &mut second], with_progress(&ticks))?;
@@ -43,7 +45,7 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
         return Ok(Verdict::Found);
     }
     let Some(questions::Desync { tick, last_equal, stage, worlds }) = found else {
-        return report_none([first, second], ticks.len(), out);
+        return report_none([first, second], ticks.len(), logs.is_some(), out);
     };
     let system = stage.map(|(_, name)| name);
     let remark = match (&system, last_equal) {
@@ -63,18 +65,21 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
     Ok(Verdict::Found)
 }
 
-/// The first tick whose hashes differ, and the names in which they do.
-fn parting_of_replays(sources: [&mut Source; 2]) -> Result<Option<(u64, Vec<String>)>> {
-    let [a, b] = sources.map(|it| it.past.log().with_context(|| it.name.clone()));
-    Ok(a?.zip(b?).and_then(|(a, b)| a.parting(&b)))
-}
-
-fn report_none(sources: [Source; 2], ticks: usize, out: &mut Output) -> Result<Verdict> {
+fn report_none(
+    sources: [Source; 2],
+    ticks: usize,
+    are_replays: bool,
+    out: &mut Output,
+) -> Result<Verdict> {
     let is_incomplete = |it: &Source| it.past.ending().is_some_and(|it| it != Ending::Complete);
     let incomplete = Vec::from_iter(sources.into_iter().filter(is_incomplete).map(|it| it.name));
     let remarks = incomplete.iter().map(|path| format!(", but {path} is cut or damaged"));
+    let compared = if are_replays { "worlds and the hashes" } else { "ticks" };
     out.either(
-        &format!("no difference in the {ticks} ticks that both have{}", String::from_iter(remarks)),
+        &format!(
+            "no difference in the {ticks} {compared} that both have{}",
+            String::from_iter(remarks)
+        ),
         &json!({"desync": false, "ticks": ticks, "incomplete": incomplete}),
     )?;
     Ok(if incomplete.is_empty() { Verdict::Fine } else { Verdict::Found })

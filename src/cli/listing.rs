@@ -17,8 +17,13 @@ pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Ver
         Err(error) if error.io_error().is_none() => {
             let cause =
                 error.to_string().replacen(&*arguments.file.to_string_lossy(), "the file", 1);
+            // Two broken revisions with one cause should still differ.
+            let bytes =
+                arguments.file.is_file().then(|| std::fs::read(&arguments.file)).transpose()?;
+            let hash =
+                bytes.map_or(String::new(), |it| format!(" (CRC {:08x})", crc32fast::hash(&it)));
             return out
-                .either(&format!("unreadable: {cause}"), &json!({"unreadable": cause}))
+                .either(&format!("unreadable: {cause}{hash}"), &json!({"unreadable": cause}))
                 .map(|()| Verdict::Fine);
         }
         opened => opened?,

@@ -43,6 +43,8 @@ pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verd
     let merged = driver::merge(registry, [base, our_version, theirs], side.chosen());
     let (world, renumbered) = merged.with_context(|| name.clone())?;
     write(registry, &world, format, ours)?;
+    // Standard output is git's own.
+    out.talks_aside = !out.json;
 
     for ((side, whose), ids) in [("ours", "our"), ("theirs", "their")].into_iter().zip(renumbered) {
         for (old, new) in ids.into_iter().filter(|&(_, new)| world.contains(new)) {

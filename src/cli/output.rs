@@ -28,6 +28,8 @@ pub enum Verdict {
 /// Standard output. All text from a file goes through [`printable`] here.
 pub struct Output {
     pub json: bool,
+    /// Whether text goes to standard error instead, where nobody need read it.
+    pub talks_aside: bool,
     coloured: bool,
     writer: BufWriter<Stdout>,
 }
@@ -35,7 +37,7 @@ pub struct Output {
 impl Output {
     pub fn new(json: bool) -> Self {
         let coloured = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { json, coloured, writer: BufWriter::new(io::stdout()) }
+        Self { json, talks_aside: false, coloured, writer: BufWriter::new(io::stdout()) }
     }
 
     pub fn line(&mut self, parts: &[(Style, &str)]) -> Result<()> {
@@ -47,6 +49,10 @@ impl Output {
     }
 
     pub fn text(&mut self, text: &str) -> Result<()> {
+        if self.talks_aside {
+            _ = writeln!(io::stderr(), "{}", printable(text));
+            return Ok(());
+        }
         self.line(&[(PLAIN, text)])
     }
 
@@ -89,16 +95,23 @@ impl Output {
         if before.is_none() && after.is_none() {
             return self.line(&start);
         }
+        let place = first_other_item([before, after]).map(|at| format!(" (first at [{at}])"));
         let [before, after] = where_they_differ(
             [before, after].map(|it| it.as_ref().map_or("(none)".into(), Value::to_string)),
         );
         let rest = [(PLAIN, ": "), (REMOVED, &before), (PLAIN, " -> "), (ADDED, &after)];
-        self.line(&[&start[..], &rest].concat())
+        self.line(&[&start[..], &rest, &[(PLAIN, &place.unwrap_or_default())]].concat())
     }
 
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.writer.flush()?)
     }
+}
+
+/// A long list is one field, so its path does not tell where it differs.
+fn first_other_item(sides: [&Option<Value>; 2]) -> Option<usize> {
+    let [Some(Value::List(before)), Some(Value::List(after))] = sides else { return None };
+    before.iter().zip(after).position(|(a, b)| a.encode() != b.encode())
 }
 
 /// What a line begins with, or the first keys of its object.

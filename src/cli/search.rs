@@ -35,8 +35,15 @@ pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdic
             Some(doubt) => tell("warning", &doubt),
             None => {}
         }
+        let (first, last, count) = (ticks[0], ticks[ticks.len() - 1], ticks.len());
+        if last - first >= count as u64 {
+            tell(
+                "warning",
+                &format!("the file has only {count} of the ticks from {first} to {last}"),
+            );
+        }
         if !out.json {
-            out.text(&format!("no match from tick {} to {}", ticks[0], ticks[ticks.len() - 1]))?;
+            out.text(&format!("no match from tick {first} to {last}"))?;
         }
     }
     Ok(verdict)

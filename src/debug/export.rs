@@ -1,7 +1,7 @@
 //! The tables of a run: one for each component, with a row for each tick and entity.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::STACK_BYTES;
 use super::source::Source;
 use crate::change::Diff;
-use crate::reflect::path::{locate, path_in};
+use crate::reflect::path::{Miss, locate, path_in};
 use crate::reflect::{FileError, Registry, Subject, streams};
 use crate::tables::{Key, Layout, Rows, Table, TableFormat};
 use crate::world::World;
@@ -32,8 +32,10 @@ pub struct Survey<'a> {
     choice: Choice<'a>,
     format: TableFormat,
     layouts: BTreeMap<String, Layout>,
-    /// The chosen fields that no value has had yet, each with the reason if there is one.
-    unmet: BTreeMap<&'a str, Option<String>>,
+    /// The chosen fields that no value has had yet, each with its nearest miss and how far that got.
+    unmet: BTreeMap<&'a str, Option<(usize, String)>>,
+    /// The components in which no chosen field has been found yet.
+    barren: BTreeSet<String>,
 }
 
 /// The owners whose value of one name may have changed, in order, each with the value that it has now.
@@ -63,7 +65,7 @@ impl<'a> Choice<'a> {
 impl<'a> Survey<'a> {
     pub fn new(choice: Choice<'a>, format: TableFormat) -> Self {
         let unmet = choice.fields.iter().map(|field| (&**field, None)).collect();
-        Self { choice, format, layouts: BTreeMap::new(), unmet }
+        Self { choice, format, layouts: BTreeMap::new(), unmet, barren: BTreeSet::new() }
     }
 
     pub fn add(
@@ -87,23 +89,41 @@ impl<'a> Survey<'a> {
     /// The layout of each table, by the name of its component. There must be some.
     pub fn finish(mut self) -> Result<BTreeMap<String, Layout>> {
         if let Some((field, reason)) = self.unmet.pop_first() {
-            let reason = reason.unwrap_or("there is no such component: `info` lists them".into());
+            let reason =
+                reason.map_or("there is no such component: `info` lists them".into(), |it| it.1);
             bail!("nothing in those ticks has {field}: {reason}");
         }
         ensure!(
             !self.layouts.is_empty(),
             "there is no such component in those ticks: `info` lists them"
         );
+        self.layouts.retain(|name, _| !self.barren.contains(name));
         Ok(self.layouts)
     }
 
     fn take(&mut self, name: &str, values: &[&[u8]]) -> Result<()> {
-        let Some(first) = values.first() else { return Ok(()) };
-        self.unmet.retain(|field, reason| {
-            let Some(path) = self.choice.path(field, name) else { return true };
-            *reason = locate(first, path).err().map(|it| format!("in {name:?}, {}", it.explain()));
-            values.iter().all(|value| locate(value, path).is_err())
-        });
+        if values.is_empty() {
+            return Ok(());
+        }
+        if !self.choice.fields.is_empty() && !self.layouts.contains_key(name) {
+            self.barren.insert(name.into());
+        }
+        for field in self.choice.fields {
+            let is_sought = self.unmet.contains_key(&**field) || self.barren.contains(name);
+            let Some(path) = self.choice.path(field, name).filter(|_| is_sought) else { continue };
+            let misses: Option<Vec<_>> = values.iter().map(|it| locate(it, path).err()).collect();
+            let Some(miss) = misses.and_then(|all| all.into_iter().max_by_key(Miss::reach)) else {
+                self.unmet.remove(&**field);
+                self.barren.remove(name);
+                continue;
+            };
+            let nearest = self.unmet.get_mut(&**field);
+            if let Some(nearest) =
+                nearest.filter(|it| it.as_ref().is_none_or(|it| it.0 < miss.reach()))
+            {
+                *nearest = Some((miss.reach(), format!("in {name:?}, {}", miss.explain())));
+            }
+        }
         let layout = self.layouts.entry(name.into()).or_insert_with(|| self.choice.layout(name));
         if self.format.has_columns() {
             values.iter().try_for_each(|value| layout.survey(value))?;

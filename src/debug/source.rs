@@ -53,12 +53,12 @@ impl Source {
 
     pub fn frame(&mut self, tick: u64) -> Result<Frame> {
         let frame = self.past.frame(tick).with_context(|| self.name.clone())?;
-        frame.with_context(|| self.lacks(&format!("tick {tick}")))
+        frame.with_context(|| self.lacks_tick(tick))
     }
 
     pub fn world(&mut self, tick: u64) -> Result<World> {
         let world = self.past.world(tick).with_context(|| self.name.clone())?;
-        world.with_context(|| self.lacks(&format!("tick {tick}")))
+        world.with_context(|| self.lacks_tick(tick))
     }
 
     /// What is missing of the ticks up to `wanted`, or up to the end of the run.
@@ -73,10 +73,21 @@ impl Source {
 
     /// What is wrong with the end of the file.
     pub fn fault(&self) -> Option<&'static str> {
+        if self.past.history().is_some_and(|history| history.is_cut) {
+            return Some("is cut");
+        }
         match self.past.ending()? {
             Ending::Complete => None,
             Ending::Cut { .. } => Some("is cut"),
             Ending::Damaged { .. } => Some("is damaged"),
+        }
+    }
+
+    fn lacks_tick(&self, tick: u64) -> String {
+        let (ticks, lack) = (self.past.ticks(), self.lacks(&format!("tick {tick}")));
+        match ticks.before(tick).zip(ticks.range(tick..).next()) {
+            Some((before, after)) => format!("{lack}, and the nearest are {before} and {after}"),
+            None => lack,
         }
     }
 

@@ -1,22 +1,25 @@
 //! The command line of a study. The comments on its arguments are its help.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::thread::available_parallelism;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
-use super::folder::{Folder, result_file};
-use super::gather::gather;
-use super::local::{do_missing, tell, warm};
+use super::folder::{Folder, TABLES, result_file};
+use super::gather::{Findings, gather};
+use super::local::{check_model, do_missing, tell, warm};
 use super::run::Run;
 use super::study::Study;
+use crate::files::{Format, Recorder};
 use crate::reflect::printable;
+use crate::simulation::StepError;
 use crate::tables::TableFormat;
 
 /// A study. With no command, it does the runs that are missing and writes the tables
@@ -46,7 +49,7 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Only warm up, and print the names of the files that runs need
+    /// Only warm up, and check that the model fits the runs that are done
     WarmUp,
     /// Do these runs, unless they are done
     Run {
@@ -56,7 +59,7 @@ enum Command {
     },
     /// Write the tables of the runs that are done
     Tables,
-    /// Simulate one run into a recording, for the `stillframe` debugger
+    /// Simulate one run into a recording with stages, for the `stillframe` debugger
     Record {
         /// Its number, as `list` prints it
         run: usize,
@@ -97,42 +100,49 @@ impl Study {
 
     /// Returns how many of the runs that were asked for have no result.
     fn obey(&self, Arguments { command, out, format, threads }: Arguments) -> Result<usize> {
-        let (runs, folder) = (self.runs()?, Folder::open(self, &out)?);
+        let (runs, open) = (self.runs()?, || Folder::open(self, &out));
         let threads = threads.or(available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let numbered = |number: usize| {
-            let last = runs.len() - 1;
-            runs.get(number)
-                .copied()
-                .with_context(|| format!("there is no run {number}: the last is {last}"))
+            let lacking = || format!("there is no run {number}: the last is {}", runs.len() - 1);
+            runs.get(number).copied().with_context(lacking)
         };
         match command {
             None => {
-                do_missing(&folder, &runs, threads).and_then(|_| tables(&folder, &runs, format))
+                let folder = open()?;
+                check_model(&folder, &runs)?;
+                do_missing(&folder, &runs, threads)?;
+                tables(&folder, &runs, format)
             }
-            Some(Command::Tables) => tables(&folder, &runs, format),
+            Some(Command::Tables) => tables(&open()?, &runs, format),
             Some(Command::List { json }) => {
+                let folder = open()?;
                 runs.iter().try_for_each(|run| list(&folder, run, json)).map(|()| 0)
             }
             Some(Command::WarmUp) => {
-                let _warm = warm(&folder)?;
-                folder.shared_files().iter().try_for_each(|it| print(it)).map(|()| 0)
+                let folder = open()?;
+                check_model(&folder, &runs).and_then(|()| warm(&folder)).map(|_| 0)
             }
-            Some(Command::Run { mut numbers }) => {
-                numbers.sort_unstable();
-                numbers.dedup();
-                let chosen: Result<Vec<_>> = numbers.into_iter().map(numbered).collect();
-                do_missing(&folder, &chosen?, threads)
+            Some(Command::Run { numbers }) => {
+                let chosen: Result<Vec<_>> =
+                    BTreeSet::from_iter(numbers).into_iter().map(numbered).collect();
+                do_missing(&open()?, &chosen?, threads)
             }
-            Some(Command::Record { run, file, force }) => {
-                let (run, name) = (numbered(run)?, file.display());
-                ensure!(force || !file.exists(), "{name} exists: add --force to replace it");
-                let recorded = run.record(&warm(&folder)?, &file);
-                Ok(recorded
-                    .inspect_err(|it| tell(&format!("{run} failed: {it:#}")))
-                    .is_err()
-                    .into())
-            }
+            Some(Command::Record { run, file, force }) => record(&numbered(run)?, &file, force),
         }
+    }
+}
+
+/// It uses no folder, so that it also serves for a model that is being mended.
+fn record(run: &Run, file: &Path, force: bool) -> Result<usize> {
+    ensure!(force || !file.exists(), "{} exists: add --force to replace it", file.display());
+    let registry = &run.study.registry;
+    let warm = registry.decode(&registry.encode(&run.study.warmed_up(|| ())?, Format::Binary)?)?;
+    match run.record(&warm, Recorder::create(registry, file)?) {
+        Err(error) if error.is::<StepError>() => {
+            tell(&format!("{run} failed: {error}"));
+            Ok(1)
+        }
+        recorded => recorded.map(|()| 0),
     }
 }
 
@@ -151,11 +161,24 @@ fn list(folder: &Folder, run: &Run, json: bool) -> Result<()> {
     print(&object.to_string())
 }
 
-fn tables(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<usize> {
-    let (paths, missing) = gather(folder, runs, format)?;
-    paths.iter().try_for_each(|path| print(&format!("wrote {}", path.display())))?;
+fn tables(folder: &Folder, runs: &[Run], wanted: TableFormat) -> Result<usize> {
+    // Those that are there in another format would otherwise go stale.
+    let is_due = |&&it: &&TableFormat| it == wanted || folder.table_file(TABLES[0], it).exists();
+    let mut findings = Findings::default();
+    for &format in TableFormat::value_variants().iter().filter(is_due) {
+        findings = gather(folder, runs, format)?;
+        for table in TABLES {
+            print(&format!("wrote {}", folder.table_file(table, format).display()))?;
+        }
+    }
+    let Findings { missing, ignores_seed } = findings;
     if missing > 0 {
         tell(&format!("warning: {missing} of {} runs are missing from the measures", runs.len()));
+    }
+    if ignores_seed {
+        tell(
+            "warning: all replicates measure the same: do the systems draw from the `Seed` resource?",
+        );
     }
     Ok(missing)
 }

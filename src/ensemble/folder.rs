@@ -37,15 +37,10 @@ impl<'a> Folder<'a> {
         registry.limits = study.registry.limits;
         registry.limits.depth = registry.limits.depth.saturating_add(2);
         let folder = Self { study, path, identity: Identity::of(study)?, registry };
-        folder.check().map_err(|error| anyhow!("{error:#}. Choose another folder with --out"))?;
+        folder.check().map_err(|error| {
+            anyhow!("{error:#}. Choose another folder with --out, or empty this one")
+        })?;
         Ok(folder)
-    }
-
-    /// The names of the files that runs need, once there has been a [`warm`](Self::warm) start.
-    pub fn shared_files(&self) -> [String; 2] {
-        // Named after the study, so that one which was left behind cannot be taken for ours.
-        let identity = serde_json::to_vec(&self.identity).expect("it has only text and numbers");
-        [MANIFEST.into(), format!("warm-{:016x}.save", XxHash3_128::oneshot(&identity) as u64)]
     }
 
     pub fn table_file(&self, table: &str, format: TableFormat) -> PathBuf {
@@ -62,12 +57,14 @@ impl<'a> Folder<'a> {
 
     /// The world after the warm-up. It always comes from the file, so that it is the same for all.
     pub fn warm(&self, on_tick: impl FnMut()) -> Result<World> {
-        self.claim()?;
-        let [_, name] = self.shared_files();
+        // Named after the study, so that one which was left behind cannot be taken for ours.
+        let identity = serde_json::to_vec(&self.identity).expect("it has only text and numbers");
+        let name = format!("warm-{:016x}.save", XxHash3_128::oneshot(&identity) as u64);
         let (Study { registry, .. }, path) = (self.study, self.path.join(name));
-        if !path.exists() {
-            registry.save(&self.study.warmed_up(on_tick)?, &path)?;
-        }
+        let new = (!path.exists()).then(|| self.study.warmed_up(on_tick)).transpose()?;
+        // Only now, so that a start that fails can be mended.
+        self.claim()?;
+        new.map_or(Ok(()), |world| registry.save(&world, &path))?;
         registry.load(&path).map_err(|error| anyhow!("{error}. Delete it to warm up again"))
     }
 

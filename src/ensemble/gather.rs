@@ -1,6 +1,8 @@
 //! The two tables of a study: a row for each run, and a row for each tick of each run.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -10,8 +12,16 @@ use crate::files::Replacement;
 use crate::reflect::Value;
 use crate::tables::{Key, Kind, Layout, Rows, Table, TableFormat};
 
-/// Returns their paths, and how many runs have no result. It holds one result at a time.
-pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<([PathBuf; 2], usize)> {
+#[derive(Default)]
+pub struct Findings {
+    /// How many runs have no result.
+    pub missing: usize,
+    /// Whether there are replicates, and those of each scenario have the same measures.
+    pub ignores_seed: bool,
+}
+
+/// It holds one result at a time.
+pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Findings> {
     let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
     let mut parameters = if has_parameters { Layout::whole() } else { Layout::default() };
     let (mut measures, mut are_done) = (Layout::whole(), Vec::new());
@@ -39,6 +49,7 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<([Pa
     let mut of_runs = begin(&paths[0], &run_keys, parameters)?;
     let mut of_ticks = begin(&paths[1], &tick_keys, measures)?;
 
+    let mut courses = HashSet::new();
     for (run, &is_done) in runs.iter().zip(&are_done) {
         // One that another process has finished meanwhile was not surveyed.
         let result = if is_done { folder.result(run)? } else { None };
@@ -47,8 +58,14 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<([Pa
         let (mut row, mut ticks) = (Rows::default(), Rows::default());
         let keys = [Key::Number(run.seed.to_bits()), checksum];
         of_runs.encode(&keys, &run.parameters.encode(), &mut row)?;
-        for (tick, it) in (first_tick..=u64::MAX).zip(result.iter().flat_map(|it| &it.measures)) {
-            of_ticks.encode(&[Key::Number(tick)], &it.encode(), &mut ticks)?;
+        if let Some(result) = &result {
+            let mut course = DefaultHasher::new();
+            for (tick, measure) in (first_tick..=u64::MAX).zip(&result.measures) {
+                let measure = measure.encode();
+                course.write(&measure);
+                of_ticks.encode(&[Key::Number(tick)], &measure, &mut ticks)?;
+            }
+            courses.insert((run.scenario, course.finish()));
         }
         of_runs.write(&names, &row.into()).map_err(|error| error.in_file(&paths[0]))?;
         of_ticks.write(&names, &ticks.into()).map_err(|error| error.in_file(&paths[1]))?;
@@ -56,5 +73,10 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<([Pa
     for (table, path) in [of_runs, of_ticks].into_iter().zip(&paths) {
         table.finish().and_then(|file| Ok(file.commit()?)).map_err(|error| error.in_file(path))?;
     }
-    Ok((paths, are_done.iter().filter(|&&is_done| !is_done).count()))
+    let done = are_done.iter().filter(|&&is_done| is_done).count();
+    let scenarios = HashSet::<_>::from_iter(courses.iter().map(|it| it.0)).len();
+    Ok(Findings {
+        missing: runs.len() - done,
+        ignores_seed: done > scenarios && courses.len() == scenarios,
+    })
 }

@@ -1,5 +1,6 @@
 //! Doing runs on this machine's cores.
 
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
@@ -7,12 +8,15 @@ use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::folder::Folder;
+use super::outcome::Outcome;
 use super::run::Run;
 use crate::reflect::printable;
 use crate::world::World;
 
 /// That of a main thread on Linux, where the model has probably run before.
 const STACK_BYTES: usize = 8 << 20;
+/// One in so many ticks of a result is simulated again.
+const CHECKED_PART: usize = 20;
 
 /// Does those of the runs that have no result. Returns how many of them failed.
 pub fn do_missing(folder: &Folder, runs: &[Run], threads: usize) -> Result<usize> {
@@ -48,8 +52,27 @@ pub fn warm(folder: &Folder) -> Result<World> {
     folder.warm(|| shown.get_or_insert_with(|| bar(folder.study.warm_up)).inc(1))
 }
 
+/// Simulates the start of the first and the last run that are done, to see that the model is theirs.
+pub fn check_model(folder: &Folder, runs: &[Run]) -> Result<()> {
+    let mut done =
+        runs.iter().filter_map(|run| Some(folder.result(run).transpose()?.map(|it| (run, it))));
+    let samples = [done.next().transpose()?, done.next_back().transpose()?];
+    let Some(warm) = &samples[0].is_some().then(|| warm(folder)).transpose()? else {
+        return Ok(());
+    };
+    samples.into_iter().flatten().try_for_each(|(run, Outcome { measures, .. })| {
+        run.check(warm, &measures[..=(measures.len() - 1).div_ceil(CHECKED_PART)]).map_err(|error| {
+            anyhow!(
+                "{run} is done, but {error:#}. If the model has changed, raise its version and choose \
+                 another folder with --out. If not, it is not deterministic"
+            )
+        })
+    })
+}
+
+/// Writes a line to standard error. The runs go on whether or not anybody reads it.
 pub fn tell(line: &str) {
-    eprintln!("{}", printable(line));
+    _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
 /// On a thread of its own, so that no panic in a user's type can take other runs with it.

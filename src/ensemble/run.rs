@@ -1,13 +1,13 @@
 //! The runs of a study, and how one is simulated.
 
 use std::fmt::{self, Display};
-use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::study::Study;
 use crate::files::Recorder;
 use crate::reflect::Value;
+use crate::reflect::cbor::same;
 use crate::simulation::{Seed, guarded};
 use crate::time::Frame;
 use crate::world::World;
@@ -49,33 +49,57 @@ impl Study {
         }
         Ok(world)
     }
+
+    fn measure_of(&self, Frame { tick, world, .. }: &Frame) -> Result<Value> {
+        let mut value = Value::Null;
+        guarded("measure", *tick, &mut || Ok((self.measure)(world).map(|it| value = it)?))?;
+        Ok(value)
+    }
 }
 
 impl Run<'_> {
     /// The measures of each tick, and the checksum of the last.
     pub fn measure(&self, warm: &World, mut on_tick: impl FnMut()) -> Result<(Vec<Value>, u128)> {
-        let (Study { registry, measure, .. }, mut measures) = (self.study, Vec::new());
-        let last = self.simulate(warm, |Frame { tick, world, .. }| {
+        let (Study { registry, ticks, .. }, mut measures) = (self.study, Vec::new());
+        let last = self.simulate(warm, *ticks, false, |frame| {
             if measures.is_empty() {
                 // A type that is not registered should not show only when the run is over.
-                registry.fingerprinter().fingerprint(&world)?;
+                registry.fingerprinter().fingerprint(&frame.world)?;
             }
-            guarded("measure", tick, &mut || Ok(measure(&world).map(|it| measures.push(it))?))?;
+            measures.push(self.study.measure_of(&frame)?);
             on_tick();
             Ok(())
         })?;
         Ok((measures, registry.checksum(&last)?))
     }
 
-    /// If a tick fails, the file has those before it.
-    pub fn record(&self, warm: &World, path: &Path) -> Result<()> {
-        let mut recorder = Recorder::create(&self.study.registry, path)?;
-        let _last = self.simulate(warm, |frame| Ok(recorder.record_frame(frame)?))?;
+    /// Fails unless its measures begin with these.
+    pub fn check(&self, warm: &World, measures: &[Value]) -> Result<()> {
+        let checked = self.simulate(warm, measures.len() as u64 - 1, false, |frame| {
+            let then = &measures[(frame.tick - self.study.warm_up) as usize];
+            let now = self.study.measure_of(&frame).context("it now fails")?;
+            let is_same = same(Some(&then.encode()), Some(&now.encode()));
+            ensure!(is_same, "at tick {} it measured {then}, and now measures {now}", frame.tick);
+            Ok(())
+        });
+        checked.map(drop)
+    }
+
+    /// With stages. If a tick fails, the recorder has those before it.
+    pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<()> {
+        let record = |frame| Ok(recorder.record_frame(frame)?);
+        let _last = self.simulate(warm, self.study.ticks, true, record)?;
         Ok(recorder.close().map(drop)?)
     }
 
-    fn simulate(&self, warm: &World, mut visit: impl FnMut(Frame) -> Result<()>) -> Result<World> {
-        let Study { schedule, scenarios, warm_up, ticks, .. } = self.study;
+    fn simulate(
+        &self,
+        warm: &World,
+        ticks: u64,
+        keeps_stages: bool,
+        mut visit: impl FnMut(Frame) -> Result<()>,
+    ) -> Result<World> {
+        let Study { schedule, scenarios, warm_up, .. } = self.study;
         let mut draft = warm.draft();
         draft.set_resource(self.seed);
         let set_up = &scenarios[self.scenario as usize].set_up;
@@ -83,7 +107,7 @@ impl Run<'_> {
         let mut world = draft.finish();
         visit(Frame::new(*warm_up, world.clone()))?;
         for before in *warm_up..warm_up + ticks {
-            let frame = schedule.step(before + 1, &world, &())?;
+            let frame = schedule.step_with(keeps_stages, before + 1, &world, &())?;
             world = frame.world.clone();
             visit(frame)?;
         }

@@ -12,7 +12,7 @@ use crate::world::{Draft, World};
 /// An ensemble of runs: each scenario, several times over, from one warm start.
 ///
 /// [`main`](Self::main) makes a program of it, which does the runs and writes their tables. The
-/// manual has its commands, and how to spread it over a cluster.
+/// [manual](crate::manual::ensembles) has its commands, and how to spread it over a cluster.
 ///
 /// ```
 /// use stillframe::{Draft, Registry, Schedule, Seed, Study};
@@ -27,7 +27,7 @@ use crate::world::{Draft, World};
 /// let mut start = Draft::new();
 /// let lake = start.spawn((0.0,));
 ///
-/// let study = Study::new("lake", &registry, schedule, start.finish())
+/// let study = Study::new(&registry, "lake", schedule, start.finish())
 ///     .scenarios([10.0, 20.0], move |draft, &level: &f64, _| Ok(draft.set(lake, level)?))
 ///     .replicates(3)
 ///     .ticks(50)
@@ -70,8 +70,8 @@ impl Study {
     /// so `registry` must know its types, and [transient](Registry::register_transient) values are
     /// left behind.
     pub fn new(
-        name: impl Into<String>,
         registry: &Registry,
+        name: impl Into<String>,
         schedule: Schedule,
         start: World,
     ) -> Self {
@@ -92,7 +92,7 @@ impl Study {
     }
 
     /// The version of the model, by default 1. Results of another are refused. Raise it whenever
-    /// your systems, set-up or measure change, since that is all that a study cannot see by itself.
+    /// your systems, set-up or measure change: a study sees that only if the first ticks show it.
     pub fn version(self, version: u32) -> Self {
         Self { version, ..self }
     }
@@ -103,7 +103,8 @@ impl Study {
         Self { seed, ..self }
     }
 
-    /// How many ticks are simulated once, for all runs to go on from. By default none.
+    /// How many ticks are simulated once, for all runs to go on from. By default none. They
+    /// come before any scenario's set-up, so the start must have all that the systems need.
     pub fn warm_up(self, ticks: u64) -> Self {
         Self { warm_up: ticks, ..self }
     }

@@ -13,6 +13,17 @@ use crate::tuples::for_each_tuple;
 ///
 /// A bundle is a tuple of 0 to 12 components, or an `&Entity` as a template. If a tuple holds a
 /// type twice, the later value wins. The trait is sealed.
+///
+/// ```
+/// use stillframe::Bundle;
+///
+/// fn knight(health: u32) -> impl Bundle {
+///     ("knight", health)
+/// }
+/// # let mut draft = stillframe::Draft::new();
+/// let id = draft.spawn(knight(50));
+/// assert_eq!(draft.get(id), Some(&50_u32));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a bundle",
     note = "a bundle is a tuple of up to 12 components, or an `&Entity`",
@@ -21,6 +32,13 @@ use crate::tuples::for_each_tuple;
 pub trait Bundle: Contents {}
 
 /// A tuple of 0 to 12 component types, as `remove_all` takes it. The trait is sealed.
+///
+/// ```
+/// use stillframe::Entity;
+///
+/// let knight = Entity::new().set_all(("knight", 50_u32, true));
+/// assert_eq!(knight.remove_all::<(u32, bool)>().len(), 1);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of up to 12 component types",
     note = "for a single type, use `remove`"

@@ -112,6 +112,15 @@ impl Entity {
     }
 
     /// A version in which `value` is added, or replaces the `T`.
+    ///
+    /// ```
+    /// use stillframe::Entity;
+    ///
+    /// let dim = Entity::new().set(40_u32);
+    /// let bright = dim.set(100_u32);
+    /// assert_eq!((dim.get(), bright.get()), (Some(&40_u32), Some(&100_u32)));
+    /// assert_eq!(dim.id(), bright.id());
+    /// ```
     pub fn set<T: Component>(&self, value: T) -> Self {
         let mut next = self.clone();
         next.components.set(BoxedValue::new(value));

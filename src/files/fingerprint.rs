@@ -128,6 +128,18 @@ impl Fingerprinter {
     /// A fingerprint for each name that has values: for narrowing a desync. If two worlds agree in
     /// all of these, they differ in their ids, GUIDs or hierarchy.
     ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let [ours, theirs] = [1_u32, 2].map(|hp| World::new().edit(|draft| draft.set_resource(hp)));
+    /// let mut fingerprinter = registry.fingerprinter();
+    /// let ours = fingerprinter.component_fingerprints(&ours)?;
+    /// assert_ne!(ours["hp"], fingerprinter.component_fingerprints(&theirs)?["hp"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`fingerprint`](Self::fingerprint), which it costs as much as.

@@ -13,6 +13,14 @@ use crate::reflect::{FileError, FileErrorKind, Held, Registry, Result, Stream, i
 use crate::world::World;
 
 /// The two forms of a save. They hold the same data.
+///
+/// ```
+/// use stillframe::{Format, Registry, World};
+///
+/// let text = Registry::new().encode(&World::new(), Format::Json)?;
+/// assert!(String::from_utf8(text)?.contains(r#""stillframe": 1"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
@@ -39,6 +47,18 @@ impl Registry {
     /// The bytes of a save, with ids, the allocator, GUIDs, the hierarchy and resources.
     ///
     /// Every value is read back and compared, so what this returns loads as an equal world.
+    ///
+    /// ```
+    /// use stillframe::{Format, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let world = World::new().edit(|draft| _ = draft.spawn((7_u32,)));
+    /// let text = registry.encode(&world, Format::Json)?;
+    /// assert!(str::from_utf8(&text)?.contains(r#""hp": 7"#));
+    /// assert_eq!(registry.decode(&text)?, world);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -117,6 +137,19 @@ impl Registry {
     ///
     /// The file is replaced at once, after the new one has reached the disk. A crash or a full disk
     /// leaves the old one whole. A symbolic link is followed, and the mode and the owner stay.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// let world = World::new().edit(|draft| _ = draft.spawn((7_u32,)));
+    /// registry.save(&world, &path)?;
+    /// assert_eq!(registry.load(&path)?, world);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -37,6 +37,17 @@ impl Registry {
     /// It is the same in every process and release, and on every platform. All NaNs count as one,
     /// and the order of a map's entries does not count. It detects accidents, not forgery.
     ///
+    /// ```
+    /// use stillframe::{Format, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let world = World::new().edit(|draft| _ = draft.spawn((7_u32,)));
+    /// let loaded = registry.decode(&registry.encode(&world, Format::Json)?)?;
+    /// assert_eq!(registry.checksum(&loaded)?, registry.checksum(&world)?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If a type is not registered, or a value cannot be encoded.
@@ -82,6 +93,18 @@ impl Tracker {
     }
 
     /// Moves on to `newer`, and returns the patch that takes another tracker the same way.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let mut server = registry.track(&World::new())?;
+    /// let mut client = registry.track(&World::new())?;
+    /// let next = World::new().edit(|draft| _ = draft.spawn((7_u32,)));
+    /// assert_eq!(client.apply(&server.patch_to(&next)?)?, &next);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -49,6 +49,15 @@ impl IdPolicy {
     }
 
     /// The id in 32 bits. `None` if the policy has no such form, or never issues this id.
+    ///
+    /// ```
+    /// use stillframe::{IdPolicy, World};
+    ///
+    /// let mut draft = World::builder().ids(IdPolicy::Packed24x8).build().draft();
+    /// let id = draft.spawn(());
+    /// let bits: u32 = IdPolicy::Packed24x8.pack(id).unwrap();
+    /// assert_eq!(IdPolicy::Packed24x8.unpack(bits), Some(id));
+    /// ```
     pub fn pack(self, id: EntityId) -> Option<u32> {
         let index_bits = self.packed_index_bits()?;
         (self.id(id.index() as u32, id.generation())? == id)

@@ -6,6 +6,13 @@ use std::str::FromStr;
 use super::{EntityId, IdPolicy, Origin};
 
 /// The text is not an [`EntityId`].
+///
+/// ```
+/// use stillframe::EntityId;
+///
+/// let error = "seven".parse::<EntityId>().unwrap_err();
+/// assert!(error.to_string().contains("is not an entity id"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{text:?} is not an entity id: expected `7v2` (a 32-bit index and a 30-bit generation), \

@@ -9,6 +9,13 @@ use super::node::{Node, open};
 use crate::id::PAGE_LEN;
 
 /// The items of a [`PagedVec`](crate::PagedVec), from its `iter`.
+///
+/// ```
+/// use stillframe::PagedVec;
+///
+/// let tiles = PagedVec::from_iter(0..1000);
+/// assert_eq!(tiles.iter().rev().nth(1), Some(&998));
+/// ```
 #[must_use = "iterators are lazy"]
 pub struct PagedIter<'a, T> {
     items: Flatten<Pages<'a, T>>,

@@ -104,6 +104,15 @@ impl<T> PagedVec<T> {
 
 impl<T: Clone> PagedVec<T> {
     /// The item at `index`, if there is one. A write.
+    ///
+    /// ```
+    /// use stillframe::PagedVec;
+    ///
+    /// let plain = PagedVec::from(vec![0_u8; 10_000]);
+    /// let mut dug = plain.clone();
+    /// *dug.get_mut(5000).unwrap() = 1; // copies one page
+    /// assert_eq!((plain[5000], dug[5000]), (0, 1));
+    /// ```
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         let root = self.root.as_mut().filter(|_| index < self.len)?;

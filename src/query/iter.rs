@@ -18,6 +18,12 @@ use crate::component::Component;
 /// [`Draft::query_mut`](crate::Draft::query_mut). It is quickest where its matches are neighbours,
 /// as in a [`Group`](crate::Group), and there the compiler can vectorise a `for_each`. `count`
 /// reads only masks, and copies nothing.
+///
+/// ```
+/// # let mut draft = stillframe::Draft::new();
+/// draft.spawn_batch([(1_u32,), (2,), (3,)]);
+/// assert_eq!(draft.query::<&u32>().filter(|&&n| n > 1).sum::<u32>(), 5);
+/// ```
 #[must_use = "a query does nothing until it is iterated"]
 pub struct QueryIter<'w, Q: Query> {
     run: Items<RunOf<'w, Q>>,
@@ -44,6 +50,13 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
 
     /// Keeps only the entities that have a `T`, without fetching it. Costs a mask per page.
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.spawn(("knight", 50_u32));
+    /// draft.spawn(("stone",));
+    /// assert!(draft.query::<&&str>().with::<u32>().eq(&["knight"]));
+    /// ```
+    ///
     /// # Panics
     ///
     /// If an item has been taken already.
@@ -54,6 +67,13 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
     }
 
     /// Keeps only the entities that have no `T`. Costs a mask per page.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.spawn(("knight", 50_u32));
+    /// draft.spawn(("stone",));
+    /// assert!(draft.query::<&&str>().without::<u32>().eq(&["stone"]));
+    /// ```
     ///
     /// # Panics
     ///

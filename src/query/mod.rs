@@ -47,6 +47,17 @@ use crate::tuples::for_each_tuple;
 /// | [`Has<T>`] | every entity | whether it has a `T` |
 /// | [`AnyOf<(A, B)>`](AnyOf) | those that any of the queries matches | a tuple of `Option`s |
 /// | a tuple of 1 to 12 queries | those that all match | a tuple |
+///
+/// ```
+/// use stillframe::EntityId;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let ship = draft.spawn((0.0_f32, 2_u8));
+/// for (id, x, speed) in draft.query_mut::<(EntityId, &mut f32, Option<&u8>)>() {
+///     *x += f32::from(*speed.unwrap_or(&1));
+///     assert_eq!((id, *x), (ship, 2.0));
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query",
     note = "a query is `EntityId`, `&T`, `&mut T`, `Has<T>`, an `Option` of a query, or a tuple of up to 12, which may be in an `AnyOf`",

@@ -26,12 +26,42 @@ impl Registry {
     /// `path` is as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`, or empty
     /// for the whole value. The contents of an enum lie under the name of the variant.
     ///
+    /// ```
+    /// use stillframe::{Transform, Value};
+    ///
+    /// # let registry = stillframe::Registry::new();
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((Transform::from_translation([0.0, 2.5, 0.0]),));
+    /// let height = registry.field(&draft, lamp, "stillframe.transform", "translation[1]")?;
+    /// assert_eq!(height, Value::Float(2.5));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`FileErrorKind::Missing`] if there is no such entity, component or field. Those of
     /// encoding the value.
     pub fn field(&self, world: &World, id: EntityId, component: &str, path: &str) -> Result<Value> {
-        let (owner, held) = self.require(world, Subject::Id(id), component)?;
+        self.field_of(world, Subject::Id(id), component, path)
+    }
+
+    /// The same for a resource.
+    ///
+    /// # Errors
+    ///
+    /// As [`field`](Self::field).
+    pub fn resource_field(&self, world: &World, resource: &str, path: &str) -> Result<Value> {
+        self.field_of(world, Subject::World, resource, path)
+    }
+
+    fn field_of(
+        &self,
+        world: &World,
+        subject: Subject,
+        component: &str,
+        path: &str,
+    ) -> Result<Value> {
+        let (owner, held) = self.require(world, subject, component)?;
         let read = || {
             let bytes = held.bytes(self.limits.depth)?;
             Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
@@ -72,7 +102,32 @@ impl Registry {
         self.set_field_of(draft, Subject::Id(id), component, path, value)
     }
 
-    /// The same for any subject, so that it reaches resources too.
+    /// The same for a resource.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Registry, Value};
+    ///
+    /// let (mut registry, mut draft) = (Registry::new(), Draft::new());
+    /// registry.register::<[f32; 2]>("gravity")?;
+    /// draft.set_resource([0.0_f32, -9.8]);
+    /// registry.set_resource_field(&mut draft, "gravity", "[1]", &-1.6)?;
+    /// assert_eq!(registry.resource_field(&draft, "gravity", "[1]")?, Value::Float(-1.6));
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`set_field`](Self::set_field).
+    pub fn set_resource_field(
+        &self,
+        draft: &mut Draft,
+        resource: &str,
+        path: &str,
+        value: &(impl Serialize + ?Sized),
+    ) -> Result<()> {
+        self.set_field_of(draft, Subject::World, resource, path, value)
+    }
+
     pub(crate) fn set_field_of(
         &self,
         draft: &mut Draft,

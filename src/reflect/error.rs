@@ -11,6 +11,16 @@ pub(crate) type Result<T, E = FileError> = std::result::Result<T, E>;
 
 /// Why a world could not be written or read. Its message names the file, the line, the entity and
 /// the component, as far as they are known.
+///
+/// ```
+/// use stillframe::Registry;
+///
+/// let text = r#"{"stillframe": 1, "entities": [
+///   {"id": "0v0", "components": {"stillframe.seed": "seven"}}
+/// ]}"#;
+/// let error = Registry::new().decode(text.as_bytes()).unwrap_err();
+/// assert_eq!((error.line(), error.component()), (Some(2), Some("stillframe.seed")));
+/// ```
 pub struct FileError(Box<Details>);
 
 struct Details {
@@ -25,6 +35,13 @@ struct Details {
 }
 
 /// The kinds of [`FileError`].
+///
+/// ```
+/// use stillframe::{FileErrorKind, Registry};
+///
+/// let error = Registry::new().load("no such file").unwrap_err();
+/// assert_eq!(error.kind(), FileErrorKind::Io);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileErrorKind {

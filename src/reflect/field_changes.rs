@@ -1,10 +1,11 @@
 //! What differs between two worlds, field by field.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
 
 use super::columns::UnknownColumns;
 use super::error::Result;
-use super::fields::fields;
+use super::fields::{fields, full_name};
 use super::inspect::Subject;
 use super::registry::Registry;
 use super::unknown::EncodedValue;
@@ -13,6 +14,18 @@ use crate::id::EntityId;
 use crate::world::World;
 
 /// One field that differs between two worlds, from [`Registry::diff`].
+///
+/// ```
+/// use stillframe::{FieldDifference, Transform, Value};
+///
+/// # let registry = stillframe::Registry::new();
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn((Transform::IDENTITY,));
+/// let lifted = draft.snapshot().set(lamp, Transform::from_translation([0.0, 2.0, 0.0]))?;
+/// let FieldDifference { path, after, .. } = registry.diff(&draft, &lifted)?.remove(0);
+/// assert_eq!((&*path, after), ("translation[1]", Some(Value::Float(2.0))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FieldDifference {
@@ -26,6 +39,16 @@ pub struct FieldDifference {
     pub before: Option<Value>,
     /// The same in the newer.
     pub after: Option<Value>,
+}
+
+impl Display for FieldDifference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [before, after] = [&self.before, &self.after]
+            .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+        let (owner, name) =
+            (self.id.map_or(Subject::World, Subject::Id), full_name(&self.component, &self.path));
+        write!(f, "{owner} {name}: {before} -> {after}")
+    }
 }
 
 impl Registry {

@@ -13,6 +13,22 @@ pub fn fields(value: Value) -> Vec<(String, Value)> {
     fields
 }
 
+impl Value {
+    /// Its innermost parts, each with the path that [`Registry::field`](crate::Registry::field)
+    /// takes. A list of over 16 items stays whole. A value without parts is one, with an empty path.
+    ///
+    /// ```
+    /// use stillframe::Value;
+    ///
+    /// let value: Value = r#"{"hp": 7, "at": [1.5, 2.0]}"#.parse()?;
+    /// assert!(value.into_fields().map(|(path, _)| path).eq(["hp", "at[0]", "at[1]"]));
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    pub fn into_fields(self) -> impl Iterator<Item = (String, Self)> {
+        fields(self).into_iter()
+    }
+}
+
 /// A component's name, followed by the path of a field in it.
 pub fn full_name(component: &str, path: &str) -> String {
     let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };

@@ -18,6 +18,18 @@ impl Registry {
     /// An entity's components as a file would hold them, typed and unknown alike, sorted by name.
     /// There are none if `id` is not alive. A look-up per component type in the world.
     ///
+    /// ```
+    /// use stillframe::Transform;
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let mut draft = stillframe::Draft::new();
+    /// let imp = draft.spawn((7_u32, Transform::IDENTITY));
+    /// let values = registry.inspect_components(&draft, imp)?;
+    /// assert!(values.iter().map(|it| it.name()).eq(["hp", "stillframe.transform"]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If a type is not registered, or a value cannot be encoded.

@@ -44,26 +44,26 @@ impl Registry {
         &self,
         draft: &mut Draft,
         id: EntityId,
-        name: &str,
+        component: &str,
         value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
         let (owner, depth) = (Subject::Id(id).require(draft)?, self.limits.depth);
         let mut set = || {
             let mut bytes = Vec::new();
             cbor::encode(value, &mut bytes, depth)?;
-            match self.by_name(name)? {
+            match self.by_name(component)? {
                 Some(entry) => _ = entry.decode_strictly(&bytes, depth)?,
-                None if name.is_empty() || name.starts_with(RESERVED_PREFIX) => {
+                None if component.is_empty() || component.starts_with(RESERVED_PREFIX) => {
                     return Err(invalid("the name is empty or reserved"));
                 }
                 None => {}
             }
-            let old = unknown(draft, owner).and_then(|all| all.get(name));
+            let old = unknown(draft, owner).and_then(|all| all.get(component));
             let version =
-                old.filter(|_| self.entry(name).is_none()).map_or(UNSTATED, |it| it.version);
-            self.put_value(draft, owner, name, Some((version, &bytes)))
+                old.filter(|_| self.entry(component).is_none()).map_or(UNSTATED, |it| it.version);
+            self.put_value(draft, owner, component, Some((version, &bytes)))
         };
-        set().map_err(|error: FileError| error.of(owner).named(name))
+        set().map_err(|error: FileError| error.of(owner).named(component))
     }
 
     /// Like [`set_component`](Self::set_component), for one that the entity does not have yet.
@@ -75,13 +75,13 @@ impl Registry {
         &self,
         draft: &mut Draft,
         id: EntityId,
-        name: &str,
+        component: &str,
         value: &(impl Serialize + ?Sized),
     ) -> Result<()> {
-        if self.held(draft, Subject::Id(id).require(draft)?, name).is_some() {
-            return Err(invalid("the entity has one already").of(id).named(name));
+        if self.held(draft, Subject::Id(id).require(draft)?, component).is_some() {
+            return Err(invalid("the entity has one already").of(id).named(component));
         }
-        self.set_component(draft, id, name, value)
+        self.set_component(draft, id, component, value)
     }
 
     /// Removes a component by its name, and tells whether there was one.
@@ -89,10 +89,15 @@ impl Registry {
     /// # Errors
     ///
     /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive.
-    pub fn remove_component(&self, draft: &mut Draft, id: EntityId, name: &str) -> Result<bool> {
-        let was_there = self.held(draft, Subject::Id(id).require(draft)?, name).is_some();
+    pub fn remove_component(
+        &self,
+        draft: &mut Draft,
+        id: EntityId,
+        component: &str,
+    ) -> Result<bool> {
+        let was_there = self.held(draft, Subject::Id(id).require(draft)?, component).is_some();
         if was_there {
-            self.put_value(draft, id, name, None)?;
+            self.put_value(draft, id, component, None)?;
         }
         Ok(was_there)
     }

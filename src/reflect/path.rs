@@ -92,6 +92,11 @@ fn after_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p st
 }
 
 impl Miss<'_> {
+    /// How much of the path is there.
+    pub fn reach(&self) -> usize {
+        self.found.len()
+    }
+
     /// Says what is there instead.
     pub fn explain(&self) -> String {
         let Self { path, found, mut value } = *self;

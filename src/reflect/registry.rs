@@ -93,6 +93,18 @@ impl Registry {
 
     /// Gives `T` the name that files know it by, at version 1 unless you say otherwise.
     ///
+    /// ```
+    /// use stillframe::Registry;
+    ///
+    /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct Health(u32);
+    ///
+    /// let mut registry = Registry::new();
+    /// registry.register::<Health>("health")?;
+    /// assert!(registry.register::<u32>("health").is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the type or the name is taken, or the name is empty or begins with `stillframe.`.
@@ -107,6 +119,21 @@ impl Registry {
 
     /// Leaves `T` out of files and checksums: for caches and handles. To a diff, a merge and a
     /// history it is a component like any other.
+    ///
+    /// ```
+    /// use stillframe::{Format, Registry};
+    ///
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct GpuHandle(u32);
+    ///
+    /// let mut registry = Registry::new();
+    /// registry.register_transient::<GpuHandle>()?;
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((GpuHandle(7),));
+    /// let loaded = registry.decode(&registry.encode(&draft, Format::Binary)?)?;
+    /// assert!(loaded.contains(lamp) && !loaded.has::<GpuHandle>(lamp));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -264,6 +291,20 @@ impl<T: Component> Registration<'_, T> {
 
     /// Reads values of an older version as an `Old`, which may be a [`Value`](crate::Value), and
     /// converts them to the present type.
+    ///
+    /// ```
+    /// use stillframe::{Format, Registry, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let world = World::new().edit(|draft| draft.set_resource(7_u32));
+    /// let old = registry.encode(&world, Format::Json)?;
+    ///
+    /// let mut registry = Registry::new();
+    /// registry.register("hp")?.version(2).migrate(1, |hp: u32| [hp, 100]);
+    /// assert_eq!(registry.decode(&old)?.resource(), Some(&[7_u32, 100]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Panics
     ///

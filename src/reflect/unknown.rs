@@ -29,6 +29,18 @@ pub struct UnknownComponents(pub(crate) Vec<EncodedValue>);
 
 /// A component or a resource as a file holds it. Two are equal when their names and versions are,
 /// and a checksum would take their values as the same.
+///
+/// ```
+/// use stillframe::Value;
+///
+/// # let mut registry = stillframe::Registry::new();
+/// # registry.register::<u32>("hp")?;
+/// # let mut draft = stillframe::Draft::new();
+/// let imp = draft.spawn((7_u32,));
+/// let values = registry.inspect_components(&draft, imp)?;
+/// assert_eq!((values[0].name(), values[0].value()), ("hp", Value::Unsigned(7)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct EncodedValue {
     pub(crate) name: Arc<str>,

@@ -28,6 +28,14 @@ impl World {
 impl Draft {
     /// The entity's GUID. If it has none it gets a random one now, in O(log n).
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let door = draft.spawn(("door",));
+    /// let guid = draft.ensure_guid(door)?;
+    /// assert_eq!(draft.find_guid(guid), Some(door));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.

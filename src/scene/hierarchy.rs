@@ -10,6 +10,17 @@ use crate::state::Link;
 use crate::world::{Draft, World};
 
 /// A place among the children of an entity. An [`EntityId`] converts to the last in that parent.
+///
+/// ```
+/// use stillframe::Place;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let shelf = draft.spawn(());
+/// let last = draft.spawn_child(Place::LastIn(shelf), ())?;
+/// let first = draft.spawn_child(Place::Before(last), ())?;
+/// assert!(draft.children(shelf).eq([first, last]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Place {
@@ -53,6 +64,16 @@ impl World {
     }
 
     /// The entity itself, and then its [`descendants`](Self::descendants).
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// let cup = draft.spawn_child(table, ("cup",))?;
+    /// let lamp = draft.spawn_child(table, ("lamp",))?;
+    /// let spoon = draft.spawn_child(cup, ("spoon",))?;
+    /// assert!(draft.subtree(table).eq([table, cup, spoon, lamp]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn subtree(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         let walk = |id| self.state().hierarchy().subtree(id);
         self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
@@ -129,6 +150,16 @@ impl Draft {
 
     /// Makes `child`, with its descendants, the last child of `parent`.
     ///
+    /// ```
+    /// use stillframe::Keep;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let (hand, sword) = (draft.spawn(("hand",)), draft.spawn(("sword",)));
+    /// draft.attach(sword, hand, Keep::Local)?;
+    /// assert_eq!(draft.parent(sword), Some(hand));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`attach_at`](Self::attach_at), which also gives the cost.
@@ -140,6 +171,17 @@ impl Draft {
     ///
     /// It costs the lesser of the parent's depth and the size of the child's subtree.
     /// [`Keep::World`] adds the depths of the old and the new parent.
+    ///
+    /// ```
+    /// use stillframe::{Keep, Place};
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let shelf = draft.spawn(());
+    /// let (a, b) = (draft.spawn_child(shelf, ())?, draft.spawn_child(shelf, ())?);
+    /// draft.attach_at(b, Place::Before(a), Keep::Local)?;
+    /// assert!(draft.children(shelf).eq([b, a]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -156,6 +198,17 @@ impl Draft {
 
     /// Makes `child` a root, if it is not one. [`Keep::World`] costs its depth.
     ///
+    /// ```
+    /// use stillframe::{Keep, Transform};
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let cart = draft.spawn((Transform::from_translation([10.0, 0.0, 0.0]),));
+    /// let barrel = draft.spawn_child(cart, ())?;
+    /// draft.detach(barrel, Keep::World)?;
+    /// assert_eq!(draft.get(barrel), draft.get::<Transform>(cart));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `child` is not alive, and those of [`Keep::World`].
@@ -166,6 +219,16 @@ impl Draft {
 
     /// Despawns one entity alone. Its children take its place under its parent, or become roots,
     /// and keep their world poses. A few writes per child.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let shelf = draft.spawn(("shelf",));
+    /// let basket = draft.spawn_child(shelf, ("basket",))?;
+    /// let apple = draft.spawn_child(basket, ("apple",))?;
+    /// draft.despawn_keeping_children(basket)?;
+    /// assert_eq!(draft.parent(apple), Some(shelf));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -11,6 +11,18 @@ use crate::world::{Draft, World};
 
 /// The component of an entity that was [made from a prefab](crate::Registry::instantiate), and is the
 /// root of that instance. Remove it, and the instance no longer follows.
+///
+/// ```
+/// use stillframe::{Draft, Instance};
+///
+/// # let registry = stillframe::Registry::new();
+/// let (mut tree, mut level) = (Draft::new(), Draft::new());
+/// tree.spawn(());
+/// registry.set_prefab(&mut level, "tree", &tree)?;
+/// registry.instantiate(&mut level, "tree")?;
+/// assert!(level.query::<&Instance>().map(Instance::prefab).eq(["tree"]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Instance {
     pub(crate) prefab: String,

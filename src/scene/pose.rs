@@ -11,6 +11,19 @@ use crate::id::EntityId;
 use crate::world::{Draft, World};
 
 /// What stays as it is when an entity changes its parent.
+///
+/// ```
+/// use stillframe::{Keep, Transform};
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let cart = draft.spawn((Transform::from_translation([10.0, 0.0, 0.0]),));
+/// let (rider, stone) = (draft.spawn(()), draft.spawn(()));
+/// draft.attach(rider, cart, Keep::Local)?;
+/// draft.attach(stone, cart, Keep::World)?;
+/// let x = |id| draft.world_transform(id).unwrap().translation()[0];
+/// assert_eq!((x(rider), x(stone)), (10.0, 0.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Keep {
     /// Its [`Transform`], so that it moves with the change.
@@ -32,6 +45,17 @@ impl World {
 
     /// The product of the entity's transform and its ancestors'. `None` if `id` is not alive. Two
     /// look-ups per ancestor.
+    ///
+    /// ```
+    /// use stillframe::Transform;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let step = Transform::from_translation([1.0, 0.0, 0.0]);
+    /// let cart = draft.spawn((step,));
+    /// let barrel = draft.spawn_child(cart, (step,))?;
+    /// assert_eq!(draft.world_transform(barrel).unwrap().translation(), [2.0, 0.0, 0.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn world_transform(&self, id: EntityId) -> Option<Affine> {
         let path = self.path(Some(self.living(id)?));
         Some(path.fold(Affine::IDENTITY, |parent, id| compose(&parent, self.get(id))))
@@ -39,6 +63,17 @@ impl World {
 
     /// Every entity with its [`world_transform`](Self::world_transform), to the same bits, in one
     /// pass. It goes through the [`subtree`](Self::subtree) of each root in turn.
+    ///
+    /// ```
+    /// use stillframe::Transform;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let step = Transform::from_translation([1.0, 0.0, 0.0]);
+    /// let cart = draft.spawn((step,));
+    /// draft.spawn_child(cart, (step,))?;
+    /// assert!(draft.world_transforms().map(|(_, pose)| pose.translation()[0]).eq([1.0, 2.0]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn world_transforms(&self) -> impl Iterator<Item = (EntityId, Affine)> {
         let (hierarchy, locals) = (self.state().hierarchy(), self.state().columns().get());
         let mut roots = self.roots();
@@ -123,6 +158,17 @@ impl World {
 
 impl Draft {
     /// Sets the [`Transform`] that gives the entity this pose in the world. Costs its depth.
+    ///
+    /// ```
+    /// use stillframe::Transform;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let cart = draft.spawn((Transform::from_translation([10.0, 0.0, 0.0]),));
+    /// let barrel = draft.spawn_child(cart, ())?;
+    /// draft.set_world_transform(barrel, Transform::from_translation([12.0, 0.0, 0.0]))?;
+    /// assert_eq!(draft.get(barrel), Some(&Transform::from_translation([2.0, 0.0, 0.0])));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -9,6 +9,16 @@ use crate::id::EntityId;
 use crate::world::{Draft, World};
 
 /// What a [copy](Draft::copy) made.
+///
+/// ```
+/// use stillframe::IdHolders;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn(("lamp",));
+/// let copied = draft.copy([lamp], &IdHolders::new())?;
+/// assert_eq!(draft.get(copied.ids[&lamp]), Some(&"lamp"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Copied {
@@ -21,6 +31,18 @@ pub struct Copied {
 /// A reference to an entity that was not copied along. It is now [`EntityId::DEAD`].
 ///
 /// Several that were keys of one map have become one key, with the value of the last.
+///
+/// ```
+/// use stillframe::{Draft, EntityId, IdHolders};
+///
+/// let (mut house, mut shop) = (Draft::new(), Draft::new());
+/// let door = house.spawn(("door",));
+/// let key = house.spawn((door,));
+/// let copied = shop.copy_from(&house, [key], &IdHolders::new().with::<EntityId>())?;
+/// assert_eq!(copied.severed[0].target, door);
+/// assert_eq!(shop.get(copied.ids[&key]), Some(&EntityId::DEAD));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Severed {
@@ -42,6 +64,18 @@ impl Draft {
     /// stay: a copy whose parent was not copied comes after that parent's children. Sibling order
     /// is kept. It costs a spawn per entity, and a look-up per sibling where several are copied.
     ///
+    /// ```
+    /// use stillframe::IdHolders;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// let cup = draft.spawn_child(table, ("cup",))?;
+    /// let ids = Vec::from_iter(draft.subtree(table));
+    /// let copies = draft.copy(ids, &IdHolders::new())?.ids;
+    /// assert_eq!(draft.parent(copies[&cup]), Some(copies[&table]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if an id is not alive, [`Error::IdsExhausted`], and
@@ -59,6 +93,18 @@ impl Draft {
     ///
     /// A copy whose parent was not copied and is no longer alive is a root.
     ///
+    /// ```
+    /// use stillframe::IdHolders;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn(("lamp",));
+    /// let clipboard = draft.snapshot();
+    /// draft.despawn(lamp)?;
+    /// let pasted = draft.copy_from_version(&clipboard, [lamp], &IdHolders::new())?.ids[&lamp];
+    /// assert_eq!(draft.get(pasted), Some(&"lamp"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`copy`](Self::copy).
@@ -75,6 +121,17 @@ impl Draft {
     ///
     /// A copy whose parent was not copied is a root, with the same [`Transform`](crate::Transform).
     /// An id that leads outside the copied set becomes [`EntityId::DEAD`], and is reported.
+    ///
+    /// ```
+    /// use stillframe::{Draft, IdHolders};
+    ///
+    /// let (mut library, mut level) = (Draft::new(), Draft::new());
+    /// let car = library.spawn(("car",));
+    /// library.spawn_child(car, ("wheel",))?;
+    /// level.copy_from(&library, library.subtree(car), &IdHolders::new())?;
+    /// assert_eq!(level.len(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -65,6 +65,17 @@ holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
 /// The component types whose ids a [copy](crate::Draft::copy) remaps, and [`World::dangling`]
 /// checks. Others are copied as they are, so in another world their ids lead to strangers.
 /// `Registry::id_holders` covers all registered types.
+///
+/// ```
+/// use stillframe::{EntityId, IdHolders};
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let knight = draft.spawn(("knight",));
+/// let squire = draft.spawn((knight,)); // an id is a component too
+/// let copies = draft.copy([knight, squire], &IdHolders::new().with::<EntityId>())?.ids;
+/// assert_eq!(draft.get(copies[&squire]), Some(&copies[&knight]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);
@@ -110,6 +121,18 @@ impl Debug for IdHolders {
 }
 
 /// An id that leads to no living entity, from [`World::dangling`].
+///
+/// ```
+/// use stillframe::{EntityId, IdHolders};
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let door = draft.spawn(("door",));
+/// let key = draft.spawn((door,));
+/// draft.despawn(door)?;
+/// let found = draft.dangling(&IdHolders::new().with::<EntityId>())?;
+/// assert_eq!((found[0].id, found[0].target), (Some(key), door));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Dangling {

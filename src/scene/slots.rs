@@ -32,6 +32,15 @@ use crate::world::World;
 pub struct Slots<P>(BTreeMap<u32, Node<P>>);
 
 /// The contents of one of an entity's [`Slots`].
+///
+/// ```
+/// use stillframe::{Slots, Transform};
+///
+/// let mut meshes = Slots::new();
+/// let wheel = meshes.insert("wheel", Transform::IDENTITY);
+/// meshes.get_mut(wheel).unwrap().transform.translation[0] = 1.5;
+/// assert_eq!(meshes.get(wheel).unwrap().payload, "wheel");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Slot<P> {
@@ -102,6 +111,17 @@ impl<P> Slots<P> {
     }
 
     /// Hangs a slot on another, or on the entity. Its transform stays. Costs the parent's depth.
+    ///
+    /// ```
+    /// use stillframe::{Slots, Transform};
+    ///
+    /// let mut meshes = Slots::new();
+    /// let turret = meshes.insert("turret", Transform::IDENTITY);
+    /// let barrel = meshes.insert("barrel", Transform::IDENTITY);
+    /// meshes.set_parent(barrel, Some(turret))?;
+    /// assert!(meshes.set_parent(turret, Some(barrel)).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -15,6 +15,13 @@ const MAX_SHEAR: f64 = 1e-4;
 /// An entity's pose relative to its parent: first the scale, then the rotation, then the move.
 ///
 /// It is an ordinary component. An entity without one counts as [`IDENTITY`](Self::IDENTITY).
+///
+/// ```
+/// use stillframe::{Affine, Transform};
+///
+/// let twice = Transform { scale: [2.0; 3], ..Transform::from_translation([10.0, 0.0, 0.0]) };
+/// assert_eq!(Affine::from(twice).transform_point([1.0, 1.0, 0.0]), [12.0, 2.0, 0.0]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]

@@ -50,6 +50,25 @@ pub trait Behaviour<I: ?Sized = ()>: Component {
 }
 
 /// A set of [`Behaviour`] types, for [`Schedule::behaviours`].
+///
+/// ```
+/// use stillframe::{Behaviour, Behaviours, Draft, EntityId, Schedule, SystemResult, Tick};
+///
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Age(u64);
+/// impl Behaviour for Age {
+///     fn tick(&mut self, _: &mut Draft, _: EntityId, _: &Tick) -> SystemResult {
+///         self.0 += 1;
+///         Ok(())
+///     }
+/// }
+///
+/// let schedule = Schedule::new().behaviours("live", Behaviours::new().with::<Age>());
+/// # let mut draft = stillframe::Draft::new();
+/// let tree = draft.spawn((Age(7),));
+/// assert_eq!(schedule.step(1, &draft, &())?.world.get(tree), Some(&Age(8)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Behaviours<I: ?Sized = ()>(Vec<Kind<I>>);
 

@@ -47,6 +47,18 @@ pub struct Commands<'a> {
 /// Queues [`Commands`] in the name of one entity. Each takes an allocation.
 ///
 /// One whose target is no longer alive at its turn is skipped, so two hunters may despawn one prey.
+///
+/// ```
+/// use stillframe::Commands;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let egg = draft.spawn(("egg",));
+/// let commands = Commands::new();
+/// commands.by(egg).spawn(("chick",)).despawn(egg);
+/// commands.apply(&mut draft)?;
+/// assert!(draft.query::<&&str>().eq(&["chick"]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct CommandsBy<'c, 'a> {
     commands: &'c Commands<'a>,

@@ -44,6 +44,21 @@ impl<I: ?Sized> Schedule<I> {
     /// Adds a system after the others. It can read [`Tick::before`] while it writes, so it copies
     /// each page that it writes, even one that an earlier system has just copied.
     ///
+    /// ```
+    /// use stillframe::Schedule;
+    ///
+    /// let schedule = Schedule::new().system("split", |draft, tick| {
+    ///     for &size in tick.before.query::<&u32>() {
+    ///         draft.spawn((size / 2,));
+    ///     }
+    ///     Ok(())
+    /// });
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.spawn((8_u32,));
+    /// assert!(schedule.step(1, &draft, &())?.world.query::<&u32>().eq(&[8, 4]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Panics
     ///
     /// If another has the name.
@@ -151,6 +166,22 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Makes tick number `tick` from `world`, which is that of the tick before.
     ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let (schedule, mut world) = (sum(), World::new());
+    /// for tick in 1..=3 {
+    ///     world = schedule.step(tick, &world, &10)?.world;
+    /// }
+    /// assert_eq!(world.resource(), Some(&30_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If a system fails or panics. No later one runs.
@@ -158,7 +189,7 @@ impl<I: ?Sized> Schedule<I> {
         self.step_with(self.keeps_stages, tick, world, input)
     }
 
-    pub(super) fn step_with(
+    pub(crate) fn step_with(
         &self,
         keeps_stages: bool,
         tick: u64,
@@ -177,6 +208,20 @@ impl<I: ?Sized> Schedule<I> {
     /// Like [`step`](Self::step), from the store's latest world, and publishes the result. It takes
     /// its turn as a writer, so an update from another thread is never lost.
     ///
+    /// ```
+    /// use stillframe::{Store, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let store = Store::new(World::new());
+    /// sum().step_store(1, &store, &10)?;
+    /// assert_eq!(store.snapshot().resource(), Some(&10_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`step`](Self::step). Nothing is published then.
@@ -188,6 +233,20 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Runs one tick, and returns what each system and each run of an observer changed, with its
     /// name.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let schedule = sum();
+    /// let (system, diff) = schedule.trace(1, &World::new(), &10)?.remove(0);
+    /// assert_eq!((system, &*diff.to_string()), ("sum", "resource u32: (none) -> 10\n"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -209,6 +268,20 @@ impl<I: ?Sized> Schedule<I> {
     /// Runs one tick twice, and returns how the second world differs from the first, if it does.
     /// That comes from state outside the world, or from an order that is not fixed. The diff is
     /// empty if they differ only in [the ids that they issue](World::issues_same_ids).
+    ///
+    /// ```
+    /// use stillframe::{Schedule, World};
+    ///
+    /// use std::sync::atomic::{AtomicU32, Ordering};
+    ///
+    /// let hidden = AtomicU32::new(0);
+    /// let schedule = Schedule::new().system("count", move |draft, _| {
+    ///     draft.set_resource(hidden.fetch_add(1, Ordering::Relaxed));
+    ///     Ok(())
+    /// });
+    /// assert!(schedule.check_replay(1, &World::new(), &())?.is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -37,6 +37,7 @@ enum Purpose {
     Child = 2,
     Tick = 3,
     Order = 4,
+    Mix = 5,
 }
 
 impl Seed {
@@ -47,6 +48,15 @@ impl Seed {
 
     /// The seed of child `n`. The number must tell it from its siblings: use the tick of its birth,
     /// or `at(tick).child(n)` for a litter. This also gives each system a seed of its own.
+    ///
+    /// ```
+    /// use stillframe::Seed;
+    ///
+    /// let run = Seed::new(42);
+    /// let (mother, aunt) = (run.child(0), run.child(1));
+    /// assert_ne!(mother.child(0), aunt.child(0));
+    /// assert_eq!(mother.child(0), Seed::new(42).child(0).child(0));
+    /// ```
     #[inline]
     #[must_use]
     pub const fn child(self, n: u64) -> Self {
@@ -60,7 +70,31 @@ impl Seed {
         self.derive(Purpose::Tick, tick)
     }
 
-    /// The number to start a generator from. It is well mixed, so it can also serve as one draw.
+    /// A seed that depends on both, such as that of a run and that of an agent.
+    ///
+    /// ```
+    /// use stillframe::Seed;
+    ///
+    /// let (run, agent, tick) = (Seed::new(42), Seed::new(7), 100);
+    /// let draw = |run: Seed| run.mix(agent).at(tick).fraction();
+    /// assert!((0.0..1.0).contains(&draw(run)));
+    /// assert_ne!(draw(run.child(0)), draw(run.child(1)));
+    /// ```
+    #[inline]
+    #[must_use]
+    pub const fn mix(self, other: Self) -> Self {
+        self.derive(Purpose::Mix, other.0)
+    }
+
+    /// One draw, spread evenly from 0 up to but not including 1. For another, take a
+    /// [`child`](Self::child).
+    #[inline]
+    pub const fn fraction(self) -> f64 {
+        const DIGITS: u32 = f64::MANTISSA_DIGITS;
+        (self.0 >> (u64::BITS - DIGITS)) as f64 / (1_u64 << DIGITS) as f64
+    }
+
+    /// The number to start a generator from. It is well mixed.
     #[inline]
     pub const fn to_bits(self) -> u64 {
         self.0
@@ -104,14 +138,16 @@ impl Seed {
     const fn derive(self, purpose: Purpose, n: u64) -> Self {
         /// 2⁶⁴ over the golden ratio, whose multiples lie far apart.
         const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
-        Self(mix(self.0.wrapping_add(mix(n.wrapping_add(SPREAD.wrapping_mul(purpose as u64))))))
+        Self(scramble(
+            self.0.wrapping_add(scramble(n.wrapping_add(SPREAD.wrapping_mul(purpose as u64)))),
+        ))
     }
 }
 
 /// A one-to-one function in which each bit affects all: Stafford's 13th variant of the last step of
 /// `MurmurHash3`.
 #[inline]
-const fn mix(mut x: u64) -> u64 {
+const fn scramble(mut x: u64) -> u64 {
     x = (x ^ x >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     x = (x ^ x >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
     x ^ x >> 31

@@ -8,6 +8,17 @@ use crate::id::EntityId;
 use crate::world::{Draft, World};
 
 /// What a system or a behaviour returns. `?` works on any error, and so does `Err("text".into())`.
+///
+/// ```
+/// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick, World};
+///
+/// fn heal(draft: &mut Draft, tick: &Tick<EntityId>) -> SystemResult {
+///     let most: u32 = *draft.resource().ok_or("there is no limit")?;
+///     Ok(draft.set(*tick.input, most)?)
+/// }
+/// assert!(Schedule::new().system("heal", heal).step(1, &World::new(), &EntityId::DEAD).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub type SystemResult = Result<(), Cause>;
 
 type Cause = Box<dyn Error + Send + Sync>;
@@ -16,6 +27,24 @@ type Cause = Box<dyn Error + Send + Sync>;
 ///
 /// The two worlds stay as they are while the draft is written, so any number of threads can read
 /// neighbours from them.
+///
+/// ```
+/// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick};
+///
+/// /// Each follower takes the value that its leader had, whoever goes first.
+/// fn follow(draft: &mut Draft, tick: &Tick) -> SystemResult {
+///     for (&leader, value) in draft.query_mut::<(&EntityId, &mut u32)>() {
+///         *value = *tick.before.get(leader).ok_or("the leader is gone")?;
+///     }
+///     Ok(())
+/// }
+/// # let mut draft = stillframe::Draft::new();
+/// let leader = draft.spawn((7_u32,));
+/// let follower = draft.spawn((leader, 0_u32));
+/// let frame = Schedule::new().system("follow", follow).step(1, &draft, &())?;
+/// assert_eq!(frame.world.get(follower), Some(&7_u32));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Tick<'a, I: ?Sized = ()> {
@@ -30,6 +59,18 @@ pub struct Tick<'a, I: ?Sized = ()> {
 }
 
 /// A [`Tick`] without `before`, for [`system_in_place`](crate::Schedule::system_in_place).
+///
+/// ```
+/// use stillframe::{Draft, InPlaceTick, Schedule, SystemResult, World};
+///
+/// fn count(draft: &mut Draft, tick: &InPlaceTick<u64>) -> SystemResult {
+///     draft.set_resource(tick.number * tick.input);
+///     Ok(())
+/// }
+/// let frame = Schedule::new().system_in_place("count", count).step(3, &World::new(), &10)?;
+/// assert_eq!(frame.world.resource(), Some(&30_u64));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct InPlaceTick<'a, I: ?Sized = ()> {
@@ -42,6 +83,14 @@ pub struct InPlaceTick<'a, I: ?Sized = ()> {
 }
 
 /// A system failed or panicked, so its tick was abandoned. Its message includes that of the cause.
+///
+/// ```
+/// use stillframe::{Schedule, World};
+///
+/// let schedule = Schedule::new().system("feed", |_, _| Err("no hay".into()));
+/// let error = schedule.step(7, &World::new(), &()).unwrap_err();
+/// assert_eq!((&*error.system, error.tick, error.panicked), ("feed", 7, false));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct StepError {

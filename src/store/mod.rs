@@ -115,6 +115,17 @@ impl Store {
 
     /// Blocks until the store is past `version`, and returns the latest snapshot. `None` if
     /// `timeout` runs out first, and at once inside an update of this store, where none can come.
+    ///
+    /// ```
+    /// use stillframe::{Store, World};
+    ///
+    /// use std::time::Duration;
+    ///
+    /// let store = Store::new(World::new());
+    /// assert!(store.wait_for_newer(0, Duration::ZERO).is_none());
+    /// store.update(|draft| draft.set_resource("ready"));
+    /// assert_eq!(store.wait_for_newer(0, Duration::ZERO).unwrap().version(), 1);
+    /// ```
     pub fn wait_for_newer(&self, version: u64, timeout: Duration) -> Option<Snapshot> {
         // Not `current`: letting go of that under the lock could run a destructor there.
         let is_past = || self.0.announced.load(Ordering::SeqCst) > version;
@@ -133,6 +144,18 @@ impl Store {
     /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes that.
     /// Costs what the edits do. If `f` panics, nothing is published and the store goes on. To use
     /// `?` in `f`, or to return a value from it, call [`try_update`](Self::try_update).
+    ///
+    /// ```
+    /// use stillframe::{Store, World};
+    ///
+    /// let store = Store::new(World::new());
+    /// std::thread::scope(|scope| {
+    ///     for _ in 0..4 {
+    ///         scope.spawn(|| store.update(|draft| _ = draft.spawn(("sheep",))));
+    ///     }
+    /// });
+    /// assert_eq!(store.snapshot().len(), 4);
+    /// ```
     ///
     /// # Panics
     ///
@@ -180,6 +203,16 @@ impl Store {
     /// Waits for its turn and publishes `world`, whatever the store holds. O(1), plus freeing what
     /// only the replaced world held.
     ///
+    /// ```
+    /// use stillframe::{Store, World};
+    ///
+    /// let store = Store::new(World::new());
+    /// let start = World::from(store.snapshot());
+    /// store.update(|draft| _ = draft.spawn(("mistake",)));
+    /// let rewound = store.publish(start);
+    /// assert_eq!((rewound.version(), rewound.len()), (2, 0));
+    /// ```
+    ///
     /// # Panics
     ///
     /// As [`update`](Self::update).
@@ -189,6 +222,20 @@ impl Store {
     }
 
     /// Like [`publish`](Self::publish), but only if `expected` is still the latest snapshot.
+    ///
+    /// ```
+    /// use stillframe::{Store, World};
+    ///
+    /// let store = Store::new(World::new());
+    /// loop {
+    ///     let seen = store.snapshot();
+    ///     let planned = seen.edit(|draft| draft.set_resource("a slow plan"));
+    ///     if store.publish_if(&seen, planned).is_ok() {
+    ///         break;
+    ///     }
+    /// }
+    /// assert_eq!(store.snapshot().resource(), Some(&"a slow plan"));
+    /// ```
     ///
     /// # Errors
     ///
@@ -250,6 +297,15 @@ impl RefUnwindSafe for Store {}
 /// One thread's view of a [`Store`], which makes asking again nearly free.
 ///
 /// An idle reader keeps the version that it last saw alive.
+///
+/// ```
+/// use stillframe::{Store, World};
+///
+/// let store = Store::new(World::new());
+/// let mut reader = store.reader();
+/// store.update(|draft| _ = draft.spawn(("lamp",)));
+/// assert_eq!(reader.latest().len(), 1);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Reader {
     store: Store,

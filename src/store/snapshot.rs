@@ -8,6 +8,15 @@ use crate::world::World;
 /// A world that a [`Store`](crate::Store) has published, with its version number.
 ///
 /// It derefs to [`World`], never changes, and may be held for as long as you like. `clone` is O(1).
+///
+/// ```
+/// use stillframe::{Store, World};
+///
+/// let store = Store::new(World::new());
+/// let before = store.snapshot();
+/// let after = store.update(|draft| _ = draft.spawn(("lamp",)));
+/// assert_eq!([before, after].map(|it| (it.version(), it.len())), [(0, 0), (1, 1)]);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Snapshot(pub(super) Arc<Published>);
 
@@ -47,6 +56,16 @@ impl From<Snapshot> for World {
 }
 
 /// [`Store::publish_if`](crate::Store::publish_if) found another snapshot, and published nothing.
+///
+/// ```
+/// use stillframe::{Store, World};
+///
+/// let store = Store::new(World::new());
+/// let seen = store.snapshot();
+/// store.update(|draft| draft.set_resource("another writer was first"));
+/// let error = store.publish_if(&seen, World::new()).unwrap_err();
+/// assert_eq!(error.current.version(), 1);
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "nothing was published: the store is at version {}, not at the given snapshot (version {expected})",

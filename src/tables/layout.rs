@@ -89,9 +89,9 @@ impl Layout {
         Ok(self.cells.iter().map(|cell| Some(&value[cell.clone()?])))
     }
 
-    /// Distinct names, as `spell` writes them. Where two columns would have one name, or one would
-    /// have a key's, the longer path gets `value.` before it.
-    pub(super) fn names(&self, keys: &[&str], spell: impl Fn(&str) -> String) -> Vec<String> {
+    /// Names that are distinct once they are read as `seen`. Where two columns would have one name,
+    /// or one would have a key's, the longer path gets `value.` before it.
+    pub(super) fn names(&self, keys: &[&str], seen: impl Fn(&str) -> String) -> Vec<String> {
         let mut columns = Vec::from_iter(self.columns.iter().map(|it| &it.path).enumerate());
         columns.sort_by_key(|(_, path)| path.len());
         let (mut names, mut taken) = (vec![String::new(); columns.len()], HashSet::new());
@@ -101,10 +101,10 @@ impl Layout {
             let is_bare = path.is_empty() || path.starts_with('[');
             let mut name =
                 if is_reserved || is_bare { full_name("value", path) } else { path.clone() };
-            while !taken.insert(spell(&name)) {
+            while !taken.insert(seen(&name)) {
                 name = full_name("value", &name);
             }
-            names[at] = spell(&name);
+            names[at] = name;
         }
         names
     }

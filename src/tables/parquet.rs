@@ -58,7 +58,8 @@ struct Block {
 impl<W: Write + Send + 'static> Parquet<W> {
     pub fn new(writer: W, keys: &[(&'static str, Kind)], layout: &Layout) -> Result<Self> {
         let kinds = Vec::from_iter(layout.columns().iter().map(|column| column.kind));
-        let names = layout.names(&Vec::from_iter(keys.iter().map(|it| it.0)), str::to_owned);
+        // SQL ignores the case of a name.
+        let names = layout.names(&Vec::from_iter(keys.iter().map(|it| it.0)), str::to_lowercase);
         let fields = names.iter().map(String::as_str).zip(kinds.iter().copied());
         let columns = Vec::from_iter(keys.iter().copied().chain(fields));
         let fields = columns.iter().map(|&(name, kind)| {

@@ -35,8 +35,9 @@ impl<W: Write> Text<W> {
     pub fn new(writer: W, syntax: Syntax, keys: Vec<&'static str>, layout: &Layout) -> Self {
         let mut header = String::new();
         if let Syntax::Csv { is_terminal } = syntax {
-            let fields = layout.names(&keys, |name| quoted(name, is_terminal));
-            let all = keys.iter().copied().chain(fields.iter().map(String::as_str));
+            let fields = layout.names(&keys, |name| quoted(name, is_terminal)).into_iter();
+            let all =
+                keys.iter().map(|&it| it.into()).chain(fields.map(|it| quoted(&it, is_terminal)));
             header = Vec::from_iter(all).join(",") + "\n";
         }
         Self { writer, syntax, keys, pending: header.into() }

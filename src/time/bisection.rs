@@ -3,6 +3,17 @@
 use std::ops::Range;
 
 /// What the `bisect` of a [`Timeline`](crate::Timeline) or of a [`Replay`](crate::Replay) found.
+///
+/// ```
+/// use stillframe::{Bisection, Timeline, World};
+///
+/// let mut timeline = Timeline::new();
+/// for tick in 0..10_u64 {
+///     timeline.record(tick, World::new().edit(|draft| draft.set_resource(tick * tick)));
+/// }
+/// let found = timeline.bisect(.., |world| world.resource() > Some(&50_u64));
+/// assert_eq!(found, Bisection::Found { last_good: 7, first_bad: 8 });
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bisection {
     /// The fault appears between two recorded ticks that have none between them.

@@ -3,6 +3,16 @@
 use crate::world::World;
 
 /// One tick, as a [`Schedule`](crate::Schedule) makes it and a recording holds it.
+///
+/// ```
+/// use stillframe::{Frame, Recorder, World};
+///
+/// # let registry = stillframe::Registry::new();
+/// let mut frame = Frame::new(0, World::new());
+/// frame.label = "the start".into();
+/// Recorder::new(&registry, Vec::new())?.record_frame(frame)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Frame {
@@ -17,6 +27,18 @@ pub struct Frame {
 }
 
 /// A world within a tick, such as that after one system.
+///
+/// ```
+/// use stillframe::{Schedule, Stage, World};
+///
+/// let schedule = Schedule::new().keep_stages(true).system("sow", |draft, _| {
+///     draft.spawn(("seed",));
+///     Ok(())
+/// });
+/// let Stage { name, world, .. } = schedule.step(1, &World::new(), &())?.stages.remove(0);
+/// assert_eq!((&*name, world.len()), ("sow", 1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Stage {

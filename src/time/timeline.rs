@@ -51,6 +51,15 @@ impl Timeline {
 
     /// Drops the ticks after `tick`, and returns the latest that is left. If none would be left it
     /// drops nothing, and returns `None`.
+    ///
+    /// ```
+    /// use stillframe::{Timeline, World};
+    ///
+    /// let mut timeline = Timeline::new();
+    /// (0..10).for_each(|tick| timeline.record(tick * 10, World::new()));
+    /// let (tick, _world) = timeline.rewind(35).unwrap();
+    /// assert_eq!((tick, timeline.len()), (30, 4));
+    /// ```
     pub fn rewind(&mut self, tick: u64) -> Option<(u64, World)> {
         let latest = self.at_or_before(tick)?;
         self.truncate(self.positions(..=tick).end);
@@ -70,6 +79,15 @@ impl Timeline {
 
     /// Keeps a window of so many tick numbers up to the latest, gaps included, or all if `None`.
     /// The latest world always stays.
+    ///
+    /// ```
+    /// use stillframe::{Timeline, World};
+    ///
+    /// let mut timeline = Timeline::new();
+    /// timeline.set_tick_limit(Some(60));
+    /// (0..1000).for_each(|tick| timeline.record(tick, World::new()));
+    /// assert!(timeline.at(939).is_none() && timeline.at(940).is_some());
+    /// ```
     pub fn set_tick_limit(&mut self, ticks: Option<u64>) {
         self.tick_limit = ticks;
         self.trim();
@@ -176,6 +194,19 @@ impl Timeline {
 
     /// The life of an entity's `T`: the first tick that has it, and then each at which it changed,
     /// with `None` where it went. A look-up per tick.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Timeline};
+    ///
+    /// let (mut timeline, mut draft) = (Timeline::new(), Draft::new());
+    /// let ship = draft.spawn((0_u32,));
+    /// for (tick, health) in (0..).zip([9_u32, 9, 4, 4]) {
+    ///     draft.set(ship, health)?;
+    ///     timeline.record(tick, draft.snapshot());
+    /// }
+    /// assert!(timeline.changes::<u32>(ship).eq([(0, Some(&9)), (2, Some(&4))]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn changes<T: Component>(&self, id: EntityId) -> impl Iterator<Item = (u64, Option<&T>)> {
         let mut last = None;
         self.range(..).map(move |(tick, world)| (tick, world.get(id))).filter(move |&(_, value)| {
@@ -189,6 +220,16 @@ impl Timeline {
     /// The first tick that both timelines have and at which their worlds differ, with the diff from
     /// this one's to the other's. That is empty if they differ only in
     /// [the ids that they issue](World::issues_same_ids). A comparison per tick.
+    ///
+    /// ```
+    /// use stillframe::{Timeline, World};
+    ///
+    /// let mut ours = Timeline::new();
+    /// (0..10).for_each(|tick| ours.record(tick, World::new()));
+    /// let mut theirs = ours.fork(5);
+    /// theirs.record(6, World::new().edit(|draft| draft.set_resource("storm")));
+    /// assert_eq!(ours.divergence(&theirs).map(|(tick, _diff)| tick), Some(6));
+    /// ```
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         self.range(..).find_map(|(tick, ours)| {
             let theirs = other.at(tick).filter(|theirs| !theirs.runs_on_as(ours))?;

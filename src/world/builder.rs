@@ -7,6 +7,13 @@ use crate::id::{GuidPolicy, IdPolicy};
 use crate::state::State;
 
 /// The settings of a new world, from [`World::builder`]. Every method takes O(1).
+///
+/// ```
+/// use stillframe::{GuidPolicy, IdPolicy, World};
+///
+/// let level = World::builder().ids(IdPolicy::Unique).guids(GuidPolicy::Random).build();
+/// assert_eq!(level.id_policy(), IdPolicy::Unique);
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use = "call `build` to get the world"]
 pub struct WorldBuilder {

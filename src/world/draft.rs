@@ -46,6 +46,15 @@ impl Draft {
     }
 
     /// The world as it stands. O(1). The draft goes on, and copies what it next writes.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// let before = draft.snapshot();
+    /// draft.set(lamp, 100_u32)?;
+    /// assert_eq!((before.get(lamp), draft.get(lamp)), (Some(&60_u32), Some(&100_u32)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn snapshot(&self) -> World {
         self.0.clone()
     }
@@ -61,6 +70,17 @@ impl Draft {
     }
 
     /// Keeps the edits of `f` only if it succeeds. It copies the pages that it writes.
+    ///
+    /// ```
+    /// use stillframe::EntityId;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let failed = draft.try_edit(|draft| {
+    ///     draft.spawn(("half done",));
+    ///     draft.despawn(EntityId::DEAD)
+    /// });
+    /// assert!(failed.is_err() && draft.is_empty());
+    /// ```
     ///
     /// # Errors
     ///
@@ -78,6 +98,15 @@ impl Draft {
     /// This also brings back an entity from an older version, if its index is vacant. It comes with
     /// its GUID, as a root.
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn(("lamp",));
+    /// let taken = draft.entity(lamp).unwrap();
+    /// draft.despawn(lamp)?;
+    /// assert_eq!(draft.insert(taken)?, lamp);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::IdTaken`] if a living entity has the id or another generation of it,
@@ -89,6 +118,14 @@ impl Draft {
 
     /// Gives the living entity with this id exactly the components of `entity`, and its GUID if it
     /// carries one. The hierarchy stays. A write per component, old and new.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn(("lamp", 60_u32));
+    /// draft.replace(draft.entity(lamp).unwrap().remove::<u32>().set(true))?;
+    /// assert!(draft.has::<bool>(lamp) && !draft.has::<u32>(lamp));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -104,6 +141,15 @@ impl Draft {
 
     /// Removes an entity and its descendants. For each, a write per component that it has or had.
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// draft.spawn_child(table, ("cup",))?;
+    /// draft.despawn(table)?;
+    /// assert!(draft.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
@@ -114,6 +160,13 @@ impl Draft {
 
     /// Despawns the entities for which `keep` returns `false`, and with them their descendants. It
     /// is called once for each entity, in ascending id order, with the world as it was before.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.spawn_batch([(0_u32,), (5,), (0,)]);
+    /// draft.retain(|world, id| world.get(id) != Some(&0_u32));
+    /// assert_eq!(draft.len(), 1);
+    /// ```
     pub fn retain(&mut self, mut keep: impl FnMut(&World, EntityId) -> bool) {
         let doomed: Vec<_> = self.ids().filter(|&id| !keep(self, id)).collect();
         for id in doomed {
@@ -122,6 +175,14 @@ impl Draft {
     }
 
     /// Gives the entity a component of a type that it lacks. A write.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn(("lamp",));
+    /// draft.add(lamp, 60_u32)?;
+    /// assert!(draft.add(lamp, 100_u32).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -134,6 +195,15 @@ impl Draft {
     }
 
     /// Adds `value` to the entity, or replaces its `T`. A write.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// draft.set(lamp, 100_u32)?;
+    /// draft.set(lamp, "lit")?;
+    /// assert_eq!(draft.query_one::<(&u32, &&str)>(lamp), Some((&100, &"lit")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -150,6 +220,14 @@ impl Draft {
     }
 
     /// [Sets](Self::set) each component of `bundle`. A write for each.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// draft.set_all(lamp, (100_u32, "lit"))?;
+    /// assert_eq!(draft.query_one::<(&u32, &&str)>(lamp), Some((&100, &"lit")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -186,6 +264,14 @@ impl Draft {
     /// Takes the entity's `T` away, if it has one. A write. The value is cloned if another
     /// version holds it.
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// assert_eq!(draft.remove::<u32>(lamp)?, Some(60));
+    /// assert_eq!(draft.remove::<u32>(lamp)?, None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
@@ -208,6 +294,15 @@ impl Draft {
     }
 
     /// The entity's `T`, for writing. `None` if it has none, or if `id` is not alive. A write.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let knight = draft.spawn((50_u32,));
+    /// if let Some(health) = draft.get_mut::<u32>(knight) {
+    ///     *health -= 10;
+    /// }
+    /// assert_eq!(draft.get(knight), Some(&40_u32));
+    /// ```
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, id: EntityId) -> Option<&mut T> {
@@ -252,6 +347,15 @@ impl Draft {
     /// Like [`World::query`], with `&mut T` and `Option<&mut T>` as further terms.
     ///
     /// It copies only the shared pages that it visits, of the columns that it writes.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ship = draft.spawn((1.0_f32, 2_u8));
+    /// for (x, &speed) in draft.query_mut::<(&mut f32, &u8)>() {
+    ///     *x += f32::from(speed);
+    /// }
+    /// assert_eq!(draft.get(ship), Some(&3.0_f32));
+    /// ```
     ///
     /// # Panics
     ///

@@ -10,6 +10,14 @@ impl World {
     /// The version that `f` makes of a draft of this one. Costs what its edits do.
     ///
     /// This is the way to the edits that only a [`Draft`] has, such as `spawn` and `query_mut`.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let day = World::new();
+    /// let night = day.edit(|draft| _ = draft.spawn(("moon",)));
+    /// assert_eq!((day.len(), night.len()), (0, 1));
+    /// ```
     pub fn edit(&self, f: impl FnOnce(&mut Draft)) -> Self {
         let mut draft = self.draft();
         f(&mut draft);
@@ -80,6 +88,15 @@ impl World {
     }
 
     /// A version in which `value` is added to the entity, or replaces its `T`. A write.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// let dim = draft.finish();
+    /// let bright = dim.set(lamp, 100_u32)?;
+    /// assert_eq!((dim.get(lamp), bright.get(lamp)), (Some(&60_u32), Some(&100_u32)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

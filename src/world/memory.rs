@@ -89,6 +89,13 @@ impl World {
     ///
     /// It leaves out the allocator's own overhead, and what a component points to unless that is a
     /// [`PagedVec`](crate::PagedVec). To count the text of a `String`, use [`Weights`].
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let world = World::new().edit(|draft| _ = draft.spawn_batch(vec![(0_u64,); 100_000]));
+    /// assert!((800_000..1_200_000).contains(&world.heap_bytes()));
+    /// ```
     pub fn heap_bytes(&self) -> usize {
         Weights::new().heap_bytes([self])
     }

@@ -116,6 +116,14 @@ impl World {
     }
 
     /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// let world = draft.finish();
+    /// assert_eq!(world.get::<u32>(lamp), Some(&60));
+    /// assert_eq!(world.get::<bool>(lamp), None);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self, id: EntityId) -> Option<&T> {
@@ -123,6 +131,13 @@ impl World {
     }
 
     /// The `T`s of this world, for many look-ups by id: it finds their column once. O(1).
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ids = draft.spawn_batch([(10_u32,), (20,), (30,)]);
+    /// let health = draft.view::<u32>();
+    /// assert_eq!([ids[2], ids[0]].map(|id| health.get(id)), [Some(&30), Some(&10)]);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn view<T: Component>(&self) -> View<'_, T> {
@@ -130,6 +145,13 @@ impl World {
     }
 
     /// The entity as a value. A look-up per component type; inline components are cloned.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn(("lamp", 60_u32));
+    /// let taken = draft.finish().entity(lamp).unwrap();
+    /// assert_eq!((taken.id(), taken.len()), (lamp, 2));
+    /// ```
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
         let values = self.0.columns().values(self.living(id)?.key());
         Some(Entity::from_parts(id, self.0.guids().of(id), values.collect()))
@@ -147,6 +169,13 @@ impl World {
     }
 
     /// The resource of type `T`. O(log r) among `r` resources.
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let world = World::new().edit(|draft| draft.set_resource("night"));
+    /// assert_eq!(world.resource::<&str>(), Some(&"night"));
+    /// ```
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<&T> {
         self.0.resources().get()
@@ -184,6 +213,13 @@ impl World {
 
     /// What a query gives for one entity. `None` if `id` is not alive or does not match. A look-up
     /// per term.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let lamp = draft.spawn((60_u32,));
+    /// assert_eq!(draft.query_one::<(&u32, Option<&bool>)>(lamp), Some((&60, None)));
+    /// assert_eq!(draft.query_one::<(&u32, &bool)>(lamp), None);
+    /// ```
     #[inline]
     #[track_caller]
     pub fn query_one<Q: ReadOnlyQuery>(&self, id: EntityId) -> Option<Q::Item<'_>> {
@@ -191,6 +227,15 @@ impl World {
     }
 
     /// A draft that starts as this world. O(1).
+    ///
+    /// ```
+    /// use stillframe::World;
+    ///
+    /// let empty = World::new();
+    /// let mut draft = empty.draft();
+    /// draft.spawn(("lamp",));
+    /// assert_eq!((empty.len(), draft.finish().len()), (0, 1));
+    /// ```
     pub fn draft(&self) -> Draft {
         self.clone().into()
     }

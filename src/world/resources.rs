@@ -9,11 +9,25 @@ use crate::storage::BoxedValue;
 
 impl Draft {
     /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.set_resource("day");
+    /// draft.set_resource("night");
+    /// assert_eq!(draft.resource(), Some(&"night"));
+    /// ```
     pub fn set_resource<T: Component>(&mut self, value: T) {
         self.state_mut().resources_mut().set(BoxedValue::new(value));
     }
 
     /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.set_resource(0_u64);
+    /// *draft.resource_mut::<u64>().unwrap() += 1;
+    /// assert_eq!(draft.resource(), Some(&1_u64));
+    /// ```
     #[track_caller]
     pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
         self.state_mut().resources_mut().get_mut()

@@ -19,6 +19,13 @@ impl Draft {
     /// Where entities of several kinds come in mixed order, [`spawn_in`](Self::spawn_in) makes
     /// for quicker queries.
     ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let knight = draft.spawn(("knight", 50_u32));
+    /// let stone = draft.spawn(("stone",)); // a tuple, even of one
+    /// assert!(draft.ids().eq([knight, stone]));
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the policy is full. [`try_spawn`](Self::try_spawn) returns an error instead.
@@ -32,6 +39,17 @@ impl Draft {
 
     /// Like [`spawn`](Self::spawn), at the lowest free index from the start of a [`Group`] on. A
     /// group that is full spills into the next.
+    ///
+    /// ```
+    /// use stillframe::Group;
+    ///
+    /// const SHIPS: Group = Group::new(1);
+    /// const SHOTS: Group = Group::new(2);
+    /// # let mut draft = stillframe::Draft::new();
+    /// let shot = draft.spawn_in(SHOTS, ("shot",));
+    /// let ship = draft.spawn_in(SHIPS, ("ship",));
+    /// assert!(draft.ids().eq([ship, shot]));
+    /// ```
     ///
     /// # Panics
     ///
@@ -69,6 +87,12 @@ impl Draft {
 
     /// Spawns an entity for each bundle, and returns their ids in that order. It writes whole pages
     /// at once where it can.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ids = draft.spawn_batch((0..1000_u32).map(|n| ("tree", n)));
+    /// assert_eq!(draft.get(ids[7]), Some(&7_u32));
+    /// ```
     ///
     /// # Panics
     ///

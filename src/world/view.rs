@@ -46,6 +46,16 @@ impl<T> Debug for View<'_, T> {
 }
 
 /// The mutable form of [`View`], from [`Draft::view_mut`](crate::Draft::view_mut).
+///
+/// ```
+/// # let mut draft = stillframe::Draft::new();
+/// let ids = draft.spawn_batch([(10_u32,), (20,)]);
+/// let mut health = draft.view_mut::<u32>();
+/// for hit in [ids[1], ids[0], ids[1]] {
+///     *health.get_mut(hit).unwrap() -= 1;
+/// }
+/// assert!(draft.query::<&u32>().eq(&[9, 18]));
+/// ```
 pub struct ViewMut<'w, T> {
     pub(super) roster: &'w Roster,
     pub(super) column: Option<&'w mut Column<T>>,
@@ -78,6 +88,14 @@ impl<T> Debug for ViewMut<'_, T> {
 
 /// A [`Query`] that names the views for [`Draft::views`](crate::Draft::views): `&T`, `&mut T`, or a
 /// tuple of those. The trait is sealed.
+///
+/// ```
+/// # let mut draft = stillframe::Draft::new();
+/// let knight = draft.spawn((50_u32, 8_u8));
+/// let (mut health, armour) = draft.views::<(&mut u32, &u8)>();
+/// *health.get_mut(knight).unwrap() -= 10 - u32::from(*armour.get(knight).unwrap());
+/// assert_eq!(draft.get(knight), Some(&48_u32));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name views",
     note = "write a tuple of `&T` and `&mut T`. A view needs no `Option`: its `get` returns one"

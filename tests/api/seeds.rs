@@ -91,3 +91,15 @@ fn one_more_birth_leaves_the_draws_of_all_others_and_their_children_alone() {
     assert!(len > 100 && longer > len + 1, "{len}, {longer}");
     assert_eq!(plain, paired);
 }
+
+#[test]
+fn fractions_are_spread_evenly_and_a_mix_depends_on_both_seeds() {
+    assert_eq!([0, 1 << 63].map(|bits| Seed::from_bits(bits).fraction()), [0.0, 0.5]);
+    assert!(Seed::from_bits(u64::MAX).fraction() < 1.0);
+    let mut tenths = [0; 10];
+    for (run, agent) in (0..100).flat_map(|run| (0..100).map(move |agent| (run, agent))) {
+        tenths[(Seed::new(run).mix(Seed::new(agent)).fraction() * 10.0) as usize] += 1;
+    }
+    assert!(tenths.iter().all(|count| (900..1100).contains(count)), "{tenths:?}");
+    assert_eq!(Seed::new(1).mix(Seed::new(2)).to_bits(), 8244604799185254752);
+}

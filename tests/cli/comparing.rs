@@ -66,3 +66,13 @@ fn log_names_the_system_behind_each_change() {
     let log = folder.json("log b.rec custom:1 --from 137 --to 137", 0);
     assert!(log.iter().map(|it| &it["system"]).eq(&[json!("walk"), json!("fight")]));
 }
+
+#[test]
+fn a_change_in_a_long_list_names_its_item() {
+    let folder = Folder::new();
+    for (name, odd) in [("a.json", 0), ("b.json", 770)] {
+        let tiles = Vec::from_iter((0..1000).map(|at| u8::from(at == odd && at > 0)));
+        folder.scene(name, &format!(r#"{{"tiles": {tiles:?}}}"#));
+    }
+    folder.assert_prints("diff a.json b.json", 1, "(first at [770])");
+}

@@ -1,4 +1,4 @@
-//! Tables. `integrations/dask/tests` has DuckDB and pandas read those in Parquet.
+//! Tables. In `integrations/dask/tests`, other programs read those in Parquet.
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::json;
@@ -135,4 +135,13 @@ fn rows_follow_entities_that_come_go_and_change() {
         let (keys, cell) = found.strip_suffix('}').unwrap().rsplit_once(": ").unwrap();
         assert_eq!((keys, number(cell)), (&*start, number(&value)));
     }
+}
+
+#[test]
+fn names_that_differ_by_case_or_begin_alike_are_told_apart() {
+    let folder = Folder::new();
+    folder.scene("a.json", r#"{"a": {"x": 1, "X": 2}, "a.b": {"z": 3}}"#);
+    assert!(folder.run("export a.json --field a.b.z", 0).ends_with("\"z\"\n0,0v0,3\n"));
+    folder.run("export a.json --format parquet --out .", 0);
+    assert!(parquet_rows(&folder, "a.parquet")[0].ends_with("x: 1, value.X: 2}"));
 }

@@ -341,3 +341,36 @@ fn a_disagreement_that_each_side_has_settled_its_own_way_is_a_conflict_again() {
     git.run("git merge main", 1);
     assert!(git.run("stillframe resolve a.level", 1).contains("ours is 2, and theirs is 1"));
 }
+
+#[test]
+fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
+    let git = Repository::with_level(Format::Json);
+    git.run("git branch a && git branch b && git branch c", 0);
+    git.commit("a", |it| health(it, "knight").hp = 1);
+    git.commit("b", |it| health(it, "knight").hp = 2);
+    git.commit("c", |it| health(it, "knight").max = 50);
+    git.commit("other", |it| (health(it, "knight").hp, health(it, "knight").max) = (1, 50));
+    // Each order of the bases, which git takes by their dates.
+    for order in ["a b c", "c a b", "b c a"] {
+        git.run(
+            &format!(
+                "n=0; for base in {order}; do n=$((n+1)); parents=\"$parents -p $(
+                     GIT_COMMITTER_DATE=\"2030-01-0$n 00:00\" git commit-tree $base^{{tree}} -p main -m $base)\"; done
+                 for side in x y; do git checkout -qB $side $(git commit-tree other^{{tree}} $parents -m $side); done"
+            ),
+            0,
+        );
+        git.commit("x", |it| health(it, "knight").max = 10);
+        git.commit("y", |it| health(it, "door").hp = 3);
+        git.run("git merge x", 0);
+        assert_eq!(health(&mut git.level().draft(), "knight").max, 10, "{order}");
+    }
+}
+
+#[test]
+fn the_driver_leaves_standard_output_to_git() {
+    let git = Repository::with_level(Format::Json);
+    git.commit("other", |it| health(it, "knight").hp = 1);
+    git.commit("main", |it| health(it, "knight").hp = 2);
+    git.run("git cat-file -e $(git merge-tree --write-tree main other 2>/dev/null | head -1)", 0);
+}

@@ -41,7 +41,7 @@ fn desync_finds_where_two_replays_part_between_their_worlds() {
             Ok(())
         });
         let mut replay = Replay::new(schedule, World::new());
-        replay.start_recording(&registry, folder.0.path().join(name)).unwrap();
+        replay.start_saving(&registry, folder.0.path().join(name)).unwrap();
         (1..30).for_each(|tick| drop(replay.advance((tick == odd_tick).into()).unwrap()));
     }
     folder.assert_prints("desync ours.rec theirs.rec", 1, "first differ at tick 17, in score");

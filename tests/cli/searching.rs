@@ -206,7 +206,9 @@ fn a_change_in_ticks_that_the_file_lacks_is_blamed_on_no_system() {
     folder.assert_prints("why gaps.rec custom:1 health.hp", 0, "tick 60 (or any since 40): ");
     let found = &find(&folder, "gaps.rec", "health.hp < 10").1[0];
     assert_eq!([&found["system"], &found["since"]], [&Value::Null, &json!(40)]);
-    folder.assert_prints("show gaps.rec --tick 50", 2, "with gaps");
+    folder.assert_prints("show gaps.rec --tick 50", 2, "with gaps, and the nearest are 40 and 60");
+    let none = folder.command("find gaps.rec --where health.hp>99").output().unwrap();
+    assert!(String::from_utf8_lossy(&none.stderr).contains("only 2 of the ticks from 40 to 60"));
     let answer =
         folder.serve("gaps.rec").ask("GET /api/entity?tick=60&entity=custom:1", "localhost");
     assert!(answer.contains("health.hp") && !answer.contains("walk"), "{answer}");

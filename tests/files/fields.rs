@@ -179,3 +179,17 @@ fn a_new_unknown_value_can_be_saved_beside_those_of_a_file() {
             .eq([3, 3])
     );
 }
+
+#[test]
+fn a_value_is_read_from_the_text_that_it_prints() {
+    for text in
+        ["-7", "0.1", r#""a b""#, r#"{"at": {"$id": "7v0"}, "x": [{"$float": "inf"}, null]}"#]
+    {
+        assert_eq!(text.parse::<Value>().unwrap().to_string(), text);
+    }
+    assert_eq!("18446744073709551617".parse::<Value>().unwrap(), Value::Unsigned((1 << 64) + 1));
+    for (text, cause) in [("Calm", "text in quotes"), ("“a”", "straight double"), ("", "no value")]
+    {
+        assert!(text.parse::<Value>().unwrap_err().to_string().contains(cause), "{text}");
+    }
+}

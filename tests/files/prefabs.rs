@@ -310,3 +310,50 @@ proptest! {
         assert_eq!(registry().overrides(&level, edited).unwrap(), []);
     }
 }
+
+#[test]
+fn a_part_that_a_merge_has_brought_in_early_is_not_spawned_again() {
+    let (mut base, mut level) =
+        (World::builder().ids(IdPolicy::Unique).build().draft(), Draft::new());
+    let root = base.spawn(("imp".to_owned(),));
+    registry().set_prefab(&mut level, "imp", &base).unwrap();
+    let placed = registry().instantiate(&mut level, "imp").unwrap();
+    let imps = ["wing", "claw"].map(|name| base.snapshot().edit(|it| _ = add(it, root, name)));
+    let levels = imps
+        .each_ref()
+        .map(|imp| level.snapshot().edit(|it| registry().set_prefab(it, "imp", imp).unwrap()));
+    let imp = registry().merge(&base, &imps[0], &imps[1]).unwrap();
+    for side in [stillframe::Side::Ours, stillframe::Side::Theirs] {
+        let merged = registry().merge_with(&level, &levels[0], &levels[1], |_| Some(side));
+        let mut merged = merged.unwrap().draft();
+        registry().set_prefab(&mut merged, "imp", &imp).unwrap();
+        assert_eq!(outline(&merged, placed), outline(&imp, root));
+        assert_eq!(registry().overrides(&merged, placed).unwrap(), []);
+    }
+}
+
+#[test]
+fn an_id_that_leads_nowhere_stays_while_other_fields_follow_or_are_reverted() {
+    let (blind, mut imp, mut level) = (Registry::new(), Draft::new(), Draft::new());
+    let (root, gone) = (imp.spawn(()), Value::Id(EntityId::custom(3)));
+    let stats: Value = r#"{"hp": 1, "target": null}"#.parse().unwrap();
+    blind.set_component(&mut imp, root, "stats", &stats).unwrap();
+    blind.set_prefab(&mut level, "imp", &imp).unwrap();
+    let placed = blind.instantiate(&mut level, "imp").unwrap();
+    blind.set_field(&mut level, placed, "stats", "target", &gone).unwrap();
+
+    blind.set_field(&mut imp, root, "stats", "hp", &2).unwrap();
+    blind.set_prefab(&mut level, "imp", &imp).unwrap();
+    blind.set_field(&mut level, placed, "stats", "hp", &9).unwrap();
+    assert_eq!(
+        blind.revert(&mut level, placed, |it| it.to_string().contains("hp: 2 -> 9")).unwrap(),
+        1
+    );
+    let now = blind.field(&level, placed, "stats", "").unwrap();
+    assert_eq!(now.to_string(), r#"{"hp": 2, "target": {"$id": "custom:3"}}"#);
+    let left = blind.overrides(&level, placed).unwrap();
+    assert!(
+        matches!(&left[..], [Override::Field(it)] if it.after == Some(gone.clone())),
+        "{left:?}"
+    );
+}

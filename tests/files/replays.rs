@@ -113,11 +113,11 @@ fn each_way_of_writing_gives_the_same_inputs_edits_and_worlds_and_plays_on() {
     for way in 0..3 {
         let mut replay = from_a_save();
         if way == 0 {
-            replay.start_recording(&registry(), &path).unwrap();
+            replay.start_saving(&registry(), &path).unwrap();
         }
         eventful(&mut replay);
         match way {
-            0 => replay.close_recording().unwrap(),
+            0 => replay.finish_saving().unwrap(),
             1 => replay.save(&registry(), &path).unwrap(),
             _ => replay.save_inputs(&registry(), &path).unwrap(),
         }
@@ -146,7 +146,7 @@ fn the_golden_replay_opens_whole() {
 fn a_recording_follows_any_changes_and_can_be_loaded_at_any_moment() {
     let ((_folder, path), mut random, mut replay) = (file(), Random(4), from_a_save());
     play(&mut replay, 5);
-    replay.start_recording(&registry(), &path).unwrap();
+    replay.start_saving(&registry(), &path).unwrap();
     for _ in 0..60 {
         let tick = 101 + random.below((replay.last_tick() - 100) as usize) as u64;
         match random.below(5) {
@@ -188,7 +188,7 @@ fn a_past_that_fails_is_saved_and_fails_again() {
 #[test]
 fn a_recording_that_is_cut_at_any_byte_is_the_run_as_it_once_was() {
     let ((_folder, path), mut replay, mut states) = (file(), from_a_save(), Vec::new());
-    replay.start_recording(&registry(), &path).unwrap();
+    replay.start_saving(&registry(), &path).unwrap();
     for step in 0..8 {
         states.push((fs::metadata(&path).unwrap().len() as usize, replay.fork()));
         match step {
@@ -286,14 +286,14 @@ fn a_file_that_cannot_be_played_is_refused_with_its_cause() {
 #[test]
 fn what_is_refused_changes_neither_the_replay_nor_its_recording() {
     let ((folder, path), mut replay) = (file(), from_a_save());
-    replay.start_recording(&registry(), &path).unwrap();
+    replay.start_saving(&registry(), &path).unwrap();
     eventful(&mut replay);
     let mut before = replay.fork();
     let Err(ReplayError::File(error)) = replay.edit(101, |draft| draft.set_resource(1_u8)) else {
         panic!("an unregistered type was recorded");
     };
     assert_eq!(error.downcast::<FileError>().unwrap().kind(), Unregistered);
-    assert!(replay.start_recording(&registry(), folder.path().join("no/such/folder")).is_err());
+    assert!(replay.start_saving(&registry(), folder.path().join("no/such/folder")).is_err());
     assert_same(&mut replay, &mut before);
 
     play(&mut replay, 2);
@@ -305,11 +305,24 @@ fn an_input_that_cannot_be_written_ends_the_recording_and_not_the_run() {
     let ((_folder, path), mut shallow) = (file(), registry());
     shallow.limits_mut().depth = 1;
     let mut replay = Replay::new(Schedule::<Vec<Vec<u8>>>::new(), World::new());
-    replay.start_recording(&shallow, &path).unwrap();
+    replay.start_saving(&shallow, &path).unwrap();
     drop(replay.advance(vec![]).unwrap());
     assert!(replay.advance(vec![vec![]]).unwrap_err().to_string().contains("input of tick 2"));
     assert_eq!(replay.last_tick(), 1);
     drop(replay.advance(vec![vec![]]).unwrap());
     let loaded = Replay::load(&shallow, Schedule::<Vec<Vec<u8>>>::new(), &path).unwrap();
     assert_eq!((replay.last_tick(), loaded.last_tick()), (2, 1));
+}
+
+#[test]
+fn a_file_that_is_finished_just_after_a_late_input_ends_with_the_last_tick() {
+    let ((_folder, path), start) = (file(), World::new().edit(|it| _ = it.spawn((pos(0.0),))));
+    let mut replay = Replay::new(schedule(), start);
+    replay.start_saving(&registry(), &path).unwrap();
+    (0..10).for_each(|_| _ = replay.advance(1).unwrap());
+    replay.set_input(8, 5).unwrap();
+    replay.finish_saving().unwrap();
+    let frame = replay.frame(10).unwrap();
+    assert_eq!((&*frame.stages[0].name, &frame.world), ("push", &replay.at(10).unwrap()));
+    assert_eq!(Recording::open(&registry(), &path).unwrap().at(10).unwrap(), Some(frame.world));
 }

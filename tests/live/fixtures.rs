@@ -34,7 +34,7 @@ impl Program {
         let mut draft = Draft::new();
         let id = draft.spawn((0_i64,));
         let replay = Replay::new(schedule(), draft.finish());
-        let live = LiveReplay::serve(&replay, &registry(), 0).unwrap();
+        let live = LiveReplay::serve(&registry(), &replay, 0).unwrap();
         let mut program = Self { client: Client::new(live.url()), replay, live, id };
         assert_eq!(program.run(100, 1), 100);
         program

@@ -77,7 +77,7 @@ fn nothing_changes_on_a_get() {
 
 #[test]
 fn a_store_is_as_private_and_takes_no_action() {
-    let live = LiveStore::serve(&Store::default(), &registry(), 0).unwrap();
+    let live = LiveStore::serve(&registry(), &Store::default(), 0).unwrap();
     let client = Client::new(live.url());
     assert_eq!(client.send("GET /api/runs", "Host: localhost\r\n", "").0, 403);
     assert_eq!(client.call("POST", "pause", "{}").0, 405);
@@ -100,8 +100,8 @@ fn a_stalled_browser_holds_up_neither_the_program_nor_its_end() {
     assert_eq!((program.run(1000, 1), program.client.n(0, 1100)), (1000, 1100));
 
     let port = address.rsplit_once(':').unwrap().1.parse().unwrap();
-    let taken = LiveReplay::serve(&program.replay, &registry(), port).unwrap_err();
+    let taken = LiveReplay::serve(&registry(), &program.replay, port).unwrap_err();
     assert!(taken.to_string().contains(&format!("port {port}")));
     drop(program.live);
-    LiveReplay::serve(&program.replay, &registry(), port).unwrap();
+    LiveReplay::serve(&registry(), &program.replay, port).unwrap();
 }

@@ -55,7 +55,7 @@ fn a_tick_that_comes_out_otherwise_is_an_error_and_not_a_value() {
     });
     let mut replay = Replay::new(schedule, Draft::new().finish());
     (0..100).for_each(|_| _ = replay.advance(()).unwrap());
-    let live = LiveReplay::serve(&replay, &registry(), 0).unwrap();
+    let live = LiveReplay::serve(&registry(), &replay, 0).unwrap();
     for question in ["entity?tick=7&entity=world", "find?where=n%3C0"] {
         assert!(
             Client::new(live.url()).try_ask(question).unwrap_err().contains("came out otherwise")
@@ -66,7 +66,7 @@ fn a_tick_that_comes_out_otherwise_is_an_error_and_not_a_value() {
 #[test]
 fn a_store_shows_the_versions_that_were_seen() {
     let store = Store::default();
-    let live = LiveStore::serve(&store, &registry(), 0).unwrap();
+    let live = LiveStore::serve(&registry(), &store, 0).unwrap();
     let client = Client::new(live.url());
     let first = store.update(|draft| _ = draft.spawn((1_i64,))).version();
     assert_eq!(client.n(0, first), 1);

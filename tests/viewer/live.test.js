@@ -109,3 +109,21 @@ test("a double click makes one branch, and Back returns to the run that was left
   await page.goBack();
   await shows(page, "#file", `${last + 1} ticks`);
 });
+
+test("the tutorial's bug is found by its steps", async (context) => {
+  const page = await launch(context, example("tutorial"), []);
+  await page.locator("#where").fill("position.x < 0");
+  await page.keyboard.press("Enter");
+  const first = page.locator("#findings .finding").first();
+  await first.filter({ hasText: /tick 162 \[hop\].*28v0/ }).click();
+  await shows(page, `${field("position.x")}.changed`, "-2");
+  await page.locator(field("position.x")).getByRole("button", { name: "plot" }).click();
+  await page.waitForResponse(/api\/series/);
+  await page.waitForResponse(/api\/runs/);
+  await look(page, "tutorial");
+  await page.keyboard.press(".");
+  await shows(page, "#inspector h2", "wrap");
+  await shows(page, `${field("position.x")}:not(.changed)`, "-2");
+  await page.keyboard.press("ArrowLeft");
+  await shows(page, "#inspector h2", "at tick 161");
+});

@@ -60,7 +60,7 @@ impl MirrorPlugin {
 
     /// Tells how to see that an id names another entity than before, as it may after a rollback:
     /// its `T` has come or gone, or has another `key`. Its Bevy entity is then despawned, with all
-    /// that you gave it, and a new one takes its place. Another GUID always has that effect.
+    /// that you gave it, and a new one takes its place. Trading one GUID for another does so too.
     pub fn identity<T, K>(mut self, key: impl Fn(&T) -> K + Send + Sync + 'static) -> Self
     where
         T: stillframe::Component,

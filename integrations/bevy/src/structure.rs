@@ -26,12 +26,15 @@ pub(crate) fn sync(bevy: &mut Bevy, diff: &Diff, mut strangers: Vec<EntityId>) -
     let gone = replace(bevy, &strangers, &born);
 
     moved.extend(born.iter().flat_map(|&id| newer.children(id).chain([id])));
-    for id in distinct(moved) {
+    // Bevy appends a child, and looks for one that leaves from the end of the list.
+    let (new, old): (Vec<_>, Vec<_>) =
+        distinct(moved).into_iter().partition(|id| born.binary_search(id).is_ok());
+    for id in old.into_iter().rev().chain(new) {
         attach(bevy, id, newer.parent(id));
         parents.extend(newer.parent(id));
     }
     // Bevy despawns children with their parent, so those that live on had to leave first.
-    for entity in gone {
+    for entity in gone.into_iter().rev() {
         _ = bevy.try_despawn(entity);
     }
     for parent in distinct(parents) {

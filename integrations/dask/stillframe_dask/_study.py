@@ -3,8 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from distributed import Client, as_completed
@@ -47,11 +49,12 @@ def run_study(
     Raises `RunsFailed` once all other runs are done, and `StudyError` if the program refuses.
     """
     local = Program(Path(program).absolute(), Path(out), dict(env or {}))
-    runs = map(json.loads, local.call("list", "--json"))
-    missing = {run["run"]: run["file"] for run in runs if run["checksum"] is None}
+    local.call("warm-up")
+    missing = {run["run"]: run["file"] for run in _runs(local) if run["checksum"] is None}
     causes: dict[int, str] = {}
     if missing:
-        files = {name: (local.folder / name).read_bytes() for name in local.call("warm-up")}
+        shared = [local.folder / "study.json", *local.folder.glob("warm-*.save")]
+        files = {path.name: path.read_bytes() for path in shared}
         if worker_program is None:
             worker_program = f"program{local.path.suffix}"
             files[worker_program] = local.path.read_bytes()
@@ -60,7 +63,9 @@ def run_study(
             client.register_plugin(Delivery(site, files), name=site.name)
             causes = _spread(client, site, missing, local.folder)
         finally:
-            client.unregister_worker_plugin(site.name)
+            # It fails if a worker has just been lost, whose files no longer matter.
+            with suppress(OSError):
+                client.unregister_worker_plugin(site.name)
 
     local.call("tables", "--format=parquet", may_lack_runs=bool(causes))
     runs_table, measures = (
@@ -72,6 +77,15 @@ def run_study(
     if causes:
         raise RunsFailed(causes, frame)
     return frame
+
+
+def _runs(program: Program) -> Iterator[dict[str, Any]]:
+    """Passes over whatever else the model prints."""
+    for line in program.call("list", "--json"):
+        with suppress(ValueError):
+            run = json.loads(line)
+            if isinstance(run, dict) and {"run", "file", "checksum"} <= run.keys():
+                yield run
 
 
 def _spread(client: Client, site: Site, missing: Mapping[int, str], out: Path) -> dict[int, str]:
@@ -86,7 +100,7 @@ def _spread(client: Client, site: Site, missing: Mapping[int, str], out: Path) -
     ]
     causes = {}
     try:
-        for count, future in enumerate(as_completed(futures), start=1):
+        for count, future in enumerate(as_completed(futures, loop=client.loop), start=1):
             number = numbers[future.key]
             try:
                 result = future.result()

@@ -26,7 +26,7 @@ def client(tmp_path_factory):
         threads_per_worker=1,
         local_directory=str(tmp_path_factory.mktemp("workers")),
     )
-    with cluster, Client(cluster) as client:
+    with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -52,7 +52,8 @@ def test_a_worker_is_killed_and_the_results_are_those_of_a_local_run(client, pro
     victim, tries = tmp_path / "victim", tmp_path / "tries"
     wrapper = script(
         tmp_path / "wrapper",
-        f"""if [ "$3" = 7 ]; then
+        f"""echo 'a model may print'; echo 7
+        if [ "$3" = 7 ]; then
             echo $PPID >> {tries}
             if [ ! -e {victim} ]; then
                 echo $PPID > {victim}.new && mv {victim}.new {victim}

@@ -47,9 +47,9 @@ def test_duckdb_finds_each_type_and_value(table):
     assert (types["tick"], found["entity"]) == ("BIGINT", ["0v0", "1v0", "2v0"])
     assert math.copysign(1, found["float"][0]) == -1
     assert repr(found["odd"]) == "[nan, -inf, None]"
-    assert rows.filter("isnan(odd) AND unsigned > 9223372036854775807").count("*").fetchall()[0] == (
-        1,
-    )
+    assert rows.filter("isnan(odd) AND unsigned > 9223372036854775807").count("*").fetchall()[
+        0
+    ] == (1,)
     assert found["wide"] == ["-1", str(2**64 - 1), None]
     assert list(map(json.loads, found["mixed"])) == [1, "1", list(range(17))]
     assert found["inexact"] == [str(2**53 + 1), "0.5", None]

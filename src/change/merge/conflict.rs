@@ -10,6 +10,16 @@ use crate::id::{EntityId, IdPolicy, Origin};
 use crate::world::World;
 
 /// One of the two worlds that are merged.
+///
+/// ```
+/// use stillframe::{Side, World};
+///
+/// let base = World::new();
+/// let [ours, theirs] = ["day", "night"].map(|time| base.edit(|draft| draft.set_resource(time)));
+/// let merged = World::merge_with(&base, &ours, &theirs, |_| Some(Side::Theirs))?;
+/// assert_eq!(merged.resource(), Some(&"night"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// The world given as `ours`.
@@ -28,6 +38,17 @@ impl Side {
 }
 
 /// Two changes that cannot both land. Each variant says what choosing a [`Side`] does.
+///
+/// ```
+/// use stillframe::{Conflict, Side, World};
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn((60_u32,));
+/// let (ours, theirs) = (draft.snapshot().set(lamp, 40_u32)?, draft.snapshot().despawn(lamp)?);
+/// let error = World::merge(&draft, &ours, &theirs).unwrap_err();
+/// assert!(matches!(error.conflicts(), [Conflict::Despawned { by: Side::Theirs, .. }]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Conflict {
@@ -173,6 +194,15 @@ impl Display for Conflict {
 }
 
 /// Why worlds could not be merged.
+///
+/// ```
+/// use stillframe::{MergeError, World};
+///
+/// let base = World::new();
+/// let [ours, theirs] = ["day", "night"].map(|time| base.edit(|draft| draft.set_resource(time)));
+/// let error = World::merge(&base, &ours, &theirs).unwrap_err();
+/// assert!(matches!(error, MergeError::Conflicts { .. }));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MergeError {

@@ -19,11 +19,11 @@ use crate::simulation::Replay;
 /// use stillframe::{LiveReplay, Registry, Replay, Schedule, World};
 ///
 /// let (registry, mut replay) = (Registry::new(), Replay::new(Schedule::new(), World::new()));
-/// let mut live = LiveReplay::serve(&replay, &registry, 0)?;
+/// let mut live = LiveReplay::serve(&registry, &replay, 0)?;
 /// println!("Open {}", live.url());
 /// while replay.last_tick() < 100 {
 ///     live.wait(&mut replay);
-///     replay.advance(())?;
+///     _ = replay.advance(())?;
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -33,8 +33,8 @@ use crate::simulation::Replay;
 /// Resuming from an edit or an earlier tick puts *another replay* in your variable. So take the tick
 /// and the world from the replay after each [`wait`](Self::wait), and keep no state beside it. A
 /// branch has the same byte limit and check. The run that was left is kept, and comes back
-/// when the person returns to it. A [recording](Replay::start_recording) stays with its run, so a branch
-/// has none. It is closed if that run is deleted, or is still away when this is dropped.
+/// when the person returns to it. A file that is [being saved](Replay::start_saving) stays with its
+/// run, so a branch has none. It is finished if that run is deleted, or is still away when this is dropped.
 ///
 /// The viewer simulates ticks again on threads of its own, while your program runs. A system that
 /// prints or plays a sound does so there too.
@@ -54,7 +54,7 @@ impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
     /// # Errors
     ///
     /// If the port is taken, or the system gives no thread or no random numbers.
-    pub fn serve(replay: &Replay<I>, registry: &Registry, port: u16) -> io::Result<Self> {
+    pub fn serve(registry: &Registry, replay: &Replay<I>, port: u16) -> io::Result<Self> {
         let board = Arc::new(Switchboard::new(replay));
         let steering = Steering { board: board.clone(), registry: registry.clone() };
         Ok(Self { board, server: Server::private(steering, port)? })

@@ -30,7 +30,7 @@ const MOST_BYTES: usize = 100_000_000;
 /// use stillframe::{LiveStore, Registry, Store};
 ///
 /// let store = Store::default();
-/// let live = LiveStore::serve(&store, &Registry::new(), 0)?;
+/// let live = LiveStore::serve(&Registry::new(), &store, 0)?;
 /// println!("Open {}", live.url());
 /// # Ok::<(), std::io::Error>(())
 /// ```
@@ -49,7 +49,7 @@ impl LiveStore {
     /// # Errors
     ///
     /// If the port is taken, or the system gives no thread or no random numbers.
-    pub fn serve(store: &Store, registry: &Registry, port: u16) -> io::Result<Self> {
+    pub fn serve(registry: &Registry, store: &Store, port: u16) -> io::Result<Self> {
         let mut seen = Timeline::new();
         seen.set_weights(registry.weights());
         seen.set_byte_limit(Some(MOST_BYTES));

@@ -7,7 +7,7 @@ use super::renumberings::Lineage;
 use crate::change::Side;
 use crate::files::delta::{Delta, Policies};
 use crate::reflect::merge::{IdMap, Merged};
-use crate::reflect::reserved::Unsettled;
+use crate::reflect::reserved::{Choice, Unsettled};
 use crate::reflect::{Registry, Result, UnknownColumns, changed_subjects, invalid};
 use crate::world::World;
 
@@ -34,14 +34,17 @@ pub fn merge(
     preferred: Option<Side>,
 ) -> Result<(World, [IdMap; 2])> {
     let [base, ours, theirs] = versions;
-    let side = |world: Option<World>, whose| match world {
-        None => Err(invalid(format!("{whose} file is empty"))),
-        Some(world) if world.resource::<Unsettled>().is_some() => Err(invalid(format!(
-            "{whose} file still has conflicts: settle them with `stillframe resolve`"
-        ))),
-        Some(world) => Ok(world),
+    let side = |world: Option<World>, whose| {
+        world.ok_or_else(|| invalid(format!("{whose} file is empty")))
     };
     let sides = [side(ours.world, "our")?, side(theirs.world, "their")?];
+    // Ours may have conflicts, which stay open. Git folds three bases by two merges, and would take a
+    // refusal of the second for its result.
+    if sides[1].resource::<Unsettled>().is_some() {
+        return Err(invalid(
+            "their file still has conflicts: settle them with `stillframe resolve`",
+        ));
+    }
     let empty = || World::builder().ids(sides[0].id_policy()).guids(sides[0].guid_policy()).build();
     let files = [base.world.unwrap_or_else(empty), sides[0].clone(), sides[1].clone()];
     let lineage = Lineage::of(registry, &files, [&base.hash, &ours.hash, &theirs.hash])?;
@@ -64,8 +67,13 @@ pub fn merge(
         if !records.0.is_empty() {
             draft.set_resource(records);
         }
-        if !open.is_empty() {
-            draft.set_resource(Unsettled(open));
+        let Unsettled(mut all) = draft.remove_resource().unwrap_or_default();
+        let last = all.iter().map(|it| it.number).max().unwrap_or(0);
+        all.extend(
+            open.into_iter().map(|it| Choice { number: last.saturating_add(it.number), ..it }),
+        );
+        if !all.is_empty() {
+            draft.set_resource(Unsettled(all));
         }
     });
     let [whole, _] = sides;

@@ -5,6 +5,7 @@ mod integers;
 mod locate;
 mod read;
 mod text;
+mod value;
 mod versions;
 mod write;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::template::{Cast, Piece, Role, Template, own_values, with_dead_ids};
+use super::template::{Cast, Piece, Role, Template, own_values, put_merged, with_dead_ids};
 use crate::change::Side;
 use crate::id::EntityId;
 use crate::reflect::cbor::same;
@@ -62,7 +62,14 @@ impl<'a> Update<'a> {
         };
         let parents = Vec::from_iter(self.parents.iter().filter(is_as_it_was));
 
-        self.added.iter().try_for_each(|&role| new.spawn(draft, &mut cast, role))?;
+        // A merge may have brought a part in before the version that has it.
+        let early = if self.added.is_empty() { Cast::new() } else { new.cast(draft, root) };
+        for &role in &self.added {
+            match early.get(&role) {
+                Some(&id) => _ = cast.insert(role, id),
+                None => new.spawn(draft, &mut cast, role)?,
+            }
+        }
         for role in &self.moved {
             let [was, is] = [old, new].map(|it| cast.get(&it.nodes[role].parent).copied());
             if let (Some(&id), Some(parent)) = (cast.get(role), is)
@@ -122,8 +129,7 @@ impl<'a> Update<'a> {
         if merged.as_deref() == sides[1] {
             return Ok(());
         }
-        registry.check_whole(draft, id, name)?;
-        registry.put_value(draft, id, name, merged.as_deref().map(|bytes| (version, bytes)))
+        put_merged(registry, draft, (id, name), version, merged)
     }
 
     fn has_old_values(&self, world: &World, cast: &Cast, role: &Role) -> Result<bool> {

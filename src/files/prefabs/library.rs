@@ -72,6 +72,19 @@ impl Registry {
     /// Spawns a copy of a prefab that will follow it, and returns its root. That has an [`Instance`].
     /// It costs a load of the prefab, so for many, [`copy`](Draft::copy) the first.
     ///
+    /// ```
+    /// use stillframe::Draft;
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let (mut imp, mut level) = (Draft::new(), Draft::new());
+    /// imp.spawn((7_u32,));
+    /// registry.set_prefab(&mut level, "imp", &imp)?;
+    /// let first = registry.instantiate(&mut level, "imp")?;
+    /// assert_eq!(level.get(first), Some(&7_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`prefab`](Self::prefab), and if the ids run out. Nothing changes then.

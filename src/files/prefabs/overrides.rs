@@ -1,17 +1,33 @@
 //! Where an instance differs from its prefab, and taking that back.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt::{self, Display};
 
 use super::follow::{arrange, is_in_order};
-use super::template::{Cast, Role, Template, own_values};
+use super::template::{Cast, Role, Template, own_values, put_merged};
 use crate::change::Side;
 use crate::id::EntityId;
 use crate::reflect::merge::{Ancestor, Sides};
+use crate::reflect::path::locate;
 use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED, Value};
 use crate::scene::{Instance, Keep};
 use crate::world::{Draft, World};
 
 /// One way in which an instance differs from its prefab.
+///
+/// ```
+/// use stillframe::{Draft, Override};
+///
+/// # let registry = stillframe::Registry::new();
+/// let (mut tree, mut level) = (Draft::new(), Draft::new());
+/// tree.spawn(());
+/// registry.set_prefab(&mut level, "tree", &tree)?;
+/// let oak = registry.instantiate(&mut level, "tree")?;
+/// let nest = level.spawn_child(oak, ())?;
+/// let all = registry.overrides(&level, oak)?;
+/// assert!(matches!(all[..], [Override::Added { id, .. }] if id == nest));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Override {
@@ -46,6 +62,20 @@ pub enum Override {
     },
 }
 
+impl Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(difference) => difference.fmt(f),
+            Self::Added { id } => write!(f, "{id} is added"),
+            Self::Removed { original, parent } => {
+                write!(f, "{parent} lacks the prefab's {original}")
+            }
+            Self::Moved { id } => write!(f, "{id} has another parent"),
+            Self::Reordered { id } => write!(f, "{id} has its children in another order"),
+        }
+    }
+}
+
 impl Registry {
     /// How an instance, given by its root, differs from the version of its prefab that it has followed.
     ///
@@ -61,7 +91,8 @@ impl Registry {
         Ok(all)
     }
 
-    /// Takes back each of the [`overrides`](Self::overrides) for which `choose` returns `true`.
+    /// Takes back each of the [`overrides`](Self::overrides) for which `choose` returns `true`,
+    /// and tells how many those were.
     ///
     /// ```
     /// use stillframe::{Draft, Override, Registry, Transform};
@@ -73,7 +104,8 @@ impl Registry {
     /// let pose = Transform::from_translation([5.0, 0.0, 0.0]);
     /// level.set(placed, Transform { scale: [9.0; 3], ..pose })?;
     ///
-    /// registry.revert(&mut level, placed, |it| matches!(it, Override::Field(it) if it.path == "scale"))?;
+    /// let is_scale = |it: &Override| matches!(it, Override::Field(it) if it.path == "scale");
+    /// assert_eq!(registry.revert(&mut level, placed, is_scale)?, 1);
     /// assert_eq!(level.get(placed), Some(&pose));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -86,13 +118,19 @@ impl Registry {
         draft: &mut Draft,
         root: EntityId,
         mut choose: impl FnMut(&Override) -> bool,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let lacking =
             || FileErrorKind::Missing.because("it is not the root of an instance").of(root);
         let template =
             &Template::followed_by(self, draft, draft.get::<Instance>(root).ok_or_else(lacking)?)?;
-        let (cast, choose) = (template.cast(draft, root), &mut choose);
-        draft.try_edit(|draft| Reverter { registry: self, template, cast, choose }.run(draft))
+        let (cast, mut count) = (template.cast(draft, root), 0);
+        let choose = &mut |it: &Override| {
+            let is_chosen = choose(it);
+            count += usize::from(is_chosen);
+            is_chosen
+        };
+        draft.try_edit(|draft| Reverter { registry: self, template, cast, choose }.run(draft))?;
+        Ok(count)
     }
 }
 
@@ -188,8 +226,12 @@ impl Reverter<'_> {
             let (own, piece) = (values.iter().find(|it| it.name() == name), node.piece(name));
             let original = piece.map(|piece| self.template.bytes(piece, &self.cast));
             let sides = [None, own.map(|it| &*it.bytes), original.as_deref()];
-            let mut decide = |path: &str, sides: Sides| {
-                let [_, after, before] = sides.map(|it| it.map(Value::decode));
+            let actual = registry.value(draft, id, name)?;
+            let mut decide = |path: &str, [_, after, before]: Sides| {
+                let as_it_is =
+                    actual.as_ref().and_then(|it| Some(&it.bytes[locate(&it.bytes, path).ok()?]));
+                let [after, before] = [after.map(|it| as_it_is.unwrap_or(it)), before]
+                    .map(|it| it.map(Value::decode));
                 let (id, component, path) = (Some(id), name.into(), path.into());
                 let field = Override::Field(FieldDifference { id, component, path, before, after });
                 if (self.choose)(&field) { Side::Theirs } else { Side::Ours }
@@ -197,13 +239,7 @@ impl Reverter<'_> {
             let merged = registry.merge_value(name, Ancestor::Unknown, sides, &mut decide);
             if merged.as_deref() != sides[1] {
                 let version = own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED, |it| it.version);
-                registry.check_whole(draft, id, name)?;
-                registry.put_value(
-                    draft,
-                    id,
-                    name,
-                    merged.as_deref().map(|bytes| (version, bytes)),
-                )?;
+                put_merged(registry, draft, (id, name), version, merged)?;
             }
         }
         Ok(())

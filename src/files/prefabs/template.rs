@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use twox_hash::XxHash3_128;
 
-use crate::change::{put, value_of};
+use crate::change::{Side, put, value_of};
 use crate::id::{EntityId, Group, GuidPolicy};
-use crate::reflect::merge::ids_in;
+use crate::reflect::merge::{Ancestor, ids_in};
 use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Keep, Part, Prefabs};
 use crate::storage::BoxedValue;
@@ -226,4 +226,22 @@ pub fn own_values(registry: &Registry, world: &World, id: EntityId) -> Result<Ve
 pub fn with_dead_ids(world: &World, value: EncodedValue) -> EncodedValue {
     let bytes = value.with_ids(|id| if world.contains(id) { id } else { EntityId::DEAD });
     EncodedValue { bytes: bytes.into(), ..value }
+}
+
+/// Stores what was merged from a value [with dead ids](with_dead_ids). Fields that the merge has left
+/// alone get their own ids back, since an entity may return.
+pub fn put_merged(
+    registry: &Registry,
+    draft: &mut Draft,
+    (id, name): (EntityId, &str),
+    version: u32,
+    merged: Option<Vec<u8>>,
+) -> Result<()> {
+    registry.check_whole(draft, id, name)?;
+    let actual = registry.value(draft, id, name)?;
+    let seen = actual.clone().map(|it| with_dead_ids(draft, it));
+    let [seen, actual] = [&seen, &actual].map(|it| it.as_ref().map(|it| &*it.bytes));
+    let sides = [seen, actual, merged.as_deref()];
+    let value = registry.merge_value(name, Ancestor::Known, sides, &mut |_, _| Side::Theirs);
+    registry.put_value(draft, id, name, value.as_deref().map(|bytes| (version, bytes)))
 }

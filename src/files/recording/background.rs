@@ -18,6 +18,19 @@ use crate::world::World;
 /// The first error stops it, and comes back from a later call. Dropping it waits for the queue to
 /// be written, but loses any error, so call [`finish`](Self::finish). If your `Serialize` panics on
 /// that thread, the panic goes on in the call that learns of it.
+///
+/// ```
+/// use stillframe::{Recorder, Recording, World};
+///
+/// # let registry = stillframe::Registry::new();
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("file");
+/// let mut recorder = Recorder::create(&registry, &path)?.into_background(16)?;
+/// recorder.record(0, World::new())?; // another thread encodes it
+/// recorder.finish()?.close()?;
+/// assert!(Recording::open(&registry, &path)?.is_closed());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct BackgroundRecorder<W = File> {
     /// `None` once the thread has been joined.

@@ -15,6 +15,22 @@ const MOST_HEADLESS_BYTES: u64 = 1 << 24;
 const WITNESSES: usize = 64;
 
 /// How a recording ends.
+///
+/// ```
+/// use stillframe::{Ending, Recorder, Recording, World};
+///
+/// # let registry = stillframe::Registry::new();
+/// let mut recorder = Recorder::new(&registry, Vec::new())?;
+/// recorder.record(0, World::new())?;
+/// recorder.record(1, World::new())?;
+/// let mut bytes = recorder.into_inner();
+/// bytes.pop(); // the writer was killed
+///
+/// let recording = Recording::new(&registry, std::io::Cursor::new(bytes))?;
+/// assert!(matches!(recording.ending(), Ending::Cut { .. }));
+/// assert_eq!(recording.frame_infos().len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Ending {
@@ -36,6 +52,18 @@ pub enum Ending {
 }
 
 /// What a recording says of a tick without decoding it.
+///
+/// ```
+/// use stillframe::{Recorder, Recording, World};
+///
+/// # let registry = stillframe::Registry::new();
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("file");
+/// Recorder::create(&registry, &path)?.record(7, World::new())?;
+/// let recording = Recording::open(&registry, &path)?;
+/// assert!(recording.frame_infos().map(|info| info.tick).eq([7]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FrameInfo {

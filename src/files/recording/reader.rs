@@ -20,6 +20,23 @@ use crate::world::World;
 /// 100 bytes per tick. Going to any tick costs about three loads of its world at most. Going on to
 /// the next costs what changed, and the worlds then share the rest. Of a tick that was written
 /// again, only the last writing shows.
+///
+/// ```
+/// use stillframe::{Recorder, Recording, World};
+///
+/// # let mut registry = stillframe::Registry::new();
+/// # registry.register::<u32>("hp")?;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("file");
+/// let mut recorder = Recorder::create(&registry, &path)?;
+/// for tick in 0..10 {
+///     recorder.record(tick, World::new().edit(|draft| draft.set_resource(100 - tick as u32)))?;
+/// }
+///
+/// let mut recording = Recording::open(&registry, &path)?;
+/// assert_eq!(recording.at(3)?.unwrap().resource(), Some(&97_u32));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Recording<R = File> {
     registry: Registry,
     reader: R,
@@ -67,6 +84,19 @@ impl<R: Read + Seek> Recording<R> {
 
     /// Finds the ticks that have been written since, and tells whether there were any. Costs their
     /// heads, and those of the last 64 blocks.
+    ///
+    /// ```
+    /// use stillframe::{Recorder, Recording, World};
+    ///
+    /// # let registry = stillframe::Registry::new();
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// let mut recorder = Recorder::create(&registry, &path)?;
+    /// let mut recording = Recording::open(&registry, &path)?;
+    /// recorder.record(0, World::new())?;
+    /// assert!(recording.refresh()? && recording.at(0)?.is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -67,6 +67,18 @@ impl Recorder {
     /// A file of format version 1 stays one, so its new ticks are not packed either. A file that
     /// was closed counts as such until a tick is added.
     ///
+    /// ```
+    /// use stillframe::{Recorder, Recording, World};
+    ///
+    /// # let registry = stillframe::Registry::new();
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// Recorder::create(&registry, &path)?.record(0, World::new())?;
+    /// Recorder::append(&registry, &path)?.record(1, World::new())?;
+    /// assert_eq!(Recording::open(&registry, &path)?.frame_infos().len(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`create`](Self::create). If the file is no recording or its ending is

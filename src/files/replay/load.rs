@@ -15,7 +15,7 @@ use crate::simulation::replay::{Checkpoint, Replay};
 const TAKEN_INTERVAL: u64 = 1024;
 
 impl<I: Clone + DeserializeOwned> Replay<I> {
-    /// Reads what [`save`](Self::save) or [`start_recording`](Self::start_recording) wrote, and
+    /// Reads what [`save`](Self::save) or [`start_saving`](Self::start_saving) wrote, and
     /// [checks with](Self::check_with) the registry. A file that a crash has cut gives its complete
     /// ticks.
     ///

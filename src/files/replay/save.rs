@@ -44,6 +44,25 @@ impl<I: Clone + Serialize> Replay<I> {
     /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
     /// spares. If one of them fails or comes out otherwise, the hashes end there.
     ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// let world = replay.advance(7)?;
+    /// replay.save(&registry, &path)?;
+    /// assert_eq!(Replay::load(&registry, sum(), &path)?.at(1)?, world);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`Registry::save`], which treats the path alike, and if an input cannot be encoded.
@@ -68,16 +87,16 @@ impl<I: Clone + Serialize> Replay<I> {
 
     /// Like [`save`](Self::save), and from now on appends each change before it is made. So a crash
     /// leaves all complete ticks, and the input that it came with as the
-    /// [failed one](Self::failed_input). It [checks with](Self::check_with) the registry, and closes
-    /// any recording that was going on.
+    /// [failed one](Self::failed_input). It [checks with](Self::check_with) the registry, and
+    /// [finishes](Self::finish_saving) any file that was being saved.
     ///
     /// If a later write fails, that call changes nothing and gives [`ReplayError::File`]. The
-    /// recording then ends, and the run can go on.
+    /// file then ends, and the run can go on.
     ///
     /// # Errors
     ///
     /// As [`save`](Self::save) and [`Recorder::create`].
-    pub fn start_recording(&mut self, registry: &Registry, path: impl AsRef<Path>) -> Result<()> {
+    pub fn start_saving(&mut self, registry: &Registry, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let mut start = || {
             self.complete_hashes(registry)?;
@@ -85,19 +104,23 @@ impl<I: Clone + Serialize> Replay<I> {
             self.write_all(recorder, registry, path, Extras::HashesAndWorlds)
         };
         let writer = start().map_err(|error| error.in_file(path))?;
-        self.close_recording()?;
+        self.finish_saving()?;
         self.journal = Some(Box::new(writer));
         self.check_with(registry);
         Ok(())
     }
 
-    /// Ends the recording, if there is one, with the latest world and the mark of a
-    /// [finished](crate::Recording::is_closed) run.
+    /// Ends the file that is [being saved](Self::start_saving), if there is one, with the last
+    /// tick's world and the mark of a [finished](crate::Recording::is_closed) run.
     ///
     /// # Errors
     ///
     /// Those of the file system.
-    pub fn close_recording(&mut self) -> Result<()> {
+    pub fn finish_saving(&mut self) -> Result<()> {
+        if self.journal.is_some() {
+            // A change of the past may have left the last ticks open.
+            only_file_errors(self.seek(self.last_tick()))?;
+        }
         only_file_errors(self.close_journal())
     }
 

@@ -9,6 +9,19 @@ use crate::reflect::fields::full_name;
 use crate::reflect::value::Value;
 
 /// Two changes that cannot both land in [`Registry::merge`](crate::Registry::merge).
+///
+/// ```
+/// use stillframe::{FieldConflict, Transform};
+///
+/// # let registry = stillframe::Registry::new();
+/// # let mut draft = stillframe::Draft::new();
+/// let lamp = draft.spawn((Transform::IDENTITY,));
+/// let lifted = |y| draft.snapshot().set(lamp, Transform::from_translation([0.0, y, 0.0]));
+/// let error = registry.merge(&draft, &lifted(1.0)?, &lifted(2.0)?).unwrap_err();
+/// let [FieldConflict::Field { path, .. }] = error.conflicts() else { panic!() };
+/// assert_eq!(path, "translation");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FieldConflict {
@@ -46,6 +59,19 @@ pub enum FieldConflict {
 }
 
 /// A field that holds an id.
+///
+/// ```
+/// use stillframe::FieldConflict;
+///
+/// # let registry = stillframe::Registry::new();
+/// # let mut draft = stillframe::Draft::new();
+/// let (door, switch) = (draft.spawn(()), draft.spawn(()));
+/// let (ours, theirs) = (draft.snapshot().despawn(door)?, draft.snapshot().set(switch, door)?);
+/// let error = registry.merge(&draft, &ours, &theirs).unwrap_err();
+/// let [FieldConflict::Dangling { references, .. }] = error.conflicts() else { panic!() };
+/// assert_eq!(references[0].id, Some(switch));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct FieldReference {
@@ -116,6 +142,14 @@ impl Display for FieldReference {
 }
 
 /// Why worlds could not be merged by field.
+///
+/// ```
+/// use stillframe::{FieldMergeError, IdPolicy, Registry, World};
+///
+/// let unique = World::builder().ids(IdPolicy::Unique).build();
+/// let error = Registry::new().merge(&World::new(), &World::new(), &unique).unwrap_err();
+/// assert!(matches!(error, FieldMergeError::Refused(_)));
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FieldMergeError {

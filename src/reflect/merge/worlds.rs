@@ -65,6 +65,21 @@ impl Registry {
     /// An entity that is kept loses no other its place: one that has taken its index is renumbered,
     /// even on our side.
     ///
+    /// ```
+    /// use stillframe::{FieldConflict, Side, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let base = World::new();
+    /// let [ours, theirs] = [1_u32, 2].map(|hp| base.edit(|draft| draft.set_resource(hp)));
+    /// let merged = registry.merge_with(&base, &ours, &theirs, |conflict| match conflict {
+    ///     FieldConflict::Field { component, .. } if component == "hp" => Some(Side::Theirs),
+    ///     _ => None,
+    /// })?;
+    /// assert_eq!(merged.resource(), Some(&2_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`merge`](Self::merge), with the conflicts for which `resolve` returned `None`.

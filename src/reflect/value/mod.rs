@@ -55,6 +55,13 @@ pub enum Value {
 
 impl Value {
     /// The field of this name, if this is a map that has one. Linear in the fields.
+    ///
+    /// ```
+    /// use stillframe::Value;
+    ///
+    /// let stats = Value::Map(vec![(Value::Text("hp".into()), Value::Unsigned(7))]);
+    /// assert_eq!((stats.get("hp"), stats.get("mana")), (Some(&Value::Unsigned(7)), None));
+    /// ```
     pub fn get(&self, field: &str) -> Option<&Self> {
         let Self::Map(entries) = self else { return None };
         entries.iter().find(|(key, _)| key.as_text() == Some(field)).map(|(_, value)| value)

@@ -14,6 +14,16 @@ pub type Point<const N: usize> = Entry<u64, [f64; N]>;
 ///
 /// An entity that lies on the point is found like any other, so one that looks around finds itself.
 /// Nothing is near a point that is not finite.
+///
+/// ```
+/// use stillframe::SpatialIndex;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let ids = draft.spawn_batch([([9.0],), ([1.0],), ([4.0],)]);
+/// let places = SpatialIndex::new(5.0, |at: &[f64; 1]| *at).of(&draft);
+/// assert_eq!(places.within([0.0], 5.0).count(), 2);
+/// assert!(places.nearest([10.0], 2).map(|it| it.id).eq([ids[0], ids[2]]));
+/// ```
 #[derive(Clone)]
 pub struct Neighbours<const N: usize> {
     pub(super) grid: Grid<N>,
@@ -21,6 +31,16 @@ pub struct Neighbours<const N: usize> {
 }
 
 /// An entity that was found near a point.
+///
+/// ```
+/// use stillframe::SpatialIndex;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// draft.spawn(([3.0, 4.0],));
+/// let places = SpatialIndex::new(10.0, |at: &[f64; 2]| *at).of(&draft);
+/// let found = places.within([0.0, 0.0], 10.0).next().unwrap();
+/// assert_eq!((found.offset, found.distance()), ([3.0, 4.0], 5.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbour<const N: usize> {
     /// The entity.

@@ -66,6 +66,16 @@ impl<T: Component, const N: usize> SpatialIndex<T, N> {
     /// Makes the space repeat after `size` along each axis, so that opposite edges meet. An axis of
     /// infinite size stays open. Positions need not lie between 0 and the size.
     ///
+    /// ```
+    /// use stillframe::SpatialIndex;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.spawn(([99.0, 50.0],));
+    /// let torus = SpatialIndex::new(5.0, |at: &[f64; 2]| *at).wrapping([100.0, 100.0]);
+    /// let found = torus.of(&draft).within([1.0, 50.0], 5.0).next().unwrap();
+    /// assert_eq!(found.offset, [-2.0, 0.0]);
+    /// ```
+    ///
     /// # Panics
     ///
     /// Unless each size is above 0.

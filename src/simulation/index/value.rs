@@ -46,6 +46,16 @@ pub struct ValueIndex<T, K: Ord + Clone>(Arc<Follower<T, Keys<T, K>>>);
 
 /// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so the draft that
 /// it was made of can be edited meanwhile. Cloning is O(1).
+///
+/// ```
+/// use stillframe::ValueIndex;
+///
+/// # let mut draft = stillframe::Draft::new();
+/// let ids = draft.spawn_batch([(30_u32,), (10,), (20,)]);
+/// let by_age = ValueIndex::new(|age: &u32| *age).of(&draft);
+/// assert!(by_age.get(&10).eq([ids[1]]));
+/// assert!(by_age.range(15..).eq([ids[2], ids[0]]));
+/// ```
 #[derive(Clone)]
 pub struct Lookup<K>(Table<K, ()>);
 

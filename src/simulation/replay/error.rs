@@ -9,6 +9,13 @@ pub type Result<T> = std::result::Result<T, ReplayError>;
 
 /// Why a [`Replay`](crate::Replay) could not give or change a tick. Its ticks, inputs and edits are
 /// then as they were.
+///
+/// ```
+/// use stillframe::{Replay, ReplayError, Schedule, World};
+///
+/// let mut replay: Replay = Replay::new(Schedule::new(), World::new());
+/// assert!(matches!(replay.at(5), Err(ReplayError::NoSuchTick { last_tick: 0, .. })));
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplayError {

@@ -9,6 +9,7 @@ use super::error::{ReplayError, Result};
 use super::hashes::Digest;
 use super::run::Replay;
 use crate::change::Difference;
+use crate::time::Frame;
 use crate::world::World;
 
 /// A way forward through the ticks of a replay.
@@ -28,6 +29,22 @@ struct Pass<'a, I> {
 impl<I: Clone> Replay<I> {
     /// The world at a tick. It costs a seek, unless that world is kept.
     ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for _ in 0..1000 {
+    ///     _ = replay.advance(2)?;
+    /// }
+    /// assert_eq!(replay.at(21)?.resource(), Some(&42_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If there is no such tick, or one on the way fails or comes out otherwise than before.
@@ -37,6 +54,30 @@ impl<I: Clone> Replay<I> {
             self.checkpoints.asked = Some(tick);
         }
         self.seek(tick)
+    }
+
+    /// Like [`at`](Self::at), with the world after each system, whether or not the schedule keeps
+    /// those. Give each frame to a `Recorder`, and the `stillframe` command sees every tick.
+    ///
+    /// ```
+    /// use stillframe::{Replay, Schedule, World};
+    ///
+    /// let mut replay = Replay::new(Schedule::new().system("rest", |_, _| Ok(())), World::new());
+    /// _ = replay.advance(())?;
+    /// assert_eq!(replay.frame(1)?.stages[0].name, "rest");
+    /// # Ok::<(), stillframe::ReplayError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn frame(&mut self, tick: u64) -> Result<Frame> {
+        let world = self.at(tick)?;
+        if tick == self.first_tick() {
+            return Ok(Frame::new(tick, world));
+        }
+        let previous = self.seek(tick - 1)?;
+        self.frame_after(tick, &previous, true)
     }
 
     /// Simulates every tick from the start, and so finds the first at which the systems part from

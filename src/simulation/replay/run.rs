@@ -31,7 +31,7 @@ const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
 ///
 /// let mut replay = Replay::new(schedule, draft.finish());
 /// for _ in 0..1000 {
-///     replay.advance(1)?;
+///     _ = replay.advance(1)?;
 /// }
 /// assert_eq!(replay.at(300)?.get(ship), Some(&300));
 ///
@@ -102,6 +102,23 @@ impl<I: Clone> Replay<I> {
     /// that no longer come about. To keep those, change a [`fork`](Self::fork). Inputs are not
     /// compared, so call it only with one that differs.
     ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for guess in [1, 1, 1] {
+    ///     _ = replay.advance(guess)?;
+    /// }
+    /// replay.set_input(2, 50)?; // the real input arrives late
+    /// assert_eq!(replay.at(3)?.resource(), Some(&52_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`at`](Self::at), and for the first tick.
@@ -129,6 +146,23 @@ impl<I: Clone> Replay<I> {
     ///
     /// An edited world cannot be simulated again, so it is kept whatever the byte limit.
     ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for input in [1, 1, 1] {
+    ///     _ = replay.advance(input)?;
+    /// }
+    /// replay.edit(1, |draft| draft.set_resource(100_u32))?;
+    /// assert_eq!(replay.at(3)?.resource(), Some(&102_u32));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`at`](Self::at), and if the replay checks with a registry that cannot hash the result.
@@ -145,7 +179,7 @@ impl<I: Clone> Replay<I> {
         Ok(())
     }
 
-    /// A branch with the same past, limit and check, but no recording. It shares the inputs and the
+    /// A branch with the same past, limit and check, but no file. It shares the inputs and the
     /// worlds, and copies the count of their pages. Each then keeps to the limit by itself.
     #[must_use]
     pub fn fork(&self) -> Self {

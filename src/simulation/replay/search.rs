@@ -11,6 +11,23 @@ use crate::time::Bisection;
 use crate::world::World;
 
 /// Why a value is what it is, from [`Replay::last_change`].
+///
+/// ```
+/// use stillframe::{Replay, World};
+///
+/// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+/// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+/// #     Ok(())
+/// # });
+/// // `sum()` is a schedule that adds each input to the resource `u32`.
+/// let mut replay = Replay::new(sum(), World::new());
+/// for input in [1, 5, 0, 0] {
+///     _ = replay.advance(input)?;
+/// }
+/// let change = replay.last_change(4, |world| world.resource::<u32>().copied())?.unwrap();
+/// assert_eq!((change.tick, change.system.as_deref()), (2, Some("sum")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct LastChange {
@@ -40,6 +57,22 @@ impl<I: Clone> Replay<I> {
 
     /// The first tick in a range at which `is_bad` holds. It simulates each in turn, so unlike
     /// [`bisect`](Self::bisect) it finds a fault that heals.
+    ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for _ in 0..100 {
+    ///     _ = replay.advance(3)?;
+    /// }
+    /// assert_eq!(replay.find(.., |world| world.resource() == Some(&42_u32))?, Some(14));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -90,7 +123,7 @@ impl<I: Clone> Replay<I> {
     /// let knight = draft.spawn((100_u32,));
     /// let mut replay = Replay::new(schedule, draft.finish());
     /// for damage in [0, 30, 0, 0] {
-    ///     replay.advance(damage)?;
+    ///     _ = replay.advance(damage)?;
     /// }
     ///
     /// let cause = replay.last_change(4, |world| world.get::<u32>(knight).copied())?.unwrap();
@@ -125,6 +158,24 @@ impl<I: Clone> Replay<I> {
     /// this one's to the other's. That is empty if they differ only in
     /// [the ids that they issue](World::issues_same_ids). It skips most of what forks share, and
     /// simulates the rest in both.
+    ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for _ in 0..100 {
+    ///     _ = replay.advance(1)?;
+    /// }
+    /// let mut other = replay.fork();
+    /// other.set_input(60, 2)?;
+    /// assert_eq!(replay.divergence(&mut other)?.map(|(tick, _diff)| tick), Some(60));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

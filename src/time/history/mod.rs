@@ -66,6 +66,16 @@ impl<T> Parts<T> {
 impl<T: Clone> History<T> {
     /// Like [`new`](History::new), with a value for the first step. Each new step starts with a
     /// clone of the last one's.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::with_value(World::new(), "nothing is selected");
+    /// history.edit("Add lamp", |draft| _ = draft.spawn(("lamp",)));
+    /// *history.value_mut() = "the lamp is selected";
+    /// history.undo();
+    /// assert_eq!(*history.value(), "nothing is selected");
+    /// ```
     pub fn with_value(world: World, value: T) -> Self {
         let mut tree = StepTree::new();
         let revision = tree.add(None, String::new(), world.clone(), value);
@@ -95,6 +105,14 @@ impl<T: Clone> History<T> {
     /// An edit that `==` ignores, such as from `0.0` to `-0.0`, then becomes part of the current
     /// step, and counts as [a modification](Self::is_modified) if `Debug` shows it. To make it a step
     /// that can be undone, [`commit`](Self::commit) it.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// assert!(history.edit("Dusk", |draft| draft.set_resource("night")).is_some());
+    /// assert!(history.edit("Dusk again", |draft| draft.set_resource("night")).is_none());
+    /// ```
     pub fn edit(
         &mut self,
         label: impl Into<String>,
@@ -163,6 +181,15 @@ impl<T> History<T> {
     }
 
     /// Goes to the parent of the current step. `None` at the oldest.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// history.edit("Add lamp", |draft| _ = draft.spawn(("lamp",)));
+    /// assert_eq!(history.undo().map(World::len), Some(0));
+    /// assert_eq!(history.redo().map(World::len), Some(1));
+    /// ```
     pub fn undo(&mut self) -> Option<&World> {
         self.end_gesture();
         self.tree.prefer(self.revision);
@@ -176,6 +203,16 @@ impl<T> History<T> {
     }
 
     /// Goes to any step. `None` if it is no longer kept.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// let day = history.edit("Dawn", |draft| draft.set_resource("day")).unwrap();
+    /// history.undo();
+    /// history.edit("Dusk", |draft| draft.set_resource("night")); // another branch
+    /// assert_eq!(history.jump(day).unwrap().resource(), Some(&"day"));
+    /// ```
     pub fn jump(&mut self, revision: Revision) -> Option<&World> {
         self.tree.get(revision)?;
         self.close_gesture();
@@ -208,6 +245,17 @@ impl<T> History<T> {
 
     /// Notes which revision the file holds. That need not be the current one, when a save ends
     /// late.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// history.edit("Add lamp", |draft| _ = draft.spawn(("lamp",)));
+    /// history.mark_saved(history.revision());
+    /// assert!(!history.is_modified());
+    /// history.undo();
+    /// assert!(history.is_modified());
+    /// ```
     pub fn mark_saved(&mut self, revision: Revision) {
         self.saved = revision;
     }
@@ -265,6 +313,18 @@ impl<T> History<T> {
     ///
     /// Each still has a revision of its own, until the next replaces it. Limits wait for the end of
     /// the gesture. Undo, redo, a jump or another gesture end it.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// history.begin_gesture("Drag");
+    /// for x in 1..=10 {
+    ///     history.edit("Move", |draft| draft.set_resource(x));
+    /// }
+    /// history.end_gesture();
+    /// assert_eq!((history.steps().len(), history.undo_label()), (2, Some("Drag")));
+    /// ```
     pub fn begin_gesture(&mut self, label: impl Into<String>) {
         self.end_gesture();
         self.gesture = Some(Gesture { label: label.into(), start: self.revision });

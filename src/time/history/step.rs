@@ -6,6 +6,15 @@ use crate::world::World;
 
 /// Names one [`Step`] of a [`History`](crate::History). A later commit has a greater revision,
 /// and no two commits of a process have the same, even in different histories.
+///
+/// ```
+/// use stillframe::{History, Revision, World};
+///
+/// let mut history = History::new(World::new());
+/// let empty: Revision = history.revision();
+/// history.edit("Add lamp", |draft| _ = draft.spawn(("lamp",)));
+/// assert!(history.jump(empty).unwrap().is_empty());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Revision(u64);
 
@@ -17,6 +26,16 @@ impl Revision {
 }
 
 /// One version in a [`History`](crate::History), as a history panel lists it.
+///
+/// ```
+/// use stillframe::{History, World};
+///
+/// let mut history = History::new(World::new());
+/// let root = history.revision();
+/// history.edit("Add lamp", |draft| _ = draft.spawn(("lamp",)));
+/// let step = history.step(history.revision()).unwrap();
+/// assert_eq!((step.label(), step.parent()), ("Add lamp", Some(root)));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Step<T = ()> {
     pub(super) revision: Revision,
@@ -54,7 +73,8 @@ impl<T> Step<T> {
         &self.value
     }
 
-    pub(crate) fn children(&self) -> &[Revision] {
+    /// The steps that were made from this one. A redo goes to the last.
+    pub fn children(&self) -> &[Revision] {
         &self.children
     }
 

@@ -1,0 +1,132 @@
+//! One replay after another, each with late inputs, seeks, a file and a live viewer.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use stillframe::{Fingerprinter, LiveReplay, Recorder, Recording, Registry, Replay, Seed};
+
+use crate::client::Client;
+use crate::herd::{Indexes, first_world, registry};
+use crate::{Failure, ensure, join};
+
+const TICKS: u64 = 300;
+/// An input is corrected so many ticks late, and the ticks before that are settled.
+const LAG: u64 = 6;
+const REPLAY_BYTES: usize = 400_000;
+
+struct Match<'a> {
+    registry: &'a Registry,
+    indexes: &'a Indexes,
+    /// It follows every world of every match.
+    fingerprinter: &'a mut Fingerprinter,
+    seed: Seed,
+}
+
+/// Returns how many matches it has played, and how many answers of the viewer it has checked.
+pub fn play(end: Instant) -> Result<(u64, u64), Failure> {
+    let (registry, indexes, folder) = (&registry()?, &Indexes::new(), tempfile::tempdir()?);
+    let (fingerprinter, mut played, mut answers) = (&mut registry.fingerprinter(), 0, 0);
+    while Instant::now() < end {
+        answers += Match { registry, indexes, fingerprinter, seed: Seed::new(played) }
+            .run(folder.path())?;
+        played += 1;
+    }
+    Ok((played, answers))
+}
+
+impl Match<'_> {
+    fn run(mut self, folder: &Path) -> Result<u64, Failure> {
+        let [saved, recorded] = ["match.replay", "match.rec"].map(|name| folder.join(name));
+        let truth = self.record_without_lag(&recorded)?;
+        let mut replay = Replay::new(self.indexes.schedule(), first_world(self.seed));
+        replay.set_byte_limit(Some(REPLAY_BYTES));
+        replay.start_saving(self.registry, &saved)?;
+        let mut live = LiveReplay::serve(self.registry, &replay, 0)?;
+
+        let (client, seed) = (Client::new(live.url()), self.seed);
+        let (settled, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
+        let answers = thread::scope(|scope| {
+            let viewer = scope.spawn(|| watch(&client, seed, &settled, &is_over));
+            let played = (1..=TICKS).try_for_each(|tick| {
+                self.tick(&mut replay, tick, &truth)?;
+                live.wait(&mut replay);
+                settled.store(tick.saturating_sub(LAG), Relaxed);
+                Ok(())
+            });
+            is_over.store(true, Relaxed);
+            played.and(join(viewer))
+        })?;
+        replay.finish_saving()?;
+
+        let mut loaded = Replay::load(self.registry, self.indexes.schedule(), &saved)?;
+        loaded.verify()?;
+        ensure(loaded.at(TICKS)? == replay.at(TICKS)?, "a saved replay ends otherwise")?;
+        let mut recording = Recording::open(self.registry, recorded)?;
+        for tick in (0..=TICKS).rev().step_by(7) {
+            let world = recording.at(tick)?.ok_or("a tick is missing")?;
+            let afresh = self.registry.fingerprinter().fingerprint(&world)?;
+            ensure(afresh == truth[tick as usize], "a packed tick came back changed")?;
+        }
+        Ok(answers)
+    }
+
+    /// Returns the fingerprint of each tick.
+    fn record_without_lag(&mut self, path: &Path) -> Result<Vec<u128>, Failure> {
+        let (schedule, mut world) = (self.indexes.schedule(), first_world(self.seed));
+        let (mut recorder, mut truth) = (Recorder::create(self.registry, path)?, Vec::new());
+        for tick in 0..=TICKS {
+            truth.push(self.fingerprinter.fingerprint(&world)?);
+            recorder.record(tick, world.clone())?;
+            world = schedule.step(tick + 1, &world, &input(self.seed, tick + 1))?.world;
+        }
+        recorder.close()?;
+        Ok(truth)
+    }
+
+    /// Every third input is guessed wrongly at first.
+    fn tick(&mut self, replay: &mut Replay<u8>, tick: u64, truth: &[u128]) -> Result<(), Failure> {
+        let settled = tick.saturating_sub(LAG);
+        if settled > 0 && settled.is_multiple_of(3) {
+            replay.set_input(settled, input(self.seed, settled))?;
+        }
+        let guess = input(self.seed, tick) ^ u8::from(tick.is_multiple_of(3));
+        self.indexes.audit(&replay.advance(guess)?)?;
+        ensure(replay.heap_bytes() <= REPLAY_BYTES, "the replay is over its limit")?;
+        if tick.is_multiple_of(10) {
+            let past = self.seed.at(tick).to_bits() % (settled + 1);
+            let world = replay.at(past)?;
+            self.indexes.audit(&world)?;
+            let is_true = self.fingerprinter.fingerprint(&world)? == truth[past as usize];
+            ensure(is_true, "a seek gives another world than the run without lag")?;
+        }
+        Ok(())
+    }
+}
+
+fn input(seed: Seed, tick: u64) -> u8 {
+    seed.child(tick).to_bits() as u8
+}
+
+/// Asks what a page would about settled ticks, and checks the clock that it is shown.
+fn watch(
+    client: &Client,
+    seed: Seed,
+    settled: &AtomicU64,
+    is_over: &AtomicBool,
+) -> Result<u64, Failure> {
+    let mut answers = 0;
+    while !is_over.load(Relaxed) {
+        let tick = seed.at(answers).to_bits() % (settled.load(Relaxed) + 1);
+        client.poll();
+        client.draw(tick);
+        let sum: u64 = (1..=tick).map(|it| u64::from(input(seed, it))).sum();
+        let shown = client.get(&format!("entity?entity=world&tick={tick}"));
+        let clock = [0, 1].map(|field| &shown["components"][0]["fields"][field]["text"]);
+        ensure(clock == [&tick.to_string(), &sum.to_string()], "the viewer shows another world")?;
+        answers += 1;
+        thread::sleep(Duration::from_millis(20));
+    }
+    Ok(answers)
+}
