@@ -1,5 +1,5 @@
-//! The model of a small level editor: a selection, a drag, an undo tree that outlasts a crash, a prefab
-//! that its copies follow, a plug-in's component, and a colleague's changes.
+//! The model of a small level editor: a selection, a drag, an undo tree that outlasts a crash, a
+//! prefab that its copies follow, a plug-in's component, and a colleague's changes.
 //!
 //!     cargo run --example editor
 

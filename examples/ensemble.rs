@@ -34,8 +34,8 @@ struct Counts {
     immune: usize,
 }
 
-/// From 0 to 1, and the same for one agent in one replicate whatever the others do. So the scenarios
-/// differ only by what vaccination causes.
+/// From 0 to 1, and the same for one agent in one replicate whatever the others do. So the
+/// scenarios differ only by what vaccination causes.
 fn draw(run: Seed, agent: Seed, purpose: u64) -> f64 {
     run.mix(agent).child(purpose).fraction()
 }

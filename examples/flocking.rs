@@ -1,5 +1,5 @@
-//! Birds in a wrapping plane, which steer towards their neighbours, away from the closest, and along
-//! with the rest. The model has no grid of its own, so going back in time needs no code.
+//! Birds in a wrapping plane, which steer towards their neighbours, away from the closest, and
+//! along with the rest. The model has no grid of its own, so going back in time needs no code.
 //!
 //!     cargo run --release --example flocking
 

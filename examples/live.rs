@@ -1,5 +1,6 @@
-//! Balls that bounce in a gusty box, sixty times a second, with the debugger attached. Open the address
-//! that it prints. Pause, go back, change `physics.gravity` or a ball's velocity, and resume from there.
+//! Balls that bounce in a gusty box, sixty times a second, with the debugger attached. Open the
+//! address that it prints. Pause, go back, change `physics.gravity` or a ball's velocity, and
+//! resume from there.
 //!
 //!     cargo run --release --features live --example live
 

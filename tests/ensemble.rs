@@ -157,7 +157,8 @@ fn a_run_that_fails_or_panics_stops_no_other_and_can_be_recorded() {
     call(&study, &folder, &format!("record 2 {}", path.display()), 2);
     call(&study, &folder, &format!("record 2 {}/x.rec", path.display()), 2);
     let mut recording = Recording::open(&registry(), path).unwrap();
-    assert!(recording.frame_infos().map(|it| it.tick).eq([2, 3]));
+    assert!(recording.frame_infos().map(|it| it.tick).eq([2, 3, 4]));
+    assert_eq!(recording.frame(4).unwrap().unwrap().label, "failed in \"walk\"");
     assert_eq!(recording.frame(3).unwrap().unwrap().stages[0].name, "walk");
 
     let panics = self::study(&[1]).measure(|world| assert!(world.is_empty()));

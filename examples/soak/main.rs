@@ -1,6 +1,6 @@
 //! A stress test. For each id policy, writers churn a store while a reader audits it and another
-//! thread keeps a bounded timeline and a recording. Beside them, replays are played with late inputs
-//! and a live viewer. It fails if any of them gives a wrong world, or if memory grows.
+//! thread keeps a bounded timeline and a recording. Beside them, replays are played with late
+//! inputs and a live viewer. It fails if any of them gives a wrong world, or if memory grows.
 //!
 //!     cargo run --release --features live --example soak -- [SECONDS]
 

@@ -175,8 +175,8 @@ impl Diff {
         all.into_iter()
     }
 
-    /// The [`differences`](Self::differences) in all but components and resources, which it does not
-    /// look at: spawns, despawns, GUIDs, parents and the order of children.
+    /// The [`differences`](Self::differences) in all but components and resources, which it does
+    /// not look at: spawns, despawns, GUIDs, parents and the order of children.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();

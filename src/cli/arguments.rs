@@ -95,7 +95,8 @@ pub enum Command {
     /// Find the first tick, and system, at which a field meets a condition
     #[command(after_help = CONDITIONS)]
     Find(Find),
-    /// Tell why a value is what it is: the tick and system that last changed it, and the value before
+    /// Tell why a value is what it is: the tick and system that last changed it, and the value
+    /// before
     #[command(after_help = "Example: stillframe why run.rec 7v0 health.hp --tick 120")]
     Why(Why),
     /// List the input of each tick of a saved replay

@@ -32,13 +32,15 @@ pub struct Survey<'a> {
     choice: Choice<'a>,
     format: TableFormat,
     layouts: BTreeMap<String, Layout>,
-    /// The chosen fields that no value has had yet, each with its nearest miss and how far that got.
+    /// The chosen fields that no value has had yet, each with its nearest miss and how far that
+    /// got.
     unmet: BTreeMap<&'a str, Option<(usize, String)>>,
     /// The components in which no chosen field has been found yet.
     barren: BTreeSet<String>,
 }
 
-/// The owners whose value of one name may have changed, in order, each with the value that it has now.
+/// The owners whose value of one name may have changed, in order, each with the value that it has
+/// now.
 type Changes<'a> = Vec<(Subject, Option<Cow<'a, [u8]>>)>;
 
 impl<'a> Choice<'a> {

@@ -2,7 +2,8 @@
 
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 
-/// A search that goes back reads so many ticks at first, and twice as many each time up to the most.
+/// A search that goes back reads so many ticks at first, and twice as many each time up to the
+/// most.
 const WINDOW: RangeInclusive<u64> = 16..=1024;
 
 /// Ascending tick numbers. A tick's *place* is how many come before it.

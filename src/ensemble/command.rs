@@ -76,8 +76,8 @@ impl Study {
     /// [`std::env::args_os()`], and return its result from your `main`.
     ///
     /// With no more arguments, it does each run that has no result in the folder `results`, on all
-    /// cores, and writes the tables. `--help` lists the rest. The exit code is 1 if a run has failed
-    /// or is missing, and 2 for other trouble.
+    /// cores, and writes the tables. `--help` lists the rest. The exit code is 1 if a run has
+    /// failed or is missing, and 2 for other trouble.
     pub fn main(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
         match Arguments::try_parse_from(arguments.into_iter().map(Into::into)) {
             Ok(arguments) => match self.obey(arguments) {
@@ -127,13 +127,15 @@ impl Study {
                     BTreeSet::from_iter(numbers).into_iter().map(numbered).collect();
                 do_missing(&open()?, &chosen?, threads)
             }
-            Some(Command::Record { run, file, force }) => record(&numbered(run)?, &file, force),
+            Some(Command::Record { run, file, force }) => {
+                record(&numbered(run)?, &file, force, open().ok())
+            }
         }
     }
 }
 
-/// It uses no folder, so that it also serves for a model that is being mended.
-fn record(run: &Run, file: &Path, force: bool) -> Result<usize> {
+/// It needs no folder, so that it also serves for a model that is being mended.
+fn record(run: &Run, file: &Path, force: bool, folder: Option<Folder>) -> Result<usize> {
     ensure!(force || !file.exists(), "{} exists: add --force to replace it", file.display());
     let registry = &run.study.registry;
     let warm = registry.decode(&registry.encode(&run.study.warmed_up(|| ())?, Format::Binary)?)?;
@@ -142,7 +144,16 @@ fn record(run: &Run, file: &Path, force: bool) -> Result<usize> {
             tell(&format!("{run} failed: {error}"));
             Ok(1)
         }
-        recorded => recorded.map(|()| 0),
+        recorded => {
+            let checksum = format!("{:032x}", recorded?);
+            let result = folder.and_then(|folder| folder.result(run).ok()?);
+            if result.is_some_and(|result| result.checksum != checksum) {
+                tell(&format!(
+                    "warning: {run} ends otherwise than its result: has the model changed?"
+                ));
+            }
+            Ok(0)
+        }
     }
 }
 

@@ -52,7 +52,8 @@ pub fn warm(folder: &Folder) -> Result<World> {
     folder.warm(|| shown.get_or_insert_with(|| bar(folder.study.warm_up)).inc(1))
 }
 
-/// Simulates the start of the first and the last run that are done, to see that the model is theirs.
+/// Simulates the start of the first and the last run that are done, to see that the model is
+/// theirs.
 pub fn check_model(folder: &Folder, runs: &[Run]) -> Result<()> {
     let mut done =
         runs.iter().filter_map(|run| Some(folder.result(run).transpose()?.map(|it| (run, it))));

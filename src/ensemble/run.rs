@@ -8,7 +8,7 @@ use super::study::Study;
 use crate::files::Recorder;
 use crate::reflect::Value;
 use crate::reflect::cbor::same;
-use crate::simulation::{Seed, guarded};
+use crate::simulation::{Seed, StepError, guarded};
 use crate::time::Frame;
 use crate::world::World;
 
@@ -85,11 +85,22 @@ impl Run<'_> {
         checked.map(drop)
     }
 
-    /// With stages. If a tick fails, the recorder has those before it.
-    pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<()> {
-        let record = |frame| Ok(recorder.record_frame(frame)?);
-        let _last = self.simulate(warm, self.study.ticks, true, record)?;
-        Ok(recorder.close().map(drop)?)
+    /// With stages, also those that a failing tick completes. Returns the last world's checksum.
+    pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<u128> {
+        let (Study { registry, schedule, ticks, .. }, mut latest) = (self.study, None);
+        let ended = self.simulate(warm, *ticks, true, |frame| {
+            latest = Some(frame.world.clone());
+            Ok(recorder.record_frame(frame)?)
+        });
+        let failure = ended.as_ref().err().and_then(|error| error.downcast_ref());
+        if let Some((&StepError { tick, ref system, .. }, latest)) = failure.zip(latest) {
+            let stages = schedule.stages(tick, &latest, &());
+            let world = stages.last().map_or(latest, |stage| stage.world.clone());
+            let label = format!("failed in {system:?}");
+            recorder.record_frame(Frame { tick, world, label, stages })?;
+        }
+        let checksum = registry.checksum(&ended?)?;
+        Ok(recorder.close().map(|_| checksum)?)
     }
 
     fn simulate(

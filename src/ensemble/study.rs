@@ -66,9 +66,9 @@ type Measure = dyn Fn(&World) -> Result<Value> + Send + Sync;
 impl Study {
     /// One run of 100 ticks from `start`, which measures nothing.
     ///
-    /// `start` must be the same each time that the program is started. Runs begin from a save of it,
-    /// so `registry` must know its types, and [transient](Registry::register_transient) values are
-    /// left behind.
+    /// `start` must be the same each time that the program is started. Runs begin from a save of
+    /// it, so `registry` must know its types, and [transient](Registry::register_transient) values
+    /// are left behind.
     pub fn new(
         registry: &Registry,
         name: impl Into<String>,

@@ -99,6 +99,14 @@ impl Entity {
 
     /// A version that has `value` as well.
     ///
+    /// ```
+    /// use stillframe::Entity;
+    ///
+    /// let lamp = Entity::new().add("lamp")?.add(60_u32)?;
+    /// assert!(lamp.add(100_u32).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// [`Error::DuplicateComponent`] if there is a `T` already.

@@ -127,8 +127,8 @@ impl Tracker {
     /// # Errors
     ///
     /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
-    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here, as
-    /// a hash set does.
+    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here,
+    /// as a hash set does.
     pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
         let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
         let (&[base, result], []) = note.as_chunks() else {

@@ -1,7 +1,7 @@
 //! The manual, whose source is `docs/`. Begin with the [tutorial], and then the [guide].
 
-/// A page's examples are tested only with the feature that they need. Of two definitions of a link the
-/// first counts, so those of `links.md` take the place of the page's own.
+/// A page's examples are tested only with the feature that they need. Of two definitions of a link
+/// the first counts, so those of `links.md` take the place of the page's own.
 macro_rules! pages {
     ($($page:ident $(with $feature:literal)?,)*) => {$(
         #[doc = include_str!("links.md")]

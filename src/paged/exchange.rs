@@ -125,7 +125,8 @@ fn swap_edits(edits: Vec<Edit>) -> Vec<Edit> {
     EDITS.try_with(|it| it.replace(edits)).unwrap_or_default()
 }
 
-/// Offers a list while `begin` starts its sequence. Returns the pages that are wanted, unless all are.
+/// Offers a list while `begin` starts its sequence. Returns the pages that are wanted, unless all
+/// are.
 pub(super) fn offer<R>(list: List, begin: impl FnOnce() -> R) -> (R, Option<Vec<usize>>) {
     let _withdraw = Finally(|| drop(swap_offer(Offer::None)));
     swap_offer(Offer::Made(list));

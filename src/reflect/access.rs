@@ -23,8 +23,8 @@ impl Registry {
     /// One field of an entity's component, which may be an [unknown](UnknownComponents) one. It
     /// encodes the whole component.
     ///
-    /// `path` is as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`, or empty
-    /// for the whole value. The contents of an enum lie under the name of the variant.
+    /// `path` is as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`, or
+    /// empty for the whole value. The contents of an enum lie under the name of the variant.
     ///
     /// ```
     /// use stillframe::{Transform, Value};
@@ -69,8 +69,9 @@ impl Registry {
         read().map_err(|error: FileError| error.of(owner).named(component))
     }
 
-    /// Replaces one [field](Self::field) that is there. `value` may be of any type that a file could
-    /// have in its place, such as a [`Value`], or an integer for a float. All else keeps its bits.
+    /// Replaces one [field](Self::field) that is there. `value` may be of any type that a file
+    /// could have in its place, such as a [`Value`], or an integer for a float. All else keeps its
+    /// bits.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform, Value};

@@ -1,8 +1,8 @@
 //! Unknown components side by side, for tools that only read a world.
 //!
-//! [`UnknownComponents`](super::UnknownComponents) follows its entity through any edit, at the price
-//! of an allocation for each value. Here a page's values lie in one, which takes far less memory.
-//! Only a file's delta keeps these in step with the entities.
+//! [`UnknownComponents`](super::UnknownComponents) follows its entity through any edit, at the
+//! price of an allocation for each value. Here a page's values lie in one, which takes far less
+//! memory. Only a file's delta keeps these in step with the entities.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,8 @@ use crate::change::{Diff, Pair, pairs};
 use crate::id::{Key, PAGE_LEN};
 use crate::storage::{Column, Likeness, Mask, Meter};
 
-/// A longer value has an allocation of its own, so that a change to its neighbours does not copy it.
+/// A longer value has an allocation of its own, so that a change to its neighbours does not copy
+/// it.
 const LONGEST_INLINE: usize = 256;
 
 /// The resource that holds them: for each name and version, a sheet by the number of its page.

@@ -49,7 +49,8 @@ pub enum FileErrorKind {
     Io,
     /// A name or a type cannot be registered.
     Registration,
-    /// A world has a type that is not registered, or a strict registry met an unknown name or field.
+    /// A world has a type that is not registered, or a strict registry met an unknown name or
+    /// field.
     Unregistered,
     /// A value cannot be encoded, or would not come back as it is.
     Unsavable,

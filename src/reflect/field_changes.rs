@@ -52,9 +52,9 @@ impl Display for FieldDifference {
 }
 
 impl Registry {
-    /// The fields that differ between two worlds, as the `stillframe` command lists them: by entity,
-    /// name and path, and then those of resources. Each unknown component is one by itself. For
-    /// entities, parents and GUIDs, see [`World::diff`], which this costs as much as.
+    /// The fields that differ between two worlds, as the `stillframe` command lists them: by
+    /// entity, name and path, and then those of resources. Each unknown component is one by itself.
+    /// For entities, parents and GUIDs, see [`World::diff`], which this costs as much as.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform};

@@ -15,7 +15,8 @@ pub fn fields(value: Value) -> Vec<(String, Value)> {
 
 impl Value {
     /// Its innermost parts, each with the path that [`Registry::field`](crate::Registry::field)
-    /// takes. A list of over 16 items stays whole. A value without parts is one, with an empty path.
+    /// takes. A list of over 16 items stays whole. A value without parts is one, with an empty
+    /// path.
     ///
     /// ```
     /// use stillframe::Value;

@@ -16,7 +16,8 @@ use crate::storage::AnyValue;
 const MOST_SUSPECTS: usize = 64;
 
 impl Entry {
-    /// The paths of those fields, with `[]` for any position in a list. `given` decoded to `loaded`.
+    /// The paths of those fields, with `[]` for any position in a list. `given` decoded to
+    /// `loaded`.
     pub fn ignored_fields(&self, given: &[u8], loaded: &dyn AnyValue, depth: usize) -> Vec<String> {
         let mut kept = Vec::new();
         if self.codec.encode(loaded, &mut kept, depth).is_err() || kept == given {

@@ -37,9 +37,10 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive. [`Invalid`](crate::FileErrorKind::Invalid) if the type refuses
-    /// the value or ignores a field in it, or if no component can have the name. A
-    /// [strict](Self::set_strict) registry refuses an unknown name. Nothing changes then.
+    /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive.
+    /// [`Invalid`](crate::FileErrorKind::Invalid) if the type refuses the value or ignores a field
+    /// in it, or if no component can have the name. A [strict](Self::set_strict) registry refuses
+    /// an unknown name. Nothing changes then.
     pub fn set_component(
         &self,
         draft: &mut Draft,
@@ -121,7 +122,8 @@ impl Registry {
         }))
     }
 
-    /// Fails if a typed value has a part that its encoding leaves out, which decoding it would lose.
+    /// Fails if a typed value has a part that its encoding leaves out, which decoding it would
+    /// lose.
     pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
         let Some(held @ Held::Typed(entry, typed)) = self.held(world, owner, name) else {
             return Ok(());

@@ -68,8 +68,8 @@ pub(crate) struct Entry {
 type Migration = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
 
 impl Registry {
-    /// A registry that knows [`Transform`], [`Affine`], [`EntityId`], [`Seed`] and [`Instance`]. Register
-    /// [`Slots<P>`](crate::Slots) for each payload yourself.
+    /// A registry that knows [`Transform`], [`Affine`], [`EntityId`], [`Seed`] and [`Instance`].
+    /// Register [`Slots<P>`](crate::Slots) for each payload yourself.
     pub fn new() -> Self {
         let mut registry = Self {
             entries: BTreeMap::new(),
@@ -149,6 +149,16 @@ impl Registry {
     ///
     /// A strict registry also refuses a JSON save with a field that its type ignores. Otherwise
     /// [`load_with_warnings`](Self::load_with_warnings) lists those.
+    ///
+    /// ```
+    /// use stillframe::Registry;
+    ///
+    /// let text = r#"{"stillframe": 1, "resources": {"fog": 0.5}, "entities": []}"#;
+    /// let mut registry = Registry::new();
+    /// assert!(registry.decode(text.as_bytes()).is_ok());
+    /// registry.set_strict(true);
+    /// assert!(registry.decode(text.as_bytes()).is_err());
+    /// ```
     pub fn set_strict(&mut self, strict: bool) {
         self.strict = strict;
     }

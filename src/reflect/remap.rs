@@ -15,6 +15,22 @@ impl Registry {
     /// All registered types, and unknown components, for a [copy](crate::Draft::copy) to remap or
     /// [`dangling`](crate::World::dangling) to check. None needs [`HoldsIds`](crate::HoldsIds),
     /// since each value is encoded to find its ids.
+    ///
+    /// ```
+    /// use stillframe::{EntityId, Registry};
+    ///
+    /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct Opens(EntityId);
+    ///
+    /// let mut registry = Registry::new();
+    /// registry.register::<Opens>("opens")?;
+    /// # let mut draft = stillframe::Draft::new();
+    /// let door = draft.spawn(());
+    /// let key = draft.spawn((Opens(door),));
+    /// let copies = draft.copy([door, key], &registry.id_holders())?.ids;
+    /// assert_eq!(draft.get(copies[&key]), Some(&Opens(copies[&door])));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn id_holders(&self) -> IdHolders {
         let mut holders = IdHolders::new();
         for entry in self.entries().cloned() {

@@ -1,5 +1,5 @@
-//! What the `merge` command leaves in a file. Every registry knows these, so that any program can load
-//! and save it.
+//! What the `merge` command leaves in a file. Every registry knows these, so that any program can
+//! load and save it.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -45,8 +45,8 @@ pub enum Edit {
     },
 }
 
-/// The files whose entities have other ids in this one, oldest first. Git may yet give one of those as
-/// the base of a merge, as it does for the next commit of a rebase.
+/// The files whose entities have other ids in this one, oldest first. Git may yet give one of those
+/// as the base of a merge, as it does for the next commit of a rebase.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Renumberings(pub Vec<Renumbering>);
 

@@ -49,11 +49,29 @@ impl World {
     }
 
     /// The entity's children, in sibling order.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// let cup = draft.spawn_child(table, ("cup",))?;
+    /// draft.spawn_child(cup, ("spoon",))?;
+    /// assert!(draft.children(table).eq([cup]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         self.living(id).into_iter().flat_map(|id| self.state().hierarchy().children(id))
     }
 
     /// The entity's parent, that one's parent, and so on.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let table = draft.spawn(("table",));
+    /// let cup = draft.spawn_child(table, ("cup",))?;
+    /// let spoon = draft.spawn_child(cup, ("spoon",))?;
+    /// assert!(draft.ancestors(spoon).eq([cup, table]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn ancestors(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         self.parent(id).into_iter().flat_map(|id| self.state().hierarchy().lineage(id))
     }
@@ -247,7 +265,8 @@ impl Draft {
         self.despawn(id)
     }
 
-    /// Those of `order` that are children of `parent` take each other's places, to come in that order.
+    /// Those of `order` that are children of `parent` take each other's places, to come in that
+    /// order.
     pub(crate) fn arrange(&mut self, parent: EntityId, order: impl Iterator<Item = EntityId>) {
         let mut listed = BTreeSet::new();
         let order = Vec::from_iter(

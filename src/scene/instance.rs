@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
-/// The component of an entity that was [made from a prefab](crate::Registry::instantiate), and is the
-/// root of that instance. Remove it, and the instance no longer follows.
+/// The component of an entity that was [made from a prefab](crate::Registry::instantiate), and is
+/// the root of that instance. Remove it, and the instance no longer follows.
 ///
 /// ```
 /// use stillframe::{Draft, Instance};

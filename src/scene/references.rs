@@ -11,8 +11,8 @@ use crate::id::EntityId;
 use crate::storage::BoxedValue;
 use crate::world::World;
 
-/// A component that holds entity ids, which a [copy](crate::Draft::copy) has to remap, and which can
-/// [dangle](World::dangling).
+/// A component that holds entity ids, which a [copy](crate::Draft::copy) has to remap, and which
+/// can [dangle](World::dangling).
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, HoldsIds, IdHolders};

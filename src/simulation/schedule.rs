@@ -75,9 +75,9 @@ impl<I: ?Sized> Schedule<I> {
     }
 
     /// Like [`system`](Self::system), for one that does not need [`Tick::before`]. It writes in
-    /// place where an earlier system of the tick has written, so a tick of such systems copies
-    /// each page once. That does not hold while [stages](Self::keep_stages) are kept, nor across the
-    /// run of an [observer](Self::observe).
+    /// place where an earlier system of the tick has written, so a tick of such systems copies each
+    /// page once. That does not hold while [stages](Self::keep_stages) are kept, nor across the run
+    /// of an [observer](Self::observe).
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -109,14 +109,14 @@ impl<I: ?Sized> Schedule<I> {
     /// Adds an observer, which runs after each system or other observer that has changed a `T`,
     /// wherever that stands in the list. A `T` is a component or the resource.
     ///
-    /// Its [`Diff`] is from the world as it last left it in this tick, or else from the last tick's.
-    /// So it sees each change once, but none of its own, and none that was made between ticks.
-    /// After a system, observers take turns in the order listed until none has anything to see. What
-    /// one undoes before another's turn, the other never sees.
+    /// Its [`Diff`] is from the world as it last left it in this tick, or else from the last
+    /// tick's. So it sees each change once, but none of its own, and none that was made between
+    /// ticks. After a system, observers take turns in the order listed until none has anything to
+    /// see. What one undoes before another's turn, the other never sees.
     ///
-    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). It keeps the
-    /// world, so later systems copy each page that they write again. Between runs, an observer costs
-    /// only the pages of `T`s and of ids that each system writes.
+    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). It keeps
+    /// the world, so later systems copy each page that they write again. Between runs, an observer
+    /// costs only the pages of `T`s and of ids that each system writes.
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -203,6 +203,15 @@ impl<I: ?Sized> Schedule<I> {
             }
         })?;
         Ok(Frame { stages, ..Frame::new(tick, world) })
+    }
+
+    /// The stages of a tick, as far as it gets.
+    #[cfg(feature = "ensemble")]
+    pub(crate) fn stages(&self, tick: u64, world: &World, input: &I) -> Vec<Stage> {
+        let mut stages = Vec::new();
+        _ = self
+            .run(tick, world, input, |name, after| stages.push(Stage::new(name, after.clone())));
+        stages
     }
 
     /// Like [`step`](Self::step), from the store's latest world, and publishes the result. It takes

@@ -13,8 +13,8 @@ use crate::reflect::{FileError, FileErrorKind, Result, Value, invalid};
 /// A map with ever new keys would make a table without end.
 const MAX_COLUMNS: usize = 1000;
 
-/// The columns for some values: the same fields as [`fields`](crate::reflect::fields::fields) gives,
-/// in the order in which they were first met. The default has none.
+/// The columns for some values: the same fields as [`fields`](crate::reflect::fields::fields)
+/// gives, in the order in which they were first met. The default has none.
 #[derive(Default)]
 pub struct Layout {
     /// The paths of the parts that were chosen. The first nodes are theirs.

@@ -1,7 +1,8 @@
 //! Tables for data tools, as CSV, JSON Lines or Parquet.
 //!
-//! A row has some [`Key`]s, such as its tick, and one encoded value, whose fields each get a column.
-//! A table is made in two passes: a [`Layout`] is shown every value, and then a [`Table`] is written.
+//! A row has some [`Key`]s, such as its tick, and one encoded value, whose fields each get a
+//! column. A table is made in two passes: a [`Layout`] is shown every value, and then a [`Table`]
+//! is written.
 
 mod key;
 mod kind;

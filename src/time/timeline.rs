@@ -159,6 +159,14 @@ impl Timeline {
     }
 
     /// The latest recorded tick that is not after `tick`, and its world.
+    ///
+    /// ```
+    /// use stillframe::{Timeline, World};
+    ///
+    /// let mut timeline = Timeline::new();
+    /// [0, 60, 120].into_iter().for_each(|tick| timeline.record(tick, World::new()));
+    /// assert_eq!(timeline.at_or_before(100).map(|(tick, _world)| tick), Some(60));
+    /// ```
     pub fn at_or_before(&self, tick: u64) -> Option<(u64, World)> {
         self.range(..=tick).next_back().map(|(tick, world)| (tick, world.clone()))
     }
@@ -184,6 +192,16 @@ impl Timeline {
 
     /// The first tick in a range at which `is_bad` holds. It tries each in turn, so unlike
     /// [`bisect`](Self::bisect) it finds a fault that heals.
+    ///
+    /// ```
+    /// use stillframe::{Timeline, World};
+    ///
+    /// let mut timeline = Timeline::new();
+    /// for (tick, weather) in (0..).zip(["sun", "storm", "sun"]) {
+    ///     timeline.record(tick, World::new().edit(|draft| draft.set_resource(weather)));
+    /// }
+    /// assert_eq!(timeline.find(.., |world| world.resource() == Some(&"storm")), Some(1));
+    /// ```
     pub fn find(
         &self,
         ticks: impl RangeBounds<u64>,

@@ -60,6 +60,15 @@ impl Draft {
     }
 
     /// The finished world. O(1).
+    ///
+    /// ```
+    /// use stillframe::{Draft, World};
+    ///
+    /// let mut draft = Draft::new();
+    /// draft.spawn(("lamp",));
+    /// let world: World = draft.finish();
+    /// assert_eq!(std::thread::spawn(move || world.len()).join().unwrap(), 1);
+    /// ```
     pub fn finish(self) -> World {
         self.0
     }
@@ -284,6 +293,14 @@ impl Draft {
 
     /// Removes each type in a tuple, cloning none: `draft.remove_all::<(Pos, Vel)>(id)`. A write
     /// for each that the entity has.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let knight = draft.spawn(("knight", 50_u32, true));
+    /// draft.remove_all::<(u32, bool)>(knight)?;
+    /// assert_eq!(draft.entity(knight).unwrap().len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

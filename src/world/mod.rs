@@ -67,6 +67,14 @@ impl World {
     }
 
     /// Starts an empty world with other settings.
+    ///
+    /// ```
+    /// use stillframe::{GuidPolicy, World};
+    ///
+    /// let mut draft = World::builder().guids(GuidPolicy::Seeded(1)).build().draft();
+    /// let door = draft.spawn(("door",));
+    /// assert!(draft.guid(door).is_some());
+    /// ```
     pub fn builder() -> WorldBuilder {
         WorldBuilder::default()
     }
@@ -103,6 +111,15 @@ impl World {
     }
 
     /// Whether `id` is alive here. A look-up.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// let old = draft.spawn(("shot",));
+    /// draft.despawn(old)?;
+    /// let new = draft.spawn(("shot",)); // it has the same index
+    /// assert!(draft.contains(new) && !draft.contains(old));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn contains(&self, id: EntityId) -> bool {
         self.0.roster().contains(id)

@@ -34,6 +34,12 @@ impl Draft {
     }
 
     /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
+    ///
+    /// ```
+    /// # let mut draft = stillframe::Draft::new();
+    /// draft.set_resource("storm");
+    /// assert_eq!(draft.remove_resource(), Some("storm"));
+    /// ```
     #[track_caller]
     pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
         self.state_mut().resources_mut().remove::<T>()?.into_inner()

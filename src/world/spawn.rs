@@ -107,6 +107,15 @@ impl Draft {
 
     /// Like [`spawn_batch`](Self::spawn_batch), in a [`Group`].
     ///
+    /// ```
+    /// use stillframe::Group;
+    ///
+    /// const TREES: Group = Group::new(1);
+    /// # let mut draft = stillframe::Draft::new();
+    /// let trees = draft.spawn_batch_in(TREES, (0..3_u32).map(|age| ("tree", age)));
+    /// assert_eq!(trees[0].to_string(), "16777216v0");
+    /// ```
+    ///
     /// # Panics
     ///
     /// If no index is left from the start of the group on. Those spawned until then stay.

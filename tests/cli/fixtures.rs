@@ -79,8 +79,8 @@ impl Folder {
         command
     }
 
-    /// Runs a line of the shell, in which `stillframe` is the command. Gives the exit code, and what
-    /// went to standard output and to standard error.
+    /// Runs a line of the shell, in which `stillframe` is the command. Gives the exit code, and
+    /// what went to standard output and to standard error.
     #[cfg(unix)]
     pub fn shell(&self, line: &str) -> (i32, String, String) {
         let script = format!("stillframe() {{ \"$0\" \"$@\"; }}; {line}");

@@ -374,3 +374,21 @@ fn the_driver_leaves_standard_output_to_git() {
     git.commit("main", |it| health(it, "knight").hp = 2);
     git.run("git cat-file -e $(git merge-tree --write-tree main other 2>/dev/null | head -1)", 0);
 }
+
+#[test]
+fn a_prefab_is_not_followed_while_its_versions_are_in_conflict() {
+    let git = Repository::new(Format::Json);
+    let imp = |name: &str| World::new().edit(|it| _ = it.spawn((name.to_owned(),)));
+    git.commit("main", |it| {
+        registry().set_prefab(it, "imp", &imp("a")).unwrap();
+        registry().instantiate(it, "imp").unwrap();
+    });
+    git.run("git branch other", 0);
+    git.commit("other", |it| registry().set_prefab(it, "imp", &imp("b")).unwrap());
+    git.commit("main", |it| registry().set_prefab(it, "imp", &imp("c")).unwrap());
+    git.run("git merge other", 1);
+    let follow = || registry().set_prefab(&mut git.level().draft(), "imp", &imp("d"));
+    assert!(follow().unwrap_err().to_string().contains("stillframe resolve"));
+    git.run("stillframe resolve a.level --theirs", 0);
+    follow().unwrap();
+}

@@ -117,8 +117,9 @@ test("the tutorial's bug is found by its steps", async (context) => {
   const first = page.locator("#findings .finding").first();
   await first.filter({ hasText: /tick 162 \[hop\].*28v0/ }).click();
   await shows(page, `${field("position.x")}.changed`, "-2");
-  await page.locator(field("position.x")).getByRole("button", { name: "plot" }).click();
-  await page.waitForResponse(/api\/series/);
+  const plotted = page.waitForResponse(/api\/series/);
+  await page.getByTitle("Plot position.x").click();
+  await plotted;
   await page.waitForResponse(/api\/runs/);
   await look(page, "tutorial");
   await page.keyboard.press(".");

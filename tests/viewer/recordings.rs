@@ -1,4 +1,5 @@
-//! Writes the recordings and the history that the viewer's tests open, into the folder that it is given.
+//! Writes the recordings and the history that the viewer's tests open, into the folder that it is
+//! given.
 
 use std::error::Error;
 use std::path::PathBuf;

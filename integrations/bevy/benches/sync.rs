@@ -21,7 +21,8 @@ struct Bar(f32);
 #[derive(Resource)]
 struct Shown(stillframe::World);
 
-/// The fastest form: it counts on Bevy's rows being in the order of the ids, so it looks nothing up.
+/// The fastest form: it counts on Bevy's rows being in the order of the ids, so it looks nothing
+/// up.
 fn write_all(shown: Res<Shown>, mut rows: Query<(&mut Transform, &mut Bar)>) {
     let mut rows = rows.iter_mut();
     shown.0.query::<(&stillframe::Transform, &Health)>().for_each(|(local, health)| {

@@ -36,7 +36,8 @@ impl Mirror {
 
 /// Marks a Bevy entity that stands for one of Stillframe's.
 ///
-/// It is added last, so an observer of that sees the transform, the parent and the chosen components.
+/// It is added last, so an observer of that sees the transform, the parent and the chosen
+/// components.
 #[derive(Component, Debug)]
 #[component(immutable, on_remove = note_loss)]
 pub struct Mirrored(pub(crate) EntityId);

@@ -85,7 +85,8 @@ impl World {
         Self::merge_keeping(base, ours, theirs, &BTreeSet::new(), &mut resolve)
     }
 
-    /// The entities in `wanted` count as edited, so it is a conflict if one side has despawned them.
+    /// The entities in `wanted` count as edited, so it is a conflict if one side has despawned
+    /// them.
     pub(crate) fn merge_keeping(
         base: &Self,
         ours: &Self,

@@ -1,6 +1,7 @@
 //! What a program and its viewer share: the runs, and which of them is to go on.
 //!
-//! The program takes this lock at every tick, so nothing simulates, encodes or frees a world under it.
+//! The program takes this lock at every tick, so nothing simulates, encodes or frees a world under
+//! it.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -64,7 +65,8 @@ impl<I: Clone> Switchboard<I> {
         Ok(self.lock().runs.get(&run).context("that run has been deleted")?.shown.clone())
     }
 
-    /// Shows the program's replay, and gives it the run that is wanted. Tells whether it may advance.
+    /// Shows the program's replay, and gives it the run that is wanted. Tells whether it may
+    /// advance.
     pub fn exchange(&self, replay: &mut Replay<I>) -> bool {
         let mut shown = Arc::new(SharedReplay::of(replay));
         let mut branches = self.lock();
@@ -98,8 +100,8 @@ impl<I: Clone> Switchboard<I> {
         Ok(())
     }
 
-    /// Takes in a fork of `parent` that was changed at `tick`, and gives its number. It stands in for
-    /// the parent if that loses nothing.
+    /// Takes in a fork of `parent` that was changed at `tick`, and gives its number. It stands in
+    /// for the parent if that loses nothing.
     pub fn branch(&self, parent: usize, tick: u64, replay: Replay<I>) -> Result<usize> {
         let shown = SharedReplay::of(&replay).into();
         let mut new =

@@ -54,8 +54,8 @@ impl<I: Clone + Serialize + Send + Sync> Mirror<I> {
         Ok(Some(frame))
     }
 
-    /// Unlike a seek, it does not run ahead to make sure. A tick that comes out otherwise is an error
-    /// when the pass gets to a hash or a kept world.
+    /// Unlike a seek, it does not run ahead to make sure. A tick that comes out otherwise is an
+    /// error when the pass gets to a hash or a kept world.
     fn pass_to(&mut self, goal: u64) -> Result<World> {
         let passed = self.passed.take().filter(|&(tick, _)| tick <= goal);
         let kept = self.fork.kept_before(goal);

@@ -30,11 +30,12 @@ use crate::simulation::Replay;
 ///
 /// # Branches
 ///
-/// Resuming from an edit or an earlier tick puts *another replay* in your variable. So take the tick
-/// and the world from the replay after each [`wait`](Self::wait), and keep no state beside it. A
-/// branch has the same byte limit and check. The run that was left is kept, and comes back
-/// when the person returns to it. A file that is [being saved](Replay::start_saving) stays with its
-/// run, so a branch has none. It is finished if that run is deleted, or is still away when this is dropped.
+/// Resuming from an edit or an earlier tick puts *another replay* in your variable. So take the
+/// tick and the world from the replay after each [`wait`](Self::wait), and keep no state beside it.
+/// A branch has the same byte limit and check. The run that was left is kept, and comes back when
+/// the person returns to it. A file that is [being saved](Replay::start_saving) stays with its run,
+/// so a branch has none. It is finished if that run is deleted, or is still away when this is
+/// dropped.
 ///
 /// The viewer simulates ticks again on threads of its own, while your program runs. A system that
 /// prints or plays a sound does so there too.
@@ -42,7 +43,8 @@ use crate::simulation::Replay;
 /// # Who can use it
 ///
 /// It listens on 127.0.0.1, and answers only requests that have the random token in its
-/// [`url`](Self::url). Whoever has that can read and change the world, so keep it out of shared logs.
+/// [`url`](Self::url). Whoever has that can read and change the world, so keep it out of shared
+/// logs.
 pub struct LiveReplay<I = ()> {
     board: Arc<Switchboard<I>>,
     server: Server,
@@ -65,17 +67,18 @@ impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
         self.server.url()
     }
 
-    /// Call it before each [`advance`](Replay::advance). It shows the viewer the replay as it now is,
-    /// and returns at once unless the run is paused. It copies a pointer for each kept world, and
-    /// never waits for a browser or for a question to be answered.
+    /// Call it before each [`advance`](Replay::advance). It shows the viewer the replay as it now
+    /// is, and returns at once unless the run is paused. It copies a pointer for each kept world,
+    /// and never waits for a browser or for a question to be answered.
     pub fn wait(&mut self, replay: &mut Replay<I>) {
         while !self.poll(replay) {
             self.board.wait_while_paused();
         }
     }
 
-    /// Like [`wait`](Self::wait), for a loop that must go on drawing while the run is paused. Call it
-    /// when a tick is due, and make that tick if it returns `true`: that uses up a person's *Step*.
+    /// Like [`wait`](Self::wait), for a loop that must go on drawing while the run is paused. Call
+    /// it when a tick is due, and make that tick if it returns `true`: that uses up a person's
+    /// *Step*.
     #[must_use]
     pub fn poll(&mut self, replay: &mut Replay<I>) -> bool {
         self.board.exchange(replay)

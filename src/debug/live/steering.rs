@@ -19,13 +19,14 @@ pub struct Steering<I> {
 }
 
 impl<I: Clone> Steering<I> {
-    /// Goes on from the end of a run, or branches from a `tick` before that. With `ticks`, it pauses
-    /// again after so many.
+    /// Goes on from the end of a run, or branches from a `tick` before that. With `ticks`, it
+    /// pauses again after so many.
     fn resume(&self, mut run: usize, asked: &Parameters) -> Result<usize> {
         let (shown, allowance) = (self.board.shown(run)?, asked.optional("ticks")?);
         let last = shown.replay().last_tick();
         let tick = asked.optional("tick")?.unwrap_or(last);
-        // An edit leaves its later ticks open. They are simulated here, where one that fails ends nothing.
+        // An edit leaves its later ticks open. They are simulated here, where one that fails ends
+        // nothing.
         let is_untried =
             self.board.lock().runs.get(&run).is_some_and(|it| it.untried_from.is_some());
         if tick != last || is_untried {

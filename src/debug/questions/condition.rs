@@ -188,8 +188,8 @@ fn is_none(wanted: &Value) -> bool {
     matches!(wanted, Value::Text(word) if word == "None") || *wanted == Value::Null
 }
 
-/// Whether `a` is what a person means by `b`: `[1, 2]` is `[1.0, 2.0]`, a map's order does not count, and
-/// the name of a variant stands for any contents.
+/// Whether `a` is what a person means by `b`: `[1, 2]` is `[1.0, 2.0]`, a map's order does not
+/// count, and the name of a variant stands for any contents.
 fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Null, _) => is_none(b),

@@ -30,7 +30,8 @@ pub struct Moment {
     pub is_start: bool,
     /// If the step passes over ticks that the run lacks, the one that it comes from.
     pub since: Option<u64>,
-    /// Whether it does not go on from the step before: it is the first, or begins a branch of a history.
+    /// Whether it does not go on from the step before: it is the first, or begins a branch of a
+    /// history.
     pub is_jump: bool,
 }
 
@@ -54,7 +55,8 @@ impl Moment {
     }
 }
 
-/// Shows each step with the worlds before and after it, until `visit` breaks. Returns the last world.
+/// Shows each step with the worlds before and after it, until `visit` breaks. Returns the last
+/// world.
 pub fn pass(
     source: &mut Source,
     ticks: impl Iterator<Item = u64>,

@@ -20,8 +20,8 @@ use crate::world::World;
 
 /// A larger world is drawn by every nth entity.
 const MOST_POINTS: usize = 20_000;
-/// The axes are the numeric fields of so many entities, spread over the world, and of the first that
-/// has each component.
+/// The axes are the numeric fields of so many entities, spread over the world, and of the first
+/// that has each component.
 const FIELD_SAMPLE: usize = 2000;
 const COORDINATES: [&str; 3] = ["x", "y", "z"];
 
@@ -50,8 +50,8 @@ pub fn axes(sight: &Sight) -> Result<Json> {
     Ok(axes.collect())
 }
 
-/// An encoded value with 0 for each number. Values that are then the same have the same fields, unless
-/// numbers are the keys of a map.
+/// An encoded value with 0 for each number. Values that are then the same have the same fields,
+/// unless numbers are the keys of a map.
 fn shape(value: &[u8]) -> Vec<u8> {
     let mut shape = Vec::with_capacity(value.len());
     for token in Token::all(value) {

@@ -24,8 +24,8 @@ const MOST_RECOUNTING: Duration = Duration::from_millis(200);
 pub struct Run {
     pub source: Source,
     pub ticks: Ticks,
-    /// Rises by one whenever ticks that were there have changed. It starts at random, so that a page
-    /// can tell one server from the next.
+    /// Rises by one whenever ticks that were there have changed. It starts at random, so that a
+    /// page can tell one server from the next.
     pub revision: u64,
     /// For each of the latest revisions, the first tick that it changed.
     pub rewrites: VecDeque<u64>,

@@ -1,5 +1,6 @@
-//! Questions that take a pass over ticks. Each works for a short while, and then says in `next` from
-//! which tick to ask again. So the page can show progress, and a search that nobody waits for ends.
+//! Questions that take a pass over ticks. Each works for a short while, and then says in `next`
+//! from which tick to ask again. So the page can show progress, and a search that nobody waits for
+//! ends.
 
 use std::iter::Peekable;
 use std::ops::ControlFlow::{Break, Continue};
@@ -80,7 +81,8 @@ fn point(tick: u64, value: Result<Option<Value>>) -> Json {
     json!({"tick": tick.to_string(), "number": number, "mark": mark, "cause": cause})
 }
 
-/// The `next` or the `previous` change of a field from a moment, or the `last` that has led up to it.
+/// The `next` or the `previous` change of a field from a moment, or the `last` that has led up to
+/// it.
 pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
     let (field, ticks) = (asked.field()?, source.past.ticks());
     let (tick, stage) = (asked.parse("tick")?, asked.optional("stage")?);

@@ -111,7 +111,8 @@ impl Section<'static> {
             old_bytes.clear();
             if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
                 && old_bytes == bytes[start..]
-                // Equal bytes for unequal values mean that a field is lost, which `verify` will report.
+                // Equal bytes for unequal values mean that a field is lost, which `verify` will
+                // report.
                 && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
             {
                 bytes.truncate(start);

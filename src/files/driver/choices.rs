@@ -11,7 +11,8 @@ use crate::reflect::{FieldConflict, Registry, Result, Subject, invalid};
 use crate::scene::Keep;
 use crate::world::{Draft, World};
 
-/// The side from which the other can be had by a small edit: that which has the value or the entity.
+/// The side from which the other can be had by a small edit: that which has the value or the
+/// entity.
 pub fn lossless_side(conflict: &FieldConflict) -> Side {
     match conflict {
         FieldConflict::Field { ours: None, .. } => Side::Theirs,
@@ -56,8 +57,8 @@ pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize])
     Ok(draft.finish())
 }
 
-/// After merges both ways, git makes a base by merging two. What was a conflict there must not count as
-/// the common past, or the side that agrees with it would lose without a word.
+/// After merges both ways, git makes a base by merging two. What was a conflict there must not
+/// count as the common past, or the side that agrees with it would lose without a word.
 pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
     let mut draft = base.draft();
     let Unsettled(open) = draft.remove_resource().unwrap_or_default();

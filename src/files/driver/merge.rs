@@ -13,7 +13,8 @@ use crate::world::World;
 
 /// One of the three files.
 pub struct Version {
-    /// In columns. `None` for an empty file, which git gives as the base of one that both sides have added.
+    /// In columns. `None` for an empty file, which git gives as the base of one that both sides
+    /// have added.
     world: Option<World>,
     hash: String,
 }
@@ -26,8 +27,8 @@ impl Version {
     }
 }
 
-/// Gives the result, and how our side and theirs were renumbered. Unless a side is preferred, the result
-/// has the conflicts as its [`Unsettled`].
+/// Gives the result, and how our side and theirs were renumbered. Unless a side is preferred, the
+/// result has the conflicts as its [`Unsettled`].
 pub fn merge(
     registry: &Registry,
     versions: [Version; 3],
@@ -38,8 +39,8 @@ pub fn merge(
         world.ok_or_else(|| invalid(format!("{whose} file is empty")))
     };
     let sides = [side(ours.world, "our")?, side(theirs.world, "their")?];
-    // Ours may have conflicts, which stay open. Git folds three bases by two merges, and would take a
-    // refusal of the second for its result.
+    // Ours may have conflicts, which stay open. Git folds three bases by two merges, and would take
+    // a refusal of the second for its result.
     if sides[1].resource::<Unsettled>().is_some() {
         return Err(invalid(
             "their file still has conflicts: settle them with `stillframe resolve`",
@@ -81,8 +82,8 @@ pub fn merge(
     Ok((changes.apply(&registry.for_reading(), Some(whole))?, renumbered))
 }
 
-/// The base in a form that can be edited. Unless it must be whole, only the entities that a side has
-/// changed have their unknown values: a merge looks at no others, and they are most of a load.
+/// The base in a form that can be edited. Unless it must be whole, only the entities that a side
+/// has changed have their unknown values: a merge looks at no others, and they are most of a load.
 fn excerpt(registry: &Registry, base: &World, sides: &[World; 2], is_whole: bool) -> Result<World> {
     let changed =
         sides.iter().flat_map(|side| changed_subjects(base, side)).filter_map(|it| it.entity(base));

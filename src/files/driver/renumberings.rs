@@ -1,7 +1,7 @@
 //! Following renumbered entities from one merge to the next.
 //!
-//! Once their entity 5 has become 6, their next commit still calls it 5, and so does the base of that
-//! merge. Taken as they are, its edits would land on our 5.
+//! Once their entity 5 has become 6, their next commit still calls it 5, and so does the base of
+//! that merge. Taken as they are, its edits would land on our 5.
 
 use std::collections::BTreeSet;
 
@@ -86,7 +86,8 @@ impl Lineage {
         Ok(())
     }
 
-    /// The records for the result of a merge that has renumbered further, and each side's ids in all.
+    /// The records for the result of a merge that has renumbered further, and each side's ids in
+    /// all.
     pub fn after(self, further: &[IdMap; 2], files: [String; 2]) -> (Renumberings, [IdMap; 2]) {
         let totals = [0, 1].map(|side| composed(&self.maps[1 + side], &further[side]));
         let (mut records, mut seen) = (Vec::new(), BTreeSet::new());
@@ -108,8 +109,8 @@ impl Lineage {
     }
 }
 
-/// For a base that was never merged itself, as after a skipped commit: the latest record by which its
-/// entities have more in common with the side's than they have by their own ids.
+/// For a base that was never merged itself, as after a skipped commit: the latest record by which
+/// its entities have more in common with the side's than they have by their own ids.
 fn likeliest(
     registry: &Registry,
     base: &World,
@@ -145,8 +146,8 @@ fn likeliest(
     Ok(IdMap::new())
 }
 
-/// Each id whose entity has another GUID on just one side, with the place of that side. It is another
-/// entity there, as when a commit is picked without the one that spawned it.
+/// Each id whose entity has another GUID on just one side, with the place of that side. It is
+/// another entity there, as when a commit is picked without the one that spawned it.
 fn strangers(worlds: &[World; 3]) -> Vec<(usize, EntityId)> {
     let (base, mut all) = (&worlds[0], Vec::new());
     for side in [1, 2].into_iter().filter(|_| !matches!(base.guid_policy(), GuidPolicy::Seeded(_)))

@@ -18,11 +18,13 @@ use crate::time::{History, Parts};
 use crate::world::World;
 
 impl Registry {
-    /// Reads what [`save_history`](Self::save_history) or a [`HistoryRecorder`](crate::HistoryRecorder)
-    /// wrote. Its worlds share what did not change, and every one of them is migrated. The steps have
-    /// new [revisions](crate::Revision). Of a file that is cut, it gives the complete steps.
+    /// Reads what [`save_history`](Self::save_history) or a
+    /// [`HistoryRecorder`](crate::HistoryRecorder) wrote. Its worlds share what did not change, and
+    /// every one of them is migrated. The steps have new [revisions](crate::Revision). Of a file
+    /// that is cut, it gives the complete steps.
     ///
-    /// A step's value has no version, so let a later type read the earlier, as with `#[serde(default)]`.
+    /// A step's value has no version, so let a later type read the earlier, as with
+    /// `#[serde(default)]`.
     ///
     /// # Errors
     ///
@@ -36,7 +38,8 @@ impl Registry {
     }
 }
 
-/// One tree of steps, by the numbers that the file gives them. A parent's is lower than its child's.
+/// One tree of steps, by the numbers that the file gives them. A parent's is lower than its
+/// child's.
 #[derive(Default)]
 pub struct SavedHistory {
     pub steps: BTreeMap<u64, SavedStep>,

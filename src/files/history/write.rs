@@ -18,10 +18,11 @@ use crate::time::{History, Revision, Step};
 use crate::world::World;
 
 impl Registry {
-    /// Writes the whole tree of a history: worlds, labels, your values, where undo and redo lead, the
-    /// saved mark, and the ids that were issued. The file costs one save and the changes.
+    /// Writes the whole tree of a history: worlds, labels, your values, where undo and redo lead,
+    /// the saved mark, and the ids that were issued. The file costs one save and the changes.
     ///
-    /// The limits and the weights are not saved. An open gesture is saved as the step that it is so far.
+    /// The limits and the weights are not saved. An open gesture is saved as the step that it is so
+    /// far.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -40,7 +41,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save), which treats the path alike, and if a step's value cannot be encoded.
+    /// As [`save`](Self::save), which treats the path alike, and if a step's value cannot be
+    /// encoded.
     pub fn save_history<T: Serialize>(
         &self,
         history: &History<T>,
@@ -77,7 +79,8 @@ pub struct HistoryRecorder {
 }
 
 impl HistoryRecorder {
-    /// [Saves](Registry::save_history) the history, in place of any file that is there, and keeps it open.
+    /// [Saves](Registry::save_history) the history, in place of any file that is there, and keeps
+    /// it open.
     ///
     /// # Errors
     ///
@@ -97,13 +100,13 @@ impl HistoryRecorder {
         create().map_err(|error: FileError| error.in_file(path))
     }
 
-    /// Appends whatever has happened to the history since, if anything has. Call it after each step,
-    /// undo or jump. It costs what changed, and a look at each step and its value.
+    /// Appends whatever has happened to the history since, if anything has. Call it after each
+    /// step, undo or jump. It costs what changed, and a look at each step and its value.
     ///
     /// # Errors
     ///
-    /// Those of [`Registry::encode`] leave out the steps from that one on. After one of the file system
-    /// it refuses more: go on with a new recorder. Either way the file stays loadable.
+    /// Those of [`Registry::encode`] leave out the steps from that one on. After one of the file
+    /// system it refuses more: go on with a new recorder. Either way the file stays loadable.
     pub fn record<T: Serialize>(&mut self, history: &History<T>) -> Result<()> {
         self.journal.catch_up(history, &mut self.file).map_err(|error| error.in_file(&self.path))
     }

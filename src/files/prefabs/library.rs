@@ -1,5 +1,6 @@
 //! Defining prefabs, and making instances of them.
 
+use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash3_128;
@@ -8,6 +9,7 @@ use super::follow::Update;
 use super::template::Template;
 use crate::files::save::Format;
 use crate::id::EntityId;
+use crate::reflect::reserved::{Edit, Unsettled};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Prefab, Prefabs, Save};
 use crate::world::{Draft, World};
@@ -16,13 +18,13 @@ use crate::world::{Draft, World};
 const MOST_NESTING: usize = 32;
 
 impl Registry {
-    /// Gives a world a prefab under a name, or a new version of it. `prefab` is a world with one root.
-    /// Its entities are told by their ids, or their GUIDs if those are random, so make each version
-    /// by editing the one before.
+    /// Gives a world a prefab under a name, or a new version of it. `prefab` is a world with one
+    /// root. Its entities are told by their ids, or their GUIDs if those are random, so make each
+    /// version by editing the one before.
     ///
     /// Each instance then takes every field, component and child that it has not
-    /// [overridden](Self::overrides). So do the instances within the world's other prefabs, and theirs in
-    /// turn. For each instance it costs a look-up per entity, and what has changed.
+    /// [overridden](Self::overrides). So do the instances within the world's other prefabs, and
+    /// theirs in turn. For each instance it costs a look-up per entity, and what has changed.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform};
@@ -45,9 +47,10 @@ impl Registry {
     /// # Errors
     ///
     /// [`FileErrorKind::Invalid`] unless the prefab has one root, which is no new parent of its old
-    /// one, or if it would contain itself. Those of [`encode`](Self::encode), and if the ids run
-    /// out. Nothing changes then.
+    /// one, if it would contain itself, or while a merge has left conflicts over prefabs. Those of
+    /// [`encode`](Self::encode), and if the ids run out. Nothing changes then.
     pub fn set_prefab(&self, draft: &mut Draft, name: &str, prefab: &World) -> Result<()> {
+        self.check_settled(draft)?;
         draft.try_edit(|draft| {
             self.define(draft, name, prefab)?;
             self.define_within_others(draft, name, prefab, 0)
@@ -58,7 +61,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`FileErrorKind::Missing`] if there is none by that name, and those of [`decode`](Self::decode).
+    /// [`FileErrorKind::Missing`] if there is none by that name, and those of
+    /// [`decode`](Self::decode).
     pub fn prefab(&self, world: &World, name: &str) -> Result<World> {
         let instance = latest(world, name)?;
         let save = world.resource::<Prefabs>().and_then(|all| all.save(&instance));
@@ -69,8 +73,8 @@ impl Registry {
         )
     }
 
-    /// Spawns a copy of a prefab that will follow it, and returns its root. That has an [`Instance`].
-    /// It costs a load of the prefab, so for many, [`copy`](Draft::copy) the first.
+    /// Spawns a copy of a prefab that will follow it, and returns its root. That has an
+    /// [`Instance`]. It costs a load of the prefab, so for many, [`copy`](Draft::copy) the first.
     ///
     /// ```
     /// use stillframe::Draft;
@@ -95,6 +99,22 @@ impl Registry {
             let root = template.spawn_root(draft, instance)?;
             Update::new(self, &Template::empty(), &template).apply(draft, root).map(|()| root)
         })
+    }
+
+    /// Following forgets the older versions, which the other side of a conflict may still name.
+    fn check_settled(&self, world: &World) -> Result<()> {
+        let choices = world.resource::<Unsettled>().into_iter().flat_map(|it| &it.0);
+        let is_of_a_prefab = |edit: &Edit| {
+            let Edit::Set { component, .. } = edit else { return false };
+            let ties = [TypeId::of::<Instance>(), TypeId::of::<Prefabs>()];
+            self.entry(component).is_some_and(|entry| ties.contains(&entry.component))
+        };
+        if choices.flat_map(|it| it.ours.iter().chain(&it.theirs)).any(is_of_a_prefab) {
+            return Err(invalid(
+                "a merge has left conflicts over prefabs: settle them with `stillframe resolve` first",
+            ));
+        }
+        Ok(())
     }
 
     /// Stores a version, and has the draft's own instances follow it.

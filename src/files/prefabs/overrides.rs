@@ -31,8 +31,8 @@ use crate::world::{Draft, World};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Override {
-    /// A field or a whole component. `before` is the prefab's, and `after` the instance's. A list is
-    /// one field.
+    /// A field or a whole component. `before` is the prefab's, and `after` the instance's. A list
+    /// is one field.
     Field(FieldDifference),
     /// The instance has an entity of its own, perhaps with descendants. Reverting despawns those.
     #[non_exhaustive]
@@ -40,7 +40,8 @@ pub enum Override {
         /// The entity.
         id: EntityId,
     },
-    /// An entity of the prefab was despawned or has left. Reverting spawns it and its descendants anew.
+    /// An entity of the prefab was despawned or has left. Reverting spawns it and its descendants
+    /// anew.
     #[non_exhaustive]
     Removed {
         /// Its id in the prefab.
@@ -77,7 +78,8 @@ impl Display for Override {
 }
 
 impl Registry {
-    /// How an instance, given by its root, differs from the version of its prefab that it has followed.
+    /// How an instance, given by its root, differs from the version of its prefab that it has
+    /// followed.
     ///
     /// # Errors
     ///

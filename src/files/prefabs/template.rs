@@ -179,8 +179,9 @@ impl Template {
     }
 }
 
-/// What an entity of a prefab is known by from version to version. A part of an inner instance may be
-/// spawned under other ids in two copies of the prefab, so it goes by its place in that instance.
+/// What an entity of a prefab is known by from version to version. A part of an inner instance may
+/// be spawned under other ids in two copies of the prefab, so it goes by its place in that
+/// instance.
 fn mark(world: &World, marks: &HashMap<EntityId, String>, id: EntityId) -> String {
     let nested = world.get::<Part>(id).and_then(|part| {
         let is_its_root =
@@ -228,8 +229,8 @@ pub fn with_dead_ids(world: &World, value: EncodedValue) -> EncodedValue {
     EncodedValue { bytes: bytes.into(), ..value }
 }
 
-/// Stores what was merged from a value [with dead ids](with_dead_ids). Fields that the merge has left
-/// alone get their own ids back, since an entity may return.
+/// Stores what was merged from a value [with dead ids](with_dead_ids). Fields that the merge has
+/// left alone get their own ids back, since an entity may return.
 pub fn put_merged(
     registry: &Registry,
     draft: &mut Draft,

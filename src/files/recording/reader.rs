@@ -205,6 +205,18 @@ impl<R: Read + Seek> Recording<R> {
 
     /// The worlds of a range of ticks. They share what did not change, as those of the run did.
     ///
+    /// ```
+    /// use stillframe::{Recorder, Recording, World};
+    ///
+    /// # let registry = stillframe::Registry::new();
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// let mut recorder = Recorder::create(&registry, &path)?;
+    /// (0..100).try_for_each(|tick| recorder.record(tick, World::new()))?;
+    /// assert_eq!(Recording::open(&registry, &path)?.timeline(90..)?.len(), 10);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`at`](Self::at).

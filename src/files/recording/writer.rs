@@ -54,8 +54,8 @@ impl Recorder {
     ///
     /// # Errors
     ///
-    /// Those of the file system, and if the path leads to a read-only file or to something else than
-    /// a regular file. On Unix, also if another recorder has the file open.
+    /// Those of the file system, and if the path leads to a read-only file or to something else
+    /// than a regular file. On Unix, also if another recorder has the file open.
     pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::open(registry, path, |file| Ok((start_afresh(path, file)?, LATEST_VERSION)))
@@ -192,8 +192,8 @@ impl<W: Write> Recorder<W> {
         self.output.writer
     }
 
-    /// Marks the run as finished, for [`Recording::is_closed`](crate::Recording::is_closed), and gives the writer back. A
-    /// file of format version 1 has no such mark, and is left as it is.
+    /// Marks the run as finished, for [`Recording::is_closed`](crate::Recording::is_closed), and
+    /// gives the writer back. A file of format version 1 has no such mark, and is left as it is.
     ///
     /// # Errors
     ///

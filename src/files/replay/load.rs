@@ -20,15 +20,16 @@ impl<I: Clone + DeserializeOwned> Replay<I> {
     /// ticks.
     ///
     /// It simulates nothing. If the systems have changed, [`verify`](Self::verify) tells at which
-    /// tick they part from the file. To play the inputs with them all the same, [`edit`](Self::edit)
-    /// the error's `last_equal_tick` and change nothing. That drops the later edits.
+    /// tick they part from the file. To play the inputs with them all the same,
+    /// [`edit`](Self::edit) the error's `last_equal_tick` and change nothing. That drops the later
+    /// edits.
     ///
     /// The worlds that come from the file lack transient components.
     ///
     /// # Errors
     ///
-    /// As [`Recording::open`] and [`Recording::at`], and if the file is no replay, is damaged, or has
-    /// an input that is no `I`.
+    /// As [`Recording::open`] and [`Recording::at`], and if the file is no replay, is damaged, or
+    /// has an input that is no `I`.
     pub fn load(
         registry: &Registry,
         schedule: Schedule<I>,

@@ -38,8 +38,8 @@ enum Extras {
 }
 
 impl<I: Clone + Serialize> Replay<I> {
-    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick and up to 17 more
-    /// worlds. It is a recording, which the `stillframe` command opens without your program.
+    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick and up to 17
+    /// more worlds. It is a recording, which the `stillframe` command opens without your program.
     ///
     /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
     /// spares. If one of them fails or comes out otherwise, the hashes end there.
@@ -92,6 +92,26 @@ impl<I: Clone + Serialize> Replay<I> {
     ///
     /// If a later write fails, that call changes nothing and gives [`ReplayError::File`]. The
     /// file then ends, and the run can go on.
+    ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("file");
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// replay.start_saving(&registry, &path)?;
+    /// let world = replay.advance(7)?;
+    /// drop(replay); // as in a crash
+    /// assert_eq!(Replay::load(&registry, sum(), &path)?.at(1)?, world);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -32,8 +32,8 @@ pub enum FieldConflict {
         id: Option<EntityId>,
         /// The registered name.
         component: String,
-        /// As for [`Registry::field`](crate::Registry::field). It is empty if the component cannot be
-        /// taken apart, or if its type refuses the parts of both sides together.
+        /// As for [`Registry::field`](crate::Registry::field). It is empty if the component cannot
+        /// be taken apart, or if its type refuses the parts of both sides together.
         path: String,
         /// The field in the base, if it was there.
         base: Option<Value>,
@@ -43,8 +43,8 @@ pub enum FieldConflict {
         theirs: Option<Value>,
     },
     /// One side despawned an entity, and the other has made a value refer to it. If the first is
-    /// chosen, those ids lead nowhere. If the other is, the entity is kept, and each ancestor that went
-    /// with it is a [`Conflict::Despawned`].
+    /// chosen, those ids lead nowhere. If the other is, the entity is kept, and each ancestor that
+    /// went with it is a [`Conflict::Despawned`].
     #[non_exhaustive]
     Dangling {
         /// The entity.
@@ -160,8 +160,8 @@ pub enum FieldMergeError {
         /// All of them, as found when each is taken to go our way.
         conflicts: Vec<FieldConflict>,
     },
-    /// The worlds differ in their id policy or in the version of a type, or a value is not registered
-    /// or cannot be encoded.
+    /// The worlds differ in their id policy or in the version of a type, or a value is not
+    /// registered or cannot be encoded.
     #[error(transparent)]
     Refused(#[from] FileError),
 }

@@ -12,8 +12,8 @@ use crate::reflect::registry::Registry;
 use crate::reflect::unknown::EncodedValue;
 use crate::world::World;
 
-/// For each entity that only one side has despawned, what refers to it in the result. What dangles on
-/// that side already is not the merge's doing.
+/// For each entity that only one side has despawned, what refers to it in the result. What dangles
+/// on that side already is not the merge's doing.
 pub fn dangling(
     registry: &Registry,
     [base, despawner, other]: [&World; 3],
@@ -41,7 +41,8 @@ pub fn dangling(
     Ok(found)
 }
 
-/// Each id in a value, with the path of its field. That is empty for one that is only the key of a map.
+/// Each id in a value, with the path of its field. That is empty for one that is only the key of a
+/// map.
 fn references(value: &EncodedValue) -> BTreeSet<(String, EntityId)> {
     let mut all = BTreeSet::new();
     for (path, field) in fields(value.value()) {

@@ -1,5 +1,5 @@
-//! Merging by field. It makes the three worlds agree on versions and on ids, lets `change` merge them,
-//! and looks inside each value that both sides have changed.
+//! Merging by field. It makes the three worlds agree on versions and on ids, lets `change` merge
+//! them, and looks inside each value that both sides have changed.
 
 mod changed;
 mod conflict;

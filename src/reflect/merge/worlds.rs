@@ -20,7 +20,8 @@ use crate::scene::{Instance, Prefabs};
 use crate::world::{Draft, World};
 
 impl Registry {
-    /// Like [`World::merge`], but it looks inside values, [unknown](crate::UnknownComponents) ones too.
+    /// Like [`World::merge`], but it looks inside values, [unknown](crate::UnknownComponents) ones
+    /// too.
     ///
     /// - Edits to different fields and map keys of one value all land. A list is one value.
     /// - Where both sides have spawned into one index, theirs gets a new id, and their references
@@ -60,7 +61,8 @@ impl Registry {
     }
 
     /// Like [`merge`](Self::merge), asking `resolve` once for each conflict which side wins. If the
-    /// answers together make a value that its type refuses, it is asked again about the whole of that.
+    /// answers together make a value that its type refuses, it is asked again about the whole of
+    /// that.
     ///
     /// An entity that is kept loses no other its place: one that has taken its index is renumbered,
     /// even on our side.
@@ -236,7 +238,8 @@ impl Merger<'_, '_> {
         answer.unwrap_or(Side::Ours)
     }
 
-    /// Renumbers each newcomer whose index is that of an entity which is kept. Tells if there were any.
+    /// Renumbers each newcomer whose index is that of an entity which is kept. Tells if there were
+    /// any.
     fn make_room(&self, sides: &mut [World; 3], renumbered: &mut [IdMap; 2]) -> Result<bool> {
         let rescues =
             self.conflicts.iter().chain(self.kept.values()).filter_map(|(conflict, answer)| {

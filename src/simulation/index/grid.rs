@@ -1,8 +1,8 @@
 //! Space as numbered cells.
 //!
 //! A cell's number has a field of bits for each axis, the first axis lowest. So cells that lie in a
-//! row have consecutive numbers. The cells of an open axis repeat too, once its field is full: a far
-//! outlier then shares a cell with others, and the test of its distance tells them apart.
+//! row have consecutive numbers. The cells of an open axis repeat too, once its field is full: a
+//! far outlier then shares a cell with others, and the test of its distance tells them apart.
 
 use std::array;
 use std::ops::RangeInclusive;

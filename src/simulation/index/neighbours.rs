@@ -64,6 +64,16 @@ impl<const N: usize> Neighbours<N> {
     ///
     /// They come cell by cell, and by id within a cell. That order is the same for equal worlds,
     /// so a sum of floats over it is deterministic.
+    ///
+    /// ```
+    /// use stillframe::SpatialIndex;
+    ///
+    /// # let mut draft = stillframe::Draft::new();
+    /// let ids = draft.spawn_batch([([0.0, 0.0],), ([3.0, 4.0],), ([30.0, 40.0],)]);
+    /// let places = SpatialIndex::new(5.0, |at: &[f64; 2]| *at).of(&draft);
+    /// let others = places.within([0.0, 0.0], 5.0).filter(|it| it.id != ids[0]);
+    /// assert!(others.map(|it| it.id).eq([ids[1]]));
+    /// ```
     #[inline]
     pub fn within(&self, point: [f64; N], radius: f64) -> impl Iterator<Item = Neighbour<N>> {
         let place = self.grid.place(point).filter(|_| radius >= 0.0);

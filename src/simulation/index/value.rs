@@ -39,9 +39,9 @@ use crate::world::World;
 /// [`of`](Self::of) starts from the most similar world that it remembers, and reads the pages of
 /// `T` that differ, in both. Where the keys of over an eighth of the values differ, it sorts anew.
 ///
-/// It remembers the `T`s and the answers of the latest world of each thread, and of 3
-/// recent ones. That rises to as many as 33 where forks take turns, or a run goes back. The next write to a
-/// page that it remembers copies that page.
+/// It remembers the `T`s and the answers of the latest world of each thread, and of 3 recent ones.
+/// That rises to as many as 33 where forks take turns, or a run goes back. The next write to a page
+/// that it remembers copies that page.
 pub struct ValueIndex<T, K: Ord + Clone>(Arc<Follower<T, Keys<T, K>>>);
 
 /// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so the draft that

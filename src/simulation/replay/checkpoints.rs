@@ -14,8 +14,9 @@ const REACH: f64 = 4.0;
 /// Any distance over this part of the run counts as the same, so the far worlds are evenly spread,
 /// and about four times as many as the near ones.
 const HORIZON: f64 = 1.0 / 64.0;
-/// No tick counts as nearer to the latest than this, so a run that does not look back keeps one world
-/// in 16. Keeping one takes longer than a step, which would otherwise reuse its memory while warm.
+/// No tick counts as nearer to the latest than this, so a run that does not look back keeps one
+/// world in 16. Keeping one takes longer than a step, which would otherwise reuse its memory while
+/// warm.
 const NEAREST: u64 = 64;
 
 pub struct Checkpoint {
@@ -154,8 +155,9 @@ impl Checkpoints {
         self.budget.is_exceeded(overhead + self.own_bytes() + self.added)
     }
 
-    /// How much the world of a tick is wanted. Its *spacing* is the largest power of two that divides
-    /// its place in the run, so the ticks that are wanted far away are among those wanted near by.
+    /// How much the world of a tick is wanted. Its *spacing* is the largest power of two that
+    /// divides its place in the run, so the ticks that are wanted far away are among those wanted
+    /// near by.
     fn worth(&self) -> impl Fn(u64) -> f64 + use<> {
         let (first, last, asked) = (self.first_tick(), self.last().0, self.asked);
         let horizon = (last - first) as f64 * HORIZON;

@@ -1,7 +1,7 @@
 //! A run that is kept as its inputs and a few worlds.
 //!
-//! Hashing and writing need types by name, which this layer does not know. So `files` gives a replay
-//! its [`hooks`].
+//! Hashing and writing need types by name, which this layer does not know. So `files` gives a
+//! replay its [`hooks`].
 
 mod checkpoints;
 mod error;

@@ -9,7 +9,7 @@ use super::error::{ReplayError, Result};
 use super::hashes::Digest;
 use super::run::Replay;
 use crate::change::Difference;
-use crate::time::Frame;
+use crate::time::{Frame, Stage};
 use crate::world::World;
 
 /// A way forward through the ticks of a replay.
@@ -88,6 +88,26 @@ impl<I: Clone> Replay<I> {
     /// The first tick that fails, or comes out otherwise than before.
     pub fn verify(&mut self) -> Result<()> {
         self.play(self.first_tick()..=self.last_tick(), |_, _| None::<()>).map(drop)
+    }
+
+    /// Simulates one tick again, and keeps nothing. It is tested only if it has a hash or a kept
+    /// world. An edit is a stage of its own.
+    pub(crate) fn frame_after(
+        &mut self,
+        tick: u64,
+        previous: &World,
+        staged: bool,
+    ) -> Result<Frame> {
+        let input = &self.inputs[self.position(tick)];
+        let mut frame = self.schedule.step_with(staged, tick, previous, input)?;
+        let kept = self.checkpoints.get(tick).cloned();
+        let last_equal = self.checkpoints.at_or_before(tick - 1).0;
+        self.test(tick, &frame.world, kept.as_deref(), last_equal)?;
+        if let Some(edited) = kept.filter(|it| it.unedited.is_some()) {
+            frame.stages.extend(staged.then(|| Stage::new("edit", edited.world.clone())));
+            frame.world = edited.world.clone();
+        }
+        Ok(frame)
     }
 
     pub(crate) fn seek(&mut self, tick: u64) -> Result<World> {

@@ -181,6 +181,22 @@ impl<I: Clone> Replay<I> {
 
     /// A branch with the same past, limit and check, but no file. It shares the inputs and the
     /// worlds, and copies the count of their pages. Each then keeps to the limit by itself.
+    ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// _ = replay.advance(1)?;
+    /// let mut branch = replay.fork();
+    /// assert_ne!(replay.advance(2)?, branch.advance(3)?);
+    /// assert_eq!(replay.at(1)?, branch.at(1)?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn fork(&self) -> Self {
         Self {
@@ -249,8 +265,8 @@ impl<I> Replay<I> {
     }
 
     /// The input with which [`advance`](Self::advance) last failed, unless it has succeeded since.
-    /// It is saved with the replay. Advancing with it reproduces the failure, or shows that a change
-    /// of the past has mended that.
+    /// It is saved with the replay. Advancing with it reproduces the failure, or shows that a
+    /// change of the past has mended that.
     pub fn failed_input(&self) -> Option<&I> {
         self.failed.as_ref()
     }
@@ -274,9 +290,9 @@ impl<I> Replay<I> {
         self.checkpoints.thin(self.overhead());
     }
 
-    /// What the worlds hold, by the [weights](Self::set_weights) and with each shared page once, and
-    /// the hashes and inputs, without what those point to. Under a byte limit it is O(1), and takes
-    /// the latest world to be as large as one of the last 16.
+    /// What the worlds hold, by the [weights](Self::set_weights) and with each shared page once,
+    /// and the hashes and inputs, without what those point to. Under a byte limit it is O(1), and
+    /// takes the latest world to be as large as one of the last 16.
     pub fn heap_bytes(&self) -> usize {
         self.checkpoints.bytes().saturating_add(self.overhead())
     }

@@ -41,6 +41,23 @@ pub struct LastChange {
 impl<I: Clone> Replay<I> {
     /// Finds where a fault that stays first appears, with O(log t) seeks among `t` ticks.
     ///
+    /// ```
+    /// use stillframe::{Bisection, Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for _ in 0..1000 {
+    ///     _ = replay.advance(1)?;
+    /// }
+    /// let found = replay.bisect(.., |world| world.resource() > Some(&700_u32))?;
+    /// assert_eq!(found, Bisection::Found { last_good: 700, first_bad: 701 });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`at`](Self::at).
@@ -88,6 +105,23 @@ impl<I: Clone> Replay<I> {
     /// The life of a value: at the first tick of a range, and at each where it changed. `value`
     /// picks it, and it may be a component, a field, a resource, a parent or a sum. It simulates
     /// each tick.
+    ///
+    /// ```
+    /// use stillframe::{Replay, World};
+    ///
+    /// # let sum = || stillframe::Schedule::<u32>::new().system("sum", |draft, tick| {
+    /// #     draft.set_resource(draft.resource::<u32>().unwrap_or(&0) + tick.input);
+    /// #     Ok(())
+    /// # });
+    /// // `sum()` is a schedule that adds each input to the resource `u32`.
+    /// let mut replay = Replay::new(sum(), World::new());
+    /// for input in [0, 5, 0, 2] {
+    ///     _ = replay.advance(input)?;
+    /// }
+    /// let sums = replay.changes(1.., |world| world.resource::<u32>().copied())?;
+    /// assert_eq!(sums, [(1, Some(0)), (2, Some(5)), (4, Some(7))]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::checkpoints::Checkpoint;
 use super::error::Result;
 use super::run::Replay;
-use crate::time::{Frame, Stage};
 use crate::world::World;
 
 /// A replay as it stood at one moment. Unlike a fork it has no count of its pages and no cache of
@@ -83,26 +82,6 @@ impl<I: Clone> Replay<I> {
     pub(crate) fn kept_before(&self, tick: u64) -> (u64, World) {
         let (tick, checkpoint) = self.checkpoints.at_or_before(tick);
         (tick, checkpoint.world.clone())
-    }
-
-    /// Simulates one tick again, and keeps nothing. It is tested only if it has a hash or a kept
-    /// world. An edit is a stage of its own.
-    pub(crate) fn frame_after(
-        &mut self,
-        tick: u64,
-        previous: &World,
-        staged: bool,
-    ) -> Result<Frame> {
-        let input = &self.inputs[self.position(tick)];
-        let mut frame = self.schedule.step_with(staged, tick, previous, input)?;
-        let kept = self.checkpoints.get(tick).cloned();
-        let last_equal = self.checkpoints.at_or_before(tick - 1).0;
-        self.test(tick, &frame.world, kept.as_deref(), last_equal)?;
-        if let Some(edited) = kept.filter(|it| it.unedited.is_some()) {
-            frame.stages.extend(staged.then(|| Stage::new("edit", edited.world.clone())));
-            frame.world = edited.world.clone();
-        }
-        Ok(frame)
     }
 
     /// Drops the inputs after a tick, so that the run goes on from there.

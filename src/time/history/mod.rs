@@ -84,6 +84,15 @@ impl<T: Clone> History<T> {
 
     /// Makes `world` the current version, as a step that can be undone. Costs the ids that it has
     /// issued, and under a byte limit the pages that it has changed.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// let planned = history.current().edit(|draft| _ = draft.spawn(("lamp",)));
+    /// history.commit("Add lamp", planned);
+    /// assert_eq!(history.undo_label(), Some("Add lamp"));
+    /// ```
     pub fn commit(&mut self, label: impl Into<String>, mut world: World) -> Revision {
         world.state_mut().skip_ids_of(self.current.state());
         let (label, parent) = match &self.gesture {
@@ -103,8 +112,8 @@ impl<T: Clone> History<T> {
     /// this returns `None`.
     ///
     /// An edit that `==` ignores, such as from `0.0` to `-0.0`, then becomes part of the current
-    /// step, and counts as [a modification](Self::is_modified) if `Debug` shows it. To make it a step
-    /// that can be undone, [`commit`](Self::commit) it.
+    /// step, and counts as [a modification](Self::is_modified) if `Debug` shows it. To make it a
+    /// step that can be undone, [`commit`](Self::commit) it.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -239,6 +248,16 @@ impl<T> History<T> {
     }
 
     /// The steps of all branches, oldest first. O(1) each.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// for time in ["day", "night"] {
+    ///     history.edit(time, |draft| draft.set_resource(time));
+    /// }
+    /// assert!(history.steps().map(|step| step.label()).eq(["", "day", "night"]));
+    /// ```
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step<T>> + ExactSizeIterator {
         self.tree.iter()
     }
@@ -370,6 +389,17 @@ impl<T> History<T> {
 /// The current step always stays.
 impl<T> History<T> {
     /// Keeps at most `steps` steps beside the current one from now on, or all if `None`.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let mut history = History::new(World::new());
+    /// history.set_step_limit(Some(10));
+    /// for x in 0..100 {
+    ///     history.edit("Move", |draft| draft.set_resource(x));
+    /// }
+    /// assert!(history.steps().len() <= 11);
+    /// ```
     pub fn set_step_limit(&mut self, steps: Option<usize>) {
         self.tree.step_limit = steps;
         self.trim();

@@ -63,7 +63,8 @@ impl<T> Step<T> {
         &self.label
     }
 
-    /// The world that was committed, with any [later edit that left it equal](crate::History::edit).
+    /// The world that was committed, with any [later edit that left it
+    /// equal](crate::History::edit).
     pub fn world(&self) -> &World {
         &self.world
     }

@@ -1,5 +1,5 @@
-//! Checks the fixed run and the golden files on the platform that it is built for. It then prints an
-//! id and a GUID, which `.ci/platforms` expects to differ from run to run.
+//! Checks the fixed run and the golden files on the platform that it is built for. It then prints
+//! an id and a GUID, which `.ci/platforms` expects to differ from run to run.
 
 #[path = "../../released/run.rs"]
 mod run;

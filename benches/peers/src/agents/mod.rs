@@ -1,8 +1,8 @@
 //! The three models of JuliaDynamics' ABMFrameworksComparison, at its large sizes, written from
 //! its declarations.
 //!
-//! Each file has a model's rules, and the model on Stillframe. The peers run the same rules from the
-//! same seeds, with grids that are written [by hand](by_hand).
+//! Each file has a model's rules, and the model on Stillframe. The peers run the same rules from
+//! the same seeds, with grids that are written [by hand](by_hand).
 
 mod by_hand;
 mod flocking;

@@ -1,5 +1,5 @@
-//! Sheep that eat grass and wolves that eat sheep, on a bounded grid. Both are born and die, and act
-//! in a random order. Of the sheep in its cell, a wolf takes the one with the lowest seed.
+//! Sheep that eat grass and wolves that eat sheep, on a bounded grid. Both are born and die, and
+//! act in a random order. Of the sheep in its cell, a wolf takes the one with the lowest seed.
 
 use std::collections::BTreeSet;
 use std::ops::IndexMut;

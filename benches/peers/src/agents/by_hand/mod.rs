@@ -1,5 +1,5 @@
-//! The models for the peers. Each is written once, over a [`Store`](stores::Store) of agents, with a
-//! grid that holds copies of all that is asked of a neighbour. So no agent is read by its id.
+//! The models for the peers. Each is written once, over a [`Store`](stores::Store) of agents, with
+//! a grid that holds copies of all that is asked of a neighbour. So no agent is read by its id.
 
 mod flocking;
 mod schelling;
