@@ -326,3 +326,26 @@ fn a_file_that_is_finished_just_after_a_late_input_ends_with_the_last_tick() {
     assert_eq!((&*frame.stages[0].name, &frame.world), ("push", &replay.at(10).unwrap()));
     assert_eq!(Recording::open(&registry(), &path).unwrap().at(10).unwrap(), Some(frame.world));
 }
+
+#[test]
+fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
+    let mut registry = stillframe::Registry::new();
+    registry.register::<u64>("count").unwrap();
+    for limit in (8000..9300).step_by(40) {
+        let schedule = Schedule::new().system_in_place("count", |draft, _| {
+            draft.query_mut::<&mut u64>().for_each(|it| *it += 1);
+            Ok(())
+        });
+        let mut replay = Replay::new(schedule, World::new().edit(|it| _ = it.spawn((0_u64,))));
+        replay.set_byte_limit(Some(limit));
+        // After 256 ticks, some worlds pass uncounted.
+        for tick in 1..=400 {
+            _ = replay.advance(()).unwrap();
+            assert!(replay.heap_bytes() <= limit, "{} at tick {tick}", replay.heap_bytes());
+        }
+        // This fills in the hashes.
+        replay.check_with(&registry);
+        replay.verify().unwrap();
+        assert!(replay.heap_bytes() <= limit, "{} over {limit}", replay.heap_bytes());
+    }
+}

@@ -18,6 +18,8 @@ const HORIZON: f64 = 1.0 / 64.0;
 /// world in 16. Keeping one takes longer than a step, which would otherwise reuse its memory while
 /// warm.
 const NEAREST: u64 = 64;
+/// What a checkpoint takes beside its worlds. A tree's nodes are about half full.
+const ENTRY_BYTES: usize = 2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>();
 
 pub struct Checkpoint {
     pub world: World,
@@ -150,9 +152,15 @@ impl Checkpoints {
         }
     }
 
+    pub fn keep_to_limit(&mut self, overhead: usize) {
+        if self.budget.is_exceeded(overhead + self.own_bytes() + self.passing_bytes()) {
+            self.thin(overhead);
+        }
+    }
+
     /// It leaves room for a passing world.
     fn is_over(&self, overhead: usize) -> bool {
-        self.budget.is_exceeded(overhead + self.own_bytes() + self.added)
+        self.budget.is_exceeded(overhead + self.own_bytes() + ENTRY_BYTES + self.added)
     }
 
     /// How much the world of a tick is wanted. Its *spacing* is the largest power of two that
@@ -181,13 +189,14 @@ impl Checkpoints {
 
     pub fn bytes(&self) -> usize {
         let worlds = self.by_tick.values().flat_map(|it| it.worlds());
-        let is_left_out = self.is_last_passing && self.budget.counted() > 0;
-        let passing = if is_left_out { self.added } else { 0 };
-        self.budget.bytes(worlds).saturating_add(self.own_bytes() + passing)
+        self.budget.bytes(worlds).saturating_add(self.own_bytes() + self.passing_bytes())
     }
 
-    /// A tree's nodes are about half full.
+    fn passing_bytes(&self) -> usize {
+        if self.is_last_passing && self.budget.counted() > 0 { self.added } else { 0 }
+    }
+
     fn own_bytes(&self) -> usize {
-        self.by_tick.len() * (2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>())
+        self.by_tick.len() * ENTRY_BYTES
     }
 }

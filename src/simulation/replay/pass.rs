@@ -209,6 +209,8 @@ impl<I: Clone> Pass<'_, I> {
 impl<I> Drop for Pass<'_, I> {
     fn drop(&mut self) {
         self.replay.checkpoints.remove(self.confirmed, self.tick);
+        // It may have filled in hashes since it last kept a world.
+        self.replay.checkpoints.keep_to_limit(self.replay.overhead());
     }
 }
 

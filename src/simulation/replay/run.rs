@@ -325,7 +325,7 @@ impl<I> Replay<I> {
         ReplayError::NoSuchTick { tick, first_tick: self.first_tick(), last_tick: self.last_tick() }
     }
 
-    fn overhead(&self) -> usize {
+    pub(super) fn overhead(&self) -> usize {
         list_bytes(&self.inputs) + self.hashes.bytes()
     }
 }
