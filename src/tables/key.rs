@@ -4,6 +4,10 @@ use std::fmt::Display;
 
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
+    #[cfg_attr(
+        not(feature = "ensemble"),
+        expect(dead_code, reason = "only a study has runs to do")
+    )]
     Null,
     Number(u64),
     /// Text of our own, such as an id, which needs no quoting.
