@@ -392,3 +392,25 @@ fn a_prefab_is_not_followed_while_its_versions_are_in_conflict() {
     git.run("stillframe resolve a.level --theirs", 0);
     follow().unwrap();
 }
+
+#[test]
+fn a_merged_file_of_version_2_still_lists_and_settles_its_conflicts() {
+    let files: [&[u8]; 2] = [
+        include_bytes!("../files/golden/v2.merged.json"),
+        include_bytes!("../files/golden/v2.merged.save"),
+    ];
+    let common = ["chest 1/1", "orc 5/5 in room", "room 10/10"];
+    let sides =
+        [("ours", &["knight 4/12 to orc"][..]), ("theirs", &["door 3/10", "knight 7/12 to orc"])];
+    let folder = Folder(tempfile::tempdir().unwrap());
+    for bytes in files {
+        for (side, own) in sides {
+            folder.write("level", bytes);
+            assert_eq!(folder.json("resolve level", 1).len(), 2);
+            folder.run(&format!("resolve level --{side}"), 0);
+            let settled = registry().decode(&folder.read("level")).unwrap();
+            let expected = BTreeSet::from_iter(common.iter().chain(own).copied());
+            assert_eq!(facts(&settled), Vec::from_iter(expected));
+        }
+    }
+}

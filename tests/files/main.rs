@@ -13,6 +13,8 @@ mod fields;
 mod fingerprints;
 mod golden;
 mod golden_2;
+mod golden_level;
+mod golden_replay;
 mod histories;
 mod json;
 mod limits;
