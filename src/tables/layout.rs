@@ -1,29 +1,29 @@
 //! Which column each field of a value goes to.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 
 use super::kind::Kind;
+use super::parts::{MAX_COLUMNS, Parts, Spread, too_many_fields};
 use crate::reflect::cbor::Token;
-use crate::reflect::fields::{MAX_SPREAD, full_name, key_path};
+use crate::reflect::fields::full_name;
 use crate::reflect::path::locate;
-use crate::reflect::{FileError, FileErrorKind, Result, Value, invalid};
+use crate::reflect::{FileError, Result, invalid};
 
-/// A map with ever new keys would make a table without end.
-const MAX_COLUMNS: usize = 1000;
-
-/// The columns for some values: the same fields as [`fields`](crate::reflect::fields::fields)
-/// gives, in the order in which they were first met. The default has none.
+/// The columns for some values, in the order in which their fields were first met. The default has
+/// none.
+///
+/// It first [surveys](Self::survey) all values, and is then [settled](Self::settle), so that each
+/// field has one layout in all rows.
 #[derive(Default)]
 pub struct Layout {
-    /// The paths of the parts that were chosen. The first nodes are theirs.
+    /// The paths of the parts that were chosen. The first of `parts` are theirs.
     chosen: Vec<String>,
-    /// Every part that any value had, so that each path is spelled out once.
-    nodes: Vec<Node>,
+    parts: Parts,
     columns: Vec<Column>,
-    /// Two parts can have one path: the first item of a list, and the key 0 of a map.
-    by_path: HashMap<String, usize>,
+    /// For each of `parts`, its own column if it has one.
+    column_of: Vec<Option<usize>>,
     /// Where each column's field lies in the value at hand. It is kept to spare an allocation.
     cells: Vec<Option<Range<usize>>>,
 }
@@ -33,15 +33,6 @@ pub struct Column {
     pub kind: Kind,
 }
 
-#[derive(Default)]
-struct Node {
-    path: String,
-    column: Option<usize>,
-    items: Vec<usize>,
-    /// By the encoded key.
-    entries: BTreeMap<Box<[u8]>, usize>,
-}
-
 impl Layout {
     pub fn whole() -> Self {
         Self::of(vec![String::new()])
@@ -49,16 +40,32 @@ impl Layout {
 
     /// Only for the parts at these paths.
     pub fn of(chosen: Vec<String>) -> Self {
-        let nodes = chosen.iter().map(|path| Node { path: path.clone(), ..Node::default() });
-        Self { nodes: nodes.collect(), chosen, ..Self::default() }
+        Self { parts: Parts::new(&chosen), chosen, ..Self::default() }
     }
 
     /// Makes room for a value.
     pub fn survey(&mut self, value: &[u8]) -> Result<()> {
-        self.visit(value, &mut |_, column, token, _| {
-            column.kind = column.kind.join(Kind::of(token));
-            Ok(())
-        })
+        chosen_in(&self.chosen, value)
+            .try_for_each(|(part, mut input)| self.parts.survey(part, &mut input))
+    }
+
+    /// Decides on the columns.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        // Two parts can have one path: the first item of a list, and the key 0 of a map.
+        let mut by_path = HashMap::new();
+        self.column_of = vec![None; self.parts.len()];
+        for (part, path, kind) in self.parts.settle() {
+            let at = *by_path.entry(path).or_insert(self.columns.len());
+            if at == MAX_COLUMNS {
+                return Err(too_many_fields());
+            }
+            match self.columns.get_mut(at) {
+                Some(column) => column.kind = column.kind.join(kind),
+                None => self.columns.push(Column { path: path.into(), kind }),
+            }
+            self.column_of[part] = Some(at);
+        }
+        Ok(())
     }
 
     pub(super) fn columns(&self) -> &[Column] {
@@ -80,11 +87,9 @@ impl Layout {
         let mut cells = mem::take(&mut self.cells);
         cells.clear();
         cells.resize(self.columns.len(), None);
-        self.visit(value, &mut |at, column, token, bytes| {
-            let fits = column.kind.join(Kind::of(token)) == column.kind;
-            *cells.get_mut(at).filter(|_| fits).ok_or_else(changed)? = Some(bytes);
-            Ok(())
-        })?;
+        for (part, mut input) in chosen_in(&self.chosen, value) {
+            self.place(part, &mut input, value.len(), &mut cells)?;
+        }
         self.cells = cells;
         Ok(self.cells.iter().map(|cell| Some(&value[cell.clone()?])))
     }
@@ -109,83 +114,53 @@ impl Layout {
         names
     }
 
-    fn visit(&mut self, value: &[u8], visitor: &mut impl Visitor) -> Result<()> {
-        for node in 0..self.chosen.len() {
-            let path = &self.chosen[node];
-            let part = if path.is_empty() { Ok(0..value.len()) } else { locate(value, path) };
-            let Ok(part) = part else { continue };
-            self.walk(node, &mut &value[part.start..], value.len(), visitor)?;
-        }
-        Ok(())
-    }
-
-    /// `input` is the rest of a value of `len` bytes. It recurses as deep as that nests, which the
-    /// `depth` limit bounds.
-    fn walk(
-        &mut self,
-        node: usize,
+    /// Notes where the fields of the next value lie. `input` is the rest of a value of `len` bytes.
+    /// It recurses as deep as that nests, which the `depth` limit bounds.
+    fn place(
+        &self,
+        part: usize,
         input: &mut &[u8],
         len: usize,
-        visitor: &mut impl Visitor,
+        cells: &mut [Option<Range<usize>>],
     ) -> Result<()> {
+        let mut fill = |token, span| {
+            let at = self.column_of[part].ok_or_else(changed)?;
+            let kind = self.columns[at].kind;
+            cells[at] = Some(span);
+            if kind.join(Kind::of(token)) == kind { Ok(()) } else { Err(changed()) }
+        };
         let start = len - input.len();
-        match Token::take(input) {
-            Token::List(items @ 1..=MAX_SPREAD) => (0..items).try_for_each(|at| {
-                let item = self.item(node, at);
-                self.walk(item, input, len, visitor)
+        let token = Token::take(input);
+        match (token, self.parts.spread(part)) {
+            (Token::List(items), Spread { items: true, .. }) => (0..items).try_for_each(|at| {
+                self.place(self.parts.item(part, at).ok_or_else(changed)?, input, len, cells)
             }),
-            Token::Map(entries @ 1..) => (0..entries).try_for_each(|_| {
-                let entry = self.entry(node, Token::take_value(input));
-                self.walk(entry, input, len, visitor)
-            }),
-            token => {
+            (Token::Map(entries), Spread { entries: true, variant, .. }) => {
+                if variant {
+                    let mut rest = *input;
+                    let name = Token::take(&mut rest);
+                    fill(name, len - input.len()..len - rest.len())?;
+                }
+                (0..entries).try_for_each(|_| {
+                    let entry = self.parts.entry(part, Token::take_value(input));
+                    self.place(entry.ok_or_else(changed)?, input, len, cells)
+                })
+            }
+            _ => {
                 (0..token.parts()).for_each(|_| _ = Token::take_value(input));
-                let at = self.nodes[node].column.map_or_else(|| self.new_column(node), Ok)?;
-                visitor(at, &mut self.columns[at], token, start..len - input.len())
+                fill(token, start..len - input.len())
             }
         }
     }
-
-    fn item(&mut self, node: usize, at: usize) -> usize {
-        self.nodes[node].items.get(at).copied().unwrap_or_else(|| {
-            let item = self.new_node(format!("{}[{at}]", self.nodes[node].path));
-            self.nodes[node].items.push(item);
-            item
-        })
-    }
-
-    fn entry(&mut self, node: usize, key: &[u8]) -> usize {
-        self.nodes[node].entries.get(key).copied().unwrap_or_else(|| {
-            let entry = self.new_node(key_path(&self.nodes[node].path, &Value::decode(key)));
-            self.nodes[node].entries.insert(key.into(), entry);
-            entry
-        })
-    }
-
-    fn new_node(&mut self, path: String) -> usize {
-        self.nodes.push(Node { path, ..Node::default() });
-        self.nodes.len() - 1
-    }
-
-    #[cold]
-    fn new_column(&mut self, node: usize) -> Result<usize> {
-        let Node { path, column, .. } = &mut self.nodes[node];
-        let at = *self.by_path.entry(path.clone()).or_insert(self.columns.len());
-        if at == MAX_COLUMNS {
-            let cause = format!("it has over {MAX_COLUMNS} fields: use --format jsonl");
-            return Err(FileErrorKind::Limit.because(cause));
-        }
-        if at == self.columns.len() {
-            self.columns.push(Column { path: path.clone(), kind: Kind::Null });
-        }
-        Ok(*column.insert(at))
-    }
 }
 
-/// Is shown each field: the number of its column, that column, its first token and where it lies.
-trait Visitor: FnMut(usize, &mut Column, Token, Range<usize>) -> Result<()> {}
-
-impl<F: FnMut(usize, &mut Column, Token, Range<usize>) -> Result<()>> Visitor for F {}
+/// The chosen parts that a value has: the position of each, and the value from there on.
+fn chosen_in<'v>(chosen: &[String], value: &'v [u8]) -> impl Iterator<Item = (usize, &'v [u8])> {
+    chosen.iter().enumerate().filter_map(move |(part, path)| {
+        let start = if path.is_empty() { 0 } else { locate(value, path).ok()?.start };
+        Some((part, &value[start..]))
+    })
+}
 
 fn changed() -> FileError {
     invalid("the input changed while its table was being written")

@@ -8,6 +8,7 @@ mod key;
 mod kind;
 mod layout;
 mod parquet;
+mod parts;
 mod rows;
 mod table;
 mod text;

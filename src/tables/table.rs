@@ -47,10 +47,11 @@ impl<W: Write + Send + 'static> Table<W> {
     pub fn new(
         format: TableFormat,
         keys: &[(&'static str, Kind)],
-        layout: Layout,
+        mut layout: Layout,
         writer: W,
         is_terminal: bool,
     ) -> Result<Self> {
+        layout.settle()?;
         let text = |writer, syntax| {
             Output::Text(Text::new(writer, syntax, keys.iter().map(|it| it.0).collect(), &layout))
         };

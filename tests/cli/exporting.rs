@@ -145,3 +145,27 @@ fn names_that_differ_by_case_or_begin_alike_are_told_apart() {
     folder.run("export a.json --format parquet --out .", 0);
     assert!(parquet_rows(&folder, "a.parquet")[0].ends_with("x: 1, value.X: 2}"));
 }
+
+#[test]
+fn a_field_has_one_layout_in_all_rows_and_a_variant_has_a_column() {
+    let folder = Folder::new();
+    let long = format!("{:?}", [0; 17]);
+    let values = [
+        r#"{"path": [], "bag": [], "mood": {"Angry": {"at": 3}}, "only": {"Some": 1}}"#.to_owned(),
+        r#"{"path": [1, 2], "bag": [4], "mood": "Calm", "only": {"Some": 2}}"#.to_owned(),
+        format!(
+            r#"{{"path": {long}, "bag": [5, 6], "mood": {{"Sad": 7}}, "only": {{"Some": 3}}}}"#
+        ),
+    ];
+    let entity = |(n, value)| format!(r#"{{"id": "{n}v0", "components": {{"it": {value}}}}}"#);
+    let entities = Vec::from_iter(values.iter().enumerate().map(entity)).join(",");
+    folder.write("s.json", format!(r#"{{"stillframe": 1, "entities": [{entities}]}}"#));
+    let expected = format!(
+        r#"tick,entity,"path","mood","mood.Angry.at","only","only.Some","bag[0]","bag[1]","mood.Sad"
+0,0v0,"[]","Angry",3,"Some",1,,,
+0,1v0,"[1, 2]","Calm",,"Some",2,4,,
+0,2v0,"{long}","Sad",,"Some",3,5,6,7
+"#
+    );
+    assert_eq!(folder.run("export s.json --component it", 0), expected);
+}
