@@ -1,5 +1,7 @@
 //! `text` and `steps`: a file as lines.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -8,28 +10,19 @@ use super::output::{Output, Verdict, tell};
 use crate::debug::Input;
 use crate::files::Policies;
 use crate::reflect::fields::{fields, full_name};
-use crate::reflect::{Limits, Subject, Value};
+use crate::reflect::{FileError, Limits, Subject, Value};
 
 /// Each line says whose it is, so that it can be understood alone in a diff.
 pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let mut source = match Input::new(&arguments.file, limits)?.open() {
-        // An error would end a `git log` at the first broken revision.
-        Err(error) if error.io_error().is_none() => {
-            let cause =
-                error.to_string().replacen(&*arguments.file.to_string_lossy(), "the file", 1);
-            // Two broken revisions with one cause should still differ.
-            let bytes =
-                arguments.file.is_file().then(|| std::fs::read(&arguments.file)).transpose()?;
-            let hash =
-                bytes.map_or(String::new(), |it| format!(" (CRC {:08x})", crc32fast::hash(&it)));
-            return out
-                .either(&format!("unreadable: {cause}{hash}"), &json!({"unreadable": cause}))
-                .map(|()| Verdict::Fine);
-        }
-        opened => opened?,
+        Ok(source) => source,
+        Err(error) => return unreadable(&arguments.file, error.into(), out),
     };
     let Ok(tick) = source.or_last(None) else { return Ok(Verdict::Fine) };
-    let world = source.world(tick)?;
+    let world = match source.world(tick) {
+        Ok(world) => world,
+        Err(error) => return unreadable(&arguments.file, error, out),
+    };
     let mut line = |subject: Subject, name: &str, text: &str| {
         let object = json!({"entity": subject.to_string(), "name": name, "text": text});
         out.either(format!("{subject} {name} {text}").trim_end(), &object)
@@ -68,6 +61,20 @@ pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Ver
             }
         }
     }
+    Ok(Verdict::Fine)
+}
+
+/// Prints why a file is broken, as its text. An error would end a `git log` at that revision.
+fn unreadable(file: &Path, error: anyhow::Error, out: &mut Output) -> Result<Verdict> {
+    if error.downcast_ref::<FileError>().is_some_and(|error| error.io_error().is_some()) {
+        return Err(error);
+    }
+    let cause = format!("{error:#}").replacen(&*file.to_string_lossy(), "the file", 1);
+    // Two broken revisions with one cause should still differ.
+    let bytes = file.is_file().then(|| std::fs::read(file)).transpose()?;
+    let hash =
+        bytes.map_or(String::new(), |bytes| format!(" (CRC {:08x})", crc32fast::hash(&bytes)));
+    out.either(&format!("unreadable: {cause}{hash}"), &json!({"unreadable": cause}))?;
     Ok(Verdict::Fine)
 }
 

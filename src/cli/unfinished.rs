@@ -31,9 +31,10 @@ pub fn wait_if_interrupted() {
 
 #[cfg(unix)]
 fn watch_for_signals() -> io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let deadly = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
+    let mut signals = signal_hook::iterator::Signals::new(deadly)?;
     let clean_up_and_end = |signal| {
         let paths = paths();
         paths.iter().for_each(|path| _ = std::fs::remove_file(path));
@@ -41,6 +42,14 @@ fn watch_for_signals() -> io::Result<()> {
     };
     std::thread::Builder::new().spawn(move || signals.forever().for_each(clean_up_and_end))?;
     Ok(())
+}
+
+/// Whether the command was started with this signal ignored, as by `nohup` or in the background of a
+/// script. Safe Rust cannot ask for that. But a child inherits it, and then survives the signal.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", &format!("kill -{signal} $$")]).status().is_ok_and(|ended| ended.success())
 }
 
 #[cfg(not(unix))]

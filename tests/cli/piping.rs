@@ -66,7 +66,11 @@ fn an_interrupted_command_leaves_no_temporary_file() {
     let folder = Folder::new();
     let names = Vec::from_iter((0..3000).map(|n| format!("\"{n:0100}\": 1"))).join(",");
     folder.scene("many.json", &format!("{{{names}}}"));
-    for (signal, tables) in [(2, "int"), (15, "term")] {
+    for (signal, tables) in [(1, "hup"), (2, "int"), (15, "term")] {
+        // If the tests run with the signal ignored, the command would inherit that. A handler it
+        // does not inherit.
+        let always = std::sync::Arc::new(true.into());
+        signal_hook::flag::register_conditional_default(signal, always).unwrap();
         let mut command = folder.command(&format!("export many.json --out {tables}"));
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let count_hidden = || folder.shell(&format!("ls -A {tables} | grep -c '^[.]'")).1;
@@ -76,6 +80,21 @@ fn an_interrupted_command_leaves_no_temporary_file() {
         folder.shell(&format!("kill -{signal} {}", process.id()));
         assert_eq!((process.wait().unwrap().signal(), &*count_hidden()), (Some(signal), "0\n"));
     }
+}
+
+#[test]
+fn a_signal_that_was_ignored_stays_so() {
+    let folder = Folder::new();
+    let names = Vec::from_iter((0..3000).map(|n| format!("\"{n:0100}\": 1"))).join(",");
+    folder.scene("many.json", &format!("{{{names}}}"));
+    let script = "trap '' INT HUP; exec \"$0\" export many.json --out tables";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_stillframe")]).current_dir(&folder.0);
+    let mut process = shell.stdout(Stdio::piped()).spawn().unwrap();
+    process.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    folder.shell(&format!("kill -INT {0}; kill -HUP {0}", process.id()));
+    assert!(process.wait_with_output().unwrap().status.success());
+    assert_eq!(folder.shell("ls tables | wc -l").1.trim(), "3000");
 }
 
 #[test]

@@ -140,3 +140,13 @@ fn a_long_value_is_shortened_for_people_around_what_differs() {
     assert!(diff.len() < 1000 && diff.contains("éoldé") && diff.contains("énewé"), "{diff}");
     assert!(log.len() < 1000 && log.contains("characters left out"), "{log}");
 }
+
+#[test]
+fn text_of_a_recording_with_a_damaged_tick_says_so_and_lets_git_go_on() {
+    let folder = Folder::new();
+    let mut damaged = folder.read("a.rec");
+    *damaged.last_mut().unwrap() ^= 1;
+    folder.write("damaged.rec", damaged);
+    folder.assert_prints("text damaged.rec", 0, "unreadable: ");
+    folder.run("text missing.rec", 2);
+}
