@@ -25,7 +25,7 @@ struct Physics {
 }
 
 /// The input of a tick, which in a game would come from the player.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Weather {
     wind: f32,
 }

@@ -191,6 +191,14 @@ pub enum Error {
         /// The name of the type.
         resource: &'static str,
     },
+
+    /// A resource was set while it was [lent](crate::Draft::lend_resource), so there were two.
+    #[error("the resource `{resource}` was set while it was lent: assign to the lent one instead")]
+    #[non_exhaustive]
+    ResourceSetWhileLent {
+        /// The name of the type.
+        resource: &'static str,
+    },
 }
 
 fn owner(id: Option<EntityId>) -> String {

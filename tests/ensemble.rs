@@ -136,10 +136,11 @@ fn starting_again_does_only_what_is_missing() {
     assert_eq!((ticks_for(&[1, 2], 2, "list", 0), fs::read_dir(&folder).unwrap().count()), (0, 0));
     assert_eq!(ticks_for(&[1, 2], 2, "run 1", 0), 2 + 3);
     assert_eq!(ticks_for(&[1, 2], 2, "tables", 1), 0);
-    // The first tick of up to two results is checked.
-    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 1 + 3 * 3);
-    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 2);
-    assert_eq!(ticks_for(&[1, 2, 3], 3, "--format jsonl", 0), 2 + 5 * 3);
+    // One finished run of each scenario is done again.
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), (1 + 3) * 3);
+    assert_eq!(ticks_for(&[1, 2], 2, "", 0), 2 * 3);
+    assert_eq!(ticks_for(&[1, 2, 3], 3, "run 8 --no-check", 0), 3);
+    assert_eq!(ticks_for(&[1, 2, 3], 3, "--format jsonl", 0), (3 + 4) * 3);
     assert_eq!(table(&folder, "measures.csv").len(), 1 + 9 * 4);
 }
 
@@ -253,11 +254,41 @@ fn the_golden_folder_is_taken_up_where_it_stopped() {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     call(&walk("walk", start(0), &[1, 2], &ticks), &folder, "", 0);
-    assert_eq!(ticks.load(Relaxed), 2 + 2 * 3);
+    // Two runs are missing, and two are checked.
+    assert_eq!(ticks.load(Relaxed), (2 + 2) * 3);
 
     let afresh = tempdir().unwrap();
     call(&study(&[1, 2]), &afresh, "", 0);
     for name in ["runs.csv", "measures.csv"] {
         assert_eq!(table(&folder, name), table(&afresh, name));
     }
+}
+
+#[test]
+fn a_model_that_has_changed_late_unmeasured_or_in_one_scenario_is_refused() {
+    // From `tick` on, the scenario with this `step` walks otherwise.
+    let model = |step: u64, tick: u64| {
+        let schedule = Schedule::new().system("walk", move |draft, now| {
+            let has_changed =
+                now.before.resource::<Pace>().unwrap().step == step && now.number >= tick;
+            draft
+                .query_mut::<&mut u64>()
+                .for_each(|distance| *distance += 1 + u64::from(has_changed));
+            Ok(())
+        });
+        let paces = [1, 2, 3].map(|step| Pace { step, label: String::new() });
+        let set_up = |draft: &mut Draft, pace: &Pace, _| {
+            draft.set_resource(pace.clone());
+            Ok(())
+        };
+        Study::new(&registry(), "walk", schedule, start(0)).scenarios(paces, set_up).ticks(300)
+    };
+    let folder = tempdir().unwrap();
+    call(&model(0, 0), &folder, "", 0);
+    let before = files(folder.path());
+    for (changed, line) in [(model(1, 16), ""), (model(2, 300), ""), (model(3, 16), "run 5")] {
+        call(&changed.replicates(2), &folder, line, 2);
+        assert_eq!(files(folder.path()), before);
+    }
+    call(&model(0, 0).replicates(2), &folder, "", 0);
 }

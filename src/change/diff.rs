@@ -132,7 +132,7 @@ impl Diff {
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
         let columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
         if columns.iter().all(Option::is_none) {
-            // In a debug build, this catches a query's syntax in place of a type.
+            // This panics for a query's syntax in place of a type.
             _ = (self.older.view::<T>(), self.newer.view::<T>());
         }
         self.column_changes(columns)
@@ -151,7 +151,7 @@ impl Diff {
     pub fn resource<T: Component>(&self) -> Option<(Option<&T>, Option<&T>)> {
         let values = self.states().map(|state| value_of(state, WORLD, TypeId::of::<T>()));
         match values.map(|value| value?.downcast()) {
-            // In a debug build, this catches a query's syntax in place of a type.
+            // This panics for a query's syntax in place of a type.
             [None, None] => self.older.resource::<T>().or(self.newer.resource()).and(None),
             [Some(before), Some(after)] if same(before, after) => None,
             [before, after] => Some((before, after)),

@@ -1,6 +1,7 @@
 //! Edits that `==` does not see, such as a new order in an `IndexMap`.
 
 use super::diff::Diff;
+use crate::component::print_alike;
 use crate::id::EntityId;
 use crate::storage::{AnyValue, Likeness};
 
@@ -14,11 +15,6 @@ impl Diff {
     }
 
     pub(crate) fn has_edit_that_equality_ignores(&self) -> bool {
-        self.written_but_equal().any(|(_, values)| !print_alike(values))
+        self.written_but_equal().any(|(_, [before, after])| !print_alike(before, after))
     }
-}
-
-/// `Debug` is the only other way to look into a component.
-pub fn print_alike([a, b]: [&dyn AnyValue; 2]) -> bool {
-    format!("{a:?}") == format!("{b:?}")
 }

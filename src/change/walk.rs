@@ -1,12 +1,11 @@
 //! The one walk over what two worlds do not share: for one column, page by page.
 
 use std::any::TypeId;
-use std::ptr;
 
 use crate::component::Component;
 use crate::id::{EntityId, Key};
 use crate::state::{Occupants, Roster, State};
-use crate::storage::{AnyColumn, AnyValue, Leaf, Likeness, Mask, Page};
+use crate::storage::{AnyColumn, AnyValue, BoxedValue, Leaf, Likeness, Mask, Page};
 
 /// The owner of resources, where they are listed among the components of entities.
 pub const WORLD: EntityId = EntityId::DEAD;
@@ -19,6 +18,14 @@ pub fn value_of(state: &State, owner: EntityId, component: TypeId) -> Option<&dy
     match owner {
         WORLD => Some(state.resources().by_id(component)?.as_dyn()),
         _ => state.columns().by_id(component)?.get_any(owner.key()),
+    }
+}
+
+/// The same, to be put elsewhere: the value's own box, or a clone of an inline value.
+pub fn boxed_value_of(state: &State, owner: EntityId, component: TypeId) -> Option<BoxedValue> {
+    match owner {
+        WORLD => state.resources().by_id(component).cloned(),
+        _ => state.columns().by_id(component)?.value(owner.key()),
     }
 }
 
@@ -56,9 +63,7 @@ impl<'a> Walk<'a> {
             [a, b] => a.or(b).map_or(Vec::new(), |only| only.tree().masks().collect()),
         };
         let visits_resource = match resources {
-            [Some(a), Some(b)] => {
-                !ptr::addr_eq(a, b) && (likeness == Likeness::Shared || !a.same(b))
-            }
+            [Some(a), Some(b)] => !likeness.holds_for(a, b),
             [a, b] => a.or(b).is_some(),
         };
         let mut walk = Self { rosters, columns, pages, resources, visits_resource };

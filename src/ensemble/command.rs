@@ -56,6 +56,9 @@ enum Command {
         /// Their numbers, as `list` prints them
         #[arg(required = true, value_name = "RUN")]
         numbers: Vec<usize>,
+        /// Do not check the model against finished runs, since `warm-up` has just done so
+        #[arg(long)]
+        no_check: bool,
     },
     /// Write the tables of the runs that are done
     Tables,
@@ -109,7 +112,7 @@ impl Study {
         match command {
             None => {
                 let folder = open()?;
-                check_model(&folder, &runs)?;
+                check_model(&folder, &runs, &runs, threads)?;
                 do_missing(&folder, &runs, threads)?;
                 tables(&folder, &runs, format)
             }
@@ -120,12 +123,17 @@ impl Study {
             }
             Some(Command::WarmUp) => {
                 let folder = open()?;
-                check_model(&folder, &runs).and_then(|()| warm(&folder)).map(|_| 0)
+                check_model(&folder, &runs, &runs, threads).and_then(|()| warm(&folder)).map(|_| 0)
             }
-            Some(Command::Run { numbers }) => {
+            Some(Command::Run { numbers, no_check }) => {
                 let chosen: Result<Vec<_>> =
                     BTreeSet::from_iter(numbers).into_iter().map(numbered).collect();
-                do_missing(&open()?, &chosen?, threads)
+                let folder = open()?;
+                let chosen = chosen?;
+                if !no_check && !chosen.iter().all(|run| folder.has_result(run)) {
+                    check_model(&folder, &runs, &chosen, threads)?;
+                }
+                do_missing(&folder, &chosen, threads)
             }
             Some(Command::Record { run, file, force }) => {
                 record(&numbered(run)?, &file, force, open().ok())

@@ -68,6 +68,11 @@ impl<'a> Folder<'a> {
         registry.load(&path).map_err(|error| anyhow!("{error}. Delete it to warm up again"))
     }
 
+    /// Whether there is a file for its result, which is not read.
+    pub fn has_result(&self, run: &Run) -> bool {
+        self.path.join(result_file(run)).exists()
+    }
+
     /// `None` if the run is still to be done.
     pub fn result(&self, run: &Run) -> Result<Option<Outcome>> {
         let advice = "Delete it to do the run again, or choose another folder with --out";

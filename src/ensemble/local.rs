@@ -1,6 +1,8 @@
 //! Doing runs on this machine's cores.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
@@ -8,15 +10,14 @@ use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::folder::Folder;
-use super::outcome::Outcome;
 use super::run::Run;
 use crate::reflect::printable;
 use crate::world::World;
 
 /// That of a main thread on Linux, where the model has probably run before.
 const STACK_BYTES: usize = 8 << 20;
-/// One in so many ticks of a result is simulated again.
-const CHECKED_PART: usize = 20;
+/// So many finished runs are done again even if there is less to do.
+const LEAST_CHECKED: usize = 2;
 
 /// Does those of the runs that have no result. Returns how many of them failed.
 pub fn do_missing(folder: &Folder, runs: &[Run], threads: usize) -> Result<usize> {
@@ -30,19 +31,16 @@ pub fn do_missing(folder: &Folder, runs: &[Run], threads: usize) -> Result<usize
     }
     let warm = warm(folder)?;
     let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(missing.len() as u64));
-    let [begun, ended, failed] = [(); 3].map(|()| AtomicUsize::new(0));
-    let work = || {
-        while let Some(run) = missing.get(begun.fetch_add(1, Relaxed)) {
-            let outcome = do_one(folder, run, &warm, &bar);
-            failed.fetch_add(outcome.is_err().into(), Relaxed);
-            let end = outcome.map_or_else(|it| format!("failed: {it:#}"), |()| "is done".into());
-            let count = || ended.fetch_add(1, Relaxed) + 1;
-            bar.suspend(|| tell(&format!("[{}/{}] {run} {end}", count(), missing.len())));
-        }
-    };
-    thread::scope(|scope| {
-        let start = |_| thread::Builder::new().spawn_scoped(scope, work).map(drop);
-        (0..threads.min(missing.len())).try_for_each(start)
+    let [ended, failed] = [(); 2].map(|()| AtomicUsize::new(0));
+    in_parallel(&missing, threads, |run| {
+        let outcome = apart(run, || {
+            let (measures, checksum) = run.measure(&warm, || bar.inc(1))?;
+            folder.keep(run, measures, checksum)
+        });
+        failed.fetch_add(outcome.is_err().into(), Relaxed);
+        let end = outcome.map_or_else(|it| format!("failed: {it:#}"), |()| "is done".into());
+        let count = || ended.fetch_add(1, Relaxed) + 1;
+        bar.suspend(|| tell(&format!("[{}/{}] {run} {end}", count(), missing.len())));
     })?;
     Ok(failed.into_inner())
 }
@@ -52,22 +50,61 @@ pub fn warm(folder: &Folder) -> Result<World> {
     folder.warm(|| shown.get_or_insert_with(|| bar(folder.study.warm_up)).inc(1))
 }
 
-/// Simulates the start of the first and the last run that are done, to see that the model is
-/// theirs.
-pub fn check_model(folder: &Folder, runs: &[Run]) -> Result<()> {
-    let mut done =
-        runs.iter().filter_map(|run| Some(folder.result(run).transpose()?.map(|it| (run, it))));
-    let samples = [done.next().transpose()?, done.next_back().transpose()?];
-    let Some(warm) = &samples[0].is_some().then(|| warm(folder)).transpose()? else {
+/// Does some finished runs again in full, to see that the model is still theirs.
+///
+/// A change may show in only one scenario. So it takes one run of each, but no more than there are
+/// runs to do among the `wanted` ones, or than two.
+pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize) -> Result<()> {
+    let mut done = BTreeMap::new();
+    for run in runs.iter().filter(|run| folder.has_result(run)) {
+        done.entry(run.scenario).or_insert(run);
+    }
+    let done = Vec::from_iter(done.into_values());
+    let to_do = wanted.iter().filter(|run| !folder.has_result(run)).count();
+    let count = done.len().min(to_do.max(LEAST_CHECKED));
+    if count == 0 {
         return Ok(());
+    }
+    // Evenly spread, from the first scenario to the last.
+    let samples =
+        Vec::from_iter((0..count).map(|n| done[n * (done.len() - 1) / (count - 1).max(1)]));
+    // The warm-up claims the folder, so first see that the results are not another study's.
+    samples.iter().try_for_each(|run| folder.result(run).map(drop))?;
+
+    let warm = warm(folder)?;
+    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(count as u64));
+    let refusal = OnceLock::new();
+    in_parallel(&samples, threads, |run| {
+        if refusal.get().is_none()
+            && let Err(error) = check_one(folder, run, &warm, &bar)
+        {
+            _ = refusal.set(error);
+        }
+    })?;
+    refusal.into_inner().map_or(Ok(()), Err)
+}
+
+fn check_one(folder: &Folder, run: &Run, warm: &World, bar: &ProgressBar) -> Result<()> {
+    let Some(result) = folder.result(run)? else { return Ok(()) };
+    let checked = apart(run, || run.check(warm, &result.measures, &result.checksum, || bar.inc(1)));
+    checked.map_err(|error| {
+        anyhow!(
+            "{run} is done, but {error:#}. If the model has changed, raise its version and choose \
+             another folder with --out. If not, it is not deterministic"
+        )
+    })
+}
+
+fn in_parallel(runs: &[&Run], threads: usize, visit: impl Fn(&Run) + Sync) -> io::Result<()> {
+    let begun = AtomicUsize::new(0);
+    let work = || {
+        while let Some(run) = runs.get(begun.fetch_add(1, Relaxed)) {
+            visit(run);
+        }
     };
-    samples.into_iter().flatten().try_for_each(|(run, Outcome { measures, .. })| {
-        run.check(warm, &measures[..=(measures.len() - 1).div_ceil(CHECKED_PART)]).map_err(|error| {
-            anyhow!(
-                "{run} is done, but {error:#}. If the model has changed, raise its version and choose \
-                 another folder with --out. If not, it is not deterministic"
-            )
-        })
+    thread::scope(|scope| {
+        let start = |_| thread::Builder::new().spawn_scoped(scope, work).map(drop);
+        (0..threads.min(runs.len())).try_for_each(start)
     })
 }
 
@@ -77,11 +114,7 @@ pub fn tell(line: &str) {
 }
 
 /// On a thread of its own, so that no panic in a user's type can take other runs with it.
-fn do_one(folder: &Folder, run: &Run, warm: &World, bar: &ProgressBar) -> Result<()> {
-    let work = || {
-        let (measures, checksum) = run.measure(warm, || bar.inc(1))?;
-        folder.keep(run, measures, checksum)
-    };
+fn apart(run: &Run, work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     let thread = thread::Builder::new().name(format!("run {}", run.number)).stack_size(STACK_BYTES);
     thread::scope(|scope| {
         thread.spawn_scoped(scope, work)?.join().map_err(|_| anyhow!("it panicked"))?

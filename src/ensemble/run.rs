@@ -8,7 +8,7 @@ use super::study::Study;
 use crate::files::Recorder;
 use crate::reflect::Value;
 use crate::reflect::cbor::same;
-use crate::simulation::{Seed, StepError, guarded};
+use crate::simulation::{Seed, Start, StepError, guarded};
 use crate::time::Frame;
 use crate::world::World;
 
@@ -60,8 +60,8 @@ impl Study {
 impl Run<'_> {
     /// The measures of each tick, and the checksum of the last.
     pub fn measure(&self, warm: &World, mut on_tick: impl FnMut()) -> Result<(Vec<Value>, u128)> {
-        let (Study { registry, ticks, .. }, mut measures) = (self.study, Vec::new());
-        let last = self.simulate(warm, *ticks, false, |frame| {
+        let (Study { registry, .. }, mut measures) = (self.study, Vec::new());
+        let last = self.simulate(warm, false, |frame| {
             if measures.is_empty() {
                 // A type that is not registered should not show only when the run is over.
                 registry.fingerprinter().fingerprint(&frame.world)?;
@@ -73,22 +73,31 @@ impl Run<'_> {
         Ok((measures, registry.checksum(&last)?))
     }
 
-    /// Fails unless its measures begin with these.
-    pub fn check(&self, warm: &World, measures: &[Value]) -> Result<()> {
-        let checked = self.simulate(warm, measures.len() as u64 - 1, false, |frame| {
+    /// Fails unless it gives these measures again, and a last world of this checksum.
+    pub fn check(
+        &self,
+        warm: &World,
+        measures: &[Value],
+        checksum: &str,
+        mut on_tick: impl FnMut(),
+    ) -> Result<()> {
+        let last = self.simulate(warm, false, |frame| {
+            on_tick();
             let then = &measures[(frame.tick - self.study.warm_up) as usize];
             let now = self.study.measure_of(&frame).context("it now fails")?;
             let is_same = same(Some(&then.encode()), Some(&now.encode()));
             ensure!(is_same, "at tick {} it measured {then}, and now measures {now}", frame.tick);
             Ok(())
-        });
-        checked.map(drop)
+        })?;
+        let now = format!("{:032x}", self.study.registry.checksum(&last)?);
+        ensure!(now == checksum, "it now ends in another world");
+        Ok(())
     }
 
     /// With stages, also those that a failing tick completes. Returns the last world's checksum.
     pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<u128> {
-        let (Study { registry, schedule, ticks, .. }, mut latest) = (self.study, None);
-        let ended = self.simulate(warm, *ticks, true, |frame| {
+        let (Study { registry, schedule, .. }, mut latest) = (self.study, None);
+        let ended = self.simulate(warm, true, |frame| {
             latest = Some(frame.world.clone());
             Ok(recorder.record_frame(frame)?)
         });
@@ -106,19 +115,20 @@ impl Run<'_> {
     fn simulate(
         &self,
         warm: &World,
-        ticks: u64,
         keeps_stages: bool,
         mut visit: impl FnMut(Frame) -> Result<()>,
     ) -> Result<World> {
-        let Study { schedule, scenarios, warm_up, .. } = self.study;
+        let Study { schedule, scenarios, warm_up, ticks, .. } = self.study;
         let mut draft = warm.draft();
+        draft.tick = Some(*warm_up);
         draft.set_resource(self.seed);
         let set_up = &scenarios[self.scenario as usize].set_up;
         guarded("set-up", *warm_up, &mut || set_up(&mut draft, self.seed))?;
         let mut world = draft.finish();
         visit(Frame::new(*warm_up, world.clone()))?;
         for before in *warm_up..warm_up + ticks {
-            let frame = schedule.step_with(keeps_stages, before + 1, &world, &())?;
+            let frame =
+                schedule.step_with(keeps_stages, before + 1, Start::unedited(&world), &())?;
             world = frame.world.clone();
             visit(frame)?;
         }

@@ -11,7 +11,7 @@ pub use bundle::{Bundle, ComponentTuple};
 pub use component_ref::ComponentRef;
 use uuid::Uuid;
 
-use crate::component::Component;
+use crate::component::{Component, reject_bundle};
 use crate::error::Error;
 use crate::id::{EntityId, Group};
 use crate::state::TypeMap;
@@ -111,6 +111,7 @@ impl Entity {
     ///
     /// [`Error::DuplicateComponent`] if there is a `T` already.
     #[must_use = "an entity is immutable: an edit returns the new version"]
+    #[track_caller]
     pub fn add<T: Component>(&self, value: T) -> Result<Self, Error> {
         if self.components.by_id(TypeId::of::<T>()).is_some() {
             let (id, component) = (self.id, type_name::<T>());
@@ -129,7 +130,9 @@ impl Entity {
     /// assert_eq!((dim.get(), bright.get()), (Some(&40_u32), Some(&100_u32)));
     /// assert_eq!(dim.id(), bright.id());
     /// ```
+    #[track_caller]
     pub fn set<T: Component>(&self, value: T) -> Self {
+        reject_bundle::<T>(|| self.components.type_names());
         let mut next = self.clone();
         next.components.set(BoxedValue::new(value));
         next

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, BufRead};
 
-use super::{LATEST_VERSION, check_format_version};
+use super::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION, check_format_version};
 use crate::reflect::{FileError, FileErrorKind, Limits, Result, invalid};
 
 /// No text begins so, and a transfer that rewrites line ends spoils it.
 pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
 pub const HEADER_LEN: usize = MAGIC.len() + 3;
 pub const HEAD_LEN: usize = 31;
+/// A header has no checksum, and one flipped bit turns version 2 into 3. So a file of version 3
+/// repeats it as the note of its first block, which is of the log.
+pub const VERSION_NOTE: &str = "3";
 const CRC_LEN: usize = 4;
 /// LZ4 cannot expand a byte to more than this many.
 const MAX_EXPANSION: u64 = 255;
@@ -31,6 +34,13 @@ impl Display for Kind {
 }
 
 impl Kind {
+    pub fn versions(self) -> &'static [u16] {
+        match self {
+            Self::Recording => &[FIRST_VERSION, SECOND_VERSION, THIRD_VERSION],
+            Self::Save | Self::Patch | Self::History => &[FIRST_VERSION, SECOND_VERSION],
+        }
+    }
+
     pub fn header(self, version: u16) -> Vec<u8> {
         [&MAGIC[..], &version.to_le_bytes(), &[self as u8]].concat()
     }
@@ -44,11 +54,10 @@ impl Kind {
             return Err(cut());
         };
         let version = u16::from_le_bytes([low, high]);
-        check_format_version(version.into(), LATEST_VERSION)?;
-        match [Self::Save, Self::Patch, Self::Recording, Self::History]
-            .into_iter()
-            .find(|&it| it as u8 == kind)
-        {
+        let kinds = [Self::Save, Self::Patch, Self::Recording, Self::History];
+        let found = kinds.into_iter().find(|&it| it as u8 == kind);
+        check_format_version(version.into(), found.unwrap_or(self).versions())?;
+        match found {
             Some(found) if found == self => Ok(version),
             Some(found) => {
                 Err(FileErrorKind::WrongKind.because(format!("it is {found}, not {self}")))

@@ -32,11 +32,18 @@ impl Replacement {
     /// Returns once the new contents have reached the disk.
     pub fn commit(self) -> io::Result<()> {
         let file = self.finish()?;
-        file.sync_all()?;
+        if_supported(file.sync_all())?;
         drop(file);
         let _claim = Claim::take(&self.target)?;
+        self.rename()
+    }
+
+    fn rename(self) -> io::Result<()> {
         self.temporary.persist(&self.target)?;
-        if cfg!(unix) { File::open(folder(&self.target))?.sync_all() } else { Ok(()) }
+        // The new file is in place, so nothing may be an error any more. A folder that cannot be
+        // listed cannot be flushed either, and a power cut may then bring the old file back.
+        _ = File::open(folder(&self.target)).and_then(|folder| folder.sync_all());
+        Ok(())
     }
 
     /// For a program that must clean up where no destructor runs.
@@ -65,7 +72,7 @@ impl Replacement {
             // Only root may give a file away, and others only to their own groups.
             #[cfg(unix)]
             let _ = fchown(&file, None, Some(old.gid())).and(fchown(&file, Some(old.uid()), None));
-            file.set_permissions(old.permissions())?;
+            if_supported(file.set_permissions(old.permissions()))?;
         }
         Ok(file)
     }
@@ -78,6 +85,18 @@ impl Write for Replacement {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Some shares and removable disks have no modes, or cannot be flushed. Each says so in its own way.
+fn if_supported(result: io::Result<()>) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+
+    match result {
+        Err(error) if matches!(error.kind(), Unsupported | InvalidInput | PermissionDenied) => {
+            Ok(())
+        }
+        result => result,
     }
 }
 
@@ -94,22 +113,42 @@ pub fn open_exclusive(path: &Path) -> io::Result<File> {
     }
 }
 
-/// Empties a file from [`open_exclusive`]. Where it can, it puts another file in its stead, so that
-/// a reader of the old contents cannot take the new for their continuation.
-pub fn start_afresh(path: &Path, old: File) -> io::Result<File> {
+/// Opens an empty file that is written bit by bit, and is to lie at `path`. If something lies there
+/// already, that stays until the [`Handover`] is made.
+pub fn begin_afresh(path: &Path) -> io::Result<(File, Option<Handover>)> {
+    let old = open_exclusive(path)?;
     let metadata = old.metadata()?;
-    // A file may be writable where its folder is not.
-    let replace = || -> Option<File> {
-        let replacement =
-            Replacement::beside(follow_links(path).ok()?, Some(metadata.clone())).ok()?;
-        let new = replacement.finish().ok()?;
-        can_stand_in(&new.metadata().ok()?, &metadata).then_some(())?;
-        lock(&new, File::try_lock).ok()?;
-        replacement.temporary.persist(&replacement.target).ok().map(|()| new)
-    };
-    let new = (metadata.len() > 0).then(replace).flatten();
-    old.set_len(0)?;
-    Ok(new.unwrap_or(old))
+    if metadata.len() == 0 {
+        return Ok((old, None));
+    }
+    let replacement = Replacement::beside(follow_links(path)?, Some(metadata))?;
+    let new = replacement.finish()?;
+    lock(&new, File::try_lock)?;
+    Ok((new.try_clone()?, Some(Handover { replacement, new, old })))
+}
+
+/// A new file beside an old one, both locked. Dropping it removes the new one.
+pub struct Handover {
+    replacement: Replacement,
+    new: File,
+    old: File,
+}
+
+impl Handover {
+    /// Puts the new file in the place of the old, once what it has so far has reached the disk.
+    pub fn make(self) -> io::Result<()> {
+        let Self { replacement, new, old } = self;
+        if_supported(new.sync_all())?;
+        // Windows does not replace a file that is open.
+        let old = cfg!(unix).then_some(old);
+        replacement.rename()?;
+        // Emptying it tells a reader that has the old file open, and no path to it, that its run is
+        // gone. A hard link keeps the contents.
+        if let Some(old) = old.filter(has_no_name) {
+            _ = old.set_len(0);
+        }
+        Ok(())
+    }
 }
 
 /// Whether `path` now leads to another file than the one that had this metadata.
@@ -118,20 +157,19 @@ pub fn is_replaced(path: &Path, opened: &Metadata) -> bool {
     fs::metadata(path).is_ok_and(|now| (now.dev(), now.ino()) != (opened.dev(), opened.ino()))
 }
 
-/// Whether replacing `old` would neither part it from a hard link nor change its owner.
 #[cfg(unix)]
-fn can_stand_in(new: &Metadata, old: &Metadata) -> bool {
-    old.nlink() == 1 && (new.uid(), new.gid()) == (old.uid(), old.gid())
+fn has_no_name(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
 }
 
-// Elsewhere the standard library tells neither, and a recording is emptied in place.
+// Elsewhere the standard library tells neither.
 #[cfg(not(unix))]
 pub fn is_replaced(_: &Path, _: &Metadata) -> bool {
     false
 }
 
 #[cfg(not(unix))]
-fn can_stand_in(_: &Metadata, _: &Metadata) -> bool {
+fn has_no_name(_: &File) -> bool {
     false
 }
 

@@ -7,9 +7,9 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::delta::Delta;
-use super::json::{Document, Writer};
+use super::json::{Document, Writer, doubt_of_version};
 use super::save::Format;
-use crate::reflect::cbor::Decoder;
+use crate::reflect::cbor::{Decoder, Token};
 use crate::reflect::{Plain, Registry, Result};
 use crate::world::World;
 
@@ -64,11 +64,15 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// If a value does not fit its type or is too new, and as a [strict](Self::set_strict) load.
+    /// If a value does not fit its type or is too new, or has a field that its type lacks.
     pub fn extract(&self, embedded: &Embedded) -> Result<World> {
         let delta = Delta::whole(&self.without_types(), &embedded.world)?;
-        let (world, warnings) = delta.load(self, self.strict && embedded.was_text)?;
-        warnings.into_iter().next().map_or(Ok(world), Err)
+        for section in delta.values.iter().filter(|_| embedded.was_text) {
+            if let Some(doubt) = doubt_of_version(self, section) {
+                return Err(doubt.named(&section.name));
+            }
+        }
+        delta.apply(self, None)
     }
 
     fn without_types(&self) -> Self {
@@ -95,12 +99,15 @@ impl Serialize for Embedded {
 
 impl<'de> Deserialize<'de> for Embedded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            let world = from_tree(Plain::deserialize(deserializer)?).map_err(D::Error::custom)?;
-            Ok(Self { world, was_text: true })
-        } else {
-            deserializer.deserialize_byte_buf(SaveVisitor)
+        if !deserializer.is_human_readable() {
+            return deserializer.deserialize_byte_buf(SaveVisitor);
         }
+        let tree = Plain::deserialize(deserializer)?;
+        // Serde's buffer for a tagged enum claims to be readable by humans, whatever the format.
+        if let Token::Bytes(save) = Token::take(&mut &*tree.0) {
+            return SaveVisitor.visit_bytes(save);
+        }
+        Ok(Self { world: from_tree(tree).map_err(D::Error::custom)?, was_text: true })
     }
 }
 
@@ -109,7 +116,8 @@ impl<'de> Deserialize<'de> for Embedded {
 fn from_tree(Plain(tree): Plain) -> Result<World> {
     let (registry, document) =
         (Registry::new(), Decoder::new(&tree, usize::MAX).decode::<Document>()?);
-    document.into_delta(&registry)?.apply(&registry, None)
+    let (world, warnings) = document.load(&registry)?;
+    warnings.into_iter().next().map_or(Ok(world), Err)
 }
 
 struct SaveVisitor;

@@ -43,17 +43,22 @@ use crate::reflect::{FileErrorKind, Result};
 
 /// The format version of every file that needs no later one, so that earlier releases read it.
 const FIRST_VERSION: u16 = 1;
-/// That of recordings, and of a patch that puts an index at the front of a queue.
-const LATEST_VERSION: u16 = 2;
+/// That of recordings and histories, and of a patch that puts an index at the front of a queue.
+const SECOND_VERSION: u16 = 2;
+/// That of replays, and of a JSON save that lists unissued ids.
+const THIRD_VERSION: u16 = 3;
 
-/// `latest` is the last version that a file of its form can have.
-fn check_format_version(version: u64, latest: u16) -> Result<()> {
-    match version {
-        0 => Err(FileErrorKind::Invalid.because("there is no format version 0")),
-        known if known <= latest.into() => Ok(()),
-        _ => Err(FileErrorKind::TooNew.because(format!(
-            "the file is too new: it has format version {version}, \
-             and this release reads such files up to {latest}"
-        ))),
+/// `known` has the versions that a file of its form can have, ascending.
+fn check_format_version(version: u64, known: &[u16]) -> Result<()> {
+    if version == 0 {
+        return Err(FileErrorKind::Invalid.because("there is no format version 0"));
     }
+    if known.iter().any(|&known| version == u64::from(known)) {
+        return Ok(());
+    }
+    let known = Vec::from_iter(known.iter().map(u16::to_string)).join(", ");
+    Err(FileErrorKind::TooNew.because(format!(
+        "the file is too new: it has format version {version}, \
+         and this release reads such files in versions {known}"
+    )))
 }

@@ -72,11 +72,8 @@ impl Registry {
             }
             Format::Json => {
                 let bytes = json::Writer::new(self, world)?.text();
-                let loaded = self
-                    .for_reading()
-                    .decode_any(&bytes, false)
-                    .map_err(FileError::on_reading_back)?;
-                self.compare(world, &loaded.0)?;
+                let loaded = self.for_reading().decode(&bytes);
+                self.compare(world, &loaded.map_err(FileError::on_reading_back)?)?;
                 Ok(bytes)
             }
         }
@@ -86,14 +83,20 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// If the bytes are damaged, wrong, too new or past a limit.
+    /// If the bytes are damaged, wrong, too new or past a limit. Also for anything that
+    /// [`decode_with_warnings`](Self::decode_with_warnings) warns of, which is the way to go on.
     pub fn decode(&self, bytes: &[u8]) -> Result<World> {
-        let (world, warnings) = self.decode_any(bytes, self.strict && !is_binary(bytes))?;
+        let (world, warnings) = self.decode_with_warnings(bytes)?;
         warnings.into_iter().next().map_or(Ok(world), Err)
     }
 
-    /// Like [`decode`](Self::decode), with a warning for each field that a type ignores, such as a
-    /// misspelled one. The next save will not have it. Looking takes about as long as a save.
+    /// Like [`decode`](Self::decode), but it goes on with a warning where that refuses:
+    ///
+    /// | The file has | This |
+    /// |---|---|
+    /// | A field that its type lacks | Drops it, so the next save will not have it |
+    /// | In JSON, a name that looks like a misspelling of a registered one | Keeps it as an unknown component |
+    /// | In JSON, no version for a type that has migrations | Reads it as the present version |
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -109,9 +112,14 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`decode`](Self::decode). Such a field is no error here, even to a strict registry.
+    /// If the bytes are damaged, wrong, too new or past a limit.
     pub fn decode_with_warnings(&self, bytes: &[u8]) -> Result<(World, Vec<FileError>)> {
-        self.decode_any(bytes, true)
+        self.limits.check_file(bytes.len() as u64)?;
+        if !is_binary(bytes) {
+            return json::read(self, bytes);
+        }
+        let (_, body) = Kind::Save.unwrap(bytes, &self.limits)?;
+        Delta::from_bytes(&body)?.apply_with_warnings(self, None)
     }
 
     /// Writes a save and flushes. Nothing is written unless the world can be encoded.
@@ -224,15 +232,6 @@ impl Registry {
         let world = self.decode(bytes)?;
         let only = world.entities().next().filter(|_| world.len() == 1);
         only.ok_or_else(|| invalid(format!("expected one entity, found {}", world.len())))
-    }
-
-    fn decode_any(&self, bytes: &[u8], warns: bool) -> Result<(World, Vec<FileError>)> {
-        self.limits.check_file(bytes.len() as u64)?;
-        if !is_binary(bytes) {
-            return json::read(self, bytes, warns);
-        }
-        let (_, body) = Kind::Save.unwrap(bytes, &self.limits)?;
-        Delta::from_bytes(&body)?.load(self, warns)
     }
 
     pub(crate) fn read_file(&self, path: &Path) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use super::block::{Kind, Role};
 use super::checksum::Sums;
 use super::delta::Delta;
-use super::{FIRST_VERSION, LATEST_VERSION};
+use super::{FIRST_VERSION, SECOND_VERSION};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::world::World;
 
@@ -114,7 +114,7 @@ impl Tracker {
         let sums = self.sums_of(newer)?;
         let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
         let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
-        let version = if delta.front.is_empty() { FIRST_VERSION } else { LATEST_VERSION };
+        let version = if delta.front.is_empty() { FIRST_VERSION } else { SECOND_VERSION };
         let body = delta.to_bytes()?;
         let patch =
             Kind::Patch.wrap(version, role, note.as_flattened(), &body, &self.registry.limits)?;
@@ -127,8 +127,7 @@ impl Tracker {
     /// # Errors
     ///
     /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
-    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here,
-    /// as a hash set does.
+    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here.
     pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
         let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
         let (&[base, result], []) = note.as_chunks() else {

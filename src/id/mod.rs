@@ -26,6 +26,8 @@ pub(crate) const GENERATION_BITS: u32 = 30;
 const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 /// The largest index of a custom or unique id.
 const MAX_INDEX: u64 = (1 << ORIGIN_SHIFT) - 1;
+/// The unique indexes from here on are the last, and no process counts that far.
+const FIRST_STAND_IN: u64 = MAX_INDEX - u32::MAX as u64;
 
 /// Where an id came from, as its top two bits tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +117,16 @@ impl EntityId {
 
         let drawn = DRAWN[group.number()].fetch_add(1, Ordering::Relaxed);
         Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + drawn)
+    }
+
+    /// Like [`DEAD`](Self::DEAD), for where several ids that lead nowhere must differ.
+    pub(crate) const fn stand_in(number: u32) -> Self {
+        Self::from_parts(Origin::Unique, FIRST_STAND_IN + number as u64)
+    }
+
+    /// Whether it is [`DEAD`](Self::DEAD) or a [stand-in](Self::stand_in) for that.
+    pub(crate) fn is_never_alive(self) -> bool {
+        self == Self::DEAD || self >= Self::stand_in(0)
     }
 
     #[inline]

@@ -45,7 +45,8 @@ impl<'de> Visitor<'de> for IdVisitor {
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<EntityId, D::Error> {
         if inner.is_human_readable() {
-            inner.deserialize_str(self)
+            // Serde's buffer for a tagged enum says so whatever the format, and may hold the bits.
+            inner.deserialize_any(self)
         } else {
             inner.deserialize_u64(self)
         }
@@ -53,6 +54,12 @@ impl<'de> Visitor<'de> for IdVisitor {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<EntityId, E> {
         text.parse().map_err(E::custom)
+    }
+
+    /// Some formats keep every integer that fits as a signed one.
+    fn visit_i64<E: de::Error>(self, bits: i64) -> Result<EntityId, E> {
+        let negative = |_| E::invalid_value(Unexpected::Signed(bits), &Self);
+        self.visit_u64(bits.try_into().map_err(negative)?)
     }
 
     fn visit_u64<E: de::Error>(self, bits: u64) -> Result<EntityId, E> {

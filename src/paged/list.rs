@@ -1,14 +1,14 @@
 //! The list itself.
 
 use std::fmt::{self, Debug};
+use std::mem;
 use std::ops::{Index, IndexMut};
-use std::{mem, ptr};
 
 use super::iter::{PagedIter, pages_mut};
 use super::node::{Node, noted, open, same_items};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
-use crate::storage::{Meter, expect_shared_parts, report_shared_part};
+use crate::storage::{Meter, report_shared_part};
 
 /// A long list for a component or a resource, such as a tile map. Where a `Vec` would be copied
 /// whole at the first write to a new version, this copies one page of 128 items.
@@ -87,10 +87,7 @@ impl<T> PagedVec<T> {
         self.len += items.len();
         match &mut self.root {
             Some(root) => root.push_page(number, Node::Page(noted(items))),
-            None => {
-                expect_shared_parts();
-                self.root = Some(Node::Page(noted(items)));
-            }
+            None => self.root = Some(Node::Page(noted(items))),
         }
     }
 
@@ -170,7 +167,9 @@ impl<T: Component> PagedVec<T> {
             ours.share_equal(theirs);
         }
     }
+}
 
+impl<T: Debug + 'static> PagedVec<T> {
     fn weigh(&self, meter: &mut Meter) {
         for number in self.measure(meter).into_iter().filter(|_| mem::needs_drop::<T>()) {
             self.page(number).iter().for_each(|item| meter.weigh(item));
@@ -193,12 +192,6 @@ impl<T> Default for PagedVec<T> {
 /// Costs the pages that the two do not share.
 impl<T: Component> PartialEq for PagedVec<T> {
     fn eq(&self, other: &Self) -> bool {
-        if ptr::eq(self, other) {
-            report_shared_part(|| {
-                let list = self.clone();
-                Box::new(move |meter| list.weigh(meter))
-            });
-        }
         let (Some(ours), Some(theirs)) = (&self.root, &other.root) else {
             return self.len == other.len;
         };
@@ -209,9 +202,14 @@ impl<T: Component> PartialEq for PagedVec<T> {
 
 impl<T: Component + Eq> Eq for PagedVec<T> {}
 
-impl<T: Debug> Debug for PagedVec<T> {
+impl<T: Debug + 'static> Debug for PagedVec<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().fmt(f)
+        // A meter weighs a value by its text, but must count a page that versions share only once.
+        let is_being_weighed = report_shared_part(|| {
+            let list = self.clone();
+            Box::new(move |meter| list.weigh(meter.downcast_mut().expect("it is given a meter")))
+        });
+        if is_being_weighed { Ok(()) } else { self.iter().fmt(f) }
     }
 }
 

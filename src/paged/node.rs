@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use triomphe::Arc;
 
-use crate::component::{Component, same};
+use crate::component::{Component, print_alike, same};
 use crate::id::PAGE_LEN;
 use crate::storage::{Meter, make_mut};
 
@@ -210,13 +210,15 @@ impl<T> Node<T> {
 }
 
 impl<T: Component> Node<T> {
-    /// Replaces each subtree by that of `older` if their items are the same.
+    /// Replaces each subtree by that of `older` if their items are equal and print alike.
     pub fn share_equal(&mut self, older: &Self) {
         if self.address() == older.address() {
             return;
         }
         let is_equal = match (&mut *self, older) {
-            (Self::Page(ours), Self::Page(theirs)) => same_items(ours, theirs),
+            (Self::Page(ours), Self::Page(theirs)) => {
+                same_items(ours, theirs) && print_alike(&ours.contents, &theirs.contents)
+            }
             (Self::Branch(a, ours), Self::Branch(b, theirs)) if a == b => {
                 open(ours).iter_mut().zip(theirs.iter()).for_each(|(a, b)| a.share_equal(b));
                 ours.iter().map(Self::address).eq(theirs.iter().map(Self::address))

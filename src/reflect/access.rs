@@ -224,8 +224,10 @@ impl Registry {
 
 impl Entry {
     pub(super) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
-        let value = Decoder::new(bytes, depth).or_rounded(|input| self.codec.decode(input))?;
-        match self.ignored_fields(bytes, value.as_dyn(), depth).first() {
+        let mut input = Decoder::new(bytes, depth);
+        let value = input.or_leniently(|input| self.codec.decode(input))?;
+        let Some(doubts) = input.take_doubts() else { return Ok(value) };
+        match self.ignored_fields((self.version, bytes), value.as_dyn(), &doubts, depth)?.first() {
             Some(path) => Err(invalid(format!("its type has no field `{path}`"))),
             None => Ok(value),
         }

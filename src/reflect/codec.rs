@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::cbor::{self, Decoder, Form};
-use super::error::{FileError, FileErrorKind, Result};
+use super::error::Result;
 use super::flat::{self, Hasher, Long, Rows, Stop};
-use super::outline::outline;
+use super::round_trip::{compare, verify};
+use super::schema::Schema;
 use crate::component::Component;
 use crate::state::Row;
 use crate::storage::{AnyColumn, AnyValue, BoxedValue, ByteList, Mask, Meter, Slice, is_inline};
@@ -44,6 +45,7 @@ pub trait Codec: Send + Sync {
     fn fill_rows(&self, values: Selection, rows: &mut Rows, depth: usize);
     /// Counts what a value owns.
     fn weigh(&self, value: &dyn Any, depth: usize, meter: &mut Meter);
+    fn schema(&self) -> Schema;
 }
 
 /// Some of the values of one page, and at least one.
@@ -90,13 +92,7 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
     }
 
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()> {
-        let mut input = Decoder::new(bytes, depth);
-        let unreadable = |fault| FileError::from(fault).on_reading_back();
-        // By reference, since an unoptimised build copies a value for each move.
-        match input.decode::<T>() {
-            Ok(ref loaded) => input.finish().map_err(unreadable).and(compare(typed(value), loaded)),
-            Err(fault) => Err(unreadable(fault)),
-        }
+        verify(typed::<T>(value), bytes, depth)
     }
 
     fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<()> {
@@ -122,29 +118,13 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
     fn weigh(&self, value: &dyn Any, depth: usize, meter: &mut Meter) {
         flat::weigh::<T>(value.downcast_ref().expect("a codec is found by its type"), depth, meter);
     }
+
+    fn schema(&self) -> Schema {
+        Schema::of::<T>()
+    }
 }
 
 #[inline]
 fn typed<T: Component>(value: &dyn AnyValue) -> &T {
     value.downcast().expect("a codec is found by its type")
-}
-
-#[inline]
-fn compare<T: Component>(saved: &T, loaded: &T) -> Result<()> {
-    if saved == loaded { Ok(()) } else { compare_texts(saved, loaded) }
-}
-
-/// A value with a NaN equals nothing, so its `Debug` text has to do.
-#[cold]
-#[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
-fn compare_texts<T: Component>(saved: &T, loaded: &T) -> Result<()> {
-    let [a, b] = [saved, loaded].map(|value| format!("{value:#?}"));
-    if saved != saved && loaded != loaded && (a == b || outline(&a) == outline(&b)) {
-        return Ok(());
-    }
-    let [saved, loaded] = [saved, loaded].map(|value| format!("{value:?}"));
-    Err(FileErrorKind::Unsavable.because(format!(
-        "the value {saved:.200} would come back as {loaded:.200}, which is not equal to it: \
-         look for a skipped field, or an untagged enum whose variants look alike"
-    )))
 }

@@ -49,8 +49,8 @@ pub enum FileErrorKind {
     Io,
     /// A name or a type cannot be registered.
     Registration,
-    /// A world has a type that is not registered, or a strict registry met an unknown name or
-    /// field.
+    /// A world has a type that is not registered, a file has a field that its type lacks or a
+    /// misspelled name, or a strict registry met an unknown name.
     Unregistered,
     /// A value cannot be encoded, or would not come back as it is.
     Unsavable,
@@ -136,6 +136,12 @@ impl FileError {
     /// Puts `context` before the cause.
     pub(crate) fn within(mut self, context: impl Display) -> Self {
         self.0.cause = format!("{context}: {}", self.0.cause);
+        self
+    }
+
+    /// Puts `remark` after the cause.
+    pub(crate) fn followed_by(mut self, remark: impl Display) -> Self {
+        self.0.cause = format!("{}{remark}", self.0.cause);
         self
     }
 

@@ -146,7 +146,7 @@ impl Registry {
             (Some(entry), _) => {
                 let decode = |(version, bytes)| {
                     let mut input = cbor::Decoder::new(bytes, self.limits.depth);
-                    input.or_rounded(|input| entry.decode(version, input))
+                    input.or_leniently(|input| entry.decode(version, input))
                 };
                 let value = value.map(decode).transpose().map_err(|it| it.of(owner).named(name))?;
                 put(draft.state_mut(), owner, entry.component, value);

@@ -9,16 +9,18 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::cbor::Decoder;
+use super::cbor::{Decoder, Doubts};
 use super::codec::{Codec, Serde};
 use super::error::{FileErrorKind, Result};
+use super::ignored::Audit;
 use super::limits::Limits;
 use super::reserved::{Renumberings, Unsettled};
+use super::schema::Schema;
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::scene::{Affine, Instance, Part, Prefabs, Transform};
 use crate::simulation::Seed;
-use crate::storage::BoxedValue;
+use crate::storage::{AnyValue, BoxedValue};
 
 /// The version of a value that a hand-written file left unstated. It counts as the current one.
 pub(crate) const UNSTATED: u32 = 0;
@@ -147,9 +149,6 @@ impl Registry {
     /// Whether to refuse a file with a name that is not registered. By default its values are kept
     /// as [`UnknownComponents`](crate::UnknownComponents).
     ///
-    /// A strict registry also refuses a JSON save with a field that its type ignores. Otherwise
-    /// [`load_with_warnings`](Self::load_with_warnings) lists those.
-    ///
     /// ```
     /// use stillframe::Registry;
     ///
@@ -238,6 +237,33 @@ impl Entry {
         version == self.version || version == UNSTATED
     }
 
+    /// All that the fingerprints of its values depend on, beside the values.
+    pub fn schema(&self) -> Schema {
+        self.codec.schema().with(&format!("version {}", self.version))
+    }
+
+    pub fn has_migrations(&self) -> bool {
+        !self.migrations.is_empty()
+    }
+
+    /// The paths of the fields in `given` that its type did not read. It was decoded to `loaded`.
+    pub fn ignored_fields(
+        &self,
+        (version, given): (u32, &[u8]),
+        loaded: &dyn AnyValue,
+        doubts: &Doubts,
+        depth: usize,
+    ) -> Result<Vec<String>> {
+        let mut encoded = Vec::new();
+        let can_compare =
+            self.is_current(version) && self.codec.encode(loaded, &mut encoded, depth).is_ok();
+        let kept = can_compare.then_some(&*encoded);
+        Audit { given, doubts, kept, depth }.ignored_fields(&|input| {
+            let reloaded = input.or_leniently(|input| self.decode(version, input)).ok()?;
+            Some(reloaded.as_dyn().same(loaded))
+        })
+    }
+
     /// Reads a value of any version that can be migrated.
     pub fn decode(&self, version: u32, input: &mut Decoder) -> Result<BoxedValue> {
         let known = self.version;
@@ -300,7 +326,8 @@ impl<T: Component> Registration<'_, T> {
     }
 
     /// Reads values of an older version as an `Old`, which may be a [`Value`](crate::Value), and
-    /// converts them to the present type.
+    /// converts them to the present type. A field that `Old` lacks fails the load, so to drop a
+    /// field, declare it in `Old` and leave it unused.
     ///
     /// ```
     /// use stillframe::{Format, Registry, World};

@@ -1,7 +1,7 @@
 //! Finds the ids in a component by their tags in its encoding.
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use super::cbor::{Decoder, Token};
 use super::error::Result;
@@ -60,13 +60,7 @@ impl Registry {
 impl EncodedValue {
     /// Its bytes, with each id replaced.
     pub(crate) fn with_ids(&self, mut replace: impl FnMut(EntityId) -> EntityId) -> Vec<u8> {
-        let remapped = visit_encoded(&self.name, &self.bytes, &mut |_, id| *id = replace(*id));
-        if *remapped == *self.bytes {
-            return remapped;
-        }
-        let mut merged = Vec::new();
-        merge_equal_keys(&mut &*remapped, &mut merged);
-        merged
+        visit_encoded(&self.name, &self.bytes, &mut |_, id| *id = replace(*id))
     }
 }
 
@@ -81,7 +75,7 @@ fn visit_typed(
     let remapped = visit_encoded(&entry.name, &bytes, visit);
     if remapped != bytes {
         entry.codec.verify(value.as_dyn(), &bytes, depth)?;
-        *value = entry.codec.decode(&mut Decoder::new(&remapped, depth))?;
+        *value = Decoder::new(&remapped, depth).or_leniently(|input| entry.codec.decode(input))?;
     }
     Ok(())
 }
@@ -94,26 +88,45 @@ fn visit_encoded(name: &str, bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
         }
         token.write(&mut out);
     }
-    out
+    if out == bytes {
+        return out;
+    }
+    let mut distinct = Vec::with_capacity(out.len());
+    part_equal_keys(&mut &*out, &mut distinct);
+    distinct
 }
 
-/// Copies a value. Of the entries of a map whose keys have become one, the last stands, as it does
-/// in a typed map.
-fn merge_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
+/// Copies a value. Where the keys of a map have become equal, as severed ids do, each after the
+/// first gets [another id that leads nowhere](EntityId::stand_in), so that no entry is lost.
+fn part_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
     let token = Token::take(input);
+    token.write(out);
     let Token::Map(len) = token else {
-        token.write(out);
-        return (0..token.parts()).for_each(|_| merge_equal_keys(input, out));
+        return (0..token.parts()).for_each(|_| part_equal_keys(input, out));
     };
-    let mut part = || {
-        let mut bytes = Vec::new();
-        merge_equal_keys(input, &mut bytes);
-        bytes
-    };
-    let entries = Vec::from_iter((0..len).map(|_| (part(), part())));
-    let last: HashMap<_, _> = entries.iter().enumerate().map(|(at, (key, _))| (key, at)).collect();
-    Token::Map(last.len()).write(out);
-    for (_, (key, value)) in entries.iter().enumerate().filter(|(at, (key, _))| last[key] == *at) {
-        out.extend(key.iter().chain(value));
+    let mut keys = HashSet::new();
+    let mut stand_ins = (0..).map(EntityId::stand_in);
+    for _ in 0..len {
+        let mut key = Token::take_value(input).to_vec();
+        while keys.contains(&key)
+            && let Some(other) = with_stand_in(&key, stand_ins.next().expect("they have no end"))
+        {
+            key = other;
+        }
+        out.extend_from_slice(&key);
+        keys.insert(key);
+        part_equal_keys(input, out);
     }
+}
+
+/// A key with `stand_in` for one of its ids: a dead one if it has any. `None` if it has no id.
+fn with_stand_in(key: &[u8], stand_in: EntityId) -> Option<Vec<u8>> {
+    let mut tokens = Vec::from_iter(Token::all(key));
+    let is_dead = |token: &Token| matches!(token, Token::Id(id) if id.is_never_alive());
+    let is_id = |token: &Token| matches!(token, Token::Id(_));
+    let at = tokens.iter().position(is_dead).or_else(|| tokens.iter().position(is_id))?;
+    tokens[at] = Token::Id(stand_in);
+    let mut bytes = Vec::new();
+    tokens.into_iter().for_each(|token| token.write(&mut bytes));
+    Some(bytes)
 }

@@ -16,11 +16,14 @@ impl Registry {
     /// give the type [a weight of your own](Weights::with).
     ///
     /// ```
-    /// let mut registry = stillframe::Registry::new();
-    /// registry.register::<Vec<u64>>("path")?;
+    /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct Image(Vec<u8>);
     ///
-    /// let world = stillframe::World::new().edit(|draft| _ = draft.spawn((vec![0_u64; 1000],)));
-    /// assert_eq!(registry.weights().heap_bytes([&world]), world.heap_bytes() + 8000);
+    /// let mut registry = stillframe::Registry::new();
+    /// registry.register::<Image>("image")?;
+    ///
+    /// let world = stillframe::World::new().edit(|draft| draft.set_resource(Image(vec![0; 100_000])));
+    /// assert!((100_000..101_000).contains(&registry.weights().heap_bytes([&world])));
     /// # Ok::<(), stillframe::FileError>(())
     /// ```
     pub fn weights(&self) -> Weights {

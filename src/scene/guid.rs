@@ -26,7 +26,9 @@ impl World {
 }
 
 impl Draft {
-    /// The entity's GUID. If it has none it gets a random one now, in O(log n).
+    /// The entity's GUID. If it has none it gets a random one now, in O(log n). In a system of a
+    /// [`Schedule`](crate::Schedule), that is derived from the id and the tick instead, so a replay
+    /// gives the same one.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -40,7 +42,8 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid> {
-        self.state_mut().ensure_guid(id)
+        let tick = self.tick;
+        self.state_mut().ensure_guid(id, tick)
     }
 
     /// Gives the entity this GUID, in place of any that it had. O(log n).

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::id::EntityId;
@@ -46,8 +47,13 @@ pub struct Part {
 }
 
 /// The resource that has the prefabs, by name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Prefabs(pub BTreeMap<String, Prefab>);
+/// A clone is O(1), since each edit of a level that keeps its last version makes one.
+#[derive(Clone, Default, PartialEq)]
+pub struct Prefabs {
+    by_name: RedBlackTreeMapSync<String, Prefab>,
+    /// The name of an inner prefab with that of one which holds it, for each such pair.
+    nestings: RedBlackTreeSetSync<(String, String)>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prefab {
@@ -63,8 +69,28 @@ pub struct Prefab {
 pub struct Save(pub Arc<[u8]>);
 
 impl Prefabs {
+    pub fn get(&self, name: &str) -> Option<&Prefab> {
+        self.by_name.get(name)
+    }
+
+    pub fn insert(&mut self, name: String, prefab: Prefab) {
+        for inner in self.by_name.get(&name).into_iter().flat_map(|old| &old.holds) {
+            self.nestings.remove_mut(&(inner.clone(), name.clone()));
+        }
+        for inner in &prefab.holds {
+            self.nestings.insert_mut((inner.clone(), name.clone()));
+        }
+        self.by_name.insert_mut(name, prefab);
+    }
+
+    /// The names of the prefabs that hold this one, at any depth.
+    pub fn holders_of(&self, inner: &str) -> Vec<String> {
+        let pairs = self.nestings.range((inner.to_owned(), String::new())..);
+        pairs.take_while(|(held, _)| held == inner).map(|(_, outer)| outer.clone()).collect()
+    }
+
     pub fn save(&self, instance: &Instance) -> Option<&Save> {
-        self.0.get(&instance.prefab)?.versions.get(&instance.version)
+        self.get(&instance.prefab)?.versions.get(&instance.version)
     }
 
     /// Brings along the versions that these entities have followed, where the draft lacks them.
@@ -78,8 +104,9 @@ impl Prefabs {
             {
                 let (Instance { prefab, version }, mut all) =
                     (instance.clone(), known.cloned().unwrap_or_default());
-                let theirs = source.0[&prefab].clone();
-                all.0.entry(prefab).or_insert(theirs).versions.insert(version, save.clone());
+                let mut stored = all.get(&prefab).unwrap_or(&source.by_name[&prefab]).clone();
+                stored.versions.insert(version, save.clone());
+                all.insert(prefab, stored);
                 draft.set_resource(all);
             }
         }
@@ -89,7 +116,36 @@ impl Prefabs {
 impl World {
     /// The names of the [prefabs](crate::Registry::set_prefab) that it has, sorted.
     pub fn prefab_names(&self) -> impl Iterator<Item = &str> {
-        self.resource::<Prefabs>().into_iter().flat_map(|all| all.0.keys()).map(String::as_str)
+        self.resource::<Prefabs>()
+            .into_iter()
+            .flat_map(|all| all.by_name.keys())
+            .map(String::as_str)
+    }
+}
+
+impl FromIterator<(String, Prefab)> for Prefabs {
+    fn from_iter<I: IntoIterator<Item = (String, Prefab)>>(prefabs: I) -> Self {
+        let mut all = Self::default();
+        prefabs.into_iter().for_each(|(name, prefab)| all.insert(name, prefab));
+        all
+    }
+}
+
+impl Debug for Prefabs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(&self.by_name).finish()
+    }
+}
+
+impl Serialize for Prefabs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(&self.by_name)
+    }
+}
+
+impl<'de> Deserialize<'de> for Prefabs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        BTreeMap::deserialize(deserializer).map(Self::from_iter)
     }
 }
 

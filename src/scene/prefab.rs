@@ -178,7 +178,7 @@ impl Copier<'_> {
         for (&original, &id) in &*ids {
             let mut remap = |component: &str, held: &mut EntityId| match ids.get(held) {
                 Some(&copy) => *held = copy,
-                None if self.same_world || *held == EntityId::DEAD => {}
+                None if self.same_world || held.is_never_alive() => {}
                 None => {
                     severed.push(Severed { id, component: component.into(), target: *held });
                     *held = EntityId::DEAD;

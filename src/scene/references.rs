@@ -172,7 +172,7 @@ impl World {
         let mut search = |id, mut value: BoxedValue| {
             let Some(holder) = holders.get(value.component_id()) else { return Ok(()) };
             let mut check = |component: &str, &mut target: &mut EntityId| {
-                if target != EntityId::DEAD && !self.contains(target) {
+                if !target.is_never_alive() && !self.contains(target) {
                     found.push(Dangling { id, component: component.into(), target });
                 }
             };

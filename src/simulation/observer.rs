@@ -25,7 +25,7 @@ type Watch = dyn FnMut(&World) -> bool;
 impl<I: ?Sized> Observer<I> {
     #[track_caller]
     pub fn new<T: Component>(name: String, run: Box<Run<I>>) -> Self {
-        // In a debug build, this catches a query's syntax in place of a type.
+        // This panics for a query's syntax in place of a type.
         _ = World::new().view::<T>();
         Self { name, run, watch: watch::<T> }
     }
@@ -65,6 +65,7 @@ impl<'s, I: ?Sized> Observing<'s, I> {
             if (self.watch)(draft) {
                 let diff = self.left.diff(draft);
                 let tick = Tick { number, input, previous, before: diff.newer() };
+                draft.tick = Some(number);
                 (self.observer.run)(draft, &tick, &diff)?;
                 (*self, has_run) = (Self::new(self.observer, draft.snapshot()), true);
             }

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 
 use super::observer::{Observer, Observing, settle};
 use super::system::{InPlaceTick, StepError, System, SystemResult, Tick, guarded};
-use crate::change::Diff;
+use crate::change::{Diff, Scrutiny};
 use crate::component::Component;
 use crate::store::Store;
 use crate::time::{Frame, Stage};
@@ -33,6 +33,20 @@ pub struct Schedule<I: ?Sized = ()> {
     systems: Vec<System<I>>,
     observers: Vec<Observer<I>>,
     keeps_stages: bool,
+}
+
+/// What a tick begins with.
+#[derive(Clone, Copy)]
+pub(crate) struct Start<'a> {
+    pub world: &'a World,
+    /// The world as the observers last saw it, which is before any edits between the ticks.
+    pub observed: &'a World,
+}
+
+impl<'a> Start<'a> {
+    pub fn unedited(world: &'a World) -> Self {
+        Self { world, observed: world }
+    }
 }
 
 impl<I: ?Sized> Schedule<I> {
@@ -110,9 +124,13 @@ impl<I: ?Sized> Schedule<I> {
     /// wherever that stands in the list. A `T` is a component or the resource.
     ///
     /// Its [`Diff`] is from the world as it last left it in this tick, or else from the last
-    /// tick's. So it sees each change once, but none of its own, and none that was made between
-    /// ticks. After a system, observers take turns in the order listed until none has anything to
-    /// see. What one undoes before another's turn, the other never sees.
+    /// tick's. So it sees each change once, but none of its own. After a system, observers take
+    /// turns in the order listed until none has anything to see. What one undoes before another's
+    /// turn, the other never sees.
+    ///
+    /// It sees a [`Replay::edit`](crate::Replay::edit), and an update of a store between two calls
+    /// of [`step_store`](Self::step_store), before the first system of the next tick. A plain
+    /// [`step`](Self::step) is given only one world, and takes that as the observers left it.
     ///
     /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). It keeps
     /// the world, so later systems copy each page that they write again. Between runs, an observer
@@ -186,18 +204,18 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// If a system fails or panics. No later one runs.
     pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
-        self.step_with(self.keeps_stages, tick, world, input)
+        self.step_with(self.keeps_stages, tick, Start::unedited(world), input)
     }
 
     pub(crate) fn step_with(
         &self,
         keeps_stages: bool,
         tick: u64,
-        world: &World,
+        start: Start,
         input: &I,
     ) -> Result<Frame, StepError> {
         let mut stages = Vec::new();
-        let world = self.run(tick, world, input, |name, after| {
+        let world = self.run(tick, start, input, |name, after| {
             if keeps_stages {
                 stages.push(Stage::new(name, after.clone()));
             }
@@ -209,13 +227,16 @@ impl<I: ?Sized> Schedule<I> {
     #[cfg(feature = "ensemble")]
     pub(crate) fn stages(&self, tick: u64, world: &World, input: &I) -> Vec<Stage> {
         let mut stages = Vec::new();
-        _ = self
-            .run(tick, world, input, |name, after| stages.push(Stage::new(name, after.clone())));
+        _ = self.run(tick, Start::unedited(world), input, |name, after| {
+            stages.push(Stage::new(name, after.clone()))
+        });
         stages
     }
 
     /// Like [`step`](Self::step), from the store's latest world, and publishes the result. It takes
-    /// its turn as a writer, so an update from another thread is never lost.
+    /// its turn as a writer, so an update from another thread is never lost. The observers see
+    /// what updates have changed since the last call. [`Store::publish`] is a rewind to them, and no
+    /// change.
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -235,9 +256,19 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// As [`step`](Self::step). Nothing is published then.
     pub fn step_store(&self, tick: u64, store: &Store, input: &I) -> Result<Frame, StepError> {
-        let step =
-            |it: &mut Draft| self.step(tick, it, input).inspect(|new| *it = new.world.draft());
-        store.try_update(step).map(|(_, frame)| frame)
+        let observers = Vec::from_iter(self.observers.iter().map(|observer| observer.name.clone()));
+        let (_, (frame, _last_observed)) = store.try_update(|draft| {
+            let last_observed = store.observed_by(&observers);
+            let start = Start { world: draft, observed: last_observed.as_ref().unwrap_or(draft) };
+            let frame = self.step_with(self.keeps_stages, tick, start, input)?;
+            *draft = frame.world.draft();
+            if !observers.is_empty() {
+                store.set_observed_by(observers, frame.world.clone());
+            }
+            // The old world is freed after the turn, since a destructor may write to the store.
+            Ok((frame, last_observed))
+        })?;
+        Ok(frame)
     }
 
     /// Runs one tick, and returns what each system and each run of an observer changed, with its
@@ -266,8 +297,17 @@ impl<I: ?Sized> Schedule<I> {
         world: &World,
         input: &I,
     ) -> Result<Vec<(&str, Diff)>, StepError> {
-        let (mut diffs, mut before) = (Vec::new(), world.clone());
-        let _ = self.run(tick, world, input, |name, after| {
+        self.trace_from(tick, Start::unedited(world), input)
+    }
+
+    pub(crate) fn trace_from(
+        &self,
+        tick: u64,
+        start: Start,
+        input: &I,
+    ) -> Result<Vec<(&str, Diff)>, StepError> {
+        let (mut diffs, mut before) = (Vec::new(), start.world.clone());
+        let _ = self.run(tick, start, input, |name, after| {
             diffs.push((name, before.diff(after)));
             before = after.clone();
         })?;
@@ -275,8 +315,9 @@ impl<I: ?Sized> Schedule<I> {
     }
 
     /// Runs one tick twice, and returns how the second world differs from the first, if it does.
-    /// That comes from state outside the world, or from an order that is not fixed. The diff is
-    /// empty if they differ only in [the ids that they issue](World::issues_same_ids).
+    /// That comes from state outside the world, or from an order that is not fixed. Values are
+    /// compared by `==` and by their `Debug` texts. So the diff is empty if the worlds differ only as
+    /// `0.0` and `-0.0` do, or in [the ids that they issue](World::issues_same_ids).
     ///
     /// ```
     /// use stillframe::{Schedule, World};
@@ -303,20 +344,25 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<Option<Diff>, StepError> {
         let run = || self.step(tick, world, input).map(|frame| frame.world);
         let (first, second) = (run()?, run()?);
-        Ok((!first.runs_on_as(&second)).then(|| first.diff(&second)))
+        Ok(first.rerun_differences(&second, Scrutiny::Text).map(|_| first.diff(&second)))
     }
 
     fn run<'s>(
         &'s self,
         number: u64,
-        previous: &World,
+        Start { world: previous, observed }: Start,
         input: &I,
         mut staged: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
         let (mut draft, tick) = (previous.draft(), InPlaceTick { number, input, previous });
-        let observing = |observer| Observing::new(observer, previous.clone());
+        let observing = |observer| Observing::new(observer, observed.clone());
         let mut observers = Vec::from_iter(self.observers.iter().map(observing));
+        if observed.address() != previous.address() {
+            settle(&mut observers, &mut draft, &tick, &mut staged)?;
+        }
         for System { name, run } in &self.systems {
+            // For each, since a system may replace the draft.
+            draft.tick = Some(number);
             guarded(name, number, &mut || run(&mut draft, &tick))?;
             staged(name, &draft);
             settle(&mut observers, &mut draft, &tick, &mut staged)?;

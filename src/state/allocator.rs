@@ -195,9 +195,9 @@ impl Allocator {
         self.free.measure(meter);
     }
 
-    /// `None` for an index that was never used.
+    /// The latest generation of a spawned index. `None` if it was never used.
     #[inline]
-    fn latest(&self, key: Key) -> Option<u32> {
+    pub fn latest(&self, key: Key) -> Option<u32> {
         let index = key.spawned_index();
         let is_counted = || u64::from(index) < self.fresh(Group::of(index));
         self.latest.get(key).copied().or_else(|| is_counted().then_some(0))

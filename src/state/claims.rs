@@ -77,10 +77,7 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
     #[track_caller]
     pub fn read<T: Component>(&mut self) -> Option<&'w Column<T>> {
         let Some(&Entry { number, .. }) = self.numbers.get(TypeId::of::<T>()) else {
-            if cfg!(debug_assertions) {
-                let names = self.names();
-                reject_query_syntax::<T>(|name| names.contains(&name));
-            }
+            reject_query_syntax::<T>(|| self.names());
             return None;
         };
         let mut found = self.front.get(number);
@@ -93,8 +90,13 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
 
     /// `None` if there is no such column. It must be among the writes.
     #[inline]
+    #[track_caller]
     pub fn write<T: Component>(&mut self) -> Option<&'w mut Column<T>> {
-        let (number, mut found) = (self.numbers.get(TypeId::of::<T>())?.number, None);
+        let Some(&Entry { number, .. }) = self.numbers.get(TypeId::of::<T>()) else {
+            reject_query_syntax::<T>(|| self.names());
+            return None;
+        };
+        let mut found = None;
         self.writes.each(&mut |write| {
             if write.number == number {
                 found = write.column.take();

@@ -77,6 +77,11 @@ impl Columns {
         self.by_name.iter().map(|&number| &self.list[number]).filter(|column| !column.is_empty())
     }
 
+    /// The name of each type that has a column, even an empty one.
+    pub fn type_names(&self) -> Vec<&'static str> {
+        self.list.iter().map(|column| column.component().0).collect()
+    }
+
     pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
         Some(&**self.list[self.number_of(component)?])
     }
@@ -121,7 +126,7 @@ impl Columns {
     pub(super) fn number<T: Component>(&self) -> Option<usize> {
         let number = self.number_of(TypeId::of::<T>());
         if number.is_none() {
-            reject_query_syntax::<T>(|name| self.iter().any(|column| column.component().0 == name));
+            reject_query_syntax::<T>(|| self.type_names());
         }
         number
     }

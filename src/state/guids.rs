@@ -86,12 +86,26 @@ impl Guids {
     /// The entity's GUID, which is drawn now if it has none.
     #[inline(never)]
     pub fn ensure(&mut self, id: EntityId) -> Uuid {
+        self.ensure_with(id, |guids| guids.policy.draw(&mut guids.drawn))
+    }
+
+    /// Like [`ensure`](Self::ensure), but a new GUID depends only on the id and the tick, so that
+    /// simulating the tick again gives the same one.
+    pub fn derive(&mut self, id: EntityId, tick: u64) -> Uuid {
+        // The constant keeps these sequences apart from those of the seeds that people choose.
+        const SALT: u128 = u128::from_be_bytes(*b"stillframe.guids");
+        let seed = (u128::from(tick) << 64 | u128::from(id.to_bits())) ^ SALT;
+        let mut drawn = 0;
+        self.ensure_with(id, |_| GuidPolicy::Seeded(seed).draw(&mut drawn))
+    }
+
+    fn ensure_with(&mut self, id: EntityId, mut draw: impl FnMut(&mut Self) -> Uuid) -> Uuid {
         loop {
             if let Some(guid) = self.of(id) {
                 return guid;
             }
             // The next of a seeded sequence can be taken, by an entity from a later version.
-            let guid = self.policy.draw(&mut self.drawn);
+            let guid = draw(self);
             if self.find(guid).is_none() {
                 self.set(id, guid);
             }

@@ -36,7 +36,7 @@ use self::signature::Signature;
 use crate::component::Component;
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, IdPolicy};
-use crate::storage::Meter;
+use crate::storage::{Likeness, Meter};
 
 #[derive(Clone, PartialEq)]
 pub struct State {
@@ -113,8 +113,15 @@ impl State {
         self.guids.check_free(id, guid).map(|()| self.guids.set(id, guid))
     }
 
-    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid, Error> {
-        self.require(id).map(|()| self.guids.ensure(id))
+    /// `tick` is that of the step in which it is asked for, if there is one.
+    pub fn ensure_guid(&mut self, id: EntityId, tick: Option<u64>) -> Result<Uuid, Error> {
+        self.require(id)?;
+        Ok(match tick {
+            Some(tick) if self.guids.policy() == GuidPolicy::OnDemand => {
+                self.guids.derive(id, tick)
+            }
+            _ => self.guids.ensure(id),
+        })
     }
 
     /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
@@ -149,14 +156,16 @@ impl State {
         }
     }
 
-    /// Takes the `T`s of `older` in place of those here that are the same.
+    /// Takes the `T`s of `older` in place of those here that are identical.
     #[track_caller]
     pub fn share_equal<T: Component>(&mut self, older: &Self) {
         if let (Some(theirs), Some(ours)) = (older.columns.get::<T>(), self.columns.get_mut()) {
             *ours = ours.rebuilt_from(theirs);
         }
         let [ours, theirs] = [&*self, older].map(|it| it.resources.by_id(TypeId::of::<T>()));
-        if let Some(theirs) = theirs.filter(|_| ours == theirs) {
+        if let Some((ours, theirs)) = ours.zip(theirs)
+            && Likeness::Identical.holds_for(ours.as_dyn(), theirs.as_dyn())
+        {
             self.resources.set(theirs.clone());
         }
     }

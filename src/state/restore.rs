@@ -1,4 +1,4 @@
-//! The edits that reproduce another world's ids and GUIDs. Only the applier in `change` makes them.
+//! The edits that reproduce another world's ids and GUIDs, for the applier in `change` and for files.
 
 use super::State;
 use super::free_list::End;
@@ -18,6 +18,15 @@ impl State {
         roster.allocator.restore(key, latest);
         roster.occupant(key).into_iter().for_each(|occupant| roster.allocator.occupy(occupant));
         true
+    }
+
+    /// Makes sure that a spawned id is never issued, as if its entity had been despawned.
+    pub fn reserve(&mut self, id: EntityId) {
+        let key = id.key();
+        if self.roster.allocator.latest(key) < Some(id.generation()) {
+            // An id that the policy does not have is never issued anyway.
+            _ = self.restore_latest(key.spawned_index(), Some(id.generation()));
+        }
     }
 
     /// Sends free indexes to the ends of the queue, and sets how far the seeded GUIDs have come.

@@ -20,7 +20,7 @@ impl TypeMap {
     pub fn get<T: Component>(&self) -> Option<&T> {
         let value = self.0.get(&TypeId::of::<T>());
         if value.is_none() {
-            reject_query_syntax::<T>(|name| self.values().any(|value| value.type_name() == name));
+            reject_query_syntax::<T>(|| self.type_names());
         }
         value?.downcast()
     }
@@ -63,6 +63,10 @@ impl TypeMap {
                 value.as_dyn().weigh(meter);
             }
         }
+    }
+
+    pub fn type_names(&self) -> Vec<&'static str> {
+        self.values().map(BoxedValue::type_name).collect()
     }
 
     /// In the order of `TypeId`s, which must never show.

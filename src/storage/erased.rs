@@ -14,7 +14,7 @@ use super::mask::Mask;
 use super::meter::Meter;
 use super::slice::is_inline;
 use super::tree::{Leaf, Tree};
-use crate::component::{Component, same};
+use crate::component::{Component, print_alike, same};
 use crate::id::Key;
 
 /// A shared value of any component type.
@@ -132,8 +132,21 @@ impl Debug for BoxedValue {
 pub enum Likeness {
     /// They are one in memory.
     Shared,
+    /// They are the [`same`], and print alike. So `0.0` is unlike `-0.0`.
+    Identical,
     /// They are the [`same`].
     Equal,
+}
+
+impl Likeness {
+    pub fn holds_for(self, a: &dyn AnyValue, b: &dyn AnyValue) -> bool {
+        ptr::addr_eq(a, b)
+            || match self {
+                Self::Shared => false,
+                Self::Identical => a.same(b) && print_alike(a, b),
+                Self::Equal => a.same(b),
+            }
+    }
 }
 
 /// A column of any component type.
@@ -206,6 +219,11 @@ impl<T: Component> AnyColumn for Column<T> {
         if const { is_inline::<T>() } && likeness == Likeness::Shared {
             return if a.address() == b.address() { Mask::EMPTY } else { in_both };
         }
+        if likeness == Likeness::Identical {
+            return in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
+                !likeness.holds_for(ours.at(a), theirs.at(b))
+            });
+        }
         let suspects = in_both & a.maybe_unequal(b);
         suspects.select([a.stored(), b.stored()], &mut |[a, b]| {
             let (a, b) = (ours.at(a), theirs.at(b));
@@ -229,10 +247,10 @@ impl<T: Component> Column<T> {
         self
     }
 
-    /// This column, made from `older` by changing only what is not the [`same`].
+    /// This column, made from `older` by changing only what is not identical.
     pub fn rebuilt_from(&self, older: &Self) -> Self {
         let mut column = older.clone();
-        for (number, unlike) in self.as_any().pages_unlike(older, Likeness::Equal) {
+        for (number, unlike) in self.as_any().pages_unlike(older, Likeness::Identical) {
             match self.page(number).filter(|page| !page.is_empty()) {
                 _ if unlike.is_empty() => {}
                 Some(page) if const { is_inline::<T>() } => *column.entry(number) = page.clone(),

@@ -1,12 +1,14 @@
 //! Counts the bytes that versions hold, each shared allocation once.
 
-use std::any::{Any, TypeId};
-use std::cell::RefCell;
+use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::fmt::Debug;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::estimate::Layout;
+use super::sampler::Sampler;
 
 /// What an entry takes in a map whose nodes cannot be visited: its size, with room for half-empty
 /// nodes and their headers.
@@ -27,6 +29,9 @@ pub type Scales = BTreeMap<TypeId, Arc<Scale>>;
 pub struct Meter {
     holders: BTreeMap<usize, u32>,
     scales: Scales,
+    samplers: BTreeMap<TypeId, Sampler>,
+    /// By their addresses, the values whose estimates could not be made again at their release.
+    remembered: BTreeMap<usize, usize>,
     bytes: usize,
     releasing: bool,
     /// Whether it is within [`apart`](Self::apart).
@@ -45,12 +50,14 @@ impl Meter {
     /// What it takes to keep the count.
     pub fn own_bytes(&self) -> usize {
         self.holders.len() * map_entry_bytes::<usize, ()>()
+            + self.remembered.len() * map_entry_bytes::<usize, usize>()
     }
 
     /// Counts what `walk` visits.
     pub fn hold(&mut self, walk: impl FnOnce(&mut Self)) {
         self.releasing = false;
         walk(self);
+        self.samplers.values_mut().for_each(Sampler::forget_pointees);
     }
 
     /// Undoes a [`hold`](Self::hold) of the same.
@@ -111,66 +118,39 @@ impl Meter {
         self.bytes = sum(self.bytes, bytes);
     }
 
-    /// Counts what a user's value owns, as far as that is known.
-    pub fn weigh<T: PartialEq + 'static>(&mut self, value: &T) {
+    /// Counts what a user's value owns: by the scale of its type, or else by an estimate.
+    pub fn weigh<T: Debug + 'static>(&mut self, value: &T) {
         if !mem::needs_drop::<T>() {
             return;
         }
         match self.scales.get(&TypeId::of::<T>()).cloned() {
             Some(scale) => scale(value, self),
-            None => self.visit_shared_parts(value),
+            None => {
+                let bytes = self.visit_shared_parts(value);
+                self.add(bytes);
+            }
         }
     }
 
-    /// Visits the parts of a user's value that [report](report_shared_part) themselves.
-    ///
-    /// A component has no trait for listing its fields, but `==` passes through them all.
-    pub fn visit_shared_parts<T: PartialEq>(&mut self, value: &T) {
-        if SHARED_PARTS_EXIST.load(Ordering::Relaxed) {
-            let search = Search::begin();
-            _ = T::eq(value, value);
-            search.end().into_iter().for_each(|visit| visit(self));
+    /// Counts the `PagedVec`s in a value, and returns an estimate of what else it owns.
+    pub fn visit_shared_parts<T: Debug + 'static>(&mut self, value: &T) -> usize {
+        self.estimate(value, TypeId::of::<T>(), &|| Layout::new(type_name::<T>(), size_of::<T>()))
+    }
+
+    /// Not generic, so that it is compiled once and not for each type.
+    fn estimate(&mut self, value: &dyn Debug, of: TypeId, layout: &dyn Fn() -> Layout) -> usize {
+        let address = (&raw const *value).addr();
+        if self.releasing
+            && let Some(bytes) = self.remembered.remove(&address)
+        {
+            return bytes;
         }
-    }
-}
-
-type Visit = Box<dyn FnOnce(&mut Meter)>;
-
-/// Spares the search in a program that has nothing to find.
-static SHARED_PARTS_EXIST: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    /// `None` unless a search is under way.
-    static FOUND: RefCell<Option<Vec<Visit>>> = const { RefCell::new(None) };
-}
-
-/// Call it before a value exists that will [report](report_shared_part) itself.
-pub fn expect_shared_parts() {
-    if !SHARED_PARTS_EXIST.load(Ordering::Relaxed) {
-        SHARED_PARTS_EXIST.store(true, Ordering::Relaxed);
-    }
-}
-
-/// For the `==` of a type whose clones share memory, when it is compared with itself.
-pub fn report_shared_part(part: impl FnOnce() -> Visit) {
-    _ = FOUND.try_with(|found| found.borrow_mut().as_mut().map(|found| found.push(part())));
-}
-
-/// Holds what an outer search has found, and puts it back even if a user's `==` panics.
-struct Search(Option<Vec<Visit>>);
-
-impl Search {
-    fn begin() -> Self {
-        Self(FOUND.try_with(|found| found.replace(Some(Vec::new()))).ok().flatten())
-    }
-
-    fn end(self) -> Vec<Visit> {
-        FOUND.try_with(RefCell::take).ok().flatten().unwrap_or_default()
-    }
-}
-
-impl Drop for Search {
-    fn drop(&mut self) {
-        _ = FOUND.try_with(|found| found.replace(self.0.take()));
+        let sampler = self.samplers.entry(of).or_insert_with(|| Sampler::new(layout()));
+        let weight = if self.releasing { sampler.read_whole(value) } else { sampler.weigh(value) };
+        if !weight.is_repeatable {
+            self.remembered.insert(address, weight.bytes);
+        }
+        weight.shared_parts.into_iter().for_each(|visit| visit(self));
+        weight.bytes
     }
 }

@@ -4,11 +4,12 @@ mod replaced;
 mod snapshot;
 mod turns;
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fmt::{self, Debug};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -45,24 +46,20 @@ use crate::world::{Draft, World};
 /// serves only them. It has as many threads as the pool that they would have run in, or one if four
 /// such queries are running already. Other settings, such as a start handler, do not apply.
 ///
-/// Rayon calls of your own are safe, unless a job of the same pool writes to this store. The pool
-/// may run that job while the update waits for it, which panics or never ends:
+/// An update may also make rayon calls of its own. If all threads of that pool are waiting to write,
+/// one of them runs the pool's jobs meanwhile. That needs the feature `rayon`.
 ///
-/// | Inside an update | Is safe |
-/// |---|---|
-/// | `join`, `par_iter` on a slice, `install`, or an adapter such as `chain` | If no job of that pool writes to this store |
-/// | Those, in the closure of a parallel query | Always |
-/// | `spawn`, in the closure of a parallel query | If the job writes to no store: it stays in the query's pool |
-///
-/// Do other work before the update, and then [`publish_if`](Self::publish_if) or
-/// [merge](World::merge).
+/// One case is left. While a thread waits in rayon, it takes up other jobs of its pool. So if that
+/// pool is still starting jobs that write to this store, one of those can land on top of the
+/// update's own work, which then panics or never ends. Parallel queries are safe from that, and so
+/// are the calls in their closures. Do other parallel work before the update, and then
+/// [`publish_if`](Self::publish_if) or [merge](World::merge).
 ///
 /// # What would wait for itself
 ///
 /// A write from inside an update of the same store panics, also from one of its parallel queries.
-/// The store cannot see that an update waits for a thread of your own, as it does in the first row
-/// above. Nor can it see that two updates each write to the other's store. As with any lock, such a
-/// write never ends.
+/// The store cannot see that an update waits for a thread of your own, nor that two updates each
+/// write to the other's store. As with any lock, such a write never ends.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
@@ -74,7 +71,11 @@ struct Shared {
     turns: Turns,
     /// `None` unless reclaiming is deferred.
     replaced: Option<Replaced>,
+    /// For each schedule that has observers, by their names, the world that its last step made.
+    observed: Mutex<Observed>,
 }
+
+type Observed = BTreeMap<Vec<String>, World>;
 
 impl Store {
     /// A store that holds `world` as version 0. A replaced world is freed by whichever thread
@@ -99,6 +100,7 @@ impl Store {
             announced: AtomicU64::new(0),
             turns: Turns::default(),
             replaced,
+            observed: Mutex::default(),
         }))
     }
 
@@ -218,7 +220,10 @@ impl Store {
     /// As [`update`](Self::update).
     #[track_caller]
     pub fn publish(&self, world: World) -> Snapshot {
-        self.swap(self.0.turns.take(), world)
+        let turn = self.0.turns.take();
+        // Observers take it for a rewind. What they saw is freed after the turn.
+        let _forgotten = std::mem::take(&mut *self.observed());
+        self.swap(turn, world)
     }
 
     /// Like [`publish`](Self::publish), but only if `expected` is still the latest snapshot.
@@ -263,6 +268,20 @@ impl Store {
     /// next time. With no update since the last call, it looks at all.
     pub fn reclaim(&self) -> usize {
         self.0.replaced.as_ref().map_or(0, |replaced| replaced.reclaim().len())
+    }
+
+    /// Call this and [`set_observed_by`](Self::set_observed_by) only within an update.
+    pub(crate) fn observed_by(&self, observers: &[String]) -> Option<World> {
+        self.observed().get(observers).cloned()
+    }
+
+    pub(crate) fn set_observed_by(&self, observers: Vec<String>, world: World) {
+        self.observed().insert(observers, world);
+    }
+
+    fn observed(&self) -> MutexGuard<'_, Observed> {
+        // No user code runs under this lock, so nothing poisons it.
+        self.0.observed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {

@@ -5,7 +5,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use crate::threads::{Writing, works_for};
+use crate::threads::{Seat, Writing, works_for};
+
+/// How long a turn may take before the pool that waits for it is kept going.
+const PATIENCE: Duration = Duration::from_millis(20);
 
 /// A first-come, first-served lock, so that a busy simulation cannot starve another writer.
 #[derive(Default)]
@@ -19,7 +22,18 @@ pub struct Turns {
 struct Queue {
     holder: Option<ThreadId>,
     /// In order of arrival.
-    waiting: VecDeque<(ThreadId, Arc<Condvar>)>,
+    waiting: VecDeque<Waiter>,
+    /// How many turns have ended.
+    ended: u64,
+    /// The turn, by that count, during which a waiter is running its pool's jobs. It then goes from
+    /// job to job without a pause.
+    stalled: Option<u64>,
+}
+
+struct Waiter {
+    thread: ThreadId,
+    signal: Arc<Condvar>,
+    is_in_a_pool: bool,
 }
 
 /// The right to publish, until it is dropped.
@@ -41,14 +55,57 @@ impl Turns {
                  the closure can cause this too, as the reference for `Store` explains"
             );
         }
-        if queue.holder.is_none() {
-            queue.holder = Some(me);
-        } else {
-            let signal = Arc::<Condvar>::default();
-            queue.waiting.push_back((me, Arc::clone(&signal)));
-            drop(signal.wait_while(queue, |queue| queue.holder != Some(me)));
+        if queue.holder.is_some() {
+            queue = self.wait_for_turn(me, queue);
         }
+        queue.holder = Some(me);
         Turn { turns: self, _writing: Writing::begin() }
+    }
+
+    /// Returns once the turn has been passed to this thread, or is nobody's.
+    fn wait_for_turn<'a>(
+        &'a self,
+        me: ThreadId,
+        mut queue: MutexGuard<'a, Queue>,
+    ) -> MutexGuard<'a, Queue> {
+        let seat = Seat::of_this_thread();
+        let signal = Arc::<Condvar>::default();
+        let waiter =
+            || Waiter { thread: me, signal: Arc::clone(&signal), is_in_a_pool: seat.is_some() };
+        let is_not_mine = |queue: &mut Queue| queue.holder != Some(me);
+        queue.waiting.push_back(waiter());
+        let Some(seat) = seat.filter(|seat| seat.index == 0) else {
+            return signal.wait_while(queue, is_not_mine).unwrap_or_else(PoisonError::into_inner);
+        };
+        loop {
+            let turn = queue.ended;
+            if queue.stalled != Some(turn) {
+                let waited = signal.wait_timeout_while(queue, PATIENCE, is_not_mine);
+                queue = waited.unwrap_or_else(PoisonError::into_inner).0;
+            }
+            if queue.holder == Some(me) {
+                return queue;
+            }
+            let waiting_in_pools =
+                queue.waiting.iter().filter(|waiter| waiter.is_in_a_pool).count();
+            if queue.ended != turn || waiting_in_pools < seat.pool_size {
+                queue.stalled = None;
+                continue;
+            }
+            // It gives up its place meanwhile, since the job may want a turn too.
+            queue.stalled = Some(turn);
+            queue.waiting.retain(|waiter| waiter.thread != me);
+            drop(queue);
+            let has_run_a_job = seat.run_a_job();
+            queue = self.queue();
+            if queue.holder.is_none() {
+                return queue;
+            }
+            queue.waiting.push_front(waiter());
+            if !has_run_a_job {
+                queue.stalled = None;
+            }
+        }
     }
 
     /// Waits until `done` holds, asking again each time that a turn ends. It gives up at once if
@@ -69,11 +126,12 @@ impl Turns {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let mut queue = self.turns.queue();
-        let (next, signal) = queue.waiting.pop_front().unzip();
-        queue.holder = next;
+        let next = queue.waiting.pop_front();
+        queue.holder = next.as_ref().map(|waiter| waiter.thread);
+        queue.ended += 1;
         drop(queue);
-        if let Some(signal) = signal {
-            signal.notify_one();
+        if let Some(waiter) = next {
+            waiter.signal.notify_one();
         }
         self.turns.turn_ended.notify_all();
     }

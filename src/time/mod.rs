@@ -7,6 +7,6 @@ mod timeline;
 
 pub use bisection::Bisection;
 pub use frame::{Frame, Stage};
-pub(crate) use history::Parts;
 pub use history::{History, Revision, Step};
+pub(crate) use history::{Moment, Parts};
 pub use timeline::Timeline;

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::bisection::Bisection;
-use crate::change::Diff;
+use crate::change::{Diff, Scrutiny};
 use crate::component::{Component, same};
 use crate::id::EntityId;
 use crate::world::{Budget, Weights, World};
@@ -250,7 +250,8 @@ impl Timeline {
     /// ```
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         self.range(..).find_map(|(tick, ours)| {
-            let theirs = other.at(tick).filter(|theirs| !theirs.runs_on_as(ours))?;
+            let theirs = other.at(tick)?;
+            ours.rerun_differences(&theirs, Scrutiny::Equality)?;
             Some((tick, ours.diff(&theirs)))
         })
     }

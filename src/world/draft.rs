@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::{ViewMut, ViewQuery, World};
-use crate::component::Component;
+use crate::component::{Component, reject_bundle};
 use crate::entity::{Bundle, ComponentTuple, Contents, Entity};
 use crate::error::Error;
 use crate::id::EntityId;
@@ -37,7 +37,11 @@ use crate::storage::is_inline;
 /// ```
 #[derive(Clone, Default)]
 #[must_use = "a draft's edits are lost unless you call `finish` or `snapshot`"]
-pub struct Draft(World);
+pub struct Draft {
+    world: World,
+    /// The tick whose systems are editing it, if any are. New GUIDs are then derived from that.
+    pub(crate) tick: Option<u64>,
+}
 
 impl Draft {
     /// A draft of [`World::new`].
@@ -56,7 +60,7 @@ impl Draft {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn snapshot(&self) -> World {
-        self.0.clone()
+        self.world.clone()
     }
 
     /// The finished world. O(1).
@@ -70,7 +74,7 @@ impl Draft {
     /// assert_eq!(std::thread::spawn(move || world.len()).join().unwrap(), 1);
     /// ```
     pub fn finish(self) -> World {
-        self.0
+        self.world
     }
 
     /// Calls `f` with this draft: the in-place form of [`World::edit`].
@@ -198,7 +202,9 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if `id` is not alive, and [`Error::DuplicateComponent`] if the
     /// entity has a `T` already.
     #[inline]
+    #[track_caller]
     pub fn add<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
+        reject_bundle::<T>(|| self.state().columns().type_names());
         let is_added = self.state_mut().row(id)?.add(value);
         is_added.then_some(()).ok_or(Error::DuplicateComponent { id, component: type_name::<T>() })
     }
@@ -218,7 +224,9 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[inline]
+    #[track_caller]
     pub fn set<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
+        reject_bundle::<T>(|| self.state().columns().type_names());
         let mut row = self.state_mut().row(id)?;
         if const { is_inline::<T>() } {
             row.set(value);
@@ -437,7 +445,7 @@ impl Draft {
 
     #[inline]
     pub(crate) fn state_mut(&mut self) -> &mut State {
-        self.0.state_mut()
+        self.world.state_mut()
     }
 
     /// The state for writing, if `id` is alive.
@@ -463,14 +471,14 @@ impl Deref for Draft {
 
     #[inline]
     fn deref(&self) -> &World {
-        &self.0
+        &self.world
     }
 }
 
 impl From<World> for Draft {
     /// Edits the world in place, as far as no other version shares it. O(1).
     fn from(world: World) -> Self {
-        Self(world)
+        Self { world, tick: None }
     }
 }
 

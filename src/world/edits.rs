@@ -82,6 +82,7 @@ impl World {
     ///
     /// As [`Draft::add`].
     #[must_use = "a world is immutable: an edit returns the new version"]
+    #[track_caller]
     pub fn add<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
         let mut draft = self.draft();
         draft.add(id, value).map(|()| draft.finish())
@@ -102,6 +103,7 @@ impl World {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     #[must_use = "a world is immutable: an edit returns the new version"]
+    #[track_caller]
     pub fn set<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
         let mut draft = self.draft();
         draft.set(id, value).map(|()| draft.finish())

@@ -11,11 +11,13 @@ use crate::storage::{Meter, Scales};
 
 /// What the values of each type own on the heap, for `heap_bytes` and for byte limits.
 ///
-/// Without a weight, a value counts its own size and its [`PagedVec`](crate::PagedVec)s, but not
-/// the contents of a `Vec` or a `String`. `Registry::weights` has one for each registered type.
+/// You seldom need any. Without a weight, what a value owns is estimated from its `Debug` text, and
+/// its [`PagedVec`](crate::PagedVec)s count by their pages. The estimate leans high, so that a limit
+/// holds: text does not show how wide a number is, so a `Vec<u8>` in a struct counts six times.
 ///
-/// Those `PagedVec`s are found by comparing the value with itself. That misses one behind an `Arc`
-/// or after a NaN, which a registry's weight finds.
+/// A weight makes the count exact, and so keeps more versions under one limit. It also tells what
+/// `Debug` cannot: the contents of an [`Opaque`](crate::Opaque), spare capacity, and that an `Arc`
+/// is shared between versions. `Registry::weights` has one for each registered type.
 ///
 /// ```
 /// use stillframe::{Draft, Timeline, Weights};
@@ -58,7 +60,8 @@ impl Weights {
             Arc::new(move |value, meter| {
                 let value = value.downcast_ref().expect("a weight is found by its type");
                 meter.add(owned(value));
-                meter.visit_shared_parts::<T>(value);
+                // The weight takes the place of the estimate.
+                _ = meter.visit_shared_parts::<T>(value);
             }),
         );
         self
@@ -70,9 +73,9 @@ impl Weights {
         self.meter(worlds).bytes()
     }
 
-    fn meter<'a>(&self, worlds: impl IntoIterator<Item = &'a World>) -> Meter {
+    fn meter<'a, M: Measured + ?Sized + 'a>(&self, held: impl IntoIterator<Item = &'a M>) -> Meter {
         let mut meter = Meter::new(self.0.clone());
-        worlds.into_iter().for_each(|world| meter.hold(|meter| world.state().measure(meter)));
+        held.into_iter().for_each(|value| meter.hold(|meter| value.measure(meter)));
         meter
     }
 }
@@ -87,8 +90,8 @@ impl World {
     /// The bytes that this world holds on the heap, shared with other versions or not. Linear in
     /// its pages and its boxed values.
     ///
-    /// It leaves out the allocator's own overhead, and what a component points to unless that is a
-    /// [`PagedVec`](crate::PagedVec). To count the text of a `String`, use [`Weights`].
+    /// What a component owns, such as the text of a `String`, is [estimated](Weights). The
+    /// allocator's own overhead is left out.
     ///
     /// ```
     /// use stillframe::World;
@@ -106,8 +109,8 @@ impl Draft {
     /// the two do not share.
     ///
     /// A mutable query copies each page that it opens, whether or not you then change a value. Call
-    /// this after one that seldom does, before the version is kept. It goes by `==`, so it may undo
-    /// an edit that `==` ignores, such as from `0.0` to `-0.0`.
+    /// this after one that seldom does, before the version is kept. It formats both copies of each
+    /// equal value with `Debug`, so that an edit which `==` ignores stays, such as to `-0.0`.
     ///
     /// ```
     /// let mut draft = stillframe::Draft::new();
@@ -121,6 +124,17 @@ impl Draft {
     #[track_caller]
     pub fn share_equal<T: Component>(&mut self, older: &World) {
         self.state_mut().share_equal::<T>(older.state());
+    }
+}
+
+/// What a [`Budget`] can hold.
+pub trait Measured {
+    fn measure(&self, meter: &mut Meter);
+}
+
+impl Measured for World {
+    fn measure(&self, meter: &mut Meter) {
+        self.state().measure(meter);
     }
 }
 
@@ -138,49 +152,62 @@ impl RefUnwindSafe for Budget {}
 
 impl Budget {
     /// The same limit and weights, for other worlds.
-    pub fn for_others<'a>(&self, held: impl IntoIterator<Item = &'a World>) -> Self {
+    pub fn for_others<'a, M: Measured + ?Sized + 'a>(
+        &self,
+        held: impl IntoIterator<Item = &'a M>,
+    ) -> Self {
         let limited = self.limit().map(|limit| (limit, self.weights.meter(held)));
         Self { weights: self.weights.clone(), limited }
     }
 
-    pub fn set<'a>(&mut self, limit: Option<usize>, held: impl IntoIterator<Item = &'a World>) {
+    pub fn set<'a, M: Measured + ?Sized + 'a>(
+        &mut self,
+        limit: Option<usize>,
+        held: impl IntoIterator<Item = &'a M>,
+    ) {
         let running = self.limited.take().map(|(_, meter)| meter);
         self.limited =
             limit.map(|limit| (limit, running.unwrap_or_else(|| self.weights.meter(held))));
     }
 
-    pub fn set_weights<'a>(&mut self, weights: Weights, held: impl IntoIterator<Item = &'a World>) {
+    pub fn set_weights<'a, M: Measured + ?Sized + 'a>(
+        &mut self,
+        weights: Weights,
+        held: impl IntoIterator<Item = &'a M>,
+    ) {
         self.weights = weights;
         *self = self.for_others(held);
     }
 
-    pub fn hold(&mut self, world: &World) {
+    pub fn hold(&mut self, value: &impl Measured) {
         if let Some((_, meter)) = &mut self.limited {
-            meter.hold(|meter| world.state().measure(meter));
+            meter.hold(|meter| value.measure(meter));
         }
     }
 
-    pub fn release(&mut self, world: &World) {
+    pub fn release(&mut self, value: &impl Measured) {
         if let Some((_, meter)) = &mut self.limited {
-            meter.release(|meter| world.state().measure(meter));
+            meter.release(|meter| value.measure(meter));
         }
     }
 
     /// The bytes of the worlds, which are walked only if no count is kept. Those of the count are
     /// always added, so that setting a limit does not change the answer.
-    pub fn bytes<'a>(&self, held: impl IntoIterator<Item = &'a World>) -> usize {
-        let total = |meter: &Meter| meter.bytes().saturating_add(meter.own_bytes());
+    pub fn bytes<'a, M: Measured + ?Sized + 'a>(
+        &self,
+        held: impl IntoIterator<Item = &'a M>,
+    ) -> usize {
         self.limited.as_ref().map_or_else(|| total(&self.weights.meter(held)), |(_, it)| total(it))
     }
 
     /// The running count, which is 0 without a limit.
     pub fn counted(&self) -> usize {
-        self.limit().map_or(0, |_| self.bytes([]))
+        self.limited.as_ref().map_or(0, |(_, meter)| total(meter))
     }
 
     /// Whether the worlds and `overhead` bytes more are over the limit.
     pub fn is_exceeded(&self, overhead: usize) -> bool {
-        self.limit().is_some_and(|limit| self.bytes([]).saturating_add(overhead) > limit)
+        self.limit().is_some_and(|limit| self.counted().saturating_add(overhead) > limit)
     }
 
     pub fn without_limit(&self) -> Self {
@@ -190,6 +217,10 @@ impl Budget {
     pub fn limit(&self) -> Option<usize> {
         self.limited.as_ref().map(|&(limit, _)| limit)
     }
+}
+
+fn total(meter: &Meter) -> usize {
+    meter.bytes().saturating_add(meter.own_bytes())
 }
 
 impl Debug for Budget {

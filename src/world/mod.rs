@@ -14,8 +14,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::WorldBuilder;
 pub use draft::Draft;
-pub(crate) use memory::Budget;
 pub use memory::Weights;
+pub(crate) use memory::{Budget, Measured};
 use triomphe::Arc;
 pub use view::{View, ViewMut, ViewQuery};
 
@@ -93,11 +93,6 @@ impl World {
         let guids = |world: &Self| (world.0.guids().policy(), world.0.guids().drawn());
         guids(self) == guids(other)
             && self.0.roster().allocator().agrees_with(other.0.roster().allocator())
-    }
-
-    /// Whether the same steps make equal worlds of the two.
-    pub(crate) fn runs_on_as(&self, other: &Self) -> bool {
-        self == other && self.issues_same_ids(other)
     }
 
     /// The number of entities. O(1).

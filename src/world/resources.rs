@@ -48,8 +48,8 @@ impl Draft {
     /// Lends the resource of type `T` for writing, beside the rest of the draft. O(log r); cloned
     /// if another version holds it.
     ///
-    /// The draft has no `T` while `f` runs, so a snapshot that is taken there lacks it. Afterwards,
-    /// even after a panic, the lent one goes back in place of any that `f` has set.
+    /// The draft has no `T` while `f` runs, so a snapshot that is taken there lacks it. The lent
+    /// one goes back afterwards, even after a panic.
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +68,9 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchResource`] if there is none. `f` is not called then.
+    ///
+    /// [`Error::ResourceSetWhileLent`] if `f` has given the draft another `T`. That one stays, as
+    /// do the other edits of `f`, and the lent one is dropped.
     #[track_caller]
     pub fn lend_resource<T: Component, R>(
         &mut self,
@@ -75,11 +78,16 @@ impl Draft {
     ) -> Result<R, Error> {
         let mut loan = Loan { value: self.state_mut().resources_mut().remove::<T>(), draft: self };
         let value = loan.value.as_mut().and_then(BoxedValue::downcast_mut);
-        Ok(f(loan.draft, value.ok_or(Error::NoSuchResource { resource: type_name::<T>() })?))
+        let resource = type_name::<T>();
+        let result = f(loan.draft, value.ok_or(Error::NoSuchResource { resource })?);
+        if loan.draft.resource::<T>().is_some() {
+            return Err(Error::ResourceSetWhileLent { resource });
+        }
+        Ok(result)
     }
 }
 
-/// Puts a resource back when it is dropped.
+/// Puts a resource back when it is dropped, unless another has taken its place.
 struct Loan<'a> {
     draft: &'a mut Draft,
     value: Option<BoxedValue>,
@@ -87,8 +95,11 @@ struct Loan<'a> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        if let Some(value) = self.value.take() {
-            self.draft.state_mut().resources_mut().set(value);
+        let resources = self.draft.state_mut().resources_mut();
+        if let Some(value) = self.value.take()
+            && resources.by_id(value.component_id()).is_none()
+        {
+            resources.set(value);
         }
     }
 }

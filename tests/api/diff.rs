@@ -48,7 +48,8 @@ resource u8: (none) -> 9
 fn a_tuple_that_only_one_world_has_as_a_component_is_no_mistake() {
     let (older, ids) = movers(1);
     let older = older.edit(|it| it.set_resource(Pos(0))).edit(|it| it.set_resource(Vel(0)));
-    let mut newer = older.set(ids[0], (Pos(1), Vel(1))).unwrap().draft();
+    let mut newer = older.draft();
+    newer.set_all(ids[0], ((Pos(1), Vel(1)),)).unwrap();
     newer.set_resource((Pos(1), Vel(1)));
     let diff = older.diff(&newer);
     assert_eq!(diff.changes::<(Pos, Vel)>().count(), 1);

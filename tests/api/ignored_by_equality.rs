@@ -108,3 +108,24 @@ fn they_leave_a_history_modified_where_writing_the_same_values_does_not() {
         assert_eq!([is_modified_by_edit(), is_modified_by_edit()], [true, false]);
     }
 }
+
+#[test]
+fn sharing_equal_values_does_not_undo_them() {
+    let mut draft = Draft::new();
+    let id = draft.spawn((0.0_f32, vec![0.0_f64]));
+    draft.set_resource(0.0_f32);
+    let older = draft.snapshot();
+    draft.set_all(id, (-0.0_f32, vec![-0.0_f64])).unwrap();
+    draft.set_resource(-0.0_f32);
+    draft.share_equal::<f32>(&older);
+    draft.share_equal::<Vec<f64>>(&older);
+    let kept =
+        (draft.query_one::<(&f32, &Vec<f64>)>(id).unwrap(), draft.resource::<f32>().unwrap());
+    assert_eq!(format!("{kept:?}"), "((-0.0, [-0.0]), -0.0)");
+
+    let older = stillframe::PagedVec::from(vec![0.0_f32; 300]);
+    let mut list = older.clone();
+    list[200] = -0.0;
+    list.share_equal(&older);
+    assert!(list[200].is_sign_negative());
+}

@@ -106,9 +106,9 @@ fn a_limit_counts_what_components_and_resources_own_by_their_weights() {
     for n in 0..100 {
         history.edit("Paint", |draft| draft.set_resource(vec![n as u8; 100_000]));
     }
-    assert_eq!(history.steps().len(), 101);
-    history.set_weights(weights());
     assert_eq!(history.steps().len(), 9);
+    history.set_weights(Weights::new().with(|list: &Vec<u8>| 2 * list.capacity()));
+    assert_eq!(history.steps().len(), 4);
 }
 
 #[test]

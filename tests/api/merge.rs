@@ -197,7 +197,7 @@ fn new_children_in_two_orders_conflict_though_only_one_side_reordered_the_old_on
 
 #[test]
 fn merging_among_many_siblings_takes_what_it_takes_among_few() {
-    let bytes = [1000, 100_000].map(|count| {
+    let bytes_among = |count: usize| {
         let mut draft = World::builder().ids(IdPolicy::Unique).build().draft();
         let parent = draft.spawn(());
         let ids = Vec::from_iter((0..count).map(|_| draft.spawn_child(parent, ()).unwrap()));
@@ -214,6 +214,8 @@ fn merging_among_many_siblings_takes_what_it_takes_among_few() {
         assert_eq!(merged.children(parent).count(), count + 2);
         assert_eq!(merged.children(parent).nth(8), Some(ids[count / 2]));
         bytes
-    });
+    };
+    // Unique ids start at random, and a spawn that happens to begin a page allocates more.
+    let bytes = [1000, 100_000].map(|count| bytes_among(count).min(bytes_among(count)));
     assert!(bytes[1] < 3 * bytes[0], "{bytes:?}");
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -61,12 +61,17 @@ fn first(world: &World) -> u64 {
     *world.query::<&u64>().next().unwrap()
 }
 
+fn set_first(draft: &mut Draft, value: u64) {
+    *draft.query_mut::<&mut u64>().next().unwrap() = value;
+}
+
 #[derive(Clone, Debug)]
 enum Action {
     Advance(u32, usize),
     Seek(usize),
     SetInput(usize, u32),
     Edit(usize, u64),
+    RemoveEdit(usize),
     Fork,
     Limit(Option<usize>),
     Check,
@@ -79,6 +84,7 @@ fn actions() -> impl Strategy<Value = Vec<(usize, Action)>> {
         6 => any_tick().prop_map(Action::Seek),
         3 => (any_tick(), input()).prop_map(|(tick, input)| Action::SetInput(tick, input)),
         2 => (any_tick(), any::<u64>()).prop_map(|(tick, value)| Action::Edit(tick, value)),
+        1 => any_tick().prop_map(Action::RemoveEdit),
         1 => Just(Action::Fork),
         2 => proptest::option::of(0..40_000_usize).prop_map(Action::Limit),
         1 => Just(Action::Check),
@@ -91,7 +97,8 @@ fn actions() -> impl Strategy<Value = Vec<(usize, Action)>> {
 struct Model {
     inputs: Vec<u32>,
     worlds: Vec<World>,
-    edits: BTreeSet<u64>,
+    /// What each edited tick sets the first entity to.
+    edits: BTreeMap<u64, u64>,
 }
 
 impl Model {
@@ -99,11 +106,15 @@ impl Model {
 
     fn simulate_after(&mut self, at: usize, schedule: &Schedule<u32>) {
         self.worlds.truncate(at + 1);
-        self.edits.split_off(&(Self::FIRST + at as u64 + 1));
         while let Some(input) = self.inputs.get(self.worlds.len() - 1) {
             let tick = Self::FIRST + self.worlds.len() as u64;
             let Ok(frame) = schedule.step(tick, self.worlds.last().unwrap(), input) else { break };
-            self.worlds.push(frame.world);
+            let edit = self.edits.get(&tick);
+            self.worlds.push(
+                frame
+                    .world
+                    .edit(|draft| edit.into_iter().for_each(|&value| set_first(draft, value))),
+            );
         }
     }
 
@@ -138,13 +149,22 @@ impl Model {
                 self.simulate_after(at % len, schedule);
             }
             Action::Edit(at, value) => {
-                let (at, edit) = (at % (len + 1), |draft: &mut Draft| _ = draft.spawn((value,)));
+                let (at, edit) = (at % (len + 1), |draft: &mut Draft| set_first(draft, value));
                 assert_eq!(replay.edit(tick(at), edit).is_ok(), at < self.worlds.len());
                 if let Some(world) = self.worlds.get_mut(at) {
                     *world = world.edit(edit);
-                    self.edits.insert(tick(at));
+                    self.edits.insert(tick(at), value);
                     self.simulate_after(at, schedule);
                 }
+            }
+            Action::RemoveEdit(nth) if !self.edits.is_empty() => {
+                let edited = *self.edits.keys().nth(nth % self.edits.len()).unwrap();
+                assert!(replay.remove_edit(edited).unwrap());
+                self.edits.remove(&edited);
+                if edited == Self::FIRST {
+                    self.worlds[0] = start(3);
+                }
+                self.simulate_after((edited - Self::FIRST).saturating_sub(1) as usize, schedule);
             }
             Action::Limit(bytes) => replay.set_byte_limit(bytes),
             #[cfg(feature = "files")]
@@ -156,7 +176,7 @@ impl Model {
             _ => {}
         }
         assert_eq!(replay.last_tick(), tick(self.inputs.len()));
-        assert!(replay.edits().eq(self.edits.iter().copied()));
+        assert!(replay.edits().eq(self.edits.keys().copied()));
     }
 }
 
@@ -168,7 +188,7 @@ proptest! {
     #[test]
     fn a_replay_agrees_with_a_model_that_keeps_every_world(actions in actions()) {
         let steps = Steps::default();
-        let model = Model { inputs: Vec::new(), worlds: vec![start(3)], edits: BTreeSet::new() };
+        let model = Model { inputs: Vec::new(), worlds: vec![start(3)], edits: BTreeMap::new() };
         let mut branches = vec![(Replay::starting_at(steps.schedule(), Model::FIRST, start(3)), model)];
         for (branch, action) in actions {
             let branch = branch % branches.len();

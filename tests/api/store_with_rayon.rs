@@ -130,3 +130,31 @@ fn a_query_in_an_update_still_runs_on_several_threads() {
         }
     });
 }
+
+#[test]
+fn an_update_may_call_rayon_while_all_of_that_pools_threads_wait_to_write() {
+    // The last has more waiting jobs than one thread's stack has room for.
+    for (threads, writers) in [(1, 3), (4, 50), (2, 20_000)] {
+        in_a_pool(move || {
+            let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let store = Store::new(movers(1).0);
+            let start = first(&store);
+            let (done, all_done) = mpsc::channel();
+            let update = |_: &mut Draft| {
+                for _ in 0..writers {
+                    let (store, done) = (store.clone(), done.clone());
+                    pool.spawn(move || {
+                        store.update(|draft| {
+                            draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += 1)
+                        });
+                        done.send(()).unwrap();
+                    });
+                }
+                assert_eq!(pool.install(|| (0..1000).into_par_iter().count()), 1000);
+            };
+            thread::scope(|scope| scope.spawn(|| _ = store.update(update)).join()).unwrap();
+            assert_eq!(all_done.iter().take(writers).count(), writers);
+            assert_eq!(first(&store), start + writers as i32);
+        });
+    }
+}

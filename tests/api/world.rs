@@ -128,7 +128,6 @@ fn debug_is_short_for_a_million_entities() {
     assert!(text.contains("Pos\": 1000000") && text.contains("and 999992 more"), "{text}");
 }
 
-#[cfg(debug_assertions)]
 #[test]
 fn asking_for_a_reference_type_gives_advice() {
     let (world, ids) = movers(1);
@@ -145,7 +144,6 @@ fn asking_for_a_reference_type_gives_advice() {
     assert_eq!(world.entity(ids[0]).unwrap().add::<&Pos>(&Pos(0)).unwrap().len(), 3);
 }
 
-#[cfg(debug_assertions)]
 #[test]
 fn asking_for_a_tuple_of_stored_types_gives_advice() {
     let (world, ids) = movers(1);
@@ -158,7 +156,45 @@ fn asking_for_a_tuple_of_stored_types_gives_advice() {
 
     let world = world.edit(|draft| draft.set_all(ids[0], (1_u8, 2_u16)).unwrap());
     assert!(!world.has::<(Pos, Pos)>(ids[0]) && !world.has::<(u8, u16)>(ids[0]));
-    assert!(world.set(ids[0], (Pos(0), Vel(0))).unwrap().has::<(Pos, Vel)>(ids[0]));
+}
+
+#[test]
+fn a_tuple_gives_advice_though_only_one_member_is_there_or_a_member_is_generic() {
+    let (world, ids) = movers(1);
+    type Table = std::collections::BTreeMap<u8, u8>;
+    let messages = [
+        panic_message(|| world.query::<&Pos>().without::<(Vel, crate::fixtures::Frozen)>().count()),
+        panic_message(|| world.has::<(Table, Pos)>(ids[0])),
+        panic_message(|| world.has::<(Option<&Pos>,)>(ids[0])),
+        panic_message(|| world.draft().query_mut::<&mut (Pos, Vel)>().count()),
+    ];
+    assert!(messages.iter().all(|message| message.contains("one type at a time")));
+}
+
+#[test]
+fn setting_a_tuple_of_components_gives_advice_unless_it_is_a_component_already() {
+    let mut draft = Draft::new();
+    let id = draft.spawn(());
+    let messages = [
+        panic_message(|| draft.snapshot().set(id, (Pos(0), Vel(0))).is_ok()),
+        panic_message(|| draft.snapshot().add(id, (Pos(0),)).is_ok()),
+        panic_message(|| stillframe::Entity::new().set((Pos(0), Vel(0))).len()),
+    ];
+    assert!(messages.iter().all(|message| message.contains("call `set_all`")));
+
+    draft.set(id, (1_u8, 2.0_f32)).and(draft.set(id, (Pos(1), Pos(2)))).unwrap();
+    draft.set_all(id, ((Pos(0), Vel(0)),)).unwrap();
+    draft.set(id, (Pos(3), Vel(4))).unwrap();
+    assert_eq!(draft.get(id), Some(&(Pos(3), Vel(4))));
+}
+
+#[test]
+fn a_resource_that_is_set_while_it_is_lent_stays_and_is_reported() {
+    let mut draft = Draft::new();
+    draft.set_resource(Pos(1));
+    let lent = draft.lend_resource(|draft, _: &mut Pos| draft.set_resource(Pos(2)));
+    assert!(matches!(lent, Err(stillframe::Error::ResourceSetWhileLent { .. })));
+    assert_eq!(draft.resource(), Some(&Pos(2)));
 }
 
 #[test]
@@ -220,7 +256,6 @@ fn a_lent_resource_is_away_meanwhile_and_comes_back_even_after_a_panic() {
     let lend = |draft: &mut Draft, count: &mut u32| {
         *count += 1;
         let error = draft.lend_resource(|_, _: &mut u32| ()).unwrap_err();
-        draft.set_resource(99_u32);
         panic!("{error}")
     };
     assert!(panic_message(|| draft.lend_resource(lend)).contains("no resource of type `u32`"));

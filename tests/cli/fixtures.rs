@@ -120,19 +120,24 @@ impl Folder {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let printed: serde_json::Value = serde_json::from_str(&line).unwrap();
-        let address = printed["url"].as_str().unwrap().split('/').nth(2).unwrap().to_owned();
-        Server { process, address }
+        let parts = Vec::from_iter(printed["url"].as_str().unwrap().split('/'));
+        Server { process, address: parts[2].into(), token: parts[3].into() }
     }
 }
 
 pub struct Server {
     process: Child,
     pub address: String,
+    token: String,
 }
 
 impl Server {
-    /// The whole response to a request such as `GET /`.
+    /// The whole response to a request such as `GET /`, whose path is relative to the printed one.
     pub fn ask(&self, request: &str, host: &str) -> String {
+        self.ask_as_it_is(&request.replacen(" /", &format!(" /{}/", self.token), 1), host)
+    }
+
+    pub fn ask_as_it_is(&self, request: &str, host: &str) -> String {
         let (mut stream, mut response) =
             (TcpStream::connect(&self.address).unwrap(), String::new());
         write!(stream, "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();

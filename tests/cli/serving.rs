@@ -42,3 +42,12 @@ fn the_viewer_shows_the_new_run_or_the_edited_save() {
         shows(after);
     }
 }
+
+#[test]
+fn another_user_who_knows_only_the_port_is_refused() {
+    let folder = Folder::new();
+    let server = folder.serve("a.rec");
+    for request in ["GET /", "GET /api/entity?tick=50&entity=custom:1", "GET /0123/api/ticks"] {
+        assert!(server.ask_as_it_is(request, "localhost").starts_with("HTTP/1.1 403"));
+    }
+}

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use stillframe::FileErrorKind::Io;
-use stillframe::{FileError, Recorder, Recording};
+use stillframe::{FileError, Recorder, Recording, Replay, Schedule, World};
 
 use crate::fixtures::{assert_fails, points, registry};
 
@@ -107,4 +107,38 @@ fn saves_to_one_path_do_not_hinder_each_other() {
         }
     });
     assert_eq!((registry().load(&path).unwrap(), entries(&folder)), (points(1).0, 1));
+}
+
+#[test]
+fn an_old_recording_stays_until_the_new_one_has_a_tick() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["run", "link"].map(|name| folder.path().join(name));
+    Recorder::create(&registry(), &path).unwrap().record(1, points(1).0).unwrap();
+    fs::hard_link(&path, &link).unwrap();
+    let old = fs::read(&path).unwrap();
+
+    let mut recorder = Recorder::create(&registry(), &path).unwrap();
+    recorder.record(2, World::new().edit(|draft| draft.set_resource(0_u8))).unwrap_err();
+    assert_eq!(fs::read(&path).unwrap(), old);
+    drop(recorder);
+    assert_eq!((fs::read(&path).unwrap(), entries(&folder)), (old.clone(), 2));
+
+    Recorder::create(&registry(), &path).unwrap().record(2, points(2).0).unwrap();
+    assert_eq!(Recording::open(&registry(), &path).unwrap().at(2).unwrap(), Some(points(2).0));
+    assert_eq!((fs::read(&link).unwrap(), entries(&folder)), (old, 2));
+}
+
+#[test]
+fn an_old_replay_stays_until_the_new_one_has_all_of_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("bug.rec");
+    let mut replay = Replay::new(Schedule::new(), points(1).0);
+    (0..9).for_each(|_| _ = replay.advance(()).unwrap());
+    replay.save(&registry(), &path).unwrap();
+    let old = fs::read(&path).unwrap();
+
+    // The last tick is the first that cannot be written.
+    replay.edit(9, |draft| draft.set_resource(0_u8)).unwrap();
+    replay.start_saving(&registry(), &path).unwrap_err();
+    assert_eq!((fs::read(&path).unwrap(), entries(&folder)), (old, 1));
 }

@@ -61,3 +61,23 @@ fn a_replay_with_edits_observers_and_groups_still_verifies() {
         assert_whole(&mut load());
     }
 }
+
+#[test]
+fn a_replay_of_version_2_verifies_after_the_fields_of_a_type_changed_places() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Swapped {
+        y: f32,
+        x: f32,
+    }
+    let mut registry = stillframe::Registry::new();
+    registry.register::<Swapped>("pos").unwrap();
+    registry.register::<String>("name").unwrap();
+    let schedule = Schedule::<i16>::new().system("push", |draft, tick| {
+        let push = f32::from(*tick.input) * (tick.number % 7) as f32;
+        draft.query_mut::<&mut Swapped>().for_each(|position| position.x += push);
+        Ok(())
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, crate::replays::GOLDEN).unwrap();
+    Replay::load(&registry, schedule, &file).unwrap().verify().unwrap();
+}

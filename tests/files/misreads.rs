@@ -1,6 +1,6 @@
 //! Files and values that must not be taken for something else without a word.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use stillframe::FileErrorKind::{Invalid, Registration, Unregistered, Unsavable};
@@ -42,7 +42,7 @@ enum Lock {
 }
 
 #[test]
-fn a_field_that_a_type_ignores_is_refused_if_strict_and_otherwise_listed() {
+fn a_field_that_a_type_ignores_is_refused_unless_warnings_are_asked_for() {
     let lenient = holding(Door::default()).0;
     let mut strict = lenient.clone();
     strict.set_strict(true);
@@ -58,7 +58,8 @@ fn a_field_that_a_type_ignores_is_refused_if_strict_and_otherwise_listed() {
             (scene("", &format!("\"it\": {value}")), ["line 3", "0v0", "\"it\"", path]);
         assert_fails(strict.decode(&file), Unregistered, &parts);
         let (world, mut warnings) = lenient.decode_with_warnings(&file).unwrap();
-        assert_eq!((world, warnings.len()), (lenient.decode(&file).unwrap(), 1));
+        assert_fails(lenient.decode(&file), Unregistered, &parts);
+        assert_eq!((world.len(), warnings.len()), (1, 1));
         assert_fails(Err::<(), _>(warnings.remove(0)), Unregistered, &parts);
 
         let embedded = serde_json::from_slice(&file).unwrap();
@@ -170,19 +171,24 @@ fn a_value_loads_from_under_a_former_name_and_is_saved_under_the_present_one() {
 
 #[test]
 fn a_patch_that_gives_another_checksum_blames_the_component() {
-    let (registry, world) = holding(HashSet::<u32>::from_iter(0..100));
-    let start = registry.track(&World::new()).unwrap();
-    let patch = start.clone().patch_to(&world).unwrap();
-    assert_fails(start.clone().apply(&patch), Invalid, &["0v0", "\"it\"", "hash set"]);
-
     let (registry, world) = holding(pos(1.0));
     let patch = registry.track(&World::new()).unwrap().patch_to(&world).unwrap();
     let mut other = holding(Size::default()).0.track(&World::new()).unwrap();
+    assert_fails(other.apply(&patch), Unregistered, &["0v0", "\"it\"", "no field `x`"]);
+
+    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    struct InSpace {
+        x: f32,
+        y: f32,
+        z: f32,
+    }
+    let mut other = holding(InSpace::default()).0.track(&World::new()).unwrap();
     assert_fails(other.apply(&patch), Invalid, &["0v0", "\"it\"", "types"]);
 }
 
 #[test]
-fn severed_keys_of_an_unknown_map_are_reported_and_become_one() {
+fn severed_keys_of_an_unknown_map_are_reported_and_both_entries_stay() {
     let (mut source, ids) = (Draft::new(), [1, 2].map(EntityId::custom));
     let holder = source.spawn((vec![BTreeMap::from([(ids[0], 1_u8), (ids[1], 2)])],));
     let (typed, tool) = (holding(Vec::<BTreeMap<EntityId, u8>>::new()).0, Registry::new());
@@ -193,10 +199,9 @@ fn severed_keys_of_an_unknown_map_are_reported_and_become_one() {
     assert!(copied.severed.iter().map(|it| it.target).eq(ids));
     for format in FORMATS {
         let loaded = typed.decode(&tool.encode(&draft, format).unwrap()).unwrap();
-        assert_eq!(
-            loaded.get(copied.ids[&holder]),
-            Some(&vec![BTreeMap::from([(EntityId::DEAD, 2_u8)])])
-        );
+        let maps: &Vec<BTreeMap<EntityId, u8>> = loaded.get(copied.ids[&holder]).unwrap();
+        assert!(maps[0].values().eq(&[1, 2]));
+        assert!(maps[0].keys().all(|key| !ids.contains(key) && !loaded.contains(*key)));
     }
 }
 

@@ -251,3 +251,10 @@ fn a_background_recorder_writes_the_same_and_reports_its_errors() {
     );
     assert_fails(recorder.finish(), Io, &["earlier error"]);
 }
+
+#[test]
+#[should_panic(expected = "`u8` is not registered")]
+fn a_background_recorder_that_is_dropped_does_not_swallow_its_error() {
+    let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap().into_background(2).unwrap();
+    recorder.record(0, World::new().edit(|draft| draft.set_resource(0_u8))).unwrap();
+}

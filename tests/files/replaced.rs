@@ -30,7 +30,7 @@ fn create(path: &Path) -> Recorder {
 #[cfg(unix)]
 #[test]
 fn a_new_run_to_the_same_path_is_told_however_alike_it_is() {
-    for later_ticks in [0, 100, 200, 300] {
+    for later_ticks in [1, 100, 200, 300] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.rec");
         record(create(&path), worlds(1.5, 200));

@@ -55,6 +55,7 @@ fn eventful(replay: &mut Replay<i16>) {
     play(replay, 9);
     replay.edit(107, |draft| _ = draft.spawn((pos(1.0),))).unwrap();
     replay.set_input(106, 99).unwrap();
+    replay.remove_edit(107).unwrap();
     replay.edit(100, |draft| _ = draft.spawn((pos(2.0),))).unwrap();
     replay.edit(103, |draft| draft.set_resource(String::from("edited"))).unwrap();
     replay.edit(103, |draft| _ = draft.spawn(())).unwrap();
@@ -151,7 +152,11 @@ fn a_recording_follows_any_changes_and_can_be_loaded_at_any_moment() {
         let tick = 101 + random.below((replay.last_tick() - 100) as usize) as u64;
         match random.below(5) {
             0 => replay.set_input(tick, random.below(9) as i16).unwrap(),
-            1 => replay.edit(tick, |draft| _ = draft.spawn((pos(0.0),))).unwrap(),
+            1 => replay.edit(tick, |draft| draft.set_resource(tick.to_string())).unwrap(),
+            2 if tick.is_multiple_of(2) => {
+                let first = replay.edits().next();
+                replay.remove_edit(first.unwrap_or(tick)).unwrap();
+            }
             2 => drop(replay.at(tick).unwrap()),
             _ => play(&mut replay, 3),
         }
@@ -192,7 +197,8 @@ fn a_recording_that_is_cut_at_any_byte_is_the_run_as_it_once_was() {
     for step in 0..8 {
         states.push((fs::metadata(&path).unwrap().len() as usize, replay.fork()));
         match step {
-            4 | 5 => replay.edit(107 - step, |draft| _ = draft.spawn((pos(1.0),))).unwrap(),
+            4 => replay.edit(103, |draft| _ = draft.spawn((pos(1.0),))).unwrap(),
+            5 => replay.edit(102, |draft| draft.set_resource(String::from("edited"))).unwrap(),
             _ => play(&mut replay, 1),
         }
     }
@@ -347,5 +353,17 @@ fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
         replay.check_with(&registry);
         replay.verify().unwrap();
         assert!(replay.heap_bytes() <= limit, "{} over {limit}", replay.heap_bytes());
+    }
+}
+
+#[test]
+fn a_replay_whose_header_has_the_wrong_version_is_refused() {
+    let ((_folder, path), mut replay) = (file(), from_a_save());
+    eventful(&mut replay);
+    replay.save(&registry(), &path).unwrap();
+    for (mut bytes, version) in [(fs::read(&path).unwrap(), 2), (GOLDEN.to_vec(), 3)] {
+        bytes[8] = version;
+        fs::write(&path, bytes).unwrap();
+        assert_fails(load(&path), Damaged, &[]);
     }
 }

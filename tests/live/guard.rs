@@ -105,3 +105,26 @@ fn a_stalled_browser_holds_up_neither_the_program_nor_its_end() {
     drop(program.live);
     LiveReplay::serve(&registry(), &program.replay, port).unwrap();
 }
+
+#[test]
+fn silent_connections_are_capped_and_keep_nobody_out() {
+    use std::io::{ErrorKind, Read};
+    use std::net::TcpStream;
+
+    let program = Program::new();
+    let connect = |_| TcpStream::connect(&program.client.address).unwrap();
+    let silent = Vec::from_iter((0..100).map(connect));
+    assert_eq!(program.client.n(0, 50), 50);
+
+    let is_open = |mut stream: &TcpStream| {
+        stream.set_nonblocking(true).unwrap();
+        stream.read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    };
+    assert!(silent.iter().filter(|stream| is_open(stream)).count() <= 32);
+
+    // The last is closed when it has been silent for too long.
+    let mut last = silent.last().unwrap();
+    last.set_nonblocking(false).unwrap();
+    last.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    assert!(last.read_to_end(&mut Vec::new()).is_ok());
+}

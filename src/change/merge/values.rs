@@ -7,8 +7,9 @@ use std::ptr;
 use uuid::Uuid;
 
 use super::{Changes, Conflict, Merger, Side};
-use crate::change::equal::print_alike;
+use crate::change::walk::boxed_value_of;
 use crate::change::{Diff, Difference, WORLD, put, value_of};
+use crate::component::print_alike;
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, Key};
 use crate::state::State;
@@ -44,7 +45,7 @@ impl Merger<'_> {
             if (owner == WORLD || self.sides.is_merged(owner))
                 && let Some(ours) = value_of(self.sides.ours.state(), owner, base.component_id())
                 && (ptr::addr_eq(ours, base)
-                    || ours.same(base) && !print_alike([base, theirs]) && print_alike([base, ours]))
+                    || ours.same(base) && !print_alike(base, theirs) && print_alike(base, ours))
             {
                 taken.push((owner, base.component_id()));
             }
@@ -97,10 +98,6 @@ pub fn copy_values(
         from.columns().values(id.key()).for_each(|it| put(to, id, it.component_id(), Some(it)));
     }
     for &(owner, component) in taken {
-        let value = match owner {
-            WORLD => from.resources().by_id(component).cloned(),
-            _ => from.columns().by_id(component).and_then(|column| column.value(owner.key())),
-        };
-        put(to, owner, component, value);
+        put(to, owner, component, boxed_value_of(from, owner, component));
     }
 }

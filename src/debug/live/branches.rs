@@ -50,8 +50,8 @@ impl<I> Drop for Branch<I> {
 }
 
 impl<I: Clone> Switchboard<I> {
-    pub fn new(replay: &Replay<I>) -> Self {
-        let (name, shown) = ("First run".into(), SharedReplay::of(replay).into());
+    pub fn new(first: SharedReplay<I>) -> Self {
+        let (name, shown) = ("First run".into(), first.into());
         let runs = [(0, Branch { name, shown, parked: None, untried_from: None })].into();
         let branches = Branches { runs, held: 0, wanted: 0, allowance: None, issued: 0 };
         Self { branches: branches.into(), changed: Condvar::new() }

@@ -12,6 +12,7 @@ use crate::debug::ticks::Ticks;
 use crate::debug::viewer::Reading;
 use crate::reflect::{Limits, Value, cbor};
 use crate::simulation::Replay;
+use crate::simulation::replay::Checkpoint;
 use crate::simulation::replay::shared::{Kinship, SharedReplay};
 use crate::time::Frame;
 use crate::world::World;
@@ -23,7 +24,7 @@ pub struct Mirror<I> {
     fork: Replay<I>,
     reading: Reading,
     /// The last tick of a pass, which keeps no other.
-    passed: Option<(u64, World)>,
+    passed: Option<(u64, Checkpoint)>,
 }
 
 impl<I: Clone + Serialize + Send + Sync> Mirror<I> {
@@ -39,33 +40,33 @@ impl<I: Clone + Serialize + Send + Sync> Mirror<I> {
         let is_simulated = staged && tick > self.fork.first_tick();
         let frame = match self.reading {
             Reading::Seeking if is_simulated => {
-                let (previous, world) = (self.fork.at(tick - 1)?, self.fork.at(tick)?);
-                Frame { world, ..self.fork.frame_after(tick, &previous, true)? }
+                let (previous, world) = (self.fork.checkpoint_at(tick - 1)?, self.fork.at(tick)?);
+                Frame { world, ..self.fork.frame_after(tick, &previous, true)?.0 }
             }
             Reading::Seeking => Frame::new(tick, self.fork.at(tick)?),
             Reading::Passing if is_simulated => {
                 let previous = self.pass_to(tick - 1)?;
-                let frame = self.fork.frame_after(tick, &previous, true)?;
-                self.passed = Some((tick, frame.world.clone()));
+                let (frame, reached) = self.fork.frame_after(tick, &previous, true)?;
+                self.passed = Some((tick, reached));
                 frame
             }
-            Reading::Passing => Frame::new(tick, self.pass_to(tick)?),
+            Reading::Passing => Frame::new(tick, self.pass_to(tick)?.world),
         };
         Ok(Some(frame))
     }
 
     /// Unlike a seek, it does not run ahead to make sure. A tick that comes out otherwise is an
     /// error when the pass gets to a hash or a kept world.
-    fn pass_to(&mut self, goal: u64) -> Result<World> {
+    fn pass_to(&mut self, goal: u64) -> Result<Checkpoint> {
         let passed = self.passed.take().filter(|&(tick, _)| tick <= goal);
         let kept = self.fork.kept_before(goal);
-        let (start, mut world) =
+        let (start, mut reached) =
             passed.filter(|it| it.0 >= kept.0.saturating_sub(1)).unwrap_or(kept);
         for tick in start..goal {
-            world = self.fork.frame_after(tick + 1, &world, false)?.world;
+            (_, reached) = self.fork.frame_after(tick + 1, &reached, false)?;
         }
-        self.passed = Some((goal, world.clone()));
-        Ok(world)
+        self.passed = Some((goal, reached.clone()));
+        Ok(reached)
     }
 
     fn label(&self, tick: u64) -> Option<String> {

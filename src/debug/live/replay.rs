@@ -5,12 +5,14 @@ use std::io;
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::branches::Switchboard;
 use super::steering::Steering;
 use crate::debug::viewer::Server;
 use crate::reflect::Registry;
 use crate::simulation::Replay;
+use crate::simulation::replay::shared::SharedReplay;
 
 /// Serves the viewer for a running [`Replay`], until it is dropped. There a person can pause, step,
 /// go to any tick, change a field and resume from there.
@@ -47,19 +49,28 @@ use crate::simulation::Replay;
 /// logs.
 pub struct LiveReplay<I = ()> {
     board: Arc<Switchboard<I>>,
+    registry: Registry,
     server: Server,
 }
 
-impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
+impl<I> LiveReplay<I>
+where
+    I: Clone + PartialEq + Debug + Serialize + DeserializeOwned + Send + Sync + 'static,
+{
     /// Starts the server, with a clone of the registry. Port 0 stands for any that is free.
+    ///
+    /// The replay then tests its seeks by that registry's fingerprints, as it does after a
+    /// [save](Replay::save).
     ///
     /// # Errors
     ///
     /// If the port is taken, or the system gives no thread or no random numbers.
     pub fn serve(registry: &Registry, replay: &Replay<I>, port: u16) -> io::Result<Self> {
-        let board = Arc::new(Switchboard::new(replay));
+        let mut shown = SharedReplay::of(replay);
+        shown.replay_mut().compare_with(registry);
+        let board = Arc::new(Switchboard::new(shown));
         let steering = Steering { board: board.clone(), registry: registry.clone() };
-        Ok(Self { board, server: Server::private(steering, port)? })
+        Ok(Self { board, registry: registry.clone(), server: Server::private(steering, port)? })
     }
 
     /// The address to open in a browser.
@@ -81,6 +92,7 @@ impl<I: Clone + Serialize + Send + Sync + 'static> LiveReplay<I> {
     /// *Step*.
     #[must_use]
     pub fn poll(&mut self, replay: &mut Replay<I>) -> bool {
+        replay.compare_with(&self.registry);
         self.board.exchange(replay)
     }
 

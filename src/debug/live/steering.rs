@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::branches::Switchboard;
@@ -11,7 +10,7 @@ use super::mirror::Mirror;
 use crate::debug::questions::{Field, literal};
 use crate::debug::source::Source;
 use crate::debug::viewer::{Host, Parameters, Reading};
-use crate::reflect::Registry;
+use crate::reflect::{Registry, Storable};
 
 pub struct Steering<I> {
     pub board: Arc<Switchboard<I>>,
@@ -48,7 +47,7 @@ impl<I: Clone> Steering<I> {
     }
 }
 
-impl<I: Clone + Serialize + Send + Sync + 'static> Host for Steering<I> {
+impl<I: Clone + Storable + Send + Sync + 'static> Host for Steering<I> {
     fn runs(&self) -> Vec<(usize, String)> {
         self.board.lock().runs.iter().map(|(&run, it)| (run, it.name.clone())).collect()
     }

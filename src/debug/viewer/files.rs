@@ -9,11 +9,11 @@ use crate::debug::input::Input;
 use crate::debug::source::Source;
 
 impl Server {
-    /// It needs no token, since it changes nothing. A file that does not open is an error at once.
+    /// A file that does not open is an error at once.
     pub fn for_files(inputs: Vec<Input>, port: u16) -> Result<Self> {
         let api = Api::new(inputs);
         api.open_all()?;
-        Ok(Self::start(api, port, None)?)
+        Ok(Self::start(api, port)?)
     }
 }
 

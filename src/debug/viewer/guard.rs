@@ -1,7 +1,6 @@
 //! What every request must pass before anything looks at what it asks.
 
-use axum::http::request::Parts;
-use axum::http::{HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
 use subtle::ConstantTimeEq;
 
 pub type Refusal = (StatusCode, &'static str);
@@ -12,9 +11,9 @@ pub const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "a request may ha
 
 /// Gives the path without the token, which is its first part. That way the page's own scripts and
 /// requests carry it too, and no cookie shows it to the other ports of this machine.
-pub fn admit<'a>(request: &'a Parts, token: Option<&str>) -> Result<&'a str, Refusal> {
+pub fn admit<'a>(uri: &'a Uri, headers: &HeaderMap, token: &str) -> Result<&'a str, Refusal> {
     let refuse = |cause| Err((StatusCode::FORBIDDEN, cause));
-    let header = |name: HeaderName| request.headers.get(name).map(|it| it.to_str().unwrap_or(""));
+    let header = |name: HeaderName| headers.get(name).map(|it| it.to_str().unwrap_or(""));
 
     // A foreign page can point a name of its own at this address, but the browser then sends that.
     let host = header(header::HOST).unwrap_or("");
@@ -22,19 +21,16 @@ pub fn admit<'a>(request: &'a Parts, token: Option<&str>) -> Result<&'a str, Ref
     if !["127.0.0.1", "localhost"].contains(&name) {
         return refuse("the viewer answers only as 127.0.0.1 or localhost");
     }
-    let Some(token) = token else { return Ok(request.uri.path()) };
-
     if header(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
         return refuse("the viewer answers only its own page");
     }
-    let path = request.uri.path().strip_prefix('/').unwrap_or("");
+    let path = uri.path().strip_prefix('/').unwrap_or("");
     let (given, path) = path.split_at(path.find('/').unwrap_or(path.len()));
     if !bool::from(given.as_bytes().ct_eq(token.as_bytes())) {
         return refuse("the token is wrong: open the address that the program gives now");
     }
-    let headers = request.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
-    let head =
-        request.uri.path_and_query().map_or(0, |it| it.as_str().len()) + headers.sum::<usize>();
+    let headers = headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    let head = uri.path_and_query().map_or(0, |it| it.as_str().len()) + headers.sum::<usize>();
     let body = header(header::CONTENT_LENGTH).map_or(0, |it| it.parse().unwrap_or(usize::MAX));
     if head.max(body) > MOST_BYTES { Err(TOO_LARGE) } else { Ok(path) }
 }

@@ -6,6 +6,7 @@
 
 mod api;
 mod assets;
+mod connections;
 #[cfg(feature = "cli")]
 mod files;
 mod guard;

@@ -41,8 +41,8 @@ pub struct Run {
 impl Run {
     pub fn new(source: Source) -> Result<Self> {
         let mut budget = Budget::default();
-        budget.set_weights(source.registry.weights(), []);
-        budget.set(Some(CACHE_BYTES), []);
+        budget.set_weights(source.registry.weights(), None::<&World>);
+        budget.set(Some(CACHE_BYTES), None::<&World>);
         let (ticks, revision) = (source.past.ticks(), getrandom::u32()?.into());
         let (rewrites, replaced, kept, recounted) = Default::default();
         Ok(Self { source, ticks, revision, rewrites, replaced, kept, budget, recounted })

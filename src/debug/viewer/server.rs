@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Query, Request};
 use axum::http::header::{self, HeaderName, HeaderValue};
@@ -17,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::api::{Api, MOST_IDLE};
 use super::assets::asset;
+use super::connections::{Service, accept_all};
 use super::guard::{MOST_BYTES, Refusal, TOO_LARGE, admit};
 use super::host::Host;
 use super::parameters::Parameters;
@@ -39,7 +39,7 @@ pub struct Server {
 
 struct Site {
     api: Api,
-    token: Option<String>,
+    token: String,
     /// A pool of one thread. An allocator keeps freed memory for each thread that has read worlds.
     panels: Handle,
 }
@@ -47,28 +47,26 @@ struct Site {
 impl Server {
     /// Only those who know its address can use it.
     pub fn private(host: impl Host, port: u16) -> io::Result<Self> {
-        let mut token = [0; 16];
-        getrandom::fill(&mut token).map_err(io::Error::other)?;
-        Self::start(Api::new(host), port, Some(hex::encode(token)))
+        Self::start(Api::new(host), port)
     }
 
-    pub(super) fn start(api: Api, port: u16, token: Option<String>) -> io::Result<Self> {
+    pub(super) fn start(api: Api, port: u16) -> io::Result<Self> {
+        let mut token = [0; 16];
+        getrandom::fill(&mut token).map_err(io::Error::other)?;
+        let token = hex::encode(token);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot listen on port {port}: {error}"))
         })?;
         listener.set_nonblocking(true)?;
-        let folder = token.as_ref().map_or(String::new(), |token| format!("{token}/"));
-        let url = format!("http://{}/{folder}", listener.local_addr()?);
+        let url = format!("http://{}/{token}/", listener.local_addr()?);
 
         let mut builder = Builder::new_current_thread();
         let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
         let panels = builder.max_blocking_threads(1).build()?;
         let site = Arc::new(Site { api, token, panels: panels.handle().clone() });
         let tidying = keep_tidy(site.clone());
-        let router = Router::new().fallback(move |request| handle(site.clone(), request));
         let entered = runtime.enter();
-        runtime
-            .spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).into_future());
+        runtime.spawn(accept_all(tokio::net::TcpListener::from_std(listener)?, site));
         drop(entered);
         runtime.spawn(tidying);
 
@@ -107,17 +105,23 @@ async fn keep_tidy(site: Arc<Site>) {
     }
 }
 
-async fn handle(site: Arc<Site>, request: Request) -> Response {
-    let (request, body) = request.into_parts();
-    let mut response = respond(site, request, body).await.into_response();
-    for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+impl Service for Site {
+    fn admits(&self, request: &Request) -> bool {
+        admit(request.uri(), request.headers(), &self.token).is_ok()
     }
-    response
+
+    async fn respond(self: Arc<Self>, request: Request) -> Response {
+        let (request, body) = request.into_parts();
+        let mut response = route(self, request, body).await.into_response();
+        for (name, value) in HEADERS {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
+    }
 }
 
-async fn respond(site: Arc<Site>, request: Parts, body: Body) -> Result<Response, Refusal> {
-    let path = admit(&request, site.token.as_deref())?;
+async fn route(site: Arc<Site>, request: Parts, body: Body) -> Result<Response, Refusal> {
+    let path = admit(&request.uri, &request.headers, &site.token)?;
     let name = path.strip_prefix("/api/").map(String::from);
     let malformed = (StatusCode::BAD_REQUEST, "the parameters are malformed");
     Ok(match (&request.method, name) {

@@ -3,8 +3,9 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use super::dropped::DroppedFields;
 use super::{Delta, Section};
-use crate::change::{Plan, WORLD, occupant, put};
+use crate::change::{Plan, WORLD, occupant, put, value_of};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{
@@ -17,6 +18,16 @@ use crate::world::World;
 impl Delta<'_> {
     /// The newer world. `base` is the older one, which a whole world does not need.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
+        let (world, warnings) = self.apply_with_warnings(registry, base)?;
+        warnings.into_iter().next().map_or(Ok(world), Err)
+    }
+
+    /// Like [`apply`](Self::apply), but a field that its type lacks is dropped, with a warning.
+    pub fn apply_with_warnings(
+        &self,
+        registry: &Registry,
+        base: Option<World>,
+    ) -> Result<(World, Vec<FileError>)> {
         if !(self.shapes.is_empty() && self.pages.is_empty() && self.lists.is_empty()) {
             return Err(invalid("it has packed values, which belong in a recording"));
         }
@@ -40,10 +51,12 @@ impl Delta<'_> {
         for section in &self.values {
             section.remove(registry, state).map_err(|error| error.named(&section.name))?;
         }
+        let mut dropped = DroppedFields::default();
         for section in &self.values {
-            section.store(registry, state).map_err(|error| error.named(&section.name))?;
+            let stored = section.store(registry, state, &mut dropped);
+            stored.map_err(|error| error.named(&section.name))?;
         }
-        Ok(draft.finish())
+        Ok((draft.finish(), dropped.into_warnings()))
     }
 
     /// Refuses an owner with values under two names of one type, since one would replace the other.
@@ -97,7 +110,12 @@ impl Section<'_> {
         Ok(())
     }
 
-    fn store(&self, registry: &Registry, state: &mut State) -> Result<()> {
+    fn store(
+        &self,
+        registry: &Registry,
+        state: &mut State,
+        dropped: &mut DroppedFields,
+    ) -> Result<()> {
         let (entry, name) = (registry.by_name(&self.name), Arc::<str>::from(&*self.name));
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
         let entry = entry.map_err(|error| first_owner.into_iter().fold(error, FileError::of))?;
@@ -122,7 +140,14 @@ impl Section<'_> {
                     Ok(())
                 }
             };
-            input.or_rounded(store).map_err(|error| error.of(owner))?;
+            let start = input.rest();
+            input.or_leniently(store).map_err(|error| error.of(owner))?;
+            if let Some((doubts, entry)) = input.take_doubts().zip(entry) {
+                let given = (version, input.read_since(start));
+                let loaded = value_of(state, owner, entry.component).expect("it was just stored");
+                let paths = entry.ignored_fields(given, loaded, &doubts, registry.limits.depth);
+                dropped.add(&self.name, owner, paths.map_err(|error| error.of(owner))?);
+            }
         }
         Ok(input.finish()?)
     }
@@ -133,7 +158,10 @@ impl Section<'_> {
         input: &mut Decoder,
         state: &mut State,
     ) -> Result<()> {
-        let mut columns = state.resources().get::<UnknownColumns>().cloned().unwrap_or_default();
+        // Taken out, since a clone would cost all the other names.
+        let taken = state.resources_mut().remove::<UnknownColumns>();
+        let mut columns: UnknownColumns =
+            taken.and_then(BoxedValue::into_inner).unwrap_or_default();
         let (mut values, version) = (Vec::new(), self.version);
         for keys in self.owners.chunk_by(|a, b| a.page() == b.page()) {
             values.clear();

@@ -1,8 +1,5 @@
 //! Works out a delta from two worlds.
 
-use std::collections::BTreeSet;
-use std::iter::successors;
-
 use super::{Delta, Policies, Section};
 use crate::change::{Diff, Placement, WORLD};
 use crate::id::{EntityId, Key};
@@ -55,7 +52,7 @@ impl Delta<'static> {
             front,
             queue,
             guids: guids.map(|change| (change.id.key(), change.after.copied())).collect(),
-            places: places(diff),
+            places: diff.places().into_iter().map(Placement::from).collect(),
             ..Self::default()
         }
     }
@@ -71,20 +68,6 @@ pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result
         (owner, ..) => owner == WORLD || newer.contains(owner),
     });
     Ok(Delta::without_values(&diff).changes() + changed.count())
-}
-
-/// The entities that changed their parent, and the siblings that it takes to make each new order.
-fn places(diff: &Diff) -> Vec<Placement> {
-    let (newer, hierarchy) = (diff.newer(), diff.newer().state().hierarchy());
-    let reparented = diff.parent_changes().map(|(id, ..)| id).filter(|&id| newer.contains(id));
-    let displaced = diff.reorderings().flat_map(|(_, orders)| orders.displaced());
-    let moved = BTreeSet::from_iter(reparented.chain(displaced));
-    let previous = |id| hierarchy.link(id)?.previous;
-    let firsts = moved.iter().filter(|&&id| previous(id).is_none_or(|it| !moved.contains(&it)));
-    let runs = firsts.flat_map(|&first| {
-        successors(Some(first), |&id| hierarchy.next_sibling(id).filter(|it| moved.contains(it)))
-    });
-    runs.map(|id| Placement::new(id, hierarchy.parent(id), previous(id))).collect()
 }
 
 impl Section<'static> {
@@ -137,7 +120,7 @@ impl Section<'static> {
 fn verify_unknown(registry: &Registry, name: &str, version: u32, bytes: &[u8]) -> Result<()> {
     let mut input = Decoder::new(bytes, registry.limits.depth);
     let result = match registry.by_name(name) {
-        Ok(Some(entry)) => entry.decode(version, &mut input).map(drop),
+        Ok(Some(entry)) => input.or_leniently(|input| entry.decode(version, input)).map(drop),
         Ok(None) => input.raw().map(drop).map_err(FileError::from),
         Err(error) => Err(error),
     };

@@ -2,8 +2,9 @@
 //! recording.
 
 mod apply;
-mod audit;
 mod between;
+mod blame;
+mod dropped;
 mod policies;
 mod wire;
 

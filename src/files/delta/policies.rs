@@ -18,12 +18,16 @@ pub struct Policies {
 
 impl Policies {
     pub fn of(world: &World) -> Self {
-        let guids = match world.guid_policy() {
+        Self::new(world.id_policy(), world.guid_policy())
+    }
+
+    pub fn new(ids: IdPolicy, guids: GuidPolicy) -> Self {
+        let guids = match guids {
             GuidPolicy::OnDemand => "on_demand".into(),
             GuidPolicy::Random => "random".into(),
             GuidPolicy::Seeded(seed) => format!("seeded:{seed}"),
         };
-        Self { ids: name(world.id_policy()).into(), guids }
+        Self { ids: name(ids).into(), guids }
     }
 
     pub fn empty_world(&self) -> Result<World> {

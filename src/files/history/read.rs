@@ -1,11 +1,13 @@
 //! Reading a history.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::iter::successors;
 use std::path::Path;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::record::Record;
@@ -13,7 +15,7 @@ use crate::files::block::{HEADER_LEN, Kind};
 use crate::files::delta::Delta;
 use crate::files::recording::{Ending, Index, read_body};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{FileError, FileErrorKind, Registry, Result, invalid};
+use crate::reflect::{FileError, FileErrorKind, Registry, Result, Storable, decode_whole, invalid};
 use crate::time::{History, Parts};
 use crate::world::World;
 
@@ -28,8 +30,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`load`](Self::load), and if a step's value is no `T`.
-    pub fn load_history<T: Clone + DeserializeOwned>(
+    /// As [`load`](Self::load), and if a step's value is no `T` or has a field that `T` lacks.
+    pub fn load_history<T: Clone + PartialEq + Debug + Serialize + DeserializeOwned>(
         &self,
         path: impl AsRef<Path>,
     ) -> Result<History<T>> {
@@ -159,13 +161,13 @@ impl SavedHistory {
         });
     }
 
-    fn into_history<T: Clone + DeserializeOwned>(self, registry: &Registry) -> Result<History<T>> {
+    fn into_history<T: Clone + Storable>(self, registry: &Registry) -> Result<History<T>> {
         let Self { steps, current, saved, world, preferred, .. } = self;
         let steps = steps.into_iter().map(|(number, SavedStep { parent, label, world, value })| {
-            let within = |fault| {
-                FileError::from(fault).within(format_args!("the value of the step {label:?}"))
-            };
-            let value = Decoder::new(&value, registry.limits.depth).decode().map_err(within)?;
+            let within =
+                |error: FileError| error.within(format_args!("the value of the step {label:?}"));
+            let depth = registry.limits.depth;
+            let value = decode_whole(&mut Decoder::new(&value, depth), depth).map_err(within)?;
             Ok((number, parent, label, world, value))
         });
         Ok(Parts { steps: steps.collect::<Result<_>>()?, preferred, current, world, saved }

@@ -1,20 +1,21 @@
 //! Writing a history: all at once, or as it is made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::record::Record;
-use crate::files::LATEST_VERSION;
+use crate::files::SECOND_VERSION;
 use crate::files::block::{Kind, Role};
 use crate::files::delta::{Bytes, Delta};
 use crate::files::disk::{Replacement, open_exclusive};
-use crate::reflect::{FileError, Registry, Result, cbor};
-use crate::time::{History, Revision, Step};
+use crate::reflect::{FileError, Registry, Result, Storable, encode_verified};
+use crate::time::{History, Moment, Revision, Step};
 use crate::world::World;
 
 impl Registry {
@@ -41,9 +42,9 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save), which treats the path alike, and if a step's value cannot be
-    /// encoded.
-    pub fn save_history<T: Serialize>(
+    /// As [`save`](Self::save), which treats the path alike, and if a step's value would not come
+    /// back as it is.
+    pub fn save_history<T: PartialEq + Debug + Serialize + DeserializeOwned>(
         &self,
         history: &History<T>,
         path: impl AsRef<Path>,
@@ -85,7 +86,7 @@ impl HistoryRecorder {
     /// # Errors
     ///
     /// As that, and as [`Recorder::create`](crate::Recorder::create).
-    pub fn create<T: Serialize>(
+    pub fn create<T: PartialEq + Debug + Serialize + DeserializeOwned>(
         registry: &Registry,
         history: &History<T>,
         path: impl AsRef<Path>,
@@ -101,13 +102,16 @@ impl HistoryRecorder {
     }
 
     /// Appends whatever has happened to the history since, if anything has. Call it after each
-    /// step, undo or jump. It costs what changed, and a look at each step and its value.
+    /// step, undo or jump. It costs what changed.
     ///
     /// # Errors
     ///
     /// Those of [`Registry::encode`] leave out the steps from that one on. After one of the file
     /// system it refuses more: go on with a new recorder. Either way the file stays loadable.
-    pub fn record<T: Serialize>(&mut self, history: &History<T>) -> Result<()> {
+    pub fn record<T: PartialEq + Debug + Serialize + DeserializeOwned>(
+        &mut self,
+        history: &History<T>,
+    ) -> Result<()> {
         self.journal.catch_up(history, &mut self.file).map_err(|error| error.in_file(&self.path))
     }
 
@@ -130,6 +134,8 @@ struct Journal {
     next_number: u64,
     /// The current step, its world in the history, and the saved step.
     state: Option<(Revision, World, Revision)>,
+    /// The moment up to which the file has all that happened to the history.
+    caught_up: Option<Moment>,
     /// A write has failed, and may have left part of a block.
     is_broken: bool,
 }
@@ -138,33 +144,50 @@ struct Written {
     number: u64,
     world: World,
     value: Vec<u8>,
+    /// In the order that a reader gives them.
     children: Vec<Revision>,
 }
 
 impl Journal {
-    fn replace_file<T: Serialize>(
+    fn replace_file<T: Storable>(
         registry: &Registry,
         history: &History<T>,
         path: &Path,
     ) -> Result<Self> {
-        let (steps, next_number, state, is_broken) = Default::default();
-        let mut journal = Self { registry: registry.clone(), steps, next_number, state, is_broken };
+        let (steps, next_number, state, caught_up, is_broken) = Default::default();
+        let registry = registry.clone();
+        let mut journal = Self { registry, steps, next_number, state, caught_up, is_broken };
         let mut file = BufWriter::new(Replacement::begin(path)?);
-        file.write_all(&Kind::History.header(LATEST_VERSION))?;
+        file.write_all(&Kind::History.header(SECOND_VERSION))?;
         journal.catch_up(history, &mut file)?;
         file.into_inner().map_err(io::IntoInnerError::into_error)?.commit()?;
         Ok(journal)
     }
 
-    fn catch_up<T: Serialize>(&mut self, history: &History<T>, out: &mut impl Write) -> Result<()> {
-        let (mut values, mut orders) = (Vec::new(), Vec::new());
-        for step in history.steps() {
+    fn catch_up<T: Storable>(&mut self, history: &History<T>, out: &mut impl Write) -> Result<()> {
+        let touched = self.caught_up.and_then(|moment| history.touches().since(moment));
+        let touched = touched.unwrap_or_else(|| {
+            let kept = history.steps().map(Step::revision);
+            BTreeSet::from_iter(kept.chain(self.steps.keys().copied()))
+        });
+        self.write_changes(history, &touched, out)?;
+        self.caught_up = history.touches().now();
+        Ok(())
+    }
+
+    /// No step but the `touched` ones has been added, changed or dropped.
+    fn write_changes<T: Storable>(
+        &mut self,
+        history: &History<T>,
+        touched: &BTreeSet<Revision>,
+        out: &mut impl Write,
+    ) -> Result<()> {
+        let touched_steps = || touched.iter().filter_map(|&revision| history.step(revision));
+        let mut values = Vec::new();
+        for step in touched_steps() {
             let mut value = Vec::new();
-            cbor::encode(step.value(), &mut value, self.registry.limits.depth).map_err(
-                |fault| {
-                    FileError::from(fault)
-                        .within(format_args!("the value of the step {:?}", step.label()))
-                },
+            encode_verified(step.value(), &mut value, self.registry.limits.depth).map_err(
+                |error| error.within(format_args!("the value of the step {:?}", step.label())),
             )?;
             let written = self.steps.get(&step.revision());
             if written.is_none_or(|it| it.world.address() != step.world().address()) {
@@ -172,13 +195,20 @@ impl Journal {
             } else if written.is_some_and(|it| it.value != value) {
                 values.push((step.revision(), value));
             }
-            if step.children().len() > 1 && self.steps[&step.revision()].children != step.children()
-            {
-                orders.push(step);
-            }
         }
-        let dropped =
-            Vec::from_iter(self.steps.keys().copied().filter(|&it| history.step(it).is_none()));
+        // A reader moves each sibling that is listed to the end, so the first ones can be left out.
+        let mut orders = Vec::new();
+        for step in touched_steps().filter(|step| step.children().len() > 1) {
+            let mut written = self.steps[&step.revision()].children.iter();
+            let in_order =
+                step.children().iter().take_while(|&child| written.any(|it| it == child));
+            let moved = &step.children()[in_order.count()..];
+            orders.extend((!moved.is_empty()).then_some((step, moved)));
+        }
+        let is_dropped = |revision: &Revision| {
+            history.step(*revision).is_none() && self.steps.contains_key(revision)
+        };
+        let dropped = Vec::from_iter(touched.iter().copied().filter(is_dropped));
         let (current, world, saved) = (history.revision(), history.current(), history.saved());
         let is_known =
             |it: &(_, World, _)| (it.0, it.1.address(), it.2) == (current, world.address(), saved);
@@ -197,10 +227,7 @@ impl Journal {
                 .iter()
                 .map(|(step, value)| (number(step), Bytes(value.into())))
                 .collect(),
-            orders: orders
-                .iter()
-                .map(|step| step.children().iter().map(number).collect())
-                .collect(),
+            orders: orders.iter().map(|(_, moved)| moved.iter().map(number).collect()).collect(),
             current: number(&current),
             saved: history.step(saved).map(|_| number(&saved)),
             allocator: Bytes(
@@ -214,7 +241,7 @@ impl Journal {
         for (step, value) in values {
             self.steps.entry(step).and_modify(|it| it.value = value);
         }
-        for step in orders {
+        for (step, _) in orders {
             self.steps.entry(step.revision()).and_modify(|it| it.children = step.children().into());
         }
         dropped.iter().for_each(|step| _ = self.steps.remove(step));
@@ -249,10 +276,13 @@ impl Journal {
         self.append(&record, out)?;
         // A reader now takes a new step for the current one, so the state has to be told again.
         (self.next_number, self.state) = (self.next_number.max(number + 1), None);
-        self.steps.insert(
-            step.revision(),
-            Written { number, world: step.world().clone(), value, children: Vec::new() },
-        );
+        let replaced = self.steps.remove(&step.revision());
+        if let Some(parent) = step.parent().filter(|_| replaced.is_none()) {
+            self.steps.entry(parent).and_modify(|parent| parent.children.push(step.revision()));
+        }
+        let children = replaced.map_or(Vec::new(), |old| old.children);
+        let written = Written { number, world: step.world().clone(), value, children };
+        self.steps.insert(step.revision(), written);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! What a JSON save says, before it is checked.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -46,6 +47,7 @@ pub struct Allocator {
     #[serde(rename = "slots")]
     pub latest: Vec<(Whole<u32>, Whole<u32>)>,
     pub queue: Vec<Whole<u32>>,
+    pub unissued: BTreeSet<EntityId>,
 }
 
 /// An integer, which may be written as `1.0`, as it may inside a component.

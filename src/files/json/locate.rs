@@ -4,9 +4,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::check_format_version;
 use super::document::{Fields, Whole};
 use super::text::{CONFLICT, advice, is_conflict_marker};
-use crate::files::{FIRST_VERSION, check_format_version};
 use crate::id::EntityId;
 use crate::reflect::{FileError, FileErrorKind, invalid};
 
@@ -36,8 +36,7 @@ fn offset(text: &str, part: &str) -> usize {
 /// Adds the entity to an error of the parser, which knows the line.
 pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     // A newer format is bound to have fields that this one lacks.
-    if let Some(Err(too_new)) =
-        parsed(text, "stillframe").map(|Whole(it)| check_format_version(it, FIRST_VERSION))
+    if let Some(Err(too_new)) = parsed(text, "stillframe").map(|Whole(it)| check_format_version(it))
     {
         return too_new;
     }

@@ -6,11 +6,11 @@ use uuid::Uuid;
 
 use super::document::{Document, Fields, Record, Whole};
 use super::integers::escape_long_integers;
-use super::versions::check_versions;
-use super::{locate, text};
+use super::references::unissued_ids;
+use super::versions::{check_versions, doubt_of_unlisted};
+use super::{check_format_version, locate, text};
 use crate::change::{Placement, WORLD};
-use crate::files::delta::{Delta, Section};
-use crate::files::{FIRST_VERSION, check_format_version};
+use crate::files::delta::{Delta, Section, owner};
 use crate::id::{EntityId, Key};
 use crate::reflect::{FileError, Plain, Registry, Result, invalid};
 use crate::world::World;
@@ -18,15 +18,15 @@ use crate::world::World;
 /// Finding a line takes a pass over the text, so only so many warnings get theirs.
 const MOST_LOCATED: usize = 20;
 
-/// With `warns`, it also returns the fields that the types ignore.
-pub fn read(registry: &Registry, bytes: &[u8], warns: bool) -> Result<(World, Vec<FileError>)> {
+/// The world, and a warning for each field, name or version that is likely a mistake.
+pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>)> {
     let text = &text::decode(bytes)?;
     let parse = |text: &str| serde_json::from_str::<Document>(text);
     // Escapes shift columns, so an error is better found without them.
     let locate = |error| locate::syntax(text, &parse(text).err().unwrap_or(error));
     let document = parse(&escape_long_integers(text)).map_err(locate)?;
-    let loaded = document.into_delta(registry).and_then(|delta| delta.load(registry, warns));
-    let (world, warnings) = loaded.map_err(|error| locate::meaning(text, error))?;
+    let (world, warnings) =
+        document.load(registry).map_err(|error| locate::meaning(text, error))?;
     let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it };
     Ok((world, warnings.into_iter().enumerate().map(located).collect()))
 }
@@ -37,8 +37,39 @@ pub fn format_version(bytes: &[u8]) -> Result<u16> {
 }
 
 impl Document {
-    pub fn into_delta(mut self, registry: &Registry) -> Result<Delta<'static>> {
-        check_format_version(self.stillframe.0, FIRST_VERSION)?;
+    pub fn load(self, registry: &Registry) -> Result<(World, Vec<FileError>)> {
+        let listed = BTreeSet::from_iter(self.versions.0.iter().map(|(name, _)| name.clone()));
+        let meant_as_unissued = self.allocator.unissued.clone();
+        let delta = self.into_delta(registry)?;
+        let unlisted = delta.values.iter().filter(|section| !listed.contains(&*section.name));
+        let doubted = Vec::from_iter(
+            unlisted.filter_map(|section| Some((section, doubt_of_unlisted(registry, section)?))),
+        );
+        let (mut world, dropped) = match delta.apply_with_warnings(registry, None) {
+            Ok(loaded) => loaded,
+            // A value of an old version is apt to fail as the present one.
+            Err(error) => {
+                let is_doubted =
+                    |(section, _): &&(&Section, _)| error.component() == Some(&section.name);
+                let remark = doubted.iter().find(is_doubted).map(|(_, doubt)| format!(". {doubt}"));
+                return Err(error.followed_by(remark.unwrap_or_default()));
+            }
+        };
+        for &id in unissued_ids(registry, &world, &delta)?.difference(&meant_as_unissued) {
+            world.state_mut().reserve(id);
+        }
+
+        let first_owner = |section: &Section| owner(world.state(), section.owners[0]);
+        let mut warnings = Vec::new();
+        for (section, doubt) in doubted {
+            warnings.push(doubt.of(first_owner(section)?).named(&section.name));
+        }
+        warnings.extend(dropped);
+        Ok((world, warnings))
+    }
+
+    fn into_delta(mut self, registry: &Registry) -> Result<Delta<'static>> {
+        check_format_version(self.stillframe.0)?;
         // Before the sort, since siblings are in the order of the file.
         let places = places(&self.entities)?;
         self.entities.sort_by_key(|record| record.id);

@@ -1,10 +1,14 @@
 //! From a world to a JSON save.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
+use super::references::unissued_ids;
+use super::versions::doubt_of_unlisted;
 use crate::change::WORLD;
-use crate::files::FIRST_VERSION;
-use crate::files::delta::{Delta, Policies};
+use crate::files::delta::{Delta, Policies, Section};
+use crate::files::{FIRST_VERSION, THIRD_VERSION};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Token;
 use crate::reflect::{FileErrorKind, Plain, Registry, Result, UNSTATED};
@@ -15,6 +19,7 @@ pub struct Writer<'a> {
     world: &'a World,
     delta: Delta<'static>,
     versions: BTreeMap<String, u32>,
+    unissued: BTreeSet<EntityId>,
 }
 
 /// A top-level field. The entities are made one at a time, since a tree of all would be large.
@@ -23,8 +28,13 @@ enum Part<'a> {
     Entities(Box<dyn Iterator<Item = Plain> + 'a>),
 }
 
-/// What is left of a section: its name, its owners and their values.
-type Cursor<'a> = (&'a str, &'a [Key], &'a [u8]);
+/// Hands out the values of a delta owner by owner.
+struct ByOwner<'a> {
+    /// What is left of each section: its name, its owners and their values.
+    sections: Vec<(&'a str, &'a [Key], &'a [u8])>,
+    /// The next owner in each section that has one, with the position of the section.
+    next: BinaryHeap<Reverse<(Key, usize)>>,
+}
 
 impl<'a> Writer<'a> {
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
@@ -36,7 +46,14 @@ impl<'a> Writer<'a> {
                 return Err(FileErrorKind::Unsavable.because(cause).named(&section.name));
             }
         }
-        Ok(Self { world, delta, versions })
+        // A name that looks like a mistake has to be listed, or the file would not load.
+        for section in delta.values.iter().filter(|section| section.version == UNSTATED) {
+            if doubt_of_unlisted(registry, section).is_some() {
+                versions.entry(section.name.to_string()).or_insert(UNSTATED);
+            }
+        }
+        let unissued = unissued_ids(registry, world, &delta)?;
+        Ok(Self { world, delta, versions, unissued })
     }
 
     pub fn text(&self) -> Vec<u8> {
@@ -67,16 +84,15 @@ impl<'a> Writer<'a> {
     }
 
     fn parts(&self) -> impl Iterator<Item = (&'static str, Part<'_>)> {
-        let sections = self.delta.values.iter();
-        let mut cursors = Vec::from_iter(sections.map(|it| (&*it.name, &*it.owners, &*it.bytes)));
-        let resources = take_values(&mut cursors, WORLD);
-        let entities =
-            self.world.ids().map(move |id| self.record(id, take_values(&mut cursors, id)));
+        let mut values = ByOwner::new(&self.delta);
+        let resources = values.take(WORLD);
+        let entities = self.world.ids().map(move |id| self.record(id, values.take(id)));
         let Policies { ids, guids } = Policies::of(self.world);
         let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
         let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
+        let format_version = if self.unissued.is_empty() { FIRST_VERSION } else { THIRD_VERSION };
         let parts = [
-            ("stillframe", Part::Whole(number(FIRST_VERSION))),
+            ("stillframe", Part::Whole(number(format_version))),
             ("policies", Part::Whole(policies)),
             ("versions", Part::Whole(Plain::object(versions))),
             ("resources", Part::Whole(resources)),
@@ -106,16 +122,36 @@ impl<'a> Writer<'a> {
             ("guids_drawn", self.delta.guids_drawn.map(number)),
             ("slots", Some(Plain::list(latest))),
             ("queue", Some(Plain::list(self.delta.queue.iter().copied().map(number)))),
+            ("unissued", Some(Plain::list(self.unissued.iter().map(Plain::text)))),
         ])
     }
 }
 
-/// The values of the next owner.
-fn take_values(cursors: &mut [Cursor], owner: EntityId) -> Plain {
-    Plain::object(cursors.iter_mut().filter_map(|(name, owners, bytes)| {
-        *owners = owners.strip_prefix(&[owner.key()])?;
-        Some((*name, Plain::escape(Token::take_value(bytes))))
-    }))
+impl<'a> ByOwner<'a> {
+    fn new(delta: &'a Delta) -> Self {
+        let whole = |section: &'a Section| (&*section.name, &*section.owners, &*section.bytes);
+        let first =
+            |(at, section): (usize, &Section)| Some(Reverse((*section.owners.first()?, at)));
+        Self {
+            sections: delta.values.iter().map(whole).collect(),
+            next: delta.values.iter().enumerate().filter_map(first).collect(),
+        }
+    }
+
+    /// The values of an owner, which comes after those that were taken before.
+    fn take(&mut self, owner: EntityId) -> Plain {
+        Plain::object(std::iter::from_fn(|| {
+            let mut top = self.next.peek_mut().filter(|top| top.0.0 == owner.key())?;
+            let Reverse((next_owner, at)) = &mut *top;
+            let (name, owners, bytes) = &mut self.sections[*at];
+            *owners = &owners[1..];
+            match owners.first() {
+                Some(&key) => *next_owner = key,
+                None => _ = PeekMut::pop(top),
+            }
+            Some((*name, Plain::escape(Token::take_value(bytes))))
+        }))
+    }
 }
 
 fn number(n: impl Into<u128>) -> Plain {

@@ -12,7 +12,7 @@ use super::tables::{MOST_SHAPES, Page, Tables};
 use crate::change::{PageChange, WORLD};
 use crate::files::delta::{Bytes, Delta, Policies, Section};
 use crate::id::{Key, PAGE_LEN};
-use crate::reflect::cbor::Form;
+use crate::reflect::cbor::{Decoder, Form};
 use crate::reflect::flat::{Lane, Rows, Shape};
 use crate::reflect::{Entry, Registry, Result, Selection, streams_except};
 use crate::storage::{AnyColumn, Mask};
@@ -34,8 +34,16 @@ pub struct Packer {
 struct Known {
     /// `None` until it has a pattern.
     table: Option<usize>,
-    /// The shapes that were met, each with the number of its pattern if it got one.
-    shapes: Vec<(Shape, Option<u32>)>,
+    /// The shapes that were met, each with its pattern if it got one.
+    shapes: Vec<(Shape, Option<KnownPattern>)>,
+}
+
+#[derive(Clone, Copy)]
+struct KnownPattern {
+    number: u32,
+    /// A value is read back from its words by position, but a reader goes by names. If this is
+    /// false, the two may differ, so each value has to be read back from its encoding.
+    names_match_positions: bool,
 }
 
 /// A delta, with counts of what is packed in it.
@@ -132,17 +140,22 @@ impl Packer {
             let values = Selection { column: source.column(), number, offsets: taken };
             entry.codec.fill_rows(values, &mut self.rows, registry.limits.depth);
             taken = taken & !self.rows.unfit;
+            let mut unproven = self.rows.unproven;
             for (offsets, (shape, words)) in self.rows.stretches() {
                 let Range { start, end } = offsets;
-                match known.number(shape, source, start, &mut self.tables, block)? {
-                    Some(pattern) => {
-                        heads.patterns[start..end].fill(pattern);
-                        heads.lanes[start..end].fill(1 + words as u32);
-                    }
-                    None => taken = taken & !(Mask::starting_at(start) ^ Mask::starting_at(end)),
+                let stretch = Mask::starting_at(start) ^ Mask::starting_at(end);
+                let Some(pattern) = known.pattern(shape, source, start, &mut self.tables, block)?
+                else {
+                    taken = taken & !stretch;
+                    continue;
+                };
+                heads.patterns[start..end].fill(pattern.number);
+                heads.lanes[start..end].fill(1 + words as u32);
+                if !pattern.names_match_positions {
+                    unproven = unproven | stretch;
                 }
             }
-            (taken & self.rows.unproven).offsets().try_for_each(|offset| source.verify(offset))?;
+            (taken & unproven).offsets().try_for_each(|offset| source.verify(offset))?;
         }
         let gone = held & change.offsets & !taken;
         let Some(table) = known.table.filter(|_| !(taken | gone).is_empty()) else {
@@ -170,35 +183,37 @@ impl Packer {
 }
 
 impl Known {
-    /// The number of the pattern of the value at `offset`, which is stated if it is new.
-    fn number(
+    /// The pattern of the value at `offset`, which is stated if it is new.
+    fn pattern(
         &mut self,
         shape: Shape,
         source: &Source,
         offset: usize,
         tables: &mut Tables,
         block: &mut Block,
-    ) -> Result<Option<u32>> {
+    ) -> Result<Option<KnownPattern>> {
         let known = self.shapes.iter().find(|(it, _)| *it == shape);
         if known.is_some() || self.shapes.len() == MOST_SHAPES {
-            return Ok(known.and_then(|&(_, number)| number));
+            return Ok(known.and_then(|&(_, pattern)| pattern));
         }
         source.verify(offset)?;
+        let names_match_positions = source.is_read_in_order(offset)?;
         let (Entry { name, version, .. }, limits) = (source.entry, &source.registry.limits);
         let bytes = source.encode(source.column(), offset, &Form::Pattern)?;
         let table = Pattern::parse(&bytes, limits.depth)
             .and_then(|pattern| tables.add_pattern((name, *version), pattern, limits));
-        let number = table.ok().map(|table| {
+        let pattern = table.ok().map(|table| {
             self.table = Some(table);
             block.packed.delta.shapes.push((
                 name.to_string().into(),
                 *version,
                 Bytes(bytes.into()),
             ));
-            tables.list[table].patterns.len() as u32 - 1
+            let number = tables.list[table].patterns.len() as u32 - 1;
+            KnownPattern { number, names_match_positions }
         });
-        self.shapes.push((shape, number));
-        Ok(number)
+        self.shapes.push((shape, pattern));
+        Ok(pattern)
     }
 }
 
@@ -224,6 +239,14 @@ impl Source<'_> {
         let verified =
             bytes.and_then(|it| self.entry.codec.verify(value, &it, self.registry.limits.depth));
         verified.map_err(|error| error.of(self.change.newer_id(offset)).named(&self.entry.name))
+    }
+
+    /// Whether the type reads each field under the name that it writes in that position.
+    fn is_read_in_order(&self, offset: usize) -> Result<bool> {
+        let bytes = self.encode(self.column(), offset, &Form::Plain)?;
+        let mut input = Decoder::new(&bytes, self.registry.limits.depth).checking_order();
+        let is_read = self.entry.codec.decode(&mut input).is_ok();
+        Ok(is_read && input.take_doubts().is_none_or(|doubts| !doubts.has_fields_out_of_order))
     }
 
     fn is_unchanged(&self, offset: usize) -> bool {

@@ -128,10 +128,14 @@ impl Registry {
         // As it will be read later, without what is transient.
         let new = Template::new(self, name, &self.decode(&save)?)?;
 
+        let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();
         let mut behind = BTreeMap::<String, Vec<EntityId>>::new();
-        for (id, it) in draft.query::<(EntityId, &Instance)>() {
-            if it.prefab == name && it.version != version {
-                behind.entry(it.version.clone()).or_default().push(id);
+        // An instance follows a version that the world has, so a new prefab has none.
+        if all.get(name).is_some() {
+            for (id, it) in draft.query::<(EntityId, &Instance)>() {
+                if it.prefab == name && it.version != version {
+                    behind.entry(it.version.clone()).or_default().push(id);
+                }
             }
         }
         let instance = |version: &str| Instance { prefab: name.into(), version: version.into() };
@@ -150,8 +154,7 @@ impl Registry {
             }
         }
         let versions = [(version.clone(), Save(save.into()))].into();
-        let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();
-        all.0.insert(name.into(), Prefab { latest: version, holds, versions });
+        all.insert(name.into(), Prefab { latest: version, holds, versions });
         draft.set_resource(all);
         Ok(())
     }
@@ -168,9 +171,7 @@ impl Registry {
                 FileErrorKind::Limit.because(format!("prefabs nest over {MOST_NESTING} deep"))
             );
         }
-        let all = draft.resource::<Prefabs>().into_iter().flat_map(|all| &all.0);
-        let outers = all.filter(|(_, it)| it.holds.contains(name)).map(|(outer, _)| outer.clone());
-        for outer in Vec::from_iter(outers) {
+        for outer in draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name)) {
             let mut inner = self.prefab(draft, &outer)?.draft();
             if inner.prefab_names().any(|it| it == name) {
                 self.define(&mut inner, name, prefab)?;
@@ -184,7 +185,7 @@ impl Registry {
 
 /// What a new instance has.
 fn latest(world: &World, name: &str) -> Result<Instance> {
-    let prefab = world.resource::<Prefabs>().and_then(|all| all.0.get(name));
+    let prefab = world.resource::<Prefabs>().and_then(|all| all.get(name));
     let lacking = || {
         FileErrorKind::Missing
             .because(format!("there is no prefab {name:?}: call `set_prefab` first"))
@@ -196,9 +197,11 @@ fn latest(world: &World, name: &str) -> Result<Instance> {
 fn without_unused_prefabs(world: &World) -> (World, BTreeSet<String>) {
     let mut names = BTreeSet::from_iter(world.query::<&Instance>().map(|it| it.prefab.clone()));
     let world = world.edit(|draft| {
-        if let Some(Prefabs(all)) = draft.resource_mut() {
-            all.retain(|name, _| names.contains(name));
-            names.extend(all.values().flat_map(|prefab| prefab.holds.iter().cloned()));
+        if let Some(all) = draft.resource_mut::<Prefabs>() {
+            let stored = |name: &String| Some((name.clone(), all.get(name)?.clone()));
+            let used = Vec::from_iter(names.iter().filter_map(stored));
+            names.extend(used.iter().flat_map(|(_, prefab)| prefab.holds.iter().cloned()));
+            *all = used.into_iter().collect();
         }
     });
     (world, names)

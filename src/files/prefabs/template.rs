@@ -109,7 +109,9 @@ impl Template {
                  bring instances in with `copy_from`, or remove their `Instance`"
             ))
             })?;
-        Self::new(registry, &instance.prefab, &registry.decode(&save.0)?)
+        // The save stays as it is, so a field that its type no longer has is not lost.
+        let (prefab, _) = registry.decode_with_warnings(&save.0)?;
+        Self::new(registry, &instance.prefab, &prefab)
     }
 
     /// A part that has left the instance has no role. Of a part and its copies, the first has it.

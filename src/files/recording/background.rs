@@ -15,9 +15,10 @@ use crate::world::World;
 /// A [`Recorder`] on another thread, from [`Recorder::into_background`]. Handing it a world is
 /// O(1).
 ///
-/// The first error stops it, and comes back from a later call. Dropping it waits for the queue to
-/// be written, but loses any error, so call [`finish`](Self::finish). If your `Serialize` panics on
-/// that thread, the panic goes on in the call that learns of it.
+/// The first error stops it, and comes back from a later call or from [`finish`](Self::finish).
+/// Dropping it waits for the queue to be written, and panics with an error that no call has
+/// returned. If your `Serialize` panics on that thread, the panic goes on in the call that learns of
+/// it.
 ///
 /// ```
 /// use stillframe::{Recorder, Recording, World};
@@ -122,9 +123,16 @@ impl<W> BackgroundRecorder<W> {
 
 impl<W> Drop for BackgroundRecorder<W> {
     fn drop(&mut self) {
-        if let Some((queue, worker)) = self.running.take() {
-            drop(queue);
-            _ = worker.join();
+        let Some((queue, worker)) = self.running.take() else { return };
+        drop(queue);
+        let ended = worker.join();
+        // A second panic would abort the process.
+        match ended {
+            Ok(Ok(_)) => {}
+            Ok(Err(error)) if thread::panicking() => eprintln!("a recording has failed: {error}"),
+            Ok(Err(error)) => panic!("a recording has failed: {error}"),
+            Err(_) if thread::panicking() => {}
+            Err(panic) => resume_unwind(panic),
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind, Role};
-use crate::files::{FIRST_VERSION, LATEST_VERSION};
+use crate::files::THIRD_VERSION;
+use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind, Role, VERSION_NOTE};
 use crate::reflect::{FileError, FileErrorKind, Result, invalid};
 
 /// Fewer zeros at the end of a file may well be a value's.
@@ -161,7 +161,7 @@ impl Index {
         let mut header = Vec::new();
         reader.rewind()?;
         reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
-        let mut headers = (FIRST_VERSION..=LATEST_VERSION).map(|it| self.kind.header(it));
+        let mut headers = self.kind.versions().iter().map(|&version| self.kind.header(version));
         if header.len() < HEADER_LEN && headers.any(|whole| whole.starts_with(&header)) {
             return Ok(false);
         }
@@ -209,6 +209,11 @@ impl Index {
             || is_closing && head.block_len() > HEAD_LEN as u64
         {
             return Err(invalid("a block is out of place"));
+        }
+        let repeats_version = is_log && *note == *VERSION_NOTE;
+        let is_first = self.blocks.is_empty() && self.log.is_empty();
+        if is_first && repeats_version != (self.format_version == THIRD_VERSION) {
+            return Err(invalid("the header has another version than the first block"));
         }
         if !is_closing {
             let last = self.blocks.last().filter(|_| !is_keyframe);

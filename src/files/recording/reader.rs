@@ -136,10 +136,6 @@ impl<R: Read + Seek> Recording<R> {
         })
     }
 
-    pub(in crate::files) fn has_stages(&self, tick: u64) -> bool {
-        self.index.blocks_of(tick).is_some_and(|blocks| blocks.len() > 1)
-    }
-
     /// How the file ended when it was opened or last refreshed. Damage inside a body shows only
     /// when that is read.
     pub fn ending(&self) -> Ending {

@@ -8,8 +8,8 @@ use std::path::Path;
 use super::chain::Chain;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
-use crate::files::disk::{open_exclusive, start_afresh};
-use crate::files::{FIRST_VERSION, LATEST_VERSION};
+use crate::files::disk::{Handover, begin_afresh, open_exclusive};
+use crate::files::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION};
 use crate::reflect::{FileError, FileErrorKind, Registry, Result};
 use crate::time::{Frame, Stage};
 use crate::world::World;
@@ -47,10 +47,13 @@ struct Output<W> {
     writer: W,
     /// A write has failed, and may have left part of a tick.
     is_broken: bool,
+    /// Until the first tick is written, an older file stays at the path.
+    handover: Option<Handover>,
 }
 
 impl Recorder {
-    /// Starts a recording in a file, in place of any that is there. Its readers learn of that.
+    /// Starts a recording in a file. Any that is there stays until the first tick is written or the
+    /// recorder is [closed](Self::close). It is then replaced, and its readers learn of that.
     ///
     /// # Errors
     ///
@@ -58,7 +61,13 @@ impl Recorder {
     /// than a regular file. On Unix, also if another recorder has the file open.
     pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::open(registry, path, |file| Ok((start_afresh(path, file)?, LATEST_VERSION)))
+        let create = || -> Result<Self> {
+            let (file, handover) = begin_afresh(path)?;
+            let mut recorder = Self::new(registry, file)?;
+            recorder.output.handover = handover;
+            Ok(recorder)
+        };
+        create().map_err(|error| error.in_file(path))
     }
 
     /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
@@ -84,7 +93,9 @@ impl Recorder {
     /// As [`create`](Self::create). If the file is no recording or its ending is
     /// [damaged](Ending::Damaged), it is left as it is.
     pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        Self::open(registry, path.as_ref(), |mut file| {
+        let path = path.as_ref();
+        let open = || {
+            let mut file = open_exclusive(path)?;
             let mut index = Index::default();
             if let Ending::Damaged { whole_bytes } = index.scan(&mut file)? {
                 return Err(FileErrorKind::Damaged.because(format!(
@@ -92,26 +103,28 @@ impl Recorder {
                      what follows: cut it there, or record to another file"
                 )));
             }
-            file.set_len(index.whole_bytes)?;
-            Ok((file, index.format_version))
-        })
-    }
-
-    fn open(
-        registry: &Registry,
-        path: &Path,
-        trim: impl FnOnce(File) -> Result<(File, u16)>,
-    ) -> Result<Self> {
-        let open = || {
-            let (mut file, version) = trim(open_exclusive(path)?)?;
-            let kept = file.seek(SeekFrom::End(0))?;
-            if kept == 0 {
+            // A replay that is cut after its header is not yet one.
+            let is_bare = index.format_version == THIRD_VERSION && index.log.is_empty();
+            file.set_len(if is_bare { 0 } else { index.whole_bytes })?;
+            if file.seek(SeekFrom::End(0))? == 0 {
                 Self::new(registry, file)
             } else {
-                Ok(Self::resume(registry, file, version))
+                Ok(Self::resume(registry, file, index.format_version))
             }
         };
         open().map_err(|error: FileError| error.in_file(path))
+    }
+}
+
+impl Recorder<Vec<u8>> {
+    /// Puts what has been recorded at a path, and goes on there. A file that is there stays until
+    /// the new one has all of that.
+    pub(in crate::files) fn move_to(self, path: &Path) -> Result<Recorder> {
+        let Self { registry, output: recorded, chain } = self;
+        let (file, handover) = begin_afresh(path)?;
+        let mut output = Output { writer: file, is_broken: false, handover };
+        output.write(&recorded.writer)?;
+        Ok(Recorder { registry, output, chain })
     }
 }
 
@@ -122,14 +135,23 @@ impl<W: Write> Recorder<W> {
     ///
     /// Those of the writer.
     pub fn new(registry: &Registry, writer: W) -> Result<Self> {
-        let mut recorder = Self::resume(registry, writer, LATEST_VERSION);
-        recorder.output.write(&Kind::Recording.header(LATEST_VERSION))?;
+        Self::of_version(registry, writer, SECOND_VERSION)
+    }
+
+    pub(in crate::files) fn of_version(
+        registry: &Registry,
+        writer: W,
+        version: u16,
+    ) -> Result<Self> {
+        let mut recorder = Self::resume(registry, writer, version);
+        recorder.output.write(&Kind::Recording.header(version))?;
         Ok(recorder)
     }
 
     fn resume(registry: &Registry, writer: W, format_version: u16) -> Self {
         let chain = Chain::new(format_version > FIRST_VERSION);
-        Self { registry: registry.clone(), output: Output { writer, is_broken: false }, chain }
+        let output = Output { writer, is_broken: false, handover: None };
+        Self { registry: registry.clone(), output, chain }
     }
 
     /// Appends `world` as `tick`. An old tick is a rollback: readers drop it and the later ones.
@@ -156,12 +178,13 @@ impl<W: Write> Recorder<W> {
     pub(in crate::files) fn append_log(
         &mut self,
         tick: u64,
+        note: &str,
         body: &[u8],
         frame: Option<Frame>,
     ) -> Result<()> {
         let role = Role { is_log: true, is_stage: frame.is_some(), tick, ..Role::default() };
         let mut bytes = Vec::new();
-        role.write_block(&[], body, &self.registry.limits, &mut bytes)?;
+        role.write_block(note.as_bytes(), body, &self.registry.limits, &mut bytes)?;
         match frame {
             Some(frame) => self.write_frame(bytes, frame),
             None => Ok(self.output.write(&bytes)?),
@@ -216,6 +239,7 @@ impl<W: Write> Output<W> {
         }
         self.writer.write_all(bytes)?;
         self.writer.flush()?;
+        self.handover.take().map_or(Ok(()), Handover::make)?;
         self.is_broken = false;
         Ok(())
     }

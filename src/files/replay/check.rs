@@ -18,6 +18,13 @@ impl<I: Clone> Replay<I> {
     /// already stay, so use one set of names throughout.
     pub fn check_with(&mut self, registry: &Registry) {
         self.hasher = Some(Box::new(registry.fingerprinter()));
+        self.hashes_each_tick = true;
+    }
+
+    /// From now on, ticks that are simulated again are compared by their fingerprints. New ticks
+    /// cost no more than before. A registry that the replay has already stays.
+    pub(crate) fn compare_with(&mut self, registry: &Registry) {
+        self.hasher.get_or_insert_with(|| Box::new(registry.fingerprinter()));
     }
 }
 

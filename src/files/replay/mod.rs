@@ -1,6 +1,8 @@
 //! A replay's hashes, and its file: a recording of some of its worlds, with a [`log`] between them.
 
 mod check;
+mod edit;
+mod layouts;
 mod load;
 mod log;
 mod save;

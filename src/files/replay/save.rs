@@ -1,18 +1,22 @@
 //! Writing a replay: all at once, or as it runs.
 
+use std::fmt::Debug;
 use std::fs::File;
 use std::io::Write;
 use std::mem;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::log::Names;
+use super::log::{Block, Names};
+use crate::files::THIRD_VERSION;
+use crate::files::block::VERSION_NOTE;
 use crate::files::disk::Replacement;
 use crate::files::recording::Recorder;
-use crate::reflect::{FileError, Limits, Registry, Result};
-use crate::simulation::replay::hooks::{Entry, Journal};
-use crate::simulation::replay::{Checkpoint, Digest, Replay, ReplayError};
+use crate::reflect::{FileError, Registry, Result, Storable};
+use crate::simulation::replay::hooks::{Entry, Hasher, Journal};
+use crate::simulation::replay::{Checkpoint, Replay, ReplayError};
 use crate::time::{Frame, Stage};
 
 /// So many ticks share a block, whose head would otherwise outweigh an input.
@@ -24,8 +28,10 @@ const WORLD_INTERVAL: u64 = 4096;
 
 struct Writer<W> {
     recorder: Recorder<W>,
+    /// That of the next block.
+    note: &'static str,
     names: Names,
-    limits: Limits,
+    registry: Registry,
     path: PathBuf,
     first_tick: u64,
 }
@@ -37,12 +43,13 @@ enum Extras {
     HashesAndWorlds,
 }
 
-impl<I: Clone + Serialize> Replay<I> {
-    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick and up to 17
-    /// more worlds. It is a recording, which the `stillframe` command opens without your program.
+impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
+    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick, the
+    /// edited worlds and up to 17 more. It is a recording, which the `stillframe` command opens without your program.
     ///
     /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
-    /// spares. If one of them fails or comes out otherwise, the hashes end there.
+    /// spares. If one of them fails or comes out otherwise, the hashes end there. From then on
+    /// the replay tests its seeks by those hashes, and by this registry's fingerprints.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -65,7 +72,8 @@ impl<I: Clone + Serialize> Replay<I> {
     ///
     /// # Errors
     ///
-    /// As [`Registry::save`], which treats the path alike, and if an input cannot be encoded.
+    /// As [`Registry::save`], which treats the path alike, and if an input would not come back
+    /// as it is.
     pub fn save(&mut self, registry: &Registry, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let saved = self
@@ -75,7 +83,7 @@ impl<I: Clone + Serialize> Replay<I> {
     }
 
     /// Like [`save`](Self::save), with only the start, the inputs and the edits. It simulates
-    /// nothing, and a build whose systems have changed can tell only at an edit.
+    /// nothing, and a build whose systems have changed cannot tell.
     ///
     /// # Errors
     ///
@@ -88,7 +96,8 @@ impl<I: Clone + Serialize> Replay<I> {
     /// Like [`save`](Self::save), and from now on appends each change before it is made. So a crash
     /// leaves all complete ticks, and the input that it came with as the
     /// [failed one](Self::failed_input). It [checks with](Self::check_with) the registry, and
-    /// [finishes](Self::finish_saving) any file that was being saved.
+    /// [finishes](Self::finish_saving) any file that was being saved. A file that is at the path
+    /// stays until the new one has all the ticks so far.
     ///
     /// If a later write fails, that call changes nothing and gives [`ReplayError::File`]. The
     /// file then ends, and the run can go on.
@@ -120,10 +129,18 @@ impl<I: Clone + Serialize> Replay<I> {
         let path = path.as_ref();
         let mut start = || {
             self.complete_hashes(registry)?;
-            let recorder = Recorder::create(registry, path)?;
-            self.write_all(recorder, registry, path, Extras::HashesAndWorlds)
+            let Writer { recorder, note, names, registry, path, first_tick } =
+                self.write_all(Vec::new(), registry, path, Extras::HashesAndWorlds)?;
+            Ok(Writer {
+                recorder: recorder.move_to(&path)?,
+                note,
+                names,
+                registry,
+                path,
+                first_tick,
+            })
         };
-        let writer = start().map_err(|error| error.in_file(path))?;
+        let writer = start().map_err(|error: FileError| error.in_file(path))?;
         self.finish_saving()?;
         self.journal = Some(Box::new(writer));
         self.check_with(registry);
@@ -147,85 +164,132 @@ impl<I: Clone + Serialize> Replay<I> {
     /// What [`save`](Self::save) would write.
     pub(crate) fn encode(&mut self, registry: &Registry) -> Result<Vec<u8>> {
         self.complete_hashes(registry)?;
-        let recorder = Recorder::new(registry, Vec::new())?;
-        self.write_all(recorder, registry, Path::new(""), Extras::HashesAndWorlds)?.recorder.close()
+        self.write_all(Vec::new(), registry, Path::new(""), Extras::HashesAndWorlds)?
+            .recorder
+            .close()
     }
 
     fn complete_hashes(&mut self, registry: &Registry) -> Result<()> {
-        let was_checking = self.hasher.is_some();
-        self.hasher.get_or_insert_with(|| Box::new(registry.fingerprinter()));
+        self.compare_with(registry);
+        let hashed_each_tick = mem::replace(&mut self.hashes_each_tick, true);
         let hashed = self.first_tick() + self.hashes.first_missing() as u64;
         let played = self.play(hashed..=self.last_tick(), |_, _| None::<()>);
-        self.hasher.take_if(|_| !was_checking);
+        self.hashes_each_tick = hashed_each_tick;
         only_file_errors(played)
     }
 
     fn replace_file(&self, registry: &Registry, path: &Path, extras: Extras) -> Result<()> {
         let mut file = Replacement::begin(path)?;
-        let recorder = Recorder::new(registry, &mut file)?;
-        self.write_all(recorder, registry, path, extras)?.recorder.close()?;
+        self.write_all(&mut file, registry, path, extras)?.recorder.close()?;
         Ok(file.commit()?)
     }
 
     fn write_all<W: Write>(
         &self,
-        recorder: Recorder<W>,
+        out: W,
         registry: &Registry,
         path: &Path,
         extras: Extras,
     ) -> Result<Writer<W>> {
-        let (first_tick, len) = (self.first_tick(), self.inputs.len());
-        let (names, limits) = (Names::default(), registry.limits);
-        let mut writer = Writer { recorder, names, limits, path: path.into(), first_tick };
-        let start = frame(first_tick, self.checkpoints.at_or_before(first_tick).1);
-        writer.append::<I>(first_tick.saturating_add(1), (&[], None), &[], Some(start))?;
+        let first_tick = self.first_tick();
+        let mut writer = Writer {
+            recorder: Recorder::of_version(registry, out, THIRD_VERSION)?,
+            note: VERSION_NOTE,
+            names: Names::default(),
+            registry: registry.clone(),
+            path: path.into(),
+            first_tick,
+        };
+        let edits_at = |tick| (tick, self.checkpoints.edits().at(tick));
+        let has_extras = extras != Extras::None;
+
+        let start = self.checkpoints.at_or_before(first_tick).1;
+        let digest =
+            has_extras.then(|| registry.fingerprinter().digest(start.outcome()).ok()).flatten();
+        let block = Block::<I>::at(first_tick.saturating_add(1));
+        let block = Block { start: digest.as_ref(), edits: edits_at(first_tick), ..block };
+        writer.append(&block, Some(frame(first_tick, start)))?;
 
         // In the order of ticks, so that a file that is cut holds the start of the same run.
+        let len = self.inputs.len();
         let interval = (len as u64).div_ceil(MOST_WORLDS).next_power_of_two();
-        let (mut inputs, mut digests) = (Vec::new(), Vec::new());
+        let mut edited_worlds = EditedWorlds { replay: self, fork: None, has_failed: false };
+        let mut inputs = Vec::new();
+        let mut digests = Vec::new();
         for (at, input) in self.inputs.iter().enumerate() {
-            let (place, tick) = (at as u64 + 1, first_tick + at as u64 + 1);
+            let place = at as u64 + 1;
+            let tick = first_tick + place;
             inputs.push(input);
-            digests.extend((extras != Extras::None).then(|| self.hashes.get(at)));
-            let is_extra = place.is_multiple_of(interval) || tick == self.checkpoints.last().0;
-            let world = self.checkpoints.get(tick);
-            let world =
-                world.filter(|it| it.unedited.is_some() || is_extra && extras != Extras::None);
-            if world.is_some() || inputs.len() == TICKS_IN_A_BLOCK || at + 1 == len {
-                let (inputs, digests) = (mem::take(&mut inputs), mem::take(&mut digests));
-                let digests = Vec::from_iter(digests.iter().map(Option::as_ref));
+            digests.extend(has_extras.then(|| self.hashes.get(at)));
+
+            let edits = edits_at(tick);
+            let is_edited = !edits.1.is_empty();
+            let is_due = place.is_multiple_of(interval) || tick == self.checkpoints.last().0;
+            let world = match self.checkpoints.get(tick) {
+                Some(kept) if has_extras && (is_due || is_edited) => Some(frame(tick, kept)),
+                None if has_extras && is_edited => edited_worlds.frame(tick),
+                _ => None,
+            };
+            if world.is_some() || is_edited || inputs.len() == TICKS_IN_A_BLOCK || at + 1 == len {
                 let from = tick - (inputs.len() as u64 - 1);
-                writer.append(from, (&inputs, None), &digests, world.map(|it| frame(tick, it)))?;
+                let rows = Vec::from_iter(digests.iter().map(Option::as_ref));
+                let block = Block { inputs: &inputs, digests: &rows, edits, ..Block::at(from) };
+                writer.append(&block, world)?;
+                inputs.clear();
+                digests.clear();
             }
         }
         if let Some(failed) = &self.failed {
-            writer.append(self.last_tick().saturating_add(1), (&[], Some(failed)), &[], None)?;
+            let block = Block::at(self.last_tick().saturating_add(1));
+            writer.append(&Block { failed: Some(failed), ..block }, None)?;
         }
         Ok(writer)
     }
 }
 
-impl<W: Write> Writer<W> {
-    fn append<I: Serialize>(
-        &mut self,
-        tick: u64,
-        inputs: (&[&I], Option<&I>),
-        digests: &[Option<&Digest>],
-        frame: Option<Frame>,
-    ) -> Result<()> {
-        let body = self.names.encode(tick, inputs, digests, &self.limits)?;
-        self.recorder.append_log(tick, &body, frame)
+/// Simulates the edited worlds that are no longer kept, in the order of their ticks. They are only
+/// for the command to show, since the log has the edits themselves.
+struct EditedWorlds<'a, I> {
+    replay: &'a Replay<I>,
+    fork: Option<Replay<I>>,
+    has_failed: bool,
+}
+
+impl<I: Clone> EditedWorlds<'_, I> {
+    /// `None` from the first tick on that cannot be simulated.
+    fn frame(&mut self, tick: u64) -> Option<Frame> {
+        if self.has_failed {
+            return None;
+        }
+        let sought = self.fork.get_or_insert_with(|| self.replay.fork()).checkpoint_at(tick);
+        self.has_failed = sought.is_err();
+        Some(frame(tick, &sought.ok()?))
     }
 }
 
-impl<I: Serialize> Journal<I> for Writer<File> {
+impl<W: Write> Writer<W> {
+    fn append<I: Storable>(&mut self, block: &Block<I>, frame: Option<Frame>) -> Result<()> {
+        let body = self.names.encode(&self.registry, block)?;
+        self.recorder.append_log(block.tick, std::mem::take(&mut self.note), &body, frame)
+    }
+}
+
+impl<I: Storable> Journal<I> for Writer<File> {
     fn write(&mut self, entry: Entry<I>) -> Result<(), ReplayError> {
-        let Entry { tick, input, digest, failed, checkpoint } = entry;
-        let due = checkpoint.filter(|(tick, it)| {
-            it.unedited.is_some() || (tick - self.first_tick).is_multiple_of(WORLD_INTERVAL)
+        let Entry { tick, input, digest, failed, edit, unedited, checkpoint } = entry;
+        let due = checkpoint.filter(|(tick, checkpoint)| {
+            checkpoint.unedited.is_some() || (tick - self.first_tick).is_multiple_of(WORLD_INTERVAL)
         });
-        let (inputs, frame) = ((input.as_slice(), failed), due.map(|(tick, it)| frame(tick, it)));
-        let appended = self.append(tick, inputs, digest.map(Some).as_slice(), frame);
+        let digests = digest.map(Some);
+        let block = Block {
+            inputs: input.as_slice(),
+            digests: digests.as_slice(),
+            failed,
+            unedited,
+            edits: edit.map_or((tick, &[]), |(tick, edit)| (tick, std::slice::from_ref(edit))),
+            ..Block::at(tick)
+        };
+        let appended = self.append(&block, due.map(|(tick, checkpoint)| frame(tick, checkpoint)));
         Ok(appended.map_err(|error| error.in_file(&self.path))?)
     }
 

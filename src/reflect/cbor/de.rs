@@ -1,13 +1,13 @@
 //! From bytes to serde's data model.
 
-use serde::de::value::{
-    BorrowedBytesDeserializer, BorrowedStrDeserializer, MapAccessDeserializer, StringDeserializer,
-};
-use serde::de::{self, DeserializeSeed, Error as _, IgnoredAny, Visitor};
-use serde::{Deserialize, forward_to_deserialize_any};
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use serde::de::value::{BorrowedBytesDeserializer, BorrowedStrDeserializer, StringDeserializer};
+use serde::de::{self, DeserializeSeed, Error as _, MapAccess as _, Visitor};
 
 use super::float::narrow;
-use super::token::{F32, NULL};
+use super::token::{F32, F64, NULL};
 use super::{Fault, FileErrorKind, RAW_NEWTYPE, Result, Token};
 use crate::id::SERDE_NEWTYPE;
 
@@ -23,26 +23,89 @@ pub struct Decoder<'a> {
     input: &'a [u8],
     /// How many more levels a value may nest.
     depth: usize,
-    /// Whether a type that takes whatever it finds gets an integer of over 64 bits as a float.
-    rounds: bool,
+    /// Whether this is the second try of [`or_leniently`](Self::or_leniently).
+    is_lenient: bool,
+    /// Whether the last value that was read was skipped by its type.
+    has_just_skipped: bool,
+    /// Whether to look for [`Doubts::has_fields_out_of_order`].
+    checks_order: bool,
+    /// `None` while there are none, which is nearly always.
+    doubts: Option<Box<Doubts>>,
+}
+
+/// Signs that a type may have dropped a part of what it read. Only a closer look can tell.
+#[derive(Default)]
+pub struct Doubts {
+    /// The keys that a struct skipped, and does not declare.
+    pub unknown_keys: BTreeSet<String>,
+    /// Serde read a part into a buffer, as for `flatten`, `tag` and `untagged`. What it then did
+    /// with that part cannot be seen from here.
+    pub is_buffered: bool,
+    /// A number or an id had another spelling than its type writes, so two keys may have become one.
+    pub is_respelled: bool,
+    /// A struct's keys were not its declared fields, in their order.
+    pub has_fields_out_of_order: bool,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(input: &'a [u8], depth: usize) -> Self {
-        Self { input, depth, rounds: false }
+        let doubts = None;
+        Self {
+            input,
+            depth,
+            is_lenient: false,
+            has_just_skipped: false,
+            checks_order: false,
+            doubts,
+        }
     }
 
-    /// Calls `read`, and after a failure once more with long integers as floats. JavaScript prints
-    /// 1e20 as such an integer, which serde cannot hold for a flattened field or a tagged enum.
+    /// Also compares the keys of each struct with its fields. The input must be well formed.
+    pub fn checking_order(self) -> Self {
+        Self { checks_order: true, ..self }
+    }
+
+    /// Calls `read`, and after a failure once more in a way that suits serde's buffer, which holds
+    /// flattened fields and tagged enums.
+    ///
+    /// That buffer has no room for an integer of over 64 bits, which is how JavaScript prints 1e20,
+    /// so it gets a float. It cannot match an id against field names, so it gets the id's text.
     #[inline]
-    pub fn or_rounded<T, E>(
+    pub fn or_leniently<T, E>(
         &mut self,
         mut read: impl FnMut(&mut Self) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
-        let mut again = Self { rounds: true, ..*self };
+        let start = self.input;
         read(self).or_else(|error| {
-            read(&mut again).map_err(|_| error).inspect(|_| self.input = again.input)
+            self.input = start;
+            self.is_lenient = true;
+            let retried = read(self);
+            self.is_lenient = false;
+            retried.map_err(|_| error)
         })
+    }
+
+    /// The doubts about what was read since the last call.
+    #[inline]
+    pub fn take_doubts(&mut self) -> Option<Box<Doubts>> {
+        self.doubts.take()
+    }
+
+    /// What is still to be read.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.input
+    }
+
+    /// What has been read since [`rest`](Self::rest) gave `earlier`.
+    #[inline]
+    pub fn read_since(&self, earlier: &'a [u8]) -> &'a [u8] {
+        &earlier[..earlier.len() - self.input.len()]
+    }
+
+    #[cold]
+    fn doubt(&mut self) -> &mut Doubts {
+        self.doubts.get_or_insert_default()
     }
 
     #[inline]
@@ -53,8 +116,27 @@ impl<'a> Decoder<'a> {
     /// The bytes of the next value, which are checked to be well formed.
     pub fn raw(&mut self) -> Result<&'a [u8]> {
         let start = self.input;
-        self.decode::<IgnoredAny>()?;
-        Ok(&start[..start.len() - self.input.len()])
+        self.skip()?;
+        Ok(self.read_since(start))
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        let token = self.token()?;
+        if token == Token::Some {
+            self.check_tagged_option()?;
+        }
+        if !matches!(token, Token::Some | Token::List(_) | Token::Map(_)) {
+            return Ok(());
+        }
+        self.nested(|decoder| (0..token.parts()).try_for_each(|_| decoder.skip()))
+    }
+
+    /// The tag has just been read.
+    fn check_tagged_option(&self) -> Result<()> {
+        match Token::read(&mut &*self.input)? {
+            Token::Null | Token::Some => Ok(()),
+            _ => Err(Fault::malformed("an option is tagged that needs no tag")),
+        }
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -88,7 +170,7 @@ impl<'a> Decoder<'a> {
         visit: impl FnOnce(&mut Items<'_, 'a>) -> Result<T>,
     ) -> Result<T> {
         self.nested(|decoder| {
-            let mut items = Items { decoder, left: len, key: &[] };
+            let mut items = Items { decoder, left: len, key: &[], fields: &[] };
             let value = visit(&mut items)?;
             match items.left {
                 0 => Ok(value),
@@ -114,12 +196,10 @@ impl<'a> Decoder<'a> {
             Token::Text(text) => visitor.visit_borrowed_str(text),
             Token::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
             Token::Id(id) => visitor.visit_newtype_struct(StringDeserializer::new(id.to_string())),
-            Token::Some
-                if !matches!(Token::read(&mut &*self.input)?, Token::Null | Token::Some) =>
-            {
-                Err(Fault::malformed("an option is tagged that needs no tag"))
+            Token::Some => {
+                self.check_tagged_option()?;
+                self.nested(|decoder| visitor.visit_some(decoder))
             }
-            Token::Some => self.nested(|decoder| visitor.visit_some(decoder)),
             Token::List(len) => self.collection(len, |items| visitor.visit_seq(items)),
             Token::Map(len) => self.collection(len, |items| visitor.visit_map(items)),
         }
@@ -137,7 +217,10 @@ impl<'a> Decoder<'a> {
         }
         match self.token()? {
             Token::Unsigned(n) if n <= u64::MAX.into() => visitor.visit_u64(n as u64),
-            Token::F64(x) if x.fract() == 0.0 && x.abs() < EXACT => visitor.visit_i64(x as i64),
+            Token::F64(x) if x.fract() == 0.0 && x.abs() < EXACT => {
+                self.doubt().is_respelled = true;
+                visitor.visit_i64(x as i64)
+            }
             token => self.visit(token, visitor),
         }
     }
@@ -147,6 +230,27 @@ impl<'a> Decoder<'a> {
         match self.token()? {
             Token::List(len) => self.collection(len, |items| visitor.visit_seq(items)),
             token => self.visit(token, visitor),
+        }
+    }
+
+    /// For a type that has said what it expects, and so reads the value itself.
+    #[inline]
+    fn expected<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
+        let token = self.token()?;
+        self.visit(token, visitor)
+    }
+
+    #[cold]
+    fn check_order(&mut self, len: usize, fields: &[&str]) {
+        let mut entries = self.input;
+        let mut later_fields = fields.iter();
+        let is_in_order = (0..len).all(|_| {
+            let key = Token::take(&mut Token::take_value(&mut entries));
+            Token::take_value(&mut entries);
+            later_fields.any(|field| key == Token::Text(field))
+        });
+        if !is_in_order {
+            self.doubt().has_fields_out_of_order = true;
         }
     }
 
@@ -185,8 +289,43 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     type Error = Fault;
 
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let token = if self.rounds { self.float_token()? } else { self.token()? };
+        let token = if self.is_lenient { self.float_token()? } else { self.token()? };
+        self.doubt().is_buffered = true;
         self.visit(token, visitor)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        self.skip()?;
+        self.has_just_skipped = true;
+        visitor.visit_unit()
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        let token = self.token()?;
+        let Token::Map(len) = token else { return self.visit(token, visitor) };
+        if self.checks_order {
+            self.check_order(len, fields);
+        }
+        self.collection(len, |entries| {
+            entries.fields = fields;
+            visitor.visit_map(entries)
+        })
+    }
+
+    /// A struct with a flattened field is read as a map, whose keys are identifiers.
+    #[inline]
+    fn deserialize_identifier<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self.token()? {
+            Token::Text(name) => visitor.visit_borrowed_str(name),
+            Token::Id(id) => visitor.visit_string(id.to_string()),
+            token => self.visit(token, visitor),
+        }
     }
 
     #[inline]
@@ -227,7 +366,10 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         }
         match self.token()? {
             Token::Id(id) => visitor.visit_u64(id.to_bits()),
-            Token::Text(text) => visitor.visit_str(text),
+            Token::Text(text) => {
+                self.doubt().is_respelled = true;
+                visitor.visit_str(text)
+            }
             _ => Err(Fault::custom("expected an entity id, such as {\"$id\": \"7v0\"}")),
         }
     }
@@ -235,9 +377,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value> {
         match self.token()? {
             Token::Text(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
-            Token::Map(1) => {
-                self.collection(1, |entry| visitor.visit_enum(MapAccessDeserializer::new(entry)))
-            }
+            Token::Map(1) => self.collection(1, |entry| visitor.visit_enum(entry)),
             token => self.visit(token, visitor),
         }
     }
@@ -249,9 +389,10 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
 
     forward! { list: deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&str, usize) }
 
-    forward_to_deserialize_any! {
-        <W: Visitor<'a>>
-        bool char str string bytes byte_buf unit unit_struct map struct identifier ignored_any
+    forward! { expected:
+        deserialize_bool() deserialize_char() deserialize_str() deserialize_string()
+        deserialize_bytes() deserialize_byte_buf() deserialize_unit() deserialize_unit_struct(&str)
+        deserialize_map()
     }
 }
 
@@ -261,6 +402,8 @@ struct Items<'d, 'a> {
     left: usize,
     /// The input from the last key on, for the message of an error in its value.
     key: &'a [u8],
+    /// Those that the type declares, if it is a struct.
+    fields: &'static [&'static str],
 }
 
 impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
@@ -287,12 +430,84 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.key = self.decoder.input;
+        if self.fields.is_empty() && self.left > 0 {
+            return self.map_key(seed).map(Some);
+        }
         de::SeqAccess::next_element_seed(self, seed)
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(&mut *self.decoder).map_err(|fault| in_field(fault, self.key))
+        let value = seed.deserialize(&mut *self.decoder).map_err(|fault| in_field(fault, self.key));
+        if self.decoder.has_just_skipped {
+            self.note_skipped();
+        }
+        value
+    }
+}
+
+/// A variant with contents is a map of one entry.
+impl<'a> de::EnumAccess<'a> for &mut Items<'_, 'a> {
+    type Error = Fault;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<(S::Value, Self)> {
+        Ok((self.next_key_seed(seed)?.expect("the map has an entry"), self))
+    }
+}
+
+impl<'a> de::VariantAccess<'a> for &mut Items<'_, 'a> {
+    type Error = Fault;
+
+    fn unit_variant(self) -> Result<()> {
+        self.next_value()
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value> {
+        let contents = seed.deserialize(&mut *self.decoder);
+        contents.map_err(|fault| in_field(fault, self.key))
+    }
+
+    fn tuple_variant<V: Visitor<'a>>(self, _: usize, visitor: V) -> Result<V::Value> {
+        self.decoder.list(visitor).map_err(|fault| in_field(fault, self.key))
+    }
+
+    fn struct_variant<V: Visitor<'a>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        let contents =
+            de::Deserializer::deserialize_struct(&mut *self.decoder, "", fields, visitor);
+        contents.map_err(|fault| in_field(fault, self.key))
+    }
+}
+
+impl<'a> Items<'_, 'a> {
+    /// The next key of a map that is no plain struct. There is one left.
+    fn map_key<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+        self.left -= 1;
+        if let [F32 | F64, ..] = self.key {
+            self.decoder.doubt().is_respelled = true;
+        }
+        let mut rest = self.key;
+        if self.decoder.is_lenient
+            && let Token::Id(id) = Token::read(&mut rest)?
+        {
+            self.decoder.input = rest;
+            return seed.deserialize(StringDeserializer::new(id.to_string()));
+        }
+        seed.deserialize(&mut *self.decoder)
+    }
+
+    #[cold]
+    fn note_skipped(&mut self) {
+        self.decoder.has_just_skipped = false;
+        match Token::read(&mut { self.key }) {
+            Ok(Token::Text(key)) if self.fields.contains(&key) => {}
+            Ok(Token::Text(key)) => _ = self.decoder.doubt().unknown_keys.insert(key.into()),
+            _ => self.decoder.doubt().is_buffered = true,
+        }
     }
 }
 

@@ -12,7 +12,7 @@ mod token;
 use std::fmt::{self, Display};
 
 pub use canonical::{canonical, canonicalize, same};
-pub use de::{Decoder, decode};
+pub use de::{Decoder, Doubts, decode};
 pub use float::widen;
 pub use ser::{EDIT_MARK, Form, encode, encode_as, encode_raw, marks};
 pub use token::Token;

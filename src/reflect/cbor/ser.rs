@@ -1,10 +1,11 @@
 //! From serde's data model to bytes.
 
-use serde::ser::{self, Error as _, Serialize};
+use serde::ser::{self, Error as _, Serialize, SerializeMap as _};
 
 use super::{Decoder, Fault, RAW_NEWTYPE, Result, Token};
 use crate::id::{EntityId, SERDE_NEWTYPE};
 use crate::paged::exchange::{List, accept, offered};
+use crate::reflect::order::{exact_len, is_hashed, sorted};
 
 /// Stands for the position of an [edit](crate::paged::exchange::Edit), in [`Form::Paged`]. No token
 /// begins so.
@@ -238,6 +239,34 @@ impl<'a> ser::Serializer for Encoder<'a> {
         } else {
             value.serialize(self.deeper()?)
         }
+    }
+
+    #[inline]
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<()> {
+        let mut items = items.into_iter();
+        let mut list = self.sequence(exact_len(&items))?;
+        if is_hashed::<I>() {
+            sorted(items, |item| item, list.inner.depth).try_for_each(|item| list.item(&item))?;
+        } else {
+            items.try_for_each(|item| list.item(&item))?;
+        }
+        list.finish()
+    }
+
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
+        self,
+        entries: I,
+    ) -> Result<()> {
+        let mut entries = entries.into_iter();
+        let mut map = self.serialize_map(exact_len(&entries))?;
+        let depth = map.inner.depth;
+        let write = |(key, value): (K, V)| map.serialize_entry(&key, &value);
+        if is_hashed::<I>() {
+            sorted(entries, |(key, _)| key, depth).try_for_each(write)?;
+        } else {
+            entries.try_for_each(write)?;
+        }
+        map.finish()
     }
 
     fn is_human_readable(&self) -> bool {

@@ -15,7 +15,7 @@ const FALSE: u8 = 0xF4;
 const TRUE: u8 = 0xF5;
 pub const NULL: u8 = 0xF6;
 pub const F32: u8 = 0xFA;
-const F64: u8 = 0xFB;
+pub const F64: u8 = 0xFB;
 
 const BIG_UNSIGNED_TAG: u64 = 2;
 const BIG_NEGATIVE_TAG: u64 = 3;

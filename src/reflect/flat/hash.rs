@@ -152,6 +152,11 @@ impl Sink for Words {
     type Open = Open;
 
     #[inline(always)]
+    fn heeds_order_of(kind: Kind) -> bool {
+        kind == Kind::Sequence
+    }
+
+    #[inline(always)]
     fn number(&mut self, kind: Kind, _: usize, bits: u64) -> Result<()> {
         let is_nan = kind == Kind::F32 && f32::from_bits(bits as u32).is_nan()
             || kind == Kind::F64 && f64::from_bits(bits).is_nan();

@@ -100,6 +100,11 @@ impl Sink for Row<'_> {
     type Open = Open;
 
     #[inline(always)]
+    fn heeds_order_of(_: Kind) -> bool {
+        true
+    }
+
+    #[inline(always)]
     fn number(&mut self, kind: Kind, _: usize, bits: u64) -> Result<()> {
         let bits = if kind == Kind::Id { bits.rotate_right(GENERATION_BITS) } else { bits };
         self.push(bits as u32)?;

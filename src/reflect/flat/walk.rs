@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
-use serde::ser::{self, Serialize};
+use serde::ser::{self, Serialize, SerializeMap, SerializeSeq};
 
 use crate::id::SERDE_NEWTYPE;
 use crate::reflect::cbor::{self, RAW_NEWTYPE};
+use crate::reflect::order::{exact_len, is_hashed, sorted};
 
 /// A hash of all that a value's words leave out: kinds, names, lengths, variants.
 pub type Shape = u64;
@@ -65,6 +66,9 @@ pub trait Sink {
     /// A sequence or a map that has begun.
     type Open;
 
+    /// Whether the order of a sequence's or a map's items shows in the result. If so, those of a
+    /// hash table are sorted first.
+    fn heeds_order_of(kind: Kind) -> bool;
     /// A number that takes `size` bytes in memory.
     fn number(&mut self, kind: Kind, size: usize, bits: u64) -> Result<()>;
     fn bytes(&mut self, bytes: &[u8]) -> Result<()>;
@@ -262,6 +266,36 @@ impl<'a, S: Sink> ser::Serializer for Walk<'a, S> {
     ) -> Result<Shape> {
         let shape = self.choice(index)?.deeper()?.part(value)?;
         Ok(mix(mix(variant(name), Kind::Some as u64), shape))
+    }
+
+    #[inline]
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<Shape> {
+        let mut items = items.into_iter();
+        let mut list = self.serialize_seq(exact_len(&items))?;
+        let depth = list.inner.depth;
+        let feed = |item: I::Item| list.serialize_element(&item);
+        if is_hashed::<I>() && S::heeds_order_of(Kind::Sequence) {
+            sorted(items, |item| item, depth).try_for_each(feed)?;
+        } else {
+            items.try_for_each(feed)?;
+        }
+        SerializeSeq::end(list)
+    }
+
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
+        self,
+        entries: I,
+    ) -> Result<Shape> {
+        let mut entries = entries.into_iter();
+        let mut map = self.serialize_map(exact_len(&entries))?;
+        let depth = map.inner.depth;
+        let feed = |(key, value): (K, V)| map.serialize_entry(&key, &value);
+        if is_hashed::<I>() && S::heeds_order_of(Kind::Map) {
+            sorted(entries, |(key, _)| key, depth).try_for_each(feed)?;
+        } else {
+            entries.try_for_each(feed)?;
+        }
+        SerializeMap::end(map)
     }
 
     #[inline(always)]

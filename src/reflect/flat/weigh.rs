@@ -59,6 +59,11 @@ struct Open {
 impl Sink for Scale<'_> {
     type Open = Open;
 
+    #[inline(always)]
+    fn heeds_order_of(_: Kind) -> bool {
+        false
+    }
+
     #[inline]
     fn number(&mut self, _: Kind, size: usize, _: u64) -> Result<()> {
         self.part = self.part.with(size, size);

@@ -12,14 +12,17 @@ use crate::reflect::registry::Registry;
 use crate::reflect::unknown::EncodedValue;
 use crate::world::World;
 
+/// What refers to each target.
+type Referrers = BTreeMap<EntityId, BTreeSet<FieldReference>>;
+
 /// For each entity that only one side has despawned, what refers to it in the result. What dangles
 /// on that side already is not the merge's doing.
 pub fn dangling(
     registry: &Registry,
     [base, despawner, other]: [&World; 3],
     merged: &World,
-) -> Result<BTreeMap<EntityId, BTreeSet<FieldReference>>> {
-    let (diff, mut found) = (base.diff(despawner), BTreeMap::<_, BTreeSet<_>>::new());
+) -> Result<Referrers> {
+    let (diff, mut found) = (base.diff(despawner), Referrers::new());
     let is_lost = |&id: &EntityId| other.contains(id) && !merged.contains(id);
     let lost = BTreeSet::from_iter(diff.despawned().filter(is_lost));
     if lost.is_empty() {
@@ -36,6 +39,29 @@ pub fn dangling(
             let (id, component) = (Some(owner).filter(|&it| it != WORLD), value.name().into());
             let reference = FieldReference { id, component, path: path.clone() };
             found.entry(*target).or_default().insert(reference);
+        }
+    }
+    Ok(found)
+}
+
+/// What would dangle as well, if those of `owners` that the merge has lost came back.
+pub fn dangling_from(
+    registry: &Registry,
+    [base, despawner, other]: [&World; 3],
+    merged: &World,
+    owners: &[EntityId],
+) -> Result<Referrers> {
+    let is_lost = |id| {
+        base.contains(id) && other.contains(id) && !despawner.contains(id) && !merged.contains(id)
+    };
+    let mut found = Referrers::new();
+    for &owner in owners.iter().filter(|&&owner| is_lost(owner)) {
+        for value in registry.inspect_components(other, owner)? {
+            for (path, target) in references(&value).into_iter().filter(|&(_, id)| is_lost(id)) {
+                let reference =
+                    FieldReference { id: Some(owner), component: value.name().into(), path };
+                found.entry(target).or_default().insert(reference);
+            }
         }
     }
     Ok(found)

@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use uuid::{Uuid, Version};
+
 use super::changed::{Owned, changed_values, ids_in};
 use super::renumber::{Fresh, IdMap};
 use crate::change::Diff;
@@ -70,11 +72,14 @@ fn distinct(
     both: &BTreeMap<Key, [EntityId; 2]>,
 ) -> Result<BTreeSet<Key>> {
     let [ours, theirs] = diffs.each_ref().map(Diff::newer);
-    // Forks draw the same seeded GUIDs for whatever they spawn.
-    let is_seeded = matches!(ours.guid_policy(), GuidPolicy::Seeded(_));
+    // Forks draw the same GUIDs for whatever they spawn, under a seed or within a step.
+    let is_seeded = |guid: Uuid| {
+        matches!(ours.guid_policy(), GuidPolicy::Seeded(_))
+            || guid.get_version() == Some(Version::Custom)
+    };
     let is_named_alike = |[a, b]: [EntityId; 2]| {
         let has_one_guid =
-            ours.guid(a).is_some_and(|guid| !is_seeded && theirs.guid(b) == Some(guid));
+            ours.guid(a).is_some_and(|guid| !is_seeded(guid) && theirs.guid(b) == Some(guid));
         let is_one_part = ours.get::<Part>(a).is_some_and(|part| theirs.get(b) == Some(part))
             && ours.parent(a) == theirs.parent(b)
             && ours

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::conflict::{FieldConflict, FieldMergeError};
-use super::dangling::dangling;
+use super::dangling::{dangling, dangling_from};
 use super::fields::{Ancestor, Sides};
 use super::identity::settle_ids;
 use super::parts::join_parts;
@@ -247,10 +247,11 @@ impl Merger<'_, '_> {
                 (*answer == Some(by.other())).then_some((id, usize::from(by == Side::Theirs)))
             });
         let mut blockers = BTreeSet::new();
+        let mut visited = [BTreeSet::new(), BTreeSet::new()];
         for (id, by) in rescues {
             let (base, despawner, keeper) = (&sides[0], &sides[1 + by], &sides[2 - by]);
-            let lost =
-                keeper.subtree(id).filter(|&id| base.contains(id) && !despawner.contains(id));
+            let subtree = unvisited_subtree(keeper, id, &mut visited[by]).into_iter();
+            let lost = subtree.filter(|&id| base.contains(id) && !despawner.contains(id));
             blockers.extend(
                 lost.filter_map(|id| Some((by, despawner.state().roster().occupant(id.key())?))),
             );
@@ -274,15 +275,50 @@ impl Merger<'_, '_> {
     /// Asks about each reference that dangles through the merge. Tells whether a target is to stay.
     fn keeps_more(&mut self, [base, ours, theirs]: &[World; 3], merged: &World) -> Result<bool> {
         let count = self.kept.len();
+        let disputed = self.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
+        let disputed = BTreeSet::from_iter(disputed.map(|(id, _)| id));
         for (by, despawner, other) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
-            for (target, all) in dangling(self.registry, [base, despawner, other], merged)? {
-                let references = all.into_iter().collect();
-                let conflict = FieldConflict::Dangling { target, by, references };
-                self.ask(conflict);
-                let kept = self.conflicts.pop_if(|(_, answer)| *answer == Some(by.other()));
-                self.kept.extend(kept.map(|answered| (target, answered)));
+            let worlds = [base, despawner, other];
+            let mut targets = dangling(self.registry, worlds, merged)?;
+            let mut asked = BTreeSet::new();
+            // An entity with a conflict of its own does not come back with its parent.
+            let mut returning = disputed.clone();
+            // What is kept may refer to more that is lost. Following that here spares a round for
+            // each link of a chain.
+            while !targets.is_empty() {
+                let mut owners = Vec::new();
+                for (target, all) in targets {
+                    asked.insert(target);
+                    let references = all.into_iter().collect();
+                    self.ask(FieldConflict::Dangling { target, by, references });
+                    if let Some(kept) =
+                        self.conflicts.pop_if(|(_, answer)| *answer == Some(by.other()))
+                    {
+                        self.kept.insert(target, kept);
+                        owners.extend(unvisited_subtree(other, target, &mut returning));
+                    }
+                }
+                targets = dangling_from(self.registry, worlds, merged, &owners)?;
+                targets.retain(|target, _| !asked.contains(target) && !returning.contains(target));
             }
         }
         Ok(self.kept.len() > count)
     }
+}
+
+/// An entity and its descendants, but for the subtrees of those that have been visited.
+fn unvisited_subtree(
+    world: &World,
+    root: EntityId,
+    visited: &mut BTreeSet<EntityId>,
+) -> Vec<EntityId> {
+    let mut found = Vec::new();
+    let mut pending = vec![root];
+    while let Some(id) = pending.pop() {
+        if visited.insert(id) {
+            found.push(id);
+            pending.extend(world.children(id));
+        }
+    }
+    found
 }

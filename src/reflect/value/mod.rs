@@ -4,6 +4,7 @@ mod escape;
 mod plain;
 mod print;
 
+use std::any::type_name;
 use std::fmt::{self, Display};
 
 pub(crate) use plain::Plain;
@@ -172,7 +173,16 @@ impl<'de> Visitor<'de> for ValueVisitor {
         if !contents.is_human_readable() {
             return contents.deserialize_byte_buf(self);
         }
-        Ok(Value::decode(&Plain::deserialize(contents)?.unescape().map_err(D::Error::custom)?))
+        let plain = Plain::deserialize(contents)?;
+        // Serde's buffer for a tagged enum claims to be readable by humans, whatever the format.
+        // Bytes there are an encoded value, unless they come from our own decoder, which has read
+        // them as a `Value::Bytes`. The buffer keeps the format's error type, which tells the two.
+        if let Token::Bytes(encoded) = Token::take(&mut &*plain.0)
+            && type_name::<D::Error>() != type_name::<Fault>()
+        {
+            return self.visit_bytes(encoded);
+        }
+        Ok(Value::decode(&plain.unescape().map_err(D::Error::custom)?))
     }
 
     /// That is how our own decoder hands over bytes, which it has held to its registry's depth.

@@ -1,4 +1,4 @@
-//! The worlds that a replay keeps, and which of them go first.
+//! The worlds and the edits that a replay keeps, and which of the worlds go first.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -6,7 +6,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use crate::world::{Budget, Weights, World};
+use super::edits::{Edits, KeptEdit};
+use crate::world::{Budget, Measured, Weights, World};
 
 /// A world is wanted while it lies at most this many times its spacing away. A step back then
 /// simulates about four ticks.
@@ -21,6 +22,7 @@ const NEAREST: u64 = 64;
 /// What a checkpoint takes beside its worlds. A tree's nodes are about half full.
 const ENTRY_BYTES: usize = 2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>();
 
+#[derive(Clone)]
 pub struct Checkpoint {
     pub world: World,
     /// If it was edited, what the systems had made.
@@ -42,11 +44,12 @@ impl Checkpoint {
 }
 
 /// The first is the start, and the last is as far as the run has been simulated. Those two always
-/// stay, and so does any that was edited.
+/// stay. The edits are here since they count against the same limit.
 #[derive(Clone)]
 pub struct Checkpoints {
     /// Two replays have the same pointer at a tick only if they share all up to there.
     by_tick: BTreeMap<u64, Arc<Checkpoint>>,
+    edits: Edits,
     /// The tick that was last asked for.
     pub asked: Option<u64>,
     budget: Budget,
@@ -59,13 +62,14 @@ pub struct Checkpoints {
 impl Checkpoints {
     pub fn new(tick: u64, start: World) -> Self {
         let by_tick = [(tick, Checkpoint::new(start).into())].into();
-        Self { by_tick, asked: None, budget: Budget::default(), is_last_passing: false, added: 0 }
+        let (edits, budget) = Default::default();
+        Self { by_tick, edits, asked: None, budget, is_last_passing: false, added: 0 }
     }
 
     /// A copy that has no limit and so counts nothing, with the limit that this has.
     pub fn uncounted(&self) -> (Self, Option<usize>) {
         let (by_tick, budget) = (self.by_tick.clone(), self.budget.without_limit());
-        (Self { by_tick, budget, ..*self }, self.budget.limit())
+        (Self { by_tick, edits: self.edits.clone(), budget, ..*self }, self.budget.limit())
     }
 
     pub fn range(
@@ -135,6 +139,29 @@ impl Checkpoints {
         }
     }
 
+    pub fn edits(&self) -> &Edits {
+        &self.edits
+    }
+
+    pub fn add_edit(&mut self, tick: u64, edit: KeptEdit) {
+        self.budget.hold(&*edit.changes);
+        self.edits.push(tick, edit);
+    }
+
+    pub fn remove_edits(&mut self, tick: u64) {
+        self.edits.at(tick).iter().for_each(|edit| self.budget.release(&*edit.changes));
+        self.edits.remove(tick);
+    }
+
+    /// Takes over the edits of a later state of the same replay.
+    pub fn set_edits(&mut self, edits: &Edits) {
+        if !self.edits.is_shared_with(edits) {
+            edits.all().for_each(|edit| self.budget.hold(edit));
+            self.edits.all().for_each(|edit| self.budget.release(edit));
+            self.edits = edits.clone();
+        }
+    }
+
     pub fn wants(&self, tick: u64) -> bool {
         self.worth()(tick) >= 1.0
     }
@@ -143,7 +170,7 @@ impl Checkpoints {
     pub fn thin(&mut self, overhead: usize) {
         let (worth, last) = (self.worth(), self.last().0);
         loop {
-            let spare = self.range(..last).skip(1).filter(|(_, it)| it.unedited.is_none());
+            let spare = self.range(..last).skip(1);
             let least =
                 spare.map(|(tick, _)| (worth(tick), tick)).min_by(|a, b| a.0.total_cmp(&b.0));
             let is_over = self.is_over(overhead);
@@ -179,17 +206,17 @@ impl Checkpoints {
 
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
         self.count_last();
-        self.budget.set(bytes, self.by_tick.values().flat_map(|it| it.worlds()));
+        self.budget.set(bytes, held(&self.by_tick, &self.edits));
     }
 
     pub fn set_weights(&mut self, weights: Weights) {
         self.count_last();
-        self.budget.set_weights(weights, self.by_tick.values().flat_map(|it| it.worlds()));
+        self.budget.set_weights(weights, held(&self.by_tick, &self.edits));
     }
 
     pub fn bytes(&self) -> usize {
-        let worlds = self.by_tick.values().flat_map(|it| it.worlds());
-        self.budget.bytes(worlds).saturating_add(self.own_bytes() + self.passing_bytes())
+        let held = held(&self.by_tick, &self.edits);
+        self.budget.bytes(held).saturating_add(self.own_bytes() + self.passing_bytes())
     }
 
     fn passing_bytes(&self) -> usize {
@@ -199,4 +226,13 @@ impl Checkpoints {
     fn own_bytes(&self) -> usize {
         self.by_tick.len() * ENTRY_BYTES
     }
+}
+
+/// All that counts against the limit.
+fn held<'a>(
+    by_tick: &'a BTreeMap<u64, Arc<Checkpoint>>,
+    edits: &'a Edits,
+) -> impl Iterator<Item = &'a dyn Measured> {
+    let worlds = by_tick.values().flat_map(|checkpoint| checkpoint.worlds());
+    worlds.map(|world| world as &dyn Measured).chain(edits.all().map(|edit| edit as _))
 }

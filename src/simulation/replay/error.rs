@@ -43,6 +43,21 @@ pub enum ReplayError {
     #[error(transparent)]
     Step(#[from] StepError),
 
+    /// The past before an [edit](crate::Replay::edit) has changed so that it cannot be made again.
+    /// That tick and the later ones fail so until the past is changed back, or the edit is
+    /// [removed](crate::Replay::remove_edit).
+    #[error(
+        "the edit of tick {tick} no longer fits, since {cause}: \
+         change the past back, or call `remove_edit({tick})`"
+    )]
+    #[non_exhaustive]
+    EditFailed {
+        /// The tick that was edited.
+        tick: u64,
+        /// What stands in its way.
+        cause: String,
+    },
+
     /// A tick was simulated again, and came out otherwise.
     #[error(
         "{}, in {}: the systems have changed, or depend on more than the world and the input",

@@ -3,6 +3,7 @@
 #![cfg_attr(not(feature = "files"), expect(dead_code, reason = "only `files` has any hooks"))]
 
 use super::checkpoints::Checkpoint;
+use super::edits::KeptEdit;
 use super::error::Result;
 use super::hashes::Digest;
 use crate::world::World;
@@ -26,12 +27,17 @@ pub struct Entry<'a, I> {
     pub digest: Option<&'a Digest>,
     /// The input with which `tick` could not be made.
     pub failed: Option<&'a I>,
+    /// A new edit, with its own tick.
+    pub edit: Option<(u64, &'a KeptEdit)>,
+    /// A tick whose edits are removed.
+    pub unedited: Option<u64>,
     /// A new world, with its own tick.
     pub checkpoint: Option<(u64, &'a Checkpoint)>,
 }
 
 impl<I> Entry<'_, I> {
     pub fn at(tick: u64) -> Self {
-        Self { tick, input: None, digest: None, failed: None, checkpoint: None }
+        let (input, digest, failed, edit, unedited, checkpoint) = Default::default();
+        Self { tick, input, digest, failed, edit, unedited, checkpoint }
     }
 }

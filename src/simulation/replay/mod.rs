@@ -4,6 +4,7 @@
 //! replay its [`hooks`].
 
 mod checkpoints;
+mod edits;
 mod error;
 mod hashes;
 pub mod hooks;
@@ -15,6 +16,8 @@ pub mod shared;
 
 #[cfg(feature = "files")]
 pub use checkpoints::Checkpoint;
+#[cfg(feature = "files")]
+pub use edits::KeptEdit;
 pub use error::ReplayError;
 #[cfg(feature = "files")]
 pub use hashes::{Digest, Hashes};

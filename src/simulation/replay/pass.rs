@@ -1,6 +1,5 @@
 //! Simulating ticks again, and making sure that they come out as they did.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -8,7 +7,8 @@ use super::checkpoints::Checkpoint;
 use super::error::{ReplayError, Result};
 use super::hashes::Digest;
 use super::run::Replay;
-use crate::change::Difference;
+use crate::change::Scrutiny;
+use crate::simulation::schedule::Start;
 use crate::time::{Frame, Stage};
 use crate::world::World;
 
@@ -16,13 +16,15 @@ use crate::world::World;
 struct Pass<'a, I> {
     replay: &'a mut Replay<I>,
     tick: u64,
-    world: World,
+    /// The world at that tick.
+    current: Checkpoint,
+    scrutiny: Scrutiny,
     /// The next world that was kept. If there is none, the ticks ahead have yet to happen.
     next: Option<(u64, Arc<Checkpoint>)>,
     /// The last tick that is known to be right. What is kept after it goes if the pass ends early.
     confirmed: u64,
-    /// Those of the ticks since then.
-    digests: Vec<Digest>,
+    /// Those of the ticks since then, by their positions.
+    digests: Vec<(usize, Digest)>,
 }
 
 /// Reading.
@@ -47,8 +49,13 @@ impl<I: Clone> Replay<I> {
     ///
     /// # Errors
     ///
-    /// If there is no such tick, or one on the way fails or comes out otherwise than before.
+    /// If there is no such tick, or one on the way fails, comes out otherwise than before, or has an
+    /// edit that no longer fits.
     pub fn at(&mut self, tick: u64) -> Result<World> {
+        self.checkpoint_at(tick).map(|checkpoint| checkpoint.world)
+    }
+
+    pub(crate) fn checkpoint_at(&mut self, tick: u64) -> Result<Checkpoint> {
         self.check_tick(tick)?;
         if tick != self.last_tick() {
             self.checkpoints.asked = Some(tick);
@@ -77,17 +84,18 @@ impl<I: Clone> Replay<I> {
             return Ok(Frame::new(tick, world));
         }
         let previous = self.seek(tick - 1)?;
-        self.frame_after(tick, &previous, true)
+        self.frame_after(tick, &previous, true).map(|(frame, _)| frame)
     }
 
     /// Simulates every tick from the start, and so finds the first at which the systems part from
-    /// the run.
+    /// the run. Without a registry it compares the kept worlds by `==` and by their `Debug` texts.
     ///
     /// # Errors
     ///
     /// The first tick that fails, or comes out otherwise than before.
     pub fn verify(&mut self) -> Result<()> {
-        self.play(self.first_tick()..=self.last_tick(), |_, _| None::<()>).map(drop)
+        let ticks = self.first_tick()..=self.last_tick();
+        self.play_with(Scrutiny::Text, ticks, |_, _| None::<()>).map(drop)
     }
 
     /// Simulates one tick again, and keeps nothing. It is tested only if it has a hash or a kept
@@ -95,24 +103,56 @@ impl<I: Clone> Replay<I> {
     pub(crate) fn frame_after(
         &mut self,
         tick: u64,
-        previous: &World,
+        previous: &Checkpoint,
         staged: bool,
-    ) -> Result<Frame> {
-        let input = &self.inputs[self.position(tick)];
-        let mut frame = self.schedule.step_with(staged, tick, previous, input)?;
+    ) -> Result<(Frame, Checkpoint)> {
+        let mut frame = self.simulate(tick, previous, &self.inputs[self.position(tick)], staged)?;
         let kept = self.checkpoints.get(tick).cloned();
         let last_equal = self.checkpoints.at_or_before(tick - 1).0;
-        self.test(tick, &frame.world, kept.as_deref(), last_equal)?;
-        if let Some(edited) = kept.filter(|it| it.unedited.is_some()) {
-            frame.stages.extend(staged.then(|| Stage::new("edit", edited.world.clone())));
-            frame.world = edited.world.clone();
+        self.test(tick, &frame.world, kept.as_deref(), last_equal, Scrutiny::Equality)?;
+        let edited = self.edited(tick, frame.world)?;
+        if staged && edited.unedited.is_some() {
+            frame.stages.push(Stage::new("edit", edited.world.clone()));
         }
-        Ok(frame)
+        frame.world = edited.world.clone();
+        Ok((frame, edited))
     }
 
-    pub(crate) fn seek(&mut self, tick: u64) -> Result<World> {
-        let world = self.play(tick..=tick, |_, world| Some(world.clone()))?;
-        Ok(world.expect("the replay has that tick"))
+    /// Runs the systems of a tick.
+    pub(super) fn simulate(
+        &self,
+        tick: u64,
+        previous: &Checkpoint,
+        input: &I,
+        staged: bool,
+    ) -> Result<Frame> {
+        let observed = self.last_observed(tick - 1, previous)?;
+        let start = Start { world: &previous.world, observed: &observed };
+        Ok(self.schedule.step_with(staged, tick, start, input)?)
+    }
+
+    /// The world of a tick as its observers left it.
+    pub(super) fn last_observed(&self, tick: u64, checkpoint: &Checkpoint) -> Result<World> {
+        match &checkpoint.unedited {
+            Some(unedited) => self.checkpoints.edits().apply_unobserved(tick, unedited),
+            None => Ok(checkpoint.world.clone()),
+        }
+    }
+
+    /// Makes the edits of a tick, if it has any, to the world that its systems made.
+    fn edited(&self, tick: u64, outcome: World) -> Result<Checkpoint> {
+        let edits = self.checkpoints.edits();
+        if edits.at(tick).is_empty() {
+            return Ok(Checkpoint::new(outcome));
+        }
+        Ok(Checkpoint { world: edits.apply(tick, &outcome)?, unedited: Some(outcome) })
+    }
+
+    pub(crate) fn seek(&mut self, tick: u64) -> Result<Checkpoint> {
+        let take = |_, checkpoint: &Checkpoint| Some(checkpoint.clone());
+        Ok(self
+            .play_with(Scrutiny::Equality, tick..=tick, take)?
+            .expect("the replay has that tick"))
     }
 
     /// Visits ticks that the replay has, until `visit` gives an answer. All that it was shown is
@@ -122,16 +162,27 @@ impl<I: Clone> Replay<I> {
         ticks: RangeInclusive<u64>,
         mut visit: impl FnMut(u64, &World) -> Option<T>,
     ) -> Result<Option<T>> {
+        self.play_with(Scrutiny::Equality, ticks, |tick, checkpoint| visit(tick, &checkpoint.world))
+    }
+
+    fn play_with<T>(
+        &mut self,
+        scrutiny: Scrutiny,
+        ticks: RangeInclusive<u64>,
+        mut visit: impl FnMut(u64, &Checkpoint) -> Option<T>,
+    ) -> Result<Option<T>> {
         if ticks.is_empty() {
             return Ok(None);
         }
         let (tick, start) = self.checkpoints.at_or_before(*ticks.start());
-        let (world, next) = (start.world.clone(), self.checkpoints.after(tick));
+        let current = Checkpoint::clone(start);
+        let next = self.checkpoints.after(tick);
+        let digests = Vec::new();
         let mut pass =
-            Pass { replay: self, tick, world, next, confirmed: tick, digests: Vec::new() };
+            Pass { replay: self, tick, current, scrutiny, next, confirmed: tick, digests };
         let answer = loop {
             let answer =
-                ticks.contains(&pass.tick).then(|| visit(pass.tick, &pass.world)).flatten();
+                ticks.contains(&pass.tick).then(|| visit(pass.tick, &pass.current)).flatten();
             if answer.is_some() || pass.tick == *ticks.end() {
                 break answer;
             }
@@ -143,63 +194,81 @@ impl<I: Clone> Replay<I> {
         Ok(answer)
     }
 
-    /// Holds what the systems have made against the tick's hash, or else against its kept world.
-    /// Gives its digest if the replay checks, and whether the tick had one already.
-    pub(super) fn test(
+    /// Compares what the systems have made with the tick's hash, or else with its kept world.
+    fn test(
         &mut self,
         tick: u64,
         world: &World,
         kept: Option<&Checkpoint>,
         last_equal_tick: u64,
-    ) -> Result<(Option<Digest>, bool)> {
-        let digest = self.digest(world)?;
-        let mut expected = digest.as_ref().and_then(|_| self.hashes.get(self.position(tick)));
-        let is_hashed = expected.is_some();
-        if let Some(checkpoint) = kept.filter(|_| !is_hashed) {
-            expected = self.digest(checkpoint.outcome())?;
+        scrutiny: Scrutiny,
+    ) -> Result<Tested> {
+        let diverged = |components| ReplayError::Diverged { tick, last_equal_tick, components };
+        let at = self.position(tick);
+        let needs_digest = self.hashes_each_tick || self.hashes.contains(at) || kept.is_some();
+        let digest = if needs_digest { self.digest(world)? } else { None };
+        if let Some(digest) = &digest {
+            if let Some(expected) = self.hashes.get(at) {
+                return digest
+                    .differences(&expected)
+                    .map_or(Ok(Tested::ByHash), |names| Err(diverged(names)));
+            }
+            let components = self.hashes.outdated_differences(at, digest);
+            if !components.is_empty() {
+                return Err(ReplayError::Diverged { tick, last_equal_tick: tick - 1, components });
+            }
         }
-        let differences = match (digest.as_ref().zip(expected), kept) {
-            (Some((digest, expected)), _) => digest.differences(&expected),
-            (None, Some(checkpoint)) => differences(checkpoint.outcome(), world),
-            (None, None) => None,
-        };
-        match differences {
-            Some(components) => Err(ReplayError::Diverged { tick, last_equal_tick, components }),
-            None => Ok((digest, is_hashed)),
+        if let Some(kept) = kept.map(Checkpoint::outcome) {
+            let expected = if digest.is_some() { self.digest(kept)? } else { None };
+            let differences = match digest.as_ref().zip(expected) {
+                Some((digest, expected)) => digest.differences(&expected),
+                None => kept.rerun_differences(world, scrutiny),
+            };
+            differences.map_or(Ok(()), |names| Err(diverged(names)))?;
         }
+        Ok(Tested::Unhashed(digest))
     }
+}
+
+/// What a tick has passed.
+enum Tested {
+    ByHash,
+    /// It had no hash to compare with. This is its own, if one was worked out.
+    Unhashed(Option<Digest>),
 }
 
 impl<I: Clone> Pass<'_, I> {
     fn step(&mut self) -> Result<()> {
+        let replay = &mut *self.replay;
         let tick = self.tick + 1;
-        let at = self.replay.position(tick);
-        let mut world =
-            self.replay.schedule.step(tick, &self.world, &self.replay.inputs[at])?.world;
-        let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, it)| it);
-        let (digest, is_hashed) =
-            self.replay.test(tick, &world, reached.as_deref(), self.confirmed)?;
+        let at = replay.position(tick);
+        let outcome = replay.simulate(tick, &self.current, &replay.inputs[at], false)?.world;
+        let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, kept)| kept);
+        let tested =
+            replay.test(tick, &outcome, reached.as_deref(), self.confirmed, self.scrutiny)?;
+        let current = replay.edited(tick, outcome)?;
 
-        let (digest, is_new) = (digest.filter(|_| !is_hashed), self.next.is_none());
-        if is_new && !is_hashed {
-            self.replay.extend(tick, None, world.clone(), digest)?;
-        } else {
-            self.digests.extend(digest);
-            if let Some(checkpoint) = &reached {
-                self.next = self.replay.checkpoints.after(tick);
-                if checkpoint.unedited.is_some() {
-                    world = checkpoint.world.clone();
+        let is_new = self.next.is_none();
+        let is_confirmed = is_new || reached.is_some() || matches!(tested, Tested::ByHash);
+        match tested {
+            Tested::Unhashed(digest) if is_new => {
+                replay.extend(tick, None, current.clone(), digest)?
+            }
+            tested => {
+                if let Tested::Unhashed(Some(digest)) = tested {
+                    self.digests.push((at, digest));
                 }
-            } else if is_new || self.replay.checkpoints.wants(tick) {
-                self.replay.keep(tick, Checkpoint::new(world.clone()));
+                if reached.is_some() {
+                    self.next = replay.checkpoints.after(tick);
+                } else if is_new || replay.checkpoints.wants(tick) {
+                    replay.keep(tick, current.clone());
+                }
             }
         }
-        (self.tick, self.world) = (tick, world);
-        if is_hashed || is_new || reached.is_some() {
-            let unconfirmed = self.replay.position(self.confirmed + 1)..;
-            for (digest, at) in self.digests.drain(..).zip(unconfirmed) {
-                self.replay.hashes.insert(at, digest);
-            }
+        self.tick = tick;
+        self.current = current;
+        if is_confirmed {
+            self.digests.drain(..).for_each(|(at, digest)| replay.hashes.insert(at, digest));
             self.confirmed = tick;
         }
         Ok(())
@@ -210,19 +279,6 @@ impl<I> Drop for Pass<'_, I> {
     fn drop(&mut self) {
         self.replay.checkpoints.remove(self.confirmed, self.tick);
         // It may have filled in hashes since it last kept a world.
-        self.replay.checkpoints.keep_to_limit(self.replay.overhead());
+        self.replay.keep_to_limit();
     }
-}
-
-/// `None` if they agree, and else the names of the types in which they do not.
-fn differences(a: &World, b: &World) -> Option<Vec<String>> {
-    (!a.runs_on_as(b)).then(|| {
-        let diff = a.diff(b);
-        let names = diff.differences().filter_map(|difference| match difference {
-            Difference::Component { before, after, .. }
-            | Difference::Resource { before, after } => Some(before.or(after)?.type_name()),
-            _ => None,
-        });
-        BTreeSet::from_iter(names).into_iter().map(String::from).collect()
-    })
 }

@@ -4,9 +4,11 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::checkpoints::{Checkpoint, Checkpoints};
+use super::edits::KeptEdit;
 use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, list_bytes};
 use super::hooks::{Entry, Hasher, Journal};
+use crate::change::Edit;
 use crate::paged::PagedVec;
 use crate::simulation::schedule::Schedule;
 use crate::world::{Draft, Weights, World};
@@ -45,7 +47,8 @@ const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
 /// The systems must depend on nothing but the world and the input. To make sure, a *seek* simulates
 /// from the kept world before a tick on to the one after it, and fails with
 /// [`Diverged`](ReplayError::Diverged) unless it arrives at the same. That misses only a difference
-/// that has healed by then. `check_with` tests each tick instead, which also halves a seek.
+/// that has healed by then, or that `==` ignores. `check_with` tests each tick by its fingerprint
+/// instead, which also halves a seek.
 pub struct Replay<I = ()> {
     pub(super) schedule: Arc<Schedule<I>>,
     /// That at position 0 makes the tick after the first.
@@ -54,6 +57,9 @@ pub struct Replay<I = ()> {
     pub(crate) checkpoints: Checkpoints,
     pub(crate) hashes: Hashes,
     pub(crate) hasher: Option<Box<dyn Hasher>>,
+    /// Whether every tick must have a hash. If not, the hasher is used only where there is something
+    /// to compare with, and a world that it cannot hash is compared without it.
+    pub(crate) hashes_each_tick: bool,
     pub(crate) journal: Option<Box<dyn Journal<I>>>,
     /// Stays the same pointer for as long as ticks are only added.
     pub(super) era: Arc<()>,
@@ -71,7 +77,18 @@ impl<I: Clone> Replay<I> {
         let (schedule, mut checkpoints) = (schedule.into(), Checkpoints::new(tick, start));
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
         let (inputs, failed, hashes, hasher, journal, era) = Default::default();
-        Self { schedule, inputs, failed, checkpoints, hashes, hasher, journal, era }
+        let hashes_each_tick = false;
+        Self {
+            schedule,
+            inputs,
+            failed,
+            checkpoints,
+            hashes,
+            hasher,
+            hashes_each_tick,
+            journal,
+            era,
+        }
     }
 
     /// Makes the tick after the last, and returns its world. It first simulates any ticks that a
@@ -88,9 +105,9 @@ impl<I: Clone> Replay<I> {
         // It counts as failed until it is done, since a system may end the process.
         self.write(Entry { failed: Some(&input), ..Entry::at(tick) })?;
         self.failed = Some(input.clone());
-        let world = self.schedule.step(tick, &previous, &input)?.world;
-        let digest = self.digest(&world)?;
-        self.extend(tick, Some(input), world.clone(), digest)?;
+        let world = self.simulate(tick, &previous, &input, false)?.world;
+        let digest = self.required_digest(&world)?;
+        self.extend(tick, Some(input), Checkpoint::new(world.clone()), digest)?;
         self.failed = None;
         Ok(world)
     }
@@ -98,9 +115,8 @@ impl<I: Clone> Replay<I> {
     /// Replaces the input that made `tick`. The later inputs stay, and their ticks are simulated
     /// when one is asked for. It seeks the tick before.
     ///
-    /// The [edits](Self::edits) at `tick` and after it are dropped, since they were made to worlds
-    /// that no longer come about. To keep those, change a [`fork`](Self::fork). Inputs are not
-    /// compared, so call it only with one that differs.
+    /// The [edits](Self::edit) at `tick` and after it stay too, and are made again to the worlds
+    /// that now come about. Inputs are not compared, so one that is the same costs a rollback too.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -127,24 +143,20 @@ impl<I: Clone> Replay<I> {
         if tick == self.first_tick() {
             return Err(ReplayError::NoInput { tick });
         }
-        // What happened before must still end in a kept world, to be tested against.
-        let has_happened = tick <= self.checkpoints.last().0;
-        let previous = has_happened.then(|| self.at(tick - 1)).transpose()?;
-        self.write(Entry { input: Some(&input), ..Entry::at(tick) })?;
+        self.reopen(Entry { input: Some(&input), ..Entry::at(tick) })?;
         let at = self.position(tick);
-        let _old = std::mem::replace(&mut self.inputs[at], input);
-        self.rewrite(tick - 1);
-        if let Some(world) = previous.filter(|_| self.checkpoints.get(tick - 1).is_none()) {
-            self.keep(tick - 1, Checkpoint::new(world));
-        }
+        self.inputs[at] = input;
         Ok(())
     }
 
     /// Changes the world at `tick`, after its systems and any earlier edit of it. The later inputs
-    /// stay, and their ticks are simulated when one is asked for. Later [edits](Self::edits) are
-    /// dropped, as by [`set_input`](Self::set_input).
+    /// and edits stay, and their ticks are simulated when one is asked for. Observers see the edit
+    /// as the next tick begins.
     ///
-    /// An edited world cannot be simulated again, so it is kept whatever the byte limit.
+    /// The replay keeps what `f` changed: the values that it set or removed, and its spawns,
+    /// despawns, GUIDs and moves. If the past before it changes, those changes are made again, and
+    /// `f` is not called. Where that cannot be done, as when an entity is gone or the id of a spawn
+    /// is taken, the tick fails with [`EditFailed`](ReplayError::EditFailed).
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -167,16 +179,56 @@ impl<I: Clone> Replay<I> {
     ///
     /// As [`at`](Self::at), and if the replay checks with a registry that cannot hash the result.
     pub fn edit(&mut self, tick: u64, f: impl FnOnce(&mut Draft)) -> Result<()> {
-        let world = self.at(tick)?;
-        let unedited = self.checkpoints.get(tick).map_or(&world, |it| it.outcome()).clone();
-        let edited = Checkpoint { world: world.edit(f), unedited: Some(unedited) };
+        let before = self.checkpoint_at(tick)?;
+        let world = before.world.edit(f);
+        let changes = Arc::new(Edit::between(&before.world, &world));
+        let edit = KeptEdit { changes, is_observed: true };
+        let edited = Checkpoint { world, unedited: Some(before.outcome().clone()) };
         // A world that cannot be hashed would make every later tick fail.
-        self.digest(&edited.world)?;
-        let next = tick.saturating_add(1);
-        self.write(Entry { checkpoint: Some((tick, &edited)), ..Entry::at(next) })?;
+        self.required_digest(&edited.world)?;
+        let entry = Entry::at(tick.saturating_add(1));
+        self.write(Entry {
+            edit: Some((tick, &edit)),
+            checkpoint: Some((tick, &edited)),
+            ..entry
+        })?;
         self.rewrite(tick);
+        self.checkpoints.add_edit(tick, edit);
         self.keep(tick, edited);
         Ok(())
+    }
+
+    /// Takes back the [edits](Self::edit) of a tick, and tells whether it had any. The later inputs
+    /// and edits stay.
+    ///
+    /// ```
+    /// use stillframe::{Replay, Schedule, World};
+    ///
+    /// let mut replay = Replay::new(Schedule::new(), World::new());
+    /// _ = replay.advance(())?;
+    /// replay.edit(1, |draft| _ = draft.spawn(("mistake",)))?;
+    /// assert!(replay.remove_edit(1)? && replay.at(1)?.is_empty());
+    /// # Ok::<(), stillframe::ReplayError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at), for the tick before.
+    pub fn remove_edit(&mut self, tick: u64) -> Result<bool> {
+        if self.checkpoints.edits().at(tick).is_empty() {
+            return Ok(false);
+        }
+        if tick == self.first_tick() {
+            let start = Checkpoint::new(self.checkpoints.at_or_before(tick).1.outcome().clone());
+            let entry = Entry::at(tick.saturating_add(1));
+            self.write(Entry { unedited: Some(tick), checkpoint: Some((tick, &start)), ..entry })?;
+            self.rewrite(tick);
+            self.keep(tick, start);
+        } else {
+            self.reopen(Entry { unedited: Some(tick), ..Entry::at(tick) })?;
+        }
+        self.checkpoints.remove_edits(tick);
+        Ok(true)
     }
 
     /// A branch with the same past, limit and check, but no file. It shares the inputs and the
@@ -206,6 +258,7 @@ impl<I: Clone> Replay<I> {
             checkpoints: self.checkpoints.clone(),
             hashes: self.hashes.clone(),
             hasher: self.hasher.as_ref().map(|it| it.clone_box()),
+            hashes_each_tick: self.hashes_each_tick,
             journal: None,
             era: Arc::default(),
         }
@@ -216,10 +269,9 @@ impl<I: Clone> Replay<I> {
         &mut self,
         tick: u64,
         input: Option<I>,
-        world: World,
+        kept: Checkpoint,
         digest: Option<Digest>,
     ) -> Result<()> {
-        let kept = Checkpoint::new(world);
         let (checkpoint, entry) = (Some((tick, &kept)), Entry::at(tick));
         self.write(Entry { input: input.as_ref(), digest: digest.as_ref(), checkpoint, ..entry })?;
         self.inputs.extend(input);
@@ -227,6 +279,21 @@ impl<I: Clone> Replay<I> {
             self.hashes.insert(self.position(tick), digest);
         }
         self.keep(tick, kept);
+        Ok(())
+    }
+
+    /// Writes a change to a tick that is not the first, and forgets what came of that tick and of
+    /// the later ones.
+    fn reopen(&mut self, change: Entry<I>) -> Result<()> {
+        let last_valid = change.tick - 1;
+        // What happened before must still end in a kept world, to be tested against.
+        let has_happened = last_valid < self.checkpoints.last().0;
+        let previous = has_happened.then(|| self.checkpoint_at(last_valid)).transpose()?;
+        self.write(change)?;
+        self.rewrite(last_valid);
+        if let Some(previous) = previous.filter(|_| self.checkpoints.get(last_valid).is_none()) {
+            self.keep(last_valid, previous);
+        }
         Ok(())
     }
 
@@ -273,12 +340,11 @@ impl<I> Replay<I> {
 
     /// The ticks that have been [edited](Self::edit), ascending.
     pub fn edits(&self) -> impl DoubleEndedIterator<Item = u64> {
-        self.checkpoints.range(..).filter(|(_, it)| it.unedited.is_some()).map(|(tick, _)| tick)
+        self.checkpoints.edits().ticks()
     }
 
     /// Drops worlds to keep [`heap_bytes`](Self::heap_bytes) at most `bytes`, which makes seeks
-    /// longer. The inputs and hashes always stay, and so do the first, the latest and the edited
-    /// worlds.
+    /// longer. The inputs, edits and hashes always stay, and so do the first world and the latest.
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
         self.checkpoints.set_byte_limit(bytes);
         self.checkpoints.thin(self.overhead());
@@ -290,7 +356,7 @@ impl<I> Replay<I> {
         self.checkpoints.thin(self.overhead());
     }
 
-    /// What the worlds hold, by the [weights](Self::set_weights) and with each shared page once,
+    /// What the worlds and edits hold, by the [weights](Self::set_weights) and with each shared page once,
     /// and the hashes and inputs, without what those point to. Under a byte limit it is O(1), and
     /// takes the latest world to be as large as one of the last 16.
     pub fn heap_bytes(&self) -> usize {
@@ -307,8 +373,21 @@ impl<I> Replay<I> {
         self.checkpoints.insert(tick, checkpoint.into(), self.overhead());
     }
 
+    pub(crate) fn keep_to_limit(&mut self) {
+        self.checkpoints.keep_to_limit(self.overhead());
+    }
+
+    /// `None` if there is no hasher, or if it fails and the replay does not hash each tick.
     pub(super) fn digest(&mut self, world: &World) -> Result<Option<Digest>> {
-        self.hasher.as_mut().map(|hasher| hasher.digest(world)).transpose()
+        match self.hasher.as_mut().map(|hasher| hasher.digest(world)) {
+            Some(Err(_)) if !self.hashes_each_tick => Ok(None),
+            digest => digest.transpose(),
+        }
+    }
+
+    /// `None` unless the replay hashes each tick.
+    fn required_digest(&mut self, world: &World) -> Result<Option<Digest>> {
+        if self.hashes_each_tick { self.digest(world) } else { Ok(None) }
     }
 
     /// Where the input and the hash of a tick lie. It is not the first.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::error::{ReplayError, Result};
 use super::run::Replay;
-use crate::change::Diff;
+use crate::change::{Diff, Scrutiny};
 use crate::component::{Component, same};
+use crate::simulation::schedule::Start;
 use crate::time::Bisection;
 use crate::world::World;
 
@@ -189,9 +190,12 @@ impl<I: Clone> Replay<I> {
     }
 
     /// The first tick that both replays have and at which their worlds differ, with the diff from
-    /// this one's to the other's. That is empty if they differ only in
-    /// [the ids that they issue](World::issues_same_ids). It skips most of what forks share, and
-    /// simulates the rest in both.
+    /// this one's to the other's. It skips most of what forks share, and simulates the rest in both.
+    ///
+    /// If either has been given a registry, worlds are compared by their fingerprints, so transient
+    /// components do not count. Otherwise they are compared by `==` and by their `Debug` texts,
+    /// which is far slower. The diff is empty if they differ only as `0.0` and `-0.0` do, or in
+    /// [the ids that they issue](World::issues_same_ids).
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -217,8 +221,18 @@ impl<I: Clone> Replay<I> {
     pub fn divergence(&mut self, other: &mut Self) -> Result<Option<(u64, Diff)>> {
         let shared = self.last_shared(other);
         let ticks = self.within(shared.unwrap_or(other.first_tick())..=other.last_tick());
+        // One for each run, so that each follows its own worlds at the cost of what changes.
+        let hasher = self.hasher.as_ref().or(other.hasher.as_ref());
+        let mut hashers = hasher.map(|hasher| [hasher.without_cache(), hasher.without_cache()]);
+        let mut are_unlike = |ours: &World, theirs: &World| {
+            let digests = hashers.as_mut().map(|[a, b]| (a.digest(ours), b.digest(theirs)));
+            match digests {
+                Some((Ok(ours), Ok(theirs))) => ours.whole != theirs.whole,
+                _ => ours.rerun_differences(theirs, Scrutiny::Text).is_some(),
+            }
+        };
         let found = self.play(ticks, |tick, ours| {
-            let differ = |theirs| (!ours.runs_on_as(&theirs)).then(|| (tick, ours.diff(&theirs)));
+            let differ = |theirs| are_unlike(ours, &theirs).then(|| (tick, ours.diff(&theirs)));
             other.at(tick).map(differ).transpose()
         });
         found?.transpose()
@@ -239,11 +253,14 @@ impl<I: Clone> Replay<I> {
         result: &V,
         mut value: impl FnMut(&World) -> V,
     ) -> Result<Option<String>> {
-        if self.checkpoints.get(tick).is_some_and(|it| !same(&value(it.outcome()), result)) {
+        let is_edited = !self.checkpoints.edits().at(tick).is_empty();
+        if is_edited && !same(&value(self.checkpoint_at(tick)?.outcome()), result) {
             return Ok(None);
         }
-        let previous = self.at(tick - 1)?;
-        let diffs = self.schedule.trace(tick, &previous, &self.inputs[self.position(tick)])?;
+        let previous = self.checkpoint_at(tick - 1)?;
+        let observed = self.last_observed(tick - 1, &previous)?;
+        let start = Start { world: &previous.world, observed: &observed };
+        let diffs = self.schedule.trace_from(tick, start, &self.inputs[self.position(tick)])?;
         let author = diffs.iter().rfind(|(_, it)| !same(&value(it.older()), &value(it.newer())));
         let author = author.filter(|(_, diff)| same(&value(diff.newer()), result));
         let diverged =

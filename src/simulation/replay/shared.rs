@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::checkpoints::Checkpoint;
 use super::error::Result;
 use super::run::Replay;
-use crate::world::World;
 
 /// A replay as it stood at one moment. Unlike a fork it has no count of its pages and no cache of
 /// hashes, so it is cheap enough to make at each tick.
@@ -34,6 +33,7 @@ impl<I: Clone> SharedReplay<I> {
             checkpoints,
             hashes: replay.hashes.clone(),
             hasher: replay.hasher.as_ref().map(|it| it.without_cache()),
+            hashes_each_tick: replay.hashes_each_tick,
             journal: None,
             era: replay.era.clone(),
         };
@@ -42,6 +42,10 @@ impl<I: Clone> SharedReplay<I> {
 
     pub fn replay(&self) -> &Replay<I> {
         &self.replay
+    }
+
+    pub fn replay_mut(&mut self) -> &mut Replay<I> {
+        &mut self.replay
     }
 
     /// A fork with the limit of the original. It walks all the worlds.
@@ -70,7 +74,9 @@ impl<I: Clone> SharedReplay<I> {
         let Replay { inputs, failed, hashes, hasher, checkpoints, .. } = &self.replay;
         (fork.inputs, fork.failed, fork.hashes) = (inputs.clone(), failed.clone(), hashes.clone());
         fork.hasher = fork.hasher.take().or_else(|| Some(hasher.as_ref()?.without_cache()));
+        fork.hashes_each_tick = self.replay.hashes_each_tick;
         fork.checkpoints.remove(valid, u64::MAX);
+        fork.checkpoints.set_edits(checkpoints.edits());
         checkpoints.range(valid..).for_each(|(tick, it)| fork.keep(tick, it.clone()));
         kinship
     }
@@ -79,19 +85,22 @@ impl<I: Clone> SharedReplay<I> {
 /// What a debugger does to its fork.
 impl<I: Clone> Replay<I> {
     /// The latest world that is kept at or before a tick.
-    pub(crate) fn kept_before(&self, tick: u64) -> (u64, World) {
+    pub(crate) fn kept_before(&self, tick: u64) -> (u64, Checkpoint) {
         let (tick, checkpoint) = self.checkpoints.at_or_before(tick);
-        (tick, checkpoint.world.clone())
+        (tick, Checkpoint::clone(checkpoint))
     }
 
-    /// Drops the inputs after a tick, so that the run goes on from there.
+    /// Drops the inputs and edits after a tick, so that the run goes on from there.
     pub(crate) fn truncate(&mut self, tick: u64) -> Result<()> {
-        let world = self.at(tick)?;
+        let last = self.checkpoint_at(tick)?;
+        for later in Vec::from_iter(self.edits().filter(|&edited| edited > tick)) {
+            self.checkpoints.remove_edits(later);
+        }
         self.inputs.truncate((tick - self.first_tick()) as usize);
         self.failed = None;
         self.rewrite(tick);
         if self.checkpoints.get(tick).is_none() {
-            self.keep(tick, Checkpoint::new(world));
+            self.keep(tick, last);
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod parts;
 mod step;
+mod touches;
 mod tree;
 
 use std::convert::Infallible;
@@ -9,6 +10,7 @@ use std::mem;
 
 pub(crate) use parts::Parts;
 pub use step::{Revision, Step};
+pub(crate) use touches::{Moment, Touches};
 
 use self::tree::StepTree;
 use crate::world::{Draft, Weights, World};
@@ -286,6 +288,10 @@ impl<T> History<T> {
 
     pub(crate) fn saved(&self) -> Revision {
         self.saved
+    }
+
+    pub(crate) fn touches(&self) -> &Touches {
+        &self.tree.touches
     }
 
     fn here(&self) -> &Step<T> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::step::{Revision, Step};
+use super::touches::Touches;
 use crate::world::{Budget, Weights, World};
 
 /// Steps refer to each other by revision, so a tree of any depth is dropped without recursion.
@@ -15,12 +16,13 @@ pub struct StepTree<T> {
     overhead: usize,
     pub step_limit: Option<usize>,
     pub budget: Budget,
+    pub touches: Touches,
 }
 
 impl<T> StepTree<T> {
     pub fn new() -> Self {
-        let (steps, leaves, budget) = Default::default();
-        Self { steps, leaves, overhead: 0, step_limit: None, budget }
+        let (steps, leaves, budget, touches) = Default::default();
+        Self { steps, leaves, overhead: 0, step_limit: None, budget, touches }
     }
 
     pub fn get(&self, revision: Revision) -> Option<&Step<T>> {
@@ -28,6 +30,7 @@ impl<T> StepTree<T> {
     }
 
     pub fn get_mut(&mut self, revision: Revision) -> &mut Step<T> {
+        self.touches.note(revision);
         self.steps.get_mut(&revision).expect("the step is kept")
     }
 
@@ -53,12 +56,14 @@ impl<T> StepTree<T> {
         self.overhead += step.overhead();
         self.leaves.insert(revision);
         self.steps.insert(revision, step);
+        self.touches.note(revision);
         revision
     }
 
     /// Takes out a leaf, or a root with one child.
     pub fn remove(&mut self, revision: Revision) -> Step<T> {
         let step = self.steps.remove(&revision).expect("the step is kept");
+        self.touches.note(revision);
         self.budget.release(&step.world);
         self.overhead -= step.overhead();
         self.leaves.remove(&revision);

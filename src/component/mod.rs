@@ -1,9 +1,17 @@
 //! What can be a component, and when two components are the same.
 
+mod likeness;
+mod outline;
+mod spelling;
+
 use std::any::type_name;
 use std::fmt::{self, Debug};
 use std::ops::Deref;
 use std::sync::Arc;
+
+pub(crate) use likeness::{differ_only_in_opaques, print_alike, print_alike_in_any_order, same};
+pub(crate) use outline::outline;
+pub(crate) use spelling::{reject_bundle, reject_query_syntax};
 
 /// A value that an entity can hold, or that a world can hold as a resource.
 ///
@@ -42,8 +50,9 @@ use std::sync::Arc;
 ///
 /// Only the terms of a [query](crate::Query) take `&`, and only those and the methods that say so
 /// take tuples. Elsewhere `&Pos` and `(Pos, Vel)` are component types of their own, which an entity
-/// is unlikely to have. So in a debug build, asking for one of them panics with advice if there is
-/// no such component, but there is a `Pos` and a `Vel`.
+/// is unlikely to have. So asking for one of them panics with advice if there is no such component,
+/// but there is a `Pos`. So does `set` or `add` with a tuple of your own types. If the tuple is meant
+/// as one component, write `set_all(id, (tuple,))`, or better give it a type of its own.
 ///
 /// # Equality
 ///
@@ -53,7 +62,7 @@ use std::sync::Arc;
 ///
 /// A value with a NaN in it is unequal to itself. Two such values count as the same if `{:#?}`
 /// prints them alike and shows the NaN. So a `Debug` of your own that shows a NaN must show all
-/// else that `PartialEq` compares, and a hash map with a NaN may differ from its loaded copy.
+/// else that `PartialEq` compares. The order of a map's or a set's entries does not count.
 ///
 /// # Interior mutability
 ///
@@ -132,43 +141,4 @@ impl<T: ?Sized> Debug for Opaque<T> {
         // Beside a NaN, the alternate form stands in for `==`.
         if f.alternate() { write!(f, " at {:p}", self.0) } else { Ok(()) }
     }
-}
-
-/// `PartialEq`, except that a copy of a value that holds a NaN is the same as its original.
-#[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
-pub(crate) fn same<T: Component>(a: &T, b: &T) -> bool {
-    std::ptr::eq(a, b) || a == b || (a != a && b != b && print_alike(a, b))
-}
-
-/// A text that hides the NaN may hide an edit too, and a needless change is better than a lost one.
-/// The alternate form is the one that types such as `ndarray`'s do not shorten.
-#[cold]
-fn print_alike(a: &dyn Debug, b: &dyn Debug) -> bool {
-    let text = format!("{a:#?}");
-    text.contains("NaN") && text == format!("{b:#?}")
-}
-
-/// In debug builds, catches `&Pos` written for `Pos`, and `(Pos, Vel)` written for each of the two.
-///
-/// Call it when no `T` was found. `holds` tells whether there is a type of the given name.
-#[inline]
-#[track_caller]
-pub(crate) fn reject_query_syntax<T>(holds: impl Fn(&str) -> bool) {
-    if cfg!(debug_assertions)
-        && let Some(advice) = advice(type_name::<T>(), &holds)
-    {
-        panic!("no component has the type `{}`: {advice}", type_name::<T>());
-    }
-}
-
-fn advice(asked: &str, holds: &dyn Fn(&str) -> bool) -> Option<&'static str> {
-    let is_held = |name: &str| holds(name.trim_start_matches("&mut ").trim_start_matches('&'));
-    if asked.starts_with('&') {
-        return is_held(asked).then_some("leave out the `&`, which only the terms of a query take");
-    }
-    // A tuple of plain numbers or of one type twice is likely to be meant as one component.
-    let members = Vec::from_iter(asked.strip_prefix('(')?.strip_suffix(')')?.split(", "));
-    let are_types = members.iter().all(|name| name.contains("::") && is_held(name));
-    (are_types && members[1..].iter().all(|name| *name != members[0]))
-        .then_some("name one type at a time, or use `query_one` or `remove_all` for several")
 }

@@ -1,0 +1,48 @@
+//! Whether two runs of the same ticks have made the same world.
+//!
+//! `==` is wrong for that in two ways. It tells apart the `Opaque`s that each run has made for
+//! itself, and it takes `-0.0` for `0.0`, which a fingerprint and a later division do not.
+
+use crate::component::{differ_only_in_opaques, print_alike_in_any_order};
+use crate::storage::{AnyValue, Likeness};
+use crate::world::World;
+
+/// How closely values are compared.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scrutiny {
+    /// By `==`, which is quick.
+    Equality,
+    /// By `==` and by their `Debug` texts.
+    Text,
+}
+
+impl World {
+    /// `None` if the two agree. Otherwise the names of the types in which they differ, and none if
+    /// that is only in ids, GUIDs or the hierarchy.
+    pub(crate) fn rerun_differences(
+        &self,
+        other: &Self,
+        scrutiny: Scrutiny,
+    ) -> Option<Vec<String>> {
+        let likeness = match scrutiny {
+            Scrutiny::Equality => Likeness::Equal,
+            Scrutiny::Text => Likeness::Identical,
+        };
+        let diff = self.diff(other);
+        let mut names = Vec::new();
+        for (name, component) in diff.types() {
+            let mut unlike = diff.walk(component, likeness).values();
+            if unlike.any(|(_, ours, theirs)| !ours.zip(theirs).is_some_and(are_twins)) {
+                names.push(name.to_owned());
+            }
+        }
+        let has_same_structure =
+            self.without_values() == other.without_values() && self.issues_same_ids(other);
+        (!names.is_empty() || !has_same_structure).then_some(names)
+    }
+}
+
+/// Whether two values that are unlike differ only because they were built separately.
+fn are_twins((a, b): (&dyn AnyValue, &dyn AnyValue)) -> bool {
+    if a.same(b) { print_alike_in_any_order(a, b) } else { differ_only_in_opaques(a, b) }
+}

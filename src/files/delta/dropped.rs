@@ -1,0 +1,38 @@
+//! The fields that the types ignored while a delta was applied.
+
+use std::collections::BTreeMap;
+
+use crate::id::EntityId;
+use crate::reflect::{FileError, no_such_field};
+
+/// By the name of the component and the path of the field.
+#[derive(Default)]
+pub struct DroppedFields(BTreeMap<(String, String), Owners>);
+
+struct Owners {
+    first: EntityId,
+    others: usize,
+}
+
+impl DroppedFields {
+    pub fn add(&mut self, component: &str, owner: EntityId, paths: Vec<String>) {
+        for path in paths {
+            let owners = self.0.entry((component.into(), path));
+            owners
+                .and_modify(|owners| owners.others += 1)
+                .or_insert(Owners { first: owner, others: 0 });
+        }
+    }
+
+    /// One for each field, however many entities have it.
+    pub fn into_warnings(self) -> Vec<FileError> {
+        let warning = |((component, path), owners): ((String, String), Owners)| {
+            let warning = no_such_field(&path).of(owners.first).named(&component);
+            match owners.others {
+                0 => warning,
+                others => warning.followed_by(format_args!(", here and in {others} more")),
+            }
+        };
+        self.0.into_iter().map(warning).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Makes sure that a typed value loses nothing on its way into a file, or out of one.
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::cbor::{self, Decoder};
+use super::error::{FileError, FileErrorKind, Result};
+use super::ignored::{Audit, no_such_field};
+use crate::component::{outline, same};
+
+/// What it takes to store a value that is no component, such as a replay's input.
+pub trait Storable: Serialize + DeserializeOwned + PartialEq + Debug {}
+
+impl<T: Serialize + DeserializeOwned + PartialEq + Debug> Storable for T {}
+
+/// Appends a value, and fails unless it would come back as it is.
+pub fn encode_verified<T: Storable>(value: &T, out: &mut Vec<u8>, depth: usize) -> Result<()> {
+    let start = out.len();
+    cbor::encode(value, out, depth)?;
+    verify(value, &out[start..], depth)
+}
+
+/// Reads the next value, and fails if its type drops a part of it.
+pub fn decode_whole<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T> {
+    let start = input.rest();
+    let value: T = input.or_leniently(Decoder::decode)?;
+    let Some(doubts) = input.take_doubts() else { return Ok(value) };
+    let mut kept = Vec::new();
+    cbor::encode(&value, &mut kept, depth)?;
+    let audit = Audit { given: input.read_since(start), doubts: &doubts, kept: Some(&kept), depth };
+    let reload =
+        |input: &mut Decoder| Some(same(&value, &input.or_leniently(Decoder::decode).ok()?));
+    match audit.ignored_fields(&reload)?.first() {
+        Some(path) => Err(no_such_field(path)),
+        None => Ok(value),
+    }
+}
+
+/// Fails unless `bytes` decode to `value`.
+pub fn verify<T: Storable>(value: &T, bytes: &[u8], depth: usize) -> Result<()> {
+    let mut input = Decoder::new(bytes, depth);
+    let unreadable = |fault| FileError::from(fault).on_reading_back();
+    // It compares at once, since an unoptimised build copies a large value for each move.
+    let compared = input.or_leniently(|input| match input.decode::<T>() {
+        Ok(ref loaded) => Ok(compare(value, loaded)),
+        Err(fault) => Err(fault),
+    });
+    compared.and_then(|compared| input.finish().map(|()| compared)).map_err(unreadable)?
+}
+
+/// Fails unless `loaded` is the same as `saved`.
+#[inline]
+pub fn compare<T: PartialEq + Debug>(saved: &T, loaded: &T) -> Result<()> {
+    if saved == loaded { Ok(()) } else { compare_texts(saved, loaded) }
+}
+
+/// A value with a NaN equals nothing, so its `Debug` text has to do.
+#[cold]
+#[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
+fn compare_texts<T: PartialEq + Debug>(saved: &T, loaded: &T) -> Result<()> {
+    let [a, b] = [saved, loaded].map(|value| format!("{value:#?}"));
+    if saved != saved && loaded != loaded && (a == b || outline(&a) == outline(&b)) {
+        return Ok(());
+    }
+    let [saved, loaded] = [saved, loaded].map(|value| format!("{value:?}"));
+    Err(FileErrorKind::Unsavable.because(format!(
+        "the value {saved:.200} would come back as {loaded:.200}, which is not equal to it: \
+         look for a skipped field, or an untagged enum whose variants look alike"
+    )))
+}
