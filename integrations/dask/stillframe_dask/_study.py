@@ -1,11 +1,13 @@
 """The client's side: which runs are missing, and what becomes of their results."""
 
+import errno
 import json
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
@@ -15,6 +17,9 @@ from ._program import Program, StudyError
 from ._worker import Delivery, Site, do_run, new_site
 
 StrPath = str | os.PathLike[str]
+
+DELIVERY_TRIES = 5
+"""Each worker that is lost during the delivery costs one."""
 
 
 class RunsFailed(StudyError):
@@ -58,9 +63,9 @@ def run_study(
         if worker_program is None:
             worker_program = f"program{local.path.suffix}"
             files[worker_program] = local.path.read_bytes()
-        site = new_site(Path(worker_program), local.env)
+        site = new_site(_as_text(worker_program), local.env)
         try:
-            client.register_plugin(Delivery(site, files), name=site.name)
+            _deliver(client, Delivery(site, files))
             causes = _spread(client, site, missing, local.folder)
         finally:
             # It fails if a worker has just been lost, whose files no longer matter.
@@ -79,13 +84,34 @@ def run_study(
     return frame
 
 
+def _as_text(path: StrPath) -> str:
+    """With forward slashes, which workers of any platform understand."""
+    return path.as_posix() if isinstance(path, PurePath) else os.fspath(path)
+
+
+def _deliver(client: Client, delivery: Delivery) -> None:
+    """The scheduler asks all workers, and fails if one of them is lost meanwhile."""
+    for tries_left in reversed(range(DELIVERY_TRIES)):
+        try:
+            client.register_plugin(delivery, name=delivery.site.name)
+        except OSError:
+            if tries_left == 0:
+                raise
+            time.sleep(1)
+        else:
+            return
+
+
 def _runs(program: Program) -> Iterator[dict[str, Any]]:
     """Passes over whatever else the model prints."""
     for line in program.call("list", "--json"):
-        with suppress(ValueError):
-            run = json.loads(line)
-            if isinstance(run, dict) and {"run", "file", "checksum"} <= run.keys():
-                yield run
+        # What it prints without ending the line stands before the first run.
+        for start in (at for at, letter in enumerate(line) if letter == "{"):
+            with suppress(ValueError):
+                run = json.loads(line[start:])
+                if {"run", "file", "checksum"} <= run.keys():
+                    yield run
+                    break
 
 
 def _spread(client: Client, site: Site, missing: Mapping[int, str], out: Path) -> dict[int, str]:
@@ -122,7 +148,12 @@ def _write_whole(path: Path, contents: bytes) -> None:
         with temporary.open("wb") as file:
             file.write(contents)
             file.flush()
-            os.fsync(file.fileno())
+            try:
+                os.fsync(file.fileno())
+            except OSError as error:
+                # Some shares cannot be flushed.
+                if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+                    raise
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

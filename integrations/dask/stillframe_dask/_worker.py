@@ -16,8 +16,11 @@ class Site:
     """Where a study lies on each worker."""
 
     name: str
-    program: Path
-    """Absolute if it is installed there, and otherwise within the folder."""
+    program: str
+    """Absolute if it is installed there, and otherwise within the folder.
+
+    It is text, since a worker cannot unpickle the `Path` of another platform.
+    """
     env: Mapping[str, str]
 
     def folder(self, worker: Worker) -> Path:
@@ -42,14 +45,14 @@ class Delivery(WorkerPlugin):
         shutil.rmtree(self.site.folder(worker), ignore_errors=True)
 
 
-def new_site(program: Path, env: Mapping[str, str]) -> Site:
+def new_site(program: str, env: Mapping[str, str]) -> Site:
     return Site(f"stillframe-{uuid4().hex}", program, env)
 
 
 def do_run(site: Site, number: int, file: str) -> bytes:
     """Returns the file of the result."""
     folder = site.folder(get_worker())
-    Program(folder / site.program, folder, site.env).call("run", str(number))
+    Program(folder / site.program, folder, site.env).call("run", str(number), "--no-check")
     result = (folder / file).read_bytes()
     (folder / file).unlink()
     return result

@@ -7,12 +7,15 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import PureWindowsPath
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 
 from stillframe_dask import RunsFailed, StudyError, run_study
+from stillframe_dask._worker import Delivery
 
 SMALL = {"AGENTS": "400"}
 
@@ -113,3 +116,38 @@ def test_workers_with_another_model_are_refused(client, program, tmp_path):
     with pytest.raises(RunsFailed, match="of another study") as failure:
         run_study(client, program, tmp_path / "out", worker_program=other, env=SMALL)
     assert len(failure.value.causes) == 24
+
+
+def test_a_path_from_a_windows_client_reaches_the_workers(client, program, tmp_path):
+    as_windows_has_it = PureWindowsPath(program)
+    frame = run_study(client, program, tmp_path, worker_program=as_windows_has_it, env=SMALL)
+    assert frame["run"].nunique() == 24
+
+
+def test_what_a_model_prints_without_a_line_end_hides_no_run(client, program, tmp_path):
+    noisy = script(tmp_path / "noisy", f'printf "{{x"\nexec {shlex.quote(str(program))} "$@"')
+    assert run_study(client, noisy, tmp_path / "out", env=SMALL)["run"].nunique() == 24
+
+
+class Fatal(WorkerPlugin):
+    """Ends the first worker that a study's files are delivered to."""
+
+    def __init__(self, mark):
+        self.mark = mark
+
+    def setup(self, worker):
+        deliver, mark = Delivery.setup, self.mark
+
+        def die_once(delivery, worker):
+            with suppress(FileExistsError):
+                mark.touch(exist_ok=False)
+                os._exit(9)
+            deliver(delivery, worker)
+
+        Delivery.setup = die_once
+
+
+def test_a_worker_may_be_lost_while_the_files_are_delivered(client, program, tmp_path):
+    client.register_plugin(Fatal(tmp_path / "died"))
+    assert run_study(client, program, tmp_path / "out", env=SMALL)["run"].nunique() == 24
+    assert (tmp_path / "died").exists()
