@@ -228,7 +228,7 @@ impl<I: ?Sized> Schedule<I> {
     pub(crate) fn stages(&self, tick: u64, world: &World, input: &I) -> Vec<Stage> {
         let mut stages = Vec::new();
         _ = self.run(tick, Start::unedited(world), input, |name, after| {
-            stages.push(Stage::new(name, after.clone()))
+            stages.push(Stage::new(name, after.clone()));
         });
         stages
     }

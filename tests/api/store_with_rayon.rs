@@ -145,7 +145,7 @@ fn an_update_may_call_rayon_while_all_of_that_pools_threads_wait_to_write() {
                     let (store, done) = (store.clone(), done.clone());
                     pool.spawn(move || {
                         store.update(|draft| {
-                            draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += 1)
+                            draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += 1);
                         });
                         done.send(()).unwrap();
                     });

@@ -45,7 +45,7 @@ fn keep_chain(len: u32, link: fn(&mut Draft, EntityId) -> EntityId) {
 #[test]
 fn a_merge_keeps_a_deep_tree_or_a_chain_of_references_in_one_go() {
     assert_linear(100, |len| {
-        keep_chain(len, |draft, parent| draft.spawn_child(parent, ()).unwrap())
+        keep_chain(len, |draft, parent| draft.spawn_child(parent, ()).unwrap());
     });
     assert_linear(40, |len| keep_chain(len, |draft, previous| draft.spawn((Target(previous),))));
     assert_linear(40, |len| {

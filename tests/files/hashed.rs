@@ -62,7 +62,7 @@ fn they_are_found_in_a_tagged_enum_and_when_written_as_pairs() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     #[serde(tag = "kind")]
     enum Tagged {
-        Seen { cells: Option<Box<HashSet<u16>>> },
+        Seen { cells: Option<HashSet<u16>> },
     }
     #[derive(Clone, Debug, PartialEq, Deserialize)]
     #[serde(from = "Vec<(u8, u8)>")]
@@ -79,7 +79,7 @@ fn they_are_found_in_a_tagged_enum_and_when_written_as_pairs() {
     }
     let value = || {
         let pairs = Pairs((0..50).map(|n| (n, 1)).collect());
-        (Tagged::Seen { cells: Some(Box::new((0..50).collect())) }, pairs)
+        (Tagged::Seen { cells: Some((0..50).collect()) }, pairs)
     };
     assert!(forms(value()) == forms(value()));
 }

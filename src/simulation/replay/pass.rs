@@ -252,7 +252,7 @@ impl<I: Clone> Pass<'_, I> {
         let is_confirmed = is_new || reached.is_some() || matches!(tested, Tested::ByHash);
         match tested {
             Tested::Unhashed(digest) if is_new => {
-                replay.extend(tick, None, current.clone(), digest)?
+                replay.extend(tick, None, current.clone(), digest)?;
             }
             tested => {
                 if let Tested::Unhashed(Some(digest)) = tested {
