@@ -2,9 +2,8 @@
 //! it takes for one.
 //!
 //! The decoder only has [`Doubts`], since serde reads what is flattened or untagged whole and sorts
-//! it out later. So a field is a *suspect* if the loaded value does not write it again, and it is
-//! ignored if nonsense in its place changes nothing. That clears aliases, and fields that are
-//! skipped when empty.
+//! it out later. So a field is a *suspect* if the loaded value does not write it again, and the
+//! value is then read once more with that field altered, to see whether the type minds.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,73 +12,123 @@ use super::error::{FileError, FileErrorKind, Result, invalid};
 use super::fields::key_path;
 use super::value::Value;
 
-/// Each suspect costs a decoding of the whole value.
-const MOST_SUSPECTS: usize = 64;
+/// Each suspect costs a decoding of the whole value. Maps that look alike count once.
+const MOST_SUSPECTS: usize = 1024;
+/// A map with more entries than this is data, and no struct.
+const MOST_FIELDS: usize = 64;
 /// How many levels the nonsense adds to a value.
 const NONSENSE_DEPTH: usize = 2;
+
+/// Decodes other bytes as the value was decoded. It gives `None` if that fails, and else whether the
+/// result is the same value.
+pub type Reload<'a> = &'a dyn Fn(&mut Decoder) -> Option<bool>;
 
 /// A value that was decoded with doubts.
 pub struct Audit<'a> {
     pub given: &'a [u8],
     pub doubts: &'a Doubts,
-    /// The loaded value, encoded again. `None` for a migrated one, whose old type cannot be.
-    pub kept: Option<&'a [u8]>,
+    pub reload: Reload<'a>,
     pub depth: usize,
 }
 
+/// An entry of a map within a value.
+struct Suspect {
+    /// With `[]` for any position in a list.
+    path: String,
+    /// The positions of the items and the entries that lead to the map.
+    route: Vec<usize>,
+    /// Its position in the map.
+    at: usize,
+    /// Whether the decoder saw a struct skip a key of this name.
+    is_unknown: bool,
+}
+
+type Entries = Vec<(Value, Value)>;
+
 impl Audit<'_> {
-    /// The paths of the ignored fields, with `[]` for any position in a list.
+    /// The paths of the ignored fields. `kept` is the loaded value, encoded again.
     ///
-    /// `reload` decodes other bytes as the value was decoded. It gives `None` if that fails, and
-    /// else whether the result is the same value.
+    /// A suspect is ignored if nonsense in its place changes nothing. That clears aliases, and
+    /// fields that are skipped when empty.
     ///
     /// It fails if two keys of a map have become one, since either entry may be the one meant.
-    pub fn ignored_fields(
-        &self,
-        reload: &dyn Fn(&mut Decoder) -> Option<bool>,
-    ) -> Result<Vec<String>> {
-        if self.kept == Some(self.given) {
+    pub fn ignored_fields(&self, kept: &[u8]) -> Result<Vec<String>> {
+        if kept == self.given {
             return Ok(Vec::new());
         }
-        let mut given = Value::decode(self.given);
-        let kept = self.kept.map(Value::decode);
-        check_keys(&given, kept.as_ref())?;
+        self.find(Some(&Value::decode(kept)), |given, suspect| {
+            let spoiled = altered(given, suspect, |entries| entries[suspect.at].1 = nonsense());
+            let is_same = (self.reload)(&mut self.decoder(&spoiled));
+            is_same.is_some_and(|is_same| is_same || suspect.is_unknown)
+        })
+    }
 
-        let mut suspects = Vec::<Suspect>::new();
-        visit_unwritten(&mut given, kept.as_ref(), "", &mut |path, key, _| {
-            let is_unknown =
-                matches!(key, Value::Text(key) if self.doubts.unknown_keys.contains(key));
-            let is_new = || suspects.iter().all(|suspect| suspect.path != path);
-            if (is_unknown || self.doubts.is_buffered && suspects.len() < MOST_SUSPECTS)
-                && suspects.len() < 2 * MOST_SUSPECTS
-                && is_new()
-            {
-                suspects.push(Suspect { path: path.into(), is_unknown });
-            }
-        });
+    /// The same for the old type of a migration, which can be neither encoded nor compared. So all
+    /// its fields are suspects. `accepts` tells whether it decodes, and does not call the migration,
+    /// which must not be given nonsense.
+    pub fn ignored_old_fields(
+        &self,
+        accepts: &dyn Fn(&mut Decoder) -> bool,
+    ) -> Result<Vec<String>> {
+        let mut input = self.decoder(self.given).noting_flattened_keys();
+        accepts(&mut input);
+        let flattened = input.take_doubts().unwrap_or_default().flattened_keys;
+        let is_flattened = |key: &Value| matches!(key, Value::Text(key) if flattened.contains(key));
+
+        self.find(None, |given, suspect| {
+            let accepts = |alter: &dyn Fn(&mut Entries)| {
+                accepts(&mut self.decoder(&altered(given, suspect, alter)))
+            };
+            // A declared field may take any value, but not two of them.
+            let is_unread = |at: usize| {
+                accepts(&|entries| entries[at].1 = nonsense())
+                    && accepts(&|entries| entries.push(entries[at].clone()))
+            };
+            // Where no entry seems to be read, the type takes anything there, as a map of `Value`s
+            // or a flattened option does.
+            let is_among_fields = || {
+                let mut given = given.clone();
+                let entries = entries_at(&mut given, &suspect.route);
+                let is_alike =
+                    |key: &Value| is_flattened(key) || !is_flattened(&entries[suspect.at].0);
+                (0..entries.len()).any(|at| is_alike(&entries[at].0) && !is_unread(at))
+            };
+            // An untagged enum takes the value as another variant.
+            let makes_no_difference = || {
+                let without = altered(given, suspect, |entries| _ = entries.remove(suspect.at));
+                (self.reload)(&mut self.decoder(&without)) == Some(true)
+            };
+            is_unread(suspect.at)
+                && (suspect.is_unknown || is_among_fields() && makes_no_difference())
+        })
+    }
+
+    fn find(
+        &self,
+        kept: Option<&Value>,
+        is_ignored: impl Fn(&Value, &Suspect) -> bool,
+    ) -> Result<Vec<String>> {
+        let given = Value::decode(self.given);
+        check_keys(&given, kept)?;
+        let mut search = Search { doubts: self.doubts, found: Vec::new(), seen: HashSet::new() };
+        search.visit(&given, kept, "", &mut Vec::new());
 
         let mut ignored = Vec::<String>::new();
-        for Suspect { path, is_unknown } in suspects {
-            let is_inside = |outer: &String| {
-                path.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['.', '[']))
+        for suspect in search.found {
+            let is_covered = |outer: &String| {
+                let rest = suspect.path.strip_prefix(outer);
+                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
             };
-            if ignored.iter().any(is_inside) {
-                continue;
-            }
-            let spoiled = spoil(given.clone(), kept.as_ref(), &path);
-            let mut input = Decoder::new(&spoiled, self.depth.saturating_add(NONSENSE_DEPTH));
-            if reload(&mut input).is_some_and(|is_same| is_same || is_unknown) {
-                ignored.push(path);
+            if !ignored.iter().any(is_covered) && is_ignored(&given, &suspect) {
+                ignored.push(suspect.path);
             }
         }
         Ok(ignored)
     }
-}
 
-struct Suspect {
-    path: String,
-    /// Whether the decoder saw a struct skip a key of this name.
-    is_unknown: bool,
+    fn decoder<'a>(&self, bytes: &'a [u8]) -> Decoder<'a> {
+        Decoder::new(bytes, self.depth.saturating_add(NONSENSE_DEPTH))
+    }
 }
 
 /// The error for one of the [ignored fields](Audit::ignored_fields).
@@ -87,43 +136,79 @@ pub fn no_such_field(path: &str) -> FileError {
     FileErrorKind::Unregistered.because(format!("its type has no field `{path}`"))
 }
 
-/// `given`, encoded with nonsense for the suspects of one path.
-fn spoil(mut given: Value, kept: Option<&Value>, spoiled: &str) -> Vec<u8> {
-    let nonsense = Value::List(vec![Value::Map(vec![(Value::Null, Value::Null)])]);
-    visit_unwritten(&mut given, kept, "", &mut |path, _, suspect| {
-        if path == spoiled {
-            suspect.clone_from(&nonsense);
+/// Collects the entries of maps in a value that the loaded one lacks, outer ones first.
+struct Search<'a> {
+    doubts: &'a Doubts,
+    found: Vec<Suspect>,
+    /// For each suspect: its position, and the [`looks`] of its map.
+    seen: HashSet<(usize, Vec<u8>)>,
+}
+
+impl Search<'_> {
+    fn visit(&mut self, given: &Value, kept: Option<&Value>, path: &str, route: &mut Vec<usize>) {
+        match given {
+            Value::List(items) => {
+                let path = format!("{path}[]");
+                for (at, item) in items.iter().enumerate() {
+                    route.push(at);
+                    self.visit(item, item_of(kept, at), &path, route);
+                    route.pop();
+                }
+            }
+            Value::Map(entries) => {
+                let may_be_struct = kept.is_some() || entries.len() <= MOST_FIELDS;
+                let kept = entries_of(kept);
+                for (at, (key, value)) in entries.iter().enumerate() {
+                    let kept = kept.get(&meaning(key)).copied();
+                    let path = key_path(path, key);
+                    let is_unknown =
+                        matches!(key, Value::Text(key) if self.doubts.unknown_keys.contains(key));
+                    if kept.is_none()
+                        && (is_unknown || self.doubts.is_buffered && may_be_struct)
+                        && self.found.len() < MOST_SUSPECTS
+                        && self.seen.insert((at, looks(entries)))
+                    {
+                        let (path, route) = (path.clone(), route.clone());
+                        self.found.push(Suspect { path, route, at, is_unknown });
+                    }
+                    route.push(at);
+                    self.visit(value, kept, &path, route);
+                    route.pop();
+                }
+            }
+            _ => {}
         }
-    });
+    }
+}
+
+/// The same for the maps of one struct or variant: their keys, and the text that may be their tag.
+fn looks(entries: &Entries) -> Vec<u8> {
+    let tag = entries
+        .iter()
+        .map(|(_, value)| value)
+        .take(1)
+        .filter(|value| matches!(value, Value::Text(_)));
+    entries.iter().map(|(key, _)| key).chain(tag).flat_map(Value::encode).collect()
+}
+
+/// What nearly no type takes.
+fn nonsense() -> Value {
+    Value::List(vec![Value::Map(vec![(Value::Null, Value::Null)])])
+}
+
+/// `given`, encoded after a change to the suspect's map.
+fn altered(given: &Value, suspect: &Suspect, alter: impl FnOnce(&mut Entries)) -> Vec<u8> {
+    let mut given = given.clone();
+    alter(entries_at(&mut given, &suspect.route));
     given.encode()
 }
 
-/// Visits the entries of maps in `given` that `kept` lacks, outer ones first, each with its path.
-fn visit_unwritten(
-    given: &mut Value,
-    kept: Option<&Value>,
-    path: &str,
-    visit: &mut dyn FnMut(&str, &Value, &mut Value),
-) {
-    match given {
-        Value::List(items) => {
-            let path = format!("{path}[]");
-            for (at, item) in items.iter_mut().enumerate() {
-                visit_unwritten(item, item_of(kept, at), &path, visit);
-            }
-        }
-        Value::Map(entries) => {
-            let kept = entries_of(kept);
-            for (key, value) in entries {
-                let kept = kept.get(&meaning(key)).copied();
-                let path = key_path(path, key);
-                if kept.is_none() {
-                    visit(&path, key, value);
-                }
-                visit_unwritten(value, kept, &path, visit);
-            }
-        }
-        _ => {}
+fn entries_at<'a>(value: &'a mut Value, route: &[usize]) -> &'a mut Entries {
+    match (value, route) {
+        (Value::Map(entries), []) => entries,
+        (Value::Map(entries), [at, rest @ ..]) => entries_at(&mut entries[*at].1, rest),
+        (Value::List(items), [at, rest @ ..]) => entries_at(&mut items[*at], rest),
+        _ => unreachable!("a suspect's route leads to a map"),
     }
 }
 

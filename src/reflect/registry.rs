@@ -64,10 +64,17 @@ pub(crate) struct Entry {
     pub version: u32,
     pub component: TypeId,
     pub codec: Arc<dyn Codec>,
-    migrations: BTreeMap<u32, Arc<Migration>>,
+    migrations: BTreeMap<u32, Migration>,
 }
 
-type Migration = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
+#[derive(Clone)]
+struct Migration {
+    read: Arc<Read>,
+    /// Whether the input is a value of the old type.
+    accepts: fn(&mut Decoder) -> bool,
+}
+
+type Read = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
 
 impl Registry {
     /// A registry that knows [`Transform`], [`Affine`], [`EntityId`], [`Seed`] and [`Instance`].
@@ -254,14 +261,20 @@ impl Entry {
         doubts: &Doubts,
         depth: usize,
     ) -> Result<Vec<String>> {
-        let mut encoded = Vec::new();
-        let can_compare =
-            self.is_current(version) && self.codec.encode(loaded, &mut encoded, depth).is_ok();
-        let kept = can_compare.then_some(&*encoded);
-        Audit { given, doubts, kept, depth }.ignored_fields(&|input| {
+        let reload = |input: &mut Decoder| {
             let reloaded = input.or_leniently(|input| self.decode(version, input)).ok()?;
             Some(reloaded.as_dyn().same(loaded))
-        })
+        };
+        let audit = Audit { given, doubts, reload: &reload, depth };
+        if let Some(migration) = self.migrations.get(&version) {
+            return audit.ignored_old_fields(&migration.accepts);
+        }
+        let mut kept = Vec::new();
+        match self.codec.encode(loaded, &mut kept, depth) {
+            Ok(()) => audit.ignored_fields(&kept),
+            // A type that cannot be written is like an old one.
+            Err(_) => audit.ignored_old_fields(&|input| reload(input).is_some()),
+        }
     }
 
     /// Reads a value of any version that can be migrated.
@@ -272,7 +285,7 @@ impl Entry {
             _ if version > known => Err(FileErrorKind::TooNew.because(format!(
                 "version {version} is too new: this program knows up to version {known}"
             ))),
-            Some(migrate) => migrate(input),
+            Some(migration) => (migration.read)(input),
             None => Err(FileErrorKind::Invalid
                 .because(format!("there is no migration from version {version} to {known}"))),
         }
@@ -354,8 +367,9 @@ impl<T: Component> Registration<'_, T> {
     ) -> Self {
         let version = self.entry().version;
         assert!((1..version).contains(&from), "version {from} is not an older one than {version}");
-        let migrate = move |input: &mut Decoder| Ok(BoxedValue::new(convert(input.decode()?)));
-        self.entry().migrations.insert(from, Arc::new(migrate));
+        let read = move |input: &mut Decoder| Ok(BoxedValue::new(convert(input.decode()?)));
+        let accepts = |input: &mut Decoder| input.or_leniently(Decoder::decode::<Old>).is_ok();
+        self.entry().migrations.insert(from, Migration { read: Arc::new(read), accepts });
         self
     }
 

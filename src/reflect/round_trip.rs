@@ -29,10 +29,10 @@ pub fn decode_whole<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T>
     let Some(doubts) = input.take_doubts() else { return Ok(value) };
     let mut kept = Vec::new();
     cbor::encode(&value, &mut kept, depth)?;
-    let audit = Audit { given: input.read_since(start), doubts: &doubts, kept: Some(&kept), depth };
     let reload =
         |input: &mut Decoder| Some(same(&value, &input.or_leniently(Decoder::decode).ok()?));
-    match audit.ignored_fields(&reload)?.first() {
+    let audit = Audit { given: input.read_since(start), doubts: &doubts, reload: &reload, depth };
+    match audit.ignored_fields(&kept)?.first() {
         Some(path) => Err(no_such_field(path)),
         None => Ok(value),
     }

@@ -21,6 +21,7 @@ mod histories;
 mod json;
 mod limits;
 mod merging;
+mod migrated_fields;
 mod misreads;
 mod nothing_dropped;
 mod packed_damage;

@@ -1,9 +1,10 @@
 //! Hands a delta to the applier, and decodes its values. Any delta gives an error or a valid world.
 
 use std::any::TypeId;
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::dropped::DroppedFields;
+use super::dropped::{DroppedFields, form_of};
 use super::{Delta, Section};
 use crate::change::{Plan, WORLD, occupant, put, value_of};
 use crate::id::{EntityId, Key};
@@ -124,6 +125,7 @@ impl Section<'_> {
             self.store_in_columns(name, &mut input, state)?;
             return Ok(input.finish()?);
         }
+        let mut sound_forms = HashSet::new();
         for &key in &self.owners {
             let owner = owner(state, key)?;
             let store = |input: &mut Decoder| match entry {
@@ -144,9 +146,17 @@ impl Section<'_> {
             input.or_leniently(store).map_err(|error| error.of(owner))?;
             if let Some((doubts, entry)) = input.take_doubts().zip(entry) {
                 let given = (version, input.read_since(start));
+                // The audit of a migrated value is slow, and its answer goes by the value's form.
+                let form =
+                    (!entry.is_current(version) && !doubts.is_respelled).then(|| form_of(given.1));
+                if form.as_ref().is_some_and(|form| sound_forms.contains(form)) {
+                    continue;
+                }
                 let loaded = value_of(state, owner, entry.component).expect("it was just stored");
                 let paths = entry.ignored_fields(given, loaded, &doubts, registry.limits.depth);
-                dropped.add(&self.name, owner, paths.map_err(|error| error.of(owner))?);
+                let paths = paths.map_err(|error| error.of(owner))?;
+                sound_forms.extend(form.filter(|_| paths.is_empty()));
+                dropped.add(&self.name, owner, paths);
             }
         }
         Ok(input.finish()?)

@@ -1,8 +1,11 @@
 //! The fields that the types ignored while a delta was applied.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
 
 use crate::id::EntityId;
+use crate::reflect::cbor::Token;
 use crate::reflect::{FileError, no_such_field};
 
 /// By the name of the component and the path of the field.
@@ -35,4 +38,18 @@ impl DroppedFields {
         };
         self.0.into_iter().map(warning).collect()
     }
+}
+
+/// A hash of all that an encoded value has but its numbers and ids, which no type takes for names.
+pub fn form_of(value: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for token in Token::all(value) {
+        discriminant(&token).hash(&mut hasher);
+        match token {
+            Token::Text(text) => text.hash(&mut hasher),
+            Token::List(len) | Token::Map(len) => len.hash(&mut hasher),
+            _ => {}
+        }
+    }
+    hasher.finish()
 }

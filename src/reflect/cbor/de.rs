@@ -29,6 +29,10 @@ pub struct Decoder<'a> {
     has_just_skipped: bool,
     /// Whether to look for [`Doubts::has_fields_out_of_order`].
     checks_order: bool,
+    /// Whether to fill [`Doubts::flattened_keys`].
+    notes_flattened_keys: bool,
+    /// How long the input was before the last value that serde has read into its buffer.
+    last_buffered: Option<usize>,
     /// `None` while there are none, which is nearly always.
     doubts: Option<Box<Doubts>>,
 }
@@ -45,6 +49,8 @@ pub struct Doubts {
     pub is_respelled: bool,
     /// A struct's keys were not its declared fields, in their order.
     pub has_fields_out_of_order: bool,
+    /// The keys of a struct whose values went into serde's buffer, for a flattened field.
+    pub flattened_keys: BTreeSet<String>,
 }
 
 impl<'a> Decoder<'a> {
@@ -56,6 +62,8 @@ impl<'a> Decoder<'a> {
             is_lenient: false,
             has_just_skipped: false,
             checks_order: false,
+            notes_flattened_keys: false,
+            last_buffered: None,
             doubts,
         }
     }
@@ -63,6 +71,11 @@ impl<'a> Decoder<'a> {
     /// Also compares the keys of each struct with its fields. The input must be well formed.
     pub fn checking_order(self) -> Self {
         Self { checks_order: true, ..self }
+    }
+
+    /// Also fills [`Doubts::flattened_keys`].
+    pub fn noting_flattened_keys(self) -> Self {
+        Self { notes_flattened_keys: true, ..self }
     }
 
     /// Calls `read`, and after a failure once more in a way that suits serde's buffer, which holds
@@ -170,7 +183,14 @@ impl<'a> Decoder<'a> {
         visit: impl FnOnce(&mut Items<'_, 'a>) -> Result<T>,
     ) -> Result<T> {
         self.nested(|decoder| {
-            let mut items = Items { decoder, left: len, key: &[], fields: &[] };
+            let mut items = Items {
+                decoder,
+                left: len,
+                key: &[],
+                name: "",
+                fields: &[],
+                notes_buffered_values: false,
+            };
             let value = visit(&mut items)?;
             match items.left {
                 0 => Ok(value),
@@ -289,9 +309,12 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     type Error = Fault;
 
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let len = self.input.len();
         let token = if self.is_lenient { self.float_token()? } else { self.token()? };
         self.doubt().is_buffered = true;
-        self.visit(token, visitor)
+        let value = self.visit(token, visitor);
+        self.last_buffered = Some(len);
+        value
     }
 
     fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
@@ -303,7 +326,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     #[inline]
     fn deserialize_struct<V: Visitor<'a>>(
         self,
-        _: &str,
+        name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
@@ -313,6 +336,7 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
             self.check_order(len, fields);
         }
         self.collection(len, |entries| {
+            entries.name = name;
             entries.fields = fields;
             visitor.visit_map(entries)
         })
@@ -392,7 +416,16 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
     forward! { expected:
         deserialize_bool() deserialize_char() deserialize_str() deserialize_string()
         deserialize_bytes() deserialize_byte_buf() deserialize_unit() deserialize_unit_struct(&str)
-        deserialize_map()
+    }
+
+    fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let token = self.token()?;
+        let Token::Map(len) = token else { return self.visit(token, visitor) };
+        let notes_buffered_values = self.notes_flattened_keys;
+        self.collection(len, |entries| {
+            entries.notes_buffered_values = notes_buffered_values;
+            visitor.visit_map(entries)
+        })
     }
 }
 
@@ -402,8 +435,11 @@ struct Items<'d, 'a> {
     left: usize,
     /// The input from the last key on, for the message of an error in its value.
     key: &'a [u8],
-    /// Those that the type declares, if it is a struct.
+    /// The name of the type and the fields that it declares, if it is a struct.
+    name: &'static str,
     fields: &'static [&'static str],
+    /// Whether this may be a struct with a flattened field, whose keys are wanted.
+    notes_buffered_values: bool,
 }
 
 impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
@@ -438,9 +474,13 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+        let start = self.decoder.input;
         let value = seed.deserialize(&mut *self.decoder).map_err(|fault| in_field(fault, self.key));
         if self.decoder.has_just_skipped {
-            self.note_skipped();
+            self.note_skipped(start);
+        }
+        if self.notes_buffered_values && self.decoder.last_buffered == Some(start.len()) {
+            self.note_flattened();
         }
         value
     }
@@ -501,10 +541,20 @@ impl<'a> Items<'_, 'a> {
     }
 
     #[cold]
-    fn note_skipped(&mut self) {
+    fn note_flattened(&mut self) {
+        if let Ok(Token::Text(key)) = Token::read(&mut { self.key }) {
+            self.decoder.doubt().flattened_keys.insert(key.into());
+        }
+    }
+
+    #[cold]
+    fn note_skipped(&mut self, mut value: &[u8]) {
         self.decoder.has_just_skipped = false;
+        // A struct under `#[serde(tag)]` writes its own name, and does not read it.
+        let is_tag = Token::read(&mut value).is_ok_and(|value| value == Token::Text(self.name));
         match Token::read(&mut { self.key }) {
-            Ok(Token::Text(key)) if self.fields.contains(&key) => {}
+            Ok(Token::Text(key))
+                if self.fields.contains(&key) || is_tag && !self.name.is_empty() => {}
             Ok(Token::Text(key)) => _ = self.decoder.doubt().unknown_keys.insert(key.into()),
             _ => self.decoder.doubt().is_buffered = true,
         }
