@@ -1,14 +1,17 @@
 //! Estimates what a value owns on the heap, from its `Debug` text.
 //!
 //! `Debug` is the only way that every component offers to see its strings and collections. It does
-//! not show how wide a number is, so the estimate leans high: a limit must hold.
+//! not show how wide a number is, so the estimate leans high, for the sake of limits.
 
 use std::fmt::{self, Debug, Write};
-use std::hash::{DefaultHasher, Hasher};
 
 /// What a number or a unit variant counts as, where the type does not tell. A list of `u64`s is
 /// then underestimated by a quarter, and a list of bytes is overestimated six times.
 const USUAL_NUMBER_BYTES: usize = 6;
+/// What a `None` counts as. It takes the room of the value that it lacks, which is seldom small.
+const USUAL_OPTION_BYTES: usize = 16;
+/// However few entries a map or a set has, it has room for about so many.
+const LEAST_TABLE_ENTRIES: usize = 8;
 /// No number of 32 bits is printed longer than this, apart from floats with a sign or an exponent.
 const LONGEST_NARROW_NUMBER: usize = 10;
 /// Each item of a list is as large as the largest variant. One that is larger by more than this is
@@ -27,12 +30,15 @@ pub struct Layout {
     size: usize,
     number_bytes: usize,
     is_arc: bool,
+    is_box: bool,
 }
 
 impl Layout {
     pub fn new(type_name: &str, size: usize) -> Self {
         let number_bytes = widest_number(type_name).unwrap_or(USUAL_NUMBER_BYTES);
-        Self { size, number_bytes, is_arc: type_name.starts_with("alloc::sync::Arc<") }
+        let is_arc = type_name.starts_with("alloc::sync::Arc<");
+        let is_box = type_name.contains("alloc::boxed::Box<") && !type_name.contains("Arc<");
+        Self { size, number_bytes, is_arc, is_box }
     }
 }
 
@@ -62,6 +68,8 @@ pub struct Estimate {
     /// If the value is too small for what it shows, that lies behind a pointer, which is often an
     /// `Arc`. This is then a hash of how its collections begin.
     pub pointee: Option<u64>,
+    /// A hash of all the text within its collections.
+    pub contents: u64,
 }
 
 impl Estimate {
@@ -79,16 +87,16 @@ impl Estimate {
             bytes: (reader.level.item + reader.owned).saturating_sub(layout.size),
             text_len: reader.text_len,
             is_cut: reader.text_len > most_text,
-            pointee: (layout.is_arc || reader.least_size > layout.size)
-                .then(|| hash(&reader.contents)),
+            pointee: (layout.is_arc || !layout.is_box && reader.least_size > layout.size)
+                .then_some(reader.beginning),
+            contents: reader.contents,
         }
     }
 }
 
-fn hash(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish()
+/// One step of the hash FNV-1a. The texts come in pieces of a few bytes, which others are slow for.
+fn mix(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
 }
 
 /// What lies between two brackets.
@@ -125,8 +133,11 @@ struct Reader {
     owned: usize,
     /// A lower bound on the size of all that lies outside collections.
     least_size: usize,
-    /// The first text within collections and strings.
-    contents: Vec<u8>,
+    /// A hash of the text within collections and strings, and the length of that text.
+    contents: u64,
+    contents_len: usize,
+    /// The same for the first of that text.
+    beginning: u64,
     /// The length of the number or the name that is being read.
     word_len: usize,
     word_is_number: bool,
@@ -141,9 +152,16 @@ impl Write for Reader {
         if self.text_len > self.most_text || self.outer.len() > MOST_NESTING {
             return Err(fmt::Error);
         }
-        let is_in_contents = self.collections > 0 || self.quote.is_some();
-        if is_in_contents && self.contents.len() < IDENTIFYING_BYTES {
-            self.contents.extend(text.bytes().take(IDENTIFYING_BYTES));
+        if self.collections > 0 || self.quote.is_some() {
+            self.contents = text.bytes().fold(self.contents, mix);
+            if self.contents_len < IDENTIFYING_BYTES {
+                self.beginning = text.bytes().take(IDENTIFYING_BYTES).fold(self.beginning, mix);
+            }
+            self.contents_len += text.len();
+        }
+        if text == "None" && self.quote.is_none() && self.number_bytes == USUAL_NUMBER_BYTES {
+            self.add_field(USUAL_OPTION_BYTES, 0);
+            return Ok(());
         }
         text.bytes().for_each(|byte| self.read(byte));
         Ok(())
@@ -236,7 +254,10 @@ impl Reader {
         let padded = inner.total.saturating_add(inner.count.saturating_mul(MOST_PADDING));
         let items = inner.count.saturating_mul(inner.largest).min(padded);
         // Hash tables and B-trees are about half full.
-        self.owned += if inner.brackets == Brackets::Table { 2 * items } else { items };
+        self.owned += match inner.brackets {
+            Brackets::Table => (2 * items).max(LEAST_TABLE_ENTRIES * inner.largest),
+            _ => items,
+        };
         // A short list may be an array.
         self.add_field(HEADER_BYTES, inner.count.min(SLICE_POINTER_BYTES));
     }

@@ -29,6 +29,10 @@ pub struct Sampler {
     has_shared_parts: bool,
     /// The contents behind pointers that have been counted for the world at hand.
     pointees: HashSet<u64>,
+    /// How the contents of the last sample began, and all of them.
+    sampled_pointee: Option<(u64, u64)>,
+    /// Whether two samples began alike and went on otherwise, as the contents of a `Box` may.
+    has_lookalikes: bool,
 }
 
 pub struct Weight {
@@ -41,8 +45,16 @@ pub struct Weight {
 
 impl Sampler {
     pub fn new(layout: Layout) -> Self {
-        let pointees = HashSet::new();
-        Self { layout, sample: 0, interval: 0, left_to_skip: 0, has_shared_parts: false, pointees }
+        Self {
+            layout,
+            sample: 0,
+            interval: 0,
+            left_to_skip: 0,
+            has_shared_parts: false,
+            pointees: HashSet::new(),
+            sampled_pointee: None,
+            has_lookalikes: false,
+        }
     }
 
     /// Call it between worlds. An equal list in the next version may well be a copy.
@@ -64,7 +76,11 @@ impl Sampler {
         let is_large = estimate.is_cut;
         if shared_parts.is_empty() {
             // Many entities that point to equal contents most likely share one `Arc`.
-            let pointee = estimate.pointee.filter(|_| estimate.bytes >= LEAST_SHARED_BYTES);
+            let may_be_shared = estimate.bytes >= LEAST_SHARED_BYTES && !self.has_lookalikes;
+            let pointee = estimate.pointee.filter(|_| may_be_shared);
+            // A small value is told by all of its contents.
+            let pointee =
+                pointee.map(|beginning| if is_large { beginning } else { estimate.contents });
             if pointee.is_some_and(|pointee| !self.pointees.insert(pointee)) {
                 return unrepeatable(0);
             }
@@ -92,5 +108,11 @@ impl Sampler {
         self.interval = if agrees { (2 * self.interval + 1).min(longest) } else { 0 };
         self.left_to_skip = self.interval;
         self.sample = estimate.bytes;
+
+        let pointee = estimate.pointee.map(|beginning| (beginning, estimate.contents));
+        if let Some((last, this)) = self.sampled_pointee.zip(pointee) {
+            self.has_lookalikes |= last.0 == this.0 && last.1 != this.1;
+        }
+        self.sampled_pointee = pointee;
     }
 }

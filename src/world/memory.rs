@@ -12,12 +12,13 @@ use crate::storage::{Meter, Scales};
 /// What the values of each type own on the heap, for `heap_bytes` and for byte limits.
 ///
 /// You seldom need any. Without a weight, what a value owns is estimated from its `Debug` text, and
-/// its [`PagedVec`](crate::PagedVec)s count by their pages. The estimate leans high, so that a limit
-/// holds: text does not show how wide a number is, so a `Vec<u8>` in a struct counts six times.
+/// its [`PagedVec`](crate::PagedVec)s count by their pages. Text does not show how wide a number
+/// is, so one in a type of yours counts as 6 bytes. Of large values of a steady size, one in 32 is read.
 ///
 /// A weight makes the count exact, and so keeps more versions under one limit. It also tells what
-/// `Debug` cannot: the contents of an [`Opaque`](crate::Opaque), spare capacity, and that an `Arc`
-/// is shared between versions. `Registry::weights` has one for each registered type.
+/// `Debug` cannot: the contents of an [`Opaque`](crate::Opaque), spare capacity, the room of a large
+/// variant that no item has, and that an `Arc` is shared between versions. `Registry::weights` has
+/// one for each registered type.
 ///
 /// ```
 /// use stillframe::{Draft, Timeline, Weights};

@@ -87,6 +87,30 @@ fn text_maps_and_enums_keep_within_twice_the_limit() {
 }
 
 #[test]
+fn empty_options_and_small_maps_keep_within_twice_the_limit() {
+    assert_limits_hold(|_| vec![None::<String>; SIZE / 24]);
+    assert_limits_hold(|_| vec![BTreeMap::from([(1_u64, 1_u64)]); SIZE / 200]);
+}
+
+#[test]
+fn boxes_that_begin_alike_are_not_taken_for_one_arc() {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Chunk(Box<[u32; 1024]>);
+
+    let bytes = held(|| {
+        let (mut timeline, mut draft) = (Timeline::new(), Draft::new());
+        timeline.set_byte_limit(Some(LIMIT));
+        draft.spawn_batch(vec![(Chunk(Box::new([0; 1024])),); 32]);
+        for tick in 0..TICKS {
+            draft.query_mut::<&mut Chunk>().for_each(|chunk| chunk.0[1000] += 1);
+            timeline.record(tick, draft.snapshot());
+        }
+        timeline
+    });
+    assert!(bytes < 2 * LIMIT, "{bytes} bytes are held");
+}
+
+#[test]
 fn a_value_that_grows_at_once_or_bit_by_bit_keeps_within_twice_the_limit() {
     assert_limits_hold(|tick| vec![0_u32; if tick < 20 { 10 } else { SIZE / 4 }]);
     assert_limits_hold(|tick| vec![0_u32; SIZE / 160 * tick as usize]);
