@@ -286,7 +286,7 @@ fn a_model_that_has_changed_late_unmeasured_or_in_one_scenario_is_refused() {
     let folder = tempdir().unwrap();
     call(&model(0, 0), &folder, "", 0);
     let before = files(folder.path());
-    for (changed, line) in [(model(1, 16), ""), (model(2, 300), ""), (model(3, 16), "run 5")] {
+    for (changed, line) in [(model(1, 16), ""), (model(2, 300), ""), (model(2, 16), "run 4")] {
         call(&changed.replicates(2), &folder, line, 2);
         assert_eq!(files(folder.path()), before);
     }

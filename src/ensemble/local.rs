@@ -52,27 +52,25 @@ pub fn warm(folder: &Folder) -> Result<World> {
 
 /// Does some finished runs again in full, to see that the model is still theirs.
 ///
-/// A change may show in only one scenario. So it takes one run of each, but no more than there are
-/// runs to do among the `wanted` ones, or than two.
+/// A change may show in only one scenario. So it takes one run of each scenario to which the `wanted`
+/// runs will add a result. To those it adds the first and the last scenario, if they are fewer than two.
 pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize) -> Result<()> {
     let mut done = BTreeMap::new();
     for run in runs.iter().filter(|run| folder.has_result(run)) {
         done.entry(run.scenario).or_insert(run);
     }
-    let done = Vec::from_iter(done.into_values());
-    let to_do = wanted.iter().filter(|run| !folder.has_result(run)).count();
-    let count = done.len().min(to_do.max(LEAST_CHECKED));
-    if count == 0 {
+    let to_do = wanted.iter().filter(|run| !folder.has_result(run));
+    let mut samples = Vec::from_iter(to_do.filter_map(|run| done.remove(&run.scenario)));
+    let others = [done.pop_first(), done.pop_last()].into_iter().flatten().map(|(_, run)| run);
+    samples.extend(others.take(LEAST_CHECKED.saturating_sub(samples.len())));
+    if samples.is_empty() {
         return Ok(());
     }
-    // Evenly spread, from the first scenario to the last.
-    let samples =
-        Vec::from_iter((0..count).map(|n| done[n * (done.len() - 1) / (count - 1).max(1)]));
     // The warm-up claims the folder, so first see that the results are not another study's.
     samples.iter().try_for_each(|run| folder.result(run).map(drop))?;
 
     let warm = warm(folder)?;
-    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(count as u64));
+    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(samples.len() as u64));
     let refusal = OnceLock::new();
     in_parallel(&samples, threads, |run| {
         if refusal.get().is_none()
