@@ -6,6 +6,8 @@
 use std::any::type_name;
 
 const OPTION: &str = "core::option::Option<";
+/// These are more often a part of a component than one of their own.
+const OFTEN_IN_TUPLES: [&str; 2] = ["stillframe::id::EntityId", "stillframe::component::Opaque<"];
 
 /// Panics for `&Pos` written for `Pos`, and for `(Pos, Vel)` written for each of the two.
 ///
@@ -52,18 +54,20 @@ fn is_bundle(tuple: &str, held: impl FnOnce() -> Vec<&'static str>) -> bool {
         return false;
     }
     let held = held();
-    let are_users_types = members.iter().all(|member| is_users_type(member));
-    !held.contains(&tuple) && (are_users_types || lists_held_types(&members, &held))
+    let has_users_type = members.iter().any(|member| is_users_type(member));
+    !held.contains(&tuple) && (has_users_type || lists_held_types(&members, &held))
 }
 
 /// Whether the members of a tuple look like a list of the components that are there.
 fn lists_held_types(members: &[&str], held: &[&str]) -> bool {
     // A plain number or string says little: it is often both a component and a part of a tuple.
     let is_held = |member: &&str| held.contains(&fetched_type(member));
-    let is_telling = |member: &&str| is_users_type(fetched_type(member)) || member.starts_with('&');
+    let is_telling = |member: &&str| {
+        is_users_type(fetched_type(member)) || member.starts_with('&') && *member != "&str"
+    };
     let are_all_held = members.iter().all(|member| member.contains("::") && is_held(member));
     could_be_components(members)
-        && (are_all_held || members.iter().filter(|member| is_telling(member)).any(is_held))
+        && (are_all_held || members.iter().any(is_telling) && members.iter().any(is_held))
 }
 
 /// An entity cannot have one type twice, so `(Vec2, Vec2)` is meant as one component.
@@ -75,7 +79,9 @@ fn could_be_components(members: &[&str]) -> bool {
 fn is_users_type(name: &str) -> bool {
     let krate = name.split_once("::").map(|(krate, _)| krate);
     let is_identifier = |krate: &str| krate.chars().all(|c| c.is_alphanumeric() || c == '_');
-    krate.is_some_and(|krate| is_identifier(krate) && !["core", "alloc", "std"].contains(&krate))
+    let is_standard = |krate| ["core", "alloc", "std"].contains(&krate);
+    krate.is_some_and(|krate| is_identifier(krate) && !is_standard(krate))
+        && !OFTEN_IN_TUPLES.iter().any(|ours| name.starts_with(ours))
 }
 
 /// `Pos`, for `&Pos`, `&mut Pos`, `Option<&Pos>` and `Pos` itself.

@@ -216,6 +216,9 @@ fn an_observer_sees_an_update_of_a_store_once_and_takes_a_publish_for_a_rewind()
     assert_eq!(step(Input::Despawn(EntityId::DEAD)), None);
     assert_eq!([step(Input::Move(1)), step(Input::Move(1))], [Some(2), Some(2)]);
 
-    store.publish(world);
+    store.publish(world.clone());
     assert_eq!(step(Input::Move(1)), Some(0));
+    store.publish(world);
+    store.update(|draft| draft.set(ids[0], Vel(-1)).unwrap());
+    assert_eq!(step(Input::Move(1)), Some(1));
 }

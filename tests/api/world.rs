@@ -178,6 +178,7 @@ fn setting_a_tuple_of_components_gives_advice_unless_it_is_a_component_already()
     let messages = [
         panic_message(|| draft.snapshot().set(id, (Pos(0), Vel(0))).is_ok()),
         panic_message(|| draft.snapshot().add(id, (Pos(0),)).is_ok()),
+        panic_message(|| draft.snapshot().set(id, (Pos(0), "orc")).is_ok()),
         panic_message(|| stillframe::Entity::new().set((Pos(0), Vel(0))).len()),
     ];
     assert!(messages.iter().all(|message| message.contains("call `set_all`")));

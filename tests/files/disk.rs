@@ -142,3 +142,15 @@ fn an_old_replay_stays_until_the_new_one_has_all_of_it() {
     replay.start_saving(&registry(), &path).unwrap_err();
     assert_eq!((fs::read(&path).unwrap(), entries(&folder)), (old, 1));
 }
+
+#[test]
+fn closing_a_recorder_whose_only_tick_failed_leaves_the_old_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.rec");
+    std::fs::write(&path, "the last run").unwrap();
+    let mut recorder = stillframe::Recorder::create(&stillframe::Registry::new(), &path).unwrap();
+    let unregistered = stillframe::World::new().edit(|draft| draft.set_resource('x'));
+    assert!(recorder.record(0, unregistered).is_err() && recorder.close().is_err());
+    assert_eq!(std::fs::read(&path).unwrap(), b"the last run");
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+}

@@ -49,6 +49,8 @@ struct Output<W> {
     is_broken: bool,
     /// Until the first tick is written, an older file stays at the path.
     handover: Option<Handover>,
+    /// Whether a tick has been offered, whether or not it could be encoded.
+    was_given_a_tick: bool,
 }
 
 impl Recorder {
@@ -122,7 +124,8 @@ impl Recorder<Vec<u8>> {
     pub(in crate::files) fn move_to(self, path: &Path) -> Result<Recorder> {
         let Self { registry, output: recorded, chain } = self;
         let (file, handover) = begin_afresh(path)?;
-        let mut output = Output { writer: file, is_broken: false, handover };
+        let mut output =
+            Output { writer: file, is_broken: false, handover, was_given_a_tick: true };
         output.write(&recorded.writer)?;
         Ok(Recorder { registry, output, chain })
     }
@@ -150,7 +153,7 @@ impl<W: Write> Recorder<W> {
 
     fn resume(registry: &Registry, writer: W, format_version: u16) -> Self {
         let chain = Chain::new(format_version > FIRST_VERSION);
-        let output = Output { writer, is_broken: false, handover: None };
+        let output = Output { writer, is_broken: false, handover: None, was_given_a_tick: false };
         Self { registry: registry.clone(), output, chain }
     }
 
@@ -193,6 +196,7 @@ impl<W: Write> Recorder<W> {
 
     /// Writes `bytes` and the frame at once.
     fn write_frame(&mut self, mut bytes: Vec<u8>, frame: Frame) -> Result<()> {
+        self.output.was_given_a_tick = true;
         let (Frame { tick, world, label, stages }, mut links) = (frame, self.chain.begin_tick());
         let stages = stages.into_iter().map(|stage| (stage, true));
         for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
@@ -220,8 +224,13 @@ impl<W: Write> Recorder<W> {
     ///
     /// # Errors
     ///
-    /// Those of the writer, now or earlier.
+    /// Those of the writer, now or earlier. Also if every tick has failed, and there is an older
+    /// file at the path. That stays.
     pub fn close(mut self) -> Result<W> {
+        if self.output.was_given_a_tick && self.output.handover.is_some() {
+            let cause = "no tick could be recorded, so the file that was there is left as it is";
+            return Err(FileErrorKind::Unsavable.because(cause));
+        }
         let mut bytes = Vec::new();
         if self.chain.packs() {
             let role = Role { is_closing: true, ..Role::default() };

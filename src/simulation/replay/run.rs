@@ -153,7 +153,7 @@ impl<I: Clone> Replay<I> {
     /// and edits stay, and their ticks are simulated when one is asked for. Observers see the edit
     /// as the next tick begins.
     ///
-    /// The replay keeps what `f` changed: the values that it set or removed, and its spawns,
+    /// The replay keeps what `f` changed: the values that now differ or are gone, and its spawns,
     /// despawns, GUIDs and moves. If the past before it changes, those changes are made again, and
     /// `f` is not called. Where that cannot be done, as when an entity is gone or the id of a spawn
     /// is taken, the tick fails with [`EditFailed`](ReplayError::EditFailed).
