@@ -30,7 +30,7 @@ pub struct Meter {
     holders: BTreeMap<usize, u32>,
     scales: Scales,
     samplers: BTreeMap<TypeId, Sampler>,
-    /// By their addresses, the values whose estimates could not be made again at their release.
+    /// The estimates of the values that are held, by their addresses. A sample cannot be taken again.
     remembered: BTreeMap<usize, usize>,
     bytes: usize,
     releasing: bool,
@@ -57,7 +57,7 @@ impl Meter {
     pub fn hold(&mut self, walk: impl FnOnce(&mut Self)) {
         self.releasing = false;
         walk(self);
-        self.samplers.values_mut().for_each(Sampler::forget_pointees);
+        self.samplers.values_mut().for_each(Sampler::end_world);
     }
 
     /// Undoes a [`hold`](Self::hold) of the same.
@@ -125,32 +125,35 @@ impl Meter {
         }
         match self.scales.get(&TypeId::of::<T>()).cloned() {
             Some(scale) => scale(value, self),
-            None => {
-                let bytes = self.visit_shared_parts(value);
-                self.add(bytes);
-            }
+            None => self.estimate(value, TypeId::of::<T>(), layout::<T>, true),
         }
     }
 
-    /// Counts the `PagedVec`s in a value, and returns an estimate of what else it owns.
-    pub fn visit_shared_parts<T: Debug + 'static>(&mut self, value: &T) -> usize {
-        self.estimate(value, TypeId::of::<T>(), &|| Layout::new(type_name::<T>(), size_of::<T>()))
+    /// Counts the `PagedVec`s in a value, and nothing else.
+    pub fn visit_shared_parts<T: Debug + 'static>(&mut self, value: &T) {
+        self.estimate(value, TypeId::of::<T>(), layout::<T>, false);
     }
 
     /// Not generic, so that it is compiled once and not for each type.
-    fn estimate(&mut self, value: &dyn Debug, of: TypeId, layout: &dyn Fn() -> Layout) -> usize {
+    fn estimate(&mut self, value: &dyn Debug, of: TypeId, layout: fn() -> Layout, adds: bool) {
         let address = (&raw const *value).addr();
-        if self.releasing
-            && let Some(bytes) = self.remembered.remove(&address)
-        {
-            return bytes;
-        }
         let sampler = self.samplers.entry(of).or_insert_with(|| Sampler::new(layout()));
-        let weight = if self.releasing { sampler.read_whole(value) } else { sampler.weigh(value) };
-        if !weight.is_repeatable {
-            self.remembered.insert(address, weight.bytes);
+        if self.releasing {
+            let remembered = self.remembered.remove(&address);
+            if remembered.is_some() || !sampler.has_shared_parts() {
+                return self.add(remembered.unwrap_or(0));
+            }
         }
+        let weight = sampler.weigh(value);
+        let bytes = if adds { weight.bytes } else { 0 };
+        if bytes > 0 && !sampler.has_shared_parts() {
+            self.remembered.insert(address, bytes);
+        }
+        self.add(bytes);
         weight.shared_parts.into_iter().for_each(|visit| visit(self));
-        weight.bytes
     }
+}
+
+fn layout<T>() -> Layout {
+    Layout::new(type_name::<T>(), size_of::<T>())
 }

@@ -1,7 +1,7 @@
 //! Decides how much of each value's `Debug` text is read to weigh it.
 //!
-//! Formatting a large list takes about fifty times as long as copying it. So small values are read
-//! whole, and of large ones that keep their size only a sample is.
+//! Formatting a value takes about fifty times as long as copying it. So where a version has many new
+//! values of a type, or large ones that keep their size, only a sample is read.
 
 use std::collections::HashSet;
 use std::fmt::Debug;
@@ -9,6 +9,8 @@ use std::fmt::Debug;
 use super::estimate::{Estimate, Layout};
 use super::shared_parts::{Visit, with_shared_parts};
 
+/// So many new values of a type are read in each version, before any is passed over.
+const ALWAYS_READ: usize = 128;
 /// A text up to this long is always read whole, which takes some microseconds.
 const SMALL_TEXT: usize = 2048;
 /// At most so many large values in a row take the weight of the last sample.
@@ -20,6 +22,12 @@ const LEAST_SHARED_BYTES: usize = 128;
 #[derive(Clone)]
 pub struct Sampler {
     layout: Layout,
+    /// How many values have been read for the world at hand, and for all worlds.
+    read_now: usize,
+    read_ever: u64,
+    /// The weight of the last of those, and for how many more values it stands.
+    last_weight: usize,
+    left_to_pass_over: u64,
     /// The weight of the last large value that was read whole.
     sample: usize,
     /// How many large values are skipped between samples. It grows while the samples agree.
@@ -38,15 +46,16 @@ pub struct Sampler {
 pub struct Weight {
     pub bytes: usize,
     pub shared_parts: Vec<Visit>,
-    /// Whether [`Sampler::read_whole`] would give the same, and quickly. If not, the caller has to
-    /// remember the weight.
-    pub is_repeatable: bool,
 }
 
 impl Sampler {
     pub fn new(layout: Layout) -> Self {
         Self {
             layout,
+            read_now: 0,
+            read_ever: 0,
+            last_weight: 0,
+            left_to_pass_over: 0,
             sample: 0,
             interval: 0,
             left_to_skip: 0,
@@ -58,20 +67,42 @@ impl Sampler {
     }
 
     /// Call it between worlds. An equal list in the next version may well be a copy.
-    pub fn forget_pointees(&mut self) {
+    pub fn end_world(&mut self) {
+        self.read_now = 0;
+        self.left_to_pass_over = 0;
         self.pointees.clear();
     }
 
-    pub fn read_whole(&self, value: &dyn Debug) -> Weight {
+    /// If so, each value is read whole, and weighs the same each time.
+    pub fn has_shared_parts(&self) -> bool {
+        self.has_shared_parts
+    }
+
+    fn read_whole(&self, value: &dyn Debug) -> Weight {
         let (estimate, shared_parts) = self.read(value, usize::MAX);
-        Weight { bytes: estimate.bytes, shared_parts, is_repeatable: true }
+        Weight { bytes: estimate.bytes, shared_parts }
     }
 
     pub fn weigh(&mut self, value: &dyn Debug) -> Weight {
         if self.has_shared_parts {
             return self.read_whole(value);
         }
-        let unrepeatable = |bytes| Weight { bytes, shared_parts: Vec::new(), is_repeatable: false };
+        if self.left_to_pass_over > 0 {
+            self.left_to_pass_over -= 1;
+            return plain(self.last_weight);
+        }
+        let weight = self.weigh_by_its_text(value);
+        self.last_weight = weight.bytes;
+        self.read_now += 1;
+        self.read_ever += 1;
+        if self.read_now > ALWAYS_READ {
+            // Uneven gaps, so that an odd value is not missed in every version.
+            self.left_to_pass_over = gap(self.read_ever);
+        }
+        weight
+    }
+
+    fn weigh_by_its_text(&mut self, value: &dyn Debug) -> Weight {
         let (mut estimate, mut shared_parts) = self.read(value, SMALL_TEXT);
         let is_large = estimate.is_cut;
         if shared_parts.is_empty() {
@@ -82,11 +113,11 @@ impl Sampler {
             let pointee =
                 pointee.map(|beginning| if is_large { beginning } else { estimate.contents });
             if pointee.is_some_and(|pointee| !self.pointees.insert(pointee)) {
-                return unrepeatable(0);
+                return plain(0);
             }
             if is_large && self.left_to_skip > 0 {
                 self.left_to_skip -= 1;
-                return unrepeatable(self.sample);
+                return plain(self.sample);
             }
         }
         if is_large {
@@ -94,8 +125,7 @@ impl Sampler {
             self.take_sample(&estimate);
         }
         self.has_shared_parts = !shared_parts.is_empty();
-        let is_repeatable = !is_large || self.has_shared_parts;
-        Weight { bytes: estimate.bytes, shared_parts, is_repeatable }
+        Weight { bytes: estimate.bytes, shared_parts }
     }
 
     fn read(&self, value: &dyn Debug, most_text: usize) -> (Estimate, Vec<Visit>) {
@@ -115,4 +145,13 @@ impl Sampler {
         }
         self.sampled_pointee = pointee;
     }
+}
+
+fn plain(bytes: usize) -> Weight {
+    Weight { bytes, shared_parts: Vec::new() }
+}
+
+/// From 0 to 63, and spread evenly for consecutive numbers.
+fn gap(number: u64) -> u64 {
+    number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58
 }

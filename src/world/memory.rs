@@ -13,7 +13,8 @@ use crate::storage::{Meter, Scales};
 ///
 /// You seldom need any. Without a weight, what a value owns is estimated from its `Debug` text, and
 /// its [`PagedVec`](crate::PagedVec)s count by their pages. Text does not show how wide a number
-/// is, so one in a type of yours counts as 6 bytes. Of large values of a steady size, one in 32 is read.
+/// is, so one in a type of yours counts as 6 bytes. Of many values, or of large ones of a steady
+/// size, about one in 32 is read.
 ///
 /// A weight makes the count exact, and so keeps more versions under one limit. It also tells what
 /// `Debug` cannot: the contents of an [`Opaque`](crate::Opaque), spare capacity, the room of a large
@@ -61,8 +62,7 @@ impl Weights {
             Arc::new(move |value, meter| {
                 let value = value.downcast_ref().expect("a weight is found by its type");
                 meter.add(owned(value));
-                // The weight takes the place of the estimate.
-                _ = meter.visit_shared_parts::<T>(value);
+                meter.visit_shared_parts::<T>(value);
             }),
         );
         self

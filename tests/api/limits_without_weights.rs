@@ -111,6 +111,26 @@ fn boxes_that_begin_alike_are_not_taken_for_one_arc() {
 }
 
 #[test]
+fn of_many_values_a_sample_is_read_and_it_gives_their_size() {
+    static PRINTED: AtomicUsize = AtomicUsize::new(0);
+    #[derive(Clone, PartialEq)]
+    struct Name(String);
+    impl Debug for Name {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            PRINTED.fetch_add(1, Relaxed);
+            self.0.fmt(f)
+        }
+    }
+
+    let names = (0..20_000).map(|n| (Name("x".repeat(n % 7 * 100)),));
+    let mut world = World::new();
+    let bytes = held(|| world = world.edit(|draft| _ = draft.spawn_batch(names)));
+    let counted = world.heap_bytes();
+    assert!(counted.abs_diff(bytes) < bytes / 8, "{counted} for {bytes}");
+    assert!(PRINTED.load(Relaxed) < 1000);
+}
+
+#[test]
 fn a_value_that_grows_at_once_or_bit_by_bit_keeps_within_twice_the_limit() {
     assert_limits_hold(|tick| vec![0_u32; if tick < 20 { 10 } else { SIZE / 4 }]);
     assert_limits_hold(|tick| vec![0_u32; SIZE / 160 * tick as usize]);
