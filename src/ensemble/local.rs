@@ -52,8 +52,9 @@ pub fn warm(folder: &Folder) -> Result<World> {
 
 /// Does some finished runs again in full, to see that the model is still theirs.
 ///
-/// A change may show in only one scenario. So it takes one run of each scenario to which the `wanted`
-/// runs will add a result. To those it adds the first and the last scenario, if they are fewer than two.
+/// A change may show in only one scenario. So it takes one run of each scenario to which the
+/// `wanted` runs will add a result. To those it adds the first and the last scenario, if they are
+/// fewer than two.
 pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize) -> Result<()> {
     let mut done = BTreeMap::new();
     for run in runs.iter().filter(|run| folder.has_result(run)) {

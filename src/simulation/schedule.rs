@@ -316,8 +316,8 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Runs one tick twice, and returns how the second world differs from the first, if it does.
     /// That comes from state outside the world, or from an order that is not fixed. Values are
-    /// compared by `==` and by their `Debug` texts. So the diff is empty if the worlds differ only as
-    /// `0.0` and `-0.0` do, or in [the ids that they issue](World::issues_same_ids).
+    /// compared by `==` and by their `Debug` texts. So the diff is empty if the worlds differ only
+    /// as `0.0` and `-0.0` do, or in [the ids that they issue](World::issues_same_ids).
     ///
     /// ```
     /// use stillframe::{Schedule, World};

@@ -1,4 +1,5 @@
-//! The edits that reproduce another world's ids and GUIDs, for the applier in `change` and for files.
+//! The edits that reproduce another world's ids and GUIDs, for the applier in `change` and for
+//! files.
 
 use super::State;
 use super::free_list::End;

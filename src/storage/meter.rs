@@ -30,7 +30,8 @@ pub struct Meter {
     holders: BTreeMap<usize, u32>,
     scales: Scales,
     samplers: BTreeMap<TypeId, Sampler>,
-    /// The estimates of the values that are held, by their addresses. A sample cannot be taken again.
+    /// The estimates of the values that are held, by their addresses. A sample cannot be taken
+    /// again.
     remembered: BTreeMap<usize, usize>,
     bytes: usize,
     releasing: bool,

@@ -221,7 +221,8 @@ impl Store {
     #[track_caller]
     pub fn publish(&self, world: World) -> Snapshot {
         let turn = self.0.turns.take();
-        // Observers take it for a rewind, and go on from there. What they saw is freed after the turn.
+        // Observers take it for a rewind, and go on from there. What they saw is freed after the
+        // turn.
         let rewind = |seen: &mut World| std::mem::replace(seen, world.clone());
         let _forgotten = Vec::from_iter(self.observed().values_mut().map(rewind));
         self.swap(turn, world)

@@ -45,7 +45,8 @@ enum Extras {
 
 impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     /// Writes a bug report: the start, the inputs, the edits, a hash for each tick, the
-    /// edited worlds and up to 17 more. It is a recording, which the `stillframe` command opens without your program.
+    /// edited worlds and up to 17 more. It is a recording, which the `stillframe` command opens
+    /// without your program.
     ///
     /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
     /// spares. If one of them fails or comes out otherwise, the hashes end there. From then on

@@ -356,9 +356,9 @@ impl<I> Replay<I> {
         self.checkpoints.thin(self.overhead());
     }
 
-    /// What the worlds and edits hold, by the [weights](Self::set_weights) and with each shared page once,
-    /// and the hashes and inputs, without what those point to. Under a byte limit it is O(1), and
-    /// takes the latest world to be as large as one of the last 16.
+    /// What the worlds and edits hold, by the [weights](Self::set_weights) and with each shared
+    /// page once, and the hashes and inputs, without what those point to. Under a byte limit it is
+    /// O(1), and takes the latest world to be as large as one of the last 16.
     pub fn heap_bytes(&self) -> usize {
         self.checkpoints.bytes().saturating_add(self.overhead())
     }
