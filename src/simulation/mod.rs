@@ -15,6 +15,7 @@ pub use commands::{Commands, CommandsBy};
 pub use index::{Lookup, Neighbour, Neighbours, SpatialIndex, ValueIndex};
 pub use replay::{LastChange, Replay, ReplayError};
 pub use schedule::Schedule;
+#[cfg(feature = "ensemble")]
 pub(crate) use schedule::Start;
 pub use seed::Seed;
 #[cfg(feature = "ensemble")]
