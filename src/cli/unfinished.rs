@@ -31,10 +31,10 @@ pub fn wait_if_interrupted() {
 
 #[cfg(unix)]
 fn watch_for_signals() -> io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-    let deadly =
-        [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
+    // Not SIGQUIT, since `is_ignored` would make its shell dump core.
+    let deadly = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = signal_hook::iterator::Signals::new(deadly)?;
     let clean_up_and_end = |signal| {
         let paths = paths();
