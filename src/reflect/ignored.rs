@@ -6,14 +6,18 @@
 //! value is then read once more with that field altered, to see whether the type minds.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hasher};
 
 use super::cbor::{Decoder, Doubts};
 use super::error::{FileError, FileErrorKind, Result, invalid};
 use super::fields::key_path;
 use super::value::Value;
 
-/// Each suspect costs a decoding of the whole value. Maps that look alike count once.
+/// Each suspect costs a decoding of the whole value.
 const MOST_SUSPECTS: usize = 1024;
+/// Past this many suspects, the value is likely a large map of structs. Maps that look alike are
+/// then taken to be of one type, wherever they lie, and only the first is tried.
+const MOST_TOLD_BY_PATH: usize = 128;
 /// A map with more entries than this is data, and no struct.
 const MOST_FIELDS: usize = 64;
 /// How many levels the nonsense adds to a value.
@@ -140,8 +144,8 @@ pub fn no_such_field(path: &str) -> FileError {
 struct Search<'a> {
     doubts: &'a Doubts,
     found: Vec<Suspect>,
-    /// For each suspect: its position, and the [`looks`] of its map.
-    seen: HashSet<(usize, Vec<u8>)>,
+    /// For each suspect: its path, its position in its map, and the [`looks`] of that map.
+    seen: HashSet<(Option<String>, usize, u64)>,
 }
 
 impl Search<'_> {
@@ -158,15 +162,17 @@ impl Search<'_> {
             Value::Map(entries) => {
                 let may_be_struct = kept.is_some() || entries.len() <= MOST_FIELDS;
                 let kept = entries_of(kept);
+                let looks = looks(entries);
                 for (at, (key, value)) in entries.iter().enumerate() {
                     let kept = kept.get(&meaning(key)).copied();
                     let path = key_path(path, key);
                     let is_unknown =
                         matches!(key, Value::Text(key) if self.doubts.unknown_keys.contains(key));
+                    let told_by = (self.found.len() < MOST_TOLD_BY_PATH).then_some(&path);
                     if kept.is_none()
                         && (is_unknown || self.doubts.is_buffered && may_be_struct)
                         && self.found.len() < MOST_SUSPECTS
-                        && self.seen.insert((at, looks(entries)))
+                        && self.seen.insert((told_by.cloned(), at, looks))
                     {
                         let (path, route) = (path.clone(), route.clone());
                         self.found.push(Suspect { path, route, at, is_unknown });
@@ -181,14 +187,14 @@ impl Search<'_> {
     }
 }
 
-/// The same for the maps of one struct or variant: their keys, and the text that may be their tag.
-fn looks(entries: &Entries) -> Vec<u8> {
-    let tag = entries
-        .iter()
-        .map(|(_, value)| value)
-        .take(1)
-        .filter(|value| matches!(value, Value::Text(_)));
-    entries.iter().map(|(key, _)| key).chain(tag).flat_map(Value::encode).collect()
+/// A hash that all maps of one struct or variant share. It covers their keys, and their first value
+/// if that is text, since serde puts the tag of an enum there.
+fn looks(entries: &Entries) -> u64 {
+    let first_value = entries.first().map(|(_, value)| value);
+    let tag = first_value.filter(|value| matches!(value, Value::Text(_)));
+    let mut hasher = DefaultHasher::new();
+    entries.iter().map(|(key, _)| key).chain(tag).for_each(|part| hasher.write(&part.encode()));
+    hasher.finish()
 }
 
 /// What nearly no type takes.

@@ -91,3 +91,24 @@ fn an_unknown_field_is_found_after_any_number_of_sound_ones() {
         assert_fails(loaded, Unregistered, &["`last.speed`"]);
     }
 }
+
+#[test]
+fn a_field_that_one_struct_has_is_still_unknown_to_another_that_looks_the_same() {
+    #[derive(Deserialize)]
+    struct Line {
+        x: u64,
+    }
+    #[derive(Deserialize)]
+    struct Plane {
+        x: u64,
+        y: u64,
+    }
+    #[derive(Deserialize)]
+    struct Old {
+        place: Plane,
+        size: Line,
+    }
+    let value = r#"{"place": {"x": 1, "y": 2}, "size": {"x": 3, "y": 4}}"#;
+    let loaded = load(value, |old: Old| old.place.x + old.place.y + old.size.x);
+    assert_fails(loaded, Unregistered, &["`size.y`"]);
+}
