@@ -22,5 +22,4 @@ pub use difference::Difference;
 pub(crate) use edit::{Edit, Structure};
 pub use merge::{Conflict, MergeError, Side};
 pub(crate) use merge::{copy_values, summary};
-pub(crate) use rerun::Scrutiny;
 pub(crate) use walk::{PageChange, Pair, WORLD, pairs, value_of};

@@ -7,27 +7,14 @@ use crate::component::{differ_only_in_opaques, print_alike_in_any_order};
 use crate::storage::{AnyValue, Likeness};
 use crate::world::World;
 
-/// How closely values are compared.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scrutiny {
-    /// By `==`, which is quick.
-    Equality,
-    /// By `==` and by their `Debug` texts.
-    Text,
-}
-
 impl World {
-    /// `None` if the two agree. Otherwise the names of the types in which they differ, and none if
-    /// that is only in ids, GUIDs or the hierarchy.
+    /// `None` if the two agree. Otherwise the names of the types in which they differ. That list is
+    /// empty if they differ only in ids, GUIDs or the hierarchy.
     pub(crate) fn rerun_differences(
         &self,
         other: &Self,
-        scrutiny: Scrutiny,
+        likeness: Likeness,
     ) -> Option<Vec<String>> {
-        let likeness = match scrutiny {
-            Scrutiny::Equality => Likeness::Equal,
-            Scrutiny::Text => Likeness::Identical,
-        };
         let diff = self.diff(other);
         let mut names = Vec::new();
         for (name, component) in diff.types() {

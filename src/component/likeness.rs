@@ -38,6 +38,7 @@ pub fn differ_only_in_opaques(a: &dyn Debug, b: &dyn Debug) -> bool {
     text.contains("Opaque<") && match_in_any_order(&text, &format!("{b:?}"))
 }
 
-fn match_in_any_order(a: &str, b: &str) -> bool {
+/// Whether two `Debug` texts are the same, but for the order within their maps and sets.
+pub fn match_in_any_order(a: &str, b: &str) -> bool {
     a == b || (a.len() == b.len() && outline(a) == outline(b))
 }

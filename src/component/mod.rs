@@ -9,8 +9,9 @@ use std::fmt::{self, Debug};
 use std::ops::Deref;
 use std::sync::Arc;
 
+#[cfg(feature = "files")]
+pub(crate) use likeness::match_in_any_order;
 pub(crate) use likeness::{differ_only_in_opaques, print_alike, print_alike_in_any_order, same};
-pub(crate) use outline::outline;
 pub(crate) use spelling::{reject_bundle, reject_query_syntax};
 
 /// A value that an entity can hold, or that a world can hold as a resource.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::delta::Delta;
 use super::json::{Document, Writer, doubt_of_version};
+use super::refuse_warnings;
 use super::save::Format;
 use crate::reflect::cbor::{Decoder, Token};
 use crate::reflect::{Plain, Registry, Result};
@@ -116,8 +117,7 @@ impl<'de> Deserialize<'de> for Embedded {
 fn from_tree(Plain(tree): Plain) -> Result<World> {
     let (registry, document) =
         (Registry::new(), Decoder::new(&tree, usize::MAX).decode::<Document>()?);
-    let (world, warnings) = document.load(&registry)?;
-    warnings.into_iter().next().map_or(Ok(world), Err)
+    document.load(&registry).and_then(refuse_warnings)
 }
 
 struct SaveVisitor;

@@ -39,7 +39,7 @@ pub(crate) use replay::Log;
 pub use save::Format;
 pub use tracker::Tracker;
 
-use crate::reflect::{FileErrorKind, Result};
+use crate::reflect::{FileError, FileErrorKind, Result};
 
 /// The format version of every file that needs no later one, so that earlier releases read it.
 const FIRST_VERSION: u16 = 1;
@@ -61,4 +61,9 @@ fn check_format_version(version: u64, known: &[u16]) -> Result<()> {
         "the file is too new: it has format version {version}, \
          and this release reads such files in versions {known}"
     )))
+}
+
+/// Makes an error of the first warning, if there is one.
+fn refuse_warnings<T>((loaded, warnings): (T, Vec<FileError>)) -> Result<T> {
+    warnings.into_iter().next().map_or(Ok(loaded), Err)
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::block::{HEAD_LEN, HEADER_LEN, Kind, MAGIC, Role};
 use super::delta::Delta;
 use super::disk::Replacement;
-use super::{FIRST_VERSION, json};
+use super::{FIRST_VERSION, json, refuse_warnings};
 use crate::entity::Entity;
 use crate::reflect::{FileError, FileErrorKind, Held, Registry, Result, Stream, invalid, streams};
 use crate::world::World;
@@ -86,8 +86,7 @@ impl Registry {
     /// If the bytes are damaged, wrong, too new or past a limit. Also for anything that
     /// [`decode_with_warnings`](Self::decode_with_warnings) warns of, which is the way to go on.
     pub fn decode(&self, bytes: &[u8]) -> Result<World> {
-        let (world, warnings) = self.decode_with_warnings(bytes)?;
-        warnings.into_iter().next().map_or(Ok(world), Err)
+        self.decode_with_warnings(bytes).and_then(refuse_warnings)
     }
 
     /// Like [`decode`](Self::decode), but it goes on with a warning where that refuses:

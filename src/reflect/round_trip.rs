@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::cbor::{self, Decoder};
 use super::error::{FileError, FileErrorKind, Result};
 use super::ignored::{Audit, no_such_field};
-use crate::component::{outline, same};
+use crate::component::{match_in_any_order, same};
 
 /// What it takes to store a value that is no component, such as a replay's input.
 pub trait Storable: Serialize + DeserializeOwned + PartialEq + Debug {}
@@ -61,7 +61,7 @@ pub fn compare<T: PartialEq + Debug>(saved: &T, loaded: &T) -> Result<()> {
 #[expect(clippy::eq_op, reason = "only a value with a NaN is unequal to itself")]
 fn compare_texts<T: PartialEq + Debug>(saved: &T, loaded: &T) -> Result<()> {
     let [a, b] = [saved, loaded].map(|value| format!("{value:#?}"));
-    if saved != saved && loaded != loaded && (a == b || outline(&a) == outline(&b)) {
+    if saved != saved && loaded != loaded && match_in_any_order(&a, &b) {
         return Ok(());
     }
     let [saved, loaded] = [saved, loaded].map(|value| format!("{value:?}"));

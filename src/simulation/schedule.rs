@@ -4,8 +4,9 @@ use std::fmt::{self, Debug};
 
 use super::observer::{Observer, Observing, settle};
 use super::system::{InPlaceTick, StepError, System, SystemResult, Tick, guarded};
-use crate::change::{Diff, Scrutiny};
+use crate::change::Diff;
 use crate::component::Component;
+use crate::storage::Likeness;
 use crate::store::Store;
 use crate::time::{Frame, Stage};
 use crate::world::{Draft, World};
@@ -344,7 +345,7 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<Option<Diff>, StepError> {
         let run = || self.step(tick, world, input).map(|frame| frame.world);
         let (first, second) = (run()?, run()?);
-        Ok(first.rerun_differences(&second, Scrutiny::Text).map(|_| first.diff(&second)))
+        Ok(first.rerun_differences(&second, Likeness::Identical).map(|_| first.diff(&second)))
     }
 
     fn run<'s>(

@@ -5,9 +5,10 @@ use std::convert::Infallible;
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::bisection::Bisection;
-use crate::change::{Diff, Scrutiny};
+use crate::change::Diff;
 use crate::component::{Component, same};
 use crate::id::EntityId;
+use crate::storage::Likeness;
 use crate::world::{Budget, Weights, World};
 
 /// Worlds by tick, for rollback and debugging. There may be gaps between the ticks.
@@ -251,7 +252,7 @@ impl Timeline {
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         self.range(..).find_map(|(tick, ours)| {
             let theirs = other.at(tick)?;
-            ours.rerun_differences(&theirs, Scrutiny::Equality)?;
+            ours.rerun_differences(&theirs, Likeness::Equal)?;
             Some((tick, ours.diff(&theirs)))
         })
     }

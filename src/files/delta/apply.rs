@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::dropped::{DroppedFields, form_of};
 use super::{Delta, Section};
 use crate::change::{Plan, WORLD, occupant, put, value_of};
+use crate::files::refuse_warnings;
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{
@@ -19,8 +20,7 @@ use crate::world::World;
 impl Delta<'_> {
     /// The newer world. `base` is the older one, which a whole world does not need.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
-        let (world, warnings) = self.apply_with_warnings(registry, base)?;
-        warnings.into_iter().next().map_or(Ok(world), Err)
+        self.apply_with_warnings(registry, base).and_then(refuse_warnings)
     }
 
     /// Like [`apply`](Self::apply), but a field that its type lacks is dropped, with a warning.

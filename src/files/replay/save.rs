@@ -28,8 +28,6 @@ const WORLD_INTERVAL: u64 = 4096;
 
 struct Writer<W> {
     recorder: Recorder<W>,
-    /// That of the next block.
-    note: &'static str,
     names: Names,
     registry: Registry,
     path: PathBuf,
@@ -130,16 +128,9 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let path = path.as_ref();
         let mut start = || {
             self.complete_hashes(registry)?;
-            let Writer { recorder, note, names, registry, path, first_tick } =
+            let Writer { recorder, names, registry, path, first_tick } =
                 self.write_all(Vec::new(), registry, path, Extras::HashesAndWorlds)?;
-            Ok(Writer {
-                recorder: recorder.move_to(&path)?,
-                note,
-                names,
-                registry,
-                path,
-                first_tick,
-            })
+            Ok(Writer { recorder: recorder.move_to(&path)?, names, registry, path, first_tick })
         };
         let writer = start().map_err(|error: FileError| error.in_file(path))?;
         self.finish_saving()?;
@@ -195,7 +186,6 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let first_tick = self.first_tick();
         let mut writer = Writer {
             recorder: Recorder::of_version(registry, out, THIRD_VERSION)?,
-            note: VERSION_NOTE,
             names: Names::default(),
             registry: registry.clone(),
             path: path.into(),
@@ -209,7 +199,9 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
             has_extras.then(|| registry.fingerprinter().digest(start.outcome()).ok()).flatten();
         let block = Block::<I>::at(first_tick.saturating_add(1));
         let block = Block { start: digest.as_ref(), edits: edits_at(first_tick), ..block };
-        writer.append(&block, Some(frame(first_tick, start)))?;
+        let body = writer.names.encode(registry, &block)?;
+        let world = Some(frame(first_tick, start));
+        writer.recorder.append_log(block.tick, VERSION_NOTE, &body, world)?;
 
         // In the order of ticks, so that a file that is cut holds the start of the same run.
         let len = self.inputs.len();
@@ -271,7 +263,7 @@ impl<I: Clone> EditedWorlds<'_, I> {
 impl<W: Write> Writer<W> {
     fn append<I: Storable>(&mut self, block: &Block<I>, frame: Option<Frame>) -> Result<()> {
         let body = self.names.encode(&self.registry, block)?;
-        self.recorder.append_log(block.tick, std::mem::take(&mut self.note), &body, frame)
+        self.recorder.append_log(block.tick, "", &body, frame)
     }
 }
 

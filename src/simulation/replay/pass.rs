@@ -7,8 +7,8 @@ use super::checkpoints::Checkpoint;
 use super::error::{ReplayError, Result};
 use super::hashes::Digest;
 use super::run::Replay;
-use crate::change::Scrutiny;
 use crate::simulation::schedule::Start;
+use crate::storage::Likeness;
 use crate::time::{Frame, Stage};
 use crate::world::World;
 
@@ -18,7 +18,7 @@ struct Pass<'a, I> {
     tick: u64,
     /// The world at that tick.
     current: Checkpoint,
-    scrutiny: Scrutiny,
+    likeness: Likeness,
     /// The next world that was kept. If there is none, the ticks ahead have yet to happen.
     next: Option<(u64, Arc<Checkpoint>)>,
     /// The last tick that is known to be right. What is kept after it goes if the pass ends early.
@@ -95,7 +95,7 @@ impl<I: Clone> Replay<I> {
     /// The first tick that fails, or comes out otherwise than before.
     pub fn verify(&mut self) -> Result<()> {
         let ticks = self.first_tick()..=self.last_tick();
-        self.play_with(Scrutiny::Text, ticks, |_, _| None::<()>).map(drop)
+        self.play_with(Likeness::Identical, ticks, |_, _| None::<()>).map(drop)
     }
 
     /// Simulates one tick again, and keeps nothing. It is tested only if it has a hash or a kept
@@ -109,7 +109,7 @@ impl<I: Clone> Replay<I> {
         let mut frame = self.simulate(tick, previous, &self.inputs[self.position(tick)], staged)?;
         let kept = self.checkpoints.get(tick).cloned();
         let last_equal = self.checkpoints.at_or_before(tick - 1).0;
-        self.test(tick, &frame.world, kept.as_deref(), last_equal, Scrutiny::Equality)?;
+        self.test(tick, &frame.world, kept.as_deref(), last_equal, Likeness::Equal)?;
         let edited = self.edited(tick, frame.world)?;
         if staged && edited.unedited.is_some() {
             frame.stages.push(Stage::new("edit", edited.world.clone()));
@@ -150,9 +150,7 @@ impl<I: Clone> Replay<I> {
 
     pub(crate) fn seek(&mut self, tick: u64) -> Result<Checkpoint> {
         let take = |_, checkpoint: &Checkpoint| Some(checkpoint.clone());
-        Ok(self
-            .play_with(Scrutiny::Equality, tick..=tick, take)?
-            .expect("the replay has that tick"))
+        Ok(self.play_with(Likeness::Equal, tick..=tick, take)?.expect("the replay has that tick"))
     }
 
     /// Visits ticks that the replay has, until `visit` gives an answer. All that it was shown is
@@ -162,12 +160,12 @@ impl<I: Clone> Replay<I> {
         ticks: RangeInclusive<u64>,
         mut visit: impl FnMut(u64, &World) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.play_with(Scrutiny::Equality, ticks, |tick, checkpoint| visit(tick, &checkpoint.world))
+        self.play_with(Likeness::Equal, ticks, |tick, checkpoint| visit(tick, &checkpoint.world))
     }
 
     fn play_with<T>(
         &mut self,
-        scrutiny: Scrutiny,
+        likeness: Likeness,
         ticks: RangeInclusive<u64>,
         mut visit: impl FnMut(u64, &Checkpoint) -> Option<T>,
     ) -> Result<Option<T>> {
@@ -179,7 +177,7 @@ impl<I: Clone> Replay<I> {
         let next = self.checkpoints.after(tick);
         let digests = Vec::new();
         let mut pass =
-            Pass { replay: self, tick, current, scrutiny, next, confirmed: tick, digests };
+            Pass { replay: self, tick, current, likeness, next, confirmed: tick, digests };
         let answer = loop {
             let answer =
                 ticks.contains(&pass.tick).then(|| visit(pass.tick, &pass.current)).flatten();
@@ -201,7 +199,7 @@ impl<I: Clone> Replay<I> {
         world: &World,
         kept: Option<&Checkpoint>,
         last_equal_tick: u64,
-        scrutiny: Scrutiny,
+        likeness: Likeness,
     ) -> Result<Tested> {
         let diverged = |components| ReplayError::Diverged { tick, last_equal_tick, components };
         let at = self.position(tick);
@@ -222,7 +220,7 @@ impl<I: Clone> Replay<I> {
             let expected = if digest.is_some() { self.digest(kept)? } else { None };
             let differences = match digest.as_ref().zip(expected) {
                 Some((digest, expected)) => digest.differences(&expected),
-                None => kept.rerun_differences(world, scrutiny),
+                None => kept.rerun_differences(world, likeness),
             };
             differences.map_or(Ok(()), |names| Err(diverged(names)))?;
         }
@@ -245,7 +243,7 @@ impl<I: Clone> Pass<'_, I> {
         let outcome = replay.simulate(tick, &self.current, &replay.inputs[at], false)?.world;
         let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, kept)| kept);
         let tested =
-            replay.test(tick, &outcome, reached.as_deref(), self.confirmed, self.scrutiny)?;
+            replay.test(tick, &outcome, reached.as_deref(), self.confirmed, self.likeness)?;
         let current = replay.edited(tick, outcome)?;
 
         let is_new = self.next.is_none();

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::error::{ReplayError, Result};
 use super::run::Replay;
-use crate::change::{Diff, Scrutiny};
+use crate::change::Diff;
 use crate::component::{Component, same};
 use crate::simulation::schedule::Start;
+use crate::storage::Likeness;
 use crate::time::Bisection;
 use crate::world::World;
 
@@ -228,7 +229,7 @@ impl<I: Clone> Replay<I> {
             let digests = hashers.as_mut().map(|[a, b]| (a.digest(ours), b.digest(theirs)));
             match digests {
                 Some((Ok(ours), Ok(theirs))) => ours.whole != theirs.whole,
-                _ => ours.rerun_differences(theirs, Scrutiny::Text).is_some(),
+                _ => ours.rerun_differences(theirs, Likeness::Identical).is_some(),
             }
         };
         let found = self.play(ticks, |tick, ours| {
