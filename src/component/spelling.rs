@@ -23,12 +23,12 @@ pub fn reject_query_syntax<T>(held: impl FnOnce() -> Vec<&'static str>) {
 }
 
 /// Panics for a tuple of components that is about to be stored as one component. A tuple type that
-/// is among the `held` ones is a component already, and passes.
+/// `is_held` as a component already passes at once.
 #[inline]
 #[track_caller]
-pub fn reject_bundle<T>(held: impl FnOnce() -> Vec<&'static str>) {
+pub fn reject_bundle<T>(is_held: impl FnOnce() -> bool, held: impl FnOnce() -> Vec<&'static str>) {
     let name = type_name::<T>();
-    if name.starts_with('(') && is_bundle(name, held) {
+    if name.starts_with('(') && !is_held() && is_bundle(name, held) {
         panic!(
             "`{name}` would be stored as one component: call `set_all` to set each of its members, \
              or `set_all(id, (tuple,))` if the tuple is meant as one"
@@ -53,9 +53,8 @@ fn is_bundle(tuple: &str, held: impl FnOnce() -> Vec<&'static str>) -> bool {
     if !could_be_components(&members) {
         return false;
     }
-    let held = held();
     let has_users_type = members.iter().any(|member| is_users_type(member));
-    !held.contains(&tuple) && (has_users_type || lists_held_types(&members, &held))
+    has_users_type || lists_held_types(&members, &held())
 }
 
 /// Whether the members of a tuple look like a list of the components that are there.

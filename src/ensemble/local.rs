@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::folder::Folder;
+use super::outcome::Outcome;
 use super::run::Run;
 use crate::reflect::printable;
 use crate::world::World;
@@ -67,15 +68,18 @@ pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize
     if samples.is_empty() {
         return Ok(());
     }
-    // The warm-up claims the folder, so first see that the results are not another study's.
-    samples.iter().try_for_each(|run| folder.result(run).map(drop))?;
+    // The warm-up claims the folder. So the results are read first, which refuses another study's.
+    let mut results = Vec::new();
+    for run in samples {
+        results.extend(folder.result(run)?.map(|result| (run, result)));
+    }
 
     let warm = warm(folder)?;
-    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(samples.len() as u64));
+    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(results.len() as u64));
     let refusal = OnceLock::new();
-    in_parallel(&samples, threads, |run| {
+    in_parallel(&results, threads, |(run, result)| {
         if refusal.get().is_none()
-            && let Err(error) = check_one(folder, run, &warm, &bar)
+            && let Err(error) = check_one(run, result, &warm, &bar)
         {
             _ = refusal.set(error);
         }
@@ -83,8 +87,7 @@ pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize
     refusal.into_inner().map_or(Ok(()), Err)
 }
 
-fn check_one(folder: &Folder, run: &Run, warm: &World, bar: &ProgressBar) -> Result<()> {
-    let Some(result) = folder.result(run)? else { return Ok(()) };
+fn check_one(run: &Run, result: &Outcome, warm: &World, bar: &ProgressBar) -> Result<()> {
     let checked = apart(run, || run.check(warm, &result.measures, &result.checksum, || bar.inc(1)));
     checked.map_err(|error| {
         anyhow!(
@@ -94,7 +97,7 @@ fn check_one(folder: &Folder, run: &Run, warm: &World, bar: &ProgressBar) -> Res
     })
 }
 
-fn in_parallel(runs: &[&Run], threads: usize, visit: impl Fn(&Run) + Sync) -> io::Result<()> {
+fn in_parallel<T: Sync>(runs: &[T], threads: usize, visit: impl Fn(&T) + Sync) -> io::Result<()> {
     let begun = AtomicUsize::new(0);
     let work = || {
         while let Some(run) = runs.get(begun.fetch_add(1, Relaxed)) {

@@ -132,7 +132,8 @@ impl Entity {
     /// ```
     #[track_caller]
     pub fn set<T: Component>(&self, value: T) -> Self {
-        reject_bundle::<T>(|| self.components.type_names());
+        let is_held = || self.components.by_id(TypeId::of::<T>()).is_some();
+        reject_bundle::<T>(is_held, || self.components.type_names());
         let mut next = self.clone();
         next.components.set(BoxedValue::new(value));
         next

@@ -6,7 +6,7 @@ use triomphe::Arc;
 
 use super::signature::Signature;
 use super::type_table::TypeTable;
-use crate::component::{Component, reject_query_syntax};
+use crate::component::{Component, reject_bundle, reject_query_syntax};
 use crate::id::Key;
 use crate::storage::{AnyColumn, BoxedValue, Column, Meter, make_mut};
 
@@ -77,8 +77,15 @@ impl Columns {
         self.by_name.iter().map(|&number| &self.list[number]).filter(|column| !column.is_empty())
     }
 
+    /// Panics if `T` is a tuple of components, which is about to be stored as one.
+    #[inline]
+    #[track_caller]
+    pub fn reject_bundle<T: Component>(&self) {
+        reject_bundle::<T>(|| self.number_of(TypeId::of::<T>()).is_some(), || self.type_names());
+    }
+
     /// The name of each type that has a column, even an empty one.
-    pub fn type_names(&self) -> Vec<&'static str> {
+    fn type_names(&self) -> Vec<&'static str> {
         self.list.iter().map(|column| column.component().0).collect()
     }
 

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::{ViewMut, ViewQuery, World};
-use crate::component::{Component, reject_bundle};
+use crate::component::Component;
 use crate::entity::{Bundle, ComponentTuple, Contents, Entity};
 use crate::error::Error;
 use crate::id::EntityId;
@@ -204,7 +204,7 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn add<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
-        reject_bundle::<T>(|| self.state().columns().type_names());
+        self.state().columns().reject_bundle::<T>();
         let is_added = self.state_mut().row(id)?.add(value);
         is_added.then_some(()).ok_or(Error::DuplicateComponent { id, component: type_name::<T>() })
     }
@@ -226,7 +226,7 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn set<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
-        reject_bundle::<T>(|| self.state().columns().type_names());
+        self.state().columns().reject_bundle::<T>();
         let mut row = self.state_mut().row(id)?;
         if const { is_inline::<T>() } {
             row.set(value);
