@@ -1,7 +1,7 @@
 //! An edit as its changes, which can be made again to the same world or to a similar one.
 //!
 //! It holds neither world. Made to the world that it came from, it gives the same result, down to
-//! the ids that will be issued. Made to another, each value that it set is set, and all else stays.
+//! the ids that will be issued. Made to another, it sets the same values and leaves all else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -69,7 +69,7 @@ impl Edit {
         Self { restart, structure: Structure::of(&diff), set, removed }
     }
 
-    /// What is to go and has gone already is no obstacle.
+    /// An entity or a value that it removes may be gone already. That is no error.
     pub fn apply(&self, world: World) -> Result<World, Misfit> {
         let mut world = self.structure.apply(self.restart.map_or(world, empty_world))?;
         let state = world.state_mut();
@@ -157,7 +157,7 @@ impl Structure {
         Ok(draft.finish())
     }
 
-    /// The keys of those that are still there.
+    /// The keys of the entities that it despawns, and that the world still has.
     fn check_despawns(&self, world: &World) -> Result<Vec<Key>, Misfit> {
         let moved = self.places.iter().map(|(child, ..)| child);
         let accounted_for = BTreeSet::from_iter(self.despawned.iter().chain(moved));
@@ -185,8 +185,10 @@ impl Structure {
                 Some(id) if now != before && now >= after => {
                     return Err(format!("it spawns entity {id}, and that id has now been issued"));
                 }
+                // The spawn itself raises the generation.
                 Some(id) if before < after && after == Some(id.generation()) => {}
                 _ if now == before => latest.push((index, after)),
+                // The new past has used this index otherwise, and its generation stays.
                 _ => {}
             }
         }

@@ -52,8 +52,8 @@ pub(crate) use spelling::{reject_bundle, reject_query_syntax};
 /// Only the terms of a [query](crate::Query) take `&`, and only those and the methods that say so
 /// take tuples. Elsewhere `&Pos` and `(Pos, Vel)` are component types of their own, which an entity
 /// is unlikely to have. So asking for one of them panics with advice if there is no such component,
-/// but there is a `Pos`. So does `set` or `add` with a tuple that has a type of your own. If the tuple is meant
-/// as one component, write `set_all(id, (tuple,))`, or better give it a type of its own.
+/// but there is a `Pos`. So does `set` or `add` with a tuple that has a type of your own. If the
+/// tuple is meant as one component, write `set_all(id, (tuple,))`, or better wrap it in a struct.
 ///
 /// # Equality
 ///

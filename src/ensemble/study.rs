@@ -92,8 +92,8 @@ impl Study {
     }
 
     /// The version of the model, by default 1. Results of another are refused. Raise it whenever
-    /// your systems, set-up or measure change: a study does only some finished runs again to see
-    /// that.
+    /// your systems, set-up or measure change: a study does a few finished runs again, and may miss a
+    /// change that those do not show.
     pub fn version(self, version: u32) -> Self {
         Self { version, ..self }
     }

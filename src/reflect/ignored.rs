@@ -97,7 +97,8 @@ impl Audit<'_> {
                     |key: &Value| is_flattened(key) || !is_flattened(&entries[suspect.at].0);
                 (0..entries.len()).any(|at| is_alike(&entries[at].0) && !is_unread(at))
             };
-            // An untagged enum takes the value as another variant.
+            // An untagged enum accepts the altered value as another variant. The migration's result
+            // then shows that the field counts.
             let makes_no_difference = || {
                 let without = altered(given, suspect, |entries| _ = entries.remove(suspect.at));
                 (self.reload)(&mut self.decoder(&without)) == Some(true)

@@ -28,7 +28,7 @@ impl World {
 impl Draft {
     /// The entity's GUID. If it has none it gets a random one now, in O(log n). In a system of a
     /// [`Schedule`](crate::Schedule), that is derived from the id and the tick instead, so a replay
-    /// gives the same one. That holds for the draft that the system was given, and for no other.
+    /// gives the same one. A second draft that the system makes for itself draws random ones.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();

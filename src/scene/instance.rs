@@ -47,7 +47,8 @@ pub struct Part {
 }
 
 /// The resource that has the prefabs, by name.
-/// A clone is O(1), since each edit of a level that keeps its last version makes one.
+///
+/// A clone has to be O(1), since each edit of it makes one while an older version is kept.
 #[derive(Clone, Default, PartialEq)]
 pub struct Prefabs {
     by_name: RedBlackTreeMapSync<String, Prefab>,

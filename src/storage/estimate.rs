@@ -94,7 +94,7 @@ impl Estimate {
     }
 }
 
-/// One step of the hash FNV-1a. The texts come in pieces of a few bytes, which others are slow for.
+/// One step of the hash FNV-1a. It is quick for the pieces of a few bytes that `Debug` writes.
 fn mix(hash: u64, byte: u8) -> u64 {
     (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
 }
@@ -133,10 +133,10 @@ struct Reader {
     owned: usize,
     /// A lower bound on the size of all that lies outside collections.
     least_size: usize,
-    /// A hash of the text within collections and strings, and the length of that text.
+    /// A hash of the text within collections and strings.
     contents: u64,
     contents_len: usize,
-    /// The same for the first of that text.
+    /// A hash of about the first [`IDENTIFYING_BYTES`] of that text.
     beginning: u64,
     /// The length of the number or the name that is being read.
     word_len: usize,

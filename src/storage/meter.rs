@@ -30,8 +30,8 @@ pub struct Meter {
     holders: BTreeMap<usize, u32>,
     scales: Scales,
     samplers: BTreeMap<TypeId, Sampler>,
-    /// The estimates of the values that are held, by their addresses. A sample cannot be taken
-    /// again.
+    /// The estimates of the values that are held, by their addresses. A release must take off just
+    /// what was added, and sampling again would give another figure.
     remembered: BTreeMap<usize, usize>,
     bytes: usize,
     releasing: bool,
@@ -135,7 +135,8 @@ impl Meter {
         self.estimate(value, TypeId::of::<T>(), layout::<T>, false);
     }
 
-    /// Not generic, so that it is compiled once and not for each type.
+    /// Counts the `PagedVec`s in a value, and if `adds` is set, an estimate of what else it owns.
+    /// It is not generic, so that it is compiled once and not for each type.
     fn estimate(&mut self, value: &dyn Debug, of: TypeId, layout: fn() -> Layout, adds: bool) {
         let address = (&raw const *value).addr();
         let sampler = self.samplers.entry(of).or_insert_with(|| Sampler::new(layout()));

@@ -73,7 +73,8 @@ impl Sampler {
         self.pointees.clear();
     }
 
-    /// If so, each value is read whole, and weighs the same each time.
+    /// Whether a value of this type has held a `PagedVec`. From then on each value is read whole, so
+    /// it weighs the same each time.
     pub fn has_shared_parts(&self) -> bool {
         self.has_shared_parts
     }
@@ -151,7 +152,7 @@ fn plain(bytes: usize) -> Weight {
     Weight { bytes, shared_parts: Vec::new() }
 }
 
-/// From 0 to 63, and spread evenly for consecutive numbers.
+/// How many values to pass over after the sample of this number: from 0 to 63, spread evenly.
 fn gap(number: u64) -> u64 {
     number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58
 }

@@ -23,7 +23,8 @@ struct Pass<'a, I> {
     next: Option<(u64, Arc<Checkpoint>)>,
     /// The last tick that is known to be right. What is kept after it goes if the pass ends early.
     confirmed: u64,
-    /// Those of the ticks since then, by their positions.
+    /// The digests of the ticks after `confirmed`, by their positions. They are kept once those
+    /// ticks are confirmed.
     digests: Vec<(usize, Digest)>,
 }
 
@@ -228,7 +229,7 @@ impl<I: Clone> Replay<I> {
     }
 }
 
-/// What a tick has passed.
+/// How a tick was tested.
 enum Tested {
     ByHash,
     /// It had no hash to compare with. This is its own, if one was worked out.
