@@ -1,4 +1,6 @@
 //! The manual, whose source is `docs/`. Begin with the [tutorial], and then the [guide].
+//!
+//! The pictures are only in `docs/`.
 
 /// A page's examples are tested only with the feature that they need. Of two definitions of a link
 /// the first counts, so those of `links.md` take the place of the page's own.

@@ -1,6 +1,6 @@
 //! What the fuzz targets share. The golden files make a good first corpus.
 
-#[path = "../tests/files/sample.rs"]
+#[path = "../files/sample.rs"]
 mod sample;
 
 use stillframe::{Format, PagedVec, Registry, Slots, World};
