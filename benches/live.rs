@@ -21,20 +21,20 @@ const POLL: Duration = Duration::from_millis(250);
 
 fn schedule() -> Schedule {
     Schedule::new()
-        .system_in_place("steer", |draft, _| {
+        .system("steer", |draft, _| {
             for (Position(at), Velocity(speed)) in draft.query_mut::<(&Position, &mut Velocity)>() {
                 let distance = at.iter().map(|x| x * x).sum::<f32>().sqrt().max(1.0);
                 *speed = [0, 1, 2].map(|axis| speed[axis] - at[axis] / distance);
             }
             Ok(())
         })
-        .system_in_place("move", |draft, _| {
+        .system("move", |draft, _| {
             for (Position(at), Velocity(speed)) in draft.query_mut::<(&mut Position, &Velocity)>() {
                 *at = [0, 1, 2].map(|axis| at[axis] + speed[axis] * 0.01);
             }
             Ok(())
         })
-        .system_in_place("age", |draft, _| {
+        .system("age", |draft, _| {
             draft.query_mut::<&mut Health>().for_each(|health| health.0 += 1);
             Ok(())
         })

@@ -41,8 +41,9 @@ fn draw(run: Seed, agent: Seed, purpose: u64) -> f64 {
 }
 
 fn spread(draft: &mut Draft, tick: &Tick) -> SystemResult {
-    let now = tick.before.resource::<Seed>().ok_or("the world has no seed")?.at(tick.number);
-    let before = tick.before.view::<Health>();
+    let now = draft.resource::<Seed>().ok_or("the world has no seed")?.at(tick.number);
+    let snapshot = draft.snapshot();
+    let before = snapshot.view::<Health>();
     for (&agent, health, contacts) in draft.query_mut::<(&Seed, &mut Health, &Contacts)>() {
         let catches =
             |(n, &id)| before.get(id) == Some(&Health::Infected) && draw(now, agent, n) < 0.1;

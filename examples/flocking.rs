@@ -32,8 +32,10 @@ fn hatch(seed: Seed) -> World {
 fn schedule() -> Schedule {
     let index = SpatialIndex::new(SIGHT, |it: &Position| it.0).wrapping(SIZE);
     Schedule::new()
-        .system("steer", move |draft, tick| {
-            let (neighbours, headings) = (index.of(tick.before), tick.before.view::<Heading>());
+        .system("steer", move |draft, _| {
+            let before = draft.snapshot();
+            let neighbours = index.of(&before);
+            let headings = before.view::<Heading>();
             for (id, position, heading) in draft.query_mut::<(EntityId, &Position, &mut Heading)>()
             {
                 let (mut urge, mut seen) = ([0.0; 2], 0_u32);
@@ -47,7 +49,7 @@ fn schedule() -> Schedule {
             }
             Ok(())
         })
-        .system_in_place("fly", |draft, _| {
+        .system("fly", |draft, _| {
             for (position, heading) in draft.query_mut::<(&mut Position, &Heading)>() {
                 position.0 = [0, 1].map(|it| (position.0[it] + heading.0[it]).rem_euclid(SIZE[it]));
             }

@@ -42,20 +42,20 @@ fn start() -> World {
 
 fn schedule() -> Schedule<Weather> {
     Schedule::<Weather>::new()
-        .system_in_place("push", |draft, tick| {
+        .system("push", |draft, tick| {
             let gravity = draft.resource::<Physics>().ok_or("there is no physics")?.gravity;
             for Velocity([x, y]) in draft.query_mut::<&mut Velocity>() {
                 (*x, *y) = (*x + tick.input.wind, *y - gravity);
             }
             Ok(())
         })
-        .system_in_place("move", |draft, _| {
+        .system("move", |draft, _| {
             for (position, velocity) in draft.query_mut::<(&mut Position, &Velocity)>() {
                 position.0 = [0, 1].map(|axis| position.0[axis] + velocity.0[axis]);
             }
             Ok(())
         })
-        .system_in_place("bounce", |draft, _| {
+        .system("bounce", |draft, _| {
             let balls = draft.query_mut::<(&mut Position, &mut Velocity, &mut Bounces)>();
             for (position, velocity, bounces) in balls {
                 for (at, speed) in position.0.iter_mut().zip(&mut velocity.0) {

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Frame, InPlaceTick, Recorder,
-    Registry, Replay, Schedule, Store, SystemResult, World,
+    BackgroundRecorder, Bisection, Draft, EntityId, FileError, Frame, Recorder, Registry, Replay,
+    Schedule, Store, SystemResult, Tick, World,
 };
 
 const MAX_CELLS: u64 = 1_000_000;
@@ -78,13 +78,10 @@ fn first_world(cells: u64) -> World {
 /// One tick. The systems read like code for any ECS, yet they leave every earlier version as it
 /// was: the draft copies a page of components when it first writes to it.
 fn schedule() -> Schedule {
-    Schedule::new()
-        .system_in_place("swim", swim)
-        .system_in_place("turn over", turn_over)
-        .system_in_place("dart", dart)
+    Schedule::new().system("swim", swim).system("turn over", turn_over).system("dart", dart)
 }
 
-fn swim(draft: &mut Draft, _: &InPlaceTick) -> SystemResult {
+fn swim(draft: &mut Draft, _: &Tick) -> SystemResult {
     for (position, velocity) in draft.query_mut::<(&mut Position, &Velocity)>() {
         position.0[0] += velocity.0[0];
         position.0[1] += velocity.0[1];
@@ -92,7 +89,7 @@ fn swim(draft: &mut Draft, _: &InPlaceTick) -> SystemResult {
     Ok(())
 }
 
-fn turn_over(draft: &mut Draft, tick: &InPlaceTick) -> SystemResult {
+fn turn_over(draft: &mut Draft, tick: &Tick) -> SystemResult {
     let mut pond = Pond { tick: tick.number, ..pond(draft) };
     // Queries go in ascending id order, so a replay meets the same cells in the same order.
     let dying: Vec<_> = draft
@@ -112,7 +109,7 @@ fn turn_over(draft: &mut Draft, tick: &InPlaceTick) -> SystemResult {
 }
 
 /// The planted bug: the cell with the longest life ahead of it breaks the speed limit.
-fn dart(draft: &mut Draft, tick: &InPlaceTick) -> SystemResult {
+fn dart(draft: &mut Draft, tick: &Tick) -> SystemResult {
     if tick.number == BUG_AT {
         let cells = draft.query_mut::<(&mut Velocity, &DiesAt)>();
         cells.max_by_key(|(_, dies_at)| dies_at.0).ok_or("there are no cells")?.0.0[0] = 50.0;

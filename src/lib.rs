@@ -132,9 +132,8 @@ pub use scene::{
     Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, InPlaceTick, LastChange, Lookup, Neighbour,
-    Neighbours, Replay, ReplayError, Schedule, Seed, SpatialIndex, StepError, SystemResult, Tick,
-    ValueIndex,
+    Behaviour, Behaviours, Commands, CommandsBy, LastChange, Lookup, Neighbour, Neighbours, Replay,
+    ReplayError, Schedule, Seed, SpatialIndex, StepError, SystemResult, Tick, ValueIndex,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};

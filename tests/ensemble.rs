@@ -42,8 +42,8 @@ fn walk(name: &str, start: World, steps: &[u64], ticks_made: &Arc<AtomicU64>) ->
     let ticks_made = ticks_made.clone();
     let schedule = Schedule::new().system("walk", move |draft, tick| {
         ticks_made.fetch_add(1, Relaxed);
-        let step = tick.before.resource::<Pace>().map_or(0, |it| it.step);
-        let noise = tick.before.resource::<Seed>().unwrap().at(tick.number).to_bits() % 100;
+        let step = draft.resource::<Pace>().map_or(0, |it| it.step);
+        let noise = draft.resource::<Seed>().unwrap().at(tick.number).to_bits() % 100;
         draft.query_mut::<&mut u64>().for_each(|distance| *distance += 1000 * step + noise);
         assert_ne!((step, tick.number), (14, 4));
         if (step, tick.number) == (13, 4) { Err("it stumbles".into()) } else { Ok(()) }
@@ -269,8 +269,7 @@ fn a_model_that_has_changed_late_unmeasured_or_in_one_scenario_is_refused() {
     // From `tick` on, the scenario with this `step` walks otherwise.
     let model = |step: u64, tick: u64| {
         let schedule = Schedule::new().system("walk", move |draft, now| {
-            let has_changed =
-                now.before.resource::<Pace>().unwrap().step == step && now.number >= tick;
+            let has_changed = draft.resource::<Pace>().unwrap().step == step && now.number >= tick;
             draft
                 .query_mut::<&mut u64>()
                 .for_each(|distance| *distance += 1 + u64::from(has_changed));

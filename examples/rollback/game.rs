@@ -87,7 +87,7 @@ pub fn registry() -> Result<Registry, FileError> {
 pub fn schedule(bug: bool) -> Schedule<Inputs> {
     let hidden = AtomicU32::new(0);
     Schedule::<Inputs>::new()
-        .system_in_place("steer", move |draft, tick| {
+        .system("steer", move |draft, tick| {
             let drift =
                 if bug { hidden.fetch_add(1, Ordering::Relaxed) as f32 / 1000.0 } else { 0.0 };
             for (ship, place) in draft.query_mut::<(&Ship, &mut Transform)>() {

@@ -62,7 +62,7 @@ impl Indexes {
     pub fn schedule(&self) -> Schedule<u8> {
         let Self { places, ages } = self.clone();
         Schedule::<u8>::new()
-            .system_in_place("roam", move |draft, tick| {
+            .system("roam", move |draft, tick| {
                 let (around, wind) = (places.of(draft), f64::from(*tick.input) / 256.0);
                 for (Position(at), age) in draft.query_mut::<(&mut Position, &mut Age)>() {
                     let crowd = around.within(*at, SIGHT).count() as f64;
@@ -74,8 +74,9 @@ impl Indexes {
                 Ok(())
             })
             .system("turn over", move |draft, tick| {
+                let before = draft.snapshot();
                 for id in ages.of(draft).range(OLDEST..) {
-                    let old = tick.before.query_one::<(&Position, &Seed)>(id);
+                    let old = before.query_one::<(&Position, &Seed)>(id);
                     let (Position([x, y]), seed) = old.ok_or("an index has a stranger")?;
                     let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
                     grass.0[*y as usize * SIDE + *x as usize] ^= 1;

@@ -17,8 +17,7 @@ const ROLLBACK_DEPTH: u64 = 5;
 
 /// Each writer publishes in its own way. Returns how many of its updates the store accepted.
 pub fn write(store: &Store, writer: usize, end: Instant) -> Result<u64, Failure> {
-    let schedule =
-        Schedule::new().system_in_place("churn", move |draft, _| Ok(churn(draft, writer)?));
+    let schedule = Schedule::new().system("churn", move |draft, _| Ok(churn(draft, writer)?));
     let mut accepted = 0;
     while Instant::now() < end {
         match writer {

@@ -19,12 +19,12 @@ pub fn meadow() -> World {
     draft.finish()
 }
 
-use stillframe::{InPlaceTick, Schedule, SystemResult};
+use stillframe::{Schedule, SystemResult, Tick};
 
 /// The input of a tick: how far the wind blows each rabbit along x.
 pub type Wind = i32;
 
-fn hop(draft: &mut Draft, tick: &InPlaceTick<Wind>) -> SystemResult {
+fn hop(draft: &mut Draft, tick: &Tick<Wind>) -> SystemResult {
     for (at, energy, seed) in draft.query_mut::<(&mut Position, &mut Energy, &Seed)>() {
         let step = |axis| (seed.at(tick.number).child(axis).fraction() * 5.0) as i32 - 2;
         (at.x, at.y) = (at.x + step(0) + tick.input, at.y + step(1));
@@ -34,7 +34,7 @@ fn hop(draft: &mut Draft, tick: &InPlaceTick<Wind>) -> SystemResult {
 }
 
 /// A rabbit that leaves on one side comes back on the other.
-fn wrap(draft: &mut Draft, _: &InPlaceTick<Wind>) -> SystemResult {
+fn wrap(draft: &mut Draft, _: &Tick<Wind>) -> SystemResult {
     for at in draft.query_mut::<&mut Position>() {
         (at.x, at.y) = (at.x % 100, at.y % 100);
     }
@@ -42,5 +42,5 @@ fn wrap(draft: &mut Draft, _: &InPlaceTick<Wind>) -> SystemResult {
 }
 
 pub fn rules() -> Schedule<Wind> {
-    Schedule::new().system_in_place("hop", hop).system_in_place("wrap", wrap)
+    Schedule::new().system("hop", hop).system("wrap", wrap)
 }

@@ -19,7 +19,7 @@ use crate::world::{Draft, World};
 ///
 /// let mut registry = Registry::new();
 /// registry.register::<f64>("level")?;
-/// let schedule = Schedule::new().system_in_place("drift", |draft, tick| {
+/// let schedule = Schedule::new().system("drift", |draft, tick| {
 ///     let draw = draft.resource::<Seed>().ok_or("no seed")?.at(tick.number).to_bits() % 3;
 ///     draft.query_mut::<&mut f64>().for_each(|level| *level += draw as f64 - 1.0);
 ///     Ok(())

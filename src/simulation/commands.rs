@@ -1,6 +1,7 @@
 //! Structural edits, queued from any thread and applied in a fixed order.
 
 use std::fmt::{self, Debug};
+use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -10,13 +11,16 @@ use crate::error::Error;
 use crate::id::{EntityId, Group};
 use crate::world::Draft;
 
-/// Threads work on different stretches of ids, and so seldom meet at one of so many queues.
+/// An issuer's id picks one of this many queues. Threads work on different ranges of ids, so they
+/// seldom wait for the same lock.
 const QUEUES: usize = 32;
 const IDS_PER_QUEUE: usize = 128;
 
 type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 
 /// Edits that a query cannot make while it runs, queued from any number of threads.
+///
+/// A system is given one as [`Tick::commands`](crate::Tick::commands), which is applied for it.
 ///
 /// Each is queued [`by`](Self::by) an entity. They apply in the order of those ids, and for one
 /// entity in the order of queueing. So if each entity is handled by one thread, as in a parallel
@@ -40,7 +44,9 @@ type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 #[must_use = "commands do nothing until they are applied"]
 pub struct Commands<'a> {
     queues: [Mutex<Vec<(EntityId, Edit<'a>)>>; QUEUES],
-    /// Whether a user's own edit is queued. The others fail only for want of an id.
+    /// Whether any queue holds an edit. It saves locking them all after each system.
+    has_edits: AtomicBool,
+    /// Whether a `try_edit` is queued. The other commands fail only when the ids run out.
     may_fail: AtomicBool,
 }
 
@@ -84,11 +90,23 @@ impl<'a> Commands<'a> {
     ///
     /// That of the first to fail. The draft is then as it was before any.
     pub fn apply(self, draft: &mut Draft) -> Result<(), Error> {
-        let queues =
-            self.queues.map(|queue| queue.into_inner().unwrap_or_else(PoisonError::into_inner));
-        let mut edits = Vec::from_iter(queues.into_iter().flatten());
+        self.apply_queued(draft)
+    }
+
+    /// Like [`apply`](Self::apply), but leaves the queues empty for further use.
+    pub(super) fn apply_queued(&self, draft: &mut Draft) -> Result<(), Error> {
+        if !self.has_edits.swap(false, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut edits = Vec::new();
+        for queue in &self.queues {
+            edits.extend(mem::take(&mut *queue.lock().unwrap_or_else(PoisonError::into_inner)));
+        }
+        // The sort is stable, so one issuer's edits keep their order.
         edits.sort_by_key(|&(issuer, _)| issuer);
-        let may_fail = self.may_fail.into_inner() || !draft.has_ids_for(edits.len());
+        // Being able to roll back costs a copy of each written page, so do it only if needed.
+        let may_fail =
+            self.may_fail.swap(false, Ordering::Relaxed) || !draft.has_ids_for(edits.len());
         let apply = |draft: &mut Draft| edits.into_iter().try_for_each(|(_, edit)| edit(draft));
         if may_fail { draft.try_edit(apply) } else { apply(draft) }
     }
@@ -129,6 +147,10 @@ impl<'a> CommandsBy<'_, 'a> {
     fn push(self, edit: Edit<'a>) -> Self {
         let queue = &self.commands.queues[self.issuer.index() as usize / IDS_PER_QUEUE % QUEUES];
         queue.lock().unwrap_or_else(PoisonError::into_inner).push((self.issuer, edit));
+        // Reading first keeps threads from writing to one cache line for each command.
+        if !self.commands.has_edits.load(Ordering::Relaxed) {
+            self.commands.has_edits.store(true, Ordering::Relaxed);
+        }
         self
     }
 

@@ -20,4 +20,4 @@ pub(crate) use schedule::Start;
 pub use seed::Seed;
 #[cfg(feature = "ensemble")]
 pub(crate) use system::guarded;
-pub use system::{InPlaceTick, StepError, SystemResult, Tick};
+pub use system::{StepError, SystemResult, Tick};

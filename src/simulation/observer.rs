@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use super::system::{InPlaceTick, StepError, SystemResult, Tick, guarded};
+use super::system::{StepError, SystemResult, Tick, guarded};
 use crate::change::{ColumnVersion, Diff};
 use crate::component::Component;
 use crate::storage::Likeness;
@@ -58,15 +58,12 @@ impl<'s, I: ?Sized> Observing<'s, I> {
     }
 
     /// Runs the observer if its type has changed, and tells whether it did.
-    fn catch_up(&mut self, draft: &mut Draft, tick: &InPlaceTick<I>) -> Result<bool, StepError> {
-        let &InPlaceTick { number, input, previous } = tick;
+    fn catch_up(&mut self, draft: &mut Draft, tick: &Tick<I>) -> Result<bool, StepError> {
         let mut has_run = false;
-        guarded(&self.observer.name, number, &mut || {
+        guarded(&self.observer.name, tick.number, &mut || {
             if (self.watch)(draft) {
                 let diff = self.left.diff(draft);
-                let tick = Tick { number, input, previous, before: diff.newer() };
-                draft.tick = Some(number);
-                (self.observer.run)(draft, &tick, &diff)?;
+                tick.run(draft, |draft| (self.observer.run)(draft, tick, &diff))?;
                 (*self, has_run) = (Self::new(self.observer, draft.snapshot()), true);
             }
             Ok(())
@@ -79,7 +76,7 @@ impl<'s, I: ?Sized> Observing<'s, I> {
 pub(super) fn settle<'s, I: ?Sized>(
     observers: &mut [Observing<'s, I>],
     draft: &mut Draft,
-    tick: &InPlaceTick<I>,
+    tick: &Tick<I>,
     staged: &mut impl FnMut(&'s str, &World),
 ) -> Result<(), StepError> {
     // Those that run only early on, or only read, are no part of a circle.

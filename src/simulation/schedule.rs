@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Debug};
 
+use super::commands::Commands;
 use super::observer::{Observer, Observing, settle};
-use super::system::{InPlaceTick, StepError, System, SystemResult, Tick, guarded};
+use super::system::{StepError, System, SystemResult, Tick, guarded};
 use crate::change::Diff;
 use crate::component::Component;
 use crate::storage::Likeness;
@@ -56,48 +57,16 @@ impl<I: ?Sized> Schedule<I> {
         Self { systems: Vec::new(), observers: Vec::new(), keeps_stages: false }
     }
 
-    /// Adds a system after the others. It can read [`Tick::before`] while it writes, so it copies
-    /// each page that it writes, even one that an earlier system has just copied.
+    /// Adds a system after the others.
     ///
-    /// ```
-    /// use stillframe::Schedule;
-    ///
-    /// let schedule = Schedule::new().system("split", |draft, tick| {
-    ///     for &size in tick.before.query::<&u32>() {
-    ///         draft.spawn((size / 2,));
-    ///     }
-    ///     Ok(())
-    /// });
-    /// # let mut draft = stillframe::Draft::new();
-    /// draft.spawn((8_u32,));
-    /// assert!(schedule.step(1, &draft, &())?.world.query::<&u32>().eq(&[8, 4]));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If another has the name.
-    #[track_caller]
-    pub fn system(
-        self,
-        name: impl Into<String>,
-        run: impl Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync + 'static,
-    ) -> Self {
-        self.system_in_place(name, move |draft, &InPlaceTick { number, input, previous }| {
-            let before = &draft.snapshot();
-            run(draft, &Tick { number, input, previous, before })
-        })
-    }
-
-    /// Like [`system`](Self::system), for one that does not need [`Tick::before`]. It writes in
-    /// place where an earlier system of the tick has written, so a tick of such systems copies each
-    /// page once. That does not hold while [stages](Self::keep_stages) are kept, nor across the run
-    /// of an [observer](Self::observe).
+    /// A tick copies each page once, however many of its systems write there. A page is copied again
+    /// after a [snapshot](Draft::snapshot) that is still held, a kept [stage](Self::keep_stages) or
+    /// the run of an [observer](Self::observe).
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
     ///
-    /// let schedule = Schedule::<f32>::new().system_in_place("move", |draft, tick| {
+    /// let schedule = Schedule::<f32>::new().system("move", |draft, tick| {
     ///     draft.query_mut::<&mut f32>().for_each(|x| *x += tick.input);
     ///     Ok(())
     /// });
@@ -112,10 +81,10 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// If another has the name.
     #[track_caller]
-    pub fn system_in_place(
+    pub fn system(
         mut self,
         name: impl Into<String>,
-        run: impl Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync + 'static,
+        run: impl Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
         self.systems.push(System { name: self.new_name(name.into()), run: Box::new(run) });
         self
@@ -150,7 +119,7 @@ impl<I: ?Sized> Schedule<I> {
     ///         }
     ///         Ok(())
     ///     })
-    ///     .system_in_place("poison", |draft, _| {
+    ///     .system("poison", |draft, _| {
     ///         draft.query_mut::<&mut Health>().for_each(|health| health.0 -= 1);
     ///         Ok(())
     ///     });
@@ -355,16 +324,15 @@ impl<I: ?Sized> Schedule<I> {
         input: &I,
         mut staged: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
-        let (mut draft, tick) = (previous.draft(), InPlaceTick { number, input, previous });
+        let mut draft = previous.draft();
+        let tick = Tick { number, input, previous, commands: &Commands::new() };
         let observing = |observer| Observing::new(observer, observed.clone());
         let mut observers = Vec::from_iter(self.observers.iter().map(observing));
         if observed.address() != previous.address() {
             settle(&mut observers, &mut draft, &tick, &mut staged)?;
         }
         for System { name, run } in &self.systems {
-            // For each, since a system may replace the draft.
-            draft.tick = Some(number);
-            guarded(name, number, &mut || run(&mut draft, &tick))?;
+            guarded(name, number, &mut || tick.run(&mut draft, |draft| run(draft, &tick)))?;
             staged(name, &draft);
             settle(&mut observers, &mut draft, &tick, &mut staged)?;
         }

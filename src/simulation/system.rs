@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::commands::Commands;
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
@@ -25,16 +26,20 @@ type Cause = Box<dyn Error + Send + Sync>;
 
 /// What a system is given beside its [`Draft`].
 ///
-/// The two worlds stay as they are while the draft is written, so any number of threads can read
-/// neighbours from them.
+/// To read other entities during a mutable query, take a [`snapshot`](Draft::snapshot) first. While
+/// that is held, the draft copies each page that it writes.
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick};
 ///
-/// /// Each follower takes the value that its leader had, whoever goes first.
+/// /// Each follower takes its leader's value, or is despawned if the leader is gone.
 /// fn follow(draft: &mut Draft, tick: &Tick) -> SystemResult {
-///     for (&leader, value) in draft.query_mut::<(&EntityId, &mut u32)>() {
-///         *value = *tick.before.get(leader).ok_or("the leader is gone")?;
+///     let before = draft.snapshot();
+///     for (id, &leader, value) in draft.query_mut::<(EntityId, &EntityId, &mut u32)>() {
+///         match before.get(leader) {
+///             Some(&leading) => *value = leading,
+///             None => _ = tick.commands.by(id).despawn(id),
+///         }
 ///     }
 ///     Ok(())
 /// }
@@ -54,32 +59,23 @@ pub struct Tick<'a, I: ?Sized = ()> {
     pub input: &'a I,
     /// The world at the end of the last tick.
     pub previous: &'a World,
-    /// The world as this system found it, with the work of those before it.
-    pub before: &'a World,
+    /// Edits that cannot be made during a query, such as spawns and despawns. They are applied when
+    /// the system or the observer ends. If one fails, so does the tick.
+    pub commands: &'a Commands<'static>,
 }
 
-/// A [`Tick`] without `before`, for [`system_in_place`](crate::Schedule::system_in_place).
-///
-/// ```
-/// use stillframe::{Draft, InPlaceTick, Schedule, SystemResult, World};
-///
-/// fn count(draft: &mut Draft, tick: &InPlaceTick<u64>) -> SystemResult {
-///     draft.set_resource(tick.number * tick.input);
-///     Ok(())
-/// }
-/// let frame = Schedule::new().system_in_place("count", count).step(3, &World::new(), &10)?;
-/// assert_eq!(frame.world.resource(), Some(&30_u64));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct InPlaceTick<'a, I: ?Sized = ()> {
-    /// The number of the tick that is being made.
-    pub number: u64,
-    /// The input of this tick.
-    pub input: &'a I,
-    /// The world at the end of the last tick.
-    pub previous: &'a World,
+impl<I: ?Sized> Tick<'_, I> {
+    /// Runs the code of a system or an observer, and then applies the commands that it has queued.
+    pub(super) fn run(
+        &self,
+        draft: &mut Draft,
+        code: impl FnOnce(&mut Draft) -> SystemResult,
+    ) -> SystemResult {
+        // Set each time, since earlier code may have replaced the draft.
+        draft.tick = Some(self.number);
+        code(draft)?;
+        Ok(self.commands.apply_queued(draft)?)
+    }
 }
 
 /// A system failed or panicked, so its tick was abandoned. Its message includes that of the cause.
@@ -132,7 +128,7 @@ pub(super) struct System<I: ?Sized> {
     pub run: Box<Run<I>>,
 }
 
-type Run<I> = dyn Fn(&mut Draft, &InPlaceTick<I>) -> SystemResult + Send + Sync;
+type Run<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
 
 /// Runs a system or an observer. After an error its draft is half edited, and must be dropped.
 pub fn guarded(

@@ -104,7 +104,7 @@ fn following_ids_allocates_nothing() {
 }
 
 #[test]
-fn systems_in_place_copy_a_value_once_in_a_tick() {
+fn systems_copy_a_value_once_in_a_tick() {
     fn count(draft: &mut Draft) -> SystemResult {
         draft.query_mut::<&mut Tracked>().for_each(|value| value.0 += 1);
         Ok(())
@@ -119,14 +119,17 @@ fn systems_in_place_copy_a_value_once_in_a_tick() {
         ledger.clones()
     };
     let names = ["a", "b", "c"].into_iter();
-    let in_place = || {
-        names
-            .clone()
-            .fold(Schedule::new(), |it, name| it.system_in_place(name, |draft, _| count(draft)))
+    let plain = || {
+        let add = |schedule: Schedule, name| schedule.system(name, |draft, _| count(draft));
+        names.clone().fold(Schedule::new(), add)
     };
-    let lent =
-        names.clone().fold(Schedule::new(), |it, name| it.system(name, |draft, _| count(draft)));
-    assert_eq!([in_place(), in_place().keep_stages(true), lent].map(clones), [1, 3, 3]);
+    let with_snapshots = names.clone().fold(Schedule::new(), |schedule, name| {
+        schedule.system(name, |draft, _| {
+            let _before = draft.snapshot();
+            count(draft)
+        })
+    });
+    assert_eq!([plain(), plain().keep_stages(true), with_snapshots].map(clones), [1, 3, 3]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn seen(world: &World) -> Vec<[Option<i32>; 2]> {
 fn one_listed_first_sees_each_removal_by_a_system_listed_last_once() {
     let (world, ids) = movers(1000);
     let schedule =
-        Schedule::new().observe::<Pos>("note", note).system_in_place("cull", move |draft, tick| {
+        Schedule::new().observe::<Pos>("note", note).system("cull", move |draft, tick| {
             for &id in ids.iter().step_by(100).filter(|_| tick.number == 1) {
                 if draft.remove::<Pos>(id)?.is_some_and(|pos| pos.0 < 500) {
                     draft.despawn(id)?;
@@ -48,8 +48,8 @@ fn one_listed_first_sees_each_removal_by_a_system_listed_last_once() {
 #[test]
 fn it_sees_a_change_that_a_later_system_undoes() {
     let schedule = Schedule::new()
-        .system_in_place("out", |draft, _| shift(draft, 5))
-        .system_in_place("back", |draft, _| shift(draft, -5))
+        .system("out", |draft, _| shift(draft, 5))
+        .system("back", |draft, _| shift(draft, -5))
         .observe::<Pos>("note", note);
     assert_eq!(seen(&step(&schedule, &movers(1).0)), [[Some(0), Some(5)], [Some(5), Some(0)]]);
 }
@@ -60,7 +60,7 @@ fn it_sees_what_other_observers_do_in_either_order_and_not_what_it_does() {
         draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 *= 2);
         Ok(())
     };
-    let start = || Schedule::new().system_in_place("move", |draft, _| shift(draft, 1));
+    let start = || Schedule::new().system("move", |draft, _| shift(draft, 1));
     let before = start().observe::<Pos>("note", note).observe::<Pos>("double", double);
     let after = start().observe::<Pos>("double", double).observe::<Pos>("note", note);
     assert_eq!(seen(&step(&before, &movers(1).0)), [[Some(0), Some(1)], [Some(1), Some(2)]]);
@@ -81,12 +81,12 @@ fn it_sees_an_entity_that_takes_the_place_and_the_value_of_another() {
 #[test]
 fn it_sees_a_resource_change_and_go() {
     let schedule = Schedule::new()
-        .system_in_place("same", |draft, _| Ok(_ = draft.resource_mut::<u32>()))
-        .system_in_place("raise", |draft, _| {
+        .system("same", |draft, _| Ok(_ = draft.resource_mut::<u32>()))
+        .system("raise", |draft, _| {
             *draft.resource_mut::<u32>().unwrap() += 1;
             Ok(())
         })
-        .system_in_place("remove", |draft, _| Ok(_ = draft.remove_resource::<u32>()))
+        .system("remove", |draft, _| Ok(_ = draft.remove_resource::<u32>()))
         .observe::<u32>("note", |draft, _, diff| {
             draft.spawn(([diff.older(), diff.newer()].map(|it| it.resource::<u32>().copied()),));
             Ok(())
@@ -108,7 +108,7 @@ fn circle(limit: i32) -> Schedule {
         .observe::<Frozen>("bystander", |_, _, _| Ok(()))
         .observe::<Pos>("x", move |draft, _, _| follow(draft, false))
         .observe::<Vel>("y", move |draft, _, _| follow(draft, true))
-        .system_in_place("start", |draft, _| {
+        .system("start", |draft, _| {
             draft.spawn((Frozen,));
             shift(draft, 1)
         })
@@ -139,7 +139,7 @@ fn each_run_shows_in_stages_and_traces() {
 
 #[test]
 fn one_that_fails_or_panics_abandons_the_tick_and_is_named() {
-    let start = || Schedule::new().system_in_place("move", |draft, _| shift(draft, 1));
+    let start = || Schedule::new().system("move", |draft, _| shift(draft, 1));
     let fails = start().observe::<Pos>("judge", |draft, _, _| Ok(draft.despawn(EntityId::DEAD)?));
     let panics = start().observe::<Pos>("judge", |_, _, _| panic!("planted"));
     for schedule in [fails, panics] {
@@ -153,8 +153,8 @@ fn it_does_not_run_for_other_types_or_for_a_write_that_changes_nothing() {
     static RUNS: AtomicUsize = AtomicUsize::new(0);
     let schedule = Schedule::new()
         .observe::<Pos>("count", |_, _, _| Ok(_ = RUNS.fetch_add(1, SeqCst)))
-        .system_in_place("stay", |draft, _| shift(draft, 0))
-        .system_in_place("spawn", |draft, _| Ok(_ = draft.spawn((Vel(0),))));
+        .system("stay", |draft, _| shift(draft, 0))
+        .system("spawn", |draft, _| Ok(_ = draft.spawn((Vel(0),))));
     assert_eq!(step(&schedule, &movers(1000).0).len(), 1001);
     assert_eq!(RUNS.load(SeqCst), 0);
 }
@@ -164,7 +164,7 @@ fn while_its_type_is_untouched_it_makes_no_system_copy_a_page_again() {
     let (ledger, mut schedule) = (Ledger::new(), Schedule::new().observe::<Pos>("note", note));
     let world = movers(10).0.edit(|it| _ = it.spawn_batch((0..1000).map(|n| (ledger.value(n),))));
     for name in ["a", "b", "c"] {
-        schedule = schedule.system_in_place(name, |draft, _| {
+        schedule = schedule.system(name, |draft, _| {
             draft.query_mut::<&mut Tracked>().for_each(|it| it.0 += 1);
             Ok(())
         });

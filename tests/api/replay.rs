@@ -25,7 +25,7 @@ impl Steps {
     fn schedule(&self) -> Schedule<u32> {
         let steps = self.0.clone();
         Schedule::<u32>::new()
-            .system_in_place("stir", move |draft, tick| {
+            .system("stir", move |draft, tick| {
                 steps.fetch_add(1, Relaxed);
                 if *tick.input == POISON {
                     return Err("poison".into());
@@ -36,7 +36,7 @@ impl Steps {
                     .for_each(|it| *it = it.wrapping_mul(31).wrapping_add(mark));
                 Ok(())
             })
-            .system_in_place("turn over", |draft, tick| {
+            .system("turn over", |draft, tick| {
                 if tick.input % 5 == 1 {
                     let id = draft.ids().last().unwrap();
                     draft.despawn(id)?;

@@ -23,9 +23,9 @@ fn accelerate_and_move() -> Schedule<i32> {
 fn a_system_sees_the_last_tick_and_the_work_of_those_before_it() {
     let (world, ids) = movers(1);
     let schedule = accelerate_and_move().keep_stages(true).system("look", move |draft, tick| {
+        let before = draft.snapshot();
         draft.set(ids[0], Pos(99))?;
-        let [previous, before] =
-            [tick.previous, tick.before].map(|it| it.get::<Pos>(ids[0]).copied());
+        let [previous, before] = [tick.previous, &before].map(|it| it.get::<Pos>(ids[0]).copied());
         draft.set_resource((tick.number, previous, before));
         Ok(())
     });
@@ -190,8 +190,8 @@ fn a_fork_equals_its_run_from_scratch_and_clones_no_component() {
 fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
     use rayon::prelude::*;
 
-    let schedule = Schedule::new().system("live", |draft, tick| {
-        let total = tick.before.query::<&f32>().par_fold(|| 0.0, |sum, x| sum + x, |a, b| a + b);
+    let schedule = Schedule::new().system("live", |draft, _| {
+        let total = draft.query::<&f32>().par_fold(|| 0.0, |sum, x| sum + x, |a, b| a + b);
         let commands = Commands::new();
         draft.query_mut::<(EntityId, &mut f32)>().into_par_iter().for_each(|(id, mass)| {
             *mass = (*mass * 1.37 + total / 977.0).fract();
@@ -219,9 +219,9 @@ fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
 }
 
 #[test]
-fn systems_in_place_are_traced_and_leave_the_last_tick_whole_when_they_fail() {
+fn systems_are_traced_and_leave_the_last_tick_whole_when_they_fail() {
     let (world, ids) = movers(1);
-    let schedule = accelerate_and_move().system_in_place("double", move |draft, tick| {
+    let schedule = accelerate_and_move().system("double", move |draft, tick| {
         draft.get_mut::<Pos>(ids[0]).ok_or("no position")?.0 *= 2;
         draft.set_resource((tick.number, tick.previous.get::<Pos>(ids[0]).copied()));
         if *tick.input < 0 { Err("planted".into()) } else { Ok(()) }
@@ -236,4 +236,42 @@ fn systems_in_place_are_traced_and_leave_the_last_tick_whole_when_they_fail() {
     let trace = schedule.trace(7, &world, &2).unwrap();
     let counts = trace.iter().map(|(name, diff)| (*name, diff.changes::<Pos>().count()));
     assert!(counts.eq([("accelerate", 0), ("move", 1), ("double", 1)]));
+}
+
+#[test]
+fn a_ticks_commands_are_applied_once_when_their_system_or_observer_ends() {
+    let schedule = Schedule::new()
+        .keep_stages(true)
+        .system("split", |draft, tick| {
+            for (id, &Pos(x)) in draft.query::<(EntityId, &Pos)>() {
+                tick.commands.by(id).spawn((Pos(x + 10),)).despawn(id);
+            }
+            assert!(draft.query::<&Pos>().eq(&[Pos(0), Pos(1)]));
+            Ok(())
+        })
+        .observe::<Pos>("mark", |_, tick, _| {
+            tick.commands.by(EntityId::DEAD).spawn((Pos(-1),));
+            Ok(())
+        })
+        .system("rest", |_, _| Ok(()));
+    let frame = schedule.step(1, &movers(2).0, &()).unwrap();
+    let stages = frame.stages.iter().map(|stage| {
+        let mut positions = Vec::from_iter(stage.world.query::<&Pos>().map(|pos| pos.0));
+        positions.sort();
+        (&*stage.name, positions)
+    });
+    let expected =
+        [("split", vec![10, 11]), ("mark", vec![-1, 10, 11]), ("rest", vec![-1, 10, 11])];
+    assert_eq!(Vec::from_iter(stages), expected);
+}
+
+#[test]
+fn a_command_that_fails_fails_the_tick_in_the_name_of_its_system() {
+    let schedule = Schedule::new().system("reap", |_, tick| {
+        tick.commands.by(EntityId::DEAD).try_edit(|draft| draft.despawn(EntityId::DEAD));
+        Ok(())
+    });
+    let error = schedule.step(3, &World::new(), &()).unwrap_err();
+    assert_eq!((&*error.system, error.tick, error.panicked), ("reap", 3, false));
+    assert!(matches!(error.cause.downcast_ref(), Some(stillframe::Error::NoSuchEntity { .. })));
 }

@@ -338,7 +338,7 @@ fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
     let mut registry = stillframe::Registry::new();
     registry.register::<u64>("count").unwrap();
     for limit in (8000..9300).step_by(40) {
-        let schedule = Schedule::new().system_in_place("count", |draft, _| {
+        let schedule = Schedule::new().system("count", |draft, _| {
             draft.query_mut::<&mut u64>().for_each(|it| *it += 1);
             Ok(())
         });

@@ -32,12 +32,11 @@ trait Battle: 'static {
 }
 
 pub fn run(report: &mut Report) {
-    use ours::{Grouped, InPlace, Lent, Mixed};
+    use ours::{Grouped, Mixed, Scheduled};
 
     rows::<Grouped>(report, "battle, in groups", Some(1.0));
     rows::<Mixed>(report, "battle, by plain `spawn`", Some(3.0));
-    rows::<InPlace>(report, "battle, keeping 8 versions, `system_in_place`", Some(2.0));
-    rows::<Lent>(report, "battle, keeping 8 versions, `system`", None);
+    rows::<Scheduled>(report, "battle, keeping 8 versions", Some(2.0));
     history::run(report);
     replay::run(report);
 }

@@ -161,35 +161,27 @@ impl<const GROUPED: bool> Battle for OnDraft<GROUPED> {
     }
 }
 
-pub type InPlace = Scheduled<true>;
-pub type Lent = Scheduled<false>;
-
 /// In groups, keeping the last versions.
-pub struct Scheduled<const IN_PLACE: bool> {
+pub struct Scheduled {
     schedule: Schedule<RefCell<Troops>>,
     latest: Draft,
     kept: VecDeque<World>,
 }
 
-impl<const IN_PLACE: bool> Default for Scheduled<IN_PLACE> {
+impl Default for Scheduled {
     fn default() -> Self {
         let mut schedule = Schedule::<RefCell<Troops>>::new();
         for (name, system) in systems::<true>() {
-            let run = move |draft: &mut Draft, army: &RefCell<Troops>| {
-                system(draft, &mut army.borrow_mut());
+            schedule = schedule.system(name, move |draft, tick| {
+                system(draft, &mut tick.input.borrow_mut());
                 Ok(())
-            };
-            schedule = if IN_PLACE {
-                schedule.system_in_place(name, move |draft, tick| run(draft, tick.input))
-            } else {
-                schedule.system(name, move |draft, tick| run(draft, tick.input))
-            };
+            });
         }
         Self { schedule, latest: Draft::new(), kept: VecDeque::new() }
     }
 }
 
-impl<const IN_PLACE: bool> Battle for Scheduled<IN_PLACE> {
+impl Battle for Scheduled {
     const NAME: &'static str = "Stillframe";
     type Id = EntityId;
 

@@ -83,7 +83,7 @@ fn start() -> World {
 }
 
 fn schedule() -> Schedule<Input> {
-    let orders = Schedule::<Input>::new().system_in_place("orders", |draft, tick| {
+    let orders = Schedule::<Input>::new().system("orders", |draft, tick| {
         STEPS.fetch_add(1, Relaxed);
         for &buttons in tick.input {
             let id = draft.resource::<Troops>().unwrap().seats[usize::from(buttons)];
@@ -92,7 +92,7 @@ fn schedule() -> Schedule<Input> {
         Ok(())
     });
     systems::<true>().into_iter().fold(orders, |schedule, (name, system)| {
-        schedule.system_in_place(name, move |draft, _| {
+        schedule.system(name, move |draft, _| {
             let mut army = draft.remove_resource::<Troops>().unwrap();
             system(draft, &mut army);
             draft.set_resource(army);

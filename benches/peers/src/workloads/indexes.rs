@@ -57,7 +57,7 @@ fn updating<I: 'static>(new: fn() -> I, ask: fn(&I, &World) -> bool) -> Vec<(&'s
 fn stepping(name: &'static str, size: usize, observers: usize) -> Entrant {
     let mut schedule = Schedule::new();
     for n in 0..4 {
-        schedule = schedule.system_in_place(format!("move {n}"), |draft, _| {
+        schedule = schedule.system(format!("move {n}"), |draft, _| {
             let bodies = draft.query_mut::<(&mut Position, &Velocity)>();
             bodies.for_each(|(position, velocity)| position.0[0] += velocity.0[0]);
             Ok(())
