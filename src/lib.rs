@@ -76,6 +76,7 @@ mod store;
 
 mod change;
 
+mod index;
 mod time;
 
 mod simulation;
@@ -84,7 +85,19 @@ mod simulation;
 mod reflect;
 
 #[cfg(feature = "files")]
+mod hash;
+
+#[cfg(feature = "files")]
 mod files;
+
+#[cfg(feature = "files")]
+mod merge;
+#[cfg(feature = "files")]
+mod prefab;
+mod replay;
+
+#[cfg(feature = "files")]
+mod registry;
 
 #[cfg(any(feature = "cli", feature = "ensemble"))]
 mod tables;
@@ -113,27 +126,34 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, Fingerprinter, Format, FrameInfo, HistoryRecorder,
-    Override, Recorder, Recording, Tracker,
+    BackgroundRecorder, Embedded, Ending, Format, FrameInfo, HistoryRecorder, Recorder, Recording,
+    Tracker,
 };
+#[cfg(feature = "files")]
+pub use hash::Fingerprinter;
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
+pub use index::{Lookup, Neighbour, Neighbours, SpatialIndex, ValueIndex};
+#[cfg(feature = "files")]
+pub use merge::{FieldConflict, FieldMergeError, FieldReference};
 pub use paged::{PagedIter, PagedVec};
+#[cfg(feature = "files")]
+pub use prefab::Override;
 #[cfg(feature = "rayon")]
 pub use query::ParQueryIter;
 pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
-    EncodedValue, FieldConflict, FieldDifference, FieldMergeError, FieldReference, FileError,
-    FileErrorKind, Limits, Registration, Registry, UnknownComponents, Value,
+    EncodedValue, FieldDifference, FileError, FileErrorKind, Limits, Registration, Registry,
+    UnknownComponents, Value,
 };
+pub use replay::{LastChange, Replay, ReplayError};
 #[cfg(feature = "files")]
 pub use scene::Instance;
 pub use scene::{
     Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, LastChange, Lookup, Neighbour, Neighbours, Replay,
-    ReplayError, Schedule, Seed, SpatialIndex, StepError, SystemResult, Tick, ValueIndex,
+    Behaviour, Behaviours, Commands, CommandsBy, Schedule, Seed, StepError, SystemResult, Tick,
 };
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};

@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Merge, Resolve};
+use super::driver;
 use super::output::{Output, Verdict};
 use super::unfinished::create;
 use crate::debug::{STACK_BYTES, shortened};
-use crate::files::{Format, driver};
+use crate::files::Format;
 use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Limits, Registry};
 use crate::world::World;

@@ -4,6 +4,7 @@ mod arguments;
 mod compare;
 mod convert;
 mod desync;
+mod driver;
 mod export;
 mod inputs;
 mod inspect;

@@ -5,8 +5,9 @@ use std::io::{Read, Seek};
 use anyhow::Result;
 
 use super::ticks::Ticks;
-use crate::files::{Ending, FrameInfo, Log, Recording, SavedHistory};
+use crate::files::{Ending, FrameInfo, Recording, SavedHistory};
 use crate::reflect::Value;
+use crate::replay::Log;
 use crate::time::{Frame, Timeline};
 use crate::world::World;
 

@@ -1,4 +1,4 @@
-//! Saves, checksums, patches, recordings, saved replays and histories, and prefabs.
+//! The containers that hold worlds: saves, patches, recordings and histories.
 //!
 //! There is one path in each direction. `reflect` encodes components as CBOR, and a [`delta`]
 //! gathers what differs between two worlds: a save is the delta from an empty one. That is then
@@ -6,36 +6,26 @@
 //! earlier blocks tell most. `docs/format.md` specifies the bytes.
 
 mod block;
-mod checksum;
 mod delta;
 mod disk;
-#[cfg(feature = "cli")]
-pub(crate) mod driver;
 mod embedded;
-mod fingerprint;
 mod history;
 mod json;
 mod packing;
-mod prefabs;
 mod recording;
-mod replay;
 mod save;
 mod tracker;
 
-#[cfg(feature = "cli")]
-pub(crate) use delta::Policies;
+pub(crate) use block::VERSION_NOTE;
 #[cfg(feature = "live")]
 pub(crate) use delta::count_changes;
+pub(crate) use delta::{Bytes, Delta};
 pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
-pub use fingerprint::Fingerprinter;
 pub use history::HistoryRecorder;
 #[cfg(feature = "live")]
 pub(crate) use history::SavedHistory;
-pub use prefabs::Override;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
-#[cfg(feature = "live")]
-pub(crate) use replay::Log;
 pub use save::Format;
 pub use tracker::Tracker;
 
@@ -44,9 +34,9 @@ use crate::reflect::{FileError, FileErrorKind, Result};
 /// The format version of every file that needs no later one, so that earlier releases read it.
 const FIRST_VERSION: u16 = 1;
 /// That of recordings and histories, and of a patch that puts an index at the front of a queue.
-const SECOND_VERSION: u16 = 2;
+pub(crate) const SECOND_VERSION: u16 = 2;
 /// That of replays, and of a JSON save that lists unissued ids.
-const THIRD_VERSION: u16 = 3;
+pub(crate) const THIRD_VERSION: u16 = 3;
 
 /// `known` has the versions that a file of its form can have, ascending.
 fn check_format_version(version: u64, known: &[u16]) -> Result<()> {

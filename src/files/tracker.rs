@@ -1,9 +1,9 @@
 //! Checksums and patches for a world that keeps changing.
 
 use super::block::{Kind, Role};
-use super::checksum::Sums;
 use super::delta::Delta;
 use super::{FIRST_VERSION, SECOND_VERSION};
+use crate::hash::Sums;
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::world::World;
 

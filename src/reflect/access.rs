@@ -223,7 +223,7 @@ impl Registry {
 }
 
 impl Entry {
-    pub(super) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
+    pub(crate) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
         let mut input = Decoder::new(bytes, depth);
         let value = input.or_leniently(|input| self.codec.decode(input))?;
         let Some(doubts) = input.take_doubts() else { return Ok(value) };

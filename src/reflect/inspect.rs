@@ -55,7 +55,7 @@ impl Registry {
         Ok(self.encode_values(WORLD, values)?.0)
     }
 
-    pub(super) fn encode_values<'a>(
+    pub(crate) fn encode_values<'a>(
         &self,
         owner: EntityId,
         values: impl Iterator<Item = &'a dyn AnyValue>,

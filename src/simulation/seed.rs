@@ -1,6 +1,6 @@
 //! Randomness that follows an agent's descent, and not its id.
 
-use super::buckets::order_by_bucket;
+use crate::index::order_by_bucket;
 
 /// What a random generator starts from, as a component or a resource.
 ///

@@ -10,8 +10,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 
 use crate::debug::lock;
-use crate::simulation::Replay;
-use crate::simulation::replay::shared::SharedReplay;
+use crate::replay::Replay;
+use crate::replay::shared::SharedReplay;
 
 /// Each may hold as much as the replay's byte limit.
 const MOST_RUNS: usize = 8;

@@ -11,9 +11,8 @@ use crate::debug::past::{News, Past, Summary};
 use crate::debug::ticks::Ticks;
 use crate::debug::viewer::Reading;
 use crate::reflect::{Limits, Value, cbor};
-use crate::simulation::Replay;
-use crate::simulation::replay::Checkpoint;
-use crate::simulation::replay::shared::{Kinship, SharedReplay};
+use crate::replay::shared::{Kinship, SharedReplay};
+use crate::replay::{Checkpoint, Replay};
 use crate::time::Frame;
 use crate::world::World;
 

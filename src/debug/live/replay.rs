@@ -11,8 +11,8 @@ use super::branches::Switchboard;
 use super::steering::Steering;
 use crate::debug::viewer::Server;
 use crate::reflect::Registry;
-use crate::simulation::Replay;
-use crate::simulation::replay::shared::SharedReplay;
+use crate::replay::Replay;
+use crate::replay::shared::SharedReplay;
 
 /// Serves the viewer for a running [`Replay`], until it is dropped. There a person can pause, step,
 /// go to any tick, change a field and resume from there.

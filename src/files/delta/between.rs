@@ -1,10 +1,10 @@
 //! Works out a delta from two worlds.
 
-use super::{Delta, Policies, Section};
+use super::{Delta, Section};
 use crate::change::{Diff, Placement, WORLD};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{FileError, Held, Registry, Result, Stream, streams};
+use crate::reflect::{FileError, Held, Policies, Registry, Result, Stream, streams};
 use crate::world::World;
 
 impl Delta<'static> {

@@ -5,7 +5,6 @@ mod apply;
 mod between;
 mod blame;
 mod dropped;
-mod policies;
 mod wire;
 
 use std::borrow::Cow;
@@ -13,14 +12,13 @@ use std::borrow::Cow;
 pub use apply::owner;
 #[cfg(feature = "live")]
 pub use between::count_changes;
-pub use policies::Policies;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 pub use wire::Bytes;
 
 use crate::change::Placement;
 use crate::id::Key;
-use crate::reflect::{Result, cbor};
+use crate::reflect::{Policies, Result, cbor};
 
 /// The delta's own lists nest no deeper than this. Values are bytes to it.
 const DEPTH: usize = 8;

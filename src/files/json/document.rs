@@ -7,10 +7,9 @@ use std::marker::PhantomData;
 use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::files::delta::Policies;
 use crate::id::EntityId;
-use crate::reflect::Plain;
 use crate::reflect::cbor::Decoder;
+use crate::reflect::{Plain, Policies};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a Stillframe save")]

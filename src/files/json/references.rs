@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use crate::files::delta::{Delta, Section, owner};
 use crate::id::{EntityId, Origin};
+use crate::merge::ids_in;
 use crate::reflect::cbor::Token;
-use crate::reflect::merge::ids_in;
 use crate::reflect::{Registry, Result};
 use crate::world::World;
 

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use super::references::unissued_ids;
 use super::versions::doubt_of_unlisted;
 use crate::change::WORLD;
-use crate::files::delta::{Delta, Policies, Section};
+use crate::files::delta::{Delta, Section};
 use crate::files::{FIRST_VERSION, THIRD_VERSION};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Token;
-use crate::reflect::{FileErrorKind, Plain, Registry, Result, UNSTATED};
+use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED};
 use crate::world::World;
 
 /// A world that has been encoded, and can no longer fail to be written.

@@ -10,11 +10,11 @@ use super::lists::ListWriter;
 use super::pattern::Pattern;
 use super::tables::{MOST_SHAPES, Page, Tables};
 use crate::change::{PageChange, WORLD};
-use crate::files::delta::{Bytes, Delta, Policies, Section};
+use crate::files::delta::{Bytes, Delta, Section};
 use crate::id::{Key, PAGE_LEN};
 use crate::reflect::cbor::{Decoder, Form};
 use crate::reflect::flat::{Lane, Rows, Shape};
-use crate::reflect::{Entry, Registry, Result, Selection, streams_except};
+use crate::reflect::{Entry, Policies, Registry, Result, Selection, streams_except};
 use crate::storage::{AnyColumn, Mask};
 use crate::world::World;
 

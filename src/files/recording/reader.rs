@@ -124,7 +124,7 @@ impl<R: Read + Seek> Recording<R> {
     }
 
     /// Shows the tick and the body of each block of a replay's log.
-    pub(in crate::files) fn visit_log(
+    pub(crate) fn visit_log(
         &mut self,
         mut visit: impl FnMut(u64, &[u8], &Limits) -> Result<()>,
     ) -> Result<()> {

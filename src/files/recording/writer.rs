@@ -121,7 +121,7 @@ impl Recorder {
 impl Recorder<Vec<u8>> {
     /// Puts what has been recorded at a path, and goes on there. A file that is there stays until
     /// the new one has all of that.
-    pub(in crate::files) fn move_to(self, path: &Path) -> Result<Recorder> {
+    pub(crate) fn move_to(self, path: &Path) -> Result<Recorder> {
         let Self { registry, output: recorded, chain } = self;
         let (file, handover) = begin_afresh(path)?;
         let mut output =
@@ -141,11 +141,7 @@ impl<W: Write> Recorder<W> {
         Self::of_version(registry, writer, SECOND_VERSION)
     }
 
-    pub(in crate::files) fn of_version(
-        registry: &Registry,
-        writer: W,
-        version: u16,
-    ) -> Result<Self> {
+    pub(crate) fn of_version(registry: &Registry, writer: W, version: u16) -> Result<Self> {
         let mut recorder = Self::resume(registry, writer, version);
         recorder.output.write(&Kind::Recording.header(version))?;
         Ok(recorder)
@@ -178,7 +174,7 @@ impl<W: Write> Recorder<W> {
     }
 
     /// Appends a block of a replay's log. With a frame, readers take both or neither.
-    pub(in crate::files) fn append_log(
+    pub(crate) fn append_log(
         &mut self,
         tick: u64,
         note: &str,

@@ -1,0 +1,65 @@
+//! A world's policies, by their names in files.
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Result, invalid};
+use crate::id::{GuidPolicy, IdPolicy};
+use crate::world::World;
+
+const ID_POLICIES: [IdPolicy; 4] =
+    [IdPolicy::Generational, IdPolicy::Unique, IdPolicy::Packed24x8, IdPolicy::Salted16x16];
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policies {
+    pub ids: String,
+    pub guids: String,
+}
+
+impl Policies {
+    pub fn of(world: &World) -> Self {
+        Self::new(world.id_policy(), world.guid_policy())
+    }
+
+    pub fn new(ids: IdPolicy, guids: GuidPolicy) -> Self {
+        let guids = match guids {
+            GuidPolicy::OnDemand => "on_demand".into(),
+            GuidPolicy::Random => "random".into(),
+            GuidPolicy::Seeded(seed) => format!("seeded:{seed}"),
+        };
+        Self { ids: name(ids).into(), guids }
+    }
+
+    pub fn empty_world(&self) -> Result<World> {
+        let Some(ids) = ID_POLICIES.into_iter().find(|&policy| name(policy) == self.ids) else {
+            let (given, all) = (&self.ids, ID_POLICIES.map(name));
+            return Err(invalid(format!("{given:?} is not an id policy: expected one of {all:?}")));
+        };
+        let seed = self.guids.strip_prefix("seeded:").and_then(|seed| seed.parse().ok());
+        let guids = match (&*self.guids, seed) {
+            ("on_demand", _) => GuidPolicy::OnDemand,
+            ("random", _) => GuidPolicy::Random,
+            (_, Some(seed)) => GuidPolicy::Seeded(seed),
+            (other, None) => {
+                let all = r#""on_demand", "random" or "seeded:7""#;
+                return Err(invalid(format!("{other:?} is not a GUID policy: expected {all}")));
+            }
+        };
+        Ok(World::builder().ids(ids).guids(guids).build())
+    }
+}
+
+impl Default for Policies {
+    fn default() -> Self {
+        Self::of(&World::new())
+    }
+}
+
+fn name(policy: IdPolicy) -> &'static str {
+    match policy {
+        IdPolicy::Generational => "generational",
+        IdPolicy::Unique => "unique",
+        IdPolicy::Packed24x8 => "packed24x8",
+        IdPolicy::Salted16x16 => "salted16x16",
+    }
+}

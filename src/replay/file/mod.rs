@@ -1,0 +1,10 @@
+//! A replay's file: a recording of some of its worlds, with a [`log`] between them.
+
+mod edit;
+mod layouts;
+mod load;
+mod log;
+mod save;
+
+#[cfg(feature = "live")]
+pub use log::Log;
