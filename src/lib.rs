@@ -126,8 +126,8 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, Format, FrameInfo, HistoryRecorder, Recorder, Recording,
-    Tracker,
+    BackgroundRecorder, Embedded, Ending, FileError, Format, FrameInfo, HistoryRecorder, Recorder,
+    Recording, Tracker,
 };
 #[cfg(feature = "files")]
 pub use hash::Fingerprinter;
@@ -143,7 +143,7 @@ pub use query::ParQueryIter;
 pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
-    EncodedValue, FieldDifference, FileError, FileErrorKind, Limits, Registration, Registry,
+    EncodedValue, FieldDifference, FileErrorKind, Limits, Registration, Registry, RegistryError,
     UnknownComponents, Value,
 };
 pub use replay::{LastChange, Replay, ReplayError};

@@ -3,12 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::arguments::Diff;
+use super::arguments::{Diff, Log};
 use super::output::{Output, Verdict, when, with_progress_unless_printing};
 use super::ticks::warn_of_shortfall;
 use crate::debug::{Input, questions};
 use crate::reflect::{Limits, changed_subjects, field_changes};
-use crate::replay::Log;
 
 pub fn diff(arguments: &Diff, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let mut source = Input::new(&arguments.file, limits)?.open()?;

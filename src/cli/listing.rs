@@ -8,8 +8,9 @@ use serde_json::json;
 use super::arguments::OneFile;
 use super::output::{Output, Verdict, tell};
 use crate::debug::Input;
+use crate::files::FileError;
 use crate::reflect::fields::{fields, full_name};
-use crate::reflect::{FileError, Limits, Policies, Subject, Value};
+use crate::reflect::{Limits, Policies, Subject, Value};
 
 /// Each line says whose it is, so that it can be understood alone in a diff.
 pub fn text(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {

@@ -13,7 +13,7 @@ use super::driver;
 use super::output::{Output, Verdict};
 use super::unfinished::create;
 use crate::debug::{STACK_BYTES, shortened};
-use crate::files::Format;
+use crate::files::{Format, read_file, read_piped};
 use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Limits, Registry};
 use crate::world::World;
@@ -25,7 +25,7 @@ pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verd
         let read = || {
             let mut file = BufReader::new(File::open(path)?);
             let is_empty = file.fill_buf()?.is_empty();
-            let bytes = if is_empty { Vec::new() } else { registry.read_piped(file)? };
+            let bytes = if is_empty { Vec::new() } else { read_piped(registry, file)? };
             anyhow::Ok((driver::Version::read(registry, &bytes)?, Format::of_contents(&bytes)))
         };
         read().with_context(|| format!("{name}, {role} ({})", path.display()))
@@ -59,7 +59,7 @@ pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verd
 pub fn resolve(arguments: &Resolve, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let (Resolve { file, numbers, side }, registry) = (arguments, &registry(limits));
     let name = file.display().to_string();
-    let bytes = registry.read_file(file).with_context(|| name.clone())?;
+    let bytes = read_file(registry, file).with_context(|| name.clone())?;
     let mut world = registry.decode(&bytes).with_context(|| name.clone())?;
     ensure!(
         side.chosen().is_some() || numbers.is_empty(),

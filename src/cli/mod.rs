@@ -25,7 +25,7 @@ use clap::Parser;
 use self::arguments::{Arguments, Command};
 use self::output::{Output, Verdict, tell};
 use crate::debug::{STACK_BYTES, explained};
-use crate::reflect::FileError;
+use crate::files::FileError;
 
 fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict> {
     let (limits, mut out) = (limits.into(), Output::new(json));

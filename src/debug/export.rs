@@ -12,8 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::STACK_BYTES;
 use super::source::Source;
 use crate::change::Diff;
+use crate::files::FileError;
 use crate::reflect::path::{Miss, locate, path_in};
-use crate::reflect::{FileError, Registry, Subject, streams};
+use crate::reflect::{Registry, Subject, streams};
 use crate::tables::{Key, Layout, Rows, Table, TableFormat};
 use crate::world::World;
 

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::past::{News, Past, Summary};
 use super::source::Source;
 use super::ticks::Ticks;
-use crate::files::{Recording, SavedHistory, is_replaced};
+use crate::files::{FileError, Recording, Result, SavedHistory, is_replaced, read_piped};
 use crate::reflect::FileErrorKind::{Invalid, WrongKind};
-use crate::reflect::{FileError, Limits, Registry, Result};
+use crate::reflect::{Limits, Registry};
 use crate::time::{Frame, Timeline};
 use crate::world::World;
 
@@ -28,9 +28,11 @@ impl Input {
         let mut registry = Registry::new();
         (registry.limits, registry.only_reads) = (limits, true);
         let piped = match fs::metadata(path) {
-            Err(_) if path == Path::new("-") => Some(registry.read_piped(io::stdin().lock())),
+            Err(_) if path == Path::new("-") => Some(read_piped(&registry, io::stdin().lock())),
             Ok(it) if it.is_file() => None,
-            _ => Some(File::open(path).map_err(Into::into).and_then(|it| registry.read_piped(it))),
+            _ => {
+                Some(File::open(path).map_err(Into::into).and_then(|it| read_piped(&registry, it)))
+            }
         };
         let piped = piped.transpose().map_err(|error| error.in_file(path))?.map(Arc::from);
         Ok(Self { path: path.into(), registry, piped })

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::reflect::{Registry, Result, Value, cbor};
+use crate::files::Result;
+use crate::reflect::{Registry, Value, cbor};
 use crate::simulation::{Schedule, Seed, SystemResult};
 use crate::world::{Draft, World};
 

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, BufRead};
 
+use super::error::{FileError, Result, invalid};
 use super::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION, check_format_version};
-use crate::reflect::{FileError, FileErrorKind, Limits, Result, invalid};
+use crate::reflect::{FileErrorKind, Limits};
 
 /// No text begins so, and a transfer that rewrites line ends spoils it.
 pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
@@ -60,7 +61,7 @@ impl Kind {
         match found {
             Some(found) if found == self => Ok(version),
             Some(found) => {
-                Err(FileErrorKind::WrongKind.because(format!("it is {found}, not {self}")))
+                Err(FileError::new(FileErrorKind::WrongKind, format!("it is {found}, not {self}")))
             }
             None => Err(damaged("its header")),
         }
@@ -88,7 +89,10 @@ impl Kind {
         let note = head.note(rest.split_off(..head.note_span()).ok_or_else(cut)?)?;
         let stored = rest.split_off(..head.stored_len as usize).ok_or_else(cut)?;
         if !rest.is_empty() {
-            return Err(FileErrorKind::Damaged.because("there are bytes after the end of the file"));
+            return Err(FileError::new(
+                FileErrorKind::Damaged,
+                "there are bytes after the end of the file",
+            ));
         }
         Ok((note, head.body(stored)?))
     }
@@ -127,7 +131,10 @@ impl Role {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let note_len = u16::try_from(note.len()).map_err(|_| {
-            FileErrorKind::Limit.because("a label or the name of a stage is over 65,535 bytes")
+            FileError::new(
+                FileErrorKind::Limit,
+                "a label or the name of a stage is over 65,535 bytes",
+            )
         })?;
         limits.check_decompressed(body.len() as u64)?;
         let compressed = lz4_flex::block::compress(body);
@@ -148,7 +155,7 @@ impl Role {
             out.extend(crc32fast::hash(note).to_le_bytes());
         }
         out.extend(stored);
-        limits.check_file((out.len() - start) as u64)
+        Ok(limits.check_file((out.len() - start) as u64)?)
     }
 }
 
@@ -238,9 +245,9 @@ fn checked<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8]> {
 }
 
 fn damaged(what: &str) -> FileError {
-    FileErrorKind::Damaged.because(format!("the file is damaged in {what}"))
+    FileError::new(FileErrorKind::Damaged, format!("the file is damaged in {what}"))
 }
 
 fn cut() -> FileError {
-    FileErrorKind::Damaged.because("the file is cut short")
+    FileError::new(FileErrorKind::Damaged, "the file is cut short")
 }

@@ -7,11 +7,12 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::delta::Delta;
+use super::error::Result;
 use super::json::{Document, Writer, doubt_of_version};
 use super::refuse_warnings;
-use super::save::Format;
+use super::save::{Format, decode, encode};
 use crate::reflect::cbor::{Decoder, Token};
-use crate::reflect::{Plain, Registry, Result};
+use crate::reflect::{Plain, Registry};
 use crate::world::World;
 
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
@@ -50,37 +51,28 @@ impl PartialEq for Embedded {
     }
 }
 
-impl Registry {
-    /// Encodes a world, to be a field of your own serde structure. Linear in the world.
-    ///
-    /// # Errors
-    ///
-    /// As [`encode`](Self::encode).
-    pub fn embed(&self, world: &World) -> Result<Embedded> {
-        let world = Delta::whole(self, world)?.apply(&self.without_types(), None)?;
-        Ok(Embedded { world, was_text: false })
-    }
+/// See [`Registry::embed`].
+pub fn embed(registry: &Registry, world: &World) -> Result<Embedded> {
+    let world = Delta::whole(registry, world)?.apply(&without_types(registry), None)?;
+    Ok(Embedded { world, was_text: false })
+}
 
-    /// The inverse of [`embed`](Self::embed).
-    ///
-    /// # Errors
-    ///
-    /// If a value does not fit its type or is too new, or has a field that its type lacks.
-    pub fn extract(&self, embedded: &Embedded) -> Result<World> {
-        let delta = Delta::whole(&self.without_types(), &embedded.world)?;
-        for section in delta.values.iter().filter(|_| embedded.was_text) {
-            if let Some(doubt) = doubt_of_version(self, section) {
-                return Err(doubt.named(&section.name));
-            }
+/// See [`Registry::extract`].
+pub fn extract(registry: &Registry, embedded: &Embedded) -> Result<World> {
+    let delta = Delta::whole(&without_types(registry), &embedded.world)?;
+    for section in delta.values.iter().filter(|_| embedded.was_text) {
+        if let Some(doubt) = doubt_of_version(registry, section) {
+            return Err(doubt.named(&section.name).into());
         }
-        delta.apply(self, None)
     }
+    Ok(delta.apply(registry, None)?)
+}
 
-    fn without_types(&self) -> Self {
-        let mut registry = Self::new();
-        registry.limits = self.limits;
-        registry
-    }
+/// A registry with the same limits that knows only the crate's own types.
+fn without_types(registry: &Registry) -> Registry {
+    let mut untyped = Registry::new();
+    untyped.limits = registry.limits;
+    untyped
 }
 
 impl Serialize for Embedded {
@@ -92,7 +84,7 @@ impl Serialize for Embedded {
                 .tree()
                 .serialize(serializer)
         } else {
-            let bytes = registry.encode(&self.world, Format::Binary).map_err(S::Error::custom)?;
+            let bytes = encode(&registry, &self.world, Format::Binary).map_err(S::Error::custom)?;
             serializer.serialize_bytes(&bytes)
         }
     }
@@ -117,7 +109,7 @@ impl<'de> Deserialize<'de> for Embedded {
 fn from_tree(Plain(tree): Plain) -> Result<World> {
     let (registry, document) =
         (Registry::new(), Decoder::new(&tree, usize::MAX).decode::<Document>()?);
-    document.load(&registry).and_then(refuse_warnings)
+    Ok(document.load(&registry).and_then(refuse_warnings)?)
 }
 
 struct SaveVisitor;
@@ -130,6 +122,6 @@ impl Visitor<'_> for SaveVisitor {
     }
 
     fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Embedded, E> {
-        Ok(Embedded { world: Registry::new().decode(bytes).map_err(E::custom)?, was_text: false })
+        Ok(Embedded { world: decode(&Registry::new(), bytes).map_err(E::custom)?, was_text: false })
     }
 }

@@ -9,6 +9,7 @@ mod block;
 mod delta;
 mod disk;
 mod embedded;
+mod error;
 mod history;
 mod json;
 mod packing;
@@ -22,14 +23,24 @@ pub(crate) use delta::count_changes;
 pub(crate) use delta::{Bytes, Delta};
 pub(crate) use disk::{Replacement, is_replaced};
 pub use embedded::Embedded;
+pub(crate) use embedded::{embed, extract};
+pub use error::FileError;
+pub(crate) use error::{Result, invalid};
 pub use history::HistoryRecorder;
 #[cfg(feature = "live")]
 pub(crate) use history::SavedHistory;
+pub(crate) use history::{load_history, save_history};
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 pub use save::Format;
+pub(crate) use save::{
+    decode, decode_entity, decode_with_warnings, encode, encode_entity, format_version, load,
+    load_with_warnings, read_save, save,
+};
+#[cfg(feature = "cli")]
+pub(crate) use save::{read_file, read_piped};
 pub use tracker::Tracker;
 
-use crate::reflect::{FileError, FileErrorKind, Result};
+use crate::reflect::{FileErrorKind, RegistryError};
 
 /// The format version of every file that needs no later one, so that earlier releases read it.
 const FIRST_VERSION: u16 = 1;
@@ -39,7 +50,7 @@ pub(crate) const SECOND_VERSION: u16 = 2;
 pub(crate) const THIRD_VERSION: u16 = 3;
 
 /// `known` has the versions that a file of its form can have, ascending.
-fn check_format_version(version: u64, known: &[u16]) -> Result<()> {
+fn check_format_version(version: u64, known: &[u16]) -> Result<(), RegistryError> {
     if version == 0 {
         return Err(FileErrorKind::Invalid.because("there is no format version 0"));
     }
@@ -54,6 +65,6 @@ fn check_format_version(version: u64, known: &[u16]) -> Result<()> {
 }
 
 /// Makes an error of the first warning, if there is one.
-fn refuse_warnings<T>((loaded, warnings): (T, Vec<FileError>)) -> Result<T> {
+fn refuse_warnings<T, E>((loaded, warnings): (T, Vec<E>)) -> Result<T, E> {
     warnings.into_iter().next().map_or(Ok(loaded), Err)
 }

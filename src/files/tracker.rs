@@ -2,9 +2,10 @@
 
 use super::block::{Kind, Role};
 use super::delta::Delta;
+use super::error::{FileError, Result, invalid};
 use super::{FIRST_VERSION, SECOND_VERSION};
 use crate::hash::Sums;
-use crate::reflect::{FileErrorKind, Registry, Result, invalid};
+use crate::reflect::{FileErrorKind, Registry, RegistryError};
 use crate::world::World;
 
 /// Follows a world from version to version, with its checksum. From [`Registry::track`].
@@ -31,41 +32,12 @@ pub struct Tracker {
     sums: Sums,
 }
 
-impl Registry {
-    /// A hash of the world's encoded content, its policies and its allocator. Linear in the world.
-    ///
-    /// It is the same in every process and release, and on every platform. All NaNs count as one,
-    /// and the order of a map's entries does not count. It detects accidents, not forgery.
-    ///
-    /// ```
-    /// use stillframe::{Format, World};
-    ///
-    /// # let mut registry = stillframe::Registry::new();
-    /// # registry.register::<u32>("hp")?;
-    /// let world = World::new().edit(|draft| _ = draft.spawn((7_u32,)));
-    /// let loaded = registry.decode(&registry.encode(&world, Format::Json)?)?;
-    /// assert_eq!(registry.checksum(&loaded)?, registry.checksum(&world)?);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If a type is not registered, or a value cannot be encoded.
-    pub fn checksum(&self, world: &World) -> Result<u128> {
-        Ok(Sums::of(self, world)?.total())
-    }
-
-    /// A tracker that stands at `world`, with a clone of this registry. Linear in the world.
-    ///
-    /// # Errors
-    ///
-    /// As [`checksum`](Self::checksum).
-    pub fn track(&self, world: &World) -> Result<Tracker> {
-        Ok(Tracker { registry: self.clone(), world: world.clone(), sums: Sums::of(self, world)? })
-    }
-}
-
 impl Tracker {
+    pub(crate) fn new(registry: &Registry, world: &World) -> Result<Self, RegistryError> {
+        let sums = Sums::of(registry, world)?;
+        Ok(Self { registry: registry.clone(), world: world.clone(), sums })
+    }
+
     /// The world that it stands at. O(1).
     pub fn world(&self) -> &World {
         &self.world
@@ -86,7 +58,7 @@ impl Tracker {
     /// # Errors
     ///
     /// As [`Registry::checksum`].
-    pub fn update(&mut self, world: &World) -> Result<u128> {
+    pub fn update(&mut self, world: &World) -> Result<u128, RegistryError> {
         self.sums = self.sums_of(world)?;
         self.world = world.clone();
         Ok(self.checksum())
@@ -135,21 +107,24 @@ impl Tracker {
         };
         let (base, ours) = (u128::from_le_bytes(base), self.checksum());
         if base != ours {
-            return Err(FileErrorKind::WrongBase.because(format!(
-                "the patch is for a world with the checksum {base:032x}, and this one has {ours:032x}"
-            )));
+            return Err(FileError::new(
+                FileErrorKind::WrongBase,
+                format!(
+                    "the patch is for a world with the checksum {base:032x}, and this one has {ours:032x}"
+                ),
+            ));
         }
         let delta = Delta::from_bytes(&body)?;
         let world = delta.apply(&self.registry, Some(self.world.clone()))?;
         let sums = self.sums_of(&world)?;
         if sums.total() != u128::from_le_bytes(result) {
-            return Err(delta.blame(&self.registry, &world));
+            return Err(delta.blame(&self.registry, &world).into());
         }
         (self.world, self.sums) = (world, sums);
         Ok(&self.world)
     }
 
-    fn sums_of(&self, world: &World) -> Result<Sums> {
+    fn sums_of(&self, world: &World) -> Result<Sums, RegistryError> {
         self.sums.after(&self.registry, &self.world, world)
     }
 }

@@ -15,7 +15,7 @@ use crate::id::{EntityId, Key, PAGE_LEN};
 use crate::reflect::cbor::Token;
 use crate::reflect::flat::Hasher;
 use crate::reflect::{
-    Entry, FileError, FileErrorKind, Registry, Result, Selection, UnknownComponents,
+    Entry, FileErrorKind, Registry, RegistryError, Result, Selection, UnknownComponents,
 };
 use crate::state::SharedColumn;
 use crate::storage::{AnyColumn, BoxedValue, Likeness, Mask};
@@ -82,16 +82,17 @@ struct Values<'a> {
     depth: usize,
 }
 
-impl Registry {
-    /// A fingerprinter with a clone of this registry.
-    pub fn fingerprinter(&self) -> Fingerprinter {
-        let (hasher, (structure, columns, resources)) =
-            (Hasher::new(self.limits.depth), Default::default());
-        Fingerprinter { registry: self.clone(), hasher, structure, columns, resources }
-    }
-}
-
 impl Fingerprinter {
+    pub(crate) fn new(registry: &Registry) -> Self {
+        Self {
+            registry: registry.clone(),
+            hasher: Hasher::new(registry.limits.depth),
+            structure: None,
+            columns: BTreeMap::new(),
+            resources: BTreeMap::new(),
+        }
+    }
+
     /// The fingerprint of a world, or of a draft as it stands.
     ///
     /// It costs the pages that differ from the last world's. Where most pages of a type have just
@@ -254,7 +255,7 @@ impl Values<'_> {
     }
 
     #[cold]
-    fn explain(&self, key: Key) -> FileError {
+    fn explain(&self, key: Key) -> RegistryError {
         let value = self.column.get_any(key).expect("it was being hashed");
         let error = self.entry.codec.encode(value, &mut Vec::new(), self.depth).err();
         let error =

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use crate::change::{Conflict, Side, summary};
 use crate::id::EntityId;
 use crate::reflect::fields::full_name;
-use crate::reflect::{FileError, Value};
+use crate::reflect::{RegistryError, Value};
 
 /// Two changes that cannot both land in [`Registry::merge`](crate::Registry::merge).
 ///
@@ -162,7 +162,7 @@ pub enum FieldMergeError {
     /// The worlds differ in their id policy or in the version of a type, or a value is not
     /// registered or cannot be encoded.
     #[error(transparent)]
-    Refused(#[from] FileError),
+    Refused(#[from] RegistryError),
 }
 
 impl FieldMergeError {

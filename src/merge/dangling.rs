@@ -7,7 +7,7 @@ use super::conflict::FieldReference;
 use crate::change::WORLD;
 use crate::id::EntityId;
 use crate::reflect::fields::fields;
-use crate::reflect::{EncodedValue, Registry, Result};
+use crate::reflect::{EncodedValue, Registry, Result, inspect_components};
 use crate::world::World;
 
 /// What refers to each target.
@@ -54,7 +54,7 @@ pub fn dangling_from(
     };
     let mut found = Referrers::new();
     for &owner in owners.iter().filter(|&&owner| is_lost(owner)) {
-        for value in registry.inspect_components(other, owner)? {
+        for value in inspect_components(registry, other, owner)? {
             for (path, target) in references(&value).into_iter().filter(|&(_, id)| is_lost(id)) {
                 let reference =
                     FieldReference { id: Some(owner), component: value.name().into(), path };

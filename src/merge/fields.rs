@@ -20,38 +20,35 @@ pub enum Ancestor {
     Unknown,
 }
 
-impl Registry {
-    /// If a type has the name, the result is one of the two sides or a value that the type loads.
-    pub(crate) fn merge_value(
-        &self,
-        name: &str,
-        ancestor: Ancestor,
-        sides: Sides,
-        decide: &mut Decide,
-    ) -> Option<Vec<u8>> {
-        let entry = self.entry(name);
-        let loads = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
-            (Some(entry), Some(bytes)) if !sides[1..].contains(&Some(bytes)) => {
-                entry.decode_strictly(bytes, self.limits.depth).is_ok()
-            }
-            _ => true,
-        };
-        let merge =
-            |depth, decide: &mut Decide| Merger { ancestor, depth, decide }.merge("", sides);
-        let is_sound = |&depth: &Depth| {
-            let mut is_disputed = false;
-            let ours = merge(depth, &mut |_, _| {
-                is_disputed = true;
-                Side::Ours
-            });
-            loads(&ours) && (!is_disputed || loads(&merge(depth, &mut |_, _| Side::Theirs)))
-        };
-        // A type tells an enum from a map by refusing two variants. Without one, that is guessed.
-        let can_ask = entry.is_some() && ancestor == Ancestor::Known;
-        let depths = can_ask.then_some(Depth::Keys).into_iter().chain([Depth::Variants]);
-        let merged = depths.into_iter().find(is_sound).map(|depth| merge(depth, decide));
-        merged.filter(loads).unwrap_or_else(|| merge(Depth::Whole, decide))
-    }
+/// If a type has the name, the result is one of the two sides or a value that the type loads.
+pub fn merge_value(
+    registry: &Registry,
+    name: &str,
+    ancestor: Ancestor,
+    sides: Sides,
+    decide: &mut Decide,
+) -> Option<Vec<u8>> {
+    let entry = registry.entry(name);
+    let loads = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
+        (Some(entry), Some(bytes)) if !sides[1..].contains(&Some(bytes)) => {
+            entry.decode_strictly(bytes, registry.limits.depth).is_ok()
+        }
+        _ => true,
+    };
+    let merge = |depth, decide: &mut Decide| Merger { ancestor, depth, decide }.merge("", sides);
+    let is_sound = |&depth: &Depth| {
+        let mut is_disputed = false;
+        let ours = merge(depth, &mut |_, _| {
+            is_disputed = true;
+            Side::Ours
+        });
+        loads(&ours) && (!is_disputed || loads(&merge(depth, &mut |_, _| Side::Theirs)))
+    };
+    // A type tells an enum from a map by refusing two variants. Without one, that is guessed.
+    let can_ask = entry.is_some() && ancestor == Ancestor::Known;
+    let depths = can_ask.then_some(Depth::Keys).into_iter().chain([Depth::Variants]);
+    let merged = depths.into_iter().find(is_sound).map(|depth| merge(depth, decide));
+    merged.filter(loads).unwrap_or_else(|| merge(Depth::Whole, decide))
 }
 
 /// How far a value is taken apart.

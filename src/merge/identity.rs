@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use uuid::{Uuid, Version};
 
 use super::changed::{Owned, changed_values, ids_in};
-use super::renumber::{Fresh, IdMap};
+use super::renumber::{Fresh, IdMap, renumber};
 use crate::change::Diff;
 use crate::entity::Entity;
 use crate::id::{EntityId, GuidPolicy, Key, Origin};
@@ -55,7 +55,7 @@ pub fn settle_ids(registry: &Registry, worlds: &mut [World; 3]) -> Result<IdMap>
         }
     }
     let [ours, theirs] =
-        [registry.renumber(ours, &maps[0], base)?, registry.renumber(theirs, &maps[1], base)?];
+        [renumber(registry, ours, &maps[0], base)?, renumber(registry, theirs, &maps[1], base)?];
     [&ours, &theirs].iter().for_each(|side| new_base.state_mut().skip_ids_of(side.state()));
     *worlds = [new_base.finish(), ours, theirs];
     let [_, mut renumbered] = maps;

@@ -13,6 +13,9 @@ mod worlds;
 
 pub(crate) use changed::ids_in;
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
+pub(crate) use fields::merge_value;
 pub(crate) use fields::{Ancestor, Sides};
+pub(crate) use renumber::renumber;
 pub(crate) use renumber::{Fresh, IdMap};
 pub(crate) use worlds::Merged;
+pub(crate) use worlds::merge;

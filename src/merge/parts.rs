@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::renumber::{Fresh, IdMap};
+use super::renumber::{Fresh, IdMap, renumber};
 use crate::id::EntityId;
 use crate::reflect::{Registry, Result};
 use crate::scene::Part;
@@ -36,7 +36,7 @@ pub fn join_parts(registry: &Registry, worlds: &mut [World; 3]) -> Result<[IdMap
         }
     }
     let [ours, theirs] =
-        [registry.renumber(ours, &maps[0], base)?, registry.renumber(theirs, &maps[1], base)?];
+        [renumber(registry, ours, &maps[0], base)?, renumber(registry, theirs, &maps[1], base)?];
     let theirs =
         theirs.edit(|draft| joined.into_iter().for_each(|(id, guid)| _ = draft.set_guid(id, guid)));
     (worlds[1], worlds[2]) = (ours, theirs);

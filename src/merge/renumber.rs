@@ -38,50 +38,52 @@ impl<'a> Fresh<'a> {
     }
 }
 
-impl Registry {
-    /// Replaces ids: of the entities that have them, and in the values that differ from those of
-    /// `unaffected`. Each new id of a living entity must be vacant once the old ones have gone.
-    pub(crate) fn renumber(&self, world: &World, ids: &IdMap, unaffected: &World) -> Result<World> {
-        if ids.is_empty() {
-            return Ok(world.clone());
-        }
-        let (mut draft, new) = (world.draft(), |id| ids.get(&id).copied().unwrap_or(id));
-        for (owner, value) in changed_values(self, &unaffected.diff(world))? {
-            let bytes = value.with_ids(new);
-            if *bytes != *value.bytes {
-                self.check_whole(&draft, owner, &value.name)?;
-                self.put_value(&mut draft, owner, &value.name, Some((value.version, &bytes)))?;
-            }
-        }
-        let (old, moved) = (
-            draft.snapshot(),
-            Vec::from_iter(ids.keys().copied().filter(|&id| world.contains(id))),
-        );
-        moved.iter().for_each(|&id| draft.state_mut().despawn_alone(id));
-        for &id in &moved {
-            let bare = Entity::from_parts(new(id), old.guid(id), Default::default());
-            draft.insert(bare).map_err(|error| invalid(error).of(id))?;
-            for value in old.state().columns().values(id.key()) {
-                put(draft.state_mut(), new(id), value.component_id(), Some(value));
-            }
-        }
-
-        // Each goes after a sibling that is in place: all children of a moved parent, and any other
-        // stretch of moved siblings from its first.
-        let (links, is_moved) = (old.state().hierarchy(), |id: &EntityId| ids.contains_key(id));
-        let is_first = |&&id: &&EntityId| {
-            links.link(id).is_some_and(|it| {
-                !is_moved(&it.parent) && !it.previous.is_some_and(|it| is_moved(&it))
-            })
-        };
-        let stretches = moved.iter().filter(is_first).flat_map(|&first| {
-            successors(Some(first), |&id| links.next_sibling(id).filter(is_moved))
-        });
-        for child in stretches.chain(moved.iter().flat_map(|&id| old.children(id))) {
-            let Link { parent, previous } = links.link(child).expect("it is a child");
-            let link = Link { parent: new(parent), previous: previous.map(new) };
-            draft.state_mut().attach(new(child), link).expect("the hierarchy keeps its shape");
-        }
-        Ok(draft.finish())
+/// Replaces ids: of the entities that have them, and in the values that differ from those of
+/// `unaffected`. Each new id of a living entity must be vacant once the old ones have gone.
+pub fn renumber(
+    registry: &Registry,
+    world: &World,
+    ids: &IdMap,
+    unaffected: &World,
+) -> Result<World> {
+    if ids.is_empty() {
+        return Ok(world.clone());
     }
+    let (mut draft, new) = (world.draft(), |id| ids.get(&id).copied().unwrap_or(id));
+    for (owner, value) in changed_values(registry, &unaffected.diff(world))? {
+        let bytes = value.with_ids(new);
+        if *bytes != *value.bytes {
+            registry.check_whole(&draft, owner, &value.name)?;
+            registry.put_value(&mut draft, owner, &value.name, Some((value.version, &bytes)))?;
+        }
+    }
+    let (old, moved) =
+        (draft.snapshot(), Vec::from_iter(ids.keys().copied().filter(|&id| world.contains(id))));
+    moved.iter().for_each(|&id| draft.state_mut().despawn_alone(id));
+    for &id in &moved {
+        let bare = Entity::from_parts(new(id), old.guid(id), Default::default());
+        draft.insert(bare).map_err(|error| invalid(error).of(id))?;
+        for value in old.state().columns().values(id.key()) {
+            put(draft.state_mut(), new(id), value.component_id(), Some(value));
+        }
+    }
+
+    // Each goes after a sibling that is in place: all children of a moved parent, and any other
+    // stretch of moved siblings from its first.
+    let (links, is_moved) = (old.state().hierarchy(), |id: &EntityId| ids.contains_key(id));
+    let is_first = |&&id: &&EntityId| {
+        links
+            .link(id)
+            .is_some_and(|it| !is_moved(&it.parent) && !it.previous.is_some_and(|it| is_moved(&it)))
+    };
+    let stretches = moved
+        .iter()
+        .filter(is_first)
+        .flat_map(|&first| successors(Some(first), |&id| links.next_sibling(id).filter(is_moved)));
+    for child in stretches.chain(moved.iter().flat_map(|&id| old.children(id))) {
+        let Link { parent, previous } = links.link(child).expect("it is a child");
+        let link = Link { parent: new(parent), previous: previous.map(new) };
+        draft.state_mut().attach(new(child), link).expect("the hierarchy keeps its shape");
+    }
+    Ok(draft.finish())
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::conflict::{FieldConflict, FieldMergeError};
 use super::dangling::{dangling, dangling_from};
-use super::fields::{Ancestor, Sides};
+use super::fields::{Ancestor, Sides, merge_value};
 use super::identity::settle_ids;
 use super::parts::join_parts;
-use super::renumber::{Fresh, IdMap};
+use super::renumber::{Fresh, IdMap, renumber};
 use super::versions::settle_versions;
 use crate::change::{Conflict, MergeError, Side, WORLD, copy_values};
 use crate::id::{EntityId, GuidPolicy};
@@ -16,87 +16,21 @@ use crate::reflect::{EncodedValue, Registry, Result, UNSTATED, Value, invalid};
 use crate::scene::{Instance, Prefabs};
 use crate::world::{Draft, World};
 
-impl Registry {
-    /// Like [`World::merge`], but it looks inside values, [unknown](crate::UnknownComponents) ones
-    /// too.
-    ///
-    /// - Edits to different fields and map keys of one value all land. A list is one value.
-    /// - Where both sides have spawned into one index, theirs gets a new id, and their references
-    ///   follow. The two are one entity if they have the same GUID, or if nothing about them differs.
-    /// - A part that both sides have spawned by following one change of a prefab lands once.
-    /// - A reference that the merge would leave dangling is a conflict.
-    /// - Of a transient component that both have changed, ours stands.
-    ///
-    /// It costs what that does, and encoding the values that either side has changed.
-    ///
-    /// ```
-    /// use serde::{Deserialize, Serialize};
-    /// use stillframe::{Draft, Registry};
-    ///
-    /// #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-    /// struct Health { hp: u32, max: u32 }
-    ///
-    /// let (mut registry, mut base) = (Registry::new(), Draft::new());
-    /// registry.register::<Health>("health")?;
-    /// let imp = base.spawn((Health { hp: 5, max: 5 },));
-    /// let ours = base.snapshot().set(imp, Health { hp: 1, max: 5 })?;
-    /// let theirs = base.snapshot().set(imp, Health { hp: 5, max: 9 })?;
-    /// assert_eq!(registry.merge(&base, &ours, &theirs)?.get(imp), Some(&Health { hp: 1, max: 9 }));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// The conflicts, or why the worlds [cannot be merged](FieldMergeError::Refused) at all.
-    pub fn merge(
-        &self,
-        base: &World,
-        ours: &World,
-        theirs: &World,
-    ) -> Result<World, FieldMergeError> {
-        self.merge_with(base, ours, theirs, |_| None)
-    }
-
-    /// Like [`merge`](Self::merge), asking `resolve` once for each conflict which side wins. If the
-    /// answers together make a value that its type refuses, it is asked again about the whole of
-    /// that.
-    ///
-    /// An entity that is kept loses no other its place: one that has taken its index is renumbered,
-    /// even on our side.
-    ///
-    /// ```
-    /// use stillframe::{FieldConflict, Side, World};
-    ///
-    /// # let mut registry = stillframe::Registry::new();
-    /// # registry.register::<u32>("hp")?;
-    /// let base = World::new();
-    /// let [ours, theirs] = [1_u32, 2].map(|hp| base.edit(|draft| draft.set_resource(hp)));
-    /// let merged = registry.merge_with(&base, &ours, &theirs, |conflict| match conflict {
-    ///     FieldConflict::Field { component, .. } if component == "hp" => Some(Side::Theirs),
-    ///     _ => None,
-    /// })?;
-    /// assert_eq!(merged.resource(), Some(&2_u32));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`merge`](Self::merge), with the conflicts for which `resolve` returned `None`.
-    pub fn merge_with(
-        &self,
-        base: &World,
-        ours: &World,
-        theirs: &World,
-        mut resolve: impl FnMut(&FieldConflict) -> Option<Side>,
-    ) -> Result<World, FieldMergeError> {
-        let merged = Merged::of(self, [base, ours, theirs].map(World::clone), &mut resolve)?;
-        let open = merged.conflicts.into_iter().filter(|(_, answer)| answer.is_none());
-        let conflicts = Vec::from_iter(open.map(|(conflict, _)| conflict));
-        if conflicts.is_empty() {
-            Ok(merged.world)
-        } else {
-            Err(FieldMergeError::Conflicts { conflicts })
-        }
+/// See [`Registry::merge_with`].
+pub fn merge(
+    registry: &Registry,
+    base: &World,
+    ours: &World,
+    theirs: &World,
+    mut resolve: impl FnMut(&FieldConflict) -> Option<Side>,
+) -> Result<World, FieldMergeError> {
+    let merged = Merged::of(registry, [base, ours, theirs].map(World::clone), &mut resolve)?;
+    let open = merged.conflicts.into_iter().filter(|(_, answer)| answer.is_none());
+    let conflicts = Vec::from_iter(open.map(|(conflict, _)| conflict));
+    if conflicts.is_empty() {
+        Ok(merged.world)
+    } else {
+        Err(FieldMergeError::Conflicts { conflicts })
     }
 }
 
@@ -221,7 +155,7 @@ impl Merger<'_, '_> {
         }
         let is_migrated = values[0].is_some() && bytes[0].is_none();
         let ancestor = if is_migrated { Ancestor::Unknown } else { Ancestor::Known };
-        let merged = registry.merge_value(name, ancestor, bytes, &mut decide);
+        let merged = merge_value(registry, name, ancestor, bytes, &mut decide);
         if merged.as_deref() == bytes[1] {
             return Ok(());
         }
@@ -261,7 +195,7 @@ impl Merger<'_, '_> {
             maps[by].insert(id, fresh.instead_of(id)?);
         }
         for (by, map) in maps.into_iter().enumerate() {
-            sides[1 + by] = self.registry.renumber(&sides[1 + by], &map, &sides[0])?;
+            sides[1 + by] = renumber(self.registry, &sides[1 + by], &map, &sides[0])?;
             let side = sides[1 + by].clone();
             sides[0].state_mut().skip_ids_of(side.state());
             renumbered[by].extend(map);

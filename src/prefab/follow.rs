@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::template::{Cast, Piece, Role, Template, own_values, put_merged, with_dead_ids};
 use crate::change::Side;
 use crate::id::EntityId;
-use crate::merge::Ancestor;
+use crate::merge::{Ancestor, merge_value};
 use crate::reflect::cbor::same;
 use crate::reflect::{EncodedValue, Registry, Result, UNSTATED, invalid};
 use crate::scene::{Keep, Part};
@@ -125,7 +125,7 @@ impl<'a> Update<'a> {
         let bytes =
             [old.map(|it| self.old.bytes(it, cast)), new.map(|it| self.new.bytes(it, cast))];
         let sides = [bytes[0].as_deref(), own.as_ref().map(|it| &*it.bytes), bytes[1].as_deref()];
-        let merged = registry.merge_value(name, Ancestor::Known, sides, &mut |_, _| Side::Ours);
+        let merged = merge_value(registry, name, Ancestor::Known, sides, &mut |_, _| Side::Ours);
         if merged.as_deref() == sides[1] {
             return Ok(());
         }

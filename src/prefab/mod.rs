@@ -9,4 +9,6 @@ mod library;
 mod overrides;
 mod template;
 
+pub(crate) use library::{instantiate, prefab, set_prefab};
 pub use overrides::Override;
+pub(crate) use overrides::{overrides, revert};

@@ -7,7 +7,7 @@ use super::follow::{arrange, is_in_order};
 use super::template::{Cast, Role, Template, own_values, put_merged};
 use crate::change::Side;
 use crate::id::EntityId;
-use crate::merge::{Ancestor, Sides};
+use crate::merge::{Ancestor, Sides, merge_value};
 use crate::reflect::path::locate;
 use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED, Value};
 use crate::scene::{Instance, Keep};
@@ -77,63 +77,34 @@ impl Display for Override {
     }
 }
 
-impl Registry {
-    /// How an instance, given by its root, differs from the version of its prefab that it has
-    /// followed.
-    ///
-    /// # Errors
-    ///
-    /// [`FileErrorKind::Missing`] if `root` has no [`Instance`], and if a value cannot be encoded.
-    pub fn overrides(&self, world: &World, root: EntityId) -> Result<Vec<Override>> {
-        let mut all = Vec::new();
-        self.revert(&mut world.draft(), root, |it| {
-            all.push(it.clone());
-            false
-        })?;
-        Ok(all)
-    }
+/// See [`Registry::overrides`].
+pub fn overrides(registry: &Registry, world: &World, root: EntityId) -> Result<Vec<Override>> {
+    let mut all = Vec::new();
+    revert(registry, &mut world.draft(), root, |it| {
+        all.push(it.clone());
+        false
+    })?;
+    Ok(all)
+}
 
-    /// Takes back each of the [`overrides`](Self::overrides) for which `choose` returns `true`,
-    /// and tells how many those were.
-    ///
-    /// ```
-    /// use stillframe::{Draft, Override, Registry, Transform};
-    ///
-    /// let (registry, mut lamp, mut level) = (Registry::new(), Draft::new(), Draft::new());
-    /// lamp.spawn((Transform::IDENTITY,));
-    /// registry.set_prefab(&mut level, "lamp", &lamp)?;
-    /// let placed = registry.instantiate(&mut level, "lamp")?;
-    /// let pose = Transform::from_translation([5.0, 0.0, 0.0]);
-    /// level.set(placed, Transform { scale: [9.0; 3], ..pose })?;
-    ///
-    /// let is_scale = |it: &Override| matches!(it, Override::Field(it) if it.path == "scale");
-    /// assert_eq!(registry.revert(&mut level, placed, is_scale)?, 1);
-    /// assert_eq!(level.get(placed), Some(&pose));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`overrides`](Self::overrides), and if the ids run out. Nothing changes then.
-    pub fn revert(
-        &self,
-        draft: &mut Draft,
-        root: EntityId,
-        mut choose: impl FnMut(&Override) -> bool,
-    ) -> Result<usize> {
-        let lacking =
-            || FileErrorKind::Missing.because("it is not the root of an instance").of(root);
-        let template =
-            &Template::followed_by(self, draft, draft.get::<Instance>(root).ok_or_else(lacking)?)?;
-        let (cast, mut count) = (template.cast(draft, root), 0);
-        let choose = &mut |it: &Override| {
-            let is_chosen = choose(it);
-            count += usize::from(is_chosen);
-            is_chosen
-        };
-        draft.try_edit(|draft| Reverter { registry: self, template, cast, choose }.run(draft))?;
-        Ok(count)
-    }
+/// See [`Registry::revert`].
+pub fn revert(
+    registry: &Registry,
+    draft: &mut Draft,
+    root: EntityId,
+    mut choose: impl FnMut(&Override) -> bool,
+) -> Result<usize> {
+    let lacking = || FileErrorKind::Missing.because("it is not the root of an instance").of(root);
+    let template =
+        &Template::followed_by(registry, draft, draft.get::<Instance>(root).ok_or_else(lacking)?)?;
+    let (cast, mut count) = (template.cast(draft, root), 0);
+    let choose = &mut |it: &Override| {
+        let is_chosen = choose(it);
+        count += usize::from(is_chosen);
+        is_chosen
+    };
+    draft.try_edit(|draft| Reverter { registry, template, cast, choose }.run(draft))?;
+    Ok(count)
 }
 
 struct Reverter<'a> {
@@ -238,7 +209,7 @@ impl Reverter<'_> {
                 let field = Override::Field(FieldDifference { id, component, path, before, after });
                 if (self.choose)(&field) { Side::Theirs } else { Side::Ours }
             };
-            let merged = registry.merge_value(name, Ancestor::Unknown, sides, &mut decide);
+            let merged = merge_value(registry, name, Ancestor::Unknown, sides, &mut decide);
             if merged.as_deref() != sides[1] {
                 let version = own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED, |it| it.version);
                 put_merged(registry, draft, (id, name), version, merged)?;

@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use twox_hash::XxHash3_128;
 
 use crate::change::{Side, put, value_of};
+use crate::files::{FileError, decode_with_warnings};
 use crate::id::{EntityId, Group, GuidPolicy};
-use crate::merge::{Ancestor, ids_in};
-use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, invalid};
+use crate::merge::{Ancestor, ids_in, merge_value};
+use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, inspect_components, invalid};
 use crate::scene::{Instance, Keep, Part, Prefabs};
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
@@ -110,7 +111,8 @@ impl Template {
             ))
             })?;
         // The save stays as it is, so a field that its type no longer has is not lost.
-        let (prefab, _) = registry.decode_with_warnings(&save.0)?;
+        let (prefab, _) =
+            decode_with_warnings(registry, &save.0).map_err(FileError::without_place)?;
         Self::new(registry, &instance.prefab, &prefab)
     }
 
@@ -217,8 +219,10 @@ impl Piece {
 
 /// Without what ties an entity to a prefab.
 pub fn own_values(registry: &Registry, world: &World, id: EntityId) -> Result<Vec<EncodedValue>> {
-    let (mut values, ties) =
-        (registry.inspect_components(world, id)?, [TypeId::of::<Instance>(), TypeId::of::<Part>()]);
+    let (mut values, ties) = (
+        inspect_components(registry, world, id)?,
+        [TypeId::of::<Instance>(), TypeId::of::<Part>()],
+    );
     values.retain(|value| {
         registry.entry(value.name()).is_none_or(|it| !ties.contains(&it.component))
     });
@@ -245,6 +249,6 @@ pub fn put_merged(
     let seen = actual.clone().map(|it| with_dead_ids(draft, it));
     let [seen, actual] = [&seen, &actual].map(|it| it.as_ref().map(|it| &*it.bytes));
     let sides = [seen, actual, merged.as_deref()];
-    let value = registry.merge_value(name, Ancestor::Known, sides, &mut |_, _| Side::Theirs);
+    let value = merge_value(registry, name, Ancestor::Known, sides, &mut |_, _| Side::Theirs);
     registry.put_value(draft, id, name, value.as_deref().map(|bytes| (version, bytes)))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::cbor::{self, Decoder};
 use super::columns::UnknownColumns;
-use super::error::{FileError, FileErrorKind, Result, invalid};
+use super::error::{FileErrorKind, RegistryError, Result, invalid};
 use super::inspect::Subject;
 use super::path::locate;
 use super::registry::{Entry, Registry};
@@ -19,150 +19,59 @@ use crate::id::EntityId;
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
-impl Registry {
-    /// One field of an entity's component, which may be an [unknown](UnknownComponents) one. It
-    /// encodes the whole component.
-    ///
-    /// `path` is as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`, or
-    /// empty for the whole value. The contents of an enum lie under the name of the variant.
-    ///
-    /// ```
-    /// use stillframe::{Transform, Value};
-    ///
-    /// # let registry = stillframe::Registry::new();
-    /// # let mut draft = stillframe::Draft::new();
-    /// let lamp = draft.spawn((Transform::from_translation([0.0, 2.5, 0.0]),));
-    /// let height = registry.field(&draft, lamp, "stillframe.transform", "translation[1]")?;
-    /// assert_eq!(height, Value::Float(2.5));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`FileErrorKind::Missing`] if there is no such entity, component or field. Those of
-    /// encoding the value.
-    pub fn field(&self, world: &World, id: EntityId, component: &str, path: &str) -> Result<Value> {
-        self.field_of(world, Subject::Id(id), component, path)
-    }
+/// Reads the field at `path` in a component or a resource.
+pub fn field(
+    registry: &Registry,
+    world: &World,
+    subject: Subject,
+    component: &str,
+    path: &str,
+) -> Result<Value> {
+    let (owner, held) = registry.require(world, subject, component)?;
+    let read = || {
+        let bytes = held.bytes(registry.limits.depth)?;
+        Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
+    };
+    read().map_err(|error: RegistryError| error.of(owner).named(component))
+}
 
-    /// The same for a resource.
-    ///
-    /// # Errors
-    ///
-    /// As [`field`](Self::field).
-    pub fn resource_field(&self, world: &World, resource: &str, path: &str) -> Result<Value> {
-        self.field_of(world, Subject::World, resource, path)
-    }
-
-    fn field_of(
-        &self,
-        world: &World,
-        subject: Subject,
-        component: &str,
-        path: &str,
-    ) -> Result<Value> {
-        let (owner, held) = self.require(world, subject, component)?;
-        let read = || {
-            let bytes = held.bytes(self.limits.depth)?;
-            Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
-        };
-        read().map_err(|error: FileError| error.of(owner).named(component))
-    }
-
-    /// Replaces one [field](Self::field) that is there. `value` may be of any type that a file
-    /// could have in its place, such as a [`Value`], or an integer for a float. All else keeps its
-    /// bits.
-    ///
-    /// ```
-    /// use stillframe::{Draft, Registry, Transform, Value};
-    ///
-    /// let (registry, mut draft) = (Registry::new(), Draft::new());
-    /// let lamp = draft.spawn((Transform::IDENTITY,));
-    /// registry.set_field(&mut draft, lamp, "stillframe.transform", "translation[1]", &2.5)?;
-    /// assert_eq!(draft.get(lamp), Some(&Transform::from_translation([0.0, 2.5, 0.0])));
-    ///
-    /// let scale = registry.field(&draft, lamp, "stillframe.transform", "scale[0]")?;
-    /// assert_eq!(scale, Value::Float(1.0));
-    /// assert!(registry.set_field(&mut draft, lamp, "stillframe.transform", "scale", "big").is_err());
-    /// # Ok::<(), stillframe::FileError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`field`](Self::field). [`FileErrorKind::Invalid`] if the component's type refuses the
-    /// value or ignores a field in it, and [`FileErrorKind::Unsavable`] if the component has a part
-    /// that serde skips, which would be lost. Nothing changes then.
-    pub fn set_field(
-        &self,
-        draft: &mut Draft,
-        id: EntityId,
-        component: &str,
-        path: &str,
-        value: &(impl Serialize + ?Sized),
-    ) -> Result<()> {
-        self.set_field_of(draft, Subject::Id(id), component, path, value)
-    }
-
-    /// The same for a resource.
-    ///
-    /// ```
-    /// use stillframe::{Draft, Registry, Value};
-    ///
-    /// let (mut registry, mut draft) = (Registry::new(), Draft::new());
-    /// registry.register::<[f32; 2]>("gravity")?;
-    /// draft.set_resource([0.0_f32, -9.8]);
-    /// registry.set_resource_field(&mut draft, "gravity", "[1]", &-1.6)?;
-    /// assert_eq!(registry.resource_field(&draft, "gravity", "[1]")?, Value::Float(-1.6));
-    /// # Ok::<(), stillframe::FileError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`set_field`](Self::set_field).
-    pub fn set_resource_field(
-        &self,
-        draft: &mut Draft,
-        resource: &str,
-        path: &str,
-        value: &(impl Serialize + ?Sized),
-    ) -> Result<()> {
-        self.set_field_of(draft, Subject::World, resource, path, value)
-    }
-
-    pub(crate) fn set_field_of(
-        &self,
-        draft: &mut Draft,
-        subject: Subject,
-        component: &str,
-        path: &str,
-        value: &(impl Serialize + ?Sized),
-    ) -> Result<()> {
-        let ((owner, held), depth) = (self.require(draft, subject, component)?, self.limits.depth);
-        let change = || {
-            let old = held.bytes(depth)?;
-            let field = locate(&old, path).map_err(|it| missing(it.explain()))?;
-            let mut new = old[..field.start].to_vec();
-            cbor::encode(value, &mut new, depth)?;
-            new.extend_from_slice(&old[field.end..]);
-            match held {
-                Held::Typed(entry, value) => {
-                    entry.codec.verify(value, &old, depth)?;
-                    entry.decode_strictly(&new, depth)
-                }
-                Held::Encoded(_) => {
-                    Decoder::new(&new, depth).raw()?;
-                    let mut all = unknown(draft, owner).expect("the value came from there").clone();
-                    let old = all.get(component).expect("it was found by that name").clone();
-                    all.set(EncodedValue { bytes: new.into(), ..old });
-                    Ok(BoxedValue::new(all))
-                }
+/// Replaces the field at `path` in a component or a resource.
+pub fn set_field(
+    registry: &Registry,
+    draft: &mut Draft,
+    subject: Subject,
+    component: &str,
+    path: &str,
+    value: &(impl Serialize + ?Sized),
+) -> Result<()> {
+    let ((owner, held), depth) =
+        (registry.require(draft, subject, component)?, registry.limits.depth);
+    let change = || {
+        let old = held.bytes(depth)?;
+        let field = locate(&old, path).map_err(|it| missing(it.explain()))?;
+        let mut new = old[..field.start].to_vec();
+        cbor::encode(value, &mut new, depth)?;
+        new.extend_from_slice(&old[field.end..]);
+        match held {
+            Held::Typed(entry, value) => {
+                entry.codec.verify(value, &old, depth)?;
+                entry.decode_strictly(&new, depth)
             }
-        };
-        let changed = change().map_err(|error: FileError| error.of(owner).named(component))?;
-        put(draft.state_mut(), owner, changed.component_id(), Some(changed));
-        Ok(())
-    }
+            Held::Encoded(_) => {
+                Decoder::new(&new, depth).raw()?;
+                let mut all = unknown(draft, owner).expect("the value came from there").clone();
+                let old = all.get(component).expect("it was found by that name").clone();
+                all.set(EncodedValue { bytes: new.into(), ..old });
+                Ok(BoxedValue::new(all))
+            }
+        }
+    };
+    let changed = change().map_err(|error: RegistryError| error.of(owner).named(component))?;
+    put(draft.state_mut(), owner, changed.component_id(), Some(changed));
+    Ok(())
+}
 
+impl Registry {
     /// One value of a living entity or of the world, typed or unknown.
     pub(crate) fn held<'a>(
         &'a self,
@@ -238,6 +147,6 @@ pub fn unknown(world: &World, owner: EntityId) -> Option<&UnknownComponents> {
     value_of(world.state(), owner, TypeId::of::<UnknownComponents>())?.downcast()
 }
 
-fn missing(cause: String) -> FileError {
+fn missing(cause: String) -> RegistryError {
     FileErrorKind::Missing.because(cause)
 }

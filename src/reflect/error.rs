@@ -1,40 +1,37 @@
-//! Why a world could not be written or read.
+//! Why a type could not be registered, or a value encoded, decoded or found.
 
 use std::fmt::{self, Debug, Display};
-use std::io;
-use std::path::{Path, PathBuf};
 
 use crate::change::Refusal;
 use crate::id::EntityId;
 
-pub(crate) type Result<T, E = FileError> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = RegistryError> = std::result::Result<T, E>;
 
-/// Why a world could not be written or read. Its message names the file, the line, the entity and
-/// the component, as far as they are known.
+/// Why a type could not be registered, or a value encoded, decoded or found. Its message names the
+/// entity and the component, as far as they are known.
+///
+/// `?` turns it into a [`FileError`](crate::FileError) of the same kind.
 ///
 /// ```
-/// use stillframe::Registry;
+/// use stillframe::{Draft, Registry};
 ///
-/// let text = r#"{"stillframe": 1, "entities": [
-///   {"id": "0v0", "components": {"stillframe.seed": "seven"}}
-/// ]}"#;
-/// let error = Registry::new().decode(text.as_bytes()).unwrap_err();
-/// assert_eq!((error.line(), error.component()), (Some(2), Some("stillframe.seed")));
+/// let mut draft = Draft::new();
+/// let lamp = draft.spawn(());
+/// let error = Registry::new().set_field(&mut draft, lamp, "light", "watts", &60).unwrap_err();
+/// assert_eq!((error.entity(), error.component()), (Some(lamp), Some("light")));
 /// ```
-pub struct FileError(Box<Details>);
+// Boxed, so that the `Result` of encoding one value stays small.
+pub struct RegistryError(Box<Details>);
 
 struct Details {
     kind: FileErrorKind,
     cause: String,
-    io: Option<io::Error>,
-    path: Option<PathBuf>,
-    line: Option<usize>,
     /// [`EntityId::DEAD`] stands for the world, whose values are its resources.
     owner: Option<EntityId>,
     component: Option<String>,
 }
 
-/// The kinds of [`FileError`].
+/// The kinds of [`FileError`](crate::FileError), and of the [`RegistryError`] that one may be made from.
 ///
 /// ```
 /// use stillframe::{FileErrorKind, Registry};
@@ -45,7 +42,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileErrorKind {
-    /// Reading or writing failed. See [`FileError::io_error`].
+    /// Reading or writing failed. See [`FileError::io_error`](crate::FileError::io_error).
     Io,
     /// A name or a type cannot be registered.
     Registration,
@@ -71,32 +68,18 @@ pub enum FileErrorKind {
 }
 
 impl FileErrorKind {
+    /// An error of this kind.
     #[cold]
-    pub(crate) fn because(self, cause: impl Display) -> FileError {
-        let (cause, (io, path, line, owner, component)) = (cause.to_string(), Default::default());
-        FileError(Box::new(Details { kind: self, cause, io, path, line, owner, component }))
+    pub(crate) fn because(self, cause: impl Display) -> RegistryError {
+        let cause = cause.to_string();
+        RegistryError(Box::new(Details { kind: self, cause, owner: None, component: None }))
     }
 }
 
-impl FileError {
+impl RegistryError {
     /// What kind of thing went wrong.
     pub fn kind(&self) -> FileErrorKind {
         self.0.kind
-    }
-
-    /// The underlying error, if reading or writing failed. The message includes its text.
-    pub fn io_error(&self) -> Option<&io::Error> {
-        self.0.io.as_ref()
-    }
-
-    /// The file, if the call that failed was given a path.
-    pub fn path(&self) -> Option<&Path> {
-        self.0.path.as_deref()
-    }
-
-    /// The line of a JSON file, counted from 1.
-    pub fn line(&self) -> Option<usize> {
-        self.0.line
     }
 
     /// The entity at fault.
@@ -113,21 +96,13 @@ impl FileError {
         self.0.owner == Some(EntityId::DEAD)
     }
 
-    pub(crate) fn in_file(mut self, path: &Path) -> Self {
-        self.0.path = Some(path.into());
-        self
-    }
-
-    pub(crate) fn at_line(mut self, line: Option<usize>) -> Self {
-        self.0.line = line;
-        self
-    }
-
+    /// Names the entity at fault, or the world for a resource.
     pub(crate) fn of(mut self, owner: EntityId) -> Self {
         self.0.owner = Some(owner);
         self
     }
 
+    /// Names the component or resource at fault.
     pub(crate) fn named(mut self, component: &str) -> Self {
         self.0.component = Some(component.into());
         self
@@ -150,47 +125,41 @@ impl FileError {
         if self.0.kind != FileErrorKind::Limit {
             self.0.kind = FileErrorKind::Unsavable;
         }
-        self.at_line(None).within("it would not load again")
+        self.within("it would not load again")
     }
-}
 
-impl Display for FileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { cause, path, line, component, .. } = &*self.0;
+    /// Writes the message. It begins with `location`, to which the entity and component are added.
+    pub(crate) fn write(&self, f: &mut fmt::Formatter, mut location: Vec<String>) -> fmt::Result {
         let noun = if self.is_of_a_resource() { "resource" } else { "component" };
-        let parts = [
-            path.as_ref().map(|path| path.display().to_string()),
-            line.map(|line| format!("line {line}")),
-            self.entity().map(|id| format!("entity {id}")),
-            component.as_ref().map(|name| format!("{noun} {name:?}")),
-        ];
-        let location = Vec::from_iter(parts.into_iter().flatten()).join(", ");
-        if location.is_empty() { f.write_str(cause) } else { write!(f, "{location}: {cause}") }
+        location.extend(self.entity().map(|id| format!("entity {id}")));
+        location.extend(self.component().map(|name| format!("{noun} {name:?}")));
+        if !location.is_empty() {
+            write!(f, "{}: ", location.join(", "))?;
+        }
+        f.write_str(&self.0.cause)
     }
 }
 
-impl Debug for FileError {
+impl Display for RegistryError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "FileError({:?}: {self})", self.kind())
+        self.write(f, Vec::new())
     }
 }
 
-impl std::error::Error for FileError {}
-
-impl From<io::Error> for FileError {
-    fn from(error: io::Error) -> Self {
-        let mut this = FileErrorKind::Io.because(&error);
-        this.0.io = Some(error);
-        this
+impl Debug for RegistryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RegistryError({:?}: {self})", self.kind())
     }
 }
 
-/// What a file says is wrong.
-pub(crate) fn invalid(cause: impl Display) -> FileError {
+impl std::error::Error for RegistryError {}
+
+/// An error for input that is wrong.
+pub(crate) fn invalid(cause: impl Display) -> RegistryError {
     FileErrorKind::Invalid.because(cause)
 }
 
-impl From<Refusal> for FileError {
+impl From<Refusal> for RegistryError {
     fn from(Refusal { entity, cause }: Refusal) -> Self {
         entity.into_iter().fold(invalid(cause), Self::of)
     }

@@ -51,43 +51,29 @@ impl Display for FieldDifference {
     }
 }
 
-impl Registry {
-    /// The fields that differ between two worlds, as the `stillframe` command lists them: by
-    /// entity, name and path, and then those of resources. Each unknown component is one by itself.
-    /// For entities, parents and GUIDs, see [`World::diff`], which this costs as much as.
-    ///
-    /// ```
-    /// use stillframe::{Draft, Registry, Transform};
-    ///
-    /// let mut older = Draft::new();
-    /// let lamp = older.spawn((Transform::IDENTITY,));
-    /// let newer = older.snapshot().set(lamp, Transform::from_translation([0.0, 2.0, 0.0]))?;
-    /// assert_eq!(Registry::new().diff(&older, &newer)?[0].path, "translation[1]");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If a type is not registered, or a value cannot be encoded.
-    pub fn diff(&self, older: &World, newer: &World) -> Result<Vec<FieldDifference>> {
-        let mut all = Vec::new();
-        for subject in changed_subjects(older, newer) {
-            let id = subject.entity(newer).or(subject.entity(older));
-            for FieldChange { kind, field, before, after, .. } in
-                field_changes(self, [older, newer], subject)?
-            {
-                let field = field.filter(|_| kind == "value");
-                all.extend(field.map(|(component, path)| FieldDifference {
-                    id,
-                    component,
-                    path,
-                    before,
-                    after,
-                }));
-            }
+/// See [`Registry::diff`].
+pub fn field_differences(
+    registry: &Registry,
+    older: &World,
+    newer: &World,
+) -> Result<Vec<FieldDifference>> {
+    let mut all = Vec::new();
+    for subject in changed_subjects(older, newer) {
+        let id = subject.entity(newer).or(subject.entity(older));
+        for FieldChange { kind, field, before, after, .. } in
+            field_changes(registry, [older, newer], subject)?
+        {
+            let field = field.filter(|_| kind == "value");
+            all.extend(field.map(|(component, path)| FieldDifference {
+                id,
+                component,
+                path,
+                before,
+                after,
+            }));
         }
-        Ok(all)
     }
+    Ok(all)
 }
 
 pub struct FieldChange {

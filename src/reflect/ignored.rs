@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hasher};
 
 use super::cbor::{Decoder, Doubts};
-use super::error::{FileError, FileErrorKind, Result, invalid};
+use super::error::{FileErrorKind, RegistryError, Result, invalid};
 use super::fields::key_path;
 use super::value::Value;
 
@@ -137,7 +137,7 @@ impl Audit<'_> {
 }
 
 /// The error for one of the [ignored fields](Audit::ignored_fields).
-pub fn no_such_field(path: &str) -> FileError {
+pub fn no_such_field(path: &str) -> RegistryError {
     FileErrorKind::Unregistered.because(format!("its type has no field `{path}`"))
 }
 

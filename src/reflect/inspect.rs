@@ -14,47 +14,30 @@ use crate::id::EntityId;
 use crate::storage::AnyValue;
 use crate::world::World;
 
+/// See [`Registry::inspect_components`].
+pub fn inspect_components(
+    registry: &Registry,
+    world: &World,
+    id: EntityId,
+) -> Result<Vec<EncodedValue>> {
+    if !world.contains(id) {
+        return Ok(Vec::new());
+    }
+    let values = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
+    let mut all = registry.encode_values(id, values)?;
+    let columns = world.resource::<UnknownColumns>();
+    columns.into_iter().flat_map(|it| it.values(id.key())).for_each(|value| all.set(value));
+    Ok(all.0)
+}
+
+/// See [`Registry::inspect_resources`].
+pub fn inspect_resources(registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
+    let values = world.state().resources().values().map(|value| value.as_dyn());
+    let values = values.filter(|it| it.downcast::<UnknownColumns>().is_none());
+    Ok(registry.encode_values(WORLD, values)?.0)
+}
+
 impl Registry {
-    /// An entity's components as a file would hold them, typed and unknown alike, sorted by name.
-    /// There are none if `id` is not alive. A look-up per component type in the world.
-    ///
-    /// ```
-    /// use stillframe::Transform;
-    ///
-    /// # let mut registry = stillframe::Registry::new();
-    /// # registry.register::<u32>("hp")?;
-    /// # let mut draft = stillframe::Draft::new();
-    /// let imp = draft.spawn((7_u32, Transform::IDENTITY));
-    /// let values = registry.inspect_components(&draft, imp)?;
-    /// assert!(values.iter().map(|it| it.name()).eq(["hp", "stillframe.transform"]));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If a type is not registered, or a value cannot be encoded.
-    pub fn inspect_components(&self, world: &World, id: EntityId) -> Result<Vec<EncodedValue>> {
-        if !world.contains(id) {
-            return Ok(Vec::new());
-        }
-        let values = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
-        let mut all = self.encode_values(id, values)?;
-        let columns = world.resource::<UnknownColumns>();
-        columns.into_iter().flat_map(|it| it.values(id.key())).for_each(|value| all.set(value));
-        Ok(all.0)
-    }
-
-    /// The same for the world's resources.
-    ///
-    /// # Errors
-    ///
-    /// As [`inspect_components`](Self::inspect_components).
-    pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>> {
-        let values = world.state().resources().values().map(|value| value.as_dyn());
-        let values = values.filter(|it| it.downcast::<UnknownColumns>().is_none());
-        Ok(self.encode_values(WORLD, values)?.0)
-    }
-
     pub(crate) fn encode_values<'a>(
         &self,
         owner: EntityId,
@@ -119,8 +102,8 @@ impl Subject {
     /// Sorted by name.
     pub fn values(self, registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
         match self.entity(world) {
-            Some(id) => registry.inspect_components(world, id),
-            None if self == Self::World => registry.inspect_resources(world),
+            Some(id) => inspect_components(registry, world, id),
+            None if self == Self::World => inspect_resources(registry, world),
             None => Ok(Vec::new()),
         }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::access::unknown;
 use super::cbor;
-use super::error::{FileError, Result, invalid};
+use super::error::{RegistryError, Result, invalid};
 use super::inspect::Subject;
 use super::registry::{RESERVED_PREFIX, Registry, UNSTATED};
 use super::streams::Held;
@@ -16,93 +16,62 @@ use crate::id::EntityId;
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
-impl Registry {
-    /// Adds or replaces a component by its name, as a script or a plug-in needs to. If a type is
-    /// registered by that name, the value becomes one of it. Otherwise it is an
-    /// [unknown](UnknownComponents) one, which is saved, hashed and merged like any other.
-    ///
-    /// ```
-    /// use stillframe::{Draft, Registry, Value};
-    ///
-    /// let (mut registry, mut draft) = (Registry::new(), Draft::new());
-    /// registry.register::<u32>("health")?;
-    /// let imp = draft.spawn(());
-    /// registry.set_component(&mut draft, imp, "health", &Value::Unsigned(7))?;
-    /// registry.set_component(&mut draft, imp, "mod.curse", &Value::Text("frog".into()))?;
-    ///
-    /// assert_eq!(draft.get(imp), Some(&7_u32));
-    /// assert_eq!(registry.field(&draft, imp, "mod.curse", "")?, Value::Text("frog".into()));
-    /// # Ok::<(), stillframe::FileError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive.
-    /// [`Invalid`](crate::FileErrorKind::Invalid) if the type refuses the value or ignores a field
-    /// in it, or if no component can have the name. A [strict](Self::set_strict) registry refuses
-    /// an unknown name. Nothing changes then.
-    pub fn set_component(
-        &self,
-        draft: &mut Draft,
-        id: EntityId,
-        component: &str,
-        value: &(impl Serialize + ?Sized),
-    ) -> Result<()> {
-        let (owner, depth) = (Subject::Id(id).require(draft)?, self.limits.depth);
-        let mut set = || {
-            let mut bytes = Vec::new();
-            cbor::encode(value, &mut bytes, depth)?;
-            match self.by_name(component)? {
-                Some(entry) => _ = entry.decode_strictly(&bytes, depth)?,
-                None if component.is_empty() || component.starts_with(RESERVED_PREFIX) => {
-                    return Err(invalid("the name is empty or reserved"));
-                }
-                None => {}
+/// See [`Registry::set_component`].
+pub fn set_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+    value: &(impl Serialize + ?Sized),
+) -> Result<()> {
+    let (owner, depth) = (Subject::Id(id).require(draft)?, registry.limits.depth);
+    let mut set = || {
+        let mut bytes = Vec::new();
+        cbor::encode(value, &mut bytes, depth)?;
+        match registry.by_name(component)? {
+            Some(entry) => _ = entry.decode_strictly(&bytes, depth)?,
+            None if component.is_empty() || component.starts_with(RESERVED_PREFIX) => {
+                return Err(invalid("the name is empty or reserved"));
             }
-            let old = unknown(draft, owner).and_then(|all| all.get(component));
-            let version =
-                old.filter(|_| self.entry(component).is_none()).map_or(UNSTATED, |it| it.version);
-            self.put_value(draft, owner, component, Some((version, &bytes)))
-        };
-        set().map_err(|error: FileError| error.of(owner).named(component))
-    }
-
-    /// Like [`set_component`](Self::set_component), for one that the entity does not have yet.
-    ///
-    /// # Errors
-    ///
-    /// As that, and [`Invalid`](crate::FileErrorKind::Invalid) if it has one.
-    pub fn add_component(
-        &self,
-        draft: &mut Draft,
-        id: EntityId,
-        component: &str,
-        value: &(impl Serialize + ?Sized),
-    ) -> Result<()> {
-        if self.held(draft, Subject::Id(id).require(draft)?, component).is_some() {
-            return Err(invalid("the entity has one already").of(id).named(component));
+            None => {}
         }
-        self.set_component(draft, id, component, value)
-    }
+        let old = unknown(draft, owner).and_then(|all| all.get(component));
+        let version =
+            old.filter(|_| registry.entry(component).is_none()).map_or(UNSTATED, |it| it.version);
+        registry.put_value(draft, owner, component, Some((version, &bytes)))
+    };
+    set().map_err(|error: RegistryError| error.of(owner).named(component))
+}
 
-    /// Removes a component by its name, and tells whether there was one.
-    ///
-    /// # Errors
-    ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive.
-    pub fn remove_component(
-        &self,
-        draft: &mut Draft,
-        id: EntityId,
-        component: &str,
-    ) -> Result<bool> {
-        let was_there = self.held(draft, Subject::Id(id).require(draft)?, component).is_some();
-        if was_there {
-            self.put_value(draft, id, component, None)?;
-        }
-        Ok(was_there)
+/// See [`Registry::add_component`].
+pub fn add_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+    value: &(impl Serialize + ?Sized),
+) -> Result<()> {
+    if registry.held(draft, Subject::Id(id).require(draft)?, component).is_some() {
+        return Err(invalid("the entity has one already").of(id).named(component));
     }
+    set_component(registry, draft, id, component, value)
+}
 
+/// See [`Registry::remove_component`].
+pub fn remove_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+) -> Result<bool> {
+    let was_there = registry.held(draft, Subject::Id(id).require(draft)?, component).is_some();
+    if was_there {
+        registry.put_value(draft, id, component, None)?;
+    }
+    Ok(was_there)
+}
+
+impl Registry {
     /// One value of an entity or of the world. An entity that is not alive has none.
     pub(crate) fn value(
         &self,

@@ -11,50 +11,29 @@ use crate::id::EntityId;
 use crate::scene::{IdHolders, VisitId};
 use crate::storage::BoxedValue;
 
-impl Registry {
-    /// All registered types, and unknown components, for a [copy](crate::Draft::copy) to remap or
-    /// [`dangling`](crate::World::dangling) to check. None needs [`HoldsIds`](crate::HoldsIds),
-    /// since each value is encoded to find its ids.
-    ///
-    /// ```
-    /// use stillframe::{EntityId, Registry};
-    ///
-    /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-    /// struct Opens(EntityId);
-    ///
-    /// let mut registry = Registry::new();
-    /// registry.register::<Opens>("opens")?;
-    /// # let mut draft = stillframe::Draft::new();
-    /// let door = draft.spawn(());
-    /// let key = draft.spawn((Opens(door),));
-    /// let copies = draft.copy([door, key], &registry.id_holders())?.ids;
-    /// assert_eq!(draft.get(copies[&key]), Some(&Opens(copies[&door])));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn id_holders(&self) -> IdHolders {
-        let mut holders = IdHolders::new();
-        for entry in self.entries().cloned() {
-            let depth = self.limits.depth;
-            holders.insert(entry.component, move |value, visit| {
-                visit_typed(&entry, depth, value, visit)
-                    .map_err(|it| it.named(&entry.name).to_string())
-            });
-        }
-        holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
-            let all = value.downcast_mut::<UnknownComponents>().expect("holders are found by type");
-            for unknown in &mut all.0 {
-                let remapped = unknown.with_ids(|mut id| {
-                    visit(&unknown.name, &mut id);
-                    id
-                });
-                if *remapped != *unknown.bytes {
-                    unknown.bytes = remapped.into();
-                }
-            }
-            Ok(())
+/// See [`Registry::id_holders`].
+pub fn id_holders(registry: &Registry) -> IdHolders {
+    let mut holders = IdHolders::new();
+    for entry in registry.entries().cloned() {
+        let depth = registry.limits.depth;
+        holders.insert(entry.component, move |value, visit| {
+            visit_typed(&entry, depth, value, visit).map_err(|it| it.named(&entry.name).to_string())
         });
-        holders
     }
+    holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
+        let all = value.downcast_mut::<UnknownComponents>().expect("holders are found by type");
+        for unknown in &mut all.0 {
+            let remapped = unknown.with_ids(|mut id| {
+                visit(&unknown.name, &mut id);
+                id
+            });
+            if *remapped != *unknown.bytes {
+                unknown.bytes = remapped.into();
+            }
+        }
+        Ok(())
+    });
+    holders
 }
 
 impl EncodedValue {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::cbor::{self, Decoder};
-use super::error::{FileError, FileErrorKind, Result};
+use super::error::{FileErrorKind, RegistryError, Result};
 use super::ignored::{Audit, no_such_field};
 use crate::component::{match_in_any_order, same};
 
@@ -41,7 +41,7 @@ pub fn decode_whole<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T>
 /// Fails unless `bytes` decode to `value`.
 pub fn verify<T: Storable>(value: &T, bytes: &[u8], depth: usize) -> Result<()> {
     let mut input = Decoder::new(bytes, depth);
-    let unreadable = |fault| FileError::from(fault).on_reading_back();
+    let unreadable = |fault| RegistryError::from(fault).on_reading_back();
     // It compares at once, since an unoptimised build copies a large value for each move.
     let compared = input.or_leniently(|input| match input.decode::<T>() {
         Ok(ref loaded) => Ok(compare(value, loaded)),

@@ -7,8 +7,9 @@ use super::error::ReplayError;
 use super::hashes::Digest;
 use super::hooks::Hasher;
 use super::run::Replay;
+use crate::files::FileError;
 use crate::hash::Fingerprinter;
-use crate::reflect::{FileError, Registry};
+use crate::reflect::Registry;
 use crate::world::World;
 
 impl<I: Clone> Replay<I> {
@@ -19,14 +20,14 @@ impl<I: Clone> Replay<I> {
     /// It keeps 32 bits of each fingerprint, and 16 for each name. Hashes that the replay has
     /// already stay, so use one set of names throughout.
     pub fn check_with(&mut self, registry: &Registry) {
-        self.hasher = Some(Box::new(registry.fingerprinter()));
+        self.hasher = Some(Box::new(Fingerprinter::new(registry)));
         self.hashes_each_tick = true;
     }
 
     /// From now on, ticks that are simulated again are compared by their fingerprints. New ticks
     /// cost no more than before. A registry that the replay has already stays.
     pub(crate) fn compare_with(&mut self, registry: &Registry) {
-        self.hasher.get_or_insert_with(|| Box::new(registry.fingerprinter()));
+        self.hasher.get_or_insert_with(|| Box::new(Fingerprinter::new(registry)));
     }
 }
 
@@ -35,7 +36,8 @@ impl Hasher for Fingerprinter {
         let mut names = BTreeMap::new();
         let whole = self.fingerprint_by_names(world, |name, hash| {
             names.insert(name.into(), NonZeroU16::new(hash as u16).unwrap_or(NonZeroU16::MIN));
-        })?;
+        });
+        let whole = whole.map_err(FileError::from)?;
         Ok(Digest { whole: NonZeroU32::new(whole as u32).unwrap_or(NonZeroU32::MIN), names })
     }
 
@@ -44,7 +46,7 @@ impl Hasher for Fingerprinter {
     }
 
     fn without_cache(&self) -> Box<dyn Hasher> {
-        Box::new(self.registry.fingerprinter())
+        Box::new(Self::new(&self.registry))
     }
 }
 

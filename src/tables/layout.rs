@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use super::kind::Kind;
 use super::parts::{MAX_COLUMNS, Parts, Spread, too_many_fields};
+use crate::files::{FileError, Result, invalid};
 use crate::reflect::cbor::Token;
 use crate::reflect::fields::full_name;
 use crate::reflect::path::locate;
-use crate::reflect::{FileError, Result, invalid};
 
 /// The columns for some values, in the order in which their fields were first met. The default has
 /// none.

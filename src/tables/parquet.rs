@@ -23,8 +23,9 @@ use super::key::Key;
 use super::kind::Kind;
 use super::layout::Layout;
 use super::rows::{Cells, Rows};
+use crate::files::{FileError, Result};
+use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
-use crate::reflect::{FileError, Result, Value};
 
 /// A row group ends when it has so many bytes for each column, which is some 100,000 rows.
 const COLUMN_BYTES: usize = 1 << 20;

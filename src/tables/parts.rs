@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::kind::Kind;
+use crate::files::{FileError, Result};
 use crate::reflect::cbor::Token;
 use crate::reflect::fields::{MAX_SPREAD, key_path};
-use crate::reflect::{FileError, FileErrorKind, Result, Value};
+use crate::reflect::{FileErrorKind, Value};
 
 /// A map with ever new keys would make a table without end.
 pub const MAX_COLUMNS: usize = 1000;
@@ -164,5 +165,8 @@ impl Part {
 }
 
 pub fn too_many_fields() -> FileError {
-    FileErrorKind::Limit.because(format!("it has over {MAX_COLUMNS} fields: use --format jsonl"))
+    FileError::new(
+        FileErrorKind::Limit,
+        format!("it has over {MAX_COLUMNS} fields: use --format jsonl"),
+    )
 }

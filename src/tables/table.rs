@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::parquet::Parquet;
 use super::rows::Rows;
 use super::text::{Syntax, Text};
-use crate::reflect::Result;
+use crate::files::Result;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum TableFormat {

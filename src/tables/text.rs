@@ -6,8 +6,9 @@ use std::ops::Range;
 use super::key::Key;
 use super::layout::Layout;
 use super::rows::Rows;
+use crate::files::Result;
 use crate::reflect::cbor::{Token, widen};
-use crate::reflect::{Result, Value, printable};
+use crate::reflect::{Value, printable};
 
 /// So much gathers before it is written.
 const BUFFER_BYTES: usize = 64 << 10;

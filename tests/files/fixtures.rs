@@ -45,8 +45,12 @@ pub fn holding<T: Component + Serialize + DeserializeOwned>(value: T) -> (Regist
 }
 
 #[track_caller]
-pub fn assert_fails<T: Debug>(result: Result<T, FileError>, kind: FileErrorKind, parts: &[&str]) {
-    let error = result.unwrap_err();
+pub fn assert_fails<T: Debug>(
+    result: Result<T, impl Into<FileError>>,
+    kind: FileErrorKind,
+    parts: &[&str],
+) {
+    let error: FileError = result.map_err(Into::into).unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
     assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error}\nlacks {parts:?}");
 }

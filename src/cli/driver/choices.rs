@@ -7,7 +7,7 @@ use crate::id::EntityId;
 use crate::merge::{FieldConflict, Merged};
 use crate::reflect::path::without;
 use crate::reflect::reserved::{Choice, Edit, Unsettled};
-use crate::reflect::{Registry, Result, Subject, invalid};
+use crate::reflect::{Registry, Result, Subject, invalid, set_field};
 use crate::scene::Keep;
 use crate::world::{Draft, World};
 
@@ -68,7 +68,7 @@ pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
             | Edit::Remove { owner, component, field } => {
                 let subject = Subject::of(owner);
                 let marked =
-                    registry.set_field_of(&mut draft, subject, &component, &field, "(unsettled)");
+                    set_field(registry, &mut draft, subject, &component, &field, "(unsettled)");
                 if marked.is_err() && subject.exists(&draft) {
                     registry.put_value(&mut draft, owner, &component, None)?;
                 }
@@ -132,7 +132,7 @@ fn other_side(
 fn apply(registry: &Registry, draft: &mut Draft, edit: Edit) -> Result<()> {
     match edit {
         Edit::Set { owner, component, field, value } => {
-            registry.set_field_of(draft, Subject::of(owner), &component, &field, &value)?;
+            set_field(registry, draft, Subject::of(owner), &component, &field, &value)?;
         }
         Edit::Remove { owner, component, field } => {
             if let Some(old) = registry.value(draft, owner, &component)? {

@@ -5,7 +5,7 @@ use twox_hash::XxHash3_128;
 use super::choices::{choices, lossless_side, undecided};
 use super::renumberings::Lineage;
 use crate::change::Side;
-use crate::files::Delta;
+use crate::files::{Delta, FileError};
 use crate::merge::{IdMap, Merged};
 use crate::reflect::reserved::{Choice, Unsettled};
 use crate::reflect::{Policies, Registry, Result, UnknownColumns, changed_subjects, invalid};
@@ -20,7 +20,7 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn read(registry: &Registry, bytes: &[u8]) -> Result<Self> {
+    pub fn read(registry: &Registry, bytes: &[u8]) -> Result<Self, FileError> {
         let world =
             (!bytes.is_empty()).then(|| registry.for_reading().decode(bytes)).transpose()?;
         Ok(Self { world, hash: format!("{:032x}", XxHash3_128::oneshot(bytes)) })

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::id::{EntityId, GuidPolicy, Origin};
-use crate::merge::{Fresh, IdMap};
+use crate::merge::{Fresh, IdMap, renumber};
 use crate::reflect::fields::fields;
 use crate::reflect::reserved::{Renumbering, Renumberings};
 use crate::reflect::{Registry, Result, invalid};
@@ -80,7 +80,7 @@ impl Lineage {
     /// Makes the ids agree, and takes the records out.
     pub fn align(&self, registry: &Registry, worlds: &mut [World; 3]) -> Result<()> {
         for (world, ids) in worlds.iter_mut().zip(&self.maps) {
-            let aligned = registry.renumber(world, ids, &World::new())?;
+            let aligned = renumber(registry, world, ids, &World::new())?;
             *world = aligned.edit(|draft| _ = draft.remove_resource::<Renumberings>());
         }
         Ok(())

@@ -10,7 +10,7 @@ use super::mirror::Mirror;
 use crate::debug::questions::{Field, literal};
 use crate::debug::source::Source;
 use crate::debug::viewer::{Host, Parameters, Reading};
-use crate::reflect::{Registry, Storable};
+use crate::reflect::{Registry, Storable, set_field};
 
 pub struct Steering<I> {
     pub board: Arc<Switchboard<I>>,
@@ -41,7 +41,7 @@ impl<I: Clone> Steering<I> {
         let (Field { subject, component, path }, tick) = (asked.field()?, asked.parse("tick")?);
         let (value, mut fork) = (literal(asked.text("value"))?, self.board.shown(run)?.fork());
         let mut edited = fork.at(tick)?.draft();
-        self.registry.set_field_of(&mut edited, subject, &component, &path, &value)?;
+        set_field(&self.registry, &mut edited, subject, &component, &path, &value)?;
         fork.edit(tick, |draft| *draft = edited)?;
         self.board.branch(run, tick, fork).inspect(|_| self.board.pause())
     }

@@ -11,7 +11,7 @@ use crate::files::refuse_warnings;
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{
-    EncodedValue, FileError, Registry, Result, UnknownColumns, UnknownComponents, invalid,
+    EncodedValue, Registry, RegistryError, Result, UnknownColumns, UnknownComponents, invalid,
 };
 use crate::state::State;
 use crate::storage::BoxedValue;
@@ -28,7 +28,7 @@ impl Delta<'_> {
         &self,
         registry: &Registry,
         base: Option<World>,
-    ) -> Result<(World, Vec<FileError>)> {
+    ) -> Result<(World, Vec<RegistryError>)> {
         if !(self.shapes.is_empty() && self.pages.is_empty() && self.lists.is_empty()) {
             return Err(invalid("it has packed values, which belong in a recording"));
         }
@@ -119,7 +119,8 @@ impl Section<'_> {
     ) -> Result<()> {
         let (entry, name) = (registry.by_name(&self.name), Arc::<str>::from(&*self.name));
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
-        let entry = entry.map_err(|error| first_owner.into_iter().fold(error, FileError::of))?;
+        let entry =
+            entry.map_err(|error| first_owner.into_iter().fold(error, RegistryError::of))?;
         let (mut input, version) = (Decoder::new(&self.bytes, registry.limits.depth), self.version);
         if entry.is_none() && registry.only_reads {
             self.store_in_columns(name, &mut input, state)?;
@@ -177,7 +178,7 @@ impl Section<'_> {
             values.clear();
             for &key in keys {
                 let owner = owner(state, key)?;
-                let bytes = input.raw().map_err(|fault| FileError::from(fault).of(owner))?;
+                let bytes = input.raw().map_err(|fault| RegistryError::from(fault).of(owner))?;
                 if owner == WORLD {
                     let value = EncodedValue { name: name.clone(), version, bytes: bytes.into() };
                     keep_unknown(state, owner, value);

@@ -4,7 +4,7 @@ use super::{Delta, Section};
 use crate::change::{Diff, Placement, WORLD};
 use crate::id::{EntityId, Key};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{FileError, Held, Policies, Registry, Result, Stream, streams};
+use crate::reflect::{Held, Policies, Registry, RegistryError, Result, Stream, streams};
 use crate::world::World;
 
 impl Delta<'static> {
@@ -121,8 +121,8 @@ fn verify_unknown(registry: &Registry, name: &str, version: u32, bytes: &[u8]) -
     let mut input = Decoder::new(bytes, registry.limits.depth);
     let result = match registry.by_name(name) {
         Ok(Some(entry)) => input.or_leniently(|input| entry.decode(version, input)).map(drop),
-        Ok(None) => input.raw().map(drop).map_err(FileError::from),
+        Ok(None) => input.raw().map(drop).map_err(RegistryError::from),
         Err(error) => Err(error),
     };
-    result.map_err(FileError::on_reading_back)
+    result.map_err(RegistryError::on_reading_back)
 }

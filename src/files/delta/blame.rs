@@ -4,12 +4,12 @@ use super::{Delta, Section};
 use crate::change::{WORLD, value_of};
 use crate::id::EntityId;
 use crate::reflect::cbor::{Token, same};
-use crate::reflect::{FileError, Registry, invalid};
+use crate::reflect::{Registry, RegistryError, invalid};
 use crate::world::World;
 
 impl Delta<'_> {
     /// `world` is what this delta has made.
-    pub fn blame(&self, registry: &Registry, world: &World) -> FileError {
+    pub fn blame(&self, registry: &Registry, world: &World) -> RegistryError {
         for section in &self.values {
             if let Some(owner) = section.first_altered(registry, world) {
                 let cause = "the value is another one here: the two sides' types or versions \

@@ -6,7 +6,7 @@ use std::mem::discriminant;
 
 use crate::id::EntityId;
 use crate::reflect::cbor::Token;
-use crate::reflect::{FileError, no_such_field};
+use crate::reflect::{RegistryError, no_such_field};
 
 /// By the name of the component and the path of the field.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl DroppedFields {
     }
 
     /// One for each field, however many entities have it.
-    pub fn into_warnings(self) -> Vec<FileError> {
+    pub fn into_warnings(self) -> Vec<RegistryError> {
         let warning = |((component, path), owners): ((String, String), Owners)| {
             let warning = no_such_field(&path).of(owners.first).named(&component);
             match owners.others {

@@ -6,4 +6,6 @@ mod write;
 
 #[cfg(feature = "live")]
 pub use read::SavedHistory;
+pub use read::load_history;
 pub use write::HistoryRecorder;
+pub use write::save_history;

@@ -13,31 +13,20 @@ use serde::de::DeserializeOwned;
 use super::record::Record;
 use crate::files::block::{HEADER_LEN, Kind};
 use crate::files::delta::Delta;
+use crate::files::error::{FileError, Result, invalid};
 use crate::files::recording::{Ending, Index, read_body};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{FileError, FileErrorKind, Registry, Result, Storable, decode_whole, invalid};
+use crate::reflect::{FileErrorKind, Registry, RegistryError, Storable, decode_whole};
 use crate::time::{History, Parts};
 use crate::world::World;
 
-impl Registry {
-    /// Reads what [`save_history`](Self::save_history) or a
-    /// [`HistoryRecorder`](crate::HistoryRecorder) wrote. Its worlds share what did not change, and
-    /// every one of them is migrated. The steps have new [revisions](crate::Revision). Of a file
-    /// that is cut, it gives the complete steps.
-    ///
-    /// A step's value has no version, so let a later type read the earlier, as with
-    /// `#[serde(default)]`.
-    ///
-    /// # Errors
-    ///
-    /// As [`load`](Self::load), and if a step's value is no `T` or has a field that `T` lacks.
-    pub fn load_history<T: Clone + PartialEq + Debug + Serialize + DeserializeOwned>(
-        &self,
-        path: impl AsRef<Path>,
-    ) -> Result<History<T>> {
-        let load = || SavedHistory::read(self, File::open(&path)?)?.into_history(self);
-        load().map_err(|error| error.in_file(path.as_ref()))
-    }
+/// See [`Registry::load_history`].
+pub fn load_history<T: Clone + PartialEq + Debug + Serialize + DeserializeOwned>(
+    registry: &Registry,
+    path: impl AsRef<Path>,
+) -> Result<History<T>> {
+    let load = || SavedHistory::read(registry, File::open(&path)?)?.into_history(registry);
+    load().map_err(|error| error.in_file(path.as_ref()))
 }
 
 /// One tree of steps, by the numbers that the file gives them. A parent's is lower than its
@@ -75,9 +64,12 @@ impl SavedHistory {
             Ending::Complete => {}
             Ending::Cut { .. } => history.is_cut = true,
             Ending::Damaged { whole_bytes } => {
-                return Err(FileErrorKind::Damaged.because(format!(
-                    "the history is damaged after byte {whole_bytes}: cut it there to load the steps before"
-                )));
+                return Err(FileError::new(
+                    FileErrorKind::Damaged,
+                    format!(
+                        "the history is damaged after byte {whole_bytes}: cut it there to load the steps before"
+                    ),
+                ));
             }
         }
         for block in &index.blocks {
@@ -86,9 +78,10 @@ impl SavedHistory {
             })?;
         }
         if history.steps.is_empty() {
-            return Err(
-                FileErrorKind::Damaged.because("the file is cut short, before its first step")
-            );
+            return Err(FileError::new(
+                FileErrorKind::Damaged,
+                "the file is cut short, before its first step",
+            ));
         }
         history.keep_one_tree();
         Ok(history)
@@ -164,8 +157,9 @@ impl SavedHistory {
     fn into_history<T: Clone + Storable>(self, registry: &Registry) -> Result<History<T>> {
         let Self { steps, current, saved, world, preferred, .. } = self;
         let steps = steps.into_iter().map(|(number, SavedStep { parent, label, world, value })| {
-            let within =
-                |error: FileError| error.within(format_args!("the value of the step {label:?}"));
+            let within = |error: RegistryError| {
+                error.within(format_args!("the value of the step {label:?}"))
+            };
             let depth = registry.limits.depth;
             let value = decode_whole(&mut Decoder::new(&value, depth), depth).map_err(within)?;
             Ok((number, parent, label, world, value))

@@ -14,44 +14,19 @@ use crate::files::SECOND_VERSION;
 use crate::files::block::{Kind, Role};
 use crate::files::delta::{Bytes, Delta};
 use crate::files::disk::{Replacement, open_exclusive};
-use crate::reflect::{FileError, Registry, Result, Storable, encode_verified};
+use crate::files::error::{FileError, Result};
+use crate::reflect::{Registry, Storable, encode_verified};
 use crate::time::{History, Moment, Revision, Step};
 use crate::world::World;
 
-impl Registry {
-    /// Writes the whole tree of a history: worlds, labels, your values, where undo and redo lead,
-    /// the saved mark, and the ids that were issued. The file costs one save and the changes.
-    ///
-    /// The limits and the weights are not saved. An open gesture is saved as the step that it is so
-    /// far.
-    ///
-    /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # let path = folder.path().join("level.undo");
-    /// use stillframe::{History, Registry, Transform, World};
-    ///
-    /// let (registry, mut history) = (Registry::new(), History::new(World::new()));
-    /// history.edit("Add lamp", |draft| _ = draft.spawn((Transform::IDENTITY,)));
-    /// registry.save_history(&history, &path)?;
-    ///
-    /// let mut loaded: History = registry.load_history(&path)?;
-    /// assert_eq!(loaded.undo_label(), Some("Add lamp"));
-    /// assert!(loaded.undo().unwrap().is_empty());
-    /// # Ok::<(), stillframe::FileError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`save`](Self::save), which treats the path alike, and if a step's value would not come
-    /// back as it is.
-    pub fn save_history<T: PartialEq + Debug + Serialize + DeserializeOwned>(
-        &self,
-        history: &History<T>,
-        path: impl AsRef<Path>,
-    ) -> Result<()> {
-        let path = path.as_ref();
-        Journal::replace_file(self, history, path).map(drop).map_err(|error| error.in_file(path))
-    }
+/// See [`Registry::save_history`].
+pub fn save_history<T: PartialEq + Debug + Serialize + DeserializeOwned>(
+    registry: &Registry,
+    history: &History<T>,
+    path: impl AsRef<Path>,
+) -> Result<()> {
+    let path = path.as_ref();
+    Journal::replace_file(registry, history, path).map(drop).map_err(|error| error.in_file(path))
 }
 
 /// Keeps a file in step with a [`History`], so that after a crash

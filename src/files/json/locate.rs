@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 use super::check_format_version;
 use super::document::{Fields, Whole};
 use super::text::{CONFLICT, advice, is_conflict_marker};
+use crate::files::error::FileError;
 use crate::id::EntityId;
-use crate::reflect::{FileError, FileErrorKind, invalid};
+use crate::reflect::{FileErrorKind, RegistryError, invalid};
 
 /// The fields of an object, unread. None if it is no object.
 fn fields(text: &str) -> Vec<(String, &str)> {
@@ -38,11 +39,11 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     // A newer format is bound to have fields that this one lacks.
     if let Some(Err(too_new)) = parsed(text, "stillframe").map(|Whole(it)| check_format_version(it))
     {
-        return too_new;
+        return too_new.into();
     }
     // The marker explains an error that comes before it too, such as a missing comma.
     if let Some(at) = text.lines().position(is_conflict_marker) {
-        return invalid(CONFLICT).at_line(Some(at + 1));
+        return FileError::from(invalid(CONFLICT)).at_line(Some(at + 1));
     }
     let (line, column, message) = (error.line(), error.column(), error.to_string());
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
@@ -64,15 +65,12 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     let holds_it = |part: &&str| {
         (before + column).checked_sub(offset(text, part)).is_some_and(|at| at <= part.len())
     };
-    match entities(text).find(holds_it).and_then(|entity| parsed::<EntityId>(entity, "id")) {
-        Some(id) => error.of(id),
-        None => error,
-    }
-    .at_line(Some(line))
+    let entity = entities(text).find(holds_it).and_then(|entity| parsed::<EntityId>(entity, "id"));
+    FileError::from(entity.into_iter().fold(error, RegistryError::of)).at_line(Some(line))
 }
 
 /// Adds the line to an error that knows its entity or its component.
-pub fn meaning(text: &str, error: FileError) -> FileError {
+pub fn meaning(text: &str, error: RegistryError) -> FileError {
     let entity =
         error.entity().and_then(|id| entities(text).rfind(|it| parsed(it, "id") == Some(id)));
     let value = error.component().and_then(|name| match entity {
@@ -81,5 +79,5 @@ pub fn meaning(text: &str, error: FileError) -> FileError {
         None => field(field(text, "versions")?, name),
     });
     let line = value.or(entity).map(|part| text[..offset(text, part)].split('\n').count());
-    error.at_line(line)
+    FileError::from(error).at_line(line)
 }

@@ -11,15 +11,16 @@ use super::versions::{check_versions, doubt_of_unlisted};
 use super::{check_format_version, locate, text};
 use crate::change::{Placement, WORLD};
 use crate::files::delta::{Delta, Section, owner};
+use crate::files::error::FileError;
 use crate::id::{EntityId, Key};
-use crate::reflect::{FileError, Plain, Registry, Result, invalid};
+use crate::reflect::{Plain, Registry, RegistryError, Result, invalid};
 use crate::world::World;
 
 /// Finding a line takes a pass over the text, so only so many warnings get theirs.
 const MOST_LOCATED: usize = 20;
 
 /// The world, and a warning for each field, name or version that is likely a mistake.
-pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>)> {
+pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>), FileError> {
     let text = &text::decode(bytes)?;
     let parse = |text: &str| serde_json::from_str::<Document>(text);
     // Escapes shift columns, so an error is better found without them.
@@ -27,17 +28,17 @@ pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>)
     let document = parse(&escape_long_integers(text)).map_err(locate)?;
     let (world, warnings) =
         document.load(registry).map_err(|error| locate::meaning(text, error))?;
-    let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it };
+    let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it.into() };
     Ok((world, warnings.into_iter().enumerate().map(located).collect()))
 }
 
-pub fn format_version(bytes: &[u8]) -> Result<u16> {
+pub fn format_version(bytes: &[u8]) -> Result<u16, FileError> {
     let version = locate::parsed(&text::decode(bytes)?, "stillframe");
-    version.map(|Whole(it)| it).ok_or_else(|| invalid("it states no format version"))
+    version.map(|Whole(it)| it).ok_or_else(|| invalid("it states no format version").into())
 }
 
 impl Document {
-    pub fn load(self, registry: &Registry) -> Result<(World, Vec<FileError>)> {
+    pub fn load(self, registry: &Registry) -> Result<(World, Vec<RegistryError>)> {
         let listed = BTreeSet::from_iter(self.versions.0.iter().map(|(name, _)| name.clone()));
         let meant_as_unissued = self.allocator.unissued.clone();
         let delta = self.into_delta(registry)?;

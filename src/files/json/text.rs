@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::reflect::{Result, invalid};
+use crate::files::error::{Result, invalid};
 
 pub const CONFLICT: &str = "this is one of git's conflict markers: settle the merge first";
 

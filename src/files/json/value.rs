@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use super::integers::escape_long_integers;
 use super::text::advice;
-use crate::reflect::{FileError, Value, invalid};
+use crate::files::error::{FileError, invalid};
+use crate::reflect::Value;
 
 /// Reads JSON as a save has it, and so what `Display` prints.
 impl FromStr for Value {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::files::delta::Section;
-use crate::reflect::{FileError, FileErrorKind, Registry, Result, UNSTATED, invalid};
+use crate::reflect::{FileErrorKind, Registry, RegistryError, Result, UNSTATED, invalid};
 
 /// Only so many names are compared with each other, and only up to so many bytes long.
 const MOST_COMPARED: usize = 100;
@@ -30,12 +30,12 @@ pub fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>)
 
 /// What is likely wrong with values whose name `"versions"` does not list. A name that it lists,
 /// even with the version 0, is taken as meant.
-pub fn doubt_of_unlisted(registry: &Registry, section: &Section) -> Option<FileError> {
+pub fn doubt_of_unlisted(registry: &Registry, section: &Section) -> Option<RegistryError> {
     doubt_of_version(registry, section).or_else(|| doubt_of_name(registry, &section.name))
 }
 
 /// Values without a version would skip their migration.
-pub fn doubt_of_version(registry: &Registry, section: &Section) -> Option<FileError> {
+pub fn doubt_of_version(registry: &Registry, section: &Section) -> Option<RegistryError> {
     let name = &section.name;
     let entry = registry.entry(name).filter(|entry| entry.has_migrations())?;
     (section.version == UNSTATED).then(|| {
@@ -47,7 +47,7 @@ pub fn doubt_of_version(registry: &Registry, section: &Section) -> Option<FileEr
     })
 }
 
-fn doubt_of_name(registry: &Registry, name: &str) -> Option<FileError> {
+fn doubt_of_name(registry: &Registry, name: &str) -> Option<RegistryError> {
     /// Shorter names differ by one letter on purpose, as `hp` and `mp` do.
     const SHORTEST_MISSPELLED: usize = 4;
 

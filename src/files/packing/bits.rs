@@ -2,7 +2,7 @@
 
 use crate::id::PAGE_LEN;
 use crate::reflect::flat::Lane;
-use crate::reflect::{FileError, Result, invalid};
+use crate::reflect::{RegistryError, Result, invalid};
 use crate::storage::Mask;
 
 /// A set of more offsets is written as a bit for each.
@@ -116,6 +116,6 @@ impl<'a> Input<'a> {
 }
 
 #[cold]
-pub fn malformed(what: &str) -> FileError {
+pub fn malformed(what: &str) -> RegistryError {
     invalid(format!("a packed value is malformed: {what}"))
 }

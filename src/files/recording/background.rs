@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::Recorder;
-use crate::reflect::Result;
+use crate::files::error::Result;
 use crate::time::Frame;
 use crate::world::World;
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::files::THIRD_VERSION;
 use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind, Role, VERSION_NOTE};
-use crate::reflect::{FileError, FileErrorKind, Result, invalid};
+use crate::files::error::{FileError, Result, invalid};
+use crate::reflect::FileErrorKind;
 
 /// Fewer zeros at the end of a file may well be a value's.
 const FEWEST_ZEROS: u64 = 16;

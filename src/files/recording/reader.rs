@@ -9,8 +9,9 @@ use std::path::{self, Path, PathBuf};
 use super::index::{Block, Ending, FrameInfo, Index, replaced};
 use crate::files::delta::Delta;
 use crate::files::disk::is_replaced;
+use crate::files::error::{FileError, Result};
 use crate::files::packing::Unpacker;
-use crate::reflect::{FileErrorKind, Limits, Registry, Result};
+use crate::reflect::{FileErrorKind, Limits, Registry};
 use crate::time::{Frame, Stage, Timeline};
 use crate::world::World;
 
@@ -244,7 +245,10 @@ impl<R: Read + Seek> Recording<R> {
         let keyframe = self.index.blocks[target].keyframe;
         if let Some(block) = self.damaged.filter(|block| (keyframe..=target).contains(block)) {
             let tick = self.index.blocks[block].head.role.tick;
-            return Err(FileErrorKind::Damaged.because(format!("tick {tick}: the file is damaged")));
+            return Err(FileError::new(
+                FileErrorKind::Damaged,
+                format!("tick {tick}: the file is damaged"),
+            ));
         }
         let (first, mut world) = match self.last_read.take() {
             Some((block, world)) if (keyframe..=target).contains(&block) => {
@@ -253,8 +257,9 @@ impl<R: Read + Seek> Recording<R> {
             _ => (keyframe, None),
         };
         for (at, block) in (first..).zip(&self.index.blocks[first..=target]) {
-            let apply =
-                |body: &[u8]| self.unpacker.apply(&self.registry, Delta::from_bytes(body)?, world);
+            let apply = |body: &[u8]| {
+                Ok(self.unpacker.apply(&self.registry, Delta::from_bytes(body)?, world)?)
+            };
             let next = read_body(&self.registry, &mut self.reader, block, apply);
             if next.as_ref().is_err_and(|it| it.kind() == FileErrorKind::Damaged) {
                 self.damaged = Some(at);

@@ -9,8 +9,9 @@ use super::chain::Chain;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
 use crate::files::disk::{Handover, begin_afresh, open_exclusive};
+use crate::files::error::{FileError, Result};
 use crate::files::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION};
-use crate::reflect::{FileError, FileErrorKind, Registry, Result};
+use crate::reflect::{FileErrorKind, Registry};
 use crate::time::{Frame, Stage};
 use crate::world::World;
 
@@ -100,10 +101,13 @@ impl Recorder {
             let mut file = open_exclusive(path)?;
             let mut index = Index::default();
             if let Ending::Damaged { whole_bytes } = index.scan(&mut file)? {
-                return Err(FileErrorKind::Damaged.because(format!(
-                    "the recording is damaged after byte {whole_bytes}, and appending would lose \
+                return Err(FileError::new(
+                    FileErrorKind::Damaged,
+                    format!(
+                        "the recording is damaged after byte {whole_bytes}, and appending would lose \
                      what follows: cut it there, or record to another file"
-                )));
+                    ),
+                ));
             }
             // A replay that is cut after its header is not yet one.
             let is_bare = index.format_version == THIRD_VERSION && index.log.is_empty();
@@ -225,7 +229,7 @@ impl<W: Write> Recorder<W> {
     pub fn close(mut self) -> Result<W> {
         if self.output.was_given_a_tick && self.output.handover.is_some() {
             let cause = "no tick could be recorded, so the file that was there is left as it is";
-            return Err(FileErrorKind::Unsavable.because(cause));
+            return Err(FileError::new(FileErrorKind::Unsavable, cause));
         }
         let mut bytes = Vec::new();
         if self.chain.packs() {

@@ -17,16 +17,16 @@ pub use float::widen;
 pub use ser::{EDIT_MARK, Form, encode, encode_as, encode_raw, marks};
 pub use token::Token;
 
-use super::error::{FileError, FileErrorKind};
+use super::error::{FileErrorKind, RegistryError};
 
 /// The name of a newtype whose contents, as bytes, are a value that is encoded already.
 pub const RAW_NEWTYPE: &str = "StillframeValue";
 
 type Result<T> = std::result::Result<T, Fault>;
 
-/// A [`FileError`] as serde wants it.
+/// A [`RegistryError`] as serde wants it.
 #[derive(Debug)]
-pub struct Fault(FileError);
+pub struct Fault(RegistryError);
 
 impl Fault {
     #[cold]
@@ -60,7 +60,7 @@ impl serde::de::Error for Fault {
     }
 }
 
-impl From<Fault> for FileError {
+impl From<Fault> for RegistryError {
     fn from(fault: Fault) -> Self {
         fault.0
     }

@@ -27,7 +27,7 @@ impl ChangedLayouts {
                 names.extend(entry.map(|entry| entry.name.to_string()));
             }
         }
-        Self { fingerprinter: registry.fingerprinter(), names }
+        Self { fingerprinter: Fingerprinter::new(registry), names }
     }
 
     /// Compares a world from the file with the hash that it had when it was written. That also

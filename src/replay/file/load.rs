@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::layouts::ChangedLayouts;
 use super::log::Log;
 use crate::change::Edit;
-use crate::files::{Ending, Recording, SECOND_VERSION};
-use crate::reflect::{FileErrorKind, Registry, Result};
+use crate::files::{Ending, FileError, Recording, Result, SECOND_VERSION};
+use crate::reflect::{FileErrorKind, Registry};
 use crate::replay::checkpoints::Checkpoint;
 use crate::replay::edits::KeptEdit;
 use crate::replay::run::Replay;
@@ -53,12 +53,16 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
 
     fn read(registry: &Registry, schedule: Schedule<I>, mut recording: Recording) -> Result<Self> {
         if let Ending::Damaged { whole_bytes } = recording.ending() {
-            return Err(FileErrorKind::Damaged.because(format!(
-                "the replay is damaged after byte {whole_bytes}: cut it there to load what comes before"
-            )));
+            return Err(FileError::new(
+                FileErrorKind::Damaged,
+                format!(
+                    "the replay is damaged after byte {whole_bytes}: cut it there to load what comes before"
+                ),
+            ));
         }
         let cause = "it has no inputs: it is a plain recording, or was cut before the first";
-        let log = recording.log()?.ok_or_else(|| FileErrorKind::WrongKind.because(cause))?;
+        let log =
+            recording.log()?.ok_or_else(|| FileError::new(FileErrorKind::WrongKind, cause))?;
         let Log { first_tick, inputs, failed, hashes, start: start_digest, schemas, edits, .. } =
             log;
 

@@ -7,11 +7,11 @@ use std::num::{NonZeroU16, NonZeroU32};
 use serde::{Deserialize, Serialize};
 
 use super::edit::SavedEdit;
-use crate::files::{Bytes, Recording};
+use crate::files::{Bytes, FileError, Recording, Result, invalid};
 use crate::paged::PagedVec;
 use crate::reflect::cbor::{self, Decoder};
 use crate::reflect::{
-    FileError, Limits, Registry, Result, Schema, Storable, decode_whole, encode_verified, invalid,
+    Limits, Registry, RegistryError, Schema, Storable, decode_whole, encode_verified,
 };
 use crate::replay::edits::KeptEdit;
 use crate::replay::hashes::{Digest, Hashes};
@@ -102,7 +102,7 @@ impl Names {
             hashes: self.rows(block.digests),
             failed: encode(block.failed.as_slice())?,
             unedited: block.unedited,
-            edits: edits.collect::<Result<_>>()?,
+            edits: edits.collect::<Result<_, _>>()?,
         };
         let mut bytes = Vec::new();
         cbor::encode(&body, &mut bytes, DEPTH)?;
@@ -255,10 +255,10 @@ impl<I: Clone + Storable> Log<I> {
     /// Each tick takes room for every name, however few bytes the file spends on it.
     fn check_size(&self, limits: &Limits) -> Result<()> {
         let per_tick = (size_of::<I>() + self.row_len()) as u64;
-        limits.check_decompressed(per_tick.saturating_mul(self.inputs.len() as u64))
+        Ok(limits.check_decompressed(per_tick.saturating_mul(self.inputs.len() as u64))?)
     }
 }
 
-fn of_input(tick: u64) -> impl Fn(FileError) -> FileError {
+fn of_input(tick: u64) -> impl Fn(RegistryError) -> RegistryError {
     move |error| error.within(format_args!("the input of tick {tick}"))
 }

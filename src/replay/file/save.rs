@@ -10,8 +10,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::log::{Block, Names};
-use crate::files::{Recorder, Replacement, THIRD_VERSION, VERSION_NOTE};
-use crate::reflect::{FileError, Registry, Result, Storable};
+use crate::files::{FileError, Recorder, Replacement, Result, THIRD_VERSION, VERSION_NOTE};
+use crate::hash::Fingerprinter;
+use crate::reflect::{Registry, Storable};
 use crate::replay::checkpoints::Checkpoint;
 use crate::replay::error::ReplayError;
 use crate::replay::hooks::{Entry, Hasher, Journal};
@@ -195,7 +196,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
 
         let start = self.checkpoints.at_or_before(first_tick).1;
         let digest =
-            has_extras.then(|| registry.fingerprinter().digest(start.outcome()).ok()).flatten();
+            has_extras.then(|| Fingerprinter::new(registry).digest(start.outcome()).ok()).flatten();
         let block = Block::<I>::at(first_tick.saturating_add(1));
         let block = Block { start: digest.as_ref(), edits: edits_at(first_tick), ..block };
         let body = writer.names.encode(registry, &block)?;
