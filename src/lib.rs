@@ -143,8 +143,7 @@ pub use query::ParQueryIter;
 pub use query::{AnyOf, Has, Query, QueryIter, ReadOnlyQuery, SliceQuery};
 #[cfg(feature = "files")]
 pub use reflect::{
-    EncodedValue, FieldDifference, FileErrorKind, Limits, Registration, Registry, RegistryError,
-    UnknownComponents, Value,
+    FieldDifference, FileErrorKind, Limits, Registration, Registry, RegistryError, Value,
 };
 pub use replay::{LastChange, Replay, ReplayError};
 #[cfg(feature = "files")]
@@ -155,6 +154,8 @@ pub use scene::{
 pub use simulation::{
     Behaviour, Behaviours, Commands, CommandsBy, Schedule, Seed, StepError, SystemResult, Tick,
 };
+#[cfg(feature = "files")]
+pub use state::{EncodedValue, UnknownComponents};
 pub use store::{Reader, Snapshot, StaleError, Store};
 pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};
 pub use uuid::Uuid;

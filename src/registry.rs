@@ -15,10 +15,9 @@ use crate::hash::{Fingerprinter, Sums};
 use crate::id::EntityId;
 use crate::merge::{self, FieldConflict, FieldMergeError};
 use crate::prefab::{self, Override};
-use crate::reflect::{
-    self, EncodedValue, FieldDifference, Registry, RegistryError, Subject, Value,
-};
+use crate::reflect::{self, FieldDifference, Registry, RegistryError, Subject, Value};
 use crate::scene::IdHolders;
+use crate::state::EncodedValue;
 use crate::time::History;
 use crate::world::{Draft, Weights, World};
 
@@ -744,7 +743,7 @@ impl Registry {
         reflect::id_holders(self)
     }
 
-    /// A weight for each registered type, and for unknown values. Weighing a value serializes it.
+    /// A weight for each registered type. Weighing a value serializes it.
     ///
     /// They are estimates from the texts, lists and maps that serde shows. They miss spare capacity
     /// and skipped fields, and count the contents of an `Arc` for each owner. Where that matters,

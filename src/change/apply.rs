@@ -1,17 +1,13 @@
 //! The one applier of changes. It trusts nothing: any plan gives a refusal or a valid world.
 
-use std::any::TypeId;
-
 use uuid::Uuid;
 
-use super::walk::WORLD;
 use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::state::{Link, State};
-use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
-/// The changes to a world, except those of values, which are [`put`] afterwards.
+/// The changes to a world, except those of values, which are set afterwards.
 #[derive(Default)]
 pub struct Plan<'a> {
     /// Their children become roots.
@@ -96,14 +92,6 @@ impl Placement {
             return Err(Refusal { entity: Some(child), cause });
         }
         Ok(state.attach(child, Link { parent, previous }).map_err(|error| (child, error))?)
-    }
-}
-
-/// Sets or removes a component of a living entity, or a resource of [`WORLD`].
-pub fn put(state: &mut State, owner: EntityId, component: TypeId, value: Option<BoxedValue>) {
-    match owner {
-        WORLD => drop(state.resources_mut().put(component, value)),
-        _ => state.row(owner).expect("the owner is alive").put(component, value),
     }
 }
 

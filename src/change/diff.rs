@@ -7,12 +7,13 @@ use uuid::Uuid;
 
 use super::difference::Difference;
 use super::order::{Orders, Relinked};
-use super::walk::{Pair, WORLD, Walk, value_of};
+use super::unknown::UnknownWalk;
+use super::walk::{Pair, Walk};
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
-use crate::id::EntityId;
-use crate::state::{Link, State};
-use crate::storage::{AnyColumn, Likeness, Mask};
+use crate::id::{EntityId, WORLD};
+use crate::state::{EncodedRef, Link, State, ValueRef};
+use crate::storage::{AnyColumn, AnyValue, Likeness, Mask};
 use crate::world::World;
 
 /// What differs between two worlds, from [`World::diff`]. It holds both of them.
@@ -130,10 +131,10 @@ impl Diff {
     /// ```
     #[track_caller]
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
-        let columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
+        let mut columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
         if columns.iter().all(Option::is_none) {
-            // This panics for a query's syntax in place of a type.
-            _ = (self.older.view::<T>(), self.newer.view::<T>());
+            // The look-up by type finds `UnknownComponents`, and panics for a query's syntax.
+            columns = self.states().map(|state| Some(state.columns().get::<T>()?.as_any()));
         }
         self.column_changes(columns)
     }
@@ -149,10 +150,14 @@ impl Diff {
     /// ```
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<(Option<&T>, Option<&T>)> {
-        let values = self.states().map(|state| value_of(state, WORLD, TypeId::of::<T>()));
-        match values.map(|value| value?.downcast()) {
-            // This panics for a query's syntax in place of a type.
-            [None, None] => self.older.resource::<T>().or(self.newer.resource()).and(None),
+        let mut values =
+            self.states().map(|state| state.typed_value(WORLD, TypeId::of::<T>())?.downcast());
+        if values.iter().all(Option::is_none) {
+            // The look-up by type finds `UnknownComponents`, and panics for a query's syntax.
+            values = [self.older.resource(), self.newer.resource()];
+        }
+        match values {
+            [None, None] => None,
             [Some(before), Some(after)] if same(before, after) => None,
             [before, after] => Some((before, after)),
         }
@@ -162,14 +167,12 @@ impl Diff {
     /// then the resources.
     pub fn differences(&self) -> impl Iterator<Item = Difference<'_>> {
         let mut all = Vec::from_iter(self.structural_differences());
-        for (_, component) in self.types() {
-            for (id, before, after) in self.walk(component, Likeness::Equal).values() {
-                let [before, after] = [before, after].map(|value| value.map(ComponentRef));
-                all.push(match id {
-                    WORLD => Difference::Resource { before, after },
-                    _ => Difference::Component { id, before, after },
-                });
-            }
+        for (id, before, after) in self.values(Likeness::Equal) {
+            let [before, after] = [before, after].map(|value| value.map(ComponentRef));
+            all.push(match id {
+                WORLD => Difference::Resource { before, after },
+                _ => Difference::Component { id, before, after },
+            });
         }
         all.sort_by_key(|it| (it.id().is_none(), it.id()));
         all.into_iter()
@@ -206,6 +209,35 @@ impl Diff {
         all.into_iter()
     }
 
+    /// The components and resources that are not alike: by type, and then by unknown name.
+    pub(crate) fn values(&self, likeness: Likeness) -> impl Iterator<Item = Pair<ValueRef<'_>>> {
+        let unknown = self.unknown_values().filter_map(move |(owner, before, after)| {
+            let [before, after] = [before, after].map(|value| value.map(ValueRef::Unknown));
+            let are_alike = before.zip(after).is_some_and(|(a, b)| a.is_like(b, likeness));
+            (!are_alike).then_some((owner, before, after))
+        });
+        let typed = self.typed_values(likeness).map(|(owner, before, after)| {
+            (owner, before.map(ValueRef::Typed), after.map(ValueRef::Typed))
+        });
+        typed.chain(unknown)
+    }
+
+    /// The typed components and resources that are not alike, type by type.
+    pub(crate) fn typed_values(
+        &self,
+        likeness: Likeness,
+    ) -> impl Iterator<Item = Pair<&dyn AnyValue>> {
+        let types = self.types().into_iter();
+        types.flat_map(move |(_, component)| self.walk(component, likeness).values())
+    }
+
+    /// The unknown components and resources whose bytes or versions differ, name by name.
+    pub(crate) fn unknown_values(&self) -> impl Iterator<Item = Pair<EncodedRef<'_>>> {
+        let [older, newer] = self.states();
+        let pages = older.unknown().unshared_pages(newer.unknown());
+        UnknownWalk::over([older, newer], pages).flat_map(UnknownWalk::values)
+    }
+
     /// The types of the components and resources that either world has, in the order of names.
     pub(crate) fn types(&self) -> Vec<(&'static str, TypeId)> {
         let mut types = Vec::new();
@@ -221,7 +253,7 @@ impl Diff {
     /// Where the components and the resource of one type differ.
     pub(crate) fn walk(&self, component: TypeId, likeness: Likeness) -> Walk<'_> {
         let columns = self.states().map(|state| state.columns().by_id(component));
-        let resources = self.states().map(|state| value_of(state, WORLD, component));
+        let resources = self.states().map(|state| state.typed_value(WORLD, component));
         Walk::new(self.states().map(State::roster), columns, resources, &self.recycled, likeness)
     }
 
@@ -261,7 +293,7 @@ impl Diff {
         walk.typed().map(|(id, before, after)| Change { id, before, after })
     }
 
-    fn states(&self) -> [&State; 2] {
+    pub(crate) fn states(&self) -> [&State; 2] {
         [self.older.state(), self.newer.state()]
     }
 }

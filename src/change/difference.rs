@@ -111,7 +111,7 @@ impl Display for Difference<'_> {
             Self::Guid { before, after, .. } => transition(f, "GUID", before, after),
             Self::Parent { before, after, .. } => transition(f, "parent", before, after),
             Self::Component { before, after, .. } | Self::Resource { before, after } => {
-                transition(f, before.or(after).map_or("", ComponentRef::type_name), before, after)
+                transition(f, before.or(after).map_or("", ComponentRef::name), before, after)
             }
         }
     }

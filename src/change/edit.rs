@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::apply::{Plan, put};
+use super::apply::Plan;
 use super::diff::Diff;
 use super::places::Place;
-use super::walk::{WORLD, boxed_value_of};
-use crate::id::{EntityId, GuidPolicy, IdPolicy, Key, Origin};
-use crate::state::{Link, State};
-use crate::storage::{BoxedValue, Likeness, Meter};
+use crate::id::{EntityId, GuidPolicy, IdPolicy, Key, Origin, WORLD};
+use crate::state::{Link, OwnedValue, State, ValueRef};
+use crate::storage::{Likeness, Meter};
 use crate::world::{Measured, World};
 
 /// Why an edit does not fit a world, for people to read.
@@ -24,9 +23,9 @@ pub struct Edit {
     pub restart: Option<(IdPolicy, GuidPolicy)>,
     pub structure: Structure,
     /// The values that were added or changed, each with its entity or with [`WORLD`].
-    pub set: Vec<(EntityId, BoxedValue)>,
+    pub set: Vec<(EntityId, OwnedValue)>,
     /// The values that were taken from an entity that stays, or from the world.
-    pub removed: Vec<(EntityId, BoxedValue)>,
+    pub removed: Vec<(EntityId, OwnedValue)>,
 }
 
 /// The changes to all but values. `docs/format.md` has these fields.
@@ -55,14 +54,14 @@ impl Edit {
 
         let mut set = Vec::new();
         let mut removed = Vec::new();
-        for (_, component) in diff.types() {
-            for (owner, _, after) in diff.walk(component, Likeness::Identical).values() {
-                let value_in = |world: &World| boxed_value_of(world.state(), owner, component);
-                if after.is_some() {
-                    set.extend(value_in(newer).map(|value| (owner, value)));
-                } else if owner == WORLD || newer.contains(owner) {
-                    removed.extend(value_in(older).map(|value| (owner, value)));
-                }
+        for (owner, before, after) in diff.values(Likeness::Identical) {
+            let owned = |world: &World, value: Option<ValueRef>| {
+                Some((owner, world.state().owned_value(owner, value?.key())?))
+            };
+            if after.is_some() {
+                set.extend(owned(newer, after));
+            } else if owner == WORLD || newer.contains(owner) {
+                removed.extend(owned(older, before));
             }
         }
         set.shrink_to_fit();
@@ -75,14 +74,14 @@ impl Edit {
         let state = world.state_mut();
         for (owner, value) in &self.removed {
             if *owner == WORLD || state.roster().contains(*owner) {
-                put(state, *owner, value.component_id(), None);
+                state.remove_value(*owner, value.key());
             }
         }
         for (owner, value) in &self.set {
             if *owner != WORLD {
                 require(state, *owner)?;
             }
-            put(state, *owner, value.component_id(), Some(value.clone()));
+            state.set_value(*owner, value.clone());
         }
         Ok(world)
     }
@@ -98,8 +97,13 @@ impl Measured for Edit {
         let values = size_of_val(&*self.set) + size_of_val(&*self.removed);
         meter.add(size_of::<Self>() + ids + queued + links + values);
         for (_, value) in self.set.iter().chain(&self.removed) {
-            if meter.enter_box(value.as_dyn()) {
-                value.as_dyn().weigh(meter);
+            match value {
+                OwnedValue::Typed(value) => {
+                    if meter.enter_box(value.as_dyn()) {
+                        value.as_dyn().weigh(meter);
+                    }
+                }
+                OwnedValue::Unknown(value) => _ = meter.enter_box(&*value.bytes),
             }
         }
     }

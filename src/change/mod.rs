@@ -13,13 +13,16 @@ mod merge;
 mod order;
 mod places;
 mod rerun;
+mod unknown;
 mod walk;
 
-pub(crate) use apply::{Placement, Plan, Refusal, occupant, put};
+pub(crate) use apply::{Placement, Plan, Refusal, occupant};
 pub(crate) use column::ColumnVersion;
 pub use diff::{Change, Diff};
 pub use difference::Difference;
 pub(crate) use edit::{Edit, Structure};
 pub use merge::{Conflict, MergeError, Side};
 pub(crate) use merge::{copy_values, summary};
-pub(crate) use walk::{PageChange, Pair, WORLD, pairs, value_of};
+#[cfg(feature = "files")]
+pub(crate) use unknown::UnknownWalk;
+pub(crate) use walk::{PageChange, Pair};

@@ -4,7 +4,9 @@
 //! itself, and it takes `-0.0` for `0.0`, which a fingerprint and a later division do not.
 
 use crate::component::{differ_only_in_opaques, print_alike_in_any_order};
-use crate::storage::{AnyValue, Likeness};
+use crate::entity::ComponentRef;
+use crate::state::ValueRef;
+use crate::storage::Likeness;
 use crate::world::World;
 
 impl World {
@@ -17,9 +19,11 @@ impl World {
     ) -> Option<Vec<String>> {
         let diff = self.diff(other);
         let mut names = Vec::new();
-        for (name, component) in diff.types() {
-            let mut unlike = diff.walk(component, likeness).values();
-            if unlike.any(|(_, ours, theirs)| !ours.zip(theirs).is_some_and(are_twins)) {
+        for (_, ours, theirs) in diff.values(likeness) {
+            let name = ours.or(theirs).map_or("", |value| ComponentRef(value).name());
+            // The values come type by type, so one that is named already is the last in the list.
+            let is_named = names.last().is_some_and(|last| last == name);
+            if !is_named && !ours.zip(theirs).is_some_and(are_twins) {
                 names.push(name.to_owned());
             }
         }
@@ -30,6 +34,6 @@ impl World {
 }
 
 /// Whether two values that are unlike differ only because they were built separately.
-fn are_twins((a, b): (&dyn AnyValue, &dyn AnyValue)) -> bool {
-    if a.same(b) { print_alike_in_any_order(a, b) } else { differ_only_in_opaques(a, b) }
+fn are_twins((a, b): (ValueRef, ValueRef)) -> bool {
+    if a == b { print_alike_in_any_order(&a, &b) } else { differ_only_in_opaques(&a, &b) }
 }

@@ -1,33 +1,12 @@
 //! The one walk over what two worlds do not share: for one column, page by page.
 
-use std::any::TypeId;
-
 use crate::component::Component;
-use crate::id::{EntityId, Key};
-use crate::state::{Occupants, Roster, State};
-use crate::storage::{AnyColumn, AnyValue, BoxedValue, Leaf, Likeness, Mask, Page};
-
-/// The owner of resources, where they are listed among the components of entities.
-pub const WORLD: EntityId = EntityId::DEAD;
+use crate::id::{EntityId, Key, WORLD};
+use crate::state::{Occupants, Roster};
+use crate::storage::{AnyColumn, AnyValue, Leaf, Likeness, Mask, Page};
 
 /// An owner, with its value in the older world and in the newer.
 pub type Pair<V> = (EntityId, Option<V>, Option<V>);
-
-/// The component of a living entity, or a resource of [`WORLD`].
-pub fn value_of(state: &State, owner: EntityId, component: TypeId) -> Option<&dyn AnyValue> {
-    match owner {
-        WORLD => Some(state.resources().by_id(component)?.as_dyn()),
-        _ => state.columns().by_id(component)?.get_any(owner.key()),
-    }
-}
-
-/// The same, to be put elsewhere: the value's own box, or a clone of an inline value.
-pub fn boxed_value_of(state: &State, owner: EntityId, component: TypeId) -> Option<BoxedValue> {
-    match owner {
-        WORLD => state.resources().by_id(component).cloned(),
-        _ => state.columns().by_id(component)?.value(owner.key()),
-    }
-}
 
 /// Where the values of one type differ between two worlds. In each array the older comes first.
 pub struct Walk<'a> {
@@ -71,10 +50,11 @@ impl<'a> Walk<'a> {
         walk
     }
 
-    /// Visits the owners that `other` visits as well, whether or not their values differ here.
-    pub fn widen(&mut self, other: &Self) {
-        self.visits_resource |= other.visits_resource;
-        self.add(&other.pages);
+    /// The numbers of the pages that it visits. A resource lies in the page of [`WORLD`].
+    #[cfg(feature = "files")]
+    pub fn page_numbers(&self) -> impl Iterator<Item = u64> {
+        let resource = self.visits_resource.then_some(WORLD.key().page());
+        self.pages.iter().map(|&(number, _)| number).chain(resource)
     }
 
     /// The pages in ascending order, for a consumer that takes each whole.

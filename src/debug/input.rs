@@ -26,7 +26,7 @@ impl Input {
     /// `-` is standard input, unless a file has that name.
     pub fn new(path: &Path, limits: Limits) -> Result<Self> {
         let mut registry = Registry::new();
-        (registry.limits, registry.only_reads) = (limits, true);
+        registry.limits = limits;
         let piped = match fs::metadata(path) {
             Err(_) if path == Path::new("-") => Some(read_piped(&registry, io::stdin().lock())),
             Ok(it) if it.is_file() => None,

@@ -155,7 +155,7 @@ macro_rules! bundle {
             }
 
             fn discard(_columns: &mut Columns, _key: Key) {
-                $(_columns.get_mut::<$T>().and_then(|column| column.remove(_key));)*
+                $(_columns.remove::<$T>(_key);)*
             }
         }
     };

@@ -1,8 +1,10 @@
 //! A component seen without knowing its type.
 
+use std::any::type_name;
 use std::fmt::{self, Debug};
 
 use crate::component::Component;
+use crate::state::{UnknownComponents, ValueRef};
 use crate::storage::AnyValue;
 
 /// A borrowed component of any type, for inspectors and logs. Its `Debug` prints the value.
@@ -16,30 +18,50 @@ use crate::storage::AnyValue;
 /// assert_eq!(format!("{component:?}"), "23");
 /// assert_eq!(component.downcast_ref::<i32>(), Some(&23));
 /// ```
-#[derive(Clone, Copy)]
-pub struct ComponentRef<'a>(pub(crate) &'a dyn AnyValue);
+///
+/// Two compare as they do in a world's `==`. Values of different types differ.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ComponentRef<'a>(pub(crate) ValueRef<'a>);
 
 impl<'a> ComponentRef<'a> {
-    /// The type's name, as [`std::any::type_name`] gives it. O(1).
+    pub(crate) fn typed(value: &'a dyn AnyValue) -> Self {
+        Self(ValueRef::Typed(value))
+    }
+
+    /// The type's name, as [`std::any::type_name`] gives it. For a value with an
+    /// [`unknown_name`](Self::unknown_name) it is that of `UnknownComponents`. O(1).
     pub fn type_name(self) -> &'static str {
-        self.0.type_name()
+        match self.0 {
+            ValueRef::Typed(value) => value.type_name(),
+            ValueRef::Unknown(_) => type_name::<UnknownComponents>(),
+        }
+    }
+
+    /// The name in the file, if this is one value that was loaded without its type. Diffs and
+    /// conflicts show such values one by one. O(1).
+    pub fn unknown_name(self) -> Option<&'a str> {
+        match self.0 {
+            ValueRef::Typed(_) => None,
+            ValueRef::Unknown(value) => Some(value.name),
+        }
     }
 
     /// The value, if it is a `T`. O(1).
     pub fn downcast_ref<T: Component>(self) -> Option<&'a T> {
-        self.0.downcast()
+        match self.0 {
+            ValueRef::Typed(value) => value.downcast(),
+            ValueRef::Unknown(_) => None,
+        }
+    }
+
+    /// What to call it in a message.
+    pub(crate) fn name(self) -> &'a str {
+        self.unknown_name().unwrap_or(self.type_name())
     }
 }
 
 impl Debug for ComponentRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
-    }
-}
-
-impl PartialEq for ComponentRef<'_> {
-    /// Compares as worlds do. Values of different types differ.
-    fn eq(&self, other: &Self) -> bool {
-        self.0.same(other.0)
     }
 }

@@ -94,7 +94,7 @@ impl Entity {
 
     /// Every component, in the order of their type names. O(c log c).
     pub fn components(&self) -> impl ExactSizeIterator<Item = ComponentRef<'_>> {
-        self.components.sorted().into_iter().map(|value| ComponentRef(value.as_dyn()))
+        self.components.sorted().into_iter().map(|value| ComponentRef::typed(value.as_dyn()))
     }
 
     /// A version that has `value` as well.

@@ -53,7 +53,7 @@ pub fn encode(registry: &Registry, world: &World, format: Format) -> Result<Vec<
         }
         Format::Json => {
             let bytes = json::Writer::new(registry, world)?.text();
-            let loaded = decode(&registry.for_reading(), &bytes);
+            let loaded = decode(registry, &bytes);
             compare(
                 registry,
                 world,

@@ -10,13 +10,10 @@ use std::num::Wrapping;
 use std::{mem, ptr};
 
 use super::checksum::{Structure, Sum, hash};
-use crate::change::WORLD;
-use crate::id::{EntityId, Key, PAGE_LEN};
+use crate::id::{Key, PAGE_LEN, WORLD};
 use crate::reflect::cbor::Token;
 use crate::reflect::flat::Hasher;
-use crate::reflect::{
-    Entry, FileErrorKind, Registry, RegistryError, Result, Selection, UnknownComponents,
-};
+use crate::reflect::{Entry, FileErrorKind, Registry, RegistryError, Result, Selection};
 use crate::state::SharedColumn;
 use crate::storage::{AnyColumn, BoxedValue, Likeness, Mask};
 use crate::world::World;
@@ -101,7 +98,7 @@ impl Fingerprinter {
     /// # Errors
     ///
     /// If a type is not registered, a value cannot be encoded, or the world has
-    /// [`UnknownComponents`].
+    /// [`UnknownComponents`](crate::UnknownComponents).
     pub fn fingerprint(&mut self, world: &World) -> Result<u128> {
         self.fingerprint_by_names(world, |_, _| {})
     }
@@ -265,14 +262,13 @@ impl Values<'_> {
 }
 
 fn refuse_unknown(world: &World) -> Result<()> {
-    let resource = world.resource().map(|values| (WORLD, values));
-    let mut all = world.query::<(EntityId, &UnknownComponents)>().chain(resource);
-    let Some((owner, value)) = all.find_map(|(owner, it)| Some((owner, it.iter().next()?))) else {
-        return Ok(());
-    };
+    let unknown = world.state().unknown();
+    let Some(key) = unknown.keys().next() else { return Ok(()) };
+    let owner = world.state().roster().occupant(key).unwrap_or(WORLD);
+    let value = unknown.values(key).next().expect("the key has a value");
     let cause = "it was loaded without its type, which a fingerprint needs: register that before \
                  loading, or use a checksum";
-    Err(FileErrorKind::Unregistered.because(cause).of(owner).named(value.name()))
+    Err(FileErrorKind::Unregistered.because(cause).of(owner).named(value.name))
 }
 
 impl Debug for Fingerprinter {

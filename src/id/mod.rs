@@ -62,6 +62,9 @@ pub(crate) enum Origin {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityId(NonZeroU64);
 
+/// The owner of resources, where they are listed among the components of entities.
+pub(crate) const WORLD: EntityId = EntityId::DEAD;
+
 impl EntityId {
     /// An id that is alive in no world. It prints as `dead` and orders before every other id.
     pub const DEAD: Self = Self::from_parts(Origin::Dead, (u32::MAX as u64) << GENERATION_BITS);

@@ -1,30 +1,22 @@
-//! The values that a side has changed, and the ids in them.
+//! The values that a side has changed.
 
-use std::iter;
-
-use crate::change::{Diff, Difference, WORLD};
-use crate::id::EntityId;
-use crate::reflect::cbor::Token;
-use crate::reflect::{EncodedValue, Registry, Result};
+use crate::change::Diff;
+use crate::id::{EntityId, WORLD};
+use crate::reflect::{Registry, Result};
+use crate::state::EncodedValue;
+use crate::storage::Likeness;
 
 /// A value with its owner.
 pub type Owned = (EntityId, EncodedValue);
 
-/// Those of the newer world. With an unknown value come all the others of its owner.
+/// The values that were added or changed, as the newer world has them.
 pub fn changed_values(registry: &Registry, diff: &Diff) -> Result<Vec<Owned>> {
-    let mut all = Vec::new();
-    for difference in diff.differences() {
-        if let Difference::Component { after: Some(value), .. }
-        | Difference::Resource { after: Some(value), .. } = difference
-        {
-            let owner = difference.id().unwrap_or(WORLD);
-            let values = registry.encode_values(owner, iter::once(value.0))?;
-            all.extend(values.0.into_iter().map(|value| (owner, value)));
-        }
+    let mut changed = Vec::new();
+    for (owner, _, after) in diff.values(Likeness::Equal) {
+        let Some(after) = after else { continue };
+        changed.extend(registry.encode_value(owner, after)?.map(|value| (owner, value)));
     }
-    Ok(all)
-}
-
-pub fn ids_in(value: &[u8]) -> impl Iterator<Item = EntityId> {
-    Token::all(value).filter_map(|token| if let Token::Id(id) = token { Some(id) } else { None })
+    // By entity, and then the resources.
+    changed.sort_by_key(|&(owner, _)| (owner == WORLD, owner));
+    Ok(changed)
 }

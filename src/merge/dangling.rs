@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::changed::{changed_values, ids_in};
+use super::changed::changed_values;
 use super::conflict::FieldReference;
-use crate::change::WORLD;
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
 use crate::reflect::fields::fields;
-use crate::reflect::{EncodedValue, Registry, Result, inspect_components};
+use crate::reflect::{Registry, Result, ids_in, inspect_components};
+use crate::state::EncodedValue;
 use crate::world::World;
 
 /// What refers to each target.

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::{Uuid, Version};
 
-use super::changed::{Owned, changed_values, ids_in};
+use super::changed::{Owned, changed_values};
 use super::renumber::{Fresh, IdMap, renumber};
 use crate::change::Diff;
 use crate::entity::Entity;
 use crate::id::{EntityId, GuidPolicy, Key, Origin};
-use crate::reflect::{Registry, Result, invalid};
+use crate::reflect::{Registry, Result, ids_in, invalid};
 use crate::scene::Part;
 use crate::world::World;
 

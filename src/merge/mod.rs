@@ -11,7 +11,6 @@ mod renumber;
 mod versions;
 mod worlds;
 
-pub(crate) use changed::ids_in;
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
 pub(crate) use fields::merge_value;
 pub(crate) use fields::{Ancestor, Sides};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 
 use super::changed::changed_values;
-use crate::change::put;
 use crate::entity::Entity;
 use crate::id::{EntityId, Group};
 use crate::reflect::{Registry, Result, invalid};
@@ -64,7 +63,7 @@ pub fn renumber(
         let bare = Entity::from_parts(new(id), old.guid(id), Default::default());
         draft.insert(bare).map_err(|error| invalid(error).of(id))?;
         for value in old.state().columns().values(id.key()) {
-            put(draft.state_mut(), new(id), value.component_id(), Some(value));
+            draft.state_mut().set_value(new(id), value);
         }
     }
 

@@ -10,10 +10,11 @@ use super::identity::settle_ids;
 use super::parts::join_parts;
 use super::renumber::{Fresh, IdMap, renumber};
 use super::versions::settle_versions;
-use crate::change::{Conflict, MergeError, Side, WORLD, copy_values};
-use crate::id::{EntityId, GuidPolicy};
-use crate::reflect::{EncodedValue, Registry, Result, UNSTATED, Value, invalid};
+use crate::change::{Conflict, MergeError, Side, copy_values};
+use crate::id::{EntityId, GuidPolicy, WORLD};
+use crate::reflect::{Registry, Result, UNSTATED, Value, invalid};
 use crate::scene::{Instance, Prefabs};
+use crate::state::{ComponentKey, EncodedValue};
 use crate::world::{Draft, World};
 
 /// See [`Registry::merge_with`].
@@ -107,17 +108,16 @@ impl Merger<'_, '_> {
         let mut draft = merged.map_err(invalid)?.draft();
 
         for conflict in disputed {
-            let (owner, registry) = (conflict.id().unwrap_or(WORLD), self.registry);
-            let mut values = BTreeMap::<_, [Option<EncodedValue>; 3]>::new();
-            for (side, world) in sides.iter().enumerate() {
-                let value = conflict.value_in(world).map(|it| it.0);
-                for value in registry.encode_values(owner, value.into_iter())?.0 {
-                    let name = value.name.clone();
-                    values.entry(name).or_default()[side] = Some(value);
+            let owner = conflict.id().unwrap_or(WORLD);
+            let mut values = [None, None, None];
+            for (encoded, world) in values.iter_mut().zip(sides) {
+                if let Some(value) = conflict.value_in(world) {
+                    *encoded = self.registry.encode_value(owner, value.0)?;
                 }
             }
-            for (name, values) in values {
-                self.merge_value(&mut draft, sides, (owner, &name), &values)?;
+            // A transient value has no encoding and no name. Ours stands.
+            if let Some(value) = values.iter().flatten().next() {
+                self.merge_value(&mut draft, sides, (owner, value.name()), &values)?;
             }
         }
         for side in [ours, theirs].into_iter().filter(|it| it.resource::<Prefabs>().is_some()) {
@@ -149,7 +149,12 @@ impl Merger<'_, '_> {
         if let Some(entry) = registry.entry(name).filter(|_| !(is_whole(1) && is_whole(2))) {
             // Its encoding leaves a part out, so it can only be taken as it is.
             if decide("", bytes) == Side::Theirs {
-                copy_values(sides[2].state(), draft.state_mut(), &[], &[(owner, entry.component)]);
+                copy_values(
+                    sides[2].state(),
+                    draft.state_mut(),
+                    &[],
+                    &[(owner, ComponentKey::Type(entry.component))],
+                );
             }
             return Ok(());
         }

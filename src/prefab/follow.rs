@@ -7,8 +7,9 @@ use crate::change::Side;
 use crate::id::EntityId;
 use crate::merge::{Ancestor, merge_value};
 use crate::reflect::cbor::same;
-use crate::reflect::{EncodedValue, Registry, Result, UNSTATED, invalid};
+use crate::reflect::{Registry, Result, UNSTATED, invalid};
 use crate::scene::{Keep, Part};
+use crate::state::EncodedValue;
 use crate::world::{Draft, World};
 
 /// What has changed in a prefab. It is worked out once for all instances.

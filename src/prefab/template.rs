@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use twox_hash::XxHash3_128;
 
-use crate::change::{Side, put, value_of};
+use crate::change::Side;
 use crate::files::{FileError, decode_with_warnings};
 use crate::id::{EntityId, Group, GuidPolicy};
-use crate::merge::{Ancestor, ids_in, merge_value};
-use crate::reflect::{EncodedValue, FileErrorKind, Registry, Result, inspect_components, invalid};
+use crate::merge::{Ancestor, merge_value};
+use crate::reflect::{FileErrorKind, Registry, Result, ids_in, inspect_components, invalid};
 use crate::scene::{Instance, Keep, Part, Prefabs};
+use crate::state::EncodedValue;
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
@@ -171,7 +172,7 @@ impl Template {
             let EncodedValue { name, version, .. } = &piece.encoded;
             return registry.put_value(draft, id, name, Some((*version, &self.bytes(piece, cast))));
         };
-        put(draft.state_mut(), id, plain.component_id(), Some(plain.clone()));
+        draft.state_mut().set_value(id, plain.clone());
         Ok(())
     }
 
@@ -210,7 +211,9 @@ impl Piece {
     /// Whether an entity has just this, as far as that can be told without encoding.
     pub fn is_plainly_in(&self, world: &World, id: EntityId) -> bool {
         let is_there = |plain: &BoxedValue| {
-            value_of(world.state(), id, plain.component_id())
+            world
+                .state()
+                .typed_value(id, plain.component_id())
                 .is_some_and(|it| it.same(plain.as_dyn()))
         };
         self.plain.as_ref().is_some_and(is_there)

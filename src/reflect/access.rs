@@ -1,21 +1,16 @@
 //! Reading and writing one field, by the name of its component and its path.
 
-use std::any::TypeId;
-use std::borrow::Cow;
-
 use serde::Serialize;
 
 use super::cbor::{self, Decoder};
-use super::columns::UnknownColumns;
 use super::error::{FileErrorKind, RegistryError, Result, invalid};
 use super::inspect::Subject;
 use super::path::locate;
 use super::registry::{Entry, Registry};
 use super::streams::Held;
-use super::unknown::{EncodedValue, UnknownComponents};
 use super::value::Value;
-use crate::change::{put, value_of};
 use crate::id::EntityId;
+use crate::state::{EncodedRef, OwnedValue};
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
@@ -27,7 +22,7 @@ pub fn field(
     component: &str,
     path: &str,
 ) -> Result<Value> {
-    let (owner, held) = registry.require(world, subject, component)?;
+    let (owner, held) = require(registry, world, subject, component)?;
     let read = || {
         let bytes = held.bytes(registry.limits.depth)?;
         Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
@@ -45,7 +40,7 @@ pub fn set_field(
     value: &(impl Serialize + ?Sized),
 ) -> Result<()> {
     let ((owner, held), depth) =
-        (registry.require(draft, subject, component)?, registry.limits.depth);
+        (require(registry, draft, subject, component)?, registry.limits.depth);
     let change = || {
         let old = held.bytes(depth)?;
         let field = locate(&old, path).map_err(|it| missing(it.explain()))?;
@@ -55,80 +50,35 @@ pub fn set_field(
         match held {
             Held::Typed(entry, value) => {
                 entry.codec.verify(value, &old, depth)?;
-                entry.decode_strictly(&new, depth)
+                entry.decode_strictly(&new, depth).map(OwnedValue::Typed)
             }
             Held::Encoded(_) => {
                 Decoder::new(&new, depth).raw()?;
-                let mut all = unknown(draft, owner).expect("the value came from there").clone();
-                let old = all.get(component).expect("it was found by that name").clone();
-                all.set(EncodedValue { bytes: new.into(), ..old });
-                Ok(BoxedValue::new(all))
+                let old = draft.state().unknown().get(component, owner.key());
+                let EncodedRef { name, version, .. } = old.expect("the value came from there");
+                Ok(OwnedValue::Unknown(EncodedRef { name, version, bytes: &new }.into()))
             }
         }
     };
     let changed = change().map_err(|error: RegistryError| error.of(owner).named(component))?;
-    put(draft.state_mut(), owner, changed.component_id(), Some(changed));
+    draft.state_mut().set_value(owner, changed);
     Ok(())
 }
 
-impl Registry {
-    /// One value of a living entity or of the world, typed or unknown.
-    pub(crate) fn held<'a>(
-        &'a self,
-        world: &'a World,
-        owner: EntityId,
-        name: &str,
-    ) -> Option<Held<'a>> {
-        let typed = || {
-            let entry = self.entry(name)?;
-            Some(Held::Typed(entry, value_of(world.state(), owner, entry.component)?))
-        };
-        let in_columns = || world.resource::<UnknownColumns>()?.get(name, owner.key());
-        let encoded = || in_columns().or_else(|| Some(&*unknown(world, owner)?.get(name)?.bytes));
-        typed().or_else(|| encoded().map(Held::Encoded))
-    }
-
-    /// The entities that have a value of this name, in order.
-    pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
-        let (state, entry) = (world.state(), self.entry(name));
-        let typed = entry.and_then(|entry| state.columns().by_id(entry.component));
-        let typed = typed.into_iter().flat_map(|column| column.tree().keys());
-        let columns = world.resource::<UnknownColumns>().into_iter().flat_map(|it| it.keys(name));
-        let unknown = world.query::<(EntityId, &UnknownComponents)>();
-        let mut ids = Vec::from_iter(unknown.filter_map(|(id, all)| all.get(name).and(Some(id))));
-        typed.chain(columns).for_each(|key| ids.extend(state.roster().occupant(key)));
-        ids.sort();
-        ids.dedup();
-        ids
-    }
-
-    /// What [`held`](Self::held) gives, as bytes and for any subject.
-    pub(crate) fn encoded<'a>(
-        &'a self,
-        world: &'a World,
-        subject: Subject,
-        name: &str,
-    ) -> Result<Option<Cow<'a, [u8]>>> {
-        let Some(owner) = subject.owner(world) else { return Ok(None) };
-        let bytes = self.held(world, owner, name).map(|it| it.bytes(self.limits.depth));
-        bytes.transpose().map_err(|error| error.of(owner).named(name))
-    }
-
-    fn require<'a>(
-        &'a self,
-        world: &'a World,
-        subject: Subject,
-        name: &str,
-    ) -> Result<(EntityId, Held<'a>)> {
-        let owner = subject.require(world)?;
-        let held = self.held(world, owner, name).ok_or_else(|| {
-            let is_registered = self.entry(name).is_some();
-            let remark =
-                if is_registered { "" } else { ", and no type is registered by that name" };
-            missing(format!("there is none{remark}")).of(owner).named(name)
-        })?;
-        Ok((owner, held))
-    }
+/// The owner and the value, or an error that says which of them is missing.
+fn require<'a>(
+    registry: &'a Registry,
+    world: &'a World,
+    subject: Subject,
+    name: &str,
+) -> Result<(EntityId, Held<'a>)> {
+    let owner = subject.require(world)?;
+    let held = registry.held(world, owner, name).ok_or_else(|| {
+        let is_registered = registry.entry(name).is_some();
+        let remark = if is_registered { "" } else { ", and no type is registered by that name" };
+        missing(format!("there is none{remark}")).of(owner).named(name)
+    })?;
+    Ok((owner, held))
 }
 
 impl Entry {
@@ -141,10 +91,6 @@ impl Entry {
             None => Ok(value),
         }
     }
-}
-
-pub fn unknown(world: &World, owner: EntityId) -> Option<&UnknownComponents> {
-    value_of(world.state(), owner, TypeId::of::<UnknownComponents>())?.downcast()
 }
 
 fn missing(cause: String) -> RegistryError {

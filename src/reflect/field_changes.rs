@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
-use super::columns::UnknownColumns;
 use super::error::Result;
 use super::fields::{fields, full_name};
 use super::inspect::Subject;
 use super::registry::Registry;
-use super::unknown::EncodedValue;
 use super::value::Value;
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
+use crate::state::EncodedValue;
+use crate::storage::Likeness;
 use crate::world::World;
 
 /// One field that differs between two worlds, from [`Registry::diff`].
@@ -89,11 +89,12 @@ pub struct FieldChange {
 /// Those that may have changes: entities in order, and then the world.
 pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     let diff = older.diff(newer);
-    let mut ids = Vec::from_iter(diff.differences().map(|it| it.id()));
-    ids.extend(UnknownColumns::changes(&diff).flat_map(|(.., values)| values).map(|it| Some(it.0)));
-    ids.sort_by_key(|id| (id.is_none(), *id));
+    let mut ids = Vec::from_iter(diff.structural_differences().filter_map(|change| change.id()));
+    ids.extend(diff.typed_values(Likeness::Equal).map(|(owner, ..)| owner));
+    ids.extend(diff.unknown_values().map(|(owner, ..)| owner));
+    ids.sort_by_key(|&id| (id == WORLD, id));
     ids.dedup();
-    ids.into_iter().map(|id| id.map_or(Subject::World, Subject::Id)).collect()
+    ids.into_iter().map(Subject::of).collect()
 }
 
 pub fn field_changes(

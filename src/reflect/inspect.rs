@@ -1,16 +1,15 @@
 //! A world's values without their types, for tools.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use uuid::Uuid;
 
-use super::columns::UnknownColumns;
 use super::error::{FileErrorKind, Result};
 use super::registry::Registry;
-use super::unknown::{EncodedValue, UnknownComponents};
-use crate::change::WORLD;
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
+use crate::state::{EncodedValue, ValueRef};
 use crate::storage::AnyValue;
 use crate::world::World;
 
@@ -23,43 +22,32 @@ pub fn inspect_components(
     if !world.contains(id) {
         return Ok(Vec::new());
     }
-    let values = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
-    let mut all = registry.encode_values(id, values)?;
-    let columns = world.resource::<UnknownColumns>();
-    columns.into_iter().flat_map(|it| it.values(id.key())).for_each(|value| all.set(value));
-    Ok(all.0)
+    let typed = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
+    encode_with_unknown(registry, world, id, typed)
 }
 
 /// See [`Registry::inspect_resources`].
 pub fn inspect_resources(registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
-    let values = world.state().resources().values().map(|value| value.as_dyn());
-    let values = values.filter(|it| it.downcast::<UnknownColumns>().is_none());
-    Ok(registry.encode_values(WORLD, values)?.0)
+    let typed = world.state().resources().values().map(|value| value.as_dyn());
+    encode_with_unknown(registry, world, WORLD, typed)
 }
 
-impl Registry {
-    pub(crate) fn encode_values<'a>(
-        &self,
-        owner: EntityId,
-        values: impl Iterator<Item = &'a dyn AnyValue>,
-    ) -> Result<UnknownComponents> {
-        let (mut all, mut typed) = (UnknownComponents(Vec::new()), Vec::new());
-        for value in values {
-            if let Some(unknown) = value.downcast() {
-                all.clone_from(unknown);
-            } else if let Some(entry) =
-                self.by_type((AnyValue::type_name(value), value.component_id()))?
-            {
-                let mut bytes = Vec::new();
-                let encoded = entry.codec.encode(value, &mut bytes, self.limits.depth);
-                encoded.map_err(|error| error.of(owner).named(&entry.name))?;
-                let (name, version) = (entry.name.clone(), entry.version);
-                typed.push(EncodedValue { name, version, bytes: bytes.into() });
-            }
-        }
-        typed.into_iter().for_each(|value| all.set(value));
-        Ok(all)
+/// An owner's `typed` values and its unknown ones, sorted by name.
+fn encode_with_unknown<'w>(
+    registry: &Registry,
+    world: &'w World,
+    owner: EntityId,
+    typed: impl Iterator<Item = &'w dyn AnyValue>,
+) -> Result<Vec<EncodedValue>> {
+    let unknown = world.state().unknown().values(owner.key());
+    let mut encoded = Vec::new();
+    for value in typed.map(ValueRef::Typed).chain(unknown.map(ValueRef::Unknown)) {
+        encoded.extend(registry.encode_value(owner, value)?);
     }
+    // The sort is stable, so a typed value stays in place of an unknown one of its name.
+    encoded.sort_by(|a, b| a.name.cmp(&b.name));
+    encoded.dedup_by(|a, b| a.name == b.name);
+    Ok(encoded)
 }
 
 /// What a question is about.
@@ -97,6 +85,16 @@ impl Subject {
 
     pub fn exists(self, world: &World) -> bool {
         self.owner(world).is_some()
+    }
+
+    /// The encoding of its value of this name, if it is there and has one.
+    pub fn encoded<'a>(
+        self,
+        registry: &'a Registry,
+        world: &'a World,
+        name: &str,
+    ) -> Result<Option<Cow<'a, [u8]>>> {
+        self.owner(world).map_or(Ok(None), |owner| registry.encoded(world, owner, name))
     }
 
     /// Sorted by name.

@@ -54,8 +54,6 @@ pub struct Registry {
     names: BTreeMap<TypeId, Option<Arc<str>>>,
     pub(crate) strict: bool,
     pub(crate) limits: Limits,
-    /// Whether unknown components are read into columns, which no edit keeps in step.
-    pub(crate) only_reads: bool,
 }
 
 #[derive(Clone)]
@@ -86,7 +84,6 @@ impl Registry {
             names: BTreeMap::new(),
             strict: false,
             limits: Limits::default(),
-            only_reads: false,
         };
         registry.insert::<Affine>("stillframe.affine");
         registry.insert::<EntityId>("stillframe.id");
@@ -172,11 +169,6 @@ impl Registry {
     /// The limits on what is read and written, for changing them.
     pub fn limits_mut(&mut self) -> &mut Limits {
         &mut self.limits
-    }
-
-    /// The same for worlds that are never edited, which it reads much more quickly.
-    pub(crate) fn for_reading(&self) -> Self {
-        Self { only_reads: true, ..self.clone() }
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use super::cbor::{Decoder, Token};
 use super::error::Result;
 use super::registry::{Entry, Registry};
-use super::unknown::{EncodedValue, UnknownComponents};
 use crate::id::EntityId;
 use crate::scene::{IdHolders, VisitId};
+use crate::state::{EncodedValue, UnknownComponents};
 use crate::storage::BoxedValue;
 
 /// See [`Registry::id_holders`].
@@ -34,6 +34,11 @@ pub fn id_holders(registry: &Registry) -> IdHolders {
         Ok(())
     });
     holders
+}
+
+/// The ids in an encoded value, in order.
+pub fn ids_in(value: &[u8]) -> impl Iterator<Item = EntityId> {
+    Token::all(value).filter_map(|token| if let Token::Id(id) = token { Some(id) } else { None })
 }
 
 impl EncodedValue {

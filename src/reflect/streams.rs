@@ -3,15 +3,12 @@
 //! Files and checksums compare encoded bytes, which tell more than `PartialEq` does. So this finds
 //! every value that the worlds do not share in memory, equal or not.
 
-use std::any::TypeId;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
-use super::columns::UnknownColumns;
 use super::error::Result;
 use super::registry::{Entry, Registry};
-use super::unknown::UnknownComponents;
-use crate::change::{Diff, PageChange, Pair, value_of};
+use crate::change::{Diff, PageChange, Pair, UnknownWalk};
+use crate::state::EncodedRef;
 use crate::storage::{AnyValue, Likeness, Mask};
 
 #[derive(Clone, Copy)]
@@ -63,24 +60,14 @@ pub fn streams_except<'a>(
     diff: &'a Diff,
     mut take: impl FnMut(&Entry, &PageChange) -> Result<Mask>,
 ) -> Result<Vec<Stream<'a>>> {
-    let unknown = TypeId::of::<UnknownComponents>();
-    let types = diff.types().into_iter().filter(|it| it.1 != TypeId::of::<UnknownColumns>());
-    let walks = types.map(|it| (it, diff.walk(it.1, Likeness::Shared)));
-    let (mut untyped, typed): (Vec<_>, Vec<_>) = walks.partition(|((_, id), _)| *id == unknown);
-    let mut streams = Vec::new();
-    if let Some((_, mut walk)) = untyped.pop() {
-        // A typed value that comes or goes may hide or reveal an unknown one.
-        typed.iter().for_each(|(_, other)| walk.widen(other));
-        streams.extend(split_by_name(registry, diff, walk.values()));
-    }
-    for (name, version, values) in UnknownColumns::changes(diff) {
-        let values = values.map(|(id, a, b)| (id, a.map(Held::Encoded), b.map(Held::Encoded)));
-        streams.push(Stream::new(name, version, values));
-    }
     let mut registered = Vec::new();
-    for (component, walk) in typed {
-        registered.extend(registry.by_type(component)?.map(|entry| (entry, walk)));
+    for component in diff.types() {
+        if let Some(entry) = registry.by_type(component)? {
+            registered.push((entry, diff.walk(entry.component, Likeness::Shared)));
+        }
     }
+    let typed_pages = registered.iter().flat_map(|(_, walk)| walk.page_numbers());
+    let mut streams = unknown_streams(registry, diff, typed_pages);
     registered.sort_by_key(|(entry, _)| &entry.name);
     for (entry, mut walk) in registered {
         walk.divert(|page| take(entry, page))?;
@@ -92,35 +79,35 @@ pub fn streams_except<'a>(
     Ok(streams)
 }
 
-/// An unknown value is hidden by a typed one of its name, which was set after it was registered.
-fn split_by_name<'a>(
+/// A stream for each name and version of the unknown values.
+///
+/// A name may have been registered after its values were loaded. A typed value then hides the
+/// unknown one of its owner. So unknown values may also appear and vanish in the `typed_pages`,
+/// where typed values have changed.
+fn unknown_streams<'a>(
     registry: &'a Registry,
     diff: &'a Diff,
-    values: impl Iterator<Item = Pair<&'a dyn AnyValue>>,
-) -> impl Iterator<Item = Stream<'a>> {
-    let mut streams = BTreeMap::<_, Vec<Pair<Held>>>::new();
-    for (owner, before, after) in values {
-        let [before, after] =
-            [(before, diff.older()), (after, diff.newer())].map(|(all, world)| {
-                let all = all.and_then(<dyn AnyValue>::downcast::<UnknownComponents>);
-                all.into_iter().flat_map(UnknownComponents::iter).filter(move |unknown| {
-                    let entry = registry.entry(unknown.name());
-                    entry.is_none_or(|entry| {
-                        value_of(world.state(), owner, entry.component).is_none()
-                    })
-                })
+    typed_pages: impl Iterator<Item = u64>,
+) -> Vec<Stream<'a>> {
+    let [older, newer] = diff.states();
+    let mut pages = older.unknown().unshared_pages(newer.unknown());
+    if !newer.unknown().is_empty() {
+        pages.extend(typed_pages);
+    }
+    let mut streams = Vec::new();
+    for mut walk in UnknownWalk::over([older, newer], pages) {
+        walk.hidden_by = registry.entry(walk.name).map(|entry| entry.component);
+        for version in walk.versions() {
+            // A value that passes to another version leaves this stream, and enters another.
+            let held = move |value: Option<EncodedRef<'a>>| {
+                Some(Held::Encoded(value.filter(|value| value.version == version)?.bytes))
+            };
+            let values = walk.clone().values().filter_map(move |(owner, before, after)| {
+                let [before, after] = [before, after].map(held);
+                (before.is_some() || after.is_some()).then_some((owner, before, after))
             });
-        for value in before {
-            let pair = (owner, Some(Held::Encoded(&value.bytes)), None);
-            streams.entry((value.name(), value.version)).or_default().push(pair);
-        }
-        for value in after {
-            let pairs = streams.entry((value.name(), value.version)).or_default();
-            let before = pairs.pop_if(|(last, ..)| *last == owner).and_then(|(_, it, _)| it);
-            pairs.push((owner, before, Some(Held::Encoded(&value.bytes))));
+            streams.push(Stream::new(walk.name, version, values));
         }
     }
     streams
-        .into_iter()
-        .map(|((name, version), pairs)| Stream::new(name, version, pairs.into_iter()))
 }

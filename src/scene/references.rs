@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::component::Component;
 use crate::error::{Error, Result};
 use crate::id::EntityId;
+use crate::state::UnknownComponents;
 use crate::storage::BoxedValue;
 use crate::world::World;
 
@@ -182,6 +183,12 @@ impl World {
         for column in state.columns().iter().filter(|it| holders.get(it.component().1).is_some()) {
             for key in column.tree().keys() {
                 search(state.roster().occupant(key), column.value(key).expect("the key is held"))?;
+            }
+        }
+        if holders.get(TypeId::of::<UnknownComponents>()).is_some() {
+            for key in state.unknown().keys() {
+                let values = state.unknown().gather(key).expect("the key has values");
+                search(state.roster().occupant(key), BoxedValue::new(values))?;
             }
         }
         found.sort();

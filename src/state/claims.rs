@@ -5,6 +5,7 @@ use std::mem;
 
 use super::columns::{Columns, SharedColumn};
 use super::type_table::{Entry, TypeTable};
+use super::unknown::{UnknownColumns, UnknownComponents};
 use crate::component::{Component, reject_query_syntax};
 use crate::storage::{Column, make_mut};
 use crate::tuples::for_each_tuple;
@@ -13,6 +14,7 @@ use crate::tuples::for_each_tuple;
 /// the stretches between. That takes no allocation, and no time for the other columns.
 pub struct Claims<'w, W> {
     numbers: &'w TypeTable,
+    unknown: &'w UnknownColumns,
     /// The columns before the first that is written.
     front: &'w [SharedColumn],
     writes: W,
@@ -49,7 +51,7 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
     /// For readers alone. `writes` has none.
     #[inline]
     pub fn shared(columns: &'w Columns, writes: W) -> Self {
-        Self { numbers: &columns.numbers, front: &columns.list, writes }
+        Self { numbers: &columns.numbers, unknown: &columns.unknown, front: &columns.list, writes }
     }
 
     /// No two of `writes` are of one type.
@@ -69,13 +71,16 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
                 }
             });
         }
-        Self { numbers: &columns.numbers, front, writes }
+        Self { numbers: &columns.numbers, unknown: &columns.unknown, front, writes }
     }
 
     /// `None` if there is no such column, or if it is written.
     #[inline]
     #[track_caller]
     pub fn read<T: Component>(&mut self) -> Option<&'w Column<T>> {
+        if UnknownComponents::is::<T>() {
+            return self.unknown.as_column();
+        }
         let Some(&Entry { number, .. }) = self.numbers.get(TypeId::of::<T>()) else {
             reject_query_syntax::<T>(|| self.names());
             return None;

@@ -1,4 +1,4 @@
-//! The columns of a world, found by type.
+//! The columns of a world, found by type or, if that is unknown, by name.
 
 use std::any::TypeId;
 
@@ -6,6 +6,7 @@ use triomphe::Arc;
 
 use super::signature::Signature;
 use super::type_table::TypeTable;
+use super::unknown::{UnknownColumns, UnknownComponents};
 use crate::component::{Component, reject_bundle, reject_query_syntax};
 use crate::id::Key;
 use crate::storage::{AnyColumn, BoxedValue, Column, Meter, make_mut};
@@ -23,12 +24,16 @@ pub struct Columns {
     pub(super) numbers: TypeTable,
     /// The numbers in the order of type names, which is the only one that may show.
     by_name: Arc<Vec<usize>>,
+    pub(super) unknown: UnknownColumns,
 }
 
 impl Columns {
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&Column<T>> {
+        if UnknownComponents::is::<T>() {
+            return self.unknown.as_column();
+        }
         self.list.get(self.number::<T>()?)?.downcast()
     }
 
@@ -38,6 +43,27 @@ impl Columns {
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
         let number = self.number::<T>()?;
         make_mut(self.list.get_mut(number)?).downcast_mut()
+    }
+
+    /// Removes a value and returns it.
+    #[inline]
+    #[track_caller]
+    pub fn take<T: Component>(&mut self, key: Key) -> Option<T> {
+        if UnknownComponents::is::<T>() {
+            return self.unknown.take_all(key);
+        }
+        self.get_mut()?.take(key)
+    }
+
+    /// Removes a value without cloning it.
+    #[inline]
+    #[track_caller]
+    pub fn remove<T: Component>(&mut self, key: Key) {
+        if UnknownComponents::is::<T>() {
+            self.unknown.remove_all(key);
+        } else if let Some(column) = self.get_mut::<T>() {
+            column.remove(key);
+        }
     }
 
     /// The column of `T`, which is made if need be, and added to `signature`.
@@ -95,6 +121,7 @@ impl Columns {
 
     pub fn measure(&self, meter: &mut Meter) {
         self.numbers.measure(meter);
+        self.unknown.measure(meter);
         if meter.enter(&*self.by_name) {
             meter.add(self.by_name.capacity() * size_of::<usize>());
         }
@@ -107,14 +134,16 @@ impl Columns {
         }
     }
 
-    /// The values at `key`, in the order of type names.
+    /// The values at `key`, in the order of type names, and then all unknown ones as one.
     pub fn values(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
-        self.by_name.iter().filter_map(move |&number| self.list[number].value(key))
+        let typed = self.by_name.iter().filter_map(move |&number| self.list[number].value(key));
+        typed.chain(self.unknown.gather(key).map(BoxedValue::new))
     }
 
-    /// Removes the values at `key` from the columns that `signature` names.
+    /// Removes the values at `key` from the columns that `signature` names, and all unknown ones.
     #[inline(always)]
     pub fn discard(&mut self, key: Key, signature: Signature) {
+        self.unknown.remove_all(key);
         signature.for_each(self.list.len(), move |number| self.discard_one(number, key));
     }
 
@@ -131,6 +160,7 @@ impl Columns {
     #[inline]
     #[track_caller]
     pub(super) fn number<T: Component>(&self) -> Option<usize> {
+        UnknownComponents::reject_mutable_borrow::<T>();
         let number = self.number_of(TypeId::of::<T>());
         if number.is_none() {
             reject_query_syntax::<T>(|| self.type_names());
@@ -154,5 +184,6 @@ impl PartialEq for Columns {
     fn eq(&self, other: &Self) -> bool {
         self.iter().count() == other.iter().count()
             && self.iter().zip(other.iter()).all(|(a, b)| a.same(b))
+            && self.unknown == other.unknown
     }
 }

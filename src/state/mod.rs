@@ -18,6 +18,8 @@ mod row;
 mod signature;
 mod type_map;
 mod type_table;
+mod unknown;
+mod values;
 
 use std::any::TypeId;
 
@@ -28,7 +30,10 @@ pub(crate) use occupants::Occupants;
 pub(crate) use roster::Roster;
 pub(crate) use row::{Row, Rows};
 pub(crate) use type_map::TypeMap;
+pub(crate) use unknown::{EncodedRef, Sheet, UnknownColumns};
+pub use unknown::{EncodedValue, UnknownComponents};
 use uuid::Uuid;
+pub(crate) use values::{ComponentKey, OwnedValue, ValueRef};
 
 use self::guids::Guids;
 use self::hierarchy::Hierarchy;
@@ -74,6 +79,15 @@ impl State {
 
     pub fn resources(&self) -> &TypeMap {
         &self.resources
+    }
+
+    pub fn unknown(&self) -> &UnknownColumns {
+        &self.columns.unknown
+    }
+
+    /// Only a living entity and the world may be given values.
+    pub fn unknown_mut(&mut self) -> &mut UnknownColumns {
+        &mut self.columns.unknown
     }
 
     /// No invariant involves the resources.
@@ -186,6 +200,9 @@ impl State {
         self.roster.check();
         self.hierarchy.check(&self.roster);
         self.guids.check(&self.roster);
+        for key in self.unknown().keys().filter(|&key| key != EntityId::DEAD.key()) {
+            assert!(self.roster.occupant(key).is_some(), "an unknown value outlived its entity");
+        }
         for column in self.columns.iter() {
             let own = Signature::of(self.columns.number_of(column.component().1).unwrap());
             for key in column.check() {

@@ -1,8 +1,8 @@
 //! The one way for values into the columns of a world.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
+use super::unknown::UnknownComponents;
 use super::{Signature, State};
 use crate::component::Component;
 use crate::id::{EntityId, Key};
@@ -42,12 +42,20 @@ impl<'a> Row<'a> {
     /// Like [`set`](Self::set), for a type that is not inline.
     #[inline(never)]
     pub fn set_box<T: Component>(&mut self, value: Arc<T>) {
+        if UnknownComponents::is::<T>() {
+            return self.set_any(value.into());
+        }
         self.state.columns.for_adding(&mut self.signature).set_box(self.key, value);
     }
 
     /// Like [`set`](Self::set), unless the entity has a `T`. Tells whether it had none.
     #[inline]
     pub fn add<T: Component>(&mut self, value: T) -> bool {
+        if UnknownComponents::is::<T>() {
+            let unknown = &mut self.state.columns.unknown;
+            let has_none = unknown.values(self.key).next().is_none();
+            return has_none && unknown.try_replace_all(self.key, &value);
+        }
         let column = self.state.columns.for_adding(&mut self.signature);
         !column.contains(self.key) && {
             column.set(self.key, value);
@@ -57,19 +65,13 @@ impl<'a> Row<'a> {
 
     /// Like [`set`](Self::set), for a value of any type.
     pub fn set_any(&mut self, value: BoxedValue) {
+        if self.state.columns.unknown.try_replace_all(self.key, value.as_dyn()) {
+            return;
+        }
         let make = || value.as_dyn().new_column();
         let (signature, column) = self.state.columns.entry(value.component_id(), &make);
         self.signature = self.signature | signature;
         value.store(column, self.key);
-    }
-
-    /// Sets a value of this type, or removes it.
-    pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) {
-        match (value, self.state.columns.number_of(component)) {
-            (Some(value), _) => self.set_any(value),
-            (None, Some(number)) => self.state.columns.discard_one(number, self.key),
-            (None, None) => {}
-        }
     }
 
     /// Removes every value.
@@ -98,6 +100,12 @@ pub struct Rows<'a> {
 impl Rows<'_> {
     /// Sets a value for each entity, and empties `values`.
     pub fn set_each<T: Component>(&mut self, values: &mut Vec<T>) {
+        if UnknownComponents::is::<T>() {
+            for (id, value) in self.ids.iter().zip(values.drain(..)) {
+                self.state.columns.unknown.try_replace_all(id.key(), &value);
+            }
+            return;
+        }
         self.state.columns.for_adding(&mut self.signature).set_each(self.ids, values);
     }
 

@@ -54,6 +54,15 @@ impl Meter {
             + self.remembered.len() * map_entry_bytes::<usize, usize>()
     }
 
+    /// Gives one of the crate's own types a scale.
+    pub fn set_scale<T: Any>(&mut self, scale: fn(&T, &mut Self)) {
+        self.scales.entry(TypeId::of::<T>()).or_insert_with(|| {
+            Arc::new(move |value, meter| {
+                scale(value.downcast_ref().expect("a scale is found by its type"), meter);
+            })
+        });
+    }
+
     /// Counts what `walk` visits.
     pub fn hold(&mut self, walk: impl FnOnce(&mut Self)) {
         self.releasing = false;

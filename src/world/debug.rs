@@ -24,7 +24,7 @@ fn summary(world: &World, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result
         .field("len", &world.len())
         .field("id_policy", &world.id_policy())
         .field("components", &Counts(world))
-        .field("resources", world.0.resources())
+        .field("resources", &Vec::from_iter(world.resources()))
         .field("entities", &FirstEntities(world))
         .finish()
 }

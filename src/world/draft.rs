@@ -295,8 +295,7 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn remove<T: Component>(&mut self, id: EntityId) -> Result<Option<T>, Error> {
-        let column = self.state_of(id)?.lend().1.get_mut();
-        Ok(column.and_then(|column| column.take(id.key())))
+        Ok(self.state_of(id)?.lend().1.take(id.key()))
     }
 
     /// Removes each type in a tuple, cloning none: `draft.remove_all::<(Pos, Vel)>(id)`. A write

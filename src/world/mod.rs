@@ -23,8 +23,8 @@ use crate::component::Component;
 use crate::entity::{ComponentRef, Entity};
 use crate::id::{EntityId, IdPolicy};
 use crate::query::{self, BorrowsOf, QueryIter, ReadOnlyQuery, Term};
-use crate::state::State;
-use crate::storage::make_mut;
+use crate::state::{State, UnknownComponents};
+use crate::storage::{AnyValue, BoxedValue, make_mut};
 
 /// An immutable set of entities, plus resources: values of which a world has at most one per type.
 ///
@@ -190,6 +190,9 @@ impl World {
     /// ```
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<&T> {
+        if UnknownComponents::is::<T>() {
+            return <dyn AnyValue>::downcast(self.0.unknown().as_resource()?);
+        }
         self.0.resources().get()
     }
 
@@ -200,7 +203,9 @@ impl World {
     /// assert!(world.resources().map(|it| it.type_name()).eq(["f32"]));
     /// ```
     pub fn resources(&self) -> impl ExactSizeIterator<Item = ComponentRef<'_>> {
-        self.0.resources().sorted().into_iter().map(|value| ComponentRef(value.as_dyn()))
+        let typed = self.0.resources().sorted().into_iter().map(BoxedValue::as_dyn);
+        let unknown = self.0.unknown().as_resource().map(|all| all as &dyn AnyValue);
+        Vec::from_iter(typed.chain(unknown)).into_iter().map(ComponentRef::typed)
     }
 
     /// Visits the entities that match a [`Query`](crate::Query), in ascending id order. The time

@@ -5,6 +5,8 @@ use std::any::type_name;
 use super::Draft;
 use crate::component::Component;
 use crate::error::Error;
+use crate::id::WORLD;
+use crate::state::UnknownComponents;
 use crate::storage::BoxedValue;
 
 impl Draft {
@@ -17,7 +19,7 @@ impl Draft {
     /// assert_eq!(draft.resource(), Some(&"night"));
     /// ```
     pub fn set_resource<T: Component>(&mut self, value: T) {
-        self.state_mut().resources_mut().set(BoxedValue::new(value));
+        self.state_mut().set_value(WORLD, BoxedValue::new(value));
     }
 
     /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
@@ -30,6 +32,7 @@ impl Draft {
     /// ```
     #[track_caller]
     pub fn resource_mut<T: Component>(&mut self) -> Option<&mut T> {
+        UnknownComponents::reject_mutable_borrow::<T>();
         self.state_mut().resources_mut().get_mut()
     }
 
@@ -42,6 +45,9 @@ impl Draft {
     /// ```
     #[track_caller]
     pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
+        if UnknownComponents::is::<T>() {
+            return self.state_mut().unknown_mut().take_all(WORLD.key());
+        }
         self.state_mut().resources_mut().remove::<T>()?.into_inner()
     }
 
@@ -76,6 +82,7 @@ impl Draft {
         &mut self,
         f: impl FnOnce(&mut Self, &mut T) -> R,
     ) -> Result<R, Error> {
+        UnknownComponents::reject_mutable_borrow::<T>();
         let mut loan = Loan { value: self.state_mut().resources_mut().remove::<T>(), draft: self };
         let value = loan.value.as_mut().and_then(BoxedValue::downcast_mut);
         let resource = type_name::<T>();

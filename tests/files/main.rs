@@ -33,4 +33,5 @@ mod replaced;
 mod replay_checks;
 mod replays;
 mod saving;
+mod unknown;
 mod values;

@@ -6,7 +6,8 @@ use uuid::Uuid;
 
 use crate::entity::ComponentRef;
 use crate::error::Cycle;
-use crate::id::{EntityId, IdPolicy, Origin};
+use crate::id::{EntityId, IdPolicy, Origin, WORLD};
+use crate::state::ComponentKey;
 use crate::world::World;
 
 /// One of the two worlds that are merged.
@@ -59,12 +60,16 @@ pub enum Conflict {
         id: EntityId,
         /// The name of the type.
         component: &'static str,
+        /// The name in the file, if the value was loaded without its type.
+        unknown_name: Option<String>,
     },
     /// Both sides changed a resource, differently. The chosen side's value or removal stands.
     #[non_exhaustive]
     Resource {
         /// The name of the type.
         resource: &'static str,
+        /// The name in the file, if the value was loaded without its type.
+        unknown_name: Option<String>,
     },
     /// The sides gave an entity different GUIDs. It gets the chosen side's.
     #[non_exhaustive]
@@ -147,27 +152,34 @@ impl Conflict {
     /// choice. `None` if it has none, and for the other kinds of conflict. Linear in its types.
     pub fn value_in<'w>(&self, world: &'w World) -> Option<ComponentRef<'w>> {
         let state = world.state();
-        let value = match *self {
-            Self::Component { id, component } => {
-                let column = state.columns().iter().find(|it| it.component().0 == component)?;
-                column.get_any(world.living(id)?.key())?
+        let component = match self {
+            Self::Component { unknown_name: Some(name), .. }
+            | Self::Resource { unknown_name: Some(name), .. } => ComponentKey::Name(name),
+            Self::Component { component, .. } => {
+                let mut types = state.columns().iter().map(|column| column.component());
+                ComponentKey::Type(types.find(|(name, _)| name == component)?.1)
             }
-            Self::Resource { resource } => {
-                state.resources().values().find(|it| it.type_name() == resource)?.as_dyn()
+            Self::Resource { resource, .. } => {
+                let mut resources = state.resources().values();
+                let value = resources.find(|value| value.type_name() == *resource)?;
+                ComponentKey::Type(value.component_id())
             }
             _ => return None,
         };
-        Some(ComponentRef(value))
+        let owner = self.id().map_or(Some(WORLD), |id| world.living(id))?;
+        state.value(owner, component).map(ComponentRef)
     }
 }
 
 impl Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Component { id, component } => {
+            Self::Component { id, component, unknown_name } => {
+                let component = unknown_name.as_deref().unwrap_or(component);
                 write!(f, "both sides changed the `{component}` of entity {id}")
             }
-            Self::Resource { resource } => {
+            Self::Resource { resource, unknown_name } => {
+                let resource = unknown_name.as_deref().unwrap_or(resource);
                 write!(f, "both sides changed the resource `{resource}`")
             }
             Self::Guid { id } => write!(f, "both sides changed the GUID of entity {id}"),

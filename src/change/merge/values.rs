@@ -1,22 +1,23 @@
 //! Merging components, resources and GUIDs.
 
-use std::any::TypeId;
 use std::collections::BTreeSet;
-use std::ptr;
 
 use uuid::Uuid;
 
 use super::{Changes, Conflict, Merger, Side};
-use crate::change::walk::boxed_value_of;
-use crate::change::{Diff, Difference, WORLD, put, value_of};
+use crate::change::{Diff, Difference};
 use crate::component::print_alike;
 use crate::entity::ComponentRef;
-use crate::id::{EntityId, Key};
-use crate::state::State;
+use crate::id::{EntityId, Key, WORLD};
+use crate::state::{ComponentKey, State};
+use crate::storage::Likeness;
+
+/// One component of an entity, or one resource of [`WORLD`].
+type Taken<'a> = (EntityId, ComponentKey<'a>);
 
 impl Merger<'_> {
-    /// The owners and types whose values are to be as their side has them.
-    pub(super) fn merge_values(&mut self, changes: &Changes) -> Vec<(EntityId, TypeId)> {
+    /// The values that are to be as their side has them.
+    pub(super) fn merge_values<'d>(&mut self, changes: &Changes<'d>) -> Vec<Taken<'d>> {
         let mut taken = Vec::new();
         for &change in changes {
             let (Difference::Component { before, after, .. }
@@ -25,29 +26,32 @@ impl Merger<'_> {
                 continue;
             };
             let Some(value) = before.or(after) else { continue };
-            let (name, component) = (value.type_name(), value.0.component_id());
-            let (owner, conflict) = match change.id() {
-                Some(id) => (id, Conflict::Component { id, component: name }),
-                None => (WORLD, Conflict::Resource { resource: name }),
+            let name = value.type_name();
+            let unknown_name = value.unknown_name().map(String::from);
+            let conflict = match change.id() {
+                Some(id) => Conflict::Component { id, component: name, unknown_name },
+                None => Conflict::Resource { resource: name, unknown_name },
             };
-            let ours = value_of(self.sides.ours.state(), owner, component).map(ComponentRef);
+            let owner = change.id().unwrap_or(WORLD);
+            let ours = self.sides.ours.state().value(owner, value.0.key()).map(ComponentRef);
             if self.judge.takes_theirs([before, ours, after], conflict) {
-                taken.push((owner, component));
+                taken.push((owner, value.0.key()));
             }
         }
         taken
     }
 
-    /// The same for values that their side has written, though they are equal to the base's.
-    pub(super) fn edits_that_equality_ignores(&self, their_diff: &Diff) -> Vec<(EntityId, TypeId)> {
+    /// The values that their side has written though `==` finds them equal to the base's, and that
+    /// our side has left alone.
+    pub(super) fn edits_that_equality_ignores<'d>(&self, their_diff: &'d Diff) -> Vec<Taken<'d>> {
         let mut taken = Vec::new();
         for (owner, [base, theirs]) in their_diff.written_but_equal() {
             if (owner == WORLD || self.sides.is_merged(owner))
-                && let Some(ours) = value_of(self.sides.ours.state(), owner, base.component_id())
-                && (ptr::addr_eq(ours, base)
-                    || ours.same(base) && !print_alike(base, theirs) && print_alike(base, ours))
+                && let Some(ours) = self.sides.ours.state().value(owner, base.key())
+                && (ours.is_like(base, Likeness::Shared)
+                    || ours == base && !print_alike(&base, &theirs) && print_alike(&base, &ours))
             {
-                taken.push((owner, base.component_id()));
+                taken.push((owner, base.key()));
             }
         }
         taken
@@ -88,16 +92,14 @@ impl Merger<'_> {
 }
 
 /// Copies all the values of `arrivals`, and the single ones that are `taken`.
-pub fn copy_values(
-    from: &State,
-    to: &mut State,
-    arrivals: &[EntityId],
-    taken: &[(EntityId, TypeId)],
-) {
+pub fn copy_values(from: &State, to: &mut State, arrivals: &[EntityId], taken: &[Taken]) {
     for &id in arrivals {
-        from.columns().values(id.key()).for_each(|it| put(to, id, it.component_id(), Some(it)));
+        from.columns().values(id.key()).for_each(|value| to.set_value(id, value));
     }
     for &(owner, component) in taken {
-        put(to, owner, component, boxed_value_of(from, owner, component));
+        match from.owned_value(owner, component) {
+            Some(value) => to.set_value(owner, value),
+            None => to.remove_value(owner, component),
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::change::{Conflict, Plan, Side, WORLD};
-use crate::id::EntityId;
+use crate::change::{Conflict, Plan, Side};
+use crate::id::{EntityId, WORLD};
 use crate::merge::{FieldConflict, Merged};
 use crate::reflect::path::without;
 use crate::reflect::reserved::{Choice, Edit, Unsettled};

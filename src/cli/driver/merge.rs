@@ -8,12 +8,12 @@ use crate::change::Side;
 use crate::files::{Delta, FileError};
 use crate::merge::{IdMap, Merged};
 use crate::reflect::reserved::{Choice, Unsettled};
-use crate::reflect::{Policies, Registry, Result, UnknownColumns, changed_subjects, invalid};
+use crate::reflect::{Registry, Result, invalid};
 use crate::world::World;
 
 /// One of the three files.
 pub struct Version {
-    /// In columns. `None` for an empty file, which git gives as the base of one that both sides
+    /// `None` for an empty file, which git gives as the base of one that both sides
     /// have added.
     world: Option<World>,
     hash: String,
@@ -21,8 +21,7 @@ pub struct Version {
 
 impl Version {
     pub fn read(registry: &Registry, bytes: &[u8]) -> Result<Self, FileError> {
-        let world =
-            (!bytes.is_empty()).then(|| registry.for_reading().decode(bytes)).transpose()?;
+        let world = (!bytes.is_empty()).then(|| registry.decode(bytes)).transpose()?;
         Ok(Self { world, hash: format!("{:032x}", XxHash3_128::oneshot(bytes)) })
     }
 }
@@ -50,16 +49,11 @@ pub fn merge(
     let files = [base.world.unwrap_or_else(empty), sides[0].clone(), sides[1].clone()];
     let lineage = Lineage::of(registry, &files, [&base.hash, &ours.hash, &theirs.hash])?;
     let [start, ..] = files;
-    let is_whole = lineage.renumbers()
-        || start.resource::<Unsettled>().is_some()
-        || sides.iter().any(|side| Policies::of(side) != Policies::of(&start));
-    let excerpt = excerpt(registry, &start, &sides, is_whole)?;
-    let [our_excerpt, their_excerpt] = sides
-        .each_ref()
-        .map(|side| Delta::between(registry, &start, side)?.apply(registry, Some(excerpt.clone())));
-    let our_excerpt = our_excerpt?;
-
-    let mut worlds = [undecided(registry, &excerpt)?, our_excerpt.clone(), their_excerpt?];
+    // Files that were loaded separately share no pages. Made again from the base, the sides do, and
+    // each diff of the merge then costs only what has changed.
+    let rebuilt =
+        |side| Delta::between(registry, &start, side)?.apply(registry, Some(start.clone()));
+    let mut worlds = [undecided(registry, &start)?, rebuilt(&sides[0])?, rebuilt(&sides[1])?];
     lineage.align(registry, &mut worlds)?;
     let merged = Merged::of(registry, worlds, &mut |it| preferred.or(Some(lossless_side(it))))?;
     let (records, renumbered) = lineage.after(&merged.renumbered, [ours.hash, theirs.hash]);
@@ -77,23 +71,5 @@ pub fn merge(
             draft.set_resource(Unsettled(all));
         }
     });
-    let [whole, _] = sides;
-    let changes = Delta::between(registry, &our_excerpt, &world)?;
-    Ok((changes.apply(&registry.for_reading(), Some(whole))?, renumbered))
-}
-
-/// The base in a form that can be edited. Unless it must be whole, only the entities that a side
-/// has changed have their unknown values: a merge looks at no others, and they are most of a load.
-fn excerpt(registry: &Registry, base: &World, sides: &[World; 2], is_whole: bool) -> Result<World> {
-    let changed =
-        sides.iter().flat_map(|side| changed_subjects(base, side)).filter_map(|it| it.entity(base));
-    let ids = if is_whole { Vec::from_iter(base.ids()) } else { changed.collect() };
-    let mut draft = base.draft();
-    let columns: UnknownColumns = draft.remove_resource().unwrap_or_default();
-    for id in ids {
-        for value in columns.values(id.key()) {
-            registry.put_value(&mut draft, id, &value.name, Some((value.version, &value.bytes)))?;
-        }
-    }
-    Ok(draft.finish())
+    Ok((world, renumbered))
 }

@@ -72,11 +72,6 @@ impl Lineage {
         Ok(Self { records, maps })
     }
 
-    /// Whether [`align`](Self::align) changes ids, and so needs every value.
-    pub fn renumbers(&self) -> bool {
-        self.maps.iter().any(|ids| !ids.is_empty())
-    }
-
     /// Makes the ids agree, and takes the records out.
     pub fn align(&self, registry: &Registry, worlds: &mut [World; 3]) -> Result<()> {
         for (world, ids) in worlds.iter_mut().zip(&self.maps) {

@@ -123,7 +123,7 @@ impl Field {
     }
 
     fn read(&self, registry: &Registry, world: &World) -> Result<Option<Vec<u8>>> {
-        let value = registry.encoded(world, self.subject, &self.component)?;
+        let value = self.subject.encoded(registry, world, &self.component)?;
         Ok(value.and_then(|bytes| Some(bytes[locate(&bytes, &self.path).ok()?].to_vec())))
     }
 }

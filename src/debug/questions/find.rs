@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
                 let [before, after] = [(before, older), (after, newer)].map(|(held, world)| {
                     move || match held {
                         Some(held) => held.bytes(depth).map(Some),
-                        None => registry.encoded(world, subject, component),
+                        None => subject.encoded(registry, world, component),
                     }
                 });
                 let after = after()?;

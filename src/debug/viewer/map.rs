@@ -9,8 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
 use super::sight::Sight;
-use crate::change::WORLD;
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
 use crate::reflect::cbor::{Token, widen};
 use crate::reflect::fields::{fields, full_name, is_number, number};
 use crate::reflect::path::locate;
@@ -123,7 +122,7 @@ fn coordinate(
         let at = COORDINATES.iter().position(|&axis| axis == path);
         at.map(|at| Value::Float(widen(position[at])))
     } else {
-        let bytes = registry.encoded(world, Subject::Id(id), component)?;
+        let bytes = registry.encoded(world, id, component)?;
         bytes.and_then(|bytes| Some(Value::decode(&bytes[locate(&bytes, path).ok()?])))
     };
     Ok(value.as_ref().and_then(number))

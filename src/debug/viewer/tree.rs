@@ -7,7 +7,8 @@ use super::parameters::Parameters;
 use super::sight::Sight;
 use crate::id::EntityId;
 use crate::reflect::fields::{fields, full_name};
-use crate::reflect::{EncodedValue, Registry, Subject, Value, changed_subjects, field_changes};
+use crate::reflect::{Registry, Subject, Value, changed_subjects, field_changes};
+use crate::state::EncodedValue;
 use crate::world::World;
 
 /// No longer value is searched for a name.

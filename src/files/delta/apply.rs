@@ -1,20 +1,16 @@
 //! Hands a delta to the applier, and decodes its values. Any delta gives an error or a valid world.
 
-use std::any::TypeId;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::dropped::{DroppedFields, form_of};
 use super::{Delta, Section};
-use crate::change::{Plan, WORLD, occupant, put, value_of};
+use crate::change::{Plan, occupant};
 use crate::files::refuse_warnings;
-use crate::id::{EntityId, Key};
+use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{
-    EncodedValue, Registry, RegistryError, Result, UnknownColumns, UnknownComponents, invalid,
-};
-use crate::state::State;
-use crate::storage::BoxedValue;
+use crate::reflect::{Registry, RegistryError, Result, invalid};
+use crate::state::{ComponentKey, State};
 use crate::world::World;
 
 impl Delta<'_> {
@@ -44,9 +40,6 @@ impl Delta<'_> {
                 .apply(base)?
         };
         let state = draft.state_mut();
-        if let Some(columns) = state.resources_mut().get_mut::<UnknownColumns>() {
-            columns.remove(None, despawned);
-        }
         self.check_former_names(registry, state)?;
         // All removals go first, since a value may pass from one version's section to another's.
         for section in &self.values {
@@ -96,17 +89,9 @@ impl Section<'_> {
         for &key in &self.removed {
             let owner = owner(state, key)?;
             if let Some(entry) = registry.by_name(&self.name)? {
-                put(state, owner, entry.component, None);
+                state.remove_value(owner, ComponentKey::Type(entry.component));
             }
-            if let Some(unknown) = unknown_mut(state, owner) {
-                let rest = unknown.without(&self.name).map(BoxedValue::new);
-                put(state, owner, TypeId::of::<UnknownComponents>(), rest);
-            }
-        }
-        if !self.removed.is_empty()
-            && let Some(columns) = state.resources_mut().get_mut::<UnknownColumns>()
-        {
-            columns.remove(Some(&self.name), &self.removed);
+            state.remove_value(owner, ComponentKey::Name(&self.name));
         }
         Ok(())
     }
@@ -117,35 +102,26 @@ impl Section<'_> {
         state: &mut State,
         dropped: &mut DroppedFields,
     ) -> Result<()> {
-        let (entry, name) = (registry.by_name(&self.name), Arc::<str>::from(&*self.name));
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
-        let entry =
-            entry.map_err(|error| first_owner.into_iter().fold(error, RegistryError::of))?;
-        let (mut input, version) = (Decoder::new(&self.bytes, registry.limits.depth), self.version);
-        if entry.is_none() && registry.only_reads {
-            self.store_in_columns(name, &mut input, state)?;
-            return Ok(input.finish()?);
-        }
+        let locate = |error| first_owner.into_iter().fold(error, RegistryError::of);
+        let version = self.version;
+        let mut input = Decoder::new(&self.bytes, registry.limits.depth);
+        let Some(entry) = registry.by_name(&self.name).map_err(locate)? else {
+            return self.store_unknown(input, state);
+        };
         let mut sound_forms = HashSet::new();
         for &key in &self.owners {
             let owner = owner(state, key)?;
-            let store = |input: &mut Decoder| match entry {
-                Some(entry) if owner != WORLD && entry.is_current(version) => {
+            let store = |input: &mut Decoder| {
+                if owner != WORLD && entry.is_current(version) {
                     entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"))
-                }
-                Some(entry) => {
-                    let value = entry.decode(version, input);
-                    value.map(|value| put(state, owner, entry.component, Some(value)))
-                }
-                None => {
-                    let bytes = input.raw()?.into();
-                    keep_unknown(state, owner, EncodedValue { name: name.clone(), version, bytes });
-                    Ok(())
+                } else {
+                    entry.decode(version, input).map(|value| state.set_value(owner, value))
                 }
             };
             let start = input.rest();
             input.or_leniently(store).map_err(|error| error.of(owner))?;
-            if let Some((doubts, entry)) = input.take_doubts().zip(entry) {
+            if let Some(doubts) = input.take_doubts() {
                 let given = (version, input.read_since(start));
                 // The audit of a migrated value is slow, and its answer goes by the value's form.
                 let form =
@@ -153,7 +129,7 @@ impl Section<'_> {
                 if form.as_ref().is_some_and(|form| sound_forms.contains(form)) {
                     continue;
                 }
-                let loaded = value_of(state, owner, entry.component).expect("it was just stored");
+                let loaded = state.typed_value(owner, entry.component).expect("it was just stored");
                 let paths = entry.ignored_fields(given, loaded, &doubts, registry.limits.depth);
                 let paths = paths.map_err(|error| error.of(owner))?;
                 sound_forms.extend(form.filter(|_| paths.is_empty()));
@@ -163,54 +139,24 @@ impl Section<'_> {
         Ok(input.finish()?)
     }
 
-    fn store_in_columns(
-        &self,
-        name: Arc<str>,
-        input: &mut Decoder,
-        state: &mut State,
-    ) -> Result<()> {
-        // Taken out, since a clone would cost all the other names.
-        let taken = state.resources_mut().remove::<UnknownColumns>();
-        let mut columns: UnknownColumns =
-            taken.and_then(BoxedValue::into_inner).unwrap_or_default();
-        let (mut values, version) = (Vec::new(), self.version);
+    /// Keeps the values encoded, and stores them a page at a time.
+    fn store_unknown(&self, mut input: Decoder, state: &mut State) -> Result<()> {
+        let name = Arc::<str>::from(&*self.name);
+        let mut values = Vec::new();
         for keys in self.owners.chunk_by(|a, b| a.page() == b.page()) {
             values.clear();
             for &key in keys {
                 let owner = owner(state, key)?;
                 let bytes = input.raw().map_err(|fault| RegistryError::from(fault).of(owner))?;
-                if owner == WORLD {
-                    let value = EncodedValue { name: name.clone(), version, bytes: bytes.into() };
-                    keep_unknown(state, owner, value);
-                } else {
-                    values.push((key, bytes));
-                }
+                values.push((key.offset(), bytes));
             }
-            columns.set(&name, version, &values);
+            state.unknown_mut().set_in_page(keys[0].page(), &name, self.version, &values);
         }
-        put(state, WORLD, TypeId::of::<UnknownColumns>(), Some(BoxedValue::new(columns)));
-        Ok(())
-    }
-}
-
-fn keep_unknown(state: &mut State, owner: EntityId, value: EncodedValue) {
-    if let Some(unknown) = unknown_mut(state, owner) {
-        unknown.set(value);
-    } else {
-        let unknown = BoxedValue::new(UnknownComponents(vec![value]));
-        put(state, owner, TypeId::of::<UnknownComponents>(), Some(unknown));
+        Ok(input.finish()?)
     }
 }
 
 #[inline]
 pub fn owner(state: &State, key: Key) -> Result<EntityId> {
     if key == WORLD.key() { Ok(WORLD) } else { Ok(occupant(state, key)?) }
-}
-
-fn unknown_mut(state: &mut State, owner: EntityId) -> Option<&mut UnknownComponents> {
-    if owner == WORLD {
-        state.resources_mut().get_mut()
-    } else {
-        state.lend().1.get_mut()?.get_mut(owner.key())
-    }
 }

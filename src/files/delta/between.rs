@@ -1,8 +1,8 @@
 //! Works out a delta from two worlds.
 
 use super::{Delta, Section};
-use crate::change::{Diff, Placement, WORLD};
-use crate::id::{EntityId, Key};
+use crate::change::{Diff, Placement};
+use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{Held, Policies, Registry, RegistryError, Result, Stream, streams};
 use crate::world::World;

@@ -1,8 +1,7 @@
 //! Finds the value for which a patch gives another checksum than at its sender.
 
 use super::{Delta, Section};
-use crate::change::{WORLD, value_of};
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
 use crate::reflect::cbor::{Token, same};
 use crate::reflect::{Registry, RegistryError, invalid};
 use crate::world::World;
@@ -29,7 +28,7 @@ impl Section<'_> {
         self.owners.iter().find_map(|&key| {
             let given = Token::take_value(&mut bytes);
             let owner = world.state().roster().occupant(key).unwrap_or(WORLD);
-            let value = value_of(world.state(), owner, entry.component)?;
+            let value = world.state().typed_value(owner, entry.component)?;
             let mut encoded = Vec::new();
             entry.codec.encode(value, &mut encoded, registry.limits.depth).ok()?;
             (!same(Some(&encoded), Some(given))).then_some(owner)

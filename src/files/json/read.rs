@@ -9,10 +9,10 @@ use super::integers::escape_long_integers;
 use super::references::unissued_ids;
 use super::versions::{check_versions, doubt_of_unlisted};
 use super::{check_format_version, locate, text};
-use crate::change::{Placement, WORLD};
+use crate::change::Placement;
 use crate::files::delta::{Delta, Section, owner};
 use crate::files::error::FileError;
-use crate::id::{EntityId, Key};
+use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::{Plain, Registry, RegistryError, Result, invalid};
 use crate::world::World;
 

@@ -7,9 +7,8 @@ use std::collections::BTreeSet;
 
 use crate::files::delta::{Delta, Section, owner};
 use crate::id::{EntityId, Origin};
-use crate::merge::ids_in;
 use crate::reflect::cbor::Token;
-use crate::reflect::{Registry, Result};
+use crate::reflect::{Registry, Result, ids_in};
 use crate::world::World;
 
 /// The spawned ids in a world's values that it has not issued. `delta` has the whole world.

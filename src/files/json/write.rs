@@ -6,10 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::references::unissued_ids;
 use super::versions::doubt_of_unlisted;
-use crate::change::WORLD;
 use crate::files::delta::{Delta, Section};
 use crate::files::{FIRST_VERSION, THIRD_VERSION};
-use crate::id::{EntityId, Key};
+use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Token;
 use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED};
 use crate::world::World;

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Edit, Structure, WORLD, put};
+use crate::change::{Edit, Pair, Structure};
 use crate::entity::Entity;
 use crate::files::{Bytes, Delta};
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
 use crate::reflect::{Policies, Registry, Result, invalid};
 use crate::replay::edits::KeptEdit;
-use crate::storage::BoxedValue;
+use crate::state::{OwnedValue, ValueRef};
+use crate::storage::Likeness;
 use crate::world::{Draft, World};
 
 #[derive(Serialize, Deserialize)]
@@ -69,21 +70,22 @@ impl SavedEdit {
     }
 }
 
-fn world_of(values: &[(EntityId, BoxedValue)]) -> Result<World> {
+fn world_of(values: &[(EntityId, OwnedValue)]) -> Result<World> {
     let mut draft = Draft::new();
     let owners = BTreeSet::from_iter(values.iter().map(|&(owner, _)| owner));
     for owner in owners.into_iter().filter(|&owner| owner != WORLD) {
         draft.insert(Entity::with_id(owner)).map_err(invalid)?;
     }
     for (owner, value) in values {
-        put(draft.state_mut(), *owner, value.component_id(), Some(value.clone()));
+        draft.state_mut().set_value(*owner, value.clone());
     }
     Ok(draft.finish())
 }
 
-fn values_of(world: &World) -> Vec<(EntityId, BoxedValue)> {
-    let state = world.state();
-    let resources = state.resources().sorted().into_iter().map(|value| (WORLD, value.clone()));
-    let components = |id: EntityId| state.columns().values(id.key()).map(move |value| (id, value));
-    resources.chain(world.ids().flat_map(components)).collect()
+fn values_of(world: &World) -> Vec<(EntityId, OwnedValue)> {
+    let additions = World::new().diff(world);
+    let owned = |(owner, _, value): Pair<ValueRef>| {
+        Some((owner, world.state().owned_value(owner, value?.key())?))
+    };
+    additions.values(Likeness::Shared).filter_map(owned).collect()
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::splice::{splice, write_edit};
-use crate::change::put;
 use crate::files::delta::{ListEdit, ListValue, Section, owner};
 use crate::files::packing::bits::malformed;
 use crate::id::{Key, PAGE_LEN};
@@ -73,7 +72,7 @@ impl ListReader {
                 && let Some(decoded) = value.decode(entry, registry.limits.depth)
             {
                 let state = draft.state_mut();
-                put(state, owner(state, key)?, entry.component, Some(decoded));
+                state.set_value(owner(state, key)?, decoded);
                 continue;
             }
             let bytes = value.expand().into();

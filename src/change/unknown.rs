@@ -1,0 +1,84 @@
+//! The walk over the unknown values that two worlds do not share: for one name, page by page.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::Arc;
+
+use super::walk::{Pair, pairs};
+use crate::id::{PAGE_LEN, WORLD};
+use crate::state::{EncodedRef, Sheet, State};
+use crate::storage::Mask;
+
+/// Where the unknown values of one name may differ. In each array the older world comes first.
+#[derive(Clone)]
+pub struct UnknownWalk<'a> {
+    pub name: &'a Arc<str>,
+    /// If this is set, a value counts as absent wherever its owner has a value of this type.
+    pub hidden_by: Option<TypeId>,
+    states: [&'a State; 2],
+    /// By the number of their page.
+    sheets: BTreeMap<u64, [Option<&'a Sheet>; 2]>,
+}
+
+impl<'a> UnknownWalk<'a> {
+    /// A walk for each name that has values in any of these pages, in the order of the names.
+    pub fn over(states: [&'a State; 2], pages: Vec<u64>) -> impl Iterator<Item = Self> {
+        let mut walks = BTreeMap::new();
+        for number in pages {
+            for (side, state) in states.into_iter().enumerate() {
+                for (name, sheet) in state.unknown().sheets(number) {
+                    let new = || Self { name, hidden_by: None, states, sheets: BTreeMap::new() };
+                    let walk = walks.entry(name).or_insert_with(new);
+                    walk.sheets.entry(number).or_default()[side] = Some(sheet);
+                }
+            }
+        }
+        walks.into_values()
+    }
+
+    /// The versions that the values in its pages have, ascending.
+    #[cfg(feature = "files")]
+    pub fn versions(&self) -> std::collections::BTreeSet<u32> {
+        self.sheets.values().flatten().flatten().flat_map(|sheet| sheet.versions()).collect()
+    }
+
+    /// The values whose bytes, versions or owners differ, by ascending owner.
+    pub fn values(mut self) -> impl Iterator<Item = Pair<EncodedRef<'a>>> {
+        let sheets = std::mem::take(&mut self.sheets);
+        sheets.into_iter().flat_map(move |(number, sheets)| self.values_in_page(number, sheets))
+    }
+
+    fn values_in_page(
+        &self,
+        number: u64,
+        sheets: [Option<&'a Sheet>; 2],
+    ) -> Vec<Pair<EncodedRef<'a>>> {
+        // A despawn changes the sheet, so a shared one also has the same owners in both worlds.
+        if let [Some(older), Some(newer)] = sheets
+            && ptr::eq(older, newer)
+            && self.hidden_by.is_none()
+        {
+            return Vec::new();
+        }
+        let occupants = self.states.map(|state| state.roster().occupants().page(number));
+        let values = sheets.map(|sheet| sheet.map_or([None; PAGE_LEN], Sheet::values));
+        let offsets =
+            sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask());
+        let mut changes = Vec::with_capacity(offsets.len());
+        for key in offsets.keys(number) {
+            let held = |side: usize| {
+                let value = values[side][key.offset()]?;
+                let owner = if key == WORLD.key() { WORLD } else { occupants[side]?.id(key) };
+                let hider = self.hidden_by.and_then(|id| self.states[side].typed_value(owner, id));
+                hider.is_none().then_some((owner, value))
+            };
+            let held = [held(0), held(1)];
+            if held[0] != held[1] {
+                let named = |(version, bytes)| EncodedRef { name: self.name, version, bytes };
+                changes.extend(pairs(held.map(|side| side.map(|(id, value)| (id, named(value))))));
+            }
+        }
+        changes
+    }
+}

@@ -1,0 +1,131 @@
+//! One component or resource by its registered name, whether or not a Rust type has that name.
+//!
+//! In all of these, `owner` is an entity, or [`WORLD`] for a resource.
+
+use std::borrow::Cow;
+
+use super::cbor::Decoder;
+use super::error::Result;
+use super::registry::Registry;
+use super::streams::Held;
+use crate::id::{EntityId, WORLD};
+use crate::state::{ComponentKey, EncodedValue, ValueRef};
+use crate::storage::AnyValue;
+use crate::world::{Draft, World};
+
+impl Registry {
+    /// The value of this name. A typed one hides an unknown one. An entity that is not alive has
+    /// none.
+    fn find<'w>(&self, world: &'w World, owner: EntityId, name: &str) -> Option<ValueRef<'w>> {
+        if owner != WORLD && !world.contains(owner) {
+            return None;
+        }
+        let value = |component| world.state().value(owner, component);
+        let typed = self.entry(name).and_then(|entry| value(ComponentKey::Type(entry.component)));
+        typed.or_else(|| value(ComponentKey::Name(name)))
+    }
+
+    /// The value of this name as the world holds it, with what is needed to encode it.
+    pub(crate) fn held<'a>(
+        &'a self,
+        world: &'a World,
+        owner: EntityId,
+        name: &str,
+    ) -> Option<Held<'a>> {
+        Some(match self.find(world, owner, name)? {
+            ValueRef::Typed(value) => Held::Typed(self.entry(name)?, value),
+            ValueRef::Unknown(value) => Held::Encoded(value.bytes),
+        })
+    }
+
+    /// The encoding of the value of this name. An unknown value is not copied.
+    pub(crate) fn encoded<'a>(
+        &'a self,
+        world: &'a World,
+        owner: EntityId,
+        name: &str,
+    ) -> Result<Option<Cow<'a, [u8]>>> {
+        let bytes = self.held(world, owner, name).map(|held| held.bytes(self.limits.depth));
+        bytes.transpose().map_err(|error| error.of(owner).named(name))
+    }
+
+    /// The value of this name as a file would hold it.
+    pub(crate) fn value(
+        &self,
+        world: &World,
+        owner: EntityId,
+        name: &str,
+    ) -> Result<Option<EncodedValue>> {
+        self.find(world, owner, name).map_or(Ok(None), |value| self.encode_value(owner, value))
+    }
+
+    /// A value as a file would hold it. `None` if its type is transient.
+    pub(crate) fn encode_value(
+        &self,
+        owner: EntityId,
+        value: ValueRef,
+    ) -> Result<Option<EncodedValue>> {
+        let value = match value {
+            ValueRef::Typed(value) => value,
+            ValueRef::Unknown(value) => return Ok(Some(value.into())),
+        };
+        let Some(entry) = self.by_type((AnyValue::type_name(value), value.component_id()))? else {
+            return Ok(None);
+        };
+        let bytes = Held::Typed(entry, value).bytes(self.limits.depth);
+        let bytes = bytes.map_err(|error| error.of(owner).named(&entry.name))?.into();
+        Ok(Some(EncodedValue { name: entry.name.clone(), version: entry.version, bytes }))
+    }
+
+    /// The entities that have a value of this name, ascending.
+    pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
+        let state = world.state();
+        let typed = self.entry(name).and_then(|entry| state.columns().by_id(entry.component));
+        let mut keys = Vec::from_iter(typed.into_iter().flat_map(|column| column.tree().keys()));
+        for number in state.unknown().page_numbers() {
+            let sheet = state.unknown().sheets(number).find(|(other, _)| ***other == *name);
+            keys.extend(sheet.into_iter().flat_map(|(_, sheet)| sheet.mask().keys(number)));
+        }
+        keys.sort();
+        keys.dedup();
+        keys.into_iter().filter_map(|key| state.roster().occupant(key)).collect()
+    }
+
+    /// Fails if a typed value has a part that its encoding leaves out, which decoding would lose.
+    pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
+        let Some(held @ Held::Typed(entry, typed)) = self.held(world, owner, name) else {
+            return Ok(());
+        };
+        let depth = self.limits.depth;
+        let checked = held.bytes(depth).and_then(|bytes| entry.codec.verify(typed, &bytes, depth));
+        checked.map_err(|error| error.of(owner).named(name))
+    }
+
+    /// Sets a value by its version and its encoding, or removes it. The owner must be alive.
+    pub(crate) fn put_value(
+        &self,
+        draft: &mut Draft,
+        owner: EntityId,
+        name: &str,
+        value: Option<(u32, &[u8])>,
+    ) -> Result<()> {
+        let state = draft.state_mut();
+        match (self.entry(name), value) {
+            (Some(entry), Some((version, bytes))) => {
+                let mut input = Decoder::new(bytes, self.limits.depth);
+                let value = input.or_leniently(|input| entry.decode(version, input));
+                state.set_value(owner, value.map_err(|error| error.of(owner).named(name))?);
+            }
+            (Some(entry), None) => state.remove_value(owner, ComponentKey::Type(entry.component)),
+            (None, Some((version, bytes))) => {
+                let value = EncodedValue { name: name.into(), version, bytes: bytes.into() };
+                state.set_value(owner, value);
+                return Ok(());
+            }
+            (None, None) => {}
+        }
+        // An unknown value of a registered name is replaced or removed too.
+        state.remove_value(owner, ComponentKey::Name(name));
+        Ok(())
+    }
+}
