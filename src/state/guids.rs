@@ -2,10 +2,9 @@
 
 use uuid::Uuid;
 
-use super::guid_index::GuidIndex;
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, Key};
-use crate::storage::{Column, Meter};
+use crate::storage::{Column, MeasuredMap, Meter};
 
 #[derive(Clone, Default)]
 pub struct Guids {
@@ -14,7 +13,7 @@ pub struct Guids {
     pub(super) drawn: u64,
     column: Column<Uuid>,
     /// The inverse of `column`.
-    index: GuidIndex,
+    index: MeasuredMap<EntityId>,
 }
 
 impl Guids {
@@ -36,7 +35,7 @@ impl Guids {
     }
 
     pub fn find(&self, guid: Uuid) -> Option<EntityId> {
-        self.index.get(guid)
+        self.index.get(&guid).copied()
     }
 
     #[inline]
@@ -121,7 +120,7 @@ impl Guids {
 
     pub fn measure(&self, meter: &mut Meter) {
         self.column.as_any().tree().measure(meter);
-        self.index.measure(meter);
+        meter.enter_map(&self.index);
     }
 
     /// Panics unless the index mirrors the column, and the policy is met.

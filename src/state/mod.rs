@@ -8,7 +8,6 @@ mod claims;
 mod columns;
 mod entities;
 mod free_list;
-mod guid_index;
 mod guids;
 mod hierarchy;
 mod occupants;

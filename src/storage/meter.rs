@@ -8,6 +8,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::estimate::Layout;
+use super::measured_map::{HeldVersions, MeasuredMap};
 use super::sampler::Sampler;
 
 /// What an entry takes in a map whose nodes cannot be visited: its size, with room for half-empty
@@ -33,6 +34,7 @@ pub struct Meter {
     /// The estimates of the values that are held, by their addresses. A release must take off just
     /// what was added, and sampling again would give another figure.
     remembered: BTreeMap<usize, usize>,
+    map_versions: HeldVersions,
     bytes: usize,
     releasing: bool,
     /// Whether it is within [`apart`](Self::apart).
@@ -45,7 +47,7 @@ impl Meter {
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.bytes.saturating_add(self.map_versions.bytes())
     }
 
     /// What it takes to keep the count.
@@ -120,6 +122,15 @@ impl Meter {
         let crossed = self.enter(contents);
         self.add(usize::from(crossed) * size_of::<usize>());
         crossed
+    }
+
+    /// Counts a map whose nodes cannot be visited.
+    pub fn enter_map<V: Clone>(&mut self, map: &MeasuredMap<V>) {
+        match map.version() {
+            Some(version) if self.releasing => self.map_versions.release(version),
+            Some(version) => self.map_versions.hold(version),
+            None => {}
+        }
     }
 
     /// Counts memory that belongs to the allocation last entered.

@@ -1,8 +1,9 @@
 //! Worlds by tick.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
+
+use imbl::Vector;
 
 use super::bisection::Bisection;
 use crate::change::Diff;
@@ -29,7 +30,7 @@ use crate::world::{Budget, Weights, World};
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     /// In ascending order of ticks.
-    frames: VecDeque<(u64, World)>,
+    frames: Vector<(u64, World)>,
     tick_limit: Option<u64>,
     budget: Budget,
 }
@@ -68,10 +69,10 @@ impl Timeline {
     }
 
     /// A timeline with the same limits and the ticks up to `tick`, to go on from there in another
-    /// way. It shares their worlds. O(t), and under a byte limit it walks them.
+    /// way. It shares them and their worlds. O(log t), but under a byte limit it walks the worlds.
     #[must_use]
     pub fn fork(&self, tick: u64) -> Self {
-        let frames = self.frames.range(self.positions(..=tick)).cloned().collect();
+        let frames = self.frames.take(self.positions(..=tick).end);
         let budget = self.budget.for_others(self.range(..=tick).map(|(_, world)| world));
         let mut fork = Self { frames, tick_limit: self.tick_limit, budget };
         fork.trim();
@@ -172,12 +173,12 @@ impl Timeline {
         self.range(..=tick).next_back().map(|(tick, world)| (tick, world.clone()))
     }
 
-    /// The recorded ticks in a range, ascending, with their worlds. O(1) each.
+    /// The recorded ticks in a range, ascending, with their worlds. O(log t) each.
     pub fn range(
         &self,
         ticks: impl RangeBounds<u64>,
     ) -> impl DoubleEndedIterator<Item = (u64, &World)> + ExactSizeIterator {
-        self.frames.range(self.positions(ticks)).map(|(tick, world)| (*tick, world))
+        self.positions(ticks).map(|at| &self.frames[at]).map(|(tick, world)| (*tick, world))
     }
 
     /// Finds where a fault that stays first appears, with O(log t) calls of `is_bad`.
@@ -257,12 +258,29 @@ impl Timeline {
         })
     }
 
+    /// Where the ticks of a range lie in `frames`.
     fn positions(&self, ticks: impl RangeBounds<u64>) -> Range<usize> {
-        let (from, to) =
-            ((ticks.start_bound(), Bound::Unbounded), (Bound::Unbounded, ticks.end_bound()));
-        let start =
-            self.frames.partition_point(|(tick, _)| !RangeBounds::<u64>::contains(&from, tick));
-        let end = self.frames.partition_point(|(tick, _)| RangeBounds::<u64>::contains(&to, tick));
+        let ticks = inclusive(ticks);
+        let search = |tick| self.frames.binary_search_by_key(tick, |&(recorded, _)| recorded);
+        let start = search(ticks.start()).unwrap_or_else(|next| next);
+        let end = search(ticks.end()).map_or_else(|next| next, |at| at + 1);
         start..end.max(start)
     }
+}
+
+/// The same ticks, by the first and the last.
+pub fn inclusive(ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
+    let first = match ticks.start_bound() {
+        Bound::Included(&tick) => Some(tick),
+        Bound::Excluded(&tick) => tick.checked_add(1),
+        Bound::Unbounded => Some(0),
+    };
+    let last = match ticks.end_bound() {
+        Bound::Included(&tick) => Some(tick),
+        Bound::Excluded(&tick) => tick.checked_sub(1),
+        Bound::Unbounded => Some(u64::MAX),
+    };
+    // A bound beyond the numbers, as in `..0`, leaves no tick.
+    let (first, last) = first.zip(last).unwrap_or((1, 0));
+    first..=last
 }

@@ -174,3 +174,20 @@ fn pages_that_a_query_left_equal_are_shared_again() {
     assert!(added(&unshared) > 1_000_000 && added(&draft) < 20_000, "{}", added(&draft));
     assert!(std::ptr::eq::<String>(draft.resource().unwrap(), older.resource().unwrap()));
 }
+
+#[test]
+fn kept_versions_of_the_guid_index_are_counted_within_a_third() {
+    for (spawns_per_step, steps) in [(1, 500), (100, 40), (5000, 4)] {
+        let mut timeline = Timeline::new();
+        let held = allocation_counter::measure(|| {
+            let mut draft = World::builder().guids(GuidPolicy::Seeded(0)).build().draft();
+            draft.spawn_batch([(); 10_000]);
+            for tick in 0..steps {
+                draft.spawn_batch(vec![(); spawns_per_step]);
+                timeline.record(tick, draft.snapshot());
+            }
+        });
+        let ratio = timeline.heap_bytes() as f64 / held.bytes_current as f64;
+        assert!((0.75..1.33).contains(&ratio), "{spawns_per_step} spawns a step: {ratio}");
+    }
+}

@@ -112,3 +112,25 @@ fn timelines_diverge_where_their_next_ids_do() {
     ours.record(1, theirs.at(1).unwrap());
     assert!(ours.divergence(&theirs).is_none());
 }
+
+#[test]
+fn a_fork_shares_the_ticks_and_then_goes_its_own_way() {
+    let world = |tick: u64| World::new().edit(|draft| draft.set_resource(tick));
+    let mut timeline = Timeline::new();
+    (0..20_000).for_each(|tick| timeline.record(tick, world(tick)));
+    let mut fork = Timeline::new();
+    let allocated = allocation_counter::measure(|| fork = timeline.fork(15_000)).bytes_total;
+    assert!(allocated < 20_000, "a fork allocated {allocated} bytes");
+
+    // The fork rolls back again and again while its window moves on.
+    fork.set_tick_limit(Some(5000));
+    for tick in 15_001..25_000 {
+        let rolled_back = if tick % 7 == 0 { 3 } else { 0 };
+        (tick - rolled_back..=tick).for_each(|tick| fork.record(tick, world(tick + 1)));
+    }
+    let values = |timeline: &Timeline| {
+        Vec::from_iter(timeline.range(..).map(|(_, world)| *world.resource::<u64>().unwrap()))
+    };
+    assert_eq!(values(&timeline), Vec::from_iter(0..20_000));
+    assert_eq!(values(&fork), Vec::from_iter(20_001..=25_000));
+}

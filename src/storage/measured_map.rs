@@ -1,0 +1,134 @@
+//! A persistent map from `imbl`, with an estimate of the memory that its versions take.
+//!
+//! `imbl` does not show its nodes, so a meter cannot see which of them two versions share. The map
+//! counts its writes instead: the more writes lie between two versions, the fewer nodes they share.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use imbl::OrdMap;
+use uuid::Uuid;
+
+/// The bytes of a node, and how many entries or children it has on average. Both were measured with
+/// `imbl` 7.1 and random keys. `tests/api/memory.rs` holds the estimate against the allocator.
+const NODE_BYTES: f64 = 430.0;
+const NODE_FILL: f64 = 11.5;
+
+/// Maps that were built separately begin their counts this far apart, and so share nothing.
+const COUNT_SPACING: u64 = 1 << 40;
+static NEXT_COUNT: AtomicU64 = AtomicU64::new(0);
+
+/// A map from UUIDs to values of one word. It is read as an [`OrdMap`].
+#[derive(Clone)]
+pub struct MeasuredMap<V> {
+    map: OrdMap<Uuid, V>,
+    writes: u64,
+    /// A hash of the keys that were written. It tells apart branches with the same count.
+    branch: u64,
+}
+
+impl<V: Clone> MeasuredMap<V> {
+    pub fn insert(&mut self, key: Uuid, value: V) {
+        if self.map.is_empty() {
+            self.writes = NEXT_COUNT.fetch_add(COUNT_SPACING, Ordering::Relaxed);
+        }
+        self.map.insert(key, value);
+        self.count_write(key);
+    }
+
+    pub fn remove(&mut self, key: Uuid) {
+        self.map.remove(&key);
+        self.count_write(key);
+    }
+
+    /// `None` if the map is empty.
+    pub fn version(&self) -> Option<MapVersion> {
+        let version = MapVersion { writes: self.writes, branch: self.branch, len: self.map.len() };
+        (!self.map.is_empty()).then_some(version)
+    }
+
+    fn count_write(&mut self, key: Uuid) {
+        self.writes = self.writes.wrapping_add(1);
+        self.branch = self.branch.rotate_left(5) ^ key.as_u64_pair().1;
+    }
+}
+
+impl<V> Default for MeasuredMap<V> {
+    fn default() -> Self {
+        Self { map: OrdMap::new(), writes: 0, branch: 0 }
+    }
+}
+
+impl<V> Deref for MeasuredMap<V> {
+    type Target = OrdMap<Uuid, V>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.map
+    }
+}
+
+/// One version of a map. Versions sort by their count of writes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MapVersion {
+    writes: u64,
+    branch: u64,
+    len: usize,
+}
+
+impl MapVersion {
+    /// The expected bytes of the nodes that it does not share with an earlier version.
+    fn bytes_beyond(self, earlier: Option<Self>) -> usize {
+        let writes = earlier.map_or(COUNT_SPACING, |earlier| self.writes - earlier.writes).max(1);
+        let mut copied = 0.0;
+        let mut nodes = self.len as f64;
+        // On each level of the tree, each write copies one node at random.
+        loop {
+            nodes = (nodes / NODE_FILL).ceil();
+            copied += nodes * (1.0 - (1.0 - 1.0 / nodes).powf(writes as f64));
+            if nodes <= 1.0 {
+                return (copied * NODE_BYTES) as usize;
+            }
+        }
+    }
+}
+
+/// The versions that a meter holds. Each counts by what it has beyond the one before it.
+#[derive(Clone, Default)]
+pub struct HeldVersions {
+    holders: BTreeMap<MapVersion, u32>,
+    bytes: usize,
+}
+
+impl HeldVersions {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn hold(&mut self, version: MapVersion) {
+        let holders = self.holders.entry(version).or_default();
+        *holders += 1;
+        if *holders == 1 {
+            let [with, without] = self.bytes_around(version);
+            self.bytes = self.bytes + with - without;
+        }
+    }
+
+    pub fn release(&mut self, version: MapVersion) {
+        let Some(holders) = self.holders.get_mut(&version) else { return };
+        *holders -= 1;
+        if *holders == 0 {
+            let [with, without] = self.bytes_around(version);
+            self.bytes = self.bytes + without - with;
+            self.holders.remove(&version);
+        }
+    }
+
+    /// What a held version and the next one count together, and what the next would count alone.
+    fn bytes_around(&self, version: MapVersion) -> [usize; 2] {
+        let before = self.holders.range(..version).next_back().map(|(&before, _)| before);
+        let after = self.holders.range(version..).nth(1).map(|(&after, _)| after);
+        let next_beyond = |earlier| after.map_or(0, |after| after.bytes_beyond(earlier));
+        [version.bytes_beyond(before) + next_beyond(Some(version)), next_beyond(before)]
+    }
+}
