@@ -33,7 +33,7 @@ pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<
         source.registry.write(&world, format, &mut file)?;
         "save"
     } else {
-        if source.past.log().is_ok_and(|log| log.is_some()) {
+        if source.reader.log().is_ok_and(|log| log.is_some()) {
             tell(
                 "warning",
                 &format!("only the worlds of {} are converted, not its inputs", source.name),
@@ -43,7 +43,7 @@ pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<
         for tick in with_progress(&ticks) {
             recorder.record_frame(source.frame(tick)?)?;
         }
-        if source.past.is_finished() {
+        if source.reader.is_finished() {
             recorder.close()?;
         }
         "recording"

@@ -19,13 +19,14 @@ pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Ve
         Input::new(&arguments.second, limits)?.open()?,
     ];
     ensure!(
-        first.past.ending().is_some() == second.past.ending().is_some(),
+        first.reader.ending().is_some() == second.reader.ending().is_some(),
         "one file is a save, which does not know its tick: compare it with `diff`"
     );
     let mut ticks = first.ticks(..);
     let theirs = second.ticks(..);
     ticks.retain(|tick| theirs.binary_search(tick).is_ok());
-    let [a, b] = [&mut first, &mut second].map(|it| it.past.log().with_context(|| it.name.clone()));
+    let [a, b] =
+        [&mut first, &mut second].map(|it| it.reader.log().with_context(|| it.name.clone()));
     let logs = a?.zip(b?);
     let parting = logs.as_ref().and_then(|(a, b)| a.parting(b));
     ensure!(!ticks.is_empty() || parting.is_some(), "the two files have no tick in common");
@@ -71,7 +72,7 @@ fn report_none(
     are_replays: bool,
     out: &mut Output,
 ) -> Result<Verdict> {
-    let is_incomplete = |it: &Source| it.past.ending().is_some_and(|it| it != Ending::Complete);
+    let is_incomplete = |it: &Source| it.reader.ending().is_some_and(|it| it != Ending::Complete);
     let incomplete = Vec::from_iter(sources.into_iter().filter(is_incomplete).map(|it| it.name));
     let remarks = incomplete.iter().map(|path| format!(", but {path} is cut or damaged"));
     let compared = if are_replays { "worlds and the hashes" } else { "ticks" };

@@ -11,7 +11,7 @@ use crate::reflect::Limits;
 pub fn inputs(arguments: &Inputs, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let mut source = Input::new(&arguments.file, limits)?.open()?;
     let (range, name) = (arguments.ticks.range()?, &source.name);
-    let log = source.past.log().with_context(|| name.clone())?;
+    let log = source.reader.log().with_context(|| name.clone())?;
     let log = log.with_context(|| format!("{name} has no inputs: only a saved `Replay` has"))?;
     let all = log.inputs.iter().map(|it| (it, false)).chain(log.failed.iter().map(|it| (it, true)));
     let ticks = (log.first_tick..=u64::MAX).skip(1).zip(all);

@@ -28,14 +28,14 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
         }
     }
     let (bytes, version) = input.size_and_format_version()?;
-    let ending = source.past.ending();
-    let (kind, complete) = match (ending, source.past.history()) {
+    let ending = source.reader.ending();
+    let (kind, complete) = match (ending, source.reader.history()) {
         (Some(ending), _) => ("recording", ending == Ending::Complete),
         (None, Some(history)) => ("history", !history.is_cut),
         (None, None) => ("save", true),
     };
-    let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.past.is_finished());
-    let log = source.past.log().with_context(|| source.name.clone())?;
+    let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.reader.is_finished());
+    let log = source.reader.log().with_context(|| source.name.clone())?;
 
     if out.json {
         let types = types.iter().map(|((resource, name, version), (count, bytes))| {

@@ -81,7 +81,7 @@ fn unreadable(file: &Path, error: anyhow::Error, out: &mut Output) -> Result<Ver
 pub fn steps(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let source = Input::new(&arguments.file, limits)?.open()?;
     let history =
-        source.past.history().with_context(|| format!("{} is no saved history", source.name))?;
+        source.reader.history().with_context(|| format!("{} is no saved history", source.name))?;
     let mut last = None;
     for (&number, step) in &history.steps {
         let (current, saved, value) =

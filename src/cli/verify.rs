@@ -40,12 +40,12 @@ pub fn verify(arguments: &Verify, limits: Limits, out: &mut Output) -> Result<Ve
 fn check(mut source: Source) -> (usize, Readable) {
     let ticks = source.ticks(..);
     let mut found = questions::readable(&mut source, with_progress(&ticks));
-    found.problems.extend(source.past.log().err().map(|it| format!("in the inputs: {it}")));
+    found.problems.extend(source.reader.log().err().map(|it| format!("in the inputs: {it}")));
     if found.problems.is_empty() {
-        let dropped = source.past.check_blocks().err();
+        let dropped = source.reader.check_blocks().err();
         found.problems.extend(dropped.map(|it| format!("in a tick that was rolled back: {it}")));
     }
-    found.problems.extend(match source.past.ending() {
+    found.problems.extend(match source.reader.ending() {
         None | Some(Ending::Complete) => None,
         Some(Ending::Cut { whole_bytes }) => {
             Some(format!("the file is cut, in the tick after byte {whole_bytes}"))
@@ -54,7 +54,7 @@ fn check(mut source: Source) -> (usize, Readable) {
             Some(format!("the file is damaged after byte {whole_bytes}"))
         }
     });
-    let is_cut = source.past.history().is_some_and(|history| history.is_cut);
+    let is_cut = source.reader.history().is_some_and(|history| history.is_cut);
     found.problems.extend(is_cut.then(|| "the file is cut, after these steps".into()));
     (ticks.len(), found)
 }

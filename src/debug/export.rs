@@ -261,7 +261,7 @@ mod tests {
             timeline.record(tick, draft.snapshot());
         }
         timeline.record(20, draft.set(ids[7], 7_u64).map(|()| draft.finish())?);
-        let mut source = Source { name: String::new(), registry, past: Box::new(timeline) };
+        let mut source = Source { name: String::new(), registry, reader: Box::new(timeline) };
         let choice = Choice { component: Some("clock"), fields: &[] };
         let mut survey = Survey::new(choice, TableFormat::Csv);
         survey.add(&mut source, 0..=20)?;

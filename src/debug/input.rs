@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::past::{News, Past, Summary};
+use super::reader::{News, RunReader, Summary};
 use super::source::Source;
 use super::ticks::Ticks;
 use crate::files::{FileError, Recording, Result, SavedHistory, is_replaced, read_piped};
@@ -45,12 +45,12 @@ impl Input {
     /// A save counts as a timeline with tick 0 alone.
     pub fn open(&self) -> Result<Source> {
         let is_another_kind = |error: &FileError| matches!(error.kind(), Invalid | WrongKind);
-        let past = match self.recording() {
+        let reader = match self.recording() {
             Err(error) if is_another_kind(&error) => self.loaded(),
             opened => opened,
         };
         let (name, registry) = (self.path.display().to_string(), self.registry.clone());
-        Ok(Source { name, registry, past: past.map_err(|error| error.in_file(&self.path))? })
+        Ok(Source { name, registry, reader: reader.map_err(|error| error.in_file(&self.path))? })
     }
 
     pub fn size_and_format_version(&self) -> Result<(u64, u16)> {
@@ -61,18 +61,18 @@ impl Input {
         Ok((bytes.len() as u64, self.registry.format_version(&**bytes)?))
     }
 
-    fn recording(&self) -> Result<Box<dyn Past>> {
+    fn recording(&self) -> Result<Box<dyn RunReader>> {
         Ok(match &self.piped {
             Some(bytes) => Box::new(Recording::new(&self.registry, Cursor::new(bytes.clone()))?),
             None => Box::new(Recording::open(&self.registry, &self.path)?),
         })
     }
 
-    fn loaded(&self) -> Result<Box<dyn Past>> {
+    fn loaded(&self) -> Result<Box<dyn RunReader>> {
         let Some(bytes) = &self.piped else {
             let (loaded, mut file) = (fs::metadata(&self.path)?, File::open(&self.path)?);
-            let past = self.history_or_save(&mut file, || self.registry.load(&self.path))?;
-            return Ok(Box::new(Loaded { past, path: self.path.clone(), loaded }));
+            let reader = self.history_or_save(&mut file, || self.registry.load(&self.path))?;
+            return Ok(Box::new(Loaded { reader, path: self.path.clone(), loaded }));
         };
         self.history_or_save(Cursor::new(bytes), || self.registry.decode(bytes))
     }
@@ -81,7 +81,7 @@ impl Input {
         &self,
         mut reader: impl Read + Seek,
         load: impl Fn() -> Result<World>,
-    ) -> Result<Box<dyn Past>> {
+    ) -> Result<Box<dyn RunReader>> {
         if SavedHistory::is_in(&mut reader)? {
             return Ok(Box::new(SavedHistory::read(&self.registry, reader)?));
         }
@@ -93,30 +93,30 @@ impl Input {
 
 /// What was read all at once, with its file as it was then.
 struct Loaded {
-    past: Box<dyn Past>,
+    reader: Box<dyn RunReader>,
     path: PathBuf,
     loaded: Metadata,
 }
 
-impl Past for Loaded {
+impl RunReader for Loaded {
     fn ticks(&self) -> Ticks {
-        self.past.ticks()
+        self.reader.ticks()
     }
 
     fn world(&mut self, tick: u64) -> anyhow::Result<Option<World>> {
-        self.past.world(tick)
+        self.reader.world(tick)
     }
 
     fn frame(&mut self, tick: u64) -> anyhow::Result<Option<Frame>> {
-        self.past.frame(tick)
+        self.reader.frame(tick)
     }
 
     fn summaries(&self) -> Vec<Summary> {
-        self.past.summaries()
+        self.reader.summaries()
     }
 
     fn history(&self) -> Option<&SavedHistory> {
-        self.past.history()
+        self.reader.history()
     }
 
     fn refresh(&mut self) -> anyhow::Result<News> {

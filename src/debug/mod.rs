@@ -1,4 +1,4 @@
-//! Questions about a run, and the viewer that asks them. They work on any [`Past`](past::Past): a
+//! Questions about a run, and the viewer that asks them. They work on any [`RunReader`](reader::RunReader): a
 //! file for the command, or a running program for [`live`].
 
 #[cfg(feature = "cli")]
@@ -7,8 +7,8 @@ pub mod export;
 mod input;
 mod live;
 mod messages;
-mod past;
 pub mod questions;
+mod reader;
 mod source;
 mod ticks;
 pub mod viewer;

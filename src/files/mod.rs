@@ -39,6 +39,8 @@ pub(crate) use save::{
 #[cfg(feature = "cli")]
 pub(crate) use save::{read_file, read_piped};
 pub use tracker::Tracker;
+#[cfg(feature = "live")]
+pub(crate) use tracker::checksums_differ;
 
 use crate::reflect::{FileErrorKind, RegistryError};
 

@@ -128,3 +128,17 @@ impl Tracker {
         self.sums.after(&self.registry, &self.world, world)
     }
 }
+
+/// A function that tells whether the worlds of two runs differ, when it is shown them tick by tick.
+///
+/// Runs that were read separately share no pages, so comparing their worlds would cost their size
+/// each time. Following each run's checksum costs only what changes.
+pub fn checksums_differ(
+    [our_registry, their_registry]: [&Registry; 2],
+) -> Result<impl FnMut(&World, &World) -> Result<bool, RegistryError> + use<>> {
+    let mut our_tracker = Tracker::new(our_registry, &World::new())?;
+    let mut their_tracker = Tracker::new(their_registry, &World::new())?;
+    Ok(move |ours: &World, theirs: &World| {
+        Ok(our_tracker.update(ours)? != their_tracker.update(theirs)?)
+    })
+}

@@ -1,6 +1,6 @@
 //! Finding a fault in a replay.
 
-use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::ops::{RangeBounds, RangeInclusive};
 use std::sync::Arc;
 
 use super::error::{ReplayError, Result};
@@ -9,7 +9,7 @@ use crate::change::Diff;
 use crate::component::{Component, same};
 use crate::simulation::Start;
 use crate::storage::Likeness;
-use crate::time::Bisection;
+use crate::time::search::{self, Bisection, Past};
 use crate::world::World;
 
 /// Why a value is what it is, from [`Replay::last_change`].
@@ -66,12 +66,10 @@ impl<I: Clone> Replay<I> {
     pub fn bisect(
         &mut self,
         ticks: impl RangeBounds<u64>,
-        mut is_bad: impl FnMut(&World) -> bool,
+        is_bad: impl FnMut(&World) -> bool,
     ) -> Result<Bisection> {
         let ticks = self.within(ticks);
-        let count = if ticks.is_empty() { 0 } else { (ticks.end() - ticks.start()) as usize + 1 };
-        let tick = |at| ticks.start() + at as u64;
-        Bisection::search(0..count, tick, |at| Ok(is_bad(&self.at(tick(at))?)))
+        search::bisect(self, ticks.clone().count(), |at| ticks.start() + at as u64, is_bad)
     }
 
     /// The first tick in a range at which `is_bad` holds. It simulates each in turn, so unlike
@@ -99,9 +97,9 @@ impl<I: Clone> Replay<I> {
     pub fn find(
         &mut self,
         ticks: impl RangeBounds<u64>,
-        mut is_bad: impl FnMut(&World) -> bool,
+        is_bad: impl FnMut(&World) -> bool,
     ) -> Result<Option<u64>> {
-        self.play(self.within(ticks), |tick, world| is_bad(world).then_some(tick))
+        search::find(self, self.within(ticks), is_bad)
     }
 
     /// The life of a value: at the first tick of a range, and at each where it changed. `value`
@@ -133,15 +131,7 @@ impl<I: Clone> Replay<I> {
         ticks: impl RangeBounds<u64>,
         mut value: impl FnMut(&World) -> V,
     ) -> Result<Vec<(u64, V)>> {
-        let mut changes = Vec::new();
-        self.play(self.within(ticks), |tick, world| {
-            let now = value(world);
-            if changes.last().is_none_or(|(_, last)| !same(last, &now)) {
-                changes.push((tick, now));
-            }
-            None::<()>
-        })?;
-        Ok(changes)
+        search::changes(self, self.within(ticks), |_, world| value(world))
     }
 
     /// Why is a value so at `tick`? Gives the last tick up to it that changed the value, and the
@@ -225,18 +215,13 @@ impl<I: Clone> Replay<I> {
         // One for each run, so that each follows its own worlds at the cost of what changes.
         let hasher = self.hasher.as_ref().or(other.hasher.as_ref());
         let mut hashers = hasher.map(|hasher| [hasher.without_cache(), hasher.without_cache()]);
-        let mut are_unlike = |ours: &World, theirs: &World| {
+        search::divergence(self, other, ticks, |ours, theirs| {
             let digests = hashers.as_mut().map(|[a, b]| (a.digest(ours), b.digest(theirs)));
-            match digests {
+            Ok(match digests {
                 Some((Ok(ours), Ok(theirs))) => ours.whole != theirs.whole,
                 _ => ours.rerun_differences(theirs, Likeness::Identical).is_some(),
-            }
-        };
-        let found = self.play(ticks, |tick, ours| {
-            let differ = |theirs| are_unlike(ours, &theirs).then(|| (tick, ours.diff(&theirs)));
-            other.at(tick).map(differ).transpose()
-        });
-        found?.transpose()
+            })
+        })
     }
 
     /// The last tick up to which two forks are known to be the same.
@@ -269,18 +254,33 @@ impl<I: Clone> Replay<I> {
         author.map(|&(name, _)| Some(name.into())).ok_or(diverged)
     }
 
+    /// The ticks of a range that the replay has.
     fn within(&self, ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
-        let start = match ticks.start_bound() {
-            Bound::Included(&tick) => Some(tick),
-            Bound::Excluded(&tick) => tick.checked_add(1),
-            Bound::Unbounded => Some(0),
-        };
-        let end = match ticks.end_bound() {
-            Bound::Included(&tick) => Some(tick),
-            Bound::Excluded(&tick) => tick.checked_sub(1),
-            Bound::Unbounded => Some(u64::MAX),
-        };
-        let (start, end) = start.zip(end).unwrap_or((1, 0));
-        start.max(self.first_tick())..=end.min(self.last_tick())
+        let (first, last) = search::inclusive(ticks).into_inner();
+        first.max(self.first_tick())..=last.min(self.last_tick())
+    }
+}
+
+impl<I: Clone> Past for Replay<I> {
+    type Error = ReplayError;
+
+    fn world(&mut self, tick: u64) -> Result<World> {
+        self.at(tick)
+    }
+
+    /// One pass over all the ticks is much quicker than a seek for each.
+    fn scan<T>(
+        &mut self,
+        ticks: impl IntoIterator<Item = u64>,
+        mut visit: impl FnMut(u64, &World) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let mut ticks = ticks.into_iter().peekable();
+        let Some(&first) = ticks.peek() else { return Ok(None) };
+        let mut answer = None;
+        self.play(first..=self.last_tick(), |tick, world| {
+            answer = ticks.next_if_eq(&tick).and_then(|tick| visit(tick, world));
+            (answer.is_some() || ticks.peek().is_none()).then_some(())
+        })?;
+        Ok(answer)
     }
 }

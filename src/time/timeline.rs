@@ -1,13 +1,13 @@
 //! Worlds by tick.
 
 use std::convert::Infallible;
-use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
+use std::ops::{Range, RangeBounds};
 
 use imbl::Vector;
 
-use super::bisection::Bisection;
+use super::search::{self, Bisection, Past};
 use crate::change::Diff;
-use crate::component::{Component, same};
+use crate::component::Component;
 use crate::id::EntityId;
 use crate::storage::Likeness;
 use crate::world::{Budget, Weights, World};
@@ -157,7 +157,7 @@ impl Timeline {
 
     /// The world at exactly this tick.
     pub fn at(&self, tick: u64) -> Option<World> {
-        self.range(tick..=tick).next().map(|(_, world)| world.clone())
+        self.world_at(tick).cloned()
     }
 
     /// The latest recorded tick that is not after `tick`, and its world.
@@ -185,10 +185,11 @@ impl Timeline {
     pub fn bisect(
         &self,
         ticks: impl RangeBounds<u64>,
-        mut is_bad: impl FnMut(&World) -> bool,
+        is_bad: impl FnMut(&World) -> bool,
     ) -> Bisection {
-        let is_bad = |at: usize| Ok::<_, Infallible>(is_bad(&self.frames[at].1));
-        let Ok(found) = Bisection::search(self.positions(ticks), |at| self.frames[at].0, is_bad);
+        let positions = self.positions(ticks);
+        let tick_at = |at| self.frames[positions.start + at].0;
+        let Ok(found) = search::bisect(&mut &*self, positions.len(), tick_at, is_bad);
         found
     }
 
@@ -207,9 +208,10 @@ impl Timeline {
     pub fn find(
         &self,
         ticks: impl RangeBounds<u64>,
-        mut is_bad: impl FnMut(&World) -> bool,
+        is_bad: impl FnMut(&World) -> bool,
     ) -> Option<u64> {
-        self.range(ticks).find(|(_, world)| is_bad(world)).map(|(tick, _)| tick)
+        let Ok(found) = search::find(&mut &*self, self.ticks_in(ticks), is_bad);
+        found
     }
 
     /// The life of an entity's `T`: the first tick that has it, and then each at which it changed,
@@ -228,13 +230,10 @@ impl Timeline {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn changes<T: Component>(&self, id: EntityId) -> impl Iterator<Item = (u64, Option<&T>)> {
-        let mut last = None;
-        self.range(..).map(move |(tick, world)| (tick, world.get(id))).filter(move |&(_, value)| {
-            match (std::mem::replace(&mut last, value), value) {
-                (Some(before), Some(after)) => !same(before, after),
-                (before, after) => before.is_some() != after.is_some(),
-            }
-        })
+        // The values are borrowed from the timeline itself, so that none is cloned.
+        let value = |tick, _: &World| self.world_at(tick)?.get::<T>(id);
+        let Ok(changes) = search::changes(&mut &*self, self.ticks_in(..), value);
+        changes.into_iter().skip_while(|(_, value)| value.is_none())
     }
 
     /// The first tick that both timelines have and at which their worlds differ, with the diff from
@@ -251,16 +250,23 @@ impl Timeline {
     /// assert_eq!(ours.divergence(&theirs).map(|(tick, _diff)| tick), Some(6));
     /// ```
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
-        self.range(..).find_map(|(tick, ours)| {
-            let theirs = other.at(tick)?;
-            ours.rerun_differences(&theirs, Likeness::Equal)?;
-            Some((tick, ours.diff(&theirs)))
-        })
+        let common = self.ticks_in(..).filter(|&tick| other.world_at(tick).is_some());
+        let differ = |a: &World, b: &World| Ok(a.rerun_differences(b, Likeness::Equal).is_some());
+        let Ok(found) = search::divergence(&mut &*self, &mut &*other, common, differ);
+        found
+    }
+
+    fn ticks_in(&self, ticks: impl RangeBounds<u64>) -> impl Iterator<Item = u64> {
+        self.range(ticks).map(|(tick, _)| tick)
+    }
+
+    fn world_at(&self, tick: u64) -> Option<&World> {
+        self.range(tick..=tick).next().map(|(_, world)| world)
     }
 
     /// Where the ticks of a range lie in `frames`.
     fn positions(&self, ticks: impl RangeBounds<u64>) -> Range<usize> {
-        let ticks = inclusive(ticks);
+        let ticks = search::inclusive(ticks);
         let search = |tick| self.frames.binary_search_by_key(tick, |&(recorded, _)| recorded);
         let start = search(ticks.start()).unwrap_or_else(|next| next);
         let end = search(ticks.end()).map_or_else(|next| next, |at| at + 1);
@@ -268,19 +274,10 @@ impl Timeline {
     }
 }
 
-/// The same ticks, by the first and the last.
-pub fn inclusive(ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
-    let first = match ticks.start_bound() {
-        Bound::Included(&tick) => Some(tick),
-        Bound::Excluded(&tick) => tick.checked_add(1),
-        Bound::Unbounded => Some(0),
-    };
-    let last = match ticks.end_bound() {
-        Bound::Included(&tick) => Some(tick),
-        Bound::Excluded(&tick) => tick.checked_sub(1),
-        Bound::Unbounded => Some(u64::MAX),
-    };
-    // A bound beyond the numbers, as in `..0`, leaves no tick.
-    let (first, last) = first.zip(last).unwrap_or((1, 0));
-    first..=last
+impl Past for &Timeline {
+    type Error = Infallible;
+
+    fn world(&mut self, tick: u64) -> Result<World, Infallible> {
+        Ok(self.at(tick).expect("a search is given recorded ticks"))
+    }
 }

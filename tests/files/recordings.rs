@@ -258,3 +258,37 @@ fn a_background_recorder_that_is_dropped_does_not_swallow_its_error() {
     let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap().into_background(2).unwrap();
     recorder.record(0, World::new().edit(|draft| draft.set_resource(0_u8))).unwrap();
 }
+
+#[test]
+fn a_recording_is_searched_as_its_timeline_is() {
+    let (start, ids) = points(3);
+    let record = |moved_at: u64| {
+        let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
+        // The ticks have gaps, and those from 150 on are rolled back and written again.
+        for tick in (0..300).step_by(3).chain((150..270).step_by(2)) {
+            let x = if tick >= moved_at { 9.0 } else { (tick / 100) as f32 };
+            recorder.record(tick, start.set(ids[1], pos(x)).unwrap()).unwrap();
+        }
+        Recording::new(&registry(), Cursor::new(recorder.into_inner())).unwrap()
+    };
+    let mut recording = record(201);
+    let timeline = recording.timeline(..).unwrap();
+    let has_moved = |world: &World| world.get(ids[1]) == Some(&pos(9.0));
+    for range in [0..300, 0..202, 202..999, 100..100, 400..500] {
+        let bisection = recording.bisect(range.clone(), has_moved).unwrap();
+        assert_eq!(bisection, timeline.bisect(range.clone(), has_moved));
+        let found = recording.find(range.clone(), has_moved).unwrap();
+        assert_eq!(found, timeline.find(range, has_moved));
+    }
+    let found = recording.bisect(.., has_moved).unwrap();
+    assert_eq!(found, stillframe::Bisection::Found { last_good: 200, first_bad: 202 });
+    let x = |world: &World| world.get::<crate::fixtures::Pos>(ids[1]).unwrap().x;
+    assert_eq!(
+        recording.changes(50.., x).unwrap(),
+        [(51, 0.0), (102, 1.0), (200, 2.0), (202, 9.0)]
+    );
+
+    let (tick, diff) = recording.divergence(&mut record(231)).unwrap().unwrap();
+    assert_eq!((tick, diff.differences().count()), (202, 1));
+    assert!(recording.divergence(&mut record(202)).unwrap().is_none());
+}

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::branches::Switchboard;
 use crate::debug::messages::shortened;
-use crate::debug::past::{News, Past, Summary};
+use crate::debug::reader::{News, RunReader, Summary};
 use crate::debug::ticks::Ticks;
 use crate::debug::viewer::Reading;
 use crate::reflect::{Limits, Value, cbor};
@@ -76,7 +76,7 @@ impl<I: Clone + Serialize + Send + Sync> Mirror<I> {
     }
 }
 
-impl<I: Clone + Serialize + Send + Sync> Past for Mirror<I> {
+impl<I: Clone + Serialize + Send + Sync> RunReader for Mirror<I> {
     fn ticks(&self) -> Ticks {
         (self.fork.first_tick()..=self.fork.last_tick()).into()
     }

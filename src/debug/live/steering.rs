@@ -53,8 +53,8 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for Steering<I> {
     }
 
     fn open(&self, run: usize, reading: Reading) -> Result<Source> {
-        let past = Box::new(Mirror::new(self.board.clone(), run, reading)?);
-        Ok(Source { name: "the run".into(), registry: self.registry.clone(), past })
+        let reader = Box::new(Mirror::new(self.board.clone(), run, reading)?);
+        Ok(Source { name: "the run".into(), registry: self.registry.clone(), reader })
     }
 
     fn state(&self) -> Json {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::{Value as Json, json};
 
 use crate::debug::lock;
-use crate::debug::past::{News, Past, Summary};
+use crate::debug::reader::{News, RunReader, Summary};
 use crate::debug::source::Source;
 use crate::debug::ticks::Ticks;
 use crate::debug::viewer::{Host, Reading, Server};
@@ -75,9 +75,9 @@ impl Host for Samples {
     }
 
     fn open(&self, _: usize, _: Reading) -> Result<Source> {
-        let mut past = Box::new(self.clone());
-        past.refresh()?;
-        Ok(Source { name: "the store".into(), registry: self.registry.clone(), past })
+        let mut reader = Box::new(self.clone());
+        reader.refresh()?;
+        Ok(Source { name: "the store".into(), registry: self.registry.clone(), reader })
     }
 
     fn state(&self) -> Json {
@@ -85,7 +85,7 @@ impl Host for Samples {
     }
 }
 
-impl Past for Samples {
+impl RunReader for Samples {
     fn ticks(&self) -> Ticks {
         lock(&self.seen).ticks()
     }

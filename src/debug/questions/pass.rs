@@ -64,7 +64,7 @@ pub fn pass(
 ) -> Result<World> {
     let (mut last, mut last_tick) = (World::new(), None);
     for tick in ticks {
-        let is_tree = source.past.history().is_some();
+        let is_tree = source.reader.history().is_some();
         let before = if is_tree || last_tick.is_none() { source.before(tick) } else { last_tick };
         let mut is_jump = last_tick.replace(tick).is_none_or(|last| Some(last) != before);
         if let Some(before) = before.filter(|_| is_jump) {

@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::debug::messages::explained;
 use crate::debug::source::Source;
+use crate::files::checksums_differ;
+use crate::time::search;
 use crate::world::World;
 
 /// How many ticks can be read.
@@ -42,29 +44,31 @@ pub struct Desync {
     pub worlds: [World; 2],
 }
 
+/// Finds the first of these ticks at which two runs differ, and the first stage of it if it can.
 pub fn desync(
     [first, second]: [&mut Source; 2],
     ticks: impl Iterator<Item = u64>,
 ) -> Result<Option<Desync>> {
-    // The two runs share no pages, so comparing their worlds would cost their size each time.
-    let (empty, mut last_equal) = (World::new(), None);
-    let [mut ours, mut theirs] = [first.registry.track(&empty)?, second.registry.track(&empty)?];
-    let mut differ = |a: &World, b: &World| anyhow::Ok(ours.update(a)? != theirs.update(b)?);
-    for tick in ticks {
-        let (a, b) = (first.frame(tick)?, second.frame(tick)?);
-        if !differ(&a.world, &b.world)? {
-            last_equal = Some(tick);
-            continue;
-        }
-        let follows_equal = last_equal.is_some_and(|last| last + 1 == tick);
-        let stages = a.stages.into_iter().zip(b.stages).enumerate();
-        for (at, (a, b)) in stages.take_while(|(_, (a, b))| follows_equal && a.name == b.name) {
+    let mut by_checksum = checksums_differ([&first.registry, &second.registry])?;
+    let mut differ = |ours: &World, theirs: &World| Ok(by_checksum(ours, theirs)?);
+    // The last two ticks that were compared.
+    let mut compared = [None, None];
+    let ticks = ticks.inspect(|&tick| compared = [compared[1], Some(tick)]);
+    let Some((tick, diff)) = search::divergence(first, second, ticks, &mut differ)? else {
+        return Ok(None);
+    };
+    let last_equal = compared[0];
+
+    // A stage is to blame only if the tick began alike in both runs.
+    if last_equal.is_some_and(|last| last + 1 == tick) {
+        let stages = first.frame(tick)?.stages.into_iter().zip(second.frame(tick)?.stages);
+        for (at, (a, b)) in stages.take_while(|(a, b)| a.name == b.name).enumerate() {
             if differ(&a.world, &b.world)? {
-                let (stage, worlds) = (Some((at, a.name)), [a.world, b.world]);
-                return Ok(Some(Desync { tick, last_equal, stage, worlds }));
+                let stage = Some((at, a.name));
+                return Ok(Some(Desync { tick, last_equal, stage, worlds: [a.world, b.world] }));
             }
         }
-        return Ok(Some(Desync { tick, last_equal, stage: None, worlds: [a.world, b.world] }));
     }
-    Ok(None)
+    let worlds = [diff.older().clone(), diff.newer().clone()];
+    Ok(Some(Desync { tick, last_equal, stage: None, worlds }))
 }

@@ -134,7 +134,7 @@ impl Api {
 
     fn pass(&self, run: usize, ask: impl FnOnce(&mut Source) -> Result<Json>) -> Result<Json> {
         let open = |kept: Option<Source>| {
-            let fresh = kept.and_then(|mut it| it.past.refresh().is_ok().then_some(it));
+            let fresh = kept.and_then(|mut it| it.reader.refresh().is_ok().then_some(it));
             fresh.map_or_else(|| self.host.open(run, Reading::Passing), Ok)
         };
         using(&self.readers(run)?.passing, open, ask)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::debug::past::{News, Summary};
+use crate::debug::reader::{News, Summary};
 use crate::debug::source::Source;
 use crate::debug::ticks::Ticks;
 use crate::files::count_changes;
@@ -43,14 +43,14 @@ impl Run {
         let mut budget = Budget::default();
         budget.set_weights(source.registry.weights(), None::<&World>);
         budget.set(Some(CACHE_BYTES), None::<&World>);
-        let (ticks, revision) = (source.past.ticks(), getrandom::u32()?.into());
+        let (ticks, revision) = (source.reader.ticks(), getrandom::u32()?.into());
         let (rewrites, replaced, kept, recounted) = Default::default();
         Ok(Self { source, ticks, revision, rewrites, replaced, kept, budget, recounted })
     }
 
     /// Takes in what has happened since.
     pub fn refresh(&mut self, open_again: impl FnOnce() -> Result<Source>) -> Result<()> {
-        match self.source.past.refresh() {
+        match self.source.reader.refresh() {
             Ok(News::None) => return Ok(()),
             Ok(News::MoreTicks) => {}
             Ok(News::RewrittenFrom(tick)) => self.forget_from(tick),
@@ -60,17 +60,17 @@ impl Run {
                 self.replaced += 1;
             }
         }
-        self.ticks = self.source.past.ticks();
+        self.ticks = self.source.reader.ticks();
         Ok(())
     }
 
     /// The tick before if that is readable, perhaps without its stages, and the frame of a tick.
     pub fn around(&mut self, tick: u64) -> Result<(Option<Frame>, Frame)> {
         let before =
-            self.source.past.history().map_or(self.ticks.before(tick), |it| it.parent(tick));
+            self.source.reader.history().map_or(self.ticks.before(tick), |it| it.parent(tick));
         let is_step_back =
             self.find(tick).is_some() && before.is_some_and(|it| self.find(it).is_none());
-        if is_step_back && self.source.past.only_reads_forward() {
+        if is_step_back && self.source.reader.only_reads_forward() {
             let end = self.ticks.place(tick) + 1;
             let behind = end.saturating_sub(READ_BEHIND + 1)..end;
             for tick in Vec::from_iter(behind.filter_map(|place| self.ticks.at(place))) {
@@ -83,7 +83,7 @@ impl Run {
 
     /// Counts again, for a while, the changes of ticks that follow a rollback: the latest first.
     pub fn summaries(&mut self) -> Vec<Summary> {
-        let (mut all, start) = (self.source.past.summaries(), Instant::now());
+        let (mut all, start) = (self.source.reader.summaries(), Instant::now());
         for it in all.iter_mut().rev().filter(|it| it.follows_rollback) {
             let tick = it.info.tick;
             if !self.recounted.contains_key(&tick) && start.elapsed() < MOST_RECOUNTING {

@@ -50,7 +50,7 @@ impl<I: Iterator<Item = u64>> Iterator for Slice<I> {
 
 /// Each readable tick at which a field changed, all at once.
 pub fn history(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (ticks, mut points, mut last) = (source.past.ticks(), Vec::new(), None);
+    let (ticks, mut points, mut last) = (source.reader.ticks(), Vec::new(), None);
     asked.field()?.values(source, ticks.range(..), |tick, value| {
         let Ok(value) = value else { return };
         let text = value.as_ref().map(Value::to_string);
@@ -63,7 +63,7 @@ pub fn history(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// The points of a plot.
 pub fn series(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (ticks, mut points) = (source.past.ticks(), Vec::new());
+    let (ticks, mut points) = (source.reader.ticks(), Vec::new());
     let mut slice = Slice::new(ticks.range(asked.parse::<u64>("from")?..));
     asked.field()?.values(source, &mut slice, |tick, value| points.push(point(tick, value)))?;
     Ok(json!({"points": points, "until": slice.last.map(|tick| tick.to_string())}))
@@ -84,7 +84,7 @@ fn point(tick: u64, value: Result<Option<Value>>) -> Json {
 /// The `next` or the `previous` change of a field from a moment, or the `last` that has led up to
 /// it.
 pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (field, ticks) = (asked.field()?, source.past.ticks());
+    let (field, ticks) = (asked.field()?, source.reader.ticks());
     let (tick, stage) = (asked.parse("tick")?, asked.optional("stage")?);
     let (from, now) = (asked.optional("from")?.unwrap_or(tick), Position::new(tick, stage));
     // All changes of a tick are in view when no stage is chosen.
@@ -114,7 +114,7 @@ pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// Each moment at which a field begins to meet a condition.
 pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (condition, ticks) = (asked.text("where").parse()?, source.past.ticks());
+    let (condition, ticks) = (asked.text("where").parse()?, source.reader.ticks());
     let mut slice = Slice::new(ticks.range(asked.optional::<u64>("from")?.unwrap_or(0)..));
     let (mut search, mut found) = (Search::new(&condition, asked.optional("entity")?), Vec::new());
     search.onsets(source, &mut slice, |Match { moment, subject, component, path, value }| {
@@ -127,7 +127,7 @@ pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// The first moment at which two runs differ.
 pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
-    let (ours, theirs) = (first.past.ticks(), second.past.ticks());
+    let (ours, theirs) = (first.reader.ticks(), second.reader.ticks());
     let mut slice = Slice::new(ours.range(from..).filter(|&tick| theirs.contains(tick)));
     let Some(Desync { tick, stage, worlds, .. }) = questions::desync([first, second], &mut slice)?
     else {

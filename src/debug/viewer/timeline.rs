@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::parameters::Parameters;
 use super::run::Run;
 use super::sight::Sight;
-use crate::debug::past::Summary;
+use crate::debug::reader::Summary;
 use crate::files::{Ending, count_changes};
 use crate::world::World;
 
@@ -34,7 +34,7 @@ pub fn ticks(run: &mut Run) -> Json {
 
 /// Null unless it is a history.
 pub fn steps(run: &Run) -> Json {
-    let Some(history) = run.source.past.history() else { return Json::Null };
+    let Some(history) = run.source.reader.history() else { return Json::Null };
     let steps = history.steps.iter().map(|(&number, step)| {
         json!({
             "tick": number.to_string(), "parent": step.parent.map(|it| it.to_string()), "label": step.label,
@@ -74,5 +74,5 @@ pub fn moment(sight: &Sight) -> Result<Json> {
 }
 
 fn is_damaged(run: &Run) -> bool {
-    matches!(run.source.past.ending(), Some(Ending::Damaged { .. }))
+    matches!(run.source.reader.ending(), Some(Ending::Damaged { .. }))
 }

@@ -7,6 +7,7 @@ mod background;
 mod chain;
 mod index;
 mod reader;
+mod search;
 mod writer;
 
 pub use background::BackgroundRecorder;

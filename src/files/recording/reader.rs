@@ -187,6 +187,10 @@ impl<R: Read + Seek> Recording<R> {
         &self.index
     }
 
+    pub(super) fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     fn frame_by(
         &mut self,
         tick: u64,

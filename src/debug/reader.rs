@@ -12,7 +12,7 @@ use crate::time::{Frame, Timeline};
 use crate::world::World;
 
 /// Worlds by tick. The methods with defaults matter only to one that is still being made.
-pub trait Past: Send {
+pub trait RunReader: Send {
     fn ticks(&self) -> Ticks;
 
     /// The world at the end of a tick.
@@ -83,7 +83,7 @@ impl Summary {
     }
 }
 
-impl Past for Timeline {
+impl RunReader for Timeline {
     fn ticks(&self) -> Ticks {
         self.range(..).map(|(tick, _)| tick).collect()
     }
@@ -97,7 +97,7 @@ impl Past for Timeline {
     }
 }
 
-impl Past for SavedHistory {
+impl RunReader for SavedHistory {
     fn ticks(&self) -> Ticks {
         self.steps.keys().copied().collect()
     }
@@ -120,7 +120,7 @@ impl Past for SavedHistory {
     }
 }
 
-impl<R: Read + Seek + Send> Past for Recording<R> {
+impl<R: Read + Seek + Send> RunReader for Recording<R> {
     fn ticks(&self) -> Ticks {
         self.index().frames.iter().map(|(tick, _)| *tick).collect()
     }

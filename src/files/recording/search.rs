@@ -1,0 +1,157 @@
+//! Finding a fault in a recording.
+
+use std::io::{Read, Seek};
+use std::ops::RangeBounds;
+
+use super::reader::Recording;
+use crate::change::Diff;
+use crate::component::Component;
+use crate::files::error::{FileError, Result};
+use crate::files::tracker::checksums_differ;
+use crate::time::search::{self, Bisection, Past};
+use crate::world::World;
+
+/// Searching. Each holds one world at a time, so a recording of any length can be searched. A range
+/// may reach past the ticks that there are.
+impl<R: Read + Seek> Recording<R> {
+    /// Finds where a fault that stays first appears, with O(log t) seeks among `t` ticks.
+    ///
+    /// ```
+    /// # use stillframe::{Recorder, Recording, World};
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let record = |values: &[u32]| {
+    /// #     let mut recorder = Recorder::new(&registry, Vec::new())?;
+    /// #     for (tick, &hp) in (0..).zip(values) {
+    /// #         recorder.record(tick, World::new().edit(|draft| draft.set_resource(hp)))?;
+    /// #     }
+    /// #     Recording::new(&registry, std::io::Cursor::new(recorder.into_inner()))
+    /// # };
+    /// // `record` makes a recording whose resource `u32` has these values, from tick 0 on.
+    /// let found = record(&[9, 7, 0, 0])?.bisect(.., |world| world.resource() == Some(&0_u32))?;
+    /// assert_eq!(found, stillframe::Bisection::Found { last_good: 1, first_bad: 2 });
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn bisect(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        is_bad: impl FnMut(&World) -> bool,
+    ) -> Result<Bisection> {
+        let ticks = self.ticks_in(ticks);
+        search::bisect(self, ticks.len(), |at| ticks[at], is_bad)
+    }
+
+    /// The first tick in a range at which `is_bad` holds. It reads each in turn, so unlike
+    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    ///
+    /// ```
+    /// # use stillframe::{Recorder, Recording, World};
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let record = |values: &[u32]| {
+    /// #     let mut recorder = Recorder::new(&registry, Vec::new())?;
+    /// #     for (tick, &hp) in (0..).zip(values) {
+    /// #         recorder.record(tick, World::new().edit(|draft| draft.set_resource(hp)))?;
+    /// #     }
+    /// #     Recording::new(&registry, std::io::Cursor::new(recorder.into_inner()))
+    /// # };
+    /// // `record` makes a recording whose resource `u32` has these values, from tick 0 on.
+    /// let found = record(&[9, 0, 9])?.find(.., |world| world.resource() == Some(&0_u32))?;
+    /// assert_eq!(found, Some(1));
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn find(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        is_bad: impl FnMut(&World) -> bool,
+    ) -> Result<Option<u64>> {
+        search::find(self, self.ticks_in(ticks), is_bad)
+    }
+
+    /// The life of a value: at the first tick of a range, and at each where it changed. `value`
+    /// picks it, and it may be a component, a field, a resource, a parent or a sum.
+    ///
+    /// ```
+    /// # use stillframe::{Recorder, Recording, World};
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let record = |values: &[u32]| {
+    /// #     let mut recorder = Recorder::new(&registry, Vec::new())?;
+    /// #     for (tick, &hp) in (0..).zip(values) {
+    /// #         recorder.record(tick, World::new().edit(|draft| draft.set_resource(hp)))?;
+    /// #     }
+    /// #     Recording::new(&registry, std::io::Cursor::new(recorder.into_inner()))
+    /// # };
+    /// // `record` makes a recording whose resource `u32` has these values, from tick 0 on.
+    /// let life = record(&[9, 9, 4])?.changes(.., |world| world.resource::<u32>().copied())?;
+    /// assert_eq!(life, [(0, Some(9)), (2, Some(4))]);
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn changes<V: Component>(
+        &mut self,
+        ticks: impl RangeBounds<u64>,
+        mut value: impl FnMut(&World) -> V,
+    ) -> Result<Vec<(u64, V)>> {
+        search::changes(self, self.ticks_in(ticks), |_, world| value(world))
+    }
+
+    /// The first tick that both recordings have and at which their worlds differ, with the diff from
+    /// this one's to the other's. Worlds are compared by their [checksums](crate::Registry::checksum).
+    /// So the diff is empty if they differ only as `0.0` and `-0.0` do, or in
+    /// [the ids that they issue](World::issues_same_ids).
+    ///
+    /// ```
+    /// # use stillframe::{Recorder, Recording, World};
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// # let record = |values: &[u32]| {
+    /// #     let mut recorder = Recorder::new(&registry, Vec::new())?;
+    /// #     for (tick, &hp) in (0..).zip(values) {
+    /// #         recorder.record(tick, World::new().edit(|draft| draft.set_resource(hp)))?;
+    /// #     }
+    /// #     Recording::new(&registry, std::io::Cursor::new(recorder.into_inner()))
+    /// # };
+    /// // `record` makes a recording whose resource `u32` has these values, from tick 0 on.
+    /// let (tick, diff) = record(&[9, 8, 7])?.divergence(&mut record(&[9, 8, 1])?)?.unwrap();
+    /// assert_eq!((tick, &*diff.to_string()), (2, "resource u32: 7 -> 1\n"));
+    /// # Ok::<(), stillframe::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at), for either.
+    pub fn divergence(
+        &mut self,
+        other: &mut Recording<impl Read + Seek>,
+    ) -> Result<Option<(u64, Diff)>> {
+        let mut common = self.ticks_in(..);
+        common.retain(|&tick| other.index().blocks_of(tick).is_some());
+        let mut differ = checksums_differ([self.registry(), other.registry()])?;
+        search::divergence(self, other, common, |ours, theirs| Ok(differ(ours, theirs)?))
+    }
+
+    fn ticks_in(&self, ticks: impl RangeBounds<u64>) -> Vec<u64> {
+        let recorded = self.index().frames.iter().map(|&(tick, _)| tick);
+        recorded.filter(|tick| ticks.contains(tick)).collect()
+    }
+}
+
+impl<R: Read + Seek> Past for Recording<R> {
+    type Error = FileError;
+
+    fn world(&mut self, tick: u64) -> Result<World> {
+        Ok(self.passing_world(tick)?.expect("a search is given recorded ticks"))
+    }
+}
