@@ -32,7 +32,7 @@ impl Replacement {
     /// Returns once the new contents have reached the disk.
     pub fn commit(self) -> io::Result<()> {
         let file = self.finish()?;
-        if_supported(file.sync_all())?;
+        sync(&file)?;
         drop(file);
         let _claim = Claim::take(&self.target)?;
         self.rename()
@@ -88,6 +88,11 @@ impl Write for Replacement {
     }
 }
 
+/// Waits until a file has reached the disk, if its file system can tell.
+pub fn sync(file: &File) -> io::Result<()> {
+    if_supported(file.sync_all())
+}
+
 /// Some shares and removable disks have no modes, or cannot be flushed. Each says so in its own way.
 fn if_supported(result: io::Result<()>) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
@@ -138,7 +143,7 @@ impl Handover {
     /// Puts the new file in the place of the old, once what it has so far has reached the disk.
     pub fn make(self) -> io::Result<()> {
         let Self { replacement, new, old } = self;
-        if_supported(new.sync_all())?;
+        sync(&new)?;
         // Windows does not replace a file that is open.
         let old = cfg!(unix).then_some(old);
         replacement.rename()?;

@@ -44,11 +44,12 @@ pub(crate) use tracker::checksums_differ;
 
 use crate::reflect::{FileErrorKind, RegistryError};
 
-/// The format version of every file that needs no later one, so that earlier releases read it.
+/// The format version of saves, whose layout has not changed since. Recordings and patches of this
+/// version are only read.
 const FIRST_VERSION: u16 = 1;
-/// That of recordings and histories, and of a patch that puts an index at the front of a queue.
+/// The format version of recordings, histories and patches.
 pub(crate) const SECOND_VERSION: u16 = 2;
-/// That of replays, and of a JSON save that lists unissued ids.
+/// The format version of replays, and of a JSON save that lists unissued ids.
 pub(crate) const THIRD_VERSION: u16 = 3;
 
 /// `known` has the versions that a file of its form can have, ascending.

@@ -1,9 +1,9 @@
 //! Checksums and patches for a world that keeps changing.
 
+use super::SECOND_VERSION;
 use super::block::{Kind, Role};
 use super::delta::Delta;
 use super::error::{FileError, Result, invalid};
-use super::{FIRST_VERSION, SECOND_VERSION};
 use crate::hash::Sums;
 use crate::reflect::{FileErrorKind, Registry, RegistryError};
 use crate::world::World;
@@ -86,10 +86,14 @@ impl Tracker {
         let sums = self.sums_of(newer)?;
         let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
         let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
-        let version = if delta.front.is_empty() { FIRST_VERSION } else { SECOND_VERSION };
         let body = delta.to_bytes()?;
-        let patch =
-            Kind::Patch.wrap(version, role, note.as_flattened(), &body, &self.registry.limits)?;
+        let patch = Kind::Patch.wrap(
+            SECOND_VERSION,
+            role,
+            note.as_flattened(),
+            &body,
+            &self.registry.limits,
+        )?;
         (self.world, self.sums) = (newer.clone(), sums);
         Ok(patch)
     }

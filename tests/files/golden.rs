@@ -10,7 +10,7 @@ use stillframe::{
     Recording, Registry, Slots, Stage, Transform, World,
 };
 
-use crate::fixtures::{self, Pos, Target, bodies, pos, unseal};
+use crate::fixtures::{self, Pos, Target, pos, unseal};
 use crate::golden_2;
 use crate::sample::Sample;
 
@@ -87,7 +87,7 @@ fn version_1_opens_whole() {
 }
 
 #[test]
-fn a_recording_of_version_1_takes_more_ticks_and_stays_one() {
+fn a_recording_of_version_1_becomes_one_of_version_2_and_takes_more_ticks() {
     let ([older, newer], registry) = (worlds(), registry());
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("old.rec");
@@ -96,19 +96,20 @@ fn a_recording_of_version_1_takes_more_ticks_and_stays_one() {
     let [reused, waiting] = golden_2::queues();
     let packable = older.edit(|draft| _ = draft.spawn_batch(vec![(pos(1.0),); 300]));
     let appended = [newer, packable, reused, waiting];
+    let mut follower = Recording::open(&registry, &path).unwrap();
     let mut recorder = Recorder::append(&registry, &path).unwrap();
+    // A crash at this point leaves a whole recording, in which only the version has changed.
+    let upgraded = [&RECORDING[..8], &[2], &RECORDING[9..]].concat();
+    assert_eq!(fs::read(&path).unwrap(), upgraded);
     (12..).zip(&appended).for_each(|(tick, it)| recorder.record(tick, it.clone()).unwrap());
     recorder.close().unwrap();
 
     let file = fs::read(&path).unwrap();
-    assert!(file.starts_with(RECORDING));
-    for body in bodies(&file[RECORDING.len() - 11..]) {
-        let body: ciborium::Value = ciborium::from_reader(&*body).unwrap();
-        let mut fields = body.as_map().unwrap().iter().map(|(key, _)| key.as_text().unwrap());
-        assert!(!fields.any(|it| ["front", "shapes", "pages", "lists"].contains(&it)));
-    }
+    assert!(file.starts_with(&upgraded));
+    assert!(follower.refresh().unwrap());
+    assert_eq!(follower.at(13).unwrap().as_ref(), Some(&appended[1]));
     let mut recording = Recording::open(&registry, &path).unwrap();
-    assert_eq!((recording.ending(), recording.is_closed()), (Ending::Complete, false));
+    assert_eq!((recording.ending(), recording.is_closed()), (Ending::Complete, true));
     assert_eq!([10, 11].map(|tick| recording.frame(tick).unwrap().unwrap()), frames());
     for (tick, world) in (12..).zip(&appended) {
         let read = recording.at(tick).unwrap().unwrap();

@@ -90,10 +90,10 @@ fn version_2_opens_whole_with_its_types_and_without() {
 }
 
 #[test]
-fn a_patch_that_goes_back_over_a_spawn_is_small_and_only_it_needs_version_2() {
+fn a_patch_that_goes_back_over_a_spawn_is_small() {
     let [reused, waiting] = queues();
     let mut tracker = registry().track(&reused).unwrap();
     let [back, forth] = [&waiting, &reused].map(|world| tracker.patch_to(world).unwrap());
     assert!(back.len() < 200 && forth.len() < 200);
-    assert_eq!([back[8], forth[8]], [2, 1]);
+    assert_eq!([back[8], forth[8]], [2, 2]);
 }

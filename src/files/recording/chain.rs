@@ -2,7 +2,7 @@
 
 use crate::files::block::Role;
 use crate::files::delta::Delta;
-use crate::files::packing::{Packed, Packer};
+use crate::files::packing::Packer;
 use crate::reflect::{Registry, Result};
 use crate::world::World;
 
@@ -19,9 +19,8 @@ const PER_WORD: usize = 5;
 const PER_BYTE: usize = 1;
 const PER_LANE: usize = 300;
 
+#[derive(Default)]
 pub struct Chain {
-    /// Whether the file's format version has packed values.
-    packs: bool,
     /// The world of the last tick that was written.
     last: Option<World>,
     /// `None` if the next block must be a keyframe.
@@ -38,14 +37,6 @@ pub struct Links<'a> {
 }
 
 impl Chain {
-    pub fn new(packs: bool) -> Self {
-        Self { packs, last: None, packer: None, allowance: 0 }
-    }
-
-    pub fn packs(&self) -> bool {
-        self.packs
-    }
-
     pub fn begin_tick(&mut self) -> Links<'_> {
         Links { last: self.last.clone(), packer: self.packer.take(), chain: self }
     }
@@ -54,27 +45,24 @@ impl Chain {
 impl Links<'_> {
     /// The body of the block that leads to `world`.
     pub fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>)> {
-        let (packs, is_in_step) = (self.chain.packs, self.packer.is_some());
+        // After a failed tick the packer has lost track of what readers can predict from.
+        let is_in_step = self.packer.is_some();
         let packer = self.packer.get_or_insert_with(Packer::new);
-        let plain = |delta| Packed { delta, ..Packed::default() };
         let mut block = match &self.last {
-            Some(last) if packs && is_in_step => packer.between(registry, last, &world)?,
-            Some(last) => plain(Delta::between(registry, last, &world)?),
-            None if packs => packer.whole(registry, &world)?,
-            None => plain(Delta::whole(registry, &world)?),
+            Some(last) if is_in_step => packer.between(registry, last, &world)?,
+            _ => packer.whole(registry, &world)?,
         };
-        let changes = (block.delta.changes() + block.values).try_into().unwrap_or(u32::MAX);
+        // The head counts the changes since the last tick, even if the block is a keyframe.
+        let changes = match &self.last {
+            Some(last) if !is_in_step => Delta::between(registry, last, &world)?.changes(),
+            _ => block.delta.changes() + block.values,
+        };
+        let changes = changes.try_into().unwrap_or(u32::MAX);
 
         let passing = PER_BLOCK + PER_LANE * block.lanes + 2 * unpacked_cost(&block.delta);
-        let is_due = block.delta.start.is_none() && passing > self.chain.allowance;
-        let is_too_new = !packs && !block.delta.front.is_empty();
-        if is_due || is_too_new || self.last.is_some() && !is_in_step {
+        if block.delta.start.is_none() && passing > self.chain.allowance {
             drop(block);
-            block = if packs {
-                packer.whole(registry, &world)?
-            } else {
-                plain(Delta::whole(registry, &world)?)
-            };
+            block = packer.whole(registry, &world)?;
         }
         let is_keyframe = block.delta.start.is_some();
         if is_keyframe {

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::chain::Chain;
 use super::index::{Ending, Index};
 use crate::files::block::{Kind, Role};
-use crate::files::disk::{Handover, begin_afresh, open_exclusive};
+use crate::files::disk::{Handover, begin_afresh, open_exclusive, sync};
 use crate::files::error::{FileError, Result};
 use crate::files::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION};
 use crate::reflect::{FileErrorKind, Registry};
@@ -76,8 +76,8 @@ impl Recorder {
     /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
     /// removed. To find the world to go on from, open it as a [`Recording`](crate::Recording).
     ///
-    /// A file of format version 1 stays one, so its new ticks are not packed either. A file that
-    /// was closed counts as such until a tick is added.
+    /// A file of format version 1 is first made one of version 2, which changes one byte of its
+    /// header and none of its ticks. A file that was closed counts as such until a tick is added.
     ///
     /// ```
     /// use stillframe::{Recorder, Recording, World};
@@ -112,14 +112,27 @@ impl Recorder {
             // A replay that is cut after its header is not yet one.
             let is_bare = index.format_version == THIRD_VERSION && index.log.is_empty();
             file.set_len(if is_bare { 0 } else { index.whole_bytes })?;
+            if index.format_version == FIRST_VERSION {
+                upgrade(&mut file)?;
+            }
             if file.seek(SeekFrom::End(0))? == 0 {
                 Self::new(registry, file)
             } else {
-                Ok(Self::resume(registry, file, index.format_version))
+                Ok(Self::resume(registry, file))
             }
         };
         open().map_err(|error: FileError| error.in_file(path))
     }
+}
+
+/// Makes a recording of format version 1 one of version 2, in which all its blocks are valid too.
+///
+/// The two headers differ in one byte, so a crash leaves one or the other. The new header reaches
+/// the disk before any block that version 1 lacks.
+fn upgrade(file: &mut File) -> io::Result<()> {
+    file.rewind()?;
+    file.write_all(&Kind::Recording.header(SECOND_VERSION))?;
+    sync(file)
 }
 
 impl Recorder<Vec<u8>> {
@@ -146,15 +159,14 @@ impl<W: Write> Recorder<W> {
     }
 
     pub(crate) fn of_version(registry: &Registry, writer: W, version: u16) -> Result<Self> {
-        let mut recorder = Self::resume(registry, writer, version);
+        let mut recorder = Self::resume(registry, writer);
         recorder.output.write(&Kind::Recording.header(version))?;
         Ok(recorder)
     }
 
-    fn resume(registry: &Registry, writer: W, format_version: u16) -> Self {
-        let chain = Chain::new(format_version > FIRST_VERSION);
+    fn resume(registry: &Registry, writer: W) -> Self {
         let output = Output { writer, is_broken: false, handover: None, was_given_a_tick: false };
-        Self { registry: registry.clone(), output, chain }
+        Self { registry: registry.clone(), output, chain: Chain::default() }
     }
 
     /// Appends `world` as `tick`. An old tick is a rollback: readers drop it and the later ones.
@@ -220,7 +232,7 @@ impl<W: Write> Recorder<W> {
     }
 
     /// Marks the run as finished, for [`Recording::is_closed`](crate::Recording::is_closed), and
-    /// gives the writer back. A file of format version 1 has no such mark, and is left as it is.
+    /// gives the writer back.
     ///
     /// # Errors
     ///
@@ -232,10 +244,8 @@ impl<W: Write> Recorder<W> {
             return Err(FileError::new(FileErrorKind::Unsavable, cause));
         }
         let mut bytes = Vec::new();
-        if self.chain.packs() {
-            let role = Role { is_closing: true, ..Role::default() };
-            role.write_block(&[], &[], &self.registry.limits, &mut bytes)?;
-        }
+        let role = Role { is_closing: true, ..Role::default() };
+        role.write_block(&[], &[], &self.registry.limits, &mut bytes)?;
         self.output.write(&bytes)?;
         Ok(self.into_inner())
     }
