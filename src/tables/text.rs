@@ -134,12 +134,24 @@ fn write_cell(value: &[u8], is_terminal: bool, out: &mut Vec<u8>) -> io::Result<
     }
 }
 
-/// With an apostrophe before what a spreadsheet would take for a formula.
+/// A CSV field for a text. What a spreadsheet would take for a formula gets an apostrophe before it.
+///
+/// Every text is quoted, so that a reader can tell `""` from a null and `"7"` from a number.
 fn quoted(text: &str, is_terminal: bool) -> String {
     let is_formula =
         text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    let guard = if is_formula { "'" } else { "" };
     let text = if is_terminal { &printable(text) } else { text };
-    format!("\"{}{}\"", if is_formula { "'" } else { "" }, text.replace('"', "\"\""))
+
+    // A line is put together from cached parts, so each field is a record of its own here.
+    let mut writer = csv::WriterBuilder::new()
+        .quote_style(csv::QuoteStyle::Always)
+        .buffer_capacity(64)
+        .from_writer(Vec::new());
+    writer.write_record([[guard, text].concat()]).expect("a `Vec` takes any bytes");
+    let mut record = writer.into_inner().expect("a `Vec` takes any bytes");
+    record.pop_if(|last| *last == b'\n');
+    String::from_utf8(record).expect("quoting adds only ASCII")
 }
 
 #[cfg(test)]

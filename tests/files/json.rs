@@ -36,11 +36,24 @@ fn a_hand_written_scene_needs_no_allocator_and_keeps_the_order_of_the_file() {
     assert!(draft.spawn_batch([(); 5]).into_iter().map(EntityId::index).eq([1, 2, 3, 4, 6]));
 }
 
+/// The scene in UTF-16, little-endian and big-endian, after `mark`.
+fn utf16(mark: &str) -> [Vec<u8>; 2] {
+    let text = format!("{mark}{SCENE}");
+    [u16::to_le_bytes, u16::to_be_bytes].map(|unit| text.encode_utf16().flat_map(unit).collect())
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_or_cut_within_a_character_is_refused_by_name() {
+    for bytes in utf16("") {
+        assert_fails(registry().read(&*bytes), Invalid, &["UTF-16 without a byte-order mark"]);
+    }
+    for bytes in utf16("\u{FEFF}") {
+        assert_fails(registry().decode(&bytes[..bytes.len() - 1]), Invalid, &["is not UTF-16"]);
+    }
+}
+
 #[test]
 fn a_file_as_people_type_it_loads_as_the_clean_one() {
-    let utf16 = |mark: &str, unit: fn(u16) -> [u8; 2]| {
-        Vec::from_iter(format!("{mark}{SCENE}").encode_utf16().flat_map(unit))
-    };
     let sorted_keys = serde_json::from_str::<serde_json::Value>(SCENE).unwrap().to_string();
     let texts = [
         format!("\u{FEFF}{SCENE}"),
@@ -52,9 +65,7 @@ fn a_file_as_people_type_it_loads_as_the_clean_one() {
         SCENE.replace(r#"{"$id": "5v0"}"#, r#""5v0""#),
         SCENE.replace(r#""id": "0v0","#, r#""id": "0v0", "guid": null, "children": [],"#),
     ];
-    let encodings =
-        ["", "\u{FEFF}"].map(|it| [utf16(it, u16::to_le_bytes), utf16(it, u16::to_be_bytes)]);
-    for bytes in texts.map(String::into_bytes).into_iter().chain(encodings.concat()) {
+    for bytes in texts.map(String::into_bytes).into_iter().chain(utf16("\u{FEFF}")) {
         assert_eq!(registry().read(&*bytes).unwrap(), scene());
     }
 }

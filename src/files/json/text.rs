@@ -1,29 +1,47 @@
-//! From bytes to text, in the encodings that editors and shells write.
+//! From bytes to text, and what to tell a person whose text is not JSON.
 
 use std::borrow::Cow;
+
+use encoding_rs::UTF_8;
 
 use crate::files::error::{Result, invalid};
 
 pub const CONFLICT: &str = "this is one of git's conflict markers: settle the merge first";
 
-/// Fails if bytes that begin so cannot be a JSON object, in any of the encodings.
-pub fn check_start(bytes: &[u8]) -> Result<()> {
-    const MARKS: [u8; 5] = [0xEF, 0xBB, 0xBF, 0xFE, 0xFF];
+/// The text of a file: UTF-8, or UTF-16 if it begins with a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    check_first_token(&text)?;
+    if is_malformed {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+        let cause = format!("the text is not {}: save it as UTF-8", encoding.name());
+        return Err(invalid(cause).at_line(line.map(|index| index + 1)));
+    }
+    Ok(text)
+}
+
+/// Fails if a file that begins with these bytes cannot be a JSON object.
+pub fn check_start(start: &[u8]) -> Result<()> {
+    let (text, ..) = UTF_8.decode(start);
+    // The bytes may end in the middle of a character.
+    check_first_token(text.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&text))
+}
+
+fn check_first_token(text: &str) -> Result<()> {
     const NO_SAVE: &str = "it is not a Stillframe save: neither the binary form nor a JSON object";
 
-    let is_blank = |it: &&u8| **it == 0 || it.is_ascii_whitespace() || MARKS.contains(it);
-    let (blank, rest) = bytes.split_at(bytes.iter().take_while(is_blank).count());
-    let start = Vec::from_iter(rest.iter().take(64).copied().filter(|&byte| byte != 0));
-    let cause = match start.first() {
-        _ if bytes.is_empty() => return Err(invalid("the file is empty")),
-        Some(b'{') => return Ok(()),
-        None if !bytes.starts_with(&[0, 0]) => return Ok(()),
-        _ if start.starts_with(b"<<<") => CONFLICT,
-        Some(b'#' | b'/') => "it is not a Stillframe save, unless you remove its first comments",
-        _ if start.starts_with(b"version http") => "it is a pointer of Git LFS: run `git lfs pull`",
-        _ => advice(&start).ok_or_else(|| invalid(NO_SAVE))?,
+    let start = text.trim_ascii_start();
+    let cause = match start.chars().next() {
+        _ if text.is_empty() => return Err(invalid("the file is empty")),
+        Some('{') | None => return Ok(()),
+        Some('#' | '/') => "it is not a Stillframe save, unless you remove its first comments",
+        _ if start.starts_with("\0\0") => return Err(invalid(NO_SAVE)),
+        _ if start.starts_with("<<<") => CONFLICT,
+        _ if start.starts_with("version http") => "it is a pointer of Git LFS: run `git lfs pull`",
+        _ => advice(start.as_bytes()).ok_or_else(|| invalid(NO_SAVE))?,
     };
-    Err(invalid(cause).at_line(Some(blank.split(|&byte| byte == b'\n').count())))
+    let blank = &text[..text.len() - start.len()];
+    Err(invalid(cause).at_line(Some(blank.split('\n').count())))
 }
 
 pub fn is_conflict_marker(line: &str) -> bool {
@@ -33,35 +51,12 @@ pub fn is_conflict_marker(line: &str) -> bool {
 /// Names what people write by habit, or an editor does, where JSON has no such thing.
 pub fn advice(text: &[u8]) -> Option<&'static str> {
     let begins = |starts: &[&str]| starts.iter().any(|it| text.starts_with(it.as_bytes()));
-    let known: [(&[&str], _); 4] = [
+    let known: [(&[&str], _); 5] = [
         (&["//", "/*", "#"], "JSON has no comments, and a save would lose them: remove this one"),
         (&["'", "‘", "’", "“", "”", "„"], "JSON needs straight double quotes"),
         (&["\u{A0}", "\u{200B}", "\u{3000}", "\u{FEFF}"], "this is no plain space: type it again"),
         (&["−", "–"], "this is no plain minus sign: type it again"),
+        (&["\0"], "this is a zero byte, as in UTF-16 without a byte-order mark: save it as UTF-8"),
     ];
     known.into_iter().find(|(starts, _)| begins(starts)).map(|(_, advice)| advice)
-}
-
-/// UTF-8 or UTF-16, with a byte-order mark or without. JSON begins with ASCII, which tells them
-/// apart.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    check_start(bytes)?;
-    let unit = match bytes {
-        [0xFF, 0xFE, ..] | [_, 0, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] | [0, ..] => u16::from_be_bytes,
-        _ => {
-            let text = str::from_utf8(bytes).map_err(|error| {
-                let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-                invalid("the text is not UTF-8: save it as UTF-8 or UTF-16").at_line(Some(line))
-            })?;
-            return Ok(text.trim_start_matches('\u{FEFF}').into());
-        }
-    };
-    let (pairs, odd) = bytes.as_chunks();
-    let text =
-        char::decode_utf16(pairs.iter().copied().map(unit)).skip_while(|it| *it == Ok('\u{FEFF}'));
-    match text.collect::<Result<String, _>>() {
-        Ok(text) if odd.is_empty() => Ok(text.into()),
-        _ => Err(invalid("the text begins as UTF-16, but is not valid as that")),
-    }
 }
