@@ -48,8 +48,6 @@
 //! Begin with the [tutorial](manual::tutorial), which is the first page of the [manual].
 
 #![forbid(unsafe_code)]
-// The lower layers have some parts that only files or the command use.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // The layers, in order. Each imports only from those above it.
 mod threads;

@@ -36,6 +36,7 @@ pub struct Placement {
 /// Why a plan does not fit a world.
 #[derive(Debug)]
 pub struct Refusal {
+    #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only errors of files name it"))]
     pub entity: Option<EntityId>,
     pub cause: String,
 }

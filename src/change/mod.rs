@@ -16,13 +16,19 @@ mod rerun;
 mod unknown;
 mod walk;
 
-pub(crate) use apply::{Placement, Plan, Refusal, occupant};
+pub(crate) use apply::Placement;
+#[cfg(feature = "files")]
+pub(crate) use apply::{Plan, Refusal, occupant};
 pub(crate) use column::ColumnVersion;
 pub use diff::{Change, Diff};
 pub use difference::Difference;
-pub(crate) use edit::{Edit, Structure};
+pub(crate) use edit::Edit;
+#[cfg(feature = "files")]
+pub(crate) use edit::Structure;
 pub use merge::{Conflict, MergeError, Side};
+#[cfg(feature = "files")]
 pub(crate) use merge::{copy_values, summary};
 #[cfg(feature = "files")]
 pub(crate) use unknown::UnknownWalk;
+#[cfg(feature = "files")]
 pub(crate) use walk::{PageChange, Pair};

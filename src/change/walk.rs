@@ -3,7 +3,9 @@
 use crate::component::Component;
 use crate::id::{EntityId, Key, WORLD};
 use crate::state::{Occupants, Roster};
-use crate::storage::{AnyColumn, AnyValue, Leaf, Likeness, Mask, Page};
+#[cfg(feature = "files")]
+use crate::storage::Leaf;
+use crate::storage::{AnyColumn, AnyValue, Likeness, Mask, Page};
 
 /// An owner, with its value in the older world and in the newer.
 pub type Pair<V> = (EntityId, Option<V>, Option<V>);
@@ -64,6 +66,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Shows each page to `take`, and no longer visits the offsets that it returns.
+    #[cfg(feature = "files")]
     pub fn divert<E>(
         &mut self,
         mut take: impl FnMut(&PageChange) -> Result<Mask, E>,
@@ -109,17 +112,20 @@ impl<'a> PageChange<'a> {
     }
 
     /// Where each world has values.
+    #[cfg(feature = "files")]
     pub fn masks(&self) -> [Mask; 2] {
         self.columns.map(|column| column.map_or(Mask::EMPTY, |it| it.mask(self.number)))
     }
 
     /// The offsets that have another occupant in each world.
+    #[cfg(feature = "files")]
     pub fn recycled(&self) -> Mask {
         let [Some(older), Some(newer)] = self.occupants else { return Mask::EMPTY };
         older.offsets_unlike(newer) & *older.mask() & *newer.mask()
     }
 
     /// The occupant of an offset that has a value in the newer world.
+    #[cfg(feature = "files")]
     pub fn newer_id(&self, offset: usize) -> EntityId {
         self.occupants[1].expect("a value has an owner").id(Key::new(self.number, offset))
     }

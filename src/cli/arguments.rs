@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use crate::change::Side;
-use crate::debug::MOST_DEPTH;
 use crate::debug::questions::Condition;
 use crate::reflect::{Limits, Subject};
 use crate::tables::TableFormat;
+
+/// The greatest `depth` limit that can be asked for. It must fit the stack of `debug::STACK_BYTES`.
+const MOST_DEPTH: u16 = 10_000;
 
 const EXAMPLES: &str = "\
 Examples:

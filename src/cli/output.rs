@@ -11,7 +11,8 @@ use serde_json::json;
 use crate::debug::questions::Moment;
 use crate::debug::{shortened, where_they_differ};
 use crate::reflect::fields::full_name;
-use crate::reflect::{FieldChange, Value, printable};
+use crate::reflect::{FieldChange, Value};
+use crate::tables::printable;
 
 pub const PLAIN: Style = Style::new();
 pub const NAME: Style = Style::new().bold();

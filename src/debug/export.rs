@@ -10,10 +10,11 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::STACK_BYTES;
+use super::fields::path_in;
 use super::source::Source;
 use crate::change::Diff;
 use crate::files::FileError;
-use crate::reflect::path::{Miss, locate, path_in};
+use crate::reflect::path::{Miss, locate};
 use crate::reflect::{Registry, Subject, streams};
 use crate::tables::{Key, Layout, Rows, Table, TableFormat};
 use crate::world::World;

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "cli")]
 pub mod export;
+mod fields;
 #[cfg(feature = "cli")]
 mod input;
 mod live;
@@ -18,11 +19,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 #[cfg(feature = "cli")]
 pub use input::Input;
 pub use live::{LiveReplay, LiveStore};
-pub use messages::{explained, shortened, where_they_differ};
+pub use messages::explained;
+#[cfg(feature = "cli")]
+pub use messages::{shortened, where_they_differ};
+#[cfg(feature = "cli")]
 pub use source::Source;
 
-/// The greatest `depth` limit that can be asked for, and a stack that is enough for it.
-pub const MOST_DEPTH: u16 = 10_000;
+/// A stack that is enough for the greatest `depth` limit that the command accepts.
 pub const STACK_BYTES: usize = 256 << 20;
 
 /// Whatever is kept under a lock here is whole between statements, so a panic spoils nothing.

@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::ticks::Ticks;
 use crate::files::{Ending, FrameInfo, Recording, SavedHistory};
+#[cfg(feature = "cli")]
 use crate::reflect::Value;
+#[cfg(feature = "cli")]
 use crate::replay::Log;
 use crate::time::{Frame, Timeline};
 use crate::world::World;
@@ -42,11 +44,13 @@ pub trait RunReader: Send {
     }
 
     /// Whether it is known that no more ticks will come.
+    #[cfg(feature = "cli")]
     fn is_finished(&self) -> bool {
         true
     }
 
     /// The inputs, if it is the file of a replay.
+    #[cfg(feature = "cli")]
     fn log(&mut self) -> Result<Option<Log<Value>>> {
         Ok(None)
     }
@@ -57,6 +61,7 @@ pub trait RunReader: Send {
     }
 
     /// Looks for damage that reading each frame does not find.
+    #[cfg(feature = "cli")]
     fn check_blocks(&mut self) -> Result<()> {
         Ok(())
     }
@@ -158,14 +163,17 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
         Some(self.ending())
     }
 
+    #[cfg(feature = "cli")]
     fn is_finished(&self) -> bool {
         self.is_closed()
     }
 
+    #[cfg(feature = "cli")]
     fn log(&mut self) -> Result<Option<Log<Value>>> {
         Ok(self.log()?)
     }
 
+    #[cfg(feature = "cli")]
     fn check_blocks(&mut self) -> Result<()> {
         Ok(self.check_blocks()?)
     }

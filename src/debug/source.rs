@@ -1,6 +1,7 @@
 //! A past with all that a question needs: a name for messages, and the registry of its values.
 
 use std::iter::successors;
+#[cfg(feature = "cli")]
 use std::ops::{RangeBounds, RangeInclusive};
 
 use anyhow::{Context, Result};
@@ -20,15 +21,18 @@ pub struct Source {
 }
 
 impl Source {
+    #[cfg(feature = "cli")]
     pub fn ticks(&self, range: impl RangeBounds<u64>) -> Vec<u64> {
         self.reader.ticks().range(range).collect()
     }
 
+    #[cfg(feature = "cli")]
     pub fn has(&self, tick: u64) -> bool {
         self.reader.ticks().contains(tick)
     }
 
     /// Like [`ticks`](Self::ticks), but there must be some.
+    #[cfg(feature = "cli")]
     pub fn some_ticks(&self, range: RangeInclusive<u64>) -> Result<Vec<u64>> {
         let ticks = Some(self.ticks(range)).filter(|it| !it.is_empty());
         ticks.with_context(|| self.lacks("tick in that range"))
@@ -46,6 +50,7 @@ impl Source {
     }
 
     /// Of a history, the current step stands for the last.
+    #[cfg(feature = "cli")]
     pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
         let last = || {
             self.reader.history().map_or_else(|| self.reader.ticks().last(), |it| Some(it.current))
@@ -64,6 +69,7 @@ impl Source {
     }
 
     /// What is missing of the ticks up to `wanted`, or up to the end of the run.
+    #[cfg(feature = "cli")]
     pub fn shortfall(&self, wanted: Option<u64>) -> Option<String> {
         let last =
             self.reader.ticks().last().filter(|&last| wanted.is_none_or(|tick| tick > last))?;

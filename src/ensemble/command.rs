@@ -18,9 +18,8 @@ use super::local::{check_model, do_missing, tell, warm};
 use super::run::Run;
 use super::study::Study;
 use crate::files::{Format, Recorder};
-use crate::reflect::printable;
 use crate::simulation::StepError;
-use crate::tables::TableFormat;
+use crate::tables::{TableFormat, printable};
 
 /// A study. With no command, it does the runs that are missing and writes the tables
 #[derive(Parser)]

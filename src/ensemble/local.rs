@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::folder::Folder;
 use super::outcome::Outcome;
 use super::run::Run;
-use crate::reflect::printable;
+use crate::tables::printable;
 use crate::world::World;
 
 /// That of a main thread on Linux, where the model has probably run before.

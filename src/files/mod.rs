@@ -21,7 +21,9 @@ pub(crate) use block::VERSION_NOTE;
 #[cfg(feature = "live")]
 pub(crate) use delta::count_changes;
 pub(crate) use delta::{Bytes, Delta};
-pub(crate) use disk::{Replacement, is_replaced};
+pub(crate) use disk::Replacement;
+#[cfg(feature = "cli")]
+pub(crate) use disk::is_replaced;
 pub use embedded::Embedded;
 pub(crate) use embedded::{embed, extract};
 pub use error::FileError;

@@ -38,6 +38,7 @@ impl Format {
         if is_json { Self::Json } else { Self::Binary }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn of_contents(bytes: &[u8]) -> Self {
         if is_binary(bytes) { Self::Binary } else { Self::Json }
     }
@@ -148,6 +149,7 @@ pub fn read_save(registry: &Registry, reader: impl Read) -> Result<Vec<u8>> {
 }
 
 /// All of a save or a recording, from a reader that cannot seek.
+#[cfg(feature = "cli")]
 pub fn read_piped(registry: &Registry, reader: impl Read) -> Result<Vec<u8>> {
     let bytes = read_bounded(registry, reader, |_| Ok(registry.limits.file_bytes as u64))?;
     registry.limits.check_file(bytes.len() as u64)?;

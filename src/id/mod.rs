@@ -18,7 +18,7 @@ pub(crate) use key::{Key, PAGE_LEN, PageIds};
 pub use policy::IdPolicy;
 pub use text::ParseIdError;
 
-#[cfg(feature = "serde")]
+#[cfg(feature = "files")]
 pub(crate) use self::serde::SERDE_NEWTYPE;
 
 const ORIGIN_SHIFT: u32 = 62;

@@ -14,7 +14,10 @@ mod worlds;
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
 pub(crate) use fields::merge_value;
 pub(crate) use fields::{Ancestor, Sides};
+#[cfg(feature = "cli")]
 pub(crate) use renumber::renumber;
+#[cfg(feature = "cli")]
 pub(crate) use renumber::{Fresh, IdMap};
+#[cfg(feature = "cli")]
 pub(crate) use worlds::Merged;
 pub(crate) use worlds::merge;

@@ -38,6 +38,10 @@ pub fn merge(
 type Resolve<'r> = dyn FnMut(&FieldConflict) -> Option<Side> + 'r;
 type Answered = (FieldConflict, Option<Side>);
 
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "only the command reads all its fields")
+)]
 pub struct Merged {
     /// A conflict without an answer has gone our way.
     pub world: World,

@@ -10,7 +10,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::list::PagedVec;
-use super::node::Node;
+use super::node::{Node, indexes, noted};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
 use crate::storage::Meter;
@@ -98,7 +98,7 @@ impl Edit {
     }
 
     /// `None` if it has other items.
-    pub(super) fn base<T: Component>(&self) -> Option<PagedVec<T>> {
+    fn base<T: Component>(&self) -> Option<PagedVec<T>> {
         self.list.as_ref().map_or(Some(PagedVec::new()), |it| typed(it).cloned())
     }
 }
@@ -127,9 +127,15 @@ fn swap_edits(edits: Vec<Edit>) -> Vec<Edit> {
 
 /// Offers a list while `begin` starts its sequence. Returns the pages that are wanted, unless all
 /// are.
-pub(super) fn offer<R>(list: List, begin: impl FnOnce() -> R) -> (R, Option<Vec<usize>>) {
+pub(super) fn offer<T: Component, R>(
+    list: &PagedVec<T>,
+    begin: impl FnOnce() -> R,
+) -> (R, Option<Vec<usize>>) {
+    if list.len() <= PAGE_LEN {
+        return (begin(), None);
+    }
     let _withdraw = Finally(|| drop(swap_offer(Offer::None)));
-    swap_offer(Offer::Made(list));
+    swap_offer(Offer::Made(Arc::new(list.clone())));
     match (begin(), swap_offer(Offer::None)) {
         (begun, Offer::Accepted(pages)) => (begun, Some(pages)),
         (begun, _) => (begun, None),
@@ -162,16 +168,32 @@ pub(super) fn has_edits() -> bool {
     EDITS.try_with(|edits| !edits.borrow().is_empty()).unwrap_or(false)
 }
 
-/// Makes an edit, unless there is no such one or `make` finds that it does not fit.
-pub(super) fn make_edit<T: Component>(
-    position: usize,
-    make: impl FnOnce(&Edit) -> Option<PagedVec<T>>,
-) -> Option<PagedVec<T>> {
+/// Makes an edit, unless there is no such one or the `items` of its pages do not fit.
+pub(super) fn make_edit<T: Component>(position: usize, items: Vec<T>) -> Option<PagedVec<T>> {
     let mut edits = swap_edits(Vec::new());
     let edit = edits.get_mut(position).filter(|it| !it.is_done)?;
-    let list = make(edit)?;
+    let list = edited(edit, items)?;
     edit.list = Some(Arc::new(list.clone()));
     edit.is_done = true;
     swap_edits(edits);
     Some(list)
+}
+
+fn edited<T: Component>(edit: &Edit, items: Vec<T>) -> Option<PagedVec<T>> {
+    let (mut list, mut items) = (edit.base()?, items.into_iter());
+    list.truncate(edit.item_count);
+    for &number in &edit.pages {
+        let span = indexes(number, edit.item_count);
+        let page = Vec::from_iter(items.by_ref().take(span.len()));
+        if page.is_empty() || page.len() < span.len() || list.len() < span.start {
+            return None;
+        }
+        if list.len() < span.end {
+            list.truncate(span.start);
+            list.push_page(page);
+        } else {
+            *list.root.as_mut()?.page_mut(number) = noted(page);
+        }
+    }
+    (list.len() == edit.item_count && items.next().is_none()).then_some(list)
 }

@@ -1,6 +1,6 @@
 //! A long list for use inside a component, whose clones share the pages that they have in common.
 
-#[cfg(feature = "serde")]
+#[cfg(feature = "files")]
 pub(crate) mod exchange;
 mod iter;
 mod list;

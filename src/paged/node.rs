@@ -1,11 +1,14 @@
 //! The tree of a paged list. Every page but the last is full, so an index spells its own path.
 
-use std::ops::{Deref, Range};
+use std::ops::Deref;
+#[cfg(feature = "files")]
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use triomphe::Arc;
 
 use crate::component::{Component, print_alike, same};
+#[cfg(feature = "files")]
 use crate::id::PAGE_LEN;
 use crate::storage::{Meter, make_mut};
 
@@ -170,6 +173,7 @@ impl<T> Node<T> {
     }
 
     /// The sum of the pages' notes. If some have none, they are added to `blank` instead.
+    #[cfg(feature = "files")]
     pub fn sum_of_notes(&self, first: usize, blank: &mut Vec<usize>) -> Option<u128> {
         if let Some(&note) = self.note().get() {
             return Some(u128::from_le_bytes(note));
@@ -185,6 +189,7 @@ impl<T> Node<T> {
         Some(sum)
     }
 
+    #[cfg(feature = "files")]
     pub fn set_note(&self, number: usize, note: u128) {
         _ = self.leaf(number).note.set(note.to_le_bytes());
     }
@@ -240,6 +245,7 @@ pub fn same_items<T: Component>(a: &[T], b: &[T]) -> bool {
 }
 
 /// The indexes that a page has in a list of `len` items.
+#[cfg(feature = "files")]
 pub fn indexes(number: usize, len: usize) -> Range<usize> {
     number * PAGE_LEN..len.min((number + 1) * PAGE_LEN)
 }

@@ -2,26 +2,22 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use serde::de::{Error as _, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde::de;
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::exchange::{Edit, has_edits, make_edit, offer};
 use super::list::PagedVec;
-use super::node::{indexes, noted};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
 
 impl<T: Component + Serialize> Serialize for PagedVec<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let begin = || serializer.serialize_seq(Some(self.len()));
-        let (sequence, wanted) = if self.len() > PAGE_LEN {
-            offer(Arc::new(self.clone()), begin)
-        } else {
-            (begin(), None)
-        };
+        #[cfg(feature = "files")]
+        let (sequence, wanted) = super::exchange::offer(self, begin);
+        #[cfg(not(feature = "files"))]
+        let (sequence, wanted) = (begin(), None::<Vec<usize>>);
         let mut sequence = sequence?;
         let mut write =
             |number| self.page(number).iter().try_for_each(|it| sequence.serialize_element(it));
@@ -41,40 +37,24 @@ impl<'de, T: Component + Deserialize<'de>> Deserialize<'de> for PagedVec<T> {
 
 struct Items<T>(PhantomData<T>);
 
-impl<'de, T: Component + Deserialize<'de>> Visitor<'de> for Items<T> {
+impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for Items<T> {
     type Value = PagedVec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a sequence")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<PagedVec<T>, A::Error> {
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<PagedVec<T>, A::Error> {
         std::iter::from_fn(|| items.next_element().transpose()).collect()
     }
 
-    /// That is how a recording hands over an [`Edit`].
-    fn visit_map<A: MapAccess<'de>>(self, mut entry: A) -> Result<PagedVec<T>, A::Error> {
-        let entry = if has_edits() { entry.next_entry()? } else { None };
-        let list = entry.and_then(|(position, items)| make_edit(position, |it| edited(it, items)));
-        list.ok_or_else(|| A::Error::invalid_type(Unexpected::Map, &self))
-    }
-}
+    /// A recording hands over the changed pages of a list as a map.
+    #[cfg(feature = "files")]
+    fn visit_map<A: de::MapAccess<'de>>(self, mut entry: A) -> Result<PagedVec<T>, A::Error> {
+        use super::exchange::{has_edits, make_edit};
 
-fn edited<T: Component>(edit: &Edit, items: Vec<T>) -> Option<PagedVec<T>> {
-    let (mut list, mut items) = (edit.base()?, items.into_iter());
-    list.truncate(edit.item_count);
-    for &number in &edit.pages {
-        let span = indexes(number, edit.item_count);
-        let page = Vec::from_iter(items.by_ref().take(span.len()));
-        if page.is_empty() || page.len() < span.len() || list.len() < span.start {
-            return None;
-        }
-        if list.len() < span.end {
-            list.truncate(span.start);
-            list.push_page(page);
-        } else {
-            *list.root.as_mut()?.page_mut(number) = noted(page);
-        }
+        let entry = if has_edits() { entry.next_entry()? } else { None };
+        let list = entry.and_then(|(position, items)| make_edit(position, items));
+        list.ok_or_else(|| de::Error::invalid_type(de::Unexpected::Map, &self))
     }
-    (list.len() == edit.item_count && items.next().is_none()).then_some(list)
 }

@@ -77,6 +77,7 @@ pub fn field_differences(
 }
 
 pub struct FieldChange {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads it"))]
     pub subject: Subject,
     /// `spawned`, `despawned`, `guid`, `parent`, `order`, `version` or `value`.
     pub kind: &'static str,

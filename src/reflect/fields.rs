@@ -50,20 +50,6 @@ pub fn is_word(key: &str) -> bool {
     !key.is_empty() && !key.contains(['.', '['])
 }
 
-pub fn is_number(value: &Value) -> bool {
-    matches!(value, Value::Unsigned(_) | Value::Negative(_) | Value::Float(_))
-}
-
-/// For drawing, where a large integer may lose digits.
-pub fn number(value: &Value) -> Option<f64> {
-    match *value {
-        Value::Unsigned(n) => Some(n as f64),
-        Value::Negative(n) => Some(n as f64),
-        Value::Float(x) => Some(x).filter(|x| x.is_finite()),
-        _ => None,
-    }
-}
-
 fn collect(path: String, value: Value, fields: &mut Vec<(String, Value)>) {
     match value {
         Value::List(items) if (1..=MAX_SPREAD).contains(&items.len()) => {

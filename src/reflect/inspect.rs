@@ -1,5 +1,6 @@
 //! A world's values without their types, for tools.
 
+#[cfg(feature = "live")]
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -83,18 +84,22 @@ impl Subject {
         self.owner(world).ok_or_else(lacking)
     }
 
+    #[cfg(feature = "live")]
     pub fn exists(self, world: &World) -> bool {
         self.owner(world).is_some()
     }
 
     /// The encoding of its value of this name, if it is there and has one.
+    #[cfg(feature = "live")]
     pub fn encoded<'a>(
         self,
         registry: &'a Registry,
         world: &'a World,
         name: &str,
     ) -> Result<Option<Cow<'a, [u8]>>> {
-        self.owner(world).map_or(Ok(None), |owner| registry.encoded(world, owner, name))
+        let Some(owner) = self.owner(world) else { return Ok(None) };
+        let bytes = registry.held(world, owner, name).map(|held| held.bytes(registry.limits.depth));
+        bytes.transpose().map_err(|error| error.of(owner).named(name))
     }
 
     /// Sorted by name.
@@ -107,6 +112,7 @@ impl Subject {
     }
 
     /// The world, and then each entity.
+    #[cfg(feature = "cli")]
     pub fn all(world: &World) -> impl Iterator<Item = Self> {
         [Self::World].into_iter().chain(world.ids().map(Self::Id))
     }

@@ -16,7 +16,6 @@ mod named;
 mod order;
 pub(crate) mod path;
 mod policies;
-mod printable;
 mod registry;
 mod remap;
 pub(crate) mod reserved;
@@ -32,16 +31,18 @@ pub(crate) use access::{field, set_field};
 pub(crate) use codec::Selection;
 pub use error::{FileErrorKind, RegistryError};
 pub(crate) use error::{Result, invalid};
+#[cfg(feature = "cli")]
+pub(crate) use field_changes::FieldChange;
 pub use field_changes::FieldDifference;
 pub(crate) use field_changes::field_differences;
-pub(crate) use field_changes::{FieldChange, changed_subjects, field_changes};
+#[cfg(feature = "live")]
+pub(crate) use field_changes::{changed_subjects, field_changes};
 pub(crate) use ignored::no_such_field;
 pub(crate) use inspect::Subject;
 pub(crate) use inspect::{inspect_components, inspect_resources};
 pub use limits::Limits;
 pub(crate) use named::{add_component, remove_component, set_component};
 pub(crate) use policies::Policies;
-pub(crate) use printable::printable;
 pub(crate) use registry::{Entry, UNSTATED};
 pub use registry::{Registration, Registry};
 pub(crate) use remap::{id_holders, ids_in};

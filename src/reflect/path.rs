@@ -30,6 +30,7 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'
 }
 
 /// A value without the entry of a map that a path names, if there is one.
+#[cfg(feature = "cli")]
 pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     let (mut input, mut rest, mut holder) = (value, path, value);
     while !rest.is_empty() {
@@ -50,15 +51,6 @@ pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     }
     out.extend(holder);
     out
-}
-
-/// The path in a [full name](super::fields::full_name), if that begins with this component.
-pub fn path_in<'a>(full_name: &'a str, component: &str) -> Option<&'a str> {
-    let rest = full_name.strip_prefix(component)?;
-    if rest.is_empty() || rest.starts_with('[') {
-        return Some(rest);
-    }
-    rest.strip_prefix('.').filter(|path| !path.is_empty())
 }
 
 /// Moves on to the part that `path` begins with, and returns the rest of the path.
@@ -93,6 +85,7 @@ fn after_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p st
 
 impl Miss<'_> {
     /// How much of the path is there.
+    #[cfg(feature = "cli")]
     pub fn reach(&self) -> usize {
         self.found.len()
     }

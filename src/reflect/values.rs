@@ -2,8 +2,6 @@
 //!
 //! In all of these, `owner` is an entity, or [`WORLD`] for a resource.
 
-use std::borrow::Cow;
-
 use super::cbor::Decoder;
 use super::error::Result;
 use super::registry::Registry;
@@ -38,17 +36,6 @@ impl Registry {
         })
     }
 
-    /// The encoding of the value of this name. An unknown value is not copied.
-    pub(crate) fn encoded<'a>(
-        &'a self,
-        world: &'a World,
-        owner: EntityId,
-        name: &str,
-    ) -> Result<Option<Cow<'a, [u8]>>> {
-        let bytes = self.held(world, owner, name).map(|held| held.bytes(self.limits.depth));
-        bytes.transpose().map_err(|error| error.of(owner).named(name))
-    }
-
     /// The value of this name as a file would hold it.
     pub(crate) fn value(
         &self,
@@ -78,6 +65,7 @@ impl Registry {
     }
 
     /// The entities that have a value of this name, ascending.
+    #[cfg(feature = "live")]
     pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
         let state = world.state();
         let typed = self.entry(name).and_then(|entry| state.columns().by_id(entry.component));

@@ -67,6 +67,7 @@ impl Checkpoints {
     }
 
     /// A copy that has no limit and so counts nothing, with the limit that this has.
+    #[cfg(feature = "live")]
     pub fn uncounted(&self) -> (Self, Option<usize>) {
         let (by_tick, budget) = (self.by_tick.clone(), self.budget.without_limit());
         (Self { by_tick, edits: self.edits.clone(), budget, ..*self }, self.budget.limit())
@@ -154,6 +155,7 @@ impl Checkpoints {
     }
 
     /// Takes over the edits of a later state of the same replay.
+    #[cfg(feature = "live")]
     pub fn set_edits(&mut self, edits: &Edits) {
         if !self.edits.is_shared_with(edits) {
             edits.all().for_each(|edit| self.budget.hold(edit));

@@ -45,6 +45,7 @@ impl Edits {
     }
 
     /// Whether one is an unchanged clone of the other.
+    #[cfg(feature = "live")]
     pub fn is_shared_with(&self, other: &Self) -> bool {
         self.0.ptr_eq(&other.0)
     }

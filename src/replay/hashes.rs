@@ -43,6 +43,7 @@ struct Outdated {
 
 impl Hashes {
     /// Sets these aside, to be compared only in the names that are not among `changed_names`.
+    #[cfg(feature = "files")]
     pub fn into_outdated(self, changed_names: BTreeSet<String>) -> Self {
         Self {
             outdated: Some(Box::new(Outdated { hashes: self, changed_names })),

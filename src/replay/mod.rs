@@ -21,7 +21,7 @@ pub mod shared;
 #[cfg(feature = "live")]
 pub(crate) use checkpoints::Checkpoint;
 pub use error::ReplayError;
-#[cfg(feature = "live")]
+#[cfg(feature = "cli")]
 pub(crate) use file::Log;
 pub use run::Replay;
 pub use search::LastChange;

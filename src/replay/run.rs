@@ -364,6 +364,7 @@ impl<I> Replay<I> {
     }
 
     /// Ends the recording, if there is one, as a finished run.
+    #[cfg(feature = "files")]
     pub(crate) fn close_journal(&mut self) -> Result<()> {
         let (tick, last) = self.checkpoints.last();
         self.journal.take().map_or(Ok(()), |journal| journal.close(tick, last))

@@ -1,5 +1,6 @@
 //! Walking and editing the hierarchy.
 
+#[cfg(feature = "files")]
 use std::collections::BTreeSet;
 
 use super::pose::Keep;
@@ -267,6 +268,7 @@ impl Draft {
 
     /// Those of `order` that are children of `parent` take each other's places, to come in that
     /// order.
+    #[cfg(feature = "files")]
     pub(crate) fn arrange(&mut self, parent: EntityId, order: impl Iterator<Item = EntityId>) {
         let mut listed = BTreeSet::new();
         let order = Vec::from_iter(

@@ -19,6 +19,7 @@ pub use instance::Instance;
 #[cfg(feature = "files")]
 pub(crate) use instance::{Part, Prefab, Prefabs, Save};
 pub use pose::Keep;
+#[cfg(feature = "files")]
 pub(crate) use references::VisitId;
 pub use references::{Dangling, HoldsIds, IdHolders};
 pub use slots::{Slot, Slots};

@@ -23,14 +23,18 @@ mod values;
 use std::any::TypeId;
 
 pub(crate) use claims::{Claims, Write, Writes};
-pub(crate) use columns::{Columns, SharedColumn};
+pub(crate) use columns::Columns;
+#[cfg(feature = "files")]
+pub(crate) use columns::SharedColumn;
 pub(crate) use hierarchy::Link;
 pub(crate) use occupants::Occupants;
 pub(crate) use roster::Roster;
 pub(crate) use row::{Row, Rows};
 pub(crate) use type_map::TypeMap;
+#[cfg(feature = "files")]
+pub use unknown::EncodedValue;
+pub use unknown::UnknownComponents;
 pub(crate) use unknown::{EncodedRef, Sheet, UnknownColumns};
-pub use unknown::{EncodedValue, UnknownComponents};
 use uuid::Uuid;
 pub(crate) use values::{ComponentKey, OwnedValue, ValueRef};
 

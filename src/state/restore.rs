@@ -22,6 +22,7 @@ impl State {
     }
 
     /// Makes sure that a spawned id is never issued, as if its entity had been despawned.
+    #[cfg(feature = "files")]
     pub fn reserve(&mut self, id: EntityId) {
         let key = id.key();
         if self.roster.allocator.latest(key) < Some(id.generation()) {

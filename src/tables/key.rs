@@ -13,5 +13,9 @@ pub enum Key<'a> {
     /// Text of our own, such as an id, which needs no quoting.
     Word(&'a dyn Display),
     /// A user's text.
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only an export has names as keys")
+    )]
     Text(&'a str),
 }

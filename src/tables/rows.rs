@@ -1,5 +1,6 @@
 //! Rows that are encoded already, so that they can be written any number of times.
 
+#[cfg(feature = "cli")]
 use std::ops::Range;
 
 /// Their cells, column by column. To a text format, all of a line is one cell.
@@ -16,6 +17,7 @@ pub struct Cells {
 
 impl Rows {
     /// None, with room for a few more than `other` has.
+    #[cfg(feature = "cli")]
     pub fn like(other: &Self) -> Self {
         let room = |len: usize| len + len / 16;
         let cells = |it: &Cells| Cells {
@@ -26,6 +28,7 @@ impl Rows {
     }
 
     /// Copies some rows of the same table.
+    #[cfg(feature = "cli")]
     pub fn extend_from(&mut self, other: &Self, rows: Range<usize>) {
         if rows.is_empty() {
             return;

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use super::key::Key;
 use super::layout::Layout;
+use super::printable::printable;
 use super::rows::Rows;
 use crate::files::Result;
+use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
-use crate::reflect::{Value, printable};
 
 /// So much gathers before it is written.
 const BUFFER_BYTES: usize = 64 << 10;

@@ -7,6 +7,7 @@ mod timeline;
 
 pub use frame::{Frame, Stage};
 pub use history::{History, Revision, Step};
+#[cfg(feature = "files")]
 pub(crate) use history::{Moment, Parts};
 pub use search::Bisection;
 pub use timeline::Timeline;

@@ -211,6 +211,7 @@ impl Budget {
         self.limit().is_some_and(|limit| self.counted().saturating_add(overhead) > limit)
     }
 
+    #[cfg(feature = "live")]
     pub fn without_limit(&self) -> Self {
         Self { weights: self.weights.clone(), limited: None }
     }

@@ -12,6 +12,7 @@ mod values;
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "files")]
 pub(crate) use conflict::summary;
 pub use conflict::{Conflict, MergeError, Side};
 pub(crate) use values::copy_values;

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
+use crate::debug::fields::number;
 use crate::id::EntityId;
 use crate::reflect::Value;
 use crate::reflect::cbor::Token;
-use crate::reflect::fields::number;
 
 const FORMS: &str = "write `FIELD > VALUE` with one of < <= > >= == !=, or `FIELD is not finite`, \
                      `FIELD appears` or `FIELD goes`";

@@ -2,12 +2,16 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+#[cfg(feature = "cli")]
+use anyhow::{Context, bail};
 
 use super::pass::{Moment, Position, pass};
+#[cfg(feature = "cli")]
+use crate::debug::fields::path_in;
 use crate::debug::source::Source;
 use crate::reflect::cbor::same;
-use crate::reflect::path::{locate, path_in};
+use crate::reflect::path::locate;
 use crate::reflect::{Registry, Subject, Value};
 use crate::world::World;
 
@@ -25,6 +29,7 @@ pub struct Change {
 
 impl Field {
     /// By a name such as `health.hp`, which must be there in `world`.
+    #[cfg(feature = "cli")]
     pub fn named(registry: &Registry, world: &World, subject: Subject, name: &str) -> Result<Self> {
         subject.require(world)?;
         let (values, mut miss) = (subject.values(registry, world)?, None);

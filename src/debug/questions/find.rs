@@ -1,14 +1,17 @@
 //! Where in a run a condition is met. It costs the values that change.
 
-use std::collections::{BTreeMap, BTreeSet};
+#[cfg(feature = "cli")]
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use anyhow::Result;
 
 use super::condition::Condition;
 use super::pass::{Moment, pass};
+use crate::debug::fields::path_in;
 use crate::debug::source::Source;
-use crate::reflect::path::{locate, path_in};
+use crate::reflect::path::locate;
 use crate::reflect::{Registry, Stream, Subject, Value, streams};
 use crate::world::World;
 
@@ -72,6 +75,7 @@ impl<'a> Search<'a> {
     }
 
     /// Visits each field once for each tick in which it meets the condition, if only for a stage.
+    #[cfg(feature = "cli")]
     pub fn matches(
         &mut self,
         source: &mut Source,

@@ -7,8 +7,14 @@ mod find;
 mod pass;
 mod runs;
 
-pub use condition::{Condition, literal};
+#[cfg(feature = "cli")]
+pub use condition::Condition;
+pub use condition::literal;
 pub use field::{Change, Field};
 pub use find::{Match, Search};
-pub use pass::{Moment, Position, log};
-pub use runs::{Desync, Readable, desync, readable};
+#[cfg(feature = "cli")]
+pub use pass::log;
+pub use pass::{Moment, Position};
+pub use runs::{Desync, desync};
+#[cfg(feature = "cli")]
+pub use runs::{Readable, readable};

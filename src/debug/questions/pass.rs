@@ -1,12 +1,14 @@
 //! Going through a run one step at a time: from stage to stage, or else from tick to tick.
 
 use std::mem;
-use std::ops::ControlFlow::{self, Continue};
+use std::ops::ControlFlow;
 
 use anyhow::Result;
 
 use crate::debug::source::Source;
-use crate::reflect::{FieldChange, Registry, Subject, field_changes};
+use crate::reflect::Registry;
+#[cfg(feature = "cli")]
+use crate::reflect::{FieldChange, Subject, field_changes};
 use crate::world::World;
 
 /// A tick and one of its stages, in the order of time.
@@ -93,6 +95,7 @@ pub fn pass(
 }
 
 /// Visits each change of `subject`. Returns the last world.
+#[cfg(feature = "cli")]
 pub fn log(
     source: &mut Source,
     subject: Subject,
@@ -101,6 +104,6 @@ pub fn log(
 ) -> Result<World> {
     pass(source, ticks, |registry, moment, worlds| {
         let changes = field_changes(registry, worlds, subject)?;
-        changes.into_iter().try_for_each(|change| visit(moment, change)).map(Continue)
+        changes.into_iter().try_for_each(|change| visit(moment, change)).map(ControlFlow::Continue)
     })
 }

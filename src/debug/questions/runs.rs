@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+#[cfg(feature = "cli")]
 use crate::debug::messages::explained;
 use crate::debug::source::Source;
 use crate::files::checksums_differ;
@@ -10,6 +11,7 @@ use crate::world::World;
 
 /// How many ticks can be read.
 #[derive(Default)]
+#[cfg(feature = "cli")]
 pub struct Readable {
     pub count: usize,
     /// The first and the last tick of each readable stretch.
@@ -18,6 +20,7 @@ pub struct Readable {
     pub problems: Vec<String>,
 }
 
+#[cfg(feature = "cli")]
 pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readable {
     let (mut found, mut last_was_readable) = (Readable::default(), None);
     for tick in ticks {
@@ -37,6 +40,7 @@ pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readab
 /// Where two runs part.
 pub struct Desync {
     pub tick: u64,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads it"))]
     pub last_equal: Option<u64>,
     /// Known only if the tick just before is equal, and stages were recorded.
     pub stage: Option<(usize, String)>,

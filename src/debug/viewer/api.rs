@@ -38,6 +38,7 @@ impl Api {
         Self { host: Box::new(host), readers: Mutex::default() }
     }
 
+    #[cfg(feature = "cli")]
     pub fn open_all(&self) -> Result<()> {
         self.host.runs().into_iter().try_for_each(|(run, _)| self.seek(run, |_| Ok(())))
     }

@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::{Value as Json, json};
 
 use super::sight::Sight;
+use crate::debug::fields::is_number;
 use crate::id::EntityId;
-use crate::reflect::fields::{fields, full_name, is_number};
+use crate::reflect::fields::{fields, full_name};
 use crate::reflect::{Subject, Value, field_changes};
 use crate::world::World;
 

@@ -9,9 +9,10 @@ use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
 use super::sight::Sight;
+use crate::debug::fields::{is_number, number};
 use crate::id::{EntityId, WORLD};
 use crate::reflect::cbor::{Token, widen};
-use crate::reflect::fields::{fields, full_name, is_number, number};
+use crate::reflect::fields::{fields, full_name};
 use crate::reflect::path::locate;
 use crate::reflect::{Registry, Subject, Value, streams};
 use crate::scene::Transform;
@@ -122,7 +123,7 @@ fn coordinate(
         let at = COORDINATES.iter().position(|&axis| axis == path);
         at.map(|at| Value::Float(widen(position[at])))
     } else {
-        let bytes = registry.encoded(world, id, component)?;
+        let bytes = Subject::Id(id).encoded(registry, world, component)?;
         bytes.and_then(|bytes| Some(Value::decode(&bytes[locate(&bytes, path).ok()?])))
     };
     Ok(value.as_ref().and_then(number))

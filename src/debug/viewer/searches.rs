@@ -10,10 +10,11 @@ use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
+use crate::debug::fields::number;
 use crate::debug::messages::{explained, shortened, where_they_differ};
 use crate::debug::questions::{self, Change, Desync, Match, Moment, Position, Search};
 use crate::debug::source::Source;
-use crate::reflect::fields::{full_name, number};
+use crate::reflect::fields::full_name;
 use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 
 const SLICE: Duration = Duration::from_millis(200);

@@ -85,6 +85,7 @@ impl Server {
     }
 
     /// Serves until the process ends.
+    #[cfg(feature = "cli")]
     pub fn wait(mut self) {
         _ = self.thread.take().map(JoinHandle::join);
     }

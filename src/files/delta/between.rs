@@ -59,6 +59,7 @@ impl Delta<'static> {
 }
 
 /// What [`Delta::changes`] would give, with no value encoded.
+#[cfg(feature = "live")]
 pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result<usize> {
     let diff = older.diff(newer);
     let values = streams(registry, &diff)?.into_iter().flat_map(|stream| stream.values);

@@ -11,7 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::record::Record;
-use crate::files::block::{HEADER_LEN, Kind};
+#[cfg(feature = "cli")]
+use crate::files::block::HEADER_LEN;
+use crate::files::block::Kind;
 use crate::files::delta::Delta;
 use crate::files::error::{FileError, Result, invalid};
 use crate::files::recording::{Ending, Index, read_body};
@@ -52,6 +54,7 @@ pub struct SavedStep {
 
 impl SavedHistory {
     /// Whether a file begins as a history does.
+    #[cfg(feature = "cli")]
     pub fn is_in(reader: impl Read) -> Result<bool> {
         let mut header = Vec::new();
         reader.take(HEADER_LEN as u64).read_to_end(&mut header)?;
@@ -87,6 +90,7 @@ impl SavedHistory {
         Ok(history)
     }
 
+    #[cfg(feature = "live")]
     pub fn parent(&self, number: u64) -> Option<u64> {
         self.steps.get(&number)?.parent
     }

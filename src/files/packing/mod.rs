@@ -12,5 +12,5 @@ mod pattern;
 mod tables;
 mod unpacker;
 
-pub use packer::{Packed, Packer};
+pub use packer::Packer;
 pub use unpacker::Unpacker;

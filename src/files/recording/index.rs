@@ -249,6 +249,7 @@ impl Index {
     }
 
     /// For each frame, whether the block before it belongs to a tick that was dropped.
+    #[cfg(feature = "live")]
     pub fn follow_rollbacks(&self) -> impl Iterator<Item = bool> {
         let ends = [0].into_iter().chain(self.frames.iter().map(|(_, blocks)| blocks.end));
         self.frames.iter().zip(ends).map(|((_, blocks), end)| blocks.start != end)

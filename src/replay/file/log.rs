@@ -149,11 +149,13 @@ pub struct Log<I> {
 
 #[cfg(feature = "live")]
 impl<I> Log<I> {
+    #[cfg(feature = "cli")]
     pub fn last_tick(&self) -> u64 {
         self.first_tick + self.inputs.len() as u64
     }
 
     /// The first tick for which both have a hash and those differ, with the names that do.
+    #[cfg(feature = "cli")]
     pub fn parting(&self, other: &Self) -> Option<(u64, Vec<String>)> {
         let digest = |log: &Self, before: u64| log.hashes.get((before - log.first_tick) as usize);
         (self.first_tick.max(other.first_tick)..self.last_tick().min(other.last_tick())).find_map(

@@ -6,5 +6,5 @@ mod load;
 mod log;
 mod save;
 
-#[cfg(feature = "live")]
+#[cfg(feature = "cli")]
 pub use log::Log;

@@ -154,6 +154,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     }
 
     /// What [`save`](Self::save) would write.
+    #[cfg(feature = "live")]
     pub(crate) fn encode(&mut self, registry: &Registry) -> Result<Vec<u8>> {
         self.complete_hashes(registry)?;
         self.write_all(Vec::new(), registry, Path::new(""), Extras::HashesAndWorlds)?

@@ -38,6 +38,7 @@ type Sheets = BTreeMap<Arc<str>, Arc<Sheet>>;
 
 /// Reading.
 impl UnknownColumns {
+    #[cfg(feature = "files")]
     pub fn is_empty(&self) -> bool {
         self.0.as_ref().is_none_or(|contents| contents.pages.is_empty())
     }

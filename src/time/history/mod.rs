@@ -1,5 +1,6 @@
 //! Undo and redo, as a tree.
 
+#[cfg(feature = "files")]
 mod parts;
 mod step;
 mod touches;
@@ -8,8 +9,10 @@ mod tree;
 use std::convert::Infallible;
 use std::mem;
 
+#[cfg(feature = "files")]
 pub(crate) use parts::Parts;
 pub use step::{Revision, Step};
+#[cfg(feature = "files")]
 pub(crate) use touches::{Moment, Touches};
 
 use self::tree::StepTree;
@@ -57,6 +60,7 @@ impl History {
     }
 }
 
+#[cfg(feature = "files")]
 impl<T> Parts<T> {
     pub fn into_history(self) -> History<T> {
         let (tree, revision, current, saved) = self.assemble();
@@ -286,10 +290,12 @@ impl<T> History<T> {
         self.revision != self.saved
     }
 
+    #[cfg(feature = "files")]
     pub(crate) fn saved(&self) -> Revision {
         self.saved
     }
 
+    #[cfg(feature = "files")]
     pub(crate) fn touches(&self) -> &Touches {
         &self.tree.touches
     }

@@ -1,6 +1,8 @@
 //! Which steps have changed lately, so that a recorder need not look at all of them.
 
-use std::collections::{BTreeSet, VecDeque};
+#[cfg(feature = "files")]
+use std::collections::BTreeSet;
+use std::collections::VecDeque;
 
 use super::step::Revision;
 
@@ -23,11 +25,13 @@ impl Touches {
         self.0.push_back((Moment(Revision::next()), step));
     }
 
+    #[cfg(feature = "files")]
     pub fn now(&self) -> Option<Moment> {
         self.0.back().map(|&(moment, _)| moment)
     }
 
     /// `None` if that moment is too long ago, or is another history's.
+    #[cfg(feature = "files")]
     pub fn since(&self, earlier: Moment) -> Option<BTreeSet<Revision>> {
         let at = self.0.iter().rposition(|&(moment, _)| moment == earlier)?;
         Some(self.0.range(at + 1..).map(|&(_, step)| step).collect())
