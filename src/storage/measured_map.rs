@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 /// The bytes of a node, and how many entries or children it has on average. Both were measured with
 /// `imbl` 7.1 and random keys. `tests/api/memory.rs` holds the estimate against the allocator.
-const NODE_BYTES: f64 = 430.0;
-const NODE_FILL: f64 = 11.5;
+const NODE_BYTES: f64 = 420.0;
+const NODE_FILL: f64 = 11.0;
 
 /// Maps that were built separately begin their counts this far apart, and so share nothing.
 const COUNT_SPACING: u64 = 1 << 40;
