@@ -16,7 +16,8 @@ const ROUNDS: usize = 15;
 /// In turns, and the medians. Results are dropped untimed.
 fn row<A, B>(work: &str, beside: &str, mut ours: impl FnMut() -> A, mut other: impl FnMut() -> B) {
     fn time<T>(run: &mut impl FnMut() -> T) -> f64 {
-        let (start, _result) = (Instant::now(), run());
+        let start = Instant::now();
+        let _result = run();
         start.elapsed().as_secs_f64() * 1e3
     }
     let times: (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (time(&mut ours), time(&mut other))).unzip();
@@ -36,8 +37,8 @@ fn edited(base: &World, side: usize) -> World {
 }
 
 fn merges(registry: &Registry, base: &World) -> Result<(), Box<dyn Error>> {
-    let (sides, save) =
-        ([1, 2].map(|side| edited(base, side)), registry.encode(base, Format::Binary)?);
+    let sides = [1, 2].map(|side| edited(base, side));
+    let save = registry.encode(base, Format::Binary)?;
     let merge = || registry.merge(base, &sides[0], &sides[1]).unwrap();
     row("merge in memory", "a load", merge, || registry.decode(&save).unwrap());
     let whole_values =
@@ -76,7 +77,8 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
     for n in 0..19 {
         prefab.spawn_child(root, (Position([n as f32; 3]), Velocity([0.0; 3]), Health(n), root))?;
     }
-    let (mut level, holders) = (crowd.draft(), registry.id_holders());
+    let mut level = crowd.draft();
+    let holders = registry.id_holders();
     registry.set_prefab(&mut level, "it", &prefab)?;
     (0..1000).try_for_each(|_| registry.instantiate(&mut level, "it").map(drop))?;
     let roots = level.query::<EntityId>().with::<Instance>();

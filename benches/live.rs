@@ -57,7 +57,8 @@ fn follow(client: &Client, plots: bool, stop: &AtomicBool) {
 
 /// The mean time of a tick in one round, in milliseconds.
 fn time(mut tick: impl FnMut()) -> f64 {
-    let (start, mut count) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut count = 0;
     while start.elapsed() < ROUND {
         tick();
         count += 1;
@@ -74,7 +75,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         times[0].push(time(|| _ = replay.advance(()).unwrap()));
         for (row, times) in times.iter_mut().enumerate().skip(1) {
             let mut live = LiveReplay::serve(&registry, &replay, 0)?;
-            let (client, stop) = (Client::new(live.url()), AtomicBool::new(row == 1));
+            let client = Client::new(live.url());
+            let stop = AtomicBool::new(row == 1);
             thread::scope(|scope| {
                 scope.spawn(|| follow(&client, row == 3, &stop));
                 times.push(time(|| {

@@ -70,7 +70,8 @@ fn time<T>(runs: u64, run: impl FnMut(u64) -> T) -> [f64; 2] {
 fn time_after<T>(runs: u64, prepare: impl Fn(u64), mut run: impl FnMut(u64) -> T) -> [f64; 2] {
     let mut times = Vec::from_iter((0..runs).map(|n| {
         prepare(n);
-        let (start, _result) = (Instant::now(), run(n));
+        let start = Instant::now();
+        let _result = run(n);
         start.elapsed().as_secs_f64() * 1e3
     }));
     times.sort_by(f64::total_cmp);
@@ -81,8 +82,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     let [recording, save] = ["run.rec", "last.save"].map(|name| folder.path().join(name));
     let registry = write_files(&recording, &save)?;
-    let (load, viewer) =
-        (time(15, |_| Registry::new().load(&save).unwrap()), Viewer::open(&recording));
+    let load = time(15, |_| Registry::new().load(&save).unwrap());
+    let viewer = Viewer::open(&recording);
     let row = |work: &str, [median, worst]: [f64; 2]| {
         println!("| {work} | {median:.1} ms | {worst:.1} ms | {:.2} |", median / load[0]);
     };

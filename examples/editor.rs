@@ -123,7 +123,8 @@ fn main() -> Result {
     }
 
     // A colleague edits a copy of the level meanwhile, with a plug-in that this program lacks.
-    let (base, mut theirs) = (editor.history.current().clone(), editor.history.current().draft());
+    let base = editor.history.current().clone();
+    let mut theirs = editor.history.current().draft();
     theirs.set(left, Light { watts: 40, colour: "blue".into() })?;
     theirs.spawn((Name("rug".into()),));
     editor.registry.add_component(&mut theirs, left, "plugin.flicker", &0.5)?;

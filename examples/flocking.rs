@@ -38,7 +38,8 @@ fn schedule() -> Schedule {
             let headings = before.view::<Heading>();
             for (id, position, heading) in draft.query_mut::<(EntityId, &Position, &mut Heading)>()
             {
-                let (mut urge, mut seen) = ([0.0; 2], 0_u32);
+                let mut urge = [0.0; 2];
+                let mut seen = 0_u32;
                 for other in neighbours.within(position.0, SIGHT).filter(|it| it.id != id) {
                     let pull = if other.distance() < TOO_CLOSE { -0.5 } else { 0.01 };
                     urge = add(urge, other.offset, pull);
@@ -85,7 +86,8 @@ fn picture(world: &World) -> String {
 }
 
 fn main() -> Result<(), StepError> {
-    let (schedule, mut past) = (schedule(), vec![hatch(Seed::new(1))]);
+    let schedule = schedule();
+    let mut past = vec![hatch(Seed::new(1))];
     for tick in 1..=TICKS {
         past.push(schedule.step(tick, &past[past.len() - 1], &())?.world);
     }

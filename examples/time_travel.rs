@@ -193,7 +193,8 @@ fn hunt(replay: &mut Replay) -> Result<(u64, EntityId), Failure> {
     let Bisection::Found { last_good, first_bad } = found else {
         return Err(format!("the hunt ended with {found:?}").into());
     };
-    let (good, bad) = (replay.at(last_good)?, replay.at(first_bad)?);
+    let good = replay.at(last_good)?;
+    let bad = replay.at(first_bad)?;
     let cell = too_fast(&bad).ok_or("the cell has slowed down")?;
     let cause = replay.last_change(first_bad, |world| world.get::<Velocity>(cell).copied())?;
     let system = cause.and_then(|it| it.system).ok_or("no system has changed the velocity")?;
@@ -219,7 +220,8 @@ fn mend(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result
 
     // The id allocator went back with the world, so both have the same cells. An `Entity` is one
     // row of a world, as a value.
-    let (ill, healthy) = (replay.at(TICKS)?, branch.at(TICKS)?);
+    let ill = replay.at(TICKS)?;
+    let healthy = branch.at(TICKS)?;
     for (name, world) in [("as it ran", &ill), ("mended", &healthy)] {
         println!("  {name}: {:?}", world.entity(cell));
     }
@@ -229,7 +231,8 @@ fn mend(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result
 }
 
 fn run() -> Result<(), Failure> {
-    let (mut cells, mut path) = (100_000, None);
+    let mut cells = 100_000;
+    let mut path = None;
     let mut arguments = std::env::args().skip(1);
     while let Some(text) = arguments.next() {
         if text == "--record" {

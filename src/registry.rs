@@ -211,7 +211,8 @@ impl Registry {
     /// # let path = folder.path().join("level.undo");
     /// use stillframe::{History, Registry, Transform, World};
     ///
-    /// let (registry, mut history) = (Registry::new(), History::new(World::new()));
+    /// let registry = Registry::new();
+    /// let mut history = History::new(World::new());
     /// history.edit("Add lamp", |draft| _ = draft.spawn((Transform::IDENTITY,)));
     /// registry.save_history(&history, &path)?;
     ///
@@ -346,7 +347,8 @@ impl Registry {
     /// ```
     /// use stillframe::{Draft, Registry, Transform, Value};
     ///
-    /// let (registry, mut draft) = (Registry::new(), Draft::new());
+    /// let registry = Registry::new();
+    /// let mut draft = Draft::new();
     /// let lamp = draft.spawn((Transform::IDENTITY,));
     /// registry.set_field(&mut draft, lamp, "stillframe.transform", "translation[1]", &2.5)?;
     /// assert_eq!(draft.get(lamp), Some(&Transform::from_translation([0.0, 2.5, 0.0])));
@@ -378,7 +380,8 @@ impl Registry {
     /// ```
     /// use stillframe::{Draft, Registry, Value};
     ///
-    /// let (mut registry, mut draft) = (Registry::new(), Draft::new());
+    /// let mut registry = Registry::new();
+    /// let mut draft = Draft::new();
     /// registry.register::<[f32; 2]>("gravity")?;
     /// draft.set_resource([0.0_f32, -9.8]);
     /// registry.set_resource_field(&mut draft, "gravity", "[1]", &-1.6)?;
@@ -406,7 +409,8 @@ impl Registry {
     /// ```
     /// use stillframe::{Draft, Registry, Value};
     ///
-    /// let (mut registry, mut draft) = (Registry::new(), Draft::new());
+    /// let mut registry = Registry::new();
+    /// let mut draft = Draft::new();
     /// registry.register::<u32>("health")?;
     /// let imp = draft.spawn(());
     /// registry.set_component(&mut draft, imp, "health", &Value::Unsigned(7))?;
@@ -544,7 +548,8 @@ impl Registry {
     /// #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     /// struct Health { hp: u32, max: u32 }
     ///
-    /// let (mut registry, mut base) = (Registry::new(), Draft::new());
+    /// let mut registry = Registry::new();
+    /// let mut base = Draft::new();
     /// registry.register::<Health>("health")?;
     /// let imp = base.spawn((Health { hp: 5, max: 5 },));
     /// let ours = base.snapshot().set(imp, Health { hp: 1, max: 5 })?;
@@ -614,7 +619,9 @@ impl Registry {
     /// ```
     /// use stillframe::{Draft, Registry, Transform};
     ///
-    /// let (registry, mut lamp, mut level) = (Registry::new(), Draft::new(), Draft::new());
+    /// let registry = Registry::new();
+    /// let mut lamp = Draft::new();
+    /// let mut level = Draft::new();
     /// let base = lamp.spawn((Transform::IDENTITY,));
     /// registry.set_prefab(&mut level, "lamp", &lamp)?;
     /// let placed = registry.instantiate(&mut level, "lamp")?;
@@ -661,7 +668,8 @@ impl Registry {
     ///
     /// # let mut registry = stillframe::Registry::new();
     /// # registry.register::<u32>("hp")?;
-    /// let (mut imp, mut level) = (Draft::new(), Draft::new());
+    /// let mut imp = Draft::new();
+    /// let mut level = Draft::new();
     /// imp.spawn((7_u32,));
     /// registry.set_prefab(&mut level, "imp", &imp)?;
     /// let first = registry.instantiate(&mut level, "imp")?;
@@ -692,7 +700,9 @@ impl Registry {
     /// ```
     /// use stillframe::{Draft, Override, Registry, Transform};
     ///
-    /// let (registry, mut lamp, mut level) = (Registry::new(), Draft::new(), Draft::new());
+    /// let registry = Registry::new();
+    /// let mut lamp = Draft::new();
+    /// let mut level = Draft::new();
     /// lamp.spawn((Transform::IDENTITY,));
     /// registry.set_prefab(&mut level, "lamp", &lamp)?;
     /// let placed = registry.instantiate(&mut level, "lamp")?;

@@ -86,14 +86,17 @@ fn table(folder: &TempDir, name: &str) -> Vec<Vec<String>> {
 fn the_tables_have_each_run_and_tick_and_replicates_are_paired() {
     let folder = tempdir().unwrap();
     call(&study(&[1, 2]).seed(Seed::new(7)), &folder, "", 0);
-    let (runs, measures) = (table(&folder, "runs.csv"), table(&folder, "measures.csv"));
+    let runs = table(&folder, "runs.csv");
+    let measures = table(&folder, "measures.csv");
     assert_eq!(runs[0].join(","), r#"run,scenario,replicate,seed,checksum,"step","label""#);
     assert_eq!(measures[0].join(","), r#"run,scenario,replicate,tick,"distance","ratio","late""#);
 
-    let (root, mut rows) = (Seed::new(7), measures[1..].iter());
+    let root = Seed::new(7);
+    let mut rows = measures[1..].iter();
     let noise = |seed: Seed, tick| seed.at(tick).to_bits() % 100;
     for (run, (scenario, replicate)) in [(0, 0), (1, 0), (0, 1), (1, 1)].into_iter().enumerate() {
-        let (seed, step) = (root.child(replicate), scenario + 1);
+        let seed = root.child(replicate);
+        let step = scenario + 1;
         let mut distance = noise(root, 1) + noise(root, 2);
         for tick in 2..=5 {
             distance += if tick > 2 { 1000 * step + noise(seed, tick) } else { 0 };
@@ -104,7 +107,8 @@ fn the_tables_have_each_run_and_tick_and_replicates_are_paired() {
         let mut last = start(distance).draft();
         last.set_resource(seed);
         last.set_resource(Pace { step, label: format!("={step}") });
-        let (checksum, seed) = (registry().checksum(&last).unwrap(), seed.to_bits());
+        let checksum = registry().checksum(&last).unwrap();
+        let seed = seed.to_bits();
         let row =
             format!(r#"{run},{scenario},{replicate},{seed},{checksum:032x},{step},"'={step}""#);
         assert_eq!(runs[1 + run].join(","), row);
@@ -114,7 +118,8 @@ fn the_tables_have_each_run_and_tick_and_replicates_are_paired() {
 
 #[test]
 fn runs_one_by_one_give_the_files_of_all_at_once() {
-    let ([whole, split], study) = ([(); 2].map(|()| tempdir().unwrap()), study(&[1, 2]));
+    let [whole, split] = [(); 2].map(|()| tempdir().unwrap());
+    let study = study(&[1, 2]);
     call(&study, &whole, "--threads 3 --format parquet", 0);
     // Like the jobs of an array, they all find the folder empty.
     std::thread::scope(|scope| {
@@ -128,7 +133,8 @@ fn runs_one_by_one_give_the_files_of_all_at_once() {
 
 #[test]
 fn starting_again_does_only_what_is_missing() {
-    let (folder, ticks) = (tempdir().unwrap(), Arc::default());
+    let folder = tempdir().unwrap();
+    let ticks = Arc::default();
     let ticks_for = |steps, replicates, line, code| {
         call(&walk("walk", start(0), steps, &ticks).replicates(replicates), &folder, line, code);
         ticks.swap(0, Relaxed)
@@ -146,7 +152,8 @@ fn starting_again_does_only_what_is_missing() {
 
 #[test]
 fn a_run_that_fails_or_panics_stops_no_other_and_can_be_recorded() {
-    let (folder, study) = (tempdir().unwrap(), study(&[13, 14, 1]));
+    let folder = tempdir().unwrap();
+    let study = study(&[13, 14, 1]);
     call(&study, &folder, "--threads 1", 1);
     let are_done = table(&folder, "runs.csv").into_iter().skip(1).map(|row| !row[4].is_empty());
     assert!(are_done.eq([false, false, true, false, false, true]));
@@ -212,7 +219,8 @@ fn a_warm_up_that_fails_leaves_the_folder_free() {
 
 #[test]
 fn a_result_that_is_cut_or_in_the_wrong_place_is_refused() {
-    let (folder, study) = (tempdir().unwrap(), study(&[1]));
+    let folder = tempdir().unwrap();
+    let study = study(&[1]);
     call(&study, &folder, "", 0);
     let [first, second] = ["0-0", "0-1"].map(|it| folder.path().join(format!("runs/{it}.save")));
     let bytes = fs::read(&second).unwrap();
@@ -247,7 +255,8 @@ fn wrong_arguments_and_empty_studies_are_trouble() {
 
 #[test]
 fn the_golden_folder_is_taken_up_where_it_stopped() {
-    let (folder, ticks) = (tempdir().unwrap(), Arc::default());
+    let folder = tempdir().unwrap();
+    let ticks = Arc::default();
     let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/golden/v2.study");
     fs::create_dir(folder.path().join("runs")).unwrap();
     for (name, bytes) in files(&golden) {

@@ -66,7 +66,8 @@ fn imports(folder: &Path) -> Imports {
 
 #[test]
 fn a_layer_imports_only_from_those_above_it() {
-    let (imports, list) = (imports(&src()), code(&src().join("lib.rs")));
+    let imports = imports(&src());
+    let list = code(&src().join("lib.rs"));
     assert!(imports["world"].contains("state") && imports["files"].contains("reflect"));
     // The modules between two blank lines of `lib.rs` are one layer.
     let layer = |name: &str| list.split("\n\n").position(|it| it.contains(&format!("mod {name};")));

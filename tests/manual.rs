@@ -26,7 +26,8 @@ fn every_link_leads_to_a_heading() {
         let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
         words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
-    let (pages, mut count) = (pages(), 0);
+    let pages = pages();
+    let mut count = 0;
     for (name, text) in &pages {
         let inline = text.split("](").skip(1).map(|it| it.split_once(')').unwrap().0);
         assert!(inline.clone().all(|it| !it.contains(".md")), "{name}: write [text][page#anchor]");

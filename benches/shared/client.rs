@@ -35,8 +35,8 @@ impl Client {
     }
 
     fn text(&self, question: &str) -> String {
-        let (mut stream, mut response) =
-            (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut response = String::new();
         let request =
             format!("GET /{}api/{question} HTTP/1.0\r\nHost: localhost\r\n\r\n", self.folder);
         stream.write_all(request.as_bytes()).unwrap();

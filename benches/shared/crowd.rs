@@ -17,7 +17,8 @@ pub fn vector(seed: Seed) -> [f32; 3] {
 }
 
 pub fn crowd() -> Result<(Registry, Draft), FileError> {
-    let (mut registry, mut draft) = (Registry::new(), Draft::new());
+    let mut registry = Registry::new();
+    let mut draft = Draft::new();
     registry.register::<Position>("position")?;
     registry.register::<Velocity>("velocity")?;
     registry.register::<Health>("health")?;

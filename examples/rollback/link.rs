@@ -21,7 +21,8 @@ pub struct Link {
 
 /// The two ends. A message to each player takes that one's number of polls.
 pub fn pair(delays: [usize; 2]) -> [Link; 2] {
-    let ((to_first, first), (to_second, second)) = (channel(), channel());
+    let (to_first, first) = channel();
+    let (to_second, second) = channel();
     [(0, to_second, first), (1, to_first, second)].map(|(player, outgoing, incoming)| Link {
         player,
         outgoing,

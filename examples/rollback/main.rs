@@ -40,8 +40,10 @@ struct Peer {
 
 impl Peer {
     fn new(bug: bool) -> Result<Self, Failure> {
-        let (schedule, world) = (game::schedule(bug), game::first_world()?);
-        let (fingerprinter, hashes) = (game::registry()?.fingerprinter(), BTreeMap::new());
+        let schedule = game::schedule(bug);
+        let world = game::first_world()?;
+        let fingerprinter = game::registry()?.fingerprinter();
+        let hashes = BTreeMap::new();
         Ok(Self { schedule, world, tick: 0, fingerprinter, hashes, rollbacks: 0 })
     }
 
@@ -72,7 +74,8 @@ impl Peer {
 /// GGRS rolls back at every frame, and fails if a replay gives another fingerprint.
 fn sync_test(bug: bool) -> Result<Peer, Failure> {
     let builder = SessionBuilder::<Config>::new().with_check_distance(CHECK_DISTANCE);
-    let (mut session, mut peer) = (builder.start_synctest_session()?, Peer::new(bug)?);
+    let mut session = builder.start_synctest_session()?;
+    let mut peer = Peer::new(bug)?;
     for frame in 0..FRAMES {
         for player in 0..2 {
             session.add_local_input(player, game::press(player, frame))?;
@@ -147,7 +150,8 @@ mod tests {
 
     #[test]
     fn the_sync_test_passes_and_two_peers_reach_its_hashes() {
-        let (alone, peer) = (sync_test(false).unwrap(), play(false).unwrap());
+        let alone = sync_test(false).unwrap();
+        let peer = play(false).unwrap();
         assert!(alone.rollbacks > 900 && peer.rollbacks > 50);
         assert!(alone.world.ids().any(|id| id.generation() > 5), "shots come and go");
         assert!(alone.hashes.range(..FRAMES).eq(peer.hashes.range(..FRAMES)));

@@ -63,7 +63,8 @@ impl Indexes {
         let Self { places, ages } = self.clone();
         Schedule::<u8>::new()
             .system("roam", move |draft, tick| {
-                let (around, wind) = (places.of(draft), f64::from(*tick.input) / 256.0);
+                let around = places.of(draft);
+                let wind = f64::from(*tick.input) / 256.0;
                 for (Position(at), age) in draft.query_mut::<(&mut Position, &mut Age)>() {
                     let crowd = around.within(*at, SIGHT).count() as f64;
                     *at = [at[0] + wind, at[1] + crowd / 8.0].map(|it| it % SIDE as f64);

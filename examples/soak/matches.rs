@@ -26,8 +26,12 @@ struct Match<'a> {
 
 /// Returns how many matches it has played, and how many answers of the viewer it has checked.
 pub fn play(end: Instant) -> Result<(u64, u64), Failure> {
-    let (registry, indexes, folder) = (&registry()?, &Indexes::new(), tempfile::tempdir()?);
-    let (fingerprinter, mut played, mut answers) = (&mut registry.fingerprinter(), 0, 0);
+    let registry = &registry()?;
+    let indexes = &Indexes::new();
+    let folder = tempfile::tempdir()?;
+    let fingerprinter = &mut registry.fingerprinter();
+    let mut played = 0;
+    let mut answers = 0;
     while Instant::now() < end {
         answers += Match { registry, indexes, fingerprinter, seed: Seed::new(played) }
             .run(folder.path())?;
@@ -45,8 +49,10 @@ impl Match<'_> {
         replay.start_saving(self.registry, &saved)?;
         let mut live = LiveReplay::serve(self.registry, &replay, 0)?;
 
-        let (client, seed) = (Client::new(live.url()), self.seed);
-        let (settled, is_over) = (AtomicU64::new(0), AtomicBool::new(false));
+        let client = Client::new(live.url());
+        let seed = self.seed;
+        let settled = AtomicU64::new(0);
+        let is_over = AtomicBool::new(false);
         let answers = thread::scope(|scope| {
             let viewer = scope.spawn(|| watch(&client, seed, &settled, &is_over));
             let played = (1..=TICKS).try_for_each(|tick| {
@@ -74,8 +80,10 @@ impl Match<'_> {
 
     /// Returns the fingerprint of each tick.
     fn record_without_lag(&mut self, path: &Path) -> Result<Vec<u128>, Failure> {
-        let (schedule, mut world) = (self.indexes.schedule(), first_world(self.seed));
-        let (mut recorder, mut truth) = (Recorder::create(self.registry, path)?, Vec::new());
+        let schedule = self.indexes.schedule();
+        let mut world = first_world(self.seed);
+        let mut recorder = Recorder::create(self.registry, path)?;
+        let mut truth = Vec::new();
         for tick in 0..=TICKS {
             truth.push(self.fingerprinter.fingerprint(&world)?);
             recorder.record(tick, world.clone())?;

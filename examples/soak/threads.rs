@@ -41,7 +41,9 @@ pub fn write(store: &Store, writer: usize, end: Instant) -> Result<u64, Failure>
 
 /// Audits the latest world, and the one that it saw before. Returns how many it saw.
 pub fn read(store: &Store, end: Instant) -> Result<u64, Failure> {
-    let (mut reader, mut last, mut seen) = (store.reader(), store.snapshot(), 0);
+    let mut reader = store.reader();
+    let mut last = store.snapshot();
+    let mut seen = 0;
     while Instant::now() < end {
         let latest = reader.latest().clone();
         ensure(latest.version() >= last.version(), "a version went backwards")?;
@@ -59,7 +61,8 @@ pub fn read(store: &Store, end: Instant) -> Result<u64, Failure> {
 pub fn record(store: &Store, path: &Path, end: Instant) -> Result<Range<u64>, Failure> {
     let registry = registry()?;
     let mut recorder = Recorder::create(&registry, path)?.into_background(2)?;
-    let (mut tracker, mut timeline) = (registry.track(&World::new())?, Timeline::new());
+    let mut tracker = registry.track(&World::new())?;
+    let mut timeline = Timeline::new();
     timeline.set_byte_limit(Some(TIMELINE_BYTES));
     let mut tick = 0;
     for round in (1..).take_while(|_| Instant::now() < end) {

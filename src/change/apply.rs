@@ -85,7 +85,8 @@ impl Placement {
 
     fn apply(&self, state: &mut State) -> Result<(), Refusal> {
         let Some(parent) = self.parent else { return Ok(()) };
-        let (child, parent) = (occupant(state, self.child)?, occupant(state, parent)?);
+        let child = occupant(state, self.child)?;
+        let parent = occupant(state, parent)?;
         let previous = self.previous.map(|key| occupant(state, key)).transpose()?;
         let parent_of = |id| state.hierarchy().parent(id);
         if parent_of(child).is_some() || previous.is_some_and(|it| parent_of(it) != Some(parent)) {

@@ -183,7 +183,8 @@ impl Diff {
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
-    /// let (hand, sword) = (draft.spawn(("hand",)), draft.spawn(("sword",)));
+    /// let hand = draft.spawn(("hand",));
+    /// let sword = draft.spawn(("sword",));
     /// let before = draft.snapshot();
     /// draft.attach(sword, hand, stillframe::Keep::Local)?;
     /// draft.set(sword, "drawn sword")?;
@@ -277,7 +278,8 @@ impl Diff {
     pub(crate) fn reorderings(
         &self,
     ) -> impl Iterator<Item = (EntityId, Orders<'_, impl Fn(EntityId) -> bool>)> {
-        let (worlds, relinked) = ([&self.older, &self.newer], relinked([self]));
+        let worlds = [&self.older, &self.newer];
+        let relinked = relinked([self]);
         let stays = move |id| worlds[0].parent(id) == worlds[1].parent(id);
         let parents = Vec::from_iter(relinked.keys().copied()).into_iter();
         let all = parents.map(move |id| (id, Orders::new(worlds, id, &relinked, stays)));

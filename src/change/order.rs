@@ -52,7 +52,8 @@ impl<'a, F: Fn(EntityId) -> bool> Orders<'a, F> {
 
     /// Members without which the orders are the same: the shortest stretches, as many as it takes.
     pub fn displaced(&self) -> BTreeSet<EntityId> {
-        let (mut displaced, mut longest) = (BTreeSet::new(), 1);
+        let mut displaced = BTreeSet::new();
+        let mut longest = 1;
         let mut staying = Vec::from_iter(self.heads.iter().copied());
         while !staying.iter().all(|&head| self.follows_same(head, &displaced)) {
             staying.retain(|&head| {

@@ -14,7 +14,8 @@ impl Diff {
     /// The entities that changed their parent, and the siblings that it takes to make each new
     /// order. Each comes after the sibling that it names, if that is listed too.
     pub(crate) fn places(&self) -> Vec<Place> {
-        let (newer, hierarchy) = (self.newer(), self.newer().state().hierarchy());
+        let newer = self.newer();
+        let hierarchy = self.newer().state().hierarchy();
         let reparented = self.parent_changes().map(|(id, ..)| id).filter(|&id| newer.contains(id));
         let displaced = self.reorderings().flat_map(|(_, orders)| orders.displaced());
         let moved = BTreeSet::from_iter(reparented.chain(displaced));

@@ -88,7 +88,8 @@ impl<'a> Walk<'a> {
 
     /// The resource, and then the components by ascending owner.
     pub fn values(self) -> impl Iterator<Item = Pair<&'a dyn AnyValue>> {
-        let ([before, after], columns) = (self.resources, self.columns);
+        let [before, after] = self.resources;
+        let columns = self.columns;
         let resource = self.visits_resource.then_some((WORLD, before, after));
         let value = move |side: usize, key| columns[side]?.get_any(key);
         resource.into_iter().chain(self.pages().flat_map(move |page| page.by_entity(value)))

@@ -73,7 +73,8 @@ pub struct LimitFlags {
 
 impl From<LimitFlags> for Limits {
     fn from(flags: LimitFlags) -> Self {
-        let (file_bytes, decompressed_bytes) = (flags.max_file_bytes, flags.max_decompressed_bytes);
+        let file_bytes = flags.max_file_bytes;
+        let decompressed_bytes = flags.max_decompressed_bytes;
         Self { file_bytes, decompressed_bytes, depth: flags.max_depth.into() }
     }
 }

@@ -42,7 +42,8 @@ pub fn log(arguments: &Log, limits: Limits, out: &mut Output) -> Result<Verdict>
     let Log { file, entity: subject, component, ticks } = arguments;
     let mut source = Input::new(file, limits)?.open()?;
     let ticks = ticks.of(&source)?;
-    let (ticks, mut seen) = (with_progress_unless_printing(&ticks), false);
+    let ticks = with_progress_unless_printing(&ticks);
+    let mut seen = false;
     let last = questions::log(&mut source, *subject, ticks, |moment, change| {
         if component.is_some() && change.field.as_ref().map(|it| &it.0) != component.as_ref() {
             return Ok(());

@@ -49,7 +49,9 @@ pub fn convert(arguments: &Convert, limits: Limits, out: &mut Output) -> Result<
         "recording"
     };
     file.commit().with_context(|| output.display().to_string())?;
-    let (path, first, last) = (output.display().to_string(), ticks[0], ticks[ticks.len() - 1]);
+    let path = output.display().to_string();
+    let first = ticks[0];
+    let last = ticks[ticks.len() - 1];
     let object = json!({"path": path, "kind": kind, "first_tick": first, "last_tick": last});
     out.either(&format!("wrote the {kind} {path}"), &object)?;
     Ok(Verdict::Fine)

@@ -92,7 +92,8 @@ fn report_changes(
     [a, b]: &[World; 2],
     out: &mut Output,
 ) -> Result<()> {
-    let (mut subjects, mut count) = (changed_subjects(a, b), 0);
+    let mut subjects = changed_subjects(a, b);
+    let mut count = 0;
     subjects.sort_by_key(|it| (*it != Subject::World, !it.exists(a)));
     for subject in subjects {
         for change in field_changes(registry, [a, b], subject)? {

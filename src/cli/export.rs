@@ -65,8 +65,10 @@ pub fn export(arguments: &Export, limits: Limits, out: &mut Output) -> Result<Ve
 }
 
 fn survey_all(arguments: &Export, limits: Limits, survey: &mut Survey) -> Result<Vec<Run>> {
-    let (mut runs, mut seen) = (Vec::new(), HashSet::new());
-    let (first, every) = (arguments.ticks.from.unwrap_or(0), arguments.every);
+    let mut runs = Vec::new();
+    let mut seen = HashSet::new();
+    let first = arguments.ticks.from.unwrap_or(0);
+    let every = arguments.every;
     for path in &arguments.files {
         ensure!(seen.insert(path), "{} is given twice", path.display());
         let input = Input::new(path, limits)?;
@@ -100,7 +102,8 @@ fn file_name(component: &str, format: TableFormat) -> String {
         b'.' | b'-' if at > 0 => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
     });
-    let (name, ending) = (String::from_iter(letters), format!(".{}", format.extension()));
+    let name = String::from_iter(letters);
+    let ending = format!(".{}", format.extension());
     if name.len() + ending.len() <= LONGEST_NAME {
         return name + &ending;
     }

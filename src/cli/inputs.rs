@@ -10,13 +10,15 @@ use crate::reflect::Limits;
 
 pub fn inputs(arguments: &Inputs, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let mut source = Input::new(&arguments.file, limits)?.open()?;
-    let (range, name) = (arguments.ticks.range()?, &source.name);
+    let range = arguments.ticks.range()?;
+    let name = &source.name;
     let log = source.reader.log().with_context(|| name.clone())?;
     let log = log.with_context(|| format!("{name} has no inputs: only a saved `Replay` has"))?;
     let all = log.inputs.iter().map(|it| (it, false)).chain(log.failed.iter().map(|it| (it, true)));
     let ticks = (log.first_tick..=u64::MAX).skip(1).zip(all);
     let mut wanted = ticks.filter(|(tick, _)| range.contains(tick)).peekable();
-    let (first, last) = (log.first_tick, log.last_tick());
+    let first = log.first_tick;
+    let last = log.last_tick();
     ensure!(
         wanted.peek().is_some(),
         "{name} has no input in that range: it starts from tick {first}, and goes to {last}"

@@ -17,7 +17,8 @@ use crate::world::World;
 pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let input = Input::new(&arguments.file, limits)?;
     let mut source = input.open()?;
-    let (ticks, tick) = (source.ticks(..), source.or_last(arguments.tick)?);
+    let ticks = source.ticks(..);
+    let tick = source.or_last(arguments.tick)?;
     let world = source.world(tick)?;
     let mut types = BTreeMap::<_, (usize, usize)>::new();
     for subject in Subject::all(&world) {
@@ -34,7 +35,9 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
         (None, Some(history)) => ("history", !history.is_cut),
         (None, None) => ("save", true),
     };
-    let (first, last, finished) = (ticks[0], ticks[ticks.len() - 1], source.reader.is_finished());
+    let first = ticks[0];
+    let last = ticks[ticks.len() - 1];
+    let finished = source.reader.is_finished();
     let log = source.reader.log().with_context(|| source.name.clone())?;
 
     if out.json {
@@ -63,7 +66,8 @@ pub fn info(arguments: &Info, limits: Limits, out: &mut Output) -> Result<Verdic
     }
     if let Some(log) = log {
         let failed = if log.failed.is_some() { ", and one that failed" } else { "" };
-        let (count, last) = (log.inputs.len(), log.last_tick());
+        let count = log.inputs.len();
+        let last = log.last_tick();
         out.text(&format!(
             "a replay, with {count} inputs up to tick {last}{failed}: see `inputs`"
         ))?;
@@ -106,7 +110,8 @@ pub fn view(View { file, other, port }: View, limits: Limits, out: &mut Output) 
 }
 
 fn print(registry: &Registry, world: &World, subject: Subject, out: &mut Output) -> Result<()> {
-    let (id, values) = (subject.entity(world), subject.values(registry, world)?);
+    let id = subject.entity(world);
+    let values = subject.values(registry, world)?;
     let name = id.map_or(subject, Subject::Id).to_string();
     let guid = id.and_then(|id| Some(world.guid(id)?.to_string()));
     let parent = id.and_then(|id| Some(world.parent(id)?.to_string()));

@@ -84,8 +84,9 @@ pub fn steps(arguments: &OneFile, limits: Limits, out: &mut Output) -> Result<Ve
         source.reader.history().with_context(|| format!("{} is no saved history", source.name))?;
     let mut last = None;
     for (&number, step) in &history.steps {
-        let (current, saved, value) =
-            (history.current == number, history.saved == Some(number), Value::decode(&step.value));
+        let current = history.current == number;
+        let saved = history.saved == Some(number);
+        let value = Value::decode(&step.value);
         let from = step
             .parent
             .filter(|&parent| Some(parent) != last)

@@ -19,7 +19,8 @@ use crate::reflect::{Limits, Registry};
 use crate::world::World;
 
 pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let (Merge { base, ours, theirs, name, side }, registry) = (arguments, &registry(limits));
+    let Merge { base, ours, theirs, name, side } = arguments;
+    let registry = &registry(limits);
     let name = name.clone().unwrap_or_else(|| ours.display().to_string());
     let read = |path: &Path, role: &str| {
         let read = || {
@@ -40,7 +41,9 @@ pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verd
         threads
             .map(|thread| thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let (base, (our_version, format), theirs) = (base?.0, ours_read?, theirs?.0);
+    let base = base?.0;
+    let (our_version, format) = ours_read?;
+    let theirs = theirs?.0;
     let merged = driver::merge(registry, [base, our_version, theirs], side.chosen());
     let (world, renumbered) = merged.with_context(|| name.clone())?;
     write(registry, &world, format, ours)?;
@@ -57,7 +60,8 @@ pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verd
 }
 
 pub fn resolve(arguments: &Resolve, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let (Resolve { file, numbers, side }, registry) = (arguments, &registry(limits));
+    let Resolve { file, numbers, side } = arguments;
+    let registry = &registry(limits);
     let name = file.display().to_string();
     let bytes = read_file(registry, file).with_context(|| name.clone())?;
     let mut world = registry.decode(&bytes).with_context(|| name.clone())?;
@@ -92,7 +96,8 @@ fn write(registry: &Registry, world: &World, format: Format, path: &Path) -> Res
 fn list(world: &World, name: &str, out: &mut Output) -> Result<Verdict> {
     let Some(Unsettled(choices)) = world.resource() else { return Ok(Verdict::Fine) };
     for choice in choices {
-        let (number, has) = (choice.number, if choice.ours.is_empty() { "ours" } else { "theirs" });
+        let number = choice.number;
+        let has = if choice.ours.is_empty() { "ours" } else { "theirs" };
         out.either(
             &format!(
                 "{name}: conflict {number}: {} (the file has {has})",

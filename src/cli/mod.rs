@@ -28,7 +28,8 @@ use crate::debug::{STACK_BYTES, explained};
 use crate::files::FileError;
 
 fn run(Arguments { command, json, limits }: Arguments) -> anyhow::Result<Verdict> {
-    let (limits, mut out) = (limits.into(), Output::new(json));
+    let limits = limits.into();
+    let mut out = Output::new(json);
     let verdict = match command {
         Command::Info(it) => inspect::info(&it, limits, &mut out),
         Command::Show(it) => inspect::show(&it, limits, &mut out),

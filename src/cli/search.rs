@@ -17,10 +17,12 @@ pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdic
     let Find { file, condition, entity, all, ticks } = arguments;
     let mut source = Input::new(file, limits)?.open()?;
     let ticks = ticks.of(&source)?;
-    let (mut search, mut verdict) = (Search::new(condition, *entity), Verdict::Fine);
+    let mut search = Search::new(condition, *entity);
+    let mut verdict = Verdict::Fine;
     search.matches(&mut source, with_progress_unless_printing(&ticks), |found| {
         let Match { moment, subject, component, path, value } = found;
-        let (name, text) = (full_name(component, path), shortened(&value.to_string()));
+        let name = full_name(component, path);
+        let text = shortened(&value.to_string());
         let (prefix, mut object) = when(moment);
         (object["entity"], object["value"]) = (json!(subject.to_string()), json!(value));
         (object["component"], object["field"]) = (json!(component), json!(path));
@@ -35,7 +37,9 @@ pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdic
             Some(doubt) => tell("warning", &doubt),
             None => {}
         }
-        let (first, last, count) = (ticks[0], ticks[ticks.len() - 1], ticks.len());
+        let first = ticks[0];
+        let last = ticks[ticks.len() - 1];
+        let count = ticks.len();
         if last - first >= count as u64 {
             tell(
                 "warning",
@@ -57,7 +61,8 @@ pub fn why(arguments: &Why, limits: Limits, out: &mut Output) -> Result<Verdict>
     let field = Field::named(&source.registry, &world, arguments.entity, &arguments.field);
     let field = field.with_context(|| format!("at tick {tick}"))?;
 
-    let (ticks, mut last) = (source.lineage(tick), tick);
+    let ticks = source.lineage(tick);
+    let mut last = tick;
     let Change { moment, before, after } = loop {
         let window = ticks.window(tick, last);
         if let Some(change) =

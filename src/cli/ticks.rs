@@ -10,7 +10,8 @@ use crate::debug::Source;
 
 impl Ticks {
     pub fn range(&self) -> Result<RangeInclusive<u64>> {
-        let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(u64::MAX));
+        let from = self.from.unwrap_or(0);
+        let to = self.to.unwrap_or(u64::MAX);
         ensure!(from <= to, "--from {from} comes after --to {to}");
         Ok(from..=to)
     }

@@ -4,7 +4,8 @@
 /// field keeps its name beside its value.
 pub fn outline(text: &str) -> String {
     // For each open bracket, the entries so far. The last is still being read.
-    let (mut outer, mut entries) = (Vec::new(), vec![String::new()]);
+    let mut outer = Vec::new();
+    let mut entries = vec![String::new()];
     for piece in pieces(text) {
         let mut closed = String::new();
         match piece {

@@ -170,7 +170,8 @@ impl Standing {
         changes: Changes,
     ) -> Result<(), FileError> {
         let mut owners = Vec::with_capacity(self.owners.len());
-        let (mut rows, mut next) = (Rows::like(&self.rows), 0);
+        let mut rows = Rows::like(&self.rows);
+        let mut next = 0;
         for (owner, value) in changes {
             let kept =
                 next..next + self.owners[next..].iter().take_while(|&&it| it < owner).count();
@@ -195,7 +196,8 @@ fn each_diff(
     ticks: impl Iterator<Item = u64> + Send,
     mut visit: impl FnMut(&Registry, u64, &Diff) -> Result<()>,
 ) -> Result<()> {
-    let (registry, (sender, worlds)) = (source.registry.clone(), sync_channel(READ_AHEAD));
+    let registry = source.registry.clone();
+    let (sender, worlds) = sync_channel(READ_AHEAD);
     thread::scope(|scope| {
         let read =
             move || ticks.map(|tick| (tick, source.world(tick))).all(|it| sender.send(it).is_ok());
@@ -252,8 +254,9 @@ mod tests {
 
     #[test]
     fn a_table_reads_only_its_own_component() -> Result<()> {
-        let (mut registry, mut draft, mut timeline) =
-            (Registry::new(), Draft::new(), Timeline::new());
+        let mut registry = Registry::new();
+        let mut draft = Draft::new();
+        let mut timeline = Timeline::new();
         registry.register::<Counted>("counted")?;
         registry.register::<u64>("clock")?;
         let ids = draft.spawn_batch(vec![(Counted,); 1000]);

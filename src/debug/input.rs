@@ -49,7 +49,8 @@ impl Input {
             Err(error) if is_another_kind(&error) => self.loaded(),
             opened => opened,
         };
-        let (name, registry) = (self.path.display().to_string(), self.registry.clone());
+        let name = self.path.display().to_string();
+        let registry = self.registry.clone();
         Ok(Source { name, registry, reader: reader.map_err(|error| error.in_file(&self.path))? })
     }
 
@@ -70,7 +71,8 @@ impl Input {
 
     fn loaded(&self) -> Result<Box<dyn RunReader>> {
         let Some(bytes) = &self.piped else {
-            let (loaded, mut file) = (fs::metadata(&self.path)?, File::open(&self.path)?);
+            let loaded = fs::metadata(&self.path)?;
+            let mut file = File::open(&self.path)?;
             let reader = self.history_or_save(&mut file, || self.registry.load(&self.path))?;
             return Ok(Box::new(Loaded { reader, path: self.path.clone(), loaded }));
         };

@@ -11,7 +11,8 @@ pub fn shortened(text: &str) -> String {
     if len <= LONGEST {
         return text.into();
     }
-    let (start, end) = (LONGEST * 5 / 8, LONGEST / 4);
+    let start = LONGEST * 5 / 8;
+    let end = LONGEST / 4;
     let tail = String::from_iter(text.chars().skip(len - end));
     format!("{text:.start$}…({} characters left out)…{tail}", len - start - end)
 }

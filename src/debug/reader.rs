@@ -144,7 +144,8 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
     }
 
     fn refresh(&mut self) -> Result<News> {
-        let (blocks, frames) = (self.index().blocks.len(), self.index().frames.len());
+        let blocks = self.index().blocks.len();
+        let frames = self.index().frames.len();
         if !self.refresh()? {
             return Ok(News::None);
         }

@@ -92,7 +92,8 @@ impl Source {
     }
 
     fn lacks_tick(&self, tick: u64) -> String {
-        let (ticks, lack) = (self.reader.ticks(), self.lacks(&format!("tick {tick}")));
+        let ticks = self.reader.ticks();
+        let lack = self.lacks(&format!("tick {tick}"));
         match ticks.before(tick).zip(ticks.range(tick..).next()) {
             Some((before, after)) => format!("{lack}, and the nearest are {before} and {after}"),
             None => lack,
@@ -100,7 +101,8 @@ impl Source {
     }
 
     fn lacks(&self, what: &str) -> String {
-        let (name, ticks) = (&self.name, self.reader.ticks());
+        let name = &self.name;
+        let ticks = self.reader.ticks();
         match ticks.at(0).zip(ticks.last()) {
             Some((first, last)) => {
                 let fault = self.fault().map_or(String::new(), |it| format!(", and then it {it}"));

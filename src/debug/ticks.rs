@@ -63,7 +63,8 @@ impl Ticks {
 
     /// What to read next in a search back from `origin`, which has got as far as `last`.
     pub fn window(&self, origin: u64, last: u64) -> RangeInclusive<u64> {
-        let (origin, place) = (self.place(origin), self.place(last));
+        let origin = self.place(origin);
+        let place = self.place(last);
         let len = origin.saturating_sub(place).clamp(*WINDOW.start(), *WINDOW.end());
         self.at(place.saturating_sub(len - 1)).unwrap_or(last)..=last
     }

@@ -102,7 +102,8 @@ impl Study {
 
     /// Returns how many of the runs that were asked for have no result.
     fn obey(&self, Arguments { command, out, format, threads }: Arguments) -> Result<usize> {
-        let (runs, open) = (self.runs()?, || Folder::open(self, &out));
+        let runs = self.runs()?;
+        let open = || Folder::open(self, &out);
         let threads = threads.or(available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let numbered = |number: usize| {
             let lacking = || format!("there is no run {number}: the last is {}", runs.len() - 1);
@@ -165,8 +166,8 @@ fn record(run: &Run, file: &Path, force: bool, folder: Option<Folder>) -> Result
 }
 
 fn list(folder: &Folder, run: &Run, json: bool) -> Result<()> {
-    let (&Run { number, scenario, replicate, parameters, seed, .. }, result) =
-        (run, folder.result(run)?);
+    let &Run { number, scenario, replicate, parameters, seed, .. } = run;
+    let result = folder.result(run)?;
     if !json {
         let state = if result.is_some() { "done" } else { "to do" };
         return print(&format!("{run}, {state}: {parameters}"));

@@ -60,7 +60,8 @@ impl<'a> Folder<'a> {
         // Named after the study, so that one which was left behind cannot be taken for ours.
         let identity = serde_json::to_vec(&self.identity).expect("it has only text and numbers");
         let name = format!("warm-{:016x}.save", XxHash3_128::oneshot(&identity) as u64);
-        let (Study { registry, .. }, path) = (self.study, self.path.join(name));
+        let Study { registry, .. } = self.study;
+        let path = self.path.join(name);
         let new = (!path.exists()).then(|| self.study.warmed_up(on_tick)).transpose()?;
         // Only now, so that a start that fails can be mended.
         self.claim()?;

@@ -24,7 +24,8 @@ pub struct Findings {
 pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Findings> {
     let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
     let mut parameters = if has_parameters { Layout::whole() } else { Layout::default() };
-    let (mut measures, mut are_done) = (Layout::whole(), Vec::new());
+    let mut measures = Layout::whole();
+    let mut are_done = Vec::new();
     for run in runs {
         let result = folder.result(run)?;
         if format.has_columns() {
@@ -55,7 +56,8 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Find
         let result = if is_done { folder.result(run)? } else { None };
         let names = [run.number, run.scenario, run.replicate].map(Key::Number);
         let checksum = result.as_ref().map_or(Key::Null, |it| Key::Word(&it.checksum));
-        let (mut row, mut ticks) = (Rows::default(), Rows::default());
+        let mut row = Rows::default();
+        let mut ticks = Rows::default();
         let keys = [Key::Number(run.seed.to_bits()), checksum];
         of_runs.encode(&keys, &run.parameters.encode(), &mut row)?;
         if let Some(result) = &result {

@@ -39,7 +39,9 @@ impl Identity {
             .fingerprinter()
             .fingerprint(&study.start)
             .context("the study's start")?;
-        let (name, seed, start) = (study.name.clone(), seed.to_bits(), format!("{start:032x}"));
+        let name = study.name.clone();
+        let seed = seed.to_bits();
+        let start = format!("{start:032x}");
         Ok(Self { name, version, seed, start, warm_up, ticks })
     }
 
@@ -65,13 +67,16 @@ impl Identity {
 
 impl Outcome {
     pub fn new(study: &Identity, run: &Run, measures: Vec<Value>, checksum: u128) -> Self {
-        let (study, parameters, seed) = (study.clone(), run.parameters.clone(), run.seed.to_bits());
+        let study = study.clone();
+        let parameters = run.parameters.clone();
+        let seed = run.seed.to_bits();
         Self { study, parameters, seed, checksum: format!("{checksum:032x}"), measures }
     }
 
     pub fn check(&self, study: &Identity, run: &Run) -> Result<()> {
         study.check(&self.study)?;
-        let (theirs, ours) = (&self.parameters, run.parameters);
+        let theirs = &self.parameters;
+        let ours = run.parameters;
         ensure!(
             same(Some(&theirs.encode()), Some(&ours.encode())),
             "it is of another study, whose scenario {} is {theirs} and not {ours}",

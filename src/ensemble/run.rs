@@ -34,7 +34,8 @@ impl Study {
             for (scenario, it) in (0..).zip(&self.scenarios) {
                 let parameters = (it.parameters.as_ref())
                     .map_err(|error| anyhow!("the parameters of scenario {scenario}: {error}"))?;
-                let (number, seed) = (runs.len() as u64, self.seed.child(replicate));
+                let number = runs.len() as u64;
+                let seed = self.seed.child(replicate);
                 runs.push(Run { study: self, number, scenario, replicate, parameters, seed });
             }
         }
@@ -60,7 +61,8 @@ impl Study {
 impl Run<'_> {
     /// The measures of each tick, and the checksum of the last.
     pub fn measure(&self, warm: &World, mut on_tick: impl FnMut()) -> Result<(Vec<Value>, u128)> {
-        let (Study { registry, .. }, mut measures) = (self.study, Vec::new());
+        let Study { registry, .. } = self.study;
+        let mut measures = Vec::new();
         let last = self.simulate(warm, false, |frame| {
             if measures.is_empty() {
                 // A type that is not registered should not show only when the run is over.
@@ -96,7 +98,8 @@ impl Run<'_> {
 
     /// With stages, also those that a failing tick completes. Returns the last world's checksum.
     pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<u128> {
-        let (Study { registry, schedule, .. }, mut latest) = (self.study, None);
+        let Study { registry, schedule, .. } = self.study;
+        let mut latest = None;
         let ended = self.simulate(warm, true, |frame| {
             latest = Some(frame.world.clone());
             Ok(recorder.record_frame(frame)?)

@@ -126,9 +126,11 @@ impl Study {
         rows: impl IntoIterator<Item = P>,
         set_up: impl Fn(&mut Draft, &P, Seed) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        let (set_up, depth) = (Arc::new(set_up), self.registry.limits.depth);
+        let set_up = Arc::new(set_up);
+        let depth = self.registry.limits.depth;
         let scenarios = rows.into_iter().map(|row| {
-            let (parameters, set_up) = (value(&row, depth), set_up.clone());
+            let parameters = value(&row, depth);
+            let set_up = set_up.clone();
             Scenario { parameters, set_up: Box::new(move |draft, seed| set_up(draft, &row, seed)) }
         });
         Self { scenarios: scenarios.collect(), ..self }

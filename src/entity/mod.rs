@@ -114,7 +114,8 @@ impl Entity {
     #[track_caller]
     pub fn add<T: Component>(&self, value: T) -> Result<Self, Error> {
         if self.components.by_id(TypeId::of::<T>()).is_some() {
-            let (id, component) = (self.id, type_name::<T>());
+            let id = self.id;
+            let component = type_name::<T>();
             return Err(Error::DuplicateComponent { id, component });
         }
         Ok(self.set(value))

@@ -176,7 +176,9 @@ impl Head {
             let bytes = fields.split_off(..len).expect("a head has a fixed length");
             bytes.iter().rfold(0, |n, &byte| n << 8 | u64::from(byte))
         };
-        let (flags, note_len, tick) = (field(1), field(2) as u16, field(8));
+        let flags = field(1);
+        let note_len = field(2) as u16;
+        let tick = field(8);
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
         if !matches!(flags, 0..=4 | 8 | 10) {
             return Err(invalid("a block has unknown flags"));
@@ -212,7 +214,8 @@ impl Head {
 
     /// Reads the body as stored, and tells whether it has its checksum.
     pub fn is_intact(&self, reader: impl BufRead) -> io::Result<bool> {
-        let (mut stored, mut crc) = (reader.take(self.stored_len.into()), crc32fast::Hasher::new());
+        let mut stored = reader.take(self.stored_len.into());
+        let mut crc = crc32fast::Hasher::new();
         while let bytes @ [_, ..] = stored.fill_buf()? {
             let len = bytes.len();
             crc.update(bytes);

@@ -29,7 +29,8 @@ use crate::world::World;
 /// #[derive(Serialize, Deserialize)]
 /// struct Project { title: String, scene: Embedded }
 ///
-/// let (registry, mut draft) = (Registry::new(), Draft::new());
+/// let registry = Registry::new();
+/// let mut draft = Draft::new();
 /// draft.spawn((Transform::IDENTITY,));
 /// let text = serde_json::to_string(&Project { title: "Demo".into(), scene: registry.embed(&draft)? })?;
 ///
@@ -107,8 +108,8 @@ impl<'de> Deserialize<'de> for Embedded {
 /// The tree was written as maps, which a format such as RON does not read as a document's structs.
 /// Our own decoder does.
 fn from_tree(Plain(tree): Plain) -> Result<World> {
-    let (registry, document) =
-        (Registry::new(), Decoder::new(&tree, usize::MAX).decode::<Document>()?);
+    let registry = Registry::new();
+    let document = Decoder::new(&tree, usize::MAX).decode::<Document>()?;
     Ok(document.load(&registry).and_then(refuse_warnings)?)
 }
 

@@ -16,8 +16,10 @@ use crate::world::World;
 /// ```
 /// use stillframe::{Registry, Transform, World};
 ///
-/// let (registry, start) = (Registry::new(), World::new());
-/// let (mut server, mut client) = (registry.track(&start)?, registry.track(&start)?);
+/// let registry = Registry::new();
+/// let start = World::new();
+/// let mut server = registry.track(&start)?;
+/// let mut client = registry.track(&start)?;
 ///
 /// let next = start.edit(|draft| _ = draft.spawn((Transform::IDENTITY,)));
 /// let patch = server.patch_to(&next)?;
@@ -109,7 +111,8 @@ impl Tracker {
         let (&[base, result], []) = note.as_chunks() else {
             return Err(invalid("the patch lacks its checksums"));
         };
-        let (base, ours) = (u128::from_le_bytes(base), self.checksum());
+        let base = u128::from_le_bytes(base);
+        let ours = self.checksum();
         if base != ours {
             return Err(FileError::new(
                 FileErrorKind::WrongBase,

@@ -59,7 +59,8 @@ impl Structure {
 
     /// That of the newer world, where this is the older one's.
     pub fn after(self, diff: &Diff) -> Result<Self> {
-        let (older, newer) = (diff.older(), diff.newer());
+        let older = diff.older();
+        let newer = diff.newer();
         if older.id_policy() != newer.id_policy() {
             return Self::of(newer);
         }
@@ -82,7 +83,8 @@ impl Sums {
 
     /// The sums of `newer`, where these are those of `older`.
     pub fn after(&self, registry: &Registry, older: &World, newer: &World) -> Result<Self> {
-        let (diff, mut sums) = (older.diff(newer), self.clone());
+        let diff = older.diff(newer);
+        let mut sums = self.clone();
         sums.structure = self.structure.after(&diff)?;
         for stream in streams(registry, &diff)? {
             let sum = sums.by_name.entry(stream.name.into()).or_default();
@@ -102,7 +104,8 @@ impl Sums {
 }
 
 fn settings(world: &World) -> Sum {
-    let (Policies { ids, guids }, drawn) = (Policies::of(world), world.state().guids().drawn());
+    let Policies { ids, guids } = Policies::of(world);
+    let drawn = world.state().guids().drawn();
     hash(&[&[Fact::Settings as u8], format!("{ids} {guids} {drawn}").as_bytes()].concat())
 }
 
@@ -135,7 +138,9 @@ fn structure(diff: &Diff) -> Sum {
 }
 
 fn values(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum> {
-    let (mut sum, mut fact, mut encoded) = (Sum::default(), Vec::new(), [Vec::new(), Vec::new()]);
+    let mut sum = Sum::default();
+    let mut fact = Vec::new();
+    let mut encoded = [Vec::new(), Vec::new()];
     Token::Text(name).write(&mut fact);
     let name_len = fact.len();
     let mut add = |owner: EntityId, held: [Option<Held>; 2]| -> Result<()> {

@@ -33,9 +33,11 @@ const _: () = assert!(PAGE_LEN == 128);
 /// use stillframe::{Draft, Registry, Transform};
 ///
 /// let registry = Registry::new();
-/// let (mut fingerprinter, mut draft) = (registry.fingerprinter(), Draft::new());
+/// let mut fingerprinter = registry.fingerprinter();
+/// let mut draft = Draft::new();
 /// let ship = draft.spawn((Transform::IDENTITY,));
-/// let (before, first) = (draft.snapshot(), fingerprinter.fingerprint(&draft)?);
+/// let before = draft.snapshot();
+/// let first = fingerprinter.fingerprint(&draft)?;
 ///
 /// draft.get_mut::<Transform>(ship).unwrap().translation[0] = 1.0;
 /// assert_ne!(fingerprinter.fingerprint(&draft)?, first);
@@ -151,8 +153,10 @@ impl Fingerprinter {
     fn visit_names(&mut self, world: &World, mut visit: impl FnMut(&str, Sum)) -> Result<()> {
         let Self { registry, hasher, columns, resources, .. } = self;
         refuse_unknown(world)?;
-        let (mut old_columns, mut old_resources) = (mem::take(columns), mem::take(resources));
-        let (mut sums, depth) = (BTreeMap::<&str, Sum>::new(), registry.limits.depth);
+        let mut old_columns = mem::take(columns);
+        let mut old_resources = mem::take(resources);
+        let mut sums = BTreeMap::<&str, Sum>::new();
+        let depth = registry.limits.depth;
         for shared in world.state().columns().shared() {
             let Some(entry) = registry.by_type(shared.component())? else { continue };
             let mut known = old_columns.remove(&entry.component).unwrap_or_default();
@@ -167,7 +171,8 @@ impl Fingerprinter {
             let sum = match old_resources.remove(&entry.component) {
                 Some((old, sum)) if ptr::addr_eq(old.as_dyn(), value.as_dyn()) => sum,
                 _ => {
-                    let (mut column, key) = (value.as_dyn().new_column(), WORLD.key());
+                    let mut column = value.as_dyn().new_column();
+                    let key = WORLD.key();
                     value.clone().store(&mut *column, key);
                     Values { entry, column: &*column, world, depth }
                         .hash(key.page(), &[], hasher)?
@@ -195,7 +200,8 @@ impl ColumnSums {
         values: &Values,
         hasher: &mut Hasher,
     ) -> Result<()> {
-        let (column, address) = (values.column, shared.heap_ptr().addr());
+        let column = values.column;
+        let address = shared.heap_ptr().addr();
         let stale = match &self.held {
             Some(_) if address == self.address => return Ok(()),
             Some(held) => Vec::from_iter(column.pages_unlike(&***held, Likeness::Shared)),
@@ -232,7 +238,9 @@ impl Values<'_> {
         known.iter().for_each(|&(offset, _)| unknown.remove(offset));
         let place = |offsets: Mask| [number, offsets.words()[0], offsets.words()[1]];
         let sums = hasher.run(|hasher| {
-            let (mut left, mut short, mut long) = (unknown, unknown, known.to_vec());
+            let mut left = unknown;
+            let mut short = unknown;
+            let mut long = known.to_vec();
             while !left.is_empty() {
                 let mut added = 0;
                 let values = Selection { column: self.column, number, offsets: left };

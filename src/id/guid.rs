@@ -9,8 +9,10 @@ use uuid::{Builder, Uuid};
 /// use stillframe::{GuidPolicy, World};
 ///
 /// let world = World::builder().guids(GuidPolicy::Seeded(7)).build();
-/// let (mut first, mut replay) = (world.draft(), world.draft());
-/// let (a, b) = (first.spawn(()), replay.spawn(()));
+/// let mut first = world.draft();
+/// let mut replay = world.draft();
+/// let a = first.spawn(());
+/// let b = replay.spawn(());
 /// assert_eq!(first.guid(a).unwrap(), replay.guid(b).unwrap());
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

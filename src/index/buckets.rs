@@ -9,7 +9,8 @@ pub fn order_by_bucket(
     buckets: impl ExactSizeIterator<Item = usize> + Clone,
 ) -> Vec<u32> {
     let len = u32::try_from(buckets.len()).expect("fewer than 2³² items");
-    let (mut starts, mut order) = (vec![0; count], vec![0; len as usize]);
+    let mut starts = vec![0; count];
+    let mut order = vec![0; len as usize];
     buckets.clone().for_each(|bucket| starts[bucket] += 1);
     starts.iter_mut().fold(0_u32, |start, it| start + std::mem::replace(it, start));
     for (bucket, position) in buckets.zip(0..len) {

@@ -60,7 +60,8 @@ impl<T: Component, S: Scheme<T>> Follower<T, S> {
 
     fn build(&self, world: &World) -> Version<T, S> {
         let len = world.query::<&T>().count();
-        let (mut entries, mut read) = (Vec::with_capacity(len), self.scheme.reader());
+        let mut entries = Vec::with_capacity(len);
+        let mut read = self.scheme.reader();
         world.query::<(EntityId, &T)>().for_each(|(id, value)| read(id, value, &mut entries));
         Version { source: ColumnVersion::of(world), len, table: self.scheme.table(entries) }
     }
@@ -68,12 +69,16 @@ impl<T: Component, S: Scheme<T>> Follower<T, S> {
     /// `None` if so much has changed that building is quicker.
     fn follow(&self, base: &Version<T, S>, world: &World) -> Option<Version<T, S>> {
         let source = ColumnVersion::of(world);
-        let (mut len, mut patience) = (base.len, base.len / BUILDS_PER_EDIT);
-        let (mut read, mut edits) = (self.scheme.reader(), Vec::new());
-        let (mut old, mut new) = (Vec::new(), Vec::new());
+        let mut len = base.len;
+        let mut patience = base.len / BUILDS_PER_EDIT;
+        let mut read = self.scheme.reader();
+        let mut edits = Vec::new();
+        let mut old = Vec::new();
+        let mut new = Vec::new();
         // Not by `==`, which may ignore a part that the key depends on.
         for (number, offsets) in base.source.pages_unlike(&source, Likeness::Shared) {
-            let (older, newer) = (base.source.page(number), source.page(number));
+            let older = base.source.page(number);
+            let newer = source.page(number);
             for offset in offsets.offsets() {
                 if let Some((id, value)) = older(offset) {
                     read(id, value, &mut old);
@@ -102,7 +107,8 @@ fn nearest<T: Component, S: Scheme<T>>(
     versions: &[Arc<Version<T, S>>],
     source: &ColumnVersion<T>,
 ) -> Option<(usize, usize)> {
-    let (mut best, mut limit) = (None, 1_usize);
+    let mut best = None;
+    let mut limit = 1_usize;
     while best.is_none() && !versions.is_empty() {
         limit = limit.saturating_mul(16);
         for (at, version) in versions.iter().enumerate() {

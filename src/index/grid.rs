@@ -69,7 +69,8 @@ impl<const N: usize> Grid<N> {
                 };
             }
             let cells = ((size / cell) as i64).clamp(1, most);
-            let (cells_per_unit, slack) = (cells as f64 / size, size * (8.0 * f64::EPSILON));
+            let cells_per_unit = cells as f64 / size;
+            let slack = size * (8.0 * f64::EPSILON);
             if cells_per_unit.is_infinite() {
                 return Axis { cells: 1, cells_per_unit: 0.0, origin: 0, slack };
             }
@@ -97,7 +98,8 @@ impl<const N: usize> Grid<N> {
     #[inline]
     pub fn way(&self, from: [f64; N], to: [f64; N]) -> Way<N> {
         let lap = array::from_fn(|axis| {
-            let (straight, size) = (to[axis] - from[axis], self.size[axis]);
+            let straight = to[axis] - from[axis];
+            let size = self.size[axis];
             if straight.abs() > size * 0.5 { size.copysign(straight) } else { 0.0 }
         });
         Way { from, lap }
@@ -116,7 +118,8 @@ impl<const N: usize> Grid<N> {
     #[inline]
     pub fn number(&self, place: [f64; N]) -> u64 {
         Self::join(array::from_fn(|at| {
-            let (axis, cell) = (self.axes[at], self.axes[at].cell(place[at]));
+            let axis = self.axes[at];
+            let cell = self.axes[at].cell(place[at]);
             // Rounding can carry a place over the far edge, yet one way must lead to a whole cell.
             axis.wrap(if self.size[at].is_finite() { cell.min(axis.cells - 1) } else { cell })
         }))
@@ -128,8 +131,11 @@ impl<const N: usize> Grid<N> {
         Block(array::from_fn(|at| {
             let axis = self.axes[at];
             let reach = radius * (1.0 + 8.0 * f64::EPSILON) + axis.slack;
-            let (low, high) = (axis.cell(place[at] - reach), axis.cell(place[at] + reach));
-            let (first, last, end) = (axis.wrap(low), axis.wrap(high), axis.cells as u64 - 1);
+            let low = axis.cell(place[at] - reach);
+            let high = axis.cell(place[at] + reach);
+            let first = axis.wrap(low);
+            let last = axis.wrap(high);
+            let end = axis.cells as u64 - 1;
             if high.abs_diff(low) >= end {
                 [Stretch { first: 0, last: end }; 2]
             } else if first <= last {

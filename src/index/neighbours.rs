@@ -85,8 +85,8 @@ impl<const N: usize> Neighbours<N> {
     /// it has enough.
     pub fn nearest(&self, point: [f64; N], count: usize) -> impl Iterator<Item = Neighbour<N>> {
         let has_more = self.table.entries_from(self.table.seek(|_, _| false)).nth(count).is_some();
-        let (mut found, mut radius) =
-            (Vec::new(), if has_more { self.grid.cell } else { f64::INFINITY });
+        let mut found = Vec::new();
+        let mut radius = if has_more { self.grid.cell } else { f64::INFINITY };
         while found.len() < count {
             found.clear();
             found.extend(self.within(point, radius).map(|it| (it.distance(), it)));
@@ -180,7 +180,8 @@ impl<'a, const N: usize> Search<'a, N> {
             }
             let way = grid.way(self.place, points.first()?.value);
             // A branch on the distance would be mispredicted for a third of the points.
-            let (mut bits, mut tested) = (0, 0);
+            let mut bits = 0;
+            let mut tested = 0;
             for point in
                 points[..points.len().min(self.batch)].iter().take_while(|it| it.key <= last)
             {

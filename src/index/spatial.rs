@@ -122,7 +122,8 @@ impl<T, const N: usize> Scheme<T> for Places<T, N> {
 /// The order of the points by cell, if the box around them has few enough cells.
 fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<u32>> {
     let cells = || points.iter().map(|point| Grid::<N>::split(point.key));
-    let (mut low, mut high) = ([u64::MAX; N], [0; N]);
+    let mut low = [u64::MAX; N];
+    let mut high = [0; N];
     for cell in cells() {
         low = array::from_fn(|axis| low[axis].min(cell[axis]));
         high = array::from_fn(|axis| high[axis].max(cell[axis]));

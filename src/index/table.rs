@@ -91,7 +91,8 @@ impl<K: Ord + Clone, V: Clone> Table<K, V> {
         &'a self,
         start: &'a [Entry<K, V>],
     ) -> impl Iterator<Item = &'a Entry<K, V>> {
-        let (mut leaf, mut entries) = (start, start.iter());
+        let mut leaf = start;
+        let mut entries = start.iter();
         iter::from_fn(move || {
             entries.next().or_else(|| {
                 leaf = self.leaf_after(leaf.last()?);

@@ -82,7 +82,8 @@ impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
     ///
     /// let admirers = ValueIndex::<Friends, EntityId>::with_keys(|it, keys| keys.extend(&it.0));
     /// let mut draft = Draft::new();
-    /// let (cat, dog) = (draft.spawn(()), draft.spawn(()));
+    /// let cat = draft.spawn(());
+    /// let dog = draft.spawn(());
     /// let child = draft.spawn((Friends(vec![cat, dog]),));
     /// assert!(admirers.of(&draft).get(&dog).eq([child]));
     /// ```

@@ -64,8 +64,10 @@ pub enum FieldConflict {
 ///
 /// # let registry = stillframe::Registry::new();
 /// # let mut draft = stillframe::Draft::new();
-/// let (door, switch) = (draft.spawn(()), draft.spawn(()));
-/// let (ours, theirs) = (draft.snapshot().despawn(door)?, draft.snapshot().set(switch, door)?);
+/// let door = draft.spawn(());
+/// let switch = draft.spawn(());
+/// let ours = draft.snapshot().despawn(door)?;
+/// let theirs = draft.snapshot().set(switch, door)?;
 /// let error = registry.merge(&draft, &ours, &theirs).unwrap_err();
 /// let [FieldConflict::Dangling { references, .. }] = error.conflicts() else { panic!() };
 /// assert_eq!(references[0].id, Some(switch));

@@ -20,7 +20,8 @@ pub fn dangling(
     [base, despawner, other]: [&World; 3],
     merged: &World,
 ) -> Result<Referrers> {
-    let (diff, mut found) = (base.diff(despawner), Referrers::new());
+    let diff = base.diff(despawner);
+    let mut found = Referrers::new();
     let is_lost = |&id: &EntityId| other.contains(id) && !merged.contains(id);
     let lost = BTreeSet::from_iter(diff.despawned().filter(is_lost));
     if lost.is_empty() {
@@ -34,7 +35,8 @@ pub fn dangling(
         let old = old.as_ref().map(references).unwrap_or_default();
         for (path, target) in references(&value).difference(&old).filter(|it| lost.contains(&it.1))
         {
-            let (id, component) = (Some(owner).filter(|&it| it != WORLD), value.name().into());
+            let id = Some(owner).filter(|&it| it != WORLD);
+            let component = value.name().into();
             let reference = FieldReference { id, component, path: path.clone() };
             found.entry(*target).or_default().insert(reference);
         }

@@ -68,7 +68,8 @@ struct Merger<'a, 'd> {
 
 impl Merger<'_, '_> {
     fn merge(&mut self, path: &str, sides: Sides) -> Option<Vec<u8>> {
-        let ([base, ours, theirs], is_known) = (sides, self.ancestor == Ancestor::Known);
+        let [base, ours, theirs] = sides;
+        let is_known = self.ancestor == Ancestor::Known;
         let side = if same(ours, theirs) || is_known && same(base, theirs) {
             Side::Ours
         } else if is_known && same(base, ours) {
@@ -86,7 +87,8 @@ impl Merger<'_, '_> {
 
     fn merge_maps(&mut self, path: &str, maps: [&Map; 3]) -> Vec<u8> {
         let [_, ours, theirs] = maps;
-        let (mut out, mut len) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut len = 0;
         for key in ours.keys().chain(theirs.keys().filter(|key| !ours.has(key))) {
             let path = key_path(path, &Value::decode(key));
             if let Some(value) = self.merge(&path, maps.map(|map| map.get(key))) {

@@ -37,8 +37,8 @@ pub fn settle_ids(registry: &Registry, worlds: &mut [World; 3]) -> Result<IdMap>
         let both =
             spawned[0].iter().filter_map(|(key, &id)| Some((*key, [id, *spawned[1].get(key)?])));
         let both = BTreeMap::from_iter(both);
-        let (distinct, mut fresh) =
-            (distinct(registry, &diffs, &changed, &both)?, Fresh::new(worlds));
+        let distinct = distinct(registry, &diffs, &changed, &both)?;
+        let mut fresh = Fresh::new(worlds);
         for (key, [_, id]) in both {
             if distinct.contains(&key) {
                 maps[1].insert(id, fresh.instead_of(id)?);

@@ -10,12 +10,14 @@ use crate::world::World;
 
 /// Gives each such part one id and one GUID. Returns how our side and theirs were renumbered.
 pub fn join_parts(registry: &Registry, worlds: &mut [World; 3]) -> Result<[IdMap; 2]> {
-    let ([base, ours, theirs], mut maps) = (&*worlds, [IdMap::new(), IdMap::new()]);
+    let [base, ours, theirs] = &*worlds;
+    let mut maps = [IdMap::new(), IdMap::new()];
     let [of_ours, of_theirs] = [ours, theirs].map(|side| new_parts(base, side));
     let mut pending =
         Vec::from_iter(of_ours.keys().copied().filter(|&it| base.contains(it)).map(|it| [it; 2]));
     pending.sort();
-    let (mut fresh, mut joined) = (None, Vec::new());
+    let mut fresh = None;
+    let mut joined = Vec::new();
     while let Some([our_parent, their_parent]) = pending.pop() {
         let mut others = of_theirs.get(&their_parent).cloned().unwrap_or_default();
         for &(id, part) in of_ours.get(&our_parent).into_iter().flatten() {

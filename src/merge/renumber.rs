@@ -48,7 +48,8 @@ pub fn renumber(
     if ids.is_empty() {
         return Ok(world.clone());
     }
-    let (mut draft, new) = (world.draft(), |id| ids.get(&id).copied().unwrap_or(id));
+    let mut draft = world.draft();
+    let new = |id| ids.get(&id).copied().unwrap_or(id);
     for (owner, value) in changed_values(registry, &unaffected.diff(world))? {
         let bytes = value.with_ids(new);
         if *bytes != *value.bytes {
@@ -56,8 +57,8 @@ pub fn renumber(
             registry.put_value(&mut draft, owner, &value.name, Some((value.version, &bytes)))?;
         }
     }
-    let (old, moved) =
-        (draft.snapshot(), Vec::from_iter(ids.keys().copied().filter(|&id| world.contains(id))));
+    let old = draft.snapshot();
+    let moved = Vec::from_iter(ids.keys().copied().filter(|&id| world.contains(id)));
     moved.iter().for_each(|&id| draft.state_mut().despawn_alone(id));
     for &id in &moved {
         let bare = Entity::from_parts(new(id), old.guid(id), Default::default());
@@ -69,7 +70,8 @@ pub fn renumber(
 
     // Each goes after a sibling that is in place: all children of a moved parent, and any other
     // stretch of moved siblings from its first.
-    let (links, is_moved) = (old.state().hierarchy(), |id: &EntityId| ids.contains_key(id));
+    let links = old.state().hierarchy();
+    let is_moved = |id: &EntityId| ids.contains_key(id);
     let is_first = |&&id: &&EntityId| {
         links
             .link(id)

@@ -88,11 +88,10 @@ impl Merged {
 
 impl Merger<'_, '_> {
     fn round(&mut self, sides: &[World; 3]) -> Result<World> {
-        let ([base, ours, theirs], mut disputed) = (sides, Vec::new());
-        let (kept, is_seeded) = (
-            BTreeSet::from_iter(self.kept.keys().copied()),
-            matches!(ours.guid_policy(), GuidPolicy::Seeded(_)),
-        );
+        let [base, ours, theirs] = sides;
+        let mut disputed = Vec::new();
+        let kept = BTreeSet::from_iter(self.kept.keys().copied());
+        let is_seeded = matches!(ours.guid_policy(), GuidPolicy::Seeded(_));
         self.conflicts.clear();
         let merged = World::merge_keeping(base, ours, theirs, &kept, &mut |conflict| {
             Some(match *conflict {
@@ -139,14 +138,15 @@ impl Merger<'_, '_> {
         (owner, name): (EntityId, &str),
         values: &[Option<EncodedValue>; 3],
     ) -> Result<()> {
-        let (registry, id) = (self.registry, Some(owner).filter(|&it| it != WORLD));
+        let registry = self.registry;
+        let id = Some(owner).filter(|&it| it != WORLD);
         let version = values[1..].iter().flatten().map(|it| it.version).max().unwrap_or(UNSTATED);
         // The fields of another version mean other things.
         let bytes = values.each_ref().map(|it| it.as_ref().filter(|it| it.version == version));
         let bytes = bytes.map(|it| Some(&*it?.bytes));
         let mut decide = |path: &str, values: Sides| {
-            let ([base, ours, theirs], component) =
-                (values.map(|it| it.map(Value::decode)), name.into());
+            let [base, ours, theirs] = values.map(|it| it.map(Value::decode));
+            let component = name.into();
             self.ask(FieldConflict::Field { id, component, path: path.into(), base, ours, theirs })
         };
         let is_whole = |side: usize| registry.check_whole(&sides[side], owner, name).is_ok();
@@ -189,7 +189,9 @@ impl Merger<'_, '_> {
         let mut blockers = BTreeSet::new();
         let mut visited = [BTreeSet::new(), BTreeSet::new()];
         for (id, by) in rescues {
-            let (base, despawner, keeper) = (&sides[0], &sides[1 + by], &sides[2 - by]);
+            let base = &sides[0];
+            let despawner = &sides[1 + by];
+            let keeper = &sides[2 - by];
             let subtree = unvisited_subtree(keeper, id, &mut visited[by]).into_iter();
             let lost = subtree.filter(|&id| base.contains(id) && !despawner.contains(id));
             blockers.extend(
@@ -199,7 +201,8 @@ impl Merger<'_, '_> {
         if blockers.is_empty() {
             return Ok(false);
         }
-        let (mut fresh, mut maps) = (Fresh::new(sides), [IdMap::new(), IdMap::new()]);
+        let mut fresh = Fresh::new(sides);
+        let mut maps = [IdMap::new(), IdMap::new()];
         for (by, id) in blockers {
             maps[by].insert(id, fresh.instead_of(id)?);
         }

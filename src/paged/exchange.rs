@@ -180,7 +180,8 @@ pub(super) fn make_edit<T: Component>(position: usize, items: Vec<T>) -> Option<
 }
 
 fn edited<T: Component>(edit: &Edit, items: Vec<T>) -> Option<PagedVec<T>> {
-    let (mut list, mut items) = (edit.base()?, items.into_iter());
+    let mut list = edit.base()?;
+    let mut items = items.into_iter();
     list.truncate(edit.item_count);
     for &number in &edit.pages {
         let span = indexes(number, edit.item_count);

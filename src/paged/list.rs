@@ -151,7 +151,8 @@ impl<T: Clone> PagedVec<T> {
         let Some(root) = self.root.as_mut().filter(|_| len < self.len) else { return };
         let Some(last) = len.checked_sub(1) else { return drop(mem::take(self)) };
         // Nothing is dropped until the list is whole again, since that may panic.
-        let (number, kept) = (last / PAGE_LEN, last % PAGE_LEN + 1);
+        let number = last / PAGE_LEN;
+        let kept = last % PAGE_LEN + 1;
         let is_cut = root.page(number).len() > kept;
         let _items = is_cut.then(|| open(root.page_mut(number)).split_off(kept));
         let _pages = root.split_after(number);
@@ -242,7 +243,8 @@ fn out_of_bounds(index: usize, len: usize) -> ! {
 
 impl<T> FromIterator<T> for PagedVec<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let (mut list, mut items) = (Self::new(), items.into_iter().fuse().peekable());
+        let mut list = Self::new();
+        let mut items = items.into_iter().fuse().peekable();
         while items.peek().is_some() {
             list.push_page(items.by_ref().take(PAGE_LEN).collect());
         }

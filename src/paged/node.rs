@@ -100,7 +100,8 @@ impl<T> Node<T> {
         }
         let mut node = self;
         while let Self::Branch(shift, children) = node {
-            let (children, at) = (open(children), (number >> *shift) % FANOUT);
+            let children = open(children);
+            let at = (number >> *shift) % FANOUT;
             if at == children.len() {
                 let above = |child, shift| Self::Branch(shift, noted(vec![child]));
                 return children.push((0..*shift).step_by(LEVEL_BITS as usize).fold(page, above));
@@ -111,9 +112,11 @@ impl<T> Node<T> {
 
     /// Removes the pages after this one. They are returned, since dropping an item may panic.
     pub fn split_after(&mut self, last: usize) -> Vec<Self> {
-        let (mut removed, mut node) = (Vec::new(), &mut *self);
+        let mut removed = Vec::new();
+        let mut node = &mut *self;
         while let Self::Branch(shift, children) = node {
-            let (children, at) = (open(children), (last >> *shift) % FANOUT);
+            let children = open(children);
+            let at = (last >> *shift) % FANOUT;
             removed.extend(children.drain(at + 1..));
             node = &mut children[at];
         }

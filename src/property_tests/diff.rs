@@ -32,7 +32,9 @@ fn assert_naive(older: &Model, newer: &Model, diff: &Diff) {
         naive!(|model, id| model.rows.get(id).and_then(|row| row.get::<K>())),
     ));
 
-    let (mut guids, mut parents, mut orders) = (Vec::new(), Vec::new(), Vec::new());
+    let mut guids = Vec::new();
+    let mut parents = Vec::new();
+    let mut orders = Vec::new();
     for difference in diff.differences() {
         match difference {
             Difference::Guid { id, before, after } => guids.push((id, before, after)),

@@ -44,7 +44,9 @@ proptest! {
 
     #[test]
     fn a_save_loads_equal_with_the_types_or_through_a_tool_without(versions in versions(30)) {
-        let ((world, model), registry, tool) = (versions.last().unwrap(), registry(), Registry::new());
+        let (world, model) = versions.last().unwrap();
+        let registry = registry();
+        let tool = Registry::new();
         for (format, other) in [(Format::Binary, Format::Json), (Format::Json, Format::Binary)] {
             let bytes = registry.encode(world, format)?;
             let untyped = tool.decode(&bytes)?;
@@ -59,7 +61,8 @@ proptest! {
 
     #[test]
     fn an_embedded_world_comes_back_from_the_text_of_others(versions in versions(10)) {
-        let ((world, model), registry) = (versions.last().unwrap(), registry());
+        let (world, model) = versions.last().unwrap();
+        let registry = registry();
         let embedded = registry.embed(world)?;
         let json = serde_json::from_str(&serde_json::to_string(&embedded)?)?;
         for read in [json, ron::from_str(&ron::to_string(&embedded)?)?] {
@@ -73,7 +76,8 @@ proptest! {
     fn patches_and_hashes_follow_any_sequence_of_worlds(versions in versions(15)) {
         let registry = registry();
         let mut sender = registry.track(&World::new())?;
-        let (mut receiver, mut tool) = (sender.clone(), Registry::new().track(&World::new())?);
+        let mut receiver = sender.clone();
+        let mut tool = Registry::new().track(&World::new())?;
         let mut fingerprinter = registry.fingerprinter();
         for (world, _) in versions.iter().chain(versions.iter().rev().step_by(3)) {
             let patch = sender.patch_to(world)?;

@@ -100,7 +100,8 @@ impl Walk {
     }
 
     fn push(&mut self, model: Model, used: usize) {
-        let (revision, value) = (self.history.revision(), self.steps[self.current].value);
+        let revision = self.history.revision();
+        let value = self.steps[self.current].value;
         let parent = Some(self.current);
         self.steps.push(PlainStep { revision, parent, model, value, used, kept: true });
         self.current = self.steps.len() - 1;
@@ -165,7 +166,8 @@ impl Walk {
     }
 
     fn check(&self) {
-        let (history, step) = (&self.history, &self.steps[self.current]);
+        let history = &self.history;
+        let step = &self.steps[self.current];
         step.model.assert_matches(history.current());
         assert_eq!((history.revision(), *history.value()), (step.revision, step.value));
         assert_eq!(history.is_modified(), self.current != self.saved);

@@ -13,7 +13,8 @@ fn forks() -> impl Strategy<Value = [(World, Model); 3]> {
     (empty_world(), actions(25), actions(6), actions(6)).prop_map(|(empty, trunk, ours, theirs)| {
         let start = Session::new(empty).run(&trunk).pop().unwrap();
         let fork = |actions: &[Action]| {
-            let (draft, model) = (start.0.draft(), start.1.clone());
+            let draft = start.0.draft();
+            let model = start.1.clone();
             Session { draft, model, kept: vec![start.clone()] }.run(actions).pop().unwrap()
         };
         [start.clone(), fork(&ours), fork(&theirs)]

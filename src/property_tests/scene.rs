@@ -111,7 +111,8 @@ impl Session {
         match *action {
             SceneAction::Attach(first, count, kind, anchor) => {
                 for step in 0..count {
-                    let (id, anchor) = (self.pick(first, step), self.pick(anchor, step / 5));
+                    let id = self.pick(first, step);
+                    let anchor = self.pick(anchor, step / 5);
                     let places = [Place::FirstIn, Place::LastIn, Place::Before, Place::After];
                     let place = places[(usize::from(kind) + step) % 4](anchor);
                     let result = self.draft.attach_at(id, place, Keep::Local);
@@ -139,7 +140,8 @@ impl Session {
                 }
             }
             SceneAction::SetGuid(id, n) => {
-                let (id, guid) = (self.pick(id, 0), Uuid::from_u128(n.into()));
+                let id = self.pick(id, 0);
+                let guid = Uuid::from_u128(n.into());
                 let free = self.model.guids.iter().all(|(&other, &it)| it != guid || other == id);
                 assert_eq!(self.draft.set_guid(id, guid).is_ok(), free && self.row(id).is_ok());
                 if free && self.row(id).is_ok() {

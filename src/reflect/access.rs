@@ -39,8 +39,8 @@ pub fn set_field(
     path: &str,
     value: &(impl Serialize + ?Sized),
 ) -> Result<()> {
-    let ((owner, held), depth) =
-        (require(registry, draft, subject, component)?, registry.limits.depth);
+    let (owner, held) = require(registry, draft, subject, component)?;
+    let depth = registry.limits.depth;
     let change = || {
         let old = held.bytes(depth)?;
         let field = locate(&old, path).map_err(|it| missing(it.explain()))?;

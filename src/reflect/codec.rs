@@ -110,7 +110,8 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
     }
 
     fn fill_rows(&self, values: Selection, rows: &mut Rows, depth: usize) {
-        let (offsets, (values, ranks)) = (values.offsets.to_list(), values.typed::<T>());
+        let offsets = values.offsets.to_list();
+        let (values, ranks) = values.typed::<T>();
         let values = ranks.iter().map(|&rank| values.at(rank.into()));
         rows.fill(offsets.iter().map(|&offset| offset.into()).zip(values), depth);
     }

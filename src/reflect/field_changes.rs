@@ -45,8 +45,8 @@ impl Display for FieldDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [before, after] = [&self.before, &self.after]
             .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
-        let (owner, name) =
-            (self.id.map_or(Subject::World, Subject::Id), full_name(&self.component, &self.path));
+        let owner = self.id.map_or(Subject::World, Subject::Id);
+        let name = full_name(&self.component, &self.path);
         write!(f, "{owner} {name}: {before} -> {after}")
     }
 }

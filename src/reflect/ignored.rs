@@ -175,7 +175,8 @@ impl Search<'_> {
                         && self.found.len() < MOST_SUSPECTS
                         && self.seen.insert((told_by.cloned(), at, looks))
                     {
-                        let (path, route) = (path.clone(), route.clone());
+                        let path = path.clone();
+                        let route = route.clone();
                         self.found.push(Suspect { path, route, at, is_unknown });
                     }
                     route.push(at);

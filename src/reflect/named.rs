@@ -18,7 +18,8 @@ pub fn set_component(
     component: &str,
     value: &(impl Serialize + ?Sized),
 ) -> Result<()> {
-    let (owner, depth) = (Subject::Id(id).require(draft)?, registry.limits.depth);
+    let owner = Subject::Id(id).require(draft)?;
+    let depth = registry.limits.depth;
     let mut set = || {
         let mut bytes = Vec::new();
         cbor::encode(value, &mut bytes, depth)?;

@@ -20,7 +20,8 @@ pub struct Miss<'a> {
 /// The bytes of one field, by a path as [`fields`](super::fields::fields) gives it. A path may also
 /// stop short of the innermost parts, or go into a long list.
 pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'a>> {
-    let (mut input, mut rest) = (value, path);
+    let mut input = value;
+    let mut rest = path;
     while !rest.is_empty() {
         let miss = Miss { path, found: &path[..path.len() - rest.len()], value: input };
         rest = enter(&mut input, rest, miss.found.is_empty()).ok_or(miss)?;
@@ -32,7 +33,9 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'
 /// A value without the entry of a map that a path names, if there is one.
 #[cfg(feature = "cli")]
 pub fn without(value: &[u8], path: &str) -> Vec<u8> {
-    let (mut input, mut rest, mut holder) = (value, path, value);
+    let mut input = value;
+    let mut rest = path;
+    let mut holder = value;
     while !rest.is_empty() {
         holder = input;
         let Some(after) = enter(&mut input, rest, rest.len() == path.len()) else {

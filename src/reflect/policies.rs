@@ -32,7 +32,8 @@ impl Policies {
 
     pub fn empty_world(&self) -> Result<World> {
         let Some(ids) = ID_POLICIES.into_iter().find(|&policy| name(policy) == self.ids) else {
-            let (given, all) = (&self.ids, ID_POLICIES.map(name));
+            let given = &self.ids;
+            let all = ID_POLICIES.map(name);
             return Err(invalid(format!("{given:?} is not an id policy: expected one of {all:?}")));
         };
         let seed = self.guids.strip_prefix("seeded:").and_then(|seed| seed.parse().ok());

@@ -221,7 +221,8 @@ impl Registry {
     }
 
     fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> Arc<str> {
-        let (name, component) = (Arc::<str>::from(name), TypeId::of::<T>());
+        let name = Arc::<str>::from(name);
+        let component = TypeId::of::<T>();
         self.names.insert(component, Some(name.clone()));
         let codec = Arc::new(Serde::<T>(PhantomData));
         let migrations = BTreeMap::new();

@@ -9,7 +9,8 @@ use crate::world::Weights;
 pub fn weights(registry: &Registry) -> Weights {
     let mut weights = Weights::new();
     for entry in registry.entries() {
-        let (codec, depth) = (entry.codec.clone(), registry.limits.depth);
+        let codec = entry.codec.clone();
+        let depth = registry.limits.depth;
         weights.0.insert(entry.component, Arc::new(move |it, meter| codec.weigh(it, depth, meter)));
     }
     weights

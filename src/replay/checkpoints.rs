@@ -69,7 +69,8 @@ impl Checkpoints {
     /// A copy that has no limit and so counts nothing, with the limit that this has.
     #[cfg(feature = "live")]
     pub fn uncounted(&self) -> (Self, Option<usize>) {
-        let (by_tick, budget) = (self.by_tick.clone(), self.budget.without_limit());
+        let by_tick = self.by_tick.clone();
+        let budget = self.budget.without_limit();
         (Self { by_tick, edits: self.edits.clone(), budget, ..*self }, self.budget.limit())
     }
 
@@ -170,7 +171,8 @@ impl Checkpoints {
 
     /// Drops those that are not wanted, and then the least wanted until the limit is kept.
     pub fn thin(&mut self, overhead: usize) {
-        let (worth, last) = (self.worth(), self.last().0);
+        let worth = self.worth();
+        let last = self.last().0;
         loop {
             let spare = self.range(..last).skip(1);
             let least =
@@ -196,7 +198,9 @@ impl Checkpoints {
     /// divides its place in the run, so the ticks that are wanted far away are among those wanted
     /// near by.
     fn worth(&self) -> impl Fn(u64) -> f64 + use<> {
-        let (first, last, asked) = (self.first_tick(), self.last().0, self.asked);
+        let first = self.first_tick();
+        let last = self.last().0;
+        let asked = self.asked;
         let horizon = (last - first) as f64 * HORIZON;
         move |tick| {
             let place = tick - first;

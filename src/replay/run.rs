@@ -74,7 +74,8 @@ impl<I: Clone> Replay<I> {
 
     /// Like [`new`](Self::new), from a world that was made at `tick`, such as that of a save.
     pub fn starting_at(schedule: Schedule<I>, tick: u64, start: World) -> Self {
-        let (schedule, mut checkpoints) = (schedule.into(), Checkpoints::new(tick, start));
+        let schedule = schedule.into();
+        let mut checkpoints = Checkpoints::new(tick, start);
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
         let (inputs, failed, hashes, hasher, journal, era) = Default::default();
         let hashes_each_tick = false;
@@ -272,7 +273,8 @@ impl<I: Clone> Replay<I> {
         kept: Checkpoint,
         digest: Option<Digest>,
     ) -> Result<()> {
-        let (checkpoint, entry) = (Some((tick, &kept)), Entry::at(tick));
+        let checkpoint = Some((tick, &kept));
+        let entry = Entry::at(tick);
         self.write(Entry { input: input.as_ref(), digest: digest.as_ref(), checkpoint, ..entry })?;
         self.inputs.extend(input);
         if let Some(digest) = digest {

@@ -35,7 +35,8 @@ pub struct Copied {
 /// ```
 /// use stillframe::{Draft, EntityId, IdHolders};
 ///
-/// let (mut house, mut shop) = (Draft::new(), Draft::new());
+/// let mut house = Draft::new();
+/// let mut shop = Draft::new();
 /// let door = house.spawn(("door",));
 /// let key = house.spawn((door,));
 /// let copied = shop.copy_from(&house, [key], &IdHolders::new().with::<EntityId>())?;
@@ -125,7 +126,8 @@ impl Draft {
     /// ```
     /// use stillframe::{Draft, IdHolders};
     ///
-    /// let (mut library, mut level) = (Draft::new(), Draft::new());
+    /// let mut library = Draft::new();
+    /// let mut level = Draft::new();
     /// let car = library.spawn(("car",));
     /// library.spawn_child(car, ("wheel",))?;
     /// level.copy_from(&library, library.subtree(car), &IdHolders::new())?;

@@ -173,7 +173,8 @@ impl Draft {
     /// use stillframe::Keep;
     ///
     /// # let mut draft = stillframe::Draft::new();
-    /// let (hand, sword) = (draft.spawn(("hand",)), draft.spawn(("sword",)));
+    /// let hand = draft.spawn(("hand",));
+    /// let sword = draft.spawn(("sword",));
     /// draft.attach(sword, hand, Keep::Local)?;
     /// assert_eq!(draft.parent(sword), Some(hand));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -196,7 +197,8 @@ impl Draft {
     ///
     /// # let mut draft = stillframe::Draft::new();
     /// let shelf = draft.spawn(());
-    /// let (a, b) = (draft.spawn_child(shelf, ())?, draft.spawn_child(shelf, ())?);
+    /// let a = draft.spawn_child(shelf, ())?;
+    /// let b = draft.spawn_child(shelf, ())?;
     /// draft.attach_at(b, Place::Before(a), Keep::Local)?;
     /// assert!(draft.children(shelf).eq([b, a]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -17,7 +17,8 @@ use crate::world::{Draft, World};
 /// use stillframe::{Draft, Instance};
 ///
 /// # let registry = stillframe::Registry::new();
-/// let (mut tree, mut level) = (Draft::new(), Draft::new());
+/// let mut tree = Draft::new();
+/// let mut level = Draft::new();
 /// tree.spawn(());
 /// registry.set_prefab(&mut level, "tree", &tree)?;
 /// registry.instantiate(&mut level, "tree")?;
@@ -103,8 +104,8 @@ impl Prefabs {
             if let Some(save) =
                 source.save(instance).filter(|_| known.is_none_or(|it| it.save(instance).is_none()))
             {
-                let (Instance { prefab, version }, mut all) =
-                    (instance.clone(), known.cloned().unwrap_or_default());
+                let Instance { prefab, version } = instance.clone();
+                let mut all = known.cloned().unwrap_or_default();
                 let mut stored = all.get(&prefab).unwrap_or(&source.by_name[&prefab]).clone();
                 stored.versions.insert(version, save.clone());
                 all.insert(prefab, stored);

@@ -17,7 +17,8 @@ use crate::world::{Draft, World};
 ///
 /// # let mut draft = stillframe::Draft::new();
 /// let cart = draft.spawn((Transform::from_translation([10.0, 0.0, 0.0]),));
-/// let (rider, stone) = (draft.spawn(()), draft.spawn(()));
+/// let rider = draft.spawn(());
+/// let stone = draft.spawn(());
 /// draft.attach(rider, cart, Keep::Local)?;
 /// draft.attach(stone, cart, Keep::World)?;
 /// let x = |id| draft.world_transform(id).unwrap().translation()[0];
@@ -75,7 +76,8 @@ impl World {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn world_transforms(&self) -> impl Iterator<Item = (EntityId, Affine)> {
-        let (hierarchy, locals) = (self.state().hierarchy(), self.state().columns().get());
+        let hierarchy = self.state().hierarchy();
+        let locals = self.state().columns().get();
         let mut roots = self.roots();
         // The next child to visit at each level that has one, with its parent's pose.
         let mut pending = Vec::<(EntityId, Affine)>::new();
@@ -98,7 +100,8 @@ impl World {
 
     /// The transform that keeps a living entity's world pose under another parent.
     pub(super) fn rebased(&self, id: EntityId, parent: Option<EntityId>) -> Result<Transform> {
-        let (local, old_parent) = (self.local(id), self.parent(id));
+        let local = self.local(id);
+        let old_parent = self.parent(id);
         let old_frame = self.frame(old_parent);
         if parent == old_parent || old_frame == self.frame(parent) {
             return Ok(local);
@@ -109,7 +112,8 @@ impl World {
 
     /// The transform that keeps an entity's world pose when its parent is taken out.
     pub(super) fn lifted(&self, id: EntityId, parent: EntityId) -> Result<Transform> {
-        let (local, parent) = (self.local(id), self.local(parent));
+        let local = self.local(id);
+        let parent = self.local(parent);
         if parent == Transform::IDENTITY {
             return Ok(local);
         }

@@ -169,7 +169,8 @@ impl World {
     ///
     /// [`Error::NotSearchable`], if the holders are a registry's.
     pub fn dangling(&self, holders: &IdHolders) -> Result<Vec<Dangling>> {
-        let (state, mut found) = (self.state(), Vec::new());
+        let state = self.state();
+        let mut found = Vec::new();
         let mut search = |id, mut value: BoxedValue| {
             let Some(holder) = holders.get(value.component_id()) else { return Ok(()) };
             let mut check = |component: &str, &mut target: &mut EntityId| {

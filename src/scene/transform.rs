@@ -50,7 +50,8 @@ impl Transform {
         let is_unit = (x * x + y * y + z * z + w * w - 1.0).abs() <= 2.0 * f32::EPSILON;
         let rotation =
             if is_unit { Quat::from_array(self.rotation) } else { self.unit().as_quat() };
-        let (scale, translation) = (self.scale.into(), self.translation.into());
+        let scale = self.scale.into();
+        let translation = self.translation.into();
         Affine3::from_scale_rotation_translation(scale, rotation, translation)
     }
 

@@ -162,7 +162,8 @@ impl<I: ?Sized> Schedule<I> {
     /// #     Ok(())
     /// # });
     /// // `sum()` is a schedule that adds each input to the resource `u32`.
-    /// let (schedule, mut world) = (sum(), World::new());
+    /// let schedule = sum();
+    /// let mut world = World::new();
     /// for tick in 1..=3 {
     ///     world = schedule.step(tick, &world, &10)?.world;
     /// }
@@ -276,7 +277,8 @@ impl<I: ?Sized> Schedule<I> {
         start: Start,
         input: &I,
     ) -> Result<Vec<(&str, Diff)>, StepError> {
-        let (mut diffs, mut before) = (Vec::new(), start.world.clone());
+        let mut diffs = Vec::new();
+        let mut before = start.world.clone();
         let _ = self.run(tick, start, input, |name, after| {
             diffs.push((name, before.diff(after)));
             before = after.clone();
@@ -313,7 +315,8 @@ impl<I: ?Sized> Schedule<I> {
         input: &I,
     ) -> Result<Option<Diff>, StepError> {
         let run = || self.step(tick, world, input).map(|frame| frame.world);
-        let (first, second) = (run()?, run()?);
+        let first = run()?;
+        let second = run()?;
         Ok(first.rerun_differences(&second, Likeness::Identical).map(|_| first.diff(&second)))
     }
 

@@ -53,7 +53,8 @@ impl Seed {
     /// use stillframe::Seed;
     ///
     /// let run = Seed::new(42);
-    /// let (mother, aunt) = (run.child(0), run.child(1));
+    /// let mother = run.child(0);
+    /// let aunt = run.child(1);
     /// assert_ne!(mother.child(0), aunt.child(0));
     /// assert_eq!(mother.child(0), Seed::new(42).child(0).child(0));
     /// ```
@@ -75,7 +76,9 @@ impl Seed {
     /// ```
     /// use stillframe::Seed;
     ///
-    /// let (run, agent, tick) = (Seed::new(42), Seed::new(7), 100);
+    /// let run = Seed::new(42);
+    /// let agent = Seed::new(7);
+    /// let tick = 100;
     /// let draw = |run: Seed| run.mix(agent).at(tick).fraction();
     /// assert!((0.0..1.0).contains(&draw(run)));
     /// assert_ne!(draw(run.child(0)), draw(run.child(1)));
@@ -117,7 +120,8 @@ impl Seed {
     /// let mut draft = Draft::new();
     /// draft.spawn_batch((0..5).map(|n| (Seed::new(n), 0_u32)));
     ///
-    /// let (tick, mut apples) = (7, 3..=9);
+    /// let tick = 7;
+    /// let mut apples = 3..=9;
     /// for (_, eaten) in Seed::new(tick).shuffle(draft.query_mut::<(&Seed, &mut u32)>()) {
     ///     *eaten += apples.next_back().unwrap_or(0);
     /// }
@@ -161,7 +165,8 @@ fn order_by_rank<T>(ranked: &[(u64, T)]) -> Vec<u32> {
     let mut order = order_by_bucket(1 << bits, ranked.iter().map(|it| bucket(it.0)));
     let mut at = 1;
     while at < order.len() {
-        let (earlier, later) = (rank(order[at - 1]), rank(order[at]));
+        let earlier = rank(order[at - 1]);
+        let later = rank(order[at]);
         if earlier > later {
             let is_beside = |&&other: &&u32| bucket(rank(other)) == bucket(later);
             let start = at - order[..at].iter().rev().take_while(is_beside).count();

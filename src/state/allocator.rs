@@ -150,7 +150,8 @@ impl Allocator {
     ) -> impl Iterator<Item = (Key, Option<u32>, Option<u32>)> {
         let mut keys = Vec::from_iter(self.latest.as_any().keys_unlike(&other.latest));
         for group in Group::first(self.used.len().max(other.used.len())) {
-            let (a, b) = (self.fresh(group), other.fresh(group));
+            let a = self.fresh(group);
+            let b = other.fresh(group);
             keys.extend((a.min(b)..a.max(b)).map(|index| Key::spawned(index as u32)));
         }
         keys.sort();
@@ -248,7 +249,8 @@ impl Allocator {
     /// entities have used ahead of their turn.
     #[inline]
     fn advance(&mut self, fresh: Key, count: u32) {
-        let (index, group) = (fresh.spawned_index(), Group::of(fresh.spawned_index()));
+        let index = fresh.spawned_index();
+        let group = Group::of(fresh.spawned_index());
         if self.used.len() <= group.number() {
             self.used.resize(group.number() + 1, 0);
         }

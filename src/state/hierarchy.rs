@@ -152,9 +152,11 @@ impl Hierarchy {
     pub fn check(&self, roster: &Roster) {
         let parents = self.first.as_any().check();
         assert_eq!(parents, self.last.as_any().check());
-        let (mut listed, mut reachable) = (0, 0);
+        let mut listed = 0;
+        let mut reachable = 0;
         for &key in &parents {
-            let (parent, mut previous) = (roster.occupant(key).expect("a living parent"), None);
+            let parent = roster.occupant(key).expect("a living parent");
+            let mut previous = None;
             for child in self.children(parent) {
                 assert!(roster.contains(child));
                 assert_eq!(self.link(child), Some(Link { parent, previous }));

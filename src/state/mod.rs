@@ -162,8 +162,9 @@ impl State {
 
     /// The same entities, GUIDs and hierarchy, with no components and no resources.
     pub fn without_values(&self) -> Self {
-        let (roster, hierarchy, guids) =
-            (self.roster.clone(), self.hierarchy.clone(), self.guids.clone());
+        let roster = self.roster.clone();
+        let hierarchy = self.hierarchy.clone();
+        let guids = self.guids.clone();
         Self {
             roster,
             columns: Columns::default(),

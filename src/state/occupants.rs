@@ -104,7 +104,8 @@ impl Occupants {
     pub fn offsets_unlike(&self, other: &Self) -> Mask {
         let mut unlike = self.mask ^ other.mask;
         if self.address() != other.address() {
-            let (ours, theirs) = (self.generations(), other.generations());
+            let ours = self.generations();
+            let theirs = other.generations();
             unlike = unlike | self.mask & Mask::from_fn(|at| ours[at] != theirs[at]);
         }
         unlike

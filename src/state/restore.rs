@@ -10,7 +10,8 @@ impl State {
     /// Sets the latest generation of an index, though not below its occupant's. Tells whether the
     /// policy has such an index and generation.
     pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
-        let (roster, key) = (&mut self.roster, Key::spawned(index));
+        let roster = &mut self.roster;
+        let key = Key::spawned(index);
         let policy = roster.policy();
         let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
         if !fits || !policy.indexes().contains(&index) {

@@ -20,7 +20,8 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(policy: IdPolicy) -> Self {
-        let (doubtful_bits, allocator) = (EntityId::UNUSUAL_BITS, Allocator::new(policy));
+        let doubtful_bits = EntityId::UNUSUAL_BITS;
+        let allocator = Allocator::new(policy);
         Self { occupants: Tree::default(), len: 0, doubtful_bits, allocator }
     }
 
@@ -217,7 +218,8 @@ impl Roster {
 
     #[inline(always)]
     fn enter(&mut self, id: EntityId) -> Signature {
-        let (key, generation) = (id.key(), id.generation());
+        let key = id.key();
+        let generation = id.generation();
         if generation != 0 {
             self.doubtful_bits = u64::MAX;
         }

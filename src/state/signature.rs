@@ -22,7 +22,8 @@ impl Signature {
     /// Visits the columns that it names, among the first `count`.
     #[inline(always)]
     pub fn for_each(self, count: usize, mut visit: impl FnMut(usize)) {
-        let (low, high) = (self.0 as u32, (self.0 >> DIGITS) as u32);
+        let low = self.0 as u32;
+        let high = (self.0 >> DIGITS) as u32;
         if count <= FEW {
             (0..count).filter(|column| low >> column & 1 != 0).for_each(visit);
         } else if high.is_power_of_two() && count <= DIGITS * DIGITS {

@@ -66,7 +66,8 @@ impl Lists {
 
 /// Takes unused items from the front, and sends the others to the back, up to `looks` in a row.
 fn sweep<T>(items: &mut VecDeque<T>, looks: usize, is_unused: impl Fn(&T) -> bool) -> Vec<T> {
-    let (mut unused, mut held) = (Vec::new(), 0);
+    let mut unused = Vec::new();
+    let mut held = 0;
     for _ in 0..items.len() {
         let Some(item) = (held < looks).then(|| items.pop_front()).flatten() else { break };
         if is_unused(&item) {
@@ -82,7 +83,8 @@ fn sweep<T>(items: &mut VecDeque<T>, looks: usize, is_unused: impl Fn(&T) -> boo
 
 #[test]
 fn a_sweep_looks_at_few_that_are_held_and_reaches_all_in_turn() {
-    let (mut items, looked) = (VecDeque::from_iter(0..1000), std::cell::Cell::new(0));
+    let mut items = VecDeque::from_iter(0..1000);
+    let looked = std::cell::Cell::new(0);
     let is_unused = |item: &u32| {
         looked.set(looked.get() + 1);
         *item >= 900

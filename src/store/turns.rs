@@ -46,7 +46,8 @@ impl Turns {
     /// Waits for this thread's turn. Panics if the present turn waits for this thread.
     #[track_caller]
     pub fn take(&self) -> Turn<'_> {
-        let (me, mut queue) = (thread::current().id(), self.queue());
+        let me = thread::current().id();
+        let mut queue = self.queue();
         if queue.holder.is_some_and(works_for) {
             drop(queue);
             panic!(

@@ -99,7 +99,8 @@ impl Layout {
     pub(super) fn names(&self, keys: &[&str], seen: impl Fn(&str) -> String) -> Vec<String> {
         let mut columns = Vec::from_iter(self.columns.iter().map(|it| &it.path).enumerate());
         columns.sort_by_key(|(_, path)| path.len());
-        let (mut names, mut taken) = (vec![String::new(); columns.len()], HashSet::new());
+        let mut names = vec![String::new(); columns.len()];
+        let mut taken = HashSet::new();
         for (at, path) in columns {
             let lower = path.to_lowercase();
             let is_reserved = lower == "value" || keys.contains(&&*lower);

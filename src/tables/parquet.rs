@@ -105,7 +105,8 @@ impl<W: Write + Send + 'static> Parquet<W> {
         self.group.push(block);
         let columns = keys.len() + rows.columns().len();
         if self.group_bytes >= MOST_GROUP_BYTES.min(COLUMN_BYTES * columns) {
-            let (file, group) = (self.take_file()?, mem::take(&mut self.group));
+            let file = self.take_file()?;
+            let group = mem::take(&mut self.group);
             let thread = thread::Builder::new().spawn(move || write_group(file, &group))?;
             (self.file, self.group_bytes) = (Some(Lent::To(thread)), 0);
         }
@@ -194,7 +195,8 @@ fn write_text(text: impl Display, out: &mut Vec<u8>) -> io::Result<()> {
 }
 
 fn write_group<W: Write + Send>(mut file: File<W>, blocks: &[Block]) -> Result<File<W>> {
-    let (mut group, mut at) = (file.next_row_group().map_err(fault)?, 0);
+    let mut group = file.next_row_group().map_err(fault)?;
+    let mut at = 0;
     while let Some(mut column) = group.next_column().map_err(fault)? {
         let word = |cell: &[u8]| u64::from_le_bytes(cell.try_into().expect("it is one word"));
         let written = match column.untyped() {
@@ -227,7 +229,9 @@ fn write_column<T: DataType>(
     decode: impl Fn(&[u8]) -> T::T,
 ) -> Result<(), ParquetError> {
     // A level is 1 for a value and 0 for a null.
-    let (mut levels, mut values, mut sources) = (Vec::new(), Vec::new(), Vec::<&[u8]>::new());
+    let mut levels = Vec::new();
+    let mut values = Vec::new();
+    let mut sources = Vec::<&[u8]>::new();
     for Block { keys, rows } in blocks {
         let mut len = 0;
         let mut take = |cell| {

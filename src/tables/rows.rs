@@ -35,7 +35,8 @@ impl Rows {
         }
         for (ours, theirs) in self.columns_mut(other.columns.len()).iter_mut().zip(&other.columns) {
             let start = rows.start.checked_sub(1).map_or(0, |before| theirs.ends[before]);
-            let (ends, base) = (&theirs.ends[rows.clone()], ours.bytes.len());
+            let ends = &theirs.ends[rows.clone()];
+            let base = ours.bytes.len();
             ours.bytes.extend_from_slice(&theirs.bytes[start..theirs.ends[rows.end - 1]]);
             ours.ends.extend(ends.iter().map(|end| end - start + base));
         }

@@ -164,7 +164,8 @@ mod tests {
         let edges = [PLAIN_FLOATS.start, PLAIN_FLOATS.end, 1.0].map(f32::to_bits);
         let near_edges = edges.into_iter().flat_map(|bits| bits - 100..bits + 100);
         for x in (0..=u32::MAX).step_by(9973).chain(near_edges).map(f32::from_bits) {
-            let (mut value, mut cell) = (Vec::new(), Vec::new());
+            let mut value = Vec::new();
+            let mut cell = Vec::new();
             Token::F32(x).write(&mut value);
             write_cell(&value, false, &mut cell).unwrap();
             assert_eq!(str::from_utf8(&cell).unwrap(), format!("{:?}", widen(x)));

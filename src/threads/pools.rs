@@ -34,7 +34,8 @@ struct Loan(Option<Pool>);
 /// Runs parallel work. If this thread holds a turn, that happens in a pool of its own, as wide as
 /// the one that it would have run in, and this thread takes no other job meanwhile.
 pub fn apart<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    let (mut work, mut result) = (Some(work), None);
+    let mut work = Some(work);
+    let mut result = None;
     run_apart(&mut || result = work.take().map(|work| work()));
     result.expect("the work has run")
 }
@@ -55,7 +56,8 @@ fn run_apart(work: &mut (dyn FnMut() + Send)) {
 
 impl Loan {
     fn take() -> Self {
-        let (usual_width, mut pools) = (rayon::current_num_threads(), pools());
+        let usual_width = rayon::current_num_threads();
+        let mut pools = pools();
         let width = if pools.lent < MOST_WIDE { usual_width } else { 1 };
         pools.lent += 1;
         let at = pools.idle.iter().rposition(|it| it.threads.current_num_threads() == width);

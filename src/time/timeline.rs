@@ -220,7 +220,8 @@ impl Timeline {
     /// ```
     /// use stillframe::{Draft, Timeline};
     ///
-    /// let (mut timeline, mut draft) = (Timeline::new(), Draft::new());
+    /// let mut timeline = Timeline::new();
+    /// let mut draft = Draft::new();
     /// let ship = draft.spawn((0_u32,));
     /// for (tick, health) in (0..).zip([9_u32, 9, 4, 4]) {
     ///     draft.set(ship, health)?;

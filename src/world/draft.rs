@@ -413,7 +413,8 @@ impl Draft {
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
-    /// let (buyer, seller) = (draft.spawn((10_u32,)), draft.spawn((0_u32,)));
+    /// let buyer = draft.spawn((10_u32,));
+    /// let seller = draft.spawn((0_u32,));
     /// let (from, to) = draft.query_pair_mut::<&mut u32>(buyer, seller)?;
     /// *to += std::mem::take(from);
     /// # Ok::<(), stillframe::Error>(())

@@ -125,7 +125,8 @@ impl Draft {
         group: Group,
         bundles: impl IntoIterator<Item = B>,
     ) -> Vec<EntityId> {
-        let (mut bundles, mut batch) = (bundles.into_iter(), B::Batch::default());
+        let mut bundles = bundles.into_iter();
+        let mut batch = B::Batch::default();
         let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
         if const { size_of::<B>() > MOST_BATCHED_BYTES } {
             for bundle in bundles {
@@ -136,7 +137,8 @@ impl Draft {
             return ids;
         }
         loop {
-            let (done, mut count) = (ids.len(), 0);
+            let done = ids.len();
+            let mut count = 0;
             batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
             B::put_batch(&mut batch, &mut self.state_mut().spawn_many(group, count, &mut ids));
             assert!(ids.len() == done + count, "{}", self.exhausted());

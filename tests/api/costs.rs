@@ -137,7 +137,8 @@ fn commands_that_cannot_fail_write_in_place() {
     let (world, ids) = movers(1000);
     let mut draft = Draft::from(world);
     let place = |draft: &Draft| ptr::from_ref(draft.get::<Pos>(ids[1]).unwrap());
-    let (commands, before) = (Commands::new(), place(&draft));
+    let commands = Commands::new();
+    let before = place(&draft);
     commands.by(ids[0]).set(ids[0], Pos(-1)).despawn(ids[2]).spawn((Pos(-2),));
     commands.apply(&mut draft).unwrap();
     assert_eq!(place(&draft), before);

@@ -44,7 +44,8 @@ fn a_full_group_spills_into_the_next_and_the_last_runs_out() {
     }
 
     draft.despawn(id(255, 9, 0)).unwrap();
-    let (commands, before) = (Commands::new(), draft.len());
+    let commands = Commands::new();
+    let before = draft.len();
     commands.by(EntityId::DEAD).spawn_in(last, ()).spawn_in(last, ());
     assert!(matches!(commands.apply(&mut draft), Err(Error::IdsExhausted { .. })));
     assert_eq!(draft.len(), before);

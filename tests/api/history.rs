@@ -113,7 +113,8 @@ fn an_edit_hands_back_what_it_made() {
 
 #[test]
 fn a_revision_of_another_history_names_no_step_here() {
-    let (mut closed, mut open) = (History::new(counted(0)), History::new(counted(0)));
+    let mut closed = History::new(counted(0));
+    let mut open = History::new(counted(0));
     let late_autosave = closed.commit("", counted(1));
     open.commit("", counted(2));
     open.mark_saved(late_autosave);

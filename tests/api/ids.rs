@@ -56,7 +56,8 @@ fn what_is_no_id_is_refused() {
 fn serde_sees_text_or_bits() {
     use serde_test::{Configure, Token, assert_tokens};
 
-    let (id, newtype) = (EntityId::custom(9), Token::NewtypeStruct { name: "StillframeEntityId" });
+    let id = EntityId::custom(9);
+    let newtype = Token::NewtypeStruct { name: "StillframeEntityId" };
     assert_tokens(&id.readable(), &[newtype, Token::Str("custom:9")]);
     assert_tokens(&id.compact(), &[newtype, Token::U64(1 << 63 | 9)]);
 }
@@ -122,7 +123,8 @@ fn a_peer_that_mispredicts_and_replays_issues_the_same_ids() {
         draft.spawn_batch([(); 3]);
         draft.despawn(ids[1]).unwrap();
     });
-    let (replayed, straight) = (confirmed.edit(step), movers(5).0.edit(step));
+    let replayed = confirmed.edit(step);
+    let straight = movers(5).0.edit(step);
 
     assert_ne!(replayed, mispredicted);
     assert!(replayed.entities().eq(straight.entities()));
@@ -161,7 +163,8 @@ fn a_full_policy_says_so_and_changes_nothing() {
 #[test]
 fn a_packed_id_wraps_but_not_within_its_reuse_distance() {
     let mut draft = draft(Packed24x8);
-    let (mut issued_at, mut returns) = (HashMap::new(), 0);
+    let mut issued_at = HashMap::new();
+    let mut returns = 0;
     for spawn in 0..270_000 {
         let id = draft.spawn(());
         draft.despawn(id).unwrap();

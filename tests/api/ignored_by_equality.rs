@@ -83,7 +83,8 @@ fn a_merge_has_those_of_either_side() {
 #[test]
 fn they_give_way_to_a_change_without_a_conflict() {
     let (base, [id, _]) = start();
-    let (edited, changed) = (base.edit(|draft| edit(draft, id)), base.set(id, 7.0_f32).unwrap());
+    let edited = base.edit(|draft| edit(draft, id));
+    let changed = base.set(id, 7.0_f32).unwrap();
     for [ours, theirs] in [[&edited, &changed], [&changed, &edited]] {
         let merged = World::merge(&base, ours, theirs).unwrap();
         assert_eq!((merged.get(id), is_edited(&merged, id)), (Some(&7.0_f32), [true, false, true]));

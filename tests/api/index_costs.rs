@@ -25,7 +25,8 @@ fn counting() -> (ValueIndex<Pos, i32>, impl Fn() -> usize) {
 
 #[test]
 fn it_reads_only_the_pages_of_its_type_that_differ() {
-    let ((index, reads), (world, ids)) = (counting(), movers(SIZE as i32));
+    let (index, reads) = counting();
+    let (world, ids) = movers(SIZE as i32);
     index.of(&world);
     assert_eq!(reads(), SIZE);
 
@@ -57,11 +58,15 @@ fn step(index: &ValueIndex<Pos, i32>, world: &mut World, tick: usize) {
 #[test]
 fn forks_on_threads_share_it_and_none_builds_it_twice() {
     const THREADS: usize = 40;
-    let ((index, reads), barrier) = (counting(), Barrier::new(THREADS));
+    let (index, reads) = counting();
+    let barrier = Barrier::new(THREADS);
     let later_reads = AtomicUsize::new(0);
     thread::scope(|scope| {
         for mut world in forks(THREADS as i32) {
-            let (index, reads, barrier, later_reads) = (&index, &reads, &barrier, &later_reads);
+            let index = &index;
+            let reads = &reads;
+            let barrier = &barrier;
+            let later_reads = &later_reads;
             scope.spawn(move || {
                 for tick in 0..5 {
                     step(index, &mut world, tick);
@@ -78,7 +83,8 @@ fn forks_on_threads_share_it_and_none_builds_it_twice() {
 
 #[test]
 fn forks_that_take_turns_on_one_thread_soon_stop_building_it() {
-    let ((index, reads), mut worlds) = (counting(), forks(8));
+    let (index, reads) = counting();
+    let mut worlds = forks(8);
     let rounds = Vec::from_iter((0..10).map(|tick| {
         worlds.iter_mut().for_each(|world| step(&index, world, tick));
         reads()
@@ -88,7 +94,8 @@ fn forks_that_take_turns_on_one_thread_soon_stop_building_it() {
 
 #[test]
 fn a_run_that_goes_forward_leaves_it_three_versions() {
-    let (ledger, index) = (Ledger::new(), ValueIndex::new(|it: &Tracked| it.0));
+    let ledger = Ledger::new();
+    let index = ValueIndex::new(|it: &Tracked| it.0);
     let mut draft = Draft::new();
     draft.spawn_batch((0..1000).map(|n| (ledger.value(n),)));
     for _ in 0..100 {

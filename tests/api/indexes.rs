@@ -27,7 +27,8 @@ enum Edit {
 
 /// Each step starts from the latest version, or from any.
 fn histories() -> impl Strategy<Value = Vec<(Option<Index>, Vec<Edit>)>> {
-    let (from, count) = (any::<Index>, || select(&[1_usize, 1, 1, 3, 70, 400]));
+    let from = any::<Index>;
+    let count = || select(&[1_usize, 1, 1, 3, 70, 400]);
     let edit = prop_oneof![
         (0..2_u8, select(&[1, 5, 300]), any::<u32>())
             .prop_map(|(group, count, value)| Edit::Spawn { group, count, value }),
@@ -124,9 +125,11 @@ fn check_space<const N: usize>(
 ) {
     let index = space(cell, size);
     for world in versions(600, history, |bits| At(point::<N>(bits))) {
-        let (followed, fresh) = (index.of(&world), space(cell, size).of(&world));
+        let followed = index.of(&world);
+        let fresh = space(cell, size).of(&world);
         for &(bits, radius, count) in questions {
-            let (from, all) = (point(bits), everything(&world, size, point(bits)));
+            let from = point(bits);
+            let all = everything(&world, size, point(bits));
             let mut found = Vec::from_iter(followed.within(from, radius));
             assert!(fresh.within(from, radius).eq(found.clone()), "the past shows in the order");
 
@@ -236,7 +239,8 @@ fn a_flock_across_the_edge_has_short_offsets() {
 
 #[test]
 fn what_is_not_finite_is_nowhere_and_no_radius_below_zero_holds_anything() {
-    let (index, points) = (space(1.0, [OPEN]), [[f64::NAN], [OPEN], [-OPEN], [1.0]]);
+    let index = space(1.0, [OPEN]);
+    let points = [[f64::NAN], [OPEN], [-OPEN], [1.0]];
     assert_eq!(found(&index, &points, [0.0], OPEN), [3]);
     for (from, radius) in [(f64::NAN, OPEN), (OPEN, OPEN), (1.0, f64::NAN), (1.0, -1.0)] {
         assert_eq!(found(&index, &points, [from], radius), [0; 0]);
@@ -249,7 +253,8 @@ fn distances_neither_overflow_nor_vanish() {
     for (unit, cell) in [1e-300, 1.0, 1e300].into_iter().flat_map(|it| [(it, 1e-320), (it, 1e308)])
     {
         let points = [[3.0, 4.0], [6.0, 8.0], [0.0, 0.0]].map(|it| it.map(|x| x * unit));
-        let (index, (world, ids)) = (space(cell, [OPEN; 2]), placed(&points));
+        let index = space(cell, [OPEN; 2]);
+        let (world, ids) = placed(&points);
         assert_eq!(found(&index, &points, [0.0; 2], 7.0 * unit).len(), 2, "{unit} in {cell}");
         let nearest = Vec::from_iter(index.of(&world).nearest([0.0; 2], usize::MAX));
         assert!(nearest.iter().map(|it| it.id).eq([ids[2], ids[0], ids[1]]));
@@ -318,7 +323,8 @@ fn an_index_sees_an_edit_that_equality_ignores() {
 
 #[test]
 fn an_index_tells_an_entity_from_the_one_whose_place_and_value_it_took() {
-    let (index, (world, ids)) = (ValueIndex::new(|pos: &Pos| pos.0), movers(100));
+    let index = ValueIndex::new(|pos: &Pos| pos.0);
+    let (world, ids) = movers(100);
     assert!(index.of(&world).get(&7).eq([ids[7]]));
     let mut draft = world.draft();
     draft.despawn(ids[7]).unwrap();

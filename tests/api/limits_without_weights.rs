@@ -98,7 +98,8 @@ fn boxes_that_begin_alike_are_not_taken_for_one_arc() {
     struct Chunk(Box<[u32; 1024]>);
 
     let bytes = held(|| {
-        let (mut timeline, mut draft) = (Timeline::new(), Draft::new());
+        let mut timeline = Timeline::new();
+        let mut draft = Draft::new();
         timeline.set_byte_limit(Some(LIMIT));
         draft.spawn_batch(vec![(Chunk(Box::new([0; 1024])),); 32]);
         for tick in 0..TICKS {

@@ -53,7 +53,8 @@ fn a_history_counts_shared_pages_once_and_keeps_to_its_limit() {
 #[test]
 fn a_timeline_counts_shared_pages_once_and_keeps_to_its_limit() {
     let make = || {
-        let (mut timeline, mut world) = (Timeline::new(), movers(20_000).0);
+        let mut timeline = Timeline::new();
+        let mut world = movers(20_000).0;
         timeline.set_byte_limit(Some(1_000_000));
         for step in 0..2000 {
             world = nudged(&world, step);
@@ -76,7 +77,8 @@ fn assert_limited(
     const LIMIT: usize = 4_000_000;
     let mut kept = None;
     let heap = allocation_counter::measure(|| {
-        let (timeline, mut draft) = (kept.insert(Timeline::new()), start().draft());
+        let timeline = kept.insert(Timeline::new());
+        let mut draft = start().draft();
         timeline.set_byte_limit(Some(LIMIT));
         timeline.set_weights(weights);
         for tick in 0..ticks {
@@ -84,7 +86,8 @@ fn assert_limited(
             timeline.record(tick, draft.snapshot());
         }
     });
-    let (ratio, timeline) = (heap.bytes_current as f64 / LIMIT as f64, kept.unwrap());
+    let ratio = heap.bytes_current as f64 / LIMIT as f64;
+    let timeline = kept.unwrap();
     assert!((0.75..1.15).contains(&ratio), "{ratio} of the limit, in {} ticks", timeline.len());
     assert!(
         timeline.len() < ticks as usize
@@ -165,9 +168,8 @@ fn pages_that_a_query_left_equal_are_shared_again() {
     ids[1280..1408].iter().for_each(|&id| draft.despawn(id).unwrap());
     draft.spawn((Pos(1280), String::from("new")));
 
-    let (unshared, added) = (draft.snapshot(), |it: &World| {
-        Weights::new().heap_bytes([&older, it]) - older.heap_bytes()
-    });
+    let unshared = draft.snapshot();
+    let added = |it: &World| Weights::new().heap_bytes([&older, it]) - older.heap_bytes();
     draft.share_equal::<Pos>(&older);
     draft.share_equal::<String>(&older);
     assert_eq!(*draft, unshared);

@@ -136,7 +136,8 @@ fn house() -> (World, [EntityId; 5]) {
 #[test]
 fn an_edit_inside_a_despawned_subtree_can_be_kept_with_all_of_it() {
     let (base, [house, room, lamp, ..]) = house();
-    let (razed, edited) = (base.despawn(house).unwrap(), base.set(lamp, Pos(1)).unwrap());
+    let razed = base.despawn(house).unwrap();
+    let edited = base.set(lamp, Pos(1)).unwrap();
     let error = World::merge(&base, &razed, &edited).unwrap_err();
     assert!(error.conflicts().iter().filter_map(Conflict::id).eq([house, room, lamp]));
     assert_eq!(both_ways(&base, &razed, &edited), [razed.clone(), edited.clone()]);
@@ -161,7 +162,8 @@ fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_index()
 fn a_conflict_shows_the_value_on_each_side() {
     let (base, ids) = movers(1);
     let side = |n| base.set(ids[0], Pos(n)).unwrap().edit(|draft| draft.set_resource(n));
-    let (ours, theirs) = (side(8), side(9));
+    let ours = side(8);
+    let theirs = side(9);
     let error = World::merge(&base, &ours, &theirs).unwrap_err();
     let shown =
         |it: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| it.value_in(side)));

@@ -127,7 +127,8 @@ fn a_circle_settles_within_the_tick_or_fails_it_and_is_named() {
 
 #[test]
 fn each_run_shows_in_stages_and_traces() {
-    let (schedule, world) = (circle(4).keep_stages(true), movers(1).0);
+    let schedule = circle(4).keep_stages(true);
+    let world = movers(1).0;
     let expected = ["start", "bystander", "x", "y", "x", "y", "x"];
     let frame = schedule.step(1, &world, &()).unwrap();
     assert_eq!(Vec::from_iter(frame.stages.iter().map(|stage| &stage.name)), expected);
@@ -161,7 +162,8 @@ fn it_does_not_run_for_other_types_or_for_a_write_that_changes_nothing() {
 
 #[test]
 fn while_its_type_is_untouched_it_makes_no_system_copy_a_page_again() {
-    let (ledger, mut schedule) = (Ledger::new(), Schedule::new().observe::<Pos>("note", note));
+    let ledger = Ledger::new();
+    let mut schedule = Schedule::new().observe::<Pos>("note", note);
     let world = movers(10).0.edit(|it| _ = it.spawn_batch((0..1000).map(|n| (ledger.value(n),))));
     for name in ["a", "b", "c"] {
         schedule = schedule.system(name, |draft, _| {

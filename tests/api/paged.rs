@@ -23,7 +23,9 @@ proptest! {
 
     #[test]
     fn a_paged_list_acts_as_a_vec_and_its_clones_stay(edits in prop::collection::vec((0..7, length()), 1..12)) {
-        let (mut list, mut model, mut kept) = (PagedVec::new(), Vec::new(), Vec::<(PagedVec<u32>, _)>::new());
+        let mut list = PagedVec::new();
+        let mut model = Vec::new();
+        let mut kept = Vec::<(PagedVec<u32>, _)>::new();
         for (step, (edit, at)) in (0_u32..).zip(edits) {
             match edit {
                 0 => (list, model) = ((0..at as u32).collect(), (0..at as u32).collect()),
@@ -81,7 +83,8 @@ fn equal_pages_are_shared_again() {
     let mut newer = older.clone();
     newer.iter_mut().for_each(|it| *it = (*it).max(1));
     newer.extend(0..50_000);
-    let (apart, expected) = (bytes(&[&older, &newer]), Vec::from_iter(newer.iter().copied()));
+    let apart = bytes(&[&older, &newer]);
+    let expected = Vec::from_iter(newer.iter().copied());
     newer.share_equal(&older);
     assert!(newer.iter().eq(&expected));
     assert!(

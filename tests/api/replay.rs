@@ -78,7 +78,8 @@ enum Action {
 }
 
 fn actions() -> impl Strategy<Value = Vec<(usize, Action)>> {
-    let (any_tick, input) = (|| 0..1000_usize, || prop_oneof![9 => 0..10_u32, 1 => Just(POISON)]);
+    let any_tick = || 0..1000_usize;
+    let input = || prop_oneof![9 => 0..10_u32, 1 => Just(POISON)];
     let action = prop_oneof![
         4 => (input(), 1..150_usize).prop_map(|(input, ticks)| Action::Advance(input, ticks)),
         6 => any_tick().prop_map(Action::Seek),
@@ -129,7 +130,8 @@ impl Model {
     }
 
     fn apply(&mut self, replay: &mut Replay<u32>, action: &Action, schedule: &Schedule<u32>) {
-        let (tick, len) = (|at: usize| Self::FIRST + at as u64, self.inputs.len());
+        let tick = |at: usize| Self::FIRST + at as u64;
+        let len = self.inputs.len();
         match *action {
             Action::Advance(input, ticks) => {
                 for at in len..len + ticks {
@@ -149,7 +151,8 @@ impl Model {
                 self.simulate_after(at % len, schedule);
             }
             Action::Edit(at, value) => {
-                let (at, edit) = (at % (len + 1), |draft: &mut Draft| set_first(draft, value));
+                let at = at % (len + 1);
+                let edit = |draft: &mut Draft| set_first(draft, value);
                 assert_eq!(replay.edit(tick(at), edit).is_ok(), at < self.worlds.len());
                 if let Some(world) = self.worlds.get_mut(at) {
                     *world = world.edit(edit);
@@ -213,7 +216,8 @@ proptest! {
 
 #[test]
 fn under_a_limit_seeks_and_steps_back_stay_cheap_anywhere() {
-    let (steps, limit) = (Steps::default(), 1_000_000);
+    let steps = Steps::default();
+    let limit = 1_000_000;
     let mut replay = None;
     let held = allocation_counter::measure(|| {
         let it = replay.insert(run(&steps, 500, 0));

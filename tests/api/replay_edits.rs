@@ -168,7 +168,8 @@ fn each_edit_costs_the_same_however_many_there_are() {
         });
         (heap.bytes_total, replay.heap_bytes() as u64)
     };
-    let ((few, held_by_few), (many, held_by_many)) = (bytes(400), bytes(4000));
+    let (few, held_by_few) = bytes(400);
+    let (many, held_by_many) = bytes(4000);
     assert!(many < 15 * few && held_by_many < held_by_few + 3600 * 600);
 }
 
@@ -204,7 +205,8 @@ fn an_observer_sees_an_edit_of_a_replay_once_also_when_it_is_simulated_again() {
 #[test]
 fn an_observer_sees_an_update_of_a_store_once_and_takes_a_publish_for_a_rewind() {
     let (world, ids) = movers(2);
-    let (store, schedule) = (Store::new(world.clone()), counting());
+    let store = Store::new(world.clone());
+    let schedule = counting();
     let step = |input| {
         let frame = schedule.step_store(1, &store, &input).ok()?;
         Some(frame.world.resource::<usize>().copied().unwrap_or(0))

@@ -28,7 +28,8 @@ fn a_guid_goes_with_its_entity_and_never_with_a_copy() {
     let guid = draft.ensure_guid(id).unwrap();
     let sword = draft.entity(id).unwrap();
 
-    let (instance, duplicate) = (draft.spawn(&sword), draft.insert(sword.duplicate()).unwrap());
+    let instance = draft.spawn(&sword);
+    let duplicate = draft.insert(sword.duplicate()).unwrap();
     assert_eq!((draft.guid(instance), draft.guid(duplicate)), (None, None));
     assert_eq!(World::new().insert(sword.set(1)).unwrap().find_guid(guid), Some(id));
 
@@ -131,7 +132,8 @@ fn deep_and_wide_hierarchies_need_no_deep_stack() {
 
 #[test]
 fn a_destructor_that_panics_leaves_the_rest_of_a_subtree_linked() {
-    let (ledger, mut draft) = (Ledger::new(), with_guids(GuidPolicy::Random));
+    let ledger = Ledger::new();
+    let mut draft = with_guids(GuidPolicy::Random);
     let root = draft.spawn(());
     (0..5).fold(root, |parent, n| draft.spawn_child(parent, (ledger.value(n),)).unwrap());
     ledger.panic_at(3);
@@ -154,7 +156,8 @@ fn copies_refer_to_each_other_and_never_to_a_stranger() {
     let mut guids = BTreeSet::from([a, b].map(|id| source.guid(id).unwrap()));
     for _ in 0..2 {
         let copied = level.copy_from(&source, [a, b], &holders).unwrap();
-        let (a, b) = (copied.ids[&a], copied.ids[&b]);
+        let a = copied.ids[&a];
+        let b = copied.ids[&b];
         assert_eq!(level.get(a), Some(&Target(b)));
         assert_eq!((level.get(b), level.parent(b)), (Some(&Target(EntityId::DEAD)), None));
         let [severed] = &copied.severed[..] else { panic!("{copied:?}") };
@@ -171,10 +174,12 @@ fn copies_refer_to_each_other_and_never_to_a_stranger() {
 #[test]
 fn a_paste_after_a_cut_keeps_the_references_to_what_stayed() {
     let mut level = Draft::new();
-    let (room, door) = (level.spawn(()), level.spawn(()));
+    let room = level.spawn(());
+    let door = level.spawn(());
     let lever = level.spawn_child(room, ()).unwrap();
     level.set(lever, vec![Some(door), Some(lever), None]).unwrap();
-    let (clipboard, holders) = (level.snapshot(), IdHolders::new().with::<Vec<Option<EntityId>>>());
+    let clipboard = level.snapshot();
+    let holders = IdHolders::new().with::<Vec<Option<EntityId>>>();
     for (cut, parent) in [(lever, Some(room)), (room, None)] {
         level.despawn(cut).unwrap();
         let pasted = level.copy_from_version(&clipboard, [lever], &holders).unwrap().ids[&lever];

@@ -9,7 +9,8 @@ fn order(by: Seed, seeds: &[Seed]) -> Vec<usize> {
 /// The figures come from a second implementation.
 #[test]
 fn the_bits_and_the_order_are_the_promised_ones() {
-    let (root, last) = (Seed::new(42), Seed::new(u64::MAX).child(u64::MAX).at(u64::MAX));
+    let root = Seed::new(42);
+    let last = Seed::new(u64::MAX).child(u64::MAX).at(u64::MAX);
     assert_eq!(
         [Seed::new(0), root, root.child(0), root.at(0), last].map(Seed::to_bits),
         [
@@ -35,7 +36,8 @@ fn a_seed_comes_back_from_its_bits() {
 fn no_two_ways_of_deriving_meet() {
     let mut seeds = BTreeSet::new();
     for (a, b) in (0..100).flat_map(|a| (0..100).map(move |b| (a, b))) {
-        let (root, fixed) = (Seed::new(a), Seed::new(1000));
+        let root = Seed::new(a);
+        let fixed = Seed::new(1000);
         seeds.extend([root.child(b), root.at(b), fixed.child(a).child(b), fixed.child(a).at(b)]);
         seeds.extend([fixed.at(a).child(b), fixed.at(a).at(b)]);
     }
@@ -44,7 +46,8 @@ fn no_two_ways_of_deriving_meet() {
 
 #[test]
 fn each_order_is_about_as_likely_as_any_other() {
-    let (seeds, mut counts) = ([0, 1, 2, 3].map(|n| Seed::new(0).child(n)), BTreeMap::new());
+    let seeds = [0, 1, 2, 3].map(|n| Seed::new(0).child(n));
+    let mut counts = BTreeMap::new();
     for tick in 0..24_000 {
         *counts.entry(order(Seed::new(0).at(tick), &seeds)).or_insert(0) += 1;
     }
@@ -87,7 +90,8 @@ fn one_more_birth_leaves_the_draws_of_all_others_and_their_children_alone() {
         let others = draft.query::<(&Seed, &u64, &bool)>().filter(|it| !it.2);
         (BTreeMap::from_iter(others.map(|it| (*it.0, *it.1))), draft.len())
     };
-    let ((plain, len), (paired, longer)) = (run(false), run(true));
+    let (plain, len) = run(false);
+    let (paired, longer) = run(true);
     assert!(len > 100 && longer > len + 1, "{len}, {longer}");
     assert_eq!(plain, paired);
 }

@@ -141,14 +141,16 @@ fn behaviours_run_by_priority_and_id_and_only_those_there_at_the_start() {
 #[test]
 fn commands_apply_by_issuer_skip_the_dead_and_fail_as_a_whole() {
     let (world, ids) = movers(3);
-    let (commands, mut draft) = (Commands::new(), world.draft());
+    let commands = Commands::new();
+    let mut draft = world.draft();
     commands.by(ids[2]).set(ids[0], Pos(2)).despawn(ids[1]).set(ids[1], Pos(0));
     commands.by(ids[0]).set(ids[0], Pos(1)).remove::<Vel>(ids[0]).despawn(ids[1]);
     commands.apply(&mut draft).unwrap();
     let expected = world.set(ids[0], Pos(2)).unwrap().remove::<Vel>(ids[0]).unwrap();
     assert_eq!(*draft, expected.despawn(ids[1]).unwrap());
 
-    let (commands, mut draft) = (Commands::new(), world.draft());
+    let commands = Commands::new();
+    let mut draft = world.draft();
     commands.by(ids[0]).spawn(()).try_edit(|draft| draft.add(ids[0], Pos(0)));
     assert!(commands.apply(&mut draft).is_err());
     assert_eq!(*draft, world);
@@ -156,7 +158,8 @@ fn commands_apply_by_issuer_skip_the_dead_and_fail_as_a_whole() {
 
 #[test]
 fn a_fork_equals_its_run_from_scratch_and_clones_no_component() {
-    let (schedule, ledger) = (accelerate_and_move(), Ledger::new());
+    let schedule = accelerate_and_move();
+    let ledger = Ledger::new();
     let run = |world: &World, ticks: std::ops::Range<u64>, fork: i32| {
         let input = |tick| if tick < 100 { 1 } else { fork };
         ticks.fold(world.clone(), |it, tick| schedule.step(tick, &it, &input(tick)).unwrap().world)

@@ -14,7 +14,8 @@ fn no_update_is_lost_and_none_is_seen_half_done() {
     thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| {
-                let (mut reader, mut last) = (store.reader(), 0);
+                let mut reader = store.reader();
+                let mut last = 0;
                 while !done.load(Ordering::Relaxed) {
                     for snapshot in [store.snapshot(), reader.latest().clone()] {
                         assert!(snapshot.version() >= last);
@@ -113,7 +114,8 @@ fn with_deferred_reclaim_no_destructor_runs_on_a_reader() {
     let mut draft = Draft::new();
     draft.spawn_batch((0..100_000).map(|n| (ledger.value(n),)));
     let store = Store::with_deferred_reclaim(draft.finish());
-    let (snapshot, mut reader) = (store.snapshot(), store.reader());
+    let snapshot = store.snapshot();
+    let mut reader = store.reader();
     let world = snapshot.world().clone();
     store.publish(World::new());
 
@@ -149,7 +151,8 @@ fn the_end_of_a_turn_wakes_one_writer_of_many() {
         let count = status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
         count.unwrap().trim().parse().unwrap()
     }
-    let (store, all_started) = (Store::default(), std::sync::Barrier::new(256));
+    let store = Store::default();
+    let all_started = std::sync::Barrier::new(256);
     let write = || {
         all_started.wait();
         let before = times_asleep();
@@ -164,7 +167,8 @@ fn the_end_of_a_turn_wakes_one_writer_of_many() {
 
 #[test]
 fn deferred_reclaim_keeps_up_with_a_long_timeline_and_frees_all_in_the_end() {
-    let (ledger, mut timeline) = (Ledger::new(), Timeline::new());
+    let ledger = Ledger::new();
+    let mut timeline = Timeline::new();
     let store = Store::with_deferred_reclaim(World::new());
     timeline.set_tick_limit(Some(2000));
     for tick in 0..6000 {

@@ -63,7 +63,8 @@ fn writers_that_are_rayon_jobs_all_land() {
 fn a_writer_goes_on_while_all_of_rayons_threads_wait_for_it() {
     in_a_pool(|| {
         let test = || {
-            let (store, workers) = (Store::new(movers(1000).0), rayon::current_num_threads());
+            let store = Store::new(movers(1000).0);
+            let workers = rayon::current_num_threads();
             let all_busy = Barrier::new(workers + 1);
             rayon::in_place_scope(|scope| {
                 store.update(|draft| {
@@ -117,7 +118,8 @@ fn writing_from_a_query_inside_an_update_panics_at_any_depth() {
 fn a_query_in_an_update_still_runs_on_several_threads() {
     in_a_pool(|| {
         // Other tests may keep the pools busy for a while.
-        let (store, threads) = (Store::new(movers(2000).0), Mutex::new(HashSet::new()));
+        let store = Store::new(movers(2000).0);
+        let threads = Mutex::new(HashSet::new());
         while threads.lock().unwrap().len() < 2 {
             threads.lock().unwrap().clear();
             store.update(|draft| {
@@ -142,7 +144,8 @@ fn an_update_may_call_rayon_while_all_of_that_pools_threads_wait_to_write() {
             let (done, all_done) = mpsc::channel();
             let update = |_: &mut Draft| {
                 for _ in 0..writers {
-                    let (store, done) = (store.clone(), done.clone());
+                    let store = store.clone();
+                    let done = done.clone();
                     pool.spawn(move || {
                         store.update(|draft| {
                             draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += 1);

@@ -43,7 +43,8 @@ proptest! {
     #[test]
     fn the_terms_give_what_lookups_give(world in worlds()) {
         type Q<'a> = (EntityId, AnyOf<(&'a Pos, &'a Vel)>, Has<Frozen>);
-        let (expected, mut folded) = (by_lookups(&world), Vec::new());
+        let expected = by_lookups(&world);
+        let mut folded = Vec::new();
         world.query::<Q>().for_each(|it| folded.push(it));
         assert!(folded == expected && world.query::<Q>().eq(expected.clone()));
         assert_eq!(world.query::<Q>().count(), expected.len());
@@ -81,7 +82,8 @@ proptest! {
     #[test]
     fn among_gives_what_lookups_give(world in worlds(), picks in vec(any::<Index>(), 0..300)) {
         let all = Vec::from_iter(world.query::<EntityId>().chain([EntityId::DEAD]));
-        let (ids, mut met) = (picks.iter().map(|it| *it.get(&all)), std::collections::BTreeSet::new());
+        let ids = picks.iter().map(|it| *it.get(&all));
+        let mut met = std::collections::BTreeSet::new();
         let wanted = ids.clone().filter(|&id| met.insert(id) && world.get::<Frozen>(id).is_none());
         let expected = wanted.filter_map(|id| world.query_one::<(EntityId, &Pos)>(id));
 
@@ -93,11 +95,13 @@ proptest! {
 
 #[test]
 fn among_skips_a_stale_id_and_clones_only_the_values_that_it_names() {
-    let (ledger, mut draft) = (Ledger::new(), Draft::new());
+    let ledger = Ledger::new();
+    let mut draft = Draft::new();
     let ids = draft.spawn_batch((0..1000).map(|n| (ledger.value(n),)));
     draft.despawn(ids[0]).unwrap();
     draft.spawn((ledger.value(0),));
-    let (_older, before) = (draft.snapshot(), ledger.clones());
+    let _older = draft.snapshot();
+    let before = ledger.clones();
     let found = draft.query_mut::<&mut Tracked>().among([ids[301], ids[0], ids[300]]);
     assert!(found.map(|it| it.0).eq([301, 300]));
     assert_eq!(ledger.clones() - before, 2);

@@ -39,7 +39,8 @@ fn recording_an_old_tick_drops_it_and_the_later_ones_but_not_in_a_fork() {
 
 #[test]
 fn a_rewind_replays_the_same_ids() {
-    let (mut timeline, mut draft) = (Timeline::new(), Draft::new());
+    let mut timeline = Timeline::new();
+    let mut draft = Draft::new();
     timeline.record(5, draft.snapshot());
     let id = draft.spawn(());
     timeline.record(6, draft.finish());
@@ -102,7 +103,8 @@ fn timelines_diverge_where_their_next_ids_do() {
     let mut start = World::builder().ids(stillframe::IdPolicy::Packed24x8).build().draft();
     let ids = start.spawn_batch([(); 2]);
     let [mut ours, theirs] = [[0, 1], [1, 0]].map(|order| {
-        let (mut timeline, mut draft) = (Timeline::new(), start.clone());
+        let mut timeline = Timeline::new();
+        let mut draft = start.clone();
         timeline.record(0, draft.snapshot());
         order.into_iter().for_each(|at| draft.despawn(ids[at]).unwrap());
         timeline.record(1, draft.into());

@@ -35,7 +35,8 @@ fn carry(world: &World, id: EntityId, point: [f32; 3]) -> [f64; 3] {
 #[track_caller]
 fn assert_pose(world: &World, id: EntityId, pose: Affine) {
     for probe in PROBES {
-        let (expected, found) = (carry(world, id, probe), pose.transform_point(probe));
+        let expected = carry(world, id, probe);
+        let found = pose.transform_point(probe);
         let size = expected.iter().fold(10.0, |size, x| x.abs().max(size));
         let is_near = (0..3).all(|i| (expected[i] - f64::from(found[i])).abs() < 2e-4 * size);
         assert!(is_near, "{found:?} is not {expected:?}");
@@ -48,7 +49,8 @@ fn forest(even: bool) -> impl Strategy<Value = (World, Vec<EntityId>)> {
     let rotation = [-1.0..1.0_f32, -1.0..1.0, -1.0..1.0, 0.1..1.0];
     let node = (numbers, rotation, any::<[bool; 3]>(), any::<Option<Index>>());
     prop::collection::vec(node, 2..12).prop_map(move |nodes| {
-        let (mut draft, mut ids) = (Draft::new(), Vec::new());
+        let mut draft = Draft::new();
+        let mut ids = Vec::new();
         for ((translation, size), rotation, mirror, parent) in nodes {
             let scale =
                 from_fn(|i| size[if even { 0 } else { i }] * [1.0, -1.0][mirror[i] as usize]);
@@ -81,7 +83,9 @@ proptest! {
         (even, (world, ids)) in any::<bool>().prop_flat_map(|even| (Just(even), forest(even))),
         (a, b, edit) in (any::<Index>(), any::<Index>(), 0..4),
     ) {
-        let (a, b, mut draft) = (*a.get(&ids), *b.get(&ids), world.draft());
+        let a = *a.get(&ids);
+        let b = *b.get(&ids);
+        let mut draft = world.draft();
         let result = match edit {
             0 => draft.attach(a, b, Keep::World),
             1 => draft.detach(a, Keep::World),
@@ -174,7 +178,8 @@ fn a_matrix_converts_by_columns_and_inverts() {
 fn a_mirror_stays_on_its_axis() {
     for scale in [[-1.0, 1.0, 1.0], [1.0, -1.0, 1.0], [1.0, 1.0, -1.0], [-1.0; 3]] {
         let mut draft = Draft::new();
-        let (mirror, plain) = (draft.spawn((scaled(scale),)), draft.spawn((Transform::IDENTITY,)));
+        let mirror = draft.spawn((scaled(scale),));
+        let plain = draft.spawn((Transform::IDENTITY,));
         let [moved, lifted] = [(); 2].map(|()| draft.spawn_child(mirror, ()).unwrap());
         draft.attach(moved, plain, Keep::World).unwrap();
         draft.attach(mirror, plain, Keep::World).unwrap();

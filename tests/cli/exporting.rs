@@ -105,10 +105,13 @@ fn several_files_share_their_columns_and_a_chosen_field_may_lie_in_a_long_list()
 
 #[test]
 fn rows_follow_entities_that_come_go_and_change() {
-    let (folder, mut registry, mut draft) = (Folder::new(), Registry::new(), Draft::new());
+    let folder = Folder::new();
+    let mut registry = Registry::new();
+    let mut draft = Draft::new();
     registry.register::<Option<f32>>("it").unwrap();
     let mut recorder = Recorder::create(&registry, folder.0.path().join("c.rec")).unwrap();
-    let (mut csv, mut rows) = (String::from("tick,entity,\"value\"\n"), Vec::new());
+    let mut csv = String::from("tick,entity,\"value\"\n");
+    let mut rows = Vec::new();
     for tick in 0..150_usize {
         let value =
             [None, Some(f32::NAN), Some(-f32::INFINITY), Some(0.1), Some(tick as f32)][tick % 5];

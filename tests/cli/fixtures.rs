@@ -138,8 +138,8 @@ impl Server {
     }
 
     pub fn ask_as_it_is(&self, request: &str, host: &str) -> String {
-        let (mut stream, mut response) =
-            (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut response = String::new();
         write!(stream, "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
         stream.read_to_string(&mut response).unwrap();
         response

@@ -203,7 +203,8 @@ fn conflicts_stay_in_a_loadable_file_until_they_are_settled_one_by_one() {
 
 #[test]
 fn settling_all_for_a_side_later_is_as_merging_for_it_at_once() {
-    let (folder, blind) = (Folder(tempfile::tempdir().unwrap()), Registry::new());
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let blind = Registry::new();
     let id = |n: u32| EntityId::custom(n);
     let base = World::new().edit(|draft| {
         for n in 0..20 {

@@ -112,7 +112,8 @@ fn verify_says_how_much_is_readable() {
 
 #[test]
 fn a_limit_names_the_flag_that_raises_it() {
-    let (folder, mut registry) = (Folder::new(), Registry::new());
+    let folder = Folder::new();
+    let mut registry = Registry::new();
     registry.register::<Value>("deep").unwrap();
     registry.limits_mut().depth = 200;
     let deep = (0..200).fold(Value::Null, |it, _| Value::List(vec![it]));
@@ -128,7 +129,8 @@ fn a_limit_names_the_flag_that_raises_it() {
 
 #[test]
 fn a_long_value_is_shortened_for_people_around_what_differs() {
-    let (folder, filler) = (Folder::new(), "é".repeat(300_000));
+    let folder = Folder::new();
+    let filler = "é".repeat(300_000);
     for name in ["old", "new"] {
         folder.scene(&format!("{name}.json"), &format!(r#"{{"map": "{filler}{name}{filler}"}}"#));
     }

@@ -5,7 +5,8 @@ use crate::fixtures::Folder;
 
 #[test]
 fn a_saved_replay_shows_its_inputs_and_worlds_without_the_program() {
-    let (folder, replay) = (Folder::new(), include_bytes!("../files/golden/v2.replay"));
+    let folder = Folder::new();
+    let replay = include_bytes!("../files/golden/v2.replay");
     folder.write("bug.rec", replay);
     folder.assert_prints("info bug.rec", 0, "11 inputs up to tick 111, and one that failed");
     assert_eq!(folder.json("info a.rec", 0)[0]["inputs"], json!(null));
@@ -33,7 +34,8 @@ fn a_saved_replay_shows_its_inputs_and_worlds_without_the_program() {
 
 #[test]
 fn desync_finds_where_two_replays_part_between_their_worlds() {
-    let (folder, mut registry) = (Folder::new(), Registry::new());
+    let folder = Folder::new();
+    let mut registry = Registry::new();
     registry.register::<u32>("score").unwrap();
     for (name, odd_tick) in [("ours.rec", 0), ("theirs.rec", 17)] {
         let schedule = Schedule::<u32>::new().system("score", |draft, tick| {

@@ -103,7 +103,8 @@ fn churn(folder: &Folder, seed: u64) -> (Registry, Vec<Frame>) {
     let mut registry = Registry::new();
     registry.register::<u32>("n").unwrap();
     registry.register::<String>("text").unwrap();
-    let (mut draft, mut random) = (Draft::new(), ChaCha8Rng::seed_from_u64(seed));
+    let mut draft = Draft::new();
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut below = |n: usize| random.next_u32() as usize % n;
     draft.spawn_batch((0..300).map(|n| (n % 10_u32,)));
     let mut recorder = Recorder::create(&registry, folder.0.path().join("churn.rec")).unwrap();
@@ -136,7 +137,8 @@ fn all_matches_are_those_of_a_search_of_every_stage() {
         let (_, frames) = churn(&folder, seed);
         let [mut high, mut appears, mut goes] = [(); 3].map(|()| BTreeSet::new());
         for pair in frames.windows(2) {
-            let (tick, mut before) = (pair[1].tick, &pair[0].world);
+            let tick = pair[1].tick;
+            let mut before = &pair[0].world;
             for world in pair[1].stages.iter().map(|stage| &stage.world) {
                 for change in before.diff(world).changes::<u32>() {
                     let found = (tick, change.id.to_string());
@@ -197,7 +199,8 @@ fn why_gives_the_last_change_however_long_ago() {
 
 #[test]
 fn a_change_in_ticks_that_the_file_lacks_is_blamed_on_no_system() {
-    let (folder, registry) = (Folder::new(), Registry::new());
+    let folder = Folder::new();
+    let registry = Registry::new();
     let mut whole = Recording::open(&registry, folder.0.path().join("a.rec")).unwrap();
     let mut recorder = Recorder::create(&registry, folder.0.path().join("gaps.rec")).unwrap();
     for tick in [40, 60] {

@@ -28,7 +28,8 @@ fn a_converted_recording_is_finished_if_its_source_is() {
 #[test]
 fn no_output_is_overwritten_by_accident_or_left_half_written() {
     let folder = Folder::new();
-    let (a, b) = (folder.read("a.rec"), folder.read("b.rec"));
+    let a = folder.read("a.rec");
+    let b = folder.read("b.rec");
     folder.assert_prints("convert a.rec b.rec", 2, "add --force");
     folder.assert_prints("convert a.rec all.json", 2, "choose one with --tick");
     folder.assert_prints("convert a.rec all.save", 2, "or write a recording with --from");

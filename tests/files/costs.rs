@@ -11,7 +11,8 @@ fn a_patch_of_a_few_moves_among_many_siblings_is_small() {
     let mut draft = Draft::new();
     let parent = draft.spawn(());
     let ids = Vec::from_iter((0..100_000).map(|_| draft.spawn_child(parent, ()).unwrap()));
-    let (before, start) = (draft.snapshot(), registry().track(&draft).unwrap());
+    let before = draft.snapshot();
+    let start = registry().track(&draft).unwrap();
     let swap = |a: usize, b: usize| vec![(a, Place::After(ids[b])), (b, Place::Before(ids[a + 1]))];
     for moves in [
         swap(0, 99_999),
@@ -24,7 +25,8 @@ fn a_patch_of_a_few_moves_among_many_siblings_is_small() {
         let after = before.edit(|draft| {
             moves.iter().for_each(|&(at, to)| draft.attach_at(ids[at], to, Keep::Local).unwrap());
         });
-        let (mut sender, mut patch) = (start.clone(), Vec::new());
+        let mut sender = start.clone();
+        let mut patch = Vec::new();
         let heap = allocation_counter::measure(|| patch = sender.patch_to(&after).unwrap());
         assert!(patch.len() < 1000 && heap.bytes_total < 100_000, "{} and {heap:?}", patch.len());
         assert_eq!(start.clone().apply(&patch).unwrap(), &after);
@@ -34,7 +36,8 @@ fn a_patch_of_a_few_moves_among_many_siblings_is_small() {
 #[test]
 fn the_worlds_of_a_recording_share_across_keyframes_as_those_of_the_run_did() {
     let (world, ids) = points(20_000);
-    let (mut draft, mut live) = (world.draft(), Timeline::new());
+    let mut draft = world.draft();
+    let mut live = Timeline::new();
     let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
     for tick in 0..100 {
         ids[..1000].iter().for_each(|&id| draft.set(id, pos(-(tick as f32))).unwrap());

@@ -37,7 +37,8 @@ fn every_cut_and_every_flipped_bit_of_a_save_or_a_patch_is_an_error() {
 
 #[test]
 fn a_flipped_bit_in_a_recording_never_gives_a_wrong_world() {
-    let (registry, worlds) = (golden::registry(), golden::worlds());
+    let registry = golden::registry();
+    let worlds = golden::worlds();
     for at in 0..golden::RECORDING.len() {
         let mut bytes = golden::RECORDING.to_vec();
         bytes[at] ^= 1 << (at % 8);
@@ -51,7 +52,8 @@ fn a_flipped_bit_in_a_recording_never_gives_a_wrong_world() {
 /// The checksums are made right again, so that the damage reaches the decoder.
 #[test]
 fn a_mutated_body_gives_an_error_or_a_world_that_saves_again() {
-    let (mut random, mut loaded) = (Random(1), 0);
+    let mut random = Random(1);
+    let mut loaded = 0;
     for round in 0..20_000 {
         let is_json = round % 2 == 0;
         let mut bytes = if is_json { golden::JSON.into() } else { unseal(golden::SAVE) };
@@ -110,7 +112,8 @@ fn no_number_in_a_file_allocates_more_than_its_bytes_justify() {
 
 #[test]
 fn the_limits_bind_saves_and_loads_alike() {
-    let (world, mut small) = (points(1000).0, registry());
+    let world = points(1000).0;
+    let mut small = registry();
     let saves = FORMATS.map(|format| registry().encode(&world, format).unwrap());
     small.limits_mut().decompressed_bytes = 1000;
     assert_fails(small.decode(&saves[0]), Limit, &["`decompressed_bytes` limit of 1000"]);

@@ -29,7 +29,8 @@ enum Mood {
 }
 
 fn army() -> (Registry, Draft, EntityId) {
-    let (mut registry, mut draft) = (Registry::new(), Draft::new());
+    let mut registry = Registry::new();
+    let mut draft = Draft::new();
     registry.register::<Unit>("unit").unwrap();
     let id = draft.spawn((Unit {
         hp: 3,
@@ -60,8 +61,8 @@ fn each_path_reads_and_writes_its_field_alone_with_the_type_or_without() {
         (r#"trust[{"$id": "custom:1"}]"#, Value::Negative(-1), Value::Negative(-9)),
     ] {
         for (registry, world) in [(&typed, &*start), (&untyped, &unknown)] {
-            let (mut draft, whole) =
-                (world.draft(), registry.field(world, id, "unit", "").unwrap());
+            let mut draft = world.draft();
+            let whole = registry.field(world, id, "unit", "").unwrap();
             assert_eq!(registry.field(&draft, id, "unit", path).unwrap(), old);
             registry.set_field(&mut draft, id, "unit", path, &new).unwrap();
             assert_eq!(registry.field(&draft, id, "unit", path).unwrap(), new);
@@ -133,7 +134,8 @@ fn a_component_that_would_lose_a_skipped_part_is_refused() {
 #[test]
 fn components_come_and_go_by_name_with_a_type_or_without() {
     let (registry, mut draft, id) = army();
-    let (other, unit) = (draft.spawn(()), registry.field(&draft, id, "unit", "").unwrap());
+    let other = draft.spawn(());
+    let unit = registry.field(&draft, id, "unit", "").unwrap();
     let bare = draft.snapshot();
     for (name, value) in [("unit", unit), ("a", Value::Unsigned(1)), ("b", Value::Id(id))] {
         registry.add_component(&mut draft, other, name, &value).unwrap();
@@ -164,10 +166,8 @@ fn components_come_and_go_by_name_with_a_type_or_without() {
 
 #[test]
 fn a_new_unknown_value_can_be_saved_beside_those_of_a_file() {
-    let (registry, text) = (
-        Registry::new(),
-        r#"{"stillframe": 1, "versions": {"a": 3}, "entities": [{"id": "0v0", "components": {"a": 1}}]}"#,
-    );
+    let registry = Registry::new();
+    let text = r#"{"stillframe": 1, "versions": {"a": 3}, "entities": [{"id": "0v0", "components": {"a": 1}}]}"#;
     let mut draft = registry.decode(text.as_bytes()).unwrap().draft();
     let id = draft.spawn(());
     registry.set_component(&mut draft, id, "a", &2).unwrap();

@@ -116,7 +116,8 @@ fn it_covers_all_that_a_checksum_does() {
 
 #[test]
 fn it_survives_a_save_and_ignores_transient_types() {
-    let (mut registry, [_, world]) = (golden::registry(), golden::worlds());
+    let mut registry = golden::registry();
+    let [_, world] = golden::worlds();
     registry.register_transient::<u8>().unwrap();
     let expected =
         registry.fingerprinter().fingerprint(&world.edit(|it| it.set_resource(1_u8))).unwrap();
@@ -152,7 +153,8 @@ fn an_error_names_the_value_and_leaves_the_fingerprinter_right() {
         }
     }
     let (registry, _) = holding(Picky(0));
-    let (mut fingerprinter, mut draft) = (registry.fingerprinter(), Draft::new());
+    let mut fingerprinter = registry.fingerprinter();
+    let mut draft = Draft::new();
     let ids = draft.spawn_batch(vec![(Picky(0),); 300]);
     fingerprinter.fingerprint(&draft).unwrap();
     draft.set(ids[0], Picky(1)).unwrap();
@@ -184,7 +186,8 @@ fn an_edit_costs_its_page_or_its_long_value() {
     registry.register::<Counted>("cell").unwrap();
     registry.register::<Vec<Counted>>("list").unwrap();
     registry.register::<(u8, PagedVec<Counted>)>("map").unwrap();
-    let (mut fingerprinter, mut draft) = (registry.fingerprinter(), Draft::new());
+    let mut fingerprinter = registry.fingerprinter();
+    let mut draft = Draft::new();
     let cells = draft.spawn_batch((0..10_000).map(|n| (Counted(n),)));
     let lists = draft.spawn_batch(vec![(vec![Counted(0); 500],); 100]);
     draft.set_resource((0_u8, PagedVec::from_iter((0..100_000).map(Counted))));
@@ -203,8 +206,8 @@ fn an_edit_costs_its_page_or_its_long_value() {
 
 #[test]
 fn a_draft_that_is_rewritten_each_frame_is_not_made_to_copy() {
-    let (mut fingerprinter, mut draft) =
-        (registry().fingerprinter(), Draft::from(points(20_000).0));
+    let mut fingerprinter = registry().fingerprinter();
+    let mut draft = Draft::from(points(20_000).0);
     let copied = Cell::new(0);
     let mut frame = |moves: usize| {
         let moving = || draft.query_mut::<&mut Pos>().take(moves).for_each(|it| it.x += 1.0);
@@ -239,7 +242,8 @@ fn the_specification_gives_the_same() {
             &[words, &Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()))].concat(),
         )
     };
-    let (who, page) = (EntityId::custom(9), 1 << 25);
+    let who = EntityId::custom(9);
+    let page = 1 << 25;
     let orders = [
         Order::Halt,
         Order::Follow { who, gap: (-2, f64::NAN) },
@@ -251,8 +255,8 @@ fn the_specification_gives_the_same() {
 
     let variant = |text, rest: &[u64]| all(mix(16, name(text)), rest);
     let follow = variant("Follow", &[17, name("who"), 9, name("gap"), all(18, &[4, 8])]);
-    let (say, visit) =
-        (variant("Say", &[15, mix(15, mix(10, 5))]), variant("Visit", &[15, mix(19, 3)]));
+    let say = variant("Say", &[15, mix(15, mix(10, 5))]);
+    let visit = variant("Visit", &[15, mix(19, 3)]);
     let words = [
         &who.to_bits().to_le_bytes()[..],
         &(-2_i32).to_le_bytes(),
@@ -277,8 +281,8 @@ fn the_specification_gives_the_same() {
     let sum = [short, list, map, resource].into_iter().fold(0, u128::wrapping_add);
     let expected = hash(&[&b"\x62it"[..], &sum.to_le_bytes()].concat(), &[]);
 
-    let (registry, bare) =
-        (holding(Order::Halt).0, World::new().edit(|it| _ = it.spawn_batch([(); 6])));
+    let registry = holding(Order::Halt).0;
+    let bare = World::new().edit(|it| _ = it.spawn_batch([(); 6]));
     let world = bare.edit(|draft| {
         bare.ids().zip(orders).for_each(|(id, order)| draft.set(id, order).unwrap());
         draft.set_resource(Order::Halt);

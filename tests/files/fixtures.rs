@@ -76,7 +76,8 @@ pub fn seal_recording(bodies: &[Vec<u8>]) -> Vec<u8> {
 
 /// The bodies in a file that has no notes.
 pub fn bodies(file: &[u8]) -> Vec<Vec<u8>> {
-    let (mut left, mut bodies) = (&file[11..], Vec::new());
+    let mut left = &file[11..];
+    let mut bodies = Vec::new();
     while let Some(head) = left.split_off(..31) {
         let [stored_len, body_len] =
             [15, 19].map(|at| u32::from_le_bytes(head[at..at + 4].try_into().unwrap()) as usize);
@@ -140,7 +141,8 @@ impl Random {
 /// Changes, removes or adds up to three bytes.
 pub fn mutate(bytes: &mut Vec<u8>, random: &mut Random) {
     for _ in 0..=random.below(3) {
-        let (at, from) = (random.below(bytes.len()), random.below(bytes.len()));
+        let at = random.below(bytes.len());
+        let from = random.below(bytes.len());
         match random.below(4) {
             0 => bytes[at] = random.below(256) as u8,
             1 => bytes[at] ^= 1 << random.below(3),

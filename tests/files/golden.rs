@@ -73,7 +73,8 @@ pub fn frames() -> [Frame; 2] {
 
 #[test]
 fn version_1_opens_whole() {
-    let ([older, newer], registry) = (worlds(), registry());
+    let [older, newer] = worlds();
+    let registry = registry();
     let mut recording = Recording::new(&registry, Cursor::new(RECORDING)).unwrap();
     assert_eq!([10, 11].map(|tick| recording.frame(tick).unwrap().unwrap()), frames());
     assert_eq!(recording.ending(), Ending::Complete);
@@ -88,7 +89,8 @@ fn version_1_opens_whole() {
 
 #[test]
 fn a_recording_of_version_1_becomes_one_of_version_2_and_takes_more_ticks() {
-    let ([older, newer], registry) = (worlds(), registry());
+    let [older, newer] = worlds();
+    let registry = registry();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("old.rec");
     fs::write(&path, RECORDING).unwrap();

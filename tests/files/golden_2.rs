@@ -71,7 +71,8 @@ pub fn queues() -> [World; 2] {
 
 #[test]
 fn version_2_opens_whole_with_its_types_and_without() {
-    let (typed, run) = (registry(), run());
+    let typed = registry();
+    let run = run();
     for registry in [&typed, &Registry::new()] {
         let mut recording = Recording::new(registry, Cursor::new(RECORDING)).unwrap();
         assert!(recording.is_closed() && recording.frame_infos().len() == run.len());

@@ -59,7 +59,8 @@ fn a_merge_keeps_a_deep_tree_or_a_chain_of_references_in_one_go() {
 #[test]
 fn each_prefab_costs_the_same_however_many_a_level_has() {
     assert_linear(100, |count| {
-        let (registry, mut level) = (registry(), Draft::new());
+        let registry = registry();
+        let mut level = Draft::new();
         for n in 0..count {
             let prefab = World::new().edit(|draft| _ = draft.spawn((pos(n as f32),)));
             registry.set_prefab(&mut level, &n.to_string(), &prefab).unwrap();
@@ -72,7 +73,8 @@ fn each_prefab_costs_the_same_however_many_a_level_has() {
 #[test]
 fn each_unknown_name_costs_the_same_however_many_a_save_has() {
     assert_linear(100, |count| {
-        let (registry, mut draft) = (Registry::new(), Draft::new());
+        let registry = Registry::new();
+        let mut draft = Draft::new();
         for n in 0..count {
             let id = draft.spawn(());
             registry.set_component(&mut draft, id, &format!("mod.{n}"), &n).unwrap();

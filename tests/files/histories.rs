@@ -24,7 +24,8 @@ fn seen(history: &History<u8>) -> String {
 }
 
 fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
-    let (label, ids) = (format!("step {count}"), Vec::from_iter(history.current().ids()));
+    let label = format!("step {count}");
+    let ids = Vec::from_iter(history.current().ids());
     let revision = history.steps().nth(index.index(history.steps().len())).unwrap().revision();
     match kind {
         0 if !ids.is_empty() => _ = history.edit(label, |it| it.despawn(*index.get(&ids)).unwrap()),
@@ -126,8 +127,10 @@ fn after_a_cut_at_any_byte_every_complete_step_is_there() {
 
 #[test]
 fn the_file_costs_a_save_and_the_changes_and_the_loaded_steps_share() {
-    let (folder, (world, ids)) = (tempfile::tempdir().unwrap(), points(20_000));
-    let (path, mut history) = (folder.path().join("undo"), History::new(world.clone()));
+    let folder = tempfile::tempdir().unwrap();
+    let (world, ids) = points(20_000);
+    let path = folder.path().join("undo");
+    let mut history = History::new(world.clone());
     for n in 0..200 {
         history.edit("Move", |it| it.set(ids[n * 97], pos(-1.0)).unwrap());
         if n % 7 == 0 {
@@ -138,7 +141,8 @@ fn the_file_costs_a_save_and_the_changes_and_the_loaded_steps_share() {
     let save = registry().encode(&world, Format::Binary).unwrap().len();
     assert!(fs::metadata(&path).unwrap().len() as usize <= save + 200 * 200);
     let of_steps = |it: &History| it.heap_bytes() - it.steps().next().unwrap().world().heap_bytes();
-    let (loaded, first) = (of_steps(&registry().load_history(&path).unwrap()), of_steps(&history));
+    let loaded = of_steps(&registry().load_history(&path).unwrap());
+    let first = of_steps(&history);
     assert!(loaded <= first * 11 / 10, "{loaded} {first}");
 }
 
@@ -147,7 +151,8 @@ fn every_step_is_migrated() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct X(f32);
 
-    let (folder, mut newer) = (tempfile::tempdir().unwrap(), Registry::new());
+    let folder = tempfile::tempdir().unwrap();
+    let mut newer = Registry::new();
     let path = folder.path().join("undo");
     registry().save_history(&sample(), &path).unwrap();
     newer.register("pos").unwrap().version(2).migrate(1, |old: Pos| X(old.x));

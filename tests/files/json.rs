@@ -45,7 +45,10 @@ fn utf16(mark: &str) -> [Vec<u8>; 2] {
 #[test]
 fn utf16_without_a_byte_order_mark_or_cut_within_a_character_is_refused_by_name() {
     for bytes in utf16("") {
-        assert_fails(registry().read(&*bytes), Invalid, &["UTF-16 without a byte-order mark"]);
+        assert_fails(registry().read(&*bytes), Invalid, &["save it as UTF-8"]);
+    }
+    for ascii in [b"{\0}\0", b"\0{\0}"] {
+        assert_fails(registry().decode(ascii), Invalid, &["UTF-16 without a byte-order mark"]);
     }
     for bytes in utf16("\u{FEFF}") {
         assert_fails(registry().decode(&bytes[..bytes.len() - 1]), Invalid, &["is not UTF-16"]);

@@ -35,7 +35,8 @@ fn no_more_ticks_wait_than_the_queue_has_room_for() {
             self.0.send(()).map_err(io::Error::other)
         }
     }
-    let ((flush, flushes), (queue, queued)) = (mpsc::sync_channel(0), mpsc::channel());
+    let (flush, flushes) = mpsc::sync_channel(0);
+    let (queue, queued) = mpsc::channel();
     let simulation = std::thread::spawn(move || {
         let mut recorder = Recorder::new(&registry(), Slow(flush))?.into_background(3)?;
         for tick in 0..50 {

@@ -280,7 +280,8 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
 
 #[test]
 fn one_entity_that_both_sides_have_added_lands_once() {
-    let (base, picked) = (level(&["a"]), level(&["a", "picked"]));
+    let base = level(&["a"]);
+    let picked = level(&["a", "picked"]);
     let [ours, theirs] = ["x", "y"].map(|name| picked.edit(|it| _ = it.spawn((name.to_owned(),))));
     assert!(merge(&base, &ours, &theirs).unwrap().query::<&String>().eq(["a", "picked", "x", "y"]));
 
@@ -325,7 +326,8 @@ fn sides_of_different_versions_are_refused_and_an_unstated_one_is_any() {
             format!(r#"{{"stillframe": 1, "versions": {{{versions}}}, "entities": {entities}}}"#);
         Registry::new().decode(text.as_bytes()).unwrap()
     };
-    let (registry, [one, two]) = (Registry::new(), [r#""unit": 1"#, r#""unit": 2"#]);
+    let registry = Registry::new();
+    let [one, two] = [r#""unit": 1"#, r#""unit": 2"#];
     let error =
         registry.merge(&load(one, [0, 0]), &load(two, [0, 0]), &load(one, [0, 1])).unwrap_err();
     assert!(

@@ -54,8 +54,8 @@ fn a_field_that_a_type_ignores_is_refused_unless_warnings_are_asked_for() {
         (r#"{"hinges": [{"width": 1}, {"key": 2}]}"#, "`hinges[].key`"),
         (r#"{"lock": {"kind": "Bolt", "turn": 2}}"#, "`lock.turn`"),
     ] {
-        let (file, parts) =
-            (scene("", &format!("\"it\": {value}")), ["line 3", "0v0", "\"it\"", path]);
+        let file = scene("", &format!("\"it\": {value}"));
+        let parts = ["line 3", "0v0", "\"it\"", path];
         assert_fails(strict.decode(&file), Unregistered, &parts);
         let (world, mut warnings) = lenient.decode_with_warnings(&file).unwrap();
         assert_fails(lenient.decode(&file), Unregistered, &parts);
@@ -75,7 +75,8 @@ fn a_field_that_a_type_ignores_is_refused_unless_warnings_are_asked_for() {
 
 #[test]
 fn a_warning_stands_for_every_value_with_that_field_and_names_the_file() {
-    let (registry, file) = (holding(Size::default()).0, tempfile::NamedTempFile::new().unwrap());
+    let registry = holding(Size::default()).0;
+    let file = tempfile::NamedTempFile::new().unwrap();
     let entity = |n| format!(r#"{{"id": "{n}v0", "components": {{"it": {{"with": 1}}}}}}"#);
     let entities = Vec::from_iter((0..100).map(entity)).join(",");
     std::fs::write(&file, format!(r#"{{"stillframe": 1, "entities": [{entities}]}}"#)).unwrap();
@@ -121,7 +122,8 @@ fn a_long_integer_is_kept_exactly_or_refused() {
 #[test]
 fn a_long_integer_is_a_float_to_any_type_that_wants_one() {
     let (registry, _) = holding((Door::default(), 0.0_f64, 0_u128));
-    let (big, huge) = ("100000000000000000000", "7".repeat(50));
+    let big = "100000000000000000000";
+    let huge = "7".repeat(50);
     let file = scene("", &format!(r#""it": [{{"width": {big}}}, {huge}, {big}]"#));
     let world = registry.decode(&file).unwrap();
     let (door, float, integer) = world.query::<&(Door, f64, u128)>().next().unwrap();
@@ -189,9 +191,11 @@ fn a_patch_that_gives_another_checksum_blames_the_component() {
 
 #[test]
 fn severed_keys_of_an_unknown_map_are_reported_and_both_entries_stay() {
-    let (mut source, ids) = (Draft::new(), [1, 2].map(EntityId::custom));
+    let mut source = Draft::new();
+    let ids = [1, 2].map(EntityId::custom);
     let holder = source.spawn((vec![BTreeMap::from([(ids[0], 1_u8), (ids[1], 2)])],));
-    let (typed, tool) = (holding(Vec::<BTreeMap<EntityId, u8>>::new()).0, Registry::new());
+    let typed = holding(Vec::<BTreeMap<EntityId, u8>>::new()).0;
+    let tool = Registry::new();
     let source = tool.decode(&typed.encode(&source, Format::Json).unwrap()).unwrap();
 
     let mut draft = Draft::new();

@@ -35,7 +35,8 @@ fn read(registry: &Registry, body: Vec<u8>) -> Result<Option<World>, FileError> 
 
 #[test]
 fn a_cut_or_a_flipped_bit_at_any_byte_keeps_the_ticks_before_it_and_gives_no_wrong_one() {
-    let (registry, run) = (registry(), run());
+    let registry = registry();
+    let run = run();
     let mut whole_ticks = 0;
     for at in 0..RECORDING.len() {
         let mut cut = Recording::new(&registry, Cursor::new(&RECORDING[..at])).unwrap();
@@ -60,9 +61,12 @@ fn a_cut_or_a_flipped_bit_at_any_byte_keeps_the_ticks_before_it_and_gives_no_wro
 /// The checksums are made right again, so that the damage reaches the unpacker.
 #[test]
 fn a_mutated_block_gives_an_error_or_a_world_that_saves_again() {
-    let (mut random, mut loaded, whole) = (Random(1), 0, bodies(RECORDING));
+    let mut random = Random(1);
+    let mut loaded = 0;
+    let whole = bodies(RECORDING);
     for round in 0..3000 {
-        let (mut bodies, tick) = (whole[..8].to_vec(), random.below(8));
+        let mut bodies = whole[..8].to_vec();
+        let tick = random.below(8);
         mutate(&mut bodies[tick], &mut random);
         let registry = if round % 2 == 0 { registry() } else { Registry::new() };
         let mut recording =

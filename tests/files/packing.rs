@@ -121,7 +121,8 @@ fn values_pass_between_shapes_and_to_and_from_having_none() {
 
 #[test]
 fn steady_and_falling_motion_take_under_a_byte_a_value() {
-    let (first, mut random) = (points(5000).0, Random(1));
+    let first = points(5000).0;
+    let mut random = Random(1);
     let mut speeds =
         Vec::from_iter((0..5000).map(|_| [(); 2].map(|()| random.below(999) as f32 / 9000.0)));
     let worlds = run(&first, 100, |draft, tick| {
@@ -157,7 +158,8 @@ fn a_packed_value_that_would_not_come_back_is_refused_and_named() {
     }
 
     let (registry, _) = holding(Lossy::default());
-    let (mut recorder, mut draft) = (Recorder::new(&registry, Vec::new()).unwrap(), Draft::new());
+    let mut recorder = Recorder::new(&registry, Vec::new()).unwrap();
+    let mut draft = Draft::new();
     let ids = draft.spawn_batch(vec![(Lossy::default(),); 300]);
     recorder.record(0, draft.snapshot()).unwrap();
     draft.set(ids[0], Lossy(1, 0)).unwrap();
@@ -245,7 +247,8 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
             let id = draft.ids().next().unwrap();
             let mut chunks = draft.get::<Chunks>(id).cloned().unwrap_or_default();
             for _ in 0..3 {
-                let (key, len) = (random.below(4) as u8, random.below(5) * 127 + random.below(4));
+                let key = random.below(4) as u8;
+                let len = random.below(5) * 127 + random.below(4);
                 match (random.below(7), chunks.get_mut(&key).and_then(Option::as_mut)) {
                     (0, Some(list)) => list.truncate(len),
                     (1, Some(list)) => list.extend((0..len as u32).map(Counted)),
@@ -285,7 +288,8 @@ fn going_back_to_any_earlier_world_is_exact_wherever_its_values_lay_meanwhile() 
         Plain(String),
     }
     let (registry, first) = holding(Lying::Packed(0));
-    let (list, mut random) = (PagedVec::from(vec![1; 130]), Random(5));
+    let list = PagedVec::from(vec![1; 130]);
+    let mut random = Random(5);
     // These make a keyframe dear, so that the ticks build on each other.
     let first = first.edit(|draft| _ = draft.spawn_batch(vec![(Lying::Packed(0),); 2000]));
     let mut worlds = vec![first];
@@ -308,7 +312,8 @@ fn going_back_to_any_earlier_world_is_exact_wherever_its_values_lay_meanwhile() 
 
 #[test]
 fn an_entity_that_takes_over_an_index_keeps_the_same_values() {
-    let (mut registry, list) = (registry(), chunk(300).unwrap());
+    let mut registry = registry();
+    let list = chunk(300).unwrap();
     registry.register::<PagedVec<Counted>>("list").unwrap();
     let (first, ids) = points(5000);
     let worlds = run(&first, 4, |draft, _| {
@@ -347,7 +352,8 @@ fn one_changed_cell_costs_its_page_to_write_to_read_and_to_keep() {
     });
     let mut recorder = Recorder::new(&registry, Vec::new()).unwrap();
     recorder.record(0, first.clone()).unwrap();
-    let (keyframe, mut live) = (recorder.get_ref().len(), Timeline::new());
+    let keyframe = recorder.get_ref().len();
+    let mut live = Timeline::new();
     for (tick, world) in (1..).zip(&worlds) {
         assert_eq!(serialized(|| recorder.record(tick, world.clone()).unwrap()).1, 2 * 128);
         live.record(tick, world.clone());

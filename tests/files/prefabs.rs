@@ -31,7 +31,8 @@ fn add(draft: &mut Draft, parent: EntityId, name: &str) -> EntityId {
 
 /// A prefab and its root, and a level with one instance and its root.
 fn car() -> (Draft, EntityId, Draft, EntityId) {
-    let (mut car, mut level) = (Draft::new(), Draft::new());
+    let mut car = Draft::new();
+    let mut level = Draft::new();
     let root = car.spawn(("car".to_owned(), Pos { x: 0.0, y: 0.0 }));
     let [wheel, _] = ["wheel", "seat"].map(|name| add(&mut car, root, name));
     car.set(wheel, Target(root)).unwrap();
@@ -50,7 +51,8 @@ fn an_override_outlasts_a_save_and_a_change_of_that_field_and_the_others_follow(
         let reload = |world: &World| {
             registry().decode(&registry().encode(world, format).unwrap()).unwrap().draft()
         };
-        let (mut car, mut level) = (reload(&car), reload(&level));
+        let mut car = reload(&car);
+        let mut level = reload(&level);
         car.set(root, Pos { x: 1.0, y: 2.0 }).unwrap();
         registry().set_prefab(&mut level, "car", &car).unwrap();
         assert_eq!(outline(&level, placed), "car@5,2(wheel>car seat)");
@@ -70,7 +72,8 @@ fn children_follow_unless_the_instance_has_made_them_its_own() {
     add(&mut level, edited, "flag");
     level.despawn(find(&level, emptied, "wheel")).unwrap();
 
-    let (wheel, roof) = (find(&car, root, "wheel"), add(&mut car, root, "roof"));
+    let wheel = find(&car, root, "wheel");
+    let roof = add(&mut car, root, "roof");
     car.despawn(find(&car, root, "seat")).unwrap();
     car.attach_at(roof, Place::FirstIn(root), Keep::Local).unwrap();
     let nut = add(&mut car, wheel, "nut");
@@ -122,7 +125,9 @@ fn overrides_are_listed_and_reverted_one_by_one() {
 #[test]
 fn copies_follow_too_in_another_world_and_from_an_old_clipboard() {
     let (mut car, root, mut level, placed) = car();
-    let (holders, clipboard, mut other) = (registry().id_holders(), level.snapshot(), Draft::new());
+    let holders = registry().id_holders();
+    let clipboard = level.snapshot();
+    let mut other = Draft::new();
     let copy = level.copy(Vec::from_iter(level.subtree(placed)), &holders).unwrap().ids[&placed];
     let spare = level
         .copy([find(&level, placed, "seat")], &holders)
@@ -169,7 +174,8 @@ fn an_update_is_undone_like_any_edit_and_can_be_made_again() {
 #[test]
 fn an_instance_that_a_merge_brings_in_can_still_follow() {
     let (mut car, root, base, _) = car();
-    let (mut ours, mut theirs) = (base.snapshot().draft(), base.snapshot().draft());
+    let mut ours = base.snapshot().draft();
+    let mut theirs = base.snapshot().draft();
     add(&mut car, root, "roof");
     registry().set_prefab(&mut ours, "car", &car).unwrap();
     registry().instantiate(&mut theirs, "car").unwrap();
@@ -313,8 +319,8 @@ proptest! {
 
 #[test]
 fn a_part_that_a_merge_has_brought_in_early_is_not_spawned_again() {
-    let (mut base, mut level) =
-        (World::builder().ids(IdPolicy::Unique).build().draft(), Draft::new());
+    let mut base = World::builder().ids(IdPolicy::Unique).build().draft();
+    let mut level = Draft::new();
     let root = base.spawn(("imp".to_owned(),));
     registry().set_prefab(&mut level, "imp", &base).unwrap();
     let placed = registry().instantiate(&mut level, "imp").unwrap();
@@ -334,8 +340,11 @@ fn a_part_that_a_merge_has_brought_in_early_is_not_spawned_again() {
 
 #[test]
 fn an_id_that_leads_nowhere_stays_while_other_fields_follow_or_are_reverted() {
-    let (blind, mut imp, mut level) = (Registry::new(), Draft::new(), Draft::new());
-    let (root, gone) = (imp.spawn(()), Value::Id(EntityId::custom(3)));
+    let blind = Registry::new();
+    let mut imp = Draft::new();
+    let mut level = Draft::new();
+    let root = imp.spawn(());
+    let gone = Value::Id(EntityId::custom(3));
     let stats: Value = r#"{"hp": 1, "target": null}"#.parse().unwrap();
     blind.set_component(&mut imp, root, "stats", &stats).unwrap();
     blind.set_prefab(&mut level, "imp", &imp).unwrap();

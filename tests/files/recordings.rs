@@ -39,7 +39,8 @@ fn assert_run<R: Read + Seek>(recording: &mut Recording<R>, entities: u32) -> us
 
 #[test]
 fn one_edit_versions_take_little_room_in_the_file_and_in_memory() {
-    let (bytes, first) = (recorded(10_000, 1000), points(10_000).0);
+    let bytes = recorded(10_000, 1000);
+    let first = points(10_000).0;
     let save = registry().encode(&first, Format::Binary).unwrap();
     assert!(bytes.len() < 3 * save.len(), "{} beside {}", bytes.len(), save.len());
     let timeline = Recording::new(&registry(), Cursor::new(bytes)).unwrap().timeline(..).unwrap();
@@ -60,14 +61,15 @@ fn a_seek_reads_little_of_a_long_recording() {
             self.0.seek(to)
         }
     }
-    let (mut recorder, mut draft) =
-        (Recorder::new(&registry(), Vec::new()).unwrap(), points(20_000).0.draft());
+    let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
+    let mut draft = points(20_000).0.draft();
     for tick in 0..200 {
         let moved = draft.query_mut::<&mut crate::fixtures::Pos>().step_by(2);
         moved.for_each(|pos| pos.y += pos.x.sqrt());
         recorder.record(tick, draft.snapshot()).unwrap();
     }
-    let (bytes, read) = (recorder.into_inner(), AtomicUsize::new(0));
+    let bytes = recorder.into_inner();
+    let read = AtomicUsize::new(0);
     let len = bytes.len();
     let mut recording = Recording::new(&registry(), Counting(Cursor::new(bytes), &read)).unwrap();
     read.store(0, Ordering::Relaxed);
@@ -97,7 +99,8 @@ fn after_a_cut_at_any_byte_whole_ticks_read_and_appending_resumes() {
         recorder.record_frame(frame).unwrap();
         ends.push(recorder.get_ref().len());
     }
-    let (bytes, folder) = (recorder.into_inner(), tempfile::tempdir().unwrap());
+    let bytes = recorder.into_inner();
+    let folder = tempfile::tempdir().unwrap();
     for cut in 0..=bytes.len() {
         let path = folder.path().join(cut.to_string());
         fs::write(&path, &bytes[..cut]).unwrap();
@@ -116,7 +119,8 @@ fn after_a_cut_at_any_byte_whole_ticks_read_and_appending_resumes() {
 #[test]
 fn a_run_is_finished_once_it_is_closed_and_until_it_goes_on() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut ticks) = (folder.path().join("run.rec"), run(50));
+    let path = folder.path().join("run.rec");
+    let mut ticks = run(50);
     let mut recorder = Recorder::create(&registry(), &path).unwrap();
     let mut reader = Recording::open(&registry(), &path).unwrap();
     let mut state = || (reader.refresh().unwrap(), reader.is_closed());
@@ -134,7 +138,8 @@ fn a_run_is_finished_once_it_is_closed_and_until_it_goes_on() {
 #[test]
 fn appending_spares_a_file_that_is_damaged_in_use_or_no_recording() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut damaged) = (folder.path().join("run"), recorded(3, 5));
+    let path = folder.path().join("run");
+    let mut damaged = recorded(3, 5);
     damaged[12] ^= 1;
     for (bytes, kind) in [(damaged, Damaged), (b"notes".to_vec(), Invalid)] {
         fs::write(&path, &bytes).unwrap();
@@ -162,8 +167,8 @@ fn a_killed_writer_leaves_a_recording_that_reads_and_resumes() {
     fs::write(&path, "").unwrap();
     let mut follower = Recording::open(&registry(), &path).unwrap();
     for _ in 0..3 {
-        let (before, mut command) =
-            (follower.frame_infos().len(), Command::new(std::env::current_exe().unwrap()));
+        let before = follower.frame_infos().len();
+        let mut command = Command::new(std::env::current_exe().unwrap());
         command
             .arg("a_killed_writer")
             .env("STILLFRAME_TEST_RECORDING", &path)

@@ -79,7 +79,8 @@ fn zeros_from_any_byte_on_count_as_a_cut() {
         recorder.record_frame(frame).unwrap();
         recorder.get_ref().len()
     });
-    let (whole, folder) = (recorder.into_inner(), tempfile::tempdir().unwrap());
+    let whole = recorder.into_inner();
+    let folder = tempfile::tempdir().unwrap();
     for kept in 0..=whole.len() {
         let bytes = [&whole[..kept], &[0; 4096]].concat();
         let complete = ends.iter().filter(|&&end| bytes[..end] == whole[..end]).count();

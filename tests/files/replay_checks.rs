@@ -177,7 +177,8 @@ fn an_edit_that_waits_to_be_made_again_or_no_longer_fits_is_in_the_file() {
             Ok(())
         })
     };
-    let (registry, (start, ids)) = (crate::fixtures::registry(), crate::fixtures::points(1));
+    let registry = crate::fixtures::registry();
+    let (start, ids) = crate::fixtures::points(1);
     let [appended, saved] = [(); 2].map(|()| NamedTempFile::new().unwrap());
     let mut replay = Replay::new(schedule(), start);
     replay.start_saving(&registry, &appended).unwrap();

@@ -136,7 +136,8 @@ fn each_way_of_writing_gives_the_same_inputs_edits_and_worlds_and_plays_on() {
 
 #[test]
 fn the_golden_replay_opens_whole() {
-    let ((_folder, path), mut replay) = (file(), from_a_save());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
     fs::write(&path, GOLDEN).unwrap();
     eventful(&mut replay);
     assert_same(&mut load(&path).unwrap(), &mut replay);
@@ -145,7 +146,9 @@ fn the_golden_replay_opens_whole() {
 
 #[test]
 fn a_recording_follows_any_changes_and_can_be_loaded_at_any_moment() {
-    let ((_folder, path), mut random, mut replay) = (file(), Random(4), from_a_save());
+    let (_folder, path) = file();
+    let mut random = Random(4);
+    let mut replay = from_a_save();
     play(&mut replay, 5);
     replay.start_saving(&registry(), &path).unwrap();
     for _ in 0..60 {
@@ -166,7 +169,8 @@ fn a_recording_follows_any_changes_and_can_be_loaded_at_any_moment() {
 
 #[test]
 fn a_changed_build_learns_where_it_parts_and_can_go_on_from_there() {
-    let ((_folder, path), mut replay) = (file(), Replay::new(schedule(), points(3).0));
+    let (_folder, path) = file();
+    let mut replay = Replay::new(schedule(), points(3).0);
     play(&mut replay, 3000);
     replay.save(&registry(), &path).unwrap();
     let recording = Recording::open(&registry(), &path).unwrap();
@@ -182,7 +186,8 @@ fn a_changed_build_learns_where_it_parts_and_can_go_on_from_there() {
 
 #[test]
 fn a_past_that_fails_is_saved_and_fails_again() {
-    let ((_folder, path), mut replay) = (file(), from_a_save());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
     play(&mut replay, 20);
     replay.set_input(110, POISON).unwrap();
     replay.save(&registry(), &path).unwrap();
@@ -192,7 +197,9 @@ fn a_past_that_fails_is_saved_and_fails_again() {
 
 #[test]
 fn a_recording_that_is_cut_at_any_byte_is_the_run_as_it_once_was() {
-    let ((_folder, path), mut replay, mut states) = (file(), from_a_save(), Vec::new());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
+    let mut states = Vec::new();
     replay.start_saving(&registry(), &path).unwrap();
     for step in 0..8 {
         states.push((fs::metadata(&path).unwrap().len() as usize, replay.fork()));
@@ -202,14 +209,17 @@ fn a_recording_that_is_cut_at_any_byte_is_the_run_as_it_once_was() {
             _ => play(&mut replay, 1),
         }
     }
-    let (bytes, cut, mut under_way) = (fs::read(&path).unwrap(), path.with_extension("cut"), 0);
+    let bytes = fs::read(&path).unwrap();
+    let cut = path.with_extension("cut");
+    let mut under_way = 0;
     for len in 0..bytes.len() {
         fs::write(&cut, &bytes[..len]).unwrap();
         let Some((_, state)) = states.iter_mut().rfind(|(end, _)| *end <= len) else {
             assert_fails(load(&cut), WrongKind, &["no inputs"]);
             continue;
         };
-        let (mut loaded, last) = (load(&cut).unwrap(), state.last_tick());
+        let mut loaded = load(&cut).unwrap();
+        let last = state.last_tick();
         assert!(loaded.last_tick() == last && loaded.edits().eq(state.edits()));
         assert_eq!(loaded.at(last).unwrap(), state.at(last).unwrap());
         under_way += usize::from(loaded.failed_input() == Some(&-5));
@@ -219,10 +229,12 @@ fn a_recording_that_is_cut_at_any_byte_is_the_run_as_it_once_was() {
 
 #[test]
 fn a_save_that_is_cut_at_any_byte_is_the_start_of_the_same_run() {
-    let ((_folder, path), mut replay) = (file(), from_a_save());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
     eventful(&mut replay);
     replay.save_inputs(&registry(), &path).unwrap();
-    let (bytes, mut lasts) = (fs::read(&path).unwrap(), BTreeSet::new());
+    let bytes = fs::read(&path).unwrap();
+    let mut lasts = BTreeSet::new();
     for len in 0..bytes.len() {
         fs::write(&path, &bytes[..len]).unwrap();
         let Ok(mut loaded) = load(&path) else { continue };
@@ -242,7 +254,8 @@ fn a_run_that_could_not_be_hashed_again_is_still_tested_against_its_worlds() {
             Ok(())
         })
     };
-    let ((_folder, path), mut replay) = (file(), Replay::new(leaking(), points(3).0));
+    let (_folder, path) = file();
+    let mut replay = Replay::new(leaking(), points(3).0);
     play(&mut replay, 10);
     SHIFT.store(1, Relaxed);
     replay.save(&registry(), &path).unwrap();
@@ -253,7 +266,8 @@ fn a_run_that_could_not_be_hashed_again_is_still_tested_against_its_worlds() {
 
 #[test]
 fn a_flipped_bit_never_gives_another_past() {
-    let ((_folder, path), mut replay) = (file(), from_a_save());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
     eventful(&mut replay);
     let mut refused = 0;
     for at in 0..GOLDEN.len() {
@@ -291,7 +305,8 @@ fn a_file_that_cannot_be_played_is_refused_with_its_cause() {
 
 #[test]
 fn what_is_refused_changes_neither_the_replay_nor_its_recording() {
-    let ((folder, path), mut replay) = (file(), from_a_save());
+    let (folder, path) = file();
+    let mut replay = from_a_save();
     replay.start_saving(&registry(), &path).unwrap();
     eventful(&mut replay);
     let mut before = replay.fork();
@@ -308,7 +323,8 @@ fn what_is_refused_changes_neither_the_replay_nor_its_recording() {
 
 #[test]
 fn an_input_that_cannot_be_written_ends_the_recording_and_not_the_run() {
-    let ((_folder, path), mut shallow) = (file(), registry());
+    let (_folder, path) = file();
+    let mut shallow = registry();
     shallow.limits_mut().depth = 1;
     let mut replay = Replay::new(Schedule::<Vec<Vec<u8>>>::new(), World::new());
     replay.start_saving(&shallow, &path).unwrap();
@@ -322,7 +338,8 @@ fn an_input_that_cannot_be_written_ends_the_recording_and_not_the_run() {
 
 #[test]
 fn a_file_that_is_finished_just_after_a_late_input_ends_with_the_last_tick() {
-    let ((_folder, path), start) = (file(), World::new().edit(|it| _ = it.spawn((pos(0.0),))));
+    let (_folder, path) = file();
+    let start = World::new().edit(|it| _ = it.spawn((pos(0.0),)));
     let mut replay = Replay::new(schedule(), start);
     replay.start_saving(&registry(), &path).unwrap();
     (0..10).for_each(|_| _ = replay.advance(1).unwrap());
@@ -358,7 +375,8 @@ fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
 
 #[test]
 fn a_replay_whose_header_has_the_wrong_version_is_refused() {
-    let ((_folder, path), mut replay) = (file(), from_a_save());
+    let (_folder, path) = file();
+    let mut replay = from_a_save();
     eventful(&mut replay);
     replay.save(&registry(), &path).unwrap();
     for (mut bytes, version) in [(fs::read(&path).unwrap(), 2), (GOLDEN.to_vec(), 3)] {

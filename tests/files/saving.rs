@@ -7,7 +7,8 @@ use crate::fixtures::{FORMATS, assert_fails, points, pos, registry};
 
 #[test]
 fn the_extension_chooses_the_format_and_a_failed_save_leaves_the_old_file() {
-    let (folder, (world, ids)) = (tempfile::tempdir().unwrap(), points(3));
+    let folder = tempfile::tempdir().unwrap();
+    let (world, ids) = points(3);
     for (name, format) in
         [("a.json", Format::Json), ("b.JSON", Format::Json), ("c", Format::Binary)]
     {
@@ -97,7 +98,8 @@ fn a_world_is_embedded_in_text_and_binary_formats_of_others() {
 
 #[test]
 fn ids_and_an_embedded_world_go_through_a_format_that_is_strict_about_names_and_structs() {
-    let ([_, world], registry) = (crate::golden::worlds(), crate::golden::registry());
+    let [_, world] = crate::golden::worlds();
+    let registry = crate::golden::registry();
     let saved = (world.ids().next().unwrap(), registry.embed(&world).unwrap());
     let (id, embedded) = ron::from_str(&ron::to_string(&saved).unwrap()).unwrap();
     assert_eq!((id, registry.extract(&embedded).unwrap()), (saved.0, world));

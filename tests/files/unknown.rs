@@ -196,7 +196,8 @@ proptest! {
     fn random_edits_give_the_same_worlds_with_the_types_and_without(
         actions in prop::collection::vec(action(), 1..16),
     ) {
-        let (with_types, without_types) = (registry(), Registry::new());
+        let with_types = registry();
+        let without_types = Registry::new();
         let start = named_points(140).0;
         let mut versions = vec![(start.clone(), untyped(&start))];
         let mut receiver = without_types.track(&versions[0].1).unwrap();

@@ -11,7 +11,8 @@ use crate::fixtures::{FORMATS, assert_fails, holding};
 /// The value as it comes back from each format, directly and through a tool without its type.
 #[track_caller]
 fn returned<T: Component + Serialize + DeserializeOwned>(value: T) -> Vec<T> {
-    let ((registry, world), tool) = (holding(value), Registry::new());
+    let (registry, world) = holding(value);
+    let tool = Registry::new();
     let mut saves = Vec::from(FORMATS.map(|format| registry.encode(&world, format).unwrap()));
     for (from, to) in [(0, Format::Json), (1, Format::Binary)] {
         saves.push(tool.encode(&tool.decode(&saves[from]).unwrap(), to).unwrap());

@@ -69,7 +69,8 @@ impl Client {
 
     /// The status and the body of the response. `head` is a request line without its version.
     pub fn send(&self, head: &str, headers: &str, body: &str) -> (u16, Vec<u8>) {
-        let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut response = Vec::new();
         let len = body.len();
         let request = format!(
             "{head} HTTP/1.1\r\n{headers}Content-Length: {len}\r\nConnection: close\r\n\r\n{body}"

@@ -32,10 +32,13 @@ fn routes() -> [Vec<String>; 2] {
 #[test]
 fn every_route_needs_the_token_this_host_its_own_origin_and_a_small_request() {
     let mut program = Program::new();
-    let (client, [reads, actions]) = (program.client.clone(), routes());
-    let (token, own) = (format!("/{}", client.token), format!("Host: {}\r\n", client.address));
+    let client = program.client.clone();
+    let [reads, actions] = routes();
+    let token = format!("/{}", client.token);
+    let own = format!("Host: {}\r\n", client.address);
     let other_token = format!("/{}", Program::new().client.token);
-    let (long, origin) = ("x".repeat(40_000), |origin| format!("{own}Origin: {origin}\r\n"));
+    let long = "x".repeat(40_000);
+    let origin = |origin| format!("{own}Origin: {origin}\r\n");
     assert!(client.address.starts_with("127.0.0.1:") && client.token.len() == 32);
 
     for route in reads.iter().chain(&actions).chain([&"missing".into()]) {
@@ -63,7 +66,8 @@ fn every_route_needs_the_token_this_host_its_own_origin_and_a_small_request() {
 
 #[test]
 fn nothing_changes_on_a_get() {
-    let (mut program, [reads, actions]) = (Program::new(), routes());
+    let mut program = Program::new();
+    let [reads, actions] = routes();
     let client = program.client.clone();
     let own = format!("Host: {0}\r\nOrigin: http://{0}\r\n", client.address);
     let get =

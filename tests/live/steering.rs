@@ -81,9 +81,10 @@ fn a_wrong_edit_changes_nothing() {
 
 #[test]
 fn a_recording_stays_with_its_run_and_a_report_holds_a_branch() {
-    let (mut program, folder) = (Program::new(), tempfile::tempdir().unwrap());
-    let (client, [journal, report]) =
-        (program.client.clone(), ["a", "b"].map(|it| folder.path().join(it)));
+    let mut program = Program::new();
+    let folder = tempfile::tempdir().unwrap();
+    let client = program.client.clone();
+    let [journal, report] = ["a", "b"].map(|it| folder.path().join(it));
     program.replay.start_saving(&registry(), &journal).unwrap();
     program.run(0, 1);
     client.edit("0", "30", "-3").unwrap();
@@ -111,7 +112,8 @@ fn a_branch_whose_ticks_fail_is_not_handed_to_the_program() {
 
 #[test]
 fn the_recording_of_a_run_that_is_deleted_is_closed() {
-    let (mut program, folder) = (Program::new(), tempfile::tempdir().unwrap());
+    let mut program = Program::new();
+    let folder = tempfile::tempdir().unwrap();
     program.replay.start_saving(&registry(), folder.path().join("a")).unwrap();
     program.client.act("resume", json!({"tick": "30"})).unwrap();
     program.run(1, 1);

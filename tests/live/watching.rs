@@ -20,13 +20,16 @@ fn stages_are_worked_out_though_the_schedule_keeps_none() {
 #[test]
 fn the_viewer_keeps_up_with_whatever_the_program_does_to_its_replay() {
     for seed in 0..6 {
-        let (mut program, mut random) = (Program::new(), ChaCha8Rng::seed_from_u64(seed));
-        let (client, mut spare) = (program.client.clone(), program.replay.fork());
+        let mut program = Program::new();
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let client = program.client.clone();
+        let mut spare = program.replay.fork();
         if seed % 2 == 0 {
             program.replay.check_with(&registry());
         }
         for _ in 0..40 {
-            let (choice, last) = (random.next_u32() % 6, program.replay.last_tick());
+            let choice = random.next_u32() % 6;
+            let last = program.replay.last_tick();
             let [tick, asked] = [(); 2].map(|()| random.next_u64() % last);
             match choice {
                 0 => program.replay.set_input(tick + 1, 7).unwrap(),
@@ -35,7 +38,8 @@ fn the_viewer_keeps_up_with_whatever_the_program_does_to_its_replay() {
                 _ => _ = program.run(tick as usize % 50, 2),
             }
             program.run(0, 0);
-            let (mut truth, last) = (program.replay.fork(), program.replay.last_tick());
+            let mut truth = program.replay.fork();
+            let last = program.replay.last_tick();
             let mut n = |tick| *truth.at(tick).unwrap().get::<i64>(program.id).unwrap();
             for tick in [asked.min(last), last, 50] {
                 assert_eq!(client.n(0, tick), n(tick));

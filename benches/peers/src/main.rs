@@ -19,7 +19,9 @@ use report::Report;
 const USAGE: &str = "arguments: [--size ENTITIES] [--chart FILE.svg] [PART OF A ROW'S NAME]...";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut filters, mut size, mut chart) = (Vec::new(), None, None);
+    let mut filters = Vec::new();
+    let mut size = None;
+    let mut chart = None;
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {

@@ -88,7 +88,8 @@ impl Report {
             return;
         }
         let figures = measure();
-        let (ours, others) = (figures[0].1, &figures[1..]);
+        let ours = figures[0].1;
+        let others = &figures[1..];
         let peers = &others[..others.len() - floors];
         let ratio = ours / peers.iter().map(|it| it.1).fold(f64::INFINITY, f64::min);
         let others: Vec<_> = others.iter().map(|(by, it)| format!("{by} {}", unit(*it))).collect();

@@ -10,8 +10,8 @@ pub fn slowest_seek(registry: &Registry, file: Vec<u8>, last: &World) -> Vec<(&'
     const TRIED: usize = 75;
 
     let mut recording = Recording::new(registry, Cursor::new(file)).unwrap();
-    let (ticks, save) =
-        (recording.frame_infos().len(), registry.encode(last, Format::Binary).unwrap());
+    let ticks = recording.frame_infos().len();
+    let save = registry.encode(last, Format::Binary).unwrap();
     let mut seek = |tick: usize| {
         drop(recording.at(tick as u64 + 1).unwrap());
         let start = Instant::now();

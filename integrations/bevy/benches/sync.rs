@@ -33,7 +33,8 @@ fn write_all(shown: Res<Shown>, mut rows: Query<(&mut Transform, &mut Bar)>) {
 
 /// The form that survives spawns and despawns.
 fn write_all_by_id(shown: Res<Shown>, mut rows: Query<(&Id, &mut Transform, &mut Bar)>) {
-    let (locals, healths) = (shown.0.view::<stillframe::Transform>(), shown.0.view::<Health>());
+    let locals = shown.0.view::<stillframe::Transform>();
+    let healths = shown.0.view::<Health>();
     rows.iter_mut().for_each(|(&Id(id), mut transform, mut bar)| {
         (*transform, *bar) =
             (convert(locals.get(id).unwrap()), Bar(healths.get(id).unwrap().0 as f32));

@@ -10,7 +10,9 @@ use crate::mirror::Mirror;
 ///
 /// The `strangers` get a new one even if both worlds have their ids.
 pub(crate) fn sync(bevy: &mut Bevy, diff: &Diff, mut strangers: Vec<EntityId>) -> Vec<EntityId> {
-    let (mut moved, mut parents, newer) = (Vec::new(), Vec::new(), diff.newer());
+    let mut moved = Vec::new();
+    let mut parents = Vec::new();
+    let newer = diff.newer();
     for difference in diff.structural_differences() {
         match difference {
             Difference::Spawned { id, .. }
@@ -60,7 +62,8 @@ fn replace(bevy: &mut Bevy, old: &[EntityId], new: &[EntityId]) -> Vec<Entity> {
 
 fn attach(bevy: &mut Bevy, id: EntityId, parent: Option<EntityId>) {
     let mirror = bevy.resource::<Mirror>();
-    let (entity, parent) = (mirror.entity(id), parent.and_then(|id| mirror.entity(id)));
+    let entity = mirror.entity(id);
+    let parent = parent.and_then(|id| mirror.entity(id));
     let Some(mut entity) = entity.and_then(|it| bevy.get_entity_mut(it).ok()) else { return };
     match parent {
         Some(parent) => entity.insert(ChildOf(parent)),

@@ -121,19 +121,23 @@ fn edit(draft: &mut Draft, random: &mut Rng) {
 
 #[test]
 fn over_random_histories_the_mirror_is_as_one_built_afresh() {
-    let (mut strangers, mut survivors) = (0, 0);
+    let mut strangers = 0;
+    let mut survivors = 0;
     for seed in 0..30 {
-        let (random, mut app) = (&mut Rng::with_seed(seed), app());
+        let random = &mut Rng::with_seed(seed);
+        let mut app = app();
         let mut history = vec![stillframe::World::new()];
         for _ in 0..50 {
-            let (older, before) = (history.last().unwrap().clone(), look(&mut app));
+            let older = history.last().unwrap().clone();
+            let before = look(&mut app);
             let entities = BTreeMap::from_iter(older.ids().map(|id| (id, entity(&app, id))));
             let back = if random.u8(0..4) == 0 { random.usize(..history.len().min(6)) } else { 0 };
             let base = &history[history.len() - 1 - back];
             let world = base.edit(|draft| (0..random.u8(0..12)).for_each(|_| edit(draft, random)));
             show(&mut app, &world);
 
-            let (after, mut afresh) = (look(&mut app), self::app());
+            let after = look(&mut app);
+            let mut afresh = self::app();
             show(&mut afresh, &world);
             assert_eq!(after, look(&mut afresh), "seed {seed}");
             assert!(after.keys().copied().eq(world.ids()));
@@ -182,7 +186,8 @@ fn over_random_histories_the_mirror_is_as_one_built_afresh() {
 
 #[test]
 fn an_id_with_another_guid_is_another_entity_and_its_children_live_on() {
-    let (mut app, mut draft) = (app(), Draft::new());
+    let mut app = app();
+    let mut draft = Draft::new();
     let parent = draft.spawn(());
     let child = draft.spawn_child(parent, ()).unwrap();
     let mut entities = Vec::new();
@@ -198,7 +203,8 @@ fn an_id_with_another_guid_is_another_entity_and_its_children_live_on() {
 
 #[test]
 fn children_of_bevys_own_stay_with_their_parent_and_go_with_it() {
-    let (mut app, mut draft) = (app(), Draft::new());
+    let mut app = app();
+    let mut draft = Draft::new();
     let ship = draft.spawn(());
     let [a, b] = [(); 2].map(|()| draft.spawn_child(ship, ()).unwrap());
     show(&mut app, &draft);
@@ -219,13 +225,15 @@ fn children_of_bevys_own_stay_with_their_parent_and_go_with_it() {
 
 #[test]
 fn an_entity_that_bevy_despawns_comes_back() {
-    let (mut app, mut draft) = (app(), Draft::new());
+    let mut app = app();
+    let mut draft = Draft::new();
     let root = draft.spawn(());
     let arm = draft.spawn_child(root, (Health(8),)).unwrap();
     draft.spawn_child(root, ()).unwrap();
     draft.spawn_child(arm, (Armour(1),)).unwrap();
     show(&mut app, &draft);
-    let (before, old) = (look(&mut app), entity(&app, arm));
+    let before = look(&mut app);
+    let old = entity(&app, arm);
     app.world_mut().despawn(old);
     app.update();
     assert_eq!(look(&mut app), before);
@@ -234,7 +242,8 @@ fn an_entity_that_bevy_despawns_comes_back() {
 
 #[test]
 fn a_component_of_your_own_can_give_the_transform() {
-    let (mut app, mut draft) = (App::new(), Draft::new());
+    let mut app = App::new();
+    let mut draft = Draft::new();
     app.add_plugins(
         MirrorPlugin::new().component(|&[x, y]: &[f32; 2]| Transform::from_xyz(x, y, 0.0)),
     );

@@ -45,7 +45,8 @@ impl Side {
 ///
 /// # let mut draft = stillframe::Draft::new();
 /// let lamp = draft.spawn((60_u32,));
-/// let (ours, theirs) = (draft.snapshot().set(lamp, 40_u32)?, draft.snapshot().despawn(lamp)?);
+/// let ours = draft.snapshot().set(lamp, 40_u32)?;
+/// let theirs = draft.snapshot().despawn(lamp)?;
 /// let error = World::merge(&draft, &ours, &theirs).unwrap_err();
 /// assert!(matches!(error.conflicts(), [Conflict::Despawned { by: Side::Theirs, .. }]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -42,13 +42,15 @@ impl Family<'_> {
 
     /// Adds what turns our side's children into the result's.
     pub fn place(&self, winner: Side, places: &mut Vec<Placement>) {
-        let (order, is_common) = (self.sides.side(winner), |id| self.is_common(id));
+        let order = self.sides.side(winner);
+        let is_common = |id| self.is_common(id);
         let worlds = [self.sides.ours, order];
         let mut moved = Orders::new(worlds, self.parent, self.relinked, is_common).displaced();
         moved.extend(self.newcomers.iter().filter(|&&id| is_common(id)));
 
         for start in self.anchors_of_changes(order, &moved) {
-            let (mut anchor, mut previous) = (start, start);
+            let mut anchor = start;
+            let mut previous = start;
             let mut append =
                 |id| places.push(Placement::new(id, Some(self.parent), previous.replace(id)));
             loop {

@@ -60,7 +60,8 @@ impl Merger<'_> {
     }
 
     fn break_cycles(&mut self, moves: &mut Moves) {
-        let (mut rooted, mut overruled) = (BTreeSet::new(), BTreeSet::new());
+        let mut rooted = BTreeSet::new();
+        let mut overruled = BTreeSet::new();
         let mut pending: Vec<_> = moves.keys().rev().copied().collect();
         while let Some(start) = pending.pop() {
             let Some(cycle) = self.cycle_above(start, moves, &mut rooted) else { continue };

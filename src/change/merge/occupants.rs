@@ -25,7 +25,8 @@ impl Merger<'_> {
             Difference::Spawned { id } | Difference::Despawned { id } => Some(id.key()),
             _ => None,
         }));
-        let (mut disputed, mut rescued) = (BTreeSet::new(), Vec::new());
+        let mut disputed = BTreeSet::new();
+        let mut rescued = Vec::new();
         for key in keys {
             let [base, ours, theirs] =
                 [self.sides.base, self.sides.ours, self.sides.theirs].map(|it| occupant(it, key));
@@ -83,7 +84,8 @@ impl Merger<'_> {
     fn issued_by_both(&self) -> BTreeMap<Key, EntityId> {
         let base = self.sides.base.state().roster().allocator();
         let issued = |side: &World| side.state().roster().allocator().issued_since(base);
-        let (mut ours, theirs) = (issued(self.sides.ours), issued(self.sides.theirs));
+        let mut ours = issued(self.sides.ours);
+        let theirs = issued(self.sides.theirs);
         ours.retain(|key, _| theirs.contains_key(key));
         ours
     }

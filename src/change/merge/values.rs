@@ -72,7 +72,9 @@ impl Merger<'_> {
                 ids.push(id);
             }
         }
-        let (changing, mut guids, mut losers) = (BTreeSet::from_iter(&ids), Vec::new(), Vec::new());
+        let changing = BTreeSet::from_iter(&ids);
+        let mut guids = Vec::new();
+        let mut losers = Vec::new();
         for &id in &ids {
             let mut chosen = self.sides.theirs.guid(id);
             if let Some(guid) = chosen

@@ -96,7 +96,8 @@ fn other_side(
     disputed: &BTreeSet<EntityId>,
 ) -> Option<Edit> {
     if let Some((id, by)) = conflict.despawned() {
-        let (despawner, mut ids) = (if by == Side::Ours { ours } else { theirs }, vec![id]);
+        let despawner = if by == Side::Ours { ours } else { theirs };
+        let mut ids = vec![id];
         let went_along = |id: &EntityId| !despawner.contains(*id) && !disputed.contains(id);
         let mut next = 0;
         while let Some(&parent) = ids.get(next) {

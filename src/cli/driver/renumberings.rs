@@ -29,14 +29,16 @@ pub struct Lineage {
 impl Lineage {
     pub fn of(registry: &Registry, worlds: &[World; 3], files: [&str; 3]) -> Result<Self> {
         let [old, ours, theirs] = worlds.each_ref().map(records);
-        let (old, records) = (old?, [ours?, theirs?]);
+        let old = old?;
+        let records = [ours?, theirs?];
         let mut known = [IdMap::new(), IdMap::new()];
         for (side, known) in known.iter_mut().enumerate() {
             let new = Vec::from_iter(records[side].iter().rev().filter(|it| !old.contains(it)));
             let exact = [files[0], files[2 - side]]
                 .into_iter()
                 .find_map(|file| new.iter().find(|it| it.0 == file));
-            let (base, world) = (&worlds[0], &worlds[1 + side]);
+            let base = &worlds[0];
+            let world = &worlds[1 + side];
             *known = exact
                 .map_or_else(|| likeliest(registry, base, world, &new), |it| Ok(it.1.clone()))?;
         }
@@ -44,8 +46,10 @@ impl Lineage {
         let ahead = known.iter().position(|ids| !ids.is_empty()).unwrap_or(0);
         let behind =
             [0, 2 - ahead].into_iter().filter(|&it| it == 0 || known[1 - ahead] != known[ahead]);
-        let (mut maps, mut fresh) = (<[IdMap; 3]>::default(), Fresh::new(worlds));
-        let (ids, mut moved_aside) = (&known[ahead], IdMap::new());
+        let mut maps = <[IdMap; 3]>::default();
+        let mut fresh = Fresh::new(worlds);
+        let ids = &known[ahead];
+        let mut moved_aside = IdMap::new();
         let needed = BTreeSet::from_iter(ids.values().map(|id| id.key()));
         let mut aside = |id| loop {
             let new = fresh.instead_of(id)?;
@@ -85,7 +89,8 @@ impl Lineage {
     /// all.
     pub fn after(self, further: &[IdMap; 2], files: [String; 2]) -> (Renumberings, [IdMap; 2]) {
         let totals = [0, 1].map(|side| composed(&self.maps[1 + side], &further[side]));
-        let (mut records, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut records = Vec::new();
+        let mut seen = BTreeSet::new();
         let older = self.records.into_iter().zip(&totals).flat_map(|(records, total)| {
             let follow = |(old, new)| (old, total.get(&new).copied().unwrap_or(new));
             records
@@ -124,10 +129,9 @@ fn likeliest(
         ))
     };
     for (_, ids) in records {
-        let (ids, mut common) = (
-            IdMap::from_iter(ids.iter().map(|(&a, &b)| (a, b)).filter(|it| base.contains(it.0))),
-            [0; 2],
-        );
+        let ids =
+            IdMap::from_iter(ids.iter().map(|(&a, &b)| (a, b)).filter(|it| base.contains(it.0)));
+        let mut common = [0; 2];
         for (&old, &new) in &ids {
             let ours = facts(base, old)?;
             for (count, id) in common.iter_mut().zip([old, new]) {
@@ -144,7 +148,8 @@ fn likeliest(
 /// Each id whose entity has another GUID on just one side, with the place of that side. It is
 /// another entity there, as when a commit is picked without the one that spawned it.
 fn strangers(worlds: &[World; 3]) -> Vec<(usize, EntityId)> {
-    let (base, mut all) = (&worlds[0], Vec::new());
+    let base = &worlds[0];
+    let mut all = Vec::new();
     for side in [1, 2].into_iter().filter(|_| !matches!(base.guid_policy(), GuidPolicy::Seeded(_)))
     {
         let diff = base.diff(&worlds[side]);

@@ -51,7 +51,8 @@ impl<I> Drop for Branch<I> {
 
 impl<I: Clone> Switchboard<I> {
     pub fn new(first: SharedReplay<I>) -> Self {
-        let (name, shown) = ("First run".into(), first.into());
+        let name = "First run".into();
+        let shown = first.into();
         let runs = [(0, Branch { name, shown, parked: None, untried_from: None })].into();
         let branches = Branches { runs, held: 0, wanted: 0, allowance: None, issued: 0 };
         Self { branches: branches.into(), changed: Condvar::new() }

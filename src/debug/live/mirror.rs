@@ -39,7 +39,8 @@ impl<I: Clone + Serialize + Send + Sync> Mirror<I> {
         let is_simulated = staged && tick > self.fork.first_tick();
         let frame = match self.reading {
             Reading::Seeking if is_simulated => {
-                let (previous, world) = (self.fork.checkpoint_at(tick - 1)?, self.fork.at(tick)?);
+                let previous = self.fork.checkpoint_at(tick - 1)?;
+                let world = self.fork.at(tick)?;
                 Frame { world, ..self.fork.frame_after(tick, &previous, true)?.0 }
             }
             Reading::Seeking => Frame::new(tick, self.fork.at(tick)?),

@@ -20,7 +20,8 @@ use crate::replay::shared::SharedReplay;
 /// ```
 /// use stillframe::{LiveReplay, Registry, Replay, Schedule, World};
 ///
-/// let (registry, mut replay) = (Registry::new(), Replay::new(Schedule::new(), World::new()));
+/// let registry = Registry::new();
+/// let mut replay = Replay::new(Schedule::new(), World::new());
 /// let mut live = LiveReplay::serve(&registry, &replay, 0)?;
 /// println!("Open {}", live.url());
 /// while replay.last_tick() < 100 {

@@ -21,7 +21,8 @@ impl<I: Clone> Steering<I> {
     /// Goes on from the end of a run, or branches from a `tick` before that. With `ticks`, it
     /// pauses again after so many.
     fn resume(&self, mut run: usize, asked: &Parameters) -> Result<usize> {
-        let (shown, allowance) = (self.board.shown(run)?, asked.optional("ticks")?);
+        let shown = self.board.shown(run)?;
+        let allowance = asked.optional("ticks")?;
         let last = shown.replay().last_tick();
         let tick = asked.optional("tick")?.unwrap_or(last);
         // An edit leaves its later ticks open. They are simulated here, where one that fails ends
@@ -38,8 +39,10 @@ impl<I: Clone> Steering<I> {
 
     /// Makes a branch in which a field has another value at the end of a tick, and pauses.
     fn edit(&self, run: usize, asked: &Parameters) -> Result<usize> {
-        let (Field { subject, component, path }, tick) = (asked.field()?, asked.parse("tick")?);
-        let (value, mut fork) = (literal(asked.text("value"))?, self.board.shown(run)?.fork());
+        let Field { subject, component, path } = asked.field()?;
+        let tick = asked.parse("tick")?;
+        let value = literal(asked.text("value"))?;
+        let mut fork = self.board.shown(run)?.fork();
         let mut edited = fork.at(tick)?.draft();
         set_field(&self.registry, &mut edited, subject, &component, &path, &value)?;
         fork.edit(tick, |draft| *draft = edited)?;

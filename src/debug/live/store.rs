@@ -53,7 +53,9 @@ impl LiveStore {
         let mut seen = Timeline::new();
         seen.set_weights(registry.weights());
         seen.set_byte_limit(Some(MOST_BYTES));
-        let (store, registry, seen) = (store.clone(), registry.clone(), Arc::new(seen.into()));
+        let store = store.clone();
+        let registry = registry.clone();
+        let seen = Arc::new(seen.into());
         Server::private(Samples { store, registry, seen }, port).map(Self)
     }
 
@@ -99,7 +101,8 @@ impl RunReader for Samples {
     }
 
     fn refresh(&mut self) -> Result<News> {
-        let (mut seen, latest) = (lock(&self.seen), self.store.snapshot());
+        let mut seen = lock(&self.seen);
+        let latest = self.store.snapshot();
         if seen.at(latest.version()).is_none() {
             seen.record(latest.version(), latest.into());
         }

@@ -32,7 +32,8 @@ impl Field {
     #[cfg(feature = "cli")]
     pub fn named(registry: &Registry, world: &World, subject: Subject, name: &str) -> Result<Self> {
         subject.require(world)?;
-        let (values, mut miss) = (subject.values(registry, world)?, None);
+        let values = subject.values(registry, world)?;
+        let mut miss = None;
         for value in &values {
             let Some(path) = path_in(name, value.name()) else { continue };
             match locate(&value.bytes, path) {

@@ -84,7 +84,8 @@ impl<'a> Search<'a> {
     ) -> Result<()> {
         let condition = self.condition;
         // Those that meet it now, and those that have in this tick, each from its first moment.
-        let (mut holding, mut in_tick) = (BTreeMap::new(), BTreeMap::new());
+        let mut holding = BTreeMap::new();
+        let mut in_tick = BTreeMap::new();
         pass(source, ticks, |registry, moment, [older, newer]| {
             if moment.is_jump {
                 holding.clear();
@@ -129,7 +130,8 @@ impl<'a> Search<'a> {
 
     /// What is likely wrong with the condition, if nothing that was seen could have met it.
     pub fn doubt(&self) -> Option<String> {
-        let (field, names) = (&self.condition.field, Vec::from_iter(&self.names));
+        let field = &self.condition.field;
+        let names = Vec::from_iter(&self.names);
         let whose =
             self.only.map_or("no entity or resource has".into(), |it| format!("{it} never has"));
         let more = if names.len() > MOST_NAMED { " and more" } else { "" };
@@ -144,7 +146,9 @@ impl<'a> Search<'a> {
         [older, newer]: [&World; 2],
         mut visit: impl FnMut(Sighting) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
-        let (diff, condition, depth) = (older.diff(newer), self.condition, registry.limits.depth);
+        let diff = older.diff(newer);
+        let condition = self.condition;
+        let depth = registry.limits.depth;
         let only = self.only.map(|it| [older, newer].map(|world| it.owner(world)));
         for Stream { name: component, values, .. } in streams(registry, &diff)? {
             if !self.is_sensible && !self.names.contains(component) {
@@ -186,7 +190,8 @@ impl<'a> Search<'a> {
             self.is_sensible = found.as_ref().is_ok_and(|field| self.condition.suits(field));
             self.miss.get_or_insert_with(|| match &found {
                 Ok(field) => {
-                    let (name, value) = (&self.condition.field, Value::decode(field).to_string());
+                    let name = &self.condition.field;
+                    let value = Value::decode(field).to_string();
                     format!(
                         "{name} is never of the kind that is asked for: one value is {value:.100}"
                     )

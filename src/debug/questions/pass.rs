@@ -64,7 +64,8 @@ pub fn pass(
     ticks: impl Iterator<Item = u64>,
     mut visit: impl FnMut(&Registry, &Moment, [&World; 2]) -> Result<ControlFlow<()>>,
 ) -> Result<World> {
-    let (mut last, mut last_tick) = (World::new(), None);
+    let mut last = World::new();
+    let mut last_tick = None;
     for tick in ticks {
         let is_tree = source.reader.history().is_some();
         let before = if is_tree || last_tick.is_none() { source.before(tick) } else { last_tick };
@@ -72,7 +73,8 @@ pub fn pass(
         if let Some(before) = before.filter(|_| is_jump) {
             last = source.world(before)?;
         }
-        let (frame, is_start) = (source.frame(tick)?, before.is_none());
+        let frame = source.frame(tick)?;
+        let is_start = before.is_none();
         let mut since = before.filter(|&before| !is_tree && before + 1 < tick);
         // What the first tick of a file starts with is no system's doing.
         let stages = frame.stages.into_iter().enumerate().filter(|_| !is_start);

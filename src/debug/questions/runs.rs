@@ -22,7 +22,8 @@ pub struct Readable {
 
 #[cfg(feature = "cli")]
 pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readable {
-    let (mut found, mut last_was_readable) = (Readable::default(), None);
+    let mut found = Readable::default();
+    let mut last_was_readable = None;
     for tick in ticks {
         let frame = source.frame(tick);
         match (&frame, found.ranges.last_mut()) {

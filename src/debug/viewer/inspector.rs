@@ -20,7 +20,8 @@ type Rows = Vec<(String, [Option<Value>; 2])>;
 
 pub fn entity(sight: &Sight, subject: Subject) -> Result<Json> {
     // The stages that changed anything of it, and the systems that changed each field.
-    let (mut stages, mut systems) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    let mut stages = Vec::new();
+    let mut systems = HashMap::<_, Vec<_>>::new();
     for (at, system, worlds) in sight.steps() {
         let changes = field_changes(&sight.registry, worlds, subject)?;
         stages.extend((!changes.is_empty()).then_some(at));

@@ -26,7 +26,9 @@ const FIELD_SAMPLE: usize = 2000;
 const COORDINATES: [&str; 3] = ["x", "y", "z"];
 
 pub fn axes(sight: &Sight) -> Result<Json> {
-    let (registry, world, mut found) = (&sight.registry, sight.world(), BTreeSet::new());
+    let registry = &sight.registry;
+    let world = sight.world();
+    let mut found = BTreeSet::new();
     if world.query::<&Transform>().next().is_some() {
         found.extend(COORDINATES.map(|axis| (String::new(), axis.to_owned())));
     }
@@ -74,11 +76,12 @@ type Point = (String, f64, f64);
 pub fn points(sight: &Sight, asked: &Parameters) -> Result<Points> {
     let axes = [["xComponent", "xField"], ["yComponent", "yField"]]
         .map(|it| it.map(|key| asked.text(key)));
-    let (registry, selected) = (&sight.registry, asked.parse::<Subject>("entity").ok());
+    let registry = &sight.registry;
+    let selected = asked.parse::<Subject>("entity").ok();
     let draw = |world: &World| {
         let placed = placed(registry, world, axes.map(|[component, _]| component));
-        let (stride, selected) =
-            (stride(placed.len(), MOST_POINTS), selected.and_then(|it| it.entity(world)));
+        let stride = stride(placed.len(), MOST_POINTS);
+        let selected = selected.and_then(|it| it.entity(world));
         let mut points = Vec::new();
         for (at, (id, position)) in placed.into_iter().enumerate() {
             if at % stride == 0 || selected == Some(id) {
@@ -102,7 +105,8 @@ fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(Ent
         let owners = registry.owners(world, x).into_iter().filter(|&id| x == y || has(id, y));
         return owners.map(|id| (id, [0.0; 3])).collect();
     }
-    let (transforms, mut carriers) = (world.view::<Transform>(), HashSet::new());
+    let transforms = world.view::<Transform>();
+    let mut carriers = HashSet::new();
     let positions = world.world_transforms().filter(|&(id, _)| {
         let is_carried = || world.parent(id).is_some_and(|parent| carriers.contains(&parent));
         let has_position = transforms.get(id).is_some() || is_carried();

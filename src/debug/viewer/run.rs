@@ -43,7 +43,8 @@ impl Run {
         let mut budget = Budget::default();
         budget.set_weights(source.registry.weights(), None::<&World>);
         budget.set(Some(CACHE_BYTES), None::<&World>);
-        let (ticks, revision) = (source.reader.ticks(), getrandom::u32()?.into());
+        let ticks = source.reader.ticks();
+        let revision = getrandom::u32()?.into();
         let (rewrites, replaced, kept, recounted) = Default::default();
         Ok(Self { source, ticks, revision, rewrites, replaced, kept, budget, recounted })
     }
@@ -83,7 +84,8 @@ impl Run {
 
     /// Counts again, for a while, the changes of ticks that follow a rollback: the latest first.
     pub fn summaries(&mut self) -> Vec<Summary> {
-        let (mut all, start) = (self.source.reader.summaries(), Instant::now());
+        let mut all = self.source.reader.summaries();
+        let start = Instant::now();
         for it in all.iter_mut().rev().filter(|it| it.follows_rollback) {
             let tick = it.info.tick;
             if !self.recounted.contains_key(&tick) && start.elapsed() < MOST_RECOUNTING {

@@ -51,7 +51,9 @@ impl<I: Iterator<Item = u64>> Iterator for Slice<I> {
 
 /// Each readable tick at which a field changed, all at once.
 pub fn history(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (ticks, mut points, mut last) = (source.reader.ticks(), Vec::new(), None);
+    let ticks = source.reader.ticks();
+    let mut points = Vec::new();
+    let mut last = None;
     asked.field()?.values(source, ticks.range(..), |tick, value| {
         let Ok(value) = value else { return };
         let text = value.as_ref().map(Value::to_string);
@@ -64,7 +66,8 @@ pub fn history(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// The points of a plot.
 pub fn series(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (ticks, mut points) = (source.reader.ticks(), Vec::new());
+    let ticks = source.reader.ticks();
+    let mut points = Vec::new();
     let mut slice = Slice::new(ticks.range(asked.parse::<u64>("from")?..));
     asked.field()?.values(source, &mut slice, |tick, value| points.push(point(tick, value)))?;
     Ok(json!({"points": points, "until": slice.last.map(|tick| tick.to_string())}))
@@ -85,9 +88,12 @@ fn point(tick: u64, value: Result<Option<Value>>) -> Json {
 /// The `next` or the `previous` change of a field from a moment, or the `last` that has led up to
 /// it.
 pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (field, ticks) = (asked.field()?, source.reader.ticks());
-    let (tick, stage) = (asked.parse("tick")?, asked.optional("stage")?);
-    let (from, now) = (asked.optional("from")?.unwrap_or(tick), Position::new(tick, stage));
+    let field = asked.field()?;
+    let ticks = source.reader.ticks();
+    let tick = asked.parse("tick")?;
+    let stage = asked.optional("stage")?;
+    let from = asked.optional("from")?.unwrap_or(tick);
+    let now = Position::new(tick, stage);
     // All changes of a tick are in view when no stage is chosen.
     let start = Position::new(tick, stage.or(Some(0)));
     let (found, next) = match asked.text("which") {
@@ -106,8 +112,8 @@ pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
     };
     let found = found.map(|Change { moment, before, after }| {
         let texts = [before, after].map(|it| it.map_or("(none)".into(), |it| it.to_string()));
-        let ([before, after], name) =
-            (where_they_differ(texts), full_name(&field.component, &field.path));
+        let [before, after] = where_they_differ(texts);
+        let name = full_name(&field.component, &field.path);
         finding(&moment, Some(field.subject), &format!("{name}: {before} → {after}"))
     });
     Ok(json!({"next": next.filter(|_| found.is_none()), "found": Vec::from_iter(found)}))
@@ -115,9 +121,11 @@ pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// Each moment at which a field begins to meet a condition.
 pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let (condition, ticks) = (asked.text("where").parse()?, source.reader.ticks());
+    let condition = asked.text("where").parse()?;
+    let ticks = source.reader.ticks();
     let mut slice = Slice::new(ticks.range(asked.optional::<u64>("from")?.unwrap_or(0)..));
-    let (mut search, mut found) = (Search::new(&condition, asked.optional("entity")?), Vec::new());
+    let mut search = Search::new(&condition, asked.optional("entity")?);
+    let mut found = Vec::new();
     search.onsets(source, &mut slice, |Match { moment, subject, component, path, value }| {
         let text = format!("{}: {}", full_name(component, path), shortened(&value.to_string()));
         found.push(finding(moment, Some(subject), &text));
@@ -128,7 +136,8 @@ pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
 
 /// The first moment at which two runs differ.
 pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
-    let (ours, theirs) = (first.reader.ticks(), second.reader.ticks());
+    let ours = first.reader.ticks();
+    let theirs = second.reader.ticks();
     let mut slice = Slice::new(ours.range(from..).filter(|&tick| theirs.contains(tick)));
     let Some(Desync { tick, stage, worlds, .. }) = questions::desync([first, second], &mut slice)?
     else {
@@ -137,8 +146,8 @@ pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
         let next = slice.rest().and(slice.last).map(|tick| tick.to_string());
         return Ok(json!({"found": [], "next": next, "doubt": doubt}));
     };
-    let (moment, worlds) =
-        (Moment { tick, stage, is_start: false, since: None, is_jump: false }, worlds.each_ref());
+    let moment = Moment { tick, stage, is_start: false, since: None, is_jump: false };
+    let worlds = worlds.each_ref();
     let mut found = finding(&moment, None, "only the ids that they have issued, or the policies");
     for subject in changed_subjects(worlds[0], worlds[1]) {
         if let Some(change) = field_changes(&first.registry, worlds, subject)?.first() {

@@ -25,7 +25,8 @@ impl Sight {
         stage: Option<usize>,
         other: Option<Frame>,
     ) -> Result<Self> {
-        let (tick, count) = (frame.tick, frame.stages.len());
+        let tick = frame.tick;
+        let count = frame.stages.len();
         ensure!(stage.is_none_or(|at| at < count), "tick {tick} has {count} stages");
         let other = other.map(|Frame { world, stages, .. }| {
             let alike =

@@ -46,7 +46,8 @@ pub fn steps(run: &Run) -> Json {
 
 /// The ticks in at most so many even parts, each with its most changes and its first label.
 pub fn bars(run: &mut Run, asked: &Parameters) -> Result<Json> {
-    let (len, most) = (run.ticks.len(), asked.parse::<NonZeroU16>("most")?);
+    let len = run.ticks.len();
+    let most = asked.parse::<NonZeroU16>("most")?;
     let mut bars = vec![(0, String::new()); len.min(most.get().into()) as usize];
     let count = bars.len() as u128;
     for Summary { info, follows_rollback } in run.summaries() {

@@ -17,10 +17,12 @@ const LONGEST_NAMED: usize = 4096;
 /// The first of the roots, of one entity's children, or of those that pass the filters. `reveal`
 /// names an entity whose row is wanted too, however far down the list it is.
 pub fn entities(sight: &Sight, asked: &Parameters) -> Result<Json> {
-    let (registry, [base, world]) = (&sight.registry, sight.both());
-    let (search, limit) =
-        (asked.text("search").trim().to_lowercase(), asked.parse::<usize>("limit")?);
-    let (parent, only_changed) = (asked.parse("parent").ok(), !asked.text("changed").is_empty());
+    let registry = &sight.registry;
+    let [base, world] = sight.both();
+    let search = asked.text("search").trim().to_lowercase();
+    let limit = asked.parse::<usize>("limit")?;
+    let parent = asked.parse("parent").ok();
+    let only_changed = !asked.text("changed").is_empty();
     let is_filtered = parent.is_none() && (only_changed || !search.is_empty());
     let is_match =
         |&id: &EntityId| search.is_empty() || matches(registry, home(sight, id), id, &search);
@@ -49,8 +51,8 @@ pub fn entities(sight: &Sight, asked: &Parameters) -> Result<Json> {
 }
 
 fn row(sight: &Sight, id: EntityId) -> Result<Json> {
-    let (world, values) =
-        (sight.world(), Subject::Id(id).values(&sight.registry, home(sight, id))?);
+    let world = sight.world();
+    let values = Subject::Id(id).values(&sight.registry, home(sight, id))?;
     Ok(json!({
         "id": id.to_string(), "name": name(&values), "changed": is_changed(sight, id)?,
         "components": Vec::from_iter(values.iter().map(|it| it.name())),

@@ -35,7 +35,8 @@ impl Delta<'_> {
         };
         let Self { despawned, latest, front, queue, guids, places, .. } = self;
         let mut draft = {
-            let (spawned, guids_drawn) = (&self.spawned_ids()?, self.guids_drawn);
+            let spawned = &self.spawned_ids()?;
+            let guids_drawn = self.guids_drawn;
             Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places }
                 .apply(base)?
         };

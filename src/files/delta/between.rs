@@ -32,7 +32,8 @@ impl Delta<'static> {
 
     /// The entities, GUIDs and places that differ between two worlds of the same policies.
     pub fn without_values(diff: &Diff) -> Self {
-        let (older, newer) = (diff.older(), diff.newer());
+        let older = diff.older();
+        let newer = diff.newer();
         let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster().allocator());
         let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids().drawn());
 
@@ -81,8 +82,10 @@ impl Section<'static> {
         mut encode: impl FnMut(EntityId, Option<Held>, &mut Vec<u8>) -> Result<bool>,
     ) -> Result<Option<Self>> {
         let depth = registry.limits.depth;
-        let (mut removed, mut owners) = (Vec::new(), Vec::new());
-        let (mut bytes, mut old_bytes) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
+        let mut owners = Vec::new();
+        let mut bytes = Vec::new();
+        let mut old_bytes = Vec::new();
         let mut add = |owner: EntityId, before: Option<Held>, after: Option<Held>| -> Result<()> {
             let start = bytes.len();
             if !encode(owner, after, &mut bytes)? {
@@ -112,7 +115,8 @@ impl Section<'static> {
             add(owner, before, after).map_err(|error| error.of(owner).named(name))?;
         }
         let is_needed = !removed.is_empty() || !owners.is_empty();
-        let (name, bytes) = (name.to_owned().into(), bytes.into());
+        let name = name.to_owned().into();
+        let bytes = bytes.into();
         Ok(is_needed.then_some(Self { name, version, removed, owners, bytes }))
     }
 }

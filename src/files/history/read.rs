@@ -62,7 +62,8 @@ impl SavedHistory {
     }
 
     pub fn read(registry: &Registry, mut reader: impl Read + Seek) -> Result<Self> {
-        let (mut index, mut history) = (Index::of(Kind::History), Self::default());
+        let mut index = Index::of(Kind::History);
+        let mut history = Self::default();
         match index.scan(&mut reader)? {
             Ending::Complete => {}
             Ending::Cut { .. } => history.is_cut = true,

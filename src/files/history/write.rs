@@ -40,7 +40,8 @@ pub fn save_history<T: PartialEq + Debug + Serialize + DeserializeOwned>(
 /// # let path = folder.path().join("level.undo");
 /// use stillframe::{History, HistoryRecorder, Registry, World};
 ///
-/// let (registry, mut history) = (Registry::new(), History::new(World::new()));
+/// let registry = Registry::new();
+/// let mut history = History::new(World::new());
 /// let mut recorder = HistoryRecorder::create(&registry, &history, &path)?;
 /// history.edit("Add", |draft| _ = draft.spawn(()));
 /// recorder.record(&history)?;
@@ -184,7 +185,9 @@ impl Journal {
             history.step(*revision).is_none() && self.steps.contains_key(revision)
         };
         let dropped = Vec::from_iter(touched.iter().copied().filter(is_dropped));
-        let (current, world, saved) = (history.revision(), history.current(), history.saved());
+        let current = history.revision();
+        let world = history.current();
+        let saved = history.saved();
         let is_known =
             |it: &(_, World, _)| (it.0, it.1.address(), it.2) == (current, world.address(), saved);
         if values.is_empty()
@@ -229,8 +232,8 @@ impl Journal {
         value: Vec<u8>,
         out: &mut impl Write,
     ) -> Result<()> {
-        let (old, parent) =
-            (self.steps.get(&step.revision()), step.parent().map(|it| &self.steps[&it]));
+        let old = self.steps.get(&step.revision());
+        let parent = step.parent().map(|it| &self.steps[&it]);
         // A step whose parent was dropped unseen is still nearer to the last one than to nothing.
         let from = old.or(parent).or(self.steps.values().next_back());
         let delta = match from {

@@ -7,14 +7,18 @@ const FEWEST_DIGITS: usize = 19;
 
 /// Writes each such integer as an escape. Lines stay as they are.
 pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
-    let (mut escaped, mut copied) = (String::new(), 0);
-    let (mut is_quoted, mut is_escaped, mut word_start) = (false, false, 0);
+    let mut escaped = String::new();
+    let mut copied = 0;
+    let mut is_quoted = false;
+    let mut is_escaped = false;
+    let mut word_start = 0;
     for (at, byte) in text.bytes().enumerate() {
         if !is_quoted && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)) {
             continue;
         }
         if at - word_start >= FEWEST_DIGITS && would_be_rounded(&text[word_start..at]) {
-            let (before, digits) = (&text[copied..word_start], &text[word_start..at]);
+            let before = &text[copied..word_start];
+            let digits = &text[word_start..at];
             escaped.extend([before, r#"{"$int": ""#, digits, r#""}"#]);
             copied = at;
         }

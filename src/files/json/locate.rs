@@ -45,7 +45,9 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
     if let Some(at) = text.lines().position(is_conflict_marker) {
         return FileError::from(invalid(CONFLICT)).at_line(Some(at + 1));
     }
-    let (line, column, message) = (error.line(), error.column(), error.to_string());
+    let line = error.line();
+    let column = error.column();
+    let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
     let stumbled_at = text.as_bytes().get((before + column).saturating_sub(1)..);

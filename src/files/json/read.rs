@@ -109,8 +109,9 @@ fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>)>> {
 /// The children that a parent lists come first, and then those that only name it.
 fn places(records: &[Record]) -> Result<Vec<Placement>> {
     let named_parents: BTreeMap<_, _> = records.iter().map(|it| (it.id, it.parent)).collect();
-    let (mut places, mut last_children, mut placed) =
-        (Vec::new(), BTreeMap::new(), BTreeSet::new());
+    let mut places = Vec::new();
+    let mut last_children = BTreeMap::new();
+    let mut placed = BTreeSet::new();
     let mut append = |child: EntityId, parent: EntityId| {
         let previous = last_children.insert(parent, child.key());
         places.push(Placement { child: child.key(), parent: Some(parent.key()), previous });

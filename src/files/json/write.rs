@@ -37,7 +37,8 @@ struct ByOwner<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
-        let (delta, mut versions) = (Delta::whole(registry, world)?, BTreeMap::new());
+        let delta = Delta::whole(registry, world)?;
+        let mut versions = BTreeMap::new();
         for section in delta.values.iter().filter(|it| it.version != UNSTATED) {
             let other = versions.insert(section.name.to_string(), section.version);
             if other.is_some_and(|it| it != section.version) {

@@ -43,8 +43,11 @@ pub fn write_bits(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>)
 
 /// `N` numbers must fit into 56 bits.
 fn write_bits_by<const N: usize>(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
-    let (mut buffer, low) = ([0; size_of::<Buffer>()], u32::MAX >> (u32::BITS - width));
-    let (mut at, mut held, mut bits) = (0, 0_u64, 0);
+    let mut buffer = [0; size_of::<Buffer>()];
+    let low = u32::MAX >> (u32::BITS - width);
+    let mut at = 0;
+    let mut held = 0_u64;
+    let mut bits = 0;
     let mut write = |offsets: &[u8]| {
         let number = |&offset: &u8| u64::from(numbers[usize::from(offset) % PAGE_LEN] & low);
         held |= offsets.iter().map(number).rfold(0, |all, it| all << width | it) << bits;
@@ -99,7 +102,8 @@ impl<'a> Input<'a> {
         if width == 0 {
             return Ok(());
         }
-        let (mut buffer, low) = ([0; size_of::<Buffer>()], u32::MAX >> (u32::BITS - width));
+        let mut buffer = [0; size_of::<Buffer>()];
+        let low = u32::MAX >> (u32::BITS - width);
         let packed = self.take((offsets.len() * width as usize).div_ceil(8))?;
         buffer[..packed.len()].copy_from_slice(packed);
         for (&offset, bit) in offsets.iter().zip((0..).map(|rank| rank * width as usize)) {

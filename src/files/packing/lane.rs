@@ -128,7 +128,8 @@ impl Track {
             return Ok(());
         }
         let predictor = PREDICTORS[usize::from(first >> WIDTH_BITS)];
-        let (width, mut numbers) = (u32::from(first) % (1 << WIDTH_BITS), ZEROS);
+        let width = u32::from(first) % (1 << WIDTH_BITS);
+        let mut numbers = ZEROS;
         if width > u32::BITS {
             return Err(malformed("a lane is wider than a word"));
         }
@@ -136,7 +137,8 @@ impl Track {
         for &offset in (input.set()? & members.mask).to_list().iter() {
             numbers[usize::from(offset) % PAGE_LEN] |= (input.varint()? << width) as u32;
         }
-        let (error, mut change) = (|it: u32| it >> 1 ^ (it & 1).wrapping_neg(), ZEROS);
+        let error = |it: u32| it >> 1 ^ (it & 1).wrapping_neg();
+        let mut change = ZEROS;
         self.predict(predictor, members, |at, it| change[at] = it.wrapping_add(error(numbers[at])));
         if predictor == Predictor::Neighbour {
             let mut before = 0_u32;
@@ -168,7 +170,8 @@ impl Track {
     /// Gives each offset the change that the lane's own past predicts.
     #[inline(always)]
     fn predict(&self, predictor: Predictor, members: &Members, mut give: impl FnMut(usize, u32)) {
-        let (all, present) = (0..PAGE_LEN, &members.present);
+        let all = 0..PAGE_LEN;
+        let present = &members.present;
         match (predictor, self.motion.as_deref()) {
             (Predictor::Steady, Some([last, _])) => {
                 all.for_each(|at| give(at, last[at] & present[at]));
@@ -222,9 +225,11 @@ impl Widths {
     /// The width at which so many take the fewest bytes, those that are wider included.
     fn best(&self, count: usize) -> u8 {
         let most = self.0.iter().fold(0, |most, &it| most.max(it)).min(u32::BITS as u8);
-        let (mut varint_bytes, mut best) = ([0; 40], (count * usize::from(most), most));
+        let mut varint_bytes = [0; 40];
+        let mut best = (count * usize::from(most), most);
         for width in (0..most).rev() {
-            let (at, wider) = (usize::from(width), self.over(width));
+            let at = usize::from(width);
+            let wider = self.over(width);
             varint_bytes[at] = wider + varint_bytes[at + 7];
             best = best.min((count * at + 8 * (wider.min(MOST_LISTED) + varint_bytes[at]), width));
         }

@@ -100,7 +100,8 @@ impl Packer {
         if Policies::of(older) != Policies::of(newer) {
             return self.whole(registry, newer);
         }
-        let (diff, mut block) = (older.diff(newer), Block::default());
+        let diff = older.diff(newer);
+        let mut block = Block::default();
         block.packed.delta = Delta::without_values(&diff);
         let Delta { despawned, lists, .. } = &mut block.packed.delta;
         self.lists.forget(None, despawned.iter().copied(), lists);
@@ -109,7 +110,8 @@ impl Packer {
         })?;
         let mut packed = block.finish();
         for stream in streams {
-            let (name, version) = (stream.name, stream.version);
+            let name = stream.name;
+            let version = stream.version;
             let section = Section::of(registry, newer, stream, |owner, value, out| {
                 // A despawned entity's key may have a new owner, whose list is not to be touched.
                 if owner != WORLD && !newer.contains(owner) {
@@ -126,7 +128,8 @@ impl Packer {
     /// Returns the offsets whose values it has dealt with.
     fn pack(&mut self, source: &Source, block: &mut Block) -> Result<Mask> {
         let Source { registry, entry, change } = *source;
-        let (number, present) = (change.number, change.masks()[1]);
+        let number = change.number;
+        let present = change.masks()[1];
         let known = self.types.entry(entry.component).or_default();
         let page = known.table.and_then(|table| self.tables.list[table].pages.get(&number));
         let held = page.map_or(Mask::EMPTY, |page| page.mask);
@@ -134,8 +137,8 @@ impl Packer {
             return Ok(Mask::EMPTY);
         }
 
-        let (mut taken, mut heads) =
-            (change.offsets & present, Heads { patterns: ZEROS, lanes: ZEROS });
+        let mut taken = change.offsets & present;
+        let mut heads = Heads { patterns: ZEROS, lanes: ZEROS };
         if !taken.is_empty() {
             let values = Selection { column: source.column(), number, offsets: taken };
             entry.codec.fill_rows(values, &mut self.rows, registry.limits.depth);
@@ -198,7 +201,8 @@ impl Known {
         }
         source.verify(offset)?;
         let names_match_positions = source.is_read_in_order(offset)?;
-        let (Entry { name, version, .. }, limits) = (source.entry, &source.registry.limits);
+        let Entry { name, version, .. } = source.entry;
+        let limits = &source.registry.limits;
         let bytes = source.encode(source.column(), offset, &Form::Pattern)?;
         let table = Pattern::parse(&bytes, limits.depth)
             .and_then(|pattern| tables.add_pattern((name, *version), pattern, limits));
@@ -267,7 +271,9 @@ impl Block {
         rows: &Rows,
     ) -> Mask {
         page.mask = page.mask & !gone | fresh;
-        let (start, out, mut members) = (self.bytes.len(), &mut self.bytes, None);
+        let start = self.bytes.len();
+        let out = &mut self.bytes;
+        let mut members = None;
         write_set(gone, out);
         write_set(fresh, out);
         let count_at = out.len();
@@ -276,7 +282,9 @@ impl Block {
         // A word that a value does not have, or that was not read, stays as it is.
         (!taken).offsets().for_each(|at| lens[at % PAGE_LEN] = 0);
         page.widen(lens.iter().fold(0, |most, &len| most.max(len as i32)) as usize);
-        let (mut change, mut changed, mut end) = (ZEROS, ZEROS, out.len());
+        let mut change = ZEROS;
+        let mut changed = ZEROS;
+        let mut end = out.len();
         let lanes = [&*patterns].into_iter().chain(&rows.lanes).zip(&mut page.tracks);
         for (count, (words, track)) in (1..).zip(lanes) {
             let mut any = 0;
@@ -311,7 +319,8 @@ impl Block {
     fn finish(self) -> Packed {
         let Self { mut packed, bytes, mut records } = self;
         records.sort_by_key(|&(place, _)| place);
-        let (mut out, mut last) = (Vec::with_capacity(bytes.len() + 4 * records.len()), 0);
+        let mut out = Vec::with_capacity(bytes.len() + 4 * records.len());
+        let mut last = 0;
         for ((number, table), span) in records {
             write_varint(number - std::mem::replace(&mut last, number), &mut out);
             write_varint(table as u64, &mut out);

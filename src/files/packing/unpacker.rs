@@ -41,7 +41,8 @@ impl Unpacker {
                 .map_err(|error| error.named(&name))?;
         }
         let pages = mem::take(&mut delta.pages);
-        let (mut input, mut number) = (Input(&pages), 0_u64);
+        let mut input = Input(&pages);
+        let mut number = 0_u64;
         while !input.0.is_empty() {
             number = number.saturating_add(input.varint()?);
             let table =
@@ -77,14 +78,17 @@ impl Unpacker {
         input: &mut Input,
         limits: &Limits,
     ) -> Result<()> {
-        let (gone, fresh, lanes) = (input.set()?, input.set()?, input.byte()?.into());
+        let gone = input.set()?;
+        let fresh = input.set()?;
+        let lanes = input.byte()?.into();
         if lanes > self.tables.list[table].lanes {
             return Err(malformed("a page has more lanes than its shapes"));
         }
         let page = self.tables.page(table, number, limits)?;
         page.mask = page.mask & !gone | fresh;
         page.widen(lanes);
-        let (members, mut changed) = (Members::new(page.mask, fresh), ZEROS);
+        let members = Members::new(page.mask, fresh);
+        let mut changed = ZEROS;
         page.tracks[..lanes]
             .iter_mut()
             .try_for_each(|it| it.unpack(input, &members, &mut changed))?;
@@ -101,7 +105,8 @@ impl Unpacker {
 
 /// Some values of a table, in the encoding that any other has.
 fn section(table: &Table, pages: impl Iterator<Item = (u64, Mask)>) -> Result<Section<'_>> {
-    let (mut owners, mut bytes) = (Vec::new(), Vec::new());
+    let mut owners = Vec::new();
+    let mut bytes = Vec::new();
     for (number, offsets) in pages {
         let tracks = &table.pages[&number].tracks;
         for offset in offsets.offsets() {
@@ -112,6 +117,7 @@ fn section(table: &Table, pages: impl Iterator<Item = (u64, Mask)>) -> Result<Se
             owners.push(Key::new(number, offset));
         }
     }
-    let (name, version) = (table.name.as_str().into(), table.version);
+    let name = table.name.as_str().into();
+    let version = table.version;
     Ok(Section { name, version, removed: Vec::new(), owners, bytes: bytes.into() })
 }

@@ -71,7 +71,8 @@ impl<W: Write + Send + 'static> Recorder<W> {
     ///
     /// If the thread cannot be started.
     pub fn into_background(mut self, queue: usize) -> Result<BackgroundRecorder<W>> {
-        let ((frames, queued), (taken, receipts)) = (channel(), channel());
+        let (frames, queued) = channel();
+        let (taken, receipts) = channel();
         let work = move || {
             let mut frames = queued.into_iter().inspect(|_| _ = taken.send(()));
             frames.try_for_each(|frame| self.record_frame(frame)).map(|()| self)

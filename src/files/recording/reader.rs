@@ -77,7 +77,8 @@ impl<R: Read + Seek> Recording<R> {
     /// If it is no recording or too new, and those of the reader. A recording that is cut or
     /// damaged opens: see [`ending`](Self::ending).
     pub fn new(registry: &Registry, mut reader: R) -> Result<Self> {
-        let (registry, mut index) = (registry.clone(), Index::default());
+        let registry = registry.clone();
+        let mut index = Index::default();
         let ending = index.scan(&mut reader)?;
         let (origin, last_read, unpacker, damaged) = Default::default();
         Ok(Self { registry, reader, origin, index, ending, last_read, unpacker, damaged })

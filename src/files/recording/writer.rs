@@ -27,7 +27,8 @@ use crate::world::World;
 /// use std::io::Cursor;
 /// use stillframe::{Draft, Recorder, Recording, Registry, Transform};
 ///
-/// let (registry, mut draft) = (Registry::new(), Draft::new());
+/// let registry = Registry::new();
+/// let mut draft = Draft::new();
 /// let mut recorder = Recorder::new(&registry, Vec::new())?;
 /// for tick in 0..10 {
 ///     draft.spawn((Transform::IDENTITY,));
@@ -209,7 +210,8 @@ impl<W: Write> Recorder<W> {
     /// Writes `bytes` and the frame at once.
     fn write_frame(&mut self, mut bytes: Vec<u8>, frame: Frame) -> Result<()> {
         self.output.was_given_a_tick = true;
-        let (Frame { tick, world, label, stages }, mut links) = (frame, self.chain.begin_tick());
+        let Frame { tick, world, label, stages } = frame;
+        let mut links = self.chain.begin_tick();
         let stages = stages.into_iter().map(|stage| (stage, true));
         for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
             let (role, body) = links.advance(&self.registry, world)?;

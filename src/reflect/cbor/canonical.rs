@@ -35,7 +35,8 @@ pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
             input.nested(|input| (0..len).try_for_each(|_| canonicalize(input, out)))
         }
         Token::Map(len) => input.nested(|input| {
-            let (start, mut sum) = (out.len(), 0_u128);
+            let start = out.len();
+            let mut sum = 0_u128;
             for _ in 0..len {
                 canonicalize(input, out)?;
                 canonicalize(input, out)?;

@@ -11,7 +11,8 @@ const FRACTION: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
 pub fn widen(x: f32) -> f64 {
     if x.is_nan() {
         // A cast may change a NaN's payload.
-        let (sign, fraction) = (u64::from(x.to_bits() >> 31), u64::from(x.to_bits() & FRACTION));
+        let sign = u64::from(x.to_bits() >> 31);
+        let fraction = u64::from(x.to_bits() & FRACTION);
         return f64::from_bits(sign << 63 | f64::INFINITY.to_bits() | fraction << EXTRA_BITS);
     }
     let decimal = ryu::Buffer::new().format(x).parse::<f64>().ok();
@@ -21,8 +22,8 @@ pub fn widen(x: f32) -> f64 {
 
 /// The nearest `f32`.
 pub fn narrow(x: f64) -> f32 {
-    let (sign, fraction) =
-        ((x.to_bits() >> 63) as u32, (x.to_bits() >> EXTRA_BITS) as u32 & FRACTION);
+    let sign = (x.to_bits() >> 63) as u32;
+    let fraction = (x.to_bits() >> EXTRA_BITS) as u32 & FRACTION;
     if x.is_nan() && fraction != 0 {
         f32::from_bits(sign << 31 | f32::INFINITY.to_bits() | fraction)
     } else {

@@ -108,7 +108,8 @@ impl<'a> Token<'a> {
 
     /// Takes the bytes of a whole value, which is known to be well formed.
     pub fn take_value(input: &mut &'a [u8]) -> &'a [u8] {
-        let (start, mut pending) = (*input, 1);
+        let start = *input;
+        let mut pending = 1;
         while pending > 0 {
             pending = pending - 1 + Self::take(input).parts();
         }
@@ -159,7 +160,8 @@ impl<'a> Token<'a> {
 
 #[inline]
 fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
-    let (major, bytes) = (major << 5, argument.to_be_bytes());
+    let major = major << 5;
+    let bytes = argument.to_be_bytes();
     match argument {
         0..24 => out.push(major | argument as u8),
         24..=0xFF => write_marked(out, major | 24, &bytes[7..]),

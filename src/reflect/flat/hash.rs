@@ -79,7 +79,10 @@ impl Hasher {
     ) -> Result<Option<Long>> {
         // As locals, these can stay in registers.
         let sink = Words { has_folded: false, ..mem::take(&mut self.fed.sink) };
-        let (mut fed, mut shapes, mut count, depth) = (Fed::new(sink), self.shapes, 0, self.depth);
+        let mut fed = Fed::new(sink);
+        let mut shapes = self.shapes;
+        let mut count = 0;
+        let depth = self.depth;
         let add = || {
             for value in values {
                 fed.sink.expect(MOST_SHORT_WORDS)?;
@@ -180,7 +183,8 @@ impl Sink for Words {
     }
 
     fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let (start, end) = (self.len, self.len + bytes.len().div_ceil(4));
+        let start = self.len;
+        let end = self.len + bytes.len().div_ceil(4);
         if let Some(room) = self.room.get_mut(start..end) {
             let (contents, padding) = room.as_flattened_mut().split_at_mut(bytes.len());
             contents.copy_from_slice(bytes);

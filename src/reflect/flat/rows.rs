@@ -44,8 +44,9 @@ struct Open {
 
 impl Rows {
     pub fn new() -> Box<Self> {
-        let (lanes, shapes, [starts, unfit, unproven]) =
-            ([[0; PAGE_LEN]; _], [(0, 0); PAGE_LEN], [Mask::EMPTY; 3]);
+        let lanes = [[0; PAGE_LEN]; _];
+        let shapes = [(0, 0); PAGE_LEN];
+        let [starts, unfit, unproven] = [Mask::EMPTY; 3];
         Box::new(Self { lanes, starts, shapes, unfit, unproven })
     }
 
@@ -63,9 +64,11 @@ impl Rows {
         depth: usize,
     ) {
         [self.starts, self.unfit, self.unproven] = [Mask::EMPTY; 3];
-        let (choices, mut last) = (&mut [0; MOST_CHOICES], None);
+        let choices = &mut [0; MOST_CHOICES];
+        let mut last = None;
         for (offset, value) in values {
-            let (lanes, offset) = (&mut self.lanes, offset % PAGE_LEN);
+            let lanes = &mut self.lanes;
+            let offset = offset % PAGE_LEN;
             let mut fed =
                 Fed::new(Row { lanes, offset, len: 0, choices, chosen: 0, has_skipped: false });
             let Some(shape) = fed.feed(value, depth).ok().filter(|_| fed.sink.len <= MOST_WORDS)

@@ -152,7 +152,8 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
-        let (start, mut len) = (self.0.len(), 0);
+        let start = self.0.len();
+        let mut len = 0;
         while access.next_element_seed(Append(self.0))?.is_some() {
             len += 1;
         }
@@ -161,7 +162,8 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
-        let (start, mut len) = (self.0.len(), 0);
+        let start = self.0.len();
+        let mut len = 0;
         while access.next_key_seed(Append(self.0))?.is_some() {
             access.next_value_seed(Append(self.0))?;
             len += 1;

@@ -56,7 +56,8 @@ fn write_inline(input: &mut &[u8], out: &mut Vec<u8>, most: usize) -> bool {
 }
 
 fn write_pretty(input: &mut &[u8], out: &mut Vec<u8>, indent: usize) {
-    let (start, mut rest) = (out.len(), *input);
+    let start = out.len();
+    let mut rest = *input;
     let token = Token::take(&mut rest);
     let spread = brackets(token).filter(|_| !is_row(token, rest));
     if write_inline(input, out, spread.map_or(usize::MAX, |_| start + WIDTH)) {

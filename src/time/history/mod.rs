@@ -378,7 +378,8 @@ impl<T> History<T> {
     }
 
     fn close_gesture(&mut self) -> Option<Revision> {
-        let (start, last) = (self.gesture.take()?.start, self.current.clone());
+        let start = self.gesture.take()?.start;
+        let last = self.current.clone();
         if self.step(start).is_some_and(|step| step.world == last) {
             self.retract_to(start);
         }

@@ -21,7 +21,8 @@ pub struct Parts<T> {
 impl<T> Parts<T> {
     /// The tree, the current step and its world, and the saved step.
     pub(super) fn assemble(self) -> (StepTree<T>, Revision, World, Revision) {
-        let (mut tree, mut revisions) = (StepTree::new(), BTreeMap::new());
+        let mut tree = StepTree::new();
+        let mut revisions = BTreeMap::new();
         for (number, parent, label, world, value) in self.steps {
             let revision = tree.add(parent.map(|it| revisions[&it]), label, world, value);
             revisions.insert(number, revision);

@@ -26,7 +26,8 @@ fn main() {
     std::panic::set_hook(Box::new(|panic| print(&panic.to_string())));
     run::check();
 
-    let (registry, world) = (run::registry(), run::run(IdPolicy::Generational));
+    let registry = run::registry();
+    let world = run::run(IdPolicy::Generational);
     for format in [Format::Binary, Format::Json] {
         let loaded = registry.decode(&registry.encode(&world, format).unwrap()).unwrap();
         assert_eq!(registry.checksum(&loaded).unwrap(), registry.checksum(&world).unwrap());

@@ -40,7 +40,8 @@ impl Model for Flock {
 
     fn step(&mut self, _: u64) {
         let before = self.draft.snapshot();
-        let (neighbours, velocities) = (self.index.of(&before), before.view::<Velocity>());
+        let neighbours = self.index.of(&before);
+        let velocities = before.view::<Velocity>();
         let birds = self.draft.query_mut::<(EntityId, &mut Position, &mut Velocity, &Traits)>();
         birds.for_each(|(id, position, velocity, traits)| {
             let mut urges = Urges::default();

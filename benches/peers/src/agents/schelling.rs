@@ -30,7 +30,8 @@ pub struct Town(Draft);
 
 impl Model for Town {
     fn new() -> Self {
-        let (mut draft, mut streets) = (Draft::new(), PagedVec::from(vec![[VACANT; SIDE]; SIDE]));
+        let mut draft = Draft::new();
+        let mut streets = PagedVec::from(vec![[VACANT; SIDE]; SIDE]);
         draft.spawn_batch(settlers(&mut streets));
         draft.set_resource(streets);
         Self(draft)
@@ -55,7 +56,8 @@ pub fn settlers(
     streets: &mut impl IndexMut<usize, Output = Street>,
 ) -> impl Iterator<Item = (Seed, Home, Happy, Party)> {
     (0..AGENTS as u64).map(|n| {
-        let (seed, party) = (SEED.child(n), Party(1 + n as u8 % 2));
+        let seed = SEED.child(n);
+        let party = Party(1 + n as u8 % 2);
         (seed, move_in(streets, dice(&seed, 0), party), Happy(false), party)
     })
 }

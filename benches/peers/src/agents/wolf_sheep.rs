@@ -56,8 +56,10 @@ impl Model for Meadow {
         };
         self.draft.lend_resource(step).unwrap();
 
-        let (before, mut eaten) = (self.draft.snapshot(), BTreeSet::new());
-        let (sheep, seeds) = (self.sheep.of(&before), before.view::<Seed>());
+        let before = self.draft.snapshot();
+        let mut eaten = BTreeSet::new();
+        let sheep = self.sheep.of(&before);
+        let seeds = before.view::<Seed>();
         roam::<WOLVES>(&mut self.draft, tick, |cell| {
             let prey = sheep.get(&cell).filter(|id| !eaten.contains(id));
             prey.min_by_key(|&id| seeds.get(id)).is_some_and(|id| eaten.insert(id))
@@ -85,7 +87,8 @@ fn spawn<const KIND: u8>(draft: &mut Draft, animals: impl IntoIterator<Item = An
 }
 
 fn roam<const KIND: u8>(draft: &mut Draft, tick: u64, mut eat: impl FnMut(usize) -> bool) {
-    let (mut born, mut starved) = (Vec::new(), Vec::new());
+    let mut born = Vec::new();
+    let mut starved = Vec::new();
     let herd = draft.query_mut::<(&Seed, (EntityId, &mut At<KIND>, &mut Energy, &Nature))>();
     for (seed, (id, at, energy, nature)) in SEED.at(tick).shuffle(herd) {
         if !live(tick, (seed, &mut at.0, energy, nature), &mut eat, &mut born) {

@@ -39,7 +39,8 @@ pub fn run(report: &mut Report) {
             vec![our_rollback(size), hecs_rollback(size)]
         });
         report.time("battle, recorded", size, Some(12.0), |size| {
-            let (mut recorder, mut ticks) = (Recorder::new(&registry(), io::sink()).unwrap(), 0..);
+            let mut recorder = Recorder::new(&registry(), io::sink()).unwrap();
+            let mut ticks = 0..;
             peers(
                 RECORDED_IN_A_ROUND,
                 after_each_frame(size, RECORDED_IN_A_ROUND, move |it| {
@@ -86,9 +87,10 @@ fn after_each_frame(size: usize, frames: usize, mut then: impl FnMut(&Draft) + '
 
 fn our_rollback(size: usize) -> Entrant {
     let started = Started::<Grouped>::new(size);
-    let (first, army) = (started.battle.0.snapshot(), started.army.clone());
-    let (mut fingerprinter, mut saved) =
-        (registry().fingerprinter(), vec![first.clone(); ROLLBACK]);
+    let first = started.battle.0.snapshot();
+    let army = started.army.clone();
+    let mut fingerprinter = registry().fingerprinter();
+    let mut saved = vec![first.clone(); ROLLBACK];
     let run = move |it: &mut Started<Grouped>| {
         it.battle.0 = first.draft();
         it.army.clone_from(&army);
@@ -103,7 +105,8 @@ fn our_rollback(size: usize) -> Entrant {
 
 fn hecs_rollback(size: usize) -> Entrant {
     let mut started = Started::<Hecs>::new(size);
-    let (mut first, army) = (Saved::default(), started.army.clone());
+    let mut first = Saved::default();
+    let army = started.army.clone();
     first.save(&mut started.battle.0);
     let mut saved = [(); ROLLBACK].map(|()| Saved::default());
     let run = move |it: &mut Started<Hecs>| {
@@ -133,9 +136,11 @@ impl Write for Receipts {
 
 /// Frames with a pause between them, as a game has, in which the recorder catches up.
 fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
-    let ((written, receipts), mut ticks) = (channel(), 0..);
+    let (written, receipts) = channel();
+    let mut ticks = 0..;
     let recorder = Recorder::new(&registry(), Receipts(written)).unwrap();
-    let (mut recorder, mut kept) = (recorder.into_background(8).unwrap(), None);
+    let mut recorder = recorder.into_background(8).unwrap();
+    let mut kept = None;
     let run = move |it: &mut Started<Grouped>| {
         it.frame();
         if records {

@@ -72,7 +72,9 @@ struct Started<B: Battle> {
 
 impl<B: Battle + Default> Started<B> {
     fn new(size: usize) -> Self {
-        let (mut battle, mut army, mut clutter) = (B::default(), Army::new(size), Vec::new());
+        let mut battle = B::default();
+        let mut army = Army::new(size);
+        let mut clutter = Vec::new();
         for seat in 0..size as u32 {
             let id = battle.spawn(&army, seat);
             army.seats.push(id);

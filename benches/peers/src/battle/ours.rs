@@ -68,7 +68,8 @@ fn draw(draft: &mut Draft, _: &mut Troops) {
     for (colour, lifetime) in draft.query_mut::<(&mut Colour, &Lifetime)>() {
         fade(colour, lifetime);
     }
-    let (positions, mut riders) = (draft.view::<Position>(), Vec::new());
+    let positions = draft.view::<Position>();
+    let mut riders = Vec::new();
     for id in draft.query::<EntityId>().with::<Colour>().with::<Pose>() {
         riders.push(*positions.get(draft.parent(id).unwrap()).unwrap());
     }

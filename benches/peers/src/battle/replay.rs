@@ -103,7 +103,8 @@ fn schedule() -> Schedule<Input> {
 
 /// Each player has twelve buttons, and presses others about six times a second.
 fn inputs() -> impl FnMut() -> Input {
-    let (mut random, mut held) = (fastrand::Rng::with_seed(1), [0; 2]);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut held = [0; 2];
     move || {
         held = held.map(|it| if random.u8(..10) == 0 { random.u16(..1 << 12) } else { it });
         held
@@ -128,14 +129,18 @@ fn health(world: &World) -> u64 {
 }
 
 fn advancing(is_checked: bool) -> Entrant {
-    let (mut replay, mut input) = (replay(is_checked), inputs());
+    let mut replay = replay(is_checked);
+    let mut input = inputs();
     let mut run = move |it: &mut Replay<Input>| drop(it.advance(input()).unwrap());
     (0..WARM_UP).for_each(|_| run(&mut replay));
     Entrant::repeated("", replay, ROUND, run, |it| health(&it.at(it.last_tick()).unwrap()))
 }
 
 fn stepping() -> Entrant {
-    let (schedule, mut world, mut input, mut ticks) = (schedule(), start(), inputs(), 1..);
+    let schedule = schedule();
+    let mut world = start();
+    let mut input = inputs();
+    let mut ticks = 1..;
     let mut run = move |world: &mut World| {
         *world = schedule.step(ticks.next().unwrap(), world, &input()).unwrap().world;
     };
@@ -145,8 +150,10 @@ fn stepping() -> Entrant {
 
 impl Hour {
     fn new(is_checked: bool) -> Self {
-        let (mut input, mut random) = (inputs(), fastrand::Rng::with_seed(2));
-        let (mut seeks, mut steps_back) = (Vec::with_capacity(SEEKS), 0.0);
+        let mut input = inputs();
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut seeks = Vec::with_capacity(SEEKS);
+        let mut steps_back = 0.0;
         let (replay, bytes) = with_bytes(|| {
             let mut replay = replay(is_checked);
             (0..HOUR).for_each(|_| drop(replay.advance(input()).unwrap()));

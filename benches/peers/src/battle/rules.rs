@@ -50,7 +50,8 @@ pub(super) use with_components;
 #[inline]
 pub fn steer(heading: &mut Heading, route: &mut Route, position: &Position) {
     let [x, y] = route.stops[route.next as usize];
-    let (x, y) = (x - position.0[0], y - position.0[1]);
+    let x = x - position.0[0];
+    let y = y - position.0[1];
     let distance = (x * x + y * y).sqrt();
     if distance < 1.0 {
         route.next = (route.next + 1) % route.stops.len() as u32;

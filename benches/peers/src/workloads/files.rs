@@ -17,7 +17,8 @@ use crate::report::{Report, bytes, seconds};
 pub fn run(report: &mut Report) {
     for size in [100_000, 1_000_000] {
         report.time("load", size, Some(1.5), |size| {
-            let (ours, theirs) = (save(&world(size).0), hecs_save(&hecs_world(size)));
+            let ours = save(&world(size).0);
+            let theirs = hecs_save(&hecs_world(size));
             vec![
                 Entrant::fresh(Ours::NAME, World::new, move |it| *it = load(&ours), positions),
                 Entrant::fresh(
@@ -29,7 +30,8 @@ pub fn run(report: &mut Report) {
             ]
         });
         report.time("save, verified", size, Some(1.5), |size| {
-            let (ours, theirs) = (world(size).0, hecs_world(size));
+            let ours = world(size).0;
+            let theirs = hecs_world(size);
             let both = move |it: &mut hecs::World| *it = hecs_load(&hecs_save(&theirs));
             vec![
                 Entrant::fresh(
@@ -59,7 +61,8 @@ pub fn run(report: &mut Report) {
     report.time("checksum after one edit", 100_000, Some(0.01), |size| {
         let (world, ids) = world(size);
         let edited = world.set(ids[0], Position([0.0; 3])).unwrap();
-        let (tracker, same) = (registry().track(&world).unwrap(), edited.clone());
+        let tracker = registry().track(&world).unwrap();
+        let same = edited.clone();
         let update = move |it: &mut Tracker| _ = it.update(&edited).unwrap();
         let full = move |it: &mut u128| *it = registry().checksum(&same).unwrap();
         vec![
@@ -69,8 +72,8 @@ pub fn run(report: &mut Report) {
     });
     for size in [100_000, 1_000_000] {
         report.row("bytes of a tick, 1% changed whole", size, Some(0.03), bytes, || {
-            let ((world, ids), mut recorder) =
-                (world(size), Recorder::new(&registry(), Vec::new()).unwrap());
+            let (world, ids) = world(size);
+            let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
             let mut draft = world.draft();
             ids.iter()
                 .zip(bodies(size / 100, 2))

@@ -28,7 +28,8 @@ pub fn run(report: &mut Report) {
 }
 
 fn world(size: usize) -> (World, Vec<EntityId>) {
-    let (mut draft, mut random) = (Draft::new(), Rng::with_seed(1));
+    let mut draft = Draft::new();
+    let mut random = Rng::with_seed(1);
     let ids = draft.spawn_batch((0..size).map(body));
     draft.query_mut::<&mut Position>().for_each(|it| *it = anywhere(&mut random));
     (draft.finish(), shuffled(ids))
@@ -40,9 +41,12 @@ fn anywhere(random: &mut Rng) -> Position {
 
 /// Each round moves another entity far away, and finds the caches cold from the build.
 fn updating<I: 'static>(new: fn() -> I, ask: fn(&I, &World) -> bool) -> Vec<(&'static str, f64)> {
-    let ((start, ids), index) = (world(SIZE), new());
+    let (start, ids) = world(SIZE);
+    let index = new();
     ask(&index, &start);
-    let (mut ids, mut random, first) = (ids.into_iter(), Rng::with_seed(2), start.clone());
+    let mut ids = ids.into_iter();
+    let mut random = Rng::with_seed(2);
+    let first = start.clone();
     let edit = move |(world, _): &mut (World, bool)| {
         *world = world.set(ids.next().unwrap(), anywhere(&mut random)).unwrap();
     };

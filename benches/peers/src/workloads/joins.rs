@@ -16,7 +16,9 @@ macro_rules! loops {
         type Query<'a, W, R> = (&'a mut W, R);
         let (ours, hecs, mut bevy): (Ours, Hecs, Bevy) = ($ours, $hecs, $bevy);
         let query = bevy.world.query::<Query<$Written, $Read>>();
-        let (times, step, sum) = (repetitions($size), $step, $sum);
+        let times = repetitions($size);
+        let step = $step;
+        let sum = $sum;
         vec![
             Entrant::repeated(
                 Ours::NAME,
@@ -121,7 +123,8 @@ where
 /// tenths, a third and a fifth. The rarer ones come with the commoner, as those of kinds do.
 fn five_terms<const BY_FOR: bool>(size: usize) -> Vec<Entrant> {
     fn world<E: Ecs>(size: usize) -> E {
-        let ((mut world, ids), mut random) = (E::one_by_one(size), fastrand::Rng::with_seed(2));
+        let (mut world, ids) = E::one_by_one(size);
+        let mut random = fastrand::Rng::with_seed(2);
         for id in ids {
             let rarity = random.f32();
             if rarity >= 0.5 {
@@ -166,8 +169,8 @@ fn custom(size: usize, spacing: u32) -> Draft {
 /// Entities have been replaced at random, 20 times as many as there are.
 fn churned(size: usize) -> Draft {
     let mut draft = World::builder().ids(IdPolicy::Unique).build().draft();
-    let (mut ids, mut random) =
-        (draft.spawn_batch((0..size).map(body)), fastrand::Rng::with_seed(4));
+    let mut ids = draft.spawn_batch((0..size).map(body));
+    let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..20 * size {
         let n = random.usize(..size);
         draft.despawn(ids[n]).unwrap();

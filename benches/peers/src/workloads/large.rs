@@ -80,7 +80,8 @@ fn map(cells: usize) -> Map {
 }
 
 fn one_cell(name: &'static str, cells: usize) -> Entrant {
-    let (mut draft, mut ticks) = (Draft::new(), 1..);
+    let mut draft = Draft::new();
+    let mut ticks = 1..;
     draft.set_resource(map(cells));
     let mut fingerprinter = registry().fingerprinter();
     let mut recorder = Recorder::new(&registry(), io::sink()).unwrap();

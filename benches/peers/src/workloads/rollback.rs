@@ -52,7 +52,8 @@ fn hecs(size: usize, scattered: bool) -> Entrant {
         world.copy_out(&mut saved.1);
         world.copy_out(&mut saved.2);
     };
-    let (world, mut saved) = (start::<Hecs>(size, scattered), vec![Saved::default(); TICKS + 1]);
+    let world = start::<Hecs>(size, scattered);
+    let mut saved = vec![Saved::default(); TICKS + 1];
     save(&world, &mut saved[0]);
     let run = move |(world, saved): &mut (Hecs, Vec<Saved>)| {
         restore(world, &saved[0].0);

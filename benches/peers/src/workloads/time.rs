@@ -65,7 +65,8 @@ fn history((world, ids): &(World, Vec<EntityId>), steps: Option<usize>) -> Histo
 
 fn walking(name: &'static str, size: usize) -> Entrant {
     let run = |history: &mut History| {
-        let (first, last) = (history.steps().next().unwrap().revision(), history.revision());
+        let first = history.steps().next().unwrap().revision();
+        let last = history.revision();
         history.undo().unwrap();
         history.redo().unwrap();
         history.jump(first).unwrap();

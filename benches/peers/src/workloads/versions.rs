@@ -31,7 +31,8 @@ pub fn run(report: &mut Report) {
 /// A world, and a function that does one tick on it.
 fn ticker<E: Ecs>(size: usize, change: Change) -> (E, impl FnMut(&mut E)) {
     let (world, ids) = E::batched(size);
-    let (ids, mut next) = (shuffled(ids), 0);
+    let ids = shuffled(ids);
+    let mut next = 0;
     (world, move |world: &mut E| match change {
         Change::All => world.by_for_each(advance),
         Change::Some(count) => {

@@ -63,7 +63,8 @@ impl ListReader {
         registry: &Registry,
         world: World,
     ) -> Result<(World, Vec<Section<'static>>)> {
-        let (mut draft, mut sections) = (Draft::from(world), Vec::<Section>::new());
+        let mut draft = Draft::from(world);
+        let mut sections = Vec::<Section>::new();
         for place in mem::take(&mut self.pending) {
             let value = self.values.get_mut(&place).expect("a pending value is kept");
             let (name, version, key) = place;
@@ -130,7 +131,8 @@ impl Pages {
     }
 
     fn take_edit(&mut self) -> Edit {
-        let (base, changed) = (self.decoded.take(), mem::take(&mut self.changed));
+        let base = self.decoded.take();
+        let changed = mem::take(&mut self.changed);
         let pages = if base.is_some() {
             Vec::from_iter(changed)
         } else {

@@ -66,7 +66,8 @@ impl ListWriter {
         out: &mut Vec<u8>,
         changed: &mut Vec<ListValue>,
     ) -> Result<bool> {
-        let (depth, start) = (registry.limits.depth, out.len());
+        let depth = registry.limits.depth;
+        let start = out.len();
         let named = self.0.get_mut(name).filter(|it| it.version == version);
         let old = named.and_then(|it| it.by_owner.remove(&owner)).unwrap_or_default();
         let mut report = |pieces, lists| {
@@ -151,11 +152,14 @@ impl Written {
         met: Vec<Met>,
         pages: Vec<Vec<&[u8]>>,
     ) -> (Self, Option<Vec<ListEdit<'static>>>) {
-        let (mut lists, mut edits, mut is_same) = (Vec::new(), Vec::new(), pieces == self.pieces);
+        let mut lists = Vec::new();
+        let mut edits = Vec::new();
+        let mut is_same = pieces == self.pieces;
         for (Met { list, base, pages: numbers }, pages) in met.into_iter().zip(pages) {
             let mut hashes =
                 base.map_or(Vec::new(), |base| std::mem::take(&mut self.lists[base].1));
-            let (len, mut changed) = (list.item_count(), Vec::new());
+            let len = list.item_count();
+            let mut changed = Vec::new();
             hashes.resize(len.div_ceil(PAGE_LEN), 0);
             for (number, items) in numbers.into_iter().zip(pages) {
                 let hash = XxHash3_128::oneshot(items);
@@ -197,7 +201,9 @@ impl Bases {
 type Parts<'a> = (Vec<Bytes<'static>>, Vec<Vec<&'a [u8]>>);
 
 fn cut<'a>(encoded: &'a [u8], met: &[Met]) -> Result<Parts<'a>> {
-    let (mut pieces, mut lists, mut left) = (Vec::new(), Vec::new(), encoded);
+    let mut pieces = Vec::new();
+    let mut lists = Vec::new();
+    let mut left = encoded;
     let taken = |from: &'a [u8], left: &[u8]| &from[..from.len() - left.len()];
     for Met { list, pages, .. } in met {
         let from = left;

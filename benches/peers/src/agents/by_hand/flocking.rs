@@ -28,7 +28,8 @@ impl<S: Store<Position, Velocity, Traits>> Model for Flock<S> {
             self.grid[row * CELLS + column].push((id, *position, *velocity));
         });
         self.store.agents::<0>().for_each(|(_, (id, position, velocity, traits))| {
-            let ([columns, rows], mut urges) = (cell(*position).map(around), Urges::default());
+            let [columns, rows] = cell(*position).map(around);
+            let mut urges = Urges::default();
             for row in rows {
                 for column in columns {
                     for (other, there, heading) in &self.grid[row * CELLS + column] {

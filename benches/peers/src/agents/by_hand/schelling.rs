@@ -13,7 +13,8 @@ impl<S: Store<Home, Happy, Party>> Model for Town<S> {
     const NAME: &'static str = S::NAME;
 
     fn new() -> Self {
-        let (mut store, mut streets) = (S::default(), vec![[VACANT; SIDE]; SIDE]);
+        let mut store = S::default();
+        let mut streets = vec![[VACANT; SIDE]; SIDE];
         store.spawn::<0>(settlers(&mut streets));
         Self { store, streets }
     }

@@ -49,7 +49,8 @@ fn roam<const KIND: u8>(
     tick: u64,
     mut eat: impl FnMut(usize) -> bool,
 ) {
-    let (mut born, mut starved) = (Vec::new(), Vec::new());
+    let mut born = Vec::new();
+    let mut starved = Vec::new();
     for (seed, (id, cell, energy, nature)) in SEED.at(tick).shuffle(store.agents::<KIND>()) {
         if !live(tick, (seed, cell, energy, nature), &mut eat, &mut born) {
             starved.push(id);
