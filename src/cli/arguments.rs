@@ -11,7 +11,7 @@ use crate::reflect::{Limits, Subject};
 use crate::tables::TableFormat;
 
 /// The greatest `depth` limit that can be asked for. It must fit the stack of `debug::STACK_BYTES`.
-const MOST_DEPTH: u16 = 10_000;
+const MAX_DEPTH: u16 = 10_000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +67,7 @@ pub struct LimitFlags {
     max_decompressed_bytes: usize,
     /// How deep one value nests, up to 10000
     #[arg(long, global = true, value_name = "LEVELS", default_value_t = Limits::default().depth as u16)]
-    #[arg(value_parser = clap::value_parser!(u16).range(..=i64::from(MOST_DEPTH)))]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=i64::from(MAX_DEPTH)))]
     max_depth: u16,
 }
 

@@ -11,7 +11,7 @@ use crate::reflect::{Limits, Registry, Subject, changed_subjects, field_changes}
 use crate::world::World;
 
 /// More would scroll the tick off the screen. JSON has them all.
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 
 pub fn desync(arguments: &Desync, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let [mut first, mut second] = [
@@ -98,13 +98,13 @@ fn report_changes(
     for subject in subjects {
         for change in field_changes(registry, [a, b], subject)? {
             count += 1;
-            if out.json || count <= MOST_LINES {
+            if out.json || count <= MAX_LINES {
                 out.change(&change, "  ", json!({"tick": tick}))?;
             }
         }
     }
-    if count > MOST_LINES && !out.json {
-        out.text(&format!("  and {} more, which --json lists", count - MOST_LINES))?;
+    if count > MAX_LINES && !out.json {
+        out.text(&format!("  and {} more, which --json lists", count - MAX_LINES))?;
     }
     if count == 0 {
         let cause = if (a.id_policy(), a.guid_policy()) == (b.id_policy(), b.guid_policy()) {

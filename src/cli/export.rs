@@ -13,7 +13,7 @@ use super::unfinished::create;
 use crate::debug::Input;
 use crate::debug::export::{Choice, Survey, fill};
 use crate::reflect::Limits;
-use crate::tables::{Kind, Table, TableFormat};
+use crate::tables::{ColumnType, Table, TableFormat};
 
 /// The most that common file systems take.
 const LONGEST_NAME: usize = 255;
@@ -35,7 +35,11 @@ pub fn export(arguments: &Export, limits: Limits, out: &mut Output) -> Result<Ve
     let layouts = survey.finish()?;
 
     let last_tick = runs.iter().filter_map(|run| run.ticks.last().copied()).max().unwrap_or(0);
-    let keys = [("run", Kind::Text), ("tick", Kind::up_to(last_tick)), ("entity", Kind::Text)];
+    let keys = [
+        ("run", ColumnType::Text),
+        ("tick", ColumnType::up_to(last_tick)),
+        ("entity", ColumnType::Text),
+    ];
     let keys = &keys[usize::from(runs.len() == 1)..];
 
     let Some(folder) = &arguments.out else {

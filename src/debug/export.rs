@@ -16,7 +16,7 @@ use crate::change::Diff;
 use crate::files::FileError;
 use crate::reflect::path::{Miss, locate};
 use crate::reflect::{Registry, Subject, streams};
-use crate::tables::{Key, Layout, Rows, Table, TableFormat};
+use crate::tables::{EncodedRows, KeyCell, Layout, Table, TableFormat};
 use crate::world::World;
 
 /// How many worlds may wait for their turn.
@@ -146,7 +146,8 @@ pub fn fill<W: Write + Send + 'static>(
     let mut standing = Vec::from_iter(tables.keys().map(|_| Standing::default()));
     each_diff(source, ticks, |registry, tick, diff| {
         let mut changes = changes(registry, diff, |it| tables.contains_key(it))?;
-        let keys = Vec::from_iter(run.map(Key::Text).into_iter().chain([Key::Number(tick)]));
+        let keys =
+            Vec::from_iter(run.map(KeyCell::Text).into_iter().chain([KeyCell::Number(tick)]));
         tables.iter_mut().zip(&mut standing).try_for_each(|((name, table), standing)| {
             let changes = changes.remove(&**name).filter(|it| !it.is_empty());
             let updated = changes.map_or(Ok(()), |changes| standing.update(table, changes));
@@ -160,7 +161,7 @@ pub fn fill<W: Write + Send + 'static>(
 #[derive(Default)]
 struct Standing {
     owners: Vec<Subject>,
-    rows: Arc<Rows>,
+    rows: Arc<EncodedRows>,
 }
 
 impl Standing {
@@ -170,7 +171,7 @@ impl Standing {
         changes: Changes,
     ) -> Result<(), FileError> {
         let mut owners = Vec::with_capacity(self.owners.len());
-        let mut rows = Rows::like(&self.rows);
+        let mut rows = EncodedRows::like(&self.rows);
         let mut next = 0;
         for (owner, value) in changes {
             let kept =
@@ -180,7 +181,7 @@ impl Standing {
             rows.extend_from(&self.rows, kept);
             if let Some(value) = value {
                 owners.push(owner);
-                table.encode(&[Key::Word(&owner)], &value, &mut rows)?;
+                table.encode(&[KeyCell::Word(&owner)], &value, &mut rows)?;
             }
         }
         owners.extend_from_slice(&self.owners[next..]);
@@ -237,7 +238,7 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
-    use crate::tables::Kind;
+    use crate::tables::ColumnType;
     use crate::{Draft, Timeline};
 
     static ENCODED: AtomicUsize = AtomicUsize::new(0);
@@ -270,7 +271,7 @@ mod tests {
         let mut survey = Survey::new(choice, TableFormat::Csv);
         survey.add(&mut source, 0..=20)?;
         let (name, layout) = survey.finish()?.pop_first().unwrap();
-        let keys = [("tick", Kind::up_to(20)), ("entity", Kind::Text)];
+        let keys = [("tick", ColumnType::up_to(20)), ("entity", ColumnType::Text)];
         let table = Table::new(TableFormat::Csv, &keys, layout, Vec::new(), false)?;
         let mut tables = BTreeMap::from([(name, table)]);
         fill(&mut source, 0..=20, None, &mut tables)?;

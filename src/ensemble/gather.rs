@@ -10,7 +10,7 @@ use super::folder::{Folder, TABLES};
 use super::run::Run;
 use crate::files::Replacement;
 use crate::reflect::Value;
-use crate::tables::{Key, Kind, Layout, Rows, Table, TableFormat};
+use crate::tables::{ColumnType, EncodedRows, KeyCell, Layout, Table, TableFormat};
 
 #[derive(Default)]
 pub struct Findings {
@@ -39,14 +39,15 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Find
     folder.claim()?;
     let paths = TABLES.map(|table| folder.table_file(table, format));
     let begin = |path: &Path, own_keys: &[_], layout| {
-        let names = ["run", "scenario", "replicate"].map(|it| (it, Kind::up_to(runs.len() as u64)));
+        let names =
+            ["run", "scenario", "replicate"].map(|it| (it, ColumnType::up_to(runs.len() as u64)));
         let keys = [&names, own_keys].concat();
         let table = || Table::new(format, &keys, layout, Replacement::begin(path)?, false);
         table().map_err(|error| error.in_file(path))
     };
     let first_tick = folder.study.warm_up;
-    let run_keys = [("seed", Kind::up_to(u64::MAX)), ("checksum", Kind::Text)];
-    let tick_keys = [("tick", Kind::up_to(first_tick + folder.study.ticks))];
+    let run_keys = [("seed", ColumnType::up_to(u64::MAX)), ("checksum", ColumnType::Text)];
+    let tick_keys = [("tick", ColumnType::up_to(first_tick + folder.study.ticks))];
     let mut of_runs = begin(&paths[0], &run_keys, parameters)?;
     let mut of_ticks = begin(&paths[1], &tick_keys, measures)?;
 
@@ -54,18 +55,18 @@ pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Find
     for (run, &is_done) in runs.iter().zip(&are_done) {
         // One that another process has finished meanwhile was not surveyed.
         let result = if is_done { folder.result(run)? } else { None };
-        let names = [run.number, run.scenario, run.replicate].map(Key::Number);
-        let checksum = result.as_ref().map_or(Key::Null, |it| Key::Word(&it.checksum));
-        let mut row = Rows::default();
-        let mut ticks = Rows::default();
-        let keys = [Key::Number(run.seed.to_bits()), checksum];
+        let names = [run.number, run.scenario, run.replicate].map(KeyCell::Number);
+        let checksum = result.as_ref().map_or(KeyCell::Null, |it| KeyCell::Word(&it.checksum));
+        let mut row = EncodedRows::default();
+        let mut ticks = EncodedRows::default();
+        let keys = [KeyCell::Number(run.seed.to_bits()), checksum];
         of_runs.encode(&keys, &run.parameters.encode(), &mut row)?;
         if let Some(result) = &result {
             let mut course = DefaultHasher::new();
             for (tick, measure) in (first_tick..=u64::MAX).zip(&result.measures) {
                 let measure = measure.encode();
                 course.write(&measure);
-                of_ticks.encode(&[Key::Number(tick)], &measure, &mut ticks)?;
+                of_ticks.encode(&[KeyCell::Number(tick)], &measure, &mut ticks)?;
             }
             courses.insert((run.scenario, course.finish()));
         }

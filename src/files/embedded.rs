@@ -63,7 +63,7 @@ pub fn extract(registry: &Registry, embedded: &Embedded) -> Result<World> {
     let delta = Delta::whole(&without_types(registry), &embedded.world)?;
     for section in delta.values.iter().filter(|_| embedded.was_text) {
         if let Some(doubt) = doubt_of_version(registry, section) {
-            return Err(doubt.named(&section.name).into());
+            return Err(doubt.in_component(&section.name).into());
         }
     }
     Ok(delta.apply(registry, None)?)

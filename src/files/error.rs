@@ -79,8 +79,8 @@ impl FileError {
     }
 
     /// Puts `context` before the cause.
-    pub(crate) fn within(self, context: impl Display) -> Self {
-        Self { error: self.error.within(context), ..self }
+    pub(crate) fn in_context(self, context: impl Display) -> Self {
+        Self { error: self.error.in_context(context), ..self }
     }
 }
 

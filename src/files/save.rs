@@ -10,7 +10,7 @@ use super::disk::Replacement;
 use super::error::{FileError, Result, invalid};
 use super::{FIRST_VERSION, json, refuse_warnings};
 use crate::entity::Entity;
-use crate::reflect::{FileErrorKind, Held, Registry, Stream, streams};
+use crate::reflect::{Encodable, FileErrorKind, Registry, Stream, streams};
 use crate::world::World;
 
 /// The two forms of a save. They hold the same data.
@@ -180,8 +180,8 @@ fn compare(registry: &Registry, saved: &World, loaded: &World) -> Result<()> {
     let diff = saved.diff(loaded);
     for Stream { name, values, .. } in streams(registry, &diff)? {
         for pair in values {
-            if let (owner, Some(Held::Typed(entry, a)), Some(Held::Typed(_, b))) = pair {
-                entry.codec.compare(a, b).map_err(|it| it.of(owner).named(name))?;
+            if let (owner, Some(Encodable::Typed(entry, a)), Some(Encodable::Typed(_, b))) = pair {
+                entry.codec.compare(a, b).map_err(|it| it.in_entity(owner).in_component(name))?;
             }
         }
     }

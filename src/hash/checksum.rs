@@ -11,7 +11,7 @@ use twox_hash::XxHash3_128;
 use crate::change::Diff;
 use crate::id::EntityId;
 use crate::reflect::cbor::{Decoder, Token, canonicalize};
-use crate::reflect::{Held, Policies, Registry, Result, Stream, streams};
+use crate::reflect::{Encodable, Policies, Registry, Result, Stream, streams};
 use crate::state::Link;
 use crate::world::World;
 
@@ -143,7 +143,7 @@ fn values(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum> {
     let mut encoded = [Vec::new(), Vec::new()];
     Token::Text(name).write(&mut fact);
     let name_len = fact.len();
-    let mut add = |owner: EntityId, held: [Option<Held>; 2]| -> Result<()> {
+    let mut add = |owner: EntityId, held: [Option<Encodable>; 2]| -> Result<()> {
         for (held, bytes) in held.into_iter().zip(&mut encoded) {
             bytes.clear();
             held.map(|held| held.encode(bytes, depth)).transpose()?;
@@ -161,7 +161,7 @@ fn values(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum> {
         Ok(())
     };
     for (owner, before, after) in values {
-        add(owner, [before, after]).map_err(|error| error.of(owner).named(name))?;
+        add(owner, [before, after]).map_err(|error| error.in_entity(owner).in_component(name))?;
     }
     Ok(sum)
 }

@@ -13,7 +13,7 @@ use super::checksum::{Structure, Sum, hash};
 use crate::id::{Key, PAGE_LEN, WORLD};
 use crate::reflect::cbor::Token;
 use crate::reflect::flat::Hasher;
-use crate::reflect::{Entry, FileErrorKind, Registry, RegistryError, Result, Selection};
+use crate::reflect::{FileErrorKind, RegisteredType, Registry, RegistryError, Result, Selection};
 use crate::state::SharedColumn;
 use crate::storage::{AnyColumn, BoxedValue, Likeness, Mask};
 use crate::world::World;
@@ -75,7 +75,7 @@ struct PageSums {
 
 /// One type's values in one world.
 struct Values<'a> {
-    entry: &'a Entry,
+    entry: &'a RegisteredType,
     column: &'a dyn AnyColumn,
     world: &'a World,
     depth: usize,
@@ -265,7 +265,9 @@ impl Values<'_> {
         let error = self.entry.codec.encode(value, &mut Vec::new(), self.depth).err();
         let error =
             error.unwrap_or_else(|| FileErrorKind::Unsavable.because("it does not serialize"));
-        error.of(self.world.state().roster().occupant(key).unwrap_or(WORLD)).named(&self.entry.name)
+        error
+            .in_entity(self.world.state().roster().occupant(key).unwrap_or(WORLD))
+            .in_component(&self.entry.name)
     }
 }
 
@@ -276,7 +278,7 @@ fn refuse_unknown(world: &World) -> Result<()> {
     let value = unknown.values(key).next().expect("the key has a value");
     let cause = "it was loaded without its type, which a fingerprint needs: register that before \
                  loading, or use a checksum";
-    Err(FileErrorKind::Unregistered.because(cause).of(owner).named(value.name))
+    Err(FileErrorKind::Unregistered.because(cause).in_entity(owner).in_component(value.name))
 }
 
 impl Debug for Fingerprinter {

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 /// A run that only goes forward still asks for `previous` and `before` in turn.
 const LEAST_ROOM: usize = 2;
 /// Each version can hold a whole table and a whole column.
-const MOST_ROOM: usize = 32;
+const MAX_ROOM: usize = 32;
 
 thread_local! {
     /// Stands for a thread, for as long as it lives.
@@ -50,7 +50,7 @@ impl<V> Recent<V> {
         let thread = THREAD.try_with(Arc::downgrade).unwrap_or_default();
         let mut kept = self.lock();
         let skipped = if kept.oldest() == Some(reach) { mem::take(&mut kept.passed) } else { 0 };
-        kept.room = kept.room.max(2 * (reach + skipped + 1)).min(MOST_ROOM);
+        kept.room = kept.room.max(2 * (reach + skipped + 1)).min(MAX_ROOM);
 
         kept.versions.retain(|(other, _)| !Arc::ptr_eq(other, &version));
         for (_, owner) in kept.versions.iter_mut().filter(|(_, owner)| owner.ptr_eq(&thread)) {
@@ -58,7 +58,7 @@ impl<V> Recent<V> {
         }
         kept.versions.insert(0, (version, thread));
 
-        let lingers = kept.passed < MOST_ROOM;
+        let lingers = kept.passed < MAX_ROOM;
         let end = kept.oldest().filter(|_| lingers).unwrap_or(kept.versions.len());
         let beyond = kept.room.min(end)..end;
         let gone = Vec::from_iter(kept.versions.extract_if(beyond, |it| it.1.strong_count() == 0));

@@ -15,7 +15,7 @@ use crate::id::EntityId;
 use crate::world::World;
 
 /// Counting costs a word for each cell, and is quicker than comparing up to so many for each point.
-const MOST_CELLS_PER_POINT: u64 = 16;
+const MAX_CELLS_PER_POINT: u64 = 16;
 
 /// Finds the entities near a point by the position in their `T`, in any world. Space has `N`
 /// dimensions, and is open unless you make it [wrap](Self::wrapping).
@@ -133,7 +133,7 @@ fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<u32>> {
     let bucket = |cell: [u64; N]| {
         (0..N).rfold(0, |bucket, axis| bucket * widths[axis] + cell[axis] - low[axis]) as usize
     };
-    let is_dense = count <= MOST_CELLS_PER_POINT * points.len() as u64;
+    let is_dense = count <= MAX_CELLS_PER_POINT * points.len() as u64;
     is_dense.then(|| order_by_bucket(count as usize, cells().map(bucket)))
 }
 

@@ -62,7 +62,7 @@ pub fn renumber(
     moved.iter().for_each(|&id| draft.state_mut().despawn_alone(id));
     for &id in &moved {
         let bare = Entity::from_parts(new(id), old.guid(id), Default::default());
-        draft.insert(bare).map_err(|error| invalid(error).of(id))?;
+        draft.insert(bare).map_err(|error| invalid(error).in_entity(id))?;
         for value in old.state().columns().values(id.key()) {
             draft.state_mut().set_value(new(id), value);
         }

@@ -36,7 +36,7 @@ pub fn settle_versions(worlds: &mut [World; 3]) -> Result<()> {
                     "our side has version {a} of it and theirs has version {b}: \
                      load and save the older side with the newer program, and merge again"
                 );
-                return Err(invalid(cause).named(name));
+                return Err(invalid(cause).in_component(name));
             }
             (a, b) => stated.extend(a.or(b).map(|version| (name.clone(), version))),
         }

@@ -112,7 +112,7 @@ impl<'a> Update<'a> {
     ) -> Result<()> {
         let (registry, (id, cast)) = (self.registry, place);
         let is_untouched = old.map_or_else(
-            || registry.held(draft, id, name).is_none(),
+            || registry.encodable(draft, id, name).is_none(),
             |it| it.is_plainly_in(draft, id),
         );
         if is_untouched {

@@ -9,13 +9,13 @@ use super::follow::Update;
 use super::template::Template;
 use crate::files::{FileError, Format, decode, encode};
 use crate::id::EntityId;
-use crate::reflect::reserved::{Edit, Unsettled};
+use crate::reflect::reserved::{Settlement, Unsettled};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Prefab, Prefabs, Save};
 use crate::world::{Draft, World};
 
 /// Each prefab has a copy of those within it.
-const MOST_NESTING: usize = 32;
+const MAX_NESTING: usize = 32;
 
 /// See [`Registry::set_prefab`].
 pub fn set_prefab(
@@ -52,8 +52,8 @@ pub fn instantiate(registry: &Registry, draft: &mut Draft, name: &str) -> Result
 /// Following forgets the older versions, which the other side of a conflict may still name.
 fn check_settled(registry: &Registry, world: &World) -> Result<()> {
     let choices = world.resource::<Unsettled>().into_iter().flat_map(|it| &it.0);
-    let is_of_a_prefab = |edit: &Edit| {
-        let Edit::Set { component, .. } = edit else { return false };
+    let is_of_a_prefab = |edit: &Settlement| {
+        let Settlement::Set { component, .. } = edit else { return false };
         let ties = [TypeId::of::<Instance>(), TypeId::of::<Prefabs>()];
         registry.entry(component).is_some_and(|entry| ties.contains(&entry.component))
     };
@@ -115,8 +115,8 @@ fn define_within_others(
     prefab: &World,
     depth: usize,
 ) -> Result<()> {
-    if depth > MOST_NESTING {
-        return Err(FileErrorKind::Limit.because(format!("prefabs nest over {MOST_NESTING} deep")));
+    if depth > MAX_NESTING {
+        return Err(FileErrorKind::Limit.because(format!("prefabs nest over {MAX_NESTING} deep")));
     }
     for outer in draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name)) {
         let mut inner = self::prefab(registry, draft, &outer)?.draft();

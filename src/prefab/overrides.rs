@@ -94,7 +94,8 @@ pub fn revert(
     root: EntityId,
     mut choose: impl FnMut(&Override) -> bool,
 ) -> Result<usize> {
-    let lacking = || FileErrorKind::Missing.because("it is not the root of an instance").of(root);
+    let lacking =
+        || FileErrorKind::Missing.because("it is not the root of an instance").in_entity(root);
     let template =
         &Template::followed_by(registry, draft, draft.get::<Instance>(root).ok_or_else(lacking)?)?;
     let (cast, mut count) = (template.cast(draft, root), 0);

@@ -6,8 +6,8 @@ use super::cbor::{self, Decoder};
 use super::error::{FileErrorKind, RegistryError, Result, invalid};
 use super::inspect::Subject;
 use super::path::locate;
-use super::registry::{Entry, Registry};
-use super::streams::Held;
+use super::registry::{RegisteredType, Registry};
+use super::streams::Encodable;
 use super::value::Value;
 use crate::id::EntityId;
 use crate::state::{EncodedRef, OwnedValue};
@@ -27,7 +27,7 @@ pub fn field(
         let bytes = held.bytes(registry.limits.depth)?;
         Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
     };
-    read().map_err(|error: RegistryError| error.of(owner).named(component))
+    read().map_err(|error: RegistryError| error.in_entity(owner).in_component(component))
 }
 
 /// Replaces the field at `path` in a component or a resource.
@@ -48,11 +48,11 @@ pub fn set_field(
         cbor::encode(value, &mut new, depth)?;
         new.extend_from_slice(&old[field.end..]);
         match held {
-            Held::Typed(entry, value) => {
+            Encodable::Typed(entry, value) => {
                 entry.codec.verify(value, &old, depth)?;
                 entry.decode_strictly(&new, depth).map(OwnedValue::Typed)
             }
-            Held::Encoded(_) => {
+            Encodable::Encoded(_) => {
                 Decoder::new(&new, depth).raw()?;
                 let old = draft.state().unknown().get(component, owner.key());
                 let EncodedRef { name, version, .. } = old.expect("the value came from there");
@@ -60,7 +60,8 @@ pub fn set_field(
             }
         }
     };
-    let changed = change().map_err(|error: RegistryError| error.of(owner).named(component))?;
+    let changed =
+        change().map_err(|error: RegistryError| error.in_entity(owner).in_component(component))?;
     draft.state_mut().set_value(owner, changed);
     Ok(())
 }
@@ -71,17 +72,17 @@ fn require<'a>(
     world: &'a World,
     subject: Subject,
     name: &str,
-) -> Result<(EntityId, Held<'a>)> {
+) -> Result<(EntityId, Encodable<'a>)> {
     let owner = subject.require(world)?;
-    let held = registry.held(world, owner, name).ok_or_else(|| {
+    let held = registry.encodable(world, owner, name).ok_or_else(|| {
         let is_registered = registry.entry(name).is_some();
         let remark = if is_registered { "" } else { ", and no type is registered by that name" };
-        missing(format!("there is none{remark}")).of(owner).named(name)
+        missing(format!("there is none{remark}")).in_entity(owner).in_component(name)
     })?;
     Ok((owner, held))
 }
 
-impl Entry {
+impl RegisteredType {
     pub(crate) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
         let mut input = Decoder::new(bytes, depth);
         let value = input.or_leniently(|input| self.codec.decode(input))?;

@@ -97,19 +97,19 @@ impl RegistryError {
     }
 
     /// Names the entity at fault, or the world for a resource.
-    pub(crate) fn of(mut self, owner: EntityId) -> Self {
+    pub(crate) fn in_entity(mut self, owner: EntityId) -> Self {
         self.0.owner = Some(owner);
         self
     }
 
     /// Names the component or resource at fault.
-    pub(crate) fn named(mut self, component: &str) -> Self {
+    pub(crate) fn in_component(mut self, component: &str) -> Self {
         self.0.component = Some(component.into());
         self
     }
 
     /// Puts `context` before the cause.
-    pub(crate) fn within(mut self, context: impl Display) -> Self {
+    pub(crate) fn in_context(mut self, context: impl Display) -> Self {
         self.0.cause = format!("{context}: {}", self.0.cause);
         self
     }
@@ -125,7 +125,7 @@ impl RegistryError {
         if self.0.kind != FileErrorKind::Limit {
             self.0.kind = FileErrorKind::Unsavable;
         }
-        self.within("it would not load again")
+        self.in_context("it would not load again")
     }
 
     /// Writes the message. It begins with `location`, to which the entity and component are added.
@@ -161,6 +161,6 @@ pub(crate) fn invalid(cause: impl Display) -> RegistryError {
 
 impl From<Refusal> for RegistryError {
     fn from(Refusal { entity, cause }: Refusal) -> Self {
-        entity.into_iter().fold(invalid(cause), Self::of)
+        entity.into_iter().fold(invalid(cause), Self::in_entity)
     }
 }

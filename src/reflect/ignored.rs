@@ -14,12 +14,12 @@ use super::fields::key_path;
 use super::value::Value;
 
 /// Each suspect costs a decoding of the whole value.
-const MOST_SUSPECTS: usize = 1024;
+const MAX_SUSPECTS: usize = 1024;
 /// Past this many suspects, the value is likely a large map of structs. Maps that look alike are
 /// then taken to be of one type, wherever they lie, and only the first is tried.
-const MOST_TOLD_BY_PATH: usize = 128;
+const MAX_TOLD_BY_PATH: usize = 128;
 /// A map with more entries than this is data, and no struct.
-const MOST_FIELDS: usize = 64;
+const MAX_FIELDS: usize = 64;
 /// How many levels the nonsense adds to a value.
 const NONSENSE_DEPTH: usize = 2;
 
@@ -161,7 +161,7 @@ impl Search<'_> {
                 }
             }
             Value::Map(entries) => {
-                let may_be_struct = kept.is_some() || entries.len() <= MOST_FIELDS;
+                let may_be_struct = kept.is_some() || entries.len() <= MAX_FIELDS;
                 let kept = entries_of(kept);
                 let looks = looks(entries);
                 for (at, (key, value)) in entries.iter().enumerate() {
@@ -169,10 +169,10 @@ impl Search<'_> {
                     let path = key_path(path, key);
                     let is_unknown =
                         matches!(key, Value::Text(key) if self.doubts.unknown_keys.contains(key));
-                    let told_by = (self.found.len() < MOST_TOLD_BY_PATH).then_some(&path);
+                    let told_by = (self.found.len() < MAX_TOLD_BY_PATH).then_some(&path);
                     if kept.is_none()
                         && (is_unknown || self.doubts.is_buffered && may_be_struct)
-                        && self.found.len() < MOST_SUSPECTS
+                        && self.found.len() < MAX_SUSPECTS
                         && self.seen.insert((told_by.cloned(), at, looks))
                     {
                         let path = path.clone();

@@ -98,8 +98,9 @@ impl Subject {
         name: &str,
     ) -> Result<Option<Cow<'a, [u8]>>> {
         let Some(owner) = self.owner(world) else { return Ok(None) };
-        let bytes = registry.held(world, owner, name).map(|held| held.bytes(registry.limits.depth));
-        bytes.transpose().map_err(|error| error.of(owner).named(name))
+        let bytes =
+            registry.encodable(world, owner, name).map(|held| held.bytes(registry.limits.depth));
+        bytes.transpose().map_err(|error| error.in_entity(owner).in_component(name))
     }
 
     /// Sorted by name.

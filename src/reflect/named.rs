@@ -37,7 +37,7 @@ pub fn set_component(
         let version = old.map_or(UNSTATED, |old| old.version);
         registry.put_value(draft, owner, component, Some((version, &bytes)))
     };
-    set().map_err(|error: RegistryError| error.of(owner).named(component))
+    set().map_err(|error: RegistryError| error.in_entity(owner).in_component(component))
 }
 
 /// See [`Registry::add_component`].
@@ -48,8 +48,8 @@ pub fn add_component(
     component: &str,
     value: &(impl Serialize + ?Sized),
 ) -> Result<()> {
-    if registry.held(draft, Subject::Id(id).require(draft)?, component).is_some() {
-        return Err(invalid("the entity has one already").of(id).named(component));
+    if registry.encodable(draft, Subject::Id(id).require(draft)?, component).is_some() {
+        return Err(invalid("the entity has one already").in_entity(id).in_component(component));
     }
     set_component(registry, draft, id, component, value)
 }
@@ -61,7 +61,7 @@ pub fn remove_component(
     id: EntityId,
     component: &str,
 ) -> Result<bool> {
-    let was_there = registry.held(draft, Subject::Id(id).require(draft)?, component).is_some();
+    let was_there = registry.encodable(draft, Subject::Id(id).require(draft)?, component).is_some();
     if was_there {
         registry.put_value(draft, id, component, None)?;
     }

@@ -7,7 +7,7 @@ use super::fields::{is_word, key_path};
 use super::value::Value;
 
 /// An error names no more of the fields that there are.
-const MOST_NAMED: usize = 12;
+const MAX_NAMED: usize = 12;
 
 /// Where a path leaves a value.
 pub struct Miss<'a> {
@@ -99,11 +99,11 @@ impl Miss<'_> {
         let instead = match Token::take(&mut value) {
             Token::List(len) => format!("is a list of length {len}"),
             Token::Map(len @ 1..) => {
-                let keys = (0..len.min(MOST_NAMED)).map(|_| {
+                let keys = (0..len.min(MAX_NAMED)).map(|_| {
                     let [key, _] = [(); 2].map(|()| Token::take_value(&mut value));
                     key_path("", &Value::decode(key))
                 });
-                let more = if len > MOST_NAMED { " and more" } else { "" };
+                let more = if len > MAX_NAMED { " and more" } else { "" };
                 format!("has {}{more}", Vec::from_iter(keys).join(", "))
             }
             _ => "has no fields".into(),

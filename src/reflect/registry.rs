@@ -47,7 +47,7 @@ pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 /// ```
 #[derive(Clone)]
 pub struct Registry {
-    entries: BTreeMap<Arc<str>, Entry>,
+    entries: BTreeMap<Arc<str>, RegisteredType>,
     /// Each former name, with the present one.
     renamed: BTreeMap<Arc<str>, Arc<str>>,
     /// `None` for a transient type.
@@ -57,7 +57,7 @@ pub struct Registry {
 }
 
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub(crate) struct RegisteredType {
     pub name: Arc<str>,
     pub version: u32,
     pub component: TypeId,
@@ -171,17 +171,17 @@ impl Registry {
         &mut self.limits
     }
 
-    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &RegisteredType> {
         self.entries.values()
     }
 
     /// By its present name or a former one.
-    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
+    pub(crate) fn entry(&self, name: &str) -> Option<&RegisteredType> {
         self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?))
     }
 
     /// `None` for a name whose values are to be kept as unknown ones.
-    pub(crate) fn by_name(&self, name: &str) -> Result<Option<&Entry>> {
+    pub(crate) fn by_name(&self, name: &str) -> Result<Option<&RegisteredType>> {
         match self.entry(name) {
             None if self.strict => Err(FileErrorKind::Unregistered
                 .because("the name is not registered, and the registry is strict")),
@@ -190,7 +190,7 @@ impl Registry {
     }
 
     /// `None` for a transient type.
-    pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&Entry>> {
+    pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&RegisteredType>> {
         let known = self.names.get(&id).ok_or_else(|| {
             let tuple = ", or give the tuple to `set_all` if its members are the components";
             FileErrorKind::Unregistered.because(format!(
@@ -226,13 +226,13 @@ impl Registry {
         self.names.insert(component, Some(name.clone()));
         let codec = Arc::new(Serde::<T>(PhantomData));
         let migrations = BTreeMap::new();
-        let entry = Entry { name: name.clone(), version: 1, component, codec, migrations };
+        let entry = RegisteredType { name: name.clone(), version: 1, component, codec, migrations };
         self.entries.insert(name.clone(), entry);
         name
     }
 }
 
-impl Entry {
+impl RegisteredType {
     pub fn is_current(&self, version: u32) -> bool {
         version == self.version || version == UNSTATED
     }
@@ -387,7 +387,7 @@ impl<T: Component> Registration<'_, T> {
         Ok(self)
     }
 
-    fn entry(&mut self) -> &mut Entry {
+    fn entry(&mut self) -> &mut RegisteredType {
         self.registry.entries.get_mut(&self.name).expect("it was just registered")
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::cbor::{Decoder, Token};
 use super::error::Result;
-use super::registry::{Entry, Registry};
+use super::registry::{RegisteredType, Registry};
 use crate::id::EntityId;
 use crate::scene::{IdHolders, VisitId};
 use crate::state::{EncodedValue, UnknownComponents};
@@ -17,7 +17,8 @@ pub fn id_holders(registry: &Registry) -> IdHolders {
     for entry in registry.entries().cloned() {
         let depth = registry.limits.depth;
         holders.insert(entry.component, move |value, visit| {
-            visit_typed(&entry, depth, value, visit).map_err(|it| it.named(&entry.name).to_string())
+            visit_typed(&entry, depth, value, visit)
+                .map_err(|it| it.in_component(&entry.name).to_string())
         });
     }
     holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
@@ -49,7 +50,7 @@ impl EncodedValue {
 }
 
 fn visit_typed(
-    entry: &Entry,
+    entry: &RegisteredType,
     depth: usize,
     value: &mut BoxedValue,
     visit: &mut VisitId,

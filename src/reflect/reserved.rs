@@ -16,14 +16,14 @@ pub struct Unsettled(pub Vec<Choice>);
 pub struct Choice {
     pub number: usize,
     pub conflict: String,
-    pub ours: Vec<Edit>,
-    pub theirs: Vec<Edit>,
+    pub ours: Vec<Settlement>,
+    pub theirs: Vec<Settlement>,
 }
 
 /// A value's `owner` is the dead id for a resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Edit {
+#[serde(rename = "Edit", rename_all = "snake_case")]
+pub enum Settlement {
     Set {
         owner: EntityId,
         component: String,

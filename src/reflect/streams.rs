@@ -6,18 +6,18 @@
 use std::borrow::Cow;
 
 use super::error::Result;
-use super::registry::{Entry, Registry};
+use super::registry::{RegisteredType, Registry};
 use crate::change::{Diff, PageChange, Pair, UnknownWalk};
 use crate::state::EncodedRef;
 use crate::storage::{AnyValue, Likeness, Mask};
 
 #[derive(Clone, Copy)]
-pub enum Held<'a> {
-    Typed(&'a Entry, &'a dyn AnyValue),
+pub enum Encodable<'a> {
+    Typed(&'a RegisteredType, &'a dyn AnyValue),
     Encoded(&'a [u8]),
 }
 
-impl<'a> Held<'a> {
+impl<'a> Encodable<'a> {
     pub fn bytes(self, depth: usize) -> Result<Cow<'a, [u8]>> {
         if let Self::Encoded(bytes) = self {
             return Ok(bytes.into());
@@ -40,11 +40,15 @@ impl<'a> Held<'a> {
 pub struct Stream<'a> {
     pub name: &'a str,
     pub version: u32,
-    pub values: Box<dyn Iterator<Item = Pair<Held<'a>>> + 'a>,
+    pub values: Box<dyn Iterator<Item = Pair<Encodable<'a>>> + 'a>,
 }
 
 impl<'a> Stream<'a> {
-    fn new(name: &'a str, version: u32, values: impl Iterator<Item = Pair<Held<'a>>> + 'a) -> Self {
+    fn new(
+        name: &'a str,
+        version: u32,
+        values: impl Iterator<Item = Pair<Encodable<'a>>> + 'a,
+    ) -> Self {
         Self { name, version, values: Box::new(values) }
     }
 }
@@ -58,7 +62,7 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
 pub fn streams_except<'a>(
     registry: &'a Registry,
     diff: &'a Diff,
-    mut take: impl FnMut(&Entry, &PageChange) -> Result<Mask>,
+    mut take: impl FnMut(&RegisteredType, &PageChange) -> Result<Mask>,
 ) -> Result<Vec<Stream<'a>>> {
     let mut registered = Vec::new();
     for component in diff.types() {
@@ -71,7 +75,7 @@ pub fn streams_except<'a>(
     registered.sort_by_key(|(entry, _)| &entry.name);
     for (entry, mut walk) in registered {
         walk.divert(|page| take(entry, page))?;
-        let held = move |value| Held::Typed(entry, value);
+        let held = move |value| Encodable::Typed(entry, value);
         let values = walk.values().map(move |(id, a, b)| (id, a.map(held), b.map(held)));
         streams.push(Stream::new(&entry.name, entry.version, values));
     }
@@ -100,7 +104,7 @@ fn unknown_streams<'a>(
         for version in walk.versions() {
             // A value that passes to another version leaves this stream, and enters another.
             let held = move |value: Option<EncodedRef<'a>>| {
-                Some(Held::Encoded(value.filter(|value| value.version == version)?.bytes))
+                Some(Encodable::Encoded(value.filter(|value| value.version == version)?.bytes))
             };
             let values = walk.clone().values().filter_map(move |(owner, before, after)| {
                 let [before, after] = [before, after].map(held);

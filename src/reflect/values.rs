@@ -5,7 +5,7 @@
 use super::cbor::Decoder;
 use super::error::Result;
 use super::registry::Registry;
-use super::streams::Held;
+use super::streams::Encodable;
 use crate::id::{EntityId, WORLD};
 use crate::state::{ComponentKey, EncodedValue, ValueRef};
 use crate::storage::AnyValue;
@@ -24,15 +24,15 @@ impl Registry {
     }
 
     /// The value of this name as the world holds it, with what is needed to encode it.
-    pub(crate) fn held<'a>(
+    pub(crate) fn encodable<'a>(
         &'a self,
         world: &'a World,
         owner: EntityId,
         name: &str,
-    ) -> Option<Held<'a>> {
+    ) -> Option<Encodable<'a>> {
         Some(match self.find(world, owner, name)? {
-            ValueRef::Typed(value) => Held::Typed(self.entry(name)?, value),
-            ValueRef::Unknown(value) => Held::Encoded(value.bytes),
+            ValueRef::Typed(value) => Encodable::Typed(self.entry(name)?, value),
+            ValueRef::Unknown(value) => Encodable::Encoded(value.bytes),
         })
     }
 
@@ -59,8 +59,8 @@ impl Registry {
         let Some(entry) = self.by_type((AnyValue::type_name(value), value.component_id()))? else {
             return Ok(None);
         };
-        let bytes = Held::Typed(entry, value).bytes(self.limits.depth);
-        let bytes = bytes.map_err(|error| error.of(owner).named(&entry.name))?.into();
+        let bytes = Encodable::Typed(entry, value).bytes(self.limits.depth);
+        let bytes = bytes.map_err(|error| error.in_entity(owner).in_component(&entry.name))?.into();
         Ok(Some(EncodedValue { name: entry.name.clone(), version: entry.version, bytes }))
     }
 
@@ -81,12 +81,12 @@ impl Registry {
 
     /// Fails if a typed value has a part that its encoding leaves out, which decoding would lose.
     pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
-        let Some(held @ Held::Typed(entry, typed)) = self.held(world, owner, name) else {
+        let Some(held @ Encodable::Typed(entry, typed)) = self.encodable(world, owner, name) else {
             return Ok(());
         };
         let depth = self.limits.depth;
         let checked = held.bytes(depth).and_then(|bytes| entry.codec.verify(typed, &bytes, depth));
-        checked.map_err(|error| error.of(owner).named(name))
+        checked.map_err(|error| error.in_entity(owner).in_component(name))
     }
 
     /// Sets a value by its version and its encoding, or removes it. The owner must be alive.
@@ -102,7 +102,10 @@ impl Registry {
             (Some(entry), Some((version, bytes))) => {
                 let mut input = Decoder::new(bytes, self.limits.depth);
                 let value = input.or_leniently(|input| entry.decode(version, input));
-                state.set_value(owner, value.map_err(|error| error.of(owner).named(name))?);
+                state.set_value(
+                    owner,
+                    value.map_err(|error| error.in_entity(owner).in_component(name))?,
+                );
             }
             (Some(entry), None) => state.remove_value(owner, ComponentKey::Type(entry.component)),
             (None, Some((version, bytes))) => {

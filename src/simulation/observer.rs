@@ -9,7 +9,7 @@ use crate::storage::Likeness;
 use crate::world::{Draft, World};
 
 /// How often the observers may go round after one system. A chain that ends is seldom this long.
-const MOST_ROUNDS: usize = 1000;
+const MAX_ROUNDS: usize = 1000;
 
 pub(super) struct Observer<I: ?Sized> {
     pub name: String,
@@ -81,10 +81,10 @@ pub(super) fn settle<'s, I: ?Sized>(
 ) -> Result<(), StepError> {
     // Those that run only early on, or only read, are no part of a circle.
     let mut restless = Vec::new();
-    for round in 0..MOST_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         let mut is_settled = true;
         for observing in &mut *observers {
-            let late = (round >= MOST_ROUNDS / 2).then(|| draft.snapshot());
+            let late = (round >= MAX_ROUNDS / 2).then(|| draft.snapshot());
             if observing.catch_up(draft, tick)? {
                 let name = observing.observer.name.as_str();
                 staged(name, draft);
@@ -99,7 +99,7 @@ pub(super) fn settle<'s, I: ?Sized>(
         }
     }
     let cause = format!(
-        "the observers {restless:?} have not settled after {MOST_ROUNDS} rounds: \
+        "the observers {restless:?} have not settled after {MAX_ROUNDS} rounds: \
          they keep changing what each other observes"
     );
     guarded(restless.first().unwrap_or(&""), tick.number, &mut || Err(cause.as_str().into()))

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 #[derive(Clone, Copy)]
-pub enum Key<'a> {
+pub enum KeyCell<'a> {
     #[cfg_attr(
         not(feature = "ensemble"),
         expect(dead_code, reason = "only a study has runs to do")

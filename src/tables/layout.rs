@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 
-use super::kind::Kind;
+use super::column_type::ColumnType;
 use super::parts::{MAX_COLUMNS, Parts, Spread, too_many_fields};
 use crate::files::{FileError, Result, invalid};
 use crate::reflect::cbor::Token;
@@ -30,7 +30,7 @@ pub struct Layout {
 
 pub struct Column {
     path: String,
-    pub kind: Kind,
+    pub kind: ColumnType,
 }
 
 impl Layout {
@@ -128,7 +128,7 @@ impl Layout {
             let at = self.column_of[part].ok_or_else(changed)?;
             let kind = self.columns[at].kind;
             cells[at] = Some(span);
-            if kind.join(Kind::of(token)) == kind { Ok(()) } else { Err(changed()) }
+            if kind.join(ColumnType::of(token)) == kind { Ok(()) } else { Err(changed()) }
         };
         let start = len - input.len();
         let token = Token::take(input);

@@ -1,6 +1,6 @@
 //! Tables as Parquet files.
 //!
-//! In [`Rows`], a null is an empty cell. A number or a flag is one little-endian word, and a string
+//! In [`EncodedRows`], a null is an empty cell. A number or a flag is one little-endian word, and a string
 //! has a byte before it.
 
 use std::fmt::Display;
@@ -19,10 +19,10 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use super::key::Key;
-use super::kind::Kind;
+use super::column_type::ColumnType;
+use super::key::KeyCell;
 use super::layout::Layout;
-use super::rows::{Cells, Rows};
+use super::rows::{Cells, EncodedRows};
 use crate::files::{FileError, Result};
 use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
@@ -30,7 +30,7 @@ use crate::reflect::cbor::{Token, widen};
 /// A row group ends when it has so many bytes for each column, which is some 100,000 rows.
 const COLUMN_BYTES: usize = 1 << 20;
 /// Or so many in all, since it is gathered in memory.
-const MOST_GROUP_BYTES: usize = 32 << 20;
+const MAX_GROUP_BYTES: usize = 32 << 20;
 const BEFORE_STRING: u8 = b'"';
 
 type File<W> = Box<SerializedFileWriter<W>>;
@@ -39,7 +39,7 @@ pub struct Parquet<W: Write + Send> {
     /// `None` after an error.
     file: Option<Lent<W>>,
     /// Those of the fields.
-    kinds: Vec<Kind>,
+    kinds: Vec<ColumnType>,
     group: Vec<Block>,
     group_bytes: usize,
 }
@@ -52,12 +52,12 @@ enum Lent<W: Write + Send> {
 
 /// Rows, and a row of the keys that come before each.
 struct Block {
-    keys: Rows,
-    rows: Arc<Rows>,
+    keys: EncodedRows,
+    rows: Arc<EncodedRows>,
 }
 
 impl<W: Write + Send + 'static> Parquet<W> {
-    pub fn new(writer: W, keys: &[(&'static str, Kind)], layout: &Layout) -> Result<Self> {
+    pub fn new(writer: W, keys: &[(&'static str, ColumnType)], layout: &Layout) -> Result<Self> {
         let kinds = Vec::from_iter(layout.columns().iter().map(|column| column.kind));
         // SQL ignores the case of a name.
         let names = layout.names(&Vec::from_iter(keys.iter().map(|it| it.0)), str::to_lowercase);
@@ -83,9 +83,9 @@ impl<W: Write + Send + 'static> Parquet<W> {
     pub fn encode(
         &self,
         layout: &mut Layout,
-        keys: &[Key],
+        keys: &[KeyCell],
         value: &[u8],
-        rows: &mut Rows,
+        rows: &mut EncodedRows,
     ) -> Result<()> {
         let columns = rows.columns_mut(keys.len() + self.kinds.len());
         let (of_keys, of_fields) = columns.split_at_mut(keys.len());
@@ -95,16 +95,16 @@ impl<W: Write + Send + 'static> Parquet<W> {
         push_keys(keys, of_keys)
     }
 
-    pub fn write(&mut self, keys: &[Key], rows: &Arc<Rows>) -> Result<()> {
+    pub fn write(&mut self, keys: &[KeyCell], rows: &Arc<EncodedRows>) -> Result<()> {
         if rows.len() == 0 {
             return Ok(());
         }
-        let mut block = Block { keys: Rows::default(), rows: rows.clone() };
+        let mut block = Block { keys: EncodedRows::default(), rows: rows.clone() };
         push_keys(keys, block.keys.columns_mut(keys.len()))?;
         self.group_bytes += size_of::<Block>() + block.keys.heap_bytes() + rows.heap_bytes();
         self.group.push(block);
         let columns = keys.len() + rows.columns().len();
-        if self.group_bytes >= MOST_GROUP_BYTES.min(COLUMN_BYTES * columns) {
+        if self.group_bytes >= MAX_GROUP_BYTES.min(COLUMN_BYTES * columns) {
             let file = self.take_file()?;
             let group = mem::take(&mut self.group);
             let thread = thread::Builder::new().spawn(move || write_group(file, &group))?;
@@ -136,7 +136,7 @@ impl<W: Write + Send> Drop for Parquet<W> {
     }
 }
 
-fn properties(columns: &[(&str, Kind)], keys: usize) -> WriterProperties {
+fn properties(columns: &[(&str, ColumnType)], keys: usize) -> WriterProperties {
     // An index of pages would be held until the file ends.
     let mut all = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
@@ -154,34 +154,38 @@ fn properties(columns: &[(&str, Kind)], keys: usize) -> WriterProperties {
     all.build()
 }
 
-fn push_keys(keys: &[Key], columns: &mut [Cells]) -> Result<()> {
+fn push_keys(keys: &[KeyCell], columns: &mut [Cells]) -> Result<()> {
     Ok(keys.iter().zip(columns).try_for_each(|(&key, column)| {
         column.push(|out| match key {
-            Key::Null => Ok(()),
-            Key::Number(n) => out.write_all(&n.to_le_bytes()),
-            Key::Word(word) => write_text(word, out),
-            Key::Text(text) => write_text(text, out),
+            KeyCell::Null => Ok(()),
+            KeyCell::Number(n) => out.write_all(&n.to_le_bytes()),
+            KeyCell::Word(word) => write_text(word, out),
+            KeyCell::Text(text) => write_text(text, out),
         })
     })?)
 }
 
 /// Turns an encoded value into one of its column's type.
-fn write_cell(value: &[u8], kind: Kind, out: &mut Vec<u8>) -> io::Result<()> {
+fn write_cell(value: &[u8], kind: ColumnType, out: &mut Vec<u8>) -> io::Result<()> {
     let word = match (Token::take(&mut &*value), kind) {
         (Token::Null, _) => return Ok(()),
-        (Token::F32(x), Kind::F32) => x.to_bits().into(),
-        (Token::F32(x), Kind::F64) => widen(x).to_bits(),
-        (Token::F64(x), Kind::F64) => x.to_bits(),
-        (Token::Unsigned(n), Kind::F64) => (n as f64).to_bits(),
-        (Token::Negative(n), Kind::F64) => (n as f64).to_bits(),
-        (Token::Unsigned(n), Kind::Integer { .. }) if is_string(kind) => return write_text(n, out),
-        (Token::Negative(n), Kind::Integer { .. }) if is_string(kind) => return write_text(n, out),
-        (Token::Unsigned(n), Kind::Integer { .. }) => n as u64,
-        (Token::Negative(n), Kind::Integer { .. }) => n as u64,
-        (Token::Bool(flag), Kind::Bool) => flag.into(),
-        (Token::Text(text), Kind::Text) => return write_text(text, out),
-        (Token::Id(id), Kind::Id) => return write_text(id, out),
-        (Token::Bytes(bytes), Kind::Bytes) => {
+        (Token::F32(x), ColumnType::F32) => x.to_bits().into(),
+        (Token::F32(x), ColumnType::F64) => widen(x).to_bits(),
+        (Token::F64(x), ColumnType::F64) => x.to_bits(),
+        (Token::Unsigned(n), ColumnType::F64) => (n as f64).to_bits(),
+        (Token::Negative(n), ColumnType::F64) => (n as f64).to_bits(),
+        (Token::Unsigned(n), ColumnType::Integer { .. }) if is_string(kind) => {
+            return write_text(n, out);
+        }
+        (Token::Negative(n), ColumnType::Integer { .. }) if is_string(kind) => {
+            return write_text(n, out);
+        }
+        (Token::Unsigned(n), ColumnType::Integer { .. }) => n as u64,
+        (Token::Negative(n), ColumnType::Integer { .. }) => n as u64,
+        (Token::Bool(flag), ColumnType::Bool) => flag.into(),
+        (Token::Text(text), ColumnType::Text) => return write_text(text, out),
+        (Token::Id(id), ColumnType::Id) => return write_text(id, out),
+        (Token::Bytes(bytes), ColumnType::Bytes) => {
             return out.write_all(&[&[BEFORE_STRING], bytes].concat());
         }
         _ => return write_text(Value::decode(value), out),
@@ -258,23 +262,25 @@ fn write_column<T: DataType>(
     Ok(())
 }
 
-fn types(kind: Kind) -> (Physical, Option<LogicalType>) {
+fn types(kind: ColumnType) -> (Physical, Option<LogicalType>) {
     match kind {
-        Kind::Bool => (Physical::BOOLEAN, None),
-        Kind::Integer { least, most } if least >= i64::MIN.into() && most <= i64::MAX as u128 => {
+        ColumnType::Bool => (Physical::BOOLEAN, None),
+        ColumnType::Integer { least, most }
+            if least >= i64::MIN.into() && most <= i64::MAX as u128 =>
+        {
             (Physical::INT64, None)
         }
-        Kind::Integer { least: 0, most } if most <= u64::MAX.into() => {
+        ColumnType::Integer { least: 0, most } if most <= u64::MAX.into() => {
             (Physical::INT64, Some(LogicalType::integer(64, false)))
         }
-        Kind::F32 => (Physical::FLOAT, None),
-        Kind::F64 => (Physical::DOUBLE, None),
-        Kind::Bytes => (Physical::BYTE_ARRAY, None),
+        ColumnType::F32 => (Physical::FLOAT, None),
+        ColumnType::F64 => (Physical::DOUBLE, None),
+        ColumnType::Bytes => (Physical::BYTE_ARRAY, None),
         _ => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
     }
 }
 
-fn is_string(kind: Kind) -> bool {
+fn is_string(kind: ColumnType) -> bool {
     types(kind).0 == Physical::BYTE_ARRAY
 }
 

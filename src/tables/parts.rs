@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::kind::Kind;
+use super::column_type::ColumnType;
 use crate::files::{FileError, Result};
 use crate::reflect::cbor::Token;
 use crate::reflect::fields::{MAX_SPREAD, key_path};
@@ -32,7 +32,7 @@ pub struct Spread {
 struct Part {
     path: String,
     /// That of the values which are neither lists nor maps, if there were any.
-    scalars: Option<Kind>,
+    scalars: Option<ColumnType>,
     longest_list: Option<usize>,
     /// The fewest and the most entries that a map had.
     map_lens: Option<(usize, usize)>,
@@ -83,14 +83,17 @@ impl Parts {
                 seen.map_lens = Some((fewest.min(len), most.max(len)));
                 return (0..len).try_for_each(|_| self.survey_entry(part, input));
             }
-            _ => seen.scalars = Some(seen.scalars.unwrap_or(Kind::Null).join(Kind::of(token))),
+            _ => {
+                seen.scalars =
+                    Some(seen.scalars.unwrap_or(ColumnType::Null).join(ColumnType::of(token)))
+            }
         }
         (0..token.parts()).for_each(|_| _ = Token::take_value(input));
         Ok(())
     }
 
     /// Decides how each part is laid out. Gives those that have a column, with its path and kind.
-    pub fn settle(&mut self) -> impl Iterator<Item = (usize, &str, Kind)> {
+    pub fn settle(&mut self) -> impl Iterator<Item = (usize, &str, ColumnType)> {
         // The items of a list that stays whole have no columns, and neither have their parts.
         let mut is_hidden = vec![false; self.len()];
         for (at, part) in self.0.iter_mut().enumerate() {
@@ -149,18 +152,18 @@ impl Part {
             _ => None,
         });
         let Some(names) = names.collect::<Option<Vec<_>>>() else { return false };
-        let has_several_names = names.len() > 1 || self.scalars == Some(Kind::Text);
+        let has_several_names = names.len() > 1 || self.scalars == Some(ColumnType::Text);
         self.map_lens == Some((1, 1))
             && (has_several_names || names.iter().all(|name| name.starts_with(char::is_uppercase)))
     }
 
     /// The kind of its own column, if it needs one.
-    fn own_kind(&self) -> Option<Kind> {
+    fn own_kind(&self) -> Option<ColumnType> {
         let has_whole_lists = self.longest_list.is_some() && !self.spread.items;
         let has_whole_maps = self.map_lens.is_some() && !self.spread.entries;
-        let whole = (has_whole_lists || has_whole_maps).then_some(Kind::Json);
-        let names = self.spread.variant.then_some(Kind::Text);
-        [self.scalars, whole, names].into_iter().flatten().reduce(Kind::join)
+        let whole = (has_whole_lists || has_whole_maps).then_some(ColumnType::Json);
+        let names = self.spread.variant.then_some(ColumnType::Text);
+        [self.scalars, whole, names].into_iter().flatten().reduce(ColumnType::join)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// Their cells, column by column. To a text format, all of a line is one cell.
 #[derive(Default)]
-pub struct Rows {
+pub struct EncodedRows {
     columns: Vec<Cells>,
 }
 
@@ -15,7 +15,7 @@ pub struct Cells {
     ends: Vec<usize>,
 }
 
-impl Rows {
+impl EncodedRows {
     /// None, with room for a few more than `other` has.
     #[cfg(feature = "cli")]
     pub fn like(other: &Self) -> Self {

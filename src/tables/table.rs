@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::key::Key;
-use super::kind::Kind;
+use super::column_type::ColumnType;
+use super::key::KeyCell;
 use super::layout::Layout;
 use super::parquet::Parquet;
-use super::rows::Rows;
+use super::rows::EncodedRows;
 use super::text::{Syntax, Text};
 use crate::files::Result;
 
@@ -46,7 +46,7 @@ enum Output<W: Write + Send> {
 impl<W: Write + Send + 'static> Table<W> {
     pub fn new(
         format: TableFormat,
-        keys: &[(&'static str, Kind)],
+        keys: &[(&'static str, ColumnType)],
         mut layout: Layout,
         writer: W,
         is_terminal: bool,
@@ -64,7 +64,7 @@ impl<W: Write + Send + 'static> Table<W> {
     }
 
     /// Adds a row to `rows`: the last of its keys, and its value.
-    pub fn encode(&mut self, keys: &[Key], value: &[u8], rows: &mut Rows) -> Result<()> {
+    pub fn encode(&mut self, keys: &[KeyCell], value: &[u8], rows: &mut EncodedRows) -> Result<()> {
         match &self.output {
             Output::Text(it) => it.encode(&mut self.layout, keys, value, rows),
             Output::Parquet(it) => it.encode(&mut self.layout, keys, value, rows),
@@ -72,7 +72,7 @@ impl<W: Write + Send + 'static> Table<W> {
     }
 
     /// Writes rows, with these as the first keys of each.
-    pub fn write(&mut self, keys: &[Key], rows: &Arc<Rows>) -> Result<()> {
+    pub fn write(&mut self, keys: &[KeyCell], rows: &Arc<EncodedRows>) -> Result<()> {
         match &mut self.output {
             Output::Text(it) => it.write(keys, rows),
             Output::Parquet(it) => it.write(keys, rows),

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::key::Key;
+use super::key::KeyCell;
 use super::layout::Layout;
 use super::printable::printable;
-use super::rows::Rows;
+use super::rows::EncodedRows;
 use crate::files::Result;
 use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
@@ -48,9 +48,9 @@ impl<W: Write> Text<W> {
     pub fn encode(
         &self,
         layout: &mut Layout,
-        keys: &[Key],
+        keys: &[KeyCell],
         value: &[u8],
-        rows: &mut Rows,
+        rows: &mut EncodedRows,
     ) -> Result<()> {
         rows.columns_mut(1)[0].push(|line| {
             self.write_keys(self.keys.len() - keys.len(), keys, line)?;
@@ -71,7 +71,7 @@ impl<W: Write> Text<W> {
         })
     }
 
-    pub fn write(&mut self, keys: &[Key], rows: &Rows) -> Result<()> {
+    pub fn write(&mut self, keys: &[KeyCell], rows: &EncodedRows) -> Result<()> {
         let (mut start, Some(lines)) = (Vec::new(), rows.columns().first()) else { return Ok(()) };
         self.write_keys(0, keys, &mut start)?;
         for rest in lines.iter() {
@@ -91,7 +91,7 @@ impl<W: Write> Text<W> {
         Ok(self.writer)
     }
 
-    fn write_keys(&self, first: usize, keys: &[Key], out: &mut Vec<u8>) -> io::Result<()> {
+    fn write_keys(&self, first: usize, keys: &[KeyCell], out: &mut Vec<u8>) -> io::Result<()> {
         use Syntax::{Csv, Json};
         (first..).zip(keys).try_for_each(|(at, &key)| {
             match self.syntax {
@@ -101,15 +101,15 @@ impl<W: Write> Text<W> {
                 }
             }
             match (key, self.syntax) {
-                (Key::Number(n), _) => write!(out, "{n}"),
-                (Key::Null, Csv { .. }) => Ok(()),
-                (Key::Null, Json) => write!(out, "null"),
-                (Key::Word(word), Csv { .. }) => write!(out, "{word}"),
-                (Key::Word(word), Json) => write!(out, "\"{word}\""),
-                (Key::Text(text), Csv { is_terminal }) => {
+                (KeyCell::Number(n), _) => write!(out, "{n}"),
+                (KeyCell::Null, Csv { .. }) => Ok(()),
+                (KeyCell::Null, Json) => write!(out, "null"),
+                (KeyCell::Word(word), Csv { .. }) => write!(out, "{word}"),
+                (KeyCell::Word(word), Json) => write!(out, "\"{word}\""),
+                (KeyCell::Text(text), Csv { is_terminal }) => {
                     write!(out, "{}", quoted(text, is_terminal))
                 }
-                (Key::Text(text), Json) => {
+                (KeyCell::Text(text), Json) => {
                     write!(out, "{}", printable(&Value::Text(text.into()).to_string()))
                 }
             }

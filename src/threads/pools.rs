@@ -9,9 +9,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::writer::{EMPLOYERS, Employers, Writing, employers};
 
 /// With so many pools at work the cores are busy, and each further one gets a single thread.
-const MOST_WIDE: usize = 4;
+const MAX_WIDE: usize = 4;
 /// So many pools are kept for later queries.
-const MOST_IDLE: usize = 16;
+const MAX_IDLE: usize = 16;
 /// Rayon does not tell what the user's own pool has. Only what is used takes memory.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -58,7 +58,7 @@ impl Loan {
     fn take() -> Self {
         let usual_width = rayon::current_num_threads();
         let mut pools = pools();
-        let width = if pools.lent < MOST_WIDE { usual_width } else { 1 };
+        let width = if pools.lent < MAX_WIDE { usual_width } else { 1 };
         pools.lent += 1;
         let at = pools.idle.iter().rposition(|it| it.threads.current_num_threads() == width);
         let idle = at.map(|at| pools.idle.remove(at));
@@ -75,7 +75,7 @@ impl Drop for Loan {
             pool.employers.lock().unwrap_or_else(PoisonError::into_inner).clear();
             pools.idle.push(pool);
         }
-        if pools.idle.len() > MOST_IDLE {
+        if pools.idle.len() > MAX_IDLE {
             pools.idle.remove(0);
         }
     }

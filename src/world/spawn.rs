@@ -11,7 +11,7 @@ use crate::state::Row;
 /// side in memory.
 const CHUNK: usize = 4096;
 /// Larger bundles go in one by one, since a chunk of them would take much memory and gain nothing.
-const MOST_BATCHED_BYTES: usize = 4096;
+const MAX_BATCHED_BYTES: usize = 4096;
 
 impl Draft {
     /// Adds an entity, with an id from the world's policy. A write per component.
@@ -128,7 +128,7 @@ impl Draft {
         let mut bundles = bundles.into_iter();
         let mut batch = B::Batch::default();
         let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
-        if const { size_of::<B>() > MOST_BATCHED_BYTES } {
+        if const { size_of::<B>() > MAX_BATCHED_BYTES } {
             for bundle in bundles {
                 let (id, mut row) = or_panic(self.spawn_empty(group));
                 bundle.put_in(&mut row);

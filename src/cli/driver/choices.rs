@@ -6,7 +6,7 @@ use crate::change::{Conflict, Plan, Side};
 use crate::id::{EntityId, WORLD};
 use crate::merge::{FieldConflict, Merged};
 use crate::reflect::path::without;
-use crate::reflect::reserved::{Choice, Edit, Unsettled};
+use crate::reflect::reserved::{Choice, Settlement, Unsettled};
 use crate::reflect::{Registry, Result, Subject, invalid, set_field};
 use crate::scene::Keep;
 use crate::world::{Draft, World};
@@ -48,7 +48,7 @@ pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize])
     for Choice { number, ours, theirs, .. } in chosen {
         for edit in if side == Side::Ours { ours } else { theirs } {
             apply(registry, &mut draft, edit)
-                .map_err(|it| it.within(format_args!("conflict {number}")))?;
+                .map_err(|it| it.in_context(format_args!("conflict {number}")))?;
         }
     }
     if !open.is_empty() {
@@ -64,8 +64,8 @@ pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
     let Unsettled(open) = draft.remove_resource().unwrap_or_default();
     for edit in open.into_iter().flat_map(|it| it.ours.into_iter().chain(it.theirs)) {
         match edit {
-            Edit::Set { owner, component, field, .. }
-            | Edit::Remove { owner, component, field } => {
+            Settlement::Set { owner, component, field, .. }
+            | Settlement::Remove { owner, component, field } => {
                 let subject = Subject::of(owner);
                 let marked =
                     set_field(registry, &mut draft, subject, &component, &field, "(unsettled)");
@@ -73,18 +73,18 @@ pub fn undecided(registry: &Registry, base: &World) -> Result<World> {
                     registry.put_value(&mut draft, owner, &component, None)?;
                 }
             }
-            Edit::Despawn(_) => apply(registry, &mut draft, edit)?,
-            Edit::Parents(all) => apply(
+            Settlement::Despawn(_) => apply(registry, &mut draft, edit)?,
+            Settlement::Parents(all) => apply(
                 registry,
                 &mut draft,
-                Edit::Parents(all.into_iter().map(|it| (it.0, None)).collect()),
+                Settlement::Parents(all.into_iter().map(|it| (it.0, None)).collect()),
             )?,
-            Edit::Guids(all) => apply(
+            Settlement::Guids(all) => apply(
                 registry,
                 &mut draft,
-                Edit::Guids(all.into_iter().map(|it| (it.0, None)).collect()),
+                Settlement::Guids(all.into_iter().map(|it| (it.0, None)).collect()),
             )?,
-            Edit::Order { .. } => {}
+            Settlement::Order { .. } => {}
         }
     }
     Ok(draft.finish())
@@ -94,7 +94,7 @@ fn other_side(
     conflict: &FieldConflict,
     [base, ours, theirs]: &[World; 3],
     disputed: &BTreeSet<EntityId>,
-) -> Option<Edit> {
+) -> Option<Settlement> {
     if let Some((id, by)) = conflict.despawned() {
         let despawner = if by == Side::Ours { ours } else { theirs };
         let mut ids = vec![id];
@@ -104,25 +104,28 @@ fn other_side(
             ids.extend(base.children(parent).filter(went_along));
             next += 1;
         }
-        return Some(Edit::Despawn(ids));
+        return Some(Settlement::Despawn(ids));
     }
-    let parents =
-        |ids: &[EntityId]| Edit::Parents(ids.iter().map(|&id| (id, theirs.parent(id))).collect());
+    let parents = |ids: &[EntityId]| {
+        Settlement::Parents(ids.iter().map(|&id| (id, theirs.parent(id))).collect())
+    };
     Some(match conflict.clone() {
         FieldConflict::Field { id, component, path: field, ours, theirs, .. } => {
             match (id.unwrap_or(WORLD), ours.and(theirs)) {
-                (owner, Some(value)) => Edit::Set { owner, component, field, value },
-                (owner, None) => Edit::Remove { owner, component, field },
+                (owner, Some(value)) => Settlement::Set { owner, component, field, value },
+                (owner, None) => Settlement::Remove { owner, component, field },
             }
         }
-        FieldConflict::Structure(Conflict::Guid { id }) => Edit::Guids(vec![(id, theirs.guid(id))]),
+        FieldConflict::Structure(Conflict::Guid { id }) => {
+            Settlement::Guids(vec![(id, theirs.guid(id))])
+        }
         FieldConflict::Structure(Conflict::DuplicateGuid { guid, ours, theirs }) => {
-            Edit::Guids(vec![(ours, None), (theirs, Some(guid))])
+            Settlement::Guids(vec![(ours, None), (theirs, Some(guid))])
         }
         FieldConflict::Structure(Conflict::Parent { id }) => parents(&[id]),
         FieldConflict::Structure(Conflict::Cycle { ids }) => parents(&ids),
         FieldConflict::Structure(Conflict::Order { id }) => {
-            Edit::Order { parent: id, children: theirs.children(id).collect() }
+            Settlement::Order { parent: id, children: theirs.children(id).collect() }
         }
         // Values are conflicts of fields here, and ids are renumbered.
         _ => return None,
@@ -130,12 +133,12 @@ fn other_side(
 }
 
 /// An entity that has gone since is passed over, unless a value is to be set in it.
-fn apply(registry: &Registry, draft: &mut Draft, edit: Edit) -> Result<()> {
+fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result<()> {
     match edit {
-        Edit::Set { owner, component, field, value } => {
+        Settlement::Set { owner, component, field, value } => {
             set_field(registry, draft, Subject::of(owner), &component, &field, &value)?;
         }
-        Edit::Remove { owner, component, field } => {
+        Settlement::Remove { owner, component, field } => {
             if let Some(old) = registry.value(draft, owner, &component)? {
                 let rest = (!field.is_empty()).then(|| without(&old.bytes, &field));
                 registry.put_value(
@@ -146,11 +149,11 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Edit) -> Result<()> {
                 )?;
             }
         }
-        Edit::Despawn(mut ids) => {
+        Settlement::Despawn(mut ids) => {
             ids.retain(|&id| draft.contains(id));
             ids.into_iter().for_each(|id| draft.state_mut().despawn_alone(id));
         }
-        Edit::Guids(guids) => {
+        Settlement::Guids(guids) => {
             let guids = &Vec::from_iter(
                 guids
                     .into_iter()
@@ -159,7 +162,7 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Edit) -> Result<()> {
             );
             *draft = Plan { guids, ..Plan::default() }.apply(draft.snapshot())?;
         }
-        Edit::Parents(mut parents) => {
+        Settlement::Parents(mut parents) => {
             parents.retain(|&(id, _)| draft.contains(id));
             parents.iter().for_each(|&(id, _)| draft.state_mut().detach(id));
             for (id, parent) in parents {
@@ -169,7 +172,7 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Edit) -> Result<()> {
                     .map_err(invalid)?;
             }
         }
-        Edit::Order { parent, children } => draft.arrange(parent, children.into_iter()),
+        Settlement::Order { parent, children } => draft.arrange(parent, children.into_iter()),
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::reflect::{Registry, Result, invalid};
 use crate::world::World;
 
 /// A branch that so many merges with renumbering have passed by is no longer recognised.
-const MOST_RECORDS: usize = 32;
+const MAX_RECORDS: usize = 32;
 
 /// The hash of a file, and how its ids have changed.
 type Record = (String, IdMap);
@@ -104,7 +104,7 @@ impl Lineage {
                 records.push(Renumbering { file, ids });
             }
         }
-        records.drain(..records.len().saturating_sub(MOST_RECORDS));
+        records.drain(..records.len().saturating_sub(MAX_RECORDS));
         (Renumberings(records), totals)
     }
 }
@@ -173,7 +173,7 @@ fn composed(first: &IdMap, second: &IdMap) -> IdMap {
 
 fn records(world: &World) -> Result<Vec<Record>> {
     let parse = |text: &String| {
-        text.parse::<EntityId>().map_err(|it| invalid(it).named("stillframe.renumbered"))
+        text.parse::<EntityId>().map_err(|it| invalid(it).in_component("stillframe.renumbered"))
     };
     let ids = |ids: &[[String; 2]]| {
         ids.iter().map(|[old, new]| Ok((parse(old)?, parse(new)?))).collect::<Result<_>>()

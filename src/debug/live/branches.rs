@@ -14,7 +14,7 @@ use crate::replay::Replay;
 use crate::replay::shared::SharedReplay;
 
 /// Each may hold as much as the replay's byte limit.
-const MOST_RUNS: usize = 8;
+const MAX_RUNS: usize = 8;
 
 pub struct Switchboard<I> {
     branches: Mutex<Branches<I>>,
@@ -114,7 +114,7 @@ impl<I: Clone> Switchboard<I> {
             mem::swap(old, &mut new);
             return Ok(parent);
         }
-        ensure!(branches.runs.len() < MOST_RUNS, "there are {MOST_RUNS} runs: delete one first");
+        ensure!(branches.runs.len() < MAX_RUNS, "there are {MAX_RUNS} runs: delete one first");
         branches.issued += 1;
         let run = branches.issued;
         new.name = format!("Branch {run}, from tick {tick}");

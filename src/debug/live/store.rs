@@ -17,7 +17,7 @@ use crate::store::Store;
 use crate::time::Timeline;
 use crate::world::World;
 
-const MOST_BYTES: usize = 100_000_000;
+const MAX_BYTES: usize = 100_000_000;
 
 /// Serves the viewer for a [`Store`], until it is dropped. It only reads, and the writers need not
 /// know of it.
@@ -52,7 +52,7 @@ impl LiveStore {
     pub fn serve(registry: &Registry, store: &Store, port: u16) -> io::Result<Self> {
         let mut seen = Timeline::new();
         seen.set_weights(registry.weights());
-        seen.set_byte_limit(Some(MOST_BYTES));
+        seen.set_byte_limit(Some(MAX_BYTES));
         let store = store.clone();
         let registry = registry.clone();
         let seen = Arc::new(seen.into());

@@ -16,7 +16,7 @@ use crate::reflect::{Registry, Stream, Subject, Value, streams};
 use crate::world::World;
 
 /// An error names no more of the components that there are.
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 
 pub struct Match<'a> {
     pub moment: &'a Moment,
@@ -134,8 +134,8 @@ impl<'a> Search<'a> {
         let names = Vec::from_iter(&self.names);
         let whose =
             self.only.map_or("no entity or resource has".into(), |it| format!("{it} never has"));
-        let more = if names.len() > MOST_NAMED { " and more" } else { "" };
-        let names = &names[..names.len().min(MOST_NAMED)];
+        let more = if names.len() > MAX_NAMED { " and more" } else { "" };
+        let names = &names[..names.len().min(MAX_NAMED)];
         let unknown = || format!("{whose} {field}: the components are {names:?}{more}");
         (!self.is_sensible).then(|| self.miss.clone().unwrap_or_else(unknown))
     }

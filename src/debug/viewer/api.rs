@@ -16,7 +16,7 @@ use crate::debug::lock;
 use crate::debug::source::Source;
 
 /// A reader that nobody has used for so long gives its memory back.
-pub const MOST_IDLE: Duration = Duration::from_secs(10);
+pub const MAX_IDLE: Duration = Duration::from_secs(10);
 
 pub struct Api {
     pub host: Box<dyn Host>,
@@ -79,7 +79,7 @@ impl Api {
     /// that the program has dropped.
     pub fn close_idle_readers(&self) {
         fn close<T>(slot: &Slot<T>) {
-            let is_idle = |(_, used): &mut (T, Instant)| used.elapsed() > MOST_IDLE;
+            let is_idle = |(_, used): &mut (T, Instant)| used.elapsed() > MAX_IDLE;
             drop(slot.try_lock().map(|mut slot| slot.take_if(is_idle)));
         }
         let all = Vec::from_iter(lock(&self.readers).values().cloned());

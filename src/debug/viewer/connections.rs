@@ -15,9 +15,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 
 /// A browser opens up to six.
-const MOST_CONNECTIONS: usize = 32;
+const MAX_CONNECTIONS: usize = 32;
 /// A connection is closed if it takes longer to send the head of its next request.
-const MOST_SILENCE: Duration = Duration::from_secs(10);
+const MAX_SILENCE: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_AN_ERROR: Duration = Duration::from_millis(100);
 
 pub trait Service: Send + Sync + 'static {
@@ -40,7 +40,7 @@ pub async fn accept_all(listener: TcpListener, service: Arc<impl Service>) {
             continue;
         };
         connections.retain(|connection| !connection.task.is_finished());
-        if connections.len() == MOST_CONNECTIONS {
+        if connections.len() == MAX_CONNECTIONS {
             // Strangers go first, so that they cannot keep the page out.
             let is_stranger =
                 |connection: &Connection| !connection.is_admitted.load(Ordering::Relaxed);
@@ -65,7 +65,7 @@ impl Connection {
             async { Ok::<_, Infallible>(response.await) }
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(MOST_SILENCE);
+        http.timer(TokioTimer::new()).header_read_timeout(MAX_SILENCE);
         let served = http.serve_connection(TokioIo::new(stream), answer);
         // An error is the client's, and ends only its connection.
         Self { task: tokio::spawn(async { _ = served.await }), is_admitted }

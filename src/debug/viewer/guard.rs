@@ -6,7 +6,7 @@ use subtle::ConstantTimeEq;
 pub type Refusal = (StatusCode, &'static str);
 
 /// The most bytes of a request's address and headers, and of its body.
-pub const MOST_BYTES: usize = 32 << 10;
+pub const MAX_BYTES: usize = 32 << 10;
 pub const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "a request may have at most 32 KiB");
 
 /// Gives the path without the token, which is its first part. That way the page's own scripts and
@@ -32,5 +32,5 @@ pub fn admit<'a>(uri: &'a Uri, headers: &HeaderMap, token: &str) -> Result<&'a s
     let headers = headers.iter().map(|(name, value)| name.as_str().len() + value.len());
     let head = uri.path_and_query().map_or(0, |it| it.as_str().len()) + headers.sum::<usize>();
     let body = header(header::CONTENT_LENGTH).map_or(0, |it| it.parse().unwrap_or(usize::MAX));
-    if head.max(body) > MOST_BYTES { Err(TOO_LARGE) } else { Ok(path) }
+    if head.max(body) > MAX_BYTES { Err(TOO_LARGE) } else { Ok(path) }
 }

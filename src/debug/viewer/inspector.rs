@@ -13,7 +13,7 @@ use crate::reflect::{Subject, Value, field_changes};
 use crate::world::World;
 
 /// The tree has the rest.
-const MOST_CHILDREN: usize = 100;
+const MAX_CHILDREN: usize = 100;
 
 /// For each field of a component, its value in the base and now.
 type Rows = Vec<(String, [Option<Value>; 2])>;
@@ -55,7 +55,7 @@ pub fn entity(sight: &Sight, subject: Subject) -> Result<Json> {
         "guid": id.and_then(|id| Some(world.guid(id)?.to_string())),
         "parent": parent(world), "parentBefore": parent(base),
         "ancestors": texts(id.into_iter().flat_map(|id| world.ancestors(id))),
-        "children": texts(children().take(MOST_CHILDREN)), "childCount": children().count(),
+        "children": texts(children().take(MAX_CHILDREN)), "childCount": children().count(),
         "components": Vec::from_iter(components), "stages": stages,
     }))
 }

@@ -19,7 +19,7 @@ use crate::scene::Transform;
 use crate::world::World;
 
 /// A larger world is drawn by every nth entity.
-const MOST_POINTS: usize = 20_000;
+const MAX_POINTS: usize = 20_000;
 /// The axes are the numeric fields of so many entities, spread over the world, and of the first
 /// that has each component.
 const FIELD_SAMPLE: usize = 2000;
@@ -80,7 +80,7 @@ pub fn points(sight: &Sight, asked: &Parameters) -> Result<Points> {
     let selected = asked.parse::<Subject>("entity").ok();
     let draw = |world: &World| {
         let placed = placed(registry, world, axes.map(|[component, _]| component));
-        let stride = stride(placed.len(), MOST_POINTS);
+        let stride = stride(placed.len(), MAX_POINTS);
         let selected = selected.and_then(|it| it.entity(world));
         let mut points = Vec::new();
         for (at, (id, position)) in placed.into_iter().enumerate() {
@@ -99,7 +99,7 @@ pub fn points(sight: &Sight, asked: &Parameters) -> Result<Points> {
 /// Those that have both components, each with its world position if that is one of them. An entity
 /// has a position if it or an ancestor has a transform.
 fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(EntityId, [f32; 3])> {
-    let has = |id, name: &str| name.is_empty() || registry.held(world, id, name).is_some();
+    let has = |id, name: &str| name.is_empty() || registry.encodable(world, id, name).is_some();
     let [x, y] = components;
     if !components.contains(&"") {
         let owners = registry.owners(world, x).into_iter().filter(|&id| x == y || has(id, y));

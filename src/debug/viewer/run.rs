@@ -14,12 +14,12 @@ use crate::world::{Budget, World};
 
 /// What the kept frames may take. The two that were last asked for stay whatever they take.
 const CACHE_BYTES: usize = 16_000_000;
-const MOST_KEPT: usize = 64;
+const MAX_KEPT: usize = 64;
 /// A step back reads up to so many ticks at once, where that costs little more than one.
 const READ_BEHIND: u64 = 8;
 /// A page that has missed more rewrites than this starts afresh.
-const MOST_REWRITES: usize = 64;
-const MOST_RECOUNTING: Duration = Duration::from_millis(200);
+const MAX_REWRITES: usize = 64;
+const MAX_RECOUNTING: Duration = Duration::from_millis(200);
 
 pub struct Run {
     pub source: Source,
@@ -88,7 +88,7 @@ impl Run {
         let start = Instant::now();
         for it in all.iter_mut().rev().filter(|it| it.follows_rollback) {
             let tick = it.info.tick;
-            if !self.recounted.contains_key(&tick) && start.elapsed() < MOST_RECOUNTING {
+            if !self.recounted.contains_key(&tick) && start.elapsed() < MAX_RECOUNTING {
                 let changes = self.count_changes(tick).unwrap_or(it.info.changes);
                 self.recounted.insert(tick, changes);
             }
@@ -119,7 +119,7 @@ impl Run {
         worlds(&frame).for_each(|world| self.budget.hold(world));
         self.find(tick).into_iter().for_each(|at| self.drop_kept(at));
         self.kept.push_back((frame.clone(), staged));
-        while self.kept.len() > MOST_KEPT || self.kept.len() > 2 && self.budget.is_exceeded(0) {
+        while self.kept.len() > MAX_KEPT || self.kept.len() > 2 && self.budget.is_exceeded(0) {
             self.drop_kept(0);
         }
         Ok(frame)
@@ -132,7 +132,7 @@ impl Run {
         self.recounted.split_off(&tick);
         self.revision += 1;
         self.rewrites.push_back(tick);
-        self.rewrites.drain(..self.rewrites.len().saturating_sub(MOST_REWRITES));
+        self.rewrites.drain(..self.rewrites.len().saturating_sub(MAX_REWRITES));
     }
 
     fn drop_kept(&mut self, at: usize) {

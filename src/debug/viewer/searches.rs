@@ -18,7 +18,7 @@ use crate::reflect::fields::full_name;
 use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 
 const SLICE: Duration = Duration::from_millis(200);
-const MOST_MATCHES: usize = 100;
+const MAX_MATCHES: usize = 100;
 
 /// Ticks, until the time is up. That runs from the second, since getting to the first takes a seek.
 struct Slice<I: Iterator> {
@@ -129,7 +129,7 @@ pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
     search.onsets(source, &mut slice, |Match { moment, subject, component, path, value }| {
         let text = format!("{}: {}", full_name(component, path), shortened(&value.to_string()));
         found.push(finding(moment, Some(subject), &text));
-        if found.len() < MOST_MATCHES { Continue(()) } else { Break(()) }
+        if found.len() < MAX_MATCHES { Continue(()) } else { Break(()) }
     })?;
     Ok(json!({"found": found, "next": slice.rest(), "doubt": search.doubt()}))
 }

@@ -14,10 +14,10 @@ use axum::response::{IntoResponse, Redirect, Response};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
-use super::api::{Api, MOST_IDLE};
+use super::api::{Api, MAX_IDLE};
 use super::assets::asset;
 use super::connections::{Service, accept_all};
-use super::guard::{MOST_BYTES, Refusal, TOO_LARGE, admit};
+use super::guard::{MAX_BYTES, Refusal, TOO_LARGE, admit};
 use super::host::Host;
 use super::parameters::Parameters;
 use crate::debug::{STACK_BYTES, explained};
@@ -100,7 +100,7 @@ impl Drop for Server {
 
 async fn keep_tidy(site: Arc<Site>) {
     loop {
-        tokio::time::sleep(MOST_IDLE).await;
+        tokio::time::sleep(MAX_IDLE).await;
         let site = site.clone();
         _ = tokio::task::spawn_blocking(move || site.api.close_idle_readers()).await;
     }
@@ -146,7 +146,7 @@ async fn route(site: Arc<Site>, request: Parts, body: Body) -> Result<Response, 
             .await
         }
         (&Method::POST, Some(action)) if site.api.host.is_steerable() => {
-            let body = to_bytes(body, MOST_BYTES).await.or(Err(TOO_LARGE))?;
+            let body = to_bytes(body, MAX_BYTES).await.or(Err(TOO_LARGE))?;
             let asked = serde_json::from_slice(&body).or(Err(malformed))?;
             let act = move || site.api.host.act(&action, &asked).map(|it| json(it.to_string()));
             work(Handle::current(), act).await

@@ -44,12 +44,12 @@ impl Delta<'_> {
         self.check_former_names(registry, state)?;
         // All removals go first, since a value may pass from one version's section to another's.
         for section in &self.values {
-            section.remove(registry, state).map_err(|error| error.named(&section.name))?;
+            section.remove(registry, state).map_err(|error| error.in_component(&section.name))?;
         }
         let mut dropped = DroppedFields::default();
         for section in &self.values {
             let stored = section.store(registry, state, &mut dropped);
-            stored.map_err(|error| error.named(&section.name))?;
+            stored.map_err(|error| error.in_component(&section.name))?;
         }
         Ok((draft.finish(), dropped.into_warnings()))
     }
@@ -65,7 +65,9 @@ impl Delta<'_> {
                     old.owners.iter().find(|it| other.owners.binary_search(it).is_ok())
                 {
                     let cause = format!("it is there as {:?} too: keep one of the two", other.name);
-                    return Err(invalid(cause).of(owner(state, key)?).named(&old.name));
+                    return Err(invalid(cause)
+                        .in_entity(owner(state, key)?)
+                        .in_component(&old.name));
                 }
             }
         }
@@ -104,7 +106,7 @@ impl Section<'_> {
         dropped: &mut DroppedFields,
     ) -> Result<()> {
         let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
-        let locate = |error| first_owner.into_iter().fold(error, RegistryError::of);
+        let locate = |error| first_owner.into_iter().fold(error, RegistryError::in_entity);
         let version = self.version;
         let mut input = Decoder::new(&self.bytes, registry.limits.depth);
         let Some(entry) = registry.by_name(&self.name).map_err(locate)? else {
@@ -121,7 +123,7 @@ impl Section<'_> {
                 }
             };
             let start = input.rest();
-            input.or_leniently(store).map_err(|error| error.of(owner))?;
+            input.or_leniently(store).map_err(|error| error.in_entity(owner))?;
             if let Some(doubts) = input.take_doubts() {
                 let given = (version, input.read_since(start));
                 // The audit of a migrated value is slow, and its answer goes by the value's form.
@@ -132,7 +134,7 @@ impl Section<'_> {
                 }
                 let loaded = state.typed_value(owner, entry.component).expect("it was just stored");
                 let paths = entry.ignored_fields(given, loaded, &doubts, registry.limits.depth);
-                let paths = paths.map_err(|error| error.of(owner))?;
+                let paths = paths.map_err(|error| error.in_entity(owner))?;
                 sound_forms.extend(form.filter(|_| paths.is_empty()));
                 dropped.add(&self.name, owner, paths);
             }
@@ -148,7 +150,8 @@ impl Section<'_> {
             values.clear();
             for &key in keys {
                 let owner = owner(state, key)?;
-                let bytes = input.raw().map_err(|fault| RegistryError::from(fault).of(owner))?;
+                let bytes =
+                    input.raw().map_err(|fault| RegistryError::from(fault).in_entity(owner))?;
                 values.push((key.offset(), bytes));
             }
             state.unknown_mut().set_in_page(keys[0].page(), &name, self.version, &values);

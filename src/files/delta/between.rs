@@ -4,7 +4,7 @@ use super::{Delta, Section};
 use crate::change::{Diff, Placement};
 use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{Held, Policies, Registry, RegistryError, Result, Stream, streams};
+use crate::reflect::{Encodable, Policies, Registry, RegistryError, Result, Stream, streams};
 use crate::world::World;
 
 impl Delta<'static> {
@@ -65,8 +65,8 @@ pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result
     let diff = older.diff(newer);
     let values = streams(registry, &diff)?.into_iter().flat_map(|stream| stream.values);
     let changed = values.filter(|pair| match *pair {
-        (_, Some(Held::Typed(_, a)), Some(Held::Typed(_, b))) => !a.same(b),
-        (_, Some(Held::Encoded(a)), Some(Held::Encoded(b))) => a != b,
+        (_, Some(Encodable::Typed(_, a)), Some(Encodable::Typed(_, b))) => !a.same(b),
+        (_, Some(Encodable::Encoded(a)), Some(Encodable::Encoded(b))) => a != b,
         (owner, ..) => owner == WORLD || newer.contains(owner),
     });
     Ok(Delta::without_values(&diff).changes() + changed.count())
@@ -79,14 +79,17 @@ impl Section<'static> {
         registry: &Registry,
         newer: &World,
         Stream { name, version, values }: Stream,
-        mut encode: impl FnMut(EntityId, Option<Held>, &mut Vec<u8>) -> Result<bool>,
+        mut encode: impl FnMut(EntityId, Option<Encodable>, &mut Vec<u8>) -> Result<bool>,
     ) -> Result<Option<Self>> {
         let depth = registry.limits.depth;
         let mut removed = Vec::new();
         let mut owners = Vec::new();
         let mut bytes = Vec::new();
         let mut old_bytes = Vec::new();
-        let mut add = |owner: EntityId, before: Option<Held>, after: Option<Held>| -> Result<()> {
+        let mut add = |owner: EntityId,
+                       before: Option<Encodable>,
+                       after: Option<Encodable>|
+         -> Result<()> {
             let start = bytes.len();
             if !encode(owner, after, &mut bytes)? {
                 return Ok(());
@@ -100,19 +103,19 @@ impl Section<'static> {
                 && old_bytes == bytes[start..]
                 // Equal bytes for unequal values mean that a field is lost, which `verify` will
                 // report.
-                && !matches!((before, after), (Some(Held::Typed(_, a)), Held::Typed(_, b)) if !a.same(b))
+                && !matches!((before, after), (Some(Encodable::Typed(_, a)), Encodable::Typed(_, b)) if !a.same(b))
             {
                 bytes.truncate(start);
                 return Ok(());
             }
             owners.push(owner.key());
             match after {
-                Held::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth),
-                Held::Encoded(bytes) => verify_unknown(registry, name, version, bytes),
+                Encodable::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth),
+                Encodable::Encoded(bytes) => verify_unknown(registry, name, version, bytes),
             }
         };
         for (owner, before, after) in values {
-            add(owner, before, after).map_err(|error| error.of(owner).named(name))?;
+            add(owner, before, after).map_err(|error| error.in_entity(owner).in_component(name))?;
         }
         let is_needed = !removed.is_empty() || !owners.is_empty();
         let name = name.to_owned().into();

@@ -13,7 +13,7 @@ impl Delta<'_> {
             if let Some(owner) = section.first_altered(registry, world) {
                 let cause = "the value is another one here: the two sides' types or versions \
                              differ, or it serializes in an order that is not fixed";
-                return invalid(cause).of(owner).named(&section.name);
+                return invalid(cause).in_entity(owner).in_component(&section.name);
             }
         }
         invalid("the patch gives another world here than at its sender")

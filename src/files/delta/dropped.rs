@@ -30,7 +30,7 @@ impl DroppedFields {
     /// One for each field, however many entities have it.
     pub fn into_warnings(self) -> Vec<RegistryError> {
         let warning = |((component, path), owners): ((String, String), Owners)| {
-            let warning = no_such_field(&path).of(owners.first).named(&component);
+            let warning = no_such_field(&path).in_entity(owners.first).in_component(&component);
             match owners.others {
                 0 => warning,
                 others => warning.followed_by(format_args!(", here and in {others} more")),

@@ -103,7 +103,7 @@ impl SavedHistory {
                 let base =
                     from.map(|it| self.step(it).map(|step| step.world.clone())).transpose()?;
                 let world = apply(&delta, base)
-                    .map_err(|it| it.within(format_args!("the step {label:?}")))?;
+                    .map_err(|it| it.in_context(format_args!("the step {label:?}")))?;
                 let is_new = self.steps.last_key_value().is_none_or(|(&last, _)| last < number);
                 if parent >= Some(number) || !is_new && !self.steps.contains_key(&number) {
                     return Err(invalid(format!("step {number} is out of order")));
@@ -163,7 +163,7 @@ impl SavedHistory {
         let Self { steps, current, saved, world, preferred, .. } = self;
         let steps = steps.into_iter().map(|(number, SavedStep { parent, label, world, value })| {
             let within = |error: RegistryError| {
-                error.within(format_args!("the value of the step {label:?}"))
+                error.in_context(format_args!("the value of the step {label:?}"))
             };
             let depth = registry.limits.depth;
             let value = decode_whole(&mut Decoder::new(&value, depth), depth).map_err(within)?;

@@ -163,7 +163,7 @@ impl Journal {
         for step in touched_steps() {
             let mut value = Vec::new();
             encode_verified(step.value(), &mut value, self.registry.limits.depth).map_err(
-                |error| error.within(format_args!("the value of the step {:?}", step.label())),
+                |error| error.in_context(format_args!("the value of the step {:?}", step.label())),
             )?;
             let written = self.steps.get(&step.revision());
             if written.is_none_or(|it| it.world.address() != step.world().address()) {
@@ -241,7 +241,7 @@ impl Journal {
             None => Delta::whole(&self.registry, step.world()),
         };
         let delta =
-            delta.map_err(|error| error.within(format_args!("the step {:?}", step.label())))?;
+            delta.map_err(|error| error.in_context(format_args!("the step {:?}", step.label())))?;
         let number = old.map_or(self.next_number, |it| it.number);
         let record = Record::Step {
             number,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// The fewest digits that an integer beyond `i64` has.
-const FEWEST_DIGITS: usize = 19;
+const MIN_DIGITS: usize = 19;
 
 /// Writes each such integer as an escape. Lines stay as they are.
 pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
@@ -16,7 +16,7 @@ pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
         if !is_quoted && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)) {
             continue;
         }
-        if at - word_start >= FEWEST_DIGITS && would_be_rounded(&text[word_start..at]) {
+        if at - word_start >= MIN_DIGITS && would_be_rounded(&text[word_start..at]) {
             let before = &text[copied..word_start];
             let digits = &text[word_start..at];
             escaped.extend([before, r#"{"$int": ""#, digits, r#""}"#]);

@@ -68,7 +68,7 @@ pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
         (before + column).checked_sub(offset(text, part)).is_some_and(|at| at <= part.len())
     };
     let entity = entities(text).find(holds_it).and_then(|entity| parsed::<EntityId>(entity, "id"));
-    FileError::from(entity.into_iter().fold(error, RegistryError::of)).at_line(Some(line))
+    FileError::from(entity.into_iter().fold(error, RegistryError::in_entity)).at_line(Some(line))
 }
 
 /// Adds the line to an error that knows its entity or its component.

@@ -17,7 +17,7 @@ use crate::reflect::{Plain, Registry, RegistryError, Result, invalid};
 use crate::world::World;
 
 /// Finding a line takes a pass over the text, so only so many warnings get theirs.
-const MOST_LOCATED: usize = 20;
+const MAX_LOCATED: usize = 20;
 
 /// The world, and a warning for each field, name or version that is likely a mistake.
 pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>), FileError> {
@@ -28,7 +28,7 @@ pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>)
     let document = parse(&escape_long_integers(text)).map_err(locate)?;
     let (world, warnings) =
         document.load(registry).map_err(|error| locate::meaning(text, error))?;
-    let located = |(at, it)| if at < MOST_LOCATED { locate::meaning(text, it) } else { it.into() };
+    let located = |(at, it)| if at < MAX_LOCATED { locate::meaning(text, it) } else { it.into() };
     Ok((world, warnings.into_iter().enumerate().map(located).collect()))
 }
 
@@ -63,7 +63,7 @@ impl Document {
         let first_owner = |section: &Section| owner(world.state(), section.owners[0]);
         let mut warnings = Vec::new();
         for (section, doubt) in doubted {
-            warnings.push(doubt.of(first_owner(section)?).named(&section.name));
+            warnings.push(doubt.in_entity(first_owner(section)?).in_component(&section.name));
         }
         warnings.extend(dropped);
         Ok((world, warnings))
@@ -77,7 +77,7 @@ impl Document {
         if let Some([a, b]) = self.entities.windows(2).find(|it| it[0].id.key() == it[1].id.key()) {
             let clash = format!("it has the same id or the same index as entity {}", a.id);
             let cause = if a.id == b.id { "the id appears twice" } else { &clash };
-            return Err(invalid(cause).of(b.id));
+            return Err(invalid(cause).in_entity(b.id));
         }
         if self.entities.first().is_some_and(|first| first.id == WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
@@ -102,7 +102,7 @@ fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>)>> {
     let text = record.guid.as_ref()?;
     Some(match text.parse() {
         Ok(guid) => Ok((record.id.key(), Some(guid))),
-        Err(error) => Err(invalid(format!("{text:?} is not a GUID: {error}")).of(record.id)),
+        Err(error) => Err(invalid(format!("{text:?} is not a GUID: {error}")).in_entity(record.id)),
     })
 }
 
@@ -127,13 +127,15 @@ fn places(records: &[Record]) -> Result<Vec<Placement>> {
                     continue;
                 }
             };
-            return Err(invalid(format!("its child {child} {fault}")).of(record.id));
+            return Err(invalid(format!("its child {child} {fault}")).in_entity(record.id));
         }
     }
     for record in records.iter().filter(|record| !placed.contains(&record.id)) {
         let Some(parent) = record.parent else { continue };
         if !named_parents.contains_key(&parent) {
-            return Err(invalid(format!("its parent {parent} is not in the file")).of(record.id));
+            return Err(
+                invalid(format!("its parent {parent} is not in the file")).in_entity(record.id)
+            );
         }
         append(record.id, parent);
     }
@@ -149,13 +151,13 @@ fn sections(
     let mut sections = BTreeMap::<String, Section>::new();
     for (name, Whole(version)) in versions {
         if sections.insert(name.clone(), Section { version, ..Section::default() }).is_some() {
-            return Err(invalid("its version is given twice").named(&name));
+            return Err(invalid("its version is given twice").in_component(&name));
         }
     }
     let components = records.into_iter().map(|record| (record.id, record.components));
     for (owner, Fields(values)) in [(WORLD, resources)].into_iter().chain(components) {
         for (name, value) in values {
-            let fail = |cause: &str| invalid(cause).of(owner).named(&name);
+            let fail = |cause: &str| invalid(cause).in_entity(owner).in_component(&name);
             let section = sections.entry(name.clone()).or_default();
             if section.owners.last() == Some(&owner.key()) {
                 return Err(fail("the key appears twice"));

@@ -7,13 +7,13 @@ use crate::files::delta::Section;
 use crate::reflect::{FileErrorKind, Registry, RegistryError, Result, UNSTATED, invalid};
 
 /// Only so many names are compared with each other, and only up to so many bytes long.
-const MOST_COMPARED: usize = 100;
+const MAX_COMPARED: usize = 100;
 
 /// A version of a name that no value has is left over from a deleted entity, or else misspelled.
 /// It is refused if a value may then miss its migration.
 pub fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>) -> Result<()> {
     let names = |wanted: fn(&Section) -> bool| {
-        sections.iter().filter(move |(_, it)| wanted(it)).map(|(name, _)| name).take(MOST_COMPARED)
+        sections.iter().filter(move |(_, it)| wanted(it)).map(|(name, _)| name).take(MAX_COMPARED)
     };
     let unstated = Vec::from_iter(names(|it| it.version == UNSTATED && !it.owners.is_empty()));
     for stray in names(|it| it.owners.is_empty()) {
@@ -22,7 +22,7 @@ pub fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>)
                 "\"versions\" lists it, but nothing has it, and {meant:?} has no version: \
                  correct the name, or remove it"
             );
-            return Err(invalid(cause).named(stray));
+            return Err(invalid(cause).in_component(stray));
         }
     }
     Ok(())
@@ -77,7 +77,7 @@ fn may_mean(registry: &Registry, stray: &str, name: &str) -> bool {
 /// Whether they are a slip or two of the hand apart.
 fn looks_alike(a: &str, b: &str) -> bool {
     let slips = if b.len() > 5 { 2 } else { 1 };
-    a.len().max(b.len()) <= MOST_COMPARED
+    a.len().max(b.len()) <= MAX_COMPARED
         && a.len().abs_diff(b.len()) <= 2 * slips
         && strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase()) <= slips
 }

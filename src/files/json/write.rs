@@ -43,7 +43,7 @@ impl<'a> Writer<'a> {
             let other = versions.insert(section.name.to_string(), section.version);
             if other.is_some_and(|it| it != section.version) {
                 let cause = "the world has it in two versions, which only the binary form can hold";
-                return Err(FileErrorKind::Unsavable.because(cause).named(&section.name));
+                return Err(FileErrorKind::Unsavable.because(cause).in_component(&section.name));
             }
         }
         // A name that looks like a mistake has to be listed, or the file would not load.

@@ -6,7 +6,7 @@ use crate::reflect::{RegistryError, Result, invalid};
 use crate::storage::Mask;
 
 /// A set of more offsets is written as a bit for each.
-pub const MOST_LISTED: usize = PAGE_LEN / 8;
+pub const MAX_LISTED: usize = PAGE_LEN / 8;
 const AS_BITS: u8 = u8::MAX;
 
 /// Room for any packed lane, so long that no position in it needs a check.
@@ -22,7 +22,7 @@ pub fn write_varint(mut number: u64, out: &mut Vec<u8>) {
 }
 
 pub fn write_set(set: Mask, out: &mut Vec<u8>) {
-    if set.len() <= MOST_LISTED {
+    if set.len() <= MAX_LISTED {
         out.push(set.len() as u8);
         out.extend(set.offsets().map(|offset| offset as u8));
     } else {

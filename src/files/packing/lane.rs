@@ -3,7 +3,7 @@
 //! All arithmetic wraps, on the bits of a word. So it is exact for floats too, and a float that
 //! moves steadily is, between two powers of two, an integer that does.
 
-use super::bits::{Input, MOST_LISTED, malformed, write_bits, write_set, write_varint};
+use super::bits::{Input, MAX_LISTED, malformed, write_bits, write_set, write_varint};
 use crate::id::PAGE_LEN;
 use crate::reflect::Result;
 use crate::reflect::flat::Lane;
@@ -231,7 +231,7 @@ impl Widths {
             let at = usize::from(width);
             let wider = self.over(width);
             varint_bytes[at] = wider + varint_bytes[at + 7];
-            best = best.min((count * at + 8 * (wider.min(MOST_LISTED) + varint_bytes[at]), width));
+            best = best.min((count * at + 8 * (wider.min(MAX_LISTED) + varint_bytes[at]), width));
         }
         best.1
     }

@@ -8,18 +8,18 @@ use super::bits::{write_set, write_varint};
 use super::lane::{Members, UNCHANGED, ZEROS};
 use super::lists::ListWriter;
 use super::pattern::Pattern;
-use super::tables::{MOST_SHAPES, Page, Tables};
+use super::tables::{MAX_SHAPES, Page, Tables};
 use crate::change::PageChange;
 use crate::files::delta::{Bytes, Delta, Section};
 use crate::id::{Key, PAGE_LEN, WORLD};
 use crate::reflect::cbor::{Decoder, Form};
 use crate::reflect::flat::{Lane, Rows, Shape};
-use crate::reflect::{Entry, Policies, Registry, Result, Selection, streams_except};
+use crate::reflect::{Policies, RegisteredType, Registry, Result, Selection, streams_except};
 use crate::storage::{AnyColumn, Mask};
 use crate::world::World;
 
 /// A lane takes as much memory for one value as for 128, so a page with fewer is not packed.
-const FEWEST_PACKED: usize = 8;
+const MIN_PACKED: usize = 8;
 
 /// What a writer remembers since the last keyframe. After an error it is out of step with the file.
 pub struct Packer {
@@ -76,7 +76,7 @@ struct Heads {
 /// A page of one type that differs between the two worlds.
 struct Source<'a> {
     registry: &'a Registry,
-    entry: &'a Entry,
+    entry: &'a RegisteredType,
     change: &'a PageChange<'a>,
 }
 
@@ -133,7 +133,7 @@ impl Packer {
         let known = self.types.entry(entry.component).or_default();
         let page = known.table.and_then(|table| self.tables.list[table].pages.get(&number));
         let held = page.map_or(Mask::EMPTY, |page| page.mask);
-        if held.is_empty() && present.len() < FEWEST_PACKED {
+        if held.is_empty() && present.len() < MIN_PACKED {
             return Ok(Mask::EMPTY);
         }
 
@@ -196,12 +196,12 @@ impl Known {
         block: &mut Block,
     ) -> Result<Option<KnownPattern>> {
         let known = self.shapes.iter().find(|(it, _)| *it == shape);
-        if known.is_some() || self.shapes.len() == MOST_SHAPES {
+        if known.is_some() || self.shapes.len() == MAX_SHAPES {
             return Ok(known.and_then(|&(_, pattern)| pattern));
         }
         source.verify(offset)?;
         let names_match_positions = source.is_read_in_order(offset)?;
-        let Entry { name, version, .. } = source.entry;
+        let RegisteredType { name, version, .. } = source.entry;
         let limits = &source.registry.limits;
         let bytes = source.encode(source.column(), offset, &Form::Pattern)?;
         let table = Pattern::parse(&bytes, limits.depth)
@@ -242,7 +242,9 @@ impl Source<'_> {
         let bytes = self.encode(self.column(), offset, &Form::Plain);
         let verified =
             bytes.and_then(|it| self.entry.codec.verify(value, &it, self.registry.limits.depth));
-        verified.map_err(|error| error.of(self.change.newer_id(offset)).named(&self.entry.name))
+        verified.map_err(|error| {
+            error.in_entity(self.change.newer_id(offset)).in_component(&self.entry.name)
+        })
     }
 
     /// Whether the type reads each field under the name that it writes in that position.

@@ -6,9 +6,9 @@ use super::bits::malformed;
 use crate::id::{EntityId, GENERATION_BITS};
 use crate::reflect::Result;
 use crate::reflect::cbor::{Decoder, Token, marks};
-use crate::reflect::flat::MOST_WORDS;
+use crate::reflect::flat::MAX_WORDS;
 
-const MOST_BYTES: usize = 2048;
+const MAX_BYTES: usize = 2048;
 
 pub struct Pattern {
     bytes: Box<[u8]>,
@@ -33,7 +33,7 @@ enum Hole {
 
 impl Pattern {
     pub fn parse(bytes: &[u8], depth: usize) -> Result<Self> {
-        if bytes.len() > MOST_BYTES {
+        if bytes.len() > MAX_BYTES {
             return Err(malformed("a shape is too long"));
         }
         let mut input = Decoder::new(bytes, depth);
@@ -57,7 +57,7 @@ impl Pattern {
             pattern.holes.push((pattern.rest..start, hole));
             (pattern.rest, pattern.words) = (bytes.len() - left.len(), pattern.words + words);
         }
-        if pattern.words > MOST_WORDS {
+        if pattern.words > MAX_WORDS {
             Err(malformed("a shape has too many numbers"))
         } else {
             Ok(pattern)

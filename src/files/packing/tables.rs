@@ -11,7 +11,7 @@ use crate::reflect::{Limits, Result};
 use crate::storage::Mask;
 
 /// A type with more shapes, such as a list of any length, has no fixed one.
-pub const MOST_SHAPES: usize = 256;
+pub const MAX_SHAPES: usize = 256;
 
 #[derive(Default)]
 pub struct Tables {
@@ -56,7 +56,7 @@ impl Tables {
             self.list.push(Table { name: name.into(), version, ..Table::default() });
         }
         let table = &mut self.list[number];
-        if table.patterns.len() == MOST_SHAPES {
+        if table.patterns.len() == MAX_SHAPES {
             return Err(malformed("a name has too many shapes"));
         }
         let heavier = pattern.weight().saturating_sub(table.heaviest);

@@ -38,7 +38,7 @@ impl Unpacker {
         for (name, version, bytes) in mem::take(&mut delta.shapes) {
             Pattern::parse(&bytes, limits.depth)
                 .and_then(|pattern| self.tables.add_pattern((&name, version), pattern, limits))
-                .map_err(|error| error.named(&name))?;
+                .map_err(|error| error.in_component(&name))?;
         }
         let pages = mem::take(&mut delta.pages);
         let mut input = Input(&pages);
@@ -50,7 +50,7 @@ impl Unpacker {
             let table = table.filter(|_| number <= Key(u64::MAX).page());
             let table = table.ok_or_else(|| malformed("there is no such page or table"))?;
             self.read_page(table, number, &mut input, limits)
-                .map_err(|error| error.named(&self.tables.list[table].name))?;
+                .map_err(|error| error.in_component(&self.tables.list[table].name))?;
         }
         mem::take(&mut delta.lists).into_iter().try_for_each(|value| self.lists.read(value))?;
         delta.apply(registry, base)
@@ -63,7 +63,7 @@ impl Unpacker {
         for pages in pending.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let table = &self.tables.list[pages[0].0.0];
             let pages = pages.iter().map(|&((_, number), offsets)| (number, offsets));
-            values.push(section(table, pages).map_err(|error| error.named(&table.name))?);
+            values.push(section(table, pages).map_err(|error| error.in_component(&table.name))?);
         }
         if values.is_empty() {
             return Ok(world);

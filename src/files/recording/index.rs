@@ -9,9 +9,9 @@ use crate::files::error::{FileError, Result, invalid};
 use crate::reflect::FileErrorKind;
 
 /// Fewer zeros at the end of a file may well be a value's.
-const FEWEST_ZEROS: u64 = 16;
+const MIN_ZEROS: u64 = 16;
 /// A longer file without a header is not searched for zeros: it is something else.
-const MOST_HEADLESS_BYTES: u64 = 1 << 24;
+const MAX_HEADLESS_BYTES: u64 = 1 << 24;
 /// How many of the last blocks must still be there, for a file to count as the one that was read.
 const WITNESSES: usize = 64;
 
@@ -131,7 +131,7 @@ impl Index {
             return Ok(Ending::Cut { whole_bytes: 0 });
         }
         let zeros_at = start_of_zeros(reader, self.whole_bytes..len)?;
-        let zeros_at = if len - zeros_at < FEWEST_ZEROS { len } else { zeros_at };
+        let zeros_at = if len - zeros_at < MIN_ZEROS { len } else { zeros_at };
         reader.seek(SeekFrom::Start(self.whole_bytes))?;
         let scanned = self.scan_blocks(&mut BufReader::new(reader), zeros_at..len);
         self.blocks.truncate(self.complete.0);
@@ -157,8 +157,7 @@ impl Index {
 
     /// Tells whether the header is complete.
     fn scan_header(&mut self, reader: &mut (impl Read + Seek), len: u64) -> Result<bool> {
-        let written =
-            if len <= MOST_HEADLESS_BYTES { start_of_zeros(reader, 0..len)? } else { len };
+        let written = if len <= MAX_HEADLESS_BYTES { start_of_zeros(reader, 0..len)? } else { len };
         let mut header = Vec::new();
         reader.rewind()?;
         reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;

@@ -269,13 +269,14 @@ impl<R: Read + Seek> Recording<R> {
             if next.as_ref().is_err_and(|it| it.kind() == FileErrorKind::Damaged) {
                 self.damaged = Some(at);
             }
-            world =
-                Some(next.map_err(|it| it.within(format_args!("tick {}", block.head.role.tick)))?);
+            world = Some(
+                next.map_err(|it| it.in_context(format_args!("tick {}", block.head.role.tick)))?,
+            );
         }
         let world = world.expect("a block was read, now or before");
         let tick = self.index.blocks[target].head.role.tick;
         let world = self.unpacker.complete(&self.registry, world);
-        let world = world.map_err(|it| it.within(format_args!("tick {tick}")))?;
+        let world = world.map_err(|it| it.in_context(format_args!("tick {tick}")))?;
         self.last_read = Some((target, world.clone()));
         Ok(world)
     }

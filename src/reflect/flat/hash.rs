@@ -14,7 +14,7 @@ const BATCH: usize = 128;
 /// A paged list notes the hash of each page, which is of use only if that is a batch.
 const _: () = assert!(BATCH == PAGE_LEN);
 /// A value of more words is hashed alone, so that a change to its neighbours does not cost it.
-const MOST_SHORT_WORDS: usize = 64;
+const MAX_SHORT_WORDS: usize = 64;
 
 /// Gathers the words of several values, and hashes them together.
 #[derive(Clone)]
@@ -85,10 +85,10 @@ impl Hasher {
         let depth = self.depth;
         let add = || {
             for value in values {
-                fed.sink.expect(MOST_SHORT_WORDS)?;
+                fed.sink.expect(MAX_SHORT_WORDS)?;
                 let start = fed.sink.len;
                 let shape = fed.feed(value, depth)?;
-                if fed.sink.len - start > MOST_SHORT_WORDS || fed.sink.has_folded {
+                if fed.sink.len - start > MAX_SHORT_WORDS || fed.sink.has_folded {
                     return Ok(Some(Long { start, shape }));
                 }
                 (shapes, count) = (mix(shapes, shape), count + 1);
@@ -173,7 +173,7 @@ impl Sink for Words {
 
     #[inline(always)]
     fn expect(&mut self, parts: usize) -> Result<()> {
-        let words = 2 * parts.min(MOST_SHORT_WORDS);
+        let words = 2 * parts.min(MAX_SHORT_WORDS);
         // The first comparison shows the compiler that no sum overflows.
         if self.len > usize::MAX / 8 || self.len + words > self.room.len() {
             self.needed = self.needed.max(self.len.saturating_add(words).saturating_mul(2));

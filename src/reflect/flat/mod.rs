@@ -12,7 +12,7 @@ mod walk;
 mod weigh;
 
 pub use hash::{Hasher, Long};
-pub use lanes::{Lane, MOST_WORDS};
+pub use lanes::{Lane, MAX_WORDS};
 pub use rows::Rows;
 pub use walk::{Shape, Stop};
 pub use weigh::weigh;

@@ -5,7 +5,7 @@
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::lanes::{Lanes, MOST_WORDS};
+use super::lanes::{Lanes, MAX_WORDS};
 use super::walk::{Result, Stop};
 use crate::id::{GENERATION_BITS, PAGE_LEN, SERDE_NEWTYPE};
 
@@ -43,7 +43,7 @@ impl<'a> Reread<'a> {
 
     #[inline(always)]
     fn items(&mut self, left: usize) -> Result<Items<'_, 'a>> {
-        if self.taken > MOST_WORDS { Err(Stop) } else { Ok(Items { row: self, left }) }
+        if self.taken > MAX_WORDS { Err(Stop) } else { Ok(Items { row: self, left }) }
     }
 
     #[inline(always)]

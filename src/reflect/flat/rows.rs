@@ -5,14 +5,14 @@ use std::ops::Range;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::lanes::{Lanes, MOST_WORDS};
+use super::lanes::{Lanes, MAX_WORDS};
 use super::reread::Reread;
 use super::walk::{Fed, Kind, Result, Shape, Sink, Stop, mix};
 use crate::id::{GENERATION_BITS, PAGE_LEN};
 use crate::storage::Mask;
 
 /// A value with more options, variants and lengths has no row.
-const MOST_CHOICES: usize = 32;
+const MAX_CHOICES: usize = 32;
 
 /// The words and shapes of some values of a page.
 pub struct Rows {
@@ -31,7 +31,7 @@ struct Row<'a> {
     lanes: &'a mut Lanes,
     offset: usize,
     len: usize,
-    choices: &'a mut [u32; MOST_CHOICES],
+    choices: &'a mut [u32; MAX_CHOICES],
     chosen: usize,
     has_skipped: bool,
 }
@@ -64,14 +64,14 @@ impl Rows {
         depth: usize,
     ) {
         [self.starts, self.unfit, self.unproven] = [Mask::EMPTY; 3];
-        let choices = &mut [0; MOST_CHOICES];
+        let choices = &mut [0; MAX_CHOICES];
         let mut last = None;
         for (offset, value) in values {
             let lanes = &mut self.lanes;
             let offset = offset % PAGE_LEN;
             let mut fed =
                 Fed::new(Row { lanes, offset, len: 0, choices, chosen: 0, has_skipped: false });
-            let Some(shape) = fed.feed(value, depth).ok().filter(|_| fed.sink.len <= MOST_WORDS)
+            let Some(shape) = fed.feed(value, depth).ok().filter(|_| fed.sink.len <= MAX_WORDS)
             else {
                 self.unfit.insert(offset);
                 continue;
@@ -116,7 +116,7 @@ impl Sink for Row<'_> {
 
     #[inline(always)]
     fn expect(&mut self, _: usize) -> Result<()> {
-        if self.len > MOST_WORDS { Err(Stop) } else { Ok(()) }
+        if self.len > MAX_WORDS { Err(Stop) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -137,7 +137,7 @@ impl Sink for Row<'_> {
 
     #[inline]
     fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Open> {
-        if len > Some(MOST_WORDS) {
+        if len > Some(MAX_WORDS) {
             return Err(Stop);
         }
         let choice = self.chosen;

@@ -8,7 +8,7 @@ use crate::storage::Meter;
 
 /// Every item of a list is as large as the largest variant. One that is larger by more than this is
 /// taken to lie in a `Box`.
-const MOST_PADDING: usize = 256;
+const MAX_PADDING: usize = 256;
 
 /// Counts the contents of its texts, lists and maps, and whatever does not fit into the value.
 pub fn weigh<T: Serialize>(value: &T, depth: usize, meter: &mut Meter) {
@@ -101,7 +101,7 @@ impl Sink for Scale<'_> {
         &mut self,
         Open { outer, kind, is_paged, count, total, largest }: Open,
     ) -> Result<Shape> {
-        let padded = total.saturating_add(count.saturating_mul(MOST_PADDING));
+        let padded = total.saturating_add(count.saturating_mul(MAX_PADDING));
         let items = count.saturating_mul(largest).min(padded);
         self.owned += match kind {
             _ if is_paged => 0,

@@ -11,7 +11,7 @@ use crate::id::{EntityId, SERDE_NEWTYPE};
 type Result<T> = std::result::Result<T, Error>;
 
 /// Only a type that has no values nests deeper without an option or a list on the way.
-const MOST_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Filler {
@@ -25,7 +25,7 @@ impl Filler {
 
     fn deeper(self) -> Result<Self> {
         let deeper = Self { depth: self.depth + 1 };
-        (deeper.depth <= MOST_DEPTH).then_some(deeper).ok_or_else(|| Error::custom("too deep"))
+        (deeper.depth <= MAX_DEPTH).then_some(deeper).ok_or_else(|| Error::custom("too deep"))
     }
 
     fn items<'de, V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value> {

@@ -14,7 +14,7 @@ use twox_hash::XxHash3_128;
 use self::probe::Probe;
 
 /// Of a type with more parts than this, the deeper ones are left out.
-const MOST_PARTS: usize = 4096;
+const MAX_PARTS: usize = 4096;
 
 /// A hash for each part of a type. A new variant adds hashes, and changes none.
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ impl Schema {
         let mut schema = Self::default();
         let mut paths = vec![Vec::new()];
         let mut next = 0;
-        while let Some(path) = paths.get(next).filter(|_| next < MOST_PARTS).cloned() {
+        while let Some(path) = paths.get(next).filter(|_| next < MAX_PARTS).cloned() {
             let mut probe = Probe::new(&path);
             run(&mut probe);
             schema = schema.with(&probe.trail);

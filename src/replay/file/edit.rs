@@ -41,7 +41,7 @@ impl SavedEdit {
             let bytes =
                 world_of(values).and_then(|world| Delta::whole(registry, &world)?.to_bytes());
             let within = format_args!("the edit of tick {tick}");
-            bytes.map(|bytes| Bytes(bytes.into())).map_err(|error| error.within(within))
+            bytes.map(|bytes| Bytes(bytes.into())).map_err(|error| error.in_context(within))
         };
         Ok(Self {
             tick,
@@ -57,7 +57,7 @@ impl SavedEdit {
         let decode = |bytes: &[u8]| {
             let world = Delta::from_bytes(bytes).and_then(|delta| delta.apply(registry, None));
             let within = format_args!("the edit of tick {}", self.tick);
-            world.map(|world| values_of(&world)).map_err(|error| error.within(within))
+            world.map(|world| values_of(&world)).map_err(|error| error.in_context(within))
         };
         let start = self.start.as_ref().map(Policies::empty_world).transpose()?;
         let changes = Edit {

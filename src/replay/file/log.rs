@@ -262,5 +262,5 @@ impl<I: Clone + Storable> Log<I> {
 }
 
 fn of_input(tick: u64) -> impl Fn(RegistryError) -> RegistryError {
-    move |error| error.within(format_args!("the input of tick {tick}"))
+    move |error| error.in_context(format_args!("the input of tick {tick}"))
 }

@@ -22,7 +22,7 @@ use crate::time::{Frame, Stage};
 /// So many ticks share a block, whose head would otherwise outweigh an input.
 const TICKS_IN_A_BLOCK: usize = 4096;
 /// A save has at most so many worlds, beside the start, the last and the edited ones.
-const MOST_WORLDS: u64 = 16;
+const MAX_WORLDS: u64 = 16;
 /// A replay that is written as it runs cannot know its length, and has a world at this interval.
 const WORLD_INTERVAL: u64 = 4096;
 
@@ -206,7 +206,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
 
         // In the order of ticks, so that a file that is cut holds the start of the same run.
         let len = self.inputs.len();
-        let interval = (len as u64).div_ceil(MOST_WORLDS).next_power_of_two();
+        let interval = (len as u64).div_ceil(MAX_WORLDS).next_power_of_two();
         let mut edited_worlds = EditedWorlds { replay: self, fork: None, has_failed: false };
         let mut inputs = Vec::new();
         let mut digests = Vec::new();

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use super::step::Revision;
 
 /// A recorder that falls further behind looks at all steps once.
-const MOST_KEPT: usize = 128;
+const MAX_KEPT: usize = 128;
 
 /// A moment in the life of one history. No other history has it, unless it was cloned afterwards.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Touches(VecDeque<(Moment, Revision)>);
 
 impl Touches {
     pub fn note(&mut self, step: Revision) {
-        if self.0.len() == MOST_KEPT {
+        if self.0.len() == MAX_KEPT {
             self.0.pop_front();
         }
         self.0.push_back((Moment(Revision::next()), step));

@@ -13,8 +13,8 @@ import { h } from "./vendor/preact.js";
 /** @typedef {import("./api.js").Field} Field */
 /** @typedef {{run: string, tick: string, entity: string, component: string, field: string}} Edit */
 
-const MOST_FIELDS = 100;
-const MOST_CHARACTERS = 1000;
+const MAX_FIELDS = 100;
+const MAX_CHARACTERS = 1000;
 
 export function Inspector() {
   const { screen, outline } = state;
@@ -83,10 +83,10 @@ function facts({ question, entity }) {
 function component(screen, { name, fields }) {
   const key = JSON.stringify([name]);
   const isWanted = (/** @type {Field} */ it, /** @type {number} */ at) =>
-    at < MOST_FIELDS || it.text !== it.before;
+    at < MAX_FIELDS || it.text !== it.before;
   const shown = state.expanded.includes(key)
     ? fields
-    : fields.filter(isWanted).slice(0, 2 * MOST_FIELDS);
+    : fields.filter(isWanted).slice(0, 2 * MAX_FIELDS);
   return h(
     "section",
     { key },
@@ -166,9 +166,9 @@ function row({ question, stage }, component, { path, title, text, before, numeri
 function value(title, text) {
   if (text === null) return "(none)";
   text = text.replace(/\{"\$float": "(-?inf|NaN)"\}/g, "$1");
-  if (text.length <= MOST_CHARACTERS || state.expanded.includes(title)) return linked(text);
+  if (text.length <= MAX_CHARACTERS || state.expanded.includes(title)) return linked(text);
   return [
-    linked(text.slice(0, MOST_CHARACTERS)),
+    linked(text.slice(0, MAX_CHARACTERS)),
     "… ",
     expander(title, counted(text.length, "character")),
   ];

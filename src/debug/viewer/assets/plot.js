@@ -9,7 +9,7 @@ import { state } from "./state.js";
 import { placeOf, tickAt } from "./ticks.js";
 import { h } from "./vendor/preact.js";
 
-const MOST_MARKS_NAMED = 3;
+const MAX_MARKS_NAMED = 3;
 
 export function Plot() {
   const [all, tick] = [plotted(), state.screen?.question.tick];
@@ -45,7 +45,7 @@ function heading(all) {
     h(
       "span",
       { id: "plot-marks", class: "bad" },
-      fault ?? marks.slice(0, MOST_MARKS_NAMED).map(named),
+      fault ?? marks.slice(0, MAX_MARKS_NAMED).map(named),
     ),
     button("plain hint", "Close the plot", close, "✕"),
   ];

@@ -17,7 +17,7 @@ import { staleFrom, tickAt } from "./ticks.js";
  * @property {string} remark How far it has got, or why there is no more.
  */
 
-const MOST_FOUND = 100;
+const MAX_FOUND = 100;
 
 /** The findings, less those that a rewrite has outdated. */
 export function currentFindings() {
@@ -46,7 +46,7 @@ export function find(where) {
   return search(
     "find",
     { where },
-    { title: where, none: `No match ${soFar()}.`, most: MOST_FOUND },
+    { title: where, none: `No match ${soFar()}.`, most: MAX_FOUND },
   );
 }
 
@@ -111,7 +111,7 @@ async function search(question, parameters, { title, none, most = 1, asOf }) {
     if (!asOf && findings.found.length === 0 && found.length > 0) goToFinding(found[0]);
     isSensible ||= !answer.doubt;
     from = found.length < most ? (answer.next ?? "") : "";
-    let remark = found.length === MOST_FOUND ? `These are the first ${MOST_FOUND}.` : "";
+    let remark = found.length === MAX_FOUND ? `These are the first ${MAX_FOUND}.` : "";
     if (from) remark = `Searching at tick ${from}…`;
     else if (found.length === 0) remark = isSensible ? none : (answer.doubt ?? none);
     findings = { ...findings, found, remark };

@@ -9,7 +9,7 @@ use crate::files::packing::bits::malformed;
 use crate::id::{Key, PAGE_LEN};
 use crate::paged::exchange::{Edit, List, with_edits};
 use crate::reflect::cbor::{Decoder, Token};
-use crate::reflect::{Entry, Registry, Result};
+use crate::reflect::{RegisteredType, Registry, Result};
 use crate::storage::BoxedValue;
 use crate::world::{Draft, World};
 
@@ -50,7 +50,7 @@ impl ListReader {
         let lists = edits.into_iter().map(|edit| Pages::edited(&mut bases, edit));
         let lists = lists.collect::<Option<Vec<_>>>().filter(|it| it.len() + 1 == pieces.len());
         let lists =
-            lists.ok_or_else(|| malformed("the pages of a list do not fit").named(&name))?;
+            lists.ok_or_else(|| malformed("the pages of a list do not fit").in_component(&name))?;
         let pieces = pieces.iter().map(|piece| piece.to_vec()).collect();
         self.pending.insert(place.clone());
         self.values.insert(place, Value { pieces, lists });
@@ -91,7 +91,7 @@ impl ListReader {
 
 impl Value {
     /// `None` unless the type reads each list as a paged one.
-    fn decode(&mut self, entry: &Entry, depth: usize) -> Option<BoxedValue> {
+    fn decode(&mut self, entry: &RegisteredType, depth: usize) -> Option<BoxedValue> {
         let edits = Vec::from_iter(self.lists.iter_mut().map(Pages::take_edit));
         let bytes = splice(&self.pieces, |at, out| {
             let pages = edits[at].pages.iter().map(|&number| &*self.lists[at].encoded[number]);

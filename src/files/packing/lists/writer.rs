@@ -10,7 +10,7 @@ use crate::files::delta::{Bytes, ListEdit, ListValue};
 use crate::id::{Key, PAGE_LEN};
 use crate::paged::exchange::{Edit, List, with_edits};
 use crate::reflect::cbor::{EDIT_MARK, Form, Token};
-use crate::reflect::{Entry, FileErrorKind, Held, Registry, Result};
+use crate::reflect::{Encodable, FileErrorKind, RegisteredType, Registry, Result};
 use crate::storage::AnyValue;
 
 /// The values with lists that have been written since the keyframe, by name.
@@ -62,7 +62,7 @@ impl ListWriter {
         &mut self,
         registry: &Registry,
         (name, version, owner): (&str, u32, Key),
-        value: Option<Held>,
+        value: Option<Encodable>,
         out: &mut Vec<u8>,
         changed: &mut Vec<ListValue>,
     ) -> Result<bool> {
@@ -73,7 +73,7 @@ impl ListWriter {
         let mut report = |pieces, lists| {
             changed.push((name.to_owned().into(), version, owner.0, pieces, lists));
         };
-        if let Some(Held::Typed(entry, value)) = value {
+        if let Some(Encodable::Typed(entry, value)) = value {
             let met = old.encode(entry, value, out, depth)?;
             if !met.is_empty() {
                 let encoded = out.split_off(start);
@@ -100,7 +100,7 @@ impl Written {
     /// Appends the value that follows this one, with only the pages that it does not share.
     fn encode(
         &self,
-        entry: &Entry,
+        entry: &RegisteredType,
         value: &dyn AnyValue,
         out: &mut Vec<u8>,
         depth: usize,
@@ -121,7 +121,7 @@ impl Written {
     /// as it wrote them.
     fn verify(
         &self,
-        entry: &Entry,
+        entry: &RegisteredType,
         value: &dyn AnyValue,
         (pieces, pages): (&[Bytes], &[Vec<&[u8]>]),
         met: &[Met],

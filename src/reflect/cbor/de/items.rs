@@ -41,8 +41,8 @@ impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
     #[inline]
     fn size_hint(&self) -> Option<usize> {
         // Lists within lists could each claim all the bytes that are left.
-        const MOST_RESERVED: usize = 256;
-        Some(self.left.min(MOST_RESERVED))
+        const MAX_RESERVED: usize = 256;
+        Some(self.left.min(MAX_RESERVED))
     }
 }
 
@@ -151,7 +151,7 @@ impl<'a> Items<'_, 'a> {
 fn in_field(fault: Fault, mut key: &[u8]) -> Fault {
     match Token::read(&mut key) {
         Ok(Token::Text(name)) if fault.0.kind() != FileErrorKind::Limit => {
-            Fault(fault.0.within(format_args!("in {name:?}")))
+            Fault(fault.0.in_context(format_args!("in {name:?}")))
         }
         _ => fault,
     }

@@ -7,7 +7,7 @@ const EXACT_IN_A_FLOAT: u128 = 1 << f64::MANTISSA_DIGITS;
 
 /// The narrowest type that loses none of a column's values. Any column may also have nulls.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum ColumnType {
     Null,
     Bool,
     /// The range has zero in it.
@@ -24,7 +24,7 @@ pub enum Kind {
     Json,
 }
 
-impl Kind {
+impl ColumnType {
     pub fn up_to(most: u64) -> Self {
         Self::Integer { least: 0, most: most.into() }
     }
