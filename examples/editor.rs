@@ -1,5 +1,6 @@
-//! The model of a small level editor: a selection, a drag, an undo tree that outlasts a crash, a
-//! prefab that its copies follow, a plug-in's component, and a colleague's changes.
+//! The data model of a small level editor. It shows a selection, a drag, an undo tree that survives
+//! a crash, a prefab that updates its instances, a component from a missing plug-in, and a merge
+//! with a colleague's changes.
 //!
 //!     cargo run --example editor
 
@@ -22,13 +23,13 @@ struct Light {
 
 struct Editor {
     registry: Registry,
-    /// The selection rides along with each step, so undo brings it back.
+    /// Each step stores the selected entity, so undo restores the selection.
     history: History<Option<EntityId>>,
     recorder: HistoryRecorder,
 }
 
 impl Editor {
-    /// Goes on where the last run stopped, however it did.
+    /// Continues the history in the file, if there is one, even if the last run crashed.
     fn open(path: &Path) -> Result<Self> {
         let mut registry = Registry::new();
         registry.register::<Name>("name")?;
@@ -42,24 +43,28 @@ impl Editor {
         Ok(Self { registry, history, recorder })
     }
 
-    /// One step, which is on the disk when this returns.
+    /// Makes one undo step, and writes it to the history file before returning.
     fn edit<R>(
         &mut self,
         label: &str,
-        f: impl FnOnce(&Registry, &mut Draft) -> Result<R>,
+        change: impl FnOnce(&Registry, &mut Draft) -> Result<R>,
     ) -> Result<R> {
-        let (_, result) = self.history.try_edit(label, |draft| f(&self.registry, draft))?;
+        let (_, result) = self.history.try_edit(label, |draft| change(&self.registry, draft))?;
         self.recorder.record(&self.history)?;
         Ok(result)
     }
 
-    /// Every frame of a drag is a commit, and all of them are one step.
+    /// Moves an entity along x, and selects it. Each frame of the drag is a commit, and the gesture
+    /// combines the commits into one undo step.
     fn drag(&mut self, id: EntityId, path: impl Iterator<Item = f32>) -> Result {
         self.history.begin_gesture("Drag");
         for x in path {
             let pose = Transform::from_translation([x, 0.0, 0.0]);
             let moved = self.history.try_edit("", |draft| draft.set_world_transform(id, pose));
-            moved.inspect_err(|_| self.history.cancel_gesture())?;
+            if let Err(error) = moved {
+                self.history.cancel_gesture();
+                return Err(error.into());
+            }
         }
         self.history.end_gesture();
         *self.history.value_mut() = Some(id);
@@ -73,15 +78,15 @@ impl Editor {
             let mark = if Some(id) == *self.history.value() { '>' } else { ' ' };
             let indent = "  ".repeat(world.ancestors(id).count());
             let name = world.get::<Name>(id).map_or("?", |name| &name.0);
-            let light = world.get::<Light>(id).map(|it| format!(", {} W {}", it.watts, it.colour));
-            println!(
-                "  {mark} {indent}{name} at x = {}{}",
-                pose.translation()[0],
-                light.unwrap_or_default()
-            );
+            print!("  {mark} {indent}{name} at x = {}", pose.translation()[0]);
+            match world.get(id) {
+                Some(Light { watts, colour }) => println!(", {watts} W {colour}"),
+                None => println!(),
+            }
         }
     }
 
+    /// Prints the part of the undo tree below `parent`, and marks the current step.
     fn print_steps(&self, parent: Option<Revision>, depth: usize) {
         for step in self.history.steps().filter(|step| step.parent() == parent) {
             let mark = if step.revision() == self.history.revision() { '>' } else { ' ' };
@@ -103,6 +108,7 @@ fn main() -> Result {
         registry.set_prefab(level, "lamp", &lamp)?;
         Ok([registry.instantiate(level, "lamp")?, registry.instantiate(level, "lamp")?])
     })?;
+    // The undone deletion stays in the undo tree, as a branch.
     editor.edit("Delete", |_, level| Ok(level.despawn(right)?))?;
     editor.history.undo();
     editor.drag(right, (1..=100).map(|x| x as f32))?;
@@ -110,6 +116,7 @@ fn main() -> Result {
         Ok(registry.set_field(level, right, "light", "watts", &25)?)
     })?;
 
+    // The right lamp has overridden its watts, so it takes only the new colour and the shade.
     lamp.set(stand, Light { watts: 100, colour: "amber".into() })?;
     lamp.spawn_child(stand, (Name("shade".into()),))?;
     editor.edit("Change the prefab", |registry, level| {
@@ -122,7 +129,7 @@ fn main() -> Result {
         }
     }
 
-    // A colleague edits a copy of the level meanwhile, with a plug-in that this program lacks.
+    // Meanwhile a colleague edits a copy of the level, with a plug-in that this program lacks.
     let base = editor.history.current().clone();
     let mut theirs = editor.history.current().draft();
     theirs.set(left, Light { watts: 40, colour: "blue".into() })?;
@@ -140,13 +147,15 @@ fn main() -> Result {
         *level = merged?.into();
         Ok(())
     })?;
+
+    // Simulate a crash: drop the editor without saving, and open the history file again.
     let before_the_crash = editor.history.current().clone();
     drop(editor);
 
     let mut editor = Editor::open(&path)?;
     assert_eq!(*editor.history.current(), before_the_crash);
     editor.edit("Revert the second lamp", |registry, level| {
-        Ok(registry.revert(level, right, |_| true).map(drop)?)
+        Ok(registry.revert(level, right, |_| true)?)
     })?;
     editor.print_scene("After the merge, a crash, and a revert");
     println!("The undo tree");

@@ -4,7 +4,7 @@
 //!     cargo run --release --features ensemble --example ensemble            # into `results`
 //!     cargo run --release --features ensemble --example ensemble -- --help
 //!
-//! The variable `AGENTS` sets another size than 2,000.
+//! The environment variable `AGENTS` sets the number of agents. The default is 2,000.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -20,38 +20,44 @@ enum Health {
     Vaccinated,
 }
 
+/// The agents that can infect this agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Contacts([EntityId; 3]);
 
 #[derive(Serialize)]
 struct Scenario {
+    /// The share of the agents that is vaccinated after the warm-up, from 0 to 1.
     vaccinated: f64,
 }
 
+/// What the study measures at each tick.
 #[derive(Serialize)]
 struct Counts {
     infected: usize,
     immune: usize,
 }
 
-/// From 0 to 1, and the same for one agent in one replicate whatever the others do. So the
-/// scenarios differ only by what vaccination causes.
+/// A random number from 0 to 1. It depends only on the arguments, and not on what other agents do,
+/// so the scenarios of one replicate differ only by the effects of vaccination.
 fn draw(run: Seed, agent: Seed, purpose: u64) -> f64 {
     run.mix(agent).child(purpose).fraction()
 }
 
 fn spread(draft: &mut Draft, tick: &Tick) -> SystemResult {
     let now = draft.resource::<Seed>().ok_or("the world has no seed")?.at(tick.number);
+    // Read the contacts from a snapshot, so that an infection travels only one step in a tick.
     let snapshot = draft.snapshot();
     let before = snapshot.view::<Health>();
     for (&agent, health, contacts) in draft.query_mut::<(&Seed, &mut Health, &Contacts)>() {
-        let catches =
-            |(n, &id)| before.get(id) == Some(&Health::Infected) && draw(now, agent, n) < 0.1;
+        // Purpose 0 is for recovery and loss of immunity. Each contact has its own, from 1 on.
+        let infects = |(purpose, &contact)| {
+            before.get(contact) == Some(&Health::Infected) && draw(now, agent, purpose) < 0.1
+        };
         *health = match *health {
-            Health::Susceptible if (1..).zip(&contacts.0).any(catches) => Health::Infected,
+            Health::Susceptible if (1..).zip(&contacts.0).any(infects) => Health::Infected,
             Health::Infected if draw(now, agent, 0) < 0.1 => Health::Immune,
             Health::Immune if draw(now, agent, 0) < 0.03 => Health::Susceptible,
-            same => same,
+            unchanged => unchanged,
         };
     }
     Ok(())
@@ -67,7 +73,7 @@ fn vaccinate(draft: &mut Draft, scenario: &Scenario, run: Seed) -> SystemResult 
 }
 
 fn count(world: &World) -> Counts {
-    let count = |state| world.query::<&Health>().filter(|&&it| it == state).count();
+    let count = |state| world.query::<&Health>().filter(|&&health| health == state).count();
     Counts { infected: count(Health::Infected), immune: count(Health::Immune) }
 }
 
@@ -78,18 +84,20 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let health = |n| if n % 200 == 0 { Health::Infected } else { Health::Susceptible };
     let ids = start.spawn_batch((0..agents).map(|n| (health(n), Seed::new(n as u64))));
     for (n, &id) in ids.iter().enumerate() {
-        start.set(id, Contacts([n + 1, n + agents - 1, n * 37 + 11].map(|it| ids[it % agents])))?;
+        // The two neighbours on the ring, and one distant agent.
+        let contacts = [n + 1, n + agents - 1, n * 37 + 11];
+        start.set(id, Contacts(contacts.map(|contact| ids[contact % agents])))?;
     }
 
     let mut registry = Registry::new();
     registry.register::<Health>("health")?;
     registry.register::<Contacts>("contacts")?;
-    let study =
-        Study::new(&registry, "epidemic", Schedule::new().system("spread", spread), start.finish())
-            .warm_up(20)
-            .scenarios([0.0, 0.15, 0.3].map(|vaccinated| Scenario { vaccinated }), vaccinate)
-            .replicates(8)
-            .ticks(200)
-            .measure(count);
+    let schedule = Schedule::new().system("spread", spread);
+    let study = Study::new(&registry, "epidemic", schedule, start.finish())
+        .warm_up(20)
+        .scenarios([0.0, 0.15, 0.3].map(|vaccinated| Scenario { vaccinated }), vaccinate)
+        .replicates(8)
+        .ticks(200)
+        .measure(count);
     Ok(study.main(std::env::args_os()))
 }

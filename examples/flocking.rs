@@ -1,5 +1,8 @@
-//! Birds in a wrapping plane, which steer towards their neighbours, away from the closest, and
-//! along with the rest. The model has no grid of its own, so going back in time needs no code.
+//! Birds in a plane whose edges wrap around. Each bird steers towards its neighbours, away from
+//! those that are too close, and in the direction in which its neighbours fly.
+//!
+//! A `SpatialIndex` finds the neighbours. It works for any version of the world, so going back in
+//! time needs no extra code.
 //!
 //!     cargo run --release --example flocking
 
@@ -14,13 +17,14 @@ const TICKS: u64 = 300;
 #[derive(Clone, Debug, PartialEq)]
 struct Position([f64; 2]);
 
-/// Of length 1.
+/// The direction of flight, as a vector of length 1.
 #[derive(Clone, Debug, PartialEq)]
 struct Heading([f64; 2]);
 
+/// Birds at random positions, with random headings.
 fn hatch(seed: Seed) -> World {
     let birds = (0..BIRDS).map(|n| {
-        let draw = |what| seed.child(n).child(what).to_bits() as f64 / u64::MAX as f64;
+        let draw = |purpose| seed.child(n).child(purpose).to_bits() as f64 / u64::MAX as f64;
         let position = Position([draw(0) * SIZE[0], draw(1) * SIZE[1]]);
         (position, Heading(unit([draw(2) - 0.5, draw(3) - 0.5])))
     });
@@ -30,9 +34,10 @@ fn hatch(seed: Seed) -> World {
 }
 
 fn schedule() -> Schedule {
-    let index = SpatialIndex::new(SIGHT, |it: &Position| it.0).wrapping(SIZE);
+    let index = SpatialIndex::new(SIGHT, |position: &Position| position.0).wrapping(SIZE);
     Schedule::new()
         .system("steer", move |draft, _| {
+            // Read the other birds from a snapshot, so that all birds turn at the same time.
             let before = draft.snapshot();
             let neighbours = index.of(&before);
             let headings = before.view::<Heading>();
@@ -40,10 +45,12 @@ fn schedule() -> Schedule {
             {
                 let mut urge = [0.0; 2];
                 let mut seen = 0_u32;
-                for other in neighbours.within(position.0, SIGHT).filter(|it| it.id != id) {
+                for other in neighbours.within(position.0, SIGHT).filter(|other| other.id != id) {
                     let pull = if other.distance() < TOO_CLOSE { -0.5 } else { 0.01 };
                     urge = add(urge, other.offset, pull);
-                    urge = headings.get(other.id).map_or(urge, |it| add(urge, it.0, 0.3));
+                    if let Some(other_heading) = headings.get(other.id) {
+                        urge = add(urge, other_heading.0, 0.3);
+                    }
                     seen += 1;
                 }
                 heading.0 = unit(add(heading.0, urge, 1.0 / f64::from(seen.max(1))));
@@ -52,12 +59,14 @@ fn schedule() -> Schedule {
         })
         .system("fly", |draft, _| {
             for (position, heading) in draft.query_mut::<(&mut Position, &Heading)>() {
-                position.0 = [0, 1].map(|it| (position.0[it] + heading.0[it]).rem_euclid(SIZE[it]));
+                let moved = add(position.0, heading.0, 1.0);
+                position.0 = [0, 1].map(|axis| moved[axis].rem_euclid(SIZE[axis]));
             }
             Ok(())
         })
 }
 
+/// Returns `sum + vector * factor`.
 fn add(sum: [f64; 2], vector: [f64; 2], factor: f64) -> [f64; 2] {
     [sum[0] + vector[0] * factor, sum[1] + vector[1] * factor]
 }
@@ -67,14 +76,16 @@ fn length([x, y]: [f64; 2]) -> f64 {
 }
 
 fn unit(vector: [f64; 2]) -> [f64; 2] {
-    vector.map(|it| it / length(vector))
+    vector.map(|coordinate| coordinate / length(vector))
 }
 
-/// 1 if all fly the same way, and near 0 if each flies its own.
+/// The length of the mean heading: 1 if all birds fly the same way, and near 0 if they scatter.
 fn order(world: &World) -> f64 {
-    length(world.query::<&Heading>().fold([0.0; 2], |sum, it| add(sum, it.0, 1.0 / BIRDS as f64)))
+    let headings = world.query::<&Heading>();
+    length(headings.fold([0.0; 2], |mean, heading| add(mean, heading.0, 1.0 / BIRDS as f64)))
 }
 
+/// Draws the world as text, with an arrow for each bird.
 fn picture(world: &World) -> String {
     let mut rows = [[' '; 72]; 18];
     for (Position([x, y]), Heading([dx, dy])) in world.query::<(&Position, &Heading)>() {
@@ -96,8 +107,12 @@ fn main() -> Result<(), StepError> {
     }
     assert!(order(&past[0]) < 0.1 && order(&past[TICKS as usize]) > 0.3);
 
-    let again = |world, tick| schedule.step(tick, &world, &()).map(|frame| frame.world);
-    assert_eq!((101..=TICKS).try_fold(past[100].clone(), again)?, past[TICKS as usize]);
+    // Go back to tick 100 and simulate again, with an index that last saw the final tick.
+    let mut world = past[100].clone();
+    for tick in 101..=TICKS {
+        world = schedule.step(tick, &world, &())?.world;
+    }
+    assert_eq!(world, past[TICKS as usize]);
     println!("From tick 100, the same index leads to the same flock again.");
     Ok(())
 }

@@ -1,6 +1,6 @@
-//! Balls that bounce in a gusty box, sixty times a second, with the debugger attached. Open the
-//! address that it prints. Pause, go back, change `physics.gravity` or a ball's velocity, and
-//! resume from there.
+//! Balls that bounce in a windy box, at sixty ticks a second, with the debugger attached. Open the
+//! address that the program prints. Pause, go back, change `physics.gravity` or a ball's velocity,
+//! and resume from there.
 //!
 //!     cargo run --release --features live --example live
 
@@ -34,7 +34,7 @@ fn start() -> World {
     let mut draft = Draft::new();
     draft.set_resource(Physics { gravity: 0.02 });
     draft.spawn_batch((0..BALLS).map(|n| {
-        let draw = |what| (Seed::new(n).child(what).to_bits() % 1000) as f32 / 1000.0;
+        let draw = |purpose| (Seed::new(n).child(purpose).to_bits() % 1000) as f32 / 1000.0;
         (Position([draw(0) * SIDE, draw(1) * SIDE]), Velocity([draw(2) - 0.5, 0.0]), Bounces(0))
     }));
     draft.finish()
@@ -45,7 +45,8 @@ fn schedule() -> Schedule<Weather> {
         .system("push", |draft, tick| {
             let gravity = draft.resource::<Physics>().ok_or("there is no physics")?.gravity;
             for Velocity([x, y]) in draft.query_mut::<&mut Velocity>() {
-                (*x, *y) = (*x + tick.input.wind, *y - gravity);
+                *x += tick.input.wind;
+                *y -= gravity;
             }
             Ok(())
         })
@@ -58,9 +59,12 @@ fn schedule() -> Schedule<Weather> {
         .system("bounce", |draft, _| {
             let balls = draft.query_mut::<(&mut Position, &mut Velocity, &mut Bounces)>();
             for (position, velocity, bounces) in balls {
-                for (at, speed) in position.0.iter_mut().zip(&mut velocity.0) {
-                    if !(0.0..=SIDE).contains(at) {
-                        (*at, *speed, bounces.0) = (*at - *speed, -*speed, bounces.0 + 1);
+                for (coordinate, speed) in position.0.iter_mut().zip(&mut velocity.0) {
+                    if !(0.0..=SIDE).contains(coordinate) {
+                        // Undo the move that left the box, and turn around.
+                        *coordinate -= *speed;
+                        *speed = -*speed;
+                        bounces.0 += 1;
                     }
                 }
             }
@@ -79,7 +83,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut live = LiveReplay::serve(&registry, &replay, 0)?;
     println!("Open {} in a browser. Ctrl-C stops the run.", live.url());
     loop {
+        // This blocks while the viewer has paused the run.
         live.wait(&mut replay);
+        // The wind changes every 90 ticks.
         let wind = [0.0, 0.004, 0.0, -0.004][(replay.last_tick() / 90 % 4) as usize];
         if let Err(error) = replay.advance(Weather { wind }) {
             eprintln!("{error}");

@@ -39,6 +39,7 @@ fn main() -> Result<(), Error> {
     let lamp = prefab.spawn_child(room, (Name("lamp"), at(0.0, 3.0)))?;
     prefab.spawn_child(room, (Name("switch"), at(1.0, 1.0), Controls(lamp)))?;
 
+    // Listing `Controls` makes each copied switch refer to the lamp of its own copy.
     let holders = IdHolders::new().with::<Controls>();
     let mut level = World::builder().guids(GuidPolicy::Random).build().draft();
     let west = level.copy_from(&prefab, prefab.subtree(room), &holders)?.ids;
@@ -46,6 +47,7 @@ fn main() -> Result<(), Error> {
     level.set(east[&room], at(10.0, 0.0))?;
     let built = level.snapshot();
 
+    // `Keep::World` adjusts the lamp's local transform, so that it stays where it is.
     level.attach(west[&lamp], east[&room], Keep::World)?;
     level.despawn(west[&room])?;
     println!("The west lamp changed rooms without moving, and its old room is gone:");

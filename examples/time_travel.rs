@@ -1,5 +1,5 @@
-//! A colony of 100,000 cells that move, die and are born, watched by other threads, and then taken
-//! back in time to find a planted bug and mend it.
+//! Simulates a colony of 100,000 cells that move, die and are born, while other threads read it.
+//! Then goes back in time to find a deliberate bug, and fixes its effect on a branch.
 //!
 //!     cargo run --release --example time_travel -- [CELLS] [--record FILE]
 
@@ -38,7 +38,7 @@ struct Energy(u64);
 struct DiesAt(u64);
 
 /// A resource: a value that belongs to the whole world. All state lives in the world, the random
-/// generator included, so that going back in time takes everything back.
+/// generator included, so that going back in time restores everything.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Pond {
     tick: u64,
@@ -48,17 +48,19 @@ struct Pond {
 }
 
 impl Pond {
+    /// A number in `0..below`, from a linear congruential generator.
     fn random(&mut self, below: u64) -> u64 {
         self.seed = self.seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.seed >> 33) % below
     }
 
-    /// A tuple of components is all that it takes to spawn an entity.
-    fn new_cell(&mut self, at: Position) -> (Position, Velocity, Energy, DiesAt) {
+    /// The components of a new cell, whose energy comes out of the pond. Any tuple of components
+    /// can be spawned as an entity.
+    fn new_cell(&mut self, position: Position) -> (Position, Velocity, Energy, DiesAt) {
         let velocity = Velocity([(); 2].map(|()| self.random(201) as f32 / 100.0 - 1.0));
         let energy = self.nutrients.min(ENERGY_PER_CELL / 2 + self.random(ENERGY_PER_CELL));
         self.nutrients -= energy;
-        (at, velocity, Energy(energy), DiesAt(self.tick + 1 + self.random(LIFESPAN)))
+        (position, velocity, Energy(energy), DiesAt(self.tick + 1 + self.random(LIFESPAN)))
     }
 }
 
@@ -75,8 +77,8 @@ fn first_world(cells: u64) -> World {
     draft.finish()
 }
 
-/// One tick. The systems read like code for any ECS, yet they leave every earlier version as it
-/// was: the draft copies a page of components when it first writes to it.
+/// The systems of one tick. They read like code for any ECS, yet they leave every earlier version
+/// unchanged: the draft copies a page of components before its first write to that page.
 fn schedule() -> Schedule {
     Schedule::new().system("swim", swim).system("turn over", turn_over).system("dart", dart)
 }
@@ -89,9 +91,10 @@ fn swim(draft: &mut Draft, _: &Tick) -> SystemResult {
     Ok(())
 }
 
+/// Replaces each cell whose time has come with a new cell at the same position.
 fn turn_over(draft: &mut Draft, tick: &Tick) -> SystemResult {
     let mut pond = Pond { tick: tick.number, ..pond(draft) };
-    // Queries go in ascending id order, so a replay meets the same cells in the same order.
+    // Queries run in ascending id order, so a replay visits the same cells in the same order.
     let dying: Vec<_> = draft
         .query::<(EntityId, &DiesAt, &Energy, &Position)>()
         .filter(|(_, dies_at, ..)| dies_at.0 == pond.tick)
@@ -108,22 +111,24 @@ fn turn_over(draft: &mut Draft, tick: &Tick) -> SystemResult {
     Ok(())
 }
 
-/// The planted bug: the cell with the longest life ahead of it breaks the speed limit.
+/// The deliberate bug: at one tick, the cell with the longest life ahead of it becomes too fast.
 fn dart(draft: &mut Draft, tick: &Tick) -> SystemResult {
     if tick.number == BUG_AT {
         let cells = draft.query_mut::<(&mut Velocity, &DiesAt)>();
-        cells.max_by_key(|(_, dies_at)| dies_at.0).ok_or("there are no cells")?.0.0[0] = 50.0;
+        let last_to_die = cells.max_by_key(|(_, dies_at)| dies_at.0);
+        let (velocity, _) = last_to_die.ok_or("there are no cells")?;
+        velocity.0[0] = 50.0;
     }
     Ok(())
 }
 
-/// Energy only moves between the cells and the pond, so this is the same in every version. It is
-/// off in the middle of `turn_over`, which no reader can see.
+/// Energy only moves between the cells and the pond, so the total is the same in every version.
+/// It differs in the middle of `turn_over`, but no reader can see a half-finished tick.
 fn total_energy(world: &World) -> u64 {
     pond(world).nutrients + world.query::<&Energy>().map(|energy| energy.0).sum::<u64>()
 }
 
-/// A reader thread, such as a renderer. It takes no lock and never holds up the simulation.
+/// A reader thread, such as a renderer. It takes no lock and never blocks the simulation.
 /// Returns how many snapshots it checked.
 fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String> {
     let mut reader = store.reader();
@@ -145,7 +150,7 @@ fn watch(store: &Store, expected: u64, done: &AtomicBool) -> Result<u64, String>
     }
 }
 
-/// A file knows types by these names. The encoding runs on a thread of its own.
+/// Starts a recording, in which types have the names below. Encoding runs on its own thread.
 fn start_saving(path: String) -> Result<BackgroundRecorder, FileError> {
     let mut registry = Registry::new();
     registry.register::<Position>("position")?;
@@ -156,7 +161,7 @@ fn start_saving(path: String) -> Result<BackgroundRecorder, FileError> {
     Recorder::create(&registry, path)?.into_background(8)
 }
 
-/// Runs the simulation, publishing each tick. The replay can give any of them again.
+/// Runs the simulation and publishes each tick. The returned replay can reproduce any tick.
 fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<Replay, Failure> {
     let mut replay = Replay::new(schedule(), store.snapshot().world().clone());
     let start = Instant::now();
@@ -177,16 +182,19 @@ fn simulate(store: &Store, mut recorder: Option<BackgroundRecorder>) -> Result<R
     }
     println!("  {:.2?} per tick, published and kept", start.elapsed() / TICKS as u32);
     println!("  all {TICKS} ticks are in reach, for {} kB", replay.heap_bytes() / 1000);
-    recorder.map(|it| it.finish()?.close()).transpose()?;
+    if let Some(recorder) = recorder {
+        recorder.finish()?.close()?;
+    }
     Ok(replay)
 }
 
+/// The first cell that moves faster along x than any cell is born with.
 fn too_fast(world: &World) -> Option<EntityId> {
     let mut cells = world.query::<(EntityId, &Velocity)>();
     cells.find(|(_, velocity)| velocity.0[0] > 1.0).map(|(id, _)| id)
 }
 
-/// Finds the tick at which a cell first went too fast, the cell, and what made it so.
+/// Returns the tick at which a cell first went too fast, and that cell. Prints the system at fault.
 fn hunt(replay: &mut Replay) -> Result<(u64, EntityId), Failure> {
     let start = Instant::now();
     let found = replay.bisect(.., |world| too_fast(world).is_some())?;
@@ -197,9 +205,10 @@ fn hunt(replay: &mut Replay) -> Result<(u64, EntityId), Failure> {
     let bad = replay.at(first_bad)?;
     let cell = too_fast(&bad).ok_or("the cell has slowed down")?;
     let cause = replay.last_change(first_bad, |world| world.get::<Velocity>(cell).copied())?;
-    let system = cause.and_then(|it| it.system).ok_or("no system has changed the velocity")?;
+    let system =
+        cause.and_then(|change| change.system).ok_or("no system has changed the velocity")?;
     println!("A cell first goes too fast at tick {first_bad}, through the system {system:?}:");
-    for difference in good.diff(&bad).differences().filter(|it| it.id() == Some(cell)) {
+    for difference in good.diff(&bad).differences().filter(|change| change.id() == Some(cell)) {
         println!("  {difference}");
     }
     println!("  the hunt took {:.2?}", start.elapsed());
@@ -207,7 +216,7 @@ fn hunt(replay: &mut Replay) -> Result<(u64, EntityId), Failure> {
 }
 
 /// Goes back on a branch, slows the cell down, and runs forward again.
-fn mend(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result<(), Failure> {
+fn fix(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result<(), Failure> {
     let mut branch = replay.fork();
     branch.edit(tick, |draft| {
         draft.get_mut::<Velocity>(cell).expect("the hunt found it at this tick").0[0] = 1.0;
@@ -215,14 +224,14 @@ fn mend(store: &Store, replay: &mut Replay, tick: u64, cell: EntityId) -> Result
     if let Some(tick) = branch.find(tick.., |world| too_fast(world).is_some())? {
         return Err(format!("the branch is ill again at tick {tick}").into());
     }
-    let (parting, _) = replay.divergence(&mut branch)?.ok_or("the edit changed nothing")?;
-    println!("A branch is mended at tick {parting}, and stays healthy up to tick {TICKS}");
+    let (fixed_at, _) = replay.divergence(&mut branch)?.ok_or("the edit changed nothing")?;
+    println!("A branch is fixed at tick {fixed_at}, and stays healthy up to tick {TICKS}");
 
-    // The id allocator went back with the world, so both have the same cells. An `Entity` is one
-    // row of a world, as a value.
+    // The id allocator is part of the world, so both runs give their cells the same ids.
+    // `world.entity` returns one entity with all its components, as a value.
     let ill = replay.at(TICKS)?;
     let healthy = branch.at(TICKS)?;
-    for (name, world) in [("as it ran", &ill), ("mended", &healthy)] {
+    for (name, world) in [("as it ran", &ill), ("fixed", &healthy)] {
         println!("  {name}: {:?}", world.entity(cell));
     }
     println!("  they differ in {} values", ill.diff(&healthy).differences().count());
@@ -237,9 +246,11 @@ fn run() -> Result<(), Failure> {
     while let Some(text) = arguments.next() {
         if text == "--record" {
             path = Some(arguments.next().ok_or("--record needs the name of a file")?);
+        } else if let Ok(count @ 1..=MAX_CELLS) = text.parse::<u64>() {
+            cells = count;
         } else {
-            cells = (text.parse().ok().filter(|cells| (1..=MAX_CELLS).contains(cells)))
-                .ok_or(format!("expected --record or from 1 to {MAX_CELLS} cells, not {text:?}"))?;
+            let message = format!("expected --record or from 1 to {MAX_CELLS} cells, not {text:?}");
+            return Err(message.into());
         }
     }
     let recorder = path.map(start_saving).transpose()?;
@@ -250,12 +261,13 @@ fn run() -> Result<(), Failure> {
     thread::scope(|scope| {
         let reader = || watch(&store, cells * ENERGY_PER_CELL, &done);
         let readers = [reader; READERS].map(|reader| scope.spawn(reader));
-        let outcome = scope.spawn(|| {
+        // The simulation has its own thread, so that the readers are stopped even if it panics.
+        let simulation = scope.spawn(|| {
             let mut replay = simulate(&store, recorder)?;
             let (tick, cell) = hunt(&mut replay)?;
-            mend(&store, &mut replay, tick, cell)
+            fix(&store, &mut replay, tick, cell)
         });
-        let outcome = outcome.join();
+        let outcome = simulation.join();
         done.store(true, Ordering::Relaxed);
         for reader in readers {
             let checked = reader.join().map_err(|_| "a reader panicked")??;

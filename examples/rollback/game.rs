@@ -1,14 +1,14 @@
-//! Two ships with a turret each, which fire shots that fade.
+//! The game: two ships, each with a turret that fires short-lived shots.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Behaviour, Behaviours, Draft, EntityId, FileError, Group, GuidPolicy, Registry, Schedule,
+    Behaviour, Behaviours, Draft, EntityId, Group, GuidPolicy, Registry, RegistryError, Schedule,
     SystemResult, Tick, Transform, World,
 };
 
-// Each kind of entity has a group, so that its components lie side by side.
+// Each kind of entity has a group, so that its components are adjacent in memory.
 const SHIPS: Group = Group::new(1);
 const TURRETS: Group = Group::new(2);
 const SHOTS: Group = Group::new(3);
@@ -30,11 +30,13 @@ pub struct Ship {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Turret {
     player: usize,
+    /// Ticks until the turret can fire again.
     cooldown: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shot {
+    /// Ticks until the shot is despawned.
     pub life: u32,
 }
 
@@ -74,7 +76,7 @@ pub fn first_world() -> Result<World, stillframe::Error> {
     })
 }
 
-pub fn registry() -> Result<Registry, FileError> {
+pub fn registry() -> Result<Registry, RegistryError> {
     let mut registry = Registry::new();
     registry.register::<Ship>("ship")?;
     registry.register::<Turret>("turret")?;
@@ -82,23 +84,23 @@ pub fn registry() -> Result<Registry, FileError> {
     Ok(registry)
 }
 
-/// With `bug`, the ships drift by a counter that lives outside the world, and so is not rolled
-/// back.
+/// With `bug`, the game is nondeterministic: the ships drift by a counter that is outside the
+/// world, and so is not rolled back.
 pub fn schedule(bug: bool) -> Schedule<Inputs> {
     let hidden = AtomicU32::new(0);
     Schedule::<Inputs>::new()
         .system("steer", move |draft, tick| {
             let drift =
                 if bug { hidden.fetch_add(1, Ordering::Relaxed) as f32 / 1000.0 } else { 0.0 };
-            for (ship, place) in draft.query_mut::<(&Ship, &mut Transform)>() {
-                place.translation[0] += 0.1 * f32::from(tick.input[ship.player].steer) + drift;
+            for (ship, transform) in draft.query_mut::<(&Ship, &mut Transform)>() {
+                transform.translation[0] += 0.1 * f32::from(tick.input[ship.player].steer) + drift;
             }
             Ok(())
         })
         .behaviours("act", Behaviours::new().with::<Turret>().with::<Shot>())
 }
 
-/// What a player presses. It changes every few frames, so the other peer often guesses wrong.
+/// A player's scripted input. It changes every few frames, so the other peer often guesses wrong.
 pub fn press(player: usize, frame: i32) -> Input {
     let beat = frame / (5 + 2 * player as i32);
     Input { steer: (beat * beat % 3 - beat % 2) as i8, fire: beat % 3 != 0 }

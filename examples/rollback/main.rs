@@ -1,7 +1,8 @@
-//! A small game under GGRS, whose saved state is the `World` itself.
+//! A small game under GGRS, a library for rollback netcode. The state that GGRS saves and restores
+//! is the `World` itself.
 //!
 //!     cargo run --example rollback            # both checks pass
-//!     cargo run --example rollback -- --bug   # both catch a planted nondeterminism
+//!     cargo run --example rollback -- --bug   # both detect deliberate nondeterminism
 
 mod game;
 mod link;
@@ -14,6 +15,7 @@ use ggrs::{DesyncDetection, GgrsEvent, GgrsRequest, PlayerType, SessionBuilder, 
 use stillframe::{Fingerprinter, Schedule, World};
 
 const FRAMES: i32 = 1000;
+/// How many frames the sync test rolls back.
 const CHECK_DISTANCE: usize = 7;
 
 type Failure = Box<dyn std::error::Error>;
@@ -27,13 +29,14 @@ impl ggrs::Config for Config {
     type Address = usize;
 }
 
-/// All that it takes to connect a world to GGRS.
+/// One player's copy of the game. This is all the code that connects a world to GGRS.
 struct Peer {
     schedule: Schedule<game::Inputs>,
     world: World,
     tick: u64,
-    /// It takes any world, so a rollback leaves it alone.
+    /// Works for any version of the world, so a rollback need not reset it.
     fingerprinter: Fingerprinter,
+    /// The fingerprint of each frame, from the last time that the frame was simulated.
     hashes: BTreeMap<i32, u128>,
     rollbacks: usize,
 }
@@ -71,7 +74,7 @@ impl Peer {
     }
 }
 
-/// GGRS rolls back at every frame, and fails if a replay gives another fingerprint.
+/// GGRS rolls back at every frame, and fails if a frame has another fingerprint the second time.
 fn sync_test(bug: bool) -> Result<Peer, Failure> {
     let builder = SessionBuilder::<Config>::new().with_check_distance(CHECK_DISTANCE);
     let mut session = builder.start_synctest_session()?;
@@ -85,7 +88,7 @@ fn sync_test(bug: bool) -> Result<Peer, Failure> {
     Ok(peer)
 }
 
-/// Two peers play over a bad link. Returns the first, if both agree on every frame.
+/// Two peers play over a slow, lossy link. Returns the first peer, if both agree on every frame.
 fn play(bug: bool) -> Result<Peer, Failure> {
     let mut sides = Vec::new();
     for (player, link) in link::pair([4, 7]).into_iter().enumerate() {
@@ -96,7 +99,7 @@ fn play(bug: bool) -> Result<Peer, Failure> {
             .add_player(PlayerType::Remote(1 - player), 1 - player)?;
         sides.push((session.start_p2p_session(link)?, Peer::new(bug)?));
     }
-    // Going a little further lets the last rollbacks happen.
+    // Play 20 extra frames, so that the last rollbacks happen before the hashes are compared.
     while sides.iter().any(|(session, _)| session.current_frame() < FRAMES + 20) {
         for (player, (session, peer)) in sides.iter_mut().enumerate() {
             if session.current_state() == SessionState::Running {
@@ -117,10 +120,11 @@ fn play(bug: bool) -> Result<Peer, Failure> {
         }
         std::thread::sleep(Duration::from_micros(200));
     }
-    let [first, second] = [0, 1].map(|player| &sides[player].1.hashes);
-    match (0..=FRAMES).find(|frame| first[frame] != second[frame]) {
+    let (_, second) = sides.remove(1);
+    let (_, first) = sides.remove(0);
+    match (0..=FRAMES).find(|frame| first.hashes[frame] != second.hashes[frame]) {
         Some(frame) => Err(format!("desync at frame {frame}").into()),
-        None => Ok(sides.swap_remove(0).1),
+        None => Ok(first),
     }
 }
 

@@ -1,10 +1,11 @@
-//! The world under test: accounts that trade, split, close and change their parents.
+//! The world that the store's writers edit: accounts that pay each other, are closed and opened,
+//! and move in the hierarchy.
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, Error, FileError, Group, GuidPolicy, IdPolicy, Keep, Registry, Transform,
+    Draft, EntityId, Error, Group, GuidPolicy, IdPolicy, Keep, Registry, RegistryError, Transform,
     World,
 };
 
@@ -25,7 +26,7 @@ struct Memo(String);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Updates([u64; WRITERS]);
 
-pub fn registry() -> Result<Registry, FileError> {
+pub fn registry() -> Result<Registry, RegistryError> {
     let mut registry = Registry::new();
     registry.register::<Coins>("coins")?;
     registry.register::<Memo>("memo")?;
@@ -45,33 +46,38 @@ pub fn updates(world: &World) -> [u64; WRITERS] {
     world.resource::<Updates>().expect("every version counts its updates").0
 }
 
-/// One update. It keeps the number of accounts and the sum of their coins.
+/// Makes one random update, which preserves the number of accounts and the sum of their coins.
 pub fn churn(draft: &mut Draft, writer: usize) -> Result<(), Error> {
     let mut counts = updates(draft);
     let mut random = ChaCha8Rng::seed_from_u64(counts.iter().sum());
     counts[writer] += 1;
     draft.set_resource(Updates(counts));
 
+    // Pick four different accounts.
     let mut accounts = Vec::from_iter(draft.query::<EntityId>().with::<Coins>());
     let [payer, payee, closed, moved] =
         [(); 4].map(|()| accounts.swap_remove(random.next_u32() as usize % accounts.len()));
 
     let (from, to) = draft.query_pair_mut::<&mut Coins>(payer, payee)?;
-    (from.0, to.0) = (from.0 / 2, to.0 + from.0.div_ceil(2));
+    let payment = from.0.div_ceil(2);
+    from.0 -= payment;
+    to.0 += payment;
     draft.set(payer, Memo(format!("paid {payee}")))?;
     draft.remove::<Memo>(payee)?;
 
+    // Close one account, and open a new one with its coins.
     let coins = draft.remove::<Coins>(closed)?.expect("it is an account");
     draft.despawn_keeping_children(closed)?;
     draft.spawn_child_in(ACCOUNT_GROUP, payer, (coins,))?;
 
+    // Move an account under the payee, or make it a root if that would form a cycle.
     match draft.attach(moved, payee, Keep::Local) {
         Err(Error::Cycle { .. }) => draft.detach(moved, Keep::Local),
         other => other,
     }
 }
 
-/// Fails on a world that shows part of an update. Returns how many whole ones it has had.
+/// Fails if the world shows a half-finished update. Returns how many updates the world has had.
 pub fn audit(world: &World) -> Result<u64, String> {
     let coins = world.query::<&Coins>().map(|coins| coins.0).sum();
     let reachable = world.roots().flat_map(|root| world.subtree(root)).count();

@@ -1,8 +1,8 @@
-//! A model for the replays: a herd that grazes on a map, and finds its neighbours through indexes.
+//! The model that the replays run: a herd that grazes on a map, and uses both kinds of index.
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, FileError, Group, PagedVec, Registry, Schedule, Seed, SpatialIndex,
+    Draft, EntityId, Group, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex,
     ValueIndex, World,
 };
 
@@ -30,7 +30,7 @@ pub struct Indexes {
     ages: ValueIndex<Age, u32>,
 }
 
-pub fn registry() -> Result<Registry, FileError> {
+pub fn registry() -> Result<Registry, RegistryError> {
     let mut registry = Registry::new();
     registry.register::<Position>("position")?;
     registry.register::<Age>("age")?;
@@ -49,25 +49,27 @@ pub fn first_world(seed: Seed) -> World {
 
 fn animal(seed: Seed) -> (Position, Age, Seed) {
     let [x, y, age] = [0, 1, 2].map(|n| seed.child(n).fraction());
-    (Position([x, y].map(|it| it * SIDE as f64)), Age((age * f64::from(OLDEST)) as u32), seed)
+    let position = Position([x * SIDE as f64, y * SIDE as f64]);
+    (position, Age((age * f64::from(OLDEST)) as u32), seed)
 }
 
 impl Indexes {
     pub fn new() -> Self {
-        let places = SpatialIndex::new(SIGHT, |it: &Position| it.0);
-        Self { places, ages: ValueIndex::new(|it: &Age| it.0) }
+        let places = SpatialIndex::new(SIGHT, |position: &Position| position.0);
+        Self { places, ages: ValueIndex::new(|age: &Age| age.0) }
     }
 
-    /// Its systems share these indexes with every other user of them.
+    /// A schedule whose systems use these indexes, as all other schedules made here do.
     pub fn schedule(&self) -> Schedule<u8> {
         let Self { places, ages } = self.clone();
         Schedule::<u8>::new()
             .system("roam", move |draft, tick| {
                 let around = places.of(draft);
                 let wind = f64::from(*tick.input) / 256.0;
-                for (Position(at), age) in draft.query_mut::<(&mut Position, &mut Age)>() {
-                    let crowd = around.within(*at, SIGHT).count() as f64;
-                    *at = [at[0] + wind, at[1] + crowd / 8.0].map(|it| it % SIDE as f64);
+                for (Position(point), age) in draft.query_mut::<(&mut Position, &mut Age)>() {
+                    let crowd = around.within(*point, SIGHT).count() as f64;
+                    point[0] = (point[0] + wind) % SIDE as f64;
+                    point[1] = (point[1] + crowd / 8.0) % SIDE as f64;
                     age.0 += 1;
                 }
                 let clock = draft.resource_mut::<Clock>().ok_or("there is no clock")?;
@@ -75,10 +77,11 @@ impl Indexes {
                 Ok(())
             })
             .system("turn over", move |draft, tick| {
+                // Each animal of the oldest age flips its cell of grass, and is replaced.
                 let before = draft.snapshot();
                 for id in ages.of(draft).range(OLDEST..) {
                     let old = before.query_one::<(&Position, &Seed)>(id);
-                    let (Position([x, y]), seed) = old.ok_or("an index has a stranger")?;
+                    let (Position([x, y]), seed) = old.ok_or("the index lists a missing animal")?;
                     let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
                     grass.0[*y as usize * SIDE + *x as usize] ^= 1;
                     draft.despawn(id)?;
@@ -88,18 +91,21 @@ impl Indexes {
             })
     }
 
-    /// Holds their answers against a search of everything.
+    /// Compares the answers of both indexes with a brute-force search of the world.
     pub fn audit(&self, world: &World) -> Result<(), Failure> {
         let point = [SIDE as f64 / 2.0; 2];
         let is_near =
             |Position([x, y]): &Position| (x - point[0]).hypot(y - point[1]) <= 3.0 * SIGHT;
-        let near = world.query::<(EntityId, &Position)>().filter(|it| is_near(it.1)).map(|it| it.0);
+        let positions = world.query::<(EntityId, &Position)>();
+        let near = positions.filter(|(_, position)| is_near(position)).map(|(id, _)| id);
+        let places = self.places.of(world);
         let mut found =
-            Vec::from_iter(self.places.of(world).within(point, 3.0 * SIGHT).map(|it| it.id));
+            Vec::from_iter(places.within(point, 3.0 * SIGHT).map(|neighbour| neighbour.id));
         found.sort();
         ensure(near.eq(found), "the spatial index is wrong")?;
-        let aged =
-            world.query::<(EntityId, &Age)>().filter(|it| it.1.0 == OLDEST / 2).map(|it| it.0);
+
+        let ages = world.query::<(EntityId, &Age)>();
+        let aged = ages.filter(|(_, age)| age.0 == OLDEST / 2).map(|(id, _)| id);
         ensure(aged.eq(self.ages.of(world).get(&(OLDEST / 2))), "the value index is wrong")
     }
 }

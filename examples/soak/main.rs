@@ -1,6 +1,7 @@
-//! A stress test. For each id policy, writers churn a store while a reader audits it and another
-//! thread keeps a bounded timeline and a recording. Beside them, replays are played with late
-//! inputs and a live viewer. It fails if any of them gives a wrong world, or if memory grows.
+//! A long-running stress test. For each id policy, writers keep updating a store while a reader
+//! checks it and another thread keeps a bounded timeline and a recording. At the same time, replays
+//! run with late inputs and a live viewer. The test fails if any of these gives a wrong world, or
+//! if memory use grows.
 //!
 //!     cargo run --release --features live --example soak -- [SECONDS]
 
@@ -25,11 +26,12 @@ use self::bank::WRITERS;
 #[global_allocator]
 static HEAP: Cap<System> = Cap::new(System, usize::MAX);
 
-/// The run is measured in so many periods. In the first, the timelines fill up.
+/// Memory is measured in this many periods. The first is not judged, since the timelines fill up.
 const PERIODS: u32 = 10;
-/// A shorter run has not filled the timelines by then.
+/// In a shorter run, the timelines are not yet full at the end of the first period.
 const SHORTEST_FOR_MEMORY: Duration = Duration::from_secs(120);
-const MOST_GROWTH: f64 = 1.05;
+/// How much more memory the last period may use than the second, to allow for noise.
+const MAX_GROWTH: f64 = 1.05;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -41,6 +43,7 @@ fn join<T>(thread: ScopedJoinHandle<Result<T, Failure>>) -> Result<T, Failure> {
     thread.join().map_err(|_| "a thread panicked")?
 }
 
+/// Runs the writers, the reader and the recorder on one store until `end`, and checks the results.
 fn soak(policy: IdPolicy, store: &Store, end: Instant) -> Result<(), Failure> {
     let file = tempfile::NamedTempFile::new()?;
     thread::scope(|scope| {
@@ -61,7 +64,7 @@ fn soak(policy: IdPolicy, store: &Store, end: Instant) -> Result<(), Failure> {
     })
 }
 
-/// The median of the bytes in use, for each period.
+/// Samples the heap for `length`, and returns the median bytes in use for each period.
 fn watch_memory(length: Duration) -> Vec<usize> {
     const SAMPLES: u32 = 101;
     let start = Instant::now();
@@ -71,7 +74,8 @@ fn watch_memory(length: Duration) -> Vec<usize> {
             thread::sleep(due.saturating_duration_since(Instant::now()));
             HEAP.allocated()
         }));
-        let median = *samples.select_nth_unstable(SAMPLES as usize / 2).1;
+        samples.sort_unstable();
+        let median = samples[samples.len() / 2];
         println!("  period {:>2} of {PERIODS}: {} kB in use", period + 1, median / 1000);
         median
     });
@@ -89,8 +93,8 @@ fn run() -> Result<(), Failure> {
         (IdPolicy::Salted16x16, Store::with_deferred_reclaim),
     ];
     let memory = thread::scope(|scope| {
-        let runs = stores.map(|(policy, store)| {
-            scope.spawn(move || soak(policy, &store(bank::first_world(policy)), end))
+        let runs = stores.map(|(policy, new_store)| {
+            scope.spawn(move || soak(policy, &new_store(bank::first_world(policy)), end))
         });
         let replays = scope.spawn(|| matches::play(end));
         let memory = watch_memory(length);
@@ -104,7 +108,7 @@ fn run() -> Result<(), Failure> {
     }
     let growth = memory[memory.len() - 1] as f64 / memory[1] as f64;
     println!("The last period used {growth:.3} times the memory of the second");
-    ensure(growth <= MOST_GROWTH, "memory grows")
+    ensure(growth <= MAX_GROWTH, "memory grows")
 }
 
 fn main() -> ExitCode {

@@ -1,4 +1,5 @@
-//! One replay after another, each with late inputs, seeks, a file and a live viewer.
+//! Plays one match after another. A match is a replay with late inputs, seeks, a file and a live
+//! viewer, all checked against the same run with its inputs on time.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -12,19 +13,20 @@ use crate::herd::{Indexes, first_world, registry};
 use crate::{Failure, ensure, join};
 
 const TICKS: u64 = 300;
-/// An input is corrected so many ticks late, and the ticks before that are settled.
+/// A wrong guess of an input is corrected this many ticks later. Older ticks are *settled*: they
+/// no longer change.
 const LAG: u64 = 6;
 const REPLAY_BYTES: usize = 400_000;
 
 struct Match<'a> {
     registry: &'a Registry,
     indexes: &'a Indexes,
-    /// It follows every world of every match.
+    /// Shared by all matches, so that its cache is tested on many unrelated worlds.
     fingerprinter: &'a mut Fingerprinter,
     seed: Seed,
 }
 
-/// Returns how many matches it has played, and how many answers of the viewer it has checked.
+/// Plays until `end`. Returns the number of matches, and the number of viewer answers checked.
 pub fn play(end: Instant) -> Result<(u64, u64), Failure> {
     let registry = &registry()?;
     let indexes = &Indexes::new();
@@ -66,19 +68,21 @@ impl Match<'_> {
         })?;
         replay.finish_saving()?;
 
+        // Both files must reproduce the run.
         let mut loaded = Replay::load(self.registry, self.indexes.schedule(), &saved)?;
         loaded.verify()?;
         ensure(loaded.at(TICKS)? == replay.at(TICKS)?, "a saved replay ends otherwise")?;
         let mut recording = Recording::open(self.registry, recorded)?;
         for tick in (0..=TICKS).rev().step_by(7) {
             let world = recording.at(tick)?.ok_or("a tick is missing")?;
-            let afresh = self.registry.fingerprinter().fingerprint(&world)?;
-            ensure(afresh == truth[tick as usize], "a packed tick came back changed")?;
+            // A new fingerprinter has nothing cached.
+            let fingerprint = self.registry.fingerprinter().fingerprint(&world)?;
+            ensure(fingerprint == truth[tick as usize], "a packed tick came back changed")?;
         }
         Ok(answers)
     }
 
-    /// Returns the fingerprint of each tick.
+    /// Records the match with every input on time, and returns the fingerprint of each tick.
     fn record_without_lag(&mut self, path: &Path) -> Result<Vec<u128>, Failure> {
         let schedule = self.indexes.schedule();
         let mut world = first_world(self.seed);
@@ -93,7 +97,7 @@ impl Match<'_> {
         Ok(truth)
     }
 
-    /// Every third input is guessed wrongly at first.
+    /// Advances the replay by one tick. Every third input is guessed wrongly, and corrected later.
     fn tick(&mut self, replay: &mut Replay<u8>, tick: u64, truth: &[u128]) -> Result<(), Failure> {
         let settled = tick.saturating_sub(LAG);
         if settled > 0 && settled.is_multiple_of(3) {
@@ -102,6 +106,7 @@ impl Match<'_> {
         let guess = input(self.seed, tick) ^ u8::from(tick.is_multiple_of(3));
         self.indexes.audit(&replay.advance(guess)?)?;
         ensure(replay.heap_bytes() <= REPLAY_BYTES, "the replay is over its limit")?;
+        // Now and then, seek to a random settled tick.
         if tick.is_multiple_of(10) {
             let past = self.seed.at(tick).to_bits() % (settled + 1);
             let world = replay.at(past)?;
@@ -113,11 +118,13 @@ impl Match<'_> {
     }
 }
 
+/// The real input of a tick.
 fn input(seed: Seed, tick: u64) -> u8 {
     seed.child(tick).to_bits() as u8
 }
 
-/// Asks what a page would about settled ticks, and checks the clock that it is shown.
+/// Sends a browser's requests for random settled ticks, and checks the `Clock` in each answer.
+/// Returns how many answers it checked.
 fn watch(
     client: &Client,
     seed: Seed,
@@ -129,7 +136,7 @@ fn watch(
         let tick = seed.at(answers).to_bits() % (settled.load(Relaxed) + 1);
         client.poll();
         client.draw(tick);
-        let sum: u64 = (1..=tick).map(|it| u64::from(input(seed, it))).sum();
+        let sum: u64 = (1..=tick).map(|past| u64::from(input(seed, past))).sum();
         let shown = client.get(&format!("entity?entity=world&tick={tick}"));
         let clock = [0, 1].map(|field| &shown["components"][0]["fields"][field]["text"]);
         ensure(clock == [&tick.to_string(), &sum.to_string()], "the viewer shows another world")?;

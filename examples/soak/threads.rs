@@ -1,4 +1,4 @@
-//! What each thread does to one store, until the time is up.
+//! The threads that write, read and record one store until the time is up.
 
 use std::ops::Range;
 use std::path::Path;
@@ -15,14 +15,15 @@ const TIMELINE_BYTES: usize = 4 << 20;
 const TICKS_PER_ROLLBACK: u64 = 50;
 const ROLLBACK_DEPTH: u64 = 5;
 
-/// Each writer publishes in its own way. Returns how many of its updates the store accepted.
+/// Updates the store, by `try_update`, `step_store` or `publish_if` depending on `writer`. Returns
+/// how many of the updates the store accepted.
 pub fn write(store: &Store, writer: usize, end: Instant) -> Result<u64, Failure> {
     let schedule = Schedule::new().system("churn", move |draft, _| Ok(churn(draft, writer)?));
     let mut accepted = 0;
     while Instant::now() < end {
         match writer {
-            0 => _ = store.try_update(|draft| churn(draft, writer))?,
-            1 => _ = schedule.step_store(accepted, store, &())?,
+            0 => drop(store.try_update(|draft| churn(draft, writer))?),
+            1 => drop(schedule.step_store(accepted, store, &())?),
             _ => {
                 let base = store.snapshot();
                 if store.publish_if(&base, base.try_edit(|draft| churn(draft, writer))?).is_err() {
@@ -39,7 +40,7 @@ pub fn write(store: &Store, writer: usize, end: Instant) -> Result<u64, Failure>
     Ok(accepted)
 }
 
-/// Audits the latest world, and the one that it saw before. Returns how many it saw.
+/// Keeps checking the latest world and the previously read one. Returns the number of reads.
 pub fn read(store: &Store, end: Instant) -> Result<u64, Failure> {
     let mut reader = store.reader();
     let mut last = store.snapshot();
@@ -50,14 +51,15 @@ pub fn read(store: &Store, end: Instant) -> Result<u64, Failure> {
         for snapshot in [&latest, &last] {
             ensure(audit(snapshot)? == snapshot.version(), "a version lacks an update")?;
         }
-        (last, seen) = (latest, seen + 1);
+        last = latest;
+        seen += 1;
         thread::sleep(Duration::from_millis(1));
     }
     Ok(seen)
 }
 
 /// Keeps a timeline and a recording, and rolls both back now and then. A tick's label is its
-/// checksum. Returns the ticks that stand.
+/// checksum. Returns the ticks that remain after the rollbacks.
 pub fn record(store: &Store, path: &Path, end: Instant) -> Result<Range<u64>, Failure> {
     let registry = registry()?;
     let mut recorder = Recorder::create(&registry, path)?.into_background(2)?;
@@ -83,13 +85,14 @@ pub fn record(store: &Store, path: &Path, end: Instant) -> Result<Range<u64>, Fa
     Ok(0..tick)
 }
 
-/// Reads every tick back, and works its checksum out afresh.
+/// Reads every tick back, recomputes its checksum, and compares that with the tick's label.
 pub fn verify(path: &Path, ticks: Range<u64>) -> Result<(), Failure> {
     let registry = registry()?;
     let mut recording = Recording::open(&registry, path)?;
     recording.check_blocks()?;
     ensure(recording.ending() == Ending::Complete, "the recording is cut")?;
-    ensure(recording.frame_infos().map(|it| it.tick).eq(ticks.clone()), "its ticks are others")?;
+    let recorded = recording.frame_infos().map(|info| info.tick);
+    ensure(recorded.eq(ticks.clone()), "the recording has the wrong ticks")?;
     for tick in ticks {
         let Frame { world, label, .. } = recording.frame(tick)?.ok_or("a tick is missing")?;
         audit(&world)?;

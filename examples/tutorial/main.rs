@@ -1,4 +1,4 @@
-//! The program that the tutorial ends with, bug and all.
+//! The program that the tutorial ends with, including its deliberate bug.
 //!
 //!     cargo run --features live --example tutorial
 

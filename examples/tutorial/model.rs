@@ -25,9 +25,11 @@ use stillframe::{Schedule, SystemResult, Tick};
 pub type Wind = i32;
 
 fn hop(draft: &mut Draft, tick: &Tick<Wind>) -> SystemResult {
-    for (at, energy, seed) in draft.query_mut::<(&mut Position, &mut Energy, &Seed)>() {
+    for (position, energy, seed) in draft.query_mut::<(&mut Position, &mut Energy, &Seed)>() {
+        // A random step from -2 to 2, drawn separately for each rabbit, tick and axis.
         let step = |axis| (seed.at(tick.number).child(axis).fraction() * 5.0) as i32 - 2;
-        (at.x, at.y) = (at.x + step(0) + tick.input, at.y + step(1));
+        position.x += step(0) + tick.input;
+        position.y += step(1);
         energy.0 = energy.0.saturating_sub(1);
     }
     Ok(())
@@ -35,8 +37,9 @@ fn hop(draft: &mut Draft, tick: &Tick<Wind>) -> SystemResult {
 
 /// A rabbit that leaves on one side comes back on the other.
 fn wrap(draft: &mut Draft, _: &Tick<Wind>) -> SystemResult {
-    for at in draft.query_mut::<&mut Position>() {
-        (at.x, at.y) = (at.x % 100, at.y % 100);
+    for position in draft.query_mut::<&mut Position>() {
+        position.x %= 100;
+        position.y %= 100;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Stillframe's rollback game, shown through a headless Bevy `App`.
 //!
-//! The other player's input comes some frames late. Until then it is guessed, so shots appear that
-//! were never fired, and their ids go to other shots.
+//! The other player's input arrives some frames late, and is guessed until then. A wrong guess can
+//! spawn shots that were never fired, and after the rollback other shots reuse their ids.
 
 #[path = "../../../examples/rollback/game.rs"]
 mod game;
@@ -20,7 +20,7 @@ const DELAY: u64 = 6;
 #[derive(Resource)]
 struct Game {
     replay: Replay<game::Inputs>,
-    /// What was last heard from the other player.
+    /// The last input that arrived from the other player.
     guess: game::Input,
     rollbacks: u32,
 }
@@ -31,13 +31,15 @@ enum Look {
     Shot { is_fading: bool },
 }
 
-/// Stands for what only Bevy knows of.
+/// A stand-in for data that exists only in Bevy, such as a real mesh.
 #[derive(Component)]
 struct Mesh;
 
+/// Simulates one tick, after a rollback if a guess was wrong, and shows the result.
 fn play(mut game: ResMut<Game>, mut mirror: ResMut<Mirror>) -> Result {
     let now = game.replay.last_tick() + 1;
     let press = |player, tick| game::press(player, tick as i32);
+    // The other player's input for tick `now - DELAY` arrives now.
     if now > DELAY && press(1, now - DELAY) != game.guess {
         game.guess = press(1, now - DELAY);
         game.rollbacks += 1;
@@ -51,6 +53,7 @@ fn play(mut game: ResMut<Game>, mut mirror: ResMut<Mirror>) -> Result {
     Ok(())
 }
 
+/// Gives each newly mirrored entity a mesh.
 fn dress(mut commands: Commands, new: Query<Entity, Added<Mirrored>>) {
     for entity in &new {
         commands.entity(entity).insert(Mesh);
@@ -71,6 +74,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut drawn = app.world_mut().query_filtered::<(&Mirrored, &GlobalTransform), With<Mesh>>();
     for _ in 0..FRAMES {
         app.update();
+        // Each Stillframe entity must have a Bevy entity with a mesh, at the same position.
         let world = app.world().resource::<Mirror>().world();
         assert_eq!(drawn.iter(app.world()).count(), world.len());
         for (mirrored, pose) in drawn.iter(app.world()) {

@@ -1,4 +1,4 @@
-//! Spawns, despawns and the hierarchy.
+//! Syncs which Bevy entities exist, their parents, and the order of their children.
 
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::{ChildOf, Children, Entity, World as Bevy};
@@ -6,10 +6,11 @@ use stillframe::{Diff, Difference, EntityId, World};
 
 use crate::mirror::Mirror;
 
-/// Brings the entities and their hierarchy up to date, and returns the ids that have a new entity.
+/// Brings the entities and their hierarchy up to date. Returns the ids that got a new Bevy entity,
+/// in ascending order.
 ///
-/// The `strangers` get a new one even if both worlds have their ids.
-pub(crate) fn sync(bevy: &mut Bevy, diff: &Diff, mut strangers: Vec<EntityId>) -> Vec<EntityId> {
+/// Each id in `to_replace` gets a new Bevy entity even if both worlds have that id.
+pub(crate) fn sync(bevy: &mut Bevy, diff: &Diff, mut to_replace: Vec<EntityId>) -> Vec<EntityId> {
     let mut moved = Vec::new();
     let mut parents = Vec::new();
     let newer = diff.newer();
@@ -17,41 +18,45 @@ pub(crate) fn sync(bevy: &mut Bevy, diff: &Diff, mut strangers: Vec<EntityId>) -
         match difference {
             Difference::Spawned { id, .. }
             | Difference::Despawned { id, .. }
-            | Difference::Guid { id, before: Some(_), after: Some(_), .. } => strangers.push(id),
+            | Difference::Guid { id, before: Some(_), after: Some(_), .. } => to_replace.push(id),
             Difference::Parent { id, .. } => moved.push(id),
             Difference::Order { id, .. } => parents.push(id),
             _ => {}
         }
     }
-    let strangers = distinct(strangers);
-    let born = Vec::from_iter(strangers.iter().copied().filter(|&id| newer.contains(id)));
-    let gone = replace(bevy, &strangers, &born);
+    let to_replace = distinct(to_replace);
+    let spawned = Vec::from_iter(to_replace.iter().copied().filter(|&id| newer.contains(id)));
+    let gone = replace(bevy, &to_replace, &spawned);
 
-    moved.extend(born.iter().flat_map(|&id| newer.children(id).chain([id])));
-    // Bevy appends a child, and looks for one that leaves from the end of the list.
+    // A new Bevy entity has to be attached to its parent, and its children to it.
+    moved.extend(spawned.iter().flat_map(|&id| newer.children(id).chain([id])));
+    // Bevy appends a new child, and searches for a removed child from the end of the list. So it is
+    // fastest to move the existing entities in reverse order, and then to attach the new ones.
     let (new, old): (Vec<_>, Vec<_>) =
-        distinct(moved).into_iter().partition(|id| born.binary_search(id).is_ok());
+        distinct(moved).into_iter().partition(|id| spawned.binary_search(id).is_ok());
     for id in old.into_iter().rev().chain(new) {
         attach(bevy, id, newer.parent(id));
         parents.extend(newer.parent(id));
     }
-    // Bevy despawns children with their parent, so those that live on had to leave first.
+    // Bevy despawns children with their parent, so the surviving children were moved away first.
     for entity in gone.into_iter().rev() {
         _ = bevy.try_despawn(entity);
     }
     for parent in distinct(parents) {
         order_children(bevy, newer, parent);
     }
-    born
+    spawned
 }
 
+/// Sorts the ids and removes duplicates.
 fn distinct(mut ids: Vec<EntityId>) -> Vec<EntityId> {
     ids.sort();
     ids.dedup();
     ids
 }
 
-/// Returns the entities that the `old` ids had.
+/// Unmaps the `old` ids, and spawns an empty Bevy entity for each `new` id. Returns the entities of
+/// the `old` ids, which the caller must despawn.
 fn replace(bevy: &mut Bevy, old: &[EntityId], new: &[EntityId]) -> Vec<Entity> {
     let spawned = Vec::from_iter(new.iter().map(|&id| (id, bevy.spawn_empty().id())));
     let entities = &mut bevy.resource_mut::<Mirror>().into_inner().entities;
@@ -60,25 +65,31 @@ fn replace(bevy: &mut Bevy, old: &[EntityId], new: &[EntityId]) -> Vec<Entity> {
     gone
 }
 
+/// Sets or removes the Bevy parent of the entity that mirrors `id`.
 fn attach(bevy: &mut Bevy, id: EntityId, parent: Option<EntityId>) {
     let mirror = bevy.resource::<Mirror>();
     let entity = mirror.entity(id);
     let parent = parent.and_then(|id| mirror.entity(id));
-    let Some(mut entity) = entity.and_then(|it| bevy.get_entity_mut(it).ok()) else { return };
+    let Some(mut entity) = entity.and_then(|entity| bevy.get_entity_mut(entity).ok()) else {
+        return;
+    };
     match parent {
         Some(parent) => entity.insert(ChildOf(parent)),
         None => entity.remove::<ChildOf>(),
     };
 }
 
-/// If they have to be sorted, children that are Bevy's own come last.
+/// Puts a parent's Bevy children in the order that they have in `world`. If that takes a sort,
+/// children that exist only in Bevy come last.
 fn order_children(bevy: &mut Bevy, world: &World, parent: EntityId) {
     let mirror = bevy.resource::<Mirror>();
     let wanted = Vec::from_iter(world.children(parent).filter_map(|id| mirror.entity(id)));
-    let Some(mut children) = mirror.entity(parent).and_then(|it| bevy.get_mut::<Children>(it))
+    let Some(mut children) =
+        mirror.entity(parent).and_then(|entity| bevy.get_mut::<Children>(entity))
     else {
         return;
     };
+    // No sort is needed if `wanted` is already a subsequence of the children.
     let mut found = children.iter();
     if !wanted.iter().all(|wanted| found.any(|child| child == wanted)) {
         let ranks = EntityHashMap::from_iter(wanted.into_iter().zip(0..));

@@ -1,4 +1,5 @@
-//! One type of Bevy component, and the Stillframe components that it is made from.
+//! Keeps one type of Bevy component, the *target*, in sync with the Stillframe components that it
+//! is converted from, its *sources*.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -9,19 +10,23 @@ use stillframe::{Diff, EntityId, World};
 
 use crate::mirror::Mirror;
 
+/// A [`Target`] with its component type erased.
 pub(crate) trait AnyTarget: Any + Send + Sync {
-    /// Brings the component up to date where a source has changed, and on entities that are new.
-    fn sync(&self, bevy: &mut Bevy, diff: &Diff, born: &[EntityId]);
+    /// Updates the component on the `spawned` entities, and wherever a source has changed.
+    fn sync(&self, bevy: &mut Bevy, diff: &Diff, spawned: &[EntityId]);
 }
 
+/// How to compute the Bevy component `B` for an entity.
 pub(crate) struct Target<B> {
-    /// The last that an entity has counts.
+    /// If an entity has several sources, the last in this list wins.
     sources: Vec<(ListChanges, Arc<Convert<B>>)>,
-    /// For an entity that has none of them.
+    /// Gives the value for an entity that has none of the sources.
     fallback: fn() -> Option<B>,
 }
 
+/// Appends the ids whose source component has changed.
 type ListChanges = fn(&Diff, &mut Vec<EntityId>);
+/// Converts an entity's source component, if the entity has one.
 type Convert<B> = dyn Fn(&World, EntityId) -> Option<B> + Send + Sync;
 
 impl<B> Target<B> {
@@ -29,7 +34,7 @@ impl<B> Target<B> {
         Self { sources: Vec::new(), fallback }
     }
 
-    /// The same with one more source.
+    /// Returns a copy of this target, with `T` as one more source.
     pub(crate) fn with<T: stillframe::Component>(
         &self,
         convert: impl Fn(&T) -> B + Send + Sync + 'static,
@@ -48,13 +53,14 @@ impl<B> Target<B> {
 }
 
 impl<B: Component<Mutability = Mutable> + PartialEq> AnyTarget for Target<B> {
-    fn sync(&self, bevy: &mut Bevy, diff: &Diff, born: &[EntityId]) {
-        let mut ids = born.to_vec();
+    fn sync(&self, bevy: &mut Bevy, diff: &Diff, spawned: &[EntityId]) {
+        let mut ids = spawned.to_vec();
         self.sources.iter().for_each(|(list_changes, _)| list_changes(diff, &mut ids));
         ids.sort();
         ids.dedup();
         let mirror = bevy.resource::<Mirror>();
         let write = |id| Some((mirror.entity(id)?, self.value(diff.newer(), id)));
+        // Collect the values first, since `mirror` borrows the Bevy world that the loop edits.
         for (entity, value) in Vec::from_iter(ids.into_iter().filter_map(write)) {
             let Ok(mut entity) = bevy.get_entity_mut(entity) else { continue };
             match (entity.get_mut::<B>(), value) {
