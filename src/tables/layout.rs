@@ -1,168 +1,167 @@
-//! Which column each field of a value goes to.
+//! Maps the fields of CBOR-encoded values to the columns of a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::mem;
 use std::ops::Range;
 
 use super::column_type::ColumnType;
-use super::parts::{MAX_COLUMNS, Parts, Spread, too_many_fields};
+use super::field_tree::{FieldColumn, FieldTree};
 use crate::files::{FileError, Result, invalid};
+use crate::reflect::Value;
 use crate::reflect::cbor::Token;
 use crate::reflect::fields::full_name;
 use crate::reflect::path::locate;
 
-/// The columns for some values, in the order in which their fields were first met. The default has
-/// none.
+/// The columns that a table's values need, in the order in which their fields were first seen.
 ///
-/// It first [surveys](Self::survey) all values, and is then [settled](Self::settle), so that each
-/// field has one layout in all rows.
+/// Call [`survey`](Self::survey) with every value before creating the table, so that each field is
+/// laid out the same way in all rows. The default layout selects no fields and has no columns.
 #[derive(Default)]
 pub struct Layout {
-    /// The paths of the parts that were chosen. The first of `parts` are theirs.
-    chosen: Vec<String>,
-    parts: Parts,
-    columns: Vec<Column>,
-    /// For each of `parts`, its own column if it has one.
-    column_of: Vec<Option<usize>>,
-    /// Where each column's field lies in the value at hand. It is kept to spare an allocation.
-    cells: Vec<Option<Range<usize>>>,
-}
-
-pub struct Column {
-    path: String,
-    pub kind: ColumnType,
+    /// The paths of the fields to export. The empty path selects the whole value. Each path has
+    /// the root node with the same index in `tree`.
+    selected: Vec<String>,
+    tree: FieldTree,
+    /// Empty until [`assign_columns`](Self::assign_columns) is called.
+    pub(super) columns: Vec<FieldColumn>,
+    /// For each column, the bytes that its field takes in the current value. Only
+    /// [`cells`](Self::cells) uses it. It is kept here to save an allocation per row.
+    spans: Vec<Option<Range<usize>>>,
 }
 
 impl Layout {
+    /// A layout for all fields of the values.
     pub fn whole() -> Self {
         Self::of(vec![String::new()])
     }
 
-    /// Only for the parts at these paths.
-    pub fn of(chosen: Vec<String>) -> Self {
-        Self { parts: Parts::new(&chosen), chosen, ..Self::default() }
+    /// A layout for only the fields at the `selected` paths.
+    pub fn of(selected: Vec<String>) -> Self {
+        Self { tree: FieldTree::new(&selected), selected, ..Self::default() }
     }
 
-    /// Makes room for a value.
+    /// Records the fields of `value` and their types. Fails if there are too many fields.
     pub fn survey(&mut self, value: &[u8]) -> Result<()> {
-        chosen_in(&self.chosen, value)
-            .try_for_each(|(part, mut input)| self.parts.survey(part, &mut input))
+        locate_selected(&self.selected, value)
+            .try_for_each(|(root, span)| self.tree.survey(root, &mut &value[span]))
     }
 
-    /// Decides on the columns.
-    pub(super) fn settle(&mut self) -> Result<()> {
-        // Two parts can have one path: the first item of a list, and the key 0 of a map.
-        let mut by_path = HashMap::new();
-        self.column_of = vec![None; self.parts.len()];
-        for (part, path, kind) in self.parts.settle() {
-            let at = *by_path.entry(path).or_insert(self.columns.len());
-            if at == MAX_COLUMNS {
-                return Err(too_many_fields());
-            }
-            match self.columns.get_mut(at) {
-                Some(column) => column.kind = column.kind.join(kind),
-                None => self.columns.push(Column { path: path.into(), kind }),
-            }
-            self.column_of[part] = Some(at);
-        }
+    /// Ends the survey and fixes the columns. Fails if there would be too many.
+    pub(super) fn assign_columns(&mut self) -> Result<()> {
+        self.columns = self.tree.assign_columns()?;
         Ok(())
     }
 
-    pub(super) fn columns(&self) -> &[Column] {
-        &self.columns
+    /// Decodes all of `value` if the whole is selected, or else a map from each selected path to
+    /// the field there. Fields that `value` lacks are left out. This needs no survey.
+    pub(super) fn decode_selected(&self, value: &[u8]) -> Value {
+        if self.selected.iter().any(String::is_empty) {
+            return Value::decode(value);
+        }
+        let path = |root: usize| Value::Text(self.selected[root].clone());
+        let fields = locate_selected(&self.selected, value);
+        Value::Map(fields.map(|(root, span)| (path(root), Value::decode(&value[span]))).collect())
     }
 
-    /// The chosen parts that a value has, with their paths. `None` if all of it is chosen.
-    pub(super) fn parts<'v>(&self, value: &'v [u8]) -> Option<Vec<(&str, &'v [u8])>> {
-        let part = |path| Some((path, &value[locate(value, path).ok()?]));
-        let paths = || self.chosen.iter().map(String::as_str);
-        (!paths().any(str::is_empty)).then(|| paths().filter_map(part).collect())
-    }
-
-    /// For each column, the encoded field of a value that was surveyed.
+    /// Splits `value` into one cell per column: the encoded field if `value` has it, and the
+    /// column's type. Fails if `value` does not fit the columns, as when it was not surveyed.
     pub(super) fn cells<'v>(
         &mut self,
         value: &'v [u8],
-    ) -> Result<impl Iterator<Item = Option<&'v [u8]>>> {
-        let mut cells = mem::take(&mut self.cells);
-        cells.clear();
-        cells.resize(self.columns.len(), None);
-        for (part, mut input) in chosen_in(&self.chosen, value) {
-            self.place(part, &mut input, value.len(), &mut cells)?;
+    ) -> Result<impl Iterator<Item = (Option<&'v [u8]>, ColumnType)>> {
+        let mut spans = mem::take(&mut self.spans);
+        spans.clear();
+        spans.resize(self.columns.len(), None);
+        for (root, Range { start, end }) in locate_selected(&self.selected, value) {
+            self.find_spans(root, &mut &value[start..end], end, &mut spans)?;
         }
-        self.cells = cells;
-        Ok(self.cells.iter().map(|cell| Some(&value[cell.clone()?])))
+        self.spans = spans;
+        let cells = self.spans.iter().map(|span| span.clone().map(|span| &value[span]));
+        Ok(cells.zip(self.columns.iter().map(|column| column.kind)))
     }
 
-    /// Names that are distinct once they are read as `seen`. Where two columns would have one name,
-    /// or one would have a key's, the longer path gets `value.` before it.
-    pub(super) fn names(&self, keys: &[&str], seen: impl Fn(&str) -> String) -> Vec<String> {
-        let mut columns = Vec::from_iter(self.columns.iter().map(|it| &it.path).enumerate());
-        columns.sort_by_key(|(_, path)| path.len());
-        let mut names = vec![String::new(); columns.len()];
+    /// A unique name for each column. `normalize` gives a name as the file's reader will compare
+    /// it.
+    ///
+    /// The name is normally the field's path. It gets the prefix `value` if the path is empty,
+    /// begins with an index, or equals `value` or one of the `keys`. Where two names still collide,
+    /// the column with the longer path gets that prefix until its name is unique.
+    pub(super) fn names(&self, keys: &[&str], normalize: impl Fn(&str) -> String) -> Vec<String> {
+        let mut paths = Vec::from_iter(self.columns.iter().map(|column| &column.path).enumerate());
+        paths.sort_by_key(|(_, path)| path.len());
+        let mut names = vec![String::new(); paths.len()];
         let mut taken = HashSet::new();
-        for (at, path) in columns {
-            let lower = path.to_lowercase();
-            let is_reserved = lower == "value" || keys.contains(&&*lower);
-            let is_bare = path.is_empty() || path.starts_with('[');
-            let mut name =
-                if is_reserved || is_bare { full_name("value", path) } else { path.clone() };
-            while !taken.insert(seen(&name)) {
+        for (column, path) in paths {
+            let lowercase = path.to_lowercase();
+            let is_reserved = lowercase == "value" || keys.contains(&&*lowercase);
+            let needs_prefix = is_reserved || path.is_empty() || path.starts_with('[');
+            let mut name = if needs_prefix { full_name("value", path) } else { path.clone() };
+            while !taken.insert(normalize(&name)) {
                 name = full_name("value", &name);
             }
-            names[at] = name;
+            names[column] = name;
         }
         names
     }
 
-    /// Notes where the fields of the next value lie. `input` is the rest of a value of `len` bytes.
-    /// It recurses as deep as that nests, which the `depth` limit bounds.
-    fn place(
+    /// Consumes one encoded field from `input`, whose node is at `index`, and notes in `spans`
+    /// which bytes belong to which column. `end` is the offset in the whole value at which `input`
+    /// ends.
+    ///
+    /// Recurses as deep as the field nests, which the registry's `depth` limit bounds.
+    fn find_spans(
         &self,
-        part: usize,
+        index: usize,
         input: &mut &[u8],
-        len: usize,
-        cells: &mut [Option<Range<usize>>],
+        end: usize,
+        spans: &mut [Option<Range<usize>>],
     ) -> Result<()> {
-        let mut fill = |token, span| {
-            let at = self.column_of[part].ok_or_else(changed)?;
-            let kind = self.columns[at].kind;
-            cells[at] = Some(span);
-            if kind.join(ColumnType::of(token)) == kind { Ok(()) } else { Err(changed()) }
+        let node = &self.tree.nodes[index];
+        let mut fill_own_column = |token, span| {
+            let column = node.column.ok_or_else(input_changed)?;
+            let kind = self.columns[column].kind;
+            spans[column] = Some(span);
+            if kind.join(ColumnType::of(token)) == kind { Ok(()) } else { Err(input_changed()) }
         };
-        let start = len - input.len();
-        let token = Token::take(input);
-        match (token, self.parts.spread(part)) {
-            (Token::List(items), Spread { items: true, .. }) => (0..items).try_for_each(|at| {
-                self.place(self.parts.item(part, at).ok_or_else(changed)?, input, len, cells)
-            }),
-            (Token::Map(entries), Spread { entries: true, variant, .. }) => {
-                if variant {
+        let start = end - input.len();
+        match Token::take(input) {
+            Token::List(len) if !node.items.is_empty() => {
+                let items = node.items.get(..len).ok_or_else(input_changed)?;
+                items.iter().try_for_each(|&item| self.find_spans(item, input, end, spans))
+            }
+            Token::Map(len) if !node.entries.is_empty() => {
+                if node.is_enum {
+                    // The variant's name is the map's only key. Peek, since the loop reads it too.
                     let mut rest = *input;
                     let name = Token::take(&mut rest);
-                    fill(name, len - input.len()..len - rest.len())?;
+                    fill_own_column(name, end - input.len()..end - rest.len())?;
                 }
-                (0..entries).try_for_each(|_| {
-                    let entry = self.parts.entry(part, Token::take_value(input));
-                    self.place(entry.ok_or_else(changed)?, input, len, cells)
+                (0..len).try_for_each(|_| {
+                    let entry = node.entries.get(Token::take_value(input));
+                    self.find_spans(*entry.ok_or_else(input_changed)?, input, end, spans)
                 })
             }
-            _ => {
-                (0..token.parts()).for_each(|_| _ = Token::take_value(input));
-                fill(token, start..len - input.len())
+            token => {
+                for _ in 0..token.parts() {
+                    Token::take_value(input);
+                }
+                fill_own_column(token, start..end - input.len())
             }
         }
     }
 }
 
-/// The chosen parts that a value has: the position of each, and the value from there on.
-fn chosen_in<'v>(chosen: &[String], value: &'v [u8]) -> impl Iterator<Item = (usize, &'v [u8])> {
-    chosen.iter().enumerate().filter_map(move |(part, path)| {
-        let start = if path.is_empty() { 0 } else { locate(value, path).ok()?.start };
-        Some((part, &value[start..]))
+/// For each of the `paths` that exists in `value`: its index in `paths`, and the bytes of its
+/// field.
+fn locate_selected(paths: &[String], value: &[u8]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    paths.iter().enumerate().filter_map(move |(index, path)| {
+        // `locate` would scan the whole value just to find its end.
+        let span = if path.is_empty() { 0..value.len() } else { locate(value, path).ok()? };
+        Some((index, span))
     })
 }
 
-fn changed() -> FileError {
+/// The error for a value that differs from all that the first pass surveyed.
+fn input_changed() -> FileError {
     invalid("the input changed while its table was being written")
 }

@@ -1,22 +1,26 @@
-//! Tables for data tools, as CSV, JSON Lines or Parquet.
+//! Tables for data tools, written as CSV, JSON Lines or Parquet.
 //!
-//! A row has some [`KeyCell`]s, such as its tick, and one encoded value, whose fields each get a
-//! column. A table is made in two passes: a [`Layout`] is shown every value, and then a [`Table`]
-//! is written.
+//! A row consists of some [`KeyCell`]s that identify it, such as a tick and an entity, and of one
+//! CBOR-encoded value. CSV and Parquet give each field of the value a column. The columns must be
+//! known before the first row is written, so a table takes two passes over its values:
+//!
+//! 1. [`Layout::survey`] is shown every value, and learns the fields and their types.
+//! 2. A [`Table`] is created from the layout, encodes values as [`EncodedRows`], and writes them.
+//!
+//! To add a file format, write a module beside `text.rs` and `parquet.rs`, and give it a variant
+//! in each of the two enums of `table.rs`.
 
 mod column_type;
-mod key;
+mod field_tree;
 mod layout;
 mod parquet;
-mod parts;
 mod printable;
 mod rows;
 mod table;
 mod text;
 
 pub use column_type::ColumnType;
-pub use key::KeyCell;
 pub use layout::Layout;
 pub use printable::printable;
-pub use rows::EncodedRows;
+pub use rows::{EncodedRows, KeyCell};
 pub use table::{Table, TableFormat};

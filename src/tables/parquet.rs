@@ -1,7 +1,13 @@
-//! Tables as Parquet files.
+//! Writes tables as Parquet files.
 //!
-//! In [`EncodedRows`], a null is an empty cell. A number or a flag is one little-endian word, and a string
-//! has a byte before it.
+//! Parquet stores rows in *row groups*, each of which is written column by column. The rows of a
+//! group are therefore collected in memory first, as [`EncodedRows`] whose cells hold:
+//!
+//! | Value | Cell |
+//! |---|---|
+//! | Null | No bytes |
+//! | A number or a boolean | One little-endian `u64` |
+//! | A string or bytes | [`STRING_MARKER`], and then the bytes |
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -13,264 +19,279 @@ use std::thread::{self, JoinHandle};
 
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
-use parquet::data_type::{ByteArray, DataType};
-use parquet::errors::ParquetError;
+use parquet::data_type::DataType;
+use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
 use super::column_type::ColumnType;
-use super::key::KeyCell;
 use super::layout::Layout;
-use super::rows::{Cells, EncodedRows};
+use super::rows::{EncodedColumn, EncodedRows, KeyCell};
 use crate::files::{FileError, Result};
 use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
 
-/// A row group ends when it has so many bytes for each column, which is some 100,000 rows.
-const COLUMN_BYTES: usize = 1 << 20;
-/// Or so many in all, since it is gathered in memory.
+/// A row group ends when it takes this much memory per column, which is about 100,000 rows.
+const GROUP_BYTES_PER_COLUMN: usize = 1 << 20;
+/// The row group of a wide table ends sooner, at this total, because the group is held in memory.
 const MAX_GROUP_BYTES: usize = 32 << 20;
-const BEFORE_STRING: u8 = b'"';
+/// The first byte of a string's cell. It distinguishes the empty string from a null.
+const STRING_MARKER: u8 = b'"';
 
-type File<W> = Box<SerializedFileWriter<W>>;
+type ParquetFile<W> = Box<SerializedFileWriter<W>>;
 
-pub struct Parquet<W: Write + Send> {
+/// Collects rows into row groups. A thread compresses and writes one group while the next fills.
+pub struct ParquetWriter<W: Write + Send> {
     /// `None` after an error.
-    file: Option<Lent<W>>,
-    /// Those of the fields.
-    kinds: Vec<ColumnType>,
-    group: Vec<Block>,
+    file: Option<FileState<W>>,
+    /// The rows of the current row group.
+    group: Vec<RowBatch>,
+    /// The memory that `group` takes.
     group_bytes: usize,
 }
 
-/// A thread writes one row group while the next gathers.
-enum Lent<W: Write + Send> {
-    No(File<W>),
-    To(JoinHandle<Result<File<W>>>),
+/// Who has the file at the moment.
+enum FileState<W: Write + Send> {
+    Idle(ParquetFile<W>),
+    /// A thread is writing a row group, and returns the file when it is done.
+    Busy(JoinHandle<ParquetResult<ParquetFile<W>>>),
 }
 
-/// Rows, and a row of the keys that come before each.
-struct Block {
-    keys: EncodedRows,
+/// The rows of one call to [`ParquetWriter::write`].
+struct RowBatch {
+    /// A single row with the leading keys, which all of `rows` share.
+    leading_keys: EncodedRows,
     rows: Arc<EncodedRows>,
 }
 
-impl<W: Write + Send + 'static> Parquet<W> {
-    pub fn new(writer: W, keys: &[(&'static str, ColumnType)], layout: &Layout) -> Result<Self> {
-        let kinds = Vec::from_iter(layout.columns().iter().map(|column| column.kind));
-        // SQL ignores the case of a name.
-        let names = layout.names(&Vec::from_iter(keys.iter().map(|it| it.0)), str::to_lowercase);
-        let fields = names.iter().map(String::as_str).zip(kinds.iter().copied());
+impl<W: Write + Send + 'static> ParquetWriter<W> {
+    /// Begins a file with the key columns `keys`, followed by the columns of `layout`.
+    pub fn new(out: W, keys: &[(&str, ColumnType)], layout: &Layout) -> Result<Self> {
+        let key_names = Vec::from_iter(keys.iter().map(|&(name, _)| name));
+        // SQL ignores case, so the names must differ in more than their case.
+        let names = layout.names(&key_names, str::to_lowercase);
+        let fields = names.iter().zip(&layout.columns).map(|(name, field)| (&**name, field.kind));
         let columns = Vec::from_iter(keys.iter().copied().chain(fields));
-        let fields = columns.iter().map(|&(name, kind)| {
-            let (physical, logical) = types(kind);
-            let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
-            field.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)
-        });
-        let fields = fields.collect::<Result<_, _>>().map_err(fault)?;
-        let schema =
-            Type::group_type_builder("table").with_fields(fields).build().map_err(fault)?;
-        let file = SerializedFileWriter::new(
-            writer,
-            schema.into(),
-            properties(&columns, keys.len()).into(),
-        );
-        let file = Some(Lent::No(Box::new(file.map_err(fault)?)));
-        Ok(Self { file, kinds, group: Vec::new(), group_bytes: 0 })
+        let file = begin_file(out, &columns, keys.len()).map_err(file_error)?;
+        Ok(Self { file: Some(FileState::Idle(file)), group: Vec::new(), group_bytes: 0 })
     }
 
-    pub fn encode(
-        &self,
-        layout: &mut Layout,
-        keys: &[KeyCell],
-        value: &[u8],
-        rows: &mut EncodedRows,
-    ) -> Result<()> {
-        let columns = rows.columns_mut(keys.len() + self.kinds.len());
-        let (of_keys, of_fields) = columns.split_at_mut(keys.len());
-        for ((cell, &kind), column) in layout.cells(value)?.zip(&self.kinds).zip(of_fields) {
-            column.push(|out| cell.map_or(Ok(()), |cell| write_cell(cell, kind, out)))?;
-        }
-        push_keys(keys, of_keys)
-    }
-
+    /// Adds `rows` to the current row group, each after the leading `keys`. If the group is then
+    /// full, a thread starts to write it. An error of that thread is returned by a later call.
     pub fn write(&mut self, keys: &[KeyCell], rows: &Arc<EncodedRows>) -> Result<()> {
         if rows.len() == 0 {
             return Ok(());
         }
-        let mut block = Block { keys: EncodedRows::default(), rows: rows.clone() };
-        push_keys(keys, block.keys.columns_mut(keys.len()))?;
-        self.group_bytes += size_of::<Block>() + block.keys.heap_bytes() + rows.heap_bytes();
-        self.group.push(block);
-        let columns = keys.len() + rows.columns().len();
-        if self.group_bytes >= MAX_GROUP_BYTES.min(COLUMN_BYTES * columns) {
-            let file = self.take_file()?;
+        let mut leading_keys = EncodedRows::default();
+        encode_keys(keys, leading_keys.columns_mut(keys.len()))?;
+        self.group_bytes += size_of::<RowBatch>() + leading_keys.heap_bytes() + rows.heap_bytes();
+        self.group.push(RowBatch { leading_keys, rows: rows.clone() });
+
+        let column_count = keys.len() + rows.columns.len();
+        if self.group_bytes >= MAX_GROUP_BYTES.min(GROUP_BYTES_PER_COLUMN * column_count) {
+            let file = self.take_file().map_err(file_error)?;
             let group = mem::take(&mut self.group);
             let thread = thread::Builder::new().spawn(move || write_group(file, &group))?;
-            (self.file, self.group_bytes) = (Some(Lent::To(thread)), 0);
+            self.file = Some(FileState::Busy(thread));
+            self.group_bytes = 0;
         }
         Ok(())
     }
 
+    /// Writes the last row group and the file's footer, and returns the destination.
     pub fn finish(mut self) -> Result<W> {
-        let file = self.take_file()?;
-        let file = if self.group.is_empty() { file } else { write_group(file, &self.group)? };
-        file.into_inner().map_err(fault)
+        let mut file = self.take_file().map_err(file_error)?;
+        if !self.group.is_empty() {
+            file = write_group(file, &self.group).map_err(file_error)?;
+        }
+        file.into_inner().map_err(file_error)
     }
 
-    fn take_file(&mut self) -> Result<File<W>> {
+    /// Takes the file, and first waits for the thread that is writing to it, if there is one.
+    fn take_file(&mut self) -> ParquetResult<ParquetFile<W>> {
         match self.file.take().expect("nothing is written after an error") {
-            Lent::No(file) => Ok(file),
-            Lent::To(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            FileState::Idle(file) => Ok(file),
+            FileState::Busy(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
         }
     }
 }
 
-impl<W: Write + Send> Drop for Parquet<W> {
-    /// The writer may have a temporary file to remove, so its thread must end before the process.
+impl<W: Write + Send> Drop for ParquetWriter<W> {
     fn drop(&mut self) {
-        if let Some(Lent::To(thread)) = self.file.take() {
+        // The thread owns the destination, which may have a temporary file to remove when it is
+        // dropped. The process must not exit before that.
+        if let Some(FileState::Busy(thread)) = self.file.take() {
             _ = thread.join();
         }
     }
 }
 
-fn properties(columns: &[(&str, ColumnType)], keys: usize) -> WriterProperties {
-    // An index of pages would be held until the file ends.
-    let mut all = WriterProperties::builder()
+/// Begins a Parquet file with these columns, of which the first `key_count` are keys.
+fn begin_file<W: Write + Send>(
+    out: W,
+    columns: &[(&str, ColumnType)],
+    key_count: usize,
+) -> ParquetResult<ParquetFile<W>> {
+    let mut options = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false)
+        // An index with statistics or offsets for each page would stay in memory until the end.
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true);
-    for (at, &(name, kind)) in columns.iter().enumerate() {
-        if is_string(kind) {
-            all = all.set_column_dictionary_enabled(name.into(), true);
-            all = all.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
-        } else if at < keys {
-            all = all.set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
+    let mut fields = Vec::new();
+    for (index, &(name, kind)) in columns.iter().enumerate() {
+        let (physical, logical) = parquet_types(kind);
+        let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
+        fields.push(Arc::new(field.with_repetition(Repetition::OPTIONAL).build()?));
+        if physical == Physical::BYTE_ARRAY {
+            // Strings such as entity ids repeat at every tick, which suits a dictionary.
+            options = options.set_column_dictionary_enabled(name.into(), true);
+            options = options.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
+        } else if index < key_count {
+            // Numeric keys such as the tick change little from row to row.
+            options = options.set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
         }
     }
-    all.build()
+    let schema = Type::group_type_builder("table").with_fields(fields).build()?;
+    SerializedFileWriter::new(out, schema.into(), options.build().into()).map(Box::new)
 }
 
-fn push_keys(keys: &[KeyCell], columns: &mut [Cells]) -> Result<()> {
-    Ok(keys.iter().zip(columns).try_for_each(|(&key, column)| {
-        column.push(|out| match key {
+/// Appends one row to `rows`: a cell for each of the trailing `keys` and each field of `value`.
+pub fn encode_row(
+    layout: &mut Layout,
+    keys: &[KeyCell],
+    value: &[u8],
+    rows: &mut EncodedRows,
+) -> Result<()> {
+    let columns = rows.columns_mut(keys.len() + layout.columns.len());
+    let (key_columns, field_columns) = columns.split_at_mut(keys.len());
+    for ((field, kind), column) in layout.cells(value)?.zip(field_columns) {
+        column.push(|cell| field.map_or(Ok(()), |field| encode_field(field, kind, cell)))?;
+    }
+    Ok(encode_keys(keys, key_columns)?)
+}
+
+/// Appends each key to its column.
+fn encode_keys(keys: &[KeyCell], columns: &mut [EncodedColumn]) -> io::Result<()> {
+    keys.iter().zip(columns).try_for_each(|(&key, column)| {
+        column.push(|cell| match key {
             KeyCell::Null => Ok(()),
-            KeyCell::Number(n) => out.write_all(&n.to_le_bytes()),
-            KeyCell::Word(word) => write_text(word, out),
-            KeyCell::Text(text) => write_text(text, out),
+            KeyCell::Number(n) => cell.write_all(&n.to_le_bytes()),
+            KeyCell::Word(word) => encode_text(word, cell),
+            KeyCell::Text(text) => encode_text(text, cell),
         })
-    })?)
+    })
 }
 
-/// Turns an encoded value into one of its column's type.
-fn write_cell(value: &[u8], kind: ColumnType, out: &mut Vec<u8>) -> io::Result<()> {
-    let word = match (Token::take(&mut &*value), kind) {
+/// Converts a CBOR-encoded `field` to a cell for a column of type `kind`.
+fn encode_field(field: &[u8], kind: ColumnType, cell: &mut Vec<u8>) -> io::Result<()> {
+    use ColumnType::{Bool, Bytes, F32, F64, Id, Integer, Text};
+    // An integer column whose range needs more than 64 bits is stored as decimal text.
+    let is_wide = || parquet_types(kind).0 == Physical::BYTE_ARRAY;
+    let bits = match (Token::take(&mut &*field), kind) {
         (Token::Null, _) => return Ok(()),
-        (Token::F32(x), ColumnType::F32) => x.to_bits().into(),
-        (Token::F32(x), ColumnType::F64) => widen(x).to_bits(),
-        (Token::F64(x), ColumnType::F64) => x.to_bits(),
-        (Token::Unsigned(n), ColumnType::F64) => (n as f64).to_bits(),
-        (Token::Negative(n), ColumnType::F64) => (n as f64).to_bits(),
-        (Token::Unsigned(n), ColumnType::Integer { .. }) if is_string(kind) => {
-            return write_text(n, out);
-        }
-        (Token::Negative(n), ColumnType::Integer { .. }) if is_string(kind) => {
-            return write_text(n, out);
-        }
-        (Token::Unsigned(n), ColumnType::Integer { .. }) => n as u64,
-        (Token::Negative(n), ColumnType::Integer { .. }) => n as u64,
-        (Token::Bool(flag), ColumnType::Bool) => flag.into(),
-        (Token::Text(text), ColumnType::Text) => return write_text(text, out),
-        (Token::Id(id), ColumnType::Id) => return write_text(id, out),
-        (Token::Bytes(bytes), ColumnType::Bytes) => {
-            return out.write_all(&[&[BEFORE_STRING], bytes].concat());
-        }
-        _ => return write_text(Value::decode(value), out),
+        (Token::F32(x), F32) => x.to_bits().into(),
+        (Token::F32(x), F64) => widen(x).to_bits(),
+        (Token::F64(x), F64) => x.to_bits(),
+        (Token::Unsigned(n), F64) => (n as f64).to_bits(),
+        (Token::Negative(n), F64) => (n as f64).to_bits(),
+        (Token::Unsigned(n), Integer { .. }) if is_wide() => return encode_text(n, cell),
+        (Token::Negative(n), Integer { .. }) if is_wide() => return encode_text(n, cell),
+        (Token::Unsigned(n), Integer { .. }) => n as u64,
+        (Token::Negative(n), Integer { .. }) => n as u64,
+        (Token::Bool(flag), Bool) => flag.into(),
+        (Token::Text(text), Text) => return encode_text(text, cell),
+        (Token::Id(id), Id) => return encode_text(id, cell),
+        (Token::Bytes(bytes), Bytes) => return cell.write_all(&[&[STRING_MARKER], bytes].concat()),
+        // The column holds JSON.
+        _ => return encode_text(Value::decode(field), cell),
     };
-    out.write_all(&word.to_le_bytes())
+    cell.write_all(&bits.to_le_bytes())
 }
 
-fn write_text(text: impl Display, out: &mut Vec<u8>) -> io::Result<()> {
-    out.push(BEFORE_STRING);
-    write!(out, "{text}")
+fn encode_text(text: impl Display, cell: &mut Vec<u8>) -> io::Result<()> {
+    cell.push(STRING_MARKER);
+    write!(cell, "{text}")
 }
 
-fn write_group<W: Write + Send>(mut file: File<W>, blocks: &[Block]) -> Result<File<W>> {
-    let mut group = file.next_row_group().map_err(fault)?;
-    let mut at = 0;
-    while let Some(mut column) = group.next_column().map_err(fault)? {
-        let word = |cell: &[u8]| u64::from_le_bytes(cell.try_into().expect("it is one word"));
-        let written = match column.untyped() {
-            ColumnWriter::BoolColumnWriter(it) => write_column(it, blocks, at, |it| word(it) != 0),
-            ColumnWriter::Int64ColumnWriter(it) => {
-                write_column(it, blocks, at, |it| word(it) as i64)
-            }
-            ColumnWriter::FloatColumnWriter(it) => {
-                write_column(it, blocks, at, |it| f32::from_bits(word(it) as u32))
-            }
-            ColumnWriter::DoubleColumnWriter(it) => {
-                write_column(it, blocks, at, |it| f64::from_bits(word(it)))
-            }
-            ColumnWriter::ByteArrayColumnWriter(it) => {
-                write_column(it, blocks, at, |it| ByteArray::from(it[1..].to_vec()))
-            }
-            _ => unreachable!("`types` gives no other"),
-        };
-        written.and_then(|()| column.close()).map_err(fault)?;
-        at += 1;
+/// Writes the batches of `group` to `file` as one row group, and hands the file back.
+fn write_group<W: Write + Send>(
+    mut file: ParquetFile<W>,
+    group: &[RowBatch],
+) -> ParquetResult<ParquetFile<W>> {
+    use ColumnWriter::*;
+    let bits = |cell: &[u8]| u64::from_le_bytes(cell.try_into().expect("a number has 8 bytes"));
+    let float = |cell: &[u8]| f32::from_bits(bits(cell) as u32);
+    let double = |cell: &[u8]| f64::from_bits(bits(cell));
+    let string = |cell: &[u8]| cell[1..].to_vec().into();
+
+    let mut group_writer = file.next_row_group()?;
+    let mut index = 0;
+    while let Some(mut column) = group_writer.next_column()? {
+        match column.untyped() {
+            BoolColumnWriter(out) => write_column(out, group, index, |cell| bits(cell) != 0)?,
+            Int64ColumnWriter(out) => write_column(out, group, index, |cell| bits(cell) as i64)?,
+            FloatColumnWriter(out) => write_column(out, group, index, float)?,
+            DoubleColumnWriter(out) => write_column(out, group, index, double)?,
+            ByteArrayColumnWriter(out) => write_column(out, group, index, string)?,
+            _ => unreachable!("`parquet_types` returns no other physical type"),
+        }
+        column.close()?;
+        index += 1;
     }
-    group.close().map_err(fault)?;
+    group_writer.close()?;
     Ok(file)
 }
 
+/// Writes the column at `index` of each batch. `decode` converts a cell that is not null.
 fn write_column<T: DataType>(
-    writer: &mut ColumnWriterImpl<T>,
-    blocks: &[Block],
-    column: usize,
+    out: &mut ColumnWriterImpl<T>,
+    group: &[RowBatch],
+    index: usize,
     decode: impl Fn(&[u8]) -> T::T,
-) -> Result<(), ParquetError> {
-    // A level is 1 for a value and 0 for a null.
+) -> ParquetResult<()> {
+    // Parquet's definition level of each row: 1 for a value and 0 for a null.
     let mut levels = Vec::new();
+    // The decoded values, and the cell that each came from. Both are kept from batch to batch.
     let mut values = Vec::new();
     let mut sources = Vec::<&[u8]>::new();
-    for Block { keys, rows } in blocks {
+    for RowBatch { leading_keys, rows } in group {
         let mut len = 0;
-        let mut take = |cell| {
+        let mut add_cell = |cell| {
             levels.push(i16::from(!<[u8]>::is_empty(cell)));
             if cell.is_empty() {
                 return;
             }
-            // Most strings are as in the tick before, and decoding one takes an allocation.
             if len == values.len() {
                 values.push(decode(cell));
                 sources.push(cell);
             } else if T::get_physical_type() != Physical::BYTE_ARRAY || sources[len] != cell {
-                (values[len], sources[len]) = (decode(cell), cell);
+                // Decoding a string allocates, so it is skipped if the previous batch (the tick
+                // before) had the same string in this position, as it usually did.
+                values[len] = decode(cell);
+                sources[len] = cell;
             }
             len += 1;
         };
-        match keys.columns().get(column) {
-            Some(key) => key.iter().flat_map(|cell| repeat_n(cell, rows.len())).for_each(take),
-            None => rows.columns()[column - keys.columns().len()].iter().for_each(&mut take),
+        match leading_keys.columns.get(index) {
+            Some(key) => key.iter().flat_map(|cell| repeat_n(cell, rows.len())).for_each(add_cell),
+            None => rows.columns[index - leading_keys.columns.len()].iter().for_each(&mut add_cell),
         }
-        writer.write_batch(&values[..len], Some(&levels), None)?;
+        out.write_batch(&values[..len], Some(&levels), None)?;
         levels.clear();
     }
     Ok(())
 }
 
-fn types(kind: ColumnType) -> (Physical, Option<LogicalType>) {
+/// How a column is stored, and the annotation that tells readers how to interpret it.
+fn parquet_types(kind: ColumnType) -> (Physical, Option<LogicalType>) {
     match kind {
         ColumnType::Bool => (Physical::BOOLEAN, None),
-        ColumnType::Integer { least, most }
-            if least >= i64::MIN.into() && most <= i64::MAX as u128 =>
-        {
+        ColumnType::Integer { min, max } if min >= i64::MIN.into() && max <= i64::MAX as u128 => {
             (Physical::INT64, None)
         }
-        ColumnType::Integer { least: 0, most } if most <= u64::MAX.into() => {
+        ColumnType::Integer { min: 0, max } if max <= u64::MAX.into() => {
             (Physical::INT64, Some(LogicalType::integer(64, false)))
         }
         ColumnType::F32 => (Physical::FLOAT, None),
@@ -280,12 +301,9 @@ fn types(kind: ColumnType) -> (Physical, Option<LogicalType>) {
     }
 }
 
-fn is_string(kind: ColumnType) -> bool {
-    types(kind).0 == Physical::BYTE_ARRAY
-}
-
-/// A failure to write keeps its kind, so that a full disk or a closed pipe can be told.
-fn fault(error: ParquetError) -> FileError {
+/// Converts an error of the `parquet` crate. An I/O error inside it keeps its `ErrorKind`, so that
+/// callers can recognise a full disk or a closed pipe.
+fn file_error(error: ParquetError) -> FileError {
     let cause = match error {
         ParquetError::External(cause) => cause,
         error => error.into(),

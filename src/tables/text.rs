@@ -1,51 +1,55 @@
-//! Tables as lines of text: CSV and JSON Lines.
+//! Writes tables in the two text formats, CSV and JSON Lines.
 
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::key::KeyCell;
 use super::layout::Layout;
 use super::printable::printable;
-use super::rows::EncodedRows;
+use super::rows::{EncodedRows, KeyCell};
 use crate::files::Result;
 use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
 
-/// So much gathers before it is written.
+/// Lines are buffered up to this size, so that a system call writes many of them at once.
 const BUFFER_BYTES: usize = 64 << 10;
-/// Here `ryu` writes an `f32` as `Debug` writes its widened form, with no exponent.
+/// The magnitudes for which the fast `ryu` prints an `f32` exactly as `Debug` prints the widened
+/// `f64`. Neither uses an exponent in this range.
 const PLAIN_FLOATS: Range<f32> = 1e-3..1e12;
 
+/// Which of the text formats to write.
 #[derive(Clone, Copy)]
 pub enum Syntax {
-    /// On a terminal, control characters are escaped.
+    /// If the output is a terminal, control characters are escaped.
     Csv {
         is_terminal: bool,
     },
     Json,
 }
 
-pub struct Text<W> {
-    writer: W,
+/// Writes a table with one line per row.
+pub struct TextWriter<W> {
+    out: W,
     syntax: Syntax,
-    keys: Vec<&'static str>,
-    /// Whole lines.
-    pending: Vec<u8>,
+    key_names: Vec<&'static str>,
+    /// Complete lines that have not been written to `out` yet.
+    buffer: Vec<u8>,
 }
 
-impl<W: Write> Text<W> {
-    pub fn new(writer: W, syntax: Syntax, keys: Vec<&'static str>, layout: &Layout) -> Self {
+impl<W: Write> TextWriter<W> {
+    /// Begins a table. In CSV, the first line has the names of the columns.
+    pub fn new(out: W, syntax: Syntax, key_names: Vec<&'static str>, layout: &Layout) -> Self {
         let mut header = String::new();
         if let Syntax::Csv { is_terminal } = syntax {
-            let fields = layout.names(&keys, |name| quoted(name, is_terminal)).into_iter();
-            let all =
-                keys.iter().map(|&it| it.into()).chain(fields.map(|it| quoted(&it, is_terminal)));
-            header = Vec::from_iter(all).join(",") + "\n";
+            let quote = |name: &str| quoted(name, is_terminal);
+            let mut names = Vec::from_iter(key_names.iter().map(|&name| name.to_owned()));
+            names.extend(layout.names(&key_names, quote).iter().map(|name| quote(name)));
+            header = names.join(",") + "\n";
         }
-        Self { writer, syntax, keys, pending: header.into() }
+        Self { out, syntax, key_names, buffer: header.into() }
     }
 
-    pub fn encode(
+    /// Appends to `rows` the end of a line: the trailing `keys`, the `value` and the line break.
+    pub fn encode_row(
         &self,
         layout: &mut Layout,
         keys: &[KeyCell],
@@ -53,71 +57,73 @@ impl<W: Write> Text<W> {
         rows: &mut EncodedRows,
     ) -> Result<()> {
         rows.columns_mut(1)[0].push(|line| {
-            self.write_keys(self.keys.len() - keys.len(), keys, line)?;
+            self.write_keys(self.key_names.len() - keys.len(), keys, line)?;
             if let Syntax::Csv { is_terminal } = self.syntax {
-                for cell in layout.cells(value)? {
+                for (cell, _) in layout.cells(value)? {
                     line.push(b',');
                     cell.map_or(Ok(()), |cell| write_cell(cell, is_terminal, line))?;
                 }
             } else {
-                let entry =
-                    |(path, part): (&str, _)| (Value::Text(path.into()), Value::decode(part));
-                let chosen = layout.parts(value).map(|it| it.into_iter().map(entry).collect());
-                let value = chosen.map_or_else(|| Value::decode(value), Value::Map);
-                write!(line, r#", "value": {}}}"#, printable(&value.to_string()))?;
+                let json = printable(&layout.decode_selected(value).to_string());
+                write!(line, r#", "value": {json}}}"#)?;
             }
             line.push(b'\n');
             Ok(())
         })
     }
 
+    /// Writes a line for each of `rows`, which begins with the leading `keys`.
     pub fn write(&mut self, keys: &[KeyCell], rows: &EncodedRows) -> Result<()> {
-        let (mut start, Some(lines)) = (Vec::new(), rows.columns().first()) else { return Ok(()) };
-        self.write_keys(0, keys, &mut start)?;
-        for rest in lines.iter() {
-            self.pending.extend_from_slice(&start);
-            self.pending.extend_from_slice(rest);
-            if self.pending.len() >= BUFFER_BYTES {
-                self.writer.write_all(&self.pending)?;
-                self.pending.clear();
+        let Some(line_ends) = rows.columns.first() else { return Ok(()) };
+        let mut line_start = Vec::new();
+        self.write_keys(0, keys, &mut line_start)?;
+        for line_end in line_ends.iter() {
+            self.buffer.extend_from_slice(&line_start);
+            self.buffer.extend_from_slice(line_end);
+            if self.buffer.len() >= BUFFER_BYTES {
+                self.out.write_all(&self.buffer)?;
+                self.buffer.clear();
             }
         }
         Ok(())
     }
 
+    /// Writes the buffered lines and returns the destination.
     pub fn finish(mut self) -> Result<W> {
-        self.writer.write_all(&self.pending)?;
-        self.writer.flush()?;
-        Ok(self.writer)
+        self.out.write_all(&self.buffer)?;
+        self.out.flush()?;
+        Ok(self.out)
     }
 
-    fn write_keys(&self, first: usize, keys: &[KeyCell], out: &mut Vec<u8>) -> io::Result<()> {
+    /// Appends `keys` to `line`, as the key columns from number `first_column` on.
+    fn write_keys(&self, first_column: usize, keys: &[KeyCell], line: &mut Vec<u8>) -> Result<()> {
         use Syntax::{Csv, Json};
-        (first..).zip(keys).try_for_each(|(at, &key)| {
-            match self.syntax {
-                Csv { .. } => out.extend((at > 0).then_some(b',')),
-                Json => {
-                    write!(out, r#"{}"{}": "#, if at == 0 { "{" } else { ", " }, self.keys[at])?;
-                }
+        for (column, &key) in (first_column..).zip(keys) {
+            match (column, self.syntax) {
+                (0, Csv { .. }) => {}
+                (_, Csv { .. }) => line.push(b','),
+                (0, Json) => write!(line, r#"{{"{}": "#, self.key_names[column])?,
+                (_, Json) => write!(line, r#", "{}": "#, self.key_names[column])?,
             }
             match (key, self.syntax) {
-                (KeyCell::Number(n), _) => write!(out, "{n}"),
-                (KeyCell::Null, Csv { .. }) => Ok(()),
-                (KeyCell::Null, Json) => write!(out, "null"),
-                (KeyCell::Word(word), Csv { .. }) => write!(out, "{word}"),
-                (KeyCell::Word(word), Json) => write!(out, "\"{word}\""),
+                (KeyCell::Number(number), _) => write!(line, "{number}")?,
+                (KeyCell::Null, Csv { .. }) => {}
+                (KeyCell::Null, Json) => write!(line, "null")?,
+                (KeyCell::Word(word), Csv { .. }) => write!(line, "{word}")?,
+                (KeyCell::Word(word), Json) => write!(line, "\"{word}\"")?,
                 (KeyCell::Text(text), Csv { is_terminal }) => {
-                    write!(out, "{}", quoted(text, is_terminal))
+                    line.extend(quoted(text, is_terminal).bytes());
                 }
                 (KeyCell::Text(text), Json) => {
-                    write!(out, "{}", printable(&Value::Text(text.into()).to_string()))
+                    line.extend(printable(&Value::Text(text.into()).to_string()).bytes());
                 }
             }
-        })
+        }
+        Ok(())
     }
 }
 
-/// Writes an encoded value as CSV. A null leaves the cell empty.
+/// Writes a CBOR-encoded value as one CSV field. A null leaves the field empty.
 fn write_cell(value: &[u8], is_terminal: bool, out: &mut Vec<u8>) -> io::Result<()> {
     match Token::take(&mut &*value) {
         Token::Null => Ok(()),
@@ -131,20 +137,23 @@ fn write_cell(value: &[u8], is_terminal: bool, out: &mut Vec<u8>) -> io::Result<
         Token::F64(x) => write!(out, "{x:?}"),
         Token::Id(id) => write!(out, "{id}"),
         Token::Text(text) => out.write_all(quoted(text, is_terminal).as_bytes()),
+        // Lists, maps and the like are written as JSON.
         _ => out.write_all(quoted(&Value::decode(value).to_string(), is_terminal).as_bytes()),
     }
 }
 
-/// A CSV field for a text. What a spreadsheet would take for a formula gets an apostrophe before it.
+/// Returns `text` as a quoted CSV field.
 ///
-/// Every text is quoted, so that a reader can tell `""` from a null and `"7"` from a number.
+/// Text is always quoted, so that a reader can tell `""` from a null and `"7"` from a number. Text
+/// that a spreadsheet would run as a formula gets a leading apostrophe.
 fn quoted(text: &str, is_terminal: bool) -> String {
     let is_formula =
         text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
     let guard = if is_formula { "'" } else { "" };
     let text = if is_terminal { &printable(text) } else { text };
 
-    // A line is put together from cached parts, so each field is a record of its own here.
+    // Lines are assembled from cached pieces, so `csv` cannot write whole records. It is given a
+    // record of this one field, and the line break that it adds is removed.
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::Always)
         .buffer_capacity(64)
