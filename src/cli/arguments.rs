@@ -1,4 +1,7 @@
-//! The command line. The comments here are its help.
+//! The arguments of the `stillframe` command, as clap parses them.
+//!
+//! Clap prints the doc comments on commands and fields as `--help`, so they are written for users.
+//! Notes on the argument structs are plain comments, which clap does not see.
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
@@ -10,9 +13,11 @@ use crate::debug::questions::Condition;
 use crate::reflect::{Limits, Subject};
 use crate::tables::TableFormat;
 
-/// The greatest `depth` limit that can be asked for. It must fit the stack of `debug::STACK_BYTES`.
+/// The highest value that `--max-depth` accepts. Values are decoded recursively, and this many
+/// levels must fit into a stack of [`STACK_BYTES`](crate::debug::STACK_BYTES).
 const MAX_DEPTH: u16 = 10_000;
 
+/// The end of the top-level help.
 const EXAMPLES: &str = "\
 Examples:
   stillframe info run.rec
@@ -29,7 +34,8 @@ Examples:
 
 Exit codes: 0 if all is well, 1 if differences, matches, conflicts or damage were found, 2 for trouble.";
 
-const CONDITIONS: &str = "\
+/// The end of the help for `find`.
+const FIND_EXAMPLES: &str = "\
 Examples:
   stillframe find run.rec --where 'velocity[0] > 40'
   stillframe find run.rec --where 'brain.state == Fleeing' --all
@@ -37,7 +43,8 @@ Examples:
   stillframe find run.rec --where 'poisoned appears' --entity 7v0
   stillframe find run.rec --where 'shield goes' --from 100";
 
-const GIT: &str = "\
+/// The end of the help for `merge` and `text`.
+const GIT_SETUP: &str = "\
 To set git up, in each clone:
   echo '*.level merge=stillframe diff=stillframe' >> .gitattributes
   git config merge.stillframe.driver 'stillframe merge %O %A %B --name=%P'
@@ -56,6 +63,7 @@ pub struct Arguments {
     pub limits: LimitFlags,
 }
 
+// The flags that override the default `Limits` on what is read from a file.
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitFlags {
@@ -83,76 +91,102 @@ impl From<LimitFlags> for Limits {
 pub enum Command {
     /// Summarise a file: its ticks, entities and component types
     #[command(after_help = "Example: stillframe info run.rec --tick 0")]
-    Info(Info),
+    Info {
+        /// A save or a recording
+        file: PathBuf,
+        /// The tick whose entities are counted [default: the last]
+        #[arg(long)]
+        tick: Option<u64>,
+    },
     /// Print the world, or one entity, at a tick
     #[command(after_help = "Example: stillframe show run.rec 7v0 --tick 120")]
-    Show(Show),
+    Show(ShowArgs),
     /// Compare two ticks of one file, or two files
     #[command(
         after_help = "Examples:\n  stillframe diff run.rec --to 120\n  stillframe diff old.json new.json"
     )]
-    Diff(Diff),
+    Diff(DiffArgs),
     /// List every change of one entity, with the system that made it if stages were recorded
     #[command(after_help = "Example: stillframe log run.rec 7v0 --component health --from 100")]
-    Log(Log),
+    Log(LogArgs),
     /// Find the first tick, and system, at which a field meets a condition
-    #[command(after_help = CONDITIONS)]
-    Find(Find),
+    #[command(after_help = FIND_EXAMPLES)]
+    Find(FindArgs),
     /// Tell why a value is what it is: the tick and system that last changed it, and the value
     /// before
     #[command(after_help = "Example: stillframe why run.rec 7v0 health.hp --tick 120")]
-    Why(Why),
+    Why(WhyArgs),
     /// List the input of each tick of a saved replay
     #[command(after_help = "Example: stillframe inputs bug.rec --from 100 --to 200")]
-    Inputs(Inputs),
+    Inputs {
+        /// A recording that a `Replay` wrote
+        file: PathBuf,
+        #[command(flatten)]
+        ticks: TickRange,
+    },
     /// Find the first tick, and system, at which two recordings differ
     #[command(after_help = "Example: stillframe desync alice.rec bob.rec")]
-    Desync(Desync),
+    Desync {
+        /// One recording
+        first: PathBuf,
+        /// The other. Only ticks that both have are compared
+        second: PathBuf,
+    },
     /// Check a whole file, and say how much of it is readable
     #[command(after_help = "Example: stillframe verify run.rec")]
-    Verify(Verify),
+    Verify {
+        /// A save or a recording
+        file: PathBuf,
+    },
     /// Convert between binary and JSON, or cut ticks out of a recording
     #[command(
         after_help = "Examples:\n  stillframe convert level.save level.json\n  stillframe convert run.rec part.rec --from 100 --to 200"
     )]
-    Convert(Convert),
+    Convert(ConvertArgs),
     /// Write a table per component, with a row per tick and entity
     #[command(
         after_help = "Examples:\n  stillframe export run.rec --component health\n  stillframe export run.rec --format parquet --out tables\n  stillframe export a.rec b.rec --field health.hp --every 10"
     )]
-    Export(Export),
+    Export(ExportArgs),
     /// Merge two saves field by field, as a merge driver for git
-    #[command(after_help = GIT)]
-    Merge(Merge),
+    #[command(after_help = GIT_SETUP)]
+    Merge(MergeArgs),
     /// List the conflicts that a merge has left in a save, or settle them
     #[command(
         after_help = "Examples:\n  stillframe resolve level.json\n  stillframe resolve level.json --theirs 2 5\n  stillframe resolve level.json --ours"
     )]
-    Resolve(Resolve),
+    Resolve(ResolveArgs),
     /// Print a line for each field, for `git diff`
-    #[command(after_help = GIT)]
-    Text(OneFile),
+    #[command(after_help = GIT_SETUP)]
+    Text {
+        /// The file to read
+        file: PathBuf,
+    },
     /// List the steps of a saved history. To the other commands, their numbers are ticks
     #[command(after_help = "Example: stillframe steps level.undo")]
-    Steps(OneFile),
+    Steps {
+        /// The file to read
+        file: PathBuf,
+    },
     /// Serve the viewer to a browser on this machine
     #[command(
         after_help = "Examples:\n  stillframe view run.rec --port 8080\n  stillframe view alice.rec bob.rec"
     )]
-    View(View),
+    View {
+        /// A save or a recording, which may still be growing
+        file: PathBuf,
+        /// Another, to show beside it from their first difference
+        other: Option<PathBuf>,
+        /// The port on 127.0.0.1 [default: any that is free]
+        #[arg(long)]
+        port: Option<u16>,
+    },
 }
 
-#[derive(Args)]
-pub struct Info {
-    /// A save or a recording
-    pub file: PathBuf,
-    /// The tick whose entities are counted [default: the last]
-    #[arg(long)]
-    pub tick: Option<u64>,
-}
+// The arguments of the commands that have too many to list in `Command` itself.
 
 #[derive(Args)]
-pub struct Show {
+pub struct ShowArgs {
     /// A save or a recording
     pub file: PathBuf,
     /// An id, a GUID, or `world` for the resources [default: everything]
@@ -163,7 +197,7 @@ pub struct Show {
 }
 
 #[derive(Args)]
-pub struct Diff {
+pub struct DiffArgs {
     /// The file of the older side
     pub file: PathBuf,
     /// The file of the newer side [default: the same]
@@ -178,7 +212,7 @@ pub struct Diff {
 }
 
 #[derive(Args)]
-pub struct Log {
+pub struct LogArgs {
     /// A recording
     pub file: PathBuf,
     /// An id, a GUID, or `world` for the resources
@@ -187,11 +221,11 @@ pub struct Log {
     #[arg(long)]
     pub component: Option<String>,
     #[command(flatten)]
-    pub ticks: Ticks,
+    pub ticks: TickRange,
 }
 
 #[derive(Args)]
-pub struct Find {
+pub struct FindArgs {
     /// A save or a recording
     pub file: PathBuf,
     /// A component or a field, then one of: < <= > >= == != and a value, `is not finite`,
@@ -205,11 +239,11 @@ pub struct Find {
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]
-    pub ticks: Ticks,
+    pub ticks: TickRange,
 }
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyArgs {
     /// A recording
     pub file: PathBuf,
     /// An id, a GUID, or `world` for the resources
@@ -222,29 +256,7 @@ pub struct Why {
 }
 
 #[derive(Args)]
-pub struct Inputs {
-    /// A recording that a `Replay` wrote
-    pub file: PathBuf,
-    #[command(flatten)]
-    pub ticks: Ticks,
-}
-
-#[derive(Args)]
-pub struct Desync {
-    /// One recording
-    pub first: PathBuf,
-    /// The other. Only ticks that both have are compared
-    pub second: PathBuf,
-}
-
-#[derive(Args)]
-pub struct Verify {
-    /// A save or a recording
-    pub file: PathBuf,
-}
-
-#[derive(Args)]
-pub struct Convert {
+pub struct ConvertArgs {
     /// A save or a recording
     pub input: PathBuf,
     /// A recording, with --from or --to. Otherwise a save: JSON if the name ends in .json
@@ -253,15 +265,16 @@ pub struct Convert {
     #[arg(long, conflicts_with_all = ["from", "to"])]
     pub tick: Option<u64>,
     #[command(flatten)]
-    pub ticks: Ticks,
+    pub ticks: TickRange,
     /// Replace the output if it exists
     #[arg(long)]
     pub force: bool,
 }
 
+// At least one of `--component`, `--out` and `--field` must be given.
 #[derive(Args)]
 #[command(group = ArgGroup::new("target").args(["component", "out", "fields"]).required(true).multiple(true))]
-pub struct Export {
+pub struct ExportArgs {
     /// Saves or recordings. With several, a column `run` has the name of each row's file
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -281,14 +294,14 @@ pub struct Export {
     #[arg(long)]
     pub format: Option<TableFormat>,
     #[command(flatten)]
-    pub ticks: Ticks,
+    pub ticks: TickRange,
     /// Replace tables that exist
     #[arg(long)]
     pub force: bool,
 }
 
 #[derive(Args)]
-pub struct Merge {
+pub struct MergeArgs {
     /// The save that both sides began with. An empty file stands for an empty world
     pub base: PathBuf,
     /// Our save. The result replaces it, in the same format
@@ -299,22 +312,23 @@ pub struct Merge {
     #[arg(long)]
     pub name: Option<String>,
     #[command(flatten)]
-    pub side: Winner,
+    pub winner: WinnerFlags,
 }
 
 #[derive(Args)]
-pub struct Resolve {
+pub struct ResolveArgs {
     /// A save that `merge` has written
     pub file: PathBuf,
     /// The conflicts to settle [default: all]
     pub numbers: Vec<usize>,
     #[command(flatten)]
-    pub side: Winner,
+    pub winner: WinnerFlags,
 }
 
+// The flags `--ours` and `--theirs`, which exclude each other.
 #[derive(Args)]
 #[group(multiple = false)]
-pub struct Winner {
+pub struct WinnerFlags {
     /// Settle conflicts for our side
     #[arg(long = "ours")]
     for_ours: bool,
@@ -323,31 +337,16 @@ pub struct Winner {
     for_theirs: bool,
 }
 
-impl Winner {
-    pub fn chosen(&self) -> Option<Side> {
+impl WinnerFlags {
+    /// The side that is to win conflicts, or `None` if neither flag was given.
+    pub fn side(&self) -> Option<Side> {
         self.for_ours.then_some(Side::Ours).or(self.for_theirs.then_some(Side::Theirs))
     }
 }
 
+// The flags `--from` and `--to`, which several commands share. Its methods are in `ticks.rs`.
 #[derive(Args)]
-pub struct OneFile {
-    /// The file to read
-    pub file: PathBuf,
-}
-
-#[derive(Args)]
-pub struct View {
-    /// A save or a recording, which may still be growing
-    pub file: PathBuf,
-    /// Another, to show beside it from their first difference
-    pub other: Option<PathBuf>,
-    /// The port on 127.0.0.1 [default: any that is free]
-    #[arg(long)]
-    pub port: Option<u16>,
-}
-
-#[derive(Args)]
-pub struct Ticks {
+pub struct TickRange {
     /// The first tick
     #[arg(long)]
     pub from: Option<u64>,

@@ -1,33 +1,35 @@
-//! `diff` and `log`: what changed, and when.
+//! The commands that list changes: `diff` compares two worlds, and `log` follows one entity.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::arguments::{Diff, Log};
-use super::output::{Output, Verdict, when, with_progress_unless_printing};
-use super::ticks::warn_of_shortfall;
-use crate::debug::{Input, questions};
+use super::arguments::{DiffArgs, LogArgs};
+use super::output::{Output, Verdict, describe_moment, with_progress_unless};
+use super::ticks::warn_if_ends_early;
+use crate::debug::{Input, Source, questions};
 use crate::reflect::{Limits, changed_subjects, field_changes};
 
-pub fn diff(arguments: &Diff, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let mut source = Input::new(&arguments.file, limits)?.open()?;
-    let (older, newer) = if let Some(other) = &arguments.other {
+/// Prints each field that differs between two ticks of one file, or between two files.
+pub fn diff(args: &DiffArgs, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let mut source = Input::new(&args.file, limits)?.open()?;
+    let older;
+    let newer;
+    if let Some(other) = &args.other {
         let mut other = Input::new(other, limits)?.open()?;
-        let from = arguments.from.or(arguments.to.filter(|&tick| source.has(tick)));
-        let to = arguments.to.or(arguments.from.filter(|&tick| other.has(tick)));
-        let worlds = (source.world(source.or_last(from)?)?, other.world(other.or_last(to)?)?);
-        warn_of_shortfall(&source, from);
-        warn_of_shortfall(&other, to);
-        worlds
+        // If only one tick is given, it applies to both files, provided that both have it.
+        let from = args.from.or(args.to.filter(|&tick| source.has(tick)));
+        let to = args.to.or(args.from.filter(|&tick| other.has(tick)));
+        older = source.world(source.or_last(from)?)?;
+        newer = other.world(other.or_last(to)?)?;
+        warn_if_ends_early(&source, from);
+        warn_if_ends_early(&other, to);
     } else {
-        let to = source.or_last(arguments.to)?;
-        let from = arguments.from.or_else(|| source.before(to));
-        let from = from
-            .with_context(|| format!("no tick comes before {to}: give a second file, or --from"))?;
-        let worlds = (source.world(from)?, source.world(to)?);
-        warn_of_shortfall(&source, arguments.to);
-        worlds
-    };
+        let to = source.or_last(args.to)?;
+        let no_older = || format!("no tick comes before {to}: give a second file, or --from");
+        older = source.world(args.from.or_else(|| source.before(to)).with_context(no_older)?)?;
+        newer = source.world(to)?;
+        warn_if_ends_early(&source, args.to);
+    }
     let mut verdict = Verdict::Fine;
     for subject in changed_subjects(&older, &newer) {
         for change in field_changes(&source.registry, [&older, &newer], subject)? {
@@ -38,26 +40,32 @@ pub fn diff(arguments: &Diff, limits: Limits, out: &mut Output) -> Result<Verdic
     Ok(verdict)
 }
 
-pub fn log(arguments: &Log, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let Log { file, entity: subject, component, ticks } = arguments;
-    let mut source = Input::new(file, limits)?.open()?;
-    let ticks = ticks.of(&source)?;
-    let ticks = with_progress_unless_printing(&ticks);
-    let mut seen = false;
-    let last = questions::log(&mut source, *subject, ticks, |moment, change| {
-        if component.is_some() && change.field.as_ref().map(|it| &it.0) != component.as_ref() {
+/// Prints every change of one entity, or of the world's resources, in a range of ticks.
+///
+/// Fails if the entity, or the component that was asked for, never exists in that range.
+pub fn log(mut source: Source, args: &LogArgs, out: &mut Output) -> Result<()> {
+    let LogArgs { entity, component, .. } = args;
+    let ticks = args.ticks.select(&source)?;
+    let ticks = with_progress_unless(out.is_terminal, &ticks);
+    let mut has_changed = false;
+    let last_world = questions::log(&mut source, *entity, ticks, |moment, change| {
+        let changed_component = change.field.as_ref().map(|(name, _)| name);
+        if component.is_some() && changed_component != component.as_ref() {
             return Ok(());
         }
-        seen = true;
-        let (prefix, context) = when(moment);
-        out.change(&change, &prefix, context)
+        has_changed = true;
+        let (prefix, object) = describe_moment(moment);
+        out.change(&change, &prefix, object)
     })?;
-    seen |= match component {
-        Some(name) => subject.values(&source.registry, &last)?.iter().any(|it| it.name() == name),
-        None => subject.exists(&last),
-    };
-    let with =
-        component.as_ref().map_or(String::new(), |name| format!(" with a component {name:?}"));
-    ensure!(seen, "there is no entity {subject}{with} in those ticks: `show` lists what there is");
-    Ok(Verdict::Fine)
+
+    // Whatever exists in the range without ever changing is still there in the last world.
+    let advice = "in those ticks: `show` lists what there is";
+    if let Some(name) = component {
+        let values = entity.values(&source.registry, &last_world)?;
+        let exists = has_changed || values.iter().any(|value| value.name() == name);
+        ensure!(exists, "there is no entity {entity} with a component {name:?} {advice}");
+    } else {
+        ensure!(has_changed || entity.exists(&last_world), "there is no entity {entity} {advice}");
+    }
+    Ok(())
 }

@@ -1,113 +1,110 @@
-//! `merge` and `resolve`: the driver for git, and settling what it has left open.
+//! The `merge` command, which git runs as a merge driver, and `resolve`, which settles the
+//! conflicts that a merge has left in a file.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::arguments::{Merge, Resolve};
-use super::driver;
+use super::arguments::{MergeArgs, ResolveArgs};
+use super::driver::{self, MergeInput};
 use super::output::{Output, Verdict};
-use super::unfinished::create;
+use super::unfinished::create_output;
 use crate::debug::{STACK_BYTES, shortened};
-use crate::files::{Format, read_file, read_piped};
+use crate::files::{Format, read_file};
 use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Limits, Registry};
 use crate::world::World;
 
-pub fn merge(arguments: &Merge, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let Merge { base, ours, theirs, name, side } = arguments;
-    let registry = &registry(limits);
-    let name = name.clone().unwrap_or_else(|| ours.display().to_string());
-    let read = |path: &Path, role: &str| {
-        let read = || {
-            let mut file = BufReader::new(File::open(path)?);
-            let is_empty = file.fill_buf()?.is_empty();
-            let bytes = if is_empty { Vec::new() } else { read_piped(registry, file)? };
-            anyhow::Ok((driver::Version::read(registry, &bytes)?, Format::of_contents(&bytes)))
-        };
-        read().with_context(|| format!("{name}, {role} ({})", path.display()))
-    };
-    let [base, ours_read, theirs] = thread::scope(|scope| {
-        let threads =
-            [(base, "the base"), (ours, "our side"), (theirs, "their side")].map(|(path, role)| {
-                thread::Builder::new()
-                    .stack_size(STACK_BYTES)
-                    .spawn_scoped(scope, move || read(path, role))
-            });
-        threads
-            .map(|thread| thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+/// Merges three saves and overwrites our file with the result. Then prints the entities that were
+/// renumbered, and the conflicts that are still open.
+pub fn merge(args: &MergeArgs, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let registry = &registry_with(limits);
+    // Git passes temporary files, so `--name` gives the path that the user knows.
+    let name = &args.name.clone().unwrap_or_else(|| args.ours.display().to_string());
+    let files = [(&args.base, "the base"), (&args.ours, "our side"), (&args.theirs, "their side")];
+    // Decode the three files in parallel.
+    let [base, ours, theirs] = thread::scope(|scope| {
+        let threads = files.map(|(path, role)| {
+            let context = move || format!("{name}, {role} ({})", path.display());
+            let read = move || MergeInput::read(registry, path).with_context(context);
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read)
+        });
+        threads.map(|thread| thread?.join().unwrap_or_else(|panic| resume_unwind(panic)))
     });
-    let base = base?.0;
-    let (our_version, format) = ours_read?;
-    let theirs = theirs?.0;
-    let merged = driver::merge(registry, [base, our_version, theirs], side.chosen());
-    let (world, renumbered) = merged.with_context(|| name.clone())?;
-    write(registry, &world, format, ours)?;
-    // Standard output is git's own.
-    out.talks_aside = !out.json;
+    let inputs = [base?, ours?, theirs?];
+    let our_format = inputs[1].format;
+    let merged = driver::merge(registry, inputs, args.winner.side());
+    let (world, [our_ids, their_ids]) = merged.with_context(|| name.clone())?;
+    overwrite(registry, &world, our_format, &args.ours)?;
 
-    for ((side, whose), ids) in [("ours", "our"), ("theirs", "their")].into_iter().zip(renumbered) {
+    // Standard output belongs to the git command that runs this driver.
+    out.text_to_stderr = true;
+    for (side, whose, ids) in [("ours", "our", our_ids), ("theirs", "their", their_ids)] {
         for (old, new) in ids.into_iter().filter(|&(_, new)| world.contains(new)) {
-            let object = json!({"kind": "renumbered", "side": side, "before": old.to_string(), "after": new.to_string()});
+            let object = json!({"kind": "renumbered", "side": side, "before": old, "after": new});
             out.either(&format!("{name}: {whose} entity {old} is now {new}"), &object)?;
         }
     }
-    list(&world, &name, out)
+    list_conflicts(&world, name, out)
 }
 
-pub fn resolve(arguments: &Resolve, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let Resolve { file, numbers, side } = arguments;
-    let registry = &registry(limits);
+/// Settles conflicts if `--ours` or `--theirs` is given, and lists those that remain open.
+pub fn resolve(args: &ResolveArgs, limits: Limits, out: &mut Output) -> Result<Verdict> {
+    let ResolveArgs { file, numbers, winner } = args;
+    let registry = &registry_with(limits);
     let name = file.display().to_string();
     let bytes = read_file(registry, file).with_context(|| name.clone())?;
     let mut world = registry.decode(&bytes).with_context(|| name.clone())?;
-    ensure!(
-        side.chosen().is_some() || numbers.is_empty(),
-        "say which side wins, with --ours or --theirs"
-    );
-    if let Some(side) =
-        side.chosen().filter(|_| world.resource::<Unsettled>().is_some() || !numbers.is_empty())
-    {
-        world = driver::settle(registry, &world, side, numbers).with_context(|| name.clone())?;
-        write(registry, &world, Format::of_contents(&bytes), file)?;
+    match winner.side() {
+        None => ensure!(numbers.is_empty(), "say which side wins, with --ours or --theirs"),
+        // There is nothing to settle, so the file is not rewritten.
+        Some(_) if numbers.is_empty() && world.resource::<Unsettled>().is_none() => {}
+        Some(side) => {
+            world =
+                driver::settle(registry, &world, side, numbers).with_context(|| name.clone())?;
+            overwrite(registry, &world, Format::of_contents(&bytes), file)?;
+        }
     }
-    if world.resource::<Unsettled>().is_none() && !out.json {
+    if world.resource::<Unsettled>().is_none() {
         out.text(&format!("{name} has no open conflict"))?;
     }
-    list(&world, &name, out)
+    list_conflicts(&world, &name, out)
 }
 
-fn registry(limits: Limits) -> Registry {
+/// A registry with only the built-in types. It loads all other components in encoded form.
+fn registry_with(limits: Limits) -> Registry {
     let mut registry = Registry::new();
     registry.limits = limits;
     registry
 }
 
-fn write(registry: &Registry, world: &World, format: Format, path: &Path) -> Result<()> {
+/// Atomically replaces the file at `path` with a save of `world`.
+fn overwrite(registry: &Registry, world: &World, format: Format, path: &Path) -> Result<()> {
     let bytes = registry.encode(world, format).with_context(|| path.display().to_string())?;
-    let mut file = create(path, true)?;
+    let mut file = create_output(path, true)?;
     file.write_all(&bytes).and_then(|()| file.commit()).with_context(|| path.display().to_string())
 }
 
-fn list(world: &World, name: &str, out: &mut Output) -> Result<Verdict> {
+/// Prints the open conflicts that are stored in `world`. `name` is what to call its file.
+fn list_conflicts(world: &World, name: &str, out: &mut Output) -> Result<Verdict> {
     let Some(Unsettled(choices)) = world.resource() else { return Ok(Verdict::Fine) };
     for choice in choices {
         let number = choice.number;
+        // The side that the file already has needs no edits.
         let has = if choice.ours.is_empty() { "ours" } else { "theirs" };
+        let summary = shortened(&choice.conflict);
         out.either(
-            &format!(
-                "{name}: conflict {number}: {} (the file has {has})",
-                shortened(&choice.conflict)
-            ),
+            &format!("{name}: conflict {number}: {summary} (the file has {has})"),
             &json!({"kind": "conflict", "number": number, "conflict": choice.conflict, "has": has}),
         )?;
     }
-    if !out.json {
-        out.text("Settle them with `stillframe resolve FILE --ours` or `--theirs`, and numbers for single ones.")?;
-    }
+    out.text(
+        "Settle them with `stillframe resolve FILE --ours` or `--theirs`, \
+         and numbers for single ones.",
+    )?;
     Ok(Verdict::Found)
 }

@@ -1,4 +1,8 @@
-//! Writing to the terminal and to pipes.
+//! All that the command prints: results on standard output, and warnings, errors and progress bars
+//! on standard error.
+//!
+//! Text from a file could contain terminal escape sequences, so all text passes through
+//! [`printable`].
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
@@ -6,7 +10,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressIterator};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::debug::questions::Moment;
 use crate::debug::{shortened, where_they_differ};
@@ -15,93 +19,113 @@ use crate::reflect::{FieldChange, Value};
 use crate::tables::printable;
 
 pub const PLAIN: Style = Style::new();
-pub const NAME: Style = Style::new().bold();
-const REMOVED: Style = AnsiColor::Red.on_default();
-const ADDED: Style = AnsiColor::Green.on_default();
+pub const BOLD: Style = Style::new().bold();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
 
-/// How a command that met no trouble ends.
+/// The outcome of a command that ran without an error.
+#[derive(PartialEq)]
 pub enum Verdict {
+    /// Exit code 0.
     Fine,
-    /// It found a difference, or damage.
+    /// Exit code 1: the command found differences, matches, conflicts or damage.
     Found,
 }
 
-/// Standard output. All text from a file goes through [`printable`] here.
+/// Buffered standard output, which takes either text for people or, with `--json`, JSON objects.
 pub struct Output {
+    /// Whether `--json` was given.
     pub json: bool,
-    /// Whether text goes to standard error instead, where nobody need read it.
-    pub talks_aside: bool,
-    coloured: bool,
+    /// Whether [`text`](Self::text) prints to standard error instead, and ignores a failure to
+    /// write.
+    pub text_to_stderr: bool,
+    /// Whether standard output is a terminal.
+    pub is_terminal: bool,
+    is_coloured: bool,
     writer: BufWriter<Stdout>,
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        let coloured = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { json, talks_aside: false, coloured, writer: BufWriter::new(io::stdout()) }
+        let stdout = io::stdout();
+        let is_terminal = stdout.is_terminal();
+        let is_coloured = AutoStream::choice(&stdout) != ColorChoice::Never;
+        let writer = BufWriter::new(stdout);
+        Self { json, text_to_stderr: false, is_terminal, is_coloured, writer }
     }
 
-    pub fn line(&mut self, parts: &[(Style, &str)]) -> Result<()> {
-        for &(style, text) in parts {
-            let style = if self.coloured { style } else { PLAIN };
+    /// Prints one line made of styled pieces, whether or not `--json` was given.
+    pub fn styled(&mut self, pieces: &[(Style, &str)]) -> Result<()> {
+        for &(style, text) in pieces {
+            let style = if self.is_coloured { style } else { PLAIN };
             write!(self.writer, "{style}{}{style:#}", printable(text))?;
         }
         Ok(writeln!(self.writer)?)
     }
 
+    /// Prints a line for people. With `--json` it prints nothing.
     pub fn text(&mut self, text: &str) -> Result<()> {
-        if self.talks_aside {
-            _ = writeln!(io::stderr(), "{}", printable(text));
-            return Ok(());
+        match (self.json, self.text_to_stderr) {
+            (true, _) => {}
+            (false, true) => print_to_stderr(text),
+            (false, false) => self.styled(&[(PLAIN, text)])?,
         }
-        self.line(&[(PLAIN, text)])
+        Ok(())
     }
 
-    pub fn object(&mut self, object: &serde_json::Value) -> Result<()> {
-        self.text(&object.to_string())
+    /// Prints a JSON object on one line.
+    pub fn object(&mut self, object: &Json) -> Result<()> {
+        self.styled(&[(PLAIN, &object.to_string())])
     }
 
-    /// The object if JSON is wanted, and otherwise the text.
-    pub fn either(&mut self, text: &str, object: &serde_json::Value) -> Result<()> {
+    /// Prints `object` if `--json` was given, and otherwise `text`.
+    pub fn either(&mut self, text: &str, object: &Json) -> Result<()> {
         if self.json { self.object(object) } else { self.text(text) }
     }
 
-    /// Prints a line after `prefix`, or an object with the fields of `context`.
-    pub fn change(
-        &mut self,
-        change: &FieldChange,
-        prefix: &str,
-        mut context: serde_json::Value,
-    ) -> Result<()> {
+    /// Prints one change to an entity or a resource, such as `7v0 health.hp: 30 -> 25`.
+    ///
+    /// As text, the line begins with `prefix`. As JSON, the change's keys are added to `object`.
+    pub fn change(&mut self, change: &FieldChange, prefix: &str, mut object: Json) -> Result<()> {
         let FieldChange { subject, kind, field, before, after } = change;
+        let subject = subject.to_string();
         if self.json {
-            (context["entity"], context["kind"]) = (json!(subject.to_string()), json!(kind));
+            object["entity"] = json!(subject);
+            object["kind"] = json!(kind);
             if let Some((component, path)) = field {
-                (context["component"], context["field"]) = (json!(component), json!(path));
+                object["component"] = json!(component);
+                object["field"] = json!(path);
             }
+            // An absent value gets no key, since `null` is a value that a field can have.
             for (key, value) in [("before", before), ("after", after)] {
                 if let Some(value) = value {
-                    context[key] = json!(value);
+                    object[key] = json!(value);
                 }
             }
-            return self.object(&context);
+            return self.object(&object);
         }
+
         let what = match (field, *kind) {
             (Some((component, path)), "value") => full_name(component, path),
             (Some((component, _)), kind) => format!("{kind} of {component}"),
             (None, "order") => "children reordered".into(),
             (None, kind) => kind.into(),
         };
-        let start = [(PLAIN, prefix), (NAME, &subject.to_string()), (PLAIN, &format!(" {what}"))];
+        let heading = [(PLAIN, prefix), (BOLD, &subject), (PLAIN, " "), (PLAIN, &what)];
         if before.is_none() && after.is_none() {
-            return self.line(&start);
+            return self.styled(&heading);
         }
-        let place = first_other_item([before, after]).map(|at| format!(" (first at [{at}])"));
-        let [before, after] = where_they_differ(
-            [before, after].map(|it| it.as_ref().map_or("(none)".into(), Value::to_string)),
-        );
-        let rest = [(PLAIN, ": "), (REMOVED, &before), (PLAIN, " -> "), (ADDED, &after)];
-        self.line(&[&start[..], &rest, &[(PLAIN, &place.unwrap_or_default())]].concat())
+        // A long list counts as one field, so the path does not say which item changed.
+        let mut hint = String::new();
+        if let (Some(Value::List(old)), Some(Value::List(new))) = (before, after)
+            && let Some(at) = old.iter().zip(new).position(|(a, b)| a.encode() != b.encode())
+        {
+            hint = format!(" (first at [{at}])");
+        }
+        let show = |value: &Option<Value>| value.as_ref().map_or("(none)".into(), Value::to_string);
+        let [old, new] = where_they_differ([show(before), show(after)]);
+        let values = [(PLAIN, ": "), (RED, &old), (PLAIN, " -> "), (GREEN, &new), (PLAIN, &hint)];
+        self.styled(&[&heading[..], &values].concat())
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -109,36 +133,35 @@ impl Output {
     }
 }
 
-/// A long list is one field, so its path does not tell where it differs.
-fn first_other_item(sides: [&Option<Value>; 2]) -> Option<usize> {
-    let [Some(Value::List(before)), Some(Value::List(after))] = sides else { return None };
-    before.iter().zip(after).position(|(a, b)| a.encode() != b.encode())
-}
-
-/// What a line begins with, or the first keys of its object.
-pub fn when(moment: &Moment) -> (String, serde_json::Value) {
+/// Describes a tick and system in both output forms: as the prefix of a line of text, such as
+/// `tick 12 [combat]: `, and as a JSON object to which the caller adds more keys.
+pub fn describe_moment(moment: &Moment) -> (String, Json) {
     let object = json!({"tick": moment.tick, "system": moment.system(), "since": moment.since});
     (format!("{}: ", moment.describe()), object)
 }
 
-/// Goes through ticks, with a bar on standard error if that is a terminal.
+/// Iterates over `ticks`, and draws a progress bar if standard error is a terminal.
 pub fn with_progress(ticks: &[u64]) -> impl Iterator<Item = u64> {
-    progress(ticks, true)
+    with_progress_unless(false, ticks)
 }
 
-/// The same for work that prints as it goes, where a bar would get in the way of the lines.
-pub fn with_progress_unless_printing(ticks: &[u64]) -> impl Iterator<Item = u64> {
-    progress(ticks, !io::stdout().is_terminal())
-}
-
-pub fn progress(ticks: &[u64], shown: bool) -> impl Iterator<Item = u64> {
-    let target = if shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
-    let bar = ProgressBar::with_draw_target(Some(ticks.len() as u64), target);
+/// Like [`with_progress`], but draws nothing if `is_hidden`. A command that prints to the terminal
+/// while it works hides the bar, which would get mixed up with its lines.
+pub fn with_progress_unless(is_hidden: bool, ticks: &[u64]) -> impl Iterator<Item = u64> {
+    let target = if is_hidden { ProgressDrawTarget::hidden } else { ProgressDrawTarget::stderr };
+    let bar = ProgressBar::with_draw_target(Some(ticks.len() as u64), target());
     ticks.iter().copied().progress_with(bar.with_finish(ProgressFinish::AndClear))
 }
 
-/// Writes a line to standard error. The path, the entity and the cause are shortened separately.
-pub fn tell(kind: &str, message: &str) {
-    let parts = message.splitn(3, ": ").map(shortened);
-    _ = writeln!(io::stderr(), "{kind}: {}", printable(&Vec::from_iter(parts).join(": ")));
+/// Prints `severity: message` to standard error, and shortens the message if it is very long.
+pub fn report(severity: &str, message: &str) {
+    // A message often has the form "path: entity: cause". Each part is shortened separately, so
+    // that one long part cannot crowd out the others.
+    let parts = Vec::from_iter(message.splitn(3, ": ").map(shortened));
+    print_to_stderr(&format!("{severity}: {}", parts.join(": ")));
+}
+
+/// Unlike `eprintln!`, this does not panic if standard error is closed.
+fn print_to_stderr(line: &str) {
+    _ = writeln!(io::stderr(), "{}", printable(line));
 }

@@ -1,81 +1,82 @@
-//! `find` and `why`: when something came to be, and through which system.
+//! The commands that search a recording: `find` goes forward to where a condition is met, and `why`
+//! goes back to the last change of a field.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::arguments::{Find, Why};
-use super::output::{Output, Verdict, tell, when, with_progress_unless_printing};
-use super::ticks::warn_of_shortfall;
+use super::arguments::{FindArgs, WhyArgs};
+use super::output::{Output, Verdict, describe_moment, report, with_progress_unless};
+use super::ticks::warn_if_ends_early;
 use crate::debug::questions::{Change, Field, Match, Search};
-use crate::debug::{Input, shortened};
+use crate::debug::{Source, shortened};
+use crate::reflect::FieldChange;
 use crate::reflect::fields::full_name;
-use crate::reflect::{FieldChange, Limits};
 
-pub fn find(arguments: &Find, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let Find { file, condition, entity, all, ticks } = arguments;
-    let mut source = Input::new(file, limits)?.open()?;
-    let ticks = ticks.of(&source)?;
-    let mut search = Search::new(condition, *entity);
-    let mut verdict = Verdict::Fine;
-    search.matches(&mut source, with_progress_unless_printing(&ticks), |found| {
+/// Prints the first match of the condition, or every match with `--all`.
+pub fn find(mut source: Source, args: &FindArgs, out: &mut Output) -> Result<Verdict> {
+    let ticks = args.ticks.select(&source)?;
+    let mut search = Search::new(&args.condition, args.entity);
+    let mut has_matched = false;
+    search.matches(&mut source, with_progress_unless(out.is_terminal, &ticks), |found| {
         let Match { moment, subject, component, path, value } = found;
+        let (prefix, mut object) = describe_moment(moment);
+        object["entity"] = json!(subject.to_string());
+        object["component"] = json!(component);
+        object["field"] = json!(path);
+        object["value"] = json!(value);
         let name = full_name(component, path);
-        let text = shortened(&value.to_string());
-        let (prefix, mut object) = when(moment);
-        (object["entity"], object["value"]) = (json!(subject.to_string()), json!(value));
-        (object["component"], object["field"]) = (json!(component), json!(path));
-        out.either(&format!("{prefix}{subject} {name}: {text}"), &object)?;
-        verdict = Verdict::Found;
-        Ok(if *all { Continue(()) } else { Break(()) })
+        let value = shortened(&value.to_string());
+        out.either(&format!("{prefix}{subject} {name}: {value}"), &object)?;
+        has_matched = true;
+        Ok(if args.all { Continue(()) } else { Break(()) })
     })?;
-    if let Verdict::Fine = verdict {
-        match search.doubt() {
-            Some(doubt) if condition.lasts() => bail!(doubt),
-            // That a component never appears may be just what was hoped for.
-            Some(doubt) => tell("warning", &doubt),
-            None => {}
-        }
-        let first = ticks[0];
-        let last = ticks[ticks.len() - 1];
-        let count = ticks.len();
-        if last - first >= count as u64 {
-            tell(
-                "warning",
-                &format!("the file has only {count} of the ticks from {first} to {last}"),
-            );
-        }
-        if !out.json {
-            out.text(&format!("no match from tick {first} to {last}"))?;
-        }
+    if has_matched {
+        return Ok(Verdict::Found);
     }
-    Ok(verdict)
+
+    // The search has a doubt if no value could have matched, as when the field is misspelled.
+    match search.doubt() {
+        Some(doubt) if args.condition.lasts() => bail!(doubt),
+        // With `appears` or `goes`, the user may be hoping that the component never exists.
+        Some(doubt) => report("warning", &doubt),
+        None => {}
+    }
+    let count = ticks.len();
+    let first = ticks[0];
+    let last = ticks[count - 1];
+    // If the file has gaps, a match may have been in a tick that was not recorded.
+    if last - first >= count as u64 {
+        let message = format!("the file has only {count} of the ticks from {first} to {last}");
+        report("warning", &message);
+    }
+    out.text(&format!("no match from tick {first} to {last}"))?;
+    Ok(Verdict::Fine)
 }
 
-pub fn why(arguments: &Why, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let mut source = Input::new(&arguments.file, limits)?.open()?;
-    let tick = source.or_last(arguments.tick)?;
+/// Prints the last change of a field at or before a tick, with the system that made the change.
+pub fn why(mut source: Source, args: &WhyArgs, out: &mut Output) -> Result<()> {
+    let tick = source.or_last(args.tick)?;
     let world = source.world(tick)?;
-    warn_of_shortfall(&source, arguments.tick);
-    let field = Field::named(&source.registry, &world, arguments.entity, &arguments.field);
-    let field = field.with_context(|| format!("at tick {tick}"))?;
+    warn_if_ends_early(&source, args.tick);
+    let field = Field::named(&source.registry, &world, args.entity, &args.field)
+        .with_context(|| format!("at tick {tick}"))?;
 
-    let ticks = source.lineage(tick);
-    let mut last = tick;
+    // A recording is only fast to read forward. So step back in windows of growing size, and read
+    // each window forward.
+    let lineage = source.lineage(tick);
+    let mut window_end = tick;
     let Change { moment, before, after } = loop {
-        let window = ticks.window(tick, last);
-        if let Some(change) =
-            field.last_change(&mut source, ticks.range(window.clone()), |_| true)?
-        {
+        let window = lineage.window(tick, window_end);
+        let window_start = *window.start();
+        if let Some(change) = field.last_change(&mut source, lineage.range(window), |_| true)? {
             break change;
         }
-        last = ticks.before(*window.start()).expect("the first tick brings all that it has");
+        window_end = lineage.before(window_start).expect("the first tick adds all of its fields");
     };
     let Field { subject, component, path } = field;
-    let change =
-        FieldChange { subject, kind: "value", field: Some((component, path)), before, after };
-    let (prefix, context) = when(&moment);
-    out.change(&change, &prefix, context)?;
-    Ok(Verdict::Fine)
+    let field = Some((component, path));
+    let (prefix, object) = describe_moment(&moment);
+    out.change(&FieldChange { subject, kind: "value", field, before, after }, &prefix, object)
 }

@@ -1,30 +1,34 @@
-//! The ticks that a command is asked for, and those of them that a file lacks.
+//! Selects ticks by the flags `--from` and `--to`, and warns if a file ends too early.
 
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 
-use super::arguments::Ticks;
-use super::output::tell;
+use super::arguments::TickRange;
+use super::output::report;
 use crate::debug::Source;
 
-impl Ticks {
-    pub fn range(&self) -> Result<RangeInclusive<u64>> {
+impl TickRange {
+    /// The range that the flags give. An omitted flag leaves that end open.
+    pub fn bounds(&self) -> Result<RangeInclusive<u64>> {
         let from = self.from.unwrap_or(0);
         let to = self.to.unwrap_or(u64::MAX);
         ensure!(from <= to, "--from {from} comes after --to {to}");
         Ok(from..=to)
     }
 
-    /// Those that the source has. There must be some.
-    pub fn of(&self, source: &Source) -> Result<Vec<u64>> {
-        source.some_ticks(self.range()?).inspect(|_| warn_of_shortfall(source, self.to))
+    /// The ticks in this range that `source` has, in ascending order. Fails if there are none.
+    pub fn select(&self, source: &Source) -> Result<Vec<u64>> {
+        let ticks = source.some_ticks(self.bounds()?)?;
+        warn_if_ends_early(source, self.to);
+        Ok(ticks)
     }
 }
 
-/// Says so if the ticks end before `wanted`, or before the run did.
-pub fn warn_of_shortfall(source: &Source, wanted: Option<u64>) {
+/// Warns if `source` ends before the tick `wanted`. Without `wanted`, it warns if the file is cut
+/// or damaged, since the run may then have had more ticks.
+pub fn warn_if_ends_early(source: &Source, wanted: Option<u64>) {
     if let Some(message) = source.shortfall(wanted) {
-        tell("warning", &message);
+        report("warning", &message);
     }
 }

@@ -1,60 +1,62 @@
-//! `verify`: how much of a file is readable.
+//! The `verify` command, which reads a whole file and reports how much of it is intact.
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::arguments::Verify;
 use super::output::{Output, Verdict, with_progress};
+use crate::debug::Source;
 use crate::debug::questions::{self, Readable};
-use crate::debug::{Input, Source};
-use crate::files::Ending;
-use crate::reflect::{FileErrorKind, Limits};
+use crate::files::{Ending, FileError};
+use crate::reflect::FileErrorKind;
 
-pub fn verify(arguments: &Verify, limits: Limits, out: &mut Output) -> Result<Verdict> {
-    let (ticks, found) = match Input::new(&arguments.file, limits).and_then(|it| it.open()) {
+/// Prints each problem of a file, and the ranges of ticks that can be read.
+///
+/// `opened` is the result of opening the file. A file that is too damaged to open counts as a
+/// finding. Any other failure to open it, such as a missing file, is an error.
+pub fn verify(opened: Result<Source, FileError>, out: &mut Output) -> Result<Verdict> {
+    let (total, Readable { count, ranges, problems }) = match opened {
         Ok(source) => check(source),
         Err(error) if matches!(error.kind(), FileErrorKind::Damaged | FileErrorKind::Invalid) => {
             (0, Readable { problems: vec![error.to_string()], ..Readable::default() })
         }
         Err(error) => return Err(error.into()),
     };
-    let Readable { count, ranges, problems } = found;
-    if out.json {
-        out.object(
-            &json!({"ticks": ticks, "readable": count, "ranges": ranges, "problems": problems}),
-        )?;
-    } else {
-        problems.iter().try_for_each(|problem| out.text(problem))?;
-        let ranges = ranges.iter().map(|[first, last]| format!("{first} to {last}"));
-        let ranges = Vec::from_iter(ranges).join(", ");
-        out.text(&match count {
-            0 => "no tick is readable".into(),
-            _ if problems.is_empty() => format!("all is readable: ticks {ranges}"),
-            _ => format!("{count} of the {ticks} complete ticks are readable: {ranges}"),
-        })?;
-    }
+    problems.iter().try_for_each(|problem| out.text(problem))?;
+    let spans = Vec::from_iter(ranges.iter().map(|[first, last]| format!("{first} to {last}")));
+    let summary = match count {
+        0 => "no tick is readable".into(),
+        _ if problems.is_empty() => format!("all is readable: ticks {}", spans.join(", ")),
+        _ => format!("{count} of the {total} complete ticks are readable: {}", spans.join(", ")),
+    };
+    let object = json!({"ticks": total, "readable": count, "ranges": ranges, "problems": problems});
+    out.either(&summary, &object)?;
     Ok(if problems.is_empty() { Verdict::Fine } else { Verdict::Found })
 }
 
-/// The number of complete ticks, and what is readable of them.
+/// Reads all of `source`. Returns the number of complete ticks, and which of them are readable.
 fn check(mut source: Source) -> (usize, Readable) {
     let ticks = source.ticks(..);
     let mut found = questions::readable(&mut source, with_progress(&ticks));
-    found.problems.extend(source.reader.log().err().map(|it| format!("in the inputs: {it}")));
-    if found.problems.is_empty() {
-        let dropped = source.reader.check_blocks().err();
-        found.problems.extend(dropped.map(|it| format!("in a tick that was rolled back: {it}")));
+    if let Err(error) = source.reader.log() {
+        found.problems.push(format!("in the inputs: {error}"));
+    }
+    // Reading the ticks skips the blocks that a rollback has replaced. If all else is intact, any
+    // damage that a check of every block finds must be in one of those.
+    if found.problems.is_empty()
+        && let Err(error) = source.reader.check_blocks()
+    {
+        found.problems.push(format!("in a tick that was rolled back: {error}"));
     }
     found.problems.extend(match source.reader.ending() {
-        None | Some(Ending::Complete) => None,
+        Some(Ending::Complete) => None,
         Some(Ending::Cut { whole_bytes }) => {
             Some(format!("the file is cut, in the tick after byte {whole_bytes}"))
         }
         Some(Ending::Damaged { whole_bytes }) => {
             Some(format!("the file is damaged after byte {whole_bytes}"))
         }
+        // Only a recording has an `Ending`, but a saved history can be cut too.
+        None => source.fault().map(|fault| format!("the file {fault}, after these steps")),
     });
-    let is_cut = source.reader.history().is_some_and(|history| history.is_cut);
-    found.problems.extend(is_cut.then(|| "the file is cut, after these steps".into()));
     (ticks.len(), found)
 }

@@ -1,4 +1,4 @@
-//! What stops a merge by field.
+//! The conflicts and errors of a merge that looks inside components, field by field.
 
 use std::fmt::{self, Display};
 
@@ -7,7 +7,8 @@ use crate::id::EntityId;
 use crate::reflect::fields::full_name;
 use crate::reflect::{RegistryError, Value};
 
-/// Two changes that cannot both land in [`Registry::merge`](crate::Registry::merge).
+/// Two changes, one from each side, that [`Registry::merge`](crate::Registry::merge) cannot both
+/// apply. Each variant says what choosing a [`Side`] does.
 ///
 /// ```
 /// use stillframe::{FieldConflict, Transform};
@@ -24,40 +25,44 @@ use crate::reflect::{RegistryError, Value};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FieldConflict {
-    /// Both sides changed a field, differently. The chosen side's value or removal stands.
+    /// Both sides changed a field in different ways. The field gets the chosen side's value, or is
+    /// removed if that side removed it.
     #[non_exhaustive]
     Field {
-        /// The entity. `None` for a resource.
+        /// The entity that has the component. `None` for a resource.
         id: Option<EntityId>,
-        /// The registered name.
+        /// The registered name of the component or resource.
         component: String,
-        /// As for [`Registry::field`](crate::Registry::field). It is empty if the component cannot
-        /// be taken apart, or if its type refuses the parts of both sides together.
+        /// The path of the field, as [`Registry::field`](crate::Registry::field) takes it. It is
+        /// empty if the conflict is over the whole component, because the component cannot be split
+        /// into fields, or because its type rejects the combination of both sides' fields.
         path: String,
-        /// The field in the base, if it was there.
+        /// The field's value in the base, or `None` if the base lacks the field.
         base: Option<Value>,
-        /// The same on our side.
+        /// The field's value on our side, or `None` if our side lacks the field.
         ours: Option<Value>,
-        /// The same on their side.
+        /// The field's value on their side, or `None` if their side lacks the field.
         theirs: Option<Value>,
     },
-    /// One side despawned an entity, and the other has made a value refer to it. If the first is
-    /// chosen, those ids lead nowhere. If the other is, the entity is kept, and each ancestor that
-    /// went with it is a [`Conflict::Despawned`].
+    /// One side despawned an entity, and the other side added a reference to it.
+    ///
+    /// If the despawning side is chosen, the references are left dangling. If the other side is
+    /// chosen, the entity is kept, and each ancestor that was despawned with it becomes a
+    /// [`Conflict::Despawned`].
     #[non_exhaustive]
     Dangling {
-        /// The entity.
+        /// The despawned entity.
         target: EntityId,
         /// The side that despawned it.
         by: Side,
-        /// What refers to it.
+        /// The fields that refer to it.
         references: Vec<FieldReference>,
     },
-    /// A conflict over entities, GUIDs or the hierarchy. Their ids are the renumbered ones.
+    /// A conflict over entities, GUIDs or the hierarchy. Its ids are those after renumbering.
     Structure(Conflict),
 }
 
-/// A field that holds an id.
+/// A field that holds an entity id, as listed by [`FieldConflict::Dangling`].
 ///
 /// ```
 /// use stillframe::FieldConflict;
@@ -76,16 +81,16 @@ pub enum FieldConflict {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct FieldReference {
-    /// The entity that has it. `None` for a resource.
+    /// The entity that has the component. `None` for a resource.
     pub id: Option<EntityId>,
-    /// The registered name.
+    /// The registered name of the component or resource.
     pub component: String,
-    /// As for [`Registry::field`](crate::Registry::field).
+    /// The path of the field, as [`Registry::field`](crate::Registry::field) takes it.
     pub path: String,
 }
 
 impl FieldConflict {
-    /// The entity that one side has despawned while the other needs it, and the side that did so.
+    /// For a conflict over a despawn, returns the entity and the side that despawned it.
     pub(crate) fn despawned(&self) -> Option<(EntityId, Side)> {
         match *self {
             Self::Structure(Conflict::Despawned { id, by })
@@ -94,8 +99,9 @@ impl FieldConflict {
         }
     }
 
-    /// The same for one conflict, whatever its values.
-    pub(super) fn key(&self) -> String {
+    /// Identifies the conflict across the rounds of a merge. The key leaves out the conflicting
+    /// values and references, which may change from round to round.
+    pub(super) fn cache_key(&self) -> String {
         match self {
             Self::Field { id, component, path, .. } => format!("{id:?} {component:?} {path}"),
             Self::Dangling { target, .. } => target.to_string(),
@@ -108,24 +114,19 @@ impl Display for FieldConflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Field { id, component, path, base, ours, theirs } => {
-                let [base, ours, theirs] = [base, ours, theirs]
-                    .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+                let show = |value: Option<_>| value.map_or("(none)".into(), Value::to_string);
+                let [base, ours, theirs] = [base, ours, theirs].map(Option::as_ref).map(show);
                 let field =
                     FieldReference { id: *id, component: component.clone(), path: path.clone() };
-                write!(
-                    f,
-                    "both sides changed {field}: it was {base}, ours is {ours}, and theirs is {theirs}"
-                )
+                write!(f, "both sides changed {field}: ")?;
+                write!(f, "it was {base}, ours is {ours}, and theirs is {theirs}")
             }
             Self::Dangling { target, by, references } => {
                 let (side, other) =
                     if *by == Side::Ours { ("our", "theirs") } else { ("their", "ours") };
-                let references =
-                    Vec::from_iter(references.iter().map(FieldReference::to_string)).join(", ");
-                write!(
-                    f,
-                    "{side} side despawned entity {target}, to which {other} refers in {references}"
-                )
+                let fields = Vec::from_iter(references.iter().map(ToString::to_string)).join(", ");
+                write!(f, "{side} side despawned entity {target}, ")?;
+                write!(f, "to which {other} refers in {fields}")
             }
             Self::Structure(conflict) => conflict.fmt(f),
         }
@@ -158,7 +159,7 @@ pub enum FieldMergeError {
     #[error("cannot merge: {}", summary(conflicts))]
     #[non_exhaustive]
     Conflicts {
-        /// All of them, as found when each is taken to go our way.
+        /// All unsettled conflicts. The merge finds them by assuming that our side wins each.
         conflicts: Vec<FieldConflict>,
     },
     /// The worlds differ in their id policy or in the version of a type, or a value is not
@@ -168,7 +169,7 @@ pub enum FieldMergeError {
 }
 
 impl FieldMergeError {
-    /// The conflicts. There are none if the merge failed for another reason.
+    /// The unsettled conflicts. The slice is empty if the merge failed for another reason.
     pub fn conflicts(&self) -> &[FieldConflict] {
         match self {
             Self::Conflicts { conflicts } => conflicts,

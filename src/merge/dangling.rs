@@ -1,4 +1,5 @@
-//! The references that a merge has left without their targets.
+//! Finds the references that a merge would leave dangling: one side of the merge has despawned an
+//! entity, and the other side has stored that entity's id in a value.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,73 +11,75 @@ use crate::reflect::{Registry, Result, ids_in, inspect_components};
 use crate::state::EncodedValue;
 use crate::world::World;
 
-/// What refers to each target.
-type Referrers = BTreeMap<EntityId, BTreeSet<FieldReference>>;
+/// The entity that a reference leads to, and the field that holds the reference.
+type TargetAndField = (EntityId, FieldReference);
+/// For each despawned entity, the fields that refer to it.
+type ReferencesByTarget = BTreeMap<EntityId, BTreeSet<FieldReference>>;
 
-/// For each entity that only one side has despawned, what refers to it in the result. What dangles
-/// on that side already is not the merge's doing.
-pub fn dangling(
-    registry: &Registry,
-    [base, despawner, other]: [&World; 3],
-    merged: &World,
-) -> Result<Referrers> {
-    let diff = base.diff(despawner);
-    let mut found = Referrers::new();
-    let is_lost = |&id: &EntityId| other.contains(id) && !merged.contains(id);
-    let lost = BTreeSet::from_iter(diff.despawned().filter(is_lost));
-    if lost.is_empty() {
-        return Ok(found);
-    }
-    for (owner, value) in changed_values(registry, &despawner.diff(merged))? {
-        if !ids_in(&value.bytes).any(|id| lost.contains(&id)) {
-            continue;
-        }
-        let old = registry.value(despawner, owner, &value.name)?;
-        let old = old.as_ref().map(references).unwrap_or_default();
-        for (path, target) in references(&value).difference(&old).filter(|it| lost.contains(&it.1))
-        {
-            let id = Some(owner).filter(|&it| it != WORLD);
-            let component = value.name().into();
-            let reference = FieldReference { id, component, path: path.clone() };
-            found.entry(*target).or_default().insert(reference);
-        }
-    }
-    Ok(found)
+/// A search for references to *lost* entities: those that `despawner` has despawned since `base`,
+/// that `keeper` still has, and that `merged` lacks.
+pub struct DanglingSearch<'a> {
+    pub registry: &'a Registry,
+    pub base: &'a World,
+    /// The side whose despawns are examined.
+    pub despawner: &'a World,
+    /// The other side.
+    pub keeper: &'a World,
+    pub merged: &'a World,
 }
 
-/// What would dangle as well, if those of `owners` that the merge has lost came back.
-pub fn dangling_from(
-    registry: &Registry,
-    [base, despawner, other]: [&World; 3],
-    merged: &World,
-    owners: &[EntityId],
-) -> Result<Referrers> {
-    let is_lost = |id| {
-        base.contains(id) && other.contains(id) && !despawner.contains(id) && !merged.contains(id)
-    };
-    let mut found = Referrers::new();
-    for &owner in owners.iter().filter(|&&owner| is_lost(owner)) {
-        for value in inspect_components(registry, other, owner)? {
-            for (path, target) in references(&value).into_iter().filter(|&(_, id)| is_lost(id)) {
-                let reference =
-                    FieldReference { id: Some(owner), component: value.name().into(), path };
-                found.entry(target).or_default().insert(reference);
+impl DanglingSearch<'_> {
+    /// The references to lost entities in the merged world. A reference that already dangles in
+    /// `despawner` was not caused by the merge, and is left out.
+    pub fn in_merged(&self) -> Result<ReferencesByTarget> {
+        let mut found = ReferencesByTarget::new();
+        if !self.base.diff(self.despawner).despawned().any(|id| self.is_lost(id)) {
+            return Ok(found);
+        }
+        for (owner, value) in changed_values(self.registry, &self.despawner.diff(self.merged))? {
+            // Scanning for ids is much cheaper than working out the path of each.
+            if ids_in(&value.bytes).any(|id| self.is_lost(id)) {
+                let old = self.registry.value(self.despawner, owner, &value.name)?;
+                let old = old.map(|old| self.references(owner, &old)).unwrap_or_default();
+                for (target, reference) in &self.references(owner, &value) - &old {
+                    found.entry(target).or_default().insert(reference);
+                }
             }
         }
+        Ok(found)
     }
-    Ok(found)
-}
 
-/// Each id in a value, with the path of its field. That is empty for one that is only the key of a
-/// map.
-fn references(value: &EncodedValue) -> BTreeSet<(String, EntityId)> {
-    let mut all = BTreeSet::new();
-    for (path, field) in fields(value.value()) {
-        all.extend(ids_in(&field.encode()).map(|id| (path.clone(), id)));
+    /// The references to lost entities that would come back if the `restored` entities did.
+    pub fn in_restored(&self, restored: &[EntityId]) -> Result<ReferencesByTarget> {
+        let mut found = ReferencesByTarget::new();
+        for &owner in restored.iter().filter(|&&owner| self.is_lost(owner)) {
+            for value in inspect_components(self.registry, self.keeper, owner)? {
+                for (target, reference) in self.references(owner, &value) {
+                    found.entry(target).or_default().insert(reference);
+                }
+            }
+        }
+        Ok(found)
     }
-    let in_fields = BTreeSet::from_iter(all.iter().map(|&(_, id)| id));
-    all.extend(
-        ids_in(&value.bytes).filter(|id| !in_fields.contains(id)).map(|id| (String::new(), id)),
-    );
-    all
+
+    fn is_lost(&self, id: EntityId) -> bool {
+        let was_despawned = self.base.contains(id) && !self.despawner.contains(id);
+        was_despawned && self.keeper.contains(id) && !self.merged.contains(id)
+    }
+
+    /// Each lost entity that `value` refers to, with the field that holds the id.
+    fn references(&self, owner: EntityId, value: &EncodedValue) -> BTreeSet<TargetAndField> {
+        let id = (owner != WORLD).then_some(owner);
+        let field_at = |path| FieldReference { id, component: value.name().into(), path };
+        let lost_in = |bytes: &[u8]| Vec::from_iter(ids_in(bytes).filter(|&id| self.is_lost(id)));
+        let mut found = BTreeSet::new();
+        for (path, field) in fields(value.value()) {
+            found.extend(lost_in(&field.encode()).iter().map(|&id| (id, field_at(path.clone()))));
+        }
+        // An id that is only the key of a map lies in no field. It is reported with an empty path.
+        let in_fields = BTreeSet::from_iter(found.iter().map(|&(target, _)| target));
+        let only_keys = lost_in(&value.bytes).into_iter().filter(|id| !in_fields.contains(id));
+        found.extend(only_keys.map(|target| (target, field_at(String::new()))));
+        found
+    }
 }

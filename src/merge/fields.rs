@@ -1,4 +1,8 @@
-//! The merge of one encoded value. Maps are merged key by key, and all else is whole.
+//! The three-way merge of one CBOR-encoded value.
+//!
+//! Maps, which include structs, are merged key by key. Any other value is taken whole from one
+//! side. Enums need care: serde encodes them as maps too, and mixing the keys of two variants would
+//! give a value that is neither.
 
 use std::collections::HashMap;
 
@@ -7,20 +11,25 @@ use crate::reflect::cbor::{Token, canonical, same};
 use crate::reflect::fields::key_path;
 use crate::reflect::{Registry, Value};
 
-/// A value in the base, on our side and on theirs, where it is there.
+/// An encoded value in the base, on our side and on their side. `None` where it is absent.
 pub type Sides<'a> = [Option<&'a [u8]>; 3];
 
-/// Is given the path of a conflict, and its values.
+/// Chooses the winner of a conflict, given the path of the field and its three values.
 type Decide<'d> = dyn FnMut(&str, Sides) -> Side + 'd;
 
+/// Whether the base value can tell which side has changed a field.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ancestor {
     Known,
-    /// So that whatever differs is a conflict.
+    /// There is no usable base, so every difference between the sides is a conflict.
     Unknown,
 }
 
-/// If a type has the name, the result is one of the two sides or a value that the type loads.
+/// Merges three versions of the component `name`, and calls `decide` for each conflict. Returns
+/// `None` if the merged component is absent.
+///
+/// If a type is registered as `name`, the result either is one side's value or decodes as that
+/// type. When no merge of the fields decodes, the whole value is one conflict with an empty path.
 pub fn merge_value(
     registry: &Registry,
     name: &str,
@@ -29,63 +38,81 @@ pub fn merge_value(
     decide: &mut Decide,
 ) -> Option<Vec<u8>> {
     let entry = registry.entry(name);
-    let loads = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
+    let is_valid = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
         (Some(entry), Some(bytes)) if !sides[1..].contains(&Some(bytes)) => {
             entry.decode_strictly(bytes, registry.limits.depth).is_ok()
         }
         _ => true,
     };
-    let merge = |depth, decide: &mut Decide| Merger { ancestor, depth, decide }.merge("", sides);
-    let is_sound = |&depth: &Depth| {
-        let mut is_disputed = false;
-        let ours = merge(depth, &mut |_, _| {
-            is_disputed = true;
+    let merge =
+        |split, decide: &mut Decide| ValueMerger { ancestor, split, decide }.merge("", sides);
+
+    // A registered type rejects a mix of two variants, so splitting every map can safely be tried
+    // first. Otherwise enums have to be recognised by their shape.
+    let can_validate = entry.is_some() && ancestor == Ancestor::Known;
+    let splits: &[_] = if can_validate { &[Split::All, Split::Structs] } else { &[Split::Structs] };
+    for &split in splits {
+        // Do trial merges first, so that `decide` is not asked about fields that cannot be mixed.
+        let mut has_conflicts = false;
+        let preferring_ours = merge(split, &mut |_, _| {
+            has_conflicts = true;
             Side::Ours
         });
-        loads(&ours) && (!is_disputed || loads(&merge(depth, &mut |_, _| Side::Theirs)))
-    };
-    // A type tells an enum from a map by refusing two variants. Without one, that is guessed.
-    let can_ask = entry.is_some() && ancestor == Ancestor::Known;
-    let depths = can_ask.then_some(Depth::Keys).into_iter().chain([Depth::Variants]);
-    let merged = depths.into_iter().find(is_sound).map(|depth| merge(depth, decide));
-    merged.filter(loads).unwrap_or_else(|| merge(Depth::Whole, decide))
+        if !is_valid(&preferring_ours) {
+            continue;
+        }
+        if !has_conflicts {
+            return preferring_ours;
+        }
+        if is_valid(&merge(split, &mut |_, _| Side::Theirs)) {
+            let merged = merge(split, decide);
+            // The type may still reject a mix of answers.
+            return if is_valid(&merged) { merged } else { merge(Split::Nothing, decide) };
+        }
+    }
+    merge(Split::Nothing, decide)
 }
 
-/// How far a value is taken apart.
+/// Which maps are merged key by key.
 #[derive(Clone, Copy, PartialEq)]
-enum Depth {
-    Whole,
-    /// Down to maps that look like two variants of an enum.
-    Variants,
-    Keys,
+enum Split {
+    Nothing,
+    /// All maps except those that look like different variants of an enum.
+    Structs,
+    All,
 }
 
-struct Merger<'a, 'd> {
+/// The settings of one attempt to merge a value.
+struct ValueMerger<'a, 'd> {
     ancestor: Ancestor,
-    depth: Depth,
+    split: Split,
     decide: &'a mut Decide<'d>,
 }
 
-impl Merger<'_, '_> {
+impl ValueMerger<'_, '_> {
+    /// Merges the field at `path`. Returns its encoding, or `None` if the field is to be absent.
     fn merge(&mut self, path: &str, sides: Sides) -> Option<Vec<u8>> {
         let [base, ours, theirs] = sides;
-        let is_known = self.ancestor == Ancestor::Known;
-        let side = if same(ours, theirs) || is_known && same(base, theirs) {
+        let has_base = self.ancestor == Ancestor::Known;
+        let winner = if same(ours, theirs) || (has_base && same(base, theirs)) {
             Side::Ours
-        } else if is_known && same(base, ours) {
+        } else if has_base && same(base, ours) {
             Side::Theirs
-        } else if let [base, Some(ours), Some(theirs)] = sides.map(|it| Map::of(it?))
-            && self.depth != Depth::Whole
-            && (self.depth == Depth::Keys || !look_like_variants(base.as_ref(), [&ours, &theirs]))
+        } else if self.split != Split::Nothing
+            && let [base, Some(ours), Some(theirs)] = sides.map(|value| EncodedMap::parse(value?))
+            && (self.split == Split::All || !look_like_variants(base.as_ref(), &ours, &theirs))
         {
             return Some(self.merge_maps(path, [&base.unwrap_or_default(), &ours, &theirs]));
         } else {
             (self.decide)(path, sides)
         };
-        if side == Side::Ours { ours } else { theirs }.map(Vec::from)
+        let value = if winner == Side::Ours { ours } else { theirs };
+        value.map(Vec::from)
     }
 
-    fn merge_maps(&mut self, path: &str, maps: [&Map; 3]) -> Vec<u8> {
+    /// Merges the base's, our and their map key by key. The result has our keys in our order,
+    /// followed by the keys that only they have.
+    fn merge_maps(&mut self, path: &str, maps: [&EncodedMap; 3]) -> Vec<u8> {
         let [_, ours, theirs] = maps;
         let mut out = Vec::new();
         let mut len = 0;
@@ -96,23 +123,27 @@ impl Merger<'_, '_> {
                 len += 1;
             }
         }
+        // The header comes first, but the number of entries is only known now.
         Token::Map(len).insert(&mut out, 0);
         out
     }
 }
 
+/// A CBOR map, split into its entries. The keys and the values stay encoded.
 #[derive(Default)]
-struct Map<'a> {
+struct EncodedMap<'a> {
+    /// Each key with its value, in their original order.
     entries: Vec<[&'a [u8]; 2]>,
-    /// The values, by their keys in canonical form.
+    /// The values by canonical key, so that different encodings of one key find the same value.
     values: HashMap<Vec<u8>, &'a [u8]>,
 }
 
-impl<'a> Map<'a> {
-    fn of(mut value: &'a [u8]) -> Option<Self> {
-        let Token::Map(len) = Token::take(&mut value) else { return None };
-        let entries =
-            Vec::from_iter((0..len).map(|_| [(); 2].map(|()| Token::take_value(&mut value))));
+impl<'a> EncodedMap<'a> {
+    /// Returns `None` if the encoded value is not a map.
+    fn parse(mut input: &'a [u8]) -> Option<Self> {
+        let Token::Map(len) = Token::take(&mut input) else { return None };
+        let take_entry = |_| [Token::take_value(&mut input), Token::take_value(&mut input)];
+        let entries = Vec::from_iter((0..len).map(take_entry));
         let values = entries.iter().map(|&[key, value]| (canonical(key), value)).collect();
         Some(Self { entries, values })
     }
@@ -129,56 +160,64 @@ impl<'a> Map<'a> {
         self.get(key).is_some()
     }
 
-    fn has_more_than(&self, other: &Self) -> bool {
+    fn has_key_not_in(&self, other: &Self) -> bool {
         self.keys().any(|key| !other.has(key))
     }
 
-    fn has_keys_of(&self, other: &Self) -> bool {
-        !self.has_more_than(other) && !other.has_more_than(self)
+    fn has_same_keys(&self, other: &Self) -> bool {
+        !self.has_key_not_in(other) && !other.has_key_not_in(self)
     }
 
-    /// The first entry if that is text, as serde's `tag` is.
+    /// The first entry, if its value is text. That is where `#[serde(tag)]` puts a variant's name.
     fn tag(&self) -> Option<[&'a [u8]; 2]> {
-        let is_text =
-            |&[_, mut value]: &[&[u8]; 2]| matches!(Token::take(&mut value), Token::Text(_));
-        self.entries.first().copied().filter(is_text)
+        let &[key, value] = self.entries.first()?;
+        matches!(Token::take(&mut &*value), Token::Text(_)).then_some([key, value])
     }
 }
 
-/// In each of serde's ways to write an enum: under the variant's name, with a tag, or with neither.
-fn look_like_variants(base: Option<&Map>, sides: [&Map; 2]) -> bool {
-    let [ours, theirs] = sides;
-    let tags = ours.tag().zip(theirs.tag());
-    let are_tagged =
-        tags.is_some_and(|([key, ours], [other, theirs])| key == other && ours != theirs);
-    if ours.has_keys_of(theirs) {
-        return are_tagged && base.is_some_and(|base| contents_part_ways([base, ours, theirs]));
-    }
-    let are_named = sides.into_iter().chain(base).all(|map| map.entries.len() == 1);
-    let Some(base) = base else { return are_named || are_tagged };
-
-    let both_gained = sides.iter().all(|side| side.has_more_than(base));
-    let is_retagged =
-        |side: &&Map| side.tag() != base.tag() && (both_gained || base.has_more_than(side));
-    // One side has traded a key for others, and the other has not left that key alone.
-    let is_traded = |(side, other): (&Map, &Map)| {
-        let is_touched =
-            |key| !same(base.get(key), other.get(key)) && (other.has(key) || both_gained);
-        side.has_more_than(base) && base.keys().any(|key| !side.has(key) && is_touched(key))
+/// Guesses whether `ours` and `theirs` are different variants of an enum, in any of serde's four
+/// enum representations.
+fn look_like_variants(base: Option<&EncodedMap>, ours: &EncodedMap, theirs: &EncodedMap) -> bool {
+    let tags_differ = match (ours.tag(), theirs.tag()) {
+        (Some([key, tag]), Some([their_key, their_tag])) => key == their_key && tag != their_tag,
+        _ => false,
     };
-    are_named
-        || are_tagged && sides.iter().any(is_retagged)
-        || [(ours, theirs), (theirs, ours)].into_iter().any(is_traded)
+    // Adjacently tagged, `{"tag": "Variant", "content": …}`: all variants have the same two keys.
+    if ours.has_same_keys(theirs) {
+        return tags_differ && base.is_some_and(|base| contents_diverge([base, ours, theirs]));
+    }
+    // Externally tagged, `{"Variant": …}`: each map has a single key.
+    let sides = [ours, theirs];
+    if sides.into_iter().chain(base).all(|map| map.entries.len() == 1) {
+        return true;
+    }
+    let Some(base) = base else { return tags_differ };
+
+    // Internally tagged, `{"tag": "Variant", …fields}`: a side's keys have changed with its tag.
+    let both_gained_keys = sides.iter().all(|side| side.has_key_not_in(base));
+    let is_retagged = |side: &EncodedMap| {
+        side.tag() != base.tag() && (both_gained_keys || base.has_key_not_in(side))
+    };
+    // Untagged: one side has replaced a key with new keys, while the other side has changed that
+    // key's value, or has replaced the key too.
+    let has_replaced_key = |side: &EncodedMap, other: &EncodedMap| {
+        let is_contested =
+            |key| !same(base.get(key), other.get(key)) && (other.has(key) || both_gained_keys);
+        side.has_key_not_in(base) && base.keys().any(|key| !side.has(key) && is_contested(key))
+    };
+    (tags_differ && sides.into_iter().any(is_retagged))
+        || has_replaced_key(ours, theirs)
+        || has_replaced_key(theirs, ours)
 }
 
-/// Whether each is a tag and contents, which both sides have changed, and not just in their fields.
-fn contents_part_ways(maps: [&Map; 3]) -> bool {
-    let contents =
-        maps.map(|map| if let [_, [_, value]] = *map.entries { Some(value) } else { None });
-    let [Some(base), Some(ours), Some(theirs)] = contents else { return false };
-    let are_alike = Map::of(ours).zip(Map::of(theirs)).is_some_and(|(a, b)| a.has_keys_of(&b));
-    !are_alike
-        && [[base, ours], [base, theirs], [ours, theirs]]
-            .iter()
-            .all(|it| !same(Some(it[0]), Some(it[1])))
+/// Whether the base's, our and their map each consist of a tag and a content, and the three
+/// contents all differ. Contents that are maps with the same keys on both sides do not count.
+fn contents_diverge(maps: [&EncodedMap; 3]) -> bool {
+    let [[_, [_, base]], [_, [_, ours]], [_, [_, theirs]]] = maps.map(|map| &*map.entries) else {
+        return false;
+    };
+    let differ = |first: &[u8], second: &[u8]| !same(Some(first), Some(second));
+    let as_maps = EncodedMap::parse(ours).zip(EncodedMap::parse(theirs));
+    let have_same_fields = as_maps.is_some_and(|(ours, theirs)| ours.has_same_keys(&theirs));
+    !have_same_fields && differ(base, ours) && differ(base, theirs) && differ(ours, theirs)
 }

@@ -1,5 +1,21 @@
-//! Merging by field. It makes the three worlds agree on versions and on ids, lets `change` merge
-//! them, and looks inside each value that both sides have changed.
+//! Three-way merging of worlds, field by field.
+//!
+//! A merge takes two *sides*, "ours" and "theirs", and the *base* that both were derived from.
+//! Arrays of three are always ordered base, ours, theirs, and arrays of two are ours, theirs.
+//!
+//! [`World::merge`](crate::World::merge), in the `change` layer, merges entities and the hierarchy,
+//! but treats each component as a whole. This layer uses the registry to look inside components:
+//!
+//! 1. `versions` checks that the sides have the same versions of their components.
+//! 2. `parts` and `identity` `renumber` entities, until each id means one entity on both sides.
+//! 3. `worlds` runs `World::merge`, and lets `fields` merge each value that both sides changed.
+//! 4. `dangling` finds references to entities that the merge has despawned.
+//!
+//! To add a kind of conflict that needs names or fields, add a variant to [`FieldConflict`] in
+//! `conflict.rs`, and raise it with `WorldMerger::ask` in `worlds.rs`. Then teach
+//! `edit_for_other_side` in `cli/driver/choices.rs` how to store it in a file. A conflict over
+//! entities, GUIDs or the hierarchy goes in `change/merge/conflict.rs`, and arrives here as
+//! [`FieldConflict::Structure`].
 
 mod changed;
 mod conflict;
@@ -12,12 +28,9 @@ mod versions;
 mod worlds;
 
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
-pub(crate) use fields::merge_value;
-pub(crate) use fields::{Ancestor, Sides};
+pub(crate) use fields::{Ancestor, Sides, merge_value};
 #[cfg(feature = "cli")]
-pub(crate) use renumber::renumber;
+pub(crate) use renumber::{FreshIds, IdMap, renumber};
 #[cfg(feature = "cli")]
-pub(crate) use renumber::{Fresh, IdMap};
-#[cfg(feature = "cli")]
-pub(crate) use worlds::Merged;
+pub(crate) use worlds::MergeOutcome;
 pub(crate) use worlds::merge;

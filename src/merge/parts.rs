@@ -1,53 +1,71 @@
-//! The parts that both sides have spawned by following the same change of a prefab.
+//! Unifies the prefab parts that both sides of a merge have spawned.
+//!
+//! A *part* is an entity of a prefab's instance, other than its root. When a prefab gains a child,
+//! each instance spawns a part for it. If both sides have taken that update, each has spawned the
+//! same part, perhaps under different ids, and the merged world must have it only once.
 
 use std::collections::HashMap;
 
-use super::renumber::{Fresh, IdMap, renumber};
+use super::renumber::{FreshIds, IdMap, renumber};
 use crate::id::EntityId;
 use crate::reflect::{Registry, Result};
 use crate::scene::Part;
 use crate::world::World;
 
-/// Gives each such part one id and one GUID. Returns how our side and theirs were renumbered.
-pub fn join_parts(registry: &Registry, worlds: &mut [World; 3]) -> Result<[IdMap; 2]> {
+/// Gives each part that both sides have spawned the same id and GUID on both sides.
+///
+/// `worlds` are the base, ours and theirs. Returns how our side and theirs were renumbered.
+pub fn unify_parts(registry: &Registry, worlds: &mut [World; 3]) -> Result<[IdMap; 2]> {
     let [base, ours, theirs] = &*worlds;
-    let mut maps = [IdMap::new(), IdMap::new()];
-    let [of_ours, of_theirs] = [ours, theirs].map(|side| new_parts(base, side));
-    let mut pending =
-        Vec::from_iter(of_ours.keys().copied().filter(|&it| base.contains(it)).map(|it| [it; 2]));
-    pending.sort();
+    let our_parts = new_parts_by_parent(base, ours);
+    let their_parts = new_parts_by_parent(base, theirs);
+    let mut our_ids = IdMap::new();
+    let mut their_ids = IdMap::new();
+    let mut guids = Vec::new();
+    // Created on first use, since most merges need no fresh id.
     let mut fresh = None;
-    let mut joined = Vec::new();
-    while let Some([our_parent, their_parent]) = pending.pop() {
-        let mut others = of_theirs.get(&their_parent).cloned().unwrap_or_default();
-        for &(id, part) in of_ours.get(&our_parent).into_iter().flatten() {
-            let Some(at) = others.iter().position(|&(_, other)| other == part) else { continue };
-            let (other, _) = others.remove(at);
-            let is_free = id == other || theirs.state().roster().occupant(id.key()).is_none();
-            let new = if is_free {
-                id
-            } else {
-                fresh.get_or_insert_with(|| Fresh::new(worlds)).instead_of(id)?
-            };
-            maps.iter_mut()
-                .zip([id, other])
-                .filter(|it| it.1 != new)
-                .for_each(|(map, old)| _ = map.insert(old, new));
-            joined.extend(ours.guid(id).map(|guid| (new, guid)));
-            pending.push([id, other]);
+
+    // Walk down both hierarchies in step, starting from the parents that the base already had.
+    // Sorting makes the order, and with it the fresh ids, independent of the hash map.
+    let old_parents = our_parts.keys().filter(|&&parent| base.contains(parent));
+    let mut pending = Vec::from_iter(old_parents.map(|&parent| (parent, parent)));
+    pending.sort();
+    while let Some((our_parent, their_parent)) = pending.pop() {
+        let mut unmatched = their_parts.get(&their_parent).cloned().unwrap_or_default();
+        for &(our_id, part) in our_parts.get(&our_parent).into_iter().flatten() {
+            let Some(at) = unmatched.iter().position(|&(_, other)| other == part) else { continue };
+            let (their_id, _) = unmatched.remove(at);
+            // The part keeps our id, unless their side uses that index for another entity.
+            let mut id = our_id;
+            if our_id != their_id && theirs.state().roster().occupant(our_id.key()).is_some() {
+                id = fresh.get_or_insert_with(|| FreshIds::new(worlds)).instead_of(our_id)?;
+                our_ids.insert(our_id, id);
+            }
+            if their_id != id {
+                their_ids.insert(their_id, id);
+            }
+            guids.extend(ours.guid(our_id).map(|guid| (id, guid)));
+            pending.push((our_id, their_id));
         }
     }
-    let [ours, theirs] =
-        [renumber(registry, ours, &maps[0], base)?, renumber(registry, theirs, &maps[1], base)?];
-    let theirs =
-        theirs.edit(|draft| joined.into_iter().for_each(|(id, guid)| _ = draft.set_guid(id, guid)));
-    (worlds[1], worlds[2]) = (ours, theirs);
-    Ok(maps)
+
+    let ours = renumber(registry, ours, &our_ids, base)?;
+    let mut theirs = renumber(registry, theirs, &their_ids, base)?.draft();
+    for (id, guid) in guids {
+        // This fails if another of their entities has the GUID. Their part then keeps its own.
+        _ = theirs.set_guid(id, guid);
+    }
+    *worlds = [base.clone(), ours, theirs.finish()];
+    Ok([our_ids, their_ids])
 }
 
-/// By their parents.
-fn new_parts<'a>(base: &World, side: &'a World) -> HashMap<EntityId, Vec<(EntityId, &'a Part)>> {
-    let mut parts = HashMap::<_, Vec<_>>::new();
+/// Parts with their entities, grouped by the entities' parent.
+type PartsByParent<'a> = HashMap<EntityId, Vec<(EntityId, &'a Part)>>;
+
+/// The parts that `side` has spawned since `base`.
+fn new_parts_by_parent<'a>(base: &World, side: &'a World) -> PartsByParent<'a> {
+    let mut parts = PartsByParent::new();
+    // A world without prefab parts needs no diff.
     if side.query::<&Part>().next().is_some() {
         for id in base.diff(side).spawned() {
             if let Some((parent, part)) = side.parent(id).zip(side.get(id)) {

@@ -1,4 +1,8 @@
-//! The versions of unknown components, which no migration has made the same.
+//! Reconciles the versions of unknown components before a merge.
+//!
+//! A component is *unknown* if the registry has no type for its name. Loading migrates registered
+//! types to their current version, but an unknown value keeps the version of its file. The fields
+//! of two different versions cannot be merged.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,42 +11,37 @@ use crate::reflect::{Result, UNSTATED, invalid};
 use crate::state::{EncodedRef, EncodedValue};
 use crate::world::World;
 
-/// The versions that occur, by name.
-type Versions = BTreeMap<Arc<str>, BTreeSet<u32>>;
+/// For each component name, the versions that occur.
+type VersionsByName = BTreeMap<Arc<str>, BTreeSet<u32>>;
 
-/// Refuses sides that state different versions of a name. A value that states no version is given
-/// the one that the sides state.
-pub fn settle_versions(worlds: &mut [World; 3]) -> Result<()> {
+/// Fails if our side and theirs state different versions of an unknown component. Otherwise gives
+/// each value that states no version, as in a hand-written file, the version that the sides state.
+///
+/// `worlds` are the base, ours and theirs.
+pub fn reconcile_versions(worlds: &mut [World; 3]) -> Result<()> {
     let [base, ours, theirs] = &*worlds;
-    // Usually all values that either side has changed agree, and the others need not be read.
+    // Usually the changed values have one version per name, and the rest need not be read.
     let diffs = [base.diff(ours), base.diff(theirs)];
     let changes = diffs.iter().flat_map(|diff| diff.unknown_values());
     let changed = changes.flat_map(|(_, before, after)| [before, after]).flatten();
-    if versions(changed).values().all(|versions| versions.len() == 1) {
+    if versions_by_name(changed).values().all(|versions| versions.len() == 1) {
         return Ok(());
     }
 
-    let [ours, theirs] = [ours, theirs].map(|world| {
-        let unknown = world.state().unknown();
-        versions(unknown.keys().flat_map(|key| unknown.values(key)))
-    });
-    let mut stated = BTreeMap::new();
-    for name in ours.keys().chain(theirs.keys()) {
-        let latest =
-            |side: &Versions| side.get(name)?.last().copied().filter(|&last| last != UNSTATED);
-        match (latest(&ours), latest(&theirs)) {
-            (Some(a), Some(b)) if a != b => {
-                let cause = format!(
-                    "our side has version {a} of it and theirs has version {b}: \
-                     load and save the older side with the newer program, and merge again"
-                );
-                return Err(invalid(cause).in_component(name));
-            }
-            (a, b) => stated.extend(a.or(b).map(|version| (name.clone(), version))),
+    let [mut stated, their_stated] = [ours, theirs].map(latest_stated_versions);
+    for (name, their_version) in their_stated {
+        let our_version = *stated.entry(name.clone()).or_insert(their_version);
+        if our_version != their_version {
+            let cause = format!(
+                "our side has version {our_version} of it and theirs has version {their_version}: \
+                 load and save the older side with the newer program, and merge again"
+            );
+            return Err(invalid(cause).in_component(&name));
         }
     }
 
     for world in worlds {
+        // A clone is cheap, and can be read while `world` is being changed.
         let original = world.clone();
         let unknown = original.state().unknown();
         for key in unknown.keys() {
@@ -57,8 +56,16 @@ pub fn settle_versions(worlds: &mut [World; 3]) -> Result<()> {
     Ok(())
 }
 
-fn versions<'a>(values: impl Iterator<Item = EncodedRef<'a>>) -> Versions {
-    let mut versions = Versions::new();
+/// The highest version of each unknown component in `world`, for the names that state any.
+fn latest_stated_versions(world: &World) -> BTreeMap<Arc<str>, u32> {
+    let unknown = world.state().unknown();
+    let values = unknown.keys().flat_map(|key| unknown.values(key));
+    let stated = versions_by_name(values.filter(|value| value.version != UNSTATED));
+    stated.into_iter().filter_map(|(name, versions)| Some((name, *versions.last()?))).collect()
+}
+
+fn versions_by_name<'a>(values: impl Iterator<Item = EncodedRef<'a>>) -> VersionsByName {
+    let mut versions = VersionsByName::new();
     for value in values {
         versions.entry(value.name.clone()).or_default().insert(value.version);
     }

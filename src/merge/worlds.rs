@@ -1,23 +1,29 @@
-//! The merge of whole worlds. An answer can call for keeping or renumbering an entity, and then it
-//! merges again with the answers so far.
+//! The three-way merge of whole worlds, field by field.
+//!
+//! The caller's *resolver* answers each conflict with the side that wins. An answer may keep an
+//! entity that one side despawned, and that may force another entity to be renumbered. Either
+//! changes the input of the merge, so it runs in *rounds* until nothing more changes. Answers are
+//! cached, and the resolver is asked about each conflict only once.
+//!
+//! Arrays of three are ordered base, ours, theirs, and arrays of two are ours, theirs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::conflict::{FieldConflict, FieldMergeError};
-use super::dangling::{dangling, dangling_from};
+use super::dangling::DanglingSearch;
 use super::fields::{Ancestor, Sides, merge_value};
-use super::identity::settle_ids;
-use super::parts::join_parts;
-use super::renumber::{Fresh, IdMap, renumber};
-use super::versions::settle_versions;
+use super::identity::resolve_id_clashes;
+use super::parts::unify_parts;
+use super::renumber::{FreshIds, IdMap, renumber};
+use super::versions::reconcile_versions;
 use crate::change::{Conflict, MergeError, Side, copy_values};
 use crate::id::{EntityId, GuidPolicy, WORLD};
 use crate::reflect::{Registry, Result, UNSTATED, Value, invalid};
 use crate::scene::{Instance, Prefabs};
-use crate::state::{ComponentKey, EncodedValue};
+use crate::state::ComponentKey;
 use crate::world::{Draft, World};
 
-/// See [`Registry::merge_with`].
+/// Implements [`Registry::merge_with`]. Fails with all conflicts that `resolve` left unanswered.
 pub fn merge(
     registry: &Registry,
     base: &World,
@@ -25,145 +31,161 @@ pub fn merge(
     theirs: &World,
     mut resolve: impl FnMut(&FieldConflict) -> Option<Side>,
 ) -> Result<World, FieldMergeError> {
-    let merged = Merged::of(registry, [base, ours, theirs].map(World::clone), &mut resolve)?;
-    let open = merged.conflicts.into_iter().filter(|(_, answer)| answer.is_none());
-    let conflicts = Vec::from_iter(open.map(|(conflict, _)| conflict));
-    if conflicts.is_empty() {
-        Ok(merged.world)
-    } else {
-        Err(FieldMergeError::Conflicts { conflicts })
+    let outcome = MergeOutcome::of(registry, [base, ours, theirs].map(World::clone), &mut resolve)?;
+    let unanswered = outcome.conflicts.into_iter().filter(|(_, answer)| answer.is_none());
+    let conflicts = Vec::from_iter(unanswered.map(|(conflict, _)| conflict));
+    if !conflicts.is_empty() {
+        return Err(FieldMergeError::Conflicts { conflicts });
     }
+    Ok(outcome.world)
 }
 
-type Resolve<'r> = dyn FnMut(&FieldConflict) -> Option<Side> + 'r;
-type Answered = (FieldConflict, Option<Side>);
+/// Chooses the side that wins a conflict, or returns `None` to leave the conflict open.
+type Resolver<'r> = dyn FnMut(&FieldConflict) -> Option<Side> + 'r;
+/// A conflict with the resolver's answer.
+type AnsweredConflict = (FieldConflict, Option<Side>);
 
-#[cfg_attr(
-    not(feature = "cli"),
-    expect(dead_code, reason = "only the command reads all its fields")
-)]
-pub struct Merged {
-    /// A conflict without an answer has gone our way.
+/// A merged world, with the details that git's merge driver needs.
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads all fields"))]
+pub struct MergeOutcome {
+    /// The result. In a conflict without an answer, our side has won.
     pub world: World,
-    pub conflicts: Vec<Answered>,
-    /// The base, ours and theirs, with the ids of the result.
-    pub sides: [World; 3],
-    /// How the ids of our side and of theirs have changed.
+    pub conflicts: Vec<AnsweredConflict>,
+    /// The base, ours and theirs, renumbered so that their ids are those of the result.
+    pub inputs: [World; 3],
+    /// How our side and theirs were renumbered.
     pub renumbered: [IdMap; 2],
 }
 
-struct Merger<'a, 'r> {
-    registry: &'a Registry,
-    resolve: &'a mut Resolve<'r>,
-    answers: HashMap<String, Option<Side>>,
-    /// Those of this round.
-    conflicts: Vec<Answered>,
-    /// The despawned entities that stay for the sake of a reference, each with that conflict.
-    kept: BTreeMap<EntityId, Answered>,
-}
-
-impl Merged {
-    pub fn of(registry: &Registry, mut sides: [World; 3], resolve: &mut Resolve) -> Result<Self> {
-        let base = sides[0].id_policy();
-        if let Some(other) = sides.iter().map(World::id_policy).find(|&it| it != base) {
+impl MergeOutcome {
+    /// Merges `inputs`, which are the base, ours and theirs. An unanswered conflict is no error.
+    pub fn of(registry: &Registry, mut inputs: [World; 3], resolve: &mut Resolver) -> Result<Self> {
+        let base = inputs[0].id_policy();
+        if let Some(other) = inputs.iter().map(World::id_policy).find(|&policy| policy != base) {
             return Err(invalid(MergeError::IdPolicies { base, other }));
         }
-        settle_versions(&mut sides)?;
-        let mut renumbered = join_parts(registry, &mut sides)?;
-        renumbered[1].extend(settle_ids(registry, &mut sides)?);
-        let (answers, conflicts, kept) = Default::default();
-        let mut merger = Merger { registry, resolve, answers, conflicts, kept };
+        reconcile_versions(&mut inputs)?;
+        let mut renumbered = unify_parts(registry, &mut inputs)?;
+        renumbered[1].extend(resolve_id_clashes(registry, &mut inputs)?);
+
+        let mut merger = WorldMerger {
+            registry,
+            resolve,
+            answers: HashMap::new(),
+            conflicts: Vec::new(),
+            kept: BTreeMap::new(),
+        };
         loop {
-            let world = merger.round(&sides)?;
-            if !merger.make_room(&mut sides, &mut renumbered)?
-                && !merger.keeps_more(&sides, &world)?
-            {
-                let conflicts =
-                    merger.conflicts.into_iter().chain(merger.kept.into_values()).collect();
-                return Ok(Self { world, conflicts, sides, renumbered });
+            let world = merger.run_round(&inputs)?;
+            let needs_another_round = merger.make_room_for_kept(&mut inputs, &mut renumbered)?
+                || merger.keep_referenced_entities(&inputs, &world)?;
+            if !needs_another_round {
+                merger.conflicts.extend(merger.kept.into_values());
+                return Ok(Self { world, conflicts: merger.conflicts, inputs, renumbered });
             }
         }
     }
 }
 
-impl Merger<'_, '_> {
-    fn round(&mut self, sides: &[World; 3]) -> Result<World> {
-        let [base, ours, theirs] = sides;
-        let mut disputed = Vec::new();
+/// The state that lasts from one round of a merge to the next.
+struct WorldMerger<'a, 'r> {
+    registry: &'a Registry,
+    resolve: &'a mut Resolver<'r>,
+    /// The resolver's answers in all rounds, by [`FieldConflict::cache_key`].
+    answers: HashMap<String, Option<Side>>,
+    /// The conflicts of the current round.
+    conflicts: Vec<AnsweredConflict>,
+    /// The despawned entities that are kept because a value refers to them, each with its
+    /// `Dangling` conflict. Later rounds do not find those conflicts again.
+    kept: BTreeMap<EntityId, AnsweredConflict>,
+}
+
+impl WorldMerger<'_, '_> {
+    /// Merges the three worlds once, with the answers so far.
+    fn run_round(&mut self, inputs: &[World; 3]) -> Result<World> {
+        let [base, ours, theirs] = inputs;
         let kept = BTreeSet::from_iter(self.kept.keys().copied());
         let is_seeded = matches!(ours.guid_policy(), GuidPolicy::Seeded(_));
+        let is_drawn_by_both = |guid| is_seeded && base.find_guid(guid).is_none();
+        let mut value_conflicts = Vec::new();
         self.conflicts.clear();
         let merged = World::merge_keeping(base, ours, theirs, &kept, &mut |conflict| {
             Some(match *conflict {
+                // Our value stands in until the fields are merged below.
                 Conflict::Component { .. } | Conflict::Resource { .. } => {
-                    disputed.push(conflict.clone());
+                    value_conflicts.push(conflict.clone());
                     Side::Ours
                 }
+                // The resolver has already chosen to keep this entity.
                 Conflict::Despawned { id, by } if kept.contains(&id) => by.other(),
-                Conflict::DuplicateGuid { guid, .. }
-                    if is_seeded && base.find_guid(guid).is_none() =>
-                {
-                    Side::Ours
-                }
+                // Under a seed, both sides draw the same GUIDs for their new entities. There is
+                // nothing to ask: their entity gets another.
+                Conflict::DuplicateGuid { guid, .. } if is_drawn_by_both(guid) => Side::Ours,
                 _ => self.ask(FieldConflict::Structure(conflict.clone())),
             })
         });
         let mut draft = merged.map_err(invalid)?.draft();
-
-        for conflict in disputed {
-            let owner = conflict.id().unwrap_or(WORLD);
-            let mut values = [None, None, None];
-            for (encoded, world) in values.iter_mut().zip(sides) {
-                if let Some(value) = conflict.value_in(world) {
-                    *encoded = self.registry.encode_value(owner, value.0)?;
-                }
-            }
-            // A transient value has no encoding and no name. Ours stands.
-            if let Some(value) = values.iter().flatten().next() {
-                self.merge_value(&mut draft, sides, (owner, value.name()), &values)?;
-            }
+        for conflict in &value_conflicts {
+            self.merge_fields(&mut draft, inputs, conflict)?;
         }
-        for side in [ours, theirs].into_iter().filter(|it| it.resource::<Prefabs>().is_some()) {
+
+        // The world stores the prefab version that each instance follows. An instance that came
+        // from one side may follow a version that only that side has.
+        for side in [ours, theirs].into_iter().filter(|side| side.resource::<Prefabs>().is_some()) {
             let diff = base.diff(&draft);
-            Prefabs::carry(side, &mut draft, diff.changes::<Instance>().map(|it| it.id));
+            Prefabs::carry(side, &mut draft, diff.changes::<Instance>().map(|change| change.id));
         }
         Ok(draft.finish())
     }
 
-    /// The draft has our value.
-    fn merge_value(
+    /// Merges the fields of the component or resource that `conflict` is about, and puts the result
+    /// into `draft`, which has our value so far.
+    fn merge_fields(
         &mut self,
         draft: &mut Draft,
-        sides: &[World; 3],
-        (owner, name): (EntityId, &str),
-        values: &[Option<EncodedValue>; 3],
+        inputs: &[World; 3],
+        conflict: &Conflict,
     ) -> Result<()> {
         let registry = self.registry;
-        let id = Some(owner).filter(|&it| it != WORLD);
-        let version = values[1..].iter().flatten().map(|it| it.version).max().unwrap_or(UNSTATED);
-        // The fields of another version mean other things.
-        let bytes = values.each_ref().map(|it| it.as_ref().filter(|it| it.version == version));
-        let bytes = bytes.map(|it| Some(&*it?.bytes));
-        let mut decide = |path: &str, values: Sides| {
-            let [base, ours, theirs] = values.map(|it| it.map(Value::decode));
+        let id = conflict.id();
+        let owner = id.unwrap_or(WORLD);
+        let mut values = [None, None, None];
+        for (encoded, world) in values.iter_mut().zip(inputs) {
+            if let Some(value) = conflict.value_in(world) {
+                *encoded = registry.encode_value(owner, value.0)?;
+            }
+        }
+        // A transient value has no encoding and no name, so our value stands.
+        let Some(any_value) = values.iter().flatten().next() else { return Ok(()) };
+        let name = any_value.name();
+
+        // The fields of an older version mean other things, so such a value counts as absent.
+        let versions = values[1..].iter().flatten().map(|value| value.version);
+        let version = versions.max().unwrap_or(UNSTATED);
+        let bytes = values.each_ref().map(|value| match value {
+            Some(value) if value.version == version => Some(&*value.bytes),
+            _ => None,
+        });
+        let mut decide = |path: &str, fields: Sides| {
+            let [base, ours, theirs] = fields.map(|field| field.map(Value::decode));
             let component = name.into();
             self.ask(FieldConflict::Field { id, component, path: path.into(), base, ours, theirs })
         };
-        let is_whole = |side: usize| registry.check_whole(&sides[side], owner, name).is_ok();
-        if let Some(entry) = registry.entry(name).filter(|_| !(is_whole(1) && is_whole(2))) {
-            // Its encoding leaves a part out, so it can only be taken as it is.
+
+        // If the encoding leaves out a part of the value, rebuilding the value from merged bytes
+        // would lose that part. One side's value has to be taken as it is.
+        if let Some(entry) = registry.entry(name)
+            && inputs[1..].iter().any(|side| registry.check_whole(side, owner, name).is_err())
+        {
             if decide("", bytes) == Side::Theirs {
-                copy_values(
-                    sides[2].state(),
-                    draft.state_mut(),
-                    &[],
-                    &[(owner, ComponentKey::Type(entry.component))],
-                );
+                let taken = [(owner, ComponentKey::Type(entry.component))];
+                copy_values(inputs[2].state(), draft.state_mut(), &[], &taken);
             }
             return Ok(());
         }
-        let is_migrated = values[0].is_some() && bytes[0].is_none();
-        let ancestor = if is_migrated { Ancestor::Unknown } else { Ancestor::Known };
+
+        let base_is_outdated = values[0].is_some() && bytes[0].is_none();
+        let ancestor = if base_is_outdated { Ancestor::Unknown } else { Ancestor::Known };
         let merged = merge_value(registry, name, ancestor, bytes, &mut decide);
         if merged.as_deref() == bytes[1] {
             return Ok(());
@@ -171,94 +193,104 @@ impl Merger<'_, '_> {
         registry.put_value(draft, owner, name, merged.as_deref().map(|bytes| (version, bytes)))
     }
 
+    /// Records a conflict and returns its winner: the resolver's answer, or else our side.
     fn ask(&mut self, conflict: FieldConflict) -> Side {
-        let answer =
-            *self.answers.entry(conflict.key()).or_insert_with(|| (self.resolve)(&conflict));
+        let cached = self.answers.entry(conflict.cache_key());
+        let answer = *cached.or_insert_with(|| (self.resolve)(&conflict));
         self.conflicts.push((conflict, answer));
         answer.unwrap_or(Side::Ours)
     }
 
-    /// Renumbers each newcomer whose index is that of an entity which is kept. Tells if there were
-    /// any.
-    fn make_room(&self, sides: &mut [World; 3], renumbered: &mut [IdMap; 2]) -> Result<bool> {
-        let rescues =
-            self.conflicts.iter().chain(self.kept.values()).filter_map(|(conflict, answer)| {
-                let (id, by) = conflict.despawned()?;
-                (*answer == Some(by.other())).then_some((id, usize::from(by == Side::Theirs)))
-            });
+    /// Frees the index of each despawned entity that an answer keeps. If the side that despawned
+    /// the entity has reused its index, the new occupant is renumbered.
+    ///
+    /// Updates `inputs` and `renumbered`, and returns whether any entity was renumbered.
+    fn make_room_for_kept(
+        &self,
+        inputs: &mut [World; 3],
+        renumbered: &mut [IdMap; 2],
+    ) -> Result<bool> {
+        let [base, sides @ ..] = &*inputs;
+        // Each entity that is in the way, after the index in `sides` of the world that has it.
         let mut blockers = BTreeSet::new();
-        let mut visited = [BTreeSet::new(), BTreeSet::new()];
-        for (id, by) in rescues {
-            let base = &sides[0];
-            let despawner = &sides[1 + by];
-            let keeper = &sides[2 - by];
-            let subtree = unvisited_subtree(keeper, id, &mut visited[by]).into_iter();
-            let lost = subtree.filter(|&id| base.contains(id) && !despawner.contains(id));
-            blockers.extend(
-                lost.filter_map(|id| Some((by, despawner.state().roster().occupant(id.key())?))),
-            );
+        let mut seen = [BTreeSet::new(), BTreeSet::new()];
+        for (conflict, answer) in self.conflicts.iter().chain(self.kept.values()) {
+            let Some((root, by)) = conflict.despawned() else { continue };
+            if *answer != Some(by.other()) {
+                continue;
+            }
+            let side = usize::from(by == Side::Theirs);
+            // The descendants that were despawned with the entity come back with it.
+            for id in unseen_subtree(&sides[1 - side], root, &mut seen[side]) {
+                if base.contains(id) && !sides[side].contains(id) {
+                    let occupant = sides[side].state().roster().occupant(id.key());
+                    blockers.extend(occupant.map(|blocker| (side, blocker)));
+                }
+            }
         }
         if blockers.is_empty() {
             return Ok(false);
         }
-        let mut fresh = Fresh::new(sides);
-        let mut maps = [IdMap::new(), IdMap::new()];
-        for (by, id) in blockers {
-            maps[by].insert(id, fresh.instead_of(id)?);
+
+        let mut fresh = FreshIds::new(inputs);
+        let mut new_ids = [IdMap::new(), IdMap::new()];
+        for (side, id) in blockers {
+            new_ids[side].insert(id, fresh.instead_of(id)?);
         }
-        for (by, map) in maps.into_iter().enumerate() {
-            sides[1 + by] = renumber(self.registry, &sides[1 + by], &map, &sides[0])?;
-            let side = sides[1 + by].clone();
-            sides[0].state_mut().skip_ids_of(side.state());
-            renumbered[by].extend(map);
+        let [base, sides @ ..] = inputs;
+        for (side, ids) in new_ids.into_iter().enumerate() {
+            sides[side] = renumber(self.registry, &sides[side], &ids, base)?;
+            base.state_mut().skip_ids_of(sides[side].state());
+            renumbered[side].extend(ids);
         }
         Ok(true)
     }
 
-    /// Asks about each reference that dangles through the merge. Tells whether a target is to stay.
-    fn keeps_more(&mut self, [base, ours, theirs]: &[World; 3], merged: &World) -> Result<bool> {
-        let count = self.kept.len();
-        let disputed = self.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
-        let disputed = BTreeSet::from_iter(disputed.map(|(id, _)| id));
-        for (by, despawner, other) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
-            let worlds = [base, despawner, other];
-            let mut targets = dangling(self.registry, worlds, merged)?;
+    /// Asks about each despawned entity that `merged` still refers to. Returns whether an answer
+    /// has added an entity to `self.kept`.
+    fn keep_referenced_entities(&mut self, inputs: &[World; 3], merged: &World) -> Result<bool> {
+        let [base, ours, theirs] = inputs;
+        let registry = self.registry;
+        let kept_before = self.kept.len();
+        let despawns = self.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
+        let disputed = BTreeSet::from_iter(despawns.map(|(id, _)| id));
+        for (by, despawner, keeper) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
+            let search = DanglingSearch { registry, base, despawner, keeper, merged };
+            let mut targets = search.in_merged()?;
             let mut asked = BTreeSet::new();
-            // An entity with a conflict of its own does not come back with its parent.
-            let mut returning = disputed.clone();
-            // What is kept may refer to more that is lost. Following that here spares a round for
-            // each link of a chain.
+            // An entity with a conflict of its own does not come back with its parent, so it
+            // counts as seen from the start.
+            let mut seen = disputed.clone();
+            // A kept entity may refer to further despawned entities. Following those references
+            // here saves a whole round for each link of such a chain.
             while !targets.is_empty() {
-                let mut owners = Vec::new();
-                for (target, all) in targets {
+                let mut restored = Vec::new();
+                for (target, references) in targets {
                     asked.insert(target);
-                    let references = all.into_iter().collect();
+                    let references = references.into_iter().collect();
                     self.ask(FieldConflict::Dangling { target, by, references });
-                    if let Some(kept) =
-                        self.conflicts.pop_if(|(_, answer)| *answer == Some(by.other()))
-                    {
-                        self.kept.insert(target, kept);
-                        owners.extend(unvisited_subtree(other, target, &mut returning));
+                    // Only an explicit answer keeps the entity. Its conflict then moves to `kept`.
+                    let keeps_target = |(_, answer): &mut (_, _)| *answer == Some(by.other());
+                    if let Some(conflict) = self.conflicts.pop_if(keeps_target) {
+                        self.kept.insert(target, conflict);
+                        restored.extend(unseen_subtree(keeper, target, &mut seen));
                     }
                 }
-                targets = dangling_from(self.registry, worlds, merged, &owners)?;
-                targets.retain(|target, _| !asked.contains(target) && !returning.contains(target));
+                targets = search.in_restored(&restored)?;
+                targets.retain(|target, _| !asked.contains(target) && !seen.contains(target));
             }
         }
-        Ok(self.kept.len() > count)
+        Ok(self.kept.len() > kept_before)
     }
 }
 
-/// An entity and its descendants, but for the subtrees of those that have been visited.
-fn unvisited_subtree(
-    world: &World,
-    root: EntityId,
-    visited: &mut BTreeSet<EntityId>,
-) -> Vec<EntityId> {
+/// Returns `root` and its descendants, and adds them to `seen`. An entity that is already in `seen`
+/// is skipped, together with its subtree.
+fn unseen_subtree(world: &World, root: EntityId, seen: &mut BTreeSet<EntityId>) -> Vec<EntityId> {
     let mut found = Vec::new();
     let mut pending = vec![root];
     while let Some(id) = pending.pop() {
-        if visited.insert(id) {
+        if seen.insert(id) {
             found.push(id);
             pending.extend(world.children(id));
         }

@@ -1,75 +1,78 @@
-//! One run of the merge driver.
+//! One run of git's merge driver, from the three input files to the merged world.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
 
 use twox_hash::XxHash3_128;
 
-use super::choices::{choices, lossless_side, undecided};
-use super::renumberings::Lineage;
+use super::choices::{blank_out_conflicts, lossless_side, store_conflicts};
+use super::renumberings::IdAlignment;
 use crate::change::Side;
-use crate::files::{Delta, FileError};
-use crate::merge::{IdMap, Merged};
-use crate::reflect::reserved::{Choice, Unsettled};
+use crate::files::{Delta, FileError, Format, read_piped};
+use crate::merge::{IdMap, MergeOutcome};
+use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Registry, Result, invalid};
 use crate::world::World;
 
-/// One of the three files.
-pub struct Version {
-    /// `None` for an empty file, which git gives as the base of one that both sides
-    /// have added.
+/// One of the three files of a merge.
+pub struct MergeInput {
+    /// `None` for an empty file. Git passes an empty base if both sides have added the file.
     world: Option<World>,
+    /// A hash of the file's bytes, by which later merges recognise this version of the file.
     hash: String,
+    pub format: Format,
 }
 
-impl Version {
-    pub fn read(registry: &Registry, bytes: &[u8]) -> Result<Self, FileError> {
-        let world = (!bytes.is_empty()).then(|| registry.decode(bytes)).transpose()?;
-        Ok(Self { world, hash: format!("{:032x}", XxHash3_128::oneshot(bytes)) })
+impl MergeInput {
+    /// Reads and decodes the save at `path`, which may be empty.
+    pub fn read(registry: &Registry, path: &Path) -> Result<Self, FileError> {
+        let mut file = BufReader::new(File::open(path)?);
+        let is_empty = file.fill_buf()?.is_empty();
+        let bytes = if is_empty { Vec::new() } else { read_piped(registry, file)? };
+        let world = if is_empty { None } else { Some(registry.decode(&bytes)?) };
+        let hash = format!("{:032x}", XxHash3_128::oneshot(&bytes));
+        Ok(Self { world, hash, format: Format::of_contents(&bytes) })
     }
 }
 
-/// Gives the result, and how our side and theirs were renumbered. Unless a side is preferred, the
-/// result has the conflicts as its [`Unsettled`].
+/// Merges the base, ours and theirs. Returns the merged world, and how our side and theirs were
+/// renumbered.
+///
+/// If there is a `winner`, it wins every conflict. Otherwise the conflicts are stored in the
+/// world's [`Unsettled`] resource.
 pub fn merge(
     registry: &Registry,
-    versions: [Version; 3],
-    preferred: Option<Side>,
+    [base, ours, theirs]: [MergeInput; 3],
+    winner: Option<Side>,
 ) -> Result<(World, [IdMap; 2])> {
-    let [base, ours, theirs] = versions;
-    let side = |world: Option<World>, whose| {
-        world.ok_or_else(|| invalid(format!("{whose} file is empty")))
-    };
-    let sides = [side(ours.world, "our")?, side(theirs.world, "their")?];
-    // Ours may have conflicts, which stay open. Git folds three bases by two merges, and would take
-    // a refusal of the second for its result.
-    if sides[1].resource::<Unsettled>().is_some() {
-        return Err(invalid(
-            "their file still has conflicts: settle them with `stillframe resolve`",
-        ));
+    let hashes = [&*base.hash, &ours.hash, &theirs.hash];
+    let ours = ours.world.ok_or_else(|| invalid("our file is empty"))?;
+    let theirs = theirs.world.ok_or_else(|| invalid("their file is empty"))?;
+    // Our side may have conflicts, and they stay open. Git combines three merge bases by merging
+    // twice, and if the second merge were refused, git would take our file for its result.
+    if theirs.resource::<Unsettled>().is_some() {
+        let cause = "their file still has conflicts: settle them with `stillframe resolve`";
+        return Err(invalid(cause));
     }
-    let empty = || World::builder().ids(sides[0].id_policy()).guids(sides[0].guid_policy()).build();
-    let files = [base.world.unwrap_or_else(empty), sides[0].clone(), sides[1].clone()];
-    let lineage = Lineage::of(registry, &files, [&base.hash, &ours.hash, &theirs.hash])?;
-    let [start, ..] = files;
-    // Files that were loaded separately share no pages. Made again from the base, the sides do, and
-    // each diff of the merge then costs only what has changed.
-    let rebuilt =
-        |side| Delta::between(registry, &start, side)?.apply(registry, Some(start.clone()));
-    let mut worlds = [undecided(registry, &start)?, rebuilt(&sides[0])?, rebuilt(&sides[1])?];
-    lineage.align(registry, &mut worlds)?;
-    let merged = Merged::of(registry, worlds, &mut |it| preferred.or(Some(lossless_side(it))))?;
-    let (records, renumbered) = lineage.after(&merged.renumbered, [ours.hash, theirs.hash]);
-    let open = if preferred.is_some() { Vec::new() } else { choices(&merged) };
-    let world = merged.world.edit(|draft| {
-        if !records.0.is_empty() {
-            draft.set_resource(records);
-        }
-        let Unsettled(mut all) = draft.remove_resource().unwrap_or_default();
-        let last = all.iter().map(|it| it.number).max().unwrap_or(0);
-        all.extend(
-            open.into_iter().map(|it| Choice { number: last.saturating_add(it.number), ..it }),
-        );
-        if !all.is_empty() {
-            draft.set_resource(Unsettled(all));
-        }
-    });
-    Ok((world, renumbered))
+    let empty = || World::builder().ids(ours.id_policy()).guids(ours.guid_policy()).build();
+    let loaded = [base.world.unwrap_or_else(empty), ours, theirs];
+    let alignment = IdAlignment::find(registry, &loaded, hashes)?;
+
+    // Worlds that were loaded separately share no memory, so each diff would compare everything.
+    // Rebuilt as the base plus a delta, the sides share all that is unchanged, which diffs skip.
+    let [base, ours, theirs] = &loaded;
+    let rebuild = |side| Delta::between(registry, base, side)?.apply(registry, Some(base.clone()));
+    let mut worlds = [blank_out_conflicts(registry, base)?, rebuild(ours)?, rebuild(theirs)?];
+    alignment.apply(registry, &mut worlds)?;
+
+    let mut resolve = |conflict: &_| Some(winner.unwrap_or(lossless_side(conflict)));
+    let mut outcome = MergeOutcome::of(registry, worlds, &mut resolve)?;
+    if winner.is_some() {
+        outcome.conflicts.clear();
+    }
+    let mut draft = outcome.world.draft();
+    let renumbered = alignment.store(&mut draft, &outcome.renumbered, hashes);
+    store_conflicts(&mut draft, &outcome);
+    Ok((draft.finish(), renumbered))
 }
