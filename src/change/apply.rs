@@ -1,74 +1,87 @@
-//! The one applier of changes. It trusts nothing: any plan gives a refusal or a valid world.
+//! Applies structural changes to a world: despawns, spawns, GUIDs and the hierarchy.
+//!
+//! Loading a file, merging and replaying an edit all build a [`Plan`] and apply it here. A plan may
+//! come from a damaged file, so nothing in it is trusted: any plan gives a [`Refusal`] or a valid
+//! world. Plans name most entities by [`Key`], which is an id without its generation.
 
 use uuid::Uuid;
 
-use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::state::{Link, State};
 use crate::world::{Draft, World};
 
-/// The changes to a world, except those of values, which are set afterwards.
+/// The changes to a world other than those to components and resources, which the caller sets
+/// afterwards.
 #[derive(Default)]
 pub struct Plan<'a> {
-    /// Their children become roots.
+    /// The entities to despawn. Their children are not despawned, but become roots.
     pub despawned: &'a [Key],
-    /// Ascending indexes, each with the latest generation that it has had.
+    /// Indexes in ascending order, each with the highest generation that it has ever had. `None`
+    /// marks an index as never used.
     pub latest: &'a [(u32, Option<u32>)],
+    /// The entities to insert, without components.
     pub spawned: &'a [EntityId],
-    /// Free indexes that go to the front of the queue, in turn.
+    /// Free indexes to move to the front of the allocator's reuse queue, one after another.
     pub front: &'a [u32],
-    /// Free indexes that go to the back of the queue, in this order.
+    /// Free indexes to move to the back of the allocator's reuse queue, one after another.
     pub queue: &'a [u32],
+    /// The new position in the sequence of seeded GUIDs, if it changes.
     pub guids_drawn: Option<u64>,
-    /// All are removed before any is set, so that two entities can trade theirs.
+    /// The GUIDs to set or remove. Two entities may swap theirs.
     pub guids: &'a [(Key, Option<Uuid>)],
-    /// All become roots before any is placed. Each comes after the sibling that it names.
+    /// The entities to move in the hierarchy. If one names another as its previous sibling, that
+    /// sibling must be listed first.
     pub places: &'a [Placement],
 }
 
-/// Where an entity is to stand in the hierarchy.
+/// The new position of an entity in the hierarchy.
 pub struct Placement {
     pub child: Key,
+    /// `None` makes the entity a root.
     pub parent: Option<Key>,
+    /// The sibling just before the entity. `None` makes it the first child.
     pub previous: Option<Key>,
 }
 
 /// Why a plan does not fit a world.
 #[derive(Debug)]
 pub struct Refusal {
+    /// The entity that the refusal is about, if there is one.
     #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only errors of files name it"))]
     pub entity: Option<EntityId>,
     pub cause: String,
 }
 
-impl From<(EntityId, Error)> for Refusal {
-    fn from((id, error): (EntityId, Error)) -> Self {
-        Self { entity: Some(id), cause: error.to_string() }
-    }
-}
-
 impl Plan<'_> {
+    /// Makes the changes to `world`, and returns a draft in which the caller can set the values.
     pub fn apply(&self, world: World) -> Result<Draft, Refusal> {
         let mut draft = Draft::from(world);
         let state = draft.state_mut();
         for &key in self.despawned {
             state.despawn_alone(occupant(state, key)?);
         }
-        // An entry without a generation visits the used indexes above it, so order bounds the time.
-        if !self.latest.is_sorted_by(|a, b| a.0 < b.0) {
-            return Err(refusal("the allocator lists an index twice, or out of order".into()));
+
+        // Marking an index as never used visits the used indexes above it. Ascending order keeps a
+        // damaged file from causing that work again and again.
+        if !self.latest.is_sorted_by(|(a, _), (b, _)| a < b) {
+            return Err(refusal(None, "the allocator lists an index twice, or out of order"));
         }
-        if let Some((index, _)) = self.latest.iter().find(|it| !state.restore_latest(it.0, it.1)) {
-            return Err(refusal(format!("the id policy has no index {index} of that generation")));
+        for &(index, latest) in self.latest {
+            if !state.restore_latest(index, latest) {
+                let cause = format!("the id policy has no index {index} of that generation");
+                return Err(refusal(None, cause));
+            }
         }
-        state.restore_entities(self.spawned, self.guids.iter().map(|it| it.0), |state| {
-            state.restore_progress([self.front, self.queue], self.guids_drawn);
-            self.guids.iter().try_for_each(|&(key, guid)| {
-                let id = occupant(state, key)?;
-                guid.map_or(Ok(()), |guid| state.set_guid(id, guid))
-                    .map_err(|it| Refusal::from((id, it)))
-            })
-        })?;
+
+        let restored = state.restore_entities(self.spawned, self.guids, self.guids_drawn);
+        restored.map_err(|(id, error)| refusal(Some(id), error))?;
+        // `restore_entities` has skipped any GUID whose entity does not exist.
+        for &(key, _) in self.guids {
+            occupant(state, key)?;
+        }
+        state.requeue(self.front, self.queue);
+
+        // All moved entities become roots first, so that no cycle arises halfway through the moves.
         for placement in self.places {
             state.detach(occupant(state, placement.child)?);
         }
@@ -83,26 +96,29 @@ impl Placement {
         Self { child: child.key(), parent, previous }
     }
 
+    /// Attaches the child, which the plan has already made a root, if it is to have a parent.
     fn apply(&self, state: &mut State) -> Result<(), Refusal> {
         let Some(parent) = self.parent else { return Ok(()) };
         let child = occupant(state, self.child)?;
         let parent = occupant(state, parent)?;
         let previous = self.previous.map(|key| occupant(state, key)).transpose()?;
+        // `attach` would panic for a wrong sibling, so that is checked here.
         let parent_of = |id| state.hierarchy().parent(id);
-        if parent_of(child).is_some() || previous.is_some_and(|it| parent_of(it) != Some(parent)) {
-            let cause = "it is placed twice, or after one that is not its sibling".into();
-            return Err(Refusal { entity: Some(child), cause });
+        if parent_of(child).is_some() || previous.is_some_and(|id| parent_of(id) != Some(parent)) {
+            let cause = "it is placed twice, or after one that is not its sibling";
+            return Err(refusal(Some(child), cause));
         }
-        Ok(state.attach(child, Link { parent, previous }).map_err(|error| (child, error))?)
+        state.attach(child, Link { parent, previous }).map_err(|error| refusal(Some(child), error))
     }
 }
 
+/// The living entity at `key`, or a refusal if there is none.
 #[inline]
 pub fn occupant(state: &State, key: Key) -> Result<EntityId, Refusal> {
     let occupant = state.roster().occupant(key);
-    occupant.ok_or_else(|| refusal(format!("no entity has the key {}", key.0)))
+    occupant.ok_or_else(|| refusal(None, format!("no entity has the key {}", key.0)))
 }
 
-fn refusal(cause: String) -> Refusal {
-    Refusal { entity: None, cause }
+fn refusal(entity: Option<EntityId>, cause: impl ToString) -> Refusal {
+    Refusal { entity, cause: cause.to_string() }
 }

@@ -1,4 +1,14 @@
-//! Issues spawned ids, and remembers enough never to issue one twice.
+//! Issues the ids of spawned entities, and remembers enough never to issue an id twice.
+//!
+//! A spawned id is an index and a generation. An index is in one of four conditions:
+//!
+//! - *fresh*: it has never been used;
+//! - *occupied*: a living entity has it, which the roster records and the allocator does not;
+//! - *free*: it is vacant, and will be issued again with the next generation;
+//! - *retired*: it is vacant, and its generations have run out.
+//!
+//! The indexes are divided into [`Group`]s of 2²⁴. A spawn into a full group overflows into the
+//! next.
 
 use std::collections::BTreeMap;
 
@@ -6,18 +16,20 @@ use super::free_list::FreeList;
 use crate::id::{EntityId, Group, IdPolicy, Key, PAGE_LEN};
 use crate::storage::{Column, Leaf, Meter};
 
-/// For each spawned index: the latest generation that it has seen, and whether it is free.
+/// Records for each index its *latest* generation, the highest that it has ever had, and whether
+/// the index is free.
 ///
-/// The latest generation never falls. It is kept apart from the occupant's, which is older when
-/// an entity has been brought back.
+/// Only [`restore`](Self::restore) lowers a latest generation. The occupant's generation is stored
+/// separately, in the roster, because it is lower when an old entity has been inserted again.
 #[derive(Clone)]
 pub struct Allocator {
     policy: IdPolicy,
-    /// For each group up to the last that was used, how many of its first indexes have all been
-    /// used. The index after those, which never was, is the group's *fresh* one.
+    /// For each group, the length of its *used prefix*: how many indexes come before its lowest
+    /// fresh index. Groups past the end of the list have an empty prefix.
     used: Vec<u32>,
-    /// Latest generations, which count on where those of `Packed24x8` wrap. An index that `used`
-    /// counts and that has none here is at 0, so this is empty until an index is reused.
+    /// The latest generations. An index in a used prefix that has no entry is at generation 0, so
+    /// this is empty until an index is reused or inserted out of turn. Under `Packed24x8` these
+    /// numbers keep counting after the 8-bit generation in an id has wrapped.
     latest: Column<u32>,
     pub(super) free: FreeList,
 }
@@ -32,10 +44,10 @@ impl Allocator {
         self.policy
     }
 
-    /// The next id from the start of a group on, or `None` if the policy has none left there.
+    /// Issues the next id in `group` or a later group. Returns `None` if there is none left.
     #[inline]
     pub fn issue(&mut self, group: Group) -> Option<EntityId> {
-        // While a world is first filled, each group just counts up.
+        // Fast path: until something is despawned, each group just counts up.
         if self.policy == IdPolicy::Generational
             && self.latest.is_empty()
             && self.free.is_empty()
@@ -45,48 +57,55 @@ impl Allocator {
             *used += 1;
             return Some(EntityId::spawned(group.first_index() + (*used - 1), 0));
         }
-        self.issue_in_any_state(group)
+        self.issue_slow(group)
     }
 
+    /// The general case of `issue`: takes a free index if the policy prefers one, or else a fresh
+    /// one.
     #[inline(never)]
-    fn issue_in_any_state(&mut self, group: Group) -> Option<EntityId> {
+    fn issue_slow(&mut self, group: Group) -> Option<EntityId> {
         let group = self.policy.group(group);
-        let fresh = self.fresh_from(group);
+        let fresh = self.next_fresh_key(group);
         if let Some(key) = self.free.next(Key::spawned(group.first_index()), fresh) {
             return Some(self.reissue(key));
         }
-        self.advance(fresh?, 1);
-        Some(fresh?.id(0))
+        let key = fresh?;
+        self.extend_used_prefix(key, 1);
+        Some(key.id(0))
     }
 
-    /// Issues all the ids of a page that was never used, if they are the next. Returns its number.
+    /// Issues a whole page of fresh ids at once, and returns the page number. Returns `None` unless
+    /// repeated calls of [`issue`](Self::issue) would have issued exactly those ids.
     pub fn issue_page(&mut self, group: Group) -> Option<u64> {
         let group = self.policy.group(group);
-        let fresh = self.fresh_from(group).filter(|fresh| fresh.offset() == 0)?;
-        let last = Key::new(fresh.page(), PAGE_LEN - 1).spawned_index();
+        let first = self.next_fresh_key(group).filter(|key| key.offset() == 0)?;
+        let last_index = Key::new(first.page(), PAGE_LEN - 1).spawned_index();
         let is_next = self.policy != IdPolicy::Unique
-            && last <= *self.policy.indexes().end()
-            && self.free.next(Key::spawned(group.first_index()), Some(fresh)).is_none()
-            && self.latest.page(fresh.page()).is_none_or(Leaf::is_empty);
-        is_next.then(|| {
-            self.advance(fresh, PAGE_LEN as u32);
-            fresh.page()
+            && last_index <= *self.policy.indexes().end()
+            && self.free.next(Key::spawned(group.first_index()), Some(first)).is_none()
+            && self.latest.page(first.page()).is_none_or(Leaf::is_empty);
+        if !is_next {
+            return None;
+        }
+        self.extend_used_prefix(first, PAGE_LEN as u32);
+        Some(first.page())
+    }
+
+    /// Whether `count` more spawns are certain to succeed, in any groups. A `false` proves nothing.
+    ///
+    /// Every group overflows towards the policy's highest indexes, so it is enough that the highest
+    /// `count` indexes are fresh.
+    pub fn has_room_for(&self, count: usize) -> bool {
+        let last = *self.policy.indexes().end();
+        let first = u32::try_from(count).ok().and_then(|count| last.checked_sub(count));
+        first.is_some_and(|first| {
+            Group::of(first) == Group::of(last)
+                && self.lowest_fresh(Group::of(first)) <= first.into()
+                && self.latest.first_from(Key::spawned(first)).is_none()
         })
     }
 
-    /// Whether so many spawns are sure to find an id, whatever their groups: the policy's last
-    /// indexes were never used.
-    pub fn has_room_for(&self, count: usize) -> bool {
-        let last = *self.policy.indexes().end();
-        let Some(first) = u32::try_from(count).ok().and_then(|count| last.checked_sub(count))
-        else {
-            return false;
-        };
-        Group::of(first) == Group::of(last)
-            && self.fresh(Group::of(first)) <= first.into()
-            && self.latest.first_from(Key::spawned(first)).is_none()
-    }
-
+    /// Takes a key off the free list, and returns its id in the next generation.
     #[inline(never)]
     fn reissue(&mut self, key: Key) -> EntityId {
         self.free.remove(key);
@@ -95,7 +114,7 @@ impl Allocator {
                 *latest = latest.wrapping_add(1);
                 *latest
             }
-            // A free index has been used, so it was at 0.
+            // A free index has been used before, so without an entry it was at generation 0.
             None => {
                 self.latest.set(key, 1);
                 1
@@ -104,13 +123,13 @@ impl Allocator {
         key.id(generation & self.policy.max_generation())
     }
 
-    /// Notes that a spawned id, issued here or elsewhere, now occupies its index.
+    /// Records that the spawned id `id`, which another world may have issued, is now alive.
     pub fn occupy(&mut self, id: EntityId) {
         self.raise(id.key(), id.generation());
         self.free.remove(id.key());
     }
 
-    /// Notes that an index that has been used is vacant.
+    /// Records that a used index is now vacant. It becomes free, unless it is retired.
     #[inline(always)]
     pub fn vacate(&mut self, key: Key) {
         if !self.latest.is_empty() && self.is_retired(key) {
@@ -120,47 +139,53 @@ impl Allocator {
         }
     }
 
-    /// Raises each index to the generation that `other` has seen, at the cost of what differs.
+    /// Raises the latest generation of each index to that in `other`, wherever `other` is ahead.
+    /// The cost is proportional to the difference between the two.
     pub fn catch_up_with(&mut self, other: &Self, is_occupied: impl Fn(Key) -> bool) {
-        let ours = self.clone();
-        for (key, generation) in other.ahead_of(&ours) {
+        // The comparison is lazy, so it needs a snapshot that the loop does not change.
+        let snapshot = self.clone();
+        for (key, generation) in other.ahead_of(&snapshot) {
             if self.raise(key, generation) && !is_occupied(key) {
                 self.vacate(key);
             }
         }
     }
 
-    /// For each index that has gone further here than in `base`, the first id after the base's.
+    /// For each index whose latest generation is higher here than in `base`, the first id that was
+    /// issued there after `base`.
     pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
         let next = |key| base.latest(key).map_or(0, |latest| latest.wrapping_add(1));
-        let first = |key: Key| (key, key.id(next(key) & self.policy.max_generation()));
-        self.ahead_of(base).map(|(key, _)| first(key)).collect()
+        let first_id = |key: Key| key.id(next(key) & self.policy.max_generation());
+        self.ahead_of(base).map(|(key, _)| (key, first_id(key))).collect()
     }
 
-    /// The generations that this allocator has seen and `other` has not.
+    /// The indexes whose latest generation is higher here than in `other`, with that generation.
     fn ahead_of<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (Key, u32)> {
         let ahead = self.differences(other).filter(|(_, ours, theirs)| ours > theirs);
         ahead.filter_map(|(key, ours, _)| Some((key, ours?)))
     }
 
-    /// The indexes whose latest generations differ, in ascending order, with that of each side.
+    /// The indexes whose latest generations differ, in ascending order. Each item is the key, its
+    /// latest generation here, and its latest generation in `other`.
     pub fn differences<'a>(
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Key, Option<u32>, Option<u32>)> {
+        // An index can differ only if its entries in `latest` do, or just one prefix includes it.
         let mut keys = Vec::from_iter(self.latest.as_any().keys_unlike(&other.latest));
         for group in Group::first(self.used.len().max(other.used.len())) {
-            let a = self.fresh(group);
-            let b = other.fresh(group);
-            keys.extend((a.min(b)..a.max(b)).map(|index| Key::spawned(index as u32)));
+            let ours = self.lowest_fresh(group);
+            let theirs = other.lowest_fresh(group);
+            let between = ours.min(theirs)..ours.max(theirs);
+            keys.extend(between.map(|index| Key::spawned(index as u32)));
         }
         keys.sort();
         keys.dedup();
-        let both = keys.into_iter().map(|key| (key, self.latest(key), other.latest(key)));
-        both.filter(|(_, ours, theirs)| ours != theirs)
+        let candidates = keys.into_iter().map(|key| (key, self.latest(key), other.latest(key)));
+        candidates.filter(|(_, ours, theirs)| ours != theirs)
     }
 
-    /// Whether the two go on to issue the same ids.
+    /// Whether the two allocators will issue the same ids, given that the same ids are alive.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let queued = self.free.queue_differences(&other.free);
         self.policy == other.policy
@@ -168,11 +193,14 @@ impl Allocator {
             && queued.into_iter().all(|(_, ours, theirs)| ours == theirs)
     }
 
-    /// Sets the latest generation of an index, even to a lower one or to none, and vacates it.
+    /// Overwrites the latest generation of an index, even with a lower one, and marks the index as
+    /// vacant. `None` makes it fresh again.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
+        // A used prefix cannot contain a fresh index. Shrink the prefix until it ends before `key`,
+        // and give each index that leaves it an entry in `latest`.
         let group = Group::of(key.spawned_index());
-        while latest.is_none() && self.fresh(group) > key.spawned_index().into() {
-            let last = Key::spawned((self.fresh(group) - 1) as u32);
+        while latest.is_none() && self.lowest_fresh(group) > key.spawned_index().into() {
+            let last = Key::spawned((self.lowest_fresh(group) - 1) as u32);
             self.latest.put(last, self.latest(last));
             self.used[group.number()] -= 1;
         }
@@ -196,48 +224,51 @@ impl Allocator {
         self.free.measure(meter);
     }
 
-    /// The latest generation of a spawned index. `None` if it was never used.
+    /// The latest generation of a spawned index, or `None` if the index is fresh.
     #[inline]
     pub fn latest(&self, key: Key) -> Option<u32> {
         let index = key.spawned_index();
-        let is_counted = || u64::from(index) < self.fresh(Group::of(index));
-        self.latest.get(key).copied().or_else(|| is_counted().then_some(0))
+        let is_in_prefix = || u64::from(index) < self.lowest_fresh(Group::of(index));
+        self.latest.get(key).copied().or_else(|| is_in_prefix().then_some(0))
     }
 
+    /// Whether an index has had its last generation. `Packed24x8` wraps around instead of retiring.
     #[inline]
     fn is_retired(&self, key: Key) -> bool {
         self.latest.get(key) == Some(&self.policy.max_generation())
             && self.policy != IdPolicy::Packed24x8
     }
 
-    /// Raises the latest generation of an index to this one. Tells whether it was lower.
+    /// Raises the latest generation of an index to at least `generation`. Returns whether it rose.
     fn raise(&mut self, key: Key, generation: u32) -> bool {
         if self.latest(key) >= Some(generation) {
             return false;
         }
         let index = key.spawned_index();
-        let is_fresh = u64::from(index) == self.fresh(Group::of(index));
-        if generation > 0 || !is_fresh {
+        let joins_prefix = u64::from(index) == self.lowest_fresh(Group::of(index));
+        // Generation 0 inside the used prefix needs no entry.
+        if generation > 0 || !joins_prefix {
             self.latest.set(key, generation);
         }
-        if is_fresh {
-            self.advance(key, 1);
+        if joins_prefix {
+            self.extend_used_prefix(key, 1);
         }
         true
     }
 
-    /// The lowest index of a group that was never used. If all were, the next group's first.
+    /// The lowest fresh index of a group. For a full group it is the first index of the next group,
+    /// which may be 2³², hence the `u64`.
     #[inline]
-    fn fresh(&self, group: Group) -> u64 {
+    fn lowest_fresh(&self, group: Group) -> u64 {
         let first = group.first_index().max(*self.policy.indexes().start());
         u64::from(first) + u64::from(self.used.get(group.number()).copied().unwrap_or(0))
     }
 
-    /// The lowest index that was never used, from the start of a group on.
+    /// The lowest fresh key in `group` or a later group, if the policy has one left.
     #[inline]
-    fn fresh_from(&self, mut group: Group) -> Option<Key> {
+    fn next_fresh_key(&self, mut group: Group) -> Option<Key> {
         loop {
-            let index = u32::try_from(self.fresh(group)).ok()?;
+            let index = u32::try_from(self.lowest_fresh(group)).ok()?;
             if Group::of(index) == group {
                 return (index <= *self.policy.indexes().end()).then(|| Key::spawned(index));
             }
@@ -245,15 +276,16 @@ impl Allocator {
         }
     }
 
-    /// Counts so many indexes from a fresh one on as used, and those after them that inserted
-    /// entities have used ahead of their turn.
+    /// Marks `count` indexes as used, starting at `first`, the lowest fresh key of its group.
     #[inline]
-    fn advance(&mut self, fresh: Key, count: u32) {
-        let index = fresh.spawned_index();
-        let group = Group::of(fresh.spawned_index());
+    fn extend_used_prefix(&mut self, first: Key, count: u32) {
+        let index = first.spawned_index();
+        let group = Group::of(index);
         if self.used.len() <= group.number() {
             self.used.resize(group.number() + 1, 0);
         }
+        // The prefix must end at a fresh index, so it also takes in any indexes right behind it
+        // that inserted entities have used out of turn.
         let mut last = index + (count - 1);
         while !self.latest.is_empty()
             && last < group.last_index()
@@ -267,14 +299,12 @@ impl Allocator {
     /// Panics unless each used index is exactly one of occupied, free and retired.
     #[cfg(test)]
     pub fn check(&self, occupants: &[EntityId]) {
-        use std::collections::BTreeSet;
-
-        let mut used = BTreeSet::from_iter(self.latest.as_any().check());
+        let mut used = std::collections::BTreeSet::from_iter(self.latest.as_any().check());
         for group in Group::first(self.used.len()) {
-            let fresh = self.fresh(group);
-            let counted = fresh - u64::from(self.used[group.number()])..fresh;
-            used.extend(counted.map(|index| Key::spawned(index as u32)));
-            assert_eq!(self.fresh_from(group).and_then(|key| self.latest(key)), None);
+            let fresh = self.lowest_fresh(group);
+            let prefix = fresh - u64::from(self.used[group.number()])..fresh;
+            used.extend(prefix.map(|index| Key::spawned(index as u32)));
+            assert_eq!(self.next_fresh_key(group).and_then(|key| self.latest(key)), None);
         }
         for id in occupants {
             assert!(self.latest(id.key()) >= Some(id.generation()), "{id} is ahead of its index");

@@ -1,106 +1,119 @@
-//! Lends the columns of a world to the terms of one query: each to readers, or to one writer.
+//! Lends the columns of a world to the terms of one query, such as the `&mut A` and the `&B` of
+//! `(&mut A, &B)`. Each column goes to any number of readers, or to one writer.
+//!
+//! The query says in advance which types it writes, and the list of columns is split at those:
+//!
+//! ```text
+//! column number   0   1   2      3   4       5
+//!                 front   write  following   write
+//! borrowed as     &       &mut   &           &mut
+//! ```
+//!
+//! This needs no `unsafe` code and no allocation, and spends no time on the other columns.
 
-use std::any::{TypeId, type_name};
 use std::mem;
 
 use super::columns::{Columns, SharedColumn};
-use super::type_table::{Entry, TypeTable};
+use super::type_table::TypeTable;
 use super::unknown::{UnknownColumns, UnknownComponents};
-use crate::component::{Component, reject_query_syntax};
+use crate::component::Component;
 use crate::storage::{Column, make_mut};
 use crate::tuples::for_each_tuple;
 
-/// The borrow of the list of columns, split into a `&mut` for each that is written and a `&` for
-/// the stretches between. That takes no allocation, and no time for the other columns.
+/// The columns of a world, split into a `&mut` for each written column and a `&` for the slices in
+/// between. `W` is the query's [`Writes`].
 pub struct Claims<'w, W> {
-    numbers: &'w TypeTable,
+    types: &'w TypeTable,
     unknown: &'w UnknownColumns,
-    /// The columns before the first that is written.
+    /// The columns before the first written column.
     front: &'w [SharedColumn],
     writes: W,
 }
 
-/// A column that is written, and those after it up to the next such.
+/// The claim on one written column, with the read-only columns that follow it in the list.
 pub struct Write<'w> {
-    name: &'static str,
-    /// `usize::MAX` if the world has no such column.
+    /// The position of the column in the list, or `usize::MAX` if the world has no such column.
     number: usize,
-    /// Until the writer takes it.
+    /// Set by [`Claims::exclusive`], and taken by [`Claims::write`].
     column: Option<&'w mut SharedColumn>,
+    /// The columns after this one, up to the next written column.
     following: &'w [SharedColumn],
 }
 
 /// Any number of [`Write`]s. They are nested tuples rather than a list, so that the compiler keeps
 /// them in registers.
 pub trait Writes<'w>: Send + Sync {
+    /// How many `Write`s there are in all.
     const COUNT: usize;
 
+    /// Calls `visit` with each `Write`.
     fn each(&mut self, visit: &mut impl FnMut(&mut Write<'w>));
 }
 
 impl Write<'_> {
+    /// A claim on the column of `T`, which does not borrow the column yet.
     #[inline]
     #[track_caller]
     pub fn of<T: Component>(columns: &Columns) -> Self {
-        let number = columns.number::<T>().unwrap_or(usize::MAX);
-        Self { name: type_name::<T>(), number, column: None, following: &[] }
+        let number = columns.types.number::<T>().unwrap_or(usize::MAX);
+        Self { number, column: None, following: &[] }
     }
 }
 
 impl<'w, W: Writes<'w>> Claims<'w, W> {
-    /// For readers alone. `writes` has none.
+    /// The claims of a read-only query, whose `writes` contains no `Write`.
     #[inline]
     pub fn shared(columns: &'w Columns, writes: W) -> Self {
-        Self { numbers: &columns.numbers, unknown: &columns.unknown, front: &columns.list, writes }
+        Self { types: &columns.types, unknown: &columns.unknown, front: &columns.list, writes }
     }
 
-    /// No two of `writes` are of one type.
+    /// The claims of a query that may write. No two of `writes` may be for the same type.
     #[inline]
     pub fn exclusive(columns: &'w mut Columns, mut writes: W) -> Self {
         let mut front = &mut columns.list[..];
+        // The writes are in the query's order, not sorted. So each round finds the highest written
+        // column that is still in `front`, and splits it off.
         for _ in 0..W::COUNT {
-            let mut last = None;
-            writes.each(&mut |it| last = last.max((it.number < front.len()).then_some(it.number)));
-            let Some(last) = last else { break };
-            let mut back;
-            (front, back) = front.split_at_mut(last);
+            let mut highest = None;
             writes.each(&mut |write| {
-                if write.number == last {
-                    write.column = back.split_off_first_mut();
-                    write.following = &*mem::take(&mut back);
+                highest = highest.max((write.number < front.len()).then_some(write.number));
+            });
+            let Some(highest) = highest else { break };
+            let (before, mut rest) = front.split_at_mut(highest);
+            front = before;
+            writes.each(&mut |write| {
+                if write.number == highest {
+                    write.column = rest.split_off_first_mut();
+                    write.following = &*mem::take(&mut rest);
                 }
             });
         }
-        Self { numbers: &columns.numbers, unknown: &columns.unknown, front, writes }
+        Self { types: &columns.types, unknown: &columns.unknown, front, writes }
     }
 
-    /// `None` if there is no such column, or if it is written.
+    /// The column of `T`, for reading. Returns `None` if there is none, or if the query writes it.
     #[inline]
     #[track_caller]
     pub fn read<T: Component>(&mut self) -> Option<&'w Column<T>> {
         if UnknownComponents::is::<T>() {
             return self.unknown.as_column();
         }
-        let Some(&Entry { number, .. }) = self.numbers.get(TypeId::of::<T>()) else {
-            reject_query_syntax::<T>(|| self.names());
-            return None;
-        };
+        let number = self.types.number::<T>()?;
         let mut found = self.front.get(number);
         self.writes.each(&mut |write| {
-            found =
-                found.or(write.following.get(number.wrapping_sub(write.number).wrapping_sub(1)));
+            // If the column is not after this write, the position wraps and is out of bounds.
+            let position = number.wrapping_sub(write.number).wrapping_sub(1);
+            found = found.or(write.following.get(position));
         });
         found?.downcast()
     }
 
-    /// `None` if there is no such column. It must be among the writes.
+    /// Takes the column of `T`, for writing. Returns `None` if there is none. `T` must be one of
+    /// the types that the query said it writes.
     #[inline]
     #[track_caller]
     pub fn write<T: Component>(&mut self) -> Option<&'w mut Column<T>> {
-        let Some(&Entry { number, .. }) = self.numbers.get(TypeId::of::<T>()) else {
-            reject_query_syntax::<T>(|| self.names());
-            return None;
-        };
+        let number = self.types.number::<T>()?;
         let mut found = None;
         self.writes.each(&mut |write| {
             if write.number == number {
@@ -108,17 +121,6 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
             }
         });
         make_mut(found?).downcast_mut()
-    }
-
-    /// The names of the types that have a column.
-    fn names(&mut self) -> Vec<&'static str> {
-        let name = |column: &SharedColumn| column.component().0;
-        let mut names = Vec::from_iter(self.front.iter().map(name));
-        self.writes.each(&mut |write| {
-            names.extend((write.number != usize::MAX).then_some(write.name));
-            names.extend(write.following.iter().map(name));
-        });
-        names
     }
 }
 
@@ -131,25 +133,20 @@ impl<'w> Writes<'w> for Write<'w> {
     }
 }
 
-impl<'w> Writes<'w> for () {
-    const COUNT: usize = 0;
-
-    #[inline]
-    fn each(&mut self, _: &mut impl FnMut(&mut Write<'w>)) {}
-}
-
-macro_rules! writes {
-    ($($W:ident $w:ident),+) => {
-        impl<'w, $($W: Writes<'w>),+> Writes<'w> for ($($W,)+) {
-            const COUNT: usize = 0 $(+ $W::COUNT)+;
+/// Implements [`Writes`] for a tuple of `Writes`. The empty tuple does not use `_visit`.
+macro_rules! impl_writes {
+    ($($W:ident $w:ident),*) => {
+        impl<'w, $($W: Writes<'w>),*> Writes<'w> for ($($W,)*) {
+            const COUNT: usize = 0 $(+ $W::COUNT)*;
 
             #[inline]
-            fn each(&mut self, visit: &mut impl FnMut(&mut Write<'w>)) {
-                let ($($w,)+) = self;
-                $($w.each(visit);)+
+            fn each(&mut self, _visit: &mut impl FnMut(&mut Write<'w>)) {
+                let ($($w,)*) = self;
+                $($w.each(_visit);)*
             }
         }
     };
 }
 
-for_each_tuple!(writes);
+impl_writes!();
+for_each_tuple!(impl_writes);

@@ -1,4 +1,8 @@
-//! The columns of a world, found by type or, if that is unknown, by name.
+//! The components of a world, stored as one copy-on-write column for each type.
+//!
+//! A column maps *keys*, which are entity ids without their generation, to values. Values that were
+//! loaded without their types lie in [`UnknownColumns`] instead. To users those look like one
+//! component, [`UnknownComponents`], so the generic methods here redirect that type.
 
 use std::any::TypeId;
 
@@ -7,45 +11,53 @@ use triomphe::Arc;
 use super::signature::Signature;
 use super::type_table::TypeTable;
 use super::unknown::{UnknownColumns, UnknownComponents};
-use crate::component::{Component, reject_bundle, reject_query_syntax};
+use crate::component::{Component, reject_bundle};
 use crate::id::Key;
 use crate::storage::{AnyColumn, BoxedValue, Column, Meter, make_mut};
 
-/// A thin pointer, because every kept edit copies one for each type.
+/// A column of any type. The `Box` keeps the `Arc` one word wide, which matters because every
+/// version of a world holds one of these for each type.
 pub type SharedColumn = Arc<Box<dyn AnyColumn>>;
 
-/// One column for each component type that the world has held. Values go in through a
-/// [`Row`](super::Row).
+/// One column for each component type that the world has ever held.
+///
+/// Values are added only through a [`Row`](super::Row), which keeps the entity's [`Signature`] up
+/// to date.
 #[derive(Clone, Default)]
 pub struct Columns {
-    /// In the order in which their types were first seen, so that a column keeps its number.
+    /// The columns, indexed by *column number*. They are in the order in which their types were
+    /// first seen, so a column's number never changes.
     pub(super) list: Vec<SharedColumn>,
-    // These two are shared apart from the list, since they change only when a type is first seen.
-    pub(super) numbers: TypeTable,
-    /// The numbers in the order of type names, which is the only one that may show.
-    by_name: Arc<Vec<usize>>,
+    /// The column number of each type.
+    pub(super) types: TypeTable,
     pub(super) unknown: UnknownColumns,
 }
 
 impl Columns {
+    /// The column of `T`, if there is one. Panics as [`TypeTable::number`] does for query syntax.
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&Column<T>> {
         if UnknownComponents::is::<T>() {
             return self.unknown.as_column();
         }
-        self.list.get(self.number::<T>()?)?.downcast()
+        self.list.get(self.types.number::<T>()?)?.downcast()
     }
 
-    /// For changing and removing values, but not for adding any.
+    /// The column of `T`, for changing and removing values. The caller must not add any.
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {
-        let number = self.number::<T>()?;
+        let number = self.types.number::<T>()?;
         make_mut(self.list.get_mut(number)?).downcast_mut()
     }
 
-    /// Removes a value and returns it.
+    /// The column of the type with this id, if there is one.
+    pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
+        Some(&**self.list[self.types.get(component)?.number])
+    }
+
+    /// Removes the `T` at `key` and returns it.
     #[inline]
     #[track_caller]
     pub fn take<T: Component>(&mut self, key: Key) -> Option<T> {
@@ -55,7 +67,7 @@ impl Columns {
         self.get_mut()?.take(key)
     }
 
-    /// Removes a value without cloning it.
+    /// Removes the `T` at `key`. Unlike [`take`](Self::take), this does not clone the value.
     #[inline]
     #[track_caller]
     pub fn remove<T: Component>(&mut self, key: Key) {
@@ -66,65 +78,90 @@ impl Columns {
         }
     }
 
-    /// The column of `T`, which is made if need be, and added to `signature`.
+    /// The column of `T`, for adding a value. Creates it if needed, and adds it to `signature`.
     #[inline(always)]
     pub(super) fn for_adding<T: Component>(&mut self, signature: &mut Signature) -> &mut Column<T> {
-        let (own, column) = self.entry(TypeId::of::<T>(), &|| Box::new(Column::<T>::default()));
-        *signature = *signature | own;
+        let create = || -> Box<dyn AnyColumn> { Box::new(Column::<T>::default()) };
+        let column = self.for_adding_any(TypeId::of::<T>(), signature, &create);
         column.downcast_mut().expect("a type's number is its column's")
     }
 
-    /// The column of any type, which is made if need be, and its signature.
+    /// Like [`for_adding`](Self::for_adding), for a type that is known only at run time. `create`
+    /// makes an empty column of that type.
     #[inline(always)]
-    pub(super) fn entry(
+    pub(super) fn for_adding_any(
         &mut self,
         component: TypeId,
-        make: &dyn Fn() -> Box<dyn AnyColumn>,
-    ) -> (Signature, &mut dyn AnyColumn) {
-        let (number, signature) = match self.numbers.get(component) {
-            Some(entry) => (entry.number, entry.signature),
-            None => self.add(make()),
+        signature: &mut Signature,
+        create: &dyn Fn() -> Box<dyn AnyColumn>,
+    ) -> &mut dyn AnyColumn {
+        let (number, own_signature) = match self.types.get(component) {
+            Some(slot) => (slot.number, slot.signature),
+            None => self.push(create()),
         };
-        (signature, &mut **make_mut(&mut self.list[number]))
+        *signature = *signature | own_signature;
+        &mut **make_mut(&mut self.list[number])
     }
 
-    #[inline]
-    pub fn number_of(&self, component: TypeId) -> Option<usize> {
-        Some(self.numbers.get(component)?.number)
+    /// Appends the column of a new type. Returns its number, and the signature of just that column.
+    #[cold]
+    fn push(&mut self, column: Box<dyn AnyColumn>) -> (usize, Signature) {
+        let number = self.list.len();
+        self.list.push(Arc::new(column));
+        let types = Vec::from_iter(self.list.iter().map(|column| column.component()));
+        self.types = TypeTable::new(&types);
+        (number, Signature::of(number))
     }
 
-    /// The columns that are not empty, in the order of type names.
+    /// The columns that are not empty, in the order of their type names.
     pub fn iter(&self) -> impl Iterator<Item = &dyn AnyColumn> {
         self.shared().map(|column| &***column)
     }
 
-    /// The same, for a caller that is to hold one.
+    /// Like [`iter`](Self::iter), but yields the pointers, so that a caller can keep a column.
     pub fn shared(&self) -> impl Iterator<Item = &SharedColumn> {
-        self.by_name.iter().map(|&number| &self.list[number]).filter(|column| !column.is_empty())
+        let columns = self.types.numbers_by_name().map(|number| &self.list[number]);
+        columns.filter(|column| !column.is_empty())
     }
 
-    /// Panics if `T` is a tuple of components, which is about to be stored as one.
+    /// Panics with advice if `T`, which is about to be stored as one component, looks like a tuple
+    /// of several components.
     #[inline]
     #[track_caller]
     pub fn reject_bundle<T: Component>(&self) {
-        reject_bundle::<T>(|| self.number_of(TypeId::of::<T>()).is_some(), || self.type_names());
+        reject_bundle::<T>(|| self.types.get(TypeId::of::<T>()).is_some(), || self.types.names());
     }
 
-    /// The name of each type that has a column, even an empty one.
-    fn type_names(&self) -> Vec<&'static str> {
-        self.list.iter().map(|column| column.component().0).collect()
+    /// The values at `key`, in the order of their type names. Any unknown values come last,
+    /// gathered into one [`UnknownComponents`].
+    pub fn values(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
+        let numbers = self.types.numbers_by_name();
+        let typed = numbers.filter_map(move |number| self.list[number].value(key));
+        typed.chain(self.unknown.gather(key).map(BoxedValue::new))
     }
 
-    pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
-        Some(&**self.list[self.number_of(component)?])
+    /// Removes all values at `key`: those in the columns of `signature`, and the unknown values.
+    #[inline(always)]
+    pub fn discard(&mut self, key: Key, signature: Signature) {
+        self.unknown.remove_all(key);
+        signature.for_each(self.list.len(), move |number| self.discard_one(number, key));
+    }
+
+    /// Removes the value at `key` from column `number`, if there is a value.
+    #[inline]
+    pub(super) fn discard_one(&mut self, number: usize, key: Key) {
+        let column = &mut self.list[number];
+        if let Some(column) = Arc::get_mut(column) {
+            column.discard(key);
+        } else if column.get_any(key).is_some() {
+            // A column that another version shares is copied only if it really changes.
+            make_mut(column).discard(key);
+        }
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        self.numbers.measure(meter);
+        self.types.measure(meter);
         self.unknown.measure(meter);
-        if meter.enter(&*self.by_name) {
-            meter.add(self.by_name.capacity() * size_of::<usize>());
-        }
         meter.add(self.list.capacity() * size_of::<SharedColumn>());
         for column in &self.list {
             if meter.enter(&**column) {
@@ -133,57 +170,13 @@ impl Columns {
             }
         }
     }
-
-    /// The values at `key`, in the order of type names, and then all unknown ones as one.
-    pub fn values(&self, key: Key) -> impl Iterator<Item = BoxedValue> {
-        let typed = self.by_name.iter().filter_map(move |&number| self.list[number].value(key));
-        typed.chain(self.unknown.gather(key).map(BoxedValue::new))
-    }
-
-    /// Removes the values at `key` from the columns that `signature` names, and all unknown ones.
-    #[inline(always)]
-    pub fn discard(&mut self, key: Key, signature: Signature) {
-        self.unknown.remove_all(key);
-        signature.for_each(self.list.len(), move |number| self.discard_one(number, key));
-    }
-
-    #[inline]
-    pub(super) fn discard_one(&mut self, number: usize, key: Key) {
-        let column = &mut self.list[number];
-        if let Some(column) = Arc::get_mut(column) {
-            column.discard(key);
-        } else if column.get_any(key).is_some() {
-            make_mut(column).discard(key);
-        }
-    }
-
-    #[inline]
-    #[track_caller]
-    pub(super) fn number<T: Component>(&self) -> Option<usize> {
-        UnknownComponents::reject_mutable_borrow::<T>();
-        let number = self.number_of(TypeId::of::<T>());
-        if number.is_none() {
-            reject_query_syntax::<T>(|| self.type_names());
-        }
-        number
-    }
-
-    #[cold]
-    fn add(&mut self, column: Box<dyn AnyColumn>) -> (usize, Signature) {
-        let number = self.list.len();
-        let is_before = |&other: &usize| self.list[other].component() < column.component();
-        let at = self.by_name.partition_point(is_before);
-        make_mut(&mut self.by_name).insert(at, number);
-        self.list.push(Arc::new(column));
-        self.numbers = TypeTable::new(&Vec::from_iter(self.list.iter().map(|it| it.component().1)));
-        (number, Signature::of(number))
-    }
 }
 
+/// Compares the values, and ignores empty columns and column numbers.
 impl PartialEq for Columns {
     fn eq(&self, other: &Self) -> bool {
         self.iter().count() == other.iter().count()
-            && self.iter().zip(other.iter()).all(|(a, b)| a.same(b))
+            && self.iter().zip(other.iter()).all(|(ours, theirs)| ours.same(theirs))
             && self.unknown == other.unknown
     }
 }

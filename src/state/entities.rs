@@ -1,4 +1,6 @@
-//! The edits that bring entities into a state, and take them out.
+//! The edits of a [`State`] that spawn, insert and despawn entities.
+//!
+//! A new entity has no components. The caller adds them through the [`Row`] that it gets back.
 
 use uuid::Uuid;
 
@@ -7,42 +9,43 @@ use crate::error::Error;
 use crate::id::{EntityId, Group};
 
 impl State {
-    /// A new entity without components, and the way to give it some. `None` if the policy is full.
+    /// Spawns an entity in `group`. Returns `None` if the id policy has run out of ids.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Row<'_>)> {
-        let (id, stored) = self.enter(group)?;
+        let (id, stored) = self.spawn_id(group)?;
         Some((id, Row::of_new(self, id, stored)))
     }
 
+    /// The part of `spawn` that is not inlined into each caller. Returns the new id, and the
+    /// leftover signature that the roster has at its key.
     #[inline(never)]
-    fn enter(&mut self, group: Group) -> Option<(EntityId, Signature)> {
-        let entered = self.roster.spawn(group)?;
-        self.guids.apply_policy(entered.0);
-        Some(entered)
+    fn spawn_id(&mut self, group: Group) -> Option<(EntityId, Signature)> {
+        let (id, stored) = self.roster.spawn(group)?;
+        self.guids.apply_policy(id);
+        Some((id, stored))
     }
 
-    /// Like [`spawn`](Self::spawn), for up to `count` entities. Their ids are added to `ids`.
+    /// Spawns `count` entities, or fewer if the id policy runs out, and appends their ids to `ids`.
     pub fn spawn_many<'a>(
         &'a mut self,
         group: Group,
         count: usize,
         ids: &'a mut Vec<EntityId>,
     ) -> Rows<'a> {
-        let done = ids.len();
+        let old_len = ids.len();
         self.roster.spawn_many(group, count, ids);
-        ids[done..].iter().for_each(|&id| self.guids.apply_policy(id));
-        Rows { state: self, ids: &ids[done..], signature: Signature::default() }
+        let new_ids = &ids[old_len..];
+        new_ids.iter().for_each(|&id| self.guids.apply_policy(id));
+        Rows { state: self, ids: new_ids, signature: Signature::default() }
     }
 
-    /// The way to give values to an entity, if it is alive.
-    #[inline]
-    pub fn row(&mut self, id: EntityId) -> Result<Row<'_>, Error> {
-        Row::of(self, id).ok_or(Error::NoSuchEntity { id })
-    }
-
-    /// Like [`spawn`](Self::spawn), under a given id, and with this GUID or else the policy's.
+    /// Creates an entity with the given id and GUID. Without a GUID, the GUID policy decides
+    /// whether the entity gets one. Fails, changing nothing, if the id is invalid or either is
+    /// taken.
     pub fn insert(&mut self, id: EntityId, guid: Option<Uuid>) -> Result<Row<'_>, Error> {
-        guid.map_or(Ok(()), |guid| self.guids.check_free(id, guid))?;
+        if let Some(guid) = guid {
+            self.guids.check_free(id, guid)?;
+        }
         let stored = self.roster.insert(id)?;
         match guid {
             Some(guid) => self.guids.set(id, guid),
@@ -51,12 +54,20 @@ impl State {
         Ok(Row::of_new(self, id, stored))
     }
 
-    /// Removes an entity and its descendants. Tells whether it was alive.
+    /// Removes an entity and its descendants. Returns whether the entity was alive.
     pub fn despawn(&mut self, id: EntityId) -> bool {
         if self.hierarchy.involves(id) { self.despawn_subtree(id) } else { self.remove(id, false) }
     }
 
-    /// Removes an entity that has no children. Tells whether it was alive.
+    /// Removes a living entity, but not its children, which become roots.
+    pub fn despawn_alone(&mut self, id: EntityId) {
+        while let Some(child) = self.hierarchy.last_child(id) {
+            self.hierarchy.unlink(child);
+        }
+        self.despawn(id);
+    }
+
+    /// Removes an entity that has no children. Returns whether it was alive.
     #[inline(always)]
     fn remove(&mut self, id: EntityId, may_have_parent: bool) -> bool {
         self.roster.remove(
@@ -73,15 +84,8 @@ impl State {
         )
     }
 
-    /// Removes a living entity. Its children become roots.
-    pub fn despawn_alone(&mut self, id: EntityId) {
-        while let Some(child) = self.hierarchy.last_child(id) {
-            self.hierarchy.unlink(child);
-        }
-        self.despawn(id);
-    }
-
-    /// Goes from the leaves up, so that the hierarchy is whole after each entity.
+    /// Removes `root` and its descendants from the leaves up, so that the hierarchy is valid after
+    /// each removal. Returns whether `root` was alive.
     #[inline(never)]
     fn despawn_subtree(&mut self, root: EntityId) -> bool {
         if !self.roster.contains(root) {
@@ -91,7 +95,8 @@ impl State {
         while let Some(id) = next {
             next = self.hierarchy.last_child(id);
             if next.is_none() {
-                next = self.hierarchy.parent(id).filter(|_| id != root);
+                // `id` is a leaf. Remove it and go back to its parent, which may be a leaf now.
+                next = if id == root { None } else { self.hierarchy.parent(id) };
                 self.remove(id, true);
             }
         }

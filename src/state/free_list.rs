@@ -1,4 +1,6 @@
-//! The spawned indexes that may be used again, in the order that a policy takes them.
+//! The vacant entity indexes that may be reused, in the order in which the id policy reuses them.
+//!
+//! Each index is stored as its [`Key`], which is an id without the generation.
 
 use std::collections::BTreeSet;
 use std::iter::successors;
@@ -6,28 +8,35 @@ use std::iter::successors;
 use crate::id::{IdPolicy, Key};
 use crate::storage::{AnyTree, Column, KeySet, Meter};
 
-/// How many indexes must be waiting before [`IdPolicy::Packed24x8`] reuses the oldest.
+/// How many indexes must be queued before [`IdPolicy::Packed24x8`] reuses the oldest. Its 8-bit
+/// generation wraps, so this delay is what keeps an id from returning within 256 × 1,024 spawns.
 const MIN_QUEUED: usize = 1024;
+
+/// The ticket of the first key in an empty queue. It leaves room on both sides for more keys than a
+/// program can ever push.
+const FIRST_TICKET: Ticket = Key(1 << 62);
 
 #[derive(Clone)]
 pub enum FreeList {
+    /// Reuses the lowest index, which keeps the pages of a world densely filled.
     LowestFirst(KeySet),
-    OldestFirst(Box<Queue>),
+    /// Reuses the index that has been free the longest. Only `Packed24x8` does this.
+    OldestFirst(Box<ReuseQueue>),
 }
 
-/// A FIFO queue from which a key can also be withdrawn, when its old entity is inserted again.
+/// A persistent FIFO queue of keys. A key can also be removed from the middle, which happens when
+/// its old entity is inserted again.
 #[derive(Clone, Default)]
-pub struct Queue {
+pub struct ReuseQueue {
     by_ticket: Column<Key>,
+    /// The inverse of `by_ticket`.
     tickets: Column<Ticket>,
     len: usize,
 }
 
-/// A turn in a queue. Lower ones come first.
+/// A position in a queue, with lower tickets nearer the front. Tickets need not be consecutive. It
+/// is a `Key` only so that it can index a column.
 type Ticket = Key;
-
-/// Leaves room for more keys than a program can ever put before it, or after.
-const FIRST_TICKET: Ticket = Key(1 << 62);
 
 /// An end of a queue.
 #[derive(Clone, Copy)]
@@ -36,9 +45,9 @@ pub enum End {
     Back,
 }
 
-/// The key just ahead of another in a queue. Two queues in one order agree on this, though their
-/// tickets may differ.
-type Ahead = Option<Key>;
+/// The key just ahead of a given key in a queue, or `None` at the front. Two queues that are in the
+/// same order agree on every predecessor, even if their tickets differ.
+type Predecessor = Option<Key>;
 
 impl FreeList {
     pub fn new(policy: IdPolicy) -> Self {
@@ -56,8 +65,8 @@ impl FreeList {
         }
     }
 
-    /// The key to reuse from `start` on, unless `fresh`, the lowest that was never used, comes
-    /// first.
+    /// The key to reuse next, or `None` if the allocator should take `fresh` instead, the lowest
+    /// key that was never used. `LowestFirst` considers only the keys from `start` up to `fresh`.
     #[inline]
     pub fn next(&self, start: Key, fresh: Option<Key>) -> Option<Key> {
         match self {
@@ -65,16 +74,16 @@ impl FreeList {
             Self::LowestFirst(keys) => {
                 keys.first_from(start).filter(|&key| fresh.is_none_or(|fresh| key < fresh))
             }
-            Self::OldestFirst(queue) => queue.next(),
+            Self::OldestFirst(queue) => queue.reusable(),
         }
     }
 
-    /// A key that is waiting already keeps its turn.
+    /// Adds a key. A key that is already queued keeps its position.
     #[inline]
     pub fn insert(&mut self, key: Key) {
         match self {
             Self::LowestFirst(keys) => keys.insert(key),
-            Self::OldestFirst(queue) => queue.insert(key, End::Back),
+            Self::OldestFirst(queue) => queue.push(key, End::Back),
         }
     }
 
@@ -86,18 +95,19 @@ impl FreeList {
         }
     }
 
-    /// Sends a waiting key to an end, if this is a queue.
+    /// Moves a key to one end of the queue. Does nothing unless this is a queue that has the key.
     pub fn requeue(&mut self, key: Key, end: End) {
         if let Self::OldestFirst(queue) = self
-            && queue.tickets.get(key).is_some()
+            && queue.tickets.contains(key)
         {
             queue.remove(key);
-            queue.insert(key, end);
+            queue.push(key, end);
         }
     }
 
-    /// The keys to [`requeue`](Self::requeue) in turn, at the front and at the back, to get this
-    /// queue's order from `older`'s. The longest stretch of keys that have not moved stays put.
+    /// The moves that give the keys of `older` this queue's order: the keys to
+    /// [`requeue`](Self::requeue) at the front, and then the keys to requeue at the back, each list
+    /// in the order of the calls. Both lists are empty unless both free lists are queues.
     pub fn queued_since(&self, older: &Self) -> [Vec<Key>; 2] {
         let (Self::OldestFirst(queue), Self::OldestFirst(older)) = (self, older) else {
             return Default::default();
@@ -105,34 +115,46 @@ impl FreeList {
         let Some((first, last)) = queue.first().zip(queue.last()) else {
             return Default::default();
         };
+        // The keys that have moved cut the queue into ranges of tickets whose keys have not.
         let moved = queue.moved_since(older).filter_map(|key| Some(queue.tickets.get(key)?.0));
-        let mut bounds = Vec::from_iter(moved.chain([first.0 - 1, last.0 + 1]));
-        bounds.sort_unstable();
-        let stretches = bounds.windows(2).map(|pair| Key(pair[0] + 1)..Key(pair[1]));
-        let used = stretches.filter(|it| queue.from(it.start).next().is_some_and(|at| at < it.end));
-        let kept = used.max_by_key(|it| it.end.0 - it.start.0).unwrap_or(first..first);
+        let mut cuts = Vec::from_iter(moved.chain([first.0 - 1, last.0 + 1]));
+        cuts.sort_unstable();
+        let ranges = cuts.windows(2).map(|pair| Key(pair[0] + 1)..Key(pair[1]));
 
-        let key = |ticket| queue.key(ticket);
-        let mut front =
-            Vec::from_iter(queue.from(first).take_while(|&it| it < kept.start).map(key));
+        // The widest range that has a key stays in place, and all other keys are requeued around
+        // it.
+        let first_from = |start| queue.by_ticket.first_from(start).unwrap_or(Key(u64::MAX));
+        let kept = ranges
+            .filter(|range| range.contains(&first_from(range.start)))
+            .max_by_key(|range| range.end.0 - range.start.0)
+            .unwrap_or(first..first);
+        let key_at = |ticket| queue.key_at(ticket);
+        let before = queue.tickets_from(first).take_while(|&ticket| ticket < kept.start);
+        let mut front = Vec::from_iter(before.map(key_at));
+        // The key that is pushed last ends up first.
         front.reverse();
-        [front, queue.from(kept.end).map(key).collect()]
+        [front, queue.tickets_from(kept.end).map(key_at).collect()]
     }
 
-    /// The keys whose neighbour ahead may differ, with it in each queue that has the key.
-    pub fn queue_differences(&self, other: &Self) -> Vec<(Key, Option<Ahead>, Option<Ahead>)> {
+    /// The keys whose predecessors may differ between two queues. Each item is the key, its
+    /// predecessor here and its predecessor in `other`, with `None` for a queue that lacks the key.
+    /// The list is empty unless both free lists are queues.
+    pub fn queue_differences(
+        &self,
+        other: &Self,
+    ) -> Vec<(Key, Option<Predecessor>, Option<Predecessor>)> {
         let (Self::OldestFirst(a), Self::OldestFirst(b)) = (self, other) else { return Vec::new() };
-        let moved = a.moved_since(b);
-        let with_followers = moved.flat_map(|key| [Some(key), a.behind(key), b.behind(key)]);
-        let keys = BTreeSet::from_iter(with_followers.flatten());
-        keys.into_iter().map(|key| (key, a.ahead(key), b.ahead(key))).collect()
+        // A key that has moved also changes the predecessor of the key behind it in each queue.
+        let affected = |key| [Some(key), a.successor(key), b.successor(key)];
+        let keys = BTreeSet::from_iter(a.moved_since(b).flat_map(affected).flatten());
+        keys.into_iter().map(|key| (key, a.predecessor(key), b.predecessor(key))).collect()
     }
 
     pub fn measure(&self, meter: &mut Meter) {
         match self {
             Self::LowestFirst(keys) => <dyn AnyTree>::measure(keys, meter),
             Self::OldestFirst(queue) => {
-                meter.add(size_of::<Queue>());
+                meter.add(size_of::<ReuseQueue>());
                 queue.tickets.as_any().tree().measure(meter);
                 queue.by_ticket.as_any().tree().measure(meter);
             }
@@ -151,7 +173,7 @@ impl FreeList {
                 let tickets = queue.by_ticket.as_any().check();
                 assert_eq!([tickets.len(), queue.tickets.as_any().count()], [queue.len; 2]);
                 for ticket in tickets {
-                    assert_eq!(queue.tickets.get(queue.key(ticket)), Some(&ticket));
+                    assert_eq!(queue.tickets.get(queue.key_at(ticket)), Some(&ticket));
                 }
                 queue.tickets.as_any().check()
             }
@@ -159,8 +181,8 @@ impl FreeList {
     }
 }
 
-impl Queue {
-    /// The keys whose tickets differ.
+impl ReuseQueue {
+    /// The keys that only one of the queues has, or that have a different ticket in each.
     fn moved_since<'a>(&'a self, older: &'a Self) -> impl Iterator<Item = Key> {
         self.tickets.as_any().keys_unlike(&older.tickets)
     }
@@ -173,29 +195,36 @@ impl Queue {
         self.by_ticket.last_before(Key(u64::MAX))
     }
 
-    /// The tickets in use, from this one on.
-    fn from(&self, ticket: Ticket) -> impl Iterator<Item = Ticket> {
-        successors(self.by_ticket.first_from(ticket), |it| self.by_ticket.first_from(Key(it.0 + 1)))
+    /// The tickets in use that are not below `start`, in ascending order.
+    fn tickets_from(&self, start: Ticket) -> impl Iterator<Item = Ticket> {
+        let next = |ticket: &Ticket| self.by_ticket.first_from(Key(ticket.0 + 1));
+        successors(self.by_ticket.first_from(start), next)
     }
 
-    fn key(&self, ticket: Ticket) -> Key {
+    fn key_at(&self, ticket: Ticket) -> Key {
         *self.by_ticket.get(ticket).expect("the ticket is in use")
     }
 
-    fn ahead(&self, key: Key) -> Option<Ahead> {
-        Some(self.by_ticket.last_before(*self.tickets.get(key)?).map(|it| self.key(it)))
+    /// Returns `None` if `key` is not queued.
+    fn predecessor(&self, key: Key) -> Option<Predecessor> {
+        let ticket = *self.tickets.get(key)?;
+        Some(self.by_ticket.last_before(ticket).map(|ahead| self.key_at(ahead)))
     }
 
-    fn behind(&self, key: Key) -> Option<Key> {
-        Some(self.key(self.by_ticket.first_from(Key(self.tickets.get(key)?.0 + 1))?))
+    /// The key just behind `key`. Returns `None` if `key` is the last, or is not queued.
+    fn successor(&self, key: Key) -> Option<Key> {
+        let ticket = *self.tickets.get(key)?;
+        Some(self.key_at(self.by_ticket.first_from(Key(ticket.0 + 1))?))
     }
 
-    fn next(&self) -> Option<Key> {
-        if self.len < MIN_QUEUED { None } else { Some(self.key(self.first()?)) }
+    /// The key at the front, if the queue is long enough for it to be reused.
+    fn reusable(&self) -> Option<Key> {
+        if self.len < MIN_QUEUED { None } else { Some(self.key_at(self.first()?)) }
     }
 
-    fn insert(&mut self, key: Key, end: End) {
-        if self.tickets.get(key).is_none() {
+    /// Adds a key at one end, unless it is already queued.
+    fn push(&mut self, key: Key, end: End) {
+        if !self.tickets.contains(key) {
             let ticket = match end {
                 End::Front => self.first().map_or(FIRST_TICKET, |first| Key(first.0 - 1)),
                 End::Back => self.last().map_or(FIRST_TICKET, |last| Key(last.0 + 1)),

@@ -1,4 +1,7 @@
-//! The GUIDs of a world, in both directions.
+//! The GUIDs of a world's entities, with look-up in both directions.
+//!
+//! A GUID is a second name for an entity, which stays the same in any world. To *draw* a GUID is to
+//! generate the next one under the world's [`GuidPolicy`].
 
 use uuid::Uuid;
 
@@ -6,11 +9,17 @@ use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, Key};
 use crate::storage::{Column, MeasuredMap, Meter};
 
+/// Mixed into the seed of a GUID that is derived from an id and a tick, to keep such GUIDs apart
+/// from those of the seeds that users choose.
+const TICK_SALT: u128 = u128::from_be_bytes(*b"stillframe.guids");
+
+/// A one-to-one map between entities and GUIDs. `==` compares only that map.
 #[derive(Clone, Default)]
 pub struct Guids {
     policy: GuidPolicy,
-    /// How far a seeded sequence has come.
+    /// How many GUIDs of a seeded policy's sequence have been drawn.
     pub(super) drawn: u64,
+    /// The GUID of each entity that has one.
     column: Column<Uuid>,
     /// The inverse of `column`.
     index: MeasuredMap<EntityId>,
@@ -34,16 +43,18 @@ impl Guids {
         self.drawn
     }
 
+    /// The entity that has this GUID.
     pub fn find(&self, guid: Uuid) -> Option<EntityId> {
         self.index.get(&guid).copied()
     }
 
+    /// The GUID of `id`, which must be alive.
     #[inline]
     pub fn of(&self, id: EntityId) -> Option<Uuid> {
         self.column.get(id.key()).copied()
     }
 
-    /// Refuses a GUID that an entity other than `id` has.
+    /// Returns an error if an entity other than `id` has `guid`.
     pub fn check_free(&self, id: EntityId, guid: Uuid) -> Result<(), Error> {
         match self.find(guid) {
             Some(holder) if holder != id => Err(Error::DuplicateGuid { id, guid, holder }),
@@ -51,7 +62,8 @@ impl Guids {
         }
     }
 
-    /// Sets a GUID that [is free](Self::check_free).
+    /// Sets or replaces the GUID of `id`. The GUID must have passed
+    /// [`check_free`](Self::check_free).
     pub fn set(&mut self, id: EntityId, guid: Uuid) {
         if self.of(id) != Some(guid) {
             self.remove(id.key());
@@ -60,6 +72,7 @@ impl Guids {
         }
     }
 
+    /// Removes the GUID at `key`, if any. In a world without GUIDs, a despawn pays only one test.
     #[inline]
     pub fn remove(&mut self, key: Key) {
         if !self.column.is_empty() {
@@ -78,40 +91,38 @@ impl Guids {
     #[inline]
     pub fn apply_policy(&mut self, id: EntityId) {
         if !matches!(self.policy, GuidPolicy::OnDemand) {
-            self.ensure(id);
+            self.ensure(id, None);
         }
     }
 
-    /// The entity's GUID, which is drawn now if it has none.
+    /// Returns the entity's GUID, after generating one if it has none.
+    ///
+    /// `tick` is the simulation tick that is running, if any. Under [`GuidPolicy::OnDemand`], a
+    /// GUID made during a tick is not random but depends only on the id and the tick, so that
+    /// simulating the tick again gives the same GUID.
     #[inline(never)]
-    pub fn ensure(&mut self, id: EntityId) -> Uuid {
-        self.ensure_with(id, |guids| guids.policy.draw(&mut guids.drawn))
-    }
-
-    /// Like [`ensure`](Self::ensure), but a new GUID depends only on the id and the tick, so that
-    /// simulating the tick again gives the same one.
-    pub fn derive(&mut self, id: EntityId, tick: u64) -> Uuid {
-        // The constant keeps these sequences apart from those of the seeds that people choose.
-        const SALT: u128 = u128::from_be_bytes(*b"stillframe.guids");
-        let seed = (u128::from(tick) << 64 | u128::from(id.to_bits())) ^ SALT;
-        let mut drawn = 0;
-        self.ensure_with(id, |_| GuidPolicy::Seeded(seed).draw(&mut drawn))
-    }
-
-    fn ensure_with(&mut self, id: EntityId, mut draw: impl FnMut(&mut Self) -> Uuid) -> Uuid {
+    pub fn ensure(&mut self, id: EntityId, tick: Option<u64>) -> Uuid {
+        let mut drawn_for_tick = 0;
         loop {
             if let Some(guid) = self.of(id) {
                 return guid;
             }
-            // The next of a seeded sequence can be taken, by an entity from a later version.
-            let guid = draw(self);
+            let guid = match tick {
+                Some(tick) if self.policy == GuidPolicy::OnDemand => {
+                    let seed = (u128::from(tick) << 64 | u128::from(id.to_bits())) ^ TICK_SALT;
+                    GuidPolicy::Seeded(seed).draw(&mut drawn_for_tick)
+                }
+                _ => self.policy.draw(&mut self.drawn),
+            };
+            // A seeded GUID may be taken, by an entity that was inserted from a later version of
+            // the world. The loop then draws the next.
             if self.find(guid).is_none() {
                 self.set(id, guid);
             }
         }
     }
 
-    /// Makes sure that no GUID that `other` has drawn is drawn here.
+    /// Skips the seeded GUIDs that `other` has drawn, if both have the same policy and seed.
     pub fn catch_up_with(&mut self, other: &Self) {
         if self.policy == other.policy {
             self.drawn = self.drawn.max(other.drawn);

@@ -1,7 +1,7 @@
-//! Parents and the order of siblings, as doubly linked lists.
+//! The parent of each entity, and the order of each parent's children, as doubly linked lists.
 //!
-//! Unlike order keys, links have one form for each hierarchy, whatever edits led to it. So equal
-//! hierarchies have equal columns, and no edit ever renumbers siblings.
+//! Unlike a sort key on each child, links represent a hierarchy in exactly one way, whatever edits
+//! led to it. So equal hierarchies have equal columns, and no edit ever renumbers siblings.
 
 use std::iter::successors;
 
@@ -10,20 +10,26 @@ use crate::error::Error;
 use crate::id::EntityId;
 use crate::storage::{Column, Leaf, Meter};
 
-/// Where a child stands.
+/// The position of a child in the hierarchy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link {
     pub parent: EntityId,
+    /// The sibling just before the child, or `None` for a first child.
     pub previous: Option<EntityId>,
 }
 
-/// Every id that it is given must be alive.
+/// A forest of entities. Its columns ignore generations, so every id passed in must be alive.
+///
+/// `links` defines the forest. The other columns are derived from it, so `==` ignores them.
 #[derive(Clone, Default)]
 pub struct Hierarchy {
+    /// The link of each entity that has a parent.
     links: Column<Link>,
-    // The rest is derived from `links`.
+    /// The next sibling of each child but the last.
     next: Column<EntityId>,
+    /// The first child of each parent.
     first: Column<EntityId>,
+    /// The last child of each parent.
     last: Column<EntityId>,
 }
 
@@ -68,7 +74,7 @@ impl Hierarchy {
         successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
     }
 
-    /// The living entities that have no link, found by masks.
+    /// The living entities that have no parent, found a page at a time by subtracting bit masks.
     pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
         roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
             let alive = *occupants.mask();
@@ -82,13 +88,14 @@ impl Hierarchy {
         successors(Some(id), |&id| self.parent(id))
     }
 
-    /// `root` and its descendants, each before its children, with their depth below it.
+    /// `root` and its descendants in depth-first pre-order, each with its depth below `root`.
     #[inline]
     pub fn subtree(&self, root: EntityId) -> impl Iterator<Item = (EntityId, usize)> {
         successors(Some((root, 0)), |&(mut id, depth)| {
             if let Some(child) = self.first_child(id) {
                 return Some((child, depth + 1));
             }
+            // Climb to the nearest entity that has a next sibling, but stay below `root`.
             for depth in (1..=depth).rev() {
                 if let Some(&sibling) = self.next.get(id.key()) {
                     return Some((sibling, depth));
@@ -99,11 +106,11 @@ impl Hierarchy {
         })
     }
 
-    /// Refuses a parent that is in the subtree of `child`.
-    ///
-    /// It cannot lie deeper than the subtree is large, which bounds the climb. So a chain is built
-    /// in linear time from either end.
+    /// Returns an error if `parent` is `child` or one of its descendants, so that attaching `child`
+    /// to it would make a cycle.
     pub fn check_acyclic(&self, child: EntityId, parent: EntityId) -> Result<(), Error> {
+        // A descendant cannot lie deeper below `child` than the subtree has entities, so the `zip`
+        // may end the climb there. That lets a long chain be built in linear time from either end.
         if self.lineage(parent).zip(self.subtree(child)).all(|(ancestor, _)| ancestor != child) {
             return Ok(());
         }
@@ -111,7 +118,8 @@ impl Hierarchy {
         Err(Error::Cycle { ids: [child].into_iter().chain(below).collect() })
     }
 
-    /// Links an entity that has no parent, and that is not above the new one.
+    /// Puts the root `id` at the position `link`. The new parent must not be in the subtree of
+    /// `id`.
     pub fn insert(&mut self, id: EntityId, link: Link) {
         let next = match link.previous {
             Some(previous) => self.next_sibling(previous),
@@ -135,7 +143,8 @@ impl Hierarchy {
         }
     }
 
-    /// Makes neighbours of two children. `None` stands for the end of the list.
+    /// Makes `right` follow `left` among the children of `parent`. A `left` of `None` makes `right`
+    /// the first child, and a `right` of `None` makes `left` the last.
     fn join(&mut self, parent: EntityId, left: Option<EntityId>, right: Option<EntityId>) {
         match left {
             Some(left) => self.next.put(left.key(), right),
@@ -147,7 +156,7 @@ impl Hierarchy {
         }
     }
 
-    /// Panics unless the links form a forest of living entities, with which the rest agrees.
+    /// Panics unless the links form a forest of living entities, and the derived columns agree.
     #[cfg(test)]
     pub fn check(&self, roster: &Roster) {
         let parents = self.first.as_any().check();

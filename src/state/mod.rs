@@ -1,7 +1,18 @@
-//! What a world consists of: who is alive, their values, links and GUIDs, and the resources.
+//! The data of a world: its living entities, components, hierarchy, GUIDs and resources.
 //!
-//! Other layers read the parts, and write only through the methods of [`State`]. Those keep the
-//! invariants that `docs/architecture.md` lists.
+//! Terms that all files here use:
+//!
+//! - A *key* is an entity id without its generation. Its *occupant* is the living entity there.
+//! - A *page* is 128 consecutive keys, and an *offset* is the position of a key in its page.
+//! - A *column* is a copy-on-write map from keys to the values of one type.
+//! - The *roster* is the set of living ids, together with the allocator of new ids.
+//! - An entity's *signature* is the set of columns in which it may have a value.
+//! - An *unknown* value was loaded from a file without its Rust type, and stays encoded.
+//!
+//! Other layers may read each part of a [`State`], but write only through its methods, which keep
+//! the invariants listed in `docs/architecture.md`. So a new kind of edit is a method of `State`:
+//! in `entities.rs` if it spawns or despawns, in `values.rs` if it handles a value of any type, in
+//! `restore.rs` if it reproduces another world's ids, and otherwise here.
 
 mod allocator;
 mod claims;
@@ -46,6 +57,9 @@ use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, IdPolicy};
 use crate::storage::{Likeness, Meter};
 
+/// Everything that one version of a world holds. A clone copies one pointer for each column.
+///
+/// `==` compares the contents, and ignores which ids and GUIDs would be issued next.
 #[derive(Clone, PartialEq)]
 pub struct State {
     roster: Roster,
@@ -57,8 +71,13 @@ pub struct State {
 
 impl State {
     pub fn new(ids: IdPolicy, guids: GuidPolicy) -> Self {
-        let (columns, resources, hierarchy) = Default::default();
-        Self { roster: Roster::new(ids), columns, resources, hierarchy, guids: Guids::new(guids) }
+        Self {
+            roster: Roster::new(ids),
+            columns: Columns::default(),
+            resources: TypeMap::default(),
+            hierarchy: Hierarchy::default(),
+            guids: Guids::new(guids),
+        }
     }
 
     #[inline]
@@ -84,34 +103,42 @@ impl State {
         &self.resources
     }
 
+    /// The components and resources that were loaded without their types.
     pub fn unknown(&self) -> &UnknownColumns {
         &self.columns.unknown
     }
 
-    /// Only a living entity and the world may be given values.
+    /// The unknown values, for writing. The caller may set values only at the key of a living
+    /// entity, or at the key of `WORLD` for a resource.
     pub fn unknown_mut(&mut self) -> &mut UnknownColumns {
         &mut self.columns.unknown
     }
 
-    /// No invariant involves the resources.
+    /// The resources, for writing. This is safe to hand out because no invariant involves them.
     pub fn resources_mut(&mut self) -> &mut TypeMap {
         &mut self.resources
     }
 
-    /// Lends the columns, for changing and removing values. Adding one takes a [`Row`].
+    /// Borrows the roster for reading, and the columns for changing and removing values. Adding a
+    /// value takes a [`Row`], which updates the entity's signature.
     #[inline]
     pub fn lend(&mut self) -> (&Roster, &mut Columns) {
         (&self.roster, &mut self.columns)
     }
 
+    /// Returns an error unless `id` is alive.
     #[inline]
     pub fn require(&self, id: EntityId) -> Result<(), Error> {
         if self.roster.contains(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
     }
 
-    /// Moves an entity with its descendants. Panics unless `link.previous` is a sibling-to-be.
+    /// Moves `child`, with its descendants, to the position that `link` names.
+    ///
+    /// Fails if the child or the parent is not alive, or if the move would make a cycle. Panics if
+    /// `link.previous` is set to anything but another child of `link.parent`.
     pub fn attach(&mut self, child: EntityId, link: Link) -> Result<(), Error> {
-        self.require(child).and(self.require(link.parent))?;
+        self.require(child)?;
+        self.require(link.parent)?;
         let is_sibling = |id| id != child && self.hierarchy.parent(id) == Some(link.parent);
         assert!(link.previous.is_none_or(is_sibling), "a child is placed after a sibling");
         self.hierarchy.check_acyclic(child, link.parent)?;
@@ -125,69 +152,42 @@ impl State {
         self.hierarchy.unlink(child);
     }
 
+    /// Sets the GUID of an entity. Fails if the entity is not alive, or another entity has `guid`.
     pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<(), Error> {
         self.require(id)?;
-        self.guids.check_free(id, guid).map(|()| self.guids.set(id, guid))
+        self.guids.check_free(id, guid)?;
+        self.guids.set(id, guid);
+        Ok(())
     }
 
-    /// `tick` is that of the step in which it is asked for, if there is one.
+    /// Returns the entity's GUID, after generating one if it has none. `tick` is the simulation
+    /// tick that is running, if any: see [`Guids::ensure`].
     pub fn ensure_guid(&mut self, id: EntityId, tick: Option<u64>) -> Result<Uuid, Error> {
         self.require(id)?;
-        Ok(match tick {
-            Some(tick) if self.guids.policy() == GuidPolicy::OnDemand => {
-                self.guids.derive(id, tick)
-            }
-            _ => self.guids.ensure(id),
-        })
+        Ok(self.guids.ensure(id, tick))
     }
 
-    /// Never issues an id or a GUID that `other` has issued. Costs the ids that differ.
-    pub fn skip_ids_of(&mut self, other: &Self) {
-        self.roster.skip_ids_of(&other.roster);
-        self.guids.catch_up_with(&other.guids);
-    }
-
-    /// Goes on issuing ids where `later` stopped, which has seen all that this state has.
-    pub fn resume_ids_after(&mut self, later: &Self) {
-        self.roster.resume_ids_after(&later.roster);
-        self.guids.catch_up_with(&later.guids);
-    }
-
-    /// Issues ids and GUIDs as `equal` does, which has the same entities and GUIDs.
-    pub fn issue_ids_as(&mut self, equal: &Self) {
-        debug_assert!(self.roster == equal.roster && self.guids == equal.guids);
-        self.roster.allocator = equal.roster.allocator.clone();
-        self.guids = equal.guids.clone();
-    }
-
-    /// The same entities, GUIDs and hierarchy, with no components and no resources.
+    /// A state with the same entities, GUIDs and hierarchy, but no components and no resources.
     pub fn without_values(&self) -> Self {
-        let roster = self.roster.clone();
-        let hierarchy = self.hierarchy.clone();
-        let guids = self.guids.clone();
-        Self {
-            roster,
-            columns: Columns::default(),
-            resources: TypeMap::default(),
-            hierarchy,
-            guids,
-        }
+        Self { columns: Columns::default(), resources: TypeMap::default(), ..self.clone() }
     }
 
-    /// Takes the `T`s of `older` in place of those here that are identical.
+    /// Saves memory by sharing with `older` the components and the resource of type `T`, wherever
+    /// both states hold identical values in separate allocations.
     #[track_caller]
     pub fn share_equal<T: Component>(&mut self, older: &Self) {
         if let (Some(theirs), Some(ours)) = (older.columns.get::<T>(), self.columns.get_mut()) {
             *ours = ours.rebuilt_from(theirs);
         }
-        let [ours, theirs] = [&*self, older].map(|it| it.resources.by_id(TypeId::of::<T>()));
-        if let Some((ours, theirs)) = ours.zip(theirs)
+        if let Some(ours) = self.resources.by_id(TypeId::of::<T>())
+            && let Some(theirs) = older.resources.by_id(TypeId::of::<T>())
             && Likeness::Identical.holds_for(ours.as_dyn(), theirs.as_dyn())
         {
             self.resources.set(theirs.clone());
         }
     }
 
+    /// Reports every allocation to `meter`, which counts a shared allocation only once.
     pub fn measure(&self, meter: &mut Meter) {
         if meter.enter(self) {
             self.roster.measure(meter);
@@ -204,11 +204,11 @@ impl State {
         self.roster.check();
         self.hierarchy.check(&self.roster);
         self.guids.check(&self.roster);
-        for key in self.unknown().keys().filter(|&key| key != EntityId::DEAD.key()) {
+        for key in self.unknown().keys().filter(|&key| key != crate::id::WORLD.key()) {
             assert!(self.roster.occupant(key).is_some(), "an unknown value outlived its entity");
         }
         for column in self.columns.iter() {
-            let own = Signature::of(self.columns.number_of(column.component().1).unwrap());
+            let own = self.columns.types.get(column.component().1).unwrap().signature;
             for key in column.check() {
                 let id = self.roster.occupant(key).expect("a value outlived its entity");
                 let signature = self.roster.signature(id).unwrap();

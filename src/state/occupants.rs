@@ -1,4 +1,6 @@
-//! The living entities of one page.
+//! One page of the roster: which of 128 consecutive keys have a living entity, its *occupant*.
+//!
+//! An *offset* is the position of a key in its page.
 
 use triomphe::Arc;
 
@@ -6,46 +8,39 @@ use super::signature::Signature;
 use crate::id::{EntityId, Key, PAGE_LEN};
 use crate::storage::{Leaf, Mask, Meter, make_mut};
 
-/// Which offsets are occupied, with each occupant's generation and signature. Those linger in a
-/// vacant offset, so that a despawn writes only the mask.
+/// The occupied offsets of a page, with the generation and the [`Signature`] of each occupant.
+///
+/// A vacant offset keeps its stale generation and signature, so a despawn writes only the mask.
 #[derive(Clone, Default)]
 pub struct Occupants {
     mask: Mask,
-    /// `None` while all are 0.
+    /// The generation at each offset, or `None` while all are 0.
     generations: Option<Arc<[u32; PAGE_LEN]>>,
-    signatures: Signatures,
-}
-
-#[derive(Clone)]
-enum Signatures {
-    /// The usual case where entities of one kind lie together.
-    Same(Signature),
-    Each(Arc<[Signature; PAGE_LEN]>),
-}
-
-impl Default for Signatures {
-    fn default() -> Self {
-        Self::Same(Signature::default())
-    }
+    /// The signature at each offset, or `None` while all are `common_signature`. That is the usual
+    /// case where entities of one kind are spawned together.
+    signatures: Option<Arc<[Signature; PAGE_LEN]>>,
+    common_signature: Signature,
 }
 
 impl Occupants {
-    /// A page of first generations.
+    /// A page in which every offset is occupied in generation 0.
     pub fn full() -> Self {
         Self { mask: Mask::FULL, ..Self::default() }
     }
 
+    /// The generation at each offset. It is meaningless at a vacant offset.
     #[inline]
     pub fn generations(&self) -> &[u32; PAGE_LEN] {
         self.generations.as_deref().unwrap_or(&[0; PAGE_LEN])
     }
 
-    /// The id of a key that is occupied.
+    /// The id of the occupant of `key`, which must be occupied.
     #[inline]
     pub fn id(&self, key: Key) -> EntityId {
         key.id(self.generations()[key.offset()])
     }
 
+    /// Whether `offset` has an occupant of this generation.
     #[inline]
     pub fn holds(&self, offset: usize, generation: u32) -> bool {
         self.mask.contains(offset) && self.generations()[offset] == generation
@@ -53,18 +48,15 @@ impl Occupants {
 
     #[inline]
     pub fn signature(&self, offset: usize) -> Signature {
-        match &self.signatures {
-            Signatures::Same(signature) => *signature,
-            Signatures::Each(signatures) => signatures[offset],
-        }
+        self.signatures.as_ref().map_or(self.common_signature, |signatures| signatures[offset])
     }
 
-    /// Returns the signature that was left at the offset.
+    /// Marks `offset` as occupied, and returns the stale signature that is stored there.
     #[inline]
     pub fn insert(&mut self, offset: usize, generation: u32) -> Signature {
         self.mask.insert(offset);
         if self.generations.is_some() || generation != 0 {
-            make_mut(self.generations.get_or_insert_with(zeros))[offset] = generation;
+            make_mut(self.generations.get_or_insert_with(zero_generations))[offset] = generation;
         }
         self.signature(offset)
     }
@@ -72,26 +64,21 @@ impl Occupants {
     #[inline]
     pub fn set_signature(&mut self, offset: usize, signature: Signature) {
         match &mut self.signatures {
-            Signatures::Each(signatures) => make_mut(signatures)[offset] = signature,
-            Signatures::Same(_) => self.set_signatures(Mask::only(offset), signature),
+            Some(signatures) => make_mut(signatures)[offset] = signature,
+            None => self.set_signatures(Mask::only(offset), signature),
         }
     }
 
-    /// For some of the occupants.
+    /// Sets the signature at each of `offsets`, which must all be occupied.
     pub fn set_signatures(&mut self, offsets: Mask, signature: Signature) {
         if offsets == self.mask {
-            self.signatures = Signatures::Same(signature);
-        }
-        match &mut self.signatures {
-            Signatures::Same(same) if *same == signature => {}
-            Signatures::Same(others) => {
-                self.signatures = Signatures::Each(Arc::new([*others; PAGE_LEN]));
-                self.set_signatures(offsets, signature);
-            }
-            Signatures::Each(signatures) => {
-                let signatures = make_mut(signatures);
-                offsets.offsets().for_each(|offset| signatures[offset] = signature);
-            }
+            // All occupants agree now, so the array is not needed.
+            self.signatures = None;
+            self.common_signature = signature;
+        } else if self.signatures.is_some() || signature != self.common_signature {
+            let spread = || Arc::new([self.common_signature; PAGE_LEN]);
+            let signatures = make_mut(self.signatures.get_or_insert_with(spread));
+            offsets.offsets().for_each(|offset| signatures[offset] = signature);
         }
     }
 
@@ -100,20 +87,20 @@ impl Occupants {
         self.mask.remove(offset);
     }
 
-    /// The offsets whose occupants differ.
+    /// The offsets that are occupied in only one of the pages, or by different generations.
     pub fn offsets_unlike(&self, other: &Self) -> Mask {
-        let mut unlike = self.mask ^ other.mask;
-        if self.address() != other.address() {
-            let ours = self.generations();
-            let theirs = other.generations();
-            unlike = unlike | self.mask & Mask::from_fn(|at| ours[at] != theirs[at]);
+        let in_one = self.mask ^ other.mask;
+        if self.address() == other.address() {
+            return in_one;
         }
-        unlike
+        let ours = self.generations();
+        let theirs = other.generations();
+        in_one | (self.mask & Mask::from_fn(|offset| ours[offset] != theirs[offset]))
     }
 }
 
 #[cold]
-fn zeros() -> Arc<[u32; PAGE_LEN]> {
+fn zero_generations() -> Arc<[u32; PAGE_LEN]> {
     Arc::new([0; PAGE_LEN])
 }
 
@@ -123,7 +110,8 @@ impl Leaf for Occupants {
         &self.mask
     }
 
-    /// Signatures are no part of what a world is, so they do not count.
+    /// The address of the generations, by which a diff recognises a shared page. The signatures are
+    /// only an optimisation, so two pages that differ in them still count as the same.
     fn address(&self) -> usize {
         self.generations.as_ref().map_or(0, |generations| generations.heap_ptr().addr())
     }
@@ -132,7 +120,7 @@ impl Leaf for Occupants {
         if let Some(generations) = &self.generations {
             meter.enter(&**generations);
         }
-        if let Signatures::Each(signatures) = &self.signatures {
+        if let Some(signatures) = &self.signatures {
             meter.enter(&**signatures);
         }
     }

@@ -1,5 +1,8 @@
-//! The edits that reproduce another world's ids and GUIDs, for the applier in `change` and for
-//! files.
+//! The edits of a [`State`] that reproduce another world's ids and GUIDs, or keep clear of them.
+//!
+//! Loading, merging and undo use these to control which ids and GUIDs a world issues next.
+
+use uuid::Uuid;
 
 use super::State;
 use super::free_list::End;
@@ -7,58 +10,96 @@ use crate::error::Error;
 use crate::id::{EntityId, IdPolicy, Key};
 
 impl State {
-    /// Sets the latest generation of an index, though not below its occupant's. Tells whether the
-    /// policy has such an index and generation.
+    /// Makes sure that this state never issues an id or a GUID that `other` has issued. The cost is
+    /// proportional to the difference between the two allocators.
+    pub fn skip_ids_of(&mut self, other: &Self) {
+        self.roster.skip_ids_of(&other.roster);
+        self.guids.catch_up_with(&other.guids);
+    }
+
+    /// Continues to issue ids and GUIDs from where `later` stopped. `later` must have issued or
+    /// skipped every id that this state has.
+    pub fn resume_ids_after(&mut self, later: &Self) {
+        self.roster.resume_ids_after(&later.roster);
+        self.guids.catch_up_with(&later.guids);
+    }
+
+    /// Makes this state issue the same ids and GUIDs as `equal`, which must have the same living
+    /// entities and GUIDs.
+    pub fn issue_ids_as(&mut self, equal: &Self) {
+        debug_assert!(self.roster == equal.roster && self.guids == equal.guids);
+        self.roster.allocator = equal.roster.allocator.clone();
+        self.guids = equal.guids.clone();
+    }
+
+    /// Sets the highest generation that `index` has ever had, where `None` means never used. If the
+    /// index is occupied, the result is at least the occupant's generation.
+    ///
+    /// Returns `false`, and changes nothing, if the id policy has no such index or generation.
     pub fn restore_latest(&mut self, index: u32, latest: Option<u32>) -> bool {
-        let roster = &mut self.roster;
-        let key = Key::spawned(index);
-        let policy = roster.policy();
+        let policy = self.roster.policy();
+        // Under `Packed24x8` the allocator keeps counting after the generation in an id wraps.
         let fits = latest <= Some(policy.max_generation()) || policy == IdPolicy::Packed24x8;
         if !fits || !policy.indexes().contains(&index) {
             return false;
         }
-        roster.allocator.restore(key, latest);
-        roster.occupant(key).into_iter().for_each(|occupant| roster.allocator.occupy(occupant));
+        let key = Key::spawned(index);
+        self.roster.allocator.restore(key, latest);
+        if let Some(occupant) = self.roster.occupant(key) {
+            self.roster.allocator.occupy(occupant);
+        }
         true
     }
 
-    /// Makes sure that a spawned id is never issued, as if its entity had been despawned.
+    /// Makes sure that the spawned id `id` is never issued, as if its entity had been despawned.
     #[cfg(feature = "files")]
     pub fn reserve(&mut self, id: EntityId) {
-        let key = id.key();
-        if self.roster.allocator.latest(key) < Some(id.generation()) {
-            // An id that the policy does not have is never issued anyway.
-            _ = self.restore_latest(key.spawned_index(), Some(id.generation()));
+        if self.roster.allocator.latest(id.key()) < Some(id.generation()) {
+            // A refusal is harmless: an id outside the policy is never issued anyway.
+            self.restore_latest(id.key().spawned_index(), Some(id.generation()));
         }
     }
 
-    /// Sends free indexes to the ends of the queue, and sets how far the seeded GUIDs have come.
-    pub fn restore_progress(&mut self, [front, back]: [&[u32]; 2], guids_drawn: Option<u64>) {
+    /// Reorders the queue of free indexes, if the id policy has a queue: moves each index of
+    /// `front` to the front in turn, and then each index of `back` to the back.
+    pub fn requeue(&mut self, front: &[u32], back: &[u32]) {
         for (indexes, end) in [(front, End::Front), (back, End::Back)] {
-            indexes
-                .iter()
-                .for_each(|&it| self.roster.allocator.free.requeue(Key::spawned(it), end));
+            for &index in indexes {
+                self.roster.allocator.free.requeue(Key::spawned(index), end);
+            }
         }
-        self.guids.drawn = guids_drawn.unwrap_or(self.guids.drawn);
     }
 
-    /// Inserts entities, and takes the GUIDs from the occupants of `cleared`. Then `assign` sets
-    /// GUIDs, and only after that does the policy draw one for any of them that has none.
+    /// Inserts the entities `ids` without components, and then sets or removes each GUID in
+    /// `guids`. A key without an occupant is skipped. `guids_drawn` is the new position in the
+    /// sequence of seeded GUIDs, if that changes.
     ///
-    /// After an error some may lack a GUID that the policy demands, so the state must be dropped.
-    pub fn restore_entities<E: From<(EntityId, Error)>>(
+    /// An error names the entity that was refused. The state must then be dropped, because some
+    /// entities may lack a GUID that the policy demands.
+    pub fn restore_entities(
         &mut self,
         ids: &[EntityId],
-        cleared: impl Iterator<Item = Key> + Clone,
-        assign: impl FnOnce(&mut Self) -> Result<(), E>,
-    ) -> Result<(), E> {
+        guids: &[(Key, Option<Uuid>)],
+        guids_drawn: Option<u64>,
+    ) -> Result<(), (EntityId, Error)> {
         for &id in ids {
             self.roster.insert(id).map_err(|error| (id, error))?;
         }
-        cleared.clone().for_each(|key| self.guids.remove(key));
-        assign(self)?;
-        let cleared = cleared.filter_map(|key| self.roster.occupant(key));
-        ids.iter().copied().chain(cleared).for_each(|id| self.guids.apply_policy(id));
+        // All old GUIDs are removed first, so that two entities can swap theirs.
+        for &(key, _) in guids {
+            self.guids.remove(key);
+        }
+        for &(key, guid) in guids {
+            if let Some((id, guid)) = self.roster.occupant(key).zip(guid) {
+                self.set_guid(id, guid).map_err(|error| (id, error))?;
+            }
+        }
+        // The policy fills the gaps last, so that it cannot generate a GUID that `guids` assigns.
+        self.guids.drawn = guids_drawn.unwrap_or(self.guids.drawn);
+        let changed = guids.iter().filter_map(|&(key, _)| self.roster.occupant(key));
+        for id in ids.iter().copied().chain(changed) {
+            self.guids.apply_policy(id);
+        }
         Ok(())
     }
 }

@@ -1,4 +1,8 @@
-//! Which ids are alive in a world.
+//! The *roster* of a world: the set of its living entities, and the allocator of new ids.
+//!
+//! A *key* is an id without its generation, and its *occupant* is the living entity that has the
+//! key. The roster stores the generation and the [`Signature`] of each occupant, in pages of 128
+//! keys.
 
 use super::allocator::Allocator;
 use super::occupants::Occupants;
@@ -7,22 +11,24 @@ use crate::error::Error;
 use crate::id::{EntityId, Group, IdPolicy, Key, Origin, PAGE_LEN, PageIds};
 use crate::storage::{AnyTree, Leaf, Mask, Meter, Tree};
 
-/// The living ids, and the allocator of new ones.
+/// The living ids, and the allocator of new ids. `==` compares only the living ids.
 #[derive(Clone)]
 pub struct Roster {
     occupants: Tree<Occupants>,
+    /// The number of living entities.
     len: usize,
-    /// An id with none of these bits cannot be stale, so [`key_of`](Self::key_of) need not look up
-    /// its generation. Once some index has been used twice, all bits are set.
-    doubtful_bits: u64,
+    /// An id that has any of these bits set takes the slow path of [`key_of`](Self::key_of). At
+    /// first that spares the spawned ids of generation 0. Once an entity of a higher generation has
+    /// lived, those ids can be stale too, and all bits are set.
+    slow_path_bits: u64,
     pub(super) allocator: Allocator,
 }
 
 impl Roster {
     pub fn new(policy: IdPolicy) -> Self {
-        let doubtful_bits = EntityId::UNUSUAL_BITS;
+        let slow_path_bits = EntityId::UNUSUAL_BITS;
         let allocator = Allocator::new(policy);
-        Self { occupants: Tree::default(), len: 0, doubtful_bits, allocator }
+        Self { occupants: Tree::default(), len: 0, slow_path_bits, allocator }
     }
 
     #[inline]
@@ -45,35 +51,38 @@ impl Roster {
         self.page_of(id).is_some()
     }
 
-    /// The key at which to read this id's values, or `None` if another generation occupies it.
+    /// The key at which to read the components of `id`, or `None` if another generation occupies
+    /// it.
     ///
-    /// It does not tell whether the key is occupied at all, since a column has no value at a vacant
-    /// key. So it needs no look-up until some index has been used twice.
+    /// The key of a dead id may be returned too if it is vacant. That is harmless, since no column
+    /// has a value at a vacant key, and it saves the look-up until some index has been reused.
     #[inline]
     pub fn key_of(&self, id: EntityId) -> Option<Key> {
-        if id.to_bits() & self.doubtful_bits == 0 {
+        if id.to_bits() & self.slow_path_bits == 0 {
             return Some(id.spawned_key());
         }
+        // The key of a custom or unique id is the whole id, so no other entity can occupy it.
         if !id.has_generation() {
             return Some(id.key());
         }
         let key = id.spawned_key();
-        (self.occupants.page(key.page())?.generations()[key.offset()] == id.generation())
-            .then_some(key)
+        let generation = self.occupants.page(key.page())?.generations()[key.offset()];
+        (generation == id.generation()).then_some(key)
     }
 
+    /// The living entity that has this key.
     #[inline]
     pub fn occupant(&self, key: Key) -> Option<EntityId> {
         Some(self.occupants.page_containing(key)?.id(key))
     }
 
-    /// `None` if the id is not alive.
+    /// The columns in which `id` may have a value, or `None` if the entity is not alive.
     #[inline]
     pub fn signature(&self, id: EntityId) -> Option<Signature> {
         Some(self.page_of(id)?.signature(id.key().offset()))
     }
 
-    /// The key must be a living entity's.
+    /// Sets the signature of the living entity at `key`.
     pub(super) fn set_signature(&mut self, key: Key, signature: Signature) {
         match self.occupants.page_in_place(key.page()) {
             Some(page) => page.set_signature(key.offset(), signature),
@@ -81,7 +90,7 @@ impl Roster {
         }
     }
 
-    /// The same for many, page by page.
+    /// Gives all these living entities the same signature, a page at a time.
     pub(super) fn set_signatures(&mut self, ids: &[EntityId], signature: Signature) {
         for ids in ids.chunk_by(|a, b| a.key().page() == b.key().page()) {
             let mut offsets = Mask::EMPTY;
@@ -90,21 +99,23 @@ impl Roster {
         }
     }
 
-    /// A new id, with the signature that was left at its key. `None` if the policy is full.
+    /// Adds an entity with a new id. Returns the id and the stale signature at its key, or `None`
+    /// if the policy has run out of ids.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
         let id = match self.policy() {
             IdPolicy::Unique => self.unused_unique(group),
             _ => self.allocator.issue(group)?,
         };
-        Some((id, self.enter(id)))
+        Some((id, self.add_occupant(id)))
     }
 
-    /// Adds up to `count` new ids to `ids`: fewer only if the policy is full. Those that were never
-    /// used go in a page at a time.
+    /// Adds `count` entities, or fewer if the policy runs out of ids, and appends their ids to
+    /// `ids`.
     pub fn spawn_many(&mut self, group: Group, count: usize, ids: &mut Vec<EntityId>) {
         let wanted = ids.len() + count;
         while ids.len() < wanted {
+            // Fast path: fill a whole page of never-used ids at once.
             if wanted - ids.len() >= PAGE_LEN
                 && let Some(number) = self.allocator.issue_page(group)
             {
@@ -119,7 +130,9 @@ impl Roster {
         }
     }
 
-    /// Returns the signature that was left at the key, by a neighbour or an earlier occupant.
+    /// Adds an entity with the given id, and returns the stale signature that a neighbour or an
+    /// earlier occupant left at its key. Fails if the policy forbids the id, or the key is
+    /// occupied.
     pub fn insert(&mut self, id: EntityId) -> Result<Signature, Error> {
         let policy = self.policy();
         if !policy.admits(id) {
@@ -131,14 +144,17 @@ impl Roster {
         if id.origin() == Origin::Spawned {
             self.allocator.occupy(id);
         }
-        Ok(self.enter(id))
+        Ok(self.add_occupant(id))
     }
 
-    /// Removes an id if it is alive, and tells whether it was. `clear` is first given its
-    /// signature, so that a destructor that panics leaves no value without an entity.
+    /// Removes `id` if it is alive, and returns whether it was.
+    ///
+    /// `clear` is given the entity's signature, and must remove its components. It runs before the
+    /// id is removed, so a destructor that panics leaves no component without an entity.
     #[inline(always)]
     pub fn remove(&mut self, id: EntityId, clear: impl FnOnce(Signature)) -> bool {
         let key = id.key();
+        // `page_in_place` is the fast path, for a page that no other version shares.
         let page = match self.occupants.page_in_place(key.page()) {
             Some(page) => page,
             None => match self.occupants.unshare_page_containing(key) {
@@ -161,34 +177,36 @@ impl Roster {
         true
     }
 
-    /// The keys whose occupants differ, in ascending order, with the occupant on each side.
+    /// For each key whose occupant differs, in ascending order: its occupant here, and in `other`.
     pub fn differences<'a>(
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = (Option<EntityId>, Option<EntityId>)> {
-        let keys =
-            <dyn AnyTree>::unshared(&self.occupants, &other.occupants).flat_map(move |number| {
-                let empty = Occupants::default();
-                let [a, b] = [self, other].map(|it| it.occupants.page(number).unwrap_or(&empty));
-                a.offsets_unlike(b).keys(number)
-            });
+        let pages = <dyn AnyTree>::unshared(&self.occupants, &other.occupants);
+        let keys = pages.flat_map(move |number| {
+            let empty = Occupants::default();
+            let ours = self.occupants.page(number).unwrap_or(&empty);
+            ours.offsets_unlike(other.occupants.page(number).unwrap_or(&empty)).keys(number)
+        });
         keys.map(|key| (self.occupant(key), other.occupant(key)))
     }
 
-    /// Makes sure that no id that `other` has issued is issued here. Costs what differs between
-    /// the two allocators. Rosters of different policies have nothing to tell each other.
+    /// Makes sure that this roster never issues an id that `other` has issued. The cost is
+    /// proportional to the difference between the allocators. Does nothing if the policies differ.
     pub fn skip_ids_of(&mut self, other: &Self) {
         if self.policy() == other.policy() {
             self.allocator.catch_up_with(&other.allocator, |key| self.occupants.contains(key));
         }
     }
 
-    /// Like [`skip_ids_of`](Self::skip_ids_of), where `later` has seen every id that this
-    /// roster has. Costs only what differs among the living, however far the allocators are apart.
+    /// A cheaper [`skip_ids_of`](Self::skip_ids_of), for when `later` has already issued or skipped
+    /// every id that this roster has. The cost is proportional to the difference between the living
+    /// entities, however far apart the allocators are.
     pub fn resume_ids_after(&mut self, later: &Self) {
         if self.policy() != later.policy() {
             return;
         }
+        // Adopt the later allocator, and correct which of its indexes are occupied.
         let mut allocator = later.allocator.clone();
         for occupants in self.differences(later) {
             match occupants {
@@ -209,19 +227,20 @@ impl Roster {
         self.allocator.measure(meter);
     }
 
-    /// The page of a living id.
+    /// The page that holds `id`, or `None` if the entity is not alive.
     #[inline]
     fn page_of(&self, id: EntityId) -> Option<&Occupants> {
         let key = id.key();
         self.occupants.page(key.page()).filter(|page| page.holds(key.offset(), id.generation()))
     }
 
+    /// Makes `id` the occupant of its key, which must be vacant. Returns the stale signature there.
     #[inline(always)]
-    fn enter(&mut self, id: EntityId) -> Signature {
+    fn add_occupant(&mut self, id: EntityId) -> Signature {
         let key = id.key();
         let generation = id.generation();
         if generation != 0 {
-            self.doubtful_bits = u64::MAX;
+            self.slow_path_bits = u64::MAX;
         }
         self.len += 1;
         match self.occupants.page_in_place(key.page()) {
@@ -230,14 +249,15 @@ impl Roster {
         }
     }
 
+    /// Frees a page that has just lost its last occupant.
     #[cold]
     fn drop_page(&mut self, number: u64) {
         *self.occupants.entry(number) = Occupants::default();
         self.occupants.prune(number);
     }
 
-    /// The next unique id that is vacant. One that was parsed from text and inserted can be an id
-    /// that the counter has yet to reach.
+    /// Draws ids from the process-wide counter until one is vacant. An id can be taken before the
+    /// counter reaches it, if it was parsed from text and inserted.
     fn unused_unique(&self, group: Group) -> EntityId {
         loop {
             let id = EntityId::unique(group);
@@ -254,9 +274,8 @@ impl Roster {
         tree.check();
         let mut ids: Vec<_> = tree.keys().filter_map(|key| self.occupant(key)).collect();
         assert_eq!(ids.len(), self.len);
-        assert!(
-            ids.iter().all(|&id| self.policy().admits(id) && self.key_of(id) == Some(id.key()))
-        );
+        assert!(ids.iter().all(|&id| self.policy().admits(id)));
+        assert!(ids.iter().all(|&id| self.key_of(id) == Some(id.key())));
         ids.retain(|id| id.origin() == Origin::Spawned);
         self.allocator.check(&ids);
     }

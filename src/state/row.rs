@@ -1,45 +1,56 @@
-//! The one way for values into the columns of a world.
+//! The only way to add components to the entities of a [`State`].
+//!
+//! A despawn visits only the columns in the entity's [`Signature`], so every column that gains a
+//! value must enter that signature. [`Row`] and [`Rows`] collect those columns, and store the
+//! signature once, when they are dropped. That happens even if a user's `Clone` or `Drop` panics.
 
 use std::sync::Arc;
 
 use super::unknown::UnknownComponents;
 use super::{Signature, State};
 use crate::component::Component;
+use crate::error::Error;
 use crate::id::{EntityId, Key};
 use crate::storage::BoxedValue;
 
-/// The way to write one living entity's values. When it is dropped, even by a panic, it brings the
-/// entity's signature up to date.
+/// A guard for writing the components of one living entity.
 pub struct Row<'a> {
     state: &'a mut State,
     key: Key,
-    /// The signature that the roster has.
+    /// The signature that the roster has for `key`.
     stored: Signature,
+    /// The signature that the roster must have once this guard is dropped.
     signature: Signature,
 }
 
-impl<'a> Row<'a> {
-    /// `None` if the entity is not alive.
+impl State {
+    /// A guard for writing the components of `id`. Fails if the entity is not alive.
     #[inline]
-    pub(super) fn of(state: &'a mut State, id: EntityId) -> Option<Self> {
-        let stored = state.roster.signature(id)?;
-        Some(Self { state, key: id.key(), stored, signature: stored })
+    pub fn row(&mut self, id: EntityId) -> Result<Row<'_>, Error> {
+        let stored = self.roster.signature(id).ok_or(Error::NoSuchEntity { id })?;
+        Ok(Row { state: self, key: id.key(), stored, signature: stored })
     }
+}
 
-    /// For an entity without values. Its key still has the signature `stored` of a neighbour or an
-    /// earlier occupant, which within a group is usually right already.
+impl<'a> Row<'a> {
+    /// A guard for a new entity, which has no components yet.
+    ///
+    /// `stored` is the signature that a neighbour or an earlier occupant left at the entity's key.
+    /// Entities of one group tend to have the same types, so it usually needs no update.
     #[inline]
     pub(super) fn of_new(state: &'a mut State, id: EntityId, stored: Signature) -> Self {
         Self { state, key: id.key(), stored, signature: Signature::default() }
     }
 
-    /// Not inlined: one copy for each type keeps builds short, and costs a call.
+    /// Adds or replaces the entity's `T`.
+    ///
+    /// This is not inlined: one copy for each type keeps builds short, at the price of a call.
     #[inline(never)]
     pub fn set<T: Component>(&mut self, value: T) {
         self.state.columns.for_adding(&mut self.signature).set(self.key, value);
     }
 
-    /// Like [`set`](Self::set), for a type that is not inline.
+    /// Like [`set`](Self::set), for a type whose column keeps each value in an `Arc` of its own.
     #[inline(never)]
     pub fn set_box<T: Component>(&mut self, value: Arc<T>) {
         if UnknownComponents::is::<T>() {
@@ -48,7 +59,7 @@ impl<'a> Row<'a> {
         self.state.columns.for_adding(&mut self.signature).set_box(self.key, value);
     }
 
-    /// Like [`set`](Self::set), unless the entity has a `T`. Tells whether it had none.
+    /// Adds a `T`, unless the entity already has one. Returns whether the value was added.
     #[inline]
     pub fn add<T: Component>(&mut self, value: T) -> bool {
         if UnknownComponents::is::<T>() {
@@ -57,24 +68,24 @@ impl<'a> Row<'a> {
             return has_none && unknown.try_replace_all(self.key, &value);
         }
         let column = self.state.columns.for_adding(&mut self.signature);
-        !column.contains(self.key) && {
-            column.set(self.key, value);
-            true
+        if column.contains(self.key) {
+            return false;
         }
+        column.set(self.key, value);
+        true
     }
 
-    /// Like [`set`](Self::set), for a value of any type.
+    /// Like [`set`](Self::set), for a value whose type is known only at run time.
     pub fn set_any(&mut self, value: BoxedValue) {
-        if self.state.columns.unknown.try_replace_all(self.key, value.as_dyn()) {
-            return;
+        let columns = &mut self.state.columns;
+        if !columns.unknown.try_replace_all(self.key, value.as_dyn()) {
+            let create = || value.as_dyn().new_column();
+            let column = columns.for_adding_any(value.component_id(), &mut self.signature, &create);
+            value.store(column, self.key);
         }
-        let make = || value.as_dyn().new_column();
-        let (signature, column) = self.state.columns.entry(value.component_id(), &make);
-        self.signature = self.signature | signature;
-        value.store(column, self.key);
     }
 
-    /// Removes every value.
+    /// Removes all components of the entity.
     pub fn clear(&mut self) {
         self.state.columns.discard(self.key, self.signature);
         self.signature = Signature::default();
@@ -90,28 +101,33 @@ impl Drop for Row<'_> {
     }
 }
 
-/// Like [`Row`], for new entities that all get the same types.
+/// A guard for writing the components of a batch of new entities.
+///
+/// Use either [`set_each`](Self::set_each) or [`row`](Self::row) on one batch, but not both:
+/// the signature that `set_each` collects would overwrite those that the rows have stored.
 pub struct Rows<'a> {
     pub(super) state: &'a mut State,
     pub(super) ids: &'a [EntityId],
+    /// The columns that `set_each` has written, which become the signature of every entity.
     pub(super) signature: Signature,
 }
 
 impl Rows<'_> {
-    /// Sets a value for each entity, and empties `values`.
+    /// Gives each entity the value at its position in `values`, and leaves `values` empty.
     pub fn set_each<T: Component>(&mut self, values: &mut Vec<T>) {
         if UnknownComponents::is::<T>() {
             for (id, value) in self.ids.iter().zip(values.drain(..)) {
                 self.state.columns.unknown.try_replace_all(id.key(), &value);
             }
-            return;
+        } else {
+            self.state.columns.for_adding(&mut self.signature).set_each(self.ids, values);
         }
-        self.state.columns.for_adding(&mut self.signature).set_each(self.ids, values);
     }
 
-    /// For entities that differ after all. `None` after the last.
-    pub fn row(&mut self, at: usize) -> Option<Row<'_>> {
-        let id = *self.ids.get(at)?;
+    /// A guard for the entity at `position`, for a batch whose entities get different types.
+    /// Returns `None` past the last entity.
+    pub fn row(&mut self, position: usize) -> Option<Row<'_>> {
+        let id = *self.ids.get(position)?;
         let stored = self.state.roster.signature(id)?;
         Some(Row::of_new(self.state, id, stored))
     }

@@ -1,45 +1,56 @@
-//! Which columns may hold an entity's values.
+//! An entity's *signature*: the set of columns in which it may have a component.
+//!
+//! A despawn visits only those columns, however many component types the world has. A column is
+//! identified by its *number*, which is its position in the world's list of columns.
 
 use std::ops::BitOr;
 
-const DIGITS: usize = u32::BITS as usize;
-/// Up to so many columns, each has a branch of its own. Those are predicted, so the work on the
-/// columns starts before the signature has been loaded.
-const FEW: usize = 8;
+/// The base in which column numbers are written: one digit value for each bit of half a signature.
+const BASE: usize = u32::BITS as usize;
 
-/// A set of column numbers in one word. It may name more columns than were put in, but no fewer.
+/// In a world with at most this many columns, each column's bit is tested by a branch of its own.
+/// The CPU predicts those branches, so it starts on the columns before the signature has loaded.
+const FEW_COLUMNS: usize = 8;
+
+/// A set of column numbers in one word. Like a Bloom filter, it may contain numbers that were never
+/// added, but it never loses one.
 ///
-/// A number is two digits in base 32, and each digit sets a bit in a half of its own. So the set is
-/// exact for the first 32 columns. Up to 1,024 columns, `k` numbers name at most `k²` of them.
+/// A number is written as two digits in base 32. The low digit sets a bit in the low half of the
+/// word, and the high digit a bit in the high half. The set contains every combination of such
+/// digits. So it is exact for the first 32 columns, and among the first 1,024 columns, adding `k`
+/// numbers gives at most `k²`. Beyond that, numbers that are equal modulo 1,024 are not told apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Signature(u64);
 
 impl Signature {
+    /// The signature that contains this column.
     pub fn of(column: usize) -> Self {
-        Self(1 << (column % DIGITS) | 1 << (DIGITS + column / DIGITS % DIGITS))
+        Self(1 << (column % BASE) | 1 << (BASE + column / BASE % BASE))
     }
 
-    /// Visits the columns that it names, among the first `count`.
+    /// Calls `visit` with each column number in the set. `count` is how many columns the world has.
     #[inline(always)]
     pub fn for_each(self, count: usize, mut visit: impl FnMut(usize)) {
         let low = self.0 as u32;
-        let high = (self.0 >> DIGITS) as u32;
-        if count <= FEW {
+        let high = (self.0 >> BASE) as u32;
+        if count <= FEW_COLUMNS {
             (0..count).filter(|column| low >> column & 1 != 0).for_each(visit);
-        } else if high.is_power_of_two() && count <= DIGITS * DIGITS {
-            // Most entities have their columns among one 32.
-            let first = DIGITS * high.trailing_zeros() as usize;
-            bits(low).for_each(|low| visit(first + low));
+        } else if high.is_power_of_two() && count <= BASE * BASE {
+            // Most entities have only one high digit, so their columns lie in one block of 32.
+            let first = BASE * high.trailing_zeros() as usize;
+            set_bits(low).for_each(|digit| visit(first + digit));
         } else {
             self.for_each_of_many(count, visit);
         }
     }
 
+    /// The general case of `for_each`: every combination of digits, in every block of 1,024
+    /// columns.
     #[inline(never)]
     fn for_each_of_many(self, count: usize, mut visit: impl FnMut(usize)) {
-        for block in (0..count).step_by(DIGITS * DIGITS) {
-            for high in bits((self.0 >> DIGITS) as u32) {
-                let columns = bits(self.0 as u32).map(|low| block + DIGITS * high + low);
+        for block in (0..count).step_by(BASE * BASE) {
+            for high in set_bits((self.0 >> BASE) as u32) {
+                let columns = set_bits(self.0 as u32).map(|low| block + BASE * high + low);
                 columns.take_while(|&column| column < count).for_each(&mut visit);
             }
         }
@@ -55,10 +66,12 @@ impl BitOr for Signature {
     }
 }
 
+/// The positions of the bits that are set in `word`, in ascending order.
 #[inline]
-fn bits(mut word: u32) -> impl Iterator<Item = usize> {
+fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = word.trailing_zeros() as usize;
+        // Clears the lowest bit, or ends the iteration if there is none.
         word &= word.checked_sub(1)?;
         Some(lowest)
     })
@@ -71,7 +84,8 @@ mod tests {
     fn named(columns: &[usize], count: usize) -> Vec<usize> {
         let signatures = columns.iter().map(|&column| Signature::of(column));
         let mut named = Vec::new();
-        signatures.fold(Signature::default(), |a, b| a | b).for_each(count, |it| named.push(it));
+        let union = signatures.fold(Signature::default(), |a, b| a | b);
+        union.for_each(count, |column| named.push(column));
         named
     }
 

@@ -1,4 +1,6 @@
 //! A persistent map from types to values: an entity's components, or a world's resources.
+//!
+//! It holds at most one value of each type. Clones share both the map's nodes and the values.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
@@ -16,6 +18,8 @@ impl TypeMap {
         self.0.size()
     }
 
+    /// The value of type `T`. Panics with advice if `T` is query syntax such as `&Pos`, written in
+    /// place of a type that the map holds.
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&T> {
         let value = self.0.get(&TypeId::of::<T>());
@@ -25,8 +29,10 @@ impl TypeMap {
         value?.downcast()
     }
 
+    /// The value of type `T`, for writing. Clones the value first if it is shared.
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut T> {
+        // Reading first checks for query syntax, and copies no shared node if there is no `T`.
         self.get::<T>()?;
         self.0.get_mut(&TypeId::of::<T>())?.downcast_mut()
     }
@@ -35,18 +41,20 @@ impl TypeMap {
         self.0.get(&component)
     }
 
+    /// Adds a value, or replaces the value of the same type.
     pub fn set(&mut self, value: BoxedValue) {
         self.put(value.component_id(), Some(value));
     }
 
+    /// Removes and returns the value of type `T`. Panics as [`get`](Self::get) does.
     #[track_caller]
     pub fn remove<T: Component>(&mut self) -> Option<BoxedValue> {
         self.get::<T>()?;
         self.put(TypeId::of::<T>(), None)
     }
 
-    /// Sets a value of this type, or removes it. The old one is returned, so that its destructor,
-    /// which may panic, runs when the map is whole again.
+    /// Sets the value of the type `component`, or removes it for `None`. Returns the old value, so
+    /// that its destructor, which may panic, runs only when the map is consistent again.
     pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) -> Option<BoxedValue> {
         let old = self.by_id(component).cloned();
         match value {
@@ -59,6 +67,7 @@ impl TypeMap {
     pub fn measure(&self, meter: &mut Meter) {
         for value in self.values() {
             if meter.enter_box(value.as_dyn()) {
+                // The map's nodes cannot be visited, so each value stands in for its share of them.
                 meter.add(2 * map_entry_bytes::<TypeId, BoxedValue>());
                 value.as_dyn().weigh(meter);
             }
@@ -69,12 +78,13 @@ impl TypeMap {
         self.values().map(BoxedValue::type_name).collect()
     }
 
-    /// In the order of `TypeId`s, which must never show.
+    /// The values in the order of their `TypeId`s. That order varies between builds, so it must
+    /// never be visible to users.
     pub fn values(&self) -> impl Iterator<Item = &BoxedValue> {
         self.0.values()
     }
 
-    /// In the order of type names.
+    /// The values in the order of their type names.
     pub fn sorted(&self) -> Vec<&BoxedValue> {
         let mut values: Vec<_> = self.values().collect();
         values.sort_by_key(|value| value.type_name());

@@ -1,4 +1,7 @@
-//! One component or resource, whether its type is known or not.
+//! Reads and writes a single component or resource without naming its type at compile time.
+//!
+//! A value is either *typed*, or *unknown*: loaded from a file without its Rust type, and still
+//! encoded. Its *owner* is the entity that has the component, or the id [`WORLD`] for a resource.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
@@ -8,30 +11,32 @@ use super::unknown::{EncodedRef, EncodedValue};
 use crate::id::{EntityId, WORLD};
 use crate::storage::{AnyValue, BoxedValue, Likeness};
 
-/// What picks one of an entity's components, or one of a world's resources.
+/// Selects one of an entity's components, or one of a world's resources.
 #[derive(Clone, Copy)]
 pub enum ComponentKey<'a> {
+    /// The type of a typed value.
     Type(TypeId),
-    /// The name of an unknown value.
+    /// The name that an unknown value had in its file.
     Name(&'a str),
 }
 
-/// A borrowed value. Two are equal as they are in a world's `==`.
+/// A borrowed value. `==` compares two values in the same way as `==` on worlds does.
 #[derive(Clone, Copy)]
 pub enum ValueRef<'a> {
     Typed(&'a dyn AnyValue),
     Unknown(EncodedRef<'a>),
 }
 
-/// A value that can be put into another state.
+/// An owned value, which can be stored in another state.
 #[derive(Clone)]
 pub enum OwnedValue {
     Typed(BoxedValue),
     Unknown(EncodedValue),
 }
 
-/// In all of these, `owner` is a living entity, or [`WORLD`] for a resource.
+/// In all these methods, `owner` must be a living entity, or [`WORLD`] for a resource.
 impl State {
+    /// The owner's value of the type `component`. It never finds an unknown value.
     pub fn typed_value(&self, owner: EntityId, component: TypeId) -> Option<&dyn AnyValue> {
         match owner {
             WORLD => Some(self.resources.by_id(component)?.as_dyn()),
@@ -39,30 +44,26 @@ impl State {
         }
     }
 
+    /// The owner's typed or unknown value.
     pub fn value(&self, owner: EntityId, component: ComponentKey) -> Option<ValueRef<'_>> {
-        match component {
-            ComponentKey::Type(id) => self.typed_value(owner, id).map(ValueRef::Typed),
-            ComponentKey::Name(name) => {
-                self.unknown().get(name, owner.key()).map(ValueRef::Unknown)
-            }
-        }
-    }
-
-    /// It shares a boxed value, and clones any other.
-    pub fn owned_value(&self, owner: EntityId, component: ComponentKey) -> Option<OwnedValue> {
         Some(match component {
-            ComponentKey::Type(id) if owner == WORLD => {
-                OwnedValue::Typed(self.resources.by_id(id)?.clone())
-            }
-            ComponentKey::Type(id) => {
-                OwnedValue::Typed(self.columns.by_id(id)?.value(owner.key())?)
-            }
-            ComponentKey::Name(name) => {
-                OwnedValue::Unknown(self.unknown().get(name, owner.key())?.into())
-            }
+            ComponentKey::Type(id) => ValueRef::Typed(self.typed_value(owner, id)?),
+            ComponentKey::Name(name) => ValueRef::Unknown(self.unknown().get(name, owner.key())?),
         })
     }
 
+    /// Like [`value`](Self::value), but owned. A typed value that is stored in an `Arc` is shared,
+    /// and any other value is cloned.
+    pub fn owned_value(&self, owner: EntityId, component: ComponentKey) -> Option<OwnedValue> {
+        let key = owner.key();
+        Some(match component {
+            ComponentKey::Type(id) if owner == WORLD => self.resources.by_id(id)?.clone().into(),
+            ComponentKey::Type(id) => self.columns.by_id(id)?.value(key)?.into(),
+            ComponentKey::Name(name) => EncodedValue::from(self.unknown().get(name, key)?).into(),
+        })
+    }
+
+    /// Adds or replaces a value. An `UnknownComponents` replaces all unknown values of the owner.
     pub fn set_value(&mut self, owner: EntityId, value: impl Into<OwnedValue>) {
         let key = owner.key();
         match value.into() {
@@ -78,13 +79,14 @@ impl State {
         }
     }
 
+    /// Removes a value, if the owner has it.
     pub fn remove_value(&mut self, owner: EntityId, component: ComponentKey) {
         match component {
             ComponentKey::Name(name) => self.columns.unknown.remove(name, owner.key()),
             ComponentKey::Type(id) if owner == WORLD => drop(self.resources.put(id, None)),
             ComponentKey::Type(id) => {
-                if let Some(number) = self.columns.number_of(id) {
-                    self.columns.discard_one(number, owner.key());
+                if let Some(slot) = self.columns.types.get(id) {
+                    self.columns.discard_one(slot.number, owner.key());
                 }
             }
         }
@@ -92,6 +94,7 @@ impl State {
 }
 
 impl<'a> ValueRef<'a> {
+    /// The key that selects this value, or its counterpart in another world.
     pub fn key(self) -> ComponentKey<'a> {
         match self {
             Self::Typed(value) => ComponentKey::Type(value.component_id()),
@@ -99,7 +102,10 @@ impl<'a> ValueRef<'a> {
         }
     }
 
-    /// An unknown value has no address of its own, so it counts as shared if its bytes are the same.
+    /// Whether two values of the same type or name are alike, in the sense of `likeness`.
+    ///
+    /// An unknown value has no address of its own. So two unknown values count as shared, and as
+    /// identical, if their versions and bytes are the same.
     pub fn is_like(self, other: Self, likeness: Likeness) -> bool {
         match (self, other) {
             (Self::Typed(a), Self::Typed(b)) => likeness.holds_for(a, b),
@@ -113,6 +119,7 @@ impl<'a> ValueRef<'a> {
 impl PartialEq for ValueRef<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
+            // `is_like` trusts equal addresses, which zero-sized values of two types can have.
             (Self::Typed(a), Self::Typed(b)) => a.same(*b),
             _ => self.is_like(*other, Likeness::Equal),
         }
@@ -129,6 +136,7 @@ impl Debug for ValueRef<'_> {
 }
 
 impl OwnedValue {
+    /// The key that selects this value once it is stored.
     pub fn key(&self) -> ComponentKey<'_> {
         match self {
             Self::Typed(value) => ComponentKey::Type(value.component_id()),

@@ -1,8 +1,9 @@
-//! Columns by name, for the components and resources whose types a registry did not know.
+//! Storage for *unknown* values: the components and resources of a loaded file whose names the
+//! registry did not have. They stay encoded, and are found by name and by *key*, which is an entity
+//! id without its generation. Resources lie at the key of [`WORLD`].
 //!
-//! Their values stay encoded. Resources lie at the key of [`WORLD`]. The columns are stored page by
-//! page, with the names inside each page, so that work on one entity costs only the names that its
-//! page has.
+//! The values are grouped first by *page*, which is 128 consecutive keys, and then by name into
+//! [`Sheet`]s. So the work on one entity grows only with the number of names in its page.
 
 mod sheet;
 mod value;
@@ -18,38 +19,35 @@ use crate::component::Component;
 use crate::id::{Key, WORLD};
 use crate::storage::{BoxedValue, Column, Likeness, Mask, Meter, map_entry_bytes};
 
-/// `None` until a value is set, so that a world without any pays one test for each despawn.
+/// All unknown values of a world. The pointer is `None` until a value is set, so that a world
+/// without any pays only one test for each despawn.
 #[derive(Clone, Default)]
-pub struct UnknownColumns(Option<Arc<Contents>>);
+pub struct UnknownColumns(Option<Arc<UnknownPages>>);
 
 #[derive(Clone, Default)]
-struct Contents {
-    /// Keyed by the number of the page. No page and no sheet is empty.
+struct UnknownPages {
+    /// The sheets of each page, with the page number as the key. No page and no sheet is empty.
     pages: Column<Sheets>,
-    /// A cache of the same values by entity, since `get` and queries must lend an
-    /// [`UnknownComponents`]. It is filled when a user first asks for one.
+    /// A cache of the components, gathered by entity, because `World::get` and queries must return
+    /// a reference to an [`UnknownComponents`]. It is filled when a user first asks for that type.
     components: OnceLock<Column<UnknownComponents>>,
-    /// The same cache for the resources.
+    /// A cache of the resources, for `World::resource`. The inner `None` means that there are none.
     resources: OnceLock<Option<UnknownComponents>>,
 }
 
-/// One page of each name's column.
+/// The sheets of one page, by name.
 type Sheets = BTreeMap<Arc<str>, Arc<Sheet>>;
 
 /// Reading.
 impl UnknownColumns {
-    #[cfg(feature = "files")]
-    pub fn is_empty(&self) -> bool {
-        self.0.as_ref().is_none_or(|contents| contents.pages.is_empty())
-    }
-
+    /// The value of this name at `key`.
     pub fn get(&self, name: &str, key: Key) -> Option<EncodedRef<'_>> {
         let (name, sheet) = self.page(key.page())?.get_key_value(name)?;
         let (version, bytes) = sheet.get(key.offset())?;
         Some(EncodedRef { name, version, bytes })
     }
 
-    /// The values of one entity, or of the world, in the order of their names.
+    /// The values at `key`, in the order of their names.
     pub fn values(&self, key: Key) -> impl Iterator<Item = EncodedRef<'_>> {
         self.sheets(key.page()).filter_map(move |(name, sheet)| {
             let (version, bytes) = sheet.get(key.offset())?;
@@ -57,8 +55,9 @@ impl UnknownColumns {
         })
     }
 
-    /// Copies of those values, if there are any.
+    /// Copies the values at `key` into an [`UnknownComponents`]. Returns `None` if there are none.
     pub fn gather(&self, key: Key) -> Option<UnknownComponents> {
+        // Fast path for a world without unknown values.
         self.0.as_ref()?;
         let values = Vec::from_iter(self.values(key).map(EncodedValue::from));
         (!values.is_empty()).then_some(UnknownComponents(values))
@@ -74,16 +73,19 @@ impl UnknownColumns {
         self.0.iter().flat_map(|contents| contents.pages.as_any().tree().keys()).map(|key| key.0)
     }
 
-    /// The numbers of the pages that the two do not share, ascending.
+    /// The numbers of the pages that `self` and `other` do not share in memory, ascending.
     pub fn unshared_pages(&self, other: &Self) -> Vec<u64> {
         let (Some(ours), Some(theirs)) = (&self.0, &other.0) else {
+            // At least one side has no pages, so the chain is in order.
             return self.page_numbers().chain(other.page_numbers()).collect();
         };
         let unshared = ours.pages.as_any().pages_unlike(&theirs.pages, Likeness::Shared);
-        unshared.flat_map(|(number, offsets)| offsets.keys(number)).map(|key| key.0).collect()
+        // `pages` is itself stored in pages. Its keys are the page numbers that are wanted here.
+        unshared.flat_map(|(outer, offsets)| offsets.keys(outer)).map(|key| key.0).collect()
     }
 
-    /// All components by entity, if `T` is [`UnknownComponents`]. The first call copies them.
+    /// The components of all entities as a column of `T`, which must be [`UnknownComponents`]. The
+    /// first call copies all of them into the cache.
     pub fn as_column<T: Component>(&self) -> Option<&Column<T>> {
         let column = self.0.as_ref()?.components.get_or_init(|| {
             let mut column = Column::default();
@@ -95,7 +97,7 @@ impl UnknownColumns {
         column.as_any().downcast()
     }
 
-    /// All resources as one, if there are any.
+    /// All unknown resources gathered into one value, if there are any.
     pub fn as_resource(&self) -> Option<&UnknownComponents> {
         self.0.as_ref()?.resources.get_or_init(|| self.gather(WORLD.key())).as_ref()
     }
@@ -108,7 +110,8 @@ impl UnknownColumns {
         })
     }
 
-    /// The caches are not counted: they may be filled between a hold and its release.
+    /// Reports the allocations to `meter`, except for the caches. A cache may be filled after a
+    /// world was counted, and the meter would then subtract more for that world than it had added.
     pub fn measure(&self, meter: &mut Meter) {
         if let Some(contents) = &self.0
             && meter.enter_box(&**contents)
@@ -123,31 +126,17 @@ impl UnknownColumns {
     }
 }
 
-/// Writing. Only a living entity and the world may be given values.
+/// Writing. Values may be set only at the key of a living entity, or of [`WORLD`].
 impl UnknownColumns {
+    /// Adds a value at `key`, or replaces the value of the same name.
     pub fn set(&mut self, key: Key, EncodedValue { name, version, bytes }: EncodedValue) {
         let sheet = self.page_mut(key.page()).entry(name).or_default();
         Arc::make_mut(sheet).set(key.offset(), version, bytes);
         self.update_cache(key);
     }
 
-    /// Sets many values of one name in one page, each with its offset there.
-    #[cfg(feature = "files")]
-    pub fn set_in_page(
-        &mut self,
-        number: u64,
-        name: &Arc<str>,
-        version: u32,
-        values: &[(usize, &[u8])],
-    ) {
-        let sheet = self.page_mut(number).entry(name.clone()).or_default();
-        *sheet = Arc::new(sheet.with_values(version, values));
-        let contents = self.contents_mut();
-        contents.components.take();
-        contents.resources.take();
-    }
-
-    /// Replaces all values at a key, if `value` is an [`UnknownComponents`]. Tells whether it is.
+    /// If `value` is an [`UnknownComponents`], replaces all values at `key` with its contents and
+    /// returns `true`. For any other type, does nothing and returns `false`.
     #[inline]
     pub fn try_replace_all(&mut self, key: Key, value: &dyn Any) -> bool {
         let Some(UnknownComponents(values)) = value.downcast_ref() else { return false };
@@ -156,7 +145,9 @@ impl UnknownColumns {
         true
     }
 
+    /// Removes the value of this name at `key`, if there is one.
     pub fn remove(&mut self, name: &str, key: Key) {
+        // Reading first avoids copying a shared page that would not change.
         if self.get(name, key).is_none() {
             return;
         }
@@ -172,14 +163,15 @@ impl UnknownColumns {
         self.update_cache(key);
     }
 
-    /// Removes all values at a key, and returns them if `T` is [`UnknownComponents`].
+    /// Removes all values at `key`, and returns them as a `T`, which must be [`UnknownComponents`].
     pub fn take_all<T: Component>(&mut self, key: Key) -> Option<T> {
         let values = self.gather(key)?;
         self.remove_all(key);
+        // The box is the safe way to cast to the generic `T`.
         BoxedValue::new(values).into_inner()
     }
 
-    /// Removes all values at a key.
+    /// Removes all values at `key`.
     #[inline]
     pub fn remove_all(&mut self, key: Key) {
         if self.0.is_some() {
@@ -187,6 +179,7 @@ impl UnknownColumns {
         }
     }
 
+    /// The slow path of `remove_all`, which is kept out of the inlined code of a despawn.
     #[inline(never)]
     fn remove_each(&mut self, key: Key) {
         for name in Vec::from_iter(self.values(key).map(|value| value.name.clone())) {
@@ -194,11 +187,12 @@ impl UnknownColumns {
         }
     }
 
-    fn contents_mut(&mut self) -> &mut Contents {
+    fn contents_mut(&mut self) -> &mut UnknownPages {
         Arc::make_mut(self.0.get_or_insert_default())
     }
 
-    /// The page is added if it is missing, so the caller must leave a value in it.
+    /// The sheets of a page, for writing. A missing page is added, and no page may stay empty, so
+    /// the caller must then put a value into it.
     fn page_mut(&mut self, number: u64) -> &mut Sheets {
         let pages = &mut self.contents_mut().pages;
         if !pages.contains(Key(number)) {
@@ -207,7 +201,8 @@ impl UnknownColumns {
         pages.get_mut(Key(number)).expect("the page was just added")
     }
 
-    /// Keeps a filled cache filled, so that reading after each edit does not copy all values again.
+    /// Updates the caches after the values at `key` have changed. A filled cache of components is
+    /// patched rather than cleared, so that reading after each edit does not copy all values again.
     fn update_cache(&mut self, key: Key) {
         if key == WORLD.key() {
             self.contents_mut().resources.take();
@@ -218,6 +213,30 @@ impl UnknownColumns {
     }
 }
 
+/// The methods that only loading and saving need.
+#[cfg(feature = "files")]
+impl UnknownColumns {
+    pub fn is_empty(&self) -> bool {
+        self.0.as_ref().is_none_or(|contents| contents.pages.is_empty())
+    }
+
+    /// Sets many values of one name and version in the page `number`. Each item of `values` is an
+    /// offset in the page and the encoded bytes. There must be at least one. Clears the caches.
+    pub fn set_in_page(
+        &mut self,
+        number: u64,
+        name: &Arc<str>,
+        version: u32,
+        values: &[(usize, &[u8])],
+    ) {
+        let sheet = self.page_mut(number).entry(name.clone()).or_default();
+        *sheet = Arc::new(sheet.with_values(version, values));
+        let contents = self.contents_mut();
+        contents.components.take();
+        contents.resources.take();
+    }
+}
+
 impl PartialEq for UnknownColumns {
     fn eq(&self, other: &Self) -> bool {
         let is_same = |key| self.values(key).eq(other.values(key));
@@ -225,6 +244,7 @@ impl PartialEq for UnknownColumns {
     }
 }
 
+/// Reports to `meter` what the sheets of one page own.
 fn measure_sheets(sheets: &Sheets, meter: &mut Meter) {
     meter.add(sheets.len() * map_entry_bytes::<Arc<str>, Arc<Sheet>>());
     for sheet in sheets.values() {

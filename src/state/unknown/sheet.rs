@@ -1,4 +1,6 @@
-//! The unknown values of one name, for one page of keys.
+//! A *sheet*: the encoded values of one component name, for one page of 128 entities.
+//!
+//! An *offset* is the position of an entity in its page, and a [`Mask`] is a set of offsets.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,53 +8,56 @@ use std::sync::Arc;
 use crate::id::PAGE_LEN;
 use crate::storage::{Mask, Meter, map_entry_bytes};
 
-/// A value's version and its encoding.
+/// The version of a value's format, and its encoded bytes.
 pub type Versioned<'a> = (u32, &'a [u8]);
 
-/// One page of one name's column.
+/// A map from the offsets of one page to encoded values.
 ///
 /// Values that are loaded together lie end to end in one buffer, which takes a fraction of the time
-/// and memory of an allocation for each. A value that is set singly lies apart, so that setting it
-/// does not rewrite the buffer.
+/// and memory of an allocation for each. A value that is set on its own gets a separate allocation,
+/// so that setting it does not rewrite the buffer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {
+    /// The bytes of the buffered values, in the order of their offsets.
     buffer: Box<[u8]>,
     /// The version of all values in the buffer.
     version: u32,
     /// The offsets for which the buffer has bytes.
     buffered: Mask,
-    /// For each of those offsets, where its bytes end.
+    /// For each offset in `buffered`, in order, the position in the buffer where its bytes end.
     ends: Box<[u16]>,
-    /// The offsets whose bytes in the buffer have not been removed or replaced since.
+    /// The offsets in `buffered` whose values have not been removed or replaced since.
     current: Mask,
-    /// The other values, by offset.
-    apart: BTreeMap<usize, (u32, Arc<[u8]>)>,
+    /// The versions and bytes of the values outside the buffer, by offset. No offset is both here
+    /// and in `current`.
+    separate: BTreeMap<usize, (u32, Arc<[u8]>)>,
 }
 
 impl Sheet {
     /// The offsets that have a value.
     pub fn mask(&self) -> Mask {
-        self.apart.keys().fold(self.current, |mask, &offset| mask | Mask::only(offset))
+        self.separate.keys().fold(self.current, |mask, &offset| mask | Mask::only(offset))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.current.is_empty() && self.apart.is_empty()
+        self.current.is_empty() && self.separate.is_empty()
     }
 
     pub fn get(&self, offset: usize) -> Option<Versioned<'_>> {
         if !self.current.contains(offset) {
-            return self.apart.get(&offset).map(|(version, bytes)| (*version, &**bytes));
+            return self.separate.get(&offset).map(|(version, bytes)| (*version, &**bytes));
         }
+        // The value starts where the previous buffered value ends.
         let rank = self.buffered.rank(offset);
         let start = rank.checked_sub(1).map_or(0, |before| self.ends[before]);
         Some((self.version, &self.buffer[start.into()..self.ends[rank].into()]))
     }
 
-    /// All values by offset. Quicker than a `get` for each.
+    /// All values, indexed by offset. This is quicker than a [`get`](Self::get) for each offset.
     pub fn values(&self) -> [Option<Versioned<'_>>; PAGE_LEN] {
         let mut values = [None; PAGE_LEN];
         self.visit_buffer(|offset, bytes| values[offset] = Some((self.version, bytes)));
-        for (&offset, (version, bytes)) in &self.apart {
+        for (&offset, (version, bytes)) in &self.separate {
             values[offset] = Some((*version, &**bytes));
         }
         values
@@ -60,23 +65,23 @@ impl Sheet {
 
     pub fn set(&mut self, offset: usize, version: u32, bytes: Arc<[u8]>) {
         self.current.remove(offset);
-        self.apart.insert(offset, (version, bytes));
+        self.separate.insert(offset, (version, bytes));
     }
 
     pub fn remove(&mut self, offset: usize) {
         self.current.remove(offset);
-        self.apart.remove(&offset);
+        self.separate.remove(&offset);
     }
 
     pub fn measure(&self, meter: &mut Meter) {
-        let entries = self.apart.len() * map_entry_bytes::<usize, (u32, Arc<[u8]>)>();
+        let entries = self.separate.len() * map_entry_bytes::<usize, (u32, Arc<[u8]>)>();
         meter.add(self.buffer.len() + size_of_val(&*self.ends) + entries);
-        for (_, bytes) in self.apart.values() {
+        for (_, bytes) in self.separate.values() {
             meter.enter_box(&**bytes);
         }
     }
 
-    /// Visits the current values in the buffer, with their offsets.
+    /// Calls `visit` with the offset and the bytes of each current value in the buffer.
     fn visit_buffer<'a>(&'a self, mut visit: impl FnMut(usize, &'a [u8])) {
         let mut start = 0;
         for (offset, &end) in self.buffered.offsets().zip(&self.ends) {
@@ -88,35 +93,38 @@ impl Sheet {
     }
 }
 
-/// What only loading and saving need.
+/// The methods that only loading and saving need.
 #[cfg(feature = "files")]
 impl Sheet {
-    /// A longer value lies apart, so that a change to its neighbours does not copy it. A full page
-    /// of this length must fit the `u16`s of `ends`.
+    /// The most bytes that a buffered value may have. A longer value is stored separately, so that
+    /// a change to its neighbours does not copy it. 128 values of this length must fit in a `u16`.
     const LONGEST_BUFFERED: usize = 256;
 
-    /// The versions that its values have, perhaps with repeats.
+    /// The versions of the values in this sheet, possibly with repeats.
     pub fn versions(&self) -> impl Iterator<Item = u32> {
         let buffered = (!self.current.is_empty()).then_some(self.version);
-        self.apart.values().map(|&(version, _)| version).chain(buffered)
+        self.separate.values().map(|&(version, _)| version).chain(buffered)
     }
 
-    /// A sheet with a new buffer, in which these offsets have these values.
+    /// A copy of this sheet with a rebuilt buffer, in which the `added` values are set. Each of
+    /// them is an offset and its bytes, and all have the given `version`.
     pub fn with_values(&self, version: u32, added: &[(usize, &[u8])]) -> Self {
+        // A buffer holds only one version, and values that are already there keep their place.
         let buffer_version = if self.current.is_empty() { version } else { self.version };
         let mut by_offset = [None; PAGE_LEN];
         self.visit_buffer(|offset, bytes| by_offset[offset] = Some(bytes));
-        let mut apart = self.apart.clone();
+        let mut separate = self.separate.clone();
         for &(offset, bytes) in added {
             if bytes.len() <= Self::LONGEST_BUFFERED && version == buffer_version {
                 by_offset[offset] = Some(bytes);
-                apart.remove(&offset);
+                separate.remove(&offset);
             } else {
                 by_offset[offset] = None;
-                apart.insert(offset, (version, bytes.into()));
+                separate.insert(offset, (version, bytes.into()));
             }
         }
 
+        // Exact capacities let both vectors become boxed slices without reallocating.
         let values = || by_offset.iter().flatten();
         let mut buffer = Vec::with_capacity(values().map(|bytes| bytes.len()).sum());
         let mut ends = Vec::with_capacity(values().count());
@@ -131,7 +139,7 @@ impl Sheet {
             buffered,
             ends: ends.into(),
             current: buffered,
-            apart,
+            separate,
         }
     }
 }

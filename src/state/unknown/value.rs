@@ -1,15 +1,19 @@
-//! The forms in which unknown values are handed out.
+//! The types through which callers see *unknown* values: components and resources that were loaded
+//! from a file without their Rust types, and so stay encoded.
 
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-/// All of one entity's values whose names were not registered when they were loaded. The next save
-/// writes them back. So a registry without your types reads any file, which is how tools do it.
+/// All components of one entity whose names were not registered when they were loaded. The next
+/// save writes them back. So a registry without your types can read any file, which is what tools
+/// do.
 ///
-/// A world keeps such values in a column for each name, and diffs, merges and copies them one by
-/// one. This type shows them entity by entity. It can be read, queried, set and removed like a
-/// component, and as a resource it has the unregistered resources. The first read of it in a loaded
-/// world copies all unknown values. It cannot be borrowed mutably: to change one value, call
+/// A world keeps such values in one column for each name, and diffs, merges and copies them one by
+/// one. This type gathers them entity by entity. You can read, query, set and remove it like a
+/// component. As a resource, it holds the resources whose names were not registered.
+///
+/// The first time that you read this type from a loaded world, all unknown values are copied into a
+/// cache. The type cannot be borrowed mutably, and an attempt panics. To change one value, call
 /// [`Registry::set_component`](crate::Registry::set_component).
 ///
 /// ```
@@ -30,8 +34,8 @@ pub struct UnknownComponents(
     pub(crate) Vec<EncodedValue>,
 );
 
-/// A component or a resource as a file holds it. Two are equal when their names and versions are,
-/// and a checksum would take their values as the same.
+/// A component or a resource in the encoded form that a file holds. Two are equal if they have the
+/// same name and version, and a checksum would treat their contents as the same.
 ///
 /// ```
 /// use stillframe::Value;
@@ -49,14 +53,14 @@ pub struct UnknownComponents(
 pub struct EncodedValue {
     pub(crate) name: Arc<str>,
     pub(crate) version: u32,
-    /// One well-formed value, within the depth limit of the registry that read it.
+    /// One well-formed CBOR value, nested no deeper than the limit of the registry that read it.
     pub(crate) bytes: Arc<[u8]>,
 }
 
 /// A borrowed [`EncodedValue`].
 ///
-/// Comparing and printing one takes the codec, so `reflect/unknown.rs` implements both. Without the
-/// feature `files` no such value is ever made.
+/// `PartialEq` and `Debug` need the CBOR decoder, so `reflect/unknown.rs` implements them. Without
+/// the feature `files` no such value is ever made, and the derived impls only satisfy the compiler.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "files"), derive(Debug, PartialEq))]
 pub struct EncodedRef<'a> {
@@ -66,13 +70,15 @@ pub struct EncodedRef<'a> {
 }
 
 impl UnknownComponents {
-    /// Whether `T` is this type. The compiler works that out, so other types pay nothing for asking.
+    /// Whether `T` is `UnknownComponents`. This folds to a constant, so it costs nothing at run
+    /// time.
     #[inline(always)]
     pub(crate) fn is<T: Any>() -> bool {
         TypeId::of::<T>() == TypeId::of::<Self>()
     }
 
-    /// Panics if `T` is this type, which has no column or slot that could be lent for writing.
+    /// Panics if `T` is `UnknownComponents`. It exists only as a copy of the stored values, so a
+    /// write through a mutable borrow would be lost.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn reject_mutable_borrow<T: Any>() {
@@ -83,15 +89,10 @@ impl UnknownComponents {
     }
 }
 
-impl EncodedValue {
-    pub(crate) fn borrowed(&self) -> EncodedRef<'_> {
-        EncodedRef { name: &self.name, version: self.version, bytes: &self.bytes }
-    }
-}
-
 impl PartialEq for EncodedValue {
     fn eq(&self, other: &Self) -> bool {
-        self.borrowed() == other.borrowed()
+        let ours = EncodedRef { name: &self.name, version: self.version, bytes: &self.bytes };
+        ours == EncodedRef { name: &other.name, version: other.version, bytes: &other.bytes }
     }
 }
 
