@@ -1,4 +1,7 @@
-//! One column as it was, for whatever follows a single type from version to version.
+//! A snapshot of the components of one type, for the indexes and observers that follow that type
+//! from one version of a world to the next.
+//!
+//! Components are stored in copy-on-write *pages* of 128, and an *offset* is a position in a page.
 
 use crate::component::Component;
 use crate::id::{EntityId, Key};
@@ -6,27 +9,32 @@ use crate::state::Occupants;
 use crate::storage::{AnyTree, Column, Likeness, Mask, Tree};
 use crate::world::World;
 
-/// The `T`s of a world, and who owns them. Unlike a world, it makes no other column copy its pages.
+/// The `T`s of one version of a world, and the entities that own them.
+///
+/// Keeping a whole world would make later writes to every column copy their pages. This shares only
+/// the pages of `T` and of the set of living entities.
 pub struct ColumnVersion<T> {
     column: Column<T>,
     occupants: Tree<Occupants>,
 }
 
 impl<T: Component> ColumnVersion<T> {
-    /// O(1).
+    /// Takes the snapshot. O(1).
     #[track_caller]
     pub fn of(world: &World) -> Self {
         let column = world.state().columns().get().cloned().unwrap_or_default();
         Self { column, occupants: world.state().roster().occupants().clone() }
     }
 
-    /// The numbers of the pages of values, and then of owners, that the two do not share.
+    /// The numbers of the pages that the two versions do not share: first the pages of values, and
+    /// then the pages of owners. A number may appear in both parts.
     pub fn unshared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u64> {
         let values = <dyn AnyTree>::unshared(&self.column, &other.column);
         values.chain(<dyn AnyTree>::unshared(&self.occupants, &other.occupants))
     }
 
-    /// Those pages in ascending order, each with the offsets whose values or owners are unlike.
+    /// The [`unshared`](Self::unshared) pages in ascending order, each with the offsets at which a
+    /// value was added or removed, differs by `likeness`, or has a different owner.
     pub fn pages_unlike<'a>(
         &'a self,
         other: &'a Self,
@@ -36,19 +44,23 @@ impl<T: Component> ColumnVersion<T> {
         numbers.sort();
         numbers.dedup();
         numbers.into_iter().map(move |number| {
-            let [ours, theirs] = [self, other].map(|it| it.column.mask(number));
+            let ours = self.column.mask(number);
+            let theirs = other.column.mask(number);
             let mut unlike = ours ^ theirs;
-            if let [Some(a), Some(b)] = [self, other].map(|it| it.occupants.page(number))
+            // Values and owners need comparing only if some offset has a value in both versions.
+            if let Some(our_owners) = self.occupants.page(number)
+                && let Some(their_owners) = other.occupants.page(number)
                 && !(ours & theirs).is_empty()
             {
                 let values = self.column.as_any().offsets_unlike(&other.column, number, likeness);
-                unlike = unlike | values | a.offsets_unlike(b) & ours;
+                unlike = unlike | values | (our_owners.offsets_unlike(their_owners) & ours);
             }
             (number, unlike)
         })
     }
 
-    /// A function from each offset of a page to its value, if it has one, with the owner.
+    /// Looks up a page once, and returns a function from an offset to the owner and the value
+    /// there.
     pub fn page<'a>(&'a self, number: u64) -> impl Fn(usize) -> Option<(EntityId, &'a T)> {
         let pages = self.column.page(number).zip(self.occupants.page(number));
         move |offset| {

@@ -1,4 +1,8 @@
-//! What differs between two worlds.
+//! [`Diff`], which answers questions about what differs between two worlds.
+//!
+//! Spawns and despawns are found when the diff is made. Everything else is found on demand, by
+//! comparing only the copy-on-write *pages* that the worlds do not share. The *owner* of a value is
+//! its entity, or the id [`WORLD`] for a resource. In every array of two, the older world is first.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug, Display};
@@ -6,9 +10,9 @@ use std::fmt::{self, Debug, Display};
 use uuid::Uuid;
 
 use super::difference::Difference;
-use super::order::{Orders, Relinked};
+use super::order::{Relinked, SiblingOrders};
 use super::unknown::UnknownWalk;
-use super::walk::{Pair, Walk};
+use super::walk::{ColumnWalk, Pair};
 use crate::component::{Component, same};
 use crate::entity::ComponentRef;
 use crate::id::{EntityId, WORLD};
@@ -16,11 +20,11 @@ use crate::state::{EncodedRef, Link, State, ValueRef};
 use crate::storage::{AnyColumn, AnyValue, Likeness, Mask};
 use crate::world::World;
 
-/// What differs between two worlds, from [`World::diff`]. It holds both of them.
+/// What differs between two worlds, from [`World::diff`]. It holds both worlds.
 ///
-/// Values compare as in a [`World`]'s `==`, so writing an equal value is no change. Each method
-/// costs the pages that the worlds do not share, of the columns that it reads. `Display` prints a
-/// line per [`Difference`].
+/// Values compare as they do in `==` on a [`World`], so writing an equal value is not a change.
+/// Each method takes time proportional to the pages that the worlds do not share, counting only the
+/// columns that the method reads. `Display` prints one line for each [`Difference`].
 ///
 /// ```
 /// # let mut draft = stillframe::Draft::new();
@@ -38,9 +42,10 @@ use crate::world::World;
 pub struct Diff {
     older: World,
     newer: World,
-    /// The occupants of the indexes that changed hands, in ascending order.
+    /// For each index whose entity differs, in ascending order: the older entity and the newer.
     occupants: Vec<(Option<EntityId>, Option<EntityId>)>,
-    /// Those indexes that have an occupant on both sides, each as a page and an offset.
+    /// The indexes that have a different entity in each world, each as a page number and a mask of
+    /// one offset.
     recycled: Vec<(u64, Mask)>,
 }
 
@@ -67,6 +72,7 @@ pub struct Change<'a, T> {
     pub after: Option<&'a T>,
 }
 
+// Deriving these two would require `T: Clone` and `T: Copy`.
 impl<T> Clone for Change<'_, T> {
     fn clone(&self) -> Self {
         *self
@@ -76,8 +82,8 @@ impl<T> Clone for Change<'_, T> {
 impl<T> Copy for Change<'_, T> {}
 
 impl World {
-    /// What differs from this world to `newer`, which may be any other. Costs the spawns and
-    /// despawns between them; the rest is worked out when asked for.
+    /// What differs between this world and `newer`, which may be any world. This call takes time
+    /// proportional to the spawns and despawns between them. The rest is worked out when asked for.
     ///
     /// ```
     /// use stillframe::World;
@@ -120,7 +126,8 @@ impl Diff {
         self.occupants.iter().filter_map(|&(older, _)| older)
     }
 
-    /// The `T`s that differ, in ascending id order, with those of spawned and despawned entities.
+    /// The components of type `T` that differ, in ascending id order. That includes the components
+    /// of spawned and despawned entities.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -133,7 +140,9 @@ impl Diff {
     pub fn changes<T: Component>(&self) -> impl Iterator<Item = Change<'_, T>> {
         let mut columns = self.states().map(|state| state.columns().by_id(TypeId::of::<T>()));
         if columns.iter().all(Option::is_none) {
-            // The look-up by type finds `UnknownComponents`, and panics for a query's syntax.
+            // Only the generic look-up finds `UnknownComponents`, and it panics with advice if `T`
+            // is query syntax such as `&Pos`. It must not panic if either world really has such a
+            // type.
             columns = self.states().map(|state| Some(state.columns().get::<T>()?.as_any()));
         }
         self.column_changes(columns)
@@ -153,7 +162,8 @@ impl Diff {
         let mut values =
             self.states().map(|state| state.typed_value(WORLD, TypeId::of::<T>())?.downcast());
         if values.iter().all(Option::is_none) {
-            // The look-up by type finds `UnknownComponents`, and panics for a query's syntax.
+            // As in `changes`, only the generic look-up handles `UnknownComponents` and query
+            // syntax.
             values = [self.older.resource(), self.newer.resource()];
         }
         match values {
@@ -174,12 +184,13 @@ impl Diff {
                 _ => Difference::Component { id, before, after },
             });
         }
-        all.sort_by_key(|it| (it.id().is_none(), it.id()));
+        // The sort is stable, so an entity's structural differences stay ahead of its components.
+        all.sort_by_key(|difference| (difference.id().is_none(), difference.id()));
         all.into_iter()
     }
 
-    /// The [`differences`](Self::differences) in all but components and resources, which it does
-    /// not look at: spawns, despawns, GUIDs, parents and the order of children.
+    /// The [`differences`](Self::differences) in spawns, despawns, GUIDs, parents and the order of
+    /// children. It does not look at components or resources.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -190,27 +201,26 @@ impl Diff {
     /// draft.set(sword, "drawn sword")?;
     ///
     /// let diff = before.diff(&draft);
-    /// let lines = Vec::from_iter(diff.structural_differences().map(|it| it.to_string()));
+    /// let lines = Vec::from_iter(diff.structural_differences().map(|line| line.to_string()));
     /// assert_eq!(lines, ["1v0 parent: (none) -> 0v0"]);
     /// # Ok::<(), stillframe::Error>(())
     /// ```
     pub fn structural_differences(&self) -> impl Iterator<Item = Difference<'_>> {
         let mut all = Vec::from_iter(self.spawned().map(|id| Difference::Spawned { id }));
         all.extend(self.despawned().map(|id| Difference::Despawned { id }));
-
-        all.extend(self.guid_changes().map(|Change { id, before, after }| Difference::Guid {
-            id,
-            before: before.copied(),
-            after: after.copied(),
-        }));
-        let moved = |(id, before, after)| Difference::Parent { id, before, after };
-        all.extend(self.parent_changes().map(moved));
+        for Change { id, before, after } in self.guid_changes() {
+            all.push(Difference::Guid { id, before: before.copied(), after: after.copied() });
+        }
+        for (id, before, after) in self.parent_changes() {
+            all.push(Difference::Parent { id, before, after });
+        }
         all.extend(self.reorderings().map(|(id, _)| Difference::Order { id }));
         all.sort_by_key(Difference::id);
         all.into_iter()
     }
 
-    /// The components and resources that are not alike: by type, and then by unknown name.
+    /// The components and resources that differ by `likeness`: first the typed values, type by
+    /// type, and then the values that were loaded without their types, name by name.
     pub(crate) fn values(&self, likeness: Likeness) -> impl Iterator<Item = Pair<ValueRef<'_>>> {
         let unknown = self.unknown_values().filter_map(move |(owner, before, after)| {
             let [before, after] = [before, after].map(|value| value.map(ValueRef::Unknown));
@@ -223,7 +233,7 @@ impl Diff {
         typed.chain(unknown)
     }
 
-    /// The typed components and resources that are not alike, type by type.
+    /// The typed components and resources that differ by `likeness`, type by type.
     pub(crate) fn typed_values(
         &self,
         likeness: Likeness,
@@ -232,66 +242,74 @@ impl Diff {
         types.flat_map(move |(_, component)| self.walk(component, likeness).values())
     }
 
-    /// The unknown components and resources whose bytes or versions differ, name by name.
+    /// The values that were loaded without their types and whose bytes or versions differ, name by
+    /// name.
     pub(crate) fn unknown_values(&self) -> impl Iterator<Item = Pair<EncodedRef<'_>>> {
         let [older, newer] = self.states();
         let pages = older.unknown().unshared_pages(newer.unknown());
         UnknownWalk::over([older, newer], pages).flat_map(UnknownWalk::values)
     }
 
-    /// The types of the components and resources that either world has, in the order of names.
+    /// The name and the id of each component and resource type that either world has, sorted by
+    /// name.
     pub(crate) fn types(&self) -> Vec<(&'static str, TypeId)> {
         let mut types = Vec::new();
         for state in self.states() {
             types.extend(state.columns().iter().map(AnyColumn::component));
-            types.extend(state.resources().values().map(|it| (it.type_name(), it.component_id())));
+            let resources = state.resources().values();
+            types.extend(resources.map(|value| (value.type_name(), value.component_id())));
         }
         types.sort();
         types.dedup();
         types
     }
 
-    /// Where the components and the resource of one type differ.
-    pub(crate) fn walk(&self, component: TypeId, likeness: Likeness) -> Walk<'_> {
+    /// Where the components and the resource of the type `component` differ by `likeness`.
+    pub(crate) fn walk(&self, component: TypeId, likeness: Likeness) -> ColumnWalk<'_> {
         let columns = self.states().map(|state| state.columns().by_id(component));
         let resources = self.states().map(|state| state.typed_value(WORLD, component));
-        Walk::new(self.states().map(State::roster), columns, resources, &self.recycled, likeness)
+        let rosters = self.states().map(State::roster);
+        ColumnWalk::new(rosters, columns, resources, &self.recycled, likeness)
     }
 
+    /// The GUIDs that differ, including those of spawned and despawned entities.
     pub(crate) fn guid_changes(&self) -> impl Iterator<Item = Change<'_, Uuid>> {
         self.column_changes(self.states().map(|state| Some(state.guids().column().as_any())))
     }
 
+    /// The entities whose parent or previous sibling differs.
     pub(crate) fn link_changes(&self) -> impl Iterator<Item = Change<'_, Link>> {
         self.column_changes(self.states().map(|state| Some(state.hierarchy().links().as_any())))
     }
 
-    /// The entities whose parents differ, with that in each world.
+    /// The entities whose parent differs, each with its older and its newer parent.
     pub(crate) fn parent_changes(&self) -> impl Iterator<Item = Pair<EntityId>> {
-        let parent = |link: Option<&Link>| link.map(|link| link.parent);
-        let parents =
-            self.link_changes().map(move |it| (it.id, parent(it.before), parent(it.after)));
-        parents.filter(|(_, before, after)| before != after)
+        self.link_changes().filter_map(|Change { id, before, after }| {
+            let [before, after] = [before, after].map(|link| Some(link?.parent));
+            (before != after).then_some((id, before, after))
+        })
     }
 
-    /// The parents whose children in both worlds are in another order.
-    pub(crate) fn reorderings(
+    /// The parents whose children have been reordered, each with the comparison of the two orders.
+    /// Only the children that a parent has in both worlds count.
+    pub(super) fn reorderings(
         &self,
-    ) -> impl Iterator<Item = (EntityId, Orders<'_, impl Fn(EntityId) -> bool>)> {
+    ) -> impl Iterator<Item = (EntityId, SiblingOrders<'_, impl Fn(EntityId) -> bool>)> {
         let worlds = [&self.older, &self.newer];
         let relinked = relinked([self]);
-        let stays = move |id| worlds[0].parent(id) == worlds[1].parent(id);
+        let stays = move |id| self.older.parent(id) == self.newer.parent(id);
         let parents = Vec::from_iter(relinked.keys().copied()).into_iter();
-        let all = parents.map(move |id| (id, Orders::new(worlds, id, &relinked, stays)));
+        let all = parents.map(move |id| (id, SiblingOrders::new(worlds, id, &relinked, stays)));
         all.filter(|(_, orders)| orders.differ())
     }
 
+    /// The values that are unequal between the older and the newer of two columns of `T`.
     fn column_changes<'a, T: Component>(
         &'a self,
         columns: [Option<&'a dyn AnyColumn>; 2],
     ) -> impl Iterator<Item = Change<'a, T>> {
         let rosters = self.states().map(State::roster);
-        let walk = Walk::new(rosters, columns, [None; 2], &self.recycled, Likeness::Equal);
+        let walk = ColumnWalk::new(rosters, columns, [None; 2], &self.recycled, Likeness::Equal);
         walk.typed().map(|(id, before, after)| Change { id, before, after })
     }
 
@@ -300,7 +318,8 @@ impl Diff {
     }
 }
 
-/// The links that differ in any of these diffs.
+/// The entities whose parent or previous sibling differs in any of these diffs, grouped by parent.
+/// An entity that has moved is listed under both its parents.
 pub(super) fn relinked<const N: usize>(diffs: [&Diff; N]) -> Relinked {
     let mut relinked = Relinked::new();
     for Change { id, before, after } in diffs.into_iter().flat_map(Diff::link_changes) {

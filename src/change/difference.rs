@@ -1,4 +1,4 @@
-//! One line of a diff.
+//! [`Difference`], which is one entry in the list of what differs between two worlds, and its text.
 
 use std::fmt::{self, Debug, Display};
 
@@ -9,8 +9,8 @@ use crate::id::EntityId;
 
 /// One thing that differs between two worlds, from [`Diff::differences`](crate::Diff::differences).
 ///
-/// A spawned or despawned entity is followed by its GUID, its parent and its components, each with
-/// `None` on the side where it does not live.
+/// The entry for a spawned or despawned entity is followed by entries for its GUID, its parent and
+/// its components. Each of those has `None` for the world in which the entity is not alive.
 ///
 /// ```
 /// use stillframe::Difference;
@@ -37,7 +37,7 @@ pub enum Difference<'a> {
         /// The entity.
         id: EntityId,
     },
-    /// The entity has another GUID.
+    /// The entity has a different GUID.
     #[non_exhaustive]
     Guid {
         /// The entity.
@@ -47,7 +47,7 @@ pub enum Difference<'a> {
         /// Its GUID in the newer world.
         after: Option<Uuid>,
     },
-    /// The entity has another parent.
+    /// The entity has a different parent.
     #[non_exhaustive]
     Parent {
         /// The entity.
@@ -57,7 +57,7 @@ pub enum Difference<'a> {
         /// Its parent in the newer world.
         after: Option<EntityId>,
     },
-    /// The children that the entity has in both worlds are in another order.
+    /// The children that the entity has in both worlds are in a different order.
     #[non_exhaustive]
     Order {
         /// The parent.
@@ -84,7 +84,7 @@ pub enum Difference<'a> {
 }
 
 impl Difference<'_> {
-    /// The entity that it is about. `None` for a resource.
+    /// The entity that the difference is about, or `None` for a resource.
     pub fn id(&self) -> Option<EntityId> {
         match *self {
             Self::Spawned { id }
@@ -117,6 +117,7 @@ impl Display for Difference<'_> {
     }
 }
 
+/// Writes `name: before -> after`, with `(none)` for an absent value.
 fn transition<T: Debug>(
     f: &mut fmt::Formatter<'_>,
     name: &str,

@@ -1,7 +1,9 @@
-//! An edit as its changes, which can be made again to the same world or to a similar one.
+//! Records the changes between two worlds, so that a replay can apply them again later.
 //!
-//! It holds neither world. Made to the world that it came from, it gives the same result, down to
-//! the ids that will be issued. Made to another, it sets the same values and leaves all else.
+//! An [`Edit`] holds neither world. Applied to the world that it was recorded from, it reproduces
+//! the result exactly, down to the ids that will be issued next. Applied to a different world, as
+//! when a replay's earlier inputs have changed, it sets the same values and leaves everything else
+//! alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,51 +11,62 @@ use uuid::Uuid;
 
 use super::apply::Plan;
 use super::diff::Diff;
-use super::places::Place;
+use super::places::Move;
 use crate::id::{EntityId, GuidPolicy, IdPolicy, Key, Origin, WORLD};
 use crate::state::{Link, OwnedValue, State, ValueRef};
 use crate::storage::{Likeness, Meter};
 use crate::world::{Measured, World};
 
-/// Why an edit does not fit a world, for people to read.
-type Misfit = String;
+/// A message that says why an edit cannot be applied to a world.
+type Mismatch = String;
 
+/// The changes that turn one world into another.
 pub struct Edit {
-    /// If the edit replaced the world by one of other policies, those. It then starts from nothing.
+    /// The new policies, if the edit replaced the world with one that has different policies. The
+    /// other fields are then changes to an empty world.
     pub restart: Option<(IdPolicy, GuidPolicy)>,
     pub structure: Structure,
-    /// The values that were added or changed, each with its entity or with [`WORLD`].
+    /// The values that were added or changed, each with its entity, or [`WORLD`] for a resource.
     pub set: Vec<(EntityId, OwnedValue)>,
-    /// The values that were taken from an entity that stays, or from the world.
+    /// The removed resources, and the components that were removed from entities that stay alive.
     pub removed: Vec<(EntityId, OwnedValue)>,
 }
 
-/// The changes to all but values. `docs/format.md` has these fields.
+/// The changes to everything but components and resources. Saved replays store this type, and
+/// `docs/format.md` specifies its fields.
 #[derive(Clone, Default)]
 #[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "files", serde(deny_unknown_fields))]
 pub struct Structure {
     despawned: Vec<EntityId>,
     spawned: Vec<EntityId>,
-    /// Ascending indexes, each with its latest generation before and after.
+    /// The indexes whose *latest* generation, the highest that they have ever had, has changed.
+    /// Each item is the index, the old generation and the new, with `None` for never used.
+    /// Ascending.
     slots: Vec<(u32, Option<u32>, Option<u32>)>,
+    /// See [`Plan::front`].
     front: Vec<u32>,
+    /// See [`Plan::queue`].
     queue: Vec<u32>,
-    /// How far the seeded GUIDs had come before and after.
+    /// The position in the sequence of seeded GUIDs, before and after.
     guids_drawn: (u64, u64),
+    /// The GUIDs that were set or removed.
     guids: Vec<(EntityId, Option<Uuid>)>,
-    places: Vec<Place>,
+    /// The moves in the hierarchy.
+    places: Vec<Move>,
 }
 
 impl Edit {
-    /// It costs the pages that the two worlds do not share.
+    /// The edit that turns `older` into `newer`. The cost is proportional to the pages that the two
+    /// worlds do not share.
     pub fn between(older: &World, newer: &World) -> Self {
         let policies = |world: &World| (world.id_policy(), world.guid_policy());
-        let restart = Some(policies(newer)).filter(|&new| new != policies(older));
+        let restart = (policies(newer) != policies(older)).then(|| policies(newer));
         let diff = restart.map_or_else(|| older.clone(), empty_world).diff(newer);
 
         let mut set = Vec::new();
         let mut removed = Vec::new();
+        // `Identical` also catches the edits that `==` ignores, such as from `0.0` to `-0.0`.
         for (owner, before, after) in diff.values(Likeness::Identical) {
             let owned = |world: &World, value: Option<ValueRef>| {
                 Some((owner, world.state().owned_value(owner, value?.key())?))
@@ -64,12 +77,14 @@ impl Edit {
                 removed.extend(owned(older, before));
             }
         }
+        // A replay keeps its edits for as long as it lives.
         set.shrink_to_fit();
         Self { restart, structure: Structure::of(&diff), set, removed }
     }
 
-    /// An entity or a value that it removes may be gone already. That is no error.
-    pub fn apply(&self, world: World) -> Result<World, Misfit> {
+    /// Makes the changes to `world`. It is not an error if an entity or a value that the edit
+    /// removes is already gone, but it is an error if an entity that the edit changes is missing.
+    pub fn apply(&self, world: World) -> Result<World, Mismatch> {
         let mut world = self.structure.apply(self.restart.map_or(world, empty_world))?;
         let state = world.state_mut();
         for (owner, value) in &self.removed {
@@ -96,6 +111,7 @@ impl Measured for Edit {
         let links = size_of_val(&**guids) + size_of_val(&**places);
         let values = size_of_val(&*self.set) + size_of_val(&*self.removed);
         meter.add(size_of::<Self>() + ids + queued + links + values);
+        // A value may be shared with a world, so what it owns counts only when it is first met.
         for (_, value) in self.set.iter().chain(&self.removed) {
             match value {
                 OwnedValue::Typed(value) => {
@@ -110,8 +126,9 @@ impl Measured for Edit {
 }
 
 impl Structure {
+    /// The structural changes of `diff`.
     fn of(diff: &Diff) -> Self {
-        let [older, newer] = [diff.older().state(), diff.newer().state()];
+        let [older, newer] = diff.states();
         let [old_allocator, allocator] = [older, newer].map(|state| state.roster().allocator());
         let slots = old_allocator.differences(allocator);
         let queued = allocator.free_list().queued_since(old_allocator.free_list());
@@ -129,45 +146,39 @@ impl Structure {
         }
     }
 
-    fn apply(&self, world: World) -> Result<World, Misfit> {
-        let despawned = self.check_despawns(&world)?;
-        let latest = self.check_spawns(&world)?;
-        let spawned = BTreeSet::from_iter(&self.spawned);
-        let mut guids = Vec::new();
-        for &(id, guid) in &self.guids {
-            if !spawned.contains(&id) {
-                require(world.state(), id)?;
-            }
-            guids.push((id.key(), guid));
+    /// Adapts the changes to `world`, which may differ from the recorded one, and applies them.
+    fn apply(&self, world: World) -> Result<World, Mismatch> {
+        let despawned = &self.keys_to_despawn(&world)?;
+        let latest = &self.generations_to_set(&world)?;
+        let new_ids = BTreeSet::from_iter(&self.spawned);
+        for (id, _) in self.guids.iter().filter(|(id, _)| !new_ids.contains(id)) {
+            require(world.state(), *id)?;
         }
+        let guids = &Vec::from_iter(self.guids.iter().map(|&(id, guid)| (id.key(), guid)));
+
+        // In the recorded world the GUID sequence is restored exactly, even backwards. In any other
+        // world it only advances, so that no GUID is drawn twice.
         let drawn = world.state().guids().drawn();
-        let (drawn_before, drawn_after) = self.guids_drawn;
-        let plan = Plan {
-            despawned: &despawned,
-            latest: &latest,
-            spawned: &self.spawned,
-            front: &self.front,
-            queue: &self.queue,
-            guids_drawn: Some(if drawn == drawn_before {
-                drawn_after
-            } else {
-                drawn.max(drawn_after)
-            }),
-            guids: &guids,
-            places: &[],
-        };
+        let (before, after) = self.guids_drawn;
+        let guids_drawn = Some(if drawn == before { after } else { drawn.max(after) });
+
+        // A plan refuses a sibling that has moved away, so `move_children` makes the moves instead.
+        let Self { spawned, front, queue, .. } = self;
+        let plan =
+            Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places: &[] };
         let mut draft = plan.apply(world).map_err(|refusal| refusal.cause)?;
-        self.place(draft.state_mut())?;
+        self.move_children(draft.state_mut())?;
         Ok(draft.finish())
     }
 
-    /// The keys of the entities that it despawns, and that the world still has.
-    fn check_despawns(&self, world: &World) -> Result<Vec<Key>, Misfit> {
+    /// The keys of the entities that the edit despawns and that `world` still has. Fails if one of
+    /// them has a child that the edit neither despawns nor moves.
+    fn keys_to_despawn(&self, world: &World) -> Result<Vec<Key>, Mismatch> {
         let moved = self.places.iter().map(|(child, ..)| child);
         let accounted_for = BTreeSet::from_iter(self.despawned.iter().chain(moved));
         let mut keys = Vec::new();
         for &id in self.despawned.iter().filter(|&&id| world.contains(id)) {
-            // Whether a child that the edit did not know should go too is anybody's guess.
+            // There is no telling whether a child that the edit never saw should be despawned too.
             if let Some(child) = world.children(id).find(|child| !accounted_for.contains(child)) {
                 return Err(format!("it despawns entity {id}, which now has the child {child}"));
             }
@@ -176,55 +187,58 @@ impl Structure {
         Ok(keys)
     }
 
-    /// The latest generations that are to be set, beside those that the spawns imply.
-    fn check_spawns(&self, world: &World) -> Result<Vec<(u32, Option<u32>)>, Misfit> {
-        let counted = self.spawned.iter().filter(|id| id.origin() == Origin::Spawned);
-        let spawned = BTreeMap::from_iter(counted.map(|&id| (id.key(), id)));
+    /// The latest generations to set in `world`, other than those that the spawns set themselves.
+    /// Fails if `world` has meanwhile issued an id that the edit spawns.
+    fn generations_to_set(&self, world: &World) -> Result<Vec<(u32, Option<u32>)>, Mismatch> {
+        let allocated = self.spawned.iter().filter(|id| id.origin() == Origin::Spawned);
+        let spawned = BTreeMap::from_iter(allocated.map(|&id| (id.key(), id)));
         let mut latest = Vec::new();
         for &(index, before, after) in &self.slots {
             let key = Key::spawned(index);
             let now = world.state().roster().allocator().latest(key);
             match spawned.get(&key) {
-                // Whatever refers to the id would come to mean another entity.
+                // Reusing the id would redirect any stored reference to a different entity.
                 Some(id) if now != before && now >= after => {
                     return Err(format!("it spawns entity {id}, and that id has now been issued"));
                 }
                 // The spawn itself raises the generation.
                 Some(id) if before < after && after == Some(id.generation()) => {}
+                // The index is as it was in the recorded world.
                 _ if now == before => latest.push((index, after)),
-                // The new past has used this index otherwise, and its generation stays.
+                // `world` has used this index in another way, so its generation is left alone.
                 _ => {}
             }
         }
         Ok(latest)
     }
 
-    fn place(&self, state: &mut State) -> Result<(), Misfit> {
+    /// Makes the moves in the hierarchy.
+    fn move_children(&self, state: &mut State) -> Result<(), Mismatch> {
+        // All moved entities become roots first, so that no cycle arises halfway through the moves.
         for &(child, ..) in &self.places {
             require(state, child)?;
             state.detach(child);
         }
-        for &(child, parent, previous) in &self.places {
+        for &(child, parent, mut previous) in &self.places {
             let Some(parent) = parent else { continue };
             require(state, parent)?;
             // A damaged file may list a child twice.
             state.detach(child);
-            // If the sibling that it followed has left, it goes last.
+            // If the sibling that the child followed is no longer there, the child goes last.
             let hierarchy = state.hierarchy();
-            let is_sibling =
-                |id| state.roster().contains(id) && hierarchy.parent(id) == Some(parent);
-            let previous = if previous.is_none_or(is_sibling) {
-                previous
-            } else {
-                hierarchy.last_child(parent)
-            };
+            if let Some(sibling) = previous
+                && !(state.roster().contains(sibling) && hierarchy.parent(sibling) == Some(parent))
+            {
+                previous = hierarchy.last_child(parent);
+            }
             state.attach(child, Link { parent, previous }).map_err(|error| error.to_string())?;
         }
         Ok(())
     }
 }
 
-fn require(state: &State, id: EntityId) -> Result<(), Misfit> {
+/// Fails unless `id` is alive.
+fn require(state: &State, id: EntityId) -> Result<(), Mismatch> {
     state.require(id).map_err(|_| format!("it needs entity {id}, which is not there"))
 }
 

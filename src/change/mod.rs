@@ -1,7 +1,14 @@
-//! What differs between two worlds, and how to make it so.
+//! Finds what differs between two worlds, and makes those changes to another world.
 //!
-//! There is one [`walk`], which finds changes, and one applier in [`apply`], which makes them. A
-//! [`Diff`], a merge, a checksum and a file are each a user of those.
+//! Two pieces do the work, and diffs, merges, checksums and files are all built on them:
+//!
+//! - [`walk`] finds the changed values of one type, by skipping the memory that the worlds share.
+//!   [`unknown`] does the same for values that were loaded without their types.
+//! - [`apply`] makes changes to entities, GUIDs and the hierarchy, and checks that they are valid.
+//!
+//! New code that consumes changes belongs in its own layer. It starts from [`Diff::walk`] for the
+//! pages of one type, or from [`Diff::values`] for single values. A new kind of [`Difference`] is
+//! reported by [`Diff::structural_differences`]. For a new kind of conflict, see [`merge`].
 
 mod apply;
 mod column;

@@ -1,7 +1,11 @@
-//! Compares the order of siblings in two worlds, at the cost of the links that differ.
+//! Compares the order of siblings in two worlds.
+//!
+//! Each child stores a *link*: its parent and its previous sibling. The order can differ only next
+//! to a link that differs, so the cost follows the number of such links, not the number of
+//! children.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::iter::successors;
+use std::iter::{once, successors};
 
 use crate::id::EntityId;
 use crate::world::World;
@@ -10,26 +14,29 @@ use crate::world::World;
 pub type Relinked = BTreeMap<EntityId, BTreeSet<EntityId>>;
 
 /// The siblings after `id`, nearest first.
-pub fn later(world: &World, id: EntityId) -> impl Iterator<Item = EntityId> {
+pub fn later_siblings(world: &World, id: EntityId) -> impl Iterator<Item = EntityId> {
     successors(Some(id), |&id| world.state().hierarchy().next_sibling(id)).skip(1)
 }
 
 /// The siblings before `id`, nearest first.
-pub fn earlier(world: &World, id: EntityId) -> impl Iterator<Item = EntityId> {
+pub fn earlier_siblings(world: &World, id: EntityId) -> impl Iterator<Item = EntityId> {
     successors(Some(id), |&id| world.state().hierarchy().link(id)?.previous).skip(1)
 }
 
-/// The order in two worlds of some children, the *members*, that have one parent in both.
-pub struct Orders<'a, F> {
+/// Compares the order of some children of one parent, the *members*, in two worlds. Every member
+/// must be a child of that parent in both worlds. All other children are ignored.
+///
+/// A *head* is a member whose previous member is not the same in both worlds. A *stretch* is a head
+/// and the members after it, up to the next head, and is the same in both worlds. So `a b c d` and
+/// `c d a b` have the heads `a` and `c`, and the stretches `a b` and `c d`.
+pub struct SiblingOrders<'a, F> {
     worlds: [&'a World; 2],
     is_member: F,
-    /// The members that follow another member in each world. From one of them up to the next, the
-    /// members form a *stretch* that is the same in both.
     heads: BTreeSet<EntityId>,
 }
 
-impl<'a, F: Fn(EntityId) -> bool> Orders<'a, F> {
-    /// `relinked` may list more entities than those whose links differ.
+impl<'a, F: Fn(EntityId) -> bool> SiblingOrders<'a, F> {
+    /// Finds the heads. `relinked` must list every link that differs, and may list more.
     pub fn new(
         worlds: [&'a World; 2],
         parent: EntityId,
@@ -39,40 +46,47 @@ impl<'a, F: Fn(EntityId) -> bool> Orders<'a, F> {
         let mut orders = Self { worlds, is_member, heads: BTreeSet::new() };
         let Some(relinked) = relinked.get(&parent) else { return orders };
         for &id in relinked.iter().filter(|&&id| worlds[1].parent(id) == Some(parent)) {
-            let unchanged = later(worlds[1], id).take_while(|it| !relinked.contains(it));
-            let member = [id].into_iter().chain(unchanged).find(|&it| (orders.is_member)(it));
-            orders.heads.extend(member.filter(|&it| !orders.follows_same(it, &BTreeSet::new())));
+            // Only the first member at or after a changed link can be a head. The search stops at
+            // the next changed link, which gets its own turn.
+            let unchanged = later_siblings(worlds[1], id).take_while(|id| !relinked.contains(id));
+            if let Some(member) = once(id).chain(unchanged).find(|&id| (orders.is_member)(id))
+                && !orders.follows_same_member(member, &BTreeSet::new())
+            {
+                orders.heads.insert(member);
+            }
         }
         orders
     }
 
+    /// Whether the members are in a different order in the two worlds.
     pub fn differ(&self) -> bool {
         !self.heads.is_empty()
     }
 
-    /// Members without which the orders are the same: the shortest stretches, as many as it takes.
+    /// Members that must move to turn one order into the other: without them, the orders are the
+    /// same. The set is small, but not always the smallest possible.
     pub fn displaced(&self) -> BTreeSet<EntityId> {
         let mut displaced = BTreeSet::new();
-        let mut longest = 1;
         let mut staying = Vec::from_iter(self.heads.iter().copied());
-        while !staying.iter().all(|&head| self.follows_same(head, &displaced)) {
-            staying.retain(|&head| {
-                let members = later(self.worlds[1], head).filter(|&it| (self.is_member)(it));
-                let rest = members.take_while(|it| !self.heads.contains(it)).take(longest);
-                let stretch = Vec::from_iter([head].into_iter().chain(rest));
-                let stays = stretch.len() > longest;
-                displaced.extend(stretch.into_iter().filter(|_| !stays));
-                stays
-            });
-            longest *= 2;
+        // Each round displaces the stretches of up to `max_len` members. The limit doubles until
+        // the rest are in order, so a long stretch that stays is never walked to its end.
+        let mut max_len = 1;
+        while !staying.iter().all(|&head| self.follows_same_member(head, &displaced)) {
+            for head in std::mem::take(&mut staying) {
+                let later = later_siblings(self.worlds[1], head).filter(|&id| (self.is_member)(id));
+                let tail = later.take_while(|id| !self.heads.contains(id)).take(max_len);
+                let stretch = Vec::from_iter(once(head).chain(tail));
+                if stretch.len() > max_len { staying.push(head) } else { displaced.extend(stretch) }
+            }
+            max_len *= 2;
         }
         displaced
     }
 
-    /// Whether the member before `id`, apart from the `skipped` ones, is the same in both worlds.
-    fn follows_same(&self, id: EntityId, skipped: &BTreeSet<EntityId>) -> bool {
-        let counts = |it: &EntityId| (self.is_member)(*it) && !skipped.contains(it);
-        let [a, b] = self.worlds.map(|world| earlier(world, id).find(counts));
+    /// Whether the nearest member before `id` is the same in both worlds, not counting `skipped`.
+    fn follows_same_member(&self, id: EntityId, skipped: &BTreeSet<EntityId>) -> bool {
+        let counts = |sibling: &EntityId| (self.is_member)(*sibling) && !skipped.contains(sibling);
+        let [a, b] = self.worlds.map(|world| earlier_siblings(world, id).find(counts));
         a == b
     }
 }

@@ -1,4 +1,4 @@
-//! The moves that turn one hierarchy into another.
+//! Works out the moves that turn the hierarchy of one world into that of another.
 
 use std::collections::BTreeSet;
 use std::iter::successors;
@@ -7,31 +7,33 @@ use super::apply::Placement;
 use super::diff::Diff;
 use crate::id::EntityId;
 
-/// A child, its parent, and the sibling before it.
-pub type Place = (EntityId, Option<EntityId>, Option<EntityId>);
+/// A child, its new parent, and the sibling just before it. Unlike a [`Placement`] it holds whole
+/// ids. It is a tuple because saved replays store it as one.
+pub type Move = (EntityId, Option<EntityId>, Option<EntityId>);
 
 impl Diff {
-    /// The entities that changed their parent, and the siblings that it takes to make each new
-    /// order. Each comes after the sibling that it names, if that is listed too.
-    pub(crate) fn places(&self) -> Vec<Place> {
+    /// The moves that give the older world the newer world's hierarchy: one for each entity whose
+    /// parent has changed, and one for each sibling that must move to make a new order.
+    ///
+    /// If the previous sibling of a moved entity is moved too, that sibling is listed first.
+    pub(crate) fn places(&self) -> Vec<Move> {
         let newer = self.newer();
-        let hierarchy = self.newer().state().hierarchy();
+        let hierarchy = newer.state().hierarchy();
         let reparented = self.parent_changes().map(|(id, ..)| id).filter(|&id| newer.contains(id));
         let displaced = self.reorderings().flat_map(|(_, orders)| orders.displaced());
         let moved = BTreeSet::from_iter(reparented.chain(displaced));
+
+        // The moved entities form runs of adjacent siblings. List each run from its start.
         let previous = |id| hierarchy.link(id)?.previous;
-        let firsts = moved.iter().filter(|&&id| previous(id).is_none_or(|it| !moved.contains(&it)));
-        let runs = firsts.flat_map(|&first| {
-            successors(Some(first), |&id| {
-                hierarchy.next_sibling(id).filter(|it| moved.contains(it))
-            })
-        });
-        runs.map(|id| (id, hierarchy.parent(id), previous(id))).collect()
+        let next_moved = |&id: &_| hierarchy.next_sibling(id).filter(|next| moved.contains(next));
+        let starts = moved.iter().filter(|&&id| previous(id).is_none_or(|id| !moved.contains(&id)));
+        let in_order = starts.flat_map(|&start| successors(Some(start), next_moved));
+        in_order.map(|id| (id, hierarchy.parent(id), previous(id))).collect()
     }
 }
 
-impl From<Place> for Placement {
-    fn from((child, parent, previous): Place) -> Self {
+impl From<Move> for Placement {
+    fn from((child, parent, previous): Move) -> Self {
         Self::new(child, parent, previous)
     }
 }

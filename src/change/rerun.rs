@@ -1,7 +1,8 @@
-//! Whether two runs of the same ticks have made the same world.
+//! Checks whether two runs of the same simulation ticks have produced the same world.
 //!
-//! `==` is wrong for that in two ways. It tells apart the `Opaque`s that each run has made for
-//! itself, and it takes `-0.0` for `0.0`, which a fingerprint and a later division do not.
+//! `==` is the wrong test in two ways. It tells apart the `Opaque`s that each run has made for
+//! itself, since those compare by address. And it treats `-0.0` as `0.0`, although a fingerprint or
+//! a later division can tell them apart.
 
 use crate::component::{differ_only_in_opaques, print_alike_in_any_order};
 use crate::entity::ComponentRef;
@@ -10,8 +11,10 @@ use crate::storage::Likeness;
 use crate::world::World;
 
 impl World {
-    /// `None` if the two agree. Otherwise the names of the types in which they differ. That list is
-    /// empty if they differ only in ids, GUIDs or the hierarchy.
+    /// Returns `None` if the two worlds agree, and otherwise the names of the types whose values
+    /// differ. The list is empty if only ids, GUIDs or the hierarchy differ.
+    ///
+    /// Values that are alike by `likeness` agree. So `Likeness::Equal` lets `-0.0` pass for `0.0`.
     pub(crate) fn rerun_differences(
         &self,
         other: &Self,
@@ -21,9 +24,10 @@ impl World {
         let mut names = Vec::new();
         for (_, ours, theirs) in diff.values(likeness) {
             let name = ours.or(theirs).map_or("", |value| ComponentRef(value).name());
-            // The values come type by type, so one that is named already is the last in the list.
-            let is_named = names.last().is_some_and(|last| last == name);
-            if !is_named && !ours.zip(theirs).is_some_and(are_twins) {
+            // The values come type by type, so a name that is already listed is the last in the
+            // list.
+            let is_listed = names.last().is_some_and(|last| last == name);
+            if !is_listed && !ours.zip(theirs).is_some_and(differ_by_accident) {
                 names.push(name.to_owned());
             }
         }
@@ -33,7 +37,8 @@ impl World {
     }
 }
 
-/// Whether two values that are unlike differ only because they were built separately.
-fn are_twins((a, b): (ValueRef, ValueRef)) -> bool {
+/// Whether two values differ only because they were built separately: in the order of their hash
+/// maps, or in the addresses of their `Opaque`s.
+fn differ_by_accident((a, b): (ValueRef, ValueRef)) -> bool {
     if a == b { print_alike_in_any_order(&a, &b) } else { differ_only_in_opaques(&a, &b) }
 }

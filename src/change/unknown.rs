@@ -1,4 +1,8 @@
-//! The walk over the unknown values that two worlds do not share: for one name, page by page.
+//! Finds where the *unknown* values of two worlds differ: the components and resources that were
+//! loaded without their Rust types, and so are still encoded and are identified by name.
+//!
+//! A [`Sheet`] holds the values of one name for one *page* of 128 entities. In every array of two,
+//! the older world comes first.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -10,14 +14,15 @@ use crate::id::{PAGE_LEN, WORLD};
 use crate::state::{EncodedRef, Sheet, State};
 use crate::storage::Mask;
 
-/// Where the unknown values of one name may differ. In each array the older world comes first.
+/// The sheets of one name that may differ between two worlds.
 #[derive(Clone)]
 pub struct UnknownWalk<'a> {
     pub name: &'a Arc<str>,
-    /// If this is set, a value counts as absent wherever its owner has a value of this type.
+    /// The type that has been registered under `name` since the values were loaded, if any. An
+    /// unknown value counts as absent wherever its owner also has a value of this type.
     pub hidden_by: Option<TypeId>,
     states: [&'a State; 2],
-    /// By the number of their page.
+    /// The sheet of each world, by page number.
     sheets: BTreeMap<u64, [Option<&'a Sheet>; 2]>,
 }
 
@@ -37,7 +42,7 @@ impl<'a> UnknownWalk<'a> {
         walks.into_values()
     }
 
-    /// The versions that the values in its pages have, ascending.
+    /// The format versions of the values in these sheets.
     #[cfg(feature = "files")]
     pub fn versions(&self) -> std::collections::BTreeSet<u32> {
         self.sheets.values().flatten().flatten().flat_map(|sheet| sheet.versions()).collect()
@@ -49,12 +54,14 @@ impl<'a> UnknownWalk<'a> {
         sheets.into_iter().flat_map(move |(number, sheets)| self.values_in_page(number, sheets))
     }
 
+    /// The part of [`values`](Self::values) that lies in the page `number`.
     fn values_in_page(
         &self,
         number: u64,
         sheets: [Option<&'a Sheet>; 2],
     ) -> Vec<Pair<EncodedRef<'a>>> {
-        // A despawn changes the sheet, so a shared one also has the same owners in both worlds.
+        // A despawn rewrites the sheet, so a sheet that both worlds share has the same owners too.
+        // It holds no change, unless a typed value may hide one of its values in just one world.
         if let [Some(older), Some(newer)] = sheets
             && ptr::eq(older, newer)
             && self.hidden_by.is_none()
@@ -67,13 +74,15 @@ impl<'a> UnknownWalk<'a> {
             sheets.into_iter().flatten().fold(Mask::EMPTY, |all, sheet| all | sheet.mask());
         let mut changes = Vec::with_capacity(offsets.len());
         for key in offsets.keys(number) {
-            let held = |side: usize| {
+            // The owner and the value at `key` in one world, unless a typed value hides it.
+            let visible = |side: usize| {
                 let value = values[side][key.offset()]?;
                 let owner = if key == WORLD.key() { WORLD } else { occupants[side]?.id(key) };
-                let hider = self.hidden_by.and_then(|id| self.states[side].typed_value(owner, id));
-                hider.is_none().then_some((owner, value))
+                let typed = self.hidden_by.and_then(|id| self.states[side].typed_value(owner, id));
+                typed.is_none().then_some((owner, value))
             };
-            let held = [held(0), held(1)];
+            // This compares raw bytes, which is quicker and stricter than `==` on `EncodedRef`s.
+            let held = [visible(0), visible(1)];
             if held[0] != held[1] {
                 let named = |(version, bytes)| EncodedRef { name: self.name, version, bytes };
                 changes.extend(pairs(held.map(|side| side.map(|(id, value)| (id, named(value))))));

@@ -1,37 +1,45 @@
-//! The one walk over what two worlds do not share: for one column, page by page.
+//! Finds where the values of one type differ between two worlds.
+//!
+//! A column stores its values in copy-on-write *pages* of 128, so only the pages that the worlds do
+//! not share need comparing. An *offset* is a position in a page, and a [`Mask`] is a set of
+//! offsets. A key is *recycled* if a different entity occupies it in each world.
+//!
+//! In every array of two, the older world comes first.
 
 use crate::component::Component;
 use crate::id::{EntityId, Key, WORLD};
 use crate::state::{Occupants, Roster};
-#[cfg(feature = "files")]
-use crate::storage::Leaf;
 use crate::storage::{AnyColumn, AnyValue, Likeness, Mask, Page};
 
-/// An owner, with its value in the older world and in the newer.
+/// The owner of a value, its value in the older world, and its value in the newer world. The owner
+/// is an entity, or [`WORLD`] for a resource.
 pub type Pair<V> = (EntityId, Option<V>, Option<V>);
 
-/// Where the values of one type differ between two worlds. In each array the older comes first.
-pub struct Walk<'a> {
-    rosters: [&'a Roster; 2],
-    columns: [Option<&'a dyn AnyColumn>; 2],
-    /// Ascending page numbers, each with the offsets to visit.
-    pages: Vec<(u64, Mask)>,
-    resources: [Option<&'a dyn AnyValue>; 2],
-    visits_resource: bool,
+/// The places where the components and the resource of one type differ between two worlds.
+pub struct ColumnWalk<'a> {
+    /// In ascending order of page numbers.
+    pages: Vec<PageChange<'a>>,
+    /// The resource, if it differs.
+    resource: Option<Pair<&'a dyn AnyValue>>,
 }
 
-/// One page of a [`Walk`].
+/// One page of a [`ColumnWalk`].
 pub struct PageChange<'a> {
     pub number: u64,
-    /// Where the values are unlike, or belong to different entities.
+    /// The offsets at which the values differ, or the key is recycled.
     pub offsets: Mask,
+    /// The living entities of this page in each world.
     occupants: [Option<&'a Occupants>; 2],
+    /// The whole column in each world that has one.
     pub columns: [Option<&'a dyn AnyColumn>; 2],
 }
 
-impl<'a> Walk<'a> {
-    /// Costs the pages that the columns do not share, and the `recycled` keys. Those have another
-    /// occupant in each world, and so count even where the value is the same.
+impl<'a> ColumnWalk<'a> {
+    /// Compares two columns and two resources by `likeness`. The cost is proportional to the pages
+    /// that the columns do not share, plus the `recycled` keys.
+    ///
+    /// `recycled` holds page numbers with offsets. Those keys count as changed even where the
+    /// values are alike, since the values belong to different entities.
     pub fn new(
         rosters: [&'a Roster; 2],
         columns: [Option<&'a dyn AnyColumn>; 2],
@@ -39,124 +47,125 @@ impl<'a> Walk<'a> {
         recycled: &[(u64, Mask)],
         likeness: Likeness,
     ) -> Self {
-        let pages = match columns {
-            [Some(a), Some(b)] => a.pages_unlike(b, likeness).collect(),
-            [a, b] => a.or(b).map_or(Vec::new(), |only| only.tree().masks().collect()),
+        let mut masks: Vec<_> = match columns {
+            [Some(older), Some(newer)] => older.pages_unlike(newer, likeness).collect(),
+            [Some(only), None] | [None, Some(only)] => only.tree().masks().collect(),
+            [None, None] => Vec::new(),
         };
-        let visits_resource = match resources {
-            [Some(a), Some(b)] => !likeness.holds_for(a, b),
-            [a, b] => a.or(b).is_some(),
+        masks.extend(recycled);
+        masks.sort_by_key(|&(number, _)| number);
+        // A page may be listed several times now, so the masks of each page are united.
+        let pages = masks.chunk_by(|(a, _), (b, _)| a == b).map(|same_page| {
+            let (number, _) = same_page[0];
+            let offsets = same_page.iter().fold(Mask::EMPTY, |all, &(_, mask)| all | mask);
+            let occupants = rosters.map(|roster| roster.occupants().page(number));
+            PageChange { number, offsets, occupants, columns }
+        });
+        let resource = match resources {
+            [None, None] => None,
+            [Some(before), Some(after)] if likeness.holds_for(before, after) => None,
+            [before, after] => Some((WORLD, before, after)),
         };
-        let mut walk = Self { rosters, columns, pages, resources, visits_resource };
-        walk.add(recycled);
-        walk
+        Self { pages: pages.collect(), resource }
     }
 
-    /// The numbers of the pages that it visits. A resource lies in the page of [`WORLD`].
-    #[cfg(feature = "files")]
-    pub fn page_numbers(&self) -> impl Iterator<Item = u64> {
-        let resource = self.visits_resource.then_some(WORLD.key().page());
-        self.pages.iter().map(|&(number, _)| number).chain(resource)
-    }
-
-    /// The pages in ascending order, for a consumer that takes each whole.
+    /// The pages in ascending order, for a caller that processes a page at a time.
     pub fn pages(self) -> impl Iterator<Item = PageChange<'a>> {
-        let Self { rosters, columns, pages, .. } = self;
-        pages.into_iter().map(move |page| PageChange::new(rosters, columns, page))
+        self.pages.into_iter()
     }
 
-    /// Shows each page to `take`, and no longer visits the offsets that it returns.
-    #[cfg(feature = "files")]
-    pub fn divert<E>(
-        &mut self,
-        mut take: impl FnMut(&PageChange) -> Result<Mask, E>,
-    ) -> Result<(), E> {
-        for page in &mut self.pages {
-            page.1 = page.1 & !take(&PageChange::new(self.rosters, self.columns, *page))?;
-        }
-        self.pages.retain(|(_, offsets)| !offsets.is_empty());
-        Ok(())
-    }
-
-    /// The components, by ascending owner, where they are of type `T`.
+    /// The components that differ, by ascending owner. The columns must be of type `T`.
     pub fn typed<T: Component>(self) -> impl Iterator<Item = Pair<&'a T>> {
         self.pages().flat_map(|page| {
-            let pages = page.typed::<T>();
-            page.by_entity(move |side, key| pages[side]?.get(key.offset()))
+            let values = page.typed::<T>();
+            page.by_entity(move |side, key| values[side]?.get(key.offset()))
         })
     }
 
-    /// The resource, and then the components by ascending owner.
+    /// The values that differ: first the resource, and then the components by ascending owner.
     pub fn values(self) -> impl Iterator<Item = Pair<&'a dyn AnyValue>> {
-        let [before, after] = self.resources;
-        let columns = self.columns;
-        let resource = self.visits_resource.then_some((WORLD, before, after));
-        let value = move |side: usize, key| columns[side]?.get_any(key);
-        resource.into_iter().chain(self.pages().flat_map(move |page| page.by_entity(value)))
-    }
-
-    fn add(&mut self, pages: &[(u64, Mask)]) {
-        self.pages.extend(pages);
-        self.pages.sort_by_key(|&(number, _)| number);
-        let union = |all: &[(u64, Mask)]| (all[0].0, all.iter().fold(Mask::EMPTY, |a, b| a | b.1));
-        self.pages = self.pages.chunk_by(|a, b| a.0 == b.0).map(union).collect();
+        self.resource.into_iter().chain(self.pages().flat_map(|page| {
+            let columns = page.columns;
+            page.by_entity(move |side, key| columns[side]?.get_any(key))
+        }))
     }
 }
 
 impl<'a> PageChange<'a> {
-    fn new(
-        rosters: [&'a Roster; 2],
-        columns: [Option<&'a dyn AnyColumn>; 2],
-        (number, offsets): (u64, Mask),
-    ) -> Self {
-        Self { number, offsets, occupants: rosters.map(|it| it.occupants().page(number)), columns }
-    }
-
-    /// Where each world has values.
-    #[cfg(feature = "files")]
-    pub fn masks(&self) -> [Mask; 2] {
-        self.columns.map(|column| column.map_or(Mask::EMPTY, |it| it.mask(self.number)))
-    }
-
-    /// The offsets that have another occupant in each world.
-    #[cfg(feature = "files")]
-    pub fn recycled(&self) -> Mask {
-        let [Some(older), Some(newer)] = self.occupants else { return Mask::EMPTY };
-        older.offsets_unlike(newer) & *older.mask() & *newer.mask()
-    }
-
-    /// The occupant of an offset that has a value in the newer world.
-    #[cfg(feature = "files")]
-    pub fn newer_id(&self, offset: usize) -> EntityId {
-        self.occupants[1].expect("a value has an owner").id(Key::new(self.number, offset))
-    }
-
-    /// The whole page in each world that has it, if the column is one of `T`.
+    /// This page's values in each world that has the page. The columns must be of type `T`.
     pub fn typed<T: Component>(&self) -> [Option<&'a Page<T>>; 2] {
         self.columns.map(|column| column?.downcast()?.page(self.number))
     }
 
-    /// Turns offsets into entities. A recycled key stands for two.
+    /// The changes in this page by owner. `value(side, key)` reads a value from the older world for
+    /// side 0, and from the newer world for side 1.
     fn by_entity<V>(
         self,
         value: impl Fn(usize, Key) -> Option<V>,
     ) -> impl Iterator<Item = Pair<V>> {
         self.offsets.keys(self.number).flat_map(move |key| {
-            let held = |side: usize| {
+            let with_owner = |side: usize| {
                 value(side, key).and_then(|value| Some((self.occupants[side]?.id(key), value)))
             };
-            pairs([held(0), held(1)])
+            pairs([with_owner(0), with_owner(1)])
         })
     }
 }
 
-/// What one key holds in the older world and in the newer, by ascending owner.
+/// What only the writers of files and checksums need.
+#[cfg(feature = "files")]
+impl ColumnWalk<'_> {
+    /// The numbers of the pages that differ. A resource counts as lying in the page of [`WORLD`].
+    pub fn page_numbers(&self) -> impl Iterator<Item = u64> {
+        let resource = self.resource.map(|_| WORLD.key().page());
+        self.pages.iter().map(|page| page.number).chain(resource)
+    }
+
+    /// Lets the caller handle some values itself. Calls `take` with each page, and removes the
+    /// offsets that it returns from the walk.
+    pub fn divert<E>(
+        &mut self,
+        mut take: impl FnMut(&PageChange) -> Result<Mask, E>,
+    ) -> Result<(), E> {
+        for page in &mut self.pages {
+            page.offsets = page.offsets & !take(page)?;
+        }
+        self.pages.retain(|page| !page.offsets.is_empty());
+        Ok(())
+    }
+}
+
+/// What only the writer of recordings needs.
+#[cfg(feature = "files")]
+impl PageChange<'_> {
+    /// The offsets that have a value, in each world.
+    pub fn masks(&self) -> [Mask; 2] {
+        self.columns.map(|column| column.map_or(Mask::EMPTY, |column| column.mask(self.number)))
+    }
+
+    /// The offsets that a different entity occupies in each world.
+    pub fn recycled(&self) -> Mask {
+        use crate::storage::Leaf;
+
+        let [Some(older), Some(newer)] = self.occupants else { return Mask::EMPTY };
+        older.offsets_unlike(newer) & *older.mask() & *newer.mask()
+    }
+
+    /// The entity at `offset` in the newer world, which must have a value there.
+    pub fn newer_id(&self, offset: usize) -> EntityId {
+        self.occupants[1].expect("a value has an owner").id(Key::new(self.number, offset))
+    }
+}
+
+/// Turns the owner and the value at one key, in each world, into changes by ascending owner. If the
+/// key is recycled there can be two: the old owner loses its value, and the new owner gains one.
 #[inline]
 pub fn pairs<V>(held: [Option<(EntityId, V)>; 2]) -> impl Iterator<Item = Pair<V>> {
     let pairs = match held {
         [Some((old, a)), Some((new, b))] if old == new => [Some((old, Some(a), Some(b))), None],
         [before, after] => {
-            let is_in_order = before.as_ref().map(|it| it.0) < after.as_ref().map(|it| it.0);
+            let owner = |held: &(EntityId, V)| held.0;
+            let is_in_order = before.as_ref().map(owner) < after.as_ref().map(owner);
             let lost = before.map(|(id, value)| (id, Some(value), None));
             let gained = after.map(|(id, value)| (id, None, Some(value)));
             if is_in_order { [lost, gained] } else { [gained, lost] }

@@ -1,4 +1,4 @@
-//! What stops a merge.
+//! The public types that describe why a merge of worlds failed, and how to resolve its conflicts.
 
 use std::fmt::{self, Display};
 
@@ -38,7 +38,7 @@ impl Side {
     }
 }
 
-/// Two changes that cannot both land. Each variant says what choosing a [`Side`] does.
+/// Two changes that a merge cannot both apply. Each variant says what choosing a [`Side`] does.
 ///
 /// ```
 /// use stillframe::{Conflict, Side, World};
@@ -54,7 +54,8 @@ impl Side {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Conflict {
-    /// Both sides changed a component, differently. The chosen side's value or removal stands.
+    /// The sides changed a component differently. The result has the chosen side's value, or none
+    /// if that side removed it.
     #[non_exhaustive]
     Component {
         /// The entity.
@@ -64,7 +65,8 @@ pub enum Conflict {
         /// The name in the file, if the value was loaded without its type.
         unknown_name: Option<String>,
     },
-    /// Both sides changed a resource, differently. The chosen side's value or removal stands.
+    /// The sides changed a resource differently. The result has the chosen side's value, or none if
+    /// that side removed it.
     #[non_exhaustive]
     Resource {
         /// The name of the type.
@@ -72,31 +74,33 @@ pub enum Conflict {
         /// The name in the file, if the value was loaded without its type.
         unknown_name: Option<String>,
     },
-    /// The sides gave an entity different GUIDs. It gets the chosen side's.
+    /// The sides gave an entity different GUIDs. It gets the chosen side's GUID.
     #[non_exhaustive]
     Guid {
         /// The entity.
         id: EntityId,
     },
-    /// The sides gave an entity different parents. It gets the chosen side's.
+    /// The sides gave an entity different parents. It gets the chosen side's parent.
     #[non_exhaustive]
     Parent {
         /// The entity.
         id: EntityId,
     },
-    /// The sides put the same children in different new orders. They get the chosen side's.
+    /// The sides put the same children in different new orders. They get the chosen side's order.
     #[non_exhaustive]
     Order {
         /// The parent.
         id: EntityId,
     },
-    /// One side despawned an entity that the other edited, moved or gave a child. Each ancestor
-    /// that was despawned with it is such a conflict too.
+    /// One side despawned an entity that the other side edited, moved or gave a child. Each
+    /// ancestor that was despawned along with the entity is a conflict of this kind too.
     ///
-    /// Its index ends as the chosen side has it, which drops an entity that the other has spawned
-    /// there since. If it is kept, so are the descendants that went with it, unless they are
-    /// conflicts of their own or their indexes have been taken. If not, a child that loses its
-    /// parent becomes a root, with the same local transform.
+    /// The entity's index ends up as the chosen side has it. So keeping the entity drops any entity
+    /// that the despawning side has since spawned at that index.
+    ///
+    /// If the entity is kept, so are the descendants that were despawned with it, unless they are
+    /// conflicts of their own or their indexes have been reused. If it is not kept, a child that
+    /// loses its parent becomes a root, with the same local transform.
     #[non_exhaustive]
     Despawned {
         /// The entity.
@@ -104,18 +108,18 @@ pub enum Conflict {
         /// The side that despawned it.
         by: Side,
     },
-    /// Both sides spawned into one index, even if only for a while, or inserted different entities
-    /// under one id.
+    /// Both sides spawned an entity at the same index, even if they have despawned it since, or
+    /// they inserted different entities under the same id.
     ///
-    /// The index ends as the chosen side has it. The other side's entity is dropped and its
-    /// children become roots, but ids inside its other components are not rewritten.
+    /// The index ends up as the chosen side has it. The other side's entity is dropped and its
+    /// children become roots. Components that hold the dropped entity's id are not rewritten.
     #[non_exhaustive]
     IdClash {
-        /// An id of that index.
+        /// An id that was issued or inserted at that index.
         id: EntityId,
     },
-    /// The sides gave one GUID to different entities. The chosen side's keeps it. The other has
-    /// none, or a new one if the policy gives one to every entity.
+    /// The sides gave one GUID to different entities. The chosen side's entity keeps it. The other
+    /// entity gets no GUID, or a new one if the policy gives a GUID to every entity.
     #[non_exhaustive]
     DuplicateGuid {
         /// The GUID.
@@ -128,13 +132,14 @@ pub enum Conflict {
     /// The moves of both sides together form a cycle. Its entities get the chosen side's parents.
     #[non_exhaustive]
     Cycle {
-        /// Each would be a child of the next, and the last a child of the first.
+        /// Each entity would be a child of the next, and the last a child of the first.
         ids: Vec<EntityId>,
     },
 }
 
 impl Conflict {
-    /// The entity that it is about: of several, ours or the first. `None` for a resource.
+    /// The entity that the conflict is about, or `None` for a resource. For a duplicate GUID it is
+    /// our entity, and for a cycle the first entity.
     pub fn id(&self) -> Option<EntityId> {
         match self {
             Self::Component { id, .. }
@@ -149,10 +154,13 @@ impl Conflict {
         }
     }
 
-    /// The disputed component or resource as one of the merged worlds has it, for showing the
-    /// choice. `None` if it has none, and for the other kinds of conflict. Linear in its types.
+    /// The disputed component or resource in `world`, which is one of the worlds being merged. Use
+    /// it to show the choice to a user. It takes time linear in the number of types in `world`.
+    ///
+    /// Returns `None` if `world` lacks the value, or if the conflict is not about a value.
     pub fn value_in<'w>(&self, world: &'w World) -> Option<ComponentRef<'w>> {
         let state = world.state();
+        // A conflict records only the name of the type, so the `TypeId` has to be searched for.
         let component = match self {
             Self::Component { unknown_name: Some(name), .. }
             | Self::Resource { unknown_name: Some(name), .. } => ComponentKey::Name(name),
@@ -223,7 +231,7 @@ pub enum MergeError {
     #[error("cannot merge: {}", summary(conflicts))]
     #[non_exhaustive]
     Conflicts {
-        /// All of them, as found when each is taken to go our way.
+        /// All unresolved conflicts. After each, the search went on as if our side had won it.
         conflicts: Vec<Conflict>,
     },
     /// The worlds issue ids in different ways.
@@ -232,7 +240,7 @@ pub enum MergeError {
     IdPolicies {
         /// The policy of the base.
         base: IdPolicy,
-        /// That of a side which differs.
+        /// The policy of a side that differs from the base.
         other: IdPolicy,
     },
 }
@@ -247,7 +255,9 @@ impl MergeError {
     }
 }
 
+/// The first few conflicts as one line for an error message, with a count of the rest.
 pub fn summary(conflicts: &[impl Display]) -> String {
+    /// Enough to show what kind of trouble it is, while a merge may have thousands of conflicts.
     const SHOWN: usize = 5;
 
     let mut lines: Vec<_> = conflicts.iter().take(SHOWN).map(ToString::to_string).collect();

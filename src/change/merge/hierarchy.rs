@@ -1,99 +1,113 @@
-//! Merging parents.
+//! The last phase of a merge: decides the parent of each entity, breaks any cycles that the moves
+//! of both sides form together, and has [`SiblingMerge`] put each affected parent's children in
+//! order.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::iter::successors;
+use std::iter::{once, successors};
 
-use super::family::Family;
-use super::sides::Moves;
-use super::{Changes, Conflict, Merger, Side};
+use super::siblings::SiblingMerge;
+use super::sides::NewParents;
+use super::{Conflict, Side, WorldMerger};
 use crate::change::order::Relinked;
 use crate::change::{Difference, Placement};
 use crate::id::EntityId;
 
-impl Merger<'_> {
+impl WorldMerger<'_> {
+    /// The moves that turn our hierarchy into the result's.
+    ///
+    /// `changes` are their side's changes to the entities that both sides keep, `arrivals` are the
+    /// entities that come whole from their side, and `relinked` has the links that either side
+    /// changed.
     pub(super) fn merge_hierarchy(
         &mut self,
-        changes: &Changes,
+        changes: &[Difference],
         arrivals: &[EntityId],
         relinked: &Relinked,
     ) -> Vec<Placement> {
-        let mut moves: Moves =
+        let mut moves: NewParents =
             arrivals.iter().map(|&id| (id, self.sides.parent_on(Side::Theirs, id))).collect();
-        // The parents whose children are to be put in order, and their newcomers.
-        let mut families = BTreeMap::<EntityId, BTreeSet<EntityId>>::new();
+        // The parents whose children must be put in order, each with the children that move to it.
+        let mut to_order = BTreeMap::<EntityId, BTreeSet<EntityId>>::new();
         for &change in changes {
-            match change {
-                Difference::Order { id } => _ = families.entry(id).or_default(),
-                Difference::Parent { id, before, after } => {
-                    let ours = self.sides.ours.parent(id);
-                    let theirs = self.sides.parent_on(Side::Theirs, id);
-                    if ours == after {
-                        // If both spawned that parent, the id means the one that won.
-                        moves.insert(id, theirs.or(self.sides.parent_on(Side::Ours, id)));
-                    } else if self
-                        .judge
-                        .takes_theirs([before, ours, after], Conflict::Parent { id })
-                    {
-                        moves.insert(id, theirs);
-                    }
+            if let Difference::Order { id } = change {
+                to_order.insert(id, BTreeSet::new());
+            } else if let Difference::Parent { id, before, after } = change {
+                let ours = self.sides.ours.parent(id);
+                let theirs = self.sides.parent_on(Side::Theirs, id);
+                let conflict = Conflict::Parent { id };
+                if ours == after {
+                    // Both sides chose the same parent id. If each spawned its own entity under
+                    // that id, the child goes to whichever of the two is in the result.
+                    moves.insert(id, theirs.or(self.sides.parent_on(Side::Ours, id)));
+                } else if self.resolver.takes_theirs([before, ours, after], conflict) {
+                    moves.insert(id, theirs);
                 }
-                _ => {}
             }
         }
         self.break_cycles(&mut moves);
 
+        // Every moved entity first becomes a root. The loop after this one attaches it again.
         let mut places = Vec::new();
         for (&id, &parent) in &moves {
             places.push(Placement::new(id, None, None));
             if let Some(parent) = parent {
-                families.entry(parent).or_default().insert(id);
+                to_order.entry(parent).or_default().insert(id);
             }
         }
-        for (&parent, newcomers) in &families {
-            let family = Family { sides: &self.sides, parent, moves: &moves, newcomers, relinked };
-            let winner = family.winner();
-            let winner =
-                winner.unwrap_or_else(|| self.judge.decide(Conflict::Order { id: parent }));
-            family.place(winner, &mut places);
+        let sides = &self.sides;
+        for (&parent, newcomers) in &to_order {
+            let siblings = SiblingMerge { sides, parent, moves: &moves, newcomers, relinked };
+            let ask = || self.resolver.decide(Conflict::Order { id: parent });
+            siblings.place(siblings.winner().unwrap_or_else(ask), &mut places);
         }
         places
     }
 
-    fn break_cycles(&mut self, moves: &mut Moves) {
+    /// Changes `moves` until the planned parents form no cycle. Each cycle is a conflict, and its
+    /// entities get the parents that they have on the chosen side.
+    fn break_cycles(&mut self, moves: &mut NewParents) {
         let mut rooted = BTreeSet::new();
         let mut overruled = BTreeSet::new();
+        // Our own hierarchy has no cycle, so every cycle passes through a moved entity. The stack
+        // is reversed so that conflicts are found in ascending order of ids.
         let mut pending: Vec<_> = moves.keys().rev().copied().collect();
         while let Some(start) = pending.pop() {
             let Some(cycle) = self.cycle_above(start, moves, &mut rooted) else { continue };
-            let side = self.judge.decide(Conflict::Cycle { ids: cycle.clone() });
+            let side = self.resolver.decide(Conflict::Cycle { ids: cycle.clone() });
             for id in cycle.into_iter().filter(|&id| self.sides.survives(side, id)) {
                 let parent = self.sides.parent_on(side, id);
                 if parent != self.sides.planned_parent(id, moves) {
-                    // One that is overruled twice becomes a root, so that any resolver ends.
+                    // An entity that is overruled a second time becomes a root. Otherwise a
+                    // resolver that alternates between the sides could keep this loop going for
+                    // ever.
                     let is_first_time = overruled.insert(id);
-                    moves.insert(id, parent.filter(|_| is_first_time));
+                    moves.insert(id, if is_first_time { parent } else { None });
                     pending.push(id);
                 }
             }
+            // The new parents may form another cycle above `start`.
             pending.push(start);
         }
     }
 
-    /// Climbs to a cycle, or to a root. `rooted` remembers the entities that lead to a root.
+    /// Follows the planned parents upwards from `start`, and returns the cycle that they run into,
+    /// or `None` if they reach a root. `rooted` caches the entities that are known to lead to a
+    /// root.
     fn cycle_above(
         &self,
         start: EntityId,
-        moves: &Moves,
+        moves: &NewParents,
         rooted: &mut BTreeSet<EntityId>,
     ) -> Option<Vec<EntityId>> {
         let climb = |from| successors(Some(from), |&id| self.sides.planned_parent(id, moves));
-        let mut passed = BTreeSet::new();
-        let mut path = climb(start).take_while(|id| !rooted.contains(id));
-        let Some(first) = path.find(|&id| !passed.insert(id)) else {
-            rooted.extend(passed);
-            return None;
-        };
-        let rest = climb(first).skip(1).take_while(|&id| id != first);
-        Some([first].into_iter().chain(rest).collect())
+        let mut visited = BTreeSet::new();
+        for id in climb(start).take_while(|id| !rooted.contains(id)) {
+            if !visited.insert(id) {
+                let rest = climb(id).skip(1).take_while(|&above| above != id);
+                return Some(once(id).chain(rest).collect());
+            }
+        }
+        rooted.extend(visited);
+        None
     }
 }

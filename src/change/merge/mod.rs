@@ -1,12 +1,21 @@
-//! Three-way merge: it plans which of their changes to make to our world, and then applies them.
+//! Three-way merge of worlds: *ours* and *theirs*, which both descend from a *base*.
 //!
-//! It first settles who occupies each index, then the values of the entities that both sides kept,
-//! and last the GUIDs and the hierarchy, whose rules span entities.
+//! The result starts as a copy of our world. The merge plans which of their changes to make to it,
+//! in three phases, and applies the plan only if no conflict is left unresolved:
+//!
+//! 1. [`occupants`] decides which entity is at each index.
+//! 2. [`values`] decides the components, resources and GUIDs.
+//! 3. [`hierarchy`] decides the parents, and [`siblings`] the order of children.
+//!
+//! To add a kind of conflict, add a variant to [`Conflict`] in `conflict.rs`, with its arms in `id`
+//! and `Display`. Then have the phase that detects it call [`Resolver::decide`]. Either answer must
+//! lead to a valid [`Plan`], since no phase writes to the result itself. This module compares whole
+//! values: a conflict over a field inside a value belongs in `crate::merge`.
 
 mod conflict;
-mod family;
 mod hierarchy;
 mod occupants;
+mod siblings;
 mod sides;
 mod values;
 
@@ -20,24 +29,24 @@ pub(crate) use values::copy_values;
 use self::sides::Sides;
 use super::apply::Plan;
 use super::diff::relinked;
-use super::difference::Difference;
 use crate::id::EntityId;
 use crate::world::World;
 
 impl World {
-    /// The world with the changes from `base` to `ours`, and those from `base` to `theirs`.
+    /// The world that has both the changes from `base` to `ours` and those from `base` to `theirs`.
     ///
-    /// Changes land entity by entity and component by component, and the same change on both sides
-    /// lands once, except that two spawns into one index are a [`Conflict::IdClash`]. The result
-    /// never issues an id that any of the three has issued. It has our GUID policy. The cost is
-    /// that of both diffs, plus the ancestors of what their side moved.
+    /// Changes are combined entity by entity and component by component. A change that both sides
+    /// made is applied once, except that two spawns into one index are a [`Conflict::IdClash`]. The
+    /// result never issues an id that any of the three worlds has issued, and it has the GUID
+    /// policy of `ours`. The cost is that of both diffs, plus the ancestors of the entities that
+    /// their side moved.
     ///
-    /// An edit that `==` ignores, such as from `0.0` to `-0.0`, lands if the other side left that
-    /// value alone, and is never a conflict. Where both have written to one page, it is told by
-    /// `Debug`.
+    /// An edit that `==` ignores, such as from `0.0` to `-0.0`, is kept if the other side left that
+    /// value alone, and is never a conflict. Where both sides have written to the same page, such
+    /// an edit is detected by comparing `Debug` output.
     ///
-    /// It does not look inside components, so an id in one may lead to an entity that the other
-    /// side has despawned. `Registry::merge` does.
+    /// This merge does not look inside components, so a component may be left with the id of an
+    /// entity that the other side has despawned. `Registry::merge` does look inside.
     ///
     /// ```
     /// use stillframe::{Draft, World};
@@ -52,7 +61,8 @@ impl World {
     ///
     /// # Errors
     ///
-    /// [`MergeError::Conflicts`], and [`MergeError::IdPolicies`] unless all three have one policy.
+    /// [`MergeError::Conflicts`] if there is any conflict, and [`MergeError::IdPolicies`] unless
+    /// all three worlds have the same id policy.
     pub fn merge(base: &Self, ours: &Self, theirs: &Self) -> Result<Self, MergeError> {
         Self::merge_with(base, ours, theirs, |_| None)
     }
@@ -67,7 +77,8 @@ impl World {
     /// let lamp = base.spawn((60_u32,));
     /// let [ours, theirs] = [40_u32, 100].map(|watts| base.snapshot().set(lamp, watts).unwrap());
     /// let merged = World::merge_with(&base, &ours, &theirs, |conflict| {
-    ///     println!("{conflict}: {:?} or {:?}?", conflict.value_in(&ours), conflict.value_in(&theirs));
+    ///     let choices = [&ours, &theirs].map(|side| conflict.value_in(side));
+    ///     println!("{conflict}: choose from {choices:?}");
     ///     Some(Side::Theirs)
     /// })?;
     /// assert_eq!(merged.get(lamp), Some(&100_u32));
@@ -86,8 +97,8 @@ impl World {
         Self::merge_keeping(base, ours, theirs, &BTreeSet::new(), &mut resolve)
     }
 
-    /// The entities in `wanted` count as edited, so it is a conflict if one side has despawned
-    /// them.
+    /// Like [`merge_with`](Self::merge_with), but the entities in `wanted` count as edited on both
+    /// sides, so it is a conflict if just one side has despawned any of them.
     pub(crate) fn merge_keeping(
         base: &Self,
         ours: &Self,
@@ -100,57 +111,64 @@ impl World {
             return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
         }
         let sides = Sides { base, ours, theirs, winners: Default::default() };
-        let mut merger = Merger { sides, judge: Judge { resolve, conflicts: Vec::new() } };
+        let resolver = Resolver { resolve, unresolved: Vec::new() };
+        let mut merger = WorldMerger { sides, resolver };
 
-        let diffs = [base.diff(ours), base.diff(theirs)];
-        let [our_changes, mut changes] =
-            diffs.each_ref().map(|it| Vec::from_iter(it.differences()));
+        let our_diff = base.diff(ours);
+        let their_diff = base.diff(theirs);
+        let our_changes = Vec::from_iter(our_diff.differences());
+        let mut changes = Vec::from_iter(their_diff.differences());
         let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes, wanted);
+        // An entity that comes whole from one side, or is gone, has no single changes to merge.
         changes.retain(|change| change.id().is_none_or(|id| merger.sides.is_merged(id)));
-        let values = [merger.merge_values(&changes), merger.edits_that_equality_ignores(&diffs[1])];
+        let mut values = merger.merge_values(&changes);
+        values.extend(merger.edits_that_equality_ignores(&their_diff));
         let guids = &merger.merge_guids(&changes, spawned);
-        let places = &merger.merge_hierarchy(&changes, spawned, &relinked(diffs.each_ref()));
-        if !merger.judge.conflicts.is_empty() {
-            return Err(MergeError::Conflicts { conflicts: merger.judge.conflicts });
+        let places =
+            &merger.merge_hierarchy(&changes, spawned, &relinked([&our_diff, &their_diff]));
+        if !merger.resolver.unresolved.is_empty() {
+            return Err(MergeError::Conflicts { conflicts: merger.resolver.unresolved });
         }
 
         let mut start = ours.clone();
-        [base, theirs].iter().for_each(|other| start.state_mut().skip_ids_of(other.state()));
+        start.state_mut().skip_ids_of(base.state());
+        start.state_mut().skip_ids_of(theirs.state());
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
-        copy_values(theirs.state(), draft.state_mut(), spawned, &values.concat());
+        copy_values(theirs.state(), draft.state_mut(), spawned, &values);
         Ok(draft.finish())
     }
 }
 
-struct Merger<'a> {
+/// A merge in progress. Each phase adds its methods in a file of its own.
+struct WorldMerger<'a> {
     sides: Sides<'a>,
-    judge: Judge<'a>,
+    resolver: Resolver<'a>,
 }
 
-struct Judge<'a> {
+/// Asks the user's callback about each conflict, and collects the conflicts that it leaves open.
+struct Resolver<'a> {
     resolve: &'a mut dyn FnMut(&Conflict) -> Option<Side>,
-    conflicts: Vec<Conflict>,
+    unresolved: Vec<Conflict>,
 }
 
-/// What one side has changed since the base.
-type Changes<'a> = [Difference<'a>];
-
-impl Judge<'_> {
-    /// An unsettled conflict goes our way for now, so that the rest can be found.
+impl Resolver<'_> {
+    /// The side that wins `conflict`. If the callback gives no answer, the merge will fail, but our
+    /// side wins for now so that the remaining conflicts can be found.
     fn decide(&mut self, conflict: Conflict) -> Side {
         (self.resolve)(&conflict).unwrap_or_else(|| {
-            self.conflicts.push(conflict);
+            self.unresolved.push(conflict);
             Side::Ours
         })
     }
 
-    /// Whether to write their value, where that differs from the base's.
+    /// Merges one value that their side has changed, and returns whether the result must be given
+    /// their value. If our side has changed the value to something else, `conflict` is raised.
     fn takes_theirs<V: PartialEq>(
         &mut self,
         [base, ours, theirs]: [V; 3],
-        if_both: Conflict,
+        conflict: Conflict,
     ) -> bool {
-        ours != theirs && (ours == base || self.decide(if_both) == Side::Theirs)
+        ours != theirs && (ours == base || self.decide(conflict) == Side::Theirs)
     }
 }

@@ -1,10 +1,14 @@
-//! Merging components, resources and GUIDs.
+//! The middle phase of a merge: decides which components, resources and GUIDs to take from their
+//! side.
+//!
+//! `changes` is always the list of their side's changes since the base, to the resources and to the
+//! entities that both sides keep. `arrivals` are the entities that come whole from their side.
 
 use std::collections::BTreeSet;
 
 use uuid::Uuid;
 
-use super::{Changes, Conflict, Merger, Side};
+use super::{Conflict, Side, WorldMerger};
 use crate::change::{Diff, Difference};
 use crate::component::print_alike;
 use crate::entity::ComponentRef;
@@ -12,44 +16,48 @@ use crate::id::{EntityId, Key, WORLD};
 use crate::state::{ComponentKey, State};
 use crate::storage::Likeness;
 
-/// One component of an entity, or one resource of [`WORLD`].
-type Taken<'a> = (EntityId, ComponentKey<'a>);
+/// Names one component of an entity, or with the id [`WORLD`], one resource.
+type ValueKey<'a> = (EntityId, ComponentKey<'a>);
 
-impl Merger<'_> {
-    /// The values that are to be as their side has them.
-    pub(super) fn merge_values<'d>(&mut self, changes: &Changes<'d>) -> Vec<Taken<'d>> {
+impl WorldMerger<'_> {
+    /// The values that the result takes from their side, including those that their side has
+    /// removed.
+    pub(super) fn merge_values<'d>(&mut self, changes: &[Difference<'d>]) -> Vec<ValueKey<'d>> {
         let mut taken = Vec::new();
         for &change in changes {
-            let (Difference::Component { before, after, .. }
-            | Difference::Resource { before, after }) = change
-            else {
-                continue;
-            };
-            let Some(value) = before.or(after) else { continue };
-            let name = value.type_name();
-            let unknown_name = value.unknown_name().map(String::from);
-            let conflict = match change.id() {
-                Some(id) => Conflict::Component { id, component: name, unknown_name },
-                None => Conflict::Resource { resource: name, unknown_name },
-            };
-            let owner = change.id().unwrap_or(WORLD);
-            let ours = self.sides.ours.state().value(owner, value.0.key()).map(ComponentRef);
-            if self.judge.takes_theirs([before, ours, after], conflict) {
-                taken.push((owner, value.0.key()));
+            if let Difference::Component { before, after, .. }
+            | Difference::Resource { before, after } = change
+                && let Some(value) = before.or(after)
+            {
+                let unknown_name = value.unknown_name().map(String::from);
+                let name = value.type_name();
+                let conflict = match change.id() {
+                    Some(id) => Conflict::Component { id, component: name, unknown_name },
+                    None => Conflict::Resource { resource: name, unknown_name },
+                };
+                let owner = change.id().unwrap_or(WORLD);
+                let ours = self.sides.ours.state().value(owner, value.0.key()).map(ComponentRef);
+                if self.resolver.takes_theirs([before, ours, after], conflict) {
+                    taken.push((owner, value.0.key()));
+                }
             }
         }
         taken
     }
 
-    /// The values that their side has written though `==` finds them equal to the base's, and that
-    /// our side has left alone.
-    pub(super) fn edits_that_equality_ignores<'d>(&self, their_diff: &'d Diff) -> Vec<Taken<'d>> {
+    /// The values that their side has edited in a way that `==` ignores, such as from `0.0` to
+    /// `-0.0`, and that our side has left alone. The result takes these too, and they never
+    /// conflict. `diff` leads from the base to their side.
+    pub(super) fn edits_that_equality_ignores<'d>(&self, diff: &'d Diff) -> Vec<ValueKey<'d>> {
         let mut taken = Vec::new();
-        for (owner, [base, theirs]) in their_diff.written_but_equal() {
+        for (owner, [base, theirs]) in diff.written_but_equal() {
+            // If our value still shares the base's memory, our side cannot have edited it.
+            // Otherwise only `Debug` can show that their side has edited the value and ours has
+            // not.
             if (owner == WORLD || self.sides.is_merged(owner))
                 && let Some(ours) = self.sides.ours.state().value(owner, base.key())
                 && (ours.is_like(base, Likeness::Shared)
-                    || ours == base && !print_alike(&base, &theirs) && print_alike(&base, &ours))
+                    || (ours == base && !print_alike(&base, &theirs) && print_alike(&base, &ours)))
             {
                 taken.push((owner, base.key()));
             }
@@ -57,21 +65,24 @@ impl Merger<'_> {
         taken
     }
 
+    /// The GUIDs to set or remove in our world, such that no two entities end up with the same
+    /// GUID.
     pub(super) fn merge_guids(
         &mut self,
-        changes: &Changes,
+        changes: &[Difference],
         arrivals: &[EntityId],
     ) -> Vec<(Key, Option<Uuid>)> {
+        // First find the entities that are to have the GUID that they have on their side.
         let mut ids = arrivals.to_vec();
         for &change in changes {
-            if let Difference::Guid { id, before, after } = change
-                && self
-                    .judge
-                    .takes_theirs([before, self.sides.ours.guid(id), after], Conflict::Guid { id })
-            {
-                ids.push(id);
+            if let Difference::Guid { id, before, after } = change {
+                let ours = self.sides.ours.guid(id);
+                if self.resolver.takes_theirs([before, ours, after], Conflict::Guid { id }) {
+                    ids.push(id);
+                }
             }
         }
+        // Such a GUID conflicts if one of our entities has it, stays, and is not getting another.
         let changing = BTreeSet::from_iter(&ids);
         let mut guids = Vec::new();
         let mut losers = Vec::new();
@@ -82,7 +93,7 @@ impl Merger<'_> {
                 && self.sides.survives(Side::Ours, ours)
                 && !changing.contains(&ours)
             {
-                match self.judge.decide(Conflict::DuplicateGuid { guid, ours, theirs: id }) {
+                match self.resolver.decide(Conflict::DuplicateGuid { guid, ours, theirs: id }) {
                     Side::Ours => chosen = None,
                     Side::Theirs => losers.push((ours.key(), None)),
                 }
@@ -93,8 +104,9 @@ impl Merger<'_> {
     }
 }
 
-/// Copies all the values of `arrivals`, and the single ones that are `taken`.
-pub fn copy_values(from: &State, to: &mut State, arrivals: &[EntityId], taken: &[Taken]) {
+/// Copies all components of the `arrivals`, and each of the `taken` values, from one state to
+/// another. A taken value that `from` lacks is removed from `to`.
+pub fn copy_values(from: &State, to: &mut State, arrivals: &[EntityId], taken: &[ValueKey]) {
     for &id in arrivals {
         from.columns().values(id.key()).for_each(|value| to.set_value(id, value));
     }
