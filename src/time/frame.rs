@@ -1,8 +1,9 @@
-//! One tick, as a simulation makes it and a recording holds it.
+//! The result of one simulation tick, which schedules produce and recordings store.
 
 use crate::world::World;
 
-/// One tick, as a [`Schedule`](crate::Schedule) makes it and a recording holds it.
+/// The result of one tick. A [`Schedule`](crate::Schedule) produces frames, and a recording stores
+/// them.
 ///
 /// ```
 /// use stillframe::{Frame, Recorder, World};
@@ -20,13 +21,13 @@ pub struct Frame {
     pub tick: u64,
     /// The world at the end of the tick.
     pub world: World,
-    /// A remark, which may be empty. A recording takes up to 65,535 bytes.
+    /// A remark, which may be empty. A recording accepts a label of up to 65,535 bytes.
     pub label: String,
-    /// The worlds on the way there, in order.
+    /// The intermediate worlds of the tick, in order.
     pub stages: Vec<Stage>,
 }
 
-/// A world within a tick, such as that after one system.
+/// An intermediate world within a tick, such as the world after one system has run.
 ///
 /// ```
 /// use stillframe::{Schedule, Stage, World};
@@ -42,7 +43,7 @@ pub struct Frame {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Stage {
-    /// What made it. A recording takes up to 65,535 bytes.
+    /// The name of what produced this world. A recording accepts a name of up to 65,535 bytes.
     pub name: String,
     /// The world at that point.
     pub world: World,
@@ -56,7 +57,7 @@ impl Frame {
 }
 
 impl Stage {
-    /// A stage of this name.
+    /// A stage with this name and world.
     pub fn new(name: impl Into<String>, world: World) -> Self {
         Self { name: name.into(), world }
     }

@@ -1,4 +1,11 @@
-//! Worlds over time: one tick, an undo tree, and a world for each tick.
+//! Collections of the versions that a world goes through. A *tick* is one step of a simulation.
+//!
+//! - A [`Frame`] is the result of one tick.
+//! - A [`Timeline`] keeps worlds by tick, for rollback and debugging.
+//! - A [`History`] keeps labelled versions in a tree, for undo and redo.
+//!
+//! A new kind of search over ticks goes in [`search`], where timelines, replays and recordings can
+//! all use it. A new store of worlds by tick gets those searches by implementing [`search::Past`].
 
 mod frame;
 mod history;

@@ -1,4 +1,6 @@
-//! Searching worlds by tick: bisect, find, changes and divergence, for any kind of past.
+//! Searches over a series of worlds by tick, written once for timelines, replays and recordings.
+//!
+//! Each of those implements [`Past`], and its public search methods call the functions here.
 
 use std::fmt::Debug;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
@@ -7,8 +9,8 @@ use crate::change::Diff;
 use crate::component::same;
 use crate::world::World;
 
-/// What the `bisect` of a [`Timeline`](crate::Timeline), a [`Replay`](crate::Replay) or a
-/// recording found.
+/// The result of `bisect` on a [`Timeline`](crate::Timeline), a [`Replay`](crate::Replay) or a
+/// recording. A world has the *fault* if the predicate that was given to `bisect` holds for it.
 ///
 /// ```
 /// use stillframe::{Bisection, Timeline, World};
@@ -22,28 +24,33 @@ use crate::world::World;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bisection {
-    /// The fault appears between two recorded ticks that have none between them.
+    /// The fault appears between two consecutive recorded ticks.
     Found {
         /// The last tick without the fault.
         last_good: u64,
-        /// The first tick with it.
+        /// The first tick with the fault.
         first_bad: u64,
     },
     /// The first tick of the range has the fault.
     BadFromStart,
-    /// The last tick of the range does not have it, or the range holds no tick.
+    /// The last tick of the range does not have the fault, or the range holds no tick.
     NeverBad,
 }
 
-/// Whatever holds worlds by tick. A kind of past says how to read a world, and gets the searches.
+/// A series of worlds that can be read by tick.
 ///
-/// Each search is given the ticks to look at. They ascend, and the past has all of them.
+/// The caller of a search says which ticks to look at. They must be in ascending order, and the
+/// past must have a world for each.
 pub trait Past {
+    /// Why a world could not be read.
     type Error;
 
+    /// The world at the end of `tick`.
     fn world(&mut self, tick: u64) -> Result<World, Self::Error>;
 
-    /// Shows `visit` the world of each tick in turn, until it gives an answer.
+    /// Calls `visit` with the world of each tick in turn, and returns the first `Some` that it
+    /// gives. A past should override this if it can read consecutive ticks more quickly than one by
+    /// one.
     fn scan<T>(
         &mut self,
         ticks: impl IntoIterator<Item = u64>,
@@ -58,8 +65,11 @@ pub trait Past {
     }
 }
 
-/// Finds where a fault that stays first appears, by halving. It looks at few of the ticks, so it is
-/// given their `count`, and the tick at each position below that.
+/// Finds by binary search the tick at which `is_bad` starts to hold, assuming that it then holds
+/// for all later ticks.
+///
+/// The search reads only a few ticks, so instead of a list it takes their `count`, and `tick_at`,
+/// which gives the tick at each position in `0..count`.
 pub fn bisect<P: Past>(
     past: &mut P,
     count: usize,
@@ -73,6 +83,7 @@ pub fn bisect<P: Past>(
     if count < 2 || !is_bad_at(count - 1)? {
         return Ok(Bisection::NeverBad);
     }
+    // The world at position `good` never has the fault, and the world at `bad` always has it.
     let mut good = 0;
     let mut bad = count - 1;
     while bad - good > 1 {
@@ -91,7 +102,7 @@ pub fn find<P: Past>(
     past.scan(ticks, |tick, world| is_bad(world).then_some(tick))
 }
 
-/// What `value` gives at the first tick, and at each tick where that is no longer the same.
+/// The result of `value` at the first tick, and at each tick where the result changes.
 pub fn changes<P: Past, V: PartialEq + Debug>(
     past: &mut P,
     ticks: impl IntoIterator<Item = u64>,
@@ -103,12 +114,14 @@ pub fn changes<P: Past, V: PartialEq + Debug>(
         if changes.last().is_none_or(|(_, last)| !same(last, &now)) {
             changes.push((tick, now));
         }
+        // Never stop the scan early.
         None::<()>
     })?;
     Ok(changes)
 }
 
-/// The first tick at which the worlds of two pasts `differ`, with the diff from ours to theirs.
+/// The first tick at which `differ` holds for the worlds of two pasts, with the diff from our world
+/// to theirs.
 pub fn divergence<P: Past>(
     ours: &mut P,
     theirs: &mut impl Past<Error = P::Error>,
@@ -119,11 +132,12 @@ pub fn divergence<P: Past>(
         let theirs = theirs.world(tick)?;
         Ok(differ(ours, &theirs)?.then(|| (tick, ours.diff(&theirs))))
     };
-    // An error of the other past ends the scan, as an answer does.
+    // `transpose` turns an error from `compare` into an answer, so that it ends the scan too.
     ours.scan(ticks, |tick, ours| compare(tick, ours).transpose())?.transpose()
 }
 
-/// The same ticks, by the first and the last.
+/// Converts any range of ticks to an inclusive range. If `ticks` is empty, so is the result, and
+/// its two ends then need not be near the original bounds.
 pub fn inclusive(ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
     let first = match ticks.start_bound() {
         Bound::Included(&tick) => Some(tick),
@@ -135,7 +149,7 @@ pub fn inclusive(ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
         Bound::Excluded(&tick) => tick.checked_sub(1),
         Bound::Unbounded => Some(u64::MAX),
     };
-    // A bound beyond the numbers, as in `..0`, leaves no tick.
+    // A bound that overflows, as in `..0`, leaves no tick.
     let (first, last) = first.zip(last).unwrap_or((1, 0));
     first..=last
 }

@@ -1,4 +1,4 @@
-//! Worlds by tick.
+//! [`Timeline`], which keeps a world in memory for each recorded tick, within optional limits.
 
 use std::convert::Infallible;
 use std::ops::{Range, RangeBounds};
@@ -7,15 +7,15 @@ use imbl::Vector;
 
 use super::search::{self, Bisection, Past};
 use crate::change::Diff;
-use crate::component::Component;
+use crate::component::{Component, same};
 use crate::id::EntityId;
 use crate::storage::Likeness;
 use crate::world::{Budget, Weights, World};
 
 /// Worlds by tick, for rollback and debugging. There may be gaps between the ticks.
 ///
-/// A world comes back with the allocator of its time, so a replay issues the same ids. Finding a
-/// tick takes O(log t) among `t` ticks.
+/// Each world keeps the id allocator that it had when it was recorded, so simulating again from it
+/// issues the same ids. Finding a tick takes O(log t), where `t` is the number of recorded ticks.
 ///
 /// ```
 /// use stillframe::{Bisection, Timeline, World};
@@ -29,9 +29,10 @@ use crate::world::{Budget, Weights, World};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
-    /// In ascending order of ticks.
+    /// Each tick with its world, in ascending order. The vector is persistent, so forks share it.
     frames: Vector<(u64, World)>,
     tick_limit: Option<u64>,
+    /// The byte limit, and under a limit, a running count of the bytes that the worlds hold.
     budget: Budget,
 }
 
@@ -42,17 +43,17 @@ impl Timeline {
         Self::default()
     }
 
-    /// Keeps `world` for `tick`. Any world at that tick or a later one is dropped first. O(1), and
-    /// under a byte limit it costs the pages that changed.
+    /// Keeps `world` for `tick`. Any world at that tick or a later one is dropped first. O(1), plus
+    /// under a byte limit the time to count the pages that changed.
     pub fn record(&mut self, tick: u64, world: World) {
-        self.truncate(self.positions(..tick).end);
+        self.truncate(self.positions(tick..).start);
         self.budget.hold(&world);
         self.frames.push_back((tick, world));
         self.trim();
     }
 
-    /// Drops the ticks after `tick`, and returns the latest that is left. If none would be left it
-    /// drops nothing, and returns `None`.
+    /// Drops the ticks after `tick`, and returns the latest remaining tick with its world. If no
+    /// tick would remain, it drops nothing and returns `None`.
     ///
     /// ```
     /// use stillframe::{Timeline, World};
@@ -68,8 +69,9 @@ impl Timeline {
         Some(latest)
     }
 
-    /// A timeline with the same limits and the ticks up to `tick`, to go on from there in another
-    /// way. It shares them and their worlds. O(log t), but under a byte limit it walks the worlds.
+    /// A new timeline with the same limits and the ticks up to and including `tick`, for continuing
+    /// differently from there. The two timelines share those ticks and their worlds. O(log t), but
+    /// under a byte limit it measures all the worlds.
     #[must_use]
     pub fn fork(&self, tick: u64) -> Self {
         let frames = self.frames.take(self.positions(..=tick).end);
@@ -79,8 +81,8 @@ impl Timeline {
         fork
     }
 
-    /// Keeps a window of so many tick numbers up to the latest, gaps included, or all if `None`.
-    /// The latest world always stays.
+    /// From now on keeps only the last `ticks` tick numbers, counting those that were not recorded.
+    /// `None` removes the limit. The latest world always stays.
     ///
     /// ```
     /// use stillframe::{Timeline, World};
@@ -96,30 +98,32 @@ impl Timeline {
     }
 
     /// Drops the oldest ticks to keep [`heap_bytes`](Self::heap_bytes) at most `bytes`. The latest
-    /// world always stays. Setting a first limit walks all worlds.
+    /// world always stays. Setting a limit where there was none measures all worlds.
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
         self.budget.set(bytes, self.frames.iter().map(|(_, world)| world));
         self.trim();
     }
 
-    /// Counts what values own by these weights from now on. Under a byte limit it walks all worlds.
+    /// From now on uses `weights` to count the memory that values own. Under a byte limit it
+    /// measures all worlds again.
     pub fn set_weights(&mut self, weights: Weights) {
         self.budget.set_weights(weights, self.frames.iter().map(|(_, world)| world));
         self.trim();
     }
 
-    /// What all worlds hold, by the [weights](Self::set_weights), and each shared page once. O(1)
-    /// under a byte limit, and otherwise linear in the result.
+    /// The bytes that all worlds hold, using the [weights](Self::set_weights) and counting each
+    /// shared page once. O(1) under a byte limit, and otherwise linear in the result.
     pub fn heap_bytes(&self) -> usize {
-        self.budget
-            .bytes(self.frames.iter().map(|(_, world)| world))
-            .saturating_add(self.overhead())
+        let worlds = self.frames.iter().map(|(_, world)| world);
+        self.budget.bytes(worlds).saturating_add(self.overhead())
     }
 
+    /// The bytes that the list of ticks takes, apart from the contents of the worlds.
     fn overhead(&self) -> usize {
         self.len() * size_of::<(u64, World)>()
     }
 
+    /// Drops the latest ticks until at most `len` remain.
     fn truncate(&mut self, len: usize) {
         while self.len() > len
             && let Some((_, world)) = self.frames.pop_back()
@@ -128,18 +132,21 @@ impl Timeline {
         }
     }
 
+    /// Drops the oldest ticks until the limits are met, or only one tick remains.
     fn trim(&mut self) {
-        let is_over = |this: &Self| {
-            let span = this.frames[this.len() - 1].0 - this.frames[0].0;
-            this.tick_limit.is_some_and(|limit| span >= limit)
-                || this.budget.is_exceeded(this.overhead())
-        };
         while self.len() > 1
-            && is_over(self)
+            && self.is_over_limit()
             && let Some((_, world)) = self.frames.pop_front()
         {
             self.budget.release(&world);
         }
+    }
+
+    /// Whether either limit is exceeded. The timeline must not be empty.
+    fn is_over_limit(&self) -> bool {
+        let span = self.frames[self.len() - 1].0 - self.frames[0].0;
+        self.tick_limit.is_some_and(|limit| span >= limit)
+            || self.budget.is_exceeded(self.overhead())
     }
 }
 
@@ -157,7 +164,7 @@ impl Timeline {
 
     /// The world at exactly this tick.
     pub fn at(&self, tick: u64) -> Option<World> {
-        self.world_at(tick).cloned()
+        self.range(tick..=tick).next().map(|(_, world)| world.clone())
     }
 
     /// The latest recorded tick that is not after `tick`, and its world.
@@ -173,7 +180,7 @@ impl Timeline {
         self.range(..=tick).next_back().map(|(tick, world)| (tick, world.clone()))
     }
 
-    /// The recorded ticks in a range, ascending, with their worlds. O(log t) each.
+    /// The recorded ticks in a range, ascending, with their worlds. O(log t) for each item.
     pub fn range(
         &self,
         ticks: impl RangeBounds<u64>,
@@ -181,7 +188,8 @@ impl Timeline {
         self.positions(ticks).map(|at| &self.frames[at]).map(|(tick, world)| (*tick, world))
     }
 
-    /// Finds where a fault that stays first appears, with O(log t) calls of `is_bad`.
+    /// Finds the tick in a range at which `is_bad` starts to hold, assuming that it then holds for
+    /// all later ticks. This is a binary search, with O(log t) calls of `is_bad`.
     pub fn bisect(
         &self,
         ticks: impl RangeBounds<u64>,
@@ -193,8 +201,8 @@ impl Timeline {
         found
     }
 
-    /// The first tick in a range at which `is_bad` holds. It tries each in turn, so unlike
-    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    /// The first tick in a range at which `is_bad` holds. It tries each tick in turn, so unlike
+    /// [`bisect`](Self::bisect) it also finds a fault that later goes away.
     ///
     /// ```
     /// use stillframe::{Timeline, World};
@@ -210,12 +218,13 @@ impl Timeline {
         ticks: impl RangeBounds<u64>,
         is_bad: impl FnMut(&World) -> bool,
     ) -> Option<u64> {
-        let Ok(found) = search::find(&mut &*self, self.ticks_in(ticks), is_bad);
+        let Ok(found) = search::find(&mut &*self, self.range(ticks).map(|(tick, _)| tick), is_bad);
         found
     }
 
-    /// The life of an entity's `T`: the first tick that has it, and then each at which it changed,
-    /// with `None` where it went. A look-up per tick.
+    /// The values that an entity's `T` has had: the first tick at which the entity has a `T`, and
+    /// then each tick at which the value changed, with `None` if it was removed. One look-up per
+    /// tick.
     ///
     /// ```
     /// use stillframe::{Draft, Timeline};
@@ -231,15 +240,22 @@ impl Timeline {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn changes<T: Component>(&self, id: EntityId) -> impl Iterator<Item = (u64, Option<&T>)> {
-        // The values are borrowed from the timeline itself, so that none is cloned.
-        let value = |tick, _: &World| self.world_at(tick)?.get::<T>(id);
-        let Ok(changes) = search::changes(&mut &*self, self.ticks_in(..), value);
-        changes.into_iter().skip_while(|(_, value)| value.is_none())
+        // Unlike `search::changes` this is lazy, and it borrows the values from the timeline.
+        let mut last = None;
+        self.range(..).filter_map(move |(tick, world)| {
+            let value = world.get::<T>(id);
+            let has_changed = match (last, value) {
+                (Some(before), Some(after)) => !same(before, after),
+                _ => last.is_some() != value.is_some(),
+            };
+            last = value;
+            has_changed.then_some((tick, value))
+        })
     }
 
     /// The first tick that both timelines have and at which their worlds differ, with the diff from
-    /// this one's to the other's. That is empty if they differ only in
-    /// [the ids that they issue](World::issues_same_ids). A comparison per tick.
+    /// this timeline's world to the other's. The diff is empty if the worlds differ only in
+    /// [the ids that they will issue](World::issues_same_ids). One comparison per tick.
     ///
     /// ```
     /// use stillframe::{Timeline, World};
@@ -251,21 +267,13 @@ impl Timeline {
     /// assert_eq!(ours.divergence(&theirs).map(|(tick, _diff)| tick), Some(6));
     /// ```
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
-        let common = self.ticks_in(..).filter(|&tick| other.world_at(tick).is_some());
+        let common = self.range(..).map(|(tick, _)| tick).filter(|&tick| other.at(tick).is_some());
         let differ = |a: &World, b: &World| Ok(a.rerun_differences(b, Likeness::Equal).is_some());
         let Ok(found) = search::divergence(&mut &*self, &mut &*other, common, differ);
         found
     }
 
-    fn ticks_in(&self, ticks: impl RangeBounds<u64>) -> impl Iterator<Item = u64> {
-        self.range(ticks).map(|(tick, _)| tick)
-    }
-
-    fn world_at(&self, tick: u64) -> Option<&World> {
-        self.range(tick..=tick).next().map(|(_, world)| world)
-    }
-
-    /// Where the ticks of a range lie in `frames`.
+    /// The positions in `frames` of the recorded ticks that lie in a range.
     fn positions(&self, ticks: impl RangeBounds<u64>) -> Range<usize> {
         let ticks = search::inclusive(ticks);
         let search = |tick| self.frames.binary_search_by_key(tick, |&(recorded, _)| recorded);
@@ -275,6 +283,8 @@ impl Timeline {
     }
 }
 
+// `Past` takes `&mut self` for the sake of files and replays. Implementing it on a reference lets a
+// timeline be searched through `&self`.
 impl Past for &Timeline {
     type Error = Infallible;
 

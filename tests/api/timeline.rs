@@ -38,6 +38,30 @@ fn recording_an_old_tick_drops_it_and_the_later_ones_but_not_in_a_fork() {
 }
 
 #[test]
+fn recording_tick_zero_again_drops_every_tick() {
+    let mut timeline = by_tens(4);
+    timeline.record(0, counted(99));
+    assert_eq!((ticks(&timeline), timeline.at(0)), (vec![0], Some(counted(99))));
+}
+
+#[test]
+fn a_shared_value_that_is_unequal_to_itself_has_not_changed() {
+    #[derive(Clone, Debug)]
+    struct NeverEqual(#[expect(dead_code)] String);
+    impl PartialEq for NeverEqual {
+        fn eq(&self, _: &Self) -> bool {
+            false
+        }
+    }
+
+    let mut draft = Draft::new();
+    let id = draft.spawn((NeverEqual("same".into()),));
+    let mut timeline = Timeline::new();
+    (0..3).for_each(|tick| timeline.record(tick, draft.snapshot()));
+    assert!(timeline.changes::<NeverEqual>(id).map(|(tick, _)| tick).eq([0]));
+}
+
+#[test]
 fn a_rewind_replays_the_same_ids() {
     let mut timeline = Timeline::new();
     let mut draft = Draft::new();

@@ -1,4 +1,8 @@
-//! Undo and redo, as a tree.
+//! [`History`]: undo and redo over a tree of worlds.
+//!
+//! A *step* is one version in the tree, and a *revision* identifies it. A *gesture* is a series of
+//! commits, such as those of a drag, that end up as one step. To *amend* a step is to replace its
+//! world with an equal one, which keeps an edit that `==` ignores without adding a step.
 
 #[cfg(feature = "files")]
 mod parts;
@@ -7,13 +11,12 @@ mod touches;
 mod tree;
 
 use std::convert::Infallible;
-use std::mem;
 
 #[cfg(feature = "files")]
 pub(crate) use parts::Parts;
 pub use step::{Revision, Step};
 #[cfg(feature = "files")]
-pub(crate) use touches::{Moment, Touches};
+pub(crate) use touches::Moment;
 
 use self::tree::StepTree;
 use crate::world::{Draft, Weights, World};
@@ -21,11 +24,13 @@ use crate::world::{Draft, Weights, World};
 /// Labelled undo and redo over worlds. A step holds only the pages that it changed.
 ///
 /// The steps form a tree: a commit after an undo keeps the abandoned branch, and
-/// [`jump`](Self::jump) goes anywhere. Going back does not rewind the allocator, so a new entity
-/// never takes an undone one's id or GUID. Each step also holds a [`value`](Self::value) of yours.
+/// [`jump`](Self::jump) goes to any step. Going back does not rewind the id allocator, so a new
+/// entity never gets the id or the GUID of an entity that was undone. Each step also holds a
+/// [`value`](Self::value) of yours.
 ///
-/// A move costs the spawns and despawns between the two versions, whatever their size. Other
-/// methods take O(log s) among `s` steps, unless they say otherwise.
+/// An undo, a redo or a jump takes time proportional to the spawns and despawns between the two
+/// versions, however large the worlds are. Other methods take O(log s), where `s` is the number of
+/// steps, unless they say otherwise.
 ///
 /// ```
 /// use stillframe::{History, World};
@@ -40,16 +45,22 @@ use crate::world::{Draft, Weights, World};
 #[derive(Clone, Debug)]
 pub struct History<T = ()> {
     tree: StepTree<T>,
+    /// The current step, which is always in `tree`.
     revision: Revision,
-    /// The world of `revision`, with an allocator that has seen all steps.
+    /// The world of the current step, but with an allocator that skips the ids of all steps.
     current: World,
+    /// The step that the user's file holds. If no step matches the file, this is an unused
+    /// revision.
     saved: Revision,
+    /// The open gesture, if any.
     gesture: Option<Gesture>,
 }
 
+/// A series of commits that will end up as one step.
 #[derive(Clone, Debug)]
 struct Gesture {
     label: String,
+    /// The step that was current when the gesture began. Each commit becomes its child.
     start: Revision,
 }
 
@@ -60,18 +71,10 @@ impl History {
     }
 }
 
-#[cfg(feature = "files")]
-impl<T> Parts<T> {
-    pub fn into_history(self) -> History<T> {
-        let (tree, revision, current, saved) = self.assemble();
-        History { tree, revision, current, saved, gesture: None }
-    }
-}
-
 /// Making steps.
 impl<T: Clone> History<T> {
     /// Like [`new`](History::new), with a value for the first step. Each new step starts with a
-    /// clone of the last one's.
+    /// clone of the value of the step that was current.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -88,8 +91,9 @@ impl<T: Clone> History<T> {
         Self { tree, revision, current: world, saved: revision, gesture: None }
     }
 
-    /// Makes `world` the current version, as a step that can be undone. Costs the ids that it has
-    /// issued, and under a byte limit the pages that it has changed.
+    /// Makes `world` the current version, as a step that can be undone. This takes time
+    /// proportional to the ids that `world` has issued since the previous version, plus under a
+    /// byte limit the pages that it has changed.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -100,13 +104,16 @@ impl<T: Clone> History<T> {
     /// assert_eq!(history.undo_label(), Some("Add lamp"));
     /// ```
     pub fn commit(&mut self, label: impl Into<String>, mut world: World) -> Revision {
+        // `world` may have been made from an older version, whose allocator is behind.
         world.state_mut().skip_ids_of(self.current.state());
         let (label, parent) = match &self.gesture {
             Some(gesture) => (gesture.label.clone(), gesture.start),
             None => (label.into(), self.revision),
         };
         let revision = self.tree.add(Some(parent), label, world.clone(), self.value().clone());
-        let previous = self.arrive(revision, world);
+        let previous = self.revision;
+        self.set_current(revision, world);
+        // Within a gesture, each commit replaces the step of the commit before it.
         if previous != parent {
             self.tree.remove(previous);
         }
@@ -114,12 +121,12 @@ impl<T: Clone> History<T> {
         revision
     }
 
-    /// Commits what `f` makes of the current version. If that is equal to it there is no step, and
-    /// this returns `None`.
+    /// Lets `f` edit a draft of the current version, and commits the result. If the result is equal
+    /// to the current version, this makes no step and returns `None`.
     ///
-    /// An edit that `==` ignores, such as from `0.0` to `-0.0`, then becomes part of the current
-    /// step, and counts as [a modification](Self::is_modified) if `Debug` shows it. To make it a
-    /// step that can be undone, [`commit`](Self::commit) it.
+    /// In that case an edit that `==` ignores, such as from `0.0` to `-0.0`, becomes part of the
+    /// current step. It counts as [a modification](Self::is_modified) if `Debug` shows it. To make
+    /// such an edit a step that can be undone, call [`commit`](Self::commit) instead.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -154,7 +161,7 @@ impl<T: Clone> History<T> {
     ///
     /// # Errors
     ///
-    /// That of `f`. The history is then as it was.
+    /// The error of `f`. The history is then unchanged.
     pub fn try_edit<R, E>(
         &mut self,
         label: impl Into<String>,
@@ -165,6 +172,7 @@ impl<T: Clone> History<T> {
         if *draft != self.current {
             return Ok((Some(self.commit(label, draft.finish())), result));
         }
+        // The draft is equal, but if it was written to, it may hold an edit that `==` ignores.
         if draft.address() != self.current.address() {
             self.amend(draft.finish());
             self.trim();
@@ -180,22 +188,24 @@ impl<T> History<T> {
         &self.current
     }
 
-    /// The name of the current step. O(1).
+    /// The revision of the current step. O(1).
     pub fn revision(&self) -> Revision {
         self.revision
     }
 
     /// Your value at the current step, such as a selection. Undo and redo bring it back.
     pub fn value(&self) -> &T {
-        &self.here().value
+        &self.current_step().value
     }
 
-    /// The same for writing. That makes no step and is no modification.
+    /// Your value at the current step, for writing. Changing it makes no step, and does not count
+    /// as [a modification](Self::is_modified).
     pub fn value_mut(&mut self) -> &mut T {
         &mut self.tree.get_mut(self.revision).value
     }
 
-    /// Goes to the parent of the current step. `None` at the oldest.
+    /// Goes to the parent of the current step, and returns its world. Returns `None` at the oldest
+    /// step.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -207,17 +217,19 @@ impl<T> History<T> {
     /// ```
     pub fn undo(&mut self) -> Option<&World> {
         self.end_gesture();
+        // A redo must come back here, even if the parent has a newer child.
         self.tree.prefer(self.revision);
-        self.jump(self.here().parent?)
+        self.jump(self.current_step().parent?)
     }
 
-    /// Goes to the child that was last committed or undone. `None` if there is no child.
+    /// Goes to the child that was last committed or undone, and returns its world. Returns `None`
+    /// if the current step has no child.
     pub fn redo(&mut self) -> Option<&World> {
         self.end_gesture();
-        self.jump(*self.here().children.last()?)
+        self.jump(*self.current_step().children.last()?)
     }
 
-    /// Goes to any step. `None` if it is no longer kept.
+    /// Goes to any step, and returns its world. Returns `None` if the step is no longer kept.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -230,6 +242,9 @@ impl<T> History<T> {
     /// ```
     pub fn jump(&mut self, revision: Revision) -> Option<&World> {
         self.tree.get(revision)?;
+        // The limits wait until after the move, so that they cannot evict the target. But closing a
+        // gesture that changed nothing removes its step, and if that is the target, the history
+        // stays at the equal step where the gesture began.
         self.close_gesture();
         if self.tree.get(revision).is_some() {
             self.move_to(revision);
@@ -240,15 +255,15 @@ impl<T> History<T> {
 
     /// The label of the step that [`undo`](Self::undo) would take back.
     pub fn undo_label(&self) -> Option<&str> {
-        self.here().parent.map(|_| self.here().label())
+        self.current_step().parent.map(|_| self.current_step().label())
     }
 
     /// The label of the step that [`redo`](Self::redo) would make again.
     pub fn redo_label(&self) -> Option<&str> {
-        self.step(*self.here().children.last()?).map(Step::label)
+        self.step(*self.current_step().children.last()?).map(Step::label)
     }
 
-    /// The step of this name, if it is still kept.
+    /// The step with this revision, if it is still kept.
     pub fn step(&self, revision: Revision) -> Option<&Step<T>> {
         self.tree.get(revision)
     }
@@ -268,8 +283,8 @@ impl<T> History<T> {
         self.tree.iter()
     }
 
-    /// Notes which revision the file holds. That need not be the current one, when a save ends
-    /// late.
+    /// Records which revision your file holds. That need not be the current revision, since a save
+    /// in the background may finish after further edits.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -285,65 +300,64 @@ impl<T> History<T> {
         self.saved = revision;
     }
 
-    /// Whether the current step is another than the saved one, or has been edited since. O(1).
+    /// Whether the current step is not the saved step, or has been edited since it was saved. O(1).
     pub fn is_modified(&self) -> bool {
         self.revision != self.saved
     }
 
-    #[cfg(feature = "files")]
-    pub(crate) fn saved(&self) -> Revision {
-        self.saved
-    }
-
-    #[cfg(feature = "files")]
-    pub(crate) fn touches(&self) -> &Touches {
-        &self.tree.touches
-    }
-
-    fn here(&self) -> &Step<T> {
+    fn current_step(&self) -> &Step<T> {
         self.tree.get(self.revision).expect("the current step is kept")
     }
 
+    /// Makes an existing step the current one, without rewinding the id allocator.
     fn move_to(&mut self, revision: Revision) {
+        // `get_mut` logs the step as touched, so that a recorder looks at it again.
         let mut world = self.tree.get_mut(revision).world.clone();
         world.state_mut().resume_ids_after(self.current.state());
-        self.arrive(revision, world);
+        self.set_current(revision, world);
     }
 
-    /// Takes the values of a world that is equal to the current one. The step waits for the end of
-    /// a gesture, which may yet be cancelled.
+    /// Replaces the values of the current world with those of `equal`, a world that is equal to it
+    /// but may hold edits that `==` ignores.
+    ///
+    /// The current step gets those values too, unless a gesture is open. A gesture may still be
+    /// cancelled, so then the step is amended only when the gesture closes.
     fn amend(&mut self, equal: World) {
-        let in_place_of = |old: &World| {
+        // The step and the current world have different allocators, and each keeps its own.
+        let with_allocator_of = |old: &World| {
             let mut new = equal.clone();
             new.state_mut().issue_ids_as(old.state());
             new
         };
         if self.gesture.is_none() {
-            let step = &self.here().world;
-            if !self.is_modified() && step.diff(&equal).has_edit_that_equality_ignores() {
-                // No step is what the file holds.
+            let old = self.current_step().world.clone();
+            if !self.is_modified() && old.diff(&equal).has_edit_that_equality_ignores() {
+                // The saved step is about to change, so no step will match the file any more.
                 self.saved = Revision::next();
             }
-            self.tree.set_world(self.revision, in_place_of(&self.here().world));
+            self.tree.set_world(self.revision, with_allocator_of(&old));
         }
-        self.arrive(self.revision, in_place_of(&self.current));
+        self.set_current(self.revision, with_allocator_of(&self.current));
     }
 
-    /// Returns the revision that it left.
-    fn arrive(&mut self, revision: Revision, world: World) -> Revision {
+    /// Sets the current step and world, and keeps the count of bytes up to date.
+    fn set_current(&mut self, revision: Revision, world: World) {
         self.tree.budget.hold(&world);
         self.tree.budget.release(&self.current);
-        let _left = mem::replace(&mut self.current, world);
-        mem::replace(&mut self.revision, revision)
+        // The old world is dropped last, since a component's destructor may panic.
+        self.revision = revision;
+        self.current = world;
     }
 }
 
 /// Gestures.
 impl<T> History<T> {
-    /// From now on all commits become one step with this label, as for a drag.
+    /// Begins a gesture, such as a drag. Until it ends, all commits become one step with this
+    /// label.
     ///
-    /// Each still has a revision of its own, until the next replaces it. Limits wait for the end of
-    /// the gesture. Undo, redo, a jump or another gesture end it.
+    /// Each commit still gets a revision of its own, which is valid until the next commit replaces
+    /// it. The limits are not enforced while a gesture is open. An undo, a redo, a jump or another
+    /// gesture ends it.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -361,15 +375,16 @@ impl<T> History<T> {
         self.gesture = Some(Gesture { label: label.into(), start: self.revision });
     }
 
-    /// Ends the gesture, if one is open, and returns its step. It leaves none if the world is equal
-    /// to that at its start, which costs a comparison.
+    /// Ends the gesture, if one is open, and returns the revision of its step. If the world is
+    /// equal to the world at the start of the gesture, no step is left. Checking that costs one
+    /// comparison.
     pub fn end_gesture(&mut self) -> Option<Revision> {
         let step = self.close_gesture();
         self.trim();
         step
     }
 
-    /// Goes back to where the open gesture began, if there is one, and leaves no step of it.
+    /// If a gesture is open, goes back to where it began and discards its step.
     pub fn cancel_gesture(&mut self) {
         if let Some(gesture) = self.gesture.take() {
             self.retract_to(gesture.start);
@@ -377,18 +392,23 @@ impl<T> History<T> {
         self.trim();
     }
 
+    /// Like [`end_gesture`](Self::end_gesture), but does not enforce the limits.
     fn close_gesture(&mut self) -> Option<Revision> {
         let start = self.gesture.take()?.start;
         let last = self.current.clone();
         if self.step(start).is_some_and(|step| step.world == last) {
             self.retract_to(start);
         }
-        if last.address() != self.here().world.address() {
+        // Keep any edit that `==` ignores, which `amend` has held back or the retraction has
+        // undone.
+        if last.address() != self.current_step().world.address() {
             self.amend(last);
         }
         (self.revision != start).then_some(self.revision)
     }
 
+    /// Goes back to `start`, where a gesture began, and removes the step of the gesture if it has
+    /// one.
     fn retract_to(&mut self, start: Revision) {
         let step = self.revision;
         self.move_to(start);
@@ -398,10 +418,10 @@ impl<T> History<T> {
     }
 }
 
-/// Limits. The oldest step goes first, or where the tree forks there, the oldest tip of a branch.
-/// The current step always stays.
+/// Limits. The oldest step is evicted first. If that step has several children, the oldest tip of a
+/// branch is evicted instead. The current step always stays.
 impl<T> History<T> {
-    /// Keeps at most `steps` steps beside the current one from now on, or all if `None`.
+    /// From now on keeps at most `steps` steps besides the current one. `None` removes the limit.
     ///
     /// ```
     /// use stillframe::{History, World};
@@ -419,25 +439,27 @@ impl<T> History<T> {
     }
 
     /// Keeps [`heap_bytes`](Self::heap_bytes) at most `bytes` from now on, unless the current world
-    /// alone is larger. Setting a first limit walks all steps; after that a commit costs what it
-    /// changed.
+    /// alone is larger. Setting a limit where there was none measures all steps. After that, a
+    /// commit measures only what it changed.
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
         self.tree.set_byte_limit(bytes, &self.current);
         self.trim();
     }
 
-    /// Counts what values own by these weights from now on. Under a byte limit it walks all steps.
+    /// From now on uses `weights` to count the memory that values own. Under a byte limit it
+    /// measures all steps again.
     pub fn set_weights(&mut self, weights: Weights) {
         self.tree.set_weights(weights, &self.current);
         self.trim();
     }
 
-    /// What all steps hold, by the [weights](Self::set_weights), and each shared page once. O(1)
-    /// under a byte limit, and otherwise linear in the result.
+    /// The bytes that all steps hold, using the [weights](Self::set_weights) and counting each
+    /// shared page once. O(1) under a byte limit, and otherwise linear in the result.
     pub fn heap_bytes(&self) -> usize {
         self.tree.heap_bytes(&self.current)
     }
 
+    /// Enforces the limits, unless a gesture is open and may still need the step where it began.
     fn trim(&mut self) {
         if self.gesture.is_none() {
             self.tree.trim(self.revision);

@@ -1,34 +1,59 @@
-//! A history as a file has it.
+//! What saving and loading an undo history need from it, beyond its public methods.
 
 use std::collections::BTreeMap;
 
+use super::History;
 use super::step::Revision;
+use super::touches::Touches;
 use super::tree::StepTree;
 use crate::world::World;
 
-/// One tree of steps, each with a number.
+/// A history as it was read from a file. A [`Revision`] means nothing outside its process, so steps
+/// are identified by the numbers that the file gives them.
 pub struct Parts<T> {
-    /// Each with its parent, which comes before it, and its label, world and value.
+    /// Each step's number, its parent's number, its label, its world and the user's value. A parent
+    /// must come before its children.
     pub steps: Vec<(u64, Option<u64>, String, World, T)>,
-    /// Each becomes the one to redo, in turn, if it is there.
+    /// Steps to make the redo target of their parents, one after another. A number that is not in
+    /// `steps` is ignored.
     pub preferred: Vec<u64>,
+    /// The current step, which must be in `steps`.
     pub current: u64,
-    /// That of the current step, with an allocator that has seen all steps.
+    /// The world of the current step, with an allocator that skips the ids of all steps.
     pub world: World,
+    /// The step that was last marked as saved, if any.
     pub saved: Option<u64>,
 }
 
 impl<T> Parts<T> {
-    /// The tree, the current step and its world, and the saved step.
-    pub(super) fn assemble(self) -> (StepTree<T>, Revision, World, Revision) {
+    /// Builds the history, giving each step a new revision.
+    pub fn into_history(self) -> History<T> {
         let mut tree = StepTree::new();
         let mut revisions = BTreeMap::new();
         for (number, parent, label, world, value) in self.steps {
-            let revision = tree.add(parent.map(|it| revisions[&it]), label, world, value);
+            let revision = tree.add(parent.map(|parent| revisions[&parent]), label, world, value);
             revisions.insert(number, revision);
         }
-        self.preferred.iter().filter_map(|it| revisions.get(it)).for_each(|&it| tree.prefer(it));
-        let saved = self.saved.and_then(|it| revisions.get(&it).copied());
-        (tree, revisions[&self.current], self.world, saved.unwrap_or_else(Revision::next))
+        for &revision in self.preferred.iter().filter_map(|number| revisions.get(number)) {
+            tree.prefer(revision);
+        }
+        // If the saved step is gone, a revision that no step has makes every step count as
+        // modified.
+        let saved = self.saved.and_then(|number| revisions.get(&number).copied());
+        let saved = saved.unwrap_or_else(Revision::next);
+        let revision = revisions[&self.current];
+        History { tree, revision, current: self.world, saved, gesture: None }
+    }
+}
+
+impl<T> History<T> {
+    /// The revision that was last marked as saved. It may belong to no step.
+    pub(crate) fn saved(&self) -> Revision {
+        self.saved
+    }
+
+    /// The log of the steps that have changed most recently.
+    pub(crate) fn touches(&self) -> &Touches {
+        &self.tree.touches
     }
 }

@@ -1,11 +1,11 @@
-//! One version in a history.
+//! A [`Step`] is one version in an undo history, and a [`Revision`] identifies it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::world::World;
 
-/// Names one [`Step`] of a [`History`](crate::History). A later commit has a greater revision,
-/// and no two commits of a process have the same, even in different histories.
+/// Identifies one [`Step`] of a [`History`](crate::History). A later commit has a greater revision,
+/// and no two commits in a process have the same revision, even in different histories.
 ///
 /// ```
 /// use stillframe::{History, Revision, World};
@@ -19,6 +19,7 @@ use crate::world::World;
 pub struct Revision(u64);
 
 impl Revision {
+    /// A revision that is greater than all that this process has made so far.
     pub(super) fn next() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
@@ -40,7 +41,7 @@ impl Revision {
 pub struct Step<T = ()> {
     pub(super) revision: Revision,
     pub(super) parent: Option<Revision>,
-    /// The last is the one that a redo goes to.
+    /// A redo goes to the last child.
     pub(super) children: Vec<Revision>,
     pub(super) label: Box<str>,
     pub(super) world: World,
@@ -48,17 +49,18 @@ pub struct Step<T = ()> {
 }
 
 impl<T> Step<T> {
-    /// The name of this step.
+    /// The revision that identifies this step.
     pub fn revision(&self) -> Revision {
         self.revision
     }
 
-    /// The step that an undo goes to from here. `None` for the oldest.
+    /// The step that an undo goes to from here. `None` for the oldest step.
     pub fn parent(&self) -> Option<Revision> {
         self.parent
     }
 
-    /// The label that it was committed with. That of the version a history starts at is empty.
+    /// The label that the step was committed with. The step that a history starts with has an empty
+    /// label.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -74,12 +76,14 @@ impl<T> Step<T> {
         &self.value
     }
 
-    /// The steps that were made from this one. A redo goes to the last.
+    /// The steps that were committed on top of this one. A redo goes to the last of them.
     pub fn children(&self) -> &[Revision] {
         &self.children
     }
 
-    /// What the step takes beside its world, in a map whose nodes are a little over half full.
+    /// An estimate of the bytes that the step takes, apart from the contents of its world: its
+    /// entry in a `BTreeMap`, whose nodes hold about 6 of 11 entries when filled in order, the
+    /// smallest allocation of `children`, and the label.
     pub(super) fn overhead(&self) -> usize {
         size_of::<(Revision, Self)>() * 11 / 6 + size_of::<[Revision; 4]>() + self.label.len()
     }

@@ -1,39 +1,46 @@
-//! Which steps have changed lately, so that a recorder need not look at all of them.
+//! A short log of which steps of a history have been *touched*: added, changed or removed.
+//!
+//! A recorder, which keeps a file in step with a history, reads the log so that it need not compare
+//! every step after each edit.
 
-#[cfg(feature = "files")]
-use std::collections::BTreeSet;
 use std::collections::VecDeque;
 
 use super::step::Revision;
 
-/// A recorder that falls further behind looks at all steps once.
+/// How many touches the log keeps. One edit touches only a few steps, and a recorder that falls
+/// further behind than this merely looks at all steps once.
 const MAX_KEPT: usize = 128;
 
-/// A moment in the life of one history. No other history has it, unless it was cloned afterwards.
+/// A position in the log of one history. It is drawn from the process-wide counter of revisions, so
+/// no other history has the same moment, except a clone that was made afterwards.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moment(Revision);
 
-/// The latest steps that were added, changed or removed, oldest first.
+/// The most recent touches, oldest first: the moment of each, and the step that was touched.
 #[derive(Clone, Debug, Default)]
 pub struct Touches(VecDeque<(Moment, Revision)>);
 
 impl Touches {
+    /// Logs that `step` has been added, changed or removed.
     pub fn note(&mut self, step: Revision) {
         if self.0.len() == MAX_KEPT {
             self.0.pop_front();
         }
         self.0.push_back((Moment(Revision::next()), step));
     }
+}
 
-    #[cfg(feature = "files")]
+#[cfg(feature = "files")]
+impl Touches {
+    /// The moment of the latest touch.
     pub fn now(&self) -> Option<Moment> {
         self.0.back().map(|&(moment, _)| moment)
     }
 
-    /// `None` if that moment is too long ago, or is another history's.
-    #[cfg(feature = "files")]
-    pub fn since(&self, earlier: Moment) -> Option<BTreeSet<Revision>> {
-        let at = self.0.iter().rposition(|&(moment, _)| moment == earlier)?;
-        Some(self.0.range(at + 1..).map(|&(_, step)| step).collect())
+    /// The steps that were touched after `earlier`. Returns `None` if that moment has dropped out
+    /// of the log, or belongs to another history.
+    pub fn since(&self, earlier: Moment) -> Option<std::collections::BTreeSet<Revision>> {
+        let position = self.0.iter().rposition(|&(moment, _)| moment == earlier)?;
+        Some(self.0.range(position + 1..).map(|&(_, step)| step).collect())
     }
 }

@@ -1,4 +1,5 @@
-//! The steps of a history, and which of them go when there are too many.
+//! The tree of steps behind an undo history, and the rule for evicting steps when it is over a
+//! limit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -7,37 +8,53 @@ use super::step::{Revision, Step};
 use super::touches::Touches;
 use crate::world::{Budget, Weights, World};
 
-/// Steps refer to each other by revision, so a tree of any depth is dropped without recursion.
+/// The steps of a history. They refer to each other by revision rather than by pointer, so a tree
+/// of any depth is dropped without recursion.
 #[derive(Clone, Debug)]
 pub struct StepTree<T> {
+    /// All steps, oldest first. A parent is older than its children, so the first step is the root.
     steps: BTreeMap<Revision, Step<T>>,
+    /// The steps that have no children.
     leaves: BTreeSet<Revision>,
-    /// The sum of the steps' overheads.
+    /// The sum of [`Step::overhead`] over all steps.
     overhead: usize,
+    /// How many steps to keep besides the current one.
     pub step_limit: Option<usize>,
+    /// The byte limit, and under a limit, a running count of the bytes in the steps' worlds. The
+    /// history adds its current world to that count.
     pub budget: Budget,
+    /// The steps that have changed most recently.
     pub touches: Touches,
 }
 
 impl<T> StepTree<T> {
     pub fn new() -> Self {
-        let (steps, leaves, budget, touches) = Default::default();
-        Self { steps, leaves, overhead: 0, step_limit: None, budget, touches }
+        Self {
+            steps: BTreeMap::new(),
+            leaves: BTreeSet::new(),
+            overhead: 0,
+            step_limit: None,
+            budget: Budget::default(),
+            touches: Touches::default(),
+        }
     }
 
     pub fn get(&self, revision: Revision) -> Option<&Step<T>> {
         self.steps.get(&revision)
     }
 
+    /// A step for writing, which is logged as changed. Panics if there is no such step.
     pub fn get_mut(&mut self, revision: Revision) -> &mut Step<T> {
         self.touches.note(revision);
         self.steps.get_mut(&revision).expect("the step is kept")
     }
 
+    /// All steps, oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Step<T>> + ExactSizeIterator {
         self.steps.values()
     }
 
+    /// Adds a step under a new revision, and makes it the redo target of its parent.
     pub fn add(
         &mut self,
         parent: Option<Revision>,
@@ -60,8 +77,9 @@ impl<T> StepTree<T> {
         revision
     }
 
-    /// Takes out a leaf, or a root with one child.
-    pub fn remove(&mut self, revision: Revision) -> Step<T> {
+    /// Removes a step, which must be a leaf, or a root with one child, so that the tree stays
+    /// connected.
+    pub fn remove(&mut self, revision: Revision) {
         let step = self.steps.remove(&revision).expect("the step is kept");
         self.touches.note(revision);
         self.budget.release(&step.world);
@@ -77,16 +95,18 @@ impl<T> StepTree<T> {
                 self.leaves.insert(parent);
             }
         }
-        step
     }
 
+    /// Replaces the world of a step.
     pub fn set_world(&mut self, revision: Revision, world: World) {
+        // Holding before releasing means that only the pages that differ are visited.
         self.budget.hold(&world);
         let old = mem::replace(&mut self.get_mut(revision).world, world);
         self.budget.release(&old);
     }
 
-    /// Makes a step the one that a redo from its parent goes to.
+    /// Makes a step the redo target of its parent, by moving it to the end of the parent's
+    /// children.
     pub fn prefer(&mut self, revision: Revision) {
         if let Some(parent) = self.steps[&revision].parent {
             let siblings = &mut self.get_mut(parent).children;
@@ -95,7 +115,9 @@ impl<T> StepTree<T> {
         }
     }
 
-    /// Drops the oldest steps that can go without splitting the tree, but never `current`.
+    /// Evicts steps until the limits are met, or only `current` remains. Each time it evicts the
+    /// oldest step that can go without splitting the tree: the root if it has one child, or else a
+    /// leaf.
     pub fn trim(&mut self, current: Revision) {
         while self.step_limit.is_some_and(|limit| self.steps.len() - 1 > limit)
             || self.budget.is_exceeded(self.overhead)
@@ -107,6 +129,8 @@ impl<T> StepTree<T> {
         }
     }
 
+    /// Sets the byte limit. `current` is the history's current world, which counts beside the
+    /// steps.
     pub fn set_byte_limit(&mut self, limit: Option<usize>, current: &World) {
         self.budget.set(limit, self.steps.values().map(Step::world).chain([current]));
     }
@@ -116,8 +140,7 @@ impl<T> StepTree<T> {
     }
 
     pub fn heap_bytes(&self, current: &World) -> usize {
-        self.budget
-            .bytes(self.iter().map(Step::world).chain([current]))
-            .saturating_add(self.overhead)
+        let worlds = self.iter().map(Step::world).chain([current]);
+        self.budget.bytes(worlds).saturating_add(self.overhead)
     }
 }
