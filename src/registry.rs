@@ -1,5 +1,5 @@
-//! What a program does with a [`Registry`]. Each method is a short call into the module that does the
-//! work. The type itself, and how types are registered, are in `reflect/registry.rs`.
+//! The public operations of a [`Registry`]. Each method is a short call into the module that does
+//! the work. The type itself, and the registration of types, are in `reflect/registry.rs`.
 
 use std::fmt::Debug;
 use std::io::{Read, Write};
@@ -21,11 +21,11 @@ use crate::state::EncodedValue;
 use crate::time::History;
 use crate::world::{Draft, Weights, World};
 
-/// Saves. Each takes time and memory linear in the world.
+/// Saving and loading. Each method takes time and memory linear in the size of the world.
 impl Registry {
-    /// The bytes of a save, with ids, the allocator, GUIDs, the hierarchy and resources.
+    /// Encodes a world as a save, including its ids, allocator, GUIDs, hierarchy and resources.
     ///
-    /// Every value is read back and compared, so what this returns loads as an equal world.
+    /// Every value is decoded again and compared, so the result is known to load as an equal world.
     ///
     /// ```
     /// use stillframe::{Format, World};
@@ -41,28 +41,29 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// If a type is not registered, a value would not come back as it is, or a limit is exceeded.
+    /// If a type is not registered, a value would not load unchanged, or a limit is exceeded.
     pub fn encode(&self, world: &World, format: Format) -> Result<Vec<u8>, FileError> {
         files::encode(self, world, format)
     }
 
-    /// The world in a save of either format.
+    /// Decodes a save of either format.
     ///
     /// # Errors
     ///
-    /// If the bytes are damaged, wrong, too new or past a limit. Also for anything that
-    /// [`decode_with_warnings`](Self::decode_with_warnings) warns of, which is the way to go on.
+    /// If the bytes are damaged, invalid, too new or over a limit. Also for anything that
+    /// [`decode_with_warnings`](Self::decode_with_warnings) warns of: use that method to load such
+    /// a file anyway.
     pub fn decode(&self, bytes: &[u8]) -> Result<World, FileError> {
         files::decode(self, bytes)
     }
 
-    /// Like [`decode`](Self::decode), but it goes on with a warning where that refuses:
+    /// Like [`decode`](Self::decode), but these problems are warnings instead of errors:
     ///
-    /// | The file has | This |
+    /// | The file has | This method |
     /// |---|---|
     /// | A field that its type lacks | Drops it, so the next save will not have it |
     /// | In JSON, a name that looks like a misspelling of a registered one | Keeps it as an unknown component |
-    /// | In JSON, no version for a type that has migrations | Reads it as the present version |
+    /// | In JSON, no version for a type that has migrations | Reads it as the current version |
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -78,16 +79,17 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// If the bytes are damaged, wrong, too new or past a limit.
+    /// If the bytes are damaged, invalid, too new or over a limit.
     pub fn decode_with_warnings(&self, bytes: &[u8]) -> Result<(World, Vec<FileError>), FileError> {
         files::decode_with_warnings(self, bytes)
     }
 
-    /// Writes a save and flushes. Nothing is written unless the world can be encoded.
+    /// Writes a save, and flushes the writer. Nothing is written unless the whole world can be
+    /// encoded.
     ///
     /// # Errors
     ///
-    /// As [`encode`](Self::encode), and those of the writer.
+    /// As for [`encode`](Self::encode), and if writing fails.
     pub fn write(
         &self,
         world: &World,
@@ -98,19 +100,20 @@ impl Registry {
         Ok(writer.flush()?)
     }
 
-    /// Reads a save of either format, which must be all that the reader has.
+    /// Reads a save of either format. The reader must contain nothing after the save.
     ///
     /// # Errors
     ///
-    /// As [`decode`](Self::decode), and those of the reader.
+    /// As for [`decode`](Self::decode), and if reading fails.
     pub fn read(&self, reader: impl Read) -> Result<World, FileError> {
         files::decode(self, &files::read_save(self, reader)?)
     }
 
     /// Saves to a file: as JSON if the path ends in `.json`, and otherwise in the binary form.
     ///
-    /// The file is replaced at once, after the new one has reached the disk. A crash or a full disk
-    /// leaves the old one whole. A symbolic link is followed, and the mode and the owner stay.
+    /// The file is replaced atomically, after the new contents have reached the disk. A crash or a
+    /// full disk leaves the old file intact. A symbolic link is followed, and the file keeps its
+    /// mode and owner.
     ///
     /// ```
     /// use stillframe::World;
@@ -127,8 +130,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`encode`](Self::encode), and those of the file system. Also if the path leads to a
-    /// read-only file, to one that is locked or being recorded, or to no regular file.
+    /// As for [`encode`](Self::encode), and if the file system fails. Also if the path leads to a
+    /// file that is read-only, locked or being recorded, or to something other than a regular file.
     pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<(), FileError> {
         files::save(self, world, path.as_ref())
     }
@@ -137,7 +140,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`decode`](Self::decode), and those of the file system.
+    /// As for [`decode`](Self::decode), and if the file cannot be read.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<World, FileError> {
         files::load(self, path.as_ref())
     }
@@ -146,7 +149,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`decode_with_warnings`](Self::decode_with_warnings), and those of the file system.
+    /// As for [`decode_with_warnings`](Self::decode_with_warnings), and if the file cannot be read.
     pub fn load_with_warnings(
         &self,
         path: impl AsRef<Path>,
@@ -154,21 +157,22 @@ impl Registry {
         files::load_with_warnings(self, path.as_ref())
     }
 
-    /// The format version that a save, a patch or a recording states. It reads only the header of a
-    /// binary file, and all of a JSON one.
+    /// The format version of a save, a patch or a recording. This reads only the header of a binary
+    /// file, but the whole of a JSON file.
     ///
     /// # Errors
     ///
-    /// If it states none, and those of the reader.
+    /// If the file states no version, or reading fails.
     pub fn format_version(&self, reader: impl Read) -> Result<u16, FileError> {
         files::format_version(self, reader)
     }
 
-    /// One entity with its GUID, as for a clipboard. It is a save of a world that has only this.
+    /// Encodes one entity with its GUID, for a clipboard for example. The result is a save of a
+    /// world that contains only this entity.
     ///
     /// # Errors
     ///
-    /// As [`encode`](Self::encode), and if its id is [`EntityId::DEAD`](crate::EntityId::DEAD).
+    /// As for [`encode`](Self::encode), and if the entity's id is [`EntityId::DEAD`].
     pub fn encode_entity(&self, entity: &Entity, format: Format) -> Result<Vec<u8>, FileError> {
         files::encode_entity(self, entity, format)
     }
@@ -177,16 +181,16 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`decode`](Self::decode), and unless the save has exactly one entity.
+    /// As for [`decode`](Self::decode), and unless the save has exactly one entity.
     pub fn decode_entity(&self, bytes: &[u8]) -> Result<Entity, FileError> {
         files::decode_entity(self, bytes)
     }
 
-    /// Encodes a world, to be a field of your own serde structure. Linear in the world.
+    /// Encodes a world so that it can be a field of your own serde type.
     ///
     /// # Errors
     ///
-    /// As [`encode`](Self::encode).
+    /// As for [`encode`](Self::encode).
     pub fn embed(&self, world: &World) -> Result<Embedded, FileError> {
         files::embed(self, world)
     }
@@ -200,11 +204,12 @@ impl Registry {
         files::extract(self, embedded)
     }
 
-    /// Writes the whole tree of a history: worlds, labels, your values, where undo and redo lead,
-    /// the saved mark, and the ids that were issued. The file costs one save and the changes.
+    /// Saves the whole tree of a history: its worlds, labels and your values for the steps, where
+    /// undo and redo lead, the saved mark, and the ids that were issued. The file is as large as
+    /// one save plus the changes.
     ///
-    /// The limits and the weights are not saved. An open gesture is saved as the step that it is so
-    /// far.
+    /// The history's limits and weights are not saved. A gesture that is still open is saved as a
+    /// step with its edits so far.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -224,8 +229,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save), which treats the path alike, and if a step's value would not come
-    /// back as it is.
+    /// As for [`save`](Self::save), which treats the path in the same way, and if a step's value
+    /// would not load unchanged.
     pub fn save_history<T: PartialEq + Debug + Serialize + DeserializeOwned>(
         &self,
         history: &History<T>,
@@ -234,17 +239,18 @@ impl Registry {
         files::save_history(self, history, path)
     }
 
-    /// Reads what [`save_history`](Self::save_history) or a
-    /// [`HistoryRecorder`](crate::HistoryRecorder) wrote. Its worlds share what did not change, and
-    /// every one of them is migrated. The steps have new [revisions](crate::Revision). Of a file
-    /// that is cut, it gives the complete steps.
+    /// Loads a file that [`save_history`](Self::save_history) or a
+    /// [`HistoryRecorder`](crate::HistoryRecorder) wrote. The loaded worlds share the memory of
+    /// what did not change, and all of them are migrated. The steps get new
+    /// [revisions](crate::Revision). If the file is truncated, its complete steps are loaded.
     ///
-    /// A step's value has no version, so let a later type read the earlier, as with
-    /// `#[serde(default)]`.
+    /// A step's value has no version. If you change `T`, keep it able to read the older values, for
+    /// example with `#[serde(default)]`.
     ///
     /// # Errors
     ///
-    /// As [`load`](Self::load), and if a step's value is no `T` or has a field that `T` lacks.
+    /// As for [`load`](Self::load), and if a step's value is not a `T` or has a field that `T`
+    /// lacks.
     pub fn load_history<T: Clone + PartialEq + Debug + Serialize + DeserializeOwned>(
         &self,
         path: impl AsRef<Path>,
@@ -257,8 +263,8 @@ impl Registry {
 impl Registry {
     /// A hash of the world's encoded content, its policies and its allocator. Linear in the world.
     ///
-    /// It is the same in every process and release, and on every platform. All NaNs count as one,
-    /// and the order of a map's entries does not count. It detects accidents, not forgery.
+    /// The hash is the same in every process and release, and on every platform. All NaNs hash
+    /// alike, and the order of a map's entries does not matter. It detects accidents, not forgery.
     ///
     /// ```
     /// use stillframe::{Format, World};
@@ -278,16 +284,17 @@ impl Registry {
         Ok(Sums::of(self, world)?.total())
     }
 
-    /// A tracker that stands at `world`, with a clone of this registry. Linear in the world.
+    /// Creates a [`Tracker`] whose current world is `world`, with a clone of this registry. Linear
+    /// in the world.
     ///
     /// # Errors
     ///
-    /// As [`checksum`](Self::checksum).
+    /// As for [`checksum`](Self::checksum).
     pub fn track(&self, world: &World) -> Result<Tracker, RegistryError> {
         Tracker::new(self, world)
     }
 
-    /// A fingerprinter with a clone of this registry.
+    /// Creates a [`Fingerprinter`] with a clone of this registry.
     pub fn fingerprinter(&self) -> Fingerprinter {
         Fingerprinter::new(self)
     }
@@ -295,11 +302,13 @@ impl Registry {
 
 /// Values by name, for inspectors and scripts.
 impl Registry {
-    /// One field of an entity's component, which may be an [unknown](crate::UnknownComponents) one. It
-    /// encodes the whole component.
+    /// Reads one field of an entity's component, which may be an
+    /// [unknown](crate::UnknownComponents) component. This costs an encoding of the whole
+    /// component.
     ///
-    /// `path` is as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`, or
-    /// empty for the whole value. The contents of an enum lie under the name of the variant.
+    /// `path` is written as the `stillframe` command prints it: `hp`, `stats.speed`, `velocity[0]`,
+    /// or empty for the whole value. The contents of an enum are a field with the name of the
+    /// variant.
     ///
     /// ```
     /// use stillframe::{Transform, Value};
@@ -314,8 +323,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if there is no such entity, component or field. Those of
-    /// encoding the value.
+    /// [`Missing`](crate::FileErrorKind::Missing) if there is no such entity, component or field.
+    /// Also if the component cannot be encoded.
     pub fn field(
         &self,
         world: &World,
@@ -326,11 +335,11 @@ impl Registry {
         reflect::field(self, world, Subject::Id(id), component, path)
     }
 
-    /// The same for a resource.
+    /// Like [`field`](Self::field), for a resource.
     ///
     /// # Errors
     ///
-    /// As [`field`](Self::field).
+    /// As for [`field`](Self::field).
     pub fn resource_field(
         &self,
         world: &World,
@@ -340,9 +349,9 @@ impl Registry {
         reflect::field(self, world, Subject::World, resource, path)
     }
 
-    /// Replaces one [field](Self::field) that is there. `value` may be of any type that a file
-    /// could have in its place, such as a [`Value`], or an integer for a float. All else keeps its
-    /// bits.
+    /// Replaces one existing [field](Self::field) of an entity's component. `value` may be of any
+    /// type whose encoding a file could have in that place, such as a [`Value`], or an integer for
+    /// a float. All other fields keep their exact bits.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform, Value};
@@ -361,9 +370,10 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`field`](Self::field). [`Invalid`](crate::FileErrorKind::Invalid) if the component's type refuses the
-    /// value or ignores a field in it, and [`Unsavable`](crate::FileErrorKind::Unsavable) if the component has a part
-    /// that serde skips, which would be lost. Nothing changes then.
+    /// As for [`field`](Self::field). [`Invalid`](crate::FileErrorKind::Invalid) if the component's
+    /// type refuses the value or ignores a field in it.
+    /// [`Unsavable`](crate::FileErrorKind::Unsavable) if the component has a part that serde skips,
+    /// which would be lost. After an error, the draft is unchanged.
     pub fn set_field(
         &self,
         draft: &mut Draft,
@@ -375,7 +385,7 @@ impl Registry {
         reflect::set_field(self, draft, Subject::Id(id), component, path, value)
     }
 
-    /// The same for a resource.
+    /// Like [`set_field`](Self::set_field), for a resource.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Value};
@@ -391,7 +401,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`set_field`](Self::set_field).
+    /// As for [`set_field`](Self::set_field).
     pub fn set_resource_field(
         &self,
         draft: &mut Draft,
@@ -402,9 +412,10 @@ impl Registry {
         reflect::set_field(self, draft, Subject::World, resource, path, value)
     }
 
-    /// Adds or replaces a component by its name, as a script or a plug-in needs to. If a type is
-    /// registered by that name, the value becomes one of it. Otherwise it is an
-    /// [unknown](crate::UnknownComponents) one, which is saved, hashed and merged like any other.
+    /// Adds or replaces a component by its name, for scripts and plug-ins. If a type is registered
+    /// under that name, the value is converted to that type. Otherwise it is stored as an
+    /// [unknown](crate::UnknownComponents) component, which is saved, hashed and merged like any
+    /// other.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Value};
@@ -425,8 +436,8 @@ impl Registry {
     ///
     /// [`Missing`](crate::FileErrorKind::Missing) if `id` is not alive.
     /// [`Invalid`](crate::FileErrorKind::Invalid) if the type refuses the value or ignores a field
-    /// in it, or if no component can have the name. A [strict](Self::set_strict) registry refuses
-    /// an unknown name. Nothing changes then.
+    /// in it, or if the name is empty or reserved. A [strict](Self::set_strict) registry also
+    /// refuses a name that is not registered. After an error, the draft is unchanged.
     pub fn set_component(
         &self,
         draft: &mut Draft,
@@ -437,11 +448,12 @@ impl Registry {
         reflect::set_component(self, draft, id, component, value)
     }
 
-    /// Like [`set_component`](Self::set_component), for one that the entity does not have yet.
+    /// Like [`set_component`](Self::set_component), but never replaces a component.
     ///
     /// # Errors
     ///
-    /// As that, and [`Invalid`](crate::FileErrorKind::Invalid) if it has one.
+    /// As for [`set_component`](Self::set_component), and
+    /// [`Invalid`](crate::FileErrorKind::Invalid) if the entity has the component already.
     pub fn add_component(
         &self,
         draft: &mut Draft,
@@ -452,7 +464,7 @@ impl Registry {
         reflect::add_component(self, draft, id, component, value)
     }
 
-    /// Removes a component by its name, and tells whether there was one.
+    /// Removes a component by its name, and returns whether the entity had it.
     ///
     /// # Errors
     ///
@@ -466,8 +478,9 @@ impl Registry {
         reflect::remove_component(self, draft, id, component)
     }
 
-    /// An entity's components as a file would hold them, typed and unknown alike, sorted by name.
-    /// There are none if `id` is not alive. A look-up per component type in the world.
+    /// An entity's components, both typed and unknown, encoded as a file would store them and
+    /// sorted by name. The list is empty if `id` is not alive. This costs a look-up for each
+    /// component type in the world.
     ///
     /// ```
     /// use stillframe::Transform;
@@ -477,7 +490,7 @@ impl Registry {
     /// # let mut draft = stillframe::Draft::new();
     /// let imp = draft.spawn((7_u32, Transform::IDENTITY));
     /// let values = registry.inspect_components(&draft, imp)?;
-    /// assert!(values.iter().map(|it| it.name()).eq(["hp", "stillframe.transform"]));
+    /// assert!(values.iter().map(|value| value.name()).eq(["hp", "stillframe.transform"]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
@@ -492,18 +505,21 @@ impl Registry {
         reflect::inspect_components(self, world, id)
     }
 
-    /// The same for the world's resources.
+    /// Like [`inspect_components`](Self::inspect_components), for the world's resources.
     ///
     /// # Errors
     ///
-    /// As [`inspect_components`](Self::inspect_components).
+    /// As for [`inspect_components`](Self::inspect_components).
     pub fn inspect_resources(&self, world: &World) -> Result<Vec<EncodedValue>, RegistryError> {
-        reflect::inspect_resources(self, world)
+        Subject::World.values(self, world)
     }
 
-    /// The fields that differ between two worlds, as the `stillframe` command lists them: by
-    /// entity, name and path, and then those of resources. Each unknown component is one by itself.
-    /// For entities, parents and GUIDs, see [`World::diff`], which this costs as much as.
+    /// The fields that differ between two worlds, in the order in which the `stillframe` command
+    /// lists them: by entity, component name and path, with resources last. Each unknown component
+    /// is compared separately, under its own name.
+    ///
+    /// For changes to entities, parents and GUIDs, see [`World::diff`]. This method has the same
+    /// cost.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform};
@@ -529,17 +545,20 @@ impl Registry {
 
 /// Merging by field.
 impl Registry {
-    /// Like [`World::merge`], but it looks inside values, [unknown](crate::UnknownComponents) ones
-    /// too.
+    /// Like [`World::merge`], but it also merges inside values, including
+    /// [unknown](crate::UnknownComponents) components.
     ///
-    /// - Edits to different fields and map keys of one value all land. A list is one value.
-    /// - Where both sides have spawned into one index, theirs gets a new id, and their references
-    ///   follow. The two are one entity if they have the same GUID, or if nothing about them differs.
-    /// - A part that both sides have spawned by following one change of a prefab lands once.
+    /// - Edits to different fields or map keys of one value are all kept. A list is merged as a
+    ///   whole.
+    /// - If both sides have spawned an entity at the same index, their entity gets a new id, and
+    ///   their references to it are updated. The two count as one entity if they have the same
+    ///   GUID, or are identical.
+    /// - If both sides have spawned a part of an instance by following the same change to its
+    ///   prefab, the part is added once.
     /// - A reference that the merge would leave dangling is a conflict.
-    /// - Of a transient component that both have changed, ours stands.
+    /// - If both sides have changed a transient component, our value is kept.
     ///
-    /// It costs what that does, and encoding the values that either side has changed.
+    /// It costs as much as [`World::merge`], plus encoding the values that either side has changed.
     ///
     /// ```
     /// use serde::{Deserialize, Serialize};
@@ -560,7 +579,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// The conflicts, or why the worlds [cannot be merged](FieldMergeError::Refused) at all.
+    /// If there are conflicts, or the worlds [cannot be merged](FieldMergeError::Refused) at all.
     pub fn merge(
         &self,
         base: &World,
@@ -570,12 +589,12 @@ impl Registry {
         self.merge_with(base, ours, theirs, |_| None)
     }
 
-    /// Like [`merge`](Self::merge), asking `resolve` once for each conflict which side wins. If the
-    /// answers together make a value that its type refuses, it is asked again about the whole of
-    /// that.
+    /// Like [`merge`](Self::merge), but calls `resolve` once for each conflict, to ask which side
+    /// wins. If the answers for the fields of a value combine into something that its type refuses,
+    /// `resolve` is called again for the whole value.
     ///
-    /// An entity that is kept loses no other its place: one that has taken its index is renumbered,
-    /// even on our side.
+    /// If an answer keeps an entity that one side despawned, any entity that has since taken its
+    /// index is renumbered, even on our side.
     ///
     /// ```
     /// use stillframe::{FieldConflict, Side, World};
@@ -594,7 +613,7 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`merge`](Self::merge), with the conflicts for which `resolve` returned `None`.
+    /// As for [`merge`](Self::merge), with the conflicts for which `resolve` returned `None`.
     pub fn merge_with(
         &self,
         base: &World,
@@ -608,13 +627,14 @@ impl Registry {
 
 /// Prefabs.
 impl Registry {
-    /// Gives a world a prefab under a name, or a new version of it. `prefab` is a world with one
-    /// root. Its entities are told by their ids, or their GUIDs if those are random, so make each
-    /// version by editing the one before.
+    /// Stores a prefab in a world under a name, or replaces it with a new version. `prefab` is a
+    /// world with one root. Its entities are matched between versions by their ids, or by their
+    /// GUIDs if those are random, so make each version by editing the previous one.
     ///
-    /// Each instance then takes every field, component and child that it has not
-    /// [overridden](Self::overrides). So do the instances within the world's other prefabs, and
-    /// theirs in turn. For each instance it costs a look-up per entity, and what has changed.
+    /// Each instance is then updated with every field, component and child that it has not
+    /// [overridden](Self::overrides). So are the instances nested in the world's other prefabs, and
+    /// in turn the instances of those prefabs. For each instance, this costs a look-up per entity,
+    /// plus the changes.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform};
@@ -638,9 +658,10 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](crate::FileErrorKind::Invalid) unless the prefab has one root, which is no new parent of its old
-    /// one, if it would contain itself, or while a merge has left conflicts over prefabs. Those of
-    /// [`encode`](Self::encode), and if the ids run out. Nothing changes then.
+    /// [`Invalid`](crate::FileErrorKind::Invalid) if the prefab does not have exactly one root, if
+    /// an entity is the root in one version and a descendant in the other, if the prefab would
+    /// contain itself, or if a merge has left unresolved conflicts over prefabs. Also as for
+    /// [`encode`](Self::encode), and if the ids run out. After an error, the draft is unchanged.
     pub fn set_prefab(
         &self,
         draft: &mut Draft,
@@ -650,18 +671,21 @@ impl Registry {
         prefab::set_prefab(self, draft, name, prefab)
     }
 
-    /// The latest version of a prefab, for editing it. It costs a load.
+    /// The latest version of a prefab, as a world that you can edit. This costs as much as loading
+    /// the prefab from a save.
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if there is none by that name, and those of
+    /// [`Missing`](crate::FileErrorKind::Missing) if there is no prefab of that name. Also as for
     /// [`decode`](Self::decode).
     pub fn prefab(&self, world: &World, name: &str) -> Result<World, RegistryError> {
         prefab::prefab(self, world, name)
     }
 
-    /// Spawns a copy of a prefab that will follow it, and returns its root. That has an
-    /// [`Instance`](crate::Instance). It costs a load of the prefab, so for many, [`copy`](Draft::copy) the first.
+    /// Spawns an instance of a prefab: a copy that will follow the prefab's later versions. Returns
+    /// its root, which has an [`Instance`](crate::Instance) component.
+    ///
+    /// Each call decodes the prefab, so to spawn many instances, [`copy`](Draft::copy) the first.
     ///
     /// ```
     /// use stillframe::Draft;
@@ -679,23 +703,25 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`prefab`](Self::prefab), and if the ids run out. Nothing changes then.
+    /// As for [`prefab`](Self::prefab), and if the ids run out. After an error, the draft is
+    /// unchanged.
     pub fn instantiate(&self, draft: &mut Draft, name: &str) -> Result<EntityId, RegistryError> {
         prefab::instantiate(self, draft, name)
     }
 
-    /// How an instance, given by its root, differs from the version of its prefab that it has
-    /// followed.
+    /// The ways in which the instance at `root` differs from the version of its prefab that it was
+    /// last updated to.
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if `root` has no [`Instance`](crate::Instance), and if a value cannot be encoded.
+    /// [`Missing`](crate::FileErrorKind::Missing) if `root` has no [`Instance`](crate::Instance),
+    /// and if a value cannot be encoded.
     pub fn overrides(&self, world: &World, root: EntityId) -> Result<Vec<Override>, RegistryError> {
         prefab::overrides(self, world, root)
     }
 
-    /// Takes back each of the [`overrides`](Self::overrides) for which `choose` returns `true`,
-    /// and tells how many those were.
+    /// Reverts each of the [`overrides`](Self::overrides) for which `choose` returns `true`, and
+    /// returns how many were reverted.
     ///
     /// ```
     /// use stillframe::{Draft, Override, Registry, Transform};
@@ -709,7 +735,8 @@ impl Registry {
     /// let pose = Transform::from_translation([5.0, 0.0, 0.0]);
     /// level.set(placed, Transform { scale: [9.0; 3], ..pose })?;
     ///
-    /// let is_scale = |it: &Override| matches!(it, Override::Field(it) if it.path == "scale");
+    /// let is_scale =
+    ///     |change: &Override| matches!(change, Override::Field(field) if field.path == "scale");
     /// assert_eq!(registry.revert(&mut level, placed, is_scale)?, 1);
     /// assert_eq!(level.get(placed), Some(&pose));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -717,7 +744,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// As [`overrides`](Self::overrides), and if the ids run out. Nothing changes then.
+    /// As for [`overrides`](Self::overrides), and if the ids run out. After an error, the draft is
+    /// unchanged.
     pub fn revert(
         &self,
         draft: &mut Draft,
@@ -728,11 +756,12 @@ impl Registry {
     }
 }
 
-/// What copies and byte limits need to know about the registered types.
+/// Finding the ids in values, and estimating their memory.
 impl Registry {
-    /// All registered types, and unknown components, for a [copy](crate::Draft::copy) to remap or
-    /// [`dangling`](crate::World::dangling) to check. None needs [`HoldsIds`](crate::HoldsIds),
-    /// since each value is encoded to find its ids.
+    /// The [`IdHolders`] for all registered types and for unknown components. They let
+    /// [`copy`](crate::Draft::copy) remap the ids inside values, and
+    /// [`dangling`](crate::World::dangling) check them. No type needs to implement
+    /// [`HoldsIds`](crate::HoldsIds), since each value is encoded to find its ids.
     ///
     /// ```
     /// use stillframe::{EntityId, Registry};
@@ -753,11 +782,12 @@ impl Registry {
         reflect::id_holders(self)
     }
 
-    /// A weight for each registered type. Weighing a value serializes it.
+    /// [`Weights`] that estimate the heap memory of each registered type's values. Weighing a value
+    /// serializes it.
     ///
-    /// They are estimates from the texts, lists and maps that serde shows. They miss spare capacity
-    /// and skipped fields, and count the contents of an `Arc` for each owner. Where that matters,
-    /// give the type [a weight of your own](Weights::with).
+    /// The estimates count the strings, lists and maps that serde sees. They miss spare capacity
+    /// and skipped fields, and count the contents of an `Arc` once for each owner. Where that
+    /// matters, give the type [a weight of your own](Weights::with).
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -1,17 +1,19 @@
-//! Reading and writing one field, by the name of its component and its path.
+//! Reads and edits components and their fields by name, for inspectors and scripts.
+//!
+//! A field is edited in the value's encoding, which is then decoded again. Each edit is fully
+//! checked before the draft is touched, so an error changes nothing.
 
 use serde::Serialize;
 
 use super::cbor::{self, Decoder};
 use super::error::{FileErrorKind, RegistryError, Result, invalid};
-use super::inspect::Subject;
-use super::path::locate;
-use super::registry::{RegisteredType, Registry};
+use super::path::{Miss, locate};
+use super::registry::{RESERVED_PREFIX, Registry, UNSTATED};
 use super::streams::Encodable;
+use super::subject::Subject;
 use super::value::Value;
 use crate::id::EntityId;
-use crate::state::{EncodedRef, OwnedValue};
-use crate::storage::BoxedValue;
+use crate::state::{ComponentKey, EncodedRef, OwnedValue};
 use crate::world::{Draft, World};
 
 /// Reads the field at `path` in a component or a resource.
@@ -22,15 +24,15 @@ pub fn field(
     component: &str,
     path: &str,
 ) -> Result<Value> {
-    let (owner, held) = require(registry, world, subject, component)?;
-    let read = || {
-        let bytes = held.bytes(registry.limits.depth)?;
-        Ok(Value::decode(&bytes[locate(&bytes, path).map_err(|it| missing(it.explain()))?]))
-    };
-    read().map_err(|error: RegistryError| error.in_entity(owner).in_component(component))
+    let (owner, stored) = require(registry, world, subject, component)?;
+    let in_value = |error: RegistryError| error.in_value(owner, component);
+    let bytes = stored.bytes(registry.limits.depth).map_err(in_value)?;
+    let field = locate(&bytes, path).map_err(missing_field).map_err(in_value)?;
+    Ok(Value::decode(&bytes[field]))
 }
 
-/// Replaces the field at `path` in a component or a resource.
+/// Replaces the field at `path` in a component or a resource. An unknown value stays unknown, and
+/// keeps its version.
 pub fn set_field(
     registry: &Registry,
     draft: &mut Draft,
@@ -39,34 +41,92 @@ pub fn set_field(
     path: &str,
     value: &(impl Serialize + ?Sized),
 ) -> Result<()> {
-    let (owner, held) = require(registry, draft, subject, component)?;
+    let (owner, stored) = require(registry, draft, subject, component)?;
     let depth = registry.limits.depth;
-    let change = || {
-        let old = held.bytes(depth)?;
-        let field = locate(&old, path).map_err(|it| missing(it.explain()))?;
+    let edit = || -> Result<OwnedValue> {
+        let old = stored.bytes(depth)?;
+        let field = locate(&old, path).map_err(missing_field)?;
         let mut new = old[..field.start].to_vec();
         cbor::encode(value, &mut new, depth)?;
         new.extend_from_slice(&old[field.end..]);
-        match held {
-            Encodable::Typed(entry, value) => {
-                entry.codec.verify(value, &old, depth)?;
-                entry.decode_strictly(&new, depth).map(OwnedValue::Typed)
-            }
-            Encodable::Encoded(_) => {
-                Decoder::new(&new, depth).raw()?;
-                let old = draft.state().unknown().get(component, owner.key());
-                let EncodedRef { name, version, .. } = old.expect("the value came from there");
-                Ok(OwnedValue::Unknown(EncodedRef { name, version, bytes: &new }.into()))
-            }
+
+        if let Encodable::Typed(entry, typed) = stored {
+            // Decoding would silently reset any part of the old value that serde skips.
+            entry.codec.verify(typed, &old, depth)?;
+            return entry.decode_strictly(&new, depth).map(OwnedValue::Typed);
         }
+        // The new field is within the depth limit, but the whole value may not be.
+        Decoder::new(&new, depth).raw()?;
+        let unknown = draft.state().unknown().get(component, owner.key());
+        let unknown = unknown.expect("the value came from there");
+        Ok(OwnedValue::Unknown(EncodedRef { bytes: &new, ..unknown }.into()))
     };
-    let changed =
-        change().map_err(|error: RegistryError| error.in_entity(owner).in_component(component))?;
-    draft.state_mut().set_value(owner, changed);
+    let edited = edit().map_err(|error| error.in_value(owner, component))?;
+    draft.state_mut().set_value(owner, edited);
     Ok(())
 }
 
-/// The owner and the value, or an error that says which of them is missing.
+/// Adds or replaces a whole component: a typed value if the name is registered, and otherwise an
+/// unknown value. See [`Registry::set_component`].
+pub fn set_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+    value: &(impl Serialize + ?Sized),
+) -> Result<()> {
+    Subject::Id(id).require(draft)?;
+    let depth = registry.limits.depth;
+    let mut set = || {
+        let mut bytes = Vec::new();
+        cbor::encode(value, &mut bytes, depth)?;
+        // `put_value` would do for a registered type too, but it tolerates ignored fields.
+        if let Some(entry) = registry.by_name(component)? {
+            let value = entry.decode_strictly(&bytes, depth)?;
+            draft.state_mut().set_value(id, value);
+            // An unknown value of this name may have been loaded before the name was registered.
+            draft.state_mut().remove_value(id, ComponentKey::Name(component));
+            return Ok(());
+        }
+        if component.is_empty() || component.starts_with(RESERVED_PREFIX) {
+            return Err(invalid("the name is empty or reserved"));
+        }
+        let old = draft.state().unknown().get(component, id.key());
+        let version = old.map_or(UNSTATED, |old| old.version);
+        registry.put_value(draft, id, component, Some((version, &bytes)))
+    };
+    set().map_err(|error| error.in_value(id, component))
+}
+
+/// Like [`set_component`], but fails if the entity has the component already.
+pub fn add_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+    value: &(impl Serialize + ?Sized),
+) -> Result<()> {
+    if registry.encodable(draft, Subject::Id(id).require(draft)?, component).is_some() {
+        return Err(invalid("the entity has one already").in_value(id, component));
+    }
+    set_component(registry, draft, id, component, value)
+}
+
+/// Removes a component, and returns whether the entity had it. Fails if the entity is not alive.
+pub fn remove_component(
+    registry: &Registry,
+    draft: &mut Draft,
+    id: EntityId,
+    component: &str,
+) -> Result<bool> {
+    let was_there = registry.encodable(draft, Subject::Id(id).require(draft)?, component).is_some();
+    if was_there {
+        registry.put_value(draft, id, component, None)?;
+    }
+    Ok(was_there)
+}
+
+/// Finds the subject's id and its value of this name. The error says which of the two is missing.
 fn require<'a>(
     registry: &'a Registry,
     world: &'a World,
@@ -74,26 +134,14 @@ fn require<'a>(
     name: &str,
 ) -> Result<(EntityId, Encodable<'a>)> {
     let owner = subject.require(world)?;
-    let held = registry.encodable(world, owner, name).ok_or_else(|| {
+    let stored = registry.encodable(world, owner, name).ok_or_else(|| {
         let is_registered = registry.entry(name).is_some();
         let remark = if is_registered { "" } else { ", and no type is registered by that name" };
-        missing(format!("there is none{remark}")).in_entity(owner).in_component(name)
+        FileErrorKind::Missing.because(format!("there is none{remark}")).in_value(owner, name)
     })?;
-    Ok((owner, held))
+    Ok((owner, stored))
 }
 
-impl RegisteredType {
-    pub(crate) fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
-        let mut input = Decoder::new(bytes, depth);
-        let value = input.or_leniently(|input| self.codec.decode(input))?;
-        let Some(doubts) = input.take_doubts() else { return Ok(value) };
-        match self.ignored_fields((self.version, bytes), value.as_dyn(), &doubts, depth)?.first() {
-            Some(path) => Err(invalid(format!("its type has no field `{path}`"))),
-            None => Ok(value),
-        }
-    }
-}
-
-fn missing(cause: String) -> RegistryError {
-    FileErrorKind::Missing.because(cause)
+fn missing_field(miss: Miss) -> RegistryError {
+    FileErrorKind::Missing.because(miss.explain())
 }

@@ -1,4 +1,5 @@
-//! How one component type is encoded, with the type erased.
+//! [`Codec`]: everything that needs a registered type's serde implementations, behind a trait
+//! object.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -9,18 +10,24 @@ use serde::de::DeserializeOwned;
 
 use super::cbor::{self, Decoder, Form};
 use super::error::Result;
-use super::flat::{self, Hasher, Long, Rows, Stop};
+use super::flat::{self, Hasher, LongValue, Rows};
 use super::round_trip::{compare, verify};
 use super::schema::Schema;
+use super::serde_support::Abort;
 use crate::component::Component;
 use crate::state::Row;
 use crate::storage::{AnyColumn, AnyValue, BoxedValue, ByteList, Mask, Meter, Slice, is_inline};
 
-/// Every value that it is given is of its type.
+/// Encodes, decodes, hashes and weighs the values of one type.
+///
+/// Each method panics if it is given a value of another type. `depth` is the number of levels that
+/// a value may nest.
 pub trait Codec: Send + Sync {
+    /// Appends the CBOR encoding of `value` to `out`.
     fn encode(&self, value: &dyn AnyValue, out: &mut Vec<u8>, depth: usize) -> Result<()> {
         self.encode_as(&Form::Plain, value, out, depth)
     }
+    /// Like [`encode`](Self::encode), in any [`Form`].
     fn encode_as(
         &self,
         form: &Form,
@@ -28,36 +35,42 @@ pub trait Codec: Send + Sync {
         out: &mut Vec<u8>,
         depth: usize,
     ) -> Result<()>;
+    /// Decodes the next value of `input`.
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue>;
-    /// Like [`decode`](Self::decode) and then storing, without the box.
+    /// Decodes the next value straight into an entity's row, without a box if the type is stored
+    /// inline.
     fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()>;
     /// Fails unless `bytes` decode to `value`.
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()>;
-    /// Fails unless `loaded` is the same as `saved`.
+    /// Fails unless `loaded` equals `saved`, allowing for NaNs.
     fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<()>;
-    /// [Adds](Hasher::add) the values to a hash.
+    /// Passes the selected values to [`Hasher::add`].
     fn hash(
         &self,
         values: Selection,
         hasher: &mut Hasher,
         added: &mut usize,
-    ) -> Result<Option<Long>, Stop>;
+    ) -> Result<Option<LongValue>, Abort>;
+    /// Passes the selected values to [`Rows::fill`].
     fn fill_rows(&self, values: Selection, rows: &mut Rows, depth: usize);
-    /// Counts what a value owns.
+    /// Adds an estimate of the heap memory that `value` owns to `meter`.
     fn weigh(&self, value: &dyn Any, depth: usize, meter: &mut Meter);
+    /// The names, order and widths of the type's parts.
     fn schema(&self) -> Schema;
 }
 
-/// Some of the values of one page, and at least one.
+/// A non-empty subset of the values in one page of a column.
 #[derive(Clone, Copy)]
 pub struct Selection<'a> {
     pub column: &'a dyn AnyColumn,
+    /// The number of the page.
     pub number: u64,
+    /// The offsets of the selected values in the page.
     pub offsets: Mask,
 }
 
 impl<'a> Selection<'a> {
-    /// The page's values, and the ranks of those that are selected.
+    /// The page's stored values, and the indexes among them of the selected ones.
     fn typed<T: Component>(self) -> (Slice<'a, T>, ByteList) {
         let page = self.column.downcast().and_then(|column| column.page(self.number));
         let page = page.expect("a codec is found by its type, and the page has values");
@@ -65,9 +78,10 @@ impl<'a> Selection<'a> {
     }
 }
 
-pub struct Serde<T>(pub PhantomData<T>);
+/// The codec of a type that implements serde's traits.
+pub struct SerdeCodec<T>(pub PhantomData<T>);
 
-impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
+impl<T: Component + Serialize + DeserializeOwned> Codec for SerdeCodec<T> {
     fn encode_as(
         &self,
         form: &Form,
@@ -83,6 +97,8 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
     }
 
     fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()> {
+        // A type that is not stored inline is boxed at once, since it may be too large to move
+        // cheaply.
         if const { is_inline::<T>() } {
             row.set(input.decode::<T>()?);
         } else {
@@ -104,7 +120,7 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for Serde<T> {
         values: Selection,
         hasher: &mut Hasher,
         added: &mut usize,
-    ) -> Result<Option<Long>, Stop> {
+    ) -> Result<Option<LongValue>, Abort> {
         let (values, ranks) = values.typed::<T>();
         hasher.add(ranks.iter().map(|&rank| values.at(rank.into())), added)
     }

@@ -1,4 +1,4 @@
-//! Why a type could not be registered, or a value encoded, decoded or found.
+//! [`RegistryError`], and the kinds of error that it shares with `FileError`.
 
 use std::fmt::{self, Debug, Display};
 
@@ -7,8 +7,8 @@ use crate::id::EntityId;
 
 pub(crate) type Result<T, E = RegistryError> = std::result::Result<T, E>;
 
-/// Why a type could not be registered, or a value encoded, decoded or found. Its message names the
-/// entity and the component, as far as they are known.
+/// Why a type could not be registered, or why a value could not be encoded, decoded or found. The
+/// message names the entity and the component, where they are known.
 ///
 /// `?` turns it into a [`FileError`](crate::FileError) of the same kind.
 ///
@@ -26,12 +26,12 @@ pub struct RegistryError(Box<Details>);
 struct Details {
     kind: FileErrorKind,
     cause: String,
-    /// [`EntityId::DEAD`] stands for the world, whose values are its resources.
+    /// The entity at fault. [`EntityId::DEAD`] stands for the world, which owns the resources.
     owner: Option<EntityId>,
     component: Option<String>,
 }
 
-/// The kinds of [`FileError`](crate::FileError), and of the [`RegistryError`] that one may be made from.
+/// The kind of a [`FileError`](crate::FileError) or of a [`RegistryError`].
 ///
 /// ```
 /// use stillframe::{FileErrorKind, Registry};
@@ -49,13 +49,14 @@ pub enum FileErrorKind {
     /// A world has a type that is not registered, a file has a field that its type lacks or a
     /// misspelled name, or a strict registry met an unknown name.
     Unregistered,
-    /// A value cannot be encoded, or would not come back as it is.
+    /// A value cannot be encoded, or would not load as an equal value.
     Unsavable,
-    /// The bytes are cut short, or fail their checksum.
+    /// The bytes are truncated, or fail their checksum.
     Damaged,
-    /// The input is no Stillframe file, or what it says is wrong.
+    /// The input is not a Stillframe file, or its contents are invalid.
     Invalid,
-    /// It is a save, a patch or a recording, where another of those was expected.
+    /// The file is of another kind than was expected, such as a patch in place of a save or a
+    /// recording.
     WrongKind,
     /// The format or a component has a newer version than this program knows.
     TooNew,
@@ -63,12 +64,12 @@ pub enum FileErrorKind {
     Limit,
     /// A patch was made for another world.
     WrongBase,
-    /// The entity, the component or the field that was asked for is not there.
+    /// The requested entity, component or field does not exist.
     Missing,
 }
 
 impl FileErrorKind {
-    /// An error of this kind.
+    /// Creates an error of this kind, with `cause` as its message.
     #[cold]
     pub(crate) fn because(self, cause: impl Display) -> RegistryError {
         let cause = cause.to_string();
@@ -96,25 +97,30 @@ impl RegistryError {
         self.0.owner == Some(EntityId::DEAD)
     }
 
-    /// Names the entity at fault, or the world for a resource.
+    /// Sets the entity at fault. For a resource, pass [`EntityId::DEAD`].
     pub(crate) fn in_entity(mut self, owner: EntityId) -> Self {
         self.0.owner = Some(owner);
         self
     }
 
-    /// Names the component or resource at fault.
+    /// Sets the name of the component or resource at fault.
     pub(crate) fn in_component(mut self, component: &str) -> Self {
         self.0.component = Some(component.into());
         self
     }
 
-    /// Puts `context` before the cause.
+    /// Sets both the owner and the name of the value at fault.
+    pub(crate) fn in_value(self, owner: EntityId, name: &str) -> Self {
+        self.in_entity(owner).in_component(name)
+    }
+
+    /// Prefixes the message with `context` and a colon.
     pub(crate) fn in_context(mut self, context: impl Display) -> Self {
         self.0.cause = format!("{context}: {}", self.0.cause);
         self
     }
 
-    /// Puts `remark` after the cause.
+    /// Appends `remark` to the message, with no separator.
     pub(crate) fn followed_by(mut self, remark: impl Display) -> Self {
         self.0.cause = format!("{}{remark}", self.0.cause);
         self
@@ -128,7 +134,8 @@ impl RegistryError {
         self.in_context("it would not load again")
     }
 
-    /// Writes the message. It begins with `location`, to which the entity and component are added.
+    /// Writes the full message: the parts of `location`, such as a path and a line, then the entity
+    /// and the component, and then the cause.
     pub(crate) fn write(&self, f: &mut fmt::Formatter, mut location: Vec<String>) -> fmt::Result {
         let noun = if self.is_of_a_resource() { "resource" } else { "component" };
         location.extend(self.entity().map(|id| format!("entity {id}")));
@@ -154,13 +161,14 @@ impl Debug for RegistryError {
 
 impl std::error::Error for RegistryError {}
 
-/// An error for input that is wrong.
+/// Creates an error of the kind [`FileErrorKind::Invalid`].
 pub(crate) fn invalid(cause: impl Display) -> RegistryError {
     FileErrorKind::Invalid.because(cause)
 }
 
 impl From<Refusal> for RegistryError {
     fn from(Refusal { entity, cause }: Refusal) -> Self {
-        entity.into_iter().fold(invalid(cause), Self::in_entity)
+        let error = invalid(cause);
+        if let Some(entity) = entity { error.in_entity(entity) } else { error }
     }
 }

@@ -1,12 +1,12 @@
-//! What differs between two worlds, field by field.
+//! Lists the differences between two worlds, down to single fields of components.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use super::error::Result;
 use super::fields::{fields, full_name};
-use super::inspect::Subject;
 use super::registry::Registry;
+use super::subject::Subject;
 use super::value::Value;
 use crate::id::{EntityId, WORLD};
 use crate::state::EncodedValue;
@@ -33,25 +33,27 @@ pub struct FieldDifference {
     pub id: Option<EntityId>,
     /// The registered name, or that of an unknown component.
     pub component: String,
-    /// As for [`Registry::field`]. It is empty for a component that only one of them has.
+    /// The path of the field, as for [`Registry::field`]. It is empty for a component that only one
+    /// of the worlds has.
     pub path: String,
     /// The field in the older world, if it is there.
     pub before: Option<Value>,
-    /// The same in the newer.
+    /// The field in the newer world, if it is there.
     pub after: Option<Value>,
 }
 
 impl Display for FieldDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [before, after] = [&self.before, &self.after]
-            .map(|it| it.as_ref().map_or("(none)".into(), Value::to_string));
+            .map(|value| value.as_ref().map_or("(none)".into(), Value::to_string));
         let owner = self.id.map_or(Subject::World, Subject::Id);
         let name = full_name(&self.component, &self.path);
         write!(f, "{owner} {name}: {before} -> {after}")
     }
 }
 
-/// See [`Registry::diff`].
+/// The changes to values between two worlds, without the changes to entities, the hierarchy and
+/// versions. See [`Registry::diff`].
 pub fn field_differences(
     registry: &Registry,
     older: &World,
@@ -60,34 +62,31 @@ pub fn field_differences(
     let mut all = Vec::new();
     for subject in changed_subjects(older, newer) {
         let id = subject.entity(newer).or(subject.entity(older));
-        for FieldChange { kind, field, before, after, .. } in
-            field_changes(registry, [older, newer], subject)?
-        {
-            let field = field.filter(|_| kind == "value");
-            all.extend(field.map(|(component, path)| FieldDifference {
-                id,
-                component,
-                path,
-                before,
-                after,
-            }));
+        for change in field_changes(registry, [older, newer], subject)? {
+            let FieldChange { kind, field, before, after, .. } = change;
+            if let ("value", Some((component, path))) = (kind, field) {
+                all.push(FieldDifference { id, component, path, before, after });
+            }
         }
     }
     Ok(all)
 }
 
+/// One change to an entity or to the world's resources, as the command and the viewer show it.
 pub struct FieldChange {
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads it"))]
     pub subject: Subject,
-    /// `spawned`, `despawned`, `guid`, `parent`, `order`, `version` or `value`.
+    /// What has changed: `spawned`, `despawned`, `guid`, `parent`, `order` (of the children),
+    /// `version` or `value`.
     pub kind: &'static str,
-    /// The name of the component and the path in it, for the last two kinds.
+    /// For `version` and `value`: the name of the component, and the path of the field in it.
     pub field: Option<(String, String)>,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
 
-/// Those that may have changes: entities in order, and then the world.
+/// The subjects that may differ between two worlds: entities by ascending id, and then the world
+/// itself.
 pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     let diff = older.diff(newer);
     let mut ids = Vec::from_iter(diff.structural_differences().filter_map(|change| change.id()));
@@ -98,6 +97,8 @@ pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     ids.into_iter().map(Subject::of).collect()
 }
 
+/// All changes to one subject: first to the entity itself, and then to its values, sorted by name
+/// and path.
 pub fn field_changes(
     registry: &Registry,
     [older, newer]: [&World; 2],
@@ -112,6 +113,7 @@ pub fn field_changes(
         [None, Some(_)] => push("spawned", None, [None, None]),
         [Some(_), None] => push("despawned", None, [None, None]),
         [Some((_, a)), Some((_, b))] => {
+            // Only the children that are there in both worlds count towards a change of order.
             let stays = |&child: &_| older.parent(child) == newer.parent(child);
             if older.children(a).filter(stays).ne(newer.children(b).filter(stays)) {
                 push("order", None, [None, None]);
@@ -119,8 +121,9 @@ pub fn field_changes(
         }
         [None, None] => {}
     }
-    let guids = sides.map(|it| it.and_then(|(world, id)| Some(world.guid(id)?.to_string())));
-    let parents = sides.map(|it| it.and_then(|(world, id)| Some(world.parent(id)?.to_string())));
+    let guids = sides.map(|side| side.and_then(|(world, id)| Some(world.guid(id)?.to_string())));
+    let parents =
+        sides.map(|side| side.and_then(|(world, id)| Some(world.parent(id)?.to_string())));
     for (kind, [a, b]) in [("guid", guids), ("parent", parents)] {
         if a != b {
             push(kind, None, [a, b].map(|text| text.map(Value::Text)));
@@ -134,21 +137,23 @@ pub fn field_changes(
             [a, b] if a == b => {}
             [Some(a), Some(b)] => {
                 if a.version() != b.version() {
-                    let versions = [a, b].map(|it| Some(Value::Unsigned(it.version().into())));
+                    let versions = [a, b].map(|side| Some(Value::Unsigned(side.version().into())));
                     push("version", field(String::new()), versions);
                 }
-                let [mut a, mut b] = [a, b].map(|it| BTreeMap::from_iter(fields(it.value())));
+                let [mut a, mut b] = [a, b].map(|side| BTreeMap::from_iter(fields(side.value())));
                 for path in BTreeSet::from_iter(a.keys().chain(b.keys()).cloned()) {
                     let both = [a.remove(&path), b.remove(&path)];
-                    // As text, since a NaN equals nothing and the two zeros equal each other.
-                    if both[0].as_ref().map(Value::to_string)
-                        != both[1].as_ref().map(Value::to_string)
-                    {
+                    // Compare as text: with `==`, a NaN would differ from itself, and 0.0 would
+                    // equal -0.0.
+                    let [old, new] =
+                        both.each_ref().map(|side| side.as_ref().map(Value::to_string));
+                    if old != new {
                         push("value", field(path), both);
                     }
                 }
             }
-            both => push("value", field(String::new()), both.map(|it| it.map(EncodedValue::value))),
+            // The whole component was added or removed.
+            both => push("value", field(String::new()), both.map(|side| Some(side?.value()))),
         }
     }
     Ok(changes)

@@ -1,12 +1,14 @@
-//! A value taken apart into named fields.
+//! Splits a value into its innermost fields, and builds the *paths* that name them, such as
+//! `stats.hp`, `at[0]` or `loot["a.b"]`.
 
 use super::value::Value;
 
-/// A longer list stays one field. This is enough for a matrix.
+/// The longest list that is split into a field for each item. That is enough for a 4×4 matrix. A
+/// longer list stays one field.
 pub const MAX_SPREAD: usize = 16;
 
-/// The innermost parts of a value, each with its path, such as `stats.hp` or `at[0]`. A value that
-/// has no parts is one field with an empty path.
+/// The innermost fields of a value, each with its path. A value that has no parts is a single
+/// field, with an empty path.
 pub fn fields(value: Value) -> Vec<(String, Value)> {
     let mut fields = Vec::new();
     collect(String::new(), value, &mut fields);
@@ -14,9 +16,9 @@ pub fn fields(value: Value) -> Vec<(String, Value)> {
 }
 
 impl Value {
-    /// Its innermost parts, each with the path that [`Registry::field`](crate::Registry::field)
-    /// takes. A list of over 16 items stays whole. A value without parts is one, with an empty
-    /// path.
+    /// The innermost fields of this value, each with the path that
+    /// [`Registry::field`](crate::Registry::field) takes. A list of over 16 items stays whole. A
+    /// value that has no parts is a single field, with an empty path.
     ///
     /// ```
     /// use stillframe::Value;
@@ -36,7 +38,7 @@ pub fn full_name(component: &str, path: &str) -> String {
     format!("{component}{dot}{path}")
 }
 
-/// The path of an entry in the map at `path`.
+/// The path of the entry with this key, in the map at `path`.
 pub fn key_path(path: &str, key: &Value) -> String {
     match key {
         Value::Text(key) if is_word(key) && path.is_empty() => key.clone(),
@@ -45,11 +47,12 @@ pub fn key_path(path: &str, key: &Value) -> String {
     }
 }
 
-/// Whether a key stands in a path as it is. Any other is JSON in brackets.
+/// Whether a text key can appear in a path as it is. Any other key is written as JSON in brackets.
 pub fn is_word(key: &str) -> bool {
     !key.is_empty() && !key.contains(['.', '['])
 }
 
+/// Appends the innermost fields of `value`, whose own path is `path`.
 fn collect(path: String, value: Value, fields: &mut Vec<(String, Value)>) {
     match value {
         Value::List(items) if (1..=MAX_SPREAD).contains(&items.len()) => {

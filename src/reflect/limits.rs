@@ -1,12 +1,14 @@
-//! How much a file may hold.
+//! Limits on the size of files and the nesting of values, which guard against hostile or damaged
+//! input.
 
 use super::error::{FileErrorKind, Result};
 
-/// Bounds on what a [`Registry`](crate::Registry) reads. They bind its saves too, so that those
-/// load.
+/// Limits on what a [`Registry`](crate::Registry) reads. They also apply to what it writes, so that
+/// every save can be loaded again.
 ///
-/// The defaults suit worlds of some millions of entities. Lower them for input from strangers: a
-/// loaded world can take a few hundred times the decompressed bytes, if its ids are scattered.
+/// The defaults suit worlds of a few million entities. Lower them for untrusted input: if its ids
+/// are scattered, a loaded world can take a few hundred times as much memory as the decompressed
+/// file.
 ///
 /// ```
 /// let mut registry = stillframe::Registry::new();
@@ -17,10 +19,12 @@ use super::error::{FileErrorKind, Result};
 pub struct Limits {
     /// The size of a save, a patch, or one block of a recording. 1 GiB by default.
     pub file_bytes: usize,
-    /// The size of a binary one when decompressed. 2 GiB by default; the format ends at 4 GiB.
+    /// The size of a binary save, patch or block after decompression. 2 GiB by default. The format
+    /// allows at most 4 GiB.
     pub decompressed_bytes: usize,
-    /// How deep the lists, maps, structs, enums and options of one value nest. 128 by default.
-    /// Each level takes stack. A JSON file cannot nest more than 127 brackets, whatever this is.
+    /// How deeply the lists, maps, structs, enums and options of one value may nest. 128 by
+    /// default. Each level takes stack space. Whatever this limit is, a JSON file cannot nest more
+    /// than 127 brackets.
     pub depth: usize,
 }
 
@@ -40,11 +44,12 @@ impl Limits {
     }
 }
 
+/// Fails if `bytes` exceeds `limit`. `name` is that of the field of [`Limits`], for the message.
 fn check(name: &str, bytes: u64, limit: usize) -> Result<()> {
     if bytes <= limit as u64 {
         return Ok(());
     }
-    // A stream is not read to its end.
+    // "Or more", because reading a stream stops once the limit is passed.
     let cause = format!("{bytes} bytes or more are over the `{name}` limit of {limit}");
     Err(FileErrorKind::Limit.because(cause))
 }

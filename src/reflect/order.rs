@@ -1,20 +1,22 @@
-//! Gives the items of a hash set or a hash map the order that its B-tree twin has.
+//! Sorts the items of a hash set or a hash map for serialization, so that it is written exactly
+//! like a `BTreeSet` or a `BTreeMap` with the same contents.
 //!
-//! Serde's `collect_seq` and `collect_map` are handed the collection itself, so its type's name
-//! tells whether its order is an accident. The items are then sorted by what they serialize, which
-//! is the order of a derived `Ord`.
+//! Serde's `collect_seq` and `collect_map` receive the collection itself, so the name of its type
+//! tells whether its order depends on a hasher. If so, the items are sorted by what they serialize,
+//! which gives the order of a derived `Ord`. Files and hashes depend on this order.
 
 use std::any::type_name;
-use std::fmt::Display;
 
 use serde::ser::{self, Serialize};
 
+use super::serde_support::{Abort, serialize_methods};
 use crate::id::SERDE_NEWTYPE;
 
+/// How the type names of iterator adapters such as `Map` and `Cloned` begin.
 const ADAPTERS: &str = "core::iter::adapters::";
 
-/// Whether `I` is a collection whose order depends on a hasher, or an iterator over one. The name
-/// is a constant, so for a `Vec` the compiler works the answer out.
+/// Whether `I` is a collection whose order depends on a hasher, or an iterator over such a
+/// collection. A type's name is a constant, so for a `Vec` this is evaluated at compile time.
 #[inline(always)]
 pub fn is_hashed<I>() -> bool {
     let name = type_name::<I>();
@@ -30,28 +32,30 @@ fn is_in_hashed_module(name: &str) -> bool {
         || name.starts_with("rpds::map::hash_trie_map::")
 }
 
-/// An adapter's first type parameter is the iterator that it draws from.
+/// Whether a chain of iterator adapters draws from a hash table. The first type parameter of an
+/// adapter is the iterator that it wraps.
 fn adapts_hashed(adapter: &str) -> bool {
     adapter.split('<').find(|name| !name.starts_with(ADAPTERS)).is_some_and(is_in_hashed_module)
 }
 
-/// The length to announce for the items of `collect_seq` or `collect_map`.
+/// The number of items, if the iterator knows it exactly.
 #[inline(always)]
 pub fn exact_len(items: &impl Iterator) -> Option<usize> {
     let (least, most) = items.size_hint();
     most.filter(|&most| most == least)
 }
 
-/// The items, by ascending `key`. A key nests at most `depth` levels.
+/// Sorts items by what their `key` serializes. A key may nest at most `depth` levels.
 pub fn sorted<T, K: Serialize>(
     items: impl Iterator<Item = T>,
     key: impl Fn(&T) -> &K,
     depth: usize,
 ) -> impl Iterator<Item = T> {
+    // All sort keys share one buffer, and each item has the range of its own key.
     let mut keys = Vec::new();
     let mut keyed = Vec::from_iter(items.map(|item| {
         let start = keys.len();
-        // Whatever fails here fails again when the item is encoded, with a message.
+        // A key that fails here fails again when the item is encoded, and is reported then.
         _ = key(&item).serialize(SortKey { out: &mut keys, depth, is_in_id: false });
         (start..keys.len(), item)
     }));
@@ -59,29 +63,21 @@ pub fn sorted<T, K: Serialize>(
     keyed.into_iter().map(|(_, item)| item)
 }
 
-/// Writes bytes that compare as the values do.
+/// A serializer whose output compares, byte by byte, in the order of a derived `Ord`.
 struct SortKey<'a> {
     out: &'a mut Vec<u8>,
+    /// How many more levels the value may nest.
     depth: usize,
-    /// An id is ordered by its bits, and not by its text.
+    /// Whether an `EntityId` is being serialized. Ids are ordered by their bits, not by their text.
     is_in_id: bool,
 }
 
-/// Before each part of a collection. A collection that ends here comes before one that goes on.
+/// Ends a collection. It is less than [`MORE`], so a prefix sorts before a longer collection.
 const END: u8 = 0;
+/// Precedes each item or field of a collection.
 const MORE: u8 = 1;
 
-#[derive(Debug, thiserror::Error)]
-#[error("the value has no sort key")]
-struct NoKey;
-
-impl ser::Error for NoKey {
-    fn custom<T: Display>(_: T) -> Self {
-        Self
-    }
-}
-
-type Result<T = ()> = std::result::Result<T, NoKey>;
+type Result<T = ()> = std::result::Result<T, Abort>;
 
 impl SortKey<'_> {
     fn put(self, bytes: &[u8]) -> Result {
@@ -89,21 +85,25 @@ impl SortKey<'_> {
         Ok(())
     }
 
+    /// Flips the sign bit, so that negative numbers sort first.
     fn signed(self, n: i64) -> Result {
         self.put(&(n ^ i64::MIN).to_be_bytes())
     }
 
-    /// The order of `total_cmp`, with all NaNs last.
+    /// Writes a float in the order of `total_cmp`, except that all NaNs sort last.
     fn float(self, x: f64) -> Result {
         let bits = if x.is_nan() { i64::MAX } else { x.to_bits() as i64 };
         self.signed(if bits < 0 { bits ^ i64::MAX } else { bits })
     }
 
-    /// Two zeros end it, so a zero within it is followed by something greater.
+    /// Writes a string, ended by `0, END`. A zero byte within it becomes `0, MORE`, so that a
+    /// prefix sorts first.
     fn text(self, bytes: &[u8]) -> Result {
         for &byte in bytes {
             self.out.push(byte);
-            self.out.extend((byte == 0).then_some(MORE));
+            if byte == 0 {
+                self.out.push(MORE);
+            }
         }
         self.put(&[0, END])
     }
@@ -113,25 +113,17 @@ impl SortKey<'_> {
         Ok(self)
     }
 
+    /// Writes an item or a field, one level deeper.
     fn part<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
         self.out.push(MORE);
-        let depth = self.depth.checked_sub(1).ok_or(NoKey)?;
+        let depth = self.depth.checked_sub(1).ok_or(Abort)?;
         value.serialize(SortKey { out: self.out, depth, is_in_id: self.is_in_id })
     }
 }
 
-/// The methods of a serializer that take no type parameter, as one line each.
-macro_rules! methods {
-    ($this:ident -> $Out:ty: $($method:ident($($name:tt: $Type:ty),*) => $body:expr;)*) => {$(
-        fn $method($this, $($name: $Type),*) -> Result<$Out> {
-            $body
-        }
-    )*};
-}
-
 impl ser::Serializer for SortKey<'_> {
     type Ok = ();
-    type Error = NoKey;
+    type Error = Abort;
     type SerializeSeq = Self;
     type SerializeTuple = Self;
     type SerializeTupleStruct = Self;
@@ -140,37 +132,31 @@ impl ser::Serializer for SortKey<'_> {
     type SerializeStruct = Self;
     type SerializeStructVariant = Self;
 
-    methods! { self -> ():
+    serialize_methods! { #[inline] self -> ():
         serialize_bool(value: bool) => self.put(&[value.into()]);
-        serialize_i8(n: i8) => self.signed(n.into());
-        serialize_i16(n: i16) => self.signed(n.into());
-        serialize_i32(n: i32) => self.signed(n.into());
+        serialize_i8(n: i8) | serialize_i16(n: i16) | serialize_i32(n: i32) =>
+            self.signed(n.into());
         serialize_i64(n: i64) => self.signed(n);
         serialize_i128(n: i128) => self.put(&(n ^ i128::MIN).to_be_bytes());
-        serialize_u8(n: u8) => self.serialize_u64(n.into());
-        serialize_u16(n: u16) => self.serialize_u64(n.into());
-        serialize_u32(n: u32) => self.serialize_u64(n.into());
-        serialize_u64(n: u64) => self.put(&n.to_be_bytes());
-        serialize_u128(n: u128) => self.put(&n.to_be_bytes());
+        serialize_u8(n: u8) | serialize_u16(n: u16) | serialize_u32(n: u32)
+        | serialize_char(n: char) => self.serialize_u64(n.into());
+        serialize_u64(n: u64) | serialize_u128(n: u128) => self.put(&n.to_be_bytes());
         serialize_f32(x: f32) => self.float(x.into());
         serialize_f64(x: f64) => self.float(x);
-        serialize_char(letter: char) => self.serialize_u32(letter.into());
         serialize_str(text: &str) => self.text(text.as_bytes());
         serialize_bytes(bytes: &[u8]) => self.text(bytes);
-        serialize_none() => self.put(&[END]);
-        serialize_unit() => self.put(&[END]);
-        serialize_unit_struct(_: &str) => self.put(&[END]);
+        serialize_none() | serialize_unit() | serialize_unit_struct(_: &str) => self.put(&[END]);
         serialize_unit_variant(_: &str, index: u32, _: &str) => self.variant(index).map(drop);
+        serialize_newtype_variant<T>(_: &str, index: u32, _: &str, value: &T) =>
+            self.variant(index)?.part(value);
     }
 
-    methods! { self -> Self:
-        serialize_seq(_: Option<usize>) => Ok(self);
-        serialize_tuple(_: usize) => Ok(self);
-        serialize_tuple_struct(_: &str, _: usize) => Ok(self);
-        serialize_map(_: Option<usize>) => Ok(self);
+    serialize_methods! { #[inline] self -> Self:
+        serialize_seq(_: Option<usize>) | serialize_map(_: Option<usize>) => Ok(self);
+        serialize_tuple(_: usize) | serialize_tuple_struct(_: &str, _: usize) => Ok(self);
         serialize_struct(_: &str, _: usize) => Ok(self);
-        serialize_tuple_variant(_: &str, index: u32, _: &str, _: usize) => self.variant(index);
-        serialize_struct_variant(_: &str, index: u32, _: &str, _: usize) => self.variant(index);
+        serialize_tuple_variant(_: &str, index: u32, _: &str, _: usize)
+        | serialize_struct_variant(_: &str, index: u32, _: &str, _: usize) => self.variant(index);
     }
 
     fn serialize_some<T: Serialize + ?Sized>(mut self, value: &T) -> Result {
@@ -178,21 +164,11 @@ impl ser::Serializer for SortKey<'_> {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(mut self, name: &str, value: &T) -> Result {
-        // An id is no level of nesting in a file.
+        // As in a file, an id does not count as a level of nesting.
         if name == SERDE_NEWTYPE {
             return value.serialize(Self { is_in_id: true, ..self });
         }
         self.part(value)
-    }
-
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(
-        self,
-        _: &str,
-        index: u32,
-        _: &str,
-        value: &T,
-    ) -> Result {
-        self.variant(index)?.part(value)
     }
 
     fn is_human_readable(&self) -> bool {
@@ -200,11 +176,13 @@ impl ser::Serializer for SortKey<'_> {
     }
 }
 
+/// Implements serde's traits for compound values. Each listed method writes one part, and ignores
+/// the name of a field. A skipped field is written like `None`.
 macro_rules! collections {
     ($($Trait:ident: $($method:ident($($Key:ty)?)),+ $(; $skip:ident)?.)*) => {$(
         impl ser::$Trait for SortKey<'_> {
             type Ok = ();
-            type Error = NoKey;
+            type Error = Abort;
 
             $(fn $method<T: Serialize + ?Sized>(&mut self, $(_: $Key,)? value: &T) -> Result {
                 self.part(value)

@@ -1,4 +1,5 @@
-//! Finds the field that a path names, in a value that stays encoded.
+//! Finds a field by its path, such as `stats.hp` or `at[0]`, in a CBOR value without decoding it.
+//! The value must be well formed.
 
 use std::ops::Range;
 
@@ -6,19 +7,21 @@ use super::cbor::Token;
 use super::fields::{is_word, key_path};
 use super::value::Value;
 
-/// An error names no more of the fields that there are.
+/// The most fields that an error message lists, so that it stays short for a large map.
 const MAX_NAMED: usize = 12;
 
-/// Where a path leaves a value.
+/// A path that names no field, with how far it could be followed.
 pub struct Miss<'a> {
     path: &'a str,
-    /// The part of the path that is there, and what it leads to.
+    /// The longest prefix of the path that exists.
     found: &'a str,
+    /// The input, starting at the value that `found` leads to.
     value: &'a [u8],
 }
 
-/// The bytes of one field, by a path as [`fields`](super::fields::fields) gives it. A path may also
-/// stop short of the innermost parts, or go into a long list.
+/// The range of bytes of the field at `path`. The path is written as
+/// [`fields`](super::fields::fields) gives it, but may also name an outer part of the value, or an
+/// item of a long list.
 pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'a>> {
     let mut input = value;
     let mut rest = path;
@@ -30,53 +33,63 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'
     Ok(start..start + Token::take_value(&mut input).len())
 }
 
-/// A value without the entry of a map that a path names, if there is one.
+/// A copy of `value` without the map entry that `path` names. The copy is unchanged if there is no
+/// such entry.
 #[cfg(feature = "cli")]
 pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     let mut input = value;
     let mut rest = path;
-    let mut holder = value;
+    // Follow the path. `parent` ends up at the start of the collection that holds the field.
+    let mut parent = value;
     while !rest.is_empty() {
-        holder = input;
+        parent = input;
         let Some(after) = enter(&mut input, rest, rest.len() == path.len()) else {
             return value.into();
         };
         rest = after;
     }
-    let mut out = value[..value.len() - holder.len()].to_vec();
-    let Token::Map(len @ 1..) = Token::take(&mut holder) else { return value.into() };
+    let mut out = value[..value.len() - parent.len()].to_vec();
+    let Token::Map(len @ 1..) = Token::take(&mut parent) else { return value.into() };
     Token::Map(len - 1).write(&mut out);
     for _ in 0..len {
-        let key = Token::take_value(&mut holder);
-        let is_named = holder.len() == input.len();
-        let field = Token::take_value(&mut holder);
-        out.extend(key.iter().chain(field).filter(|_| !is_named));
+        let (key, field) = Token::take_entry(&mut parent);
+        // Both slices run to the end of the value, so equal lengths mean the same position.
+        if field.len() + parent.len() != input.len() {
+            out.extend(key.iter().chain(field));
+        }
     }
-    out.extend(holder);
+    out.extend(parent);
     out
 }
 
-/// Moves on to the part that `path` begins with, and returns the rest of the path.
+/// Follows the first step of `path`: advances `input` from the start of a list or a map to the item
+/// or value that the step names. Returns the rest of the path, or `None` if there is no such part.
 fn enter<'p>(input: &mut &[u8], path: &'p str, is_outermost: bool) -> Option<&'p str> {
     match Token::take(input) {
         Token::List(len) => {
             let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
             let index = index.parse().ok().filter(|&index| index < len)?;
-            (0..index).for_each(|_| _ = Token::take_value(input));
-            Some(rest)
-        }
-        Token::Map(len) => (0..len).find_map(|_| {
-            let rest = after_key(Token::take_value(input), path, is_outermost);
-            if rest.is_none() {
+            for _ in 0..index {
                 Token::take_value(input);
             }
-            rest
-        }),
+            Some(rest)
+        }
+        Token::Map(len) => {
+            for _ in 0..len {
+                if let Some(rest) = strip_key(Token::take_value(input), path, is_outermost) {
+                    return Some(rest);
+                }
+                Token::take_value(input);
+            }
+            None
+        }
         _ => None,
     }
 }
 
-fn after_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p str> {
+/// The rest of `path`, if its first step names the encoded `key`. A plain word follows a dot,
+/// except in the outermost step.
+fn strip_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p str> {
     match Token::take(&mut &*key) {
         Token::Text(word) if is_word(word) && !path.starts_with('[') => {
             let path = if is_outermost { path } else { path.strip_prefix('.')? };
@@ -87,24 +100,25 @@ fn after_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p st
 }
 
 impl Miss<'_> {
-    /// How much of the path is there.
+    /// The length in bytes of the prefix of the path that exists.
     #[cfg(feature = "cli")]
     pub fn reach(&self) -> usize {
         self.found.len()
     }
 
-    /// Says what is there instead.
+    /// An error message, which says what the value has at the point where the path fails.
     pub fn explain(&self) -> String {
         let Self { path, found, mut value } = *self;
         let instead = match Token::take(&mut value) {
             Token::List(len) => format!("is a list of length {len}"),
             Token::Map(len @ 1..) => {
-                let keys = (0..len.min(MAX_NAMED)).map(|_| {
-                    let [key, _] = [(); 2].map(|()| Token::take_value(&mut value));
-                    key_path("", &Value::decode(key))
-                });
+                let mut keys = Vec::new();
+                for _ in 0..len.min(MAX_NAMED) {
+                    let (key, _) = Token::take_entry(&mut value);
+                    keys.push(key_path("", &Value::decode(key)));
+                }
                 let more = if len > MAX_NAMED { " and more" } else { "" };
-                format!("has {}{more}", Vec::from_iter(keys).join(", "))
+                format!("has {}{more}", keys.join(", "))
             }
             _ => "has no fields".into(),
         };

@@ -1,4 +1,4 @@
-//! A world's policies, by their names in files.
+//! A world's id policy and GUID policy, as the text that files store.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,9 +6,12 @@ use super::error::{Result, invalid};
 use crate::id::{GuidPolicy, IdPolicy};
 use crate::world::World;
 
+/// Every id policy, for looking one up by name.
 const ID_POLICIES: [IdPolicy; 4] =
     [IdPolicy::Generational, IdPolicy::Unique, IdPolicy::Packed24x8, IdPolicy::Salted16x16];
 
+/// The names of a world's policies. Names that were read from a file are only checked by
+/// [`empty_world`](Self::empty_world).
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policies {
@@ -30,6 +33,7 @@ impl Policies {
         Self { ids: name(ids).into(), guids }
     }
 
+    /// Creates an empty world with these policies. Fails if a name is not valid.
     pub fn empty_world(&self) -> Result<World> {
         let Some(ids) = ID_POLICIES.into_iter().find(|&policy| name(policy) == self.ids) else {
             let given = &self.ids;

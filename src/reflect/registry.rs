@@ -1,4 +1,5 @@
-//! Stable names for component types.
+//! The [`Registry`] type, and how types are registered in it under stable names, with versions and
+//! migrations. Its methods for saving, hashing and merging are in `src/registry.rs`.
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
@@ -10,9 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::cbor::{Decoder, Doubts};
-use super::codec::{Codec, Serde};
-use super::error::{FileErrorKind, Result};
-use super::ignored::Audit;
+use super::codec::{Codec, SerdeCodec};
+use super::error::{FileErrorKind, Result, invalid};
+use super::ignored_fields::FieldAudit;
 use super::limits::Limits;
 use super::reserved::{Renumberings, Unsettled};
 use super::schema::Schema;
@@ -22,12 +23,14 @@ use crate::scene::{Affine, Instance, Part, Prefabs, Transform};
 use crate::simulation::Seed;
 use crate::storage::{AnyValue, BoxedValue};
 
-/// The version of a value that a hand-written file left unstated. It counts as the current one.
+/// The version of a value for which a hand-written file states none. It is read as the current
+/// version.
 pub(crate) const UNSTATED: u32 = 0;
+/// The prefix of the names of the crate's own types, which users cannot register.
 pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 
-/// Stable names for the types of components and resources: what files, checksums, patches and
-/// recordings go by. The order of registration never shows.
+/// Maps the types of components and resources to stable names, which identify them in files,
+/// checksums, patches and recordings. The order of registration affects no output.
 ///
 /// ```
 /// use serde::{Deserialize, Serialize};
@@ -47,36 +50,43 @@ pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 /// ```
 #[derive(Clone)]
 pub struct Registry {
+    /// The registered types, by their current names.
     entries: BTreeMap<Arc<str>, RegisteredType>,
-    /// Each former name, with the present one.
+    /// Maps each former name to the current one.
     renamed: BTreeMap<Arc<str>, Arc<str>>,
-    /// `None` for a transient type.
+    /// The current name of each type. `None` for a transient type.
     names: BTreeMap<TypeId, Option<Arc<str>>>,
+    /// Whether a name that is not registered is an error.
     pub(crate) strict: bool,
     pub(crate) limits: Limits,
 }
 
+/// Everything that a registry knows about one type.
 #[derive(Clone)]
 pub(crate) struct RegisteredType {
     pub name: Arc<str>,
+    /// The current version, which is the one that is written.
     pub version: u32,
     pub component: TypeId,
     pub codec: Arc<dyn Codec>,
+    /// How to read each older version.
     migrations: BTreeMap<u32, Migration>,
 }
 
+/// Reads the values of one older version of a type.
 #[derive(Clone)]
 struct Migration {
-    read: Arc<Read>,
-    /// Whether the input is a value of the old type.
+    read: Arc<ReadOld>,
+    /// Returns whether the input decodes as the old type, without calling the user's conversion.
     accepts: fn(&mut Decoder) -> bool,
 }
 
-type Read = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
+/// Decodes a value of the old type, and converts it to the current type.
+type ReadOld = dyn Fn(&mut Decoder) -> Result<BoxedValue> + Send + Sync;
 
 impl Registry {
     /// A registry that knows [`Transform`], [`Affine`], [`EntityId`], [`Seed`] and [`Instance`].
-    /// Register [`Slots<P>`](crate::Slots) for each payload yourself.
+    /// You must register [`Slots<P>`](crate::Slots) yourself, for each payload type `P`.
     pub fn new() -> Self {
         let mut registry = Self {
             entries: BTreeMap::new(),
@@ -97,7 +107,8 @@ impl Registry {
         registry
     }
 
-    /// Gives `T` the name that files know it by, at version 1 unless you say otherwise.
+    /// Registers `T` under the name that identifies it in files. Its version is 1, unless you set
+    /// another through the returned [`Registration`].
     ///
     /// ```
     /// use stillframe::Registry;
@@ -123,8 +134,8 @@ impl Registry {
         Ok(Registration { name: self.insert::<T>(name), registry: self, _type: PhantomData })
     }
 
-    /// Leaves `T` out of files and checksums: for caches and handles. To a diff, a merge and a
-    /// history it is a component like any other.
+    /// Marks `T` as *transient*: it is left out of files and checksums, as suits caches and
+    /// handles. Diffs, merges and histories still treat it like any other component.
     ///
     /// ```
     /// use stillframe::{Format, Registry};
@@ -150,8 +161,8 @@ impl Registry {
         Ok(())
     }
 
-    /// Whether to refuse a file with a name that is not registered. By default its values are kept
-    /// as [`UnknownComponents`](crate::UnknownComponents).
+    /// Sets whether to refuse a file that contains a name which is not registered. By default, the
+    /// values of such a name are kept as [`UnknownComponents`](crate::UnknownComponents).
     ///
     /// ```
     /// use stillframe::Registry;
@@ -166,21 +177,23 @@ impl Registry {
         self.strict = strict;
     }
 
-    /// The limits on what is read and written, for changing them.
+    /// Mutable access to the limits on what is read and written.
     pub fn limits_mut(&mut self) -> &mut Limits {
         &mut self.limits
     }
 
+    /// The registered types, sorted by name.
     pub(crate) fn entries(&self) -> impl Iterator<Item = &RegisteredType> {
         self.entries.values()
     }
 
-    /// By its present name or a former one.
+    /// The type that has this name, or formerly had it.
     pub(crate) fn entry(&self, name: &str) -> Option<&RegisteredType> {
         self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?))
     }
 
-    /// `None` for a name whose values are to be kept as unknown ones.
+    /// Like [`entry`](Self::entry), but a strict registry fails for a name that is not registered.
+    /// `None` means that the name's values are to be kept as unknown values.
     pub(crate) fn by_name(&self, name: &str) -> Result<Option<&RegisteredType>> {
         match self.entry(name) {
             None if self.strict => Err(FileErrorKind::Unregistered
@@ -189,6 +202,7 @@ impl Registry {
         }
     }
 
+    /// Looks up a type by its id. `name` is its Rust name, for the error if it is not registered.
     /// `None` for a transient type.
     pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&RegisteredType>> {
         let known = self.names.get(&id).ok_or_else(|| {
@@ -201,6 +215,7 @@ impl Registry {
         Ok(known.as_ref().map(|name| &self.entries[name]))
     }
 
+    /// Fails unless `name` is free for users to register. `T` is only used in the message.
     fn check_name<T>(&self, name: &str) -> Result<()> {
         let refusal = match name {
             "" => "the name is empty",
@@ -213,6 +228,7 @@ impl Registry {
         Err(FileErrorKind::Registration.because(cause))
     }
 
+    /// Fails if `T` is registered already, under a name or as transient.
     fn check_new<T: Component>(&self) -> Result<()> {
         let Some(name) = self.names.get(&TypeId::of::<T>()) else { return Ok(()) };
         let name = name.as_ref().map_or("transient".into(), |name| format!("{name:?}"));
@@ -220,11 +236,12 @@ impl Registry {
         Err(FileErrorKind::Registration.because(cause))
     }
 
+    /// Registers `T` at version 1, without any checks.
     fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> Arc<str> {
         let name = Arc::<str>::from(name);
         let component = TypeId::of::<T>();
         self.names.insert(component, Some(name.clone()));
-        let codec = Arc::new(Serde::<T>(PhantomData));
+        let codec = Arc::new(SerdeCodec::<T>(PhantomData));
         let migrations = BTreeMap::new();
         let entry = RegisteredType { name: name.clone(), version: 1, component, codec, migrations };
         self.entries.insert(name.clone(), entry);
@@ -233,11 +250,13 @@ impl Registry {
 }
 
 impl RegisteredType {
+    /// Whether a value of this version is read without a migration.
     pub fn is_current(&self, version: u32) -> bool {
         version == self.version || version == UNSTATED
     }
 
-    /// All that the fingerprints of its values depend on, beside the values.
+    /// Everything but the values themselves that this type's fingerprints depend on: its layout and
+    /// its version.
     pub fn schema(&self) -> Schema {
         self.codec.schema().with(&format!("version {}", self.version))
     }
@@ -246,7 +265,8 @@ impl RegisteredType {
         !self.migrations.is_empty()
     }
 
-    /// The paths of the fields in `given` that its type did not read. It was decoded to `loaded`.
+    /// The paths of the fields that this type ignored when it decoded the bytes `given`, of this
+    /// `version`, into `loaded`. `doubts` are those that the decoder reported.
     pub fn ignored_fields(
         &self,
         (version, given): (u32, &[u8]),
@@ -258,19 +278,31 @@ impl RegisteredType {
             let reloaded = input.or_leniently(|input| self.decode(version, input)).ok()?;
             Some(reloaded.as_dyn().same(loaded))
         };
-        let audit = Audit { given, doubts, reload: &reload, depth };
+        let audit = FieldAudit { given, doubts, reload: &reload, depth };
         if let Some(migration) = self.migrations.get(&version) {
             return audit.ignored_old_fields(&migration.accepts);
         }
         let mut kept = Vec::new();
         match self.codec.encode(loaded, &mut kept, depth) {
             Ok(()) => audit.ignored_fields(&kept),
-            // A type that cannot be written is like an old one.
+            // The value cannot be encoded for comparison, so audit it like the old type of a
+            // migration.
             Err(_) => audit.ignored_old_fields(&|input| reload(input).is_some()),
         }
     }
 
-    /// Reads a value of any version that can be migrated.
+    /// Decodes a value of the current version, and fails if it has a field that the type ignores.
+    pub fn decode_strictly(&self, bytes: &[u8], depth: usize) -> Result<BoxedValue> {
+        let mut input = Decoder::new(bytes, depth);
+        let value = input.or_leniently(|input| self.codec.decode(input))?;
+        let Some(doubts) = input.take_doubts() else { return Ok(value) };
+        match self.ignored_fields((self.version, bytes), value.as_dyn(), &doubts, depth)?.first() {
+            Some(path) => Err(invalid(format!("its type has no field `{path}`"))),
+            None => Ok(value),
+        }
+    }
+
+    /// Decodes a value of the current version, or migrates one of an older version.
     pub fn decode(&self, version: u32, input: &mut Decoder) -> Result<BoxedValue> {
         let known = self.version;
         match self.migrations.get(&version) {
@@ -279,8 +311,9 @@ impl RegisteredType {
                 "version {version} is too new: this program knows up to version {known}"
             ))),
             Some(migration) => (migration.read)(input),
-            None => Err(FileErrorKind::Invalid
-                .because(format!("there is no migration from version {version} to {known}"))),
+            None => {
+                Err(invalid(format!("there is no migration from version {version} to {known}")))
+            }
         }
     }
 }
@@ -297,8 +330,8 @@ impl Debug for Registry {
     }
 }
 
-/// A type that was just [registered](Registry::register), for giving it a version, migrations and
-/// former names.
+/// A type that has just been [registered](Registry::register). Use this to give it a version,
+/// migrations and former names.
 ///
 /// ```
 /// # use serde::{Deserialize, Serialize};
@@ -331,9 +364,11 @@ impl<T: Component> Registration<'_, T> {
         self
     }
 
-    /// Reads values of an older version as an `Old`, which may be a [`Value`](crate::Value), and
-    /// converts them to the present type. A field that `Old` lacks fails the load, so to drop a
-    /// field, declare it in `Old` and leave it unused.
+    /// Adds a migration: values of the version `from` are decoded as `Old`, which may be a
+    /// [`Value`](crate::Value), and converted to the current type.
+    ///
+    /// Loading fails if the file has a field that `Old` lacks. So to drop a field, declare it in
+    /// `Old` and leave it unused.
     ///
     /// ```
     /// use stillframe::{Format, Registry, World};
@@ -366,8 +401,8 @@ impl<T: Component> Registration<'_, T> {
         self
     }
 
-    /// Also reads the values that files have under an earlier name. Versions count on across names,
-    /// and the next save has the present one.
+    /// Adds a former name, so that values stored under that name load as this type. Version numbers
+    /// continue across names, and the next save uses the current name.
     ///
     /// ```
     /// let mut registry = stillframe::Registry::new();

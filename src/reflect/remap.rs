@@ -1,4 +1,5 @@
-//! Finds the ids in a component by their tags in its encoding.
+//! Finds and replaces the entity ids inside any component. Ids are tagged in the CBOR encoding, so
+//! this needs no help from the component's type.
 
 use std::any::TypeId;
 use std::collections::HashSet;
@@ -11,23 +12,22 @@ use crate::scene::{IdHolders, VisitId};
 use crate::state::{EncodedValue, UnknownComponents};
 use crate::storage::BoxedValue;
 
-/// See [`Registry::id_holders`].
+/// Creates a visitor of ids for each registered type, and one for unknown components. See
+/// [`Registry::id_holders`].
 pub fn id_holders(registry: &Registry) -> IdHolders {
     let mut holders = IdHolders::new();
     for entry in registry.entries().cloned() {
         let depth = registry.limits.depth;
         holders.insert(entry.component, move |value, visit| {
             visit_typed(&entry, depth, value, visit)
-                .map_err(|it| it.in_component(&entry.name).to_string())
+                .map_err(|error| error.in_component(&entry.name).to_string())
         });
     }
     holders.insert(TypeId::of::<UnknownComponents>(), |value, visit| {
         let all = value.downcast_mut::<UnknownComponents>().expect("holders are found by type");
         for unknown in &mut all.0 {
-            let remapped = unknown.with_ids(|mut id| {
-                visit(&unknown.name, &mut id);
-                id
-            });
+            let remapped = visit_encoded(&unknown.name, &unknown.bytes, visit);
+            // Unchanged bytes stay shared with other worlds.
             if *remapped != *unknown.bytes {
                 unknown.bytes = remapped.into();
             }
@@ -43,12 +43,13 @@ pub fn ids_in(value: &[u8]) -> impl Iterator<Item = EntityId> {
 }
 
 impl EncodedValue {
-    /// Its bytes, with each id replaced.
+    /// The value's encoding, with each id replaced by what `replace` returns for it.
     pub(crate) fn with_ids(&self, mut replace: impl FnMut(EntityId) -> EntityId) -> Vec<u8> {
         visit_encoded(&self.name, &self.bytes, &mut |_, id| *id = replace(*id))
     }
 }
 
+/// Lets `visit` change each id in a typed value. The value is only replaced if an id has changed.
 fn visit_typed(
     entry: &RegisteredType,
     depth: usize,
@@ -59,12 +60,15 @@ fn visit_typed(
     entry.codec.encode(value.as_dyn(), &mut bytes, depth)?;
     let remapped = visit_encoded(&entry.name, &bytes, visit);
     if remapped != bytes {
+        // Decoding would silently reset any part of the value that serde skips.
         entry.codec.verify(value.as_dyn(), &bytes, depth)?;
         *value = Decoder::new(&remapped, depth).or_leniently(|input| entry.codec.decode(input))?;
     }
     Ok(())
 }
 
+/// Copies an encoded value, and lets `visit` change each id in it. `name` is the component's name,
+/// which is passed on to `visit`.
 fn visit_encoded(name: &str, bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
     let mut out = Vec::with_capacity(bytes.len());
     for mut token in Token::all(bytes) {
@@ -77,17 +81,19 @@ fn visit_encoded(name: &str, bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
         return out;
     }
     let mut distinct = Vec::with_capacity(out.len());
-    part_equal_keys(&mut &*out, &mut distinct);
+    separate_equal_keys(&mut &*out, &mut distinct);
     distinct
 }
 
-/// Copies a value. Where the keys of a map have become equal, as severed ids do, each after the
-/// first gets [another id that leads nowhere](EntityId::stand_in), so that no entry is lost.
-fn part_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
+/// Copies the next value, and makes the keys of each map distinct again, so that no entry is lost.
+///
+/// Keys become equal when several ids are replaced by the same id, such as the dead one. Each
+/// duplicate after the first gets a [stand-in](EntityId::stand_in), an id that is never alive.
+fn separate_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
     let token = Token::take(input);
     token.write(out);
     let Token::Map(len) = token else {
-        return (0..token.parts()).for_each(|_| part_equal_keys(input, out));
+        return (0..token.parts()).for_each(|_| separate_equal_keys(input, out));
     };
     let mut keys = HashSet::new();
     let mut stand_ins = (0..).map(EntityId::stand_in);
@@ -100,11 +106,12 @@ fn part_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
         }
         out.extend_from_slice(&key);
         keys.insert(key);
-        part_equal_keys(input, out);
+        separate_equal_keys(input, out);
     }
 }
 
-/// A key with `stand_in` for one of its ids: a dead one if it has any. `None` if it has no id.
+/// A copy of `key` with one id replaced by `stand_in`: the first dead id, or else the first id.
+/// `None` if the key contains no id.
 fn with_stand_in(key: &[u8], stand_in: EntityId) -> Option<Vec<u8>> {
     let mut tokens = Vec::from_iter(Token::all(key));
     let is_dead = |token: &Token| matches!(token, Token::Id(id) if id.is_never_alive());

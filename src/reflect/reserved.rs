@@ -1,5 +1,7 @@
-//! What the `merge` command leaves in a file. Every registry knows these, so that any program can
-//! load and save it.
+//! The resources that the `stillframe merge` command stores in a merged file. Every registry knows
+//! these types, so that any program can load and save such a file.
+//!
+//! Their serde names are part of the file format.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -7,53 +9,51 @@ use uuid::Uuid;
 use super::value::Value;
 use crate::id::EntityId;
 
-/// The conflicts that a person has yet to settle.
+/// The merge conflicts that the user has yet to resolve.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unsettled(pub Vec<Choice>);
 
-/// What settles a conflict for each side. One list is empty: the file has that side already.
+/// One unresolved conflict, with the edits that resolve it in favour of each side. One of the two
+/// lists is empty, since the file already holds that side's version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
+    /// The number by which the user refers to the conflict.
     pub number: usize,
+    /// A description of the conflict.
     pub conflict: String,
     pub ours: Vec<Settlement>,
     pub theirs: Vec<Settlement>,
 }
 
-/// A value's `owner` is the dead id for a resource.
+/// One edit that helps to resolve a conflict. For a resource, `owner` is [`EntityId::DEAD`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "Edit", rename_all = "snake_case")]
 pub enum Settlement {
-    Set {
-        owner: EntityId,
-        component: String,
-        field: String,
-        value: Value,
-    },
-    Remove {
-        owner: EntityId,
-        component: String,
-        field: String,
-    },
-    /// Their other children become roots.
+    /// Sets the field at the path `field` in a component.
+    Set { owner: EntityId, component: String, field: String, value: Value },
+    /// Removes the map entry at the path `field`, or the whole component if the path is empty.
+    Remove { owner: EntityId, component: String, field: String },
+    /// Despawns these entities. Any of their children that are not listed become roots.
     Despawn(Vec<EntityId>),
+    /// Sets or clears the GUID of each entity.
     Guids(Vec<(EntityId, Option<Uuid>)>),
+    /// Sets or clears the parent of each entity.
     Parents(Vec<(EntityId, Option<EntityId>)>),
-    Order {
-        parent: EntityId,
-        children: Vec<EntityId>,
-    },
+    /// Reorders the children of an entity.
+    Order { parent: EntityId, children: Vec<EntityId> },
 }
 
-/// The files whose entities have other ids in this one, oldest first. Git may yet give one of those
-/// as the base of a merge, as it does for the next commit of a rebase.
+/// The earlier files whose entities a merge has given new ids, oldest first. Git may still pass one
+/// of those files as the base of a merge, as it does for the next commit of a rebase.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Renumberings(pub Vec<Renumbering>);
 
+/// How the ids in one earlier file map to the ids in this file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Renumbering {
-    /// A hash of the file's bytes.
+    /// A hash of the earlier file's bytes.
     pub file: String,
-    /// Each id there, with that here. As text, since they are no references.
+    /// Pairs of an old id and a new id. They are text, so that they are not treated as references
+    /// to entities.
     pub ids: Vec<[String; 2]>,
 }

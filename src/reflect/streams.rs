@@ -1,7 +1,8 @@
-//! The values that may differ between two worlds, name by name.
+//! Lists the values that may differ between two worlds, as one *stream* for each name and version.
+//! Saves, patches and checksums are built from these streams.
 //!
-//! Files and checksums compare encoded bytes, which tell more than `PartialEq` does. So this finds
-//! every value that the worlds do not share in memory, equal or not.
+//! Files and checksums depend on encoded bytes, which can differ even where `PartialEq` finds two
+//! values equal. So a stream has every value that the worlds do not share in memory, equal or not.
 
 use std::borrow::Cow;
 
@@ -11,13 +12,17 @@ use crate::change::{Diff, PageChange, Pair, UnknownWalk};
 use crate::state::EncodedRef;
 use crate::storage::{AnyValue, Likeness, Mask};
 
+/// A borrowed value whose encoding is available on demand.
 #[derive(Clone, Copy)]
 pub enum Encodable<'a> {
+    /// A Rust value, with the registered type that can encode it.
     Typed(&'a RegisteredType, &'a dyn AnyValue),
+    /// An unknown value, which is stored in its encoding.
     Encoded(&'a [u8]),
 }
 
 impl<'a> Encodable<'a> {
+    /// The value's encoding. Fails if a typed value cannot be encoded within `depth` levels.
     pub fn bytes(self, depth: usize) -> Result<Cow<'a, [u8]>> {
         if let Self::Encoded(bytes) = self {
             return Ok(bytes.into());
@@ -26,6 +31,7 @@ impl<'a> Encodable<'a> {
         self.encode(&mut bytes, depth).map(|()| bytes.into())
     }
 
+    /// Appends the value's encoding to `out`.
     #[inline]
     pub fn encode(self, out: &mut Vec<u8>, depth: usize) -> Result<()> {
         match self {
@@ -36,29 +42,22 @@ impl<'a> Encodable<'a> {
     }
 }
 
-/// The values of one name and version, by ascending owner.
+/// The values of one name and version that may differ between two worlds.
 pub struct Stream<'a> {
     pub name: &'a str,
     pub version: u32,
+    /// Each owner, in ascending order, with its value in the older world and in the newer.
     pub values: Box<dyn Iterator<Item = Pair<Encodable<'a>>> + 'a>,
 }
 
-impl<'a> Stream<'a> {
-    fn new(
-        name: &'a str,
-        version: u32,
-        values: impl Iterator<Item = Pair<Encodable<'a>>> + 'a,
-    ) -> Self {
-        Self { name, version, values: Box::new(values) }
-    }
-}
-
-/// In the order of names. A name may have streams of unknown values before its typed one.
+/// The streams of a diff, sorted by name. Within a name, any streams of unknown values come before
+/// the typed one. Fails if a type is not registered.
 pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<'a>>> {
     streams_except(registry, diff, |_, _| Ok(Mask::EMPTY))
 }
 
-/// The same, less the offsets that `take` returns when it is shown a page of a registered type.
+/// Like [`streams`], but the caller may handle some values itself. `take` is called for each
+/// changed page of a registered type, and returns the offsets to leave out of the stream.
 pub fn streams_except<'a>(
     registry: &'a Registry,
     diff: &'a Diff,
@@ -75,19 +74,21 @@ pub fn streams_except<'a>(
     registered.sort_by_key(|(entry, _)| &entry.name);
     for (entry, mut walk) in registered {
         walk.divert(|page| take(entry, page))?;
-        let held = move |value| Encodable::Typed(entry, value);
-        let values = walk.values().map(move |(id, a, b)| (id, a.map(held), b.map(held)));
-        streams.push(Stream::new(&entry.name, entry.version, values));
+        let typed = move |value| Encodable::Typed(entry, value);
+        let values =
+            Box::new(walk.values().map(move |(id, a, b)| (id, a.map(typed), b.map(typed))));
+        streams.push(Stream { name: &entry.name, version: entry.version, values });
     }
+    // The sort is stable, so unknown values stay ahead of the typed values of the same name.
     streams.sort_by_key(|stream| stream.name);
     Ok(streams)
 }
 
 /// A stream for each name and version of the unknown values.
 ///
-/// A name may have been registered after its values were loaded. A typed value then hides the
-/// unknown one of its owner. So unknown values may also appear and vanish in the `typed_pages`,
-/// where typed values have changed.
+/// A name may have been registered after its values were loaded, and a typed value then hides its
+/// owner's unknown value of that name. Adding or removing a typed value can thus hide or reveal an
+/// unknown one. So this also searches `typed_pages`, the pages in which typed values have changed.
 fn unknown_streams<'a>(
     registry: &'a Registry,
     diff: &'a Diff,
@@ -102,15 +103,15 @@ fn unknown_streams<'a>(
     for mut walk in UnknownWalk::over([older, newer], pages) {
         walk.hidden_by = registry.entry(walk.name).map(|entry| entry.component);
         for version in walk.versions() {
-            // A value that passes to another version leaves this stream, and enters another.
-            let held = move |value: Option<EncodedRef<'a>>| {
+            // A value whose version changes is removed in one stream, and added in another.
+            let of_version = move |value: Option<EncodedRef<'a>>| {
                 Some(Encodable::Encoded(value.filter(|value| value.version == version)?.bytes))
             };
             let values = walk.clone().values().filter_map(move |(owner, before, after)| {
-                let [before, after] = [before, after].map(held);
+                let [before, after] = [before, after].map(of_version);
                 (before.is_some() || after.is_some()).then_some((owner, before, after))
             });
-            streams.push(Stream::new(walk.name, version, values));
+            streams.push(Stream { name: walk.name, version, values: Box::new(values) });
         }
     }
     streams

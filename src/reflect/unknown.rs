@@ -1,4 +1,7 @@
-//! What the codec can tell of the values that a file had and the registry did not know.
+//! The public methods of *unknown* values: those that were loaded under a name that the registry
+//! did not know, and are kept in their encoding.
+//!
+//! The types are defined in `state`. These methods are here because most need the CBOR decoder.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Debug};
@@ -14,14 +17,14 @@ impl UnknownComponents {
         self.0.iter()
     }
 
-    /// The value of this name. O(log c) among `c`.
+    /// The value of this name. Logarithmic in the number of values.
     pub fn get(&self, name: &str) -> Option<&EncodedValue> {
         Some(&self.0[self.0.binary_search_by_key(&name, EncodedValue::name).ok()?])
     }
 }
 
 impl EncodedValue {
-    /// The name in the file.
+    /// The name of the component or resource in the file.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -31,7 +34,7 @@ impl EncodedValue {
         self.version
     }
 
-    /// The bytes that it takes in a binary file, before compression.
+    /// The number of bytes that the value takes in a binary file, before compression.
     pub fn size(&self) -> usize {
         self.bytes.len()
     }
@@ -42,6 +45,7 @@ impl EncodedValue {
     }
 }
 
+/// Compares the canonical encodings, as a checksum does.
 impl PartialEq for EncodedRef<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
@@ -69,7 +73,8 @@ impl Debug for UnknownComponents {
 }
 
 impl World {
-    /// The names of all [`UnknownComponents`] here, sorted. Linear in their pages.
+    /// The names of all [`UnknownComponents`] in this world, sorted. Linear in the number of pages
+    /// that hold any.
     pub fn unknown_names(&self) -> Vec<&str> {
         let unknown = self.state().unknown();
         let sheets = unknown.page_numbers().flat_map(|number| unknown.sheets(number));

@@ -1,11 +1,15 @@
-//! The form of a value that checksums see.
+//! The canonical form of an encoded value, which is what checksums hash.
+//!
+//! It hides the differences that do not count: the payload of a NaN, the width of a float and the
+//! order of a map's entries. It cannot be decoded, since the entries of a map are replaced by a
+//! hash.
 
 use twox_hash::XxHash3_128;
 
 use super::float::{narrow, widen};
 use super::{Decoder, Result, Token};
 
-/// Spelled out, since Rust does not promise the bits of `f32::NAN`.
+/// The NaN that stands for all NaNs. Rust does not promise the bits of `f32::NAN`.
 const NAN: f32 = f32::from_bits(0x7FC0_0000);
 
 /// The [canonical form](canonicalize) of one well-formed value.
@@ -15,12 +19,12 @@ pub fn canonical(value: &[u8]) -> Vec<u8> {
     out
 }
 
-/// Whether a checksum would take two well-formed values for the same. Either may be missing.
+/// Whether two well-formed values have the same canonical form, or are both missing.
 pub fn same(a: Option<&[u8]>, b: Option<&[u8]>) -> bool {
     a == b || a.map(canonical) == b.map(canonical)
 }
 
-/// Rewrites the next value so that NaNs, the width of floats and the order of maps do not show.
+/// Reads the next value from `input`, and appends its canonical form to `out`.
 pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
     let token = match input.token()? {
         Token::F32(x) if x.is_nan() => Token::F32(NAN),
@@ -30,10 +34,10 @@ pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
     };
     token.write(out);
     match token {
-        Token::Some => input.nested(|input| canonicalize(input, out)),
-        Token::List(len) => {
-            input.nested(|input| (0..len).try_for_each(|_| canonicalize(input, out)))
+        Token::Some | Token::List(_) => {
+            input.nested(|input| (0..token.parts()).try_for_each(|_| canonicalize(input, out)))
         }
+        // The sum of the entries' hashes does not depend on their order.
         Token::Map(len) => input.nested(|input| {
             let start = out.len();
             let mut sum = 0_u128;

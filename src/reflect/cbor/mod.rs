@@ -1,7 +1,11 @@
-//! The encoding of one value: a subset of CBOR (RFC 8949), with serde on top.
+//! The binary encoding of one value: a subset of CBOR (RFC 8949), with a serde serializer and
+//! deserializer.
 //!
-//! The CBOR crates cannot tag ids inside a user's types, read `Some(None)` back as `None`, and
-//! refuse an integer for a float. So this module has a serializer and a deserializer of its own.
+//! The existing CBOR crates cannot tag the entity ids inside a user's types, read `Some(None)` back
+//! as `None`, and refuse an integer where a float is expected. Hence this implementation.
+//!
+//! A new kind of scalar starts as a variant of [`Token`], and must be specified in
+//! `docs/format.md`.
 
 mod canonical;
 mod de;
@@ -9,7 +13,7 @@ mod float;
 mod ser;
 mod token;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 pub use canonical::{canonical, canonicalize, same};
 pub use de::{Decoder, Doubts, decode};
@@ -19,13 +23,15 @@ pub use token::Token;
 
 use super::error::{FileErrorKind, RegistryError};
 
-/// The name of a newtype whose contents, as bytes, are a value that is encoded already.
+/// The name under which a [`Value`](crate::Value) serializes as a newtype struct. The newtype
+/// contains bytes that are an encoded value already, which the encoder copies verbatim.
 pub const RAW_NEWTYPE: &str = "StillframeValue";
 
 type Result<T> = std::result::Result<T, Fault>;
 
-/// A [`RegistryError`] as serde wants it.
-#[derive(Debug)]
+/// A [`RegistryError`] that implements serde's error traits.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub struct Fault(RegistryError);
 
 impl Fault {
@@ -39,14 +45,6 @@ impl Fault {
         Self(FileErrorKind::Limit.because("the value nests deeper than the `depth` limit"))
     }
 }
-
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Fault {}
 
 impl serde::ser::Error for Fault {
     fn custom<T: Display>(cause: T) -> Self {

@@ -1,4 +1,7 @@
-//! From serde's data model to bytes.
+//! The serde serializer that writes CBOR.
+//!
+//! A struct is a map from field names to values. A unit variant is its name, and any other variant
+//! is a map of one entry, from its name to its contents.
 
 use serde::ser::{self, Error as _, Serialize, SerializeMap as _};
 
@@ -6,24 +9,30 @@ use super::{Decoder, Fault, RAW_NEWTYPE, Result, Token};
 use crate::id::{EntityId, SERDE_NEWTYPE};
 use crate::paged::exchange::{List, accept, offered};
 use crate::reflect::order::{exact_len, is_hashed, sorted};
+use crate::reflect::serde_support::serialize_methods;
 
-/// Stands for the position of an [edit](crate::paged::exchange::Edit), in [`Form::Paged`]. No token
-/// begins so.
+/// In [`Form::Paged`], a placeholder for the index of the edit that rebuilds a `PagedVec` (see
+/// [`crate::paged::exchange`]). No token begins with this byte.
 pub const EDIT_MARK: u8 = 0xF7;
 
-/// What an encoding is for.
+/// The variants of the encoding.
 pub enum Form<'a> {
-    /// The value as a file has it.
+    /// The value as a file stores it. The serializer claims to be human-readable, so that a type
+    /// gives the same data as it does for JSON.
     Plain,
-    /// The contents of an id or of a raw value, which alone are not read by humans.
+    /// Like `Plain`, but the serializer claims not to be human-readable. Used only inside an
+    /// `EntityId` or a `Value`, to get its bits or bytes.
     Compact,
-    /// A pattern for all values of this shape. Each integer is replaced by the mark of its type.
+    /// A template for all values of the same shape. Each integer of up to 64 bits is replaced by
+    /// the [mark](marks) for its type.
     Pattern,
-    /// Each paged list is a map from [`EDIT_MARK`] to the items of the pages that this picks.
+    /// Each `PagedVec` of several pages is written as a map of one entry, from [`EDIT_MARK`] to the
+    /// items of the pages whose numbers the function returns.
     Paged(&'a dyn Fn(List) -> Vec<usize>),
 }
 
-/// The marks of integers in a pattern.
+/// The numbers that stand for integers in [`Form::Pattern`]. `UNSIGNED` and `SIGNED` are for types
+/// of up to 32 bits.
 pub mod marks {
     pub const UNSIGNED: u128 = 0;
     pub const U64: u128 = 1;
@@ -31,12 +40,13 @@ pub mod marks {
     pub const I64: i128 = -2;
 }
 
-/// Appends a value that nests at most `depth` levels.
+/// Appends the encoding of a value to `out`. Fails if it nests deeper than `depth` levels.
 #[inline]
 pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, depth: usize) -> Result<()> {
     encode_as(&Form::Plain, value, out, depth)
 }
 
+/// Like [`encode`], in any [`Form`].
 #[inline]
 pub fn encode_as<T: Serialize + ?Sized>(
     form: &Form,
@@ -47,23 +57,28 @@ pub fn encode_as<T: Serialize + ?Sized>(
     value.serialize(Encoder { out, depth, form })
 }
 
-/// Like [`encode`], for the contents of a newtype of the name [`RAW_NEWTYPE`].
+/// Like [`encode`], for the contents of a newtype struct named [`RAW_NEWTYPE`].
 pub fn encode_raw<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, depth: usize) -> Result<()> {
     Encoder { out, depth, form: &Form::Plain }.id_or_raw(RAW_NEWTYPE, value)
 }
 
+/// The serializer for one value, or for one part of a value.
 struct Encoder<'a> {
     out: &'a mut Vec<u8>,
+    /// How many more levels the value may nest.
     depth: usize,
     form: &'a Form<'a>,
 }
 
 /// A list or a map that is being written.
-struct Collection<'a> {
+struct CollectionEncoder<'a> {
     inner: Encoder<'a>,
     is_map: bool,
-    /// Where its head lies, and the length which that states.
-    head: (std::ops::Range<usize>, usize),
+    /// Where the header lies in the output.
+    header: std::ops::Range<usize>,
+    /// The length that the header states, which is a guess if serde gave none.
+    stated_len: usize,
+    /// How many items or entries have been written.
     len: usize,
 }
 
@@ -74,26 +89,30 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// Writes `n`, or `mark` in a pattern.
     #[inline(always)]
     fn unsigned(self, n: u64, mark: u128) -> Result<()> {
         let is_pattern = matches!(self.form, Form::Pattern);
         self.put(Token::Unsigned(if is_pattern { mark } else { n.into() }))
     }
 
+    /// Writes `n`, or `mark` in a pattern.
     #[inline(always)]
     fn signed(self, n: i64, mark: i128) -> Result<()> {
         let is_pattern = matches!(self.form, Form::Pattern);
         self.put(Token::signed(if is_pattern { mark } else { n.into() }))
     }
 
+    /// Begins a sequence, which may be a `PagedVec` that offers to send only some of its pages.
     #[inline]
-    fn sequence(self, len: Option<usize>) -> Result<Collection<'a>> {
+    fn sequence(self, len: Option<usize>) -> Result<CollectionEncoder<'a>> {
         if let Form::Paged(pick) = self.form
             && let Some(list) = offered(len)
         {
             accept(pick(list));
             Token::Map(1).write(self.out);
             self.out.push(EDIT_MARK);
+            // Any `PagedVec` within the items is written whole.
             return Self { form: &Form::Plain, ..self }.collection(false, 0);
         }
         self.collection(false, len.unwrap_or(0))
@@ -104,99 +123,90 @@ impl<'a> Encoder<'a> {
         Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?, ..self })
     }
 
+    /// Writes an `EntityId` or a `Value`, given the name and the contents of its newtype.
     fn id_or_raw<T: Serialize + ?Sized>(self, name: &str, contents: &T) -> Result<()> {
+        // The contents are opaque, so encode them, read the result back, and rewrite it in place.
         let start = self.out.len();
         encode_as(&Form::Compact, contents, self.out, self.depth)?;
-        let impostor = || Fault::custom(format!("the name `{name}` is reserved"));
+        let reserved = || Fault::custom(format!("the name `{name}` is reserved"));
         match (name, Token::read(&mut &self.out[start..])?) {
             (SERDE_NEWTYPE, Token::Unsigned(bits)) => {
-                let id = bits.try_into().ok().and_then(EntityId::from_bits).ok_or_else(impostor)?;
+                let id = bits.try_into().ok().and_then(EntityId::from_bits).ok_or_else(reserved)?;
                 self.out.truncate(start);
                 Token::Id(id).write(self.out);
             }
             (RAW_NEWTYPE, Token::Bytes(raw)) => {
+                // Check that the bytes are exactly one value, then remove the byte string's header.
                 let mut input = Decoder::new(raw, self.depth);
-                input.raw().and_then(|_| input.finish())?;
-                let head = start..self.out.len() - raw.len();
-                self.out.drain(head);
+                input.raw()?;
+                input.finish()?;
+                self.out.drain(start..self.out.len() - raw.len());
             }
-            _ => return Err(impostor()),
+            _ => return Err(reserved()),
         }
         Ok(())
     }
 
-    /// A variant with contents is a map of one entry.
+    /// Begins a variant that has contents: a map of one entry, whose key is the variant's name.
     fn variant(self, name: &str) -> Result<Self> {
         Token::Map(1).write(self.out);
         Token::Text(name).write(self.out);
         self.deeper()
     }
 
+    /// Writes the header of a list or a map.
     #[inline]
-    fn collection(self, is_map: bool, stated: usize) -> Result<Collection<'a>> {
+    fn collection(self, is_map: bool, stated_len: usize) -> Result<CollectionEncoder<'a>> {
         let start = self.out.len();
-        head(is_map, stated).write(self.out);
-        let head = (start..self.out.len(), stated);
-        Ok(Collection { inner: self.deeper()?, is_map, head, len: 0 })
+        header(is_map, stated_len).write(self.out);
+        let header = start..self.out.len();
+        Ok(CollectionEncoder { inner: self.deeper()?, is_map, header, stated_len, len: 0 })
     }
 }
 
 #[inline]
-fn head(is_map: bool, len: usize) -> Token<'static> {
+fn header(is_map: bool, len: usize) -> Token<'static> {
     if is_map { Token::Map(len) } else { Token::List(len) }
 }
 
-impl Collection<'_> {
+impl CollectionEncoder<'_> {
     #[inline]
     fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         self.len += 1;
         encode_as(self.inner.form, value, self.inner.out, self.inner.depth)
     }
 
-    /// Corrects the head, if the length was not known at first.
+    /// Ends the collection, and corrects its header if the stated length was wrong.
     #[inline]
     fn finish(self) -> Result<()> {
-        let (span, stated) = self.head;
-        if self.len != stated {
+        if self.len != self.stated_len {
             let mut bytes = Vec::new();
-            head(self.is_map, self.len).write(&mut bytes);
-            self.inner.out.splice(span, bytes);
+            header(self.is_map, self.len).write(&mut bytes);
+            self.inner.out.splice(self.header, bytes);
         }
         Ok(())
     }
 }
 
-/// The methods of a serializer that take no type parameter, as one line each.
-macro_rules! methods {
-    ($this:ident -> $Out:ty: $($method:ident($($name:tt: $Type:ty),*) => $body:expr;)*) => {$(
-        #[inline]
-        fn $method($this, $($name: $Type),*) -> Result<$Out> {
-            $body
-        }
-    )*};
-}
-
 impl<'a> ser::Serializer for Encoder<'a> {
     type Ok = ();
     type Error = Fault;
-    type SerializeSeq = Collection<'a>;
-    type SerializeTuple = Collection<'a>;
-    type SerializeTupleStruct = Collection<'a>;
-    type SerializeTupleVariant = Collection<'a>;
-    type SerializeMap = Collection<'a>;
-    type SerializeStruct = Collection<'a>;
-    type SerializeStructVariant = Collection<'a>;
+    type SerializeSeq = CollectionEncoder<'a>;
+    type SerializeTuple = CollectionEncoder<'a>;
+    type SerializeTupleStruct = CollectionEncoder<'a>;
+    type SerializeTupleVariant = CollectionEncoder<'a>;
+    type SerializeMap = CollectionEncoder<'a>;
+    type SerializeStruct = CollectionEncoder<'a>;
+    type SerializeStructVariant = CollectionEncoder<'a>;
 
-    methods! { self -> ():
+    serialize_methods! { #[inline] self -> ():
         serialize_bool(value: bool) => self.put(Token::Bool(value));
-        serialize_i8(n: i8) => self.signed(n.into(), marks::SIGNED);
-        serialize_i16(n: i16) => self.signed(n.into(), marks::SIGNED);
-        serialize_i32(n: i32) => self.signed(n.into(), marks::SIGNED);
+        serialize_i8(n: i8) | serialize_i16(n: i16) | serialize_i32(n: i32) =>
+            self.signed(n.into(), marks::SIGNED);
         serialize_i64(n: i64) => self.signed(n, marks::I64);
         serialize_i128(n: i128) => self.put(Token::signed(n));
-        serialize_u8(n: u8) => self.unsigned(n.into(), marks::UNSIGNED);
-        serialize_u16(n: u16) => self.unsigned(n.into(), marks::UNSIGNED);
-        serialize_u32(n: u32) => self.unsigned(n.into(), marks::UNSIGNED);
+        serialize_u8(n: u8) | serialize_u16(n: u16) | serialize_u32(n: u32) =>
+            self.unsigned(n.into(), marks::UNSIGNED);
         serialize_u64(n: u64) => self.unsigned(n, marks::U64);
         serialize_u128(n: u128) => self.put(Token::Unsigned(n));
         serialize_f32(x: f32) => self.put(Token::F32(x));
@@ -204,13 +214,18 @@ impl<'a> ser::Serializer for Encoder<'a> {
         serialize_char(letter: char) => self.put(Token::Text(letter.encode_utf8(&mut [0; 4])));
         serialize_str(text: &str) => self.put(Token::Text(text));
         serialize_bytes(bytes: &[u8]) => self.put(Token::Bytes(bytes));
-        serialize_none() => self.put(Token::Null);
-        serialize_unit() => self.put(Token::Null);
-        serialize_unit_struct(_: &str) => self.put(Token::Null);
+        serialize_none() | serialize_unit() | serialize_unit_struct(_: &str) =>
+            self.put(Token::Null);
         serialize_unit_variant(_: &str, _: u32, variant: &str) => self.put(Token::Text(variant));
+        serialize_newtype_variant<T>(_: &str, _: u32, variant: &str, value: &T) =>
+            value.serialize(self.variant(variant)?);
+        serialize_newtype_struct<T>(name: &str, value: &T) => match name {
+            SERDE_NEWTYPE | RAW_NEWTYPE => self.id_or_raw(name, value),
+            _ => value.serialize(self.deeper()?),
+        };
     }
 
-    methods! { self -> Collection<'a>:
+    serialize_methods! { #[inline] self -> CollectionEncoder<'a>:
         serialize_seq(len: Option<usize>) => self.sequence(len);
         serialize_tuple(len: usize) => self.collection(false, len);
         serialize_tuple_struct(_: &str, len: usize) => self.collection(false, len);
@@ -226,19 +241,12 @@ impl<'a> ser::Serializer for Encoder<'a> {
         let Self { out, depth, form } = self.deeper()?;
         let start = out.len();
         encode_as(form, value, out, depth)?;
+        // `Some(x)` is written as plain `x`, unless that would read back as `None`, or lose a level
+        // of `Some`.
         if matches!(Token::read(&mut &out[start..])?, Token::Null | Token::Some) {
             Token::Some.insert(out, start);
         }
         Ok(())
-    }
-
-    #[inline]
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Result<()> {
-        if name == SERDE_NEWTYPE || name == RAW_NEWTYPE {
-            self.id_or_raw(name, value)
-        } else {
-            value.serialize(self.deeper()?)
-        }
     }
 
     #[inline]
@@ -272,21 +280,13 @@ impl<'a> ser::Serializer for Encoder<'a> {
     fn is_human_readable(&self) -> bool {
         !matches!(self.form, Form::Compact)
     }
-
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(
-        self,
-        _: &str,
-        _: u32,
-        variant: &str,
-        value: &T,
-    ) -> Result<()> {
-        value.serialize(self.variant(variant)?)
-    }
 }
 
+/// Implements serde's traits for compound values. A method that lists a `key` is a struct's, and
+/// writes the field's name first.
 macro_rules! collections {
     ($($Trait:ident::$method:ident($($key:ident)?);)*) => {$(
-        impl ser::$Trait for Collection<'_> {
+        impl ser::$Trait for CollectionEncoder<'_> {
             type Ok = ();
             type Error = Fault;
 
@@ -313,7 +313,7 @@ collections! {
     SerializeStructVariant::serialize_field(key);
 }
 
-impl ser::SerializeMap for Collection<'_> {
+impl ser::SerializeMap for CollectionEncoder<'_> {
     type Ok = ();
     type Error = Fault;
 

@@ -1,8 +1,12 @@
-//! Scalars and the heads of collections, as bytes.
+//! Reads and writes CBOR tokens. A *token* is a scalar, or the header of a list or a map.
+//!
+//! Every token begins with a *head*: a byte whose top three bits are the major type, and whose low
+//! five bits are either a small number or the size of a number that follows.
 
 use super::{Fault, Result};
 use crate::id::EntityId;
 
+// The major types.
 const UNSIGNED: u8 = 0;
 const NEGATIVE: u8 = 1;
 const BYTES: u8 = 2;
@@ -11,43 +15,50 @@ const LIST: u8 = 4;
 const MAP: u8 = 5;
 const TAG: u8 = 6;
 
+// The first bytes of simple values and floats, which have major type 7.
 const FALSE: u8 = 0xF4;
 const TRUE: u8 = 0xF5;
 pub const NULL: u8 = 0xF6;
 pub const F32: u8 = 0xFA;
 pub const F64: u8 = 0xFB;
 
+// CBOR's standard tags for integers of over 64 bits.
 const BIG_UNSIGNED_TAG: u64 = 2;
 const BIG_NEGATIVE_TAG: u64 = 3;
+// Stillframe's own tags.
 const ID_TAG: u64 = 51_001;
 const SOME_TAG: u64 = 51_002;
 
+/// A scalar, or the header of a value whose contents follow as further tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
     Null,
     Bool(bool),
     Unsigned(u128),
-    /// Below zero.
+    /// An integer below zero.
     Negative(i128),
     F32(f32),
     F64(f64),
     Text(&'a str),
     Bytes(&'a [u8]),
     Id(EntityId),
-    /// The value that follows is inside an option, and would otherwise read as `None`.
+    /// Wraps the next value in `Some`. It is only written before `Null` or another `Some`, where
+    /// the option would otherwise be lost.
     Some,
-    /// So many values follow.
+    /// The header of a list with this many items.
     List(usize),
-    /// So many keys follow, each with its value.
+    /// The header of a map with this many entries, each a key followed by its value.
     Map(usize),
 }
 
 impl<'a> Token<'a> {
+    /// The token for an integer of either sign.
     #[inline]
     pub fn signed(n: i128) -> Self {
         u128::try_from(n).map_or(Self::Negative(n), Self::Unsigned)
     }
 
+    /// Appends the token's encoding to `out`.
     #[inline(always)]
     pub fn write(self, out: &mut Vec<u8>) {
         match self {
@@ -72,7 +83,8 @@ impl<'a> Token<'a> {
         }
     }
 
-    /// Takes a token from the front of `input`. No length exceeds the bytes that are left.
+    /// Reads a token from the front of `input`. Fails if it is malformed, or states a length
+    /// greater than the number of bytes left.
     #[inline(always)]
     pub fn read(input: &mut &'a [u8]) -> Result<Self> {
         let (first, argument) = read_head(input)?;
@@ -84,6 +96,8 @@ impl<'a> Token<'a> {
                 Ok(text) => Self::Text(text),
                 Err(_) => return Err(Fault::malformed("text is not UTF-8")),
             },
+            // Each item takes at least one byte. Check that against a copy of `input`, so that
+            // nothing is consumed.
             (LIST, _) => Self::List(take(&mut &**input, argument)?.len()),
             (MAP, _) => Self::Map(take(&mut &**input, argument)?.len()),
             (TAG, _) => return Self::read_tagged(input, argument),
@@ -95,7 +109,7 @@ impl<'a> Token<'a> {
         })
     }
 
-    /// Like [`read`](Self::read), from bytes that are known to be well formed.
+    /// Like [`read`](Self::read), for bytes that are known to be well formed. Panics otherwise.
     #[inline]
     pub fn take(input: &mut &'a [u8]) -> Self {
         Self::read(input).expect("the value is well formed")
@@ -106,7 +120,7 @@ impl<'a> Token<'a> {
         std::iter::from_fn(move || (!input.is_empty()).then(|| Self::take(&mut input)))
     }
 
-    /// Takes the bytes of a whole value, which is known to be well formed.
+    /// Splits one whole value, with its contents, off the front of well-formed `input`.
     pub fn take_value(input: &mut &'a [u8]) -> &'a [u8] {
         let start = *input;
         let mut pending = 1;
@@ -116,11 +130,16 @@ impl<'a> Token<'a> {
         &start[..start.len() - input.len()]
     }
 
+    /// Splits one entry of a map off the front of well-formed `input`: the key, and then the value.
+    pub fn take_entry(input: &mut &'a [u8]) -> (&'a [u8], &'a [u8]) {
+        (Self::take_value(input), Self::take_value(input))
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Self::Unsigned(_) | Self::Negative(_) | Self::F32(_) | Self::F64(_))
     }
 
-    /// How many values follow as its contents.
+    /// How many values follow this token as its contents. The keys of a map count as values.
     pub fn parts(self) -> usize {
         match self {
             Self::Some => 1,
@@ -130,7 +149,7 @@ impl<'a> Token<'a> {
         }
     }
 
-    /// Puts it before contents that have been written from `start` on.
+    /// Inserts the token at `start`, in front of contents that have already been written.
     pub fn insert(self, out: &mut Vec<u8>, start: usize) {
         let end = out.len();
         self.write(out);
@@ -138,6 +157,7 @@ impl<'a> Token<'a> {
         out[start..].rotate_right(len);
     }
 
+    /// Reads the rest of a token whose tag has just been read.
     fn read_tagged(input: &mut &'a [u8], tag: u64) -> Result<Self> {
         if tag == SOME_TAG {
             return Ok(Self::Some);
@@ -158,6 +178,7 @@ impl<'a> Token<'a> {
     }
 }
 
+/// Writes a head, with `argument` in the fewest bytes that hold it.
 #[inline]
 fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
     let major = major << 5;
@@ -183,6 +204,7 @@ fn write_string(out: &mut Vec<u8>, major: u8, bytes: &[u8]) {
     out.extend_from_slice(bytes);
 }
 
+/// Writes an integer's magnitude, as a tagged byte string if it needs more than 64 bits.
 #[inline]
 fn write_integer(out: &mut Vec<u8>, major: u8, big_tag: u64, n: u128) {
     if let Ok(n) = u64::try_from(n) {
@@ -193,7 +215,7 @@ fn write_integer(out: &mut Vec<u8>, major: u8, big_tag: u64, n: u128) {
     }
 }
 
-/// The first byte, and the number that it holds or announces.
+/// Reads a head. Returns its first byte, and the number that is in that byte or follows it.
 #[inline(always)]
 fn read_head(input: &mut &[u8]) -> Result<(u8, u64)> {
     let [first] = take_array(input)?;

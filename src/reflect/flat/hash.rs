@@ -1,121 +1,147 @@
-//! The hashes of values, as `docs/format.md` specifies them for fingerprints.
+//! Hashes flattened values for fingerprints, as `docs/format.md` specifies.
+//!
+//! The *short* values of a page are hashed together, in one call. A value is *long* if it has more
+//! than [`MAX_SHORT_WORDS`] words, or contains a map or a sequence of at least [`BATCH`] items.
+//! Each long value is hashed alone.
 
 use std::{mem, vec};
 
 use serde::Serialize;
 use twox_hash::XxHash3_128;
 
-use super::walk::{Fed, Kind, Result, Shape, Sink, Stop, mix};
+use super::walk::{Flattener, Result, Shape, ShapeKind, Sink, mix};
 use crate::id::PAGE_LEN;
 use crate::paged::exchange::{List, accept, offered};
+use crate::reflect::serde_support::Abort;
 
 /// How many items of a sequence are hashed together.
 const BATCH: usize = 128;
-/// A paged list notes the hash of each page, which is of use only if that is a batch.
+// A `PagedVec` caches the hash of each page, which is only of use if a page is exactly one batch.
 const _: () = assert!(BATCH == PAGE_LEN);
-/// A value of more words is hashed alone, so that a change to its neighbours does not cost it.
+/// A value of more words is hashed alone, so that it need not be rehashed when its neighbours
+/// change.
 const MAX_SHORT_WORDS: usize = 64;
 
-/// Gathers the words of several values, and hashes them together.
+/// Collects the words of several values, and hashes them together.
 #[derive(Clone)]
 pub struct Hasher {
-    fed: Fed<Words>,
+    flattener: Flattener<WordBuffer>,
+    /// How many levels a value may nest.
     depth: usize,
-    /// The shapes of the short values that have been added.
+    /// The shapes of the short values that have been added, mixed together.
     shapes: Shape,
 }
 
-/// A value that is not hashed with its neighbours. Its words are the last that were gathered.
-pub struct Long {
+/// A long value, which is still to be hashed. Its words are the last ones in the buffer.
+pub struct LongValue {
+    /// The position of its first word.
     start: usize,
     shape: Shape,
 }
 
+/// A sink that collects words for hashing.
+///
+/// The buffer never grows while words are written, which keeps calls out of the hot loops. Words
+/// that do not fit are dropped, and [`Hasher::run`] starts again with a larger buffer.
 #[derive(Clone, Default)]
-struct Words {
-    room: Vec<[u8; 4]>,
-    /// It counts on past the room. Growing that only afterwards keeps calls out of the loops.
+struct WordBuffer {
+    buffer: Vec<[u8; 4]>,
+    /// How many words have been pushed, including those that did not fit.
     len: usize,
-    /// The room that there should have been.
+    /// The length that the buffer must have for no word to be dropped.
     needed: usize,
     /// Whether a sequence or a map was replaced by its hash.
-    has_folded: bool,
+    has_nested_hash: bool,
 }
 
-struct Open {
-    kind: Kind,
+/// A sequence or a map whose items are being hashed.
+struct OpenCollection {
+    kind: ShapeKind,
+    /// The position of its first word in the buffer.
     start: usize,
+    /// How many items have been seen.
     count: usize,
+    /// The shapes of the items in the current batch, mixed together.
     shapes: Shape,
+    /// The sum of the hashes of a sequence's finished batches, or of a map's entries.
     sum: u128,
-    /// A paged list, and which of its pages are still to come.
+    /// For a `PagedVec`: the list, and the numbers of the pages whose items are still to come.
     paged: Option<(List, vec::IntoIter<usize>)>,
 }
 
 impl Hasher {
     pub fn new(depth: usize) -> Self {
-        Self { fed: Fed::new(Words::default()), depth, shapes: 0 }
+        Self { flattener: Flattener::new(WordBuffer::default()), depth, shapes: 0 }
     }
 
-    /// Starts afresh, and calls `hash` until the room is enough for it.
+    /// Clears the hasher and calls `hash`. Repeats that with a larger buffer until all words have
+    /// fitted, so `hash` must be repeatable.
     pub fn run<T>(&mut self, mut hash: impl FnMut(&mut Self) -> T) -> T {
         loop {
-            let mut room = mem::take(&mut self.fed.sink.room);
-            room.resize(self.fed.sink.needed.max(room.len()), [0; 4]);
-            (self.fed, self.shapes) = (Fed::new(Words { room, ..Words::default() }), 0);
+            let mut buffer = mem::take(&mut self.flattener.sink.buffer);
+            buffer.resize(self.flattener.sink.needed.max(buffer.len()), [0; 4]);
+            self.flattener = Flattener::new(WordBuffer { buffer, ..WordBuffer::default() });
+            self.shapes = 0;
             let result = hash(self);
-            if self.fed.sink.has_room() {
+            if self.flattener.sink.is_large_enough() {
                 return result;
             }
         }
     }
 
-    /// Adds values until one is long or fails, and counts the others in `added`.
+    /// Adds values up to the first that is long or fails to serialize, and sets `added` to the
+    /// number of short values before that. Pass a long value to [`finish_long`](Self::finish_long)
+    /// before adding more.
     #[inline(always)]
     pub fn add<'a, T: Serialize + 'a>(
         &mut self,
         values: impl Iterator<Item = &'a T>,
         added: &mut usize,
-    ) -> Result<Option<Long>> {
-        // As locals, these can stay in registers.
-        let sink = Words { has_folded: false, ..mem::take(&mut self.fed.sink) };
-        let mut fed = Fed::new(sink);
+    ) -> Result<Option<LongValue>> {
+        // Move the state into locals, which can stay in registers.
+        let sink = WordBuffer { has_nested_hash: false, ..mem::take(&mut self.flattener.sink) };
+        let mut flattener = Flattener::new(sink);
         let mut shapes = self.shapes;
         let mut count = 0;
         let depth = self.depth;
         let add = || {
             for value in values {
-                fed.sink.expect(MAX_SHORT_WORDS)?;
-                let start = fed.sink.len;
-                let shape = fed.feed(value, depth)?;
-                if fed.sink.len - start > MAX_SHORT_WORDS || fed.sink.has_folded {
-                    return Ok(Some(Long { start, shape }));
+                flattener.sink.reserve(MAX_SHORT_WORDS)?;
+                let start = flattener.sink.len;
+                let shape = flattener.flatten(value, depth)?;
+                if flattener.sink.len - start > MAX_SHORT_WORDS || flattener.sink.has_nested_hash {
+                    return Ok(Some(LongValue { start, shape }));
                 }
-                (shapes, count) = (mix(shapes, shape), count + 1);
+                shapes = mix(shapes, shape);
+                count += 1;
             }
             Ok(None)
         };
-        let stop = add();
-        (self.fed, self.shapes, *added) = (fed, shapes, count);
-        stop
+        let outcome = add();
+        self.flattener = flattener;
+        self.shapes = shapes;
+        *added = count;
+        outcome
     }
 
-    /// Takes a long value out again, and hashes it with these numbers after its shape.
-    pub fn finish_long(&mut self, Long { start, shape }: Long, numbers: [u64; 3]) -> u128 {
-        self.fed.sink.fold(start, shape, &numbers)
+    /// Removes a long value from the buffer, and returns the hash of its words, its shape and
+    /// `place`, which says where the value is stored.
+    pub fn finish_long(&mut self, value: LongValue, place: [u64; 3]) -> u128 {
+        self.flattener.sink.pop_hash(value.start, value.shape, &place)
     }
 
-    /// Hashes the short values, with these numbers after their shapes.
-    pub fn finish(&mut self, numbers: [u64; 3]) -> u128 {
-        self.fed.sink.fold(0, self.shapes, &numbers)
+    /// Returns the hash of the short values' words, their shapes and `place`, which says where the
+    /// values are stored.
+    pub fn finish(&mut self, place: [u64; 3]) -> u128 {
+        self.flattener.sink.pop_hash(0, self.shapes, &place)
     }
 }
 
-impl Words {
+impl WordBuffer {
     #[inline(always)]
     fn push(&mut self, word: u32) {
-        if let Some(room) = self.room.get_mut(self.len) {
-            *room = word.to_le_bytes();
+        if let Some(slot) = self.buffer.get_mut(self.len) {
+            *slot = word.to_le_bytes();
         }
         self.len += 1;
     }
@@ -126,43 +152,51 @@ impl Words {
         self.push((bits >> 32) as u32);
     }
 
-    /// If not, the hashes so far are wrong.
-    fn has_room(&self) -> bool {
-        self.needed <= self.room.len()
+    /// Whether all words have fitted. If not, the hashes so far are wrong.
+    fn is_large_enough(&self) -> bool {
+        self.needed <= self.buffer.len()
     }
 
-    /// Takes out the words from `start` on, and hashes them, a shape and some numbers.
-    fn fold(&mut self, start: usize, shape: Shape, numbers: &[u64]) -> u128 {
+    /// Removes the words from `start` on, and returns the hash of those words, `shape` and
+    /// `numbers`.
+    fn pop_hash(&mut self, start: usize, shape: Shape, numbers: &[u64]) -> u128 {
         self.push_wide(shape);
         numbers.iter().for_each(|&number| self.push_wide(number));
-        let words = self.room.get(start..self.len).unwrap_or_default();
-        (self.needed, self.len, self.has_folded) = (self.needed.max(self.len), start, true);
+        let words = self.buffer.get(start..self.len).unwrap_or_default();
+        self.needed = self.needed.max(self.len);
+        self.len = start;
+        self.has_nested_hash = true;
         XxHash3_128::oneshot(words.as_flattened())
     }
 
-    fn fold_batch(&mut self, open: &mut Open) {
+    /// Hashes the current batch of a sequence, adds the hash to the sum, and begins a new batch.
+    fn hash_batch(&mut self, open: &mut OpenCollection) {
+        // A `PagedVec` sends only some of its pages, so `count` does not give the batch's number.
         let number = open.paged.as_mut().and_then(|(_, pages)| pages.next());
         let number = number.unwrap_or((open.count - 1) / BATCH);
-        let hash = self.fold(open.start, open.shapes, &[number as u64]);
-        (open.sum, open.shapes) = (open.sum.wrapping_add(hash), open.kind as Shape);
-        if let Some((list, _)) = open.paged.as_ref().filter(|_| self.has_room()) {
+        let hash = self.pop_hash(open.start, open.shapes, &[number as u64]);
+        open.sum = open.sum.wrapping_add(hash);
+        open.shapes = open.kind as Shape;
+        // A hash is wrong if words were dropped, and must not be cached then.
+        if let Some((list, _)) = &open.paged
+            && self.is_large_enough()
+        {
             list.set_note(number, hash);
         }
     }
 }
 
-impl Sink for Words {
-    type Open = Open;
+impl Sink for WordBuffer {
+    type Collection = OpenCollection;
+
+    // A map's entries are hashed one by one and summed, so their order does not matter.
+    const SORTS_HASH_MAPS: bool = false;
 
     #[inline(always)]
-    fn heeds_order_of(kind: Kind) -> bool {
-        kind == Kind::Sequence
-    }
-
-    #[inline(always)]
-    fn number(&mut self, kind: Kind, _: usize, bits: u64) -> Result<()> {
-        let is_nan = kind == Kind::F32 && f32::from_bits(bits as u32).is_nan()
-            || kind == Kind::F64 && f64::from_bits(bits).is_nan();
+    fn number(&mut self, kind: ShapeKind, _: usize, bits: u64) -> Result<()> {
+        // Every NaN is hashed as all ones.
+        let is_nan = kind == ShapeKind::F32 && f32::from_bits(bits as u32).is_nan()
+            || kind == ShapeKind::F64 && f64::from_bits(bits).is_nan();
         if kind.is_wide() {
             self.push_wide(if is_nan { u64::MAX } else { bits });
         } else {
@@ -172,12 +206,12 @@ impl Sink for Words {
     }
 
     #[inline(always)]
-    fn expect(&mut self, parts: usize) -> Result<()> {
+    fn reserve(&mut self, parts: usize) -> Result<()> {
         let words = 2 * parts.min(MAX_SHORT_WORDS);
         // The first comparison shows the compiler that no sum overflows.
-        if self.len > usize::MAX / 8 || self.len + words > self.room.len() {
+        if self.len > usize::MAX / 8 || self.len + words > self.buffer.len() {
             self.needed = self.needed.max(self.len.saturating_add(words).saturating_mul(2));
-            return Err(Stop);
+            return Err(Abort);
         }
         Ok(())
     }
@@ -185,8 +219,8 @@ impl Sink for Words {
     fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
         let start = self.len;
         let end = self.len + bytes.len().div_ceil(4);
-        if let Some(room) = self.room.get_mut(start..end) {
-            let (contents, padding) = room.as_flattened_mut().split_at_mut(bytes.len());
+        if let Some(words) = self.buffer.get_mut(start..end) {
+            let (contents, padding) = words.as_flattened_mut().split_at_mut(bytes.len());
             contents.copy_from_slice(bytes);
             padding.fill(0);
         }
@@ -195,41 +229,45 @@ impl Sink for Words {
     }
 
     #[inline]
-    fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Open> {
+    fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
+        // Ask a `PagedVec` for only the pages that have no cached hash.
         let paged = offered(len).map(|list| {
             let pages = list.sum_of_notes().err().unwrap_or_default();
             accept(pages.clone());
             (list, pages.into_iter())
         });
-        Ok(Open { kind, start: self.len, count: 0, shapes: kind as Shape, sum: 0, paged })
+        Ok(OpenCollection { kind, start: self.len, count: 0, shapes: kind as Shape, sum: 0, paged })
     }
 
     #[inline(always)]
-    fn item(&mut self, open: &mut Open, shape: Shape) -> Result<()> {
+    fn item(&mut self, open: &mut OpenCollection, shape: Shape) -> Result<()> {
         open.count += 1;
-        if open.kind == Kind::Map {
-            open.sum = open.sum.wrapping_add(self.fold(open.start, shape, &[]));
+        if open.kind == ShapeKind::Map {
+            open.sum = open.sum.wrapping_add(self.pop_hash(open.start, shape, &[]));
             return Ok(());
         }
         open.shapes = mix(open.shapes, shape);
         if open.count.is_multiple_of(BATCH) {
-            self.fold_batch(open);
+            self.hash_batch(open);
         }
         Ok(())
     }
 
-    fn close(&mut self, mut open: Open) -> Result<Shape> {
+    fn close(&mut self, mut open: OpenCollection) -> Result<Shape> {
         let len = open.paged.as_ref().map_or(open.count, |(list, _)| list.item_count());
-        if open.kind == Kind::Sequence && len < BATCH {
+        // The words of a short sequence stay in the buffer, like those of a tuple.
+        if open.kind == ShapeKind::Sequence && len < BATCH {
             return Ok(open.shapes);
         }
-        if open.kind == Kind::Sequence && !open.count.is_multiple_of(BATCH) {
-            self.fold_batch(&mut open);
+        if open.kind == ShapeKind::Sequence && !open.count.is_multiple_of(BATCH) {
+            self.hash_batch(&mut open);
         }
+        // Any other collection is replaced by its sum. A `PagedVec` has cached the hash of every
+        // page by now.
         let sum = open.paged.map_or(open.sum, |(list, _)| list.sum_of_notes().unwrap_or(0));
         self.push_wide(sum as u64);
         self.push_wide((sum >> 64) as u64);
-        self.has_folded = true;
+        self.has_nested_hash = true;
         Ok(mix(mix(0, open.kind as u64), len as u64))
     }
 }

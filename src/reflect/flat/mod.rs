@@ -1,18 +1,21 @@
-//! Values as bare words, with no names and no lengths among them.
+//! Flattens a value into bare 32-bit *words*: its numbers, with no names or lengths among them.
 //!
-//! All else about a value is its *shape*, which is carried along as one number. For most types the
-//! compiler works that out, and what is left of their `Serialize` is a copy of the fields. One
-//! [`walk`] serves three consumers: [`hash`], [`rows`] and [`weigh`].
+//! Everything else about the value is hashed into one number, its *shape*. For most types the
+//! compiler computes the shape, and their `Serialize` compiles down to a copy of the fields.
+//!
+//! One serializer, in [`walk`], feeds three sinks: [`hash`] for fingerprints, [`rows`] for
+//! recordings and [`mod@weigh`] for memory estimates. A new consumer implements [`walk::Sink`] in a
+//! file of its own.
 
 mod hash;
 mod lanes;
-mod reread;
+mod row_reader;
 mod rows;
 mod walk;
 mod weigh;
 
-pub use hash::{Hasher, Long};
+pub use hash::{Hasher, LongValue};
 pub use lanes::{Lane, MAX_WORDS};
 pub use rows::Rows;
-pub use walk::{Shape, Stop};
+pub use walk::Shape;
 pub use weigh::weigh;

@@ -1,4 +1,7 @@
-//! The values of one page, word by word.
+//! Flattens the values of one page into [lanes](super::lanes), for a recording to compress.
+//!
+//! The words of one value are its *row*. Its *choices* are what is needed to read the row back: the
+//! index of each variant, whether each option is `Some`, and the length of each collection.
 
 use std::ops::Range;
 
@@ -6,128 +9,146 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::lanes::{Lanes, MAX_WORDS};
-use super::reread::Reread;
-use super::walk::{Fed, Kind, Result, Shape, Sink, Stop, mix};
+use super::row_reader::RowReader;
+use super::walk::{Flattener, Result, Shape, ShapeKind, Sink, mix};
 use crate::id::{GENERATION_BITS, PAGE_LEN};
+use crate::reflect::serde_support::Abort;
 use crate::storage::Mask;
 
-/// A value with more options, variants and lengths has no row.
+/// A value with more choices gets no row. The limit lets the choices live in an array on the stack.
 const MAX_CHOICES: usize = 32;
 
 /// The words and shapes of some values of a page.
 pub struct Rows {
     pub lanes: Lanes,
-    /// Those whose shape is not that of the row before.
+    /// The offsets of the rows whose shape differs from that of the previous row.
     starts: Mask,
-    /// For each of those, its shape and how many words it has.
+    /// At each offset in `starts`: the row's shape, and its number of words.
     shapes: [(Shape, usize); PAGE_LEN],
-    /// Those that have no row: they hold text, or are too long.
+    /// The offsets of the values that have no row, because they contain text or are too long.
     pub unfit: Mask,
-    /// Those that were not seen to come back from their words. Only a full decoding can tell.
+    /// The offsets of the values whose round trip has not been verified. Only decoding their CBOR
+    /// encoding can tell whether they load unchanged.
     pub unproven: Mask,
 }
 
-struct Row<'a> {
+/// A sink that writes the words of one value into its row.
+struct RowSink<'a> {
     lanes: &'a mut Lanes,
+    /// The value's offset in its page.
     offset: usize,
+    /// How many words have been written.
     len: usize,
     choices: &'a mut [u32; MAX_CHOICES],
-    chosen: usize,
+    choice_count: usize,
+    /// Whether a struct has left out a field, as `skip_serializing_if` does.
     has_skipped: bool,
 }
 
-struct Open {
-    /// Which choice is its length.
-    choice: usize,
+/// A sequence or a map whose items are being written.
+struct OpenCollection {
+    /// The index of the choice that counts its items.
+    length_choice: usize,
+    /// The shapes of its items so far, mixed together.
     shape: Shape,
 }
 
 impl Rows {
+    /// An empty table. It is boxed because the lanes take 64 KiB.
     pub fn new() -> Box<Self> {
-        let lanes = [[0; PAGE_LEN]; _];
-        let shapes = [(0, 0); PAGE_LEN];
-        let [starts, unfit, unproven] = [Mask::EMPTY; 3];
-        Box::new(Self { lanes, starts, shapes, unfit, unproven })
+        Box::new(Self {
+            lanes: [[0; PAGE_LEN]; _],
+            starts: Mask::EMPTY,
+            shapes: [(0, 0); PAGE_LEN],
+            unfit: Mask::EMPTY,
+            unproven: Mask::EMPTY,
+        })
     }
 
-    /// Ranges of offsets whose rows have one shape, and so many words. Each begins with a row.
+    /// The ranges of offsets in which all rows have the same shape, each with that shape and its
+    /// number of words. A range begins at a row, but may include offsets that have none.
     pub fn stretches(&self) -> impl Iterator<Item = (Range<usize>, (Shape, usize))> {
         let ends = self.starts.offsets().skip(1).chain([PAGE_LEN]);
         self.starts.offsets().zip(ends).map(|(start, end)| (start..end, self.shapes[start]))
     }
 
-    /// Takes these values by their ascending offsets, and forgets the earlier ones.
+    /// Replaces the table's contents with `values`, which come with their offsets in ascending
+    /// order.
     #[inline(always)]
     pub fn fill<'a, T: Serialize + DeserializeOwned + PartialEq + 'a>(
         &mut self,
         values: impl Iterator<Item = (usize, &'a T)>,
         depth: usize,
     ) {
-        [self.starts, self.unfit, self.unproven] = [Mask::EMPTY; 3];
+        self.starts = Mask::EMPTY;
+        self.unfit = Mask::EMPTY;
+        self.unproven = Mask::EMPTY;
         let choices = &mut [0; MAX_CHOICES];
-        let mut last = None;
+        let mut last_shape = None;
         for (offset, value) in values {
             let lanes = &mut self.lanes;
+            // The remainder changes nothing, but lets the compiler drop bounds checks.
             let offset = offset % PAGE_LEN;
-            let mut fed =
-                Fed::new(Row { lanes, offset, len: 0, choices, chosen: 0, has_skipped: false });
-            let Some(shape) = fed.feed(value, depth).ok().filter(|_| fed.sink.len <= MAX_WORDS)
-            else {
-                self.unfit.insert(offset);
-                continue;
+            let sink =
+                RowSink { lanes, offset, len: 0, choices, choice_count: 0, has_skipped: false };
+            let mut flattener = Flattener::new(sink);
+            let shape = match flattener.flatten(value, depth) {
+                Ok(shape) if flattener.sink.len <= MAX_WORDS => shape,
+                _ => {
+                    self.unfit.insert(offset);
+                    continue;
+                }
             };
-            let Row { len, chosen, has_skipped, .. } = fed.sink;
-            if last.replace(shape) != Some(shape) {
+            let RowSink { len, choice_count, has_skipped, .. } = flattener.sink;
+            if last_shape.replace(shape) != Some(shape) {
                 self.starts.insert(offset);
                 self.shapes[offset] = (shape, len);
             }
-            let mut words = Reread::new(&self.lanes, offset, &choices[..chosen]);
-            let is_same = matches!(T::deserialize(&mut words), Ok(ref it) if it == value);
-            if has_skipped || !is_same || words.taken != len {
+            // Verify the round trip: read the row back, and compare the result with the value.
+            let mut reader = RowReader::new(&self.lanes, offset, &choices[..choice_count]);
+            let is_same = matches!(T::deserialize(&mut reader), Ok(ref loaded) if loaded == value);
+            if has_skipped || !is_same || reader.words_read != len {
                 self.unproven.insert(offset);
             }
         }
     }
 }
 
-impl Row<'_> {
+impl RowSink<'_> {
     #[inline(always)]
     fn push(&mut self, word: u32) -> Result<()> {
-        self.lanes.get_mut(self.len).ok_or(Stop)?[self.offset % PAGE_LEN] = word;
+        self.lanes.get_mut(self.len).ok_or(Abort)?[self.offset % PAGE_LEN] = word;
         self.len += 1;
         Ok(())
     }
 }
 
-impl Sink for Row<'_> {
-    type Open = Open;
+impl Sink for RowSink<'_> {
+    type Collection = OpenCollection;
 
     #[inline(always)]
-    fn heeds_order_of(_: Kind) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    fn number(&mut self, kind: Kind, _: usize, bits: u64) -> Result<()> {
-        let bits = if kind == Kind::Id { bits.rotate_right(GENERATION_BITS) } else { bits };
+    fn number(&mut self, kind: ShapeKind, _: usize, bits: u64) -> Result<()> {
+        // Rotate an id so that its index fills the first word, and its generation lies in the
+        // second.
+        let bits = if kind == ShapeKind::Id { bits.rotate_right(GENERATION_BITS) } else { bits };
         self.push(bits as u32)?;
         if kind.is_wide() { self.push((bits >> 32) as u32) } else { Ok(()) }
     }
 
     #[inline(always)]
-    fn expect(&mut self, _: usize) -> Result<()> {
-        if self.len > MAX_WORDS { Err(Stop) } else { Ok(()) }
+    fn reserve(&mut self, _: usize) -> Result<()> {
+        if self.len > MAX_WORDS { Err(Abort) } else { Ok(()) }
     }
 
     #[inline(always)]
     fn bytes(&mut self, _: &[u8]) -> Result<()> {
-        Err(Stop)
+        Err(Abort)
     }
 
     #[inline(always)]
     fn choice(&mut self, choice: u32) -> Result<()> {
-        *self.choices.get_mut(self.chosen).ok_or(Stop)? = choice;
-        self.chosen += 1;
+        *self.choices.get_mut(self.choice_count).ok_or(Abort)? = choice;
+        self.choice_count += 1;
         Ok(())
     }
 
@@ -136,23 +157,24 @@ impl Sink for Row<'_> {
     }
 
     #[inline]
-    fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Open> {
+    fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
         if len > Some(MAX_WORDS) {
-            return Err(Stop);
+            return Err(Abort);
         }
-        let choice = self.chosen;
-        self.choice(0).map(|()| Open { choice, shape: kind as Shape })
+        let length_choice = self.choice_count;
+        self.choice(0)?;
+        Ok(OpenCollection { length_choice, shape: kind as Shape })
     }
 
     #[inline]
-    fn item(&mut self, open: &mut Open, shape: Shape) -> Result<()> {
+    fn item(&mut self, open: &mut OpenCollection, shape: Shape) -> Result<()> {
         open.shape = mix(open.shape, shape);
-        self.choices[open.choice] += 1;
+        self.choices[open.length_choice] += 1;
         Ok(())
     }
 
     #[inline]
-    fn close(&mut self, open: Open) -> Result<Shape> {
+    fn close(&mut self, open: OpenCollection) -> Result<Shape> {
         Ok(open.shape)
     }
 }

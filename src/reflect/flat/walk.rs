@@ -1,25 +1,25 @@
-//! From serde's data model to a [`Sink`]. The numbers here are part of the fingerprint.
-
-use std::fmt::{self, Display};
+//! A serializer that flattens a value: it passes the numbers and bytes to a [`Sink`], and hashes
+//! everything else into the value's [`Shape`].
+//!
+//! Fingerprints include shapes, so the constants here and the order of mixing must never change.
+//! `docs/format.md` specifies them.
 
 use serde::ser::{self, Serialize, SerializeMap, SerializeSeq};
 
 use crate::id::SERDE_NEWTYPE;
 use crate::reflect::cbor::{self, RAW_NEWTYPE};
 use crate::reflect::order::{exact_len, is_hashed, sorted};
+use crate::reflect::serde_support::{Abort, serialize_methods};
 
-/// A hash of all that a value's words leave out: kinds, names, lengths, variants.
+/// A hash of everything that a value's words leave out: kinds, names, lengths and variants.
 pub type Shape = u64;
 
-pub type Result<T> = std::result::Result<T, Stop>;
+pub type Result<T> = std::result::Result<T, Abort>;
 
-/// The value does not suit the sink, or cannot be encoded at all. Encoding it tells why.
-#[derive(Debug)]
-pub struct Stop;
-
-/// The kinds of part. That of a number is its shape.
+/// The kinds of thing in serde's data model, numbered for mixing into shapes. The shape of a number
+/// is just its kind.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ShapeKind {
     Null = 1,
     Bool,
     Unsigned,
@@ -42,7 +42,7 @@ pub enum Kind {
     Map,
 }
 
-impl Kind {
+impl ShapeKind {
     /// Whether a number of this kind takes two words.
     #[inline(always)]
     pub fn is_wide(self) -> bool {
@@ -50,222 +50,216 @@ impl Kind {
     }
 }
 
-/// Takes one more number into a shape.
+/// Mixes one more number into a shape.
 #[inline(always)]
 pub fn mix(shape: Shape, number: u64) -> Shape {
     (shape.rotate_left(26) ^ number).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
+/// Mixes the name of a field or a variant into a shape.
 #[inline(always)]
 fn mix_name(shape: Shape, name: &str) -> Shape {
     mix(shape, name.bytes().fold(name.len() as u64, |hash, byte| mix(hash, byte.into())))
 }
 
-/// Takes the parts of a value in order.
+/// Receives the contents of a value, in the order in which they are serialized.
 pub trait Sink {
-    /// A sequence or a map that has begun.
-    type Open;
+    /// The sink's state for a sequence or a map that has begun and not yet ended.
+    type Collection;
 
-    /// Whether the order of a sequence's or a map's items shows in the result. If so, those of a
-    /// hash table are sorted first.
-    fn heeds_order_of(kind: Kind) -> bool;
-    /// A number that takes `size` bytes in memory.
-    fn number(&mut self, kind: Kind, size: usize, bits: u64) -> Result<()>;
+    /// Whether to sort the items of a hash set first, because the sink depends on their order.
+    const SORTS_HASH_SETS: bool = true;
+    /// Whether to sort the entries of a hash map first, because the sink depends on their order.
+    const SORTS_HASH_MAPS: bool = true;
+
+    /// Receives a number, a `bool` or an id, which takes `size` bytes in memory.
+    fn number(&mut self, kind: ShapeKind, size: usize, bits: u64) -> Result<()>;
+    /// Receives a string, a byte string, a 128-bit integer or an encoded `Value`.
     fn bytes(&mut self, bytes: &[u8]) -> Result<()>;
-    /// The index of a variant, or whether an option has a value.
+    /// Receives the index of an enum variant, or 0 for `None` and 1 for `Some`.
     fn choice(&mut self, _: u32) -> Result<()> {
         Ok(())
     }
-    /// So many parts follow. One check of the room here lets the compiler drop those for each word.
-    fn expect(&mut self, _: usize) -> Result<()> {
+    /// Announces a struct or a tuple of this many fields. If the sink checks its capacity here, the
+    /// compiler can drop the check for each word.
+    fn reserve(&mut self, _: usize) -> Result<()> {
         Ok(())
     }
-    /// A struct leaves a field out.
+    /// Receives notice that a struct has left out a field.
     fn skip(&mut self) {}
-    fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Self::Open>;
-    /// An item has ended, or an entry with its key.
-    fn item(&mut self, open: &mut Self::Open, shape: Shape) -> Result<()>;
-    fn close(&mut self, open: Self::Open) -> Result<Shape>;
+    /// Begins a sequence or a map, whose length may not be known yet.
+    fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<Self::Collection>;
+    /// Ends one item of a sequence, or one entry of a map, which had this shape.
+    fn item(&mut self, open: &mut Self::Collection, shape: Shape) -> Result<()>;
+    /// Ends a sequence or a map, and returns its shape.
+    fn close(&mut self, open: Self::Collection) -> Result<Shape>;
 }
 
-/// A sink that values are given to.
+/// Flattens values into a sink.
 #[derive(Clone)]
-pub struct Fed<S> {
+pub struct Flattener<S> {
     pub sink: S,
-    /// An id is asked for its bits. All else is told that it is read by humans, as in a file.
+    /// Whether an `EntityId` is being serialized. The serializer then claims not to be
+    /// human-readable, so that the id gives its bits. Otherwise it claims to be human-readable, as
+    /// the CBOR encoder does.
     is_in_id: bool,
 }
 
-impl<S: Sink> Fed<S> {
+impl<S: Sink> Flattener<S> {
     #[inline(always)]
     pub fn new(sink: S) -> Self {
         Self { sink, is_in_id: false }
     }
 
-    /// Walks a value that nests at most `depth` levels.
+    /// Passes a value to the sink, and returns its shape. Fails if it nests deeper than `depth`.
     #[inline(always)]
-    pub fn feed<T: Serialize + ?Sized>(&mut self, value: &T, depth: usize) -> Result<Shape> {
-        value.serialize(Walk { fed: self, depth })
+    pub fn flatten<T: Serialize + ?Sized>(&mut self, value: &T, depth: usize) -> Result<Shape> {
+        value.serialize(FlatSerializer { flattener: self, depth })
     }
 }
 
-struct Walk<'a, S> {
-    fed: &'a mut Fed<S>,
+/// The serializer for one value, or for one part of a value.
+struct FlatSerializer<'a, S> {
+    flattener: &'a mut Flattener<S>,
+    /// How many more levels the value may nest.
     depth: usize,
 }
 
-/// A struct or a tuple that is being walked.
-struct Fields<'a, S> {
-    inner: Walk<'a, S>,
+/// Serializes the fields of a struct or a tuple.
+struct FieldSerializer<'a, S> {
+    inner: FlatSerializer<'a, S>,
+    /// The shape of the fields so far.
     shape: Shape,
 }
 
-/// A sequence or a map that is being walked.
-struct Items<'a, S: Sink> {
-    inner: Walk<'a, S>,
-    open: S::Open,
+/// Serializes the items of a sequence, or the entries of a map.
+struct ItemSerializer<'a, S: Sink> {
+    inner: FlatSerializer<'a, S>,
+    open: S::Collection,
+    /// The shape of the key whose value comes next.
     key: Shape,
 }
 
-impl<'a, S: Sink> Walk<'a, S> {
+impl<'a, S: Sink> FlatSerializer<'a, S> {
     #[inline(always)]
-    fn number(self, kind: Kind, size: usize, bits: u64) -> Result<Shape> {
-        self.fed.sink.number(kind, size, bits).map(|()| kind as Shape)
+    fn number(self, kind: ShapeKind, size: usize, bits: u64) -> Result<Shape> {
+        self.flattener.sink.number(kind, size, bits).map(|()| kind as Shape)
     }
 
     #[inline]
-    fn bytes(self, kind: Kind, bytes: &[u8]) -> Result<Shape> {
-        self.fed.sink.bytes(bytes).map(|()| mix(kind as Shape, bytes.len() as u64))
+    fn bytes(self, kind: ShapeKind, bytes: &[u8]) -> Result<Shape> {
+        self.flattener.sink.bytes(bytes).map(|()| mix(kind as Shape, bytes.len() as u64))
     }
 
+    /// Enters one more level of nesting, or fails at the depth limit.
     #[inline(always)]
     fn deeper(self) -> Result<Self> {
-        Ok(Self { depth: self.depth.checked_sub(1).ok_or(Stop)?, ..self })
+        Ok(Self { depth: self.depth.checked_sub(1).ok_or(Abort)?, ..self })
     }
 
     #[inline(always)]
     fn choice(self, choice: u32) -> Result<Self> {
-        self.fed.sink.choice(choice).map(|()| self)
+        self.flattener.sink.choice(choice).map(|()| self)
     }
 
+    /// Begins a struct or a tuple of `len` fields, whose shape starts as `shape`.
     #[inline(always)]
-    fn fields(self, shape: Shape, len: usize) -> Result<Fields<'a, S>> {
-        self.fed.sink.expect(len)?;
-        Ok(Fields { inner: self.deeper()?, shape })
+    fn fields(self, shape: Shape, len: usize) -> Result<FieldSerializer<'a, S>> {
+        self.flattener.sink.reserve(len)?;
+        Ok(FieldSerializer { inner: self.deeper()?, shape })
     }
 
+    /// Begins a sequence or a map.
     #[inline]
-    fn items(self, kind: Kind, len: Option<usize>) -> Result<Items<'a, S>> {
+    fn items(self, kind: ShapeKind, len: Option<usize>) -> Result<ItemSerializer<'a, S>> {
         let inner = self.deeper()?;
-        Ok(Items { open: inner.fed.sink.open(kind, len)?, inner, key: 0 })
+        Ok(ItemSerializer { open: inner.flattener.sink.open(kind, len)?, inner, key: 0 })
     }
 
+    /// Flattens a field, an item or the contents of a wrapper, and returns its shape.
     #[inline(always)]
     fn part<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Shape> {
-        self.fed.feed(value, self.depth)
+        self.flattener.flatten(value, self.depth)
     }
 }
 
+/// The shape that an enum variant begins with.
 #[inline(always)]
 fn variant(name: &str) -> Shape {
-    mix_name(Kind::Variant as Shape, name)
+    mix_name(ShapeKind::Variant as Shape, name)
 }
 
-/// The methods of a serializer that take no type parameter, as one line each.
-macro_rules! methods {
-    ($this:ident -> $Out:ty: $($method:ident($($name:tt: $Type:ty),*) => $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $method($this, $($name: $Type),*) -> Result<$Out> {
-            $body
-        }
-    )*};
-}
-
-impl<'a, S: Sink> ser::Serializer for Walk<'a, S> {
+impl<'a, S: Sink> ser::Serializer for FlatSerializer<'a, S> {
     type Ok = Shape;
-    type Error = Stop;
-    type SerializeSeq = Items<'a, S>;
-    type SerializeMap = Items<'a, S>;
-    type SerializeTuple = Fields<'a, S>;
-    type SerializeTupleStruct = Fields<'a, S>;
-    type SerializeTupleVariant = Fields<'a, S>;
-    type SerializeStruct = Fields<'a, S>;
-    type SerializeStructVariant = Fields<'a, S>;
+    type Error = Abort;
+    type SerializeSeq = ItemSerializer<'a, S>;
+    type SerializeMap = ItemSerializer<'a, S>;
+    type SerializeTuple = FieldSerializer<'a, S>;
+    type SerializeTupleStruct = FieldSerializer<'a, S>;
+    type SerializeTupleVariant = FieldSerializer<'a, S>;
+    type SerializeStruct = FieldSerializer<'a, S>;
+    type SerializeStructVariant = FieldSerializer<'a, S>;
 
-    methods! { self -> Shape:
-        serialize_bool(value: bool) => self.number(Kind::Bool, 1, value.into());
-        serialize_i8(n: i8) => self.number(Kind::Signed, 1, n as u64);
-        serialize_i16(n: i16) => self.number(Kind::Signed, 2, n as u64);
-        serialize_i32(n: i32) => self.number(Kind::Signed, 4, n as u64);
-        serialize_i64(n: i64) => self.number(Kind::I64, 8, n as u64);
-        serialize_i128(n: i128) => self.bytes(Kind::I128, &n.to_le_bytes());
-        serialize_u8(n: u8) => self.number(Kind::Unsigned, 1, n.into());
-        serialize_u16(n: u16) => self.number(Kind::Unsigned, 2, n.into());
-        serialize_u32(n: u32) => self.number(Kind::Unsigned, 4, n.into());
-        serialize_u64(n: u64) =>
-            if self.fed.is_in_id { self.number(Kind::Id, 8, n) } else { self.number(Kind::U64, 8, n) };
-        serialize_u128(n: u128) => self.bytes(Kind::U128, &n.to_le_bytes());
-        serialize_f32(x: f32) => self.number(Kind::F32, 4, x.to_bits().into());
-        serialize_f64(x: f64) => self.number(Kind::F64, 8, x.to_bits());
+    serialize_methods! { #[inline(always)] self -> Shape:
+        serialize_bool(value: bool) => self.number(ShapeKind::Bool, 1, value.into());
+        serialize_i8(n: i8) => self.number(ShapeKind::Signed, 1, n as u64);
+        serialize_i16(n: i16) => self.number(ShapeKind::Signed, 2, n as u64);
+        serialize_i32(n: i32) => self.number(ShapeKind::Signed, 4, n as u64);
+        serialize_i64(n: i64) => self.number(ShapeKind::I64, 8, n as u64);
+        serialize_i128(n: i128) => self.bytes(ShapeKind::I128, &n.to_le_bytes());
+        serialize_u8(n: u8) => self.number(ShapeKind::Unsigned, 1, n.into());
+        serialize_u16(n: u16) => self.number(ShapeKind::Unsigned, 2, n.into());
+        serialize_u32(n: u32) => self.number(ShapeKind::Unsigned, 4, n.into());
+        serialize_u64(n: u64) => {
+            let kind = if self.flattener.is_in_id { ShapeKind::Id } else { ShapeKind::U64 };
+            self.number(kind, 8, n)
+        };
+        serialize_u128(n: u128) => self.bytes(ShapeKind::U128, &n.to_le_bytes());
+        serialize_f32(x: f32) => self.number(ShapeKind::F32, 4, x.to_bits().into());
+        serialize_f64(x: f64) => self.number(ShapeKind::F64, 8, x.to_bits());
         serialize_char(letter: char) => self.serialize_str(letter.encode_utf8(&mut [0; 4]));
-        serialize_str(text: &str) => self.bytes(Kind::Text, text.as_bytes());
-        serialize_bytes(bytes: &[u8]) => self.bytes(Kind::Bytes, bytes);
+        serialize_str(text: &str) => self.bytes(ShapeKind::Text, text.as_bytes());
+        serialize_bytes(bytes: &[u8]) => self.bytes(ShapeKind::Bytes, bytes);
         serialize_none() => self.choice(0)?.serialize_unit();
-        serialize_unit() => Ok(Kind::Null as Shape);
-        serialize_unit_struct(_: &str) => self.serialize_unit();
+        serialize_some<T>(value: &T) =>
+            Ok(mix(ShapeKind::Some as Shape, self.choice(1)?.deeper()?.part(value)?));
+        serialize_unit() | serialize_unit_struct(_: &str) => Ok(ShapeKind::Null as Shape);
         serialize_unit_variant(_: &str, index: u32, name: &str) =>
             self.choice(index).map(|_| variant(name));
+        serialize_newtype_variant<T>(_: &str, index: u32, name: &str, value: &T) => {
+            let shape = self.choice(index)?.deeper()?.part(value)?;
+            Ok(mix(mix(variant(name), ShapeKind::Some as u64), shape))
+        };
+        serialize_newtype_struct<T>(name: &str, value: &T) => {
+            // A `Value` counts as the bytes of its canonical encoding.
+            if name == RAW_NEWTYPE {
+                let mut bytes = Vec::new();
+                cbor::encode_raw(value, &mut bytes, self.depth).map_err(|_| Abort)?;
+                return self.bytes(ShapeKind::Value, &cbor::canonical(&bytes));
+            }
+            // As in a file, an id does not count as a level of nesting.
+            let is_id = name == SERDE_NEWTYPE;
+            let mut inner = if is_id { self } else { self.deeper()? };
+            inner.flattener.is_in_id = is_id;
+            let shape = inner.part(value);
+            inner.flattener.is_in_id = false;
+            shape
+        };
     }
 
-    methods! { self -> Items<'a, S>:
-        serialize_seq(len: Option<usize>) => self.items(Kind::Sequence, len);
-        serialize_map(len: Option<usize>) => self.items(Kind::Map, len);
+    serialize_methods! { #[inline(always)] self -> ItemSerializer<'a, S>:
+        serialize_seq(len: Option<usize>) => self.items(ShapeKind::Sequence, len);
+        serialize_map(len: Option<usize>) => self.items(ShapeKind::Map, len);
     }
 
-    methods! { self -> Fields<'a, S>:
-        serialize_tuple(len: usize) => self.fields(Kind::Tuple as Shape, len);
-        serialize_tuple_struct(_: &str, len: usize) => self.fields(Kind::Tuple as Shape, len);
-        serialize_struct(_: &str, len: usize) => self.fields(Kind::Struct as Shape, len);
+    serialize_methods! { #[inline(always)] self -> FieldSerializer<'a, S>:
+        serialize_tuple(len: usize) | serialize_tuple_struct(_: &str, len: usize) =>
+            self.fields(ShapeKind::Tuple as Shape, len);
+        serialize_struct(_: &str, len: usize) => self.fields(ShapeKind::Struct as Shape, len);
         serialize_tuple_variant(_: &str, index: u32, name: &str, len: usize) =>
-            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Tuple as u64), len);
+            self.choice(index)?.deeper()?.fields(mix(variant(name), ShapeKind::Tuple as _), len);
         serialize_struct_variant(_: &str, index: u32, name: &str, len: usize) =>
-            self.choice(index)?.deeper()?.fields(mix(variant(name), Kind::Struct as u64), len);
-    }
-
-    #[inline(always)]
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Shape> {
-        Ok(mix(Kind::Some as Shape, self.choice(1)?.deeper()?.part(value)?))
-    }
-
-    #[inline(always)]
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(
-        self,
-        name: &str,
-        value: &T,
-    ) -> Result<Shape> {
-        if name == RAW_NEWTYPE {
-            let mut bytes = Vec::new();
-            cbor::encode_raw(value, &mut bytes, self.depth).map_err(|_| Stop)?;
-            return self.bytes(Kind::Value, &cbor::canonical(&bytes));
-        }
-        let is_id = name == SERDE_NEWTYPE;
-        let mut inner = if is_id { self } else { self.deeper()? };
-        inner.fed.is_in_id = is_id;
-        let shape = inner.part(value);
-        inner.fed.is_in_id = false;
-        shape
-    }
-
-    #[inline(always)]
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(
-        self,
-        _: &str,
-        index: u32,
-        name: &str,
-        value: &T,
-    ) -> Result<Shape> {
-        let shape = self.choice(index)?.deeper()?.part(value)?;
-        Ok(mix(mix(variant(name), Kind::Some as u64), shape))
+            self.choice(index)?.deeper()?.fields(mix(variant(name), ShapeKind::Struct as _), len);
     }
 
     #[inline]
@@ -273,11 +267,11 @@ impl<'a, S: Sink> ser::Serializer for Walk<'a, S> {
         let mut items = items.into_iter();
         let mut list = self.serialize_seq(exact_len(&items))?;
         let depth = list.inner.depth;
-        let feed = |item: I::Item| list.serialize_element(&item);
-        if is_hashed::<I>() && S::heeds_order_of(Kind::Sequence) {
-            sorted(items, |item| item, depth).try_for_each(feed)?;
+        let write = |item: I::Item| list.serialize_element(&item);
+        if is_hashed::<I>() && S::SORTS_HASH_SETS {
+            sorted(items, |item| item, depth).try_for_each(write)?;
         } else {
-            items.try_for_each(feed)?;
+            items.try_for_each(write)?;
         }
         SerializeSeq::end(list)
     }
@@ -289,26 +283,27 @@ impl<'a, S: Sink> ser::Serializer for Walk<'a, S> {
         let mut entries = entries.into_iter();
         let mut map = self.serialize_map(exact_len(&entries))?;
         let depth = map.inner.depth;
-        let feed = |(key, value): (K, V)| map.serialize_entry(&key, &value);
-        if is_hashed::<I>() && S::heeds_order_of(Kind::Map) {
-            sorted(entries, |(key, _)| key, depth).try_for_each(feed)?;
+        let write = |(key, value): (K, V)| map.serialize_entry(&key, &value);
+        if is_hashed::<I>() && S::SORTS_HASH_MAPS {
+            sorted(entries, |(key, _)| key, depth).try_for_each(write)?;
         } else {
-            entries.try_for_each(feed)?;
+            entries.try_for_each(write)?;
         }
         SerializeMap::end(map)
     }
 
     #[inline(always)]
     fn is_human_readable(&self) -> bool {
-        !self.fed.is_in_id
+        !self.flattener.is_in_id
     }
 }
 
+/// Implements serde's traits for tuples and structs. A method that lists a `key` is a struct's.
 macro_rules! fields {
     ($($Trait:ident::$method:ident($($key:ident)?);)*) => {$(
-        impl<S: Sink> ser::$Trait for Fields<'_, S> {
+        impl<S: Sink> ser::$Trait for FieldSerializer<'_, S> {
             type Ok = Shape;
-            type Error = Stop;
+            type Error = Abort;
 
             #[inline(always)]
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: &str,)? value: &T) -> Result<()> {
@@ -317,9 +312,8 @@ macro_rules! fields {
                 Ok(())
             }
 
-            $(fn skip_field(&mut self, $key: &str) -> Result<()> {
-                _ = $key;
-                self.inner.fed.sink.skip();
+            $(fn skip_field(&mut self, #[expect(unused_variables)] $key: &str) -> Result<()> {
+                self.inner.flattener.sink.skip();
                 Ok(())
             })?
 
@@ -339,25 +333,25 @@ fields! {
     SerializeStructVariant::serialize_field(key);
 }
 
-impl<S: Sink> ser::SerializeSeq for Items<'_, S> {
+impl<S: Sink> ser::SerializeSeq for ItemSerializer<'_, S> {
     type Ok = Shape;
-    type Error = Stop;
+    type Error = Abort;
 
     #[inline(always)]
     fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         let shape = self.inner.part(value)?;
-        self.inner.fed.sink.item(&mut self.open, shape)
+        self.inner.flattener.sink.item(&mut self.open, shape)
     }
 
     #[inline]
     fn end(self) -> Result<Shape> {
-        self.inner.fed.sink.close(self.open)
+        self.inner.flattener.sink.close(self.open)
     }
 }
 
-impl<S: Sink> ser::SerializeMap for Items<'_, S> {
+impl<S: Sink> ser::SerializeMap for ItemSerializer<'_, S> {
     type Ok = Shape;
-    type Error = Stop;
+    type Error = Abort;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
         self.key = self.inner.part(key)?;
@@ -366,30 +360,10 @@ impl<S: Sink> ser::SerializeMap for Items<'_, S> {
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         let shape = mix(self.key, self.inner.part(value)?);
-        self.inner.fed.sink.item(&mut self.open, shape)
+        self.inner.flattener.sink.item(&mut self.open, shape)
     }
 
     fn end(self) -> Result<Shape> {
-        self.inner.fed.sink.close(self.open)
-    }
-}
-
-impl Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the value has no flat form")
-    }
-}
-
-impl std::error::Error for Stop {}
-
-impl ser::Error for Stop {
-    fn custom<T: Display>(_: T) -> Self {
-        Self
-    }
-}
-
-impl serde::de::Error for Stop {
-    fn custom<T: Display>(_: T) -> Self {
-        Self
+        self.inner.flattener.sink.close(self.open)
     }
 }

@@ -1,115 +1,134 @@
-//! An estimate of what a value owns, from what it serializes.
+//! Estimates the heap memory that a value owns, from what it serializes.
 
 use serde::Serialize;
 
-use super::walk::{Fed, Kind, Result, Shape, Sink};
+use super::walk::{Flattener, Result, Shape, ShapeKind, Sink};
 use crate::paged::exchange::{accept, offered};
 use crate::storage::Meter;
 
-/// Every item of a list is as large as the largest variant. One that is larger by more than this is
-/// taken to lie in a `Box`.
+/// In a list of enums, every item is as large as the largest variant. If that would pad the average
+/// item by more than this many bytes, the large variant is assumed to be boxed.
 const MAX_PADDING: usize = 256;
 
-/// Counts the contents of its texts, lists and maps, and whatever does not fit into the value.
+/// Adds a value's heap bytes to `meter`: the contents of its strings, lists and maps, and whatever
+/// it serializes beyond `size_of::<T>()`, which must lie behind a pointer.
 pub fn weigh<T: Serialize>(value: &T, depth: usize, meter: &mut Meter) {
-    let mut fed = Fed::new(Scale { meter, part: Part::EMPTY, owned: 0 });
+    let mut flattener = Flattener::new(WeightSink { meter, current: Footprint::EMPTY, owned: 0 });
     // A value that cannot be encoded counts up to where it fails.
-    _ = fed.feed(value, depth);
-    let Scale { part, owned, .. } = fed.sink;
-    meter.add(owned + part.size.saturating_sub(size_of::<T>()));
+    _ = flattener.flatten(value, depth);
+    let WeightSink { current, owned, .. } = flattener.sink;
+    meter.add(owned + current.size.saturating_sub(size_of::<T>()));
 }
 
-struct Scale<'a> {
+/// A sink that adds up sizes.
+struct WeightSink<'a> {
     meter: &'a mut Meter,
-    /// The value, or the item of its innermost list.
-    part: Part,
+    /// The fields so far of the current item of the innermost open collection, or of the value
+    /// itself if no collection is open.
+    current: Footprint,
+    /// The heap bytes of the strings and collections that have ended.
     owned: usize,
 }
 
-/// Fields that lie together.
+/// The size and alignment of fields that are stored inline, side by side.
 #[derive(Clone, Copy)]
-struct Part {
+struct Footprint {
     size: usize,
     align: usize,
 }
 
-impl Part {
+impl Footprint {
     const EMPTY: Self = Self { size: 0, align: 1 };
 
+    /// Adds a field.
     #[inline]
     fn with(self, size: usize, align: usize) -> Self {
         Self { size: self.size + size, align: self.align.max(align) }
     }
 
+    /// Adds the inline part of a string, a list or a map, taken to be as large as a `Vec`.
     fn with_collection(self) -> Self {
         self.with(size_of::<Vec<()>>(), align_of::<Vec<()>>())
     }
 }
 
-struct Open {
-    outer: Part,
-    kind: Kind,
-    /// Its pages count themselves, and only what their items own is left.
+/// A sequence or a map whose items are being weighed.
+struct OpenCollection {
+    /// The fields that came before the collection, in the item or value that contains it.
+    outer: Footprint,
+    kind: ShapeKind,
+    /// Whether it is a `PagedVec`. That adds its own pages to the meter, so only what its items own
+    /// is counted here.
     is_paged: bool,
     count: usize,
+    /// The sum of the items' inline sizes.
     total: usize,
+    /// The inline size of the largest item.
     largest: usize,
 }
 
-impl Sink for Scale<'_> {
-    type Open = Open;
+impl Sink for WeightSink<'_> {
+    type Collection = OpenCollection;
 
-    #[inline(always)]
-    fn heeds_order_of(_: Kind) -> bool {
-        false
-    }
+    const SORTS_HASH_SETS: bool = false;
+    const SORTS_HASH_MAPS: bool = false;
 
     #[inline]
-    fn number(&mut self, _: Kind, size: usize, _: u64) -> Result<()> {
-        self.part = self.part.with(size, size);
+    fn number(&mut self, _: ShapeKind, size: usize, _: u64) -> Result<()> {
+        self.current = self.current.with(size, size);
         Ok(())
     }
 
     fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        (self.part, self.owned) = (self.part.with_collection(), self.owned + bytes.len());
+        self.current = self.current.with_collection();
+        self.owned += bytes.len();
         Ok(())
     }
 
     #[inline]
     fn choice(&mut self, _: u32) -> Result<()> {
-        self.number(Kind::Unsigned, 1, 0)
+        // Assume a discriminant of one byte.
+        self.number(ShapeKind::Unsigned, 1, 0)
     }
 
-    fn open(&mut self, kind: Kind, len: Option<usize>) -> Result<Open> {
-        let is_paged = offered(len)
-            .map(|list| accept(self.meter.apart(|it| list.pages_to_weigh(it))))
-            .is_some();
-        let outer = std::mem::replace(&mut self.part, Part::EMPTY);
-        Ok(Open { outer, kind, is_paged, count: 0, total: 0, largest: 0 })
+    fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
+        let paged = offered(len);
+        if let Some(list) = &paged {
+            // Ask only for the items of pages that the meter has not seen before.
+            accept(self.meter.apart(|meter| list.pages_to_weigh(meter)));
+        }
+        let outer = std::mem::replace(&mut self.current, Footprint::EMPTY);
+        Ok(OpenCollection {
+            outer,
+            kind,
+            is_paged: paged.is_some(),
+            count: 0,
+            total: 0,
+            largest: 0,
+        })
     }
 
     #[inline]
-    fn item(&mut self, open: &mut Open, _: Shape) -> Result<()> {
-        let Part { size, align } = std::mem::replace(&mut self.part, Part::EMPTY);
+    fn item(&mut self, open: &mut OpenCollection, _: Shape) -> Result<()> {
+        let Footprint { size, align } = std::mem::replace(&mut self.current, Footprint::EMPTY);
         let size = size.next_multiple_of(align);
-        (open.count, open.total) = (open.count + 1, open.total + size);
+        open.count += 1;
+        open.total += size;
         open.largest = open.largest.max(size);
         Ok(())
     }
 
-    fn close(
-        &mut self,
-        Open { outer, kind, is_paged, count, total, largest }: Open,
-    ) -> Result<Shape> {
-        let padded = total.saturating_add(count.saturating_mul(MAX_PADDING));
-        let items = count.saturating_mul(largest).min(padded);
-        self.owned += match kind {
-            _ if is_paged => 0,
+    fn close(&mut self, open: OpenCollection) -> Result<Shape> {
+        let padded = open.total.saturating_add(open.count.saturating_mul(MAX_PADDING));
+        let items = open.count.saturating_mul(open.largest).min(padded);
+        self.owned += match open.kind {
+            _ if open.is_paged => 0,
             // Hash tables and B-trees are about half full.
-            Kind::Map => 2 * items,
+            ShapeKind::Map => 2 * items,
             _ => items,
         };
-        self.part = outer.with_collection();
+        self.current = open.outer.with_collection();
+        // Weighing has no use for shapes.
         Ok(0)
     }
 }

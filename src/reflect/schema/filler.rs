@@ -1,4 +1,5 @@
-//! A deserializer that makes some value of nearly any type, to get past it in a tuple or a map.
+//! A deserializer that makes up a value of nearly any type. To reach a later item of a tuple, or
+//! the value of a map's entry, a probe must first supply whatever comes before.
 
 use std::iter::{self, repeat_n};
 
@@ -7,27 +8,28 @@ use serde::de::{self, Error as _, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
 use crate::id::{EntityId, SERDE_NEWTYPE};
+use crate::reflect::serde_support::deserialize_methods;
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// Only a type that has no values nests deeper without an option or a list on the way.
+/// Stops endless recursion. Options and lists are filled in as empty, so in practice only a type
+/// that has no finite values nests deeper than this.
 const MAX_DEPTH: usize = 32;
 
-#[derive(Clone, Copy)]
+/// Supplies the simplest value of whatever kind is asked for.
+#[derive(Clone, Copy, Default)]
 pub struct Filler {
+    /// How many levels have been entered.
     depth: usize,
 }
 
 impl Filler {
-    pub fn new() -> Self {
-        Self { depth: 0 }
-    }
-
     fn deeper(self) -> Result<Self> {
-        let deeper = Self { depth: self.depth + 1 };
-        (deeper.depth <= MAX_DEPTH).then_some(deeper).ok_or_else(|| Error::custom("too deep"))
+        let depth = self.depth + 1;
+        if depth <= MAX_DEPTH { Ok(Self { depth }) } else { Err(Error::custom("too deep")) }
     }
 
+    /// Supplies a sequence of `len` made-up items.
     fn items<'de, V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value> {
         visitor.visit_seq(SeqDeserializer::new(repeat_n(self.deeper()?, len)))
     }
@@ -41,29 +43,18 @@ impl IntoDeserializer<'_> for Filler {
     }
 }
 
-macro_rules! methods {
-    ($this:ident, $visitor:ident: $($method:ident($($name:tt: $Type:ty),*) => $body:expr;)*) => {$(
-        fn $method<V: Visitor<'de>>($this, $($name: $Type,)* $visitor: V) -> Result<V::Value> {
-            $body
-        }
-    )*};
-}
-
 impl<'de> de::Deserializer<'de> for Filler {
     type Error = Error;
 
-    methods! { self, visitor:
-        // Not zero, which some types refuse.
+    deserialize_methods! { #[inline] self, visitor:
+        // Numbers are 1, since types such as `NonZeroU32` refuse 0.
         deserialize_any() => visitor.visit_u8(1);
         deserialize_bool() => visitor.visit_bool(false);
         deserialize_char() => visitor.visit_char('a');
-        deserialize_str() => visitor.visit_str("a");
-        deserialize_string() => visitor.visit_str("a");
-        deserialize_bytes() => visitor.visit_bytes(&[]);
-        deserialize_byte_buf() => visitor.visit_bytes(&[]);
+        deserialize_str() | deserialize_string() => visitor.visit_str("a");
+        deserialize_bytes() | deserialize_byte_buf() => visitor.visit_bytes(&[]);
         deserialize_option() => visitor.visit_none();
-        deserialize_unit() => visitor.visit_unit();
-        deserialize_unit_struct(_: &str) => visitor.visit_unit();
+        deserialize_unit() | deserialize_unit_struct(_: &str) => visitor.visit_unit();
         deserialize_newtype_struct(name: &str) => match name {
             SERDE_NEWTYPE => visitor.visit_u64(EntityId::DEAD.to_bits()),
             _ => visitor.visit_newtype_struct(self.deeper()?),
@@ -73,7 +64,7 @@ impl<'de> de::Deserializer<'de> for Filler {
         deserialize_tuple_struct(_: &str, len: usize) => self.items(len, visitor);
         deserialize_struct(_: &str, fields: &[&str]) => self.items(fields.len(), visitor);
         deserialize_map() => visitor.visit_map(MapDeserializer::new(iter::empty::<(Self, Self)>()));
-        // The first variant. It has to be one without contents.
+        // This picks the first variant, and fails unless that is a unit variant.
         deserialize_enum(_: &str, _: &[&str]) => visitor.visit_enum(0_u32.into_deserializer());
     }
 

@@ -1,22 +1,26 @@
-//! The layout of a type, as far as a fingerprint depends on it: names, order and widths.
+//! The schema of a type: the names, order and widths that its values' fingerprints depend on. A
+//! replay file stores schemas, to tell whether its fingerprints are still comparable.
 //!
-//! It is found without a value, by letting the type's `Deserialize` ask for what it expects. Each
-//! run follows one path into the type, and stops there.
+//! A schema is found without a value, by watching what the type's `Deserialize` asks for. The type
+//! is seen as a tree of *parts*, whose children are fields, items or variants. Each call of
+//! `deserialize` follows one path from the root to a part, and is aborted there.
 
 mod filler;
 mod probe;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_128;
 
 use self::probe::Probe;
 
-/// Of a type with more parts than this, the deeper ones are left out.
+/// The most parts that are explored, since each costs a call of `deserialize`. In a larger type,
+/// the deepest parts are left out.
 const MAX_PARTS: usize = 4096;
 
-/// A hash for each part of a type. A new variant adds hashes, and changes none.
+/// A set with one hash for each part of a type. Adding an enum variant adds hashes, and changes
+/// none.
 #[derive(Clone, Default)]
 pub struct Schema(BTreeSet<u32>);
 
@@ -26,35 +30,38 @@ impl Schema {
         Self::explore(&|probe| _ = T::deserialize(probe))
     }
 
+    /// Explores every part, breadth first. It is not generic, so that it is compiled only once.
     fn explore(run: &dyn Fn(&mut Probe)) -> Self {
         let mut schema = Self::default();
-        let mut paths = vec![Vec::new()];
-        let mut next = 0;
-        while let Some(path) = paths.get(next).filter(|_| next < MAX_PARTS).cloned() {
+        // A path lists the index of the child to enter at each level.
+        let mut paths = VecDeque::from([Vec::new()]);
+        for _ in 0..MAX_PARTS {
+            let Some(path) = paths.pop_front() else { break };
             let mut probe = Probe::new(&path);
             run(&mut probe);
             schema = schema.with(&probe.trail);
             paths.extend((0..probe.children).map(|child| [&path[..], &[child]].concat()));
-            next += 1;
         }
         schema
     }
 
-    /// Adds one more fact about the type.
+    /// Adds the hash of one more fact about the type.
     pub fn with(mut self, fact: &str) -> Self {
         self.0.insert(XxHash3_128::oneshot(fact.as_bytes()) as u32);
         self
     }
 
-    /// Whether each part of `older` is the same here.
+    /// Whether every part of `older` is unchanged in this schema.
     pub fn extends(&self, older: &Self) -> bool {
         self.0.is_superset(&older.0)
     }
 
+    /// The hashes in ascending order, as four little-endian bytes each.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.0.iter().flat_map(|hash| hash.to_le_bytes()).collect()
     }
 
+    /// The inverse of [`to_bytes`](Self::to_bytes).
     pub fn from_bytes(bytes: &[u8]) -> Self {
         Self(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
     }

@@ -1,42 +1,60 @@
-//! What JSON lacks, as objects with one key that begins with `$`.
+//! Escapes what JSON cannot express, as an object with one key that begins with `$`.
 //!
-//! Both ways go from bytes to bytes, since a tree of a long list would take thirty times as many.
+//! | Key | Its value | Stands for |
+//! |---|---|---|
+//! | `$id` | Text | An entity id |
+//! | `$int` | Decimal text | An integer of over 64 bits |
+//! | `$float` | Text | An infinity or a NaN |
+//! | `$bytes` | Hexadecimal text | A byte string |
+//! | `$some` | Any | `Some` around `None` or around another `$some` |
+//! | `$map` | A list of pairs | A map with a key that is not text, or that looks like an escape |
+//!
+//! Both directions convert CBOR to CBOR, since a tree of `Value`s would take thirty times the
+//! memory for a long list.
 
 use std::collections::HashSet;
 
 use super::plain::Plain;
 use crate::reflect::cbor::{Token, widen};
 
+/// The bits of the NaN that is written as `NaN`. Any other NaN is written as its bits, in
+/// hexadecimal.
 const QUIET_NAN: u64 = 0x7FF8_0000_0000_0000;
 
 impl Plain {
-    /// From one well-formed value.
+    /// Escapes one well-formed CBOR value.
     pub fn escape(mut value: &[u8]) -> Self {
         let mut out = Vec::with_capacity(value.len());
         escape(&mut value, &mut out);
         Self(out)
     }
 
-    /// Fails on a wrong escape, and on a key that a map has twice.
+    /// The inverse of [`escape`](Self::escape). Fails on an invalid escape, and on a map with a
+    /// duplicate key.
     pub fn unescape(&self) -> Result<Vec<u8>, String> {
         let mut out = Vec::with_capacity(self.0.len());
         self.unescape_into(&mut out, false).map(|()| out)
     }
 
-    /// With `rounds`, an integer of over 128 bits becomes a float, and is no error.
+    /// Like [`unescape`](Self::unescape), but appends to `out`. If `rounds` is set, an integer of
+    /// over 128 bits becomes a float instead of an error.
     pub fn unescape_into(&self, out: &mut Vec<u8>, rounds: bool) -> Result<(), String> {
-        unescape(&mut &*self.0, out, rounds)
+        Unescaper { input: &self.0, out, rounds }.value()
     }
 }
 
+/// Escapes the next value of `input`, and appends it to `out`.
 fn escape(input: &mut &[u8], out: &mut Vec<u8>) {
-    let begin = |key, out: &mut _| [Token::Map(1), Token::Text(key)].map(|it| it.write(out));
+    let begin = |key, out: &mut _| {
+        Token::Map(1).write(out);
+        Token::Text(key).write(out);
+    };
     let token = match Token::take(input) {
         Token::F32(x) => Token::F64(widen(x)),
         token => token,
     };
     match token {
-        Token::Some => _ = begin("$some", out),
+        Token::Some => begin("$some", out),
         Token::Map(len) if !is_object(len, input) => {
             begin("$map", out);
             Token::List(len).write(out);
@@ -58,7 +76,7 @@ fn escape(input: &mut &[u8], out: &mut Vec<u8>) {
     (0..token.parts()).for_each(|_| escape(input, out));
 }
 
-/// The key and the text of a scalar that needs an escape.
+/// The key and the text of a scalar's escape. `None` if it needs no escape.
 fn as_text(token: Token) -> Option<(&'static str, String)> {
     Some(match token {
         Token::Unsigned(n) if u64::try_from(n).is_err() => ("$int", n.to_string()),
@@ -71,100 +89,104 @@ fn as_text(token: Token) -> Option<(&'static str, String)> {
     })
 }
 
-/// Whether a map's keys are all text, and it would not read as an escape.
+/// Whether a map can be written as a JSON object: its keys are all text, and it does not look like
+/// an escape.
 fn is_object(len: usize, mut entries: &[u8]) -> bool {
     escape_key(len, entries).is_none()
         && (0..len).all(|_| {
-            let [mut key, _] = [(); 2].map(|()| Token::take_value(&mut entries));
+            let (mut key, _) = Token::take_entry(&mut entries);
             matches!(Token::take(&mut key), Token::Text(_))
         })
 }
 
+/// The only key of a map, if the map has one entry and that key begins with `$`.
 fn escape_key(len: usize, mut entries: &[u8]) -> Option<&str> {
-    match (len == 1).then(|| Token::take(&mut entries))? {
-        Token::Text(key) if key.starts_with('$') => Some(key),
-        _ => None,
+    if len == 1
+        && let Token::Text(key) = Token::take(&mut entries)
+        && key.starts_with('$')
+    {
+        return Some(key);
     }
+    None
 }
 
-fn unescape(input: &mut &[u8], out: &mut Vec<u8>, rounds: bool) -> Result<(), String> {
-    match Token::take(input) {
-        Token::Map(len) => match escape_key(len, input) {
-            Some(key) => read_escape(key, &mut skip_key(input), out, rounds),
-            None => unescape_map(len, input, out, rounds, |_| Ok(())),
-        },
-        token => {
-            token.write(out);
-            (0..token.parts()).try_for_each(|_| unescape(input, out, rounds))
-        }
-    }
-}
-
-/// Takes a key and its value, and returns the value.
-fn skip_key<'a>(input: &mut &'a [u8]) -> &'a [u8] {
-    Token::take(input);
-    Token::take_value(input)
-}
-
-fn unescape_map(
-    len: usize,
-    input: &mut &[u8],
-    out: &mut Vec<u8>,
+/// Copies values from `input` to `out`, and replaces each escape by what it stands for.
+struct Unescaper<'a> {
+    input: &'a [u8],
+    out: &'a mut Vec<u8>,
+    /// Whether an integer of over 128 bits becomes a float instead of an error.
     rounds: bool,
-    before_entry: impl Fn(&mut &[u8]) -> Result<(), String>,
-) -> Result<(), String> {
-    Token::Map(len).write(out);
-    let mut seen = HashSet::new();
-    for _ in 0..len {
-        let start = out.len();
-        before_entry(input)?;
-        unescape(input, out, rounds)?;
-        if !seen.insert(out[start..].to_vec()) {
-            return Err(format!("the key {} appears twice", Plain::escape(&out[start..])));
-        }
-        unescape(input, out, rounds)?;
-    }
-    Ok(())
 }
 
-fn read_escape(
-    key: &str,
-    contents: &mut &[u8],
-    out: &mut Vec<u8>,
-    rounds: bool,
-) -> Result<(), String> {
-    let wrong = || {
-        format!(
-            "{key:?} is not a valid escape: expected text in \"$id\", \"$int\" or \"$float\", \
-             hexadecimal text in \"$bytes\", pairs in \"$map\", or \"$some\""
-        )
-    };
-    if key == "$some" {
-        let start = out.len();
-        unescape(contents, out, rounds)?;
-        if matches!(Token::take(&mut &out[start..]), Token::Null | Token::Some) {
-            Token::Some.insert(out, start);
+impl Unescaper<'_> {
+    /// Copies the next value.
+    fn value(&mut self) -> Result<(), String> {
+        let token = Token::take(&mut self.input);
+        let Token::Map(len) = token else {
+            token.write(self.out);
+            return (0..token.parts()).try_for_each(|_| self.value());
+        };
+        let Some(key) = escape_key(len, self.input) else { return self.map(len, false) };
+        // Move past the key, which `escape_key` has only peeked at.
+        Token::take(&mut self.input);
+        if key == "$some" {
+            let start = self.out.len();
+            self.value()?;
+            // As in the encoder, `Some` is only marked where it would otherwise be lost.
+            if matches!(Token::take(&mut &self.out[start..]), Token::Null | Token::Some) {
+                Token::Some.insert(self.out, start);
+            }
+            return Ok(());
         }
-        return Ok(());
+        let invalid = || invalid_escape(key);
+        let bytes;
+        let token = match (key, Token::take(&mut self.input)) {
+            ("$map", Token::List(len)) => return self.map(len, true),
+            ("$id", Token::Text(text)) => {
+                Token::Id(text.parse().map_err(|error| format!("{error}"))?)
+            }
+            ("$int", Token::Text(text)) => parse_integer(text, self.rounds)?,
+            ("$float", Token::Text(text)) => Token::F64(parse_float(text).ok_or_else(invalid)?),
+            ("$bytes", Token::Text(text)) => {
+                bytes = hex::decode(text).map_err(|_| invalid())?;
+                Token::Bytes(&bytes)
+            }
+            _ => return Err(invalid()),
+        };
+        token.write(self.out);
+        Ok(())
     }
-    match (key, Token::take(contents)) {
-        ("$map", Token::List(len)) => unescape_map(len, contents, out, rounds, |pair| {
-            (Token::take(pair) == Token::List(2)).then_some(()).ok_or_else(wrong)
-        })?,
-        ("$id", Token::Text(text)) => {
-            Token::Id(text.parse().map_err(|it| format!("{it}"))?).write(out);
+
+    /// Copies `len` entries as a map. If `is_pairs` is set, each entry is a list of a key and a
+    /// value, as in `$map`.
+    fn map(&mut self, len: usize, is_pairs: bool) -> Result<(), String> {
+        Token::Map(len).write(self.out);
+        let mut seen = HashSet::new();
+        for _ in 0..len {
+            if is_pairs && Token::take(&mut self.input) != Token::List(2) {
+                return Err(invalid_escape("$map"));
+            }
+            let start = self.out.len();
+            self.value()?;
+            let key = &self.out[start..];
+            if !seen.insert(key.to_vec()) {
+                return Err(format!("the key {} appears twice", Plain::escape(key)));
+            }
+            self.value()?;
         }
-        ("$int", Token::Text(text)) => integer(text, rounds)?.write(out),
-        ("$float", Token::Text(text)) => Token::F64(float(text).ok_or_else(wrong)?).write(out),
-        ("$bytes", Token::Text(text)) => {
-            Token::Bytes(&hex::decode(text).map_err(|_| wrong())?).write(out);
-        }
-        _ => return Err(wrong()),
+        Ok(())
     }
-    Ok(())
 }
 
-fn integer(text: &str, rounds: bool) -> Result<Token<'static>, String> {
+fn invalid_escape(key: &str) -> String {
+    format!(
+        "{key:?} is not a valid escape: expected text in \"$id\", \"$int\" or \"$float\", \
+         hexadecimal text in \"$bytes\", pairs in \"$map\", or \"$some\""
+    )
+}
+
+/// Parses the text of `$int`. If `rounds` is set, a number beyond 128 bits becomes a float.
+fn parse_integer(text: &str, rounds: bool) -> Result<Token<'static>, String> {
     let exact = text.parse().map(Token::Unsigned).or_else(|_| text.parse().map(Token::signed));
     let is_too_long = |x: &f64| rounds && x.is_finite() && x.abs() >= i128::MAX as f64;
     exact.ok().or_else(|| text.parse().ok().filter(is_too_long).map(Token::F64)).ok_or_else(|| {
@@ -174,7 +196,9 @@ fn integer(text: &str, rounds: bool) -> Result<Token<'static>, String> {
     })
 }
 
-fn float(text: &str) -> Option<f64> {
+/// Parses the text of `$float`: a float's bits in hexadecimal, or anything that Rust parses as a
+/// float.
+fn parse_float(text: &str) -> Option<f64> {
     match text.strip_prefix("0x") {
         Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
         None if text == "NaN" => Some(f64::from_bits(QUIET_NAN)),

@@ -1,4 +1,7 @@
-//! A value whose type is not known.
+//! [`Value`], a tree for a value whose Rust type is not known, and its JSON form.
+//!
+//! [`plain`] holds a value that uses only what JSON can express, [`escape`] converts to and from
+//! that form, and [`mod@print`] writes it as text.
 
 mod escape;
 mod plain;
@@ -15,10 +18,11 @@ use super::cbor::{Decoder, Fault, RAW_NEWTYPE, Token, widen};
 use super::limits::Limits;
 use crate::id::EntityId;
 
-/// A value as a file holds it, for tools and migrations that do not have its type.
+/// A value as a file stores it, for tools and migrations that do not have its Rust type.
 ///
-/// Both file formats have this data model. `Display` prints JSON as a file does, on one line, and
-/// other serde formats see that same JSON if they are readable by humans, and otherwise bytes.
+/// Both file formats have this data model. `Display` prints the JSON that a file would contain, on
+/// one line. A human-readable serde format is given the structure of that JSON, and any other
+/// format is given a byte string.
 ///
 /// ```
 /// use stillframe::{EntityId, Value};
@@ -55,7 +59,7 @@ pub enum Value {
 }
 
 impl Value {
-    /// The field of this name, if this is a map that has one. Linear in the fields.
+    /// The field of this name, if this is a map that has one. Linear in the number of fields.
     ///
     /// ```
     /// use stillframe::Value;
@@ -68,15 +72,17 @@ impl Value {
         entries.iter().find(|(key, _)| key.as_text() == Some(field)).map(|(_, value)| value)
     }
 
-    fn as_text(&self) -> Option<&str> {
+    /// The string, if this is a [`Value::Text`].
+    pub(crate) fn as_text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// From one well-formed value.
+    /// Decodes one CBOR value. Panics unless it is well formed.
     pub(crate) fn decode(bytes: &[u8]) -> Self {
         Self::read(&mut Decoder::new(bytes, usize::MAX)).expect("the value is well formed")
     }
 
+    /// Encodes the value as CBOR.
     pub(crate) fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.write(&mut bytes);
@@ -107,26 +113,29 @@ impl Value {
 
     fn write(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Null => Token::Null,
-            Self::Bool(value) => Token::Bool(*value),
-            Self::Unsigned(n) => Token::Unsigned(*n),
-            Self::Negative(n) => Token::signed(*n),
-            Self::Float(x) => Token::F64(*x),
-            Self::Text(text) => Token::Text(text),
-            Self::Bytes(bytes) => Token::Bytes(bytes),
-            Self::Id(id) => Token::Id(*id),
-            Self::Some(_) => Token::Some,
-            Self::List(items) => Token::List(items.len()),
-            Self::Map(entries) => Token::Map(entries.len()),
-        }
-        .write(out);
-        match self {
-            Self::Some(contents) => contents.write(out),
-            Self::List(items) => items.iter().for_each(|item| item.write(out)),
-            Self::Map(entries) => {
-                entries.iter().flat_map(|(k, v)| [k, v]).for_each(|it| it.write(out));
+            Self::Null => Token::Null.write(out),
+            Self::Bool(value) => Token::Bool(*value).write(out),
+            Self::Unsigned(n) => Token::Unsigned(*n).write(out),
+            Self::Negative(n) => Token::signed(*n).write(out),
+            Self::Float(x) => Token::F64(*x).write(out),
+            Self::Text(text) => Token::Text(text).write(out),
+            Self::Bytes(bytes) => Token::Bytes(bytes).write(out),
+            Self::Id(id) => Token::Id(*id).write(out),
+            Self::Some(contents) => {
+                Token::Some.write(out);
+                contents.write(out);
             }
-            _ => {}
+            Self::List(items) => {
+                Token::List(items.len()).write(out);
+                items.iter().for_each(|item| item.write(out));
+            }
+            Self::Map(entries) => {
+                Token::Map(entries.len()).write(out);
+                for (key, value) in entries {
+                    key.write(out);
+                    value.write(out);
+                }
+            }
         }
     }
 }
@@ -139,13 +148,15 @@ impl Display for Value {
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(RAW_NEWTYPE, &Contents(self))
+        // The crate's own serializers recognise this name. To any other it is an ordinary newtype.
+        serializer.serialize_newtype_struct(RAW_NEWTYPE, &NewtypeContents(self))
     }
 }
 
-struct Contents<'a>(&'a Value);
+/// What a [`Value`] serializes inside its newtype: its JSON form, or else its CBOR bytes.
+struct NewtypeContents<'a>(&'a Value);
 
-impl Serialize for Contents<'_> {
+impl Serialize for NewtypeContents<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
             return Plain::escape(&self.0.encode()).serialize(serializer);
@@ -160,6 +171,7 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
+/// Reads a [`Value`] from the crate's own decoder, or from any other serde format.
 struct ValueVisitor;
 
 impl<'de> Visitor<'de> for ValueVisitor {
@@ -174,9 +186,10 @@ impl<'de> Visitor<'de> for ValueVisitor {
             return contents.deserialize_byte_buf(self);
         }
         let plain = Plain::deserialize(contents)?;
-        // Serde's buffer for a tagged enum claims to be readable by humans, whatever the format.
-        // Bytes there are an encoded value, unless they come from our own decoder, which has read
-        // them as a `Value::Bytes`. The buffer keeps the format's error type, which tells the two.
+        // When serde buffers a tagged enum, the buffer claims to be human-readable whatever the
+        // format is. Bytes from another format are then an encoded value, but bytes from the
+        // crate's own decoder are a `Value::Bytes`. The buffer keeps the format's error type, which
+        // tells the two cases apart.
         if let Token::Bytes(encoded) = Token::take(&mut &*plain.0)
             && type_name::<D::Error>() != type_name::<Fault>()
         {
@@ -185,12 +198,15 @@ impl<'de> Visitor<'de> for ValueVisitor {
         Ok(Value::decode(&plain.unescape().map_err(D::Error::custom)?))
     }
 
-    /// That is how our own decoder hands over bytes, which it has held to its registry's depth.
+    /// The crate's own decoder calls this with an encoded value, which it has already checked
+    /// against the registry's depth limit.
     fn visit_some<D: Deserializer<'de>>(self, checked: D) -> Result<Value, D::Error> {
         let bytes = <&[u8]>::deserialize(checked)?;
         Value::read(&mut Decoder::new(bytes, usize::MAX)).map_err(D::Error::custom)
     }
 
+    /// Reads an encoded value from another format. No registry is at hand, so the default depth
+    /// limit applies.
     fn visit_bytes<E: de::Error>(self, encoded: &[u8]) -> Result<Value, E> {
         Value::read(&mut Decoder::new(encoded, Limits::default().depth)).map_err(E::custom)
     }

@@ -1,4 +1,5 @@
-//! A value as JSON has it, and as other serde formats are given it.
+//! [`Plain`], a value that uses only what JSON can express, and its exchange with other serde
+//! formats.
 
 use std::fmt::{self, Display};
 
@@ -7,15 +8,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::reflect::cbor::{Token, widen};
 
-/// `serde_json` hands over a number as a map with this key, if any crate in the build turns on its
-/// feature `arbitrary_precision`.
+/// `serde_json` presents a number as a map with this one key, if any crate in the build turns on
+/// its feature `arbitrary_precision`.
 const WIDE_NUMBER: &str = "$serde_json::private::Number";
 
-/// An encoded value in which what JSON lacks is escaped.
+/// A CBOR-encoded value in which everything that JSON lacks, such as ids and byte strings, is
+/// [escaped](super::escape).
 pub struct Plain(pub Vec<u8>);
 
 impl Plain {
-    /// The token is one that JSON has, without contents.
+    /// A value of one token, which must be a scalar that JSON can express.
     pub fn scalar(token: Token) -> Self {
         let mut bytes = Vec::new();
         token.write(&mut bytes);
@@ -28,21 +30,24 @@ impl Plain {
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
         let mut bytes = Vec::new();
-        let len = items.into_iter().fold(0, |len, item| {
+        let mut len = 0;
+        for item in items {
             bytes.extend(item.0);
-            len + 1
-        });
+            len += 1;
+        }
         Token::List(len).insert(&mut bytes, 0);
         Self(bytes)
     }
 
+    /// A map whose keys are text.
     pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
         let mut bytes = Vec::new();
-        let len = fields.into_iter().fold(0, |len, (key, value)| {
+        let mut len = 0;
+        for (key, value) in fields {
             Token::Text(key).write(&mut bytes);
             bytes.extend(value.0);
-            len + 1
-        });
+            len += 1;
+        }
         Token::Map(len).insert(&mut bytes, 0);
         Self(bytes)
     }
@@ -53,14 +58,14 @@ impl Plain {
     }
 }
 
-/// The bytes of one plain value.
-pub struct Part<'a>(pub &'a [u8]);
+/// A borrowed [`Plain`], or a part of one. Any bytes after the first value are ignored.
+pub struct PlainRef<'a>(pub &'a [u8]);
 
-impl Serialize for Part<'_> {
+impl Serialize for PlainRef<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut rest = self.0;
         let token = Token::take(&mut rest);
-        let mut next = || Part(Token::take_value(&mut rest));
+        let mut next = || PlainRef(Token::take_value(&mut rest));
         match token {
             Token::Null => serializer.serialize_unit(),
             Token::Bool(value) => serializer.serialize_bool(value),
@@ -79,19 +84,20 @@ impl Serialize for Part<'_> {
 
 impl Serialize for Plain {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Part(&self.0).serialize(serializer)
+        PlainRef(&self.0).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Plain {
-    /// It also takes, unescaped, what a richer format has. So the result is only for `unescape`.
+    /// Also accepts what only a richer format than JSON has, such as bytes, and leaves it
+    /// unescaped. So the result is only fit to be passed to `unescape`.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut bytes = Vec::new();
         Append(&mut bytes).deserialize(deserializer).map(|()| Self(bytes))
     }
 }
 
-/// Encodes any value that it is given.
+/// A visitor that appends the CBOR encoding of whatever it is given.
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl<'de> DeserializeSeed<'de> for Append<'_> {
@@ -102,6 +108,7 @@ impl<'de> DeserializeSeed<'de> for Append<'_> {
     }
 }
 
+/// Writes the visitor's methods for scalars, each of which appends one token.
 macro_rules! scalars {
     ($($method:ident($($value:ident: $Type:ty)?) => $token:expr;)*) => {$(
         fn $method<E: de::Error>(self, $($value: $Type)?) -> Result<(), E> {
@@ -138,7 +145,8 @@ impl<'de> Visitor<'de> for Append<'_> {
         self.deserialize(contents)
     }
 
-    /// That is how the binary form hands over an id.
+    /// The crate's own decoder presents an id as a newtype around its text, which becomes an id
+    /// again here.
     fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<(), D::Error> {
         let start = self.0.len();
         Append(self.0).deserialize(contents)?;
@@ -168,12 +176,14 @@ impl<'de> Visitor<'de> for Append<'_> {
             access.next_value_seed(Append(self.0))?;
             len += 1;
         }
+        // Replace the map by a number if it is only `serde_json`'s wrapper for one.
         let mut entry = &self.0[start..];
         if len == 1
             && Token::take(&mut entry) == Token::Text(WIDE_NUMBER)
             && let Token::Text(digits) = Token::take(&mut entry)
         {
-            let number = number(digits).ok_or_else(|| de::Error::custom("number out of range"))?;
+            let number =
+                parse_number(digits).ok_or_else(|| de::Error::custom("number out of range"))?;
             self.0.truncate(start);
             number.write(self.0);
         } else {
@@ -183,7 +193,9 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 }
 
-fn number(digits: &str) -> Option<Token<'static>> {
+/// Parses a JSON number as an integer if possible, and otherwise as a finite float.
+fn parse_number(digits: &str) -> Option<Token<'static>> {
+    // `-0` is left for the float, which keeps the sign.
     let signed = || digits.parse().ok().filter(|&n| n < 0).map(Token::Negative);
     let float = || digits.parse().ok().filter(|x: &f64| x.is_finite()).map(Token::F64);
     digits.parse().ok().map(Token::Unsigned).or_else(signed).or_else(float)

@@ -1,18 +1,18 @@
-//! Prints a plain value as JSON.
+//! Prints a [`Plain`] value as JSON text, on one line or indented.
 
 use std::fmt::{self, Display};
-use std::io::Write;
 
-use super::plain::{Part, Plain};
+use super::plain::{Plain, PlainRef};
 use crate::reflect::cbor::Token;
 
-/// A list or an object that takes more bytes than this is spread over lines.
+/// A list or an object whose text takes more bytes than this is spread over several lines.
 const WIDTH: usize = 100;
-/// So many numbers stay on one line whatever its width: a matrix.
+/// A list of up to this many numbers stays on one line however wide it is. That fits a 4×4 matrix.
 const NUMBERS_IN_A_ROW: usize = 16;
 
 impl Plain {
-    /// Prints what is short on one line, and spreads the rest, so that an edit changes few lines.
+    /// Prints short lists and objects on one line and spreads long ones, so that an edit changes
+    /// few lines. `indent` is the indentation of the line on which the value begins.
     pub fn write_pretty(&self, out: &mut Vec<u8>, indent: usize) {
         write_pretty(&mut &*self.0, out, indent);
     }
@@ -26,45 +26,42 @@ impl Display for Plain {
     }
 }
 
-/// Gives up, and returns `false`, once `out` is longer than `most`.
-fn write_inline(input: &mut &[u8], out: &mut Vec<u8>, most: usize) -> bool {
+/// Prints the next value on one line. Gives up and returns `false` as soon as `out` is longer than
+/// `max_len`.
+fn write_inline(input: &mut &[u8], out: &mut Vec<u8>, max_len: usize) -> bool {
     let start = *input;
     let token = Token::take(input);
     if let Some([open, close]) = brackets(token) {
         out.push(open);
         for at in 0..token.parts() {
-            let is_value = open == b'{' && at % 2 == 1;
-            out.extend(
-                if at == 0 {
-                    ""
-                } else if is_value {
-                    ": "
-                } else {
-                    ", "
-                }
-                .as_bytes(),
-            );
-            if !write_inline(input, out, most) {
+            // The parts of an object alternate between keys and values.
+            if at > 0 {
+                out.extend(if open == b'{' && at % 2 == 1 { b": " } else { b", " });
+            }
+            if !write_inline(input, out, max_len) {
                 return false;
             }
         }
         out.push(close);
     } else {
-        serde_json::to_writer(&mut *out, &Part(start)).expect("a scalar is JSON");
+        serde_json::to_writer(&mut *out, &PlainRef(start)).expect("a scalar is JSON");
     }
-    out.len() <= most
+    out.len() <= max_len
 }
 
+/// Prints the next value on one line if it fits, and otherwise with a line for each item.
 fn write_pretty(input: &mut &[u8], out: &mut Vec<u8>, indent: usize) {
     let start = out.len();
     let mut rest = *input;
     let token = Token::take(&mut rest);
-    let spread = brackets(token).filter(|_| !is_row(token, rest));
-    if write_inline(input, out, spread.map_or(usize::MAX, |_| start + WIDTH)) {
+    let Some([open, close]) = brackets(token).filter(|_| !is_row(token, rest)) else {
+        write_inline(input, out, usize::MAX);
+        return;
+    };
+    if write_inline(input, out, start + WIDTH) {
         return;
     }
-    let [open, close] = spread.expect("all else has no limit");
-    let new_line = |out: &mut Vec<u8>, indent| _ = write!(out, "\n{:indent$}", "");
+    // It is too wide. Discard the attempt, and start again after the header.
     *input = rest;
     out.truncate(start);
     out.push(open);
@@ -72,7 +69,9 @@ fn write_pretty(input: &mut &[u8], out: &mut Vec<u8>, indent: usize) {
         if open == b'{' && at % 2 == 1 {
             out.extend(b": ");
         } else {
-            out.extend((at > 0).then_some(b','));
+            if at > 0 {
+                out.push(b',');
+            }
             new_line(out, indent + 2);
         }
         write_pretty(input, out, indent + 2);
@@ -81,6 +80,12 @@ fn write_pretty(input: &mut &[u8], out: &mut Vec<u8>, indent: usize) {
     out.push(close);
 }
 
+fn new_line(out: &mut Vec<u8>, indent: usize) {
+    out.push(b'\n');
+    out.resize(out.len() + indent, b' ');
+}
+
+/// The opening and closing bracket of a list or an object. `None` for a scalar.
 fn brackets(token: Token) -> Option<[u8; 2]> {
     match token {
         Token::List(_) => Some(*b"[]"),
@@ -89,8 +94,8 @@ fn brackets(token: Token) -> Option<[u8; 2]> {
     }
 }
 
+/// Whether `token` and the `items` after it are a list of at most [`NUMBERS_IN_A_ROW`] numbers.
 fn is_row(token: Token, mut items: &[u8]) -> bool {
-    let is_number = |it| matches!(it, Token::F64(_) | Token::Unsigned(_) | Token::Negative(_));
     matches!(token, Token::List(..=NUMBERS_IN_A_ROW))
-        && (0..token.parts()).all(|_| is_number(Token::take(&mut items)))
+        && (0..token.parts()).all(|_| Token::take(&mut items).is_number())
 }

@@ -1,38 +1,43 @@
-//! Hands serde the items of a list, the entries of a map, or the contents of a variant.
+//! Gives a serde visitor access to the items of a list, the entries of a map, or the contents of an
+//! enum variant.
 
 use serde::de::value::StringDeserializer;
-use serde::de::{self, DeserializeSeed, MapAccess as _, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer as _, MapAccess as _};
 
 use super::Decoder;
 use crate::reflect::cbor::token::{F32, F64};
 use crate::reflect::cbor::{Fault, Result, Token};
 use crate::reflect::error::FileErrorKind;
+use crate::reflect::serde_support::deserialize_methods;
 
-/// The rest of a list or a map.
-pub struct Items<'d, 'a> {
-    decoder: &'d mut Decoder<'a>,
+/// The unread part of a list or a map.
+pub struct ItemAccess<'d, 'de> {
+    decoder: &'d mut Decoder<'de>,
+    /// How many items or entries are still to be read.
     pub left: usize,
-    /// The input from the last key on, for the message of an error in its value.
-    key: &'a [u8],
-    /// The name of the type and the fields that it declares, if it is a struct.
+    /// The input, starting at the latest key. It is parsed again only for an error or a doubt.
+    key: &'de [u8],
+    /// The name of the struct that is being read. Empty for anything else.
     pub name: &'static str,
+    /// The fields that the struct declares. Empty for anything else.
     pub fields: &'static [&'static str],
-    /// Whether this may be a struct with a flattened field, whose keys are wanted.
-    pub notes_buffered_values: bool,
+    /// Whether to record the keys whose values go into serde's buffer. Only set for a map, which is
+    /// how serde reads a struct that has a flattened field.
+    pub notes_flattened_keys: bool,
 }
 
-impl<'d, 'a> Items<'d, 'a> {
+impl<'d, 'de> ItemAccess<'d, 'de> {
     #[inline]
-    pub fn new(decoder: &'d mut Decoder<'a>, len: usize) -> Self {
-        Self { decoder, left: len, key: &[], name: "", fields: &[], notes_buffered_values: false }
+    pub fn new(decoder: &'d mut Decoder<'de>, len: usize) -> Self {
+        Self { decoder, left: len, key: &[], name: "", fields: &[], notes_flattened_keys: false }
     }
 }
 
-impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
+impl<'de> de::SeqAccess<'de> for ItemAccess<'_, 'de> {
     type Error = Fault;
 
     #[inline]
-    fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
         seed.deserialize(&mut *self.decoder).map(Some)
@@ -40,17 +45,18 @@ impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
 
     #[inline]
     fn size_hint(&self) -> Option<usize> {
-        // Lists within lists could each claim all the bytes that are left.
+        // Visitors allocate by this hint. Without a cap, each of many nested lists could claim as
+        // many items as there are bytes left.
         const MAX_RESERVED: usize = 256;
         Some(self.left.min(MAX_RESERVED))
     }
 }
 
-impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
+impl<'de> de::MapAccess<'de> for ItemAccess<'_, 'de> {
     type Error = Fault;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.key = self.decoder.input;
         if self.fields.is_empty() && self.left > 0 {
             return self.map_key(seed).map(Some);
@@ -59,13 +65,13 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
     }
 
     #[inline]
-    fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let start = self.decoder.input;
         let value = seed.deserialize(&mut *self.decoder).map_err(|fault| in_field(fault, self.key));
         if self.decoder.has_just_skipped {
             self.note_skipped(start);
         }
-        if self.notes_buffered_values && self.decoder.last_buffered == Some(start.len()) {
+        if self.notes_flattened_keys && self.decoder.last_buffered == Some(start.len()) {
             self.note_flattened();
         }
         value
@@ -73,49 +79,46 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
 }
 
 /// A variant with contents is a map of one entry.
-impl<'a> de::EnumAccess<'a> for &mut Items<'_, 'a> {
+impl<'de> de::EnumAccess<'de> for &mut ItemAccess<'_, 'de> {
     type Error = Fault;
     type Variant = Self;
 
-    fn variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<(S::Value, Self)> {
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
         Ok((self.next_key_seed(seed)?.expect("the map has an entry"), self))
     }
 }
 
-impl<'a> de::VariantAccess<'a> for &mut Items<'_, 'a> {
+impl<'de> de::VariantAccess<'de> for &mut ItemAccess<'_, 'de> {
     type Error = Fault;
 
     fn unit_variant(self) -> Result<()> {
         self.next_value()
     }
 
-    fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value> {
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
         let contents = seed.deserialize(&mut *self.decoder);
         contents.map_err(|fault| in_field(fault, self.key))
     }
 
-    fn tuple_variant<V: Visitor<'a>>(self, _: usize, visitor: V) -> Result<V::Value> {
-        self.decoder.list(visitor).map_err(|fault| in_field(fault, self.key))
-    }
-
-    fn struct_variant<V: Visitor<'a>>(
-        self,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
-        let contents =
-            de::Deserializer::deserialize_struct(&mut *self.decoder, "", fields, visitor);
-        contents.map_err(|fault| in_field(fault, self.key))
+    deserialize_methods! { #[inline] self, visitor:
+        tuple_variant(_: usize) =>
+            self.decoder.deserialize_seq(visitor).map_err(|fault| in_field(fault, self.key));
+        struct_variant(fields: &'static [&'static str]) => {
+            let contents = self.decoder.deserialize_struct("", fields, visitor);
+            contents.map_err(|fault| in_field(fault, self.key))
+        };
     }
 }
 
-impl<'a> Items<'_, 'a> {
-    /// The next key of a map that is no plain struct. There is one left.
-    fn map_key<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+impl<'de> ItemAccess<'_, 'de> {
+    /// Reads the next key of a map that is not an ordinary struct. At least one entry must be left.
+    fn map_key<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         self.left -= 1;
+        // Two different floats may round to the same key.
         if let [F32 | F64, ..] = self.key {
-            self.decoder.doubt().is_respelled = true;
+            self.decoder.doubts_mut().is_respelled = true;
         }
+        // See `Decoder::or_leniently` for why an id is given as text.
         let mut rest = self.key;
         if self.decoder.is_lenient
             && let Token::Id(id) = Token::read(&mut rest)?
@@ -126,27 +129,34 @@ impl<'a> Items<'_, 'a> {
         seed.deserialize(&mut *self.decoder)
     }
 
+    /// Records that the value of the latest key went into serde's buffer.
     #[cold]
     fn note_flattened(&mut self) {
         if let Ok(Token::Text(key)) = Token::read(&mut { self.key }) {
-            self.decoder.doubt().flattened_keys.insert(key.into());
+            self.decoder.doubts_mut().flattened_keys.insert(key.into());
         }
     }
 
+    /// Records a doubt because the type has skipped the value of the latest key, unless that is
+    /// expected. `value` is the input, starting at the skipped value.
     #[cold]
     fn note_skipped(&mut self, mut value: &[u8]) {
         self.decoder.has_just_skipped = false;
         // A struct under `#[serde(tag)]` writes its own name, and does not read it.
-        let is_tag = Token::read(&mut value).is_ok_and(|value| value == Token::Text(self.name));
+        let is_tag = !self.name.is_empty()
+            && Token::read(&mut value).is_ok_and(|value| value == Token::Text(self.name));
         match Token::read(&mut { self.key }) {
-            Ok(Token::Text(key))
-                if self.fields.contains(&key) || is_tag && !self.name.is_empty() => {}
-            Ok(Token::Text(key)) => _ = self.decoder.doubt().unknown_keys.insert(key.into()),
-            _ => self.decoder.doubt().is_buffered = true,
+            Ok(Token::Text(key)) if self.fields.contains(&key) || is_tag => {}
+            Ok(Token::Text(key)) => {
+                self.decoder.doubts_mut().unknown_keys.insert(key.into());
+            }
+            _ => self.decoder.doubts_mut().is_buffered = true,
         }
     }
 }
 
+/// Prefixes an error with the name of the field in which it occurred, if `key` begins with text. A
+/// depth error is left alone, since it would get a prefix for every level.
 #[cold]
 fn in_field(fault: Fault, mut key: &[u8]) -> Fault {
     match Token::read(&mut key) {

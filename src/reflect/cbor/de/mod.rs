@@ -1,4 +1,10 @@
-//! From bytes to serde's data model.
+//! The serde deserializer that reads CBOR.
+//!
+//! Besides decoding, it records [`Doubts`]: signs that the type may have dropped some of the input.
+//!
+//! *Serde's buffer* is the intermediate tree into which derived code reads a value through
+//! `deserialize_any`, for `#[serde(flatten)]`, `tag` and `untagged`. The decoder cannot see what
+//! the type then takes from that buffer.
 
 mod items;
 
@@ -8,22 +14,25 @@ use serde::Deserialize;
 use serde::de::value::{BorrowedBytesDeserializer, BorrowedStrDeserializer, StringDeserializer};
 use serde::de::{self, Error as _, Visitor};
 
-use self::items::Items;
+use self::items::ItemAccess;
 use super::float::narrow;
 use super::token::{F32, NULL};
 use super::{Fault, RAW_NEWTYPE, Result, Token};
 use crate::id::SERDE_NEWTYPE;
+use crate::reflect::serde_support::deserialize_methods;
 
-/// Reads bytes that hold one value and no more.
-pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8], depth: usize) -> Result<T> {
+/// Decodes bytes that hold exactly one value, nested at most `depth` levels.
+pub fn decode<'de, T: Deserialize<'de>>(bytes: &'de [u8], depth: usize) -> Result<T> {
     let mut input = Decoder::new(bytes, depth);
     let value = input.decode()?;
     input.finish().map(|()| value)
 }
 
-/// Reads one value after another.
-pub struct Decoder<'a> {
-    input: &'a [u8],
+/// Decodes a series of values from a slice.
+#[derive(Default)]
+pub struct Decoder<'de> {
+    /// The bytes that are still to be read.
+    input: &'de [u8],
     /// How many more levels a value may nest.
     depth: usize,
     /// Whether this is the second try of [`or_leniently`](Self::or_leniently).
@@ -34,57 +43,51 @@ pub struct Decoder<'a> {
     checks_order: bool,
     /// Whether to fill [`Doubts::flattened_keys`].
     notes_flattened_keys: bool,
-    /// How long the input was before the last value that serde has read into its buffer.
+    /// The length that `input` had at the start of the last value that went into serde's buffer.
     last_buffered: Option<usize>,
-    /// `None` while there are none, which is nearly always.
+    /// `None` while there are no doubts, which is nearly always.
     doubts: Option<Box<Doubts>>,
 }
 
-/// Signs that a type may have dropped a part of what it read. Only a closer look can tell.
+/// Signs that a type may have dropped a part of what it read. `reflect/ignored_fields.rs` finds out
+/// whether it has.
 #[derive(Default)]
 pub struct Doubts {
-    /// The keys that a struct skipped, and does not declare.
+    /// The keys that a struct skipped and does not declare as fields.
     pub unknown_keys: BTreeSet<String>,
-    /// Serde read a part into a buffer, as for `flatten`, `tag` and `untagged`. What it then did
-    /// with that part cannot be seen from here.
+    /// Whether a part went into serde's buffer, or an entry was skipped whose key is not text.
     pub is_buffered: bool,
-    /// A number or an id had another spelling than its type writes, so two keys may have become one.
+    /// Whether a number or an id may be spelled differently from how its type writes it, such as
+    /// `1.0` for `1`. Two keys of a map may then have decoded to the same key.
     pub is_respelled: bool,
-    /// A struct's keys were not its declared fields, in their order.
+    /// Whether a struct had a key that it does not declare, or keys out of their declared order.
     pub has_fields_out_of_order: bool,
     /// The keys of a struct whose values went into serde's buffer, for a flattened field.
     pub flattened_keys: BTreeSet<String>,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(input: &'a [u8], depth: usize) -> Self {
-        Self {
-            input,
-            depth,
-            is_lenient: false,
-            has_just_skipped: false,
-            checks_order: false,
-            notes_flattened_keys: false,
-            last_buffered: None,
-            doubts: None,
-        }
+impl<'de> Decoder<'de> {
+    /// A decoder for values that nest at most `depth` levels.
+    pub fn new(input: &'de [u8], depth: usize) -> Self {
+        Self { input, depth, ..Self::default() }
     }
 
-    /// Also compares the keys of each struct with its fields. The input must be well formed.
+    /// Makes the decoder set [`Doubts::has_fields_out_of_order`]. The input must be well formed.
     pub fn checking_order(self) -> Self {
         Self { checks_order: true, ..self }
     }
 
-    /// Also fills [`Doubts::flattened_keys`].
+    /// Makes the decoder fill [`Doubts::flattened_keys`].
     pub fn noting_flattened_keys(self) -> Self {
         Self { notes_flattened_keys: true, ..self }
     }
 
-    /// Calls `read`, and after a failure once more in a way that suits serde's buffer, which holds
-    /// flattened fields and tagged enums.
+    /// Calls `read`. If that fails, rewinds and calls it again in lenient mode. If both attempts
+    /// fail, returns the first error.
     ///
-    /// That buffer has no room for an integer of over 64 bits, which is how JavaScript prints 1e20,
-    /// so it gets a float. It cannot match an id against field names, so it gets the id's text.
+    /// Lenient mode works around two limits of serde's buffer. The buffer cannot hold an integer of
+    /// over 64 bits, which is how JavaScript prints 1e20, so it is given a float. And it cannot
+    /// match an id against field names, so a map key that is an id is given as text.
     #[inline]
     pub fn or_leniently<T, E>(
         &mut self,
@@ -100,41 +103,43 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// The doubts about what was read since the last call.
+    /// Returns and clears the doubts about what was read since the last call.
     #[inline]
     pub fn take_doubts(&mut self) -> Option<Box<Doubts>> {
         self.doubts.take()
     }
 
-    /// What is still to be read.
+    /// The bytes that are still to be read.
     #[inline]
-    pub fn rest(&self) -> &'a [u8] {
+    pub fn rest(&self) -> &'de [u8] {
         self.input
     }
 
-    /// What has been read since [`rest`](Self::rest) gave `earlier`.
+    /// The bytes that have been read since [`rest`](Self::rest) returned `earlier`.
     #[inline]
-    pub fn read_since(&self, earlier: &'a [u8]) -> &'a [u8] {
+    pub fn read_since(&self, earlier: &'de [u8]) -> &'de [u8] {
         &earlier[..earlier.len() - self.input.len()]
     }
 
     #[cold]
-    fn doubt(&mut self) -> &mut Doubts {
+    fn doubts_mut(&mut self) -> &mut Doubts {
         self.doubts.get_or_insert_default()
     }
 
+    /// Decodes the next value.
     #[inline]
-    pub fn decode<T: Deserialize<'a>>(&mut self) -> Result<T> {
+    pub fn decode<T: Deserialize<'de>>(&mut self) -> Result<T> {
         T::deserialize(self)
     }
 
-    /// The bytes of the next value, which are checked to be well formed.
-    pub fn raw(&mut self) -> Result<&'a [u8]> {
+    /// Skips the next value, checks that it is well formed, and returns its bytes.
+    pub fn raw(&mut self) -> Result<&'de [u8]> {
         let start = self.input;
         self.skip()?;
         Ok(self.read_since(start))
     }
 
+    /// Skips the next value, and checks that it is well formed and within the depth limit.
     fn skip(&mut self) -> Result<()> {
         let token = self.token()?;
         if token == Token::Some {
@@ -146,7 +151,8 @@ impl<'a> Decoder<'a> {
         self.nested(|decoder| (0..token.parts()).try_for_each(|_| decoder.skip()))
     }
 
-    /// The tag has just been read.
+    /// Checks that the [`Token::Some`] that has just been read is followed by a value that needs
+    /// it.
     fn check_tagged_option(&self) -> Result<()> {
         match Token::read(&mut &*self.input)? {
             Token::Null | Token::Some => Ok(()),
@@ -158,18 +164,18 @@ impl<'a> Decoder<'a> {
         self.input.is_empty()
     }
 
-    /// Fails unless all was read.
+    /// Fails unless the whole input has been read.
     pub fn finish(self) -> Result<()> {
         if self.is_at_end() { Ok(()) } else { Err(Fault::malformed("bytes are left over")) }
     }
 
     #[inline(always)]
-    pub fn token(&mut self) -> Result<Token<'a>> {
+    pub fn token(&mut self) -> Result<Token<'de>> {
         Token::read(&mut self.input)
     }
 
-    /// Reads one level deeper. Options and newtypes count too, since a type can recurse through
-    /// them without reading a byte.
+    /// Calls `read` one level deeper, or fails at the depth limit. Options and newtypes count as
+    /// levels too, since a type can recurse through them without reading a byte.
     #[inline]
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth = self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?;
@@ -178,14 +184,16 @@ impl<'a> Decoder<'a> {
         result
     }
 
+    /// Lets `visit` read a list or a map whose header has been read. Fails if it leaves items
+    /// unread.
     #[inline]
     fn collection<T>(
         &mut self,
         len: usize,
-        visit: impl FnOnce(&mut Items<'_, 'a>) -> Result<T>,
+        visit: impl FnOnce(&mut ItemAccess<'_, 'de>) -> Result<T>,
     ) -> Result<T> {
         self.nested(|decoder| {
-            let mut items = Items::new(decoder, len);
+            let mut items = ItemAccess::new(decoder, len);
             let value = visit(&mut items)?;
             match items.left {
                 0 => Ok(value),
@@ -194,7 +202,8 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn visit<V: Visitor<'a>>(&mut self, token: Token<'a>, visitor: V) -> Result<V::Value> {
+    /// Passes the value that begins with `token` to the visitor, as whatever the token says it is.
+    fn visit<V: Visitor<'de>>(&mut self, token: Token<'de>, visitor: V) -> Result<V::Value> {
         match token {
             Token::Null => visitor.visit_unit(),
             Token::Bool(value) => visitor.visit_bool(value),
@@ -220,12 +229,14 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Takes `1.0` for `1`, as far as a float holds every integer.
+    /// Reads an integer. A whole float such as `1.0` is accepted too, if it is small enough to be
+    /// exact.
     #[inline]
-    fn integer<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
+    fn integer<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value> {
+        // Below this magnitude, an `f64` can represent every integer.
         const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
-        // Nearly all of a file's keys and generations take one byte.
+        // Fast path: nearly all the entity keys and generations in a file take one byte.
         if let [small @ ..24, rest @ ..] = self.input {
             self.input = rest;
             return visitor.visit_u64((*small).into());
@@ -233,45 +244,33 @@ impl<'a> Decoder<'a> {
         match self.token()? {
             Token::Unsigned(n) if n <= u64::MAX.into() => visitor.visit_u64(n as u64),
             Token::F64(x) if x.fract() == 0.0 && x.abs() < EXACT => {
-                self.doubt().is_respelled = true;
+                self.doubts_mut().is_respelled = true;
                 visitor.visit_i64(x as i64)
             }
             token => self.visit(token, visitor),
         }
     }
 
-    #[inline]
-    fn list<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
-        match self.token()? {
-            Token::List(len) => self.collection(len, |items| visitor.visit_seq(items)),
-            token => self.visit(token, visitor),
-        }
-    }
-
-    /// For a type that has said what it expects, and so reads the value itself.
-    #[inline]
-    fn expected<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
-        let token = self.token()?;
-        self.visit(token, visitor)
-    }
-
+    /// Sets [`Doubts::has_fields_out_of_order`] unless the keys of the next `len` entries are a
+    /// subsequence of `fields`. Consumes no input.
     #[cold]
     fn check_order(&mut self, len: usize, fields: &[&str]) {
         let mut entries = self.input;
         let mut later_fields = fields.iter();
         let is_in_order = (0..len).all(|_| {
-            let key = Token::take(&mut Token::take_value(&mut entries));
-            Token::take_value(&mut entries);
+            let (mut key, _) = Token::take_entry(&mut entries);
+            let key = Token::take(&mut key);
             later_fields.any(|field| key == Token::Text(field))
         });
         if !is_in_order {
-            self.doubt().has_fields_out_of_order = true;
+            self.doubts_mut().has_fields_out_of_order = true;
         }
     }
 
-    /// Serde's floats take any integer of up to 64 bits, and no larger one.
+    /// Reads a token, and turns an integer of over 64 bits into a float. Serde's visitors for
+    /// floats accept any smaller integer themselves.
     #[inline]
-    fn float_token(&mut self) -> Result<Token<'a>> {
+    fn float_token(&mut self) -> Result<Token<'de>> {
         Ok(match self.token()? {
             Token::Unsigned(n) if u64::try_from(n).is_err() => Token::F64(n as f64),
             Token::Negative(n) if i64::try_from(n).is_err() => Token::F64(n as f64),
@@ -279,8 +278,9 @@ impl<'a> Decoder<'a> {
         })
     }
 
+    /// The slow path of `deserialize_f32`, for a value that is not stored as an `f32`.
     #[cold]
-    fn other_as_f32<V: Visitor<'a>>(&mut self, visitor: V) -> Result<V::Value> {
+    fn other_as_f32<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value> {
         match self.float_token()? {
             Token::F64(x) if x.is_finite() && narrow(x).is_infinite() => {
                 Err(Fault::custom(format!("{x:e} is too large for an f32")))
@@ -291,79 +291,100 @@ impl<'a> Decoder<'a> {
     }
 }
 
-macro_rules! forward {
-    ($target:ident: $($method:ident($($Ignored:ty),*))*) => {$(
-        #[inline]
-        fn $method<V: Visitor<'a>>(self, $(_: $Ignored,)* visitor: V) -> Result<V::Value> {
-            self.$target(visitor)
-        }
-    )*};
-}
-
-impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
+impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     type Error = Fault;
 
-    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+    // Where the token is not of the expected kind, `visit` lets the visitor accept it or report the
+    // mismatch.
+    deserialize_methods! { #[inline] self, visitor:
+        deserialize_i8() | deserialize_i16() | deserialize_i32() | deserialize_i64()
+        | deserialize_u8() | deserialize_u16() | deserialize_u32() | deserialize_u64()
+        | deserialize_i128() | deserialize_u128() => self.integer(visitor);
+
+        deserialize_f32() => match self.input {
+            [F32, a, b, c, d, rest @ ..] => {
+                self.input = rest;
+                visitor.visit_f32(f32::from_be_bytes([*a, *b, *c, *d]))
+            }
+            _ => self.other_as_f32(visitor),
+        };
+
+        // Unlike `deserialize_any`, these raise no doubt: the type reads the value itself.
+        deserialize_bool() | deserialize_char() | deserialize_str() | deserialize_string()
+        | deserialize_bytes() | deserialize_byte_buf() | deserialize_unit()
+        | deserialize_unit_struct(_: &str) => {
+            let token = self.token()?;
+            self.visit(token, visitor)
+        };
+
+        deserialize_seq() | deserialize_tuple(_: usize)
+        | deserialize_tuple_struct(_: &str, _: usize) => match self.token()? {
+            Token::List(len) => self.collection(len, |items| visitor.visit_seq(items)),
+            token => self.visit(token, visitor),
+        };
+
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]) => {
+            let token = self.token()?;
+            let Token::Map(len) = token else { return self.visit(token, visitor) };
+            if self.checks_order {
+                self.check_order(len, fields);
+            }
+            self.collection(len, |entries| {
+                entries.name = name;
+                entries.fields = fields;
+                visitor.visit_map(entries)
+            })
+        };
+
+        deserialize_identifier() => match self.token()? {
+            Token::Text(name) => visitor.visit_borrowed_str(name),
+            // A struct with a flattened map reads that map's keys as identifiers too.
+            Token::Id(id) => visitor.visit_string(id.to_string()),
+            token => self.visit(token, visitor),
+        };
+
+        deserialize_newtype_struct(name: &str) => match name {
+            // `visit_some` tells a `Value` that these bytes have been checked already.
+            RAW_NEWTYPE => visitor.visit_some(BorrowedBytesDeserializer::new(self.raw()?)),
+            SERDE_NEWTYPE => match self.token()? {
+                Token::Id(id) => visitor.visit_u64(id.to_bits()),
+                Token::Text(text) => {
+                    self.doubts_mut().is_respelled = true;
+                    visitor.visit_str(text)
+                }
+                _ => Err(Fault::custom("expected an entity id, such as {\"$id\": \"7v0\"}")),
+            },
+            _ => self.nested(|decoder| visitor.visit_newtype_struct(decoder)),
+        };
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let len = self.input.len();
         let token = if self.is_lenient { self.float_token()? } else { self.token()? };
-        self.doubt().is_buffered = true;
+        // A type that does not say what it expects is taken to be filling serde's buffer.
+        self.doubts_mut().is_buffered = true;
         let value = self.visit(token, visitor);
         self.last_buffered = Some(len);
         value
     }
 
-    fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         self.skip()?;
         self.has_just_skipped = true;
         visitor.visit_unit()
     }
 
-    #[inline]
-    fn deserialize_struct<V: Visitor<'a>>(
-        self,
-        name: &'static str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
-        let token = self.token()?;
-        let Token::Map(len) = token else { return self.visit(token, visitor) };
-        if self.checks_order {
-            self.check_order(len, fields);
-        }
-        self.collection(len, |entries| {
-            entries.name = name;
-            entries.fields = fields;
-            visitor.visit_map(entries)
-        })
-    }
-
-    /// A struct with a flattened field is read as a map, whose keys are identifiers.
-    #[inline]
-    fn deserialize_identifier<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        match self.token()? {
-            Token::Text(name) => visitor.visit_borrowed_str(name),
-            Token::Id(id) => visitor.visit_string(id.to_string()),
-            token => self.visit(token, visitor),
-        }
-    }
-
-    #[inline]
-    fn deserialize_f32<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let [F32, a, b, c, d, rest @ ..] = self.input else { return self.other_as_f32(visitor) };
-        self.input = rest;
-        visitor.visit_f32(f32::from_be_bytes([*a, *b, *c, *d]))
-    }
-
-    fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let token = self.float_token()?;
         self.visit(token, visitor)
     }
 
-    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if let [NULL, rest @ ..] = self.input {
             self.input = rest;
             return visitor.visit_none();
         }
+        // Anything but null is `Some`, with or without a tag to skip.
         let mut rest = self.input;
         if Token::read(&mut rest)? == Token::Some {
             self.input = rest;
@@ -371,29 +392,12 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         self.nested(|decoder| visitor.visit_some(decoder))
     }
 
-    #[inline]
-    fn deserialize_newtype_struct<V: Visitor<'a>>(
+    fn deserialize_enum<V: Visitor<'de>>(
         self,
-        name: &str,
+        _: &str,
+        _: &[&str],
         visitor: V,
     ) -> Result<V::Value> {
-        if name == RAW_NEWTYPE {
-            return visitor.visit_some(BorrowedBytesDeserializer::new(self.raw()?));
-        }
-        if name != SERDE_NEWTYPE {
-            return self.nested(|decoder| visitor.visit_newtype_struct(decoder));
-        }
-        match self.token()? {
-            Token::Id(id) => visitor.visit_u64(id.to_bits()),
-            Token::Text(text) => {
-                self.doubt().is_respelled = true;
-                visitor.visit_str(text)
-            }
-            _ => Err(Fault::custom("expected an entity id, such as {\"$id\": \"7v0\"}")),
-        }
-    }
-
-    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value> {
         match self.token()? {
             Token::Text(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
             Token::Map(1) => self.collection(1, |entry| visitor.visit_enum(entry)),
@@ -401,24 +405,12 @@ impl<'a> de::Deserializer<'a> for &mut Decoder<'a> {
         }
     }
 
-    forward! { integer:
-        deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
-        deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
-    }
-
-    forward! { list: deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&str, usize) }
-
-    forward! { expected:
-        deserialize_bool() deserialize_char() deserialize_str() deserialize_string()
-        deserialize_bytes() deserialize_byte_buf() deserialize_unit() deserialize_unit_struct(&str)
-    }
-
-    fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let token = self.token()?;
         let Token::Map(len) = token else { return self.visit(token, visitor) };
-        let notes_buffered_values = self.notes_flattened_keys;
+        let notes_flattened_keys = self.notes_flattened_keys;
         self.collection(len, |entries| {
-            entries.notes_buffered_values = notes_buffered_values;
+            entries.notes_flattened_keys = notes_flattened_keys;
             visitor.visit_map(entries)
         })
     }

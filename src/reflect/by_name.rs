@@ -1,6 +1,7 @@
-//! One component or resource by its registered name, whether or not a Rust type has that name.
+//! Looks up and stores one component or resource by its name in files.
 //!
-//! In all of these, `owner` is an entity, or [`WORLD`] for a resource.
+//! The value may be *typed* (held as a registered Rust type) or *unknown* (held only as its
+//! encoding). Throughout, `owner` is an entity, or [`WORLD`] for a resource.
 
 use super::cbor::Decoder;
 use super::error::Result;
@@ -12,8 +13,8 @@ use crate::storage::AnyValue;
 use crate::world::{Draft, World};
 
 impl Registry {
-    /// The value of this name. A typed one hides an unknown one. An entity that is not alive has
-    /// none.
+    /// The owner's value of this name. If it has both a typed and an unknown one, this is the typed
+    /// one. `None` for an entity that is not alive.
     fn find<'w>(&self, world: &'w World, owner: EntityId, name: &str) -> Option<ValueRef<'w>> {
         if owner != WORLD && !world.contains(owner) {
             return None;
@@ -23,7 +24,7 @@ impl Registry {
         typed.or_else(|| value(ComponentKey::Name(name)))
     }
 
-    /// The value of this name as the world holds it, with what is needed to encode it.
+    /// Borrows the owner's value of this name, together with what is needed to encode it.
     pub(crate) fn encodable<'a>(
         &'a self,
         world: &'a World,
@@ -36,7 +37,7 @@ impl Registry {
         })
     }
 
-    /// The value of this name as a file would hold it.
+    /// The owner's value of this name, encoded as a file would store it.
     pub(crate) fn value(
         &self,
         world: &World,
@@ -46,7 +47,8 @@ impl Registry {
         self.find(world, owner, name).map_or(Ok(None), |value| self.encode_value(owner, value))
     }
 
-    /// A value as a file would hold it. `None` if its type is transient.
+    /// Encodes a value as a file would store it. `None` if its type is transient. `owner` is only
+    /// used in errors.
     pub(crate) fn encode_value(
         &self,
         owner: EntityId,
@@ -60,16 +62,17 @@ impl Registry {
             return Ok(None);
         };
         let bytes = Encodable::Typed(entry, value).bytes(self.limits.depth);
-        let bytes = bytes.map_err(|error| error.in_entity(owner).in_component(&entry.name))?.into();
+        let bytes = bytes.map_err(|error| error.in_value(owner, &entry.name))?.into();
         Ok(Some(EncodedValue { name: entry.name.clone(), version: entry.version, bytes }))
     }
 
-    /// The entities that have a value of this name, ascending.
+    /// The entities that have a value of this name, typed or unknown, in ascending order.
     #[cfg(feature = "live")]
     pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
         let state = world.state();
         let typed = self.entry(name).and_then(|entry| state.columns().by_id(entry.component));
         let mut keys = Vec::from_iter(typed.into_iter().flat_map(|column| column.tree().keys()));
+        // Unknown values are stored page by page, in one sheet for each name.
         for number in state.unknown().page_numbers() {
             let sheet = state.unknown().sheets(number).find(|(other, _)| ***other == *name);
             keys.extend(sheet.into_iter().flat_map(|(_, sheet)| sheet.mask().keys(number)));
@@ -79,17 +82,21 @@ impl Registry {
         keys.into_iter().filter_map(|key| state.roster().occupant(key)).collect()
     }
 
-    /// Fails if a typed value has a part that its encoding leaves out, which decoding would lose.
+    /// Fails if the value is typed and would not survive encoding and decoding, as when serde skips
+    /// one of its fields.
     pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
-        let Some(held @ Encodable::Typed(entry, typed)) = self.encodable(world, owner, name) else {
+        let Some(stored @ Encodable::Typed(entry, typed)) = self.encodable(world, owner, name)
+        else {
             return Ok(());
         };
         let depth = self.limits.depth;
-        let checked = held.bytes(depth).and_then(|bytes| entry.codec.verify(typed, &bytes, depth));
-        checked.map_err(|error| error.in_entity(owner).in_component(name))
+        let checked =
+            stored.bytes(depth).and_then(|bytes| entry.codec.verify(typed, &bytes, depth));
+        checked.map_err(|error| error.in_value(owner, name))
     }
 
-    /// Sets a value by its version and its encoding, or removes it. The owner must be alive.
+    /// Stores a value given as its version and its encoding, or removes the value if given `None`.
+    /// If the name is registered, the value is decoded and migrated. The owner must be alive.
     pub(crate) fn put_value(
         &self,
         draft: &mut Draft,
@@ -102,10 +109,7 @@ impl Registry {
             (Some(entry), Some((version, bytes))) => {
                 let mut input = Decoder::new(bytes, self.limits.depth);
                 let value = input.or_leniently(|input| entry.decode(version, input));
-                state.set_value(
-                    owner,
-                    value.map_err(|error| error.in_entity(owner).in_component(name))?,
-                );
+                state.set_value(owner, value.map_err(|error| error.in_value(owner, name))?);
             }
             (Some(entry), None) => state.remove_value(owner, ComponentKey::Type(entry.component)),
             (None, Some((version, bytes))) => {
@@ -115,7 +119,7 @@ impl Registry {
             }
             (None, None) => {}
         }
-        // An unknown value of a registered name is replaced or removed too.
+        // Even a registered name can have an unknown value, loaded before it was registered.
         state.remove_value(owner, ComponentKey::Name(name));
         Ok(())
     }

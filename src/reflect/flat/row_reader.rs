@@ -1,36 +1,40 @@
-//! From a row back to serde's data model, to see that nothing of a value was left out.
+//! A deserializer that reads a value back from its row of words, to verify that flattening has lost
+//! nothing.
 //!
-//! It cannot say what comes next, so a type that has to ask fails here, and is checked otherwise.
+//! A row is not self-describing, so a type that calls `deserialize_any` fails here. The round trip
+//! of such a value has to be verified through its CBOR encoding.
 
-use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
-use serde::forward_to_deserialize_any;
+use serde::de::{self, DeserializeSeed, IntoDeserializer};
 
 use super::lanes::{Lanes, MAX_WORDS};
-use super::walk::{Result, Stop};
+use super::walk::Result;
 use crate::id::{GENERATION_BITS, PAGE_LEN, SERDE_NEWTYPE};
+use crate::reflect::serde_support::{Abort, deserialize_methods};
 
-pub struct Reread<'a> {
+/// Reads the row of the value at `offset` in a page.
+pub struct RowReader<'a> {
     lanes: &'a Lanes,
     offset: usize,
-    /// How many words have been read.
-    pub taken: usize,
-    /// The variants, options and lengths, in order.
+    pub words_read: usize,
+    /// The choices that are still to be read, in order: the index of a variant, 0 or 1 for an
+    /// option, or the length of a collection.
     choices: &'a [u32],
 }
 
-impl<'a> Reread<'a> {
+impl<'a> RowReader<'a> {
     #[inline(always)]
     pub fn new(lanes: &'a Lanes, offset: usize, choices: &'a [u32]) -> Self {
-        Self { lanes, offset, taken: 0, choices }
+        Self { lanes, offset, words_read: 0, choices }
     }
 
     #[inline(always)]
     fn word(&mut self) -> Result<u32> {
-        let word = self.lanes.get(self.taken).ok_or(Stop)?[self.offset % PAGE_LEN];
-        self.taken += 1;
+        let word = self.lanes.get(self.words_read).ok_or(Abort)?[self.offset % PAGE_LEN];
+        self.words_read += 1;
         Ok(word)
     }
 
+    /// Reads a 64-bit number from two words, the low one first.
     #[inline(always)]
     fn wide(&mut self) -> Result<u64> {
         Ok(u64::from(self.word()?) | u64::from(self.word()?) << 32)
@@ -38,50 +42,42 @@ impl<'a> Reread<'a> {
 
     #[inline(always)]
     fn choice(&mut self) -> Result<u32> {
-        self.choices.split_off_first().copied().ok_or(Stop)
+        self.choices.split_off_first().copied().ok_or(Abort)
     }
 
+    /// Begins a struct or a tuple of `left` fields. One check here lets the compiler drop the
+    /// bounds check for each word.
     #[inline(always)]
-    fn items(&mut self, left: usize) -> Result<Items<'_, 'a>> {
-        if self.taken > MAX_WORDS { Err(Stop) } else { Ok(Items { row: self, left }) }
+    fn items(&mut self, left: usize) -> Result<RowItems<'_, 'a>> {
+        if self.words_read > MAX_WORDS { Err(Abort) } else { Ok(RowItems { row: self, left }) }
     }
 
+    /// Begins a sequence or a map, whose length is the next choice.
     #[inline(always)]
-    fn chosen_items(&mut self) -> Result<Items<'_, 'a>> {
+    fn chosen_items(&mut self) -> Result<RowItems<'_, 'a>> {
         let len = self.choice()?;
         self.items(len as usize)
     }
 }
 
-macro_rules! methods {
-    ($this:ident, $visitor:ident: $($method:ident($($name:tt: $Type:ty),*) => $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $method<V: Visitor<'de>>($this, $($name: $Type,)* $visitor: V) -> Result<V::Value> {
-            $body
-        }
-    )*};
-}
+impl<'de> de::Deserializer<'de> for &mut RowReader<'_> {
+    type Error = Abort;
 
-impl<'de> de::Deserializer<'de> for &mut Reread<'_> {
-    type Error = Stop;
-
-    methods! { self, visitor:
+    deserialize_methods! { #[inline(always)] self, visitor:
         deserialize_bool() => visitor.visit_bool(self.word()? != 0);
-        deserialize_u8() => self.deserialize_u32(visitor);
-        deserialize_u16() => self.deserialize_u32(visitor);
-        deserialize_u32() => visitor.visit_u64(self.word()?.into());
-        deserialize_i8() => self.deserialize_i32(visitor);
-        deserialize_i16() => self.deserialize_i32(visitor);
-        deserialize_i32() => visitor.visit_i64((self.word()? as i32).into());
+        deserialize_u8() | deserialize_u16() | deserialize_u32() =>
+            visitor.visit_u64(self.word()?.into());
+        deserialize_i8() | deserialize_i16() | deserialize_i32() =>
+            visitor.visit_i64((self.word()? as i32).into());
         deserialize_u64() => visitor.visit_u64(self.wide()?);
         deserialize_i64() => visitor.visit_i64(self.wide()? as i64);
         deserialize_f32() => visitor.visit_f32(f32::from_bits(self.word()?));
         deserialize_f64() => visitor.visit_f64(f64::from_bits(self.wide()?));
-        deserialize_unit() => visitor.visit_unit();
-        deserialize_unit_struct(_: &str) => visitor.visit_unit();
+        deserialize_unit() | deserialize_unit_struct(_: &str) => visitor.visit_unit();
         deserialize_option() =>
             if self.choice()? == 0 { visitor.visit_none() } else { visitor.visit_some(self) };
         deserialize_newtype_struct(name: &str) => match name {
+            // Undo the rotation that the id was written with.
             SERDE_NEWTYPE => visitor.visit_u64(self.wide()?.rotate_left(GENERATION_BITS)),
             _ => visitor.visit_newtype_struct(self),
         };
@@ -89,19 +85,21 @@ impl<'de> de::Deserializer<'de> for &mut Reread<'_> {
         deserialize_map() => visitor.visit_map(self.chosen_items()?);
         deserialize_tuple(len: usize) => visitor.visit_seq(self.items(len)?);
         deserialize_tuple_struct(_: &str, len: usize) => visitor.visit_seq(self.items(len)?);
-        deserialize_struct(_: &str, fields: &[&str]) => visitor.visit_seq(self.items(fields.len())?);
+        deserialize_struct(_: &str, fields: &[&str]) =>
+            self.deserialize_tuple(fields.len(), visitor);
         deserialize_enum(_: &str, _: &[&str]) => visitor.visit_enum(self);
     }
 
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
-        Err(Stop)
+    // A row holds no text or bytes, and cannot say what comes next.
+    deserialize_methods! { #[inline] self, _:
+        deserialize_any() | deserialize_ignored_any() | deserialize_identifier()
+        | deserialize_char() | deserialize_str() | deserialize_string()
+        | deserialize_bytes() | deserialize_byte_buf() => Err(Abort);
     }
-
-    forward_to_deserialize_any! { char str string bytes byte_buf identifier ignored_any }
 }
 
-impl<'de> de::EnumAccess<'de> for &mut Reread<'_> {
-    type Error = Stop;
+impl<'de> de::EnumAccess<'de> for &mut RowReader<'_> {
+    type Error = Abort;
     type Variant = Self;
 
     #[inline(always)]
@@ -110,8 +108,8 @@ impl<'de> de::EnumAccess<'de> for &mut Reread<'_> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for &mut Reread<'_> {
-    type Error = Stop;
+impl<'de> de::VariantAccess<'de> for &mut RowReader<'_> {
+    type Error = Abort;
 
     #[inline(always)]
     fn unit_variant(self) -> Result<()> {
@@ -123,19 +121,20 @@ impl<'de> de::VariantAccess<'de> for &mut Reread<'_> {
         seed.deserialize(self)
     }
 
-    methods! { self, visitor:
+    deserialize_methods! { #[inline(always)] self, visitor:
         tuple_variant(len: usize) => visitor.visit_seq(self.items(len)?);
         struct_variant(fields: &[&str]) => visitor.visit_seq(self.items(fields.len())?);
     }
 }
 
-struct Items<'r, 'a> {
-    row: &'r mut Reread<'a>,
+/// Reads the `left` remaining fields, items or entries of a compound value.
+struct RowItems<'r, 'a> {
+    row: &'r mut RowReader<'a>,
     left: usize,
 }
 
-impl<'de> de::SeqAccess<'de> for Items<'_, '_> {
-    type Error = Stop;
+impl<'de> de::SeqAccess<'de> for RowItems<'_, '_> {
+    type Error = Abort;
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
@@ -150,8 +149,8 @@ impl<'de> de::SeqAccess<'de> for Items<'_, '_> {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Items<'_, '_> {
-    type Error = Stop;
+impl<'de> de::MapAccess<'de> for RowItems<'_, '_> {
+    type Error = Abort;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         de::SeqAccess::next_element_seed(self, seed)

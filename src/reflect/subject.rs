@@ -1,7 +1,6 @@
-//! A world's values without their types, for tools.
+//! [`Subject`], which names the entity or the world that a tool asks about, and lists its values
+//! without knowing their types.
 
-#[cfg(feature = "live")]
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -11,47 +10,18 @@ use super::error::{FileErrorKind, Result};
 use super::registry::Registry;
 use crate::id::{EntityId, WORLD};
 use crate::state::{EncodedValue, ValueRef};
-use crate::storage::AnyValue;
 use crate::world::World;
 
-/// See [`Registry::inspect_components`].
+/// An entity's components, encoded and sorted by name. Empty if the entity is not alive.
 pub fn inspect_components(
     registry: &Registry,
     world: &World,
     id: EntityId,
 ) -> Result<Vec<EncodedValue>> {
-    if !world.contains(id) {
-        return Ok(Vec::new());
-    }
-    let typed = world.state().columns().iter().filter_map(|column| column.get_any(id.key()));
-    encode_with_unknown(registry, world, id, typed)
+    Subject::Id(id).values(registry, world)
 }
 
-/// See [`Registry::inspect_resources`].
-pub fn inspect_resources(registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
-    let typed = world.state().resources().values().map(|value| value.as_dyn());
-    encode_with_unknown(registry, world, WORLD, typed)
-}
-
-/// An owner's `typed` values and its unknown ones, sorted by name.
-fn encode_with_unknown<'w>(
-    registry: &Registry,
-    world: &'w World,
-    owner: EntityId,
-    typed: impl Iterator<Item = &'w dyn AnyValue>,
-) -> Result<Vec<EncodedValue>> {
-    let unknown = world.state().unknown().values(owner.key());
-    let mut encoded = Vec::new();
-    for value in typed.map(ValueRef::Typed).chain(unknown.map(ValueRef::Unknown)) {
-        encoded.extend(registry.encode_value(owner, value)?);
-    }
-    // The sort is stable, so a typed value stays in place of an unknown one of its name.
-    encoded.sort_by(|a, b| a.name.cmp(&b.name));
-    encoded.dedup_by(|a, b| a.name == b.name);
-    Ok(encoded)
-}
-
-/// What a question is about.
+/// An owner of values, as a user names it. It need not exist in any particular world.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     /// The world itself, whose values are its resources.
@@ -61,7 +31,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// The living entity that is meant.
+    /// The entity that this names, if it is alive. `None` for the world itself.
     pub fn entity(self, world: &World) -> Option<EntityId> {
         match self {
             Self::World => None,
@@ -70,18 +40,21 @@ impl Subject {
         }
     }
 
+    /// The subject for an entity's id, or for [`WORLD`].
     pub fn of(owner: EntityId) -> Self {
         if owner == WORLD { Self::World } else { Self::Id(owner) }
     }
 
-    /// That entity, or [`WORLD`].
+    /// The id under which the subject's values are stored: its entity's if that is alive, or
+    /// [`WORLD`] for the world itself.
     pub fn owner(self, world: &World) -> Option<EntityId> {
         if self == Self::World { Some(WORLD) } else { self.entity(world) }
     }
 
+    /// Like [`owner`](Self::owner), but a missing entity is an error.
     pub fn require(self, world: &World) -> Result<EntityId> {
-        let lacking = || FileErrorKind::Missing.because(format!("there is no entity {self}"));
-        self.owner(world).ok_or_else(lacking)
+        let missing = || FileErrorKind::Missing.because(format!("there is no entity {self}"));
+        self.owner(world).ok_or_else(missing)
     }
 
     #[cfg(feature = "live")]
@@ -89,30 +62,42 @@ impl Subject {
         self.owner(world).is_some()
     }
 
-    /// The encoding of its value of this name, if it is there and has one.
+    /// The encoding of the subject's value of this name. `None` if the subject or the value is
+    /// missing.
     #[cfg(feature = "live")]
     pub fn encoded<'a>(
         self,
         registry: &'a Registry,
         world: &'a World,
         name: &str,
-    ) -> Result<Option<Cow<'a, [u8]>>> {
+    ) -> Result<Option<std::borrow::Cow<'a, [u8]>>> {
         let Some(owner) = self.owner(world) else { return Ok(None) };
-        let bytes =
-            registry.encodable(world, owner, name).map(|held| held.bytes(registry.limits.depth));
-        bytes.transpose().map_err(|error| error.in_entity(owner).in_component(name))
+        let Some(stored) = registry.encodable(world, owner, name) else { return Ok(None) };
+        stored.bytes(registry.limits.depth).map(Some).map_err(|error| error.in_value(owner, name))
     }
 
-    /// Sorted by name.
+    /// The subject's components or resources, encoded and sorted by name. Transient types are left
+    /// out. Empty if the subject does not exist.
     pub fn values(self, registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
-        match self.entity(world) {
-            Some(id) => inspect_components(registry, world, id),
-            None if self == Self::World => inspect_resources(registry, world),
-            None => Ok(Vec::new()),
+        let Some(owner) = self.owner(world) else { return Ok(Vec::new()) };
+        let state = world.state();
+        let typed: Vec<_> = match self {
+            Self::World => state.resources().values().map(|value| value.as_dyn()).collect(),
+            _ => state.columns().iter().filter_map(|column| column.get_any(owner.key())).collect(),
+        };
+        let unknown = state.unknown().values(owner.key()).map(ValueRef::Unknown);
+        let mut encoded = Vec::new();
+        for value in typed.into_iter().map(ValueRef::Typed).chain(unknown) {
+            encoded.extend(registry.encode_value(owner, value)?);
         }
+        // The sort is stable, so where a name has a typed and an unknown value, the typed one is
+        // kept.
+        encoded.sort_by(|a, b| a.name.cmp(&b.name));
+        encoded.dedup_by(|a, b| a.name == b.name);
+        Ok(encoded)
     }
 
-    /// The world, and then each entity.
+    /// The world itself, and then each of its entities.
     #[cfg(feature = "cli")]
     pub fn all(world: &World) -> impl Iterator<Item = Self> {
         [Self::World].into_iter().chain(world.ids().map(Self::Id))
