@@ -1,7 +1,9 @@
-//! A hash of a world that is cheap enough for every frame.
+//! Fingerprints: hashes of a world that are cheap enough to take in every frame.
 //!
-//! Like a checksum it is a sum, and it has the same facts about entities. Values are hashed a page
-//! at a time, as bare words.
+//! Like a checksum, a fingerprint is a sum of hashes, and it treats everything but values in the
+//! same way. Values are not encoded: their numbers are hashed as plain 32-bit words. The *short*
+//! values of a page are hashed together. A *long* value (one of over 64 words, or with a map or a
+//! long sequence) is hashed alone, so that its hash stays valid when its neighbours change.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -9,7 +11,7 @@ use std::fmt::{self, Debug};
 use std::num::Wrapping;
 use std::{mem, ptr};
 
-use super::checksum::{Structure, Sum, hash};
+use super::checksum::{StructureSum, Sum, hash};
 use crate::id::{Key, PAGE_LEN, WORLD};
 use crate::reflect::cbor::Token;
 use crate::reflect::flat::Hasher;
@@ -18,16 +20,19 @@ use crate::state::SharedColumn;
 use crate::storage::{AnyColumn, BoxedValue, Likeness, Mask};
 use crate::world::World;
 
-/// The specification hashes this many keys together, whatever a page holds.
+// The specification hashes 128 keys together, and this module does so page by page.
 const _: () = assert!(PAGE_LEN == 128);
 
-/// Hashes each frame of a simulation, to find a desync. From [`Registry::fingerprinter`].
+/// Hashes each frame of a simulation, to detect a desync. Create one with
+/// [`Registry::fingerprinter`].
 ///
-/// A fingerprint covers all that a [checksum](Registry::checksum) does, and is as stable: the same
-/// after a save and a load, on every platform and in every release. All NaNs count as one, and the
-/// order of a map does not count. It is many times quicker, but needs the types themselves.
+/// A fingerprint covers everything that a [checksum](Registry::checksum) does, and is as stable: it
+/// is the same after a save and a load, on every platform and in every release. All NaNs hash
+/// alike, and the order of a map's entries does not matter. A fingerprint is many times quicker to
+/// compute than a checksum, but needs the Rust type of every value.
 ///
-/// The fingerprinter is only a cache. It takes any world at any time, so it needs no rollback.
+/// The fingerprinter is only a cache. It accepts any world at any time, so it need not be rolled
+/// back with the simulation.
 ///
 /// ```
 /// use stillframe::{Draft, Registry, Transform};
@@ -48,35 +53,43 @@ const _: () = assert!(PAGE_LEN == 128);
 pub struct Fingerprinter {
     pub(crate) registry: Registry,
     hasher: Hasher,
-    /// The last world without its values, and its sum.
-    structure: Option<(World, Structure)>,
+    /// The last world without its values, and the sum of that.
+    structure: (World, StructureSum),
+    /// The cached hashes of each component type.
     columns: BTreeMap<TypeId, ColumnSums>,
+    /// Each resource as it was last hashed, with its hash.
     resources: BTreeMap<TypeId, (BoxedValue, Sum)>,
 }
 
-/// What is remembered of one column.
+/// The cached hashes of one type's column.
 #[derive(Clone, Default)]
 struct ColumnSums {
-    /// The column, so that the pages which the next one shares with it can be skipped. Holding it
-    /// makes a draft copy what it writes, so one that is mostly rewritten in place is let go.
+    /// The column as it was last hashed, so that the pages it shares with the next version can be
+    /// skipped. Holding it forces a draft to copy each page that it writes. So this is `None` for a
+    /// column that is mostly rewritten in place, where hashing every page costs less.
     held: Option<SharedColumn>,
-    /// Where the column was. That tells whether it is written in place.
+    /// The last address of the column. If it stays the same, the column is being written in place.
     address: usize,
+    /// The hashes of each page that has values, by page number.
     pages: BTreeMap<u64, PageSums>,
+    /// The sum over all pages.
     total: Sum,
 }
 
+/// The cached hashes of one page.
 #[derive(Clone, Default)]
 struct PageSums {
+    /// The hash of the short values, plus that of each long value.
     total: Sum,
-    /// The values that are hashed alone, by offset.
+    /// The offset and the hash of each long value.
     long: Vec<(usize, u128)>,
 }
 
-/// One type's values in one world.
-struct Values<'a> {
+/// One type's column in one world, with all that is needed to hash it.
+struct TypedColumn<'a> {
     entry: &'a RegisteredType,
     column: &'a dyn AnyColumn,
+    /// Used only to name the entity in an error.
     world: &'a World,
     depth: usize,
 }
@@ -86,7 +99,7 @@ impl Fingerprinter {
         Self {
             registry: registry.clone(),
             hasher: Hasher::new(registry.limits.depth),
-            structure: None,
+            structure: (World::new(), StructureSum::default()),
             columns: BTreeMap::new(),
             resources: BTreeMap::new(),
         }
@@ -94,8 +107,9 @@ impl Fingerprinter {
 
     /// The fingerprint of a world, or of a draft as it stands.
     ///
-    /// It costs the pages that differ from the last world's. Where most pages of a type have just
-    /// been written in place it costs all of that type, which spares the draft from copying them.
+    /// It costs the pages that differ from those of the last world that was hashed. If most pages
+    /// of a type have just been written in place, it hashes all pages of that type instead. That
+    /// spares the draft from copying them.
     ///
     /// # Errors
     ///
@@ -105,7 +119,7 @@ impl Fingerprinter {
         self.fingerprint_by_names(world, |_, _| {})
     }
 
-    /// The fingerprint, and on the way that of each name.
+    /// Returns the fingerprint of a world, and calls `visit` with that of each component name.
     pub(crate) fn fingerprint_by_names(
         &mut self,
         world: &World,
@@ -116,17 +130,17 @@ impl Fingerprinter {
             total += hash;
             visit(name, hash.0);
         })?;
+        // Keep the world without its values, so that a draft can still write those in place.
         let bare = world.without_values();
-        let structure = match &self.structure {
-            Some((older, structure)) => structure.after(&older.diff(&bare))?,
-            None => Structure::of(&bare)?,
-        };
-        self.structure = Some((bare, structure));
+        let (older, older_sum) = &self.structure;
+        let structure = older_sum.after(&older.diff(&bare))?;
+        self.structure = (bare, structure);
         Ok((total + structure.0).0)
     }
 
-    /// A fingerprint for each name that has values: for narrowing a desync. If two worlds agree in
-    /// all of these, they differ in their ids, GUIDs or hierarchy.
+    /// A fingerprint for each component name that has values, to find which component has caused a
+    /// desync. If two differing worlds agree in all of these, the difference lies in their ids,
+    /// GUIDs or hierarchy.
     ///
     /// ```
     /// use stillframe::World;
@@ -142,25 +156,29 @@ impl Fingerprinter {
     ///
     /// # Errors
     ///
-    /// As [`fingerprint`](Self::fingerprint), which it costs as much as.
+    /// As [`fingerprint`](Self::fingerprint). The cost is the same too.
     pub fn component_fingerprints(&mut self, world: &World) -> Result<BTreeMap<String, u128>> {
         let mut all = BTreeMap::new();
         self.visit_names(world, |name, hash| _ = all.insert(name.into(), hash.0))?;
         Ok(all)
     }
 
-    /// What is remembered is taken out while it is updated, so an error or a panic only forgets it.
+    /// Updates the cache for `world`, and calls `visit` with the fingerprint of each name in order.
     fn visit_names(&mut self, world: &World, mut visit: impl FnMut(&str, Sum)) -> Result<()> {
         let Self { registry, hasher, columns, resources, .. } = self;
         refuse_unknown(world)?;
+        // Take the cache out while it is updated. An error or a panic then drops entries, and never
+        // leaves a wrong one.
         let mut old_columns = mem::take(columns);
         let mut old_resources = mem::take(resources);
         let mut sums = BTreeMap::<&str, Sum>::new();
         let depth = registry.limits.depth;
         for shared in world.state().columns().shared() {
+            // A transient type has no entry, and is not hashed.
             let Some(entry) = registry.by_type(shared.component())? else { continue };
             let mut known = old_columns.remove(&entry.component).unwrap_or_default();
-            known.update(shared, &Values { entry, column: &***shared, world, depth }, hasher)?;
+            let values = TypedColumn { entry, column: &***shared, world, depth };
+            known.update(shared, &values, hasher)?;
             sums.insert(&entry.name, known.total);
             columns.insert(entry.component, known);
         }
@@ -171,17 +189,18 @@ impl Fingerprinter {
             let sum = match old_resources.remove(&entry.component) {
                 Some((old, sum)) if ptr::addr_eq(old.as_dyn(), value.as_dyn()) => sum,
                 _ => {
+                    // A resource is hashed as a column with one value, under the world's key.
                     let mut column = value.as_dyn().new_column();
                     let key = WORLD.key();
                     value.clone().store(&mut *column, key);
-                    Values { entry, column: &*column, world, depth }
-                        .hash(key.page(), &[], hasher)?
-                        .total
+                    let values = TypedColumn { entry, column: &*column, world, depth };
+                    values.hash(key.page(), &[], hasher)?.total
                 }
             };
             *sums.entry(&entry.name).or_default() += sum;
             resources.insert(entry.component, (value.clone(), sum));
         }
+        // A name's fingerprint is the hash of the name and its sum.
         let mut fact = Vec::new();
         for (name, sum) in sums {
             fact.clear();
@@ -194,19 +213,23 @@ impl Fingerprinter {
 }
 
 impl ColumnSums {
+    /// Rehashes the pages that may have changed, and decides whether to hold on to the column.
+    /// `shared` is the handle of the column in `values`.
     fn update(
         &mut self,
         shared: &SharedColumn,
-        values: &Values,
+        values: &TypedColumn,
         hasher: &mut Hasher,
     ) -> Result<()> {
         let column = values.column;
         let address = shared.heap_ptr().addr();
+        // The pages to rehash, each with the offsets that may have changed.
         let stale = match &self.held {
+            // Nobody can write to a column while it is held here.
             Some(_) if address == self.address => return Ok(()),
             Some(held) => Vec::from_iter(column.pages_unlike(&***held, Likeness::Shared)),
             None => {
-                let gone = self.pages.keys().copied().filter(|&it| column.mask(it).is_empty());
+                let gone = self.pages.keys().copied().filter(|&page| column.mask(page).is_empty());
                 let numbers = column.tree().masks().map(|(number, _)| number).chain(gone);
                 numbers.map(|number| (number, Mask::FULL)).collect()
             }
@@ -218,29 +241,38 @@ impl ColumnSums {
             let new = values.hash(number, &page.long, hasher)?;
             rewritten += usize::from(new.total != page.total);
             self.total += new.total - page.total;
+            // Only a page without values sums to zero.
             if new.total.0 == 0 { drop(self.pages.remove(&number)) } else { *page = new }
         }
+        // Count the pages that were copied only because the old column was held here, or that would
+        // have been if it were. Release the column if they are more than half. Copying a page of
+        // boxed values clones none of them, so such a column is always held.
         let copied_for_us = match &self.held {
             Some(held) if held.is_unique() => stale.len(),
             None if address == self.address => rewritten,
             _ => 0,
         };
-        let lets_go = column.is_inline() && 2 * copied_for_us > self.pages.len();
-        (self.held, self.address) = ((!lets_go).then(|| shared.clone()), address);
+        let is_released = column.is_inline() && 2 * copied_for_us > self.pages.len();
+        self.held = (!is_released).then(|| shared.clone());
+        self.address = address;
         Ok(())
     }
 }
 
-impl Values<'_> {
-    /// Hashes a page, in which the `known` long values have not changed.
+impl TypedColumn<'_> {
+    /// Hashes page `number`. `known` has the offsets and hashes of long values that have not
+    /// changed.
     fn hash(&self, number: u64, known: &[(usize, u128)], hasher: &mut Hasher) -> Result<PageSums> {
         let mut unknown = self.column.mask(number);
         known.iter().for_each(|&(offset, _)| unknown.remove(offset));
+        // Each hash also covers which keys its values belong to.
         let place = |offsets: Mask| [number, offsets.words()[0], offsets.words()[1]];
+        // The hasher runs this closure again if its buffer turns out too small.
         let sums = hasher.run(|hasher| {
             let mut left = unknown;
             let mut short = unknown;
             let mut long = known.to_vec();
+            // Each round gathers short values, until it stops at a long value or an error.
             while !left.is_empty() {
                 let mut added = 0;
                 let values = Selection { column: self.column, number, offsets: left };
@@ -253,24 +285,26 @@ impl Values<'_> {
                 left = left & Mask::starting_at(offset + 1);
             }
             let together = if short.is_empty() { 0 } else { hasher.finish(place(short)) };
-            let total = long.iter().fold(together, |sum, it| sum.wrapping_add(it.1));
+            let total = long.iter().fold(together, |sum, &(_, hash)| sum.wrapping_add(hash));
             Ok(PageSums { total: Wrapping(total), long })
         });
         sums.map_err(|key| self.explain(key))
     }
 
+    /// The error for a value that could not be hashed. The hasher gives no reason, so this encodes
+    /// the value to get one.
     #[cold]
     fn explain(&self, key: Key) -> RegistryError {
         let value = self.column.get_any(key).expect("it was being hashed");
         let error = self.entry.codec.encode(value, &mut Vec::new(), self.depth).err();
         let error =
             error.unwrap_or_else(|| FileErrorKind::Unsavable.because("it does not serialize"));
-        error
-            .in_entity(self.world.state().roster().occupant(key).unwrap_or(WORLD))
-            .in_component(&self.entry.name)
+        let owner = self.world.state().roster().occupant(key).unwrap_or(WORLD);
+        error.in_entity(owner).in_component(&self.entry.name)
     }
 }
 
+/// Fails if the world has a value that was loaded without its type.
 fn refuse_unknown(world: &World) -> Result<()> {
     let unknown = world.state().unknown();
     let Some(key) = unknown.keys().next() else { return Ok(()) };

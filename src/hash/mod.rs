@@ -1,7 +1,8 @@
 //! Hashes of worlds that are the same in every process and release.
 //!
-//! A [`checksum`] works on encoded values, so it needs no types. A [`fingerprint`] needs the types,
-//! and is many times quicker. `docs/format.md` specifies both.
+//! A [`checksum`] hashes encoded values, so it works without their Rust types. A [`fingerprint`]
+//! needs the types, and is many times quicker. Files store both, so neither may ever change.
+//! `docs/format.md` specifies them.
 
 mod checksum;
 mod fingerprint;
