@@ -1,26 +1,34 @@
-//! The container of binary files: a header, and then compressed and checksummed blocks.
+//! The container of all binary files: a header, and then compressed and checksummed blocks.
+//!
+//! The *header* gives the file's format version and kind. Each *block* has a *head* of fixed
+//! length, an optional *note* (such as a tick's label), and a *body*. Each of the three has its own
+//! CRC-32.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
 use std::io::{self, BufRead};
 
-use super::error::{FileError, Result, invalid};
+use super::delta::Delta;
+use super::error::{FileError, Result, damaged, invalid};
 use super::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION, check_format_version};
-use crate::reflect::{FileErrorKind, Limits};
+use crate::reflect::{FileErrorKind, Limits, Registry};
 
-/// No text begins so, and a transfer that rewrites line ends spoils it.
+/// The first bytes of a binary file. No text begins with them, and they do not survive a transfer
+/// that rewrites line endings.
 pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
+/// The length of a file's header: the magic bytes, two for the version and one for the kind.
 pub const HEADER_LEN: usize = MAGIC.len() + 3;
+/// The length of an encoded [`BlockHead`].
 pub const HEAD_LEN: usize = 31;
-/// A header has no checksum, and one flipped bit turns version 2 into 3. So a file of version 3
-/// repeats it as the note of its first block, which is of the log.
+/// The note of the first block of a version 3 file, which is a log block. The header has no
+/// checksum, and one flipped bit turns version 2 into 3, so the version is repeated here.
 pub const VERSION_NOTE: &str = "3";
 const CRC_LEN: usize = 4;
-/// LZ4 cannot expand a byte to more than this many.
+/// LZ4 cannot decompress a byte to more than this many bytes.
 const MAX_EXPANSION: u64 = 255;
 
+/// What a binary file holds. The discriminant is the last byte of the header.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Kind {
+pub enum FileKind {
     Save = b'W' as isize,
     Patch = b'P' as isize,
     #[default]
@@ -28,13 +36,13 @@ pub enum Kind {
     History = b'H' as isize,
 }
 
-impl Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a Stillframe {}", format!("{self:?}").to_lowercase())
+impl FileKind {
+    /// The word for this kind in error messages, such as "recording".
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
-}
 
-impl Kind {
+    /// The format versions in which a file of this kind can be read, in ascending order.
     pub fn versions(self) -> &'static [u16] {
         match self {
             Self::Recording => &[FIRST_VERSION, SECOND_VERSION, THIRD_VERSION],
@@ -42,113 +50,104 @@ impl Kind {
         }
     }
 
+    /// Encodes the header of a file of this kind.
     pub fn header(self, version: u16) -> Vec<u8> {
         [&MAGIC[..], &version.to_le_bytes(), &[self as u8]].concat()
     }
 
-    /// Fails unless `bytes` begin with a header of this kind. Returns its version.
+    /// Fails unless `bytes` begin with a header of this kind. Returns the format version.
     pub fn check_header(self, bytes: &[u8]) -> Result<u16> {
+        // Compare only the bytes that are there, to tell a foreign file from a truncated one.
         if !bytes.iter().zip(MAGIC).all(|(&found, expected)| found == expected) {
-            return Err(invalid(format!("it is not {self}")));
+            return Err(invalid(format!("it is not a Stillframe {}", self.name())));
         }
-        let Some(&[.., low, high, kind]) = bytes.first_chunk::<HEADER_LEN>() else {
-            return Err(cut());
-        };
+        let &[.., low, high, kind_byte] =
+            bytes.first_chunk::<HEADER_LEN>().ok_or_else(truncated)?;
         let version = u16::from_le_bytes([low, high]);
         let kinds = [Self::Save, Self::Patch, Self::Recording, Self::History];
-        let found = kinds.into_iter().find(|&it| it as u8 == kind);
+        let found = kinds.into_iter().find(|&kind| kind as u8 == kind_byte);
+        // The version goes first, since a newer format may have kinds that are unknown here.
         check_format_version(version.into(), found.unwrap_or(self).versions())?;
-        match found {
-            Some(found) if found == self => Ok(version),
-            Some(found) => {
-                Err(FileError::new(FileErrorKind::WrongKind, format!("it is {found}, not {self}")))
-            }
-            None => Err(damaged("its header")),
+        let found = found.ok_or_else(|| damaged_in("its header"))?;
+        if found != self {
+            let cause =
+                format!("it is a Stillframe {}, not a Stillframe {}", found.name(), self.name());
+            return Err(FileError::new(FileErrorKind::WrongKind, cause));
         }
+        Ok(version)
     }
 
-    /// A file of this kind with one block.
-    pub fn wrap(
-        self,
-        version: u16,
-        role: Role,
-        note: &[u8],
-        body: &[u8],
-        limits: &Limits,
-    ) -> Result<Vec<u8>> {
-        let mut file = self.header(version);
-        role.write_block(note, body, limits, &mut file)?;
-        limits.check_file(file.len() as u64)?;
+    /// Encodes a save or a patch: a header and a single block, which holds `note` and `delta`.
+    pub fn encode(self, note: &[u8], delta: Delta, registry: &Registry) -> Result<Vec<u8>> {
+        let role = BlockRole { is_keyframe: delta.start.is_some(), ..BlockRole::default() };
+        let body = delta.to_bytes()?;
+        // The delta is about as large as the body, so free it before compressing.
+        drop(delta);
+        let mut file = self.header(if self == Self::Save { FIRST_VERSION } else { SECOND_VERSION });
+        role.write(note, &body, &registry.limits, &mut file)?;
+        registry.limits.check_file(file.len() as u64)?;
         Ok(file)
     }
 
-    /// The inverse of [`wrap`](Self::wrap): the note and the body.
-    pub fn unwrap<'a>(self, file: &'a [u8], limits: &Limits) -> Result<(&'a [u8], Cow<'a, [u8]>)> {
+    /// Checks a file that has a single block, and returns its note and its decompressed body.
+    pub fn decode<'a>(self, file: &'a [u8], limits: &Limits) -> Result<(&'a [u8], Cow<'a, [u8]>)> {
         let head = self.first_head(file, limits)?;
         let mut rest = &file[HEADER_LEN + HEAD_LEN..];
-        let note = head.note(rest.split_off(..head.note_span()).ok_or_else(cut)?)?;
-        let stored = rest.split_off(..head.stored_len as usize).ok_or_else(cut)?;
+        let note = head.note(rest.split_off(..head.note_span()).ok_or_else(truncated)?)?;
+        let stored = rest.split_off(..head.stored_len as usize).ok_or_else(truncated)?;
         if !rest.is_empty() {
-            return Err(FileError::new(
-                FileErrorKind::Damaged,
-                "there are bytes after the end of the file",
-            ));
+            return Err(damaged("there are bytes after the end of the file"));
         }
-        Ok((note, head.body(stored)?))
+        Ok((note, head.body(stored.into())?))
     }
 
-    /// Checks as much of a file as its first bytes tell.
-    pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<Head> {
+    /// Checks the header and the first block's head, and returns that head. `file` need not hold
+    /// more than those two.
+    pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<BlockHead> {
         self.check_header(file)?;
-        let head = Head::read(file[HEADER_LEN..].first_chunk().ok_or_else(cut)?)?;
+        let head = BlockHead::read(file[HEADER_LEN..].first_chunk().ok_or_else(truncated)?)?;
         limits.check_file(HEADER_LEN as u64 + head.block_len())?;
-        head.check(limits)?;
+        head.check_lengths(limits)?;
         Ok(head)
     }
 }
 
-/// What a block is to a recording.
+/// The part of a block's head that says what the block means to a recording.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Role {
-    /// It holds a whole world.
+pub struct BlockRole {
+    /// The block holds a whole world, and depends on no earlier block.
     pub is_keyframe: bool,
-    /// It is not the last of its tick.
+    /// More blocks of the same tick follow.
     pub is_stage: bool,
-    /// It has no tick and no body, and says that the run has finished.
+    /// The block marks the run as finished. It has no tick and no body.
     pub is_closing: bool,
-    /// It holds inputs and hashes of a replay, in place of a delta.
+    /// The block holds a replay's inputs and hashes instead of a delta.
     pub is_log: bool,
     pub tick: u64,
+    /// How many entities, GUIDs, places in the hierarchy and values changed. Only for display.
     pub changes: u32,
 }
 
-impl Role {
-    pub fn write_block(
-        self,
-        note: &[u8],
-        body: &[u8],
-        limits: &Limits,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let note_len = u16::try_from(note.len()).map_err(|_| {
-            FileError::new(
-                FileErrorKind::Limit,
-                "a label or the name of a stage is over 65,535 bytes",
-            )
-        })?;
+impl BlockRole {
+    /// Appends a whole block with this role to `out`. Fails if the block exceeds a limit.
+    pub fn write(self, note: &[u8], body: &[u8], limits: &Limits, out: &mut Vec<u8>) -> Result<()> {
+        let Ok(note_len) = u16::try_from(note.len()) else {
+            let cause = "a label or the name of a stage is over 65,535 bytes";
+            return Err(FileError::new(FileErrorKind::Limit, cause));
+        };
         limits.check_decompressed(body.len() as u64)?;
+        // A reader takes equal lengths to mean that the body is not compressed.
         let compressed = lz4_flex::block::compress(body);
         let stored = if compressed.len() < body.len() { &compressed } else { body };
 
         let start = out.len();
+        // One bit for each flag, starting with the lowest.
         let flags = [self.is_keyframe, self.is_stage, self.is_closing, self.is_log];
         out.push(flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag)));
         out.extend(note_len.to_le_bytes());
         out.extend(self.tick.to_le_bytes());
-        for word in [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)]
-        {
-            out.extend(word.to_le_bytes());
-        }
+        let words = [self.changes, stored.len() as u32, body.len() as u32, crc32fast::hash(stored)];
+        out.extend(words.map(u32::to_le_bytes).as_flattened());
         out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
         if !note.is_empty() {
             out.extend(note);
@@ -159,47 +158,54 @@ impl Role {
     }
 }
 
-/// The start of a block, from which a reader can skip to the next.
+/// The start of a block. It gives the block's length, so a reader can skip to the next block.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Head {
-    pub role: Role,
+pub struct BlockHead {
+    pub role: BlockRole,
     note_len: u16,
+    /// The length of the body in the file, where it may be compressed.
     pub stored_len: u32,
+    /// The length of the body after decompression.
     body_len: u32,
+    /// The checksum of the body as it is stored.
     crc: u32,
 }
 
-impl Head {
+impl BlockHead {
+    /// Decodes a head. Fails if its checksum is wrong or its flags are unknown.
     pub fn read(bytes: &[u8; HEAD_LEN]) -> Result<Self> {
-        let mut fields = checked(bytes, "the head of a block")?;
+        let mut fields = strip_crc(bytes, "the head of a block")?;
+        // Reads the next little-endian number of `len` bytes.
         let mut field = |len| {
             let bytes = fields.split_off(..len).expect("a head has a fixed length");
-            bytes.iter().rfold(0, |n, &byte| n << 8 | u64::from(byte))
+            bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
         };
         let flags = field(1);
         let note_len = field(2) as u16;
         let tick = field(8);
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
+        // Only a keyframe or a log block may have a second flag, and only that of a stage.
         if !matches!(flags, 0..=4 | 8 | 10) {
             return Err(invalid("a block has unknown flags"));
         }
         let [is_keyframe, is_stage, is_closing, is_log] =
             [1, 2, 4, 8].map(|flag| flags & flag != 0);
-        let role = Role { is_keyframe, is_stage, is_closing, is_log, tick, changes };
+        let role = BlockRole { is_keyframe, is_stage, is_closing, is_log, tick, changes };
         Ok(Self { role, note_len, stored_len, body_len, crc })
     }
 
-    /// The bytes of the note and its checksum.
+    /// The length of the note together with its checksum. An empty note has no checksum.
     pub fn note_span(&self) -> usize {
         if self.note_len == 0 { 0 } else { usize::from(self.note_len) + CRC_LEN }
     }
 
+    /// The length of the whole block in the file.
     pub fn block_len(&self) -> u64 {
         (HEAD_LEN + self.note_span()) as u64 + u64::from(self.stored_len)
     }
 
-    /// Call it before reading the body.
-    pub fn check(&self, limits: &Limits) -> Result<()> {
+    /// Fails if a stated length is impossible or over a limit. Call it before allocating the body.
+    pub fn check_lengths(&self, limits: &Limits) -> Result<()> {
         limits.check_file(self.block_len())?;
         limits.check_decompressed(self.body_len.into())?;
         if u64::from(self.body_len) > MAX_EXPANSION * u64::from(self.stored_len) {
@@ -208,12 +214,13 @@ impl Head {
         Ok(())
     }
 
+    /// Checks and returns the note, given the [`note_span`](Self::note_span) bytes after the head.
     pub fn note<'a>(&self, span: &'a [u8]) -> Result<&'a [u8]> {
-        if span.is_empty() { Ok(span) } else { checked(span, "the note of a block") }
+        if span.is_empty() { Ok(span) } else { strip_crc(span, "the note of a block") }
     }
 
-    /// Reads the body as stored, and tells whether it has its checksum.
-    pub fn is_intact(&self, reader: impl BufRead) -> io::Result<bool> {
+    /// Streams the stored body from `reader`, and tells whether it matches its checksum.
+    pub fn is_body_intact(&self, reader: impl BufRead) -> io::Result<bool> {
         let mut stored = reader.take(self.stored_len.into());
         let mut crc = crc32fast::Hasher::new();
         while let bytes @ [_, ..] = stored.fill_buf()? {
@@ -224,33 +231,34 @@ impl Head {
         Ok(crc.finalize() == self.crc)
     }
 
-    pub fn body<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-        if crc32fast::hash(stored) != self.crc {
-            return Err(damaged("the body of a block"));
+    /// Checks the stored body against its checksum, and decompresses it.
+    pub fn body<'a>(&self, stored: Cow<'a, [u8]>) -> Result<Cow<'a, [u8]>> {
+        if crc32fast::hash(&stored) != self.crc {
+            return Err(damaged_in("the body of a block"));
         }
         if self.stored_len == self.body_len {
-            return Ok(stored.into());
+            return Ok(stored);
         }
         let mut body = vec![0; self.body_len as usize];
-        match lz4_flex::block::decompress_into(stored, &mut body) {
+        match lz4_flex::block::decompress_into(&stored, &mut body) {
             Ok(len) if len == body.len() => Ok(body.into()),
             _ => Err(invalid("a block does not decompress")),
         }
     }
 }
 
-/// What comes before a checksum of it.
-fn checked<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8]> {
+/// Checks the CRC-32 that ends `bytes`, and returns what precedes it. `part` names it in the error.
+fn strip_crc<'a>(bytes: &'a [u8], part: &str) -> Result<&'a [u8]> {
     match bytes.split_last_chunk() {
         Some((front, &crc)) if crc32fast::hash(front) == u32::from_le_bytes(crc) => Ok(front),
-        _ => Err(damaged(what)),
+        _ => Err(damaged_in(part)),
     }
 }
 
-fn damaged(what: &str) -> FileError {
-    FileError::new(FileErrorKind::Damaged, format!("the file is damaged in {what}"))
+fn damaged_in(part: &str) -> FileError {
+    damaged(format!("the file is damaged in {part}"))
 }
 
-fn cut() -> FileError {
-    FileError::new(FileErrorKind::Damaged, "the file is cut short")
+fn truncated() -> FileError {
+    damaged("the file is cut short")
 }

@@ -1,7 +1,8 @@
-//! The one way in which a file is written to a path.
+//! Safe writing to a path. Every file that the crate writes goes through this module.
 //!
-//! It follows symbolic links, keeps a file's mode and owner, and refuses what is not a writable
-//! regular file, or is being recorded. After an error the old file is as it was, and alone.
+//! It follows symbolic links, and keeps an existing file's mode and owner. It refuses anything but
+//! a writable regular file, and a file that a recorder has open. After an error the old file is
+//! unchanged, and no temporary file is left behind.
 
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -11,33 +12,39 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-/// New contents for a path. They appear whole when they are committed, or not at all.
+/// New contents for a path. They go to a temporary file, which [`commit`](Self::commit) renames
+/// over the target. Dropping a replacement removes the temporary file.
 ///
-/// It has no file open between calls, so that there can be thousands. Write in large pieces.
+/// No file stays open between calls, so thousands of replacements can exist at once. Each write
+/// reopens the file, so write in large pieces.
 pub struct Replacement {
-    /// No symbolic link.
+    /// The path to replace, with symbolic links resolved.
     target: PathBuf,
     temporary: TempPath,
+    /// The metadata of the file that is being replaced, if there is one.
     old: Option<Metadata>,
 }
 
 impl Replacement {
+    /// Checks that `path` may be written, and creates an empty temporary file beside it.
     pub fn begin(path: &Path) -> io::Result<Self> {
-        let old = inspect(path)?;
+        let old = check_writable(path)?;
         let target = follow_links(path)?;
-        Claim::take(&target)?;
+        // Fail now, before the contents are written, if a recorder has the file.
+        SharedLock::take(&target)?;
         Self::beside(target, old)
     }
 
-    /// Returns once the new contents have reached the disk.
+    /// Flushes the new contents to the disk, and then renames them over the target.
     pub fn commit(self) -> io::Result<()> {
-        let file = self.finish()?;
+        let file = self.open_with_old_mode()?;
         sync(&file)?;
         drop(file);
-        let _claim = Claim::take(&self.target)?;
+        let _lock = SharedLock::take(&self.target)?;
         self.rename()
     }
 
+    /// Renames the temporary file over the target, and flushes their folder.
     fn rename(self) -> io::Result<()> {
         self.temporary.persist(&self.target)?;
         // The new file is in place, so nothing may be an error any more. A folder that cannot be
@@ -46,33 +53,35 @@ impl Replacement {
         Ok(())
     }
 
-    /// For a program that must clean up where no destructor runs.
+    /// The path of the temporary file, for a program that must remove it where no destructor runs.
     #[cfg(feature = "cli")]
     pub fn temporary(&self) -> &Path {
         &self.temporary
     }
 
+    /// Creates the temporary file in the folder of `target`, since a rename cannot cross disks.
     fn beside(target: PathBuf, old: Option<Metadata>) -> io::Result<Self> {
         let mut options = File::options();
         options.write(true).create_new(true);
-        // Until it has the old file's owner and mode, it is nobody else's to read.
+        // Keep the file private until it has been given the old file's owner and mode.
         #[cfg(unix)]
         options.mode(if old.is_some() { 0o600 } else { 0o666 });
-        // Not named after the target, whose name may be as long as a name can be.
+        // The name is not based on the target's, which may already be of the maximum length.
         let made = tempfile::Builder::new()
             .prefix(".stillframe-")
-            .make_in(folder(&target), |it| options.open(it));
+            .make_in(folder(&target), |path| options.open(path));
         Ok(Self { temporary: made?.into_temp_path(), target, old })
     }
 
-    /// Opens the new file, and gives it the owner and the mode of the old.
-    fn finish(&self) -> io::Result<File> {
+    /// Opens the temporary file, and gives it the owner and the mode of the old file.
+    fn open_with_old_mode(&self) -> io::Result<File> {
         let file = File::options().read(true).write(true).open(&self.temporary)?;
         if let Some(old) = &self.old {
-            // Only root may give a file away, and others only to their own groups.
+            // Either call may be refused: only root may change the owner, and other users may pick
+            // only among their own groups.
             #[cfg(unix)]
             let _ = fchown(&file, None, Some(old.gid())).and(fchown(&file, Some(old.uid()), None));
-            if_supported(file.set_permissions(old.permissions()))?;
+            ignore_unsupported(file.set_permissions(old.permissions()))?;
         }
         Ok(file)
     }
@@ -88,146 +97,149 @@ impl Write for Replacement {
     }
 }
 
-/// Waits until a file has reached the disk, if its file system can tell.
+/// Flushes a file to the disk, if its file system supports that.
 pub fn sync(file: &File) -> io::Result<()> {
-    if_supported(file.sync_all())
+    ignore_unsupported(file.sync_all())
 }
 
-/// Some shares and removable disks have no modes, or cannot be flushed. Each says so in its own way.
-fn if_supported(result: io::Result<()>) -> io::Result<()> {
-    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-
-    match result {
-        Err(error) if matches!(error.kind(), Unsupported | InvalidInput | PermissionDenied) => {
+/// Ignores the errors with which network shares and removable disks report that they have no modes,
+/// or cannot be flushed.
+fn ignore_unsupported(result: io::Result<()>) -> io::Result<()> {
+    match result.as_ref().map_err(io::Error::kind) {
+        Err(ErrorKind::Unsupported | ErrorKind::InvalidInput | ErrorKind::PermissionDenied) => {
             Ok(())
         }
-        result => result,
+        _ => result,
     }
 }
 
-/// Opens or creates a file that is written bit by bit. No other writer gets it until it is closed.
+/// Opens or creates a file to append to, and locks out other writers until it is closed.
 pub fn open_exclusive(path: &Path) -> io::Result<File> {
     loop {
-        inspect(path)?;
+        check_writable(path)?;
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         lock(&file, File::try_lock)?;
+        // A save may have replaced the file between opening and locking. Then try the new one.
         if !is_replaced(path, &file.metadata()?) {
             return Ok(file);
         }
     }
 }
 
-/// Opens an empty file that is written bit by bit, and is to lie at `path`. If something lies there
-/// already, that stays until the [`Handover`] is made.
-pub fn begin_afresh(path: &Path) -> io::Result<(File, Option<Handover>)> {
+/// Opens an empty, locked file to append to, which is to end up at `path`.
+///
+/// If `path` already has contents, the new file is a temporary one. The old file then stays until
+/// the returned [`PendingRename`] is committed.
+pub fn create_exclusive(path: &Path) -> io::Result<(File, Option<PendingRename>)> {
     let old = open_exclusive(path)?;
     let metadata = old.metadata()?;
     if metadata.len() == 0 {
         return Ok((old, None));
     }
     let replacement = Replacement::beside(follow_links(path)?, Some(metadata))?;
-    let new = replacement.finish()?;
+    let new = replacement.open_with_old_mode()?;
     lock(&new, File::try_lock)?;
-    Ok((new.try_clone()?, Some(Handover { replacement, new, old })))
+    Ok((new.try_clone()?, Some(PendingRename { replacement, new, old })))
 }
 
-/// A new file beside an old one, both locked. Dropping it removes the new one.
-pub struct Handover {
+/// A new file that is waiting to replace an old one. Both are locked. Dropping this removes the new
+/// file.
+pub struct PendingRename {
     replacement: Replacement,
     new: File,
     old: File,
 }
 
-impl Handover {
-    /// Puts the new file in the place of the old, once what it has so far has reached the disk.
-    pub fn make(self) -> io::Result<()> {
-        let Self { replacement, new, old } = self;
-        sync(&new)?;
-        // Windows does not replace a file that is open.
-        let old = cfg!(unix).then_some(old);
-        replacement.rename()?;
-        // Emptying it tells a reader that has the old file open, and no path to it, that its run is
-        // gone. A hard link keeps the contents.
-        if let Some(old) = old.filter(has_no_name) {
-            _ = old.set_len(0);
+impl PendingRename {
+    /// Flushes what the new file has so far to the disk, and renames it over the old file.
+    pub fn commit(self) -> io::Result<()> {
+        sync(&self.new)?;
+        // Windows cannot replace an open file.
+        #[cfg(not(unix))]
+        drop(self.old);
+        self.replacement.rename()?;
+        // A reader may have the old file open without knowing its path. Truncating the file tells
+        // that reader that its run is gone. If a hard link to the file remains, keep the contents.
+        #[cfg(unix)]
+        if self.old.metadata().is_ok_and(|metadata| metadata.nlink() == 0) {
+            _ = self.old.set_len(0);
         }
         Ok(())
     }
 }
 
-/// Whether `path` now leads to another file than the one that had this metadata.
+/// Whether `path` now leads to a different file from the one whose metadata is `opened`.
 #[cfg(unix)]
 pub fn is_replaced(path: &Path, opened: &Metadata) -> bool {
     fs::metadata(path).is_ok_and(|now| (now.dev(), now.ino()) != (opened.dev(), opened.ino()))
 }
 
-#[cfg(unix)]
-fn has_no_name(file: &File) -> bool {
-    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
-}
-
-// Elsewhere the standard library tells neither.
+/// Always false: outside Unix, the standard library cannot identify a file.
 #[cfg(not(unix))]
 pub fn is_replaced(_: &Path, _: &Metadata) -> bool {
     false
 }
 
-#[cfg(not(unix))]
-fn has_no_name(_: &File) -> bool {
-    false
-}
+/// A lock on a file that is about to be replaced. It keeps recorders out, but not other saves.
+struct SharedLock(File);
 
-/// Keeps recorders away from a file that is about to be replaced. It does not hinder other saves.
-struct Claim(File);
-
-impl Claim {
+impl SharedLock {
+    /// Fails if a recorder has the file. Returns `None` if there is no file, or no lock to hold.
     fn take(target: &Path) -> io::Result<Option<Self>> {
-        if inspect(target)?.is_none() {
+        if check_writable(target)?.is_none() {
             return Ok(None);
         }
         let file = File::options().read(true).write(true).open(target)?;
         lock(&file, File::try_lock_shared)?;
-        // Windows does not replace a file that is open, which there refuses a recorder's too.
+        // Windows cannot replace an open file, so close it there. That same rule protects a file
+        // that a recorder has open.
         Ok(cfg!(unix).then(|| Self(file)))
     }
 }
 
-impl Drop for Claim {
+impl Drop for SharedLock {
     fn drop(&mut self) {
         // Closing is not enough while a child process, just forked, has the file open too.
         _ = self.0.unlock();
     }
 }
 
-/// A file system without locks is no reason to refuse. On Windows a lock would keep readers out.
-fn lock(file: &File, how: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
-    if cfg!(unix) && matches!(how(file), Err(TryLockError::WouldBlock)) {
+/// Locks a file with `try_lock`, and fails only if a conflicting lock is held.
+///
+/// A file system without locks is accepted. On Windows no lock is taken, since it would keep
+/// readers out.
+fn lock(file: &File, try_lock: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
+    if cfg!(unix) && matches!(try_lock(file), Err(TryLockError::WouldBlock)) {
         let cause = "another recorder has it open, or something else holds a lock on it";
         return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
     }
     Ok(())
 }
 
-/// The file at `path`, if there is one and it may be written.
-fn inspect(path: &Path) -> io::Result<Option<Metadata>> {
-    let (kind, cause) = match fs::metadata(path) {
+/// The metadata of the file at `path`, or `None` if nothing is there. Fails unless it is a writable
+/// regular file.
+fn check_writable(path: &Path) -> io::Result<Option<Metadata>> {
+    let found = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(error),
-        Ok(it) if it.is_dir() => (ErrorKind::IsADirectory, "it is a directory, not a regular file"),
-        Ok(it) if !it.is_file() => {
-            (ErrorKind::InvalidInput, "it is a pipe, a socket or a device, not a regular file")
-        }
-        Ok(it) if it.permissions().readonly() => (ErrorKind::PermissionDenied, "it is read-only"),
-        Ok(it) => return Ok(Some(it)),
+        result => result?,
+    };
+    let (kind, cause) = if found.is_dir() {
+        (ErrorKind::IsADirectory, "it is a directory, not a regular file")
+    } else if !found.is_file() {
+        (ErrorKind::InvalidInput, "it is a pipe, a socket or a device, not a regular file")
+    } else if found.permissions().readonly() {
+        (ErrorKind::PermissionDenied, "it is read-only")
+    } else {
+        return Ok(Some(found));
     };
     Err(io::Error::new(kind, cause))
 }
 
-/// The absolute path at the end of a chain of links, where there need not be a file yet.
+/// Resolves symbolic links to an absolute path. The file at the end need not exist yet.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     match (fs::canonicalize(path), fs::read_link(path)) {
-        // A circle of links gives another error, so this ends.
+        // A dangling link. A cycle of links gives a different error, so the recursion ends.
         (Err(error), Ok(next)) if error.kind() == ErrorKind::NotFound => {
             follow_links(&folder(path).join(next))
         }
@@ -236,6 +248,7 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+/// The folder that contains `path`.
 fn folder(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }

@@ -1,4 +1,4 @@
-//! A world inside a serde structure of the user's.
+//! [`Embedded`]: a world as a field of one of the user's own serde structures.
 
 use std::fmt;
 
@@ -7,9 +7,8 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::delta::Delta;
-use super::error::Result;
-use super::json::{Document, Writer, doubt_of_version};
-use super::refuse_warnings;
+use super::error::{Result, refuse_warnings};
+use super::json::{Document, JsonWriter, missing_version_warning};
 use super::save::{Format, decode, encode};
 use crate::reflect::cbor::{Decoder, Token};
 use crate::reflect::{Plain, Registry};
@@ -17,10 +16,10 @@ use crate::world::World;
 
 /// A world in encoded form, which any serde format can hold without a [`Registry`] at hand.
 ///
-/// A format that is readable by humans gets the structure of a JSON save, and must have nulls. Any
-/// other gets the bytes of a binary one. Serializing and deserializing keep to the default
-/// [`Limits`](crate::Limits). Your format parses the numbers, and may round an integer of over 64
-/// bits that is not written as `{"$int": "…"}`.
+/// A human-readable format gets the structure of a JSON save, and must support nulls. Any other
+/// format gets the bytes of a binary save. Serializing and deserializing obey the default
+/// [`Limits`](crate::Limits). Numbers are parsed by your format, which may round an integer of over
+/// 64 bits unless it is written as `{"$int": "…"}`.
 ///
 /// ```
 /// use serde::{Deserialize, Serialize};
@@ -32,7 +31,8 @@ use crate::world::World;
 /// let registry = Registry::new();
 /// let mut draft = Draft::new();
 /// draft.spawn((Transform::IDENTITY,));
-/// let text = serde_json::to_string(&Project { title: "Demo".into(), scene: registry.embed(&draft)? })?;
+/// let project = Project { title: "Demo".into(), scene: registry.embed(&draft)? };
+/// let text = serde_json::to_string(&project)?;
 ///
 /// let project: Project = serde_json::from_str(&text)?;
 /// assert_eq!(registry.extract(&project.scene)?, *draft);
@@ -40,7 +40,7 @@ use crate::world::World;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Embedded {
-    /// As a registry without the user's types has it.
+    /// The world, with the values of the user's types still encoded, as unknown components.
     world: World,
     /// Whether it was read from text, which a person may have edited.
     was_text: bool,
@@ -52,18 +52,21 @@ impl PartialEq for Embedded {
     }
 }
 
-/// See [`Registry::embed`].
+/// Replaces each value of a user's type by its encoding. See [`Registry::embed`].
 pub fn embed(registry: &Registry, world: &World) -> Result<Embedded> {
     let world = Delta::whole(registry, world)?.apply(&without_types(registry), None)?;
     Ok(Embedded { world, was_text: false })
 }
 
-/// See [`Registry::extract`].
+/// Decodes the values of an embedded world into their types. See [`Registry::extract`].
 pub fn extract(registry: &Registry, embedded: &Embedded) -> Result<World> {
     let delta = Delta::whole(&without_types(registry), &embedded.world)?;
-    for section in delta.values.iter().filter(|_| embedded.was_text) {
-        if let Some(doubt) = doubt_of_version(registry, section) {
-            return Err(doubt.in_component(&section.name).into());
+    for section in &delta.values {
+        // Text was parsed without the user's types, so a missing version shows only now.
+        if embedded.was_text
+            && let Some(warning) = missing_version_warning(registry, section)
+        {
+            return Err(warning.in_component(&section.name).into());
         }
     }
     Ok(delta.apply(registry, None)?)
@@ -80,10 +83,8 @@ impl Serialize for Embedded {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let registry = Registry::new();
         if serializer.is_human_readable() {
-            Writer::new(&registry, &self.world)
-                .map_err(S::Error::custom)?
-                .tree()
-                .serialize(serializer)
+            let writer = JsonWriter::new(&registry, &self.world).map_err(S::Error::custom)?;
+            writer.tree().serialize(serializer)
         } else {
             let bytes = encode(&registry, &self.world, Format::Binary).map_err(S::Error::custom)?;
             serializer.serialize_bytes(&bytes)
@@ -96,23 +97,26 @@ impl<'de> Deserialize<'de> for Embedded {
         if !deserializer.is_human_readable() {
             return deserializer.deserialize_byte_buf(SaveVisitor);
         }
-        let tree = Plain::deserialize(deserializer)?;
-        // Serde's buffer for a tagged enum claims to be readable by humans, whatever the format.
-        if let Token::Bytes(save) = Token::take(&mut &*tree.0) {
+        let Plain(tree) = Plain::deserialize(deserializer)?;
+        // Inside a tagged enum, serde buffers the input and then claims to be human-readable,
+        // whatever the format. So the bytes of a binary save can turn up here too.
+        if let Token::Bytes(save) = Token::take(&mut &*tree) {
             return SaveVisitor.visit_bytes(save);
         }
-        Ok(Self { world: from_tree(tree).map_err(D::Error::custom)?, was_text: true })
+        Ok(Self { world: load_tree(&tree).map_err(D::Error::custom)?, was_text: true })
     }
 }
 
-/// The tree was written as maps, which a format such as RON does not read as a document's structs.
-/// Our own decoder does.
-fn from_tree(Plain(tree): Plain) -> Result<World> {
-    let registry = Registry::new();
-    let document = Decoder::new(&tree, usize::MAX).decode::<Document>()?;
-    Ok(document.load(&registry).and_then(refuse_warnings)?)
+/// Loads the structure of a JSON save, which has been copied into CBOR.
+///
+/// The structure was serialized as maps. A format such as RON refuses to read a map as a struct, so
+/// a [`Document`] cannot be deserialized from the user's format directly. The CBOR decoder can.
+fn load_tree(tree: &[u8]) -> Result<World> {
+    let document = Decoder::new(tree, usize::MAX).decode::<Document>()?;
+    Ok(document.load(&Registry::new()).and_then(refuse_warnings)?)
 }
 
+/// Deserializes an [`Embedded`] from the bytes of a binary save.
 struct SaveVisitor;
 
 impl Visitor<'_> for SaveVisitor {

@@ -1,4 +1,4 @@
-//! Why a world could not be written or read.
+//! [`FileError`]: why a world could not be written or read, and where in which file.
 
 use std::fmt::{self, Debug, Display};
 use std::io;
@@ -23,7 +23,7 @@ pub type Result<T, E = FileError> = std::result::Result<T, E>;
 /// assert_eq!((error.line(), error.component()), (Some(2), Some("stillframe.seed")));
 /// ```
 pub struct FileError {
-    /// The kind and the cause, with the entity and the component.
+    /// The kind and the message, with the entity and the component at fault.
     error: RegistryError,
     io: Option<io::Error>,
     path: Option<PathBuf>,
@@ -65,20 +65,22 @@ impl FileError {
         self.error.component()
     }
 
-    /// The error without its file and line, for a save that lies only in memory.
+    /// Drops the path and the line, for a save that exists only in memory.
     pub(crate) fn without_place(self) -> RegistryError {
         self.error
     }
 
+    /// Names the file at fault.
     pub(crate) fn in_file(self, path: &Path) -> Self {
         Self { path: Some(path.into()), ..self }
     }
 
+    /// Names the line at fault, counted from 1.
     pub(crate) fn at_line(self, line: Option<usize>) -> Self {
         Self { line, ..self }
     }
 
-    /// Puts `context` before the cause.
+    /// Prefixes the cause with `context` and a colon.
     pub(crate) fn in_context(self, context: impl Display) -> Self {
         Self { error: self.error.in_context(context), ..self }
     }
@@ -122,4 +124,19 @@ impl From<io::Error> for FileError {
 /// An error for a file whose contents are wrong.
 pub fn invalid(cause: impl Display) -> FileError {
     FileError::new(FileErrorKind::Invalid, cause)
+}
+
+/// An error for a file that is truncated or fails a checksum.
+pub fn damaged(cause: impl Display) -> FileError {
+    FileError::new(FileErrorKind::Damaged, cause)
+}
+
+/// Runs `action`, and names `path` in its error.
+pub fn with_path<T>(path: &Path, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    action().map_err(|error| error.in_file(path))
+}
+
+/// Returns what was loaded if there are no warnings, or else the first warning as an error.
+pub fn refuse_warnings<T, E>((loaded, warnings): (T, Vec<E>)) -> Result<T, E> {
+    warnings.into_iter().next().map_or(Ok(loaded), Err)
 }

@@ -1,10 +1,17 @@
-//! The containers that hold worlds: saves, patches, recordings and histories.
+//! The files that hold worlds: saves, patches, recordings and histories.
 //!
-//! There is one path in each direction. `reflect` encodes components as CBOR, and a [`delta`]
-//! gathers what differs between two worlds: a save is the delta from an empty one. That is then
-//! written as a [`block`] or as [`json`]. A recording also has [`packing`], for the values of which
-//! earlier blocks tell most. `docs/format.md` specifies the bytes.
+//! All of them are built on a [`delta`]: the difference between two worlds, with each component
+//! encoded as CBOR by `reflect`. A save is the delta from an empty world. A delta is written either
+//! in a binary [`block`] or as [`json`]. A recording also uses [`packing`], which predicts values
+//! from earlier blocks and stores only the errors. `docs/format.md` specifies the bytes.
+//!
+//! To add a format for saves, write a module beside [`json`] that converts to and from a [`Delta`].
+//! Then give [`Format`] a variant in `save.rs`, which picks the format by a file's name or first
+//! bytes. To add a kind of binary file, give [`block::FileKind`] a variant. Either way, write to a
+//! path only through [`disk`], specify the bytes in `docs/format.md`, and add a golden file to
+//! `tests/files/golden`.
 
+mod appender;
 mod block;
 mod delta;
 mod disk;
@@ -46,15 +53,15 @@ pub(crate) use tracker::checksums_differ;
 
 use crate::reflect::{FileErrorKind, RegistryError};
 
-/// The format version of saves, whose layout has not changed since. Recordings and patches of this
-/// version are only read.
+/// The format version that saves are written in. Recordings and patches of this version can be
+/// read, but are no longer written.
 const FIRST_VERSION: u16 = 1;
 /// The format version of recordings, histories and patches.
 pub(crate) const SECOND_VERSION: u16 = 2;
 /// The format version of replays, and of a JSON save that lists unissued ids.
 pub(crate) const THIRD_VERSION: u16 = 3;
 
-/// `known` has the versions that a file of its form can have, ascending.
+/// Fails unless `version` is among the `known` ones, which must be in ascending order.
 fn check_format_version(version: u64, known: &[u16]) -> Result<(), RegistryError> {
     if version == 0 {
         return Err(FileErrorKind::Invalid.because("there is no format version 0"));
@@ -67,9 +74,4 @@ fn check_format_version(version: u64, known: &[u16]) -> Result<(), RegistryError
         "the file is too new: it has format version {version}, \
          and this release reads such files in versions {known}"
     )))
-}
-
-/// Makes an error of the first warning, if there is one.
-fn refuse_warnings<T, E>((loaded, warnings): (T, Vec<E>)) -> Result<T, E> {
-    warnings.into_iter().next().map_or(Ok(loaded), Err)
 }

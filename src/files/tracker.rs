@@ -1,14 +1,17 @@
 //! Checksums and patches for a world that keeps changing.
+//!
+//! A *patch* is a binary file with the delta between two worlds. Its note holds the checksums of
+//! both, so that the receiver can check its starting point and its result.
 
-use super::SECOND_VERSION;
-use super::block::{Kind, Role};
+use super::block::FileKind;
 use super::delta::Delta;
 use super::error::{FileError, Result, invalid};
 use crate::hash::Sums;
 use crate::reflect::{FileErrorKind, Registry, RegistryError};
 use crate::world::World;
 
-/// Follows a world from version to version, with its checksum. From [`Registry::track`].
+/// Follows a world from version to version, and keeps its checksum up to date. Create one with
+/// [`Registry::track`].
 ///
 /// Each step costs the pages that the two versions do not share, so netcode can afford one every
 /// tick. A step that fails leaves the tracker as it was.
@@ -40,22 +43,23 @@ impl Tracker {
         Ok(Self { registry: registry.clone(), world: world.clone(), sums })
     }
 
-    /// The world that it stands at. O(1).
+    /// The tracker's current world. O(1).
     pub fn world(&self) -> &World {
         &self.world
     }
 
-    /// The [checksum](Registry::checksum) of that world. Linear in its types.
+    /// The [checksum](Registry::checksum) of the current world. Linear in its number of types.
     pub fn checksum(&self) -> u128 {
         self.sums.total()
     }
 
-    /// A checksum for each name that has values, sorted by name: for narrowing a desync.
+    /// A checksum for each component name that has values, sorted by name. Use it to find which
+    /// component has caused a desync.
     pub fn component_checksums(&self) -> impl Iterator<Item = (&str, u128)> {
         self.sums.by_name()
     }
 
-    /// Moves on to any other world, and returns its checksum.
+    /// Makes `world` the current world, and returns its checksum. It may be any world.
     ///
     /// # Errors
     ///
@@ -66,7 +70,8 @@ impl Tracker {
         Ok(self.checksum())
     }
 
-    /// Moves on to `newer`, and returns the patch that takes another tracker the same way.
+    /// Makes `newer` the current world. Returns a patch with which another tracker can
+    /// [`apply`](Self::apply) the same change.
     ///
     /// ```
     /// use stillframe::World;
@@ -87,39 +92,33 @@ impl Tracker {
         let delta = Delta::between(&self.registry, &self.world, newer)?;
         let sums = self.sums_of(newer)?;
         let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
-        let role = Role { is_keyframe: delta.start.is_some(), ..Role::default() };
-        let body = delta.to_bytes()?;
-        let patch = Kind::Patch.wrap(
-            SECOND_VERSION,
-            role,
-            note.as_flattened(),
-            &body,
-            &self.registry.limits,
-        )?;
-        (self.world, self.sums) = (newer.clone(), sums);
+        let patch = FileKind::Patch.encode(note.as_flattened(), delta, &self.registry)?;
+        self.world = newer.clone();
+        self.sums = sums;
         Ok(patch)
     }
 
-    /// Moves on by a patch, and returns the world that it was made for, allocator included.
+    /// Applies a patch to the current world, and returns the result. That equals the sender's newer
+    /// world, including the state of its id allocator.
     ///
     /// # Errors
     ///
-    /// [`FileErrorKind::WrongBase`] unless the tracker has the checksum that the sender's had, and
-    /// those of [`Registry::decode`]. [`FileErrorKind::Invalid`] if a value hashes otherwise here.
+    /// [`FileErrorKind::WrongBase`] if the patch was made from a world with another checksum.
+    /// [`FileErrorKind::Invalid`] if a value hashes differently here than at the sender. Also the
+    /// errors of [`Registry::decode`].
     pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
-        let (note, body) = Kind::Patch.unwrap(patch, &self.registry.limits)?;
+        let (note, body) = FileKind::Patch.decode(patch, &self.registry.limits)?;
         let (&[base, result], []) = note.as_chunks() else {
             return Err(invalid("the patch lacks its checksums"));
         };
         let base = u128::from_le_bytes(base);
         let ours = self.checksum();
         if base != ours {
-            return Err(FileError::new(
-                FileErrorKind::WrongBase,
-                format!(
-                    "the patch is for a world with the checksum {base:032x}, and this one has {ours:032x}"
-                ),
-            ));
+            let cause = format!(
+                "the patch is for a world with the checksum {base:032x}, \
+                 and this one has {ours:032x}"
+            );
+            return Err(FileError::new(FileErrorKind::WrongBase, cause));
         }
         let delta = Delta::from_bytes(&body)?;
         let world = delta.apply(&self.registry, Some(self.world.clone()))?;
@@ -127,19 +126,22 @@ impl Tracker {
         if sums.total() != u128::from_le_bytes(result) {
             return Err(delta.blame(&self.registry, &world).into());
         }
-        (self.world, self.sums) = (world, sums);
+        self.world = world;
+        self.sums = sums;
         Ok(&self.world)
     }
 
+    /// Computes the sums of `world` from those of the current world, by what differs.
     fn sums_of(&self, world: &World) -> Result<Sums, RegistryError> {
         self.sums.after(&self.registry, &self.world, world)
     }
 }
 
-/// A function that tells whether the worlds of two runs differ, when it is shown them tick by tick.
+/// Returns a function that tells whether two worlds differ. Call it with the worlds of two runs,
+/// tick by tick.
 ///
-/// Runs that were read separately share no pages, so comparing their worlds would cost their size
-/// each time. Following each run's checksum costs only what changes.
+/// Runs that were read separately share no pages, so comparing their worlds directly would cost
+/// their full size at each tick. Tracking each run's checksum costs only what changes.
 pub fn checksums_differ(
     [our_registry, their_registry]: [&Registry; 2],
 ) -> Result<impl FnMut(&World, &World) -> Result<bool, RegistryError> + use<>> {

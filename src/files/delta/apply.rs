@@ -1,12 +1,14 @@
-//! Hands a delta to the applier, and decodes its values. Any delta gives an error or a valid world.
+//! Applies a delta to a world, and decodes its values.
+//!
+//! The delta is not trusted: whatever it holds, the result is an error or a valid world.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::dropped::{DroppedFields, form_of};
+use super::dropped::{DroppedFields, structure_hash};
 use super::{Delta, Section};
 use crate::change::{Plan, occupant};
-use crate::files::refuse_warnings;
+use crate::files::error::refuse_warnings;
 use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{Registry, RegistryError, Result, invalid};
@@ -14,7 +16,7 @@ use crate::state::{ComponentKey, State};
 use crate::world::World;
 
 impl Delta<'_> {
-    /// The newer world. `base` is the older one, which a whole world does not need.
+    /// Returns the newer world. `base` is the older world, which a delta with `start` ignores.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
         self.apply_with_warnings(registry, base).and_then(refuse_warnings)
     }
@@ -25,16 +27,17 @@ impl Delta<'_> {
         registry: &Registry,
         base: Option<World>,
     ) -> Result<(World, Vec<RegistryError>)> {
+        // A recording's reader takes the packed fields out before it applies the rest.
         if !(self.shapes.is_empty() && self.pages.is_empty() && self.lists.is_empty()) {
             return Err(invalid("it has packed values, which belong in a recording"));
         }
-        let base = match (&self.start, base) {
-            (Some(policies), _) => policies.empty_world()?,
-            (None, Some(base)) => base,
-            (None, None) => return Err(invalid("it holds changes, where a whole world belongs")),
+        let base = match &self.start {
+            Some(policies) => policies.empty_world()?,
+            None => base.ok_or_else(|| invalid("it holds changes, where a whole world belongs"))?,
         };
-        let Self { despawned, latest, front, queue, guids, places, .. } = self;
+        // Everything but the values goes first, so that each value finds its owner.
         let mut draft = {
+            let Self { despawned, latest, front, queue, guids, places, .. } = self;
             let spawned = &self.spawned_ids()?;
             let guids_drawn = self.guids_drawn;
             Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places }
@@ -54,40 +57,44 @@ impl Delta<'_> {
         Ok((draft.finish(), dropped.into_warnings()))
     }
 
-    /// Refuses an owner with values under two names of one type, since one would replace the other.
+    /// Fails if an owner has values under two names of one renamed type, since one value would
+    /// overwrite the other.
     fn check_former_names(&self, registry: &Registry, state: &State) -> Result<()> {
-        let present = |it: &Section| Some(&registry.by_name(&it.name).ok()??.name);
-        for old in self.values.iter().filter(|it| present(it).is_some_and(|name| **name != it.name))
-        {
-            let others = self.values.iter().filter(|it| it.name != old.name);
-            for other in others.filter(|it| present(it) == present(old)) {
-                if let Some(&key) =
-                    old.owners.iter().find(|it| other.owners.binary_search(it).is_ok())
+        let current_name = |name: &str| registry.entry(name).map(|entry| &*entry.name);
+        let is_former = |name: &str| current_name(name).is_some_and(|current| current != name);
+        for old in self.values.iter().filter(|section| is_former(&section.name)) {
+            for Section { name, owners, .. } in &self.values {
+                if *name != old.name
+                    && current_name(name) == current_name(&old.name)
+                    && let Some(&key) =
+                        old.owners.iter().find(|key| owners.binary_search(key).is_ok())
                 {
-                    let cause = format!("it is there as {:?} too: keep one of the two", other.name);
-                    return Err(invalid(cause)
-                        .in_entity(owner(state, key)?)
-                        .in_component(&old.name));
+                    let error =
+                        invalid(format!("it is there as {name:?} too: keep one of the two"));
+                    return Err(error.in_entity(owner(state, key)?).in_component(&old.name));
                 }
             }
         }
         Ok(())
     }
 
+    /// Joins the keys and generations of the spawned entities into ids.
     fn spawned_ids(&self) -> Result<Vec<EntityId>> {
         if self.spawned.len() != self.generations.len() {
             return Err(invalid("the generations are not as many as the spawned entities"));
         }
         let ids = self.spawned.iter().zip(&self.generations).map(|(&key, &generation)| {
             let id = key.id(generation);
+            // An impossible key or generation does not come back out of the id.
             let fault = || invalid(format!("key {} and generation {generation} make no id", key.0));
-            ((id.key(), id.generation()) == (key, generation)).then_some(id).ok_or_else(fault)
+            (id.key() == key && id.generation() == generation).then_some(id).ok_or_else(fault)
         });
         ids.collect()
     }
 }
 
 impl Section<'_> {
+    /// Removes this component from the `removed` owners, whether they hold it typed or encoded.
     fn remove(&self, registry: &Registry, state: &mut State) -> Result<()> {
         for &key in &self.removed {
             let owner = owner(state, key)?;
@@ -99,23 +106,31 @@ impl Section<'_> {
         Ok(())
     }
 
+    /// Decodes each value, migrates it if need be, and gives it to its owner. Adds the fields that
+    /// the type ignored to `dropped`.
     fn store(
         &self,
         registry: &Registry,
         state: &mut State,
         dropped: &mut DroppedFields,
     ) -> Result<()> {
-        let first_owner = self.owners.first().and_then(|&key| owner(state, key).ok());
-        let locate = |error| first_owner.into_iter().fold(error, RegistryError::in_entity);
         let version = self.version;
         let mut input = Decoder::new(&self.bytes, registry.limits.depth);
+        // A strict registry refuses an unknown name. Point to the first entity that has it.
+        let locate = |error: RegistryError| match self.owners.first().map(|&key| owner(state, key))
+        {
+            Some(Ok(first_owner)) => error.in_entity(first_owner),
+            _ => error,
+        };
         let Some(entry) = registry.by_name(&self.name).map_err(locate)? else {
             return self.store_unknown(input, state);
         };
-        let mut sound_forms = HashSet::new();
+        // The structure hashes of the migrated values that were found to lose no field.
+        let mut lossless = HashSet::new();
         for &key in &self.owners {
             let owner = owner(state, key)?;
             let store = |input: &mut Decoder| {
+                // The common case decodes straight into the column, without boxing the value.
                 if owner != WORLD && entry.is_current(version) {
                     entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"))
                 } else {
@@ -124,25 +139,29 @@ impl Section<'_> {
             };
             let start = input.rest();
             input.or_leniently(store).map_err(|error| error.in_entity(owner))?;
-            if let Some(doubts) = input.take_doubts() {
-                let given = (version, input.read_since(start));
-                // The audit of a migrated value is slow, and its answer goes by the value's form.
-                let form =
-                    (!entry.is_current(version) && !doubts.is_respelled).then(|| form_of(given.1));
-                if form.as_ref().is_some_and(|form| sound_forms.contains(form)) {
-                    continue;
-                }
-                let loaded = state.typed_value(owner, entry.component).expect("it was just stored");
-                let paths = entry.ignored_fields(given, loaded, &doubts, registry.limits.depth);
-                let paths = paths.map_err(|error| error.in_entity(owner))?;
-                sound_forms.extend(form.filter(|_| paths.is_empty()));
-                dropped.add(&self.name, owner, paths);
+
+            // The decoder has doubts only if the type may have ignored part of the value.
+            let Some(doubts) = input.take_doubts() else { continue };
+            let encoded = input.read_since(start);
+            // Searching a migrated value for ignored fields is slow, so cache the answer by the
+            // value's structure. That does not work if keys were respelled, which may merge them.
+            let is_cacheable = !entry.is_current(version) && !doubts.is_respelled;
+            let structure = is_cacheable.then(|| structure_hash(encoded));
+            if structure.is_some_and(|structure| lossless.contains(&structure)) {
+                continue;
+            }
+            let loaded = state.typed_value(owner, entry.component).expect("it was just stored");
+            let depth = registry.limits.depth;
+            let paths = entry.ignored_fields((version, encoded), loaded, &doubts, depth);
+            match paths.map_err(|error| error.in_entity(owner))? {
+                paths if paths.is_empty() => lossless.extend(structure),
+                paths => dropped.add(&self.name, owner, paths),
             }
         }
         Ok(input.finish()?)
     }
 
-    /// Keeps the values encoded, and stores them a page at a time.
+    /// Stores the values of an unregistered name, still encoded, a page at a time.
     fn store_unknown(&self, mut input: Decoder, state: &mut State) -> Result<()> {
         let name = Arc::<str>::from(&*self.name);
         let mut values = Vec::new();
@@ -160,6 +179,8 @@ impl Section<'_> {
     }
 }
 
+/// The owner that a key stands for: [`WORLD`] for a resource, or else a living entity. Fails if no
+/// entity has the key.
 #[inline]
 pub fn owner(state: &State, key: Key) -> Result<EntityId> {
     if key == WORLD.key() { Ok(WORLD) } else { Ok(occupant(state, key)?) }

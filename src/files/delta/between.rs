@@ -1,4 +1,4 @@
-//! Works out a delta from two worlds.
+//! Computes the delta between two worlds.
 
 use super::{Delta, Section};
 use crate::change::{Diff, Placement};
@@ -8,15 +8,16 @@ use crate::reflect::{Encodable, Policies, Registry, RegistryError, Result, Strea
 use crate::world::World;
 
 impl Delta<'static> {
-    /// The whole of a world. Every value is checked to come back.
+    /// The delta from an empty world to `world`. Fails unless every value survives a round trip.
     pub fn whole(registry: &Registry, world: &World) -> Result<Self> {
         let policies = Policies::of(world);
         let delta = Self::between(registry, &policies.empty_world()?, world)?;
         Ok(Self { start: Some(policies), ..delta })
     }
 
-    /// What turns `older` into `newer`, at the cost of the pages that they do not share.
+    /// The delta that turns `older` into `newer`. Costs the pages that the two do not share.
     pub fn between(registry: &Registry, older: &World, newer: &World) -> Result<Self> {
+        // A delta can change the id or GUID policy only by starting from an empty world.
         if Policies::of(older) != Policies::of(newer) {
             return Self::whole(registry, newer);
         }
@@ -24,28 +25,33 @@ impl Delta<'static> {
         let mut delta = Self::without_values(&diff);
         for stream in streams(registry, &diff)? {
             delta.values.extend(Section::of(registry, newer, stream, |_, value, out| {
-                value.map_or(Ok(()), |it| it.encode(out, registry.limits.depth)).map(|()| true)
+                value.map_or(Ok(()), |value| value.encode(out, registry.limits.depth))?;
+                Ok(true)
             })?);
         }
         Ok(delta)
     }
 
-    /// The entities, GUIDs and places that differ between two worlds of the same policies.
+    /// The changes to entities, the allocator, GUIDs and the hierarchy. The diff's two worlds must
+    /// have the same policies.
     pub fn without_values(diff: &Diff) -> Self {
         let older = diff.older();
         let newer = diff.newer();
-        let [old_allocator, allocator] = [older, newer].map(|it| it.state().roster().allocator());
-        let [old_drawn, drawn] = [older, newer].map(|it| it.state().guids().drawn());
+        let old_allocator = older.state().roster().allocator();
+        let allocator = newer.state().roster().allocator();
+        let drawn = newer.state().guids().drawn();
 
+        // Spawning an entity raises its index's latest generation, so leave out such changes.
         let latest = old_allocator.differences(allocator).filter(|&(key, before, after)| {
-            let occupant = newer.state().roster().occupant(key).filter(|&id| !older.contains(id));
-            !(before < after && after == occupant.map(EntityId::generation))
+            let spawned = newer.state().roster().occupant(key).filter(|&id| !older.contains(id));
+            !(before < after && after == spawned.map(EntityId::generation))
         });
         let queued = allocator.free_list().queued_since(old_allocator.free_list());
         let [front, queue] = queued.map(|keys| keys.into_iter().map(Key::spawned_index).collect());
+        // Despawning an entity removes its GUID, so that needs no entry either.
         let guids = diff.guid_changes().filter(|change| newer.contains(change.id));
         Self {
-            guids_drawn: (drawn != old_drawn).then_some(drawn),
+            guids_drawn: (drawn != older.state().guids().drawn()).then_some(drawn),
             despawned: diff.despawned().map(EntityId::key).collect(),
             latest: latest.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
             spawned: diff.spawned().map(EntityId::key).collect(),
@@ -59,7 +65,7 @@ impl Delta<'static> {
     }
 }
 
-/// What [`Delta::changes`] would give, with no value encoded.
+/// Counts the changes between two worlds as [`Delta::changes`] would, but encodes no value.
 #[cfg(feature = "live")]
 pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result<usize> {
     let diff = older.diff(newer);
@@ -67,14 +73,19 @@ pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result
     let changed = values.filter(|pair| match *pair {
         (_, Some(Encodable::Typed(_, a)), Some(Encodable::Typed(_, b))) => !a.same(b),
         (_, Some(Encodable::Encoded(a)), Some(Encodable::Encoded(b))) => a != b,
+        // The values of a despawned entity do not count separately.
         (owner, ..) => owner == WORLD || newer.contains(owner),
     });
     Ok(Delta::without_values(&diff).changes() + changed.count())
 }
 
 impl Section<'static> {
-    /// `None` if nothing has changed. `encode` is given each owner's newer value or its absence. It
-    /// appends that and returns `true`, or deals with it in some other way.
+    /// Gathers the values of a stream whose encoding has changed, and verifies that each survives a
+    /// round trip. Returns `None` if nothing has changed.
+    ///
+    /// `encode` is called with each owner and its newer value, which is `None` if it was removed.
+    /// It either appends the value's encoding (if there is a value) and returns `true`, or returns
+    /// `false` to keep the change out of the section, because it stores the change elsewhere.
     pub fn of(
         registry: &Registry,
         newer: &World,
@@ -82,55 +93,56 @@ impl Section<'static> {
         mut encode: impl FnMut(EntityId, Option<Encodable>, &mut Vec<u8>) -> Result<bool>,
     ) -> Result<Option<Self>> {
         let depth = registry.limits.depth;
-        let mut removed = Vec::new();
-        let mut owners = Vec::new();
-        let mut bytes = Vec::new();
+        let mut section = Self { name: name.to_owned().into(), version, ..Self::default() };
+        let bytes = section.bytes.to_mut();
         let mut old_bytes = Vec::new();
-        let mut add = |owner: EntityId,
-                       before: Option<Encodable>,
-                       after: Option<Encodable>|
-         -> Result<()> {
+        for (owner, before, after) in values {
+            let locate = |error: RegistryError| error.in_entity(owner).in_component(name);
             let start = bytes.len();
-            if !encode(owner, after, &mut bytes)? {
-                return Ok(());
+            if !encode(owner, after, bytes).map_err(locate)? {
+                continue;
             }
             let Some(after) = after else {
-                removed.extend((owner == WORLD || newer.contains(owner)).then(|| owner.key()));
-                return Ok(());
+                // Despawning an entity removes its values, so those need no entry.
+                if owner == WORLD || newer.contains(owner) {
+                    section.removed.push(owner.key());
+                }
+                continue;
             };
+            // A value that lies in a copied page may not have changed. But equal bytes for unequal
+            // values mean that the encoding loses a field, which the verification below reports.
             old_bytes.clear();
-            if before.is_some_and(|it| it.encode(&mut old_bytes, depth).is_ok())
+            if let Some(before) = before
+                && before.encode(&mut old_bytes, depth).is_ok()
                 && old_bytes == bytes[start..]
-                // Equal bytes for unequal values mean that a field is lost, which `verify` will
-                // report.
-                && !matches!((before, after), (Some(Encodable::Typed(_, a)), Encodable::Typed(_, b)) if !a.same(b))
+                && !are_unequal(before, after)
             {
                 bytes.truncate(start);
-                return Ok(());
+                continue;
             }
-            owners.push(owner.key());
-            match after {
+            section.owners.push(owner.key());
+            let verified = match after {
                 Encodable::Typed(entry, value) => entry.codec.verify(value, &bytes[start..], depth),
                 Encodable::Encoded(bytes) => verify_unknown(registry, name, version, bytes),
-            }
-        };
-        for (owner, before, after) in values {
-            add(owner, before, after).map_err(|error| error.in_entity(owner).in_component(name))?;
+            };
+            verified.map_err(locate)?;
         }
-        let is_needed = !removed.is_empty() || !owners.is_empty();
-        let name = name.to_owned().into();
-        let bytes = bytes.into();
-        Ok(is_needed.then_some(Self { name, version, removed, owners, bytes }))
+        Ok((!section.removed.is_empty() || !section.owners.is_empty()).then_some(section))
     }
 }
 
-/// The value was read by another registry, or before its name was registered.
+/// Whether both values have their Rust type, and compare as different.
+fn are_unequal(before: Encodable, after: Encodable) -> bool {
+    matches!((before, after), (Encodable::Typed(_, a), Encodable::Typed(_, b)) if !a.same(b))
+}
+
+/// Fails unless `registry` could load a value that the world holds only in encoded form. Such a
+/// value was read by another registry, or before its name was registered.
 fn verify_unknown(registry: &Registry, name: &str, version: u32, bytes: &[u8]) -> Result<()> {
     let mut input = Decoder::new(bytes, registry.limits.depth);
-    let result = match registry.by_name(name) {
-        Ok(Some(entry)) => input.or_leniently(|input| entry.decode(version, input)).map(drop),
-        Ok(None) => input.raw().map(drop).map_err(RegistryError::from),
-        Err(error) => Err(error),
-    };
+    let result = registry.by_name(name).and_then(|entry| match entry {
+        Some(entry) => input.or_leniently(|input| entry.decode(version, input)).map(drop),
+        None => input.raw().map(drop).map_err(RegistryError::from),
+    });
     result.map_err(RegistryError::on_reading_back)
 }

@@ -1,4 +1,4 @@
-//! Finds the value for which a patch gives another checksum than at its sender.
+//! Explains why a patch gave a different checksum at its receiver than at its sender.
 
 use super::{Delta, Section};
 use crate::id::{EntityId, WORLD};
@@ -7,10 +7,11 @@ use crate::reflect::{Registry, RegistryError, invalid};
 use crate::world::World;
 
 impl Delta<'_> {
-    /// `world` is what this delta has made.
+    /// An error that names the first value that changed by being decoded, if there is such a value.
+    /// `world` is the result of applying this delta.
     pub fn blame(&self, registry: &Registry, world: &World) -> RegistryError {
         for section in &self.values {
-            if let Some(owner) = section.first_altered(registry, world) {
+            if let Some(owner) = first_altered(section, registry, world) {
                 let cause = "the value is another one here: the two sides' types or versions \
                              differ, or it serializes in an order that is not fixed";
                 return invalid(cause).in_entity(owner).in_component(&section.name);
@@ -20,18 +21,16 @@ impl Delta<'_> {
     }
 }
 
-impl Section<'_> {
-    /// The first owner whose value in `world` encodes otherwise than it does here.
-    fn first_altered(&self, registry: &Registry, world: &World) -> Option<EntityId> {
-        let entry = registry.entry(&self.name)?;
-        let mut bytes = &*self.bytes;
-        self.owners.iter().find_map(|&key| {
-            let given = Token::take_value(&mut bytes);
-            let owner = world.state().roster().occupant(key).unwrap_or(WORLD);
-            let value = world.state().typed_value(owner, entry.component)?;
-            let mut encoded = Vec::new();
-            entry.codec.encode(value, &mut encoded, registry.limits.depth).ok()?;
-            (!same(Some(&encoded), Some(given))).then_some(owner)
-        })
-    }
+/// The first owner whose value in `world` does not encode to what the section holds for it.
+fn first_altered(section: &Section, registry: &Registry, world: &World) -> Option<EntityId> {
+    let entry = registry.entry(&section.name)?;
+    let mut bytes = &*section.bytes;
+    section.owners.iter().find_map(|&key| {
+        let sent = Token::take_value(&mut bytes);
+        let owner = world.state().roster().occupant(key).unwrap_or(WORLD);
+        let value = world.state().typed_value(owner, entry.component)?;
+        let mut encoded = Vec::new();
+        entry.codec.encode(value, &mut encoded, registry.limits.depth).ok()?;
+        (!same(Some(&encoded), Some(sent))).then_some(owner)
+    })
 }

@@ -1,4 +1,4 @@
-//! The fields that the types ignored while a delta was applied.
+//! Collects the fields that a file has but its component types ignored, to warn about them.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,40 +8,37 @@ use crate::id::EntityId;
 use crate::reflect::cbor::Token;
 use crate::reflect::{RegistryError, no_such_field};
 
-/// By the name of the component and the path of the field.
+/// For each component name and field path, the first owner that lost the field, and how many did.
 #[derive(Default)]
-pub struct DroppedFields(BTreeMap<(String, String), Owners>);
-
-struct Owners {
-    first: EntityId,
-    others: usize,
-}
+pub struct DroppedFields(BTreeMap<(String, String), (EntityId, usize)>);
 
 impl DroppedFields {
+    /// Notes that the fields at `paths` were dropped from one owner's component.
     pub fn add(&mut self, component: &str, owner: EntityId, paths: Vec<String>) {
         for path in paths {
-            let owners = self.0.entry((component.into(), path));
-            owners
-                .and_modify(|owners| owners.others += 1)
-                .or_insert(Owners { first: owner, others: 0 });
+            let (_, count) = self.0.entry((component.into(), path)).or_insert((owner, 0));
+            *count += 1;
         }
     }
 
-    /// One for each field, however many entities have it.
+    /// One warning for each field, however many entities have it.
     pub fn into_warnings(self) -> Vec<RegistryError> {
-        let warning = |((component, path), owners): ((String, String), Owners)| {
-            let warning = no_such_field(&path).in_entity(owners.first).in_component(&component);
-            match owners.others {
+        let warnings = self.0.into_iter().map(|((component, path), (first, count))| {
+            let warning = no_such_field(&path).in_entity(first).in_component(&component);
+            match count - 1 {
                 0 => warning,
                 others => warning.followed_by(format_args!(", here and in {others} more")),
             }
-        };
-        self.0.into_iter().map(warning).collect()
+        });
+        warnings.collect()
     }
 }
 
-/// A hash of all that an encoded value has but its numbers and ids, which no type takes for names.
-pub fn form_of(value: &[u8]) -> u64 {
+/// Hashes the structure of an encoded value: its kinds of token, its texts and its lengths.
+///
+/// Numbers and ids are left out, since no type takes them for field names. So two values with the
+/// same structure lose the same fields.
+pub fn structure_hash(value: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for token in Token::all(value) {
         discriminant(&token).hash(&mut hasher);

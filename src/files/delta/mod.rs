@@ -1,5 +1,8 @@
-//! The encoded difference of two worlds: the contents of a save, a patch, or a block of a
-//! recording.
+//! [`Delta`]: the encoded difference between an older world and a newer one. It is the body of a
+//! save, of a patch, and of each block of a recording.
+//!
+//! A delta names entities by *key*, which is an id without its generation. The *owner* of a value
+//! is its entity, or `WORLD` if the value is a resource.
 
 mod apply;
 mod between;
@@ -20,95 +23,116 @@ use crate::change::Placement;
 use crate::id::Key;
 use crate::reflect::{Policies, Result, cbor};
 
-/// The delta's own lists nest no deeper than this. Values are bytes to it.
+/// The nesting limit for a delta's own CBOR. Values do not count, since they are byte strings here.
 const DEPTH: usize = 8;
 
-/// The fields are applied in this order. Lists of keys ascend.
+/// The changes from an older world to a newer one. The fields are applied in the order in which
+/// they are declared. Every list of keys is in ascending order.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Delta<'a> {
-    /// Present if the older world is a new one with these policies, and not the one at hand.
+    /// If present, the delta holds a whole world: it applies to an empty world with these policies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<Policies>,
+    /// How many GUIDs the newer world has drawn from its seeded sequence, if that has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guids_drawn: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
     pub despawned: Vec<Key>,
-    /// Spawned indexes with their latest generations, where `spawned` does not imply those.
+    /// The allocator's indexes whose latest generation has changed, unless `spawned` implies the
+    /// change. `None` marks an index as never used.
     #[serde(skip_serializing_if = "Vec::is_empty", rename = "slots")]
     pub latest: Vec<(u32, Option<u32>)>,
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
     pub spawned: Vec<Key>,
-    /// One for each of `spawned`.
+    /// The generation of each entity in `spawned`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub generations: Vec<u32>,
-    /// Free indexes that go to the front of the queue, in turn.
+    /// Free indexes that move to the front of the allocator's reuse queue, one after another.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub front: Vec<u32>,
-    /// Free indexes that go to the back of the queue, in this order.
+    /// Free indexes that move to the back of the reuse queue, in this order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub queue: Vec<u32>,
+    /// The entities whose GUID has changed, each with its new GUID or none.
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::guids")]
     pub guids: Vec<(Key, Option<Uuid>)>,
-    /// Each comes after the sibling that it names, if that is listed too.
+    /// The entities that have moved in the hierarchy. If an entry's previous sibling is listed too,
+    /// the sibling comes first.
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::places")]
     pub places: Vec<Placement>,
-    #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::sections", borrow)]
+    /// The components and resources that were set or removed.
+    #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     pub values: Vec<Section<'a>>,
 
-    // Only a recording has the rest, which `packing` writes and reads.
-    /// A name and a version, with a pattern for their values.
+    // Only a recording has the remaining fields. The module `packing` writes and reads them.
+    /// New patterns for packed values, each with the name and the version of its component.
     #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     pub shapes: Vec<(Cow<'a, str>, u32, Bytes<'a>)>,
+    /// The bit-packed changes to pages of values.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     pub pages: Bytes<'a>,
+    /// The changes to values that contain long `PagedVec`s.
     #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     pub lists: Vec<ListValue<'a>>,
 }
 
-/// A name, a version and an owner's key; the pieces of the value around its paged lists; and those.
-/// With no pieces, the owner no longer has such a value.
+/// A change to a value that contains paged lists: `(name, version, owner's key, pieces, edits)`.
+///
+/// The pieces are the value's encoding before, between and after its lists, and there is one edit
+/// for each list. No pieces means that the owner no longer has a value with paged lists.
 pub type ListValue<'a> = (Cow<'a, str>, u32, u64, Vec<Bytes<'a>>, Vec<ListEdit<'a>>);
 
-/// A list's length, the position of the earlier list that it is made from, and its new pages.
+/// How to make one paged list: `(item count, base, changed pages)`.
+///
+/// The base is the position, in the value's previous state, of the list to start from. Each changed
+/// page is a page number with the page's encoded items.
 pub type ListEdit<'a> = (usize, Option<usize>, Vec<(usize, Bytes<'a>)>);
 
-/// The changed values of one name and version.
+/// The changed values of one component name and version.
 #[derive(Default)]
 pub struct Section<'a> {
     pub name: Cow<'a, str>,
-    /// By default, unstated.
+    /// The default of 0 means that the file does not state the version.
     pub version: u32,
+    /// The owners that lose their value.
     pub removed: Vec<Key>,
+    /// The owners that get a new value.
     pub owners: Vec<Key>,
-    /// An encoded value for each of `owners`.
+    /// The encoded value of each of `owners`, one after another.
     pub bytes: Cow<'a, [u8]>,
 }
 
 impl<'a> Delta<'a> {
+    /// Decodes the body of a block. The values stay encoded, and borrow from `bytes`.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
         Ok(cbor::decode(bytes, DEPTH)?)
     }
 
+    /// Encodes the delta as the body of a block.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let values = self.unpacked_bytes() + self.pages.len();
+        // An estimate, to avoid regrowing: the values, about two bytes per key, and field names.
         let mut bytes = Vec::with_capacity(values + 2 * self.changes() + 256);
         cbor::encode(self, &mut bytes, DEPTH)?;
         Ok(bytes)
     }
 
-    /// How many entities, GUIDs, places and values it changes, apart from those in `pages`.
+    /// How many entities, GUIDs, places and values the delta changes, not counting `pages`.
     pub fn changes(&self) -> usize {
-        let values: usize = self.values.iter().map(|it| it.removed.len() + it.owners.len()).sum();
-        let values = values + self.lists.iter().filter(|(.., lists)| !lists.is_empty()).count();
+        let sections =
+            self.values.iter().map(|section| section.removed.len() + section.owners.len());
+        let lists = self.lists.iter().filter(|(.., edits)| !edits.is_empty());
+        let values = sections.sum::<usize>() + lists.count();
         self.despawned.len() + self.spawned.len() + self.guids.len() + self.places.len() + values
     }
 
-    /// The size of those values.
+    /// The size of the encoded values in `values` and `lists`, not counting `pages`.
     pub fn unpacked_bytes(&self) -> usize {
-        let lists = self.lists.iter().flat_map(|(.., pieces, lists)| {
-            lists.iter().flat_map(|(.., pages)| pages).map(|(_, items)| items).chain(pieces)
+        let lists = self.lists.iter().flat_map(|(.., pieces, edits)| {
+            edits.iter().flat_map(|(.., pages)| pages).map(|(_, items)| items).chain(pieces)
         });
-        self.values.iter().map(|it| it.bytes.len()).chain(lists.map(|it| it.len())).sum()
+        let sections = self.values.iter().map(|section| section.bytes.len());
+        sections.chain(lists.map(|bytes| bytes.len())).sum()
     }
 }

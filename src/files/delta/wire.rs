@@ -1,35 +1,20 @@
-//! The compact forms of a delta's lists. Keys are written as differences, which are mostly small.
+//! The compact serde forms of a delta's fields.
+//!
+//! Keys are written as differences from other keys, which are mostly small and so take few bytes.
+//! Each module here is for `#[serde(with)]`.
 
 use std::borrow::Cow;
 use std::ops::Deref;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use uuid::Uuid;
 
+use super::Section;
+use crate::change::Placement;
 use crate::id::Key;
 
-/// Ascending keys, as the first and then the step to each next.
-struct Steps<K>(K);
-
-impl Serialize for Steps<&[Key]> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut last = 0;
-        serializer.collect_seq(self.0.iter().map(|key| key.0 - std::mem::replace(&mut last, key.0)))
-    }
-}
-
-impl<'de> Deserialize<'de> for Steps<Vec<Key>> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut last = 0_u64;
-        let keys = Vec::<u64>::deserialize(deserializer)?.into_iter().map(|step| {
-            last = last.checked_add(step).filter(|_| step > 0)?;
-            Some(Key(last))
-        });
-        keys.collect::<Option<_>>().map(Self).ok_or_else(|| D::Error::custom("keys do not ascend"))
-    }
-}
-
-/// A string of bytes, where serde would make a list.
+/// Bytes that serialize as a byte string. Serde would write a plain `[u8]` as a list of numbers.
 #[derive(Clone, Default, PartialEq)]
 pub struct Bytes<'a>(pub Cow<'a, [u8]>);
 
@@ -53,68 +38,77 @@ impl<'de: 'a, 'a> Deserialize<'de> for Bytes<'a> {
     }
 }
 
+/// Strictly ascending keys. Each is written as its difference from the previous key, or from 0.
 pub mod keys {
     use super::*;
 
     pub fn serialize<S: Serializer>(keys: &[Key], serializer: S) -> Result<S::Ok, S::Error> {
-        Steps(keys).serialize(serializer)
+        let mut last = 0;
+        serializer.collect_seq(keys.iter().map(|key| key.0 - std::mem::replace(&mut last, key.0)))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Key>, D::Error> {
-        Steps::deserialize(deserializer).map(|Steps(keys)| keys)
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Key>, D::Error> {
+        let mut last = 0_u64;
+        let keys = Vec::<u64>::deserialize(input)?.into_iter().map(|step| {
+            last = last.checked_add(step)?;
+            (step > 0).then_some(Key(last))
+        });
+        keys.collect::<Option<_>>().ok_or_else(|| D::Error::custom("keys do not ascend"))
     }
 }
 
-pub mod guids {
-    use uuid::Uuid;
+/// Writes [`keys`] inside a tuple, where no attribute can be put.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct KeySlice<'a>(#[serde(with = "keys")] &'a [Key]);
 
+/// Reads [`keys`] inside a tuple.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct KeyVec(#[serde(with = "keys")] Vec<Key>);
+
+/// Changes of GUIDs, as two lists of equal length: the keys, and 16 bytes or null for each.
+pub mod guids {
     use super::*;
 
-    type Entry = (Key, Option<Uuid>);
+    type Changes = Vec<(Key, Option<Uuid>)>;
 
-    pub fn serialize<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
-        let (keys, guids): (Vec<_>, Vec<_>) = entries
+    pub fn serialize<S: Serializer>(changes: &Changes, serializer: S) -> Result<S::Ok, S::Error> {
+        let (keys, guids): (Vec<_>, Vec<_>) = changes
             .iter()
-            .map(|(key, guid)| (*key, guid.as_ref().map(|it| Bytes(it.as_bytes().into()))))
+            .map(|(key, guid)| (*key, guid.as_ref().map(|guid| Bytes(guid.as_bytes().into()))))
             .unzip();
-        (Steps(&keys[..]), guids).serialize(serializer)
+        (KeySlice(&keys), guids).serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Entry>, D::Error> {
-        let (Steps(keys), guids) =
-            <(Steps<Vec<Key>>, Vec<Option<Bytes>>)>::deserialize(deserializer)?;
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Changes, D::Error> {
+        let (KeyVec(keys), guids) = <(_, Vec<Option<Bytes>>)>::deserialize(input)?;
         if keys.len() != guids.len() {
             return Err(D::Error::custom("the GUIDs are not as many as their keys"));
         }
         let parse = |bytes: Bytes| Uuid::from_slice(&bytes).map_err(D::Error::custom);
-        keys.into_iter()
-            .zip(guids)
-            .map(|(key, guid)| Ok((key, guid.map(parse).transpose()?)))
-            .collect()
+        let pairs = keys.into_iter().zip(guids);
+        pairs.map(|(key, guid)| Ok((key, guid.map(parse).transpose()?))).collect()
     }
 }
 
+/// Places in the hierarchy. Each child is written relative to the child before it, and its parent
+/// and previous sibling relative to the child. The differences are signed, and wrap.
 pub mod places {
     use super::*;
-    use crate::change::Placement;
 
-    pub fn serialize<S: Serializer>(
-        places: &[Placement],
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(list: &[Placement], serializer: S) -> Result<S::Ok, S::Error> {
         let mut last = Key(0);
-        serializer.collect_seq(places.iter().map(|&Placement { child, parent, previous }| {
+        serializer.collect_seq(list.iter().map(|&Placement { child, parent, previous }| {
             let from_child = |key: Key| key.0.wrapping_sub(child.0) as i64;
             let step = child.0.wrapping_sub(std::mem::replace(&mut last, child).0) as i64;
             (step, parent.map(from_child), previous.map(from_child))
         }))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Vec<Placement>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Placement>, D::Error> {
         let mut child = Key(0);
-        let places = Vec::<(i64, Option<i64>, Option<i64>)>::deserialize(deserializer)?;
+        let places = Vec::<(i64, Option<i64>, Option<i64>)>::deserialize(input)?;
         let places = places.into_iter().map(|(step, parent, previous)| {
             child = Key(child.0.wrapping_add_signed(step));
             let from_child = |offset| Key(child.0.wrapping_add_signed(offset));
@@ -124,38 +118,19 @@ pub mod places {
     }
 }
 
-pub mod sections {
-    use super::*;
-    use crate::files::delta::Section;
-
-    pub fn serialize<S: Serializer>(
-        sections: &[Section],
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(sections.iter().map(|it| {
-            (
-                &it.name,
-                it.version,
-                Steps(&it.removed[..]),
-                Steps(&it.owners[..]),
-                Bytes((*it.bytes).into()),
-            )
-        }))
+/// A section is written as a tuple of its fields, without their names.
+impl Serialize for Section<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { name, version, removed, owners, bytes } = self;
+        let bytes = Bytes(Cow::Borrowed(bytes));
+        (name, version, KeySlice(removed), KeySlice(owners), bytes).serialize(serializer)
     }
+}
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Vec<Section<'de>>, D::Error> {
-        let sections = Vec::<(&str, _, _, _, _)>::deserialize(deserializer)?;
-        let sections = sections.into_iter().map(
-            |(name, version, Steps(removed), Steps(owners), Bytes(bytes))| Section {
-                name: name.into(),
-                version,
-                removed,
-                owners,
-                bytes,
-            },
-        );
-        Ok(sections.collect())
+impl<'de: 'a, 'a> Deserialize<'de> for Section<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (name, version, KeyVec(removed), KeyVec(owners), Bytes(bytes)) =
+            Deserialize::deserialize(deserializer)?;
+        Ok(Self { name: Cow::Borrowed(name), version, removed, owners, bytes })
     }
 }

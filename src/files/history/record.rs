@@ -1,51 +1,46 @@
-//! The body of one block. `docs/format.md` says what each field means.
+//! The body of one block of a history file, which is encoded as CBOR.
 
 use serde::{Deserialize, Serialize};
 
 use crate::files::delta::Bytes;
-use crate::reflect::{Result, cbor};
 
-/// The record's own lists nest no deeper than this. Values and deltas are bytes to it.
-const DEPTH: usize = 6;
+/// The nesting limit for a record's own CBOR. Values and deltas are byte strings here.
+pub const DEPTH: usize = 6;
 
+/// One entry in the journal. Steps are referred to by their numbers in the file.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Record<'a> {
-    /// A new step, which becomes the current one, or a new world for one that is there.
+pub enum HistoryRecord<'a> {
+    /// Adds a step and makes it current, if its number is above all so far. Otherwise replaces the
+    /// step that has the number.
     Step {
         number: u64,
         parent: Option<u64>,
         label: String,
-        /// The step to whose world the delta applies. Without one, that is a whole world.
+        /// The step whose world `delta` applies to, or `None` if `delta` holds a whole world.
         from: Option<u64>,
         #[serde(borrow)]
         delta: Bytes<'a>,
+        /// The user's value for the step, encoded.
         #[serde(borrow)]
         value: Bytes<'a>,
     },
-    /// All else that has changed.
+    /// Updates everything other than the worlds of the steps.
     State {
+        /// The steps that the history no longer keeps.
         dropped: Vec<u64>,
+        /// The steps whose user value has changed, each with the new value.
         #[serde(borrow)]
         values: Vec<(u64, Bytes<'a>)>,
-        /// Lists of siblings. The last of each is where a redo goes.
+        /// Lists of siblings. Each in turn becomes its parent's last child, which is where a redo
+        /// goes.
         orders: Vec<Vec<u64>>,
         current: u64,
+        /// The step that is marked as saved, if the history still has it.
         saved: Option<u64>,
-        /// From the world of the current step to the history's, which has seen the ids of all.
+        /// The delta from the current step's world to the history's current world. The two are
+        /// equal, except that the allocator of the latter has issued the ids of all steps.
         #[serde(borrow)]
         allocator: Bytes<'a>,
     },
-}
-
-impl<'a> Record<'a> {
-    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
-        Ok(cbor::decode(bytes, DEPTH)?)
-    }
-
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        cbor::encode(self, &mut bytes, DEPTH)?;
-        Ok(bytes)
-    }
 }

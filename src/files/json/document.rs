@@ -1,8 +1,7 @@
-//! What a JSON save says, before it is checked.
+//! The structure of a JSON save as serde parses it, before its meaning is checked.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -11,25 +10,29 @@ use crate::id::EntityId;
 use crate::reflect::cbor::Decoder;
 use crate::reflect::{Plain, Policies};
 
+/// A whole JSON save.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a Stillframe save")]
 pub struct Document {
-    pub(super) stillframe: Whole<u64>,
+    /// The format version.
+    pub(super) stillframe: Integer<u64>,
     #[serde(default)]
     pub(super) policies: Policies,
+    /// The version in which the values of each component name are written.
     #[serde(default)]
-    pub(super) versions: Fields<Whole<u32>>,
+    pub(super) versions: Fields<Integer<u32>>,
     #[serde(default)]
     pub(super) resources: Fields<Plain>,
     #[serde(default)]
-    pub(super) entities: Vec<Record>,
+    pub(super) entities: Vec<EntityRecord>,
     #[serde(default)]
     pub(super) allocator: Allocator,
 }
 
+/// One entity of a save. A link in the hierarchy may be given by the parent, the child or both.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an entity, as an object with an \"id\"")]
-pub struct Record {
+pub struct EntityRecord {
     pub id: EntityId,
     pub guid: Option<String>,
     pub parent: Option<EntityId>,
@@ -39,30 +42,37 @@ pub struct Record {
     pub components: Fields<Plain>,
 }
 
+/// What a world needs, beside its entities, to go on issuing the same ids and GUIDs.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allocator {
-    pub guids_drawn: Whole<u64>,
+    /// How many GUIDs have been drawn from the seeded sequence.
+    pub guids_drawn: Integer<u64>,
+    /// Indexes with their latest generations, where the living entities do not imply those.
     #[serde(rename = "slots")]
-    pub latest: Vec<(Whole<u32>, Whole<u32>)>,
-    pub queue: Vec<Whole<u32>>,
+    pub latest: Vec<(Integer<u32>, Integer<u32>)>,
+    /// The free indexes, in the order in which they will be reused.
+    pub queue: Vec<Integer<u32>>,
+    /// Ids that occur in values, but that the world has not issued yet.
     pub unissued: BTreeSet<EntityId>,
 }
 
-/// An integer, which may be written as `1.0`, as it may inside a component.
+/// An integer that is read by the same rules as inside a component, so `1.0` is accepted too.
 #[derive(Default)]
-pub struct Whole<T>(pub T);
+pub struct Integer<T>(pub T);
 
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Whole<T> {
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Integer<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = Plain::deserialize(deserializer)?.unescape().map_err(D::Error::custom)?;
         Decoder::new(&bytes, 1).decode().map(Self).map_err(D::Error::custom)
     }
 }
 
-/// An object in the order of the file, in which a key may appear twice.
+/// The entries of a JSON object, in the order of the file. Duplicate keys are kept, so that they
+/// can be reported.
 pub struct Fields<V>(pub Vec<(String, V)>);
 
+// Deriving this would require `V: Default`.
 impl<V> Default for Fields<V> {
     fn default() -> Self {
         Self(Vec::new())
@@ -71,20 +81,22 @@ impl<V> Default for Fields<V> {
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for Fields<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(FieldsVisitor(PhantomData))
+        deserializer.deserialize_map(Self::default())
     }
 }
 
-struct FieldsVisitor<V>(PhantomData<V>);
-
-impl<'de, V: Deserialize<'de>> Visitor<'de> for FieldsVisitor<V> {
-    type Value = Fields<V>;
+/// An empty `Fields` is its own visitor, and fills itself.
+impl<'de, V: Deserialize<'de>> Visitor<'de> for Fields<V> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object whose keys are component names")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Fields<V>, A::Error> {
-        std::iter::from_fn(|| access.next_entry().transpose()).collect::<Result<_, _>>().map(Fields)
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Self, A::Error> {
+        while let Some(entry) = access.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
     }
 }

@@ -1,18 +1,21 @@
-//! Keeps integers of over 64 bits, which `serde_json` would round to floats.
+//! Protects integers of over 64 bits from `serde_json`, which would round them to floats.
 
 use std::borrow::Cow;
 
-/// The fewest digits that an integer beyond `i64` has.
+/// An integer with fewer digits always fits an `i64`, so shorter words are not examined.
 const MIN_DIGITS: usize = 19;
 
-/// Writes each such integer as an escape. Lines stay as they are.
+/// Rewrites each integer that `serde_json` would round as `{"$int": "…"}`. Line numbers do not
+/// change. An integer at the very end of the text is left as it is.
 pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
     let mut escaped = String::new();
+    // The text before this position has been copied to `escaped`.
     let mut copied = 0;
     let mut is_quoted = false;
-    let mut is_escaped = false;
+    let mut follows_backslash = false;
     let mut word_start = 0;
     for (at, byte) in text.bytes().enumerate() {
+        // A word is a run of these bytes outside a string: a number, `true`, `false` or `null`.
         if !is_quoted && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)) {
             continue;
         }
@@ -22,19 +25,22 @@ pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
             escaped.extend([before, r#"{"$int": ""#, digits, r#""}"#]);
             copied = at;
         }
-        is_quoted ^= byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
+        is_quoted ^= byte == b'"' && !follows_backslash;
+        follows_backslash = byte == b'\\' && !follows_backslash;
         word_start = at + 1;
     }
     if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
 }
 
+/// Whether `word` is an integer that would lose digits as a float, or must stay an integer.
 fn would_be_rounded(word: &str) -> bool {
-    let is_integer = word.strip_prefix('-').unwrap_or(word).bytes().all(|it| it.is_ascii_digit());
+    let digits = word.strip_prefix('-').unwrap_or(word);
+    let is_integer = digits.bytes().all(|byte| byte.is_ascii_digit());
     if !is_integer || word.parse::<u64>().is_ok() || word.parse::<i64>().is_ok() {
         return false;
     }
-    // Beyond 128 bits it can only be a float, which some programs print without a point.
+    // No integer type goes beyond 128 bits. But some programs print a large float without a point,
+    // so leave the word alone if it is exactly how a float prints.
     let is_float = |x: f64| x.to_string() == word || format!("{x:.0}") == word;
     word.parse::<u128>().is_ok()
         || word.parse::<i128>().is_ok()

@@ -1,85 +1,88 @@
-//! Finds the line and the entity of an error in a JSON save. It reads the text again, so only
-//! failures pay.
+//! Finds the line and the entity that an error in a JSON save belongs to.
+//!
+//! The text is parsed again for this, so a load that succeeds pays nothing for tracking positions.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::check_format_version;
-use super::document::{Fields, Whole};
+use super::document::{Fields, Integer};
 use super::text::{CONFLICT, advice, is_conflict_marker};
 use crate::files::error::FileError;
 use crate::id::EntityId;
 use crate::reflect::{FileErrorKind, RegistryError, invalid};
 
-/// The fields of an object, unread. None if it is no object.
-fn fields(text: &str) -> Vec<(String, &str)> {
-    let Fields(fields) = serde_json::from_str::<Fields<&RawValue>>(text).unwrap_or_default();
-    fields.into_iter().map(|(key, value)| (key, value.get())).collect()
-}
-
-/// The last, which is the one at fault if there are two.
+/// The unparsed text of one field of a JSON object, as a slice of `object`. If the key appears
+/// twice, this is the last one, which is the one that the error is about.
 fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
-    fields(object).into_iter().rfind(|(found, _)| found == key).map(|(_, value)| value)
+    let Fields(fields) = serde_json::from_str::<Fields<&RawValue>>(object).ok()?;
+    fields.into_iter().rfind(|(found, _)| found == key).map(|(_, value)| value.get())
 }
 
-pub fn parsed<'a, T: Deserialize<'a>>(object: &'a str, key: &str) -> Option<T> {
+/// Parses one field of a JSON object. Returns `None` if it is missing or anything is malformed.
+pub fn parse_field<'a, T: Deserialize<'a>>(object: &'a str, key: &str) -> Option<T> {
     serde_json::from_str(field(object, key)?).ok()
 }
 
+/// The unparsed text of each entity of a save, as slices of `text`.
 fn entities(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    parsed::<Vec<&RawValue>>(text, "entities").into_iter().flatten().map(RawValue::get)
+    parse_field::<Vec<&RawValue>>(text, "entities").into_iter().flatten().map(RawValue::get)
 }
 
-fn offset(text: &str, part: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
+/// The byte offset at which `slice` begins in `text`, which it must be a slice of.
+fn offset(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// Adds the entity to an error of the parser, which knows the line.
-pub fn syntax(text: &str, error: &serde_json::Error) -> FileError {
-    // A newer format is bound to have fields that this one lacks.
-    if let Some(Err(too_new)) = parsed(text, "stillframe").map(|Whole(it)| check_format_version(it))
+/// Rewords an error of the parser, which knows its line, and adds the entity that it lies in.
+pub fn parse_error(text: &str, error: &serde_json::Error) -> FileError {
+    // A newer format is bound to have unknown fields, so report its version instead.
+    if let Some(Integer(version)) = parse_field(text, "stillframe")
+        && let Err(too_new) = check_format_version(version)
     {
         return too_new.into();
     }
-    // The marker explains an error that comes before it too, such as a missing comma.
-    if let Some(at) = text.lines().position(is_conflict_marker) {
-        return FileError::from(invalid(CONFLICT)).at_line(Some(at + 1));
+    // A conflict marker also explains an error that comes before it, such as a missing comma.
+    if let Some(index) = text.lines().position(is_conflict_marker) {
+        return FileError::from(invalid(CONFLICT)).at_line(Some(index + 1));
     }
     let line = error.line();
     let column = error.column();
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let before: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-    let stumbled_at = text.as_bytes().get((before + column).saturating_sub(1)..);
-    let advice = stumbled_at.filter(|_| error.is_syntax()).and_then(advice).unwrap_or_default();
-    let error = match cause {
-        "recursion limit exceeded" => {
+    // Lines and columns count from 1, so `position` is just past the offending byte.
+    let earlier_lines = text.split_inclusive('\n').take(line.saturating_sub(1));
+    let position = earlier_lines.map(str::len).sum::<usize>() + column;
+    let offending = text.as_bytes().get(position.saturating_sub(1)..);
+    let mut error = match (cause, offending.and_then(advice)) {
+        ("recursion limit exceeded", _) => {
             FileErrorKind::Limit.because("brackets nest over the limit of 127")
         }
         _ if error.is_eof() => FileErrorKind::Damaged.because("the file is cut short"),
-        _ if !advice.is_empty() => invalid(format!("at column {column}: {advice}")),
-        "expected value" => invalid(format!(
+        (_, Some(advice)) if error.is_syntax() => invalid(format!("at column {column}: {advice}")),
+        ("expected value", _) => invalid(format!(
             "expected a value at column {column}: text needs double quotes, \
              and a NaN or an infinity is written as {{\"$float\": \"inf\"}}"
         )),
         _ => invalid(format!("{cause}, at column {column}")),
     };
-    let holds_it = |part: &&str| {
-        (before + column).checked_sub(offset(text, part)).is_some_and(|at| at <= part.len())
-    };
-    let entity = entities(text).find(holds_it).and_then(|entity| parsed::<EntityId>(entity, "id"));
-    FileError::from(entity.into_iter().fold(error, RegistryError::in_entity)).at_line(Some(line))
+    let span = |entity: &str| offset(text, entity)..=offset(text, entity) + entity.len();
+    let entity = entities(text).find(|entity| span(entity).contains(&position));
+    if let Some(id) = entity.and_then(|entity| parse_field::<EntityId>(entity, "id")) {
+        error = error.in_entity(id);
+    }
+    FileError::from(error).at_line(Some(line))
 }
 
-/// Adds the line to an error that knows its entity or its component.
-pub fn meaning(text: &str, error: RegistryError) -> FileError {
-    let entity =
-        error.entity().and_then(|id| entities(text).rfind(|it| parsed(it, "id") == Some(id)));
+/// Adds the line to an error that arose after parsing, and that names an entity or a component.
+pub fn load_error(text: &str, error: RegistryError) -> FileError {
+    let find_entity = |id| entities(text).rfind(|entity| parse_field(entity, "id") == Some(id));
+    let entity = error.entity().and_then(find_entity);
     let value = error.component().and_then(|name| match entity {
         Some(entity) => field(field(entity, "components")?, name),
         None if error.is_of_a_resource() => field(field(text, "resources")?, name),
         None => field(field(text, "versions")?, name),
     });
-    let line = value.or(entity).map(|part| text[..offset(text, part)].split('\n').count());
+    let line = value.or(entity).map(|slice| text[..offset(text, slice)].split('\n').count());
     FileError::from(error).at_line(line)
 }

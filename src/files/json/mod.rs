@@ -1,4 +1,8 @@
-//! The text form of a save: its delta, turned around so that it goes entity by entity.
+//! JSON saves, which people can read, diff and edit by hand.
+//!
+//! A delta groups values by component, but a JSON save groups them by entity. [`mod@write`] and
+//! [`mod@read`] convert between the two. Most of the other modules give helpful errors for the
+//! mistakes of a hand edit.
 
 mod document;
 mod integers;
@@ -13,9 +17,10 @@ mod write;
 pub use document::Document;
 pub use read::{format_version, read};
 pub use text::check_start;
-pub use versions::doubt_of_version;
-pub use write::Writer;
+pub use versions::missing_version_warning;
+pub use write::JsonWriter;
 
+/// Fails unless a JSON save can have this format version.
 fn check_format_version(version: u64) -> crate::reflect::Result<()> {
     super::check_format_version(version, &[super::FIRST_VERSION, super::THIRD_VERSION])
 }

@@ -1,96 +1,108 @@
-//! From a JSON save to a world.
+//! Loads a JSON save: parses the text to a [`Document`], converts that to a delta, and applies it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use uuid::Uuid;
-
-use super::document::{Document, Fields, Record, Whole};
+use super::document::{Document, EntityRecord, Fields, Integer};
 use super::integers::escape_long_integers;
 use super::references::unissued_ids;
-use super::versions::{check_versions, doubt_of_unlisted};
+use super::versions::{check_versions, unlisted_warning};
 use super::{check_format_version, locate, text};
 use crate::change::Placement;
 use crate::files::delta::{Delta, Section, owner};
 use crate::files::error::FileError;
-use crate::id::{EntityId, Key, WORLD};
+use crate::id::{EntityId, WORLD};
 use crate::reflect::{Plain, Registry, RegistryError, Result, invalid};
 use crate::world::World;
 
-/// Finding a line takes a pass over the text, so only so many warnings get theirs.
+/// Finding a line number takes a pass over the text, so only this many warnings get one.
 const MAX_LOCATED: usize = 20;
 
-/// The world, and a warning for each field, name or version that is likely a mistake.
+/// Returns the world, and a warning for each field, name or version that is likely a mistake.
 pub fn read(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>), FileError> {
     let text = &text::decode(bytes)?;
     let parse = |text: &str| serde_json::from_str::<Document>(text);
-    // Escapes shift columns, so an error is better found without them.
-    let locate = |error| locate::syntax(text, &parse(text).err().unwrap_or(error));
-    let document = parse(&escape_long_integers(text)).map_err(locate)?;
-    let (world, warnings) =
-        document.load(registry).map_err(|error| locate::meaning(text, error))?;
-    let located = |(at, it)| if at < MAX_LOCATED { locate::meaning(text, it) } else { it.into() };
-    Ok((world, warnings.into_iter().enumerate().map(located).collect()))
+    // Escaping shifts columns, so prefer the error that the original text gives.
+    let locate_syntax = |error| locate::parse_error(text, &parse(text).err().unwrap_or(error));
+    let document = parse(&escape_long_integers(text)).map_err(locate_syntax)?;
+    let locate = |error| locate::load_error(text, error);
+    let (world, warnings) = document.load(registry).map_err(locate)?;
+    let mut warnings = warnings.into_iter();
+    let mut located = Vec::from_iter(warnings.by_ref().take(MAX_LOCATED).map(locate));
+    located.extend(warnings.map(FileError::from));
+    Ok((world, located))
 }
 
+/// The format version that a JSON save states, whether or not this release can read it.
 pub fn format_version(bytes: &[u8]) -> Result<u16, FileError> {
-    let version = locate::parsed(&text::decode(bytes)?, "stillframe");
-    version.map(|Whole(it)| it).ok_or_else(|| invalid("it states no format version").into())
+    let version = locate::parse_field(&text::decode(bytes)?, "stillframe");
+    let Integer(version) = version.ok_or_else(|| invalid("it states no format version"))?;
+    Ok(version)
 }
 
 impl Document {
+    /// Builds the world, and returns it with warnings about likely mistakes.
     pub fn load(self, registry: &Registry) -> Result<(World, Vec<RegistryError>)> {
         let listed = BTreeSet::from_iter(self.versions.0.iter().map(|(name, _)| name.clone()));
         let meant_as_unissued = self.allocator.unissued.clone();
         let delta = self.into_delta(registry)?;
         let unlisted = delta.values.iter().filter(|section| !listed.contains(&*section.name));
-        let doubted = Vec::from_iter(
-            unlisted.filter_map(|section| Some((section, doubt_of_unlisted(registry, section)?))),
-        );
-        let (mut world, dropped) = match delta.apply_with_warnings(registry, None) {
-            Ok(loaded) => loaded,
-            // A value of an old version is apt to fail as the present one.
-            Err(error) => {
-                let is_doubted =
-                    |(section, _): &&(&Section, _)| error.component() == Some(&section.name);
-                let remark = doubted.iter().find(is_doubted).map(|(_, doubt)| format!(". {doubt}"));
-                return Err(error.followed_by(remark.unwrap_or_default()));
+        let mut suspects =
+            unlisted.filter_map(|section| Some((section, unlisted_warning(registry, section)?)));
+        let (mut world, dropped) = delta.apply_with_warnings(registry, None).map_err(|error| {
+            // An old value without a version is likely to fail as the current version. Then the
+            // warning explains the error.
+            match suspects.find(|(section, _)| error.component() == Some(&section.name)) {
+                Some((_, warning)) => error.followed_by(format_args!(". {warning}")),
+                None => error,
             }
-        };
+        })?;
+        // Values may refer to entities that were deleted by hand. Never issue those ids again.
         for &id in unissued_ids(registry, &world, &delta)?.difference(&meant_as_unissued) {
             world.state_mut().reserve(id);
         }
 
-        let first_owner = |section: &Section| owner(world.state(), section.owners[0]);
         let mut warnings = Vec::new();
-        for (section, doubt) in doubted {
-            warnings.push(doubt.in_entity(first_owner(section)?).in_component(&section.name));
+        for (section, warning) in suspects {
+            let first_owner = owner(world.state(), section.owners[0])?;
+            warnings.push(warning.in_entity(first_owner).in_component(&section.name));
         }
         warnings.extend(dropped);
         Ok((world, warnings))
     }
 
+    /// Checks the ids, the hierarchy and the GUIDs, and converts the document to a whole-world
+    /// delta.
     fn into_delta(mut self, registry: &Registry) -> Result<Delta<'static>> {
         check_format_version(self.stillframe.0)?;
-        // Before the sort, since siblings are in the order of the file.
+        // This must come before the sort, since siblings keep the order of the file.
         let places = places(&self.entities)?;
         self.entities.sort_by_key(|record| record.id);
-        if let Some([a, b]) = self.entities.windows(2).find(|it| it[0].id.key() == it[1].id.key()) {
-            let clash = format!("it has the same id or the same index as entity {}", a.id);
-            let cause = if a.id == b.id { "the id appears twice" } else { &clash };
-            return Err(invalid(cause).in_entity(b.id));
+        let ids = || self.entities.iter().map(|record| record.id);
+        if let Some((a, b)) = ids().zip(ids().skip(1)).find(|(a, b)| a.key() == b.key()) {
+            let clash = format!("it has the same id or the same index as entity {a}");
+            let cause = if a == b { "the id appears twice" } else { &clash };
+            return Err(invalid(cause).in_entity(b));
         }
-        if self.entities.first().is_some_and(|first| first.id == WORLD) {
+        // The dead id stands for the world, and sorts before all others.
+        if ids().next() == Some(WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
         }
-        self.allocator.latest.sort_by_key(|(at, _)| at.0);
+        let mut guids = Vec::new();
+        for EntityRecord { id, guid, .. } in &self.entities {
+            let Some(text) = guid else { continue };
+            let fault = |error| invalid(format!("{text:?} is not a GUID: {error}")).in_entity(*id);
+            guids.push((id.key(), Some(text.parse().map_err(fault)?)));
+        }
+        self.allocator.latest.sort_by_key(|&(Integer(index), _)| index);
+        let latest = self.allocator.latest.into_iter();
         Ok(Delta {
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
-            latest: self.allocator.latest.iter().map(|(at, it)| (at.0, Some(it.0))).collect(),
-            spawned: self.entities.iter().map(|record| record.id.key()).collect(),
-            generations: self.entities.iter().map(|record| record.id.generation()).collect(),
-            queue: self.allocator.queue.into_iter().map(|at| at.0).collect(),
-            guids: self.entities.iter().filter_map(guid).collect::<Result<_, _>>()?,
+            latest: latest.map(|(Integer(index), Integer(latest))| (index, Some(latest))).collect(),
+            spawned: ids().map(EntityId::key).collect(),
+            generations: ids().map(EntityId::generation).collect(),
+            queue: self.allocator.queue.into_iter().map(|Integer(index)| index).collect(),
+            guids,
             places,
             values: sections(registry, self.versions, self.resources, self.entities)?,
             ..Delta::default()
@@ -98,58 +110,54 @@ impl Document {
     }
 }
 
-fn guid(record: &Record) -> Option<Result<(Key, Option<Uuid>)>> {
-    let text = record.guid.as_ref()?;
-    Some(match text.parse() {
-        Ok(guid) => Ok((record.id.key(), Some(guid))),
-        Err(error) => Err(invalid(format!("{text:?} is not a GUID: {error}")).in_entity(record.id)),
-    })
-}
-
-/// The children that a parent lists come first, and then those that only name it.
-fn places(records: &[Record]) -> Result<Vec<Placement>> {
-    let named_parents: BTreeMap<_, _> = records.iter().map(|it| (it.id, it.parent)).collect();
+/// Derives the hierarchy from the `children` and `parent` fields, and fails if those disagree.
+///
+/// The children that a parent lists come first. Those that only name their parent follow, in the
+/// order of `records`.
+fn places(records: &[EntityRecord]) -> Result<Vec<Placement>> {
+    let parents = BTreeMap::from_iter(records.iter().map(|record| (record.id, record.parent)));
     let mut places = Vec::new();
     let mut last_children = BTreeMap::new();
-    let mut placed = BTreeSet::new();
     let mut append = |child: EntityId, parent: EntityId| {
-        let previous = last_children.insert(parent, child.key());
-        places.push(Placement { child: child.key(), parent: Some(parent.key()), previous });
+        places.push(Placement::new(child, Some(parent), last_children.insert(parent, child)));
     };
-    for record in records {
-        for &child in &record.children {
-            let fault = match named_parents.get(&child) {
-                None => "is not in the file".into(),
-                Some(&Some(other)) if other != record.id => format!("names {other} as its parent"),
-                _ if !placed.insert(child) => "is listed twice".into(),
-                _ => {
-                    append(child, record.id);
-                    continue;
+    let mut listed = BTreeSet::new();
+    for &EntityRecord { id, ref children, .. } in records {
+        for &child in children {
+            let fail =
+                |fault: &str| Err(invalid(format!("its child {child} {fault}")).in_entity(id));
+            match parents.get(&child) {
+                None => return fail("is not in the file"),
+                Some(&Some(other)) if other != id => {
+                    return fail(&format!("names {other} as its parent"));
                 }
-            };
-            return Err(invalid(format!("its child {child} {fault}")).in_entity(record.id));
+                _ if !listed.insert(child) => return fail("is listed twice"),
+                _ => append(child, id),
+            }
         }
     }
-    for record in records.iter().filter(|record| !placed.contains(&record.id)) {
-        let Some(parent) = record.parent else { continue };
-        if !named_parents.contains_key(&parent) {
-            return Err(
-                invalid(format!("its parent {parent} is not in the file")).in_entity(record.id)
-            );
+    for &EntityRecord { id, parent, .. } in
+        records.iter().filter(|record| !listed.contains(&record.id))
+    {
+        let Some(parent) = parent else { continue };
+        if !parents.contains_key(&parent) {
+            return Err(invalid(format!("its parent {parent} is not in the file")).in_entity(id));
         }
-        append(record.id, parent);
+        append(id, parent);
     }
     Ok(places)
 }
 
+/// Regroups the resources and components by name, and converts each value from JSON to CBOR.
+/// `records` must be sorted by id.
 fn sections(
     registry: &Registry,
-    Fields(versions): Fields<Whole<u32>>,
+    Fields(versions): Fields<Integer<u32>>,
     resources: Fields<Plain>,
-    records: Vec<Record>,
+    records: Vec<EntityRecord>,
 ) -> Result<Vec<Section<'static>>> {
     let mut sections = BTreeMap::<String, Section>::new();
-    for (name, Whole(version)) in versions {
+    for (name, Integer(version)) in versions {
         if sections.insert(name.clone(), Section { version, ..Section::default() }).is_some() {
             return Err(invalid("its version is given twice").in_component(&name));
         }
@@ -163,8 +171,9 @@ fn sections(
                 return Err(fail("the key appears twice"));
             }
             section.owners.push(owner.key());
-            // A type says whether it wants a float. Without one, digits must not be lost.
-            let is_typed = matches!(registry.by_name(&name), Ok(Some(_)));
+            // A registered type decides whether a long integer is really a float. Without a type,
+            // every digit must be kept.
+            let is_typed = registry.entry(&name).is_some();
             value.unescape_into(section.bytes.to_mut(), is_typed).map_err(|cause| fail(&cause))?;
         }
     }

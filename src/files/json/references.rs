@@ -1,7 +1,9 @@
-//! Keeps a reference to an entity that was deleted by hand from coming to mean another.
+//! Finds the ids in a world's values that the world has not issued.
 //!
-//! A loader counts each id in a value as issued. But a world may also hold an id that it has yet to
-//! issue, such as one from a fork. The writer lists those, so that the world comes back as it was.
+//! If a person deletes an entity from a JSON save, other values may still refer to it. The id must
+//! not be issued again, or those references would point to a new entity. So the loader marks every
+//! id in a value as issued. But a world may rightly hold an id that it has yet to issue, such as
+//! one from a fork. The writer lists those ids as `unissued`, so that the world loads unchanged.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +13,8 @@ use crate::reflect::cbor::Token;
 use crate::reflect::{Registry, Result, ids_in};
 use crate::world::World;
 
-/// The spawned ids in a world's values that it has not issued. `delta` has the whole world.
+/// The spawned ids that occur in the values of `world`, but that its allocator has not issued.
+/// `delta` must hold the whole of that world.
 pub fn unissued_ids(
     registry: &Registry,
     world: &World,
@@ -25,18 +28,20 @@ pub fn unissued_ids(
     for section in &delta.values {
         unissued.extend(ids_in(&section.bytes).filter(is_unissued));
         if has_ids_as_text(registry, section) {
-            // Only the type knows whether such a text is an id. It tags the ones that are.
+            // Only the type knows whether such a text is an id. So encode the loaded values again,
+            // which tags the real ids.
             for &key in &section.owners {
                 let value = registry.value(world, owner(world.state(), key)?, &section.name)?;
-                unissued.extend(
-                    value.iter().flat_map(|value| ids_in(&value.bytes)).filter(is_unissued),
-                );
+                let ids = value.iter().flat_map(|value| ids_in(&value.bytes));
+                unissued.extend(ids.filter(is_unissued));
             }
         }
     }
     Ok(unissued)
 }
 
+/// Whether a section of a registered type has a plain string that reads as a spawned id, like
+/// "7v2".
 fn has_ids_as_text(registry: &Registry, section: &Section) -> bool {
     let is_id = |token| {
         matches!(token, Token::Text(text)

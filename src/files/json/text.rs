@@ -1,4 +1,4 @@
-//! From bytes to text, and what to tell a person whose text is not JSON.
+//! Decodes the bytes of a JSON save to text, and gives advice on text that is not JSON.
 
 use std::borrow::Cow;
 
@@ -6,9 +6,11 @@ use encoding_rs::UTF_8;
 
 use crate::files::error::{Result, invalid};
 
+/// The message for a file in which git has left a merge conflict.
 pub const CONFLICT: &str = "this is one of git's conflict markers: settle the merge first";
 
-/// The text of a file: UTF-8, or UTF-16 if it begins with a byte-order mark.
+/// Decodes a file as UTF-8, or as UTF-16 if its byte-order mark says so. Fails if the text is
+/// malformed or cannot be a JSON object.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, encoding, is_malformed) = UTF_8.decode(bytes);
     check_first_token(&text)?;
@@ -27,6 +29,8 @@ pub fn check_start(start: &[u8]) -> Result<()> {
     check_first_token(text.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&text))
 }
 
+/// Fails unless the text begins with `{` or is all whitespace. The error guesses what it is
+/// instead.
 fn check_first_token(text: &str) -> Result<()> {
     const NO_SAVE: &str = "it is not a Stillframe save: neither the binary form nor a JSON object";
 
@@ -35,6 +39,7 @@ fn check_first_token(text: &str) -> Result<()> {
         _ if text.is_empty() => return Err(invalid("the file is empty")),
         Some('{') | None => return Ok(()),
         Some('#' | '/') => "it is not a Stillframe save, unless you remove its first comments",
+        // One zero byte suggests UTF-16, but two suggest binary data.
         _ if start.starts_with("\0\0") => return Err(invalid(NO_SAVE)),
         _ if start.starts_with("<<<") => CONFLICT,
         _ if start.starts_with("version http") => "it is a pointer of Git LFS: run `git lfs pull`",
@@ -44,13 +49,15 @@ fn check_first_token(text: &str) -> Result<()> {
     Err(invalid(cause).at_line(Some(blank.split('\n').count())))
 }
 
+/// Whether a line is one of those with which git marks a merge conflict.
 pub fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker))
 }
 
-/// Names what people write by habit, or an editor does, where JSON has no such thing.
+/// Advice for text that begins with something that JSON lacks, but that people type by habit or
+/// editors insert: a comment, a typographic quote, and so on.
 pub fn advice(text: &[u8]) -> Option<&'static str> {
-    let begins = |starts: &[&str]| starts.iter().any(|it| text.starts_with(it.as_bytes()));
+    let begins = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start.as_bytes()));
     let known: [(&[&str], _); 5] = [
         (&["//", "/*", "#"], "JSON has no comments, and a save would lose them: remove this one"),
         (&["'", "‘", "’", "“", "”", "„"], "JSON needs straight double quotes"),

@@ -1,4 +1,4 @@
-//! One value from text, as a person types it into an inspector.
+//! Parses a single [`Value`] from JSON text, such as a person types into an inspector.
 
 use std::str::FromStr;
 
@@ -7,12 +7,12 @@ use super::text::advice;
 use crate::files::error::{FileError, invalid};
 use crate::reflect::Value;
 
-/// Reads JSON as a save has it, and so what `Display` prints.
+/// Parses a value in the notation of a JSON save, which is also what `Display` prints.
 impl FromStr for Value {
     type Err = FileError;
 
     fn from_str(text: &str) -> Result<Self, FileError> {
-        // A number is seen to end only by what follows it.
+        // `escape_long_integers` notices a number only at the byte after it, hence the space.
         serde_json::from_str(&escape_long_integers(&format!("{text} "))).map_err(|error| {
             let hint =
                 advice(text.trim_start().as_bytes()).unwrap_or("write JSON, with text in quotes");

@@ -1,11 +1,9 @@
-//! From a world to a JSON save.
+//! Writes a world as a JSON save.
 
-use std::cmp::Reverse;
-use std::collections::binary_heap::PeekMut;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::references::unissued_ids;
-use super::versions::doubt_of_unlisted;
+use super::versions::unlisted_warning;
 use crate::files::delta::{Delta, Section};
 use crate::files::{FIRST_VERSION, THIRD_VERSION};
 use crate::id::{EntityId, Key, WORLD};
@@ -13,56 +11,54 @@ use crate::reflect::cbor::Token;
 use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED};
 use crate::world::World;
 
-/// A world that has been encoded, and can no longer fail to be written.
-pub struct Writer<'a> {
+/// A world whose values have been encoded and checked, so that writing it cannot fail.
+pub struct JsonWriter<'a> {
     world: &'a World,
+    /// The whole world, with its values in CBOR.
     delta: Delta<'static>,
+    /// The component names to list under `"versions"`.
     versions: BTreeMap<String, u32>,
+    /// The ids in values that the world has not issued.
     unissued: BTreeSet<EntityId>,
 }
 
-/// A top-level field. The entities are made one at a time, since a tree of all would be large.
-enum Part<'a> {
-    Whole(Plain),
+/// The value of one top-level field of a save.
+enum TopLevel<'a> {
+    Value(Plain),
+    /// The entities are built one at a time, since all of them together would take much memory.
     Entities(Box<dyn Iterator<Item = Plain> + 'a>),
 }
 
-/// Hands out the values of a delta owner by owner.
-struct ByOwner<'a> {
-    /// What is left of each section: its name, its owners and their values.
-    sections: Vec<(&'a str, &'a [Key], &'a [u8])>,
-    /// The next owner in each section that has one, with the position of the section.
-    next: BinaryHeap<Reverse<(Key, usize)>>,
-}
-
-impl<'a> Writer<'a> {
+impl<'a> JsonWriter<'a> {
+    /// Encodes the values. Fails if one cannot be saved, or if a name has values in two versions.
     pub fn new(registry: &Registry, world: &'a World) -> Result<Self> {
         let delta = Delta::whole(registry, world)?;
         let mut versions = BTreeMap::new();
-        for section in delta.values.iter().filter(|it| it.version != UNSTATED) {
-            let other = versions.insert(section.name.to_string(), section.version);
-            if other.is_some_and(|it| it != section.version) {
+        for section in &delta.values {
+            // Without a version, a name is listed only if the loader would take it for a mistake.
+            if section.version == UNSTATED && unlisted_warning(registry, section).is_none() {
+                continue;
+            }
+            let listed = versions.entry(section.name.to_string()).or_insert(UNSTATED);
+            if *listed == UNSTATED {
+                *listed = section.version;
+            } else if section.version != UNSTATED && section.version != *listed {
                 let cause = "the world has it in two versions, which only the binary form can hold";
                 return Err(FileErrorKind::Unsavable.because(cause).in_component(&section.name));
-            }
-        }
-        // A name that looks like a mistake has to be listed, or the file would not load.
-        for section in delta.values.iter().filter(|section| section.version == UNSTATED) {
-            if doubt_of_unlisted(registry, section).is_some() {
-                versions.entry(section.name.to_string()).or_insert(UNSTATED);
             }
         }
         let unissued = unissued_ids(registry, world, &delta)?;
         Ok(Self { world, delta, versions, unissued })
     }
 
+    /// The save as indented JSON text.
     pub fn text(&self) -> Vec<u8> {
         let mut out = Vec::new();
-        for (at, (key, part)) in self.parts().enumerate() {
+        for (at, (key, field)) in self.fields().enumerate() {
             out.extend(format!("{}\n  \"{key}\": ", if at == 0 { '{' } else { ',' }).as_bytes());
-            match part {
-                Part::Whole(value) => value.write_pretty(&mut out, 2),
-                Part::Entities(entities) => {
+            match field {
+                TopLevel::Value(value) => value.write_pretty(&mut out, 2),
+                TopLevel::Entities(entities) => {
                     out.push(b'[');
                     for (at, entity) in entities.enumerate() {
                         out.extend(if at == 0 { "\n    " } else { ",\n    " }.as_bytes());
@@ -76,36 +72,47 @@ impl<'a> Writer<'a> {
         out
     }
 
+    /// The save as a single value, which any serde format can serialize.
     pub fn tree(&self) -> Plain {
-        Plain::object(self.parts().map(|(key, part)| match part {
-            Part::Whole(value) => (key, value),
-            Part::Entities(entities) => (key, Plain::list(entities)),
+        Plain::object(self.fields().map(|(key, field)| match field {
+            TopLevel::Value(value) => (key, value),
+            TopLevel::Entities(entities) => (key, Plain::list(entities)),
         }))
     }
 
-    fn parts(&self) -> impl Iterator<Item = (&'static str, Part<'_>)> {
-        let mut values = ByOwner::new(&self.delta);
-        let resources = values.take(WORLD);
-        let entities = self.world.ids().map(move |id| self.record(id, values.take(id)));
+    /// The top-level fields in order. Empty ones are left out, except for `entities`.
+    fn fields(&self) -> impl Iterator<Item = (&'static str, TopLevel<'_>)> {
+        let mut values = values_by_owner(&self.delta).into_iter().peekable();
+        // Gives the object with all values of an owner. Owners must come in ascending order.
+        let mut values_of = move |owner: EntityId| {
+            let owned = std::iter::from_fn(|| values.next_if(|&(key, ..)| key == owner.key()));
+            Plain::object(owned.map(|(_, name, bytes)| (name, Plain::escape(bytes))))
+        };
+        let resources = values_of(WORLD);
+        let entities = self.world.ids().map(move |id| self.entity(id, values_of(id)));
         let Policies { ids, guids } = Policies::of(self.world);
         let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
         let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
+        // State the lowest version that has all the fields, so that older releases can read it.
         let format_version = if self.unissued.is_empty() { FIRST_VERSION } else { THIRD_VERSION };
-        let parts = [
-            ("stillframe", Part::Whole(number(format_version))),
-            ("policies", Part::Whole(policies)),
-            ("versions", Part::Whole(Plain::object(versions))),
-            ("resources", Part::Whole(resources)),
-            ("entities", Part::Entities(Box::new(entities))),
-            ("allocator", Part::Whole(self.allocator())),
+        let fields = [
+            ("stillframe", TopLevel::Value(number(format_version))),
+            ("policies", TopLevel::Value(policies)),
+            ("versions", TopLevel::Value(Plain::object(versions))),
+            ("resources", TopLevel::Value(resources)),
+            ("entities", TopLevel::Entities(Box::new(entities))),
+            ("allocator", TopLevel::Value(self.allocator())),
         ];
-        parts.into_iter().filter(|(_, part)| !matches!(part, Part::Whole(it) if it.is_blank()))
+        let is_blank =
+            |field: &TopLevel| matches!(field, TopLevel::Value(value) if value.is_blank());
+        fields.into_iter().filter(move |(_, field)| !is_blank(field))
     }
 
-    fn record(&self, id: EntityId, components: Plain) -> Plain {
-        // The order of the file is that of ids, and needs no list.
+    /// The JSON object of one entity.
+    fn entity(&self, id: EntityId, components: Plain) -> Plain {
+        // Entities are written in id order, so children in that order need not be listed.
         let is_listed = !self.world.children(id).is_sorted();
-        without_blanks([
+        object_without_blanks([
             ("id", Some(Plain::text(id))),
             ("guid", self.world.guid(id).map(Plain::text)),
             ("parent", self.world.parent(id).map(Plain::text)),
@@ -114,51 +121,38 @@ impl<'a> Writer<'a> {
         ])
     }
 
+    /// The JSON object with the state of the id allocator and of the GUID sequence.
     fn allocator(&self) -> Plain {
-        let latest = self.delta.latest.iter();
-        let latest =
-            latest.filter_map(|&(at, latest)| Some(Plain::list([at, latest?].map(number))));
-        without_blanks([
+        let slot =
+            |&(index, latest): &(u32, Option<u32>)| Some(Plain::list([index, latest?].map(number)));
+        object_without_blanks([
             ("guids_drawn", self.delta.guids_drawn.map(number)),
-            ("slots", Some(Plain::list(latest))),
+            ("slots", Some(Plain::list(self.delta.latest.iter().filter_map(slot)))),
             ("queue", Some(Plain::list(self.delta.queue.iter().copied().map(number)))),
             ("unissued", Some(Plain::list(self.unissued.iter().map(Plain::text)))),
         ])
     }
 }
 
-impl<'a> ByOwner<'a> {
-    fn new(delta: &'a Delta) -> Self {
-        let whole = |section: &'a Section| (&*section.name, &*section.owners, &*section.bytes);
-        let first =
-            |(at, section): (usize, &Section)| Some(Reverse((*section.owners.first()?, at)));
-        Self {
-            sections: delta.values.iter().map(whole).collect(),
-            next: delta.values.iter().enumerate().filter_map(first).collect(),
-        }
+/// Each value of a delta as its owner, its name and its encoding, sorted by owner and then by name.
+fn values_by_owner<'a>(delta: &'a Delta) -> Vec<(Key, &'a str, &'a [u8])> {
+    let mut values = Vec::new();
+    for Section { name, owners, bytes, .. } in &delta.values {
+        let mut rest = &**bytes;
+        values.extend(owners.iter().map(|&owner| (owner, &**name, Token::take_value(&mut rest))));
     }
-
-    /// The values of an owner, which comes after those that were taken before.
-    fn take(&mut self, owner: EntityId) -> Plain {
-        Plain::object(std::iter::from_fn(|| {
-            let mut top = self.next.peek_mut().filter(|top| top.0.0 == owner.key())?;
-            let Reverse((next_owner, at)) = &mut *top;
-            let (name, owners, bytes) = &mut self.sections[*at];
-            *owners = &owners[1..];
-            match owners.first() {
-                Some(&key) => *next_owner = key,
-                None => _ = PeekMut::pop(top),
-            }
-            Some((*name, Plain::escape(Token::take_value(bytes))))
-        }))
-    }
+    // The sections are in name order, which a stable sort keeps. Each is sorted by owner already,
+    // so the sort only has to merge them.
+    values.sort_by_key(|&(owner, ..)| owner);
+    values
 }
 
 fn number(n: impl Into<u128>) -> Plain {
     Plain::scalar(Token::Unsigned(n.into()))
 }
 
-fn without_blanks<const N: usize>(fields: [(&str, Option<Plain>); N]) -> Plain {
-    let given = fields.into_iter().filter_map(|(key, value)| Some((key, value?)));
-    Plain::object(given.filter(|(_, value)| !value.is_blank()))
+/// An object of the fields that are present and not empty.
+fn object_without_blanks<const N: usize>(fields: [(&str, Option<Plain>); N]) -> Plain {
+    let present = fields.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    Plain::object(present.filter(|(_, value)| !value.is_blank()))
 }

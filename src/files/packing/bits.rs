@@ -1,18 +1,22 @@
-//! Numbers and sets of offsets, in few bytes.
+//! The primitives of packed pages: varints, sets of offsets within a page, and bit-packed numbers.
 
 use crate::id::PAGE_LEN;
 use crate::reflect::flat::Lane;
 use crate::reflect::{RegistryError, Result, invalid};
 use crate::storage::Mask;
 
-/// A set of more offsets is written as a bit for each.
+/// The most offsets that a set lists, at a byte each. A larger set is shorter as a bitmap.
 pub const MAX_LISTED: usize = PAGE_LEN / 8;
-const AS_BITS: u8 = u8::MAX;
+/// Stands in place of the count of a set that is written as a bitmap.
+const BITMAP: u8 = u8::MAX;
 
-/// Room for any packed lane, so long that no position in it needs a check.
-type Buffer = [u8; POSITIONS + 8];
+/// The most bytes that a bit-packed lane takes. Positions are taken modulo this, which changes none
+/// of them but lets the compiler drop the bounds checks.
 const POSITIONS: usize = size_of::<Lane>();
+/// The length of a buffer in which 8 bytes can be read or written at any position.
+const BUFFER_LEN: usize = POSITIONS + 8;
 
+/// Appends a number as unsigned LEB128: 7 bits in each byte, lowest first.
 pub fn write_varint(mut number: u64, out: &mut Vec<u8>) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -21,17 +25,18 @@ pub fn write_varint(mut number: u64, out: &mut Vec<u8>) {
     out.push(number as u8);
 }
 
+/// Appends a set of offsets, as a count and a list or as a bitmap.
 pub fn write_set(set: Mask, out: &mut Vec<u8>) {
     if set.len() <= MAX_LISTED {
         out.push(set.len() as u8);
         out.extend(set.offsets().map(|offset| offset as u8));
     } else {
-        out.push(AS_BITS);
+        out.push(BITMAP);
         out.extend(set.words().map(u64::to_le_bytes).as_flattened());
     }
 }
 
-/// The low `width` bits of the numbers at these offsets, one after another.
+/// Appends the low `width` bits of the number at each of `offsets`, padded to whole bytes.
 pub fn write_bits(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
     match width {
         0 => {}
@@ -41,19 +46,24 @@ pub fn write_bits(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>)
     }
 }
 
-/// `N` numbers must fit into 56 bits.
+/// Like [`write_bits`], but takes `N` numbers at a time. They must fit into 56 bits, so that a
+/// `u64` has room for them and for up to 7 bits that are left over from the previous group.
 fn write_bits_by<const N: usize>(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
-    let mut buffer = [0; size_of::<Buffer>()];
+    let mut buffer = [0; BUFFER_LEN];
     let low = u32::MAX >> (u32::BITS - width);
+    // `held` has `bits` bits that do not fill a byte yet, and that belong at byte `at`.
     let mut at = 0;
     let mut held = 0_u64;
     let mut bits = 0;
     let mut write = |offsets: &[u8]| {
         let number = |&offset: &u8| u64::from(numbers[usize::from(offset) % PAGE_LEN] & low);
-        held |= offsets.iter().map(number).rfold(0, |all, it| all << width | it) << bits;
+        held |= offsets.iter().map(number).rfold(0, |group, next| group << width | next) << bits;
         buffer[at % POSITIONS..][..8].copy_from_slice(&held.to_le_bytes());
         bits += width * N as u32;
-        (at, held, bits) = (at + bits as usize / 8, held >> (bits & !7), bits % 8);
+        // Move past the whole bytes, and keep the rest for the next group.
+        at += bits as usize / 8;
+        held >>= bits & !7;
+        bits %= 8;
     };
     let (whole, rest) = offsets.as_chunks::<N>();
     whole.iter().for_each(|offsets| write(offsets));
@@ -63,15 +73,16 @@ fn write_bits_by<const N: usize>(numbers: &Lane, offsets: &[u8], width: u32, out
     out.extend_from_slice(&buffer[..(offsets.len() * width as usize).div_ceil(8)]);
 }
 
-/// The bytes that are still to be read.
-pub struct Input<'a>(pub &'a [u8]);
+/// The unread bytes of a block's packed pages. They are not trusted, so every read can fail.
+pub struct PackedInput<'a>(pub &'a [u8]);
 
-impl<'a> Input<'a> {
+impl<'a> PackedInput<'a> {
     #[inline]
     pub fn byte(&mut self) -> Result<u8> {
         self.0.split_off_first().copied().ok_or_else(|| malformed("it ends early"))
     }
 
+    /// Reads what [`write_varint`] wrote.
     #[inline]
     pub fn varint(&mut self) -> Result<u64> {
         let mut number = 0;
@@ -85,9 +96,10 @@ impl<'a> Input<'a> {
         Err(malformed("a number is too long"))
     }
 
+    /// Reads what [`write_set`] wrote.
     pub fn set(&mut self) -> Result<Mask> {
         let count = self.byte()?;
-        if count == AS_BITS {
+        if count == BITMAP {
             let (words, _) = self.take(PAGE_LEN / 8)?.as_chunks();
             return Ok(Mask::from_words([words[0], words[1]].map(u64::from_le_bytes)));
         }
@@ -97,12 +109,12 @@ impl<'a> Input<'a> {
         })
     }
 
-    /// The inverse of [`write_bits`]. `width` is at most 32.
+    /// Reads what [`write_bits`] wrote, into `numbers` at `offsets`. `width` must be at most 32.
     pub fn bits(&mut self, numbers: &mut Lane, offsets: &[u8], width: u32) -> Result<()> {
         if width == 0 {
             return Ok(());
         }
-        let mut buffer = [0; size_of::<Buffer>()];
+        let mut buffer = [0; BUFFER_LEN];
         let low = u32::MAX >> (u32::BITS - width);
         let packed = self.take((offsets.len() * width as usize).div_ceil(8))?;
         buffer[..packed.len()].copy_from_slice(packed);
@@ -119,6 +131,7 @@ impl<'a> Input<'a> {
     }
 }
 
+/// An error for packed data that is invalid.
 #[cold]
 pub fn malformed(what: &str) -> RegistryError {
     invalid(format!("a packed value is malformed: {what}"))

@@ -1,125 +1,147 @@
-//! One word of each value of a page, from block to block: predicted, and its errors bit-packed.
+//! Packs how a *lane* changes from one block to the next. A lane is the nth 32-bit word of each of
+//! the 128 values of a page, such as the `x` of 128 positions.
 //!
-//! All arithmetic wraps, on the bits of a word. So it is exact for floats too, and a float that
-//! moves steadily is, between two powers of two, an integer that does.
+//! The change of each word is predicted, and only the prediction's error is stored. The errors are
+//! bit-packed at one width. An *outlier* is an error that needs more bits, which follow as a
+//! varint.
+//!
+//! All arithmetic wraps and works on the bits of a word, so it is exact for floats too. It also
+//! predicts floats well: between two powers of two, their bits change linearly with their value.
 
-use super::bits::{Input, MAX_LISTED, malformed, write_bits, write_set, write_varint};
+use super::bits::{MAX_LISTED, PackedInput, malformed, write_bits, write_set, write_varint};
 use crate::id::PAGE_LEN;
 use crate::reflect::Result;
 use crate::reflect::flat::Lane;
 use crate::storage::{ByteList, Mask};
 
-/// In place of a lane's first byte: nothing follows, and nothing about the lane changes.
+/// Stands in place of a lane's first byte. Nothing follows, and the lane's state stays as it is.
 pub const UNCHANGED: u8 = u8::MAX;
 pub const ZEROS: Lane = [0; PAGE_LEN];
+/// A lane's first byte has the width in this many low bits, and the predictor above them.
 const WIDTH_BITS: u32 = 6;
+/// How many blocks a stable plan serves. More would save time, but adapt later to new data.
 const PLAN_USES: u8 = 8;
-/// How many more errors may be wider than when a plan was made.
-const MORE_WIDER: usize = 8;
+/// How many outliers a plan may gain before it is replaced. Some slack keeps noise from forcing a
+/// new choice in every block.
+const EXTRA_OUTLIERS: usize = 8;
 
-/// What the change of a word is expected to be.
+/// How the change of a word is predicted. The discriminants are part of the file format.
 #[derive(Clone, Copy, PartialEq)]
 enum Predictor {
+    /// No change.
     None,
-    /// The same as last time.
+    /// The word's last change.
     Steady,
-    /// Larger than last time by as much as that was larger than the time before.
+    /// The linear extrapolation of the word's last two changes.
     Accelerating,
-    /// The same as that of the value before it in the page.
+    /// The change of the previous member's word in this same block.
     Neighbour,
 }
 
+/// The predictors by discriminant.
 const PREDICTORS: [Predictor; 4] =
     [Predictor::None, Predictor::Steady, Predictor::Accelerating, Predictor::Neighbour];
 
-/// The values that a page has in a block.
+/// The *members* of a page, which are the offsets that have a packed value. They are held in the
+/// forms that the loops over a lane need.
 pub struct Members {
     mask: Mask,
     offsets: ByteList,
-    /// All ones for each value.
+    /// All ones at each member, and zero elsewhere.
     present: Lane,
-    /// The same for those that were there before, unless there are none.
+    /// All ones at each member that is not new in this block. `None` if all members are new.
     settled: Option<Lane>,
 }
 
 impl Members {
+    /// `mask` has all members, and `fresh` has those that are new in this block.
     pub fn new(mask: Mask, fresh: Mask) -> Self {
-        let settled = Some(mask & !fresh).filter(|it| !it.is_empty()).map(spread);
+        let settled = mask & !fresh;
+        let settled = (!settled.is_empty()).then(|| spread(settled));
         Self { mask, offsets: mask.to_list(), present: spread(mask), settled }
     }
 }
 
-/// A lane as it stands, and how it got there.
-pub struct Track {
+/// A lane's current words, and the recent changes from which the next ones are predicted.
+pub struct LaneState {
     pub words: Lane,
     /// The last change of each word, and the one before it. `None` while all are zero.
     motion: Option<Box<[Lane; 2]>>,
-    /// Only a writer has one.
-    plan: Option<Plan>,
+    /// The plan that the writer used last. A reader has none.
+    plan: Option<LanePlan>,
 }
 
-/// How to pack a lane. Choosing takes longer than packing, so a choice that comes out as it did
-/// before serves for several blocks.
+/// How to pack a lane. Choosing a plan takes longer than packing, so a plan with about the same
+/// width as the previous one is reused for several blocks.
 #[derive(Clone, Copy)]
-struct Plan {
+struct LanePlan {
     predictor: Predictor,
+    /// How many bits of each error are bit-packed.
     width: u32,
-    /// If more errors than this are wider, it no longer suits.
-    most_wider: usize,
+    /// With more outliers than this, a new plan is chosen.
+    max_outliers: usize,
+    /// How many more blocks the plan may serve.
     uses_left: u8,
 }
 
-impl Default for Track {
+impl Default for LaneState {
     fn default() -> Self {
         Self { words: ZEROS, motion: None, plan: None }
     }
 }
 
-impl Track {
-    /// Writes and makes a change, which is zero wherever there is no value.
+impl LaneState {
+    /// Appends the packed form of `change` to `out`, and adds `change` to the words. `change` must
+    /// be zero at each offset that is not a member.
     pub fn pack(&mut self, change: &Lane, members: &Members, out: &mut Vec<u8>) {
         let mut errors = ZEROS;
-        let mut follow = |plan: Plan| {
+        // Fills `errors` by a plan, and returns the plan with its outliers.
+        let mut try_plan = |plan: LanePlan| {
             self.errors(plan.predictor, change, members, &mut errors);
             (plan, Mask::from_fn(|at| errors[at] & u32::MAX.unbounded_shl(plan.width) != 0))
         };
-        let kept = self.plan.filter(|plan| plan.uses_left > 0).map(&mut follow);
-        let kept = kept.filter(|(plan, wider)| wider.len() <= plan.most_wider);
-        let (plan, wider) = kept.unwrap_or_else(|| follow(self.choose(change, members)));
-        self.plan = self.motion.is_some().then(|| Plan { uses_left: plan.uses_left - 1, ..plan });
+        let kept = self.plan.filter(|plan| plan.uses_left > 0).map(&mut try_plan);
+        let kept = kept.filter(|(plan, outliers)| outliers.len() <= plan.max_outliers);
+        let (plan, outliers) = kept.unwrap_or_else(|| try_plan(self.choose(change, members)));
+        // A plan that was chosen without past changes says nothing about the next block.
+        self.plan =
+            self.motion.is_some().then(|| LanePlan { uses_left: plan.uses_left - 1, ..plan });
 
         out.push((plan.predictor as u8) << WIDTH_BITS | plan.width as u8);
         write_bits(&errors, &members.offsets, plan.width, out);
-        write_set(wider, out);
-        wider.offsets().for_each(|at| write_varint((errors[at] >> plan.width).into(), out));
+        write_set(outliers, out);
+        outliers.offsets().for_each(|at| write_varint((errors[at] >> plan.width).into(), out));
         self.advance(change, members);
     }
 
-    fn choose(&self, change: &Lane, members: &Members) -> Plan {
+    /// Picks the predictor whose errors have the fewest bits in total, and then the best width.
+    fn choose(&self, change: &Lane, members: &Members) -> LanePlan {
         use Predictor::*;
 
-        let rivals: &[_] =
+        let candidates: &[_] =
             if self.motion.is_some() { &[None, Steady, Accelerating] } else { &[None, Neighbour] };
         let mut errors = ZEROS;
-        let widths = rivals.iter().map(|&predictor| {
+        let widths = candidates.iter().map(|&predictor| {
             self.errors(predictor, change, members, &mut errors);
             (predictor, Widths::of(&errors))
         });
-        let (predictor, widths) = widths.min_by_key(|it| it.1.total()).expect("there are rivals");
+        let (predictor, widths) =
+            widths.min_by_key(|(_, widths)| widths.total()).expect("two or more");
         let width = widths.best(members.offsets.len());
-        let is_settled = self.plan.is_some_and(|last| last.width.abs_diff(width.into()) <= 1);
-        Plan {
+        let is_stable = self.plan.is_some_and(|last| last.width.abs_diff(width.into()) <= 1);
+        LanePlan {
             predictor,
             width: width.into(),
-            most_wider: widths.over(width) + MORE_WIDER,
-            uses_left: if is_settled { PLAN_USES } else { 1 },
+            max_outliers: widths.outliers(width) + EXTRA_OUTLIERS,
+            uses_left: if is_stable { PLAN_USES } else { 1 },
         }
     }
 
-    /// Reads and makes a change, and adds the bits that it sets to `changed`.
+    /// Reads a packed change, and adds it to the words. Makes `changed` non-zero at each offset
+    /// whose word has changed.
     pub fn unpack(
         &mut self,
-        input: &mut Input,
+        input: &mut PackedInput,
         members: &Members,
         changed: &mut Lane,
     ) -> Result<()> {
@@ -134,12 +156,15 @@ impl Track {
             return Err(malformed("a lane is wider than a word"));
         }
         input.bits(&mut numbers, &members.offsets, width)?;
+        // Add the high bits of the outliers.
         for &offset in (input.set()? & members.mask).to_list().iter() {
             numbers[usize::from(offset) % PAGE_LEN] |= (input.varint()? << width) as u32;
         }
-        let error = |it: u32| it >> 1 ^ (it & 1).wrapping_neg();
+        // Undo the zigzag encoding.
+        let error = |at: usize| numbers[at] >> 1 ^ (numbers[at] & 1).wrapping_neg();
         let mut change = ZEROS;
-        self.predict(predictor, members, |at, it| change[at] = it.wrapping_add(error(numbers[at])));
+        self.predict(predictor, members, |at, guess| change[at] = guess.wrapping_add(error(at)));
+        // Here each error is relative to the previous member, so the changes are a running sum.
         if predictor == Predictor::Neighbour {
             let mut before = 0_u32;
             for &offset in members.offsets.iter() {
@@ -152,7 +177,8 @@ impl Track {
         Ok(())
     }
 
-    /// How far a prediction is off, with the sign in the lowest bit.
+    /// Fills `errors` with how far the prediction misses each change. The errors are
+    /// zigzag-encoded: the sign is in the lowest bit, so small negative errors have few bits too.
     fn errors(&self, predictor: Predictor, change: &Lane, members: &Members, errors: &mut Lane) {
         let error = |at: usize, expected: u32| {
             let error = change[at].wrapping_sub(expected);
@@ -162,12 +188,14 @@ impl Track {
         if predictor == Predictor::Neighbour {
             let mut before = 0;
             for at in members.offsets.iter().map(|&offset| usize::from(offset) % PAGE_LEN) {
-                (errors[at], before) = (error(at, before), change[at]);
+                errors[at] = error(at, before);
+                before = change[at];
             }
         }
     }
 
-    /// Gives each offset the change that the lane's own past predicts.
+    /// Calls `give` with each offset and the change that the lane's past predicts there. That is 0
+    /// for [`Predictor::Neighbour`], which the callers handle themselves.
     #[inline(always)]
     fn predict(&self, predictor: Predictor, members: &Members, mut give: impl FnMut(usize, u32)) {
         let all = 0..PAGE_LEN;
@@ -185,7 +213,10 @@ impl Track {
         }
     }
 
-    /// The arrival of a value is no motion, and one that starts to move is taken to do so steadily.
+    /// Adds `change` to the words, and remembers it for later predictions.
+    ///
+    /// The first words of a new member do not count as a change. A word that starts to change is
+    /// assumed to go on at a steady rate, not to accelerate.
     #[inline]
     fn advance(&mut self, change: &Lane, members: &Members) {
         (0..PAGE_LEN).for_each(|at| self.words[at] = self.words[at].wrapping_add(change[at]));
@@ -198,16 +229,18 @@ impl Track {
     }
 }
 
-/// How many bits each error needs. It may be one too many for a large one.
+/// How many bits each error of a lane needs. For a large error the count may be one too high.
 struct Widths([u8; PAGE_LEN]);
 
 impl Widths {
-    /// Reads the exponent of a float, since the default x86 target cannot count zeros in vectors.
+    /// Converts each error to a float and reads its exponent. That vectorises on the default x86
+    /// target, whereas counting leading zeros does not.
     #[inline]
     fn of(errors: &Lane) -> Self {
         let exponent = |x: f32| x.to_bits() >> (f32::MANTISSA_DIGITS - 1);
         let mut widths = [0; PAGE_LEN];
         for (width, &error) in widths.iter_mut().zip(errors) {
+            // Halving makes the error fit an `i32`. The fraction gives 0 and 1 distinct exponents.
             let half = (error >> 1) as i32 as f32 + if error == 0 { 0.25 } else { 0.5 };
             *width = (exponent(half) - exponent(0.25)) as u8;
         }
@@ -215,29 +248,34 @@ impl Widths {
     }
 
     fn total(&self) -> u32 {
-        self.0.iter().map(|&it| u32::from(it)).sum()
+        self.0.iter().map(|&bits| u32::from(bits)).sum()
     }
 
-    fn over(&self, width: u8) -> usize {
-        self.0.iter().fold(0_u8, |count, &it| count + u8::from(it > width)).into()
+    /// How many errors would be outliers at this width.
+    fn outliers(&self, width: u8) -> usize {
+        self.0.iter().fold(0_u8, |count, &bits| count + u8::from(bits > width)).into()
     }
 
-    /// The width at which so many take the fewest bytes, those that are wider included.
+    /// The width at which `count` errors take the least space, including their outliers.
     fn best(&self, count: usize) -> u8 {
-        let most = self.0.iter().fold(0, |most, &it| most.max(it)).min(u32::BITS as u8);
+        let most = self.0.iter().fold(0, |most, &bits| most.max(bits)).min(u32::BITS as u8);
+        // The total length of the outliers' varints at each width. A varint has one byte, plus what
+        // it would have at a width of 7 more.
         let mut varint_bytes = [0; 40];
+        // The smallest size in bits so far, and the width that gives it.
         let mut best = (count * usize::from(most), most);
         for width in (0..most).rev() {
             let at = usize::from(width);
-            let wider = self.over(width);
+            let wider = self.outliers(width);
             varint_bytes[at] = wider + varint_bytes[at + 7];
+            // Each outlier also takes a byte in the set of outliers, until that becomes a bitmap.
             best = best.min((count * at + 8 * (wider.min(MAX_LISTED) + varint_bytes[at]), width));
         }
         best.1
     }
 }
 
-/// All ones at the offsets of a mask.
+/// A lane with all ones at the offsets of `mask`, and zero elsewhere.
 fn spread(mask: Mask) -> Lane {
     let mut lane = [u32::MAX; PAGE_LEN];
     (!mask).offsets().for_each(|at| lane[at % PAGE_LEN] = 0);

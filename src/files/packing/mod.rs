@@ -1,8 +1,15 @@
-//! What the blocks of a recording leave to be understood from the blocks before them.
+//! Makes a recording small by storing values as differences from its earlier blocks.
 //!
-//! Writer and reader remember the same things since the last keyframe: [`tables`] of the values
-//! that have a fixed shape, and the pages of paged [`lists`]. A block says how those change. So a
-//! reader passes through blocks without decoding a value, and decodes each only once, at its goal.
+//! The [`Packer`] and the [`Unpacker`] keep the same state, which starts empty at each keyframe. A
+//! block says how that state changes. So a reader can pass through many blocks without decoding a
+//! value, and decodes each changed value only once, at the tick that it seeks. The state is:
+//!
+//! - [`tables`] of values with a fixed *shape*: the same fields, variants and lengths, so that they
+//!   differ only in their numbers. A [`pattern`] holds the encoding of one shape, and the numbers
+//!   are kept as 32-bit *words*. A [`lane`] is the nth word of each of the 128 values of a page.
+//! - the pages of the long `PagedVec`s inside values, in [`lists`].
+//!
+//! Any other value is stored in the block's delta, as in a save.
 
 mod bits;
 mod lane;

@@ -1,4 +1,7 @@
-//! The encoding of every value of one shape, with holes for its numbers.
+//! Patterns: the CBOR encoding that all values of one shape have in common.
+//!
+//! A pattern has a *hole* wherever the values have a number, a boolean or an id. Filling the holes
+//! from a value's 32-bit words gives the ordinary encoding of that value.
 
 use std::ops::Range;
 
@@ -8,17 +11,22 @@ use crate::reflect::Result;
 use crate::reflect::cbor::{Decoder, Token, marks};
 use crate::reflect::flat::MAX_WORDS;
 
+/// The longest pattern that the file format allows.
 const MAX_BYTES: usize = 2048;
 
+/// A parsed pattern.
 pub struct Pattern {
+    /// One CBOR value, with a placeholder for each hole.
     bytes: Box<[u8]>,
-    /// Each with the bytes that come before it.
+    /// The holes in order, each with the range of `bytes` between the previous hole and itself.
     holes: Vec<(Range<usize>, Hole)>,
     /// Where the bytes after the last hole begin.
     rest: usize,
+    /// How many words fill the holes.
     pub words: usize,
 }
 
+/// What a hole is filled with. The first four kinds take one word, and the others take two.
 #[derive(Clone, Copy)]
 enum Hole {
     Bool,
@@ -32,10 +40,13 @@ enum Hole {
 }
 
 impl Pattern {
+    /// Finds the holes. Fails if `bytes` are malformed, nest deeper than `depth` or exceed a limit
+    /// of the format.
     pub fn parse(bytes: &[u8], depth: usize) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(malformed("a shape is too long"));
         }
+        // Check the bytes first, since `Token::take` panics on malformed input.
         let mut input = Decoder::new(bytes, depth);
         input.raw().and_then(|_| input.finish())?;
 
@@ -43,6 +54,7 @@ impl Pattern {
         let mut left = bytes;
         while !left.is_empty() {
             let start = bytes.len() - left.len();
+            // The value of an integer placeholder tells the type of the integer.
             let (hole, words) = match Token::take(&mut left) {
                 Token::Bool(_) => (Hole::Bool, 1),
                 Token::Unsigned(marks::UNSIGNED) => (Hole::Unsigned, 1),
@@ -55,21 +67,22 @@ impl Pattern {
                 _ => continue,
             };
             pattern.holes.push((pattern.rest..start, hole));
-            (pattern.rest, pattern.words) = (bytes.len() - left.len(), pattern.words + words);
+            pattern.rest = bytes.len() - left.len();
+            pattern.words += words;
         }
         if pattern.words > MAX_WORDS {
-            Err(malformed("a shape has too many numbers"))
-        } else {
-            Ok(pattern)
+            return Err(malformed("a shape has too many numbers"));
         }
+        Ok(pattern)
     }
 
-    /// What one value counts against the limit: its bytes here, and three words for each lane.
+    /// What one value counts against the limit on decompressed bytes: the pattern's length, and for
+    /// each lane a word and its last two changes. One extra lane holds the number of the pattern.
     pub fn weight(&self) -> usize {
         self.bytes.len() + size_of::<[u32; 3]>() * (1 + self.words)
     }
 
-    /// Appends the value that has these words.
+    /// Appends the encoding of one value. Each call of `word` must give its next word.
     #[inline]
     pub fn fill(&self, mut word: impl FnMut() -> u32, out: &mut Vec<u8>) -> Result<()> {
         for (before, hole) in &self.holes {
@@ -87,6 +100,7 @@ impl Pattern {
                 Hole::I64 => Token::signed((wide() as i64).into()).write(out),
                 Hole::F64 => Token::F64(f64::from_bits(wide())).write(out),
                 Hole::Id => {
+                    // An id is packed with its bits rotated, so that its index is the low word.
                     let id = EntityId::from_bits(wide().rotate_left(GENERATION_BITS));
                     Token::Id(id.ok_or_else(|| malformed("its bits are no id"))?).write(out);
                 }

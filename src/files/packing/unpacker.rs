@@ -1,30 +1,29 @@
-//! The reader's side: from blocks to a world.
+//! The reader's side of packing: follows the blocks of a recording, and decodes values on demand.
 
-use std::collections::BTreeMap;
 use std::mem;
 
-use super::bits::{Input, malformed};
+use super::bits::{PackedInput, malformed};
 use super::lane::{Members, ZEROS};
 use super::lists::ListReader;
 use super::pattern::Pattern;
-use super::tables::{Table, Tables};
+use super::tables::{PackedTable, PackedTables};
 use crate::files::delta::{Delta, Section};
 use crate::id::{Key, PAGE_LEN};
 use crate::reflect::{Limits, Registry, Result};
 use crate::storage::Mask;
 use crate::world::World;
 
-/// What a reader remembers since the last keyframe. After an error it is out of step with the file.
+/// The packed values that a reader has seen since the last keyframe. After an error they no longer
+/// match the file, and reading must start again at a keyframe.
 #[derive(Default)]
 pub struct Unpacker {
-    tables: Tables,
-    /// By table and page, the values that have changed and are not yet in the world.
-    pending: BTreeMap<(usize, u64), Mask>,
+    tables: PackedTables,
     lists: ListReader,
 }
 
 impl Unpacker {
-    /// Like [`Delta::apply`], but the packed values wait for [`complete`](Self::complete).
+    /// Like [`Delta::apply`], but for a delta that may have packed values. Those are only noted, so
+    /// the returned world is out of date until it has been through [`complete`](Self::complete).
     pub fn apply(
         &mut self,
         registry: &Registry,
@@ -41,29 +40,28 @@ impl Unpacker {
                 .map_err(|error| error.in_component(&name))?;
         }
         let pages = mem::take(&mut delta.pages);
-        let mut input = Input(&pages);
+        let mut input = PackedInput(&pages);
+        // Each record gives its page number relative to that of the record before.
         let mut number = 0_u64;
         while !input.0.is_empty() {
             number = number.saturating_add(input.varint()?);
-            let table =
-                usize::try_from(input.varint()?).ok().filter(|&it| it < self.tables.list.len());
-            let table = table.filter(|_| number <= Key(u64::MAX).page());
-            let table = table.ok_or_else(|| malformed("there is no such page or table"))?;
-            self.read_page(table, number, &mut input, limits)
+            let table = usize::try_from(input.varint()?).unwrap_or(usize::MAX);
+            if table >= self.tables.list.len() || number > Key(u64::MAX).page() {
+                return Err(malformed("there is no such page or table"));
+            }
+            self.read_page((number, table), &mut input, limits)
                 .map_err(|error| error.in_component(&self.tables.list[table].name))?;
         }
         mem::take(&mut delta.lists).into_iter().try_for_each(|value| self.lists.read(value))?;
         delta.apply(registry, base)
     }
 
-    /// Decodes the values that are waiting, into the world of the last [`apply`](Self::apply).
+    /// Decodes the packed values that have changed since the last call, and stores them in `world`,
+    /// which must be the result of the last [`apply`](Self::apply).
     pub fn complete(&mut self, registry: &Registry, world: World) -> Result<World> {
         let (world, mut values) = self.lists.complete(registry, world)?;
-        let pending = Vec::from_iter(mem::take(&mut self.pending));
-        for pages in pending.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
-            let table = &self.tables.list[pages[0].0.0];
-            let pages = pages.iter().map(|&((_, number), offsets)| (number, offsets));
-            values.push(section(table, pages).map_err(|error| error.in_component(&table.name))?);
+        for table in self.tables.list.iter_mut().filter(|table| !table.pending.is_empty()) {
+            values.push(take_pending(table).map_err(|error| error.in_component(&table.name))?);
         }
         if values.is_empty() {
             return Ok(world);
@@ -71,53 +69,55 @@ impl Unpacker {
         Delta { values, ..Delta::default() }.apply(registry, Some(world))
     }
 
+    /// Applies the record of one page of a table, and marks the values that it changes as pending.
     fn read_page(
         &mut self,
-        table: usize,
-        number: u64,
-        input: &mut Input,
+        (number, table): (u64, usize),
+        input: &mut PackedInput,
         limits: &Limits,
     ) -> Result<()> {
         let gone = input.set()?;
         let fresh = input.set()?;
-        let lanes = input.byte()?.into();
-        if lanes > self.tables.list[table].lanes {
+        let lane_count = input.byte()?.into();
+        if lane_count > self.tables.list[table].max_lanes {
             return Err(malformed("a page has more lanes than its shapes"));
         }
         let page = self.tables.page(table, number, limits)?;
-        page.mask = page.mask & !gone | fresh;
-        page.widen(lanes);
-        let members = Members::new(page.mask, fresh);
+        let mask = page.members & !gone | fresh;
+        page.members = mask;
+        page.widen(lane_count);
+        let members = Members::new(mask, fresh);
         let mut changed = ZEROS;
-        page.tracks[..lanes]
-            .iter_mut()
-            .try_for_each(|it| it.unpack(input, &members, &mut changed))?;
-        if page.mask.is_empty() {
-            self.tables.list[table].pages.remove(&number);
-            self.pending.remove(&(table, number));
+        for lane in &mut page.lanes[..lane_count] {
+            lane.unpack(input, &members, &mut changed)?;
+        }
+        let table = &mut self.tables.list[table];
+        if mask.is_empty() {
+            table.pages.remove(&number);
+            table.pending.remove(&number);
         } else {
-            let pending = self.pending.entry((table, number)).or_default();
-            *pending = (*pending | fresh | Mask::from_fn(|at| changed[at] != 0)) & page.mask;
+            let pending = table.pending.entry(number).or_default();
+            *pending = (*pending | fresh | Mask::from_fn(|at| changed[at] != 0)) & mask;
         }
         Ok(())
     }
 }
 
-/// Some values of a table, in the encoding that any other has.
-fn section(table: &Table, pages: impl Iterator<Item = (u64, Mask)>) -> Result<Section<'_>> {
-    let mut owners = Vec::new();
-    let mut bytes = Vec::new();
-    for (number, offsets) in pages {
-        let tracks = &table.pages[&number].tracks;
+/// Turns the pending values of a table into a section with their ordinary CBOR encoding.
+fn take_pending(table: &mut PackedTable) -> Result<Section<'static>> {
+    let name = table.name.clone().into();
+    let mut section = Section { name, version: table.version, ..Section::default() };
+    let bytes = section.bytes.to_mut();
+    for (number, offsets) in mem::take(&mut table.pending) {
+        let lanes = &table.pages[&number].lanes;
         for offset in offsets.offsets() {
-            let mut tracks = tracks.iter();
-            let mut word = || tracks.next().map_or(0, |track| track.words[offset % PAGE_LEN]);
+            let mut lanes = lanes.iter();
+            let mut word = || lanes.next().map_or(0, |lane| lane.words[offset % PAGE_LEN]);
+            // The first word selects the pattern, and the others fill its holes.
             let pattern = table.patterns.get(word() as usize);
-            pattern.ok_or_else(|| malformed("there is no such shape"))?.fill(word, &mut bytes)?;
-            owners.push(Key::new(number, offset));
+            pattern.ok_or_else(|| malformed("there is no such shape"))?.fill(word, bytes)?;
+            section.owners.push(Key::new(number, offset));
         }
     }
-    let name = table.name.as_str().into();
-    let version = table.version;
-    Ok(Section { name, version, removed: Vec::new(), owners, bytes: bytes.into() })
+    Ok(section)
 }

@@ -1,16 +1,25 @@
-//! What each block of a recording builds on, and when it is time for a keyframe.
+//! Encodes each block of a recording as a delta from the block before, and decides when to write a
+//! keyframe instead.
+//!
+//! A seek reads the last keyframe and every block after it. So each keyframe grants a budget of
+//! estimated reading time, and each delta spends some. A delta that does not fit becomes a
+//! keyframe.
 
-use crate::files::block::Role;
+use crate::files::block::BlockRole;
 use crate::files::delta::Delta;
+use crate::files::error::Result;
 use crate::files::packing::Packer;
-use crate::reflect::{Registry, Result};
+use crate::reflect::Registry;
+use crate::time::{Frame, Stage};
 use crate::world::World;
 
-/// A seek unpacks a keyframe, passes through the blocks after it, and then decodes each value, for
-/// about 1.2 loads. So many hundredths of a load are left for those blocks.
-const ALLOWANCE: usize = 115;
+/// The budget for the deltas after a keyframe, in percent of the time to load the keyframe's world.
+/// Unpacking the keyframe and finally decoding each value take about 1.2 loads more, so a seek
+/// stays within the three loads that `Recording` promises.
+const BUDGET_PERCENT: usize = 115;
 
-// What a reader takes, in about nanoseconds. The benchmark's seeks bear these estimates out.
+// A reader's time for each unit of work, in nanoseconds. The benchmark of seeks bears out these
+// rough estimates.
 const PER_LOAD: usize = 10_000;
 const PER_BLOCK: usize = 2000;
 const PER_ENTITY: usize = 30;
@@ -19,70 +28,73 @@ const PER_WORD: usize = 5;
 const PER_BYTE: usize = 1;
 const PER_LANE: usize = 300;
 
+/// What the next block of a recording builds on.
 #[derive(Default)]
 pub struct Chain {
-    /// The world of the last tick that was written.
+    /// The world of the last block.
     last: Option<World>,
-    /// `None` if the next block must be a keyframe.
+    /// The state that readers predict values from. `None` if the next block must be a keyframe.
     packer: Option<Packer>,
-    /// How much longer a seek may take, before it is.
-    allowance: usize,
-}
-
-/// The blocks of a tick that is being encoded. If it fails, the next tick begins with a keyframe.
-pub struct Links<'a> {
-    chain: &'a mut Chain,
-    last: Option<World>,
-    packer: Option<Packer>,
+    /// The reading time that deltas may still add before the next keyframe, in nanoseconds.
+    budget: usize,
 }
 
 impl Chain {
-    pub fn begin_tick(&mut self) -> Links<'_> {
-        Links { last: self.last.clone(), packer: self.packer.take(), chain: self }
+    /// Appends the blocks of one tick to `out`. After an error or a panic, `out` must be discarded,
+    /// and the next tick begins with a keyframe.
+    pub fn encode(&mut self, registry: &Registry, frame: Frame, out: &mut Vec<u8>) -> Result<()> {
+        // Move the packer into a working copy. A failure then drops it, which is right, since it
+        // would remember blocks that no reader sees.
+        let mut chain = Self { last: self.last.clone(), packer: self.packer.take(), ..*self };
+        let Frame { tick, world, label, stages } = frame;
+        let stages = stages.into_iter().map(|stage| (stage, true));
+        for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
+            let (role, body) = chain.advance(registry, world)?;
+            let role = BlockRole { is_stage, tick, ..role };
+            role.write(name.as_bytes(), &body, &registry.limits, out)?;
+        }
+        *self = chain;
+        Ok(())
     }
-}
 
-impl Links<'_> {
-    /// The body of the block that leads to `world`.
-    pub fn advance(&mut self, registry: &Registry, world: World) -> Result<(Role, Vec<u8>)> {
-        // After a failed tick the packer has lost track of what readers can predict from.
-        let is_in_step = self.packer.is_some();
+    /// Encodes the body of the block that leads to `world`. The role that is returned with it says
+    /// only whether the block is a keyframe, and how much has changed.
+    fn advance(&mut self, registry: &Registry, world: World) -> Result<(BlockRole, Vec<u8>)> {
+        let had_packer = self.packer.is_some();
         let packer = self.packer.get_or_insert_with(Packer::new);
         let mut block = match &self.last {
-            Some(last) if is_in_step => packer.between(registry, last, &world)?,
+            Some(last) if had_packer => packer.between(registry, last, &world)?,
             _ => packer.whole(registry, &world)?,
         };
-        // The head counts the changes since the last tick, even if the block is a keyframe.
+        // The block's head counts the changes since the last block, even if this is a keyframe.
         let changes = match &self.last {
-            Some(last) if !is_in_step => Delta::between(registry, last, &world)?.changes(),
+            Some(last) if !had_packer => Delta::between(registry, last, &world)?.changes(),
             _ => block.delta.changes() + block.values,
         };
         let changes = changes.try_into().unwrap_or(u32::MAX);
 
-        let passing = PER_BLOCK + PER_LANE * block.lanes + 2 * unpacked_cost(&block.delta);
-        if block.delta.start.is_none() && passing > self.chain.allowance {
+        // A delta's cost and its count of changes are known only once it is packed. So a tick that
+        // turns out to need a keyframe is packed twice. Changing a world takes about twice as long
+        // as loading the same data into a new one.
+        let cost = PER_BLOCK + PER_LANE * block.lanes + 2 * unpacked_cost(&block.delta);
+        if block.delta.start.is_none() && cost > self.budget {
             drop(block);
             block = packer.whole(registry, &world)?;
         }
         let is_keyframe = block.delta.start.is_some();
         if is_keyframe {
-            let packed = PER_VALUE * block.values + PER_WORD * block.words;
-            self.chain.allowance =
-                (PER_LOAD + packed + unpacked_cost(&block.delta)) / 100 * ALLOWANCE;
+            let packed_cost = PER_VALUE * block.values + PER_WORD * block.words;
+            self.budget =
+                (PER_LOAD + packed_cost + unpacked_cost(&block.delta)) / 100 * BUDGET_PERCENT;
         } else {
-            self.chain.allowance -= passing;
+            self.budget -= cost;
         }
         self.last = Some(world);
-        Ok((Role { is_keyframe, changes, ..Role::default() }, block.delta.to_bytes()?))
-    }
-
-    /// The tick is in the file.
-    pub fn commit(self) {
-        (self.chain.last, self.chain.packer) = (self.last, self.packer);
+        Ok((BlockRole { is_keyframe, changes, ..BlockRole::default() }, block.delta.to_bytes()?))
     }
 }
 
-/// What loading takes for all but the packed values. Changing a world takes about twice as long.
+/// Estimates the nanoseconds to load everything in a delta other than its packed pages.
 fn unpacked_cost(delta: &Delta) -> usize {
     let entities = delta.spawned.len() + delta.despawned.len() + delta.latest.len();
     let values = delta.changes() - delta.spawned.len() - delta.despawned.len();

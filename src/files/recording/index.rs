@@ -1,19 +1,24 @@
-//! Where the ticks of a recording lie, found from the heads of its blocks.
+//! Finds the blocks and ticks of a recording by reading only the head and note of each block.
+//!
+//! The file may still be growing, or its writer may have crashed. After a power cut, a file system
+//! can also leave zeros in place of the last writes. None of these counts as damage.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use crate::files::THIRD_VERSION;
-use crate::files::block::{HEAD_LEN, HEADER_LEN, Head, Kind, Role, VERSION_NOTE};
+use crate::files::block::{BlockHead, BlockRole, FileKind, HEAD_LEN, HEADER_LEN, VERSION_NOTE};
 use crate::files::error::{FileError, Result, invalid};
-use crate::reflect::FileErrorKind;
+use crate::reflect::{FileErrorKind, Limits};
 
-/// Fewer zeros at the end of a file may well be a value's.
+/// The shortest run of trailing zeros that is taken for lost writes. Fewer may well be real data.
 const MIN_ZEROS: u64 = 16;
-/// A longer file without a header is not searched for zeros: it is something else.
+/// The longest file that may count as a recording whose header was lost to zeros. A longer file
+/// without a header is taken for something else, and is not read to find out.
 const MAX_HEADLESS_BYTES: u64 = 1 << 24;
-/// How many of the last blocks must still be there, for a file to count as the one that was read.
-const WITNESSES: usize = 64;
+/// How many of the last blocks are read again to detect an overwritten file. Each costs a seek at
+/// every refresh.
+const RECHECKED_BLOCKS: usize = 64;
 
 /// How a recording ends.
 ///
@@ -35,24 +40,24 @@ const WITNESSES: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Ending {
-    /// With a complete tick, or with none at all.
+    /// The file ends with a complete tick, or has no ticks at all.
     Complete,
-    /// In the middle of a tick: its writer was stopped, or is still at it. A power cut may have
-    /// left zeros for the rest.
+    /// The file ends in the middle of a tick: its writer was stopped, or is still writing. After a
+    /// power cut, zeros may stand in place of the rest.
     #[non_exhaustive]
     Cut {
-        /// The bytes up to the end of the last complete tick.
+        /// The length of the file up to the end of the last complete tick.
         whole_bytes: u64,
     },
-    /// With bytes that are not a block. Whatever lies beyond them cannot be found.
+    /// The file has bytes that are not a valid block. Any ticks after them cannot be found.
     #[non_exhaustive]
     Damaged {
-        /// The bytes up to the end of the last complete tick.
+        /// The length of the file up to the end of the last complete tick.
         whole_bytes: u64,
     },
 }
 
-/// What a recording says of a tick without decoding it.
+/// What is known about a recorded tick without decoding its world.
 ///
 /// ```
 /// use stillframe::{Recorder, Recording, World};
@@ -70,60 +75,82 @@ pub enum Ending {
 pub struct FrameInfo {
     /// The number of the tick.
     pub tick: u64,
-    /// Its label, which may be empty.
+    /// The tick's label, which may be empty.
     pub label: String,
     /// How many entities, GUIDs, places and values changed since the tick written before it.
     pub changes: u64,
 }
 
-pub struct Block {
-    pub head: Head,
-    pub body_at: u64,
+/// A block that has been found in a file. Its body has not been read.
+pub struct IndexedBlock {
+    pub head: BlockHead,
+    /// The offset of the stored body in the file.
+    body_at: u64,
+    /// The name of the block's stage, or the label of its tick.
     pub note: Box<str>,
-    /// The latest block up to this one that holds a whole world.
+    /// The position in [`BlockIndex::blocks`] of the last keyframe at or before this block.
     pub keyframe: usize,
 }
 
-impl Block {
-    /// Fails if the file has something else where this block was.
-    pub fn check_present(&self, reader: &mut (impl Read + Seek)) -> Result<()> {
+impl IndexedBlock {
+    /// Reads the body, checks it against its checksum, and decompresses it.
+    pub fn read_body(&self, reader: &mut (impl Read + Seek), limits: &Limits) -> Result<Vec<u8>> {
+        self.head.check_lengths(limits)?;
+        let mut stored = vec![0; self.head.stored_len as usize];
+        reader.seek(SeekFrom::Start(self.body_at))?;
+        let read = reader.read_exact(&mut stored).map_err(FileError::from);
+        let body = read.and_then(|()| self.head.body(stored.into()));
+        // If the file was overwritten, report that rather than damage.
+        if body.is_err() {
+            self.check_present(reader)?;
+        }
+        Ok(body?.into_owned())
+    }
+
+    /// Fails unless the file still has this block's head in the same place.
+    fn check_present(&self, reader: &mut (impl Read + Seek)) -> Result<()> {
         let mut bytes = Vec::new();
         reader.seek(SeekFrom::Start(self.body_at - (HEAD_LEN + self.head.note_span()) as u64))?;
         reader.take(HEAD_LEN as u64).read_to_end(&mut bytes)?;
-        let head = bytes.first_chunk().and_then(|bytes| Head::read(bytes).ok());
+        let head = bytes.first_chunk().and_then(|bytes| BlockHead::read(bytes).ok());
         if head == Some(self.head) { Ok(()) } else { Err(replaced()) }
     }
 }
 
+/// The error for a file that is no longer the one that was indexed.
 pub fn replaced() -> FileError {
     invalid("the recording has been replaced, or has shrunk, since it was opened: open it again")
 }
 
+/// The blocks and ticks that have been found in a file so far. By default the file is a recording.
 #[derive(Default)]
-pub struct Index {
-    kind: Kind,
-    /// Those of complete ticks, in the order of the file.
-    pub blocks: Vec<Block>,
-    /// Those that hold the log of a replay, in the order of the file.
-    pub log: Vec<Block>,
-    /// The ticks that no rollback has dropped, ascending, with their blocks.
+pub struct BlockIndex {
+    kind: FileKind,
+    /// The blocks that hold worlds, in file order. This includes ticks that a rollback has dropped.
+    pub blocks: Vec<IndexedBlock>,
+    /// The blocks that hold the log of a replay, in file order.
+    pub log: Vec<IndexedBlock>,
+    /// The ticks that no rollback has dropped, in ascending order, each with its range of `blocks`.
     pub frames: Vec<(u64, Range<usize>)>,
-    /// Where the last complete tick ends. 0 until the header is complete.
+    /// The offset at which the last complete tick ends. It is 0 until the header is complete.
     pub whole_bytes: u64,
     pub format_version: u16,
     /// Whether a closing block follows the last complete tick.
     pub is_closed: bool,
-    /// How many of `blocks` and of `log` belong to complete ticks. All do, except during a scan.
-    complete: (usize, usize),
+    /// How many of `blocks` belong to complete ticks. All do, except during a scan.
+    complete_blocks: usize,
+    /// How many blocks of `log` are complete. All are, except during a scan.
+    complete_log: usize,
 }
 
-impl Index {
-    /// For another kind of file that grows by blocks.
-    pub fn of(kind: Kind) -> Self {
+impl BlockIndex {
+    /// An empty index for any kind of file that grows by blocks.
+    pub fn of(kind: FileKind) -> Self {
         Self { kind, ..Self::default() }
     }
 
-    /// Takes in the ticks that have been completed since the last call.
+    /// Indexes the ticks that have been completed since the last scan, and tells how the file ends.
+    /// Fails on an I/O error, on a wrong header, and if the file has been overwritten.
     pub fn scan(&mut self, reader: &mut (impl Read + Seek)) -> Result<Ending> {
         let len = reader.seek(SeekFrom::End(0))?;
         self.check_same_file(reader, len)?;
@@ -134,8 +161,9 @@ impl Index {
         let zeros_at = if len - zeros_at < MIN_ZEROS { len } else { zeros_at };
         reader.seek(SeekFrom::Start(self.whole_bytes))?;
         let scanned = self.scan_blocks(&mut BufReader::new(reader), zeros_at..len);
-        self.blocks.truncate(self.complete.0);
-        self.log.truncate(self.complete.1);
+        // Forget the stages of an incomplete tick. The next scan will read them again.
+        self.blocks.truncate(self.complete_blocks);
+        self.log.truncate(self.complete_log);
         let whole_bytes = self.whole_bytes;
         match scanned {
             Ok(()) if whole_bytes == len => Ok(Ending::Complete),
@@ -145,24 +173,26 @@ impl Index {
         }
     }
 
-    /// A file has no name for its run, so one that was written over is told by its blocks.
+    /// Fails if the file has shrunk or has been overwritten. A file carries no id of its run, so
+    /// this compares a sample of block heads with the index.
     fn check_same_file(&self, reader: &mut (impl Read + Seek), len: u64) -> Result<()> {
         if len < self.whole_bytes {
             return Err(replaced());
         }
         let keyframe = self.blocks.last().map(|last| &self.blocks[last.keyframe]);
-        let last = self.blocks.iter().rev().take(WITNESSES).chain(self.log.last());
-        last.chain(keyframe).chain(self.blocks.first()).try_for_each(|it| it.check_present(reader))
+        let latest = self.blocks.iter().rev().take(RECHECKED_BLOCKS).chain(self.log.last());
+        let mut sample = latest.chain(keyframe).chain(self.blocks.first());
+        sample.try_for_each(|block| block.check_present(reader))
     }
 
-    /// Tells whether the header is complete.
+    /// Reads and checks the header. Returns `false` if only a part of it has been written so far.
     fn scan_header(&mut self, reader: &mut (impl Read + Seek), len: u64) -> Result<bool> {
         let written = if len <= MAX_HEADLESS_BYTES { start_of_zeros(reader, 0..len)? } else { len };
         let mut header = Vec::new();
         reader.rewind()?;
         reader.take(written.min(HEADER_LEN as u64)).read_to_end(&mut header)?;
-        let mut headers = self.kind.versions().iter().map(|&version| self.kind.header(version));
-        if header.len() < HEADER_LEN && headers.any(|whole| whole.starts_with(&header)) {
+        let mut valid = self.kind.versions().iter().map(|&version| self.kind.header(version));
+        if header.len() < HEADER_LEN && valid.any(|whole| whole.starts_with(&header)) {
             return Ok(false);
         }
         self.format_version = self.kind.check_header(&header)?;
@@ -170,7 +200,10 @@ impl Index {
         Ok(true)
     }
 
-    /// The file ends in `zeros`. A block that reaches into those, and is not whole, is a cut one.
+    /// Adds blocks until the file ends or a block is incomplete. Fails at a damaged block.
+    ///
+    /// `zeros` is the run of zeros at the end of the file, and may be empty. A block that reaches
+    /// into it and fails a checksum counts as incomplete, not as damaged.
     fn scan_blocks(
         &mut self,
         reader: &mut BufReader<impl Read + Seek>,
@@ -180,7 +213,7 @@ impl Index {
         while at + HEAD_LEN as u64 <= zeros.end {
             let mut bytes = [0; HEAD_LEN];
             reader.read_exact(&mut bytes)?;
-            let head = match Head::read(&bytes) {
+            let head = match BlockHead::read(&bytes) {
                 Err(_) if at + HEAD_LEN as u64 > zeros.start => break,
                 head => head?,
             };
@@ -190,21 +223,24 @@ impl Index {
             }
             let mut span = vec![0; head.note_span()];
             reader.read_exact(&mut span)?;
+            // Skip the body, unless it reaches into the zeros. Then only its checksum can tell
+            // whether those zeros are its own.
             if at <= zeros.start {
                 reader.seek_relative(head.stored_len.into())?;
-            } else if head.note(&span).is_err() || !head.is_intact(&mut *reader)? {
+            } else if head.note(&span).is_err() || !head.is_body_intact(&mut *reader)? {
                 break;
             }
-
             self.add(head, String::from_utf8_lossy(head.note(&span)?).into(), at)?;
         }
         Ok(())
     }
 
-    /// Takes in a block that ends at byte `end`.
-    fn add(&mut self, head: Head, note: Box<str>, end: u64) -> Result<()> {
-        let Role { is_keyframe, is_stage, is_closing, is_log, tick, .. } = head.role;
-        let is_within_tick = (self.blocks.len(), self.log.len()) != self.complete;
+    /// Adds a block that ends at the offset `end`. Fails if no such block may stand there.
+    fn add(&mut self, head: BlockHead, note: Box<str>, end: u64) -> Result<()> {
+        let BlockRole { is_keyframe, is_stage, is_closing, is_log, tick, .. } = head.role;
+        // Closing and log blocks stand only between ticks, and a closing block is only a head.
+        let is_within_tick =
+            self.blocks.len() > self.complete_blocks || self.log.len() > self.complete_log;
         if (is_closing || is_log) && is_within_tick
             || is_closing && head.block_len() > HEAD_LEN as u64
         {
@@ -216,52 +252,62 @@ impl Index {
             return Err(invalid("the header has another version than the first block"));
         }
         if !is_closing {
-            let last = self.blocks.last().filter(|_| !is_keyframe);
-            let keyframe = last.map_or(self.blocks.len(), |last| last.keyframe);
-            let block = Block { head, body_at: end - u64::from(head.stored_len), note, keyframe };
-            if is_log { self.log.push(block) } else { self.blocks.push(block) }
+            let keyframe = match self.blocks.last() {
+                Some(last) if !is_keyframe => last.keyframe,
+                _ => self.blocks.len(),
+            };
+            let body_at = end - u64::from(head.stored_len);
+            let list = if is_log { &mut self.log } else { &mut self.blocks };
+            list.push(IndexedBlock { head, body_at, note, keyframe });
         }
         if is_stage {
             return Ok(());
         }
-        let blocks = self.complete.0..self.blocks.len();
-        let frame = (!blocks.is_empty()).then_some((tick, blocks));
-        let logged = self.log.get(self.complete.1).map(|block| block.head.role.tick);
-        for tick in logged.into_iter().chain(frame.as_ref().map(|_| tick)) {
-            self.frames.truncate(self.frames.partition_point(|(earlier, _)| *earlier < tick));
+
+        // This block completes a tick, or stands between ticks. A new log block and a new tick each
+        // roll the recording back to their own tick.
+        if let Some(logged) = self.log.get(self.complete_log) {
+            self.drop_ticks_from(logged.head.role.tick);
         }
-        self.frames.extend(frame);
-        self.complete = (self.blocks.len(), self.log.len());
-        (self.whole_bytes, self.is_closed) = (end, is_closing);
+        if self.blocks.len() > self.complete_blocks {
+            self.drop_ticks_from(tick);
+            self.frames.push((tick, self.complete_blocks..self.blocks.len()));
+        }
+        self.complete_blocks = self.blocks.len();
+        self.complete_log = self.log.len();
+        self.whole_bytes = end;
+        self.is_closed = is_closing;
         Ok(())
     }
 
+    fn drop_ticks_from(&mut self, first: u64) {
+        self.frames.truncate(self.frames.partition_point(|&(tick, _)| tick < first));
+    }
+
+    /// The positions in `blocks` of a tick's stages and final world, if the tick is recorded.
     pub fn blocks_of(&self, tick: u64) -> Option<Range<usize>> {
         let at = self.frames.binary_search_by_key(&tick, |(tick, _)| *tick).ok()?;
         Some(self.frames[at].1.clone())
     }
 
-    /// The first block of the tick before the one that has `block`.
+    /// The first block of the tick that precedes the tick of `block`. If there is no earlier tick,
+    /// the first block of its own tick.
     pub fn start_of_tick_before(&self, block: usize) -> usize {
         let earlier = self.frames.partition_point(|(_, blocks)| blocks.end <= block);
-        self.frames[earlier.saturating_sub(1)].1.start
+        let (_, blocks) = &self.frames[earlier.saturating_sub(1)];
+        blocks.start
     }
 
-    /// For each frame, whether the block before it belongs to a tick that was dropped.
+    /// For each of `frames`, whether the block before it belongs to a tick that was rolled back.
     #[cfg(feature = "live")]
     pub fn follow_rollbacks(&self) -> impl Iterator<Item = bool> {
         let ends = [0].into_iter().chain(self.frames.iter().map(|(_, blocks)| blocks.end));
         self.frames.iter().zip(ends).map(|((_, blocks), end)| blocks.start != end)
     }
-
-    pub fn info(&self, (tick, blocks): &(u64, Range<usize>)) -> FrameInfo {
-        let changes = self.blocks[blocks.clone()].iter().map(|it| u64::from(it.head.role.changes));
-        let label = self.blocks[blocks.end - 1].note.to_string();
-        FrameInfo { tick: *tick, label, changes: changes.sum() }
-    }
 }
 
-/// Where the zeros begin with which a part of a file ends.
+/// The offset at which the trailing zeros of a part of the file begin, or the end of the part if it
+/// has none. Reads backwards.
 fn start_of_zeros(reader: &mut (impl Read + Seek), mut part: Range<u64>) -> io::Result<u64> {
     let mut buffer = [0; 4096];
     while !part.is_empty() {

@@ -1,7 +1,11 @@
-//! An append-only file of ticks.
+//! Recordings: append-only files that hold a world for each tick.
 //!
-//! Each block holds a whole world, or the changes from the block before it in the file. That holds
-//! after a rollback too, so the writer needs only what it wrote last.
+//! Each block holds either a whole world (a *keyframe*), or the changes from the block before it in
+//! the file. That is true after a rollback too, so the writer needs only the world that it wrote
+//! last. A tick is one block for each of its stages, and then one for its final world.
+//!
+//! [`writer`] and [`background`] write a recording, and [`chain`] decides where its keyframes go.
+//! [`index`] finds the blocks, [`reader`] decodes them, and [`search`] looks through the ticks.
 
 mod background;
 mod chain;
@@ -11,8 +15,7 @@ mod search;
 mod writer;
 
 pub use background::BackgroundRecorder;
-pub(super) use index::Index;
+pub(super) use index::BlockIndex;
 pub use index::{Ending, FrameInfo};
 pub use reader::Recording;
-pub(super) use reader::read_body;
 pub use writer::Recorder;

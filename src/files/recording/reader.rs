@@ -1,15 +1,15 @@
-//! Reading a recording.
+//! [`Recording`]: seeks to any tick of a recording, and decodes its world.
 
 use std::fmt::{self, Debug};
 use std::fs::{File, Metadata};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek};
 use std::ops::RangeBounds;
 use std::path::{self, Path, PathBuf};
 
-use super::index::{Block, Ending, FrameInfo, Index, replaced};
+use super::index::{BlockIndex, Ending, FrameInfo, replaced};
 use crate::files::delta::Delta;
 use crate::files::disk::is_replaced;
-use crate::files::error::{FileError, Result};
+use crate::files::error::{Result, damaged, with_path};
 use crate::files::packing::Unpacker;
 use crate::reflect::{FileErrorKind, Limits, Registry};
 use crate::time::{Frame, Stage, Timeline};
@@ -17,10 +17,10 @@ use crate::world::World;
 
 /// Reads what a [`Recorder`](crate::Recorder) wrote, or is still writing.
 ///
-/// It holds the last world that it read, up to three more copies of the numbers in it, and about
-/// 100 bytes per tick. Going to any tick costs about three loads of its world at most. Going on to
-/// the next costs what changed, and the worlds then share the rest. Of a tick that was written
-/// again, only the last writing shows.
+/// It holds the last world that it read, up to three more copies of the numbers in that world, and
+/// about 100 bytes per tick. Seeking to any tick costs at most about three loads of its world.
+/// Going on to the next tick costs only what changed, and the two worlds share the rest. If a tick
+/// was recorded more than once, only the last recording of it is visible.
 ///
 /// ```
 /// use stillframe::{Recorder, Recording, World};
@@ -39,15 +39,21 @@ use crate::world::World;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Recording<R = File> {
-    registry: Registry,
+    pub(super) registry: Registry,
     reader: R,
-    /// If it was opened by a path: that, and the file that it led to.
+    /// If the recording was opened by path: the absolute path, and the metadata of the opened file.
     origin: Option<(PathBuf, Metadata)>,
-    index: Index,
+    index: BlockIndex,
     ending: Ending,
-    /// A block, and the world after it.
+    cache: ReadCache,
+}
+
+/// What earlier reads have left, to make the next read cheaper.
+#[derive(Default)]
+struct ReadCache {
+    /// The position of the last block that was read, and the world after that block.
     last_read: Option<(usize, World)>,
-    /// It stands at that block.
+    /// The packed values as they stand after that block.
     unpacker: Unpacker,
     /// The last block that was found damaged, so that the ticks which build on it fail at once.
     damaged: Option<usize>,
@@ -60,12 +66,11 @@ impl Recording {
     ///
     /// As [`new`](Self::new).
     pub fn open(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        let open = || -> Result<Self> {
+        with_path(path.as_ref(), || {
             let file = File::open(&path)?;
             let origin = Some((path::absolute(&path)?, file.metadata()?));
             Ok(Self { origin, ..Self::new(registry, file)? })
-        };
-        open().map_err(|error| error.in_file(path.as_ref()))
+        })
     }
 }
 
@@ -74,18 +79,17 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// # Errors
     ///
-    /// If it is no recording or too new, and those of the reader. A recording that is cut or
-    /// damaged opens: see [`ending`](Self::ending).
+    /// If the input is not a recording, its format is too new, or the reader fails. A recording
+    /// that is truncated or damaged does open: see [`ending`](Self::ending).
     pub fn new(registry: &Registry, mut reader: R) -> Result<Self> {
         let registry = registry.clone();
-        let mut index = Index::default();
+        let mut index = BlockIndex::default();
         let ending = index.scan(&mut reader)?;
-        let (origin, last_read, unpacker, damaged) = Default::default();
-        Ok(Self { registry, reader, origin, index, ending, last_read, unpacker, damaged })
+        Ok(Self { registry, reader, origin: None, index, ending, cache: ReadCache::default() })
     }
 
-    /// Finds the ticks that have been written since, and tells whether there were any. Costs their
-    /// heads, and those of the last 64 blocks.
+    /// Finds the ticks that have been written since the recording was opened or last refreshed, and
+    /// tells whether there were any. Reads the heads of the new blocks and of the last 64 old ones.
     ///
     /// ```
     /// use stillframe::{Recorder, Recording, World};
@@ -102,67 +106,69 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// # Errors
     ///
-    /// Those of the reader, and [`FileErrorKind::Invalid`] if the file has been replaced, as by a
-    /// new run: then open it again. Where another program writes over the file in place, that shows
-    /// only if its first block, its last keyframe or one of its last 64 blocks differs.
+    /// If the reader fails. [`FileErrorKind::Invalid`] if the file has been replaced, for example
+    /// by a new run: then open it again. If another program overwrites the file in place, that is
+    /// detected only if the first block, the last keyframe or one of the last 64 blocks differs.
     pub fn refresh(&mut self) -> Result<bool> {
         if self.origin.as_ref().is_some_and(|(path, opened)| is_replaced(path, opened)) {
             return Err(replaced());
         }
-        let known = (self.index.blocks.len(), self.index.log.len());
+        let known = self.index.blocks.len() + self.index.log.len();
         self.ending = self.index.scan(&mut self.reader)?;
-        Ok((self.index.blocks.len(), self.index.log.len()) != known)
+        Ok(self.index.blocks.len() + self.index.log.len() > known)
     }
 
-    /// Reads all of the file against its checksums, ticks that were rolled back included.
+    /// Verifies the checksum of every block, including the ticks that were rolled back.
     ///
     /// # Errors
     ///
-    /// The first damage, and those of the reader.
+    /// At the first damaged block, and if the reader fails.
     pub fn check_blocks(&mut self) -> Result<()> {
-        let Self { registry, reader, index, .. } = self;
-        let mut all = index.blocks.iter().chain(&index.log);
-        all.try_for_each(|block| read_body(registry, reader, block, |_| Ok(())))
+        let mut blocks = self.index.blocks.iter().chain(&self.index.log);
+        blocks.try_for_each(|block| {
+            block.read_body(&mut self.reader, &self.registry.limits).map(drop)
+        })
     }
 
-    /// Shows the tick and the body of each block of a replay's log.
+    /// Calls `visit` with the tick and the body of each block of a replay's log, in file order.
     pub(crate) fn visit_log(
         &mut self,
         mut visit: impl FnMut(u64, &[u8], &Limits) -> Result<()>,
     ) -> Result<()> {
-        let Self { registry, reader, index, .. } = self;
-        index.log.iter().try_for_each(|block| {
-            read_body(registry, reader, block, |it| {
-                visit(block.head.role.tick, it, &registry.limits)
-            })
+        let limits = &self.registry.limits;
+        self.index.log.iter().try_for_each(|block| {
+            visit(block.head.role.tick, &block.read_body(&mut self.reader, limits)?, limits)
         })
     }
 
-    /// How the file ended when it was opened or last refreshed. Damage inside a body shows only
-    /// when that is read.
+    /// How the file ended when it was opened or last refreshed. Damage inside a block's body shows
+    /// only when that block is read.
     pub fn ending(&self) -> Ending {
         self.ending
     }
 
     /// Whether the file ended with the mark of [`Recorder::close`](crate::Recorder::close). If not,
-    /// its run is still going, was stopped, or does not close its recorder.
+    /// the program is still recording, was stopped, or did not close its recorder.
     pub fn is_closed(&self) -> bool {
         self.index.is_closed && self.ending == Ending::Complete
     }
 
-    /// The complete ticks, ascending. O(1) each.
+    /// The complete ticks, in ascending order. O(1) each.
     pub fn frame_infos(&self) -> impl DoubleEndedIterator<Item = FrameInfo> + ExactSizeIterator {
-        self.index.frames.iter().map(|frame| self.index.info(frame))
+        self.index.frames.iter().map(|(tick, range)| {
+            let blocks = &self.index.blocks[range.clone()];
+            let changes = blocks.iter().map(|block| u64::from(block.head.role.changes)).sum();
+            FrameInfo { tick: *tick, label: blocks[blocks.len() - 1].note.to_string(), changes }
+        })
     }
 
     /// The world at exactly this tick, if it is recorded.
     ///
     /// # Errors
     ///
-    /// As [`Registry::decode`], for any block from the last keyframe on.
+    /// As [`Registry::decode`], for any block from the last keyframe up to this tick.
     pub fn at(&mut self, tick: u64) -> Result<Option<World>> {
-        let last = self.index.blocks_of(tick).map(|blocks| blocks.end - 1);
-        last.map(|block| self.sharing_world_after(block)).transpose()
+        self.index.blocks_of(tick).map(|blocks| self.read_shared(blocks.end - 1)).transpose()
     }
 
     /// Like [`at`](Self::at), with the tick's label and stages.
@@ -171,41 +177,47 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// As [`at`](Self::at).
     pub fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
-        self.frame_by(tick, Self::sharing_world_after)
+        self.read_frame(tick, Self::read_shared)
     }
 
-    /// For a caller that keeps few worlds, and so gains nothing if they share across keyframes.
+    /// Like [`frame`](Self::frame), but spends no time on making worlds share memory across a
+    /// keyframe. Use it if you keep few worlds.
     pub(crate) fn passing_frame(&mut self, tick: u64) -> Result<Option<Frame>> {
-        self.frame_by(tick, Self::world_after)
+        self.read_frame(tick, Self::read_world)
     }
 
-    /// The same without the stages.
+    /// Like [`passing_frame`](Self::passing_frame), but returns only the tick's final world.
     pub(crate) fn passing_world(&mut self, tick: u64) -> Result<Option<World>> {
-        self.index.blocks_of(tick).map(|blocks| self.world_after(blocks.end - 1)).transpose()
+        self.index.blocks_of(tick).map(|blocks| self.read_world(blocks.end - 1)).transpose()
     }
 
-    pub(crate) fn index(&self) -> &Index {
+    pub(crate) fn index(&self) -> &BlockIndex {
         &self.index
     }
 
-    pub(super) fn registry(&self) -> &Registry {
-        &self.registry
+    /// The recorded ticks within a range, in ascending order.
+    pub(super) fn ticks_in(&self, ticks: impl RangeBounds<u64>) -> Vec<u64> {
+        let recorded = self.index.frames.iter().map(|&(tick, _)| tick);
+        recorded.filter(|tick| ticks.contains(tick)).collect()
     }
 
-    fn frame_by(
+    /// Reads each block of a tick with `read`. Returns `None` if the tick is not recorded.
+    fn read_frame(
         &mut self,
         tick: u64,
-        world_after: fn(&mut Self, usize) -> Result<World>,
+        read: fn(&mut Self, usize) -> Result<World>,
     ) -> Result<Option<Frame>> {
         let mut stages = Vec::new();
-        for block in self.index.blocks_of(tick).into_iter().flatten() {
-            let world = world_after(self, block)?;
+        for block in self.index.blocks_of(tick).unwrap_or_default() {
+            let world = read(self, block)?;
             stages.push(Stage::new(&*self.index.blocks[block].note, world));
         }
+        // The last block is no stage: it holds the tick's final world, and its note is the label.
         Ok(stages.pop().map(|Stage { name, world }| Frame { tick, world, label: name, stages }))
     }
 
-    /// The worlds of a range of ticks. They share what did not change, as those of the run did.
+    /// The worlds of a range of ticks. They share the memory of whatever did not change, as the
+    /// original worlds did.
     ///
     /// ```
     /// use stillframe::{Recorder, Recording, World};
@@ -223,78 +235,64 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// As [`at`](Self::at).
     pub fn timeline(&mut self, ticks: impl RangeBounds<u64>) -> Result<Timeline> {
-        let frames = self.index.frames.iter().filter(|(tick, _)| ticks.contains(tick));
         let mut timeline = Timeline::new();
-        for (tick, blocks) in Vec::from_iter(frames.cloned()) {
-            timeline.record(tick, self.sharing_world_after(blocks.end - 1)?);
+        for tick in self.ticks_in(ticks) {
+            timeline.record(tick, self.at(tick)?.expect("the tick is recorded"));
         }
         Ok(timeline)
     }
 
-    /// A keyframe shares nothing with the tick before it. So if the caller still holds that, the
-    /// new world is made again from it, by what differs.
-    fn sharing_world_after(&mut self, target: usize) -> Result<World> {
-        let skipped = self.index.start_of_tick_before(target)..self.index.blocks[target].keyframe;
-        let held =
-            self.last_read.take_if(|(at, world)| skipped.contains(at) && !world.is_last_handle());
-        let world = self.world_after(target)?;
+    /// Like [`read_world`](Self::read_world), but the result shares memory with the last world that
+    /// was read, even across a keyframe.
+    ///
+    /// A decoded keyframe shares nothing with earlier worlds. So if the caller still holds a world
+    /// of this or the previous tick, this applies only the differences to that world.
+    fn read_shared(&mut self, target: usize) -> Result<World> {
+        let before_keyframe =
+            self.index.start_of_tick_before(target)..self.index.blocks[target].keyframe;
+        let last_read = &mut self.cache.last_read;
+        let held = last_read
+            .take_if(|(at, world)| before_keyframe.contains(at) && !world.is_last_handle());
+        let world = self.read_world(target)?;
         let Some((_, earlier)) = held else { return Ok(world) };
-        // A value that loads need not be one that could be saved again.
+        // A value that loads may still fail to encode. Then do without the sharing.
         let delta = Delta::between(&self.registry, &earlier, &world);
-        let world = delta.and_then(|it| it.apply(&self.registry, Some(earlier))).unwrap_or(world);
-        self.last_read = Some((target, world.clone()));
+        let shared = delta.and_then(|delta| delta.apply(&self.registry, Some(earlier)));
+        let world = shared.unwrap_or(world);
+        self.cache.last_read = Some((target, world.clone()));
         Ok(world)
     }
 
-    fn world_after(&mut self, target: usize) -> Result<World> {
-        let keyframe = self.index.blocks[target].keyframe;
-        if let Some(block) = self.damaged.filter(|block| (keyframe..=target).contains(block)) {
-            let tick = self.index.blocks[block].head.role.tick;
-            return Err(FileError::new(
-                FileErrorKind::Damaged,
-                format!("tick {tick}: the file is damaged"),
-            ));
+    /// Decodes the world after the block at position `target` in the index.
+    fn read_world(&mut self, target: usize) -> Result<World> {
+        let Self { registry, reader, index, cache, .. } = self;
+        let tick_of = |block: usize| format!("tick {}", index.blocks[block].head.role.tick);
+        let keyframe = index.blocks[target].keyframe;
+        let needed = keyframe..=target;
+        if let Some(block) = cache.damaged.filter(|block| needed.contains(block)) {
+            return Err(damaged("the file is damaged").in_context(tick_of(block)));
         }
-        let (first, mut world) = match self.last_read.take() {
-            Some((block, world)) if (keyframe..=target).contains(&block) => {
-                (block + 1, Some(world))
-            }
+        // Continue from the last read if it lies on the way. It is taken out of the cache, so that
+        // after an error the next read starts from a keyframe, which resets the unpacker.
+        let (first, mut world) = match cache.last_read.take() {
+            Some((block, world)) if needed.contains(&block) => (block + 1, Some(world)),
             _ => (keyframe, None),
         };
-        for (at, block) in (first..).zip(&self.index.blocks[first..=target]) {
-            let apply = |body: &[u8]| {
-                Ok(self.unpacker.apply(&self.registry, Delta::from_bytes(body)?, world)?)
-            };
-            let next = read_body(&self.registry, &mut self.reader, block, apply);
-            if next.as_ref().is_err_and(|it| it.kind() == FileErrorKind::Damaged) {
-                self.damaged = Some(at);
+        for block in first..=target {
+            let next = index.blocks[block].read_body(reader, &registry.limits).and_then(|body| {
+                Ok(cache.unpacker.apply(registry, Delta::from_bytes(&body)?, world)?)
+            });
+            if next.as_ref().is_err_and(|error| error.kind() == FileErrorKind::Damaged) {
+                cache.damaged = Some(block);
             }
-            world = Some(
-                next.map_err(|it| it.in_context(format_args!("tick {}", block.head.role.tick)))?,
-            );
+            world = Some(next.map_err(|error| error.in_context(tick_of(block)))?);
         }
-        let world = world.expect("a block was read, now or before");
-        let tick = self.index.blocks[target].head.role.tick;
-        let world = self.unpacker.complete(&self.registry, world);
-        let world = world.map_err(|it| it.in_context(format_args!("tick {tick}")))?;
-        self.last_read = Some((target, world.clone()));
+        // Packed values are decoded only here, once, however many blocks have changed them.
+        let world =
+            cache.unpacker.complete(registry, world.expect("a block was read, now or before"));
+        let world = world.map_err(|error| error.in_context(tick_of(target)))?;
+        cache.last_read = Some((target, world.clone()));
         Ok(world)
-    }
-}
-
-pub fn read_body<T>(
-    registry: &Registry,
-    reader: &mut (impl Read + Seek),
-    block: &Block,
-    decode: impl FnOnce(&[u8]) -> Result<T>,
-) -> Result<T> {
-    block.head.check(&registry.limits)?;
-    let mut stored = vec![0; block.head.stored_len as usize];
-    reader.seek(SeekFrom::Start(block.body_at))?;
-    let read = reader.read_exact(&mut stored);
-    match read.map_err(Into::into).and_then(|()| block.head.body(&stored)) {
-        Ok(body) => decode(&body),
-        Err(error) => block.check_present(reader).and(Err(error)),
     }
 }
 

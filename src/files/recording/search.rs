@@ -1,4 +1,4 @@
-//! Finding a fault in a recording.
+//! Searches through the ticks of a recording, to find where a fault or a change appears.
 
 use std::io::{Read, Seek};
 use std::ops::RangeBounds;
@@ -11,10 +11,11 @@ use crate::files::tracker::checksums_differ;
 use crate::time::search::{self, Bisection, Past};
 use crate::world::World;
 
-/// Searching. Each holds one world at a time, so a recording of any length can be searched. A range
-/// may reach past the ticks that there are.
+/// Searching. Each search holds one world at a time, so a recording of any length can be searched.
+/// A range may extend beyond the recorded ticks.
 impl<R: Read + Seek> Recording<R> {
-    /// Finds where a fault that stays first appears, with O(log t) seeks among `t` ticks.
+    /// Finds the tick at which `is_bad` becomes true, assuming that it then stays true. Takes
+    /// O(log t) seeks for `t` ticks.
     ///
     /// ```
     /// # use stillframe::{Recorder, Recording, World};
@@ -45,8 +46,8 @@ impl<R: Read + Seek> Recording<R> {
         search::bisect(self, ticks.len(), |at| ticks[at], is_bad)
     }
 
-    /// The first tick in a range at which `is_bad` holds. It reads each in turn, so unlike
-    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    /// The first tick in a range at which `is_bad` holds. This reads every tick in turn, so unlike
+    /// [`bisect`](Self::bisect) it also finds a fault that goes away again.
     ///
     /// ```
     /// # use stillframe::{Recorder, Recording, World};
@@ -76,8 +77,8 @@ impl<R: Read + Seek> Recording<R> {
         search::find(self, self.ticks_in(ticks), is_bad)
     }
 
-    /// The life of a value: at the first tick of a range, and at each where it changed. `value`
-    /// picks it, and it may be a component, a field, a resource, a parent or a sum.
+    /// Lists what `value` returns at the first tick of a range, and at each tick where that
+    /// changes. It may return anything: a component, a field, a resource, a parent or a sum.
     ///
     /// ```
     /// # use stillframe::{Recorder, Recording, World};
@@ -107,10 +108,12 @@ impl<R: Read + Seek> Recording<R> {
         search::changes(self, self.ticks_in(ticks), |_, world| value(world))
     }
 
-    /// The first tick that both recordings have and at which their worlds differ, with the diff from
-    /// this one's to the other's. Worlds are compared by their [checksums](crate::Registry::checksum).
-    /// So the diff is empty if they differ only as `0.0` and `-0.0` do, or in
-    /// [the ids that they issue](World::issues_same_ids).
+    /// The first tick that both recordings have and at which their worlds differ. It comes with the
+    /// diff from this recording's world to the other's.
+    ///
+    /// Worlds are compared by [checksum](crate::Registry::checksum), which is stricter than a diff.
+    /// The diff is empty if the worlds differ only as `0.0` and `-0.0` do, or in
+    /// [the ids that they will issue](World::issues_same_ids).
     ///
     /// ```
     /// # use stillframe::{Recorder, Recording, World};
@@ -131,20 +134,15 @@ impl<R: Read + Seek> Recording<R> {
     ///
     /// # Errors
     ///
-    /// As [`at`](Self::at), for either.
+    /// As [`at`](Self::at), for either recording.
     pub fn divergence(
         &mut self,
         other: &mut Recording<impl Read + Seek>,
     ) -> Result<Option<(u64, Diff)>> {
         let mut common = self.ticks_in(..);
         common.retain(|&tick| other.index().blocks_of(tick).is_some());
-        let mut differ = checksums_differ([self.registry(), other.registry()])?;
+        let mut differ = checksums_differ([&self.registry, &other.registry])?;
         search::divergence(self, other, common, |ours, theirs| Ok(differ(ours, theirs)?))
-    }
-
-    fn ticks_in(&self, ticks: impl RangeBounds<u64>) -> Vec<u64> {
-        let recorded = self.index().frames.iter().map(|&(tick, _)| tick);
-        recorded.filter(|tick| ticks.contains(tick)).collect()
     }
 }
 

@@ -1,27 +1,29 @@
-//! Writing a recording.
+//! [`Recorder`]: creates a recording, or reopens one, and appends ticks to it.
 
 use std::fmt::{self, Debug};
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::chain::Chain;
-use super::index::{Ending, Index};
-use crate::files::block::{Kind, Role};
-use crate::files::disk::{Handover, begin_afresh, open_exclusive, sync};
-use crate::files::error::{FileError, Result};
+use super::index::{BlockIndex, Ending};
+use crate::files::appender::Appender;
+use crate::files::block::{BlockRole, FileKind};
+use crate::files::disk::{create_exclusive, open_exclusive, sync};
+use crate::files::error::{FileError, Result, damaged, with_path};
 use crate::files::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION};
 use crate::reflect::{FileErrorKind, Registry};
-use crate::time::{Frame, Stage};
+use crate::time::Frame;
 use crate::world::World;
 
 /// Appends ticks to a recording, which a [`Recording`](crate::Recording) reads.
 ///
-/// Each tick is handed to the writer whole and flushed, so killing the process loses at most the
-/// one being written. To outlast a power cut as well, call `sync_data` on
+/// Each tick is handed to the writer in one piece and flushed, so killing the process loses at most
+/// the tick that is being written. To survive a power cut as well, call `sync_data` on
 /// [`get_ref`](Self::get_ref).
 ///
-/// It holds the last world, and up to three more copies of the numbers in it to predict from.
+/// A recorder holds the last world that it wrote. To predict the next values, it also holds up to
+/// three more copies of the numbers in that world.
 ///
 /// ```
 /// use std::io::Cursor;
@@ -41,44 +43,37 @@ use crate::world::World;
 /// ```
 pub struct Recorder<W = File> {
     registry: Registry,
-    output: Output<W>,
+    output: Appender<W>,
     chain: Chain,
-}
-
-struct Output<W> {
-    writer: W,
-    /// A write has failed, and may have left part of a tick.
-    is_broken: bool,
-    /// Until the first tick is written, an older file stays at the path.
-    handover: Option<Handover>,
-    /// Whether a tick has been offered, whether or not it could be encoded.
+    /// Whether the caller has tried to record a tick, even one that could not be encoded.
     was_given_a_tick: bool,
 }
 
 impl Recorder {
-    /// Starts a recording in a file. Any that is there stays until the first tick is written or the
-    /// recorder is [closed](Self::close). It is then replaced, and its readers learn of that.
+    /// Starts a recording in a file. An existing file stays until the first tick is written or the
+    /// recorder is [closed](Self::close). It is then replaced, and its readers get an error that
+    /// says so.
     ///
     /// # Errors
     ///
-    /// Those of the file system, and if the path leads to a read-only file or to something else
-    /// than a regular file. On Unix, also if another recorder has the file open.
+    /// I/O errors, and if the path leads to a read-only file or to anything but a regular file. On
+    /// Unix, also if another recorder has the file open.
     pub fn create(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let create = || -> Result<Self> {
-            let (file, handover) = begin_afresh(path)?;
+        with_path(path.as_ref(), || {
+            let (file, pending_rename) = create_exclusive(path.as_ref())?;
             let mut recorder = Self::new(registry, file)?;
-            recorder.output.handover = handover;
+            // Set only now, so that writing the header does not yet replace the old file.
+            recorder.output.pending_rename = pending_rename;
             Ok(recorder)
-        };
-        create().map_err(|error| error.in_file(path))
+        })
     }
 
-    /// Goes on with a recording, or starts one if the file is missing. A tick that was cut is
-    /// removed. To find the world to go on from, open it as a [`Recording`](crate::Recording).
+    /// Continues a recording, or starts one if the file is missing. An incomplete last tick is
+    /// removed. To find the world to continue from, open the file as a
+    /// [`Recording`](crate::Recording).
     ///
-    /// A file of format version 1 is first made one of version 2, which changes one byte of its
-    /// header and none of its ticks. A file that was closed counts as such until a tick is added.
+    /// A file of format version 1 is first upgraded to version 2, which changes one byte of its
+    /// header and none of its ticks. A closed recording stays closed until a tick is added.
     ///
     /// ```
     /// use stillframe::{Recorder, Recording, World};
@@ -94,89 +89,87 @@ impl Recorder {
     ///
     /// # Errors
     ///
-    /// As [`create`](Self::create). If the file is no recording or its ending is
-    /// [damaged](Ending::Damaged), it is left as it is.
+    /// As [`create`](Self::create). Also if the file is not a recording or its ending is
+    /// [damaged](Ending::Damaged). The file is then left unchanged.
     pub fn append(registry: &Registry, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let open = || {
-            let mut file = open_exclusive(path)?;
-            let mut index = Index::default();
+        with_path(path.as_ref(), || {
+            let mut file = open_exclusive(path.as_ref())?;
+            let mut index = BlockIndex::default();
             if let Ending::Damaged { whole_bytes } = index.scan(&mut file)? {
-                return Err(FileError::new(
-                    FileErrorKind::Damaged,
-                    format!(
-                        "the recording is damaged after byte {whole_bytes}, and appending would lose \
+                return Err(damaged(format!(
+                    "the recording is damaged after byte {whole_bytes}, and appending would lose \
                      what follows: cut it there, or record to another file"
-                    ),
-                ));
+                )));
             }
-            // A replay that is cut after its header is not yet one.
-            let is_bare = index.format_version == THIRD_VERSION && index.log.is_empty();
-            file.set_len(if is_bare { 0 } else { index.whole_bytes })?;
+            // Start over if the file has no complete header. Do so too for a replay that has only
+            // its header, since version 3 must begin with a log block.
+            let is_bare_replay = index.format_version == THIRD_VERSION && index.log.is_empty();
+            if index.whole_bytes == 0 || is_bare_replay {
+                file.set_len(0)?;
+                file.rewind()?;
+                return Self::new(registry, file);
+            }
+            file.set_len(index.whole_bytes)?;
+            // Blocks of version 1 are valid in version 2, so only the header needs an upgrade. One
+            // byte changes, so a crash leaves either header. The new one must reach the disk before
+            // any block that version 1 lacks.
             if index.format_version == FIRST_VERSION {
-                upgrade(&mut file)?;
+                file.rewind()?;
+                file.write_all(&FileKind::Recording.header(SECOND_VERSION))?;
+                sync(&file)?;
             }
-            if file.seek(SeekFrom::End(0))? == 0 {
-                Self::new(registry, file)
-            } else {
-                Ok(Self::resume(registry, file))
-            }
-        };
-        open().map_err(|error: FileError| error.in_file(path))
+            file.seek(SeekFrom::End(0))?;
+            Ok(Self::resume(registry, file))
+        })
     }
 }
 
-/// Makes a recording of format version 1 one of version 2, in which all its blocks are valid too.
-///
-/// The two headers differ in one byte, so a crash leaves one or the other. The new header reaches
-/// the disk before any block that version 1 lacks.
-fn upgrade(file: &mut File) -> io::Result<()> {
-    file.rewind()?;
-    file.write_all(&Kind::Recording.header(SECOND_VERSION))?;
-    sync(file)
-}
-
 impl Recorder<Vec<u8>> {
-    /// Puts what has been recorded at a path, and goes on there. A file that is there stays until
-    /// the new one has all of that.
+    /// Writes an in-memory recording to `path`, and continues it there. An existing file stays
+    /// until the new one holds everything recorded so far.
     pub(crate) fn move_to(self, path: &Path) -> Result<Recorder> {
-        let Self { registry, output: recorded, chain } = self;
-        let (file, handover) = begin_afresh(path)?;
-        let mut output =
-            Output { writer: file, is_broken: false, handover, was_given_a_tick: true };
-        output.write(&recorded.writer)?;
-        Ok(Recorder { registry, output, chain })
+        let (file, pending_rename) = create_exclusive(path)?;
+        let mut output = Appender::new(FileKind::Recording, file);
+        output.pending_rename = pending_rename;
+        output.append(&self.output.writer)?;
+        Ok(Recorder { registry: self.registry, output, chain: self.chain, was_given_a_tick: true })
     }
 }
 
 impl<W: Write> Recorder<W> {
-    /// Starts a recording in any writer, with a clone of the registry.
+    /// Starts a recording in any writer. The recorder keeps a clone of the registry.
     ///
     /// # Errors
     ///
-    /// Those of the writer.
+    /// If the writer fails.
     pub fn new(registry: &Registry, writer: W) -> Result<Self> {
         Self::of_version(registry, writer, SECOND_VERSION)
     }
 
+    /// Like [`new`](Self::new), but the header states the given format version.
     pub(crate) fn of_version(registry: &Registry, writer: W, version: u16) -> Result<Self> {
         let mut recorder = Self::resume(registry, writer);
-        recorder.output.write(&Kind::Recording.header(version))?;
+        recorder.output.append(&FileKind::Recording.header(version))?;
         Ok(recorder)
     }
 
+    /// Makes a recorder without writing a header. Its first tick will be a keyframe.
     fn resume(registry: &Registry, writer: W) -> Self {
-        let output = Output { writer, is_broken: false, handover: None, was_given_a_tick: false };
-        Self { registry: registry.clone(), output, chain: Chain::default() }
+        let output = Appender::new(FileKind::Recording, writer);
+        let registry = registry.clone();
+        Self { registry, output, chain: Chain::default(), was_given_a_tick: false }
     }
 
-    /// Appends `world` as `tick`. An old tick is a rollback: readers drop it and the later ones.
-    /// Costs the pages that changed, and now and then a whole save.
+    /// Appends `world` as `tick`. A tick that is not above the last one is a rollback: readers drop
+    /// what was recorded for that tick and all later ones.
+    ///
+    /// Costs the pages that changed, and now and then as much as a whole save.
     ///
     /// # Errors
     ///
-    /// Those of [`Registry::encode`] write nothing, and the recorder goes on. After one of the
-    /// writer it refuses more: go on with [`append`](Recorder::append).
+    /// After an error of [`Registry::encode`], nothing is written and the recorder stays usable.
+    /// After the writer has failed, the recorder refuses to write more: continue with
+    /// [`append`](Recorder::append).
     pub fn record(&mut self, tick: u64, world: World) -> Result<()> {
         self.record_frame(Frame::new(tick, world))
     }
@@ -185,12 +178,13 @@ impl<W: Write> Recorder<W> {
     ///
     /// # Errors
     ///
-    /// As [`record`](Self::record), and if a label or a name is too long.
+    /// As [`record`](Self::record), and if the label or a stage's name is over 65,535 bytes.
     pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
         self.write_frame(Vec::new(), frame)
     }
 
-    /// Appends a block of a replay's log. With a frame, readers take both or neither.
+    /// Appends a block of a replay's log, and then `frame` if there is one. The log block is then
+    /// marked as a stage of that frame, so that readers see both or neither.
     pub(crate) fn append_log(
         &mut self,
         tick: u64,
@@ -198,32 +192,24 @@ impl<W: Write> Recorder<W> {
         body: &[u8],
         frame: Option<Frame>,
     ) -> Result<()> {
-        let role = Role { is_log: true, is_stage: frame.is_some(), tick, ..Role::default() };
+        let role =
+            BlockRole { is_log: true, is_stage: frame.is_some(), tick, ..Default::default() };
         let mut bytes = Vec::new();
-        role.write_block(note.as_bytes(), body, &self.registry.limits, &mut bytes)?;
+        role.write(note.as_bytes(), body, &self.registry.limits, &mut bytes)?;
         match frame {
             Some(frame) => self.write_frame(bytes, frame),
-            None => Ok(self.output.write(&bytes)?),
+            None => Ok(self.output.append(&bytes)?),
         }
     }
 
-    /// Writes `bytes` and the frame at once.
+    /// Writes `bytes` followed by the blocks of `frame`, in a single write.
     fn write_frame(&mut self, mut bytes: Vec<u8>, frame: Frame) -> Result<()> {
-        self.output.was_given_a_tick = true;
-        let Frame { tick, world, label, stages } = frame;
-        let mut links = self.chain.begin_tick();
-        let stages = stages.into_iter().map(|stage| (stage, true));
-        for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
-            let (role, body) = links.advance(&self.registry, world)?;
-            let role = Role { is_stage, tick, ..role };
-            role.write_block(name.as_bytes(), &body, &self.registry.limits, &mut bytes)?;
-        }
-        self.output.write(&bytes)?;
-        links.commit();
-        Ok(())
+        self.was_given_a_tick = true;
+        self.chain.encode(&self.registry, frame, &mut bytes)?;
+        Ok(self.output.append(&bytes)?)
     }
 
-    /// The writer.
+    /// The underlying writer.
     pub fn get_ref(&self) -> &W {
         &self.output.writer
     }
@@ -238,38 +224,24 @@ impl<W: Write> Recorder<W> {
     ///
     /// # Errors
     ///
-    /// Those of the writer, now or earlier. Also if every tick has failed, and there is an older
-    /// file at the path. That stays.
+    /// If the writer fails, or has failed before. Also if every tick has failed and an older file
+    /// is at the path. The older file is then kept.
     pub fn close(mut self) -> Result<W> {
-        if self.output.was_given_a_tick && self.output.handover.is_some() {
+        if self.was_given_a_tick && self.output.pending_rename.is_some() {
             let cause = "no tick could be recorded, so the file that was there is left as it is";
             return Err(FileError::new(FileErrorKind::Unsavable, cause));
         }
         let mut bytes = Vec::new();
-        let role = Role { is_closing: true, ..Role::default() };
-        role.write_block(&[], &[], &self.registry.limits, &mut bytes)?;
-        self.output.write(&bytes)?;
+        let role = BlockRole { is_closing: true, ..BlockRole::default() };
+        role.write(&[], &[], &self.registry.limits, &mut bytes)?;
+        self.output.append(&bytes)?;
         Ok(self.into_inner())
-    }
-}
-
-impl<W: Write> Output<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if std::mem::replace(&mut self.is_broken, true) {
-            return Err(io::Error::other("an earlier write to this recording failed"));
-        }
-        self.writer.write_all(bytes)?;
-        self.writer.flush()?;
-        self.handover.take().map_or(Ok(()), Handover::make)?;
-        self.is_broken = false;
-        Ok(())
     }
 }
 
 impl<W> Debug for Recorder<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder")
-            .field("is_broken", &self.output.is_broken)
-            .finish_non_exhaustive()
+        let is_broken = self.output.is_broken;
+        f.debug_struct("Recorder").field("is_broken", &is_broken).finish_non_exhaustive()
     }
 }

@@ -1,227 +1,237 @@
-//! Finds the paged lists in a value, and the pages of those that have changed.
+//! Writes the values that contain paged lists. It finds the lists while it encodes a value, and
+//! encodes only the pages that have changed.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
 
 use twox_hash::XxHash3_128;
 
-use super::splice::{page_len, splice, write_edit};
+use super::splice::{begin_edit, page_len, splice};
 use crate::files::delta::{Bytes, ListEdit, ListValue};
 use crate::id::{Key, PAGE_LEN};
 use crate::paged::exchange::{Edit, List, with_edits};
 use crate::reflect::cbor::{EDIT_MARK, Form, Token};
-use crate::reflect::{Encodable, FileErrorKind, RegisteredType, Registry, Result};
+use crate::reflect::{Encodable, FileErrorKind, RegisteredType, Result};
 use crate::storage::AnyValue;
 
-/// The values with lists that have been written since the keyframe, by name.
+/// The values with paged lists that have been written since the last keyframe.
 #[derive(Default)]
-pub struct ListWriter(BTreeMap<String, Named>);
-
-#[derive(Default)]
-struct Named {
-    version: u32,
-    by_owner: BTreeMap<Key, Written>,
+pub struct ListWriter {
+    /// For each component name, its version and its values by owner.
+    by_name: BTreeMap<String, (u32, BTreeMap<Key, WrittenValue>)>,
+    /// What the current block has to say about these values. The caller takes it after each block.
+    pub changes: Vec<ListValue<'static>>,
 }
 
+/// A value as it was last written.
 #[derive(Default)]
-struct Written {
+struct WrittenValue {
+    /// The encoding before, between and after the lists.
     pieces: Vec<Bytes<'static>>,
-    /// Each with the hashes of its pages, which tell a page that was copied from one that changed.
-    lists: Vec<(List, Vec<u128>)>,
+    lists: Vec<List>,
+    /// For each list, the hash of each encoded page. The hashes tell a page that has changed from
+    /// one that was merely copied.
+    hashes: Vec<Vec<u128>>,
 }
 
-/// A list that the encoder has met.
-struct Met {
+/// A paged list that the encoder has found in a value.
+struct FoundList {
     list: List,
-    /// The position of the list that it came from, in the value as it was last written.
+    /// The position of the list that this one derives from, in the value as it was last written.
     base: Option<usize>,
-    /// Those that it does not share with that one.
+    /// The numbers of the pages that the list does not share with its base.
     pages: Vec<usize>,
 }
 
+/// The new encoding of a value, split at its paged lists.
+struct NewValue<'a> {
+    /// The encoding before, between and after the lists.
+    pieces: Vec<Bytes<'static>>,
+    lists: Vec<FoundList>,
+    /// For each list, the encoded items of each of its unshared pages.
+    items: Vec<Vec<&'a [u8]>>,
+}
+
 impl ListWriter {
-    /// Lets go of the values of these owners, under one name or else under all.
-    pub fn forget(
-        &mut self,
-        only: Option<&str>,
-        owners: impl Iterator<Item = Key> + Clone,
-        changed: &mut Vec<ListValue>,
-    ) {
-        for (name, Named { version, by_owner }) in &mut self.0 {
+    /// Forgets the values of `owners`, and tells readers to do the same. With `only`, it forgets
+    /// just the values of that component name.
+    pub fn forget(&mut self, only: Option<&str>, owners: impl Iterator<Item = Key> + Clone) {
+        for (name, (version, by_owner)) in &mut self.by_name {
             if only.is_none_or(|only| only == name) {
-                let held = owners.clone().filter(|owner| by_owner.remove(owner).is_some());
-                changed
-                    .extend(held.map(|it| (name.clone().into(), *version, it.0, vec![], vec![])));
+                for owner in owners.clone().filter(|owner| by_owner.remove(owner).is_some()) {
+                    self.changes.push((name.clone().into(), *version, owner.0, vec![], vec![]));
+                }
             }
         }
     }
 
-    /// Takes in a value, or its absence. One without paged lists is appended to `out`, and then
-    /// this returns `true`.
+    /// Encodes an owner's new value, which is `None` if the value was removed.
+    ///
+    /// If the value has paged lists, this adds to `changes` and returns `false`. Otherwise it
+    /// appends the value, if any, to `out` and returns `true`: the change belongs in a section.
     pub fn encode(
         &mut self,
-        registry: &Registry,
         (name, version, owner): (&str, u32, Key),
         value: Option<Encodable>,
         out: &mut Vec<u8>,
-        changed: &mut Vec<ListValue>,
+        depth: usize,
     ) -> Result<bool> {
-        let depth = registry.limits.depth;
-        let start = out.len();
-        let named = self.0.get_mut(name).filter(|it| it.version == version);
-        let old = named.and_then(|it| it.by_owner.remove(&owner)).unwrap_or_default();
-        let mut report = |pieces, lists| {
-            changed.push((name.to_owned().into(), version, owner.0, pieces, lists));
+        let mut old = match self.by_name.get_mut(name) {
+            Some((known, by_owner)) if *known == version => {
+                by_owner.remove(&owner).unwrap_or_default()
+            }
+            _ => WrittenValue::default(),
         };
+        let change = |pieces, edits| (name.to_owned().into(), version, owner.0, pieces, edits);
         if let Some(Encodable::Typed(entry, value)) = value {
-            let met = old.encode(entry, value, out, depth)?;
-            if !met.is_empty() {
+            let start = out.len();
+            let finder = RefCell::new(ListFinder::new(&old));
+            let pick_pages = |list| finder.borrow_mut().add(list);
+            entry.codec.encode_as(&Form::Paged(&pick_pages), value, out, depth)?;
+            let found = finder.into_inner().found;
+            if !found.is_empty() {
                 let encoded = out.split_off(start);
-                let (pieces, pages) = cut(&encoded, &met)?;
-                old.verify(entry, value, (&pieces, &pages), &met, depth)?;
-                let (new, edits) = old.edit(pieces, met, pages);
-                edits.into_iter().for_each(|edits| report(new.pieces.clone(), edits));
-                let named = self.0.entry(name.into()).or_default();
-                named.version = version;
-                named.by_owner.insert(owner, new);
+                let new = NewValue::split(&encoded, found)?;
+                new.verify(&old, entry, value, depth)?;
+                if let Some(edits) = old.update(new) {
+                    self.changes.push(change(old.pieces.clone(), edits));
+                }
+                let (_, by_owner) = self.by_name.entry(name.into()).or_insert((version, [].into()));
+                by_owner.insert(owner, old);
                 return Ok(false);
             }
         } else if let Some(value) = value {
             value.encode(out, depth)?;
         }
+        // The value no longer has paged lists, so readers must forget the old ones.
         if !old.lists.is_empty() {
-            report(Vec::new(), Vec::new());
+            self.changes.push(change(Vec::new(), Vec::new()));
         }
         Ok(true)
     }
 }
 
-impl Written {
-    /// Appends the value that follows this one, with only the pages that it does not share.
-    fn encode(
-        &self,
-        entry: &RegisteredType,
-        value: &dyn AnyValue,
-        out: &mut Vec<u8>,
-        depth: usize,
-    ) -> Result<Vec<Met>> {
-        let state = RefCell::new((Vec::new(), Bases::of(self)));
-        let pick = |list: List| {
-            let (met, bases) = &mut *state.borrow_mut();
-            let base = bases.take(&list);
-            let pages = list.pages_not_in(base.map(|it| &self.lists[it].0));
-            met.push(Met { list, base, pages: pages.clone() });
-            pages
-        };
-        entry.codec.encode_as(&Form::Paged(&pick), value, out, depth)?;
-        Ok(state.into_inner().0)
-    }
-
-    /// Fails unless the value comes back. That costs its changed pages, if its type reads its lists
-    /// as it wrote them.
-    fn verify(
-        &self,
-        entry: &RegisteredType,
-        value: &dyn AnyValue,
-        (pieces, pages): (&[Bytes], &[Vec<&[u8]>]),
-        met: &[Met],
-        depth: usize,
-    ) -> Result<()> {
-        let edits = Vec::from_iter(met.iter().map(|it| {
-            Edit::new(
-                it.base.map(|base| self.lists[base].0.clone()),
-                it.list.item_count(),
-                it.pages.clone(),
-            )
-        }));
-        let bytes =
-            splice(pieces, |at, out| write_edit(at, &edits[at], pages[at].iter().copied(), out));
-        let verify = || entry.codec.verify(value, &bytes, depth.saturating_add(1));
-        if let Some((Ok(()), _)) = with_edits(edits, verify) {
-            return Ok(());
-        }
-        let mut bytes = Vec::new();
-        entry.codec.encode(value, &mut bytes, depth)?;
-        entry.codec.verify(value, &bytes, depth)
-    }
-
-    /// What is written now, and the edits that lead there unless nothing has changed.
-    fn edit(
-        mut self,
-        pieces: Vec<Bytes<'static>>,
-        met: Vec<Met>,
-        pages: Vec<Vec<&[u8]>>,
-    ) -> (Self, Option<Vec<ListEdit<'static>>>) {
-        let mut lists = Vec::new();
+impl WrittenValue {
+    /// Replaces this value by `new`. Returns an edit for each list, or `None` if nothing has
+    /// changed.
+    fn update(&mut self, new: NewValue) -> Option<Vec<ListEdit<'static>>> {
+        let mut old = mem::replace(self, Self { pieces: new.pieces, ..Self::default() });
         let mut edits = Vec::new();
-        let mut is_same = pieces == self.pieces;
-        for (Met { list, base, pages: numbers }, pages) in met.into_iter().zip(pages) {
-            let mut hashes =
-                base.map_or(Vec::new(), |base| std::mem::take(&mut self.lists[base].1));
+        let mut is_same = self.pieces == old.pieces;
+        for (position, FoundList { list, base, pages }) in new.lists.into_iter().enumerate() {
             let len = list.item_count();
-            let mut changed = Vec::new();
+            let mut hashes = base.map_or(Vec::new(), |base| mem::take(&mut old.hashes[base]));
             hashes.resize(len.div_ceil(PAGE_LEN), 0);
-            for (number, items) in numbers.into_iter().zip(pages) {
+            let mut changed = Vec::new();
+            for (number, items) in pages.into_iter().zip(&new.items[position]) {
                 let hash = XxHash3_128::oneshot(items);
-                if std::mem::replace(&mut hashes[number], hash) != hash {
+                if mem::replace(&mut hashes[number], hash) != hash {
                     changed.push((number, Bytes(items.to_vec().into())));
                 }
             }
             is_same &= changed.is_empty()
-                && base.is_some_and(|it| it == lists.len() && self.lists[it].0.item_count() == len);
+                && base == Some(position)
+                && old.lists[position].item_count() == len;
             edits.push((len, base, changed));
-            lists.push((list, hashes));
+            self.lists.push(list);
+            self.hashes.push(hashes);
         }
-        (Self { pieces, lists }, (!is_same).then_some(edits))
+        (!is_same).then_some(edits)
     }
 }
 
-/// Matches each list of a value with one that it had before, and none of those twice.
-struct Bases {
+/// Collects the lists of a value as the encoder finds them, and matches each with a *base*: a list
+/// that the value had when it was last written. No base is used twice.
+struct ListFinder<'a> {
+    old: &'a WrittenValue,
+    /// The position of each old list, by its address in memory.
     by_address: HashMap<usize, usize>,
-    is_taken: Vec<bool>,
+    /// The positions that have been used as a base.
+    taken: HashSet<usize>,
+    /// The position after that of the last match.
     next: usize,
+    found: Vec<FoundList>,
 }
 
-impl Bases {
-    fn of(old: &Written) -> Self {
-        let by_address = old.lists.iter().zip(0..).map(|((list, _), at)| (list.address(), at));
-        Self { by_address: by_address.collect(), is_taken: vec![false; old.lists.len()], next: 0 }
+impl<'a> ListFinder<'a> {
+    fn new(old: &'a WrittenValue) -> Self {
+        let by_address = old.lists.iter().map(|list| list.address()).zip(0..).collect();
+        Self { old, by_address, taken: HashSet::new(), next: 0, found: Vec::new() }
     }
 
-    /// The same list wherever it was, or else the one after the last match.
-    fn take(&mut self, list: &List) -> Option<usize> {
-        let base = self.by_address.get(&list.address()).copied().unwrap_or(self.next);
-        self.next = base + 1;
-        (!std::mem::replace(self.is_taken.get_mut(base)?, true)).then_some(base)
+    /// Notes a list, and returns the numbers of the pages that have to be encoded.
+    fn add(&mut self, list: List) -> Vec<usize> {
+        // An untouched list is recognised by its address, even if it has moved within the value.
+        // Any other list probably derives from the old list after the last match.
+        let position = self.by_address.get(&list.address()).copied().unwrap_or(self.next);
+        self.next = position + 1;
+        let is_free = position < self.old.lists.len() && self.taken.insert(position);
+        let base = is_free.then_some(position);
+        let pages = list.pages_not_in(base.map(|base| &self.old.lists[base]));
+        self.found.push(FoundList { list, base, pages: pages.clone() });
+        pages
     }
 }
 
-/// The pieces of an encoded value around its lists, and the pages of each list.
-type Parts<'a> = (Vec<Bytes<'static>>, Vec<Vec<&'a [u8]>>);
-
-fn cut<'a>(encoded: &'a [u8], met: &[Met]) -> Result<Parts<'a>> {
-    let mut pieces = Vec::new();
-    let mut lists = Vec::new();
-    let mut left = encoded;
-    let taken = |from: &'a [u8], left: &[u8]| &from[..from.len() - left.len()];
-    for Met { list, pages, .. } in met {
-        let from = left;
-        while left.get(1) != Some(&EDIT_MARK) || Token::take(&mut &*left) != Token::Map(1) {
-            Token::take(&mut left);
+impl<'a> NewValue<'a> {
+    /// Splits an encoding in [`Form::Paged`], in which each of the `lists` is a map from
+    /// [`EDIT_MARK`] to the items of its unshared pages.
+    fn split(encoded: &'a [u8], lists: Vec<FoundList>) -> Result<Self> {
+        let mut pieces = Vec::new();
+        let mut items = Vec::new();
+        let mut rest = encoded;
+        let consumed = |start: &'a [u8], rest: &[u8]| &start[..start.len() - rest.len()];
+        for found in &lists {
+            // Go token by token, since the mark's byte may also occur inside a number or a string.
+            let start = rest;
+            while rest.get(1) != Some(&EDIT_MARK) || Token::take(&mut &*rest) != Token::Map(1) {
+                Token::take(&mut rest);
+            }
+            pieces.push(Bytes(consumed(start, rest).to_vec().into()));
+            // Skip the head of the map, and the mark.
+            rest = &rest[2..];
+            let lens = found.pages.iter().map(|&page| page_len(page, found.list.item_count()));
+            if Token::take(&mut rest) != Token::List(lens.clone().sum()) {
+                let cause = "its `Serialize` adds to a `PagedVec`";
+                return Err(FileErrorKind::Unsavable.because(cause));
+            }
+            let mut pages = Vec::new();
+            for len in lens {
+                let start = rest;
+                for _ in 0..len {
+                    Token::take_value(&mut rest);
+                }
+                pages.push(consumed(start, rest));
+            }
+            items.push(pages);
         }
-        pieces.push(Bytes(taken(from, left).to_vec().into()));
-        left = &left[2..];
-        let lens = pages.iter().map(|&number| page_len(number, list.item_count()));
-        if Token::take(&mut left) != Token::List(lens.clone().sum()) {
-            return Err(FileErrorKind::Unsavable.because("its `Serialize` adds to a `PagedVec`"));
-        }
-        lists.push(Vec::from_iter(lens.map(|len| {
-            let from = left;
-            (0..len).for_each(|_| _ = Token::take_value(&mut left));
-            taken(from, left)
-        })));
+        pieces.push(Bytes(rest.to_vec().into()));
+        Ok(Self { pieces, lists, items })
     }
-    pieces.push(Bytes(left.to_vec().into()));
-    Ok((pieces, lists))
+
+    /// Fails unless `value`, which this is the encoding of, survives a round trip. That costs only
+    /// the unshared pages if the type reads each list as a `PagedVec`, and otherwise all of them.
+    fn verify(
+        &self,
+        old: &WrittenValue,
+        entry: &RegisteredType,
+        value: &dyn AnyValue,
+        depth: usize,
+    ) -> Result<()> {
+        let edits = Vec::from_iter(self.lists.iter().map(|FoundList { list, base, pages }| {
+            Edit::new(base.map(|base| old.lists[base].clone()), list.item_count(), pages.clone())
+        }));
+        let bytes = splice(&self.pieces, |at, out| {
+            begin_edit(at, &edits[at], out);
+            self.items[at].iter().for_each(|items| out.extend_from_slice(items));
+        });
+        // An edit nests one level deeper than the list that it stands for.
+        let verify = || entry.codec.verify(value, &bytes, depth.saturating_add(1));
+        if let Some((Ok(()), _)) = with_edits(edits, verify) {
+            return Ok(());
+        }
+        // A reader would fall back on the ordinary encoding, so check that.
+        entry.codec.verify(value, &Encodable::Typed(entry, value).bytes(depth)?, depth)
+    }
 }
