@@ -1,20 +1,24 @@
-//! Sorting by counting.
+//! A stable counting sort.
 
-/// The positions of items in the order of their buckets, which are below `count`. Those of one
-/// bucket keep their order. Linear in the items and the buckets.
+/// Returns the indexes of some items, sorted by bucket. `buckets` yields each item's bucket, which
+/// must be below `bucket_count`. Items in one bucket keep their order. O(items + buckets).
 ///
-/// They are `u32`s because fresh memory can cost more than the sorting does.
+/// The indexes are `u32`s because touching fresh memory can cost more than the sorting does.
 pub fn order_by_bucket(
-    count: usize,
+    bucket_count: usize,
     buckets: impl ExactSizeIterator<Item = usize> + Clone,
 ) -> Vec<u32> {
     let len = u32::try_from(buckets.len()).expect("fewer than 2³² items");
-    let mut starts = vec![0; count];
+    let mut starts = vec![0; bucket_count];
     let mut order = vec![0; len as usize];
+    // Count the items in each bucket, then turn each count into the bucket's start in `order`.
     buckets.clone().for_each(|bucket| starts[bucket] += 1);
-    starts.iter_mut().fold(0_u32, |start, it| start + std::mem::replace(it, start));
-    for (bucket, position) in buckets.zip(0..len) {
-        order[starts[bucket] as usize] = position;
+    let mut total = 0_u32;
+    for start in &mut starts {
+        total += std::mem::replace(start, total);
+    }
+    for (bucket, index) in buckets.zip(0..len) {
+        order[starts[bucket] as usize] = index;
         starts[bucket] += 1;
     }
     order

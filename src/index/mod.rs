@@ -1,15 +1,19 @@
-//! Entities found by what they hold: by a key, or by their place.
+//! Indexes that find entities by a key of a component, or by position.
 //!
-//! Either index is a sorted [`table`], which a [`follower`] makes for any world from that of a
-//! similar one. To a spatial index, the key is the number of a cell in a [`grid`].
+//! Both kinds of index keep their entries in a persistent [`btree`]. A [`cache`] remembers the
+//! trees of [`recent`] worlds, and makes the tree of any other world by updating the most similar
+//! one. The key of a spatial index is the number of a cell in a [`grid`].
+//!
+//! A new kind of index goes in a file beside [`value`] and [`spatial`]. It implements
+//! [`cache::Indexer`], and wraps a [`cache::TreeCache`].
 
+mod btree;
 mod buckets;
-mod follower;
+mod cache;
 mod grid;
 mod neighbours;
 mod recent;
 mod spatial;
-mod table;
 mod value;
 
 pub(crate) use buckets::order_by_bucket;

@@ -1,19 +1,22 @@
-//! The search for neighbours in the table of a spatial index.
+//! Radius and nearest-neighbour searches in the B-tree of a spatial index.
+//!
+//! The tree is sorted by the number of each point's grid cell. A *row* of cells along the first
+//! axis has consecutive numbers, so its points are consecutive entries.
 
 use std::fmt::{self, Debug};
 
-use super::grid::{Block, Grid, Way};
-use super::table::{Entry, NODE_LEN, Table};
+use super::btree::{BTree, IndexEntry, NODE_LEN};
+use super::grid::{CellBox, Grid, Viewpoint};
 use crate::id::EntityId;
 
-/// The number of a cell, an entity, and its place.
-pub type Point<const N: usize> = Entry<u64, [f64; N]>;
+/// An entry of a spatial index. The key is a cell number, and the value is the entity's position.
+pub type Point<const N: usize> = IndexEntry<u64, [f64; N]>;
 
-/// The entities of one world by place, from [`SpatialIndex::of`](crate::SpatialIndex::of). It
-/// borrows nothing, so the draft that it was made of can be edited meanwhile. Cloning is O(1).
+/// The entities of one world by position, from [`SpatialIndex::of`](crate::SpatialIndex::of). It
+/// borrows nothing, so you can use it while editing the draft that it came from. Cloning is O(1).
 ///
-/// An entity that lies on the point is found like any other, so one that looks around finds itself.
-/// Nothing is near a point that is not finite.
+/// A search includes entities that lie exactly on its centre, so a search around an entity finds
+/// that entity too. A search around a point that is not finite finds nothing.
 ///
 /// ```
 /// use stillframe::SpatialIndex;
@@ -22,12 +25,12 @@ pub type Point<const N: usize> = Entry<u64, [f64; N]>;
 /// let ids = draft.spawn_batch([([9.0],), ([1.0],), ([4.0],)]);
 /// let places = SpatialIndex::new(5.0, |at: &[f64; 1]| *at).of(&draft);
 /// assert_eq!(places.within([0.0], 5.0).count(), 2);
-/// assert!(places.nearest([10.0], 2).map(|it| it.id).eq([ids[0], ids[2]]));
+/// assert!(places.nearest([10.0], 2).map(|found| found.id).eq([ids[0], ids[2]]));
 /// ```
 #[derive(Clone)]
 pub struct Neighbours<const N: usize> {
     pub(super) grid: Grid<N>,
-    pub(super) table: Table<u64, [f64; N]>,
+    pub(super) tree: BTree<u64, [f64; N]>,
 }
 
 /// An entity that was found near a point.
@@ -45,25 +48,25 @@ pub struct Neighbours<const N: usize> {
 pub struct Neighbour<const N: usize> {
     /// The entity.
     pub id: EntityId,
-    /// The shortest way from the point to it, which may lead round the edge of a wrapping space.
+    /// The shortest vector from the point to the entity. It may cross the edge of a wrapping space.
     pub offset: [f64; N],
 }
 
 impl<const N: usize> Neighbour<N> {
-    /// The length of the offset, to the same bits on every platform.
+    /// The length of the offset. The result is bit for bit the same on every platform.
     pub fn distance(&self) -> f64 {
         let scale = scale_for(self.offset.iter().fold(0.0, |most, x| x.abs().max(most)));
-        squared(self.offset, scale).sqrt() / scale
+        squared_length(self.offset, scale).sqrt() / scale
     }
 }
 
 impl<const N: usize> Neighbours<N> {
-    /// Each entity that is at most `radius` from `point`, once. None is within a radius that is
-    /// negative or NaN. It costs the entities in the cells around, and O(log n) for each row of
-    /// those cells that has any.
+    /// Yields each entity that is at most `radius` from `point`, once. A radius that is negative or
+    /// NaN finds nothing. The cost is O(1) for each entity in the surrounding cells, plus O(log n)
+    /// for each row of those cells that is not empty.
     ///
-    /// They come cell by cell, and by id within a cell. That order is the same for equal worlds,
-    /// so a sum of floats over it is deterministic.
+    /// Entities come cell by cell, and by id within a cell. That order is the same for equal
+    /// worlds, so a sum of floats over the results is deterministic.
     ///
     /// ```
     /// use stillframe::SpatialIndex;
@@ -71,34 +74,41 @@ impl<const N: usize> Neighbours<N> {
     /// # let mut draft = stillframe::Draft::new();
     /// let ids = draft.spawn_batch([([0.0, 0.0],), ([3.0, 4.0],), ([30.0, 40.0],)]);
     /// let places = SpatialIndex::new(5.0, |at: &[f64; 2]| *at).of(&draft);
-    /// let others = places.within([0.0, 0.0], 5.0).filter(|it| it.id != ids[0]);
-    /// assert!(others.map(|it| it.id).eq([ids[1]]));
+    /// let others = places.within([0.0, 0.0], 5.0).filter(|found| found.id != ids[0]);
+    /// assert!(others.map(|found| found.id).eq([ids[1]]));
     /// ```
     #[inline]
     pub fn within(&self, point: [f64; N], radius: f64) -> impl Iterator<Item = Neighbour<N>> {
-        let place = self.grid.place(point).filter(|_| radius >= 0.0);
-        Within { search: place.map(|place| Search::new(self, place, radius)), hits: Hits::NONE }
+        let scanner = match self.grid.normalise(point) {
+            Some(centre) if radius >= 0.0 => Some(RowScanner::new(self, centre, radius)),
+            _ => None,
+        };
+        Within { scanner, hits: Hits::NONE }
     }
 
-    /// The `count` entities that are nearest to `point`, or all if there are fewer: by distance,
-    /// and then by id. It searches [`within`](Self::within) a cell's width, and doubles that until
-    /// it has enough.
+    /// The `count` entities that are nearest to `point`, or all if there are fewer, sorted by
+    /// distance and then by id. It searches [`within`](Self::within) one cell's width, and doubles
+    /// the radius until it has found enough.
     pub fn nearest(&self, point: [f64; N], count: usize) -> impl Iterator<Item = Neighbour<N>> {
-        let has_more = self.table.entries_from(self.table.seek(|_, _| false)).nth(count).is_some();
+        // If every entity is wanted, one unbounded search finds them all.
+        let wants_all = self.tree.entries_from(self.tree.seek(|_, _| false)).nth(count).is_none();
+        let mut radius = if wants_all { f64::INFINITY } else { self.grid.cell_width };
         let mut found = Vec::new();
-        let mut radius = if has_more { self.grid.cell } else { f64::INFINITY };
         while found.len() < count {
             found.clear();
-            found.extend(self.within(point, radius).map(|it| (it.distance(), it)));
+            found.extend(self.within(point, radius).map(|near| (near.distance(), near)));
             if radius.is_infinite() {
                 break;
             }
+            // Once a search visits every cell anyway, a finite radius saves nothing.
             radius =
                 if self.grid.is_covered_by(2.0 * radius) { f64::INFINITY } else { 2.0 * radius };
         }
-        // A root can round two squares to one, and it is by the squares that `within` cuts.
-        let rank = |&(distance, it): &(f64, Neighbour<N>)| {
-            (distance.to_bits(), squared(it.offset, scale_for(distance)).to_bits(), it.id)
+        // Two squared lengths can have the same rounded root. `within` compares the squares, so
+        // break ties by them too. Floats that are not negative sort as their bits do.
+        let rank = |&(distance, near): &(f64, Neighbour<N>)| {
+            let square = squared_length(near.offset, scale_for(distance));
+            (distance.to_bits(), square.to_bits(), near.id)
         };
         if found.len() > count {
             found.select_nth_unstable_by_key(count, rank);
@@ -109,9 +119,12 @@ impl<const N: usize> Neighbours<N> {
     }
 }
 
-/// Unlike `Flatten`, it folds in one place, so that a caller's closure is inlined.
+/// The iterator of [`Neighbours::within`]. It flattens a scanner's batches by hand, because its
+/// `fold`, unlike that of `Flatten`, calls the caller's closure in one place, where it is inlined.
 struct Within<'a, const N: usize> {
-    search: Option<Search<'a, N>>,
+    /// `None` if the centre or the radius is invalid, so that nothing can be found.
+    scanner: Option<RowScanner<'a, N>>,
+    /// What is left of the current batch.
     hits: Hits<'a, N>,
 }
 
@@ -121,93 +134,100 @@ impl<const N: usize> Iterator for Within<'_, N> {
     #[inline]
     fn next(&mut self) -> Option<Neighbour<N>> {
         if self.hits.bits == 0 {
-            self.hits = self.search.as_mut()?.next_hits()?;
+            self.hits = self.scanner.as_mut()?.next_hits()?;
         }
         self.hits.next()
     }
 
     #[inline]
-    fn fold<B, F: FnMut(B, Neighbour<N>) -> B>(self, mut folded: B, mut f: F) -> B {
-        let Self { mut search, mut hits } = self;
+    fn fold<B, F: FnMut(B, Neighbour<N>) -> B>(self, mut acc: B, mut f: F) -> B {
+        let Self { mut scanner, mut hits } = self;
         loop {
             for neighbour in hits {
-                folded = f(folded, neighbour);
+                acc = f(acc, neighbour);
             }
-            let Some(more) = search.as_mut().and_then(Search::next_hits) else { return folded };
+            let Some(more) = scanner.as_mut().and_then(RowScanner::next_hits) else { return acc };
             hits = more;
         }
     }
 }
 
-/// Goes through the rows of a block of cells. From the end of each it leaps to the next that the
-/// following point could lie in, so empty rows cost nothing.
-struct Search<'a, const N: usize> {
+/// Tests the points in a box of cells against a radius, row by row. After each row it skips to the
+/// first row that could hold the tree's next point, so empty rows cost nothing.
+struct RowScanner<'a, const N: usize> {
     neighbours: &'a Neighbours<N>,
-    place: [f64; N],
+    centre: [f64; N],
+    /// The factor that lengths are multiplied by before they are squared. See [`scale_for`].
     scale: f64,
-    /// The square of the radius, at that scale.
-    most: f64,
-    block: Block<N>,
-    /// How many points of a row are sure to lie the same way round the space.
-    batch: usize,
-    /// The rest of a leaf. Empty at the end.
+    /// The square of the scaled radius.
+    max_square: f64,
+    /// The cells that the radius may reach.
+    cells: CellBox<N>,
+    /// How many points of a row may be measured from one [`Viewpoint`]. It is 1 if the box is so
+    /// large that the shortest offsets to the points of one row may cross different edges.
+    batch_len: usize,
+    /// The points of the current leaf that have not been tested. Empty at the end of the tree.
     rest: &'a [Point<N>],
 }
 
-impl<'a, const N: usize> Search<'a, N> {
+impl<'a, const N: usize> RowScanner<'a, N> {
     #[inline]
-    fn new(neighbours: &'a Neighbours<N>, place: [f64; N], radius: f64) -> Self {
-        let block = neighbours.grid.block(place, radius);
-        let batch = if neighbours.grid.is_roomy_for(radius) { NODE_LEN } else { 1 };
-        let first = block.row_from(0).map_or(0, |row| *row.start());
-        let rest = neighbours.table.seek(|&key, _| key < first);
+    fn new(neighbours: &'a Neighbours<N>, centre: [f64; N], radius: f64) -> Self {
+        let cells = neighbours.grid.cells_around(centre, radius);
+        let batch_len = if neighbours.grid.rows_share_viewpoint(radius) { NODE_LEN } else { 1 };
+        let first = cells.row_from(0).map_or(0, |row| *row.start());
+        let rest = neighbours.tree.seek(|&key, _| key < first);
         let scale = scale_for(radius);
-        Self { neighbours, place, scale, most: squared([radius], scale), block, batch, rest }
+        let max_square = squared_length([radius], scale);
+        Self { neighbours, centre, scale, max_square, cells, batch_len, rest }
     }
 
-    /// The next points of which any is within the radius.
+    /// Returns the next batch of points that has at least one within the radius.
     #[inline(never)]
     fn next_hits(&mut self) -> Option<Hits<'a, N>> {
-        let Neighbours { grid, table } = self.neighbours;
-        let Self { scale, most, .. } = *self;
+        let Neighbours { grid, tree } = self.neighbours;
+        let Self { scale, max_square, .. } = *self;
         loop {
             let mut points = self.rest;
-            let (first, last) = self.block.row_from(points.first()?.key)?.into_inner();
+            let (first, last) = self.cells.row_from(points.first()?.key)?.into_inner();
+            // Skip to the start of the row. Search from the root only if it is not in this leaf.
             if points[points.len() - 1].key < first {
-                points = table.seek(|&key, _| key < first);
+                points = tree.seek(|&key, _| key < first);
             } else if points[0].key < first {
-                points = &points[points.partition_point(|it| it.key < first)..];
+                points = &points[points.partition_point(|point| point.key < first)..];
             }
-            let way = grid.way(self.place, points.first()?.value);
-            // A branch on the distance would be mispredicted for a third of the points.
+            let viewpoint = grid.viewpoint(self.centre, points.first()?.value);
+            let batch = &points[..points.len().min(self.batch_len)];
+            // Collect the results as bits. A branch on the distance would be mispredicted for a
+            // third of the points.
             let mut bits = 0;
             let mut tested = 0;
-            for point in
-                points[..points.len().min(self.batch)].iter().take_while(|it| it.key <= last)
-            {
-                bits |= u64::from(squared(way.to(point.value), scale) <= most) << tested;
+            for point in batch.iter().take_while(|point| point.key <= last) {
+                let square = squared_length(viewpoint.offset_to(point.value), scale);
+                bits |= u64::from(square <= max_square) << tested;
                 tested += 1;
             }
             self.rest = match &points[tested..] {
-                [] => table.leaf_after(points.last()?),
+                [] => tree.leaf_after(points.last()?),
                 rest => rest,
             };
             if bits != 0 {
-                return Some(Hits { points, bits, way });
+                return Some(Hits { points, bits, viewpoint });
             }
         }
     }
 }
 
-/// Some points, with a bit for each that is within the radius.
+/// A batch of tested points. It yields those that are within the radius.
 struct Hits<'a, const N: usize> {
     points: &'a [Point<N>],
+    /// Bit `i` is set if `points[i]` is within the radius and has not been yielded yet.
     bits: u64,
-    way: Way<N>,
+    viewpoint: Viewpoint<N>,
 }
 
 impl<const N: usize> Hits<'_, N> {
-    const NONE: Self = Self { points: &[], bits: 0, way: Way::STRAIGHT };
+    const NONE: Self = Self { points: &[], bits: 0, viewpoint: Viewpoint::ZERO };
 }
 
 impl<const N: usize> Iterator for Hits<'_, N> {
@@ -215,20 +235,25 @@ impl<const N: usize> Iterator for Hits<'_, N> {
 
     #[inline]
     fn next(&mut self) -> Option<Neighbour<N>> {
+        // With no bit left the index is 64, which is past the end of any leaf.
         let point = self.points.get(self.bits.trailing_zeros() as usize)?;
+        // Clear the lowest set bit.
         self.bits &= self.bits - 1;
-        Some(Neighbour { id: point.id, offset: self.way.to(point.value) })
+        Some(Neighbour { id: point.id, offset: self.viewpoint.offset_to(point.value) })
     }
 }
 
+/// The squared length of `offset * scale`.
 #[inline(always)]
-fn squared<const N: usize>(offset: [f64; N], scale: f64) -> f64 {
+fn squared_length<const N: usize>(offset: [f64; N], scale: f64) -> f64 {
     offset.into_iter().map(|x| (x * scale) * (x * scale)).reduce(|a, b| a + b).unwrap_or(0.0)
 }
 
-/// A power of two by which lengths like this one can be squared without overflow or underflow.
+/// A factor that lets lengths near `length` be squared without overflow or underflow. It is a power
+/// of two, so multiplying by it is exact.
 #[inline]
 fn scale_for(length: f64) -> f64 {
+    /// 2⁶⁰⁰, written as a biased exponent.
     const LARGE: f64 = f64::from_bits((1023 + 600) << 52);
     match length {
         ..1e-100 => LARGE,

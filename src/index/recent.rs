@@ -1,72 +1,91 @@
-//! Which versions an index keeps.
+//! The eviction policy of an index's cache: least recently used, with a capacity that adapts.
 //!
-//! An index cannot tell which run a world belongs to. So it keeps the latest version of each
-//! thread, and more of the others the further back it has had to reach. One old version lingers
-//! beyond those, or forks that take turns would never be seen to come round again.
+//! An index cannot tell which simulation or fork a world belongs to, so it goes by how it is used:
+//!
+//! - The version that each living thread used last is *pinned*, and is not evicted.
+//! - A version's *depth* is its position in the list, most recent first. A cache hit raises the
+//!   capacity to twice the depth that it reached.
+//! - The oldest unpinned version stays for a while beyond the capacity, as a *probe*. Without it,
+//!   forks that take turns would miss every time, and the capacity would never grow to fit them.
 
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-/// A run that only goes forward still asks for `previous` and `before` in turn.
-const LEAST_ROOM: usize = 2;
-/// Each version can hold a whole table and a whole column.
-const MAX_ROOM: usize = 32;
+/// Even a simulation that only goes forward alternates between two worlds: the last tick's, and a
+/// snapshot from within the current tick.
+const MIN_CAPACITY: usize = 2;
+/// Bounds the memory, since each version can hold a whole tree and a whole column.
+const MAX_CAPACITY: usize = 32;
 
 thread_local! {
-    /// Stands for a thread, for as long as it lives.
+    /// Identifies the current thread. Weak pointers to it die when the thread ends.
     static THREAD: Arc<()> = Arc::default();
 }
 
-/// The lock is never held while a user's code runs.
-pub struct Recent<V>(Mutex<Kept<V>>);
+/// The versions that an index has cached. The lock is never held while a user's code runs.
+pub struct RecentVersions<V>(Mutex<VersionList<V>>);
 
-struct Kept<V> {
-    /// Latest first, each with the thread whose latest it is.
+struct VersionList<V> {
+    /// Most recently used first. A version is pinned while the thread pointer beside it is alive.
     versions: Vec<(Arc<V>, Weak<()>)>,
-    room: usize,
-    /// How many versions have gone while the oldest lingered.
-    passed: usize,
+    /// No version at a depth below this is evicted.
+    capacity: usize,
+    /// How many versions that were newer than the probe have been evicted.
+    evicted_since_probe: usize,
 }
 
-impl<V> Kept<V> {
-    /// The place of the oldest version that is no thread's latest.
-    fn oldest(&self) -> Option<usize> {
-        self.versions.iter().rposition(|(_, owner)| owner.strong_count() == 0)
+impl<V> VersionList<V> {
+    /// The depth of the probe, which is the oldest version that is not pinned.
+    fn probe(&self) -> Option<usize> {
+        self.versions.iter().rposition(|(_, thread)| thread.strong_count() == 0)
     }
 }
 
-impl<V> Recent<V> {
+impl<V> RecentVersions<V> {
     pub fn new() -> Self {
-        Self(Mutex::new(Kept { versions: Vec::new(), room: LEAST_ROOM, passed: 0 }))
+        let list = VersionList { versions: vec![], capacity: MIN_CAPACITY, evicted_since_probe: 0 };
+        Self(Mutex::new(list))
     }
 
-    /// Latest first.
+    /// All cached versions, most recently used first.
     pub fn versions(&self) -> Vec<Arc<V>> {
         self.lock().versions.iter().map(|(version, _)| version.clone()).collect()
     }
 
-    /// Makes `version` the latest. `reach` is the place in the list of the one that it came from.
-    pub fn keep(&self, version: Arc<V>, reach: usize) {
-        let thread = THREAD.try_with(Arc::downgrade).unwrap_or_default();
-        let mut kept = self.lock();
-        let skipped = if kept.oldest() == Some(reach) { mem::take(&mut kept.passed) } else { 0 };
-        kept.room = kept.room.max(2 * (reach + skipped + 1)).min(MAX_ROOM);
+    /// Puts `version` at the front, pins it for this thread, and evicts what no longer fits.
+    /// `depth` is the depth of the cached version that it was made from, or 0 if there was none.
+    pub fn insert(&self, version: Arc<V>, depth: usize) {
+        // A thread that is shutting down has no token, and pins nothing.
+        let this_thread = THREAD.try_with(Arc::downgrade).unwrap_or_default();
+        let mut list = self.lock();
 
-        kept.versions.retain(|(other, _)| !Arc::ptr_eq(other, &version));
-        for (_, owner) in kept.versions.iter_mut().filter(|(_, owner)| owner.ptr_eq(&thread)) {
-            *owner = Weak::new();
+        // A hit on the probe would have been deeper if nothing in front of it had been evicted.
+        let hit_probe = list.probe() == Some(depth);
+        let skipped = if hit_probe { mem::take(&mut list.evicted_since_probe) } else { 0 };
+        list.capacity = list.capacity.max(2 * (depth + skipped + 1)).min(MAX_CAPACITY);
+
+        list.versions.retain(|(other, _)| !Arc::ptr_eq(other, &version));
+        // Unpin the version that this thread used before.
+        for (_, thread) in &mut list.versions {
+            if thread.ptr_eq(&this_thread) {
+                *thread = Weak::new();
+            }
         }
-        kept.versions.insert(0, (version, thread));
+        list.versions.insert(0, (version, this_thread));
 
-        let lingers = kept.passed < MAX_ROOM;
-        let end = kept.oldest().filter(|_| lingers).unwrap_or(kept.versions.len());
-        let beyond = kept.room.min(end)..end;
-        let gone = Vec::from_iter(kept.versions.extract_if(beyond, |it| it.1.strong_count() == 0));
-        kept.passed = if lingers { kept.passed + gone.len() } else { 0 };
-        drop(kept);
+        // Once the probe is older than any capacity could cover, it is evicted like the others.
+        let keeps_probe = list.evicted_since_probe < MAX_CAPACITY;
+        let end = list.probe().filter(|_| keeps_probe).unwrap_or(list.versions.len());
+        let excess = list.capacity.min(end)..end;
+        let unpinned = list.versions.extract_if(excess, |(_, thread)| thread.strong_count() == 0);
+        let evicted = Vec::from_iter(unpinned);
+        list.evicted_since_probe =
+            if keeps_probe { list.evicted_since_probe + evicted.len() } else { 0 };
+        // Unlock first: dropping `evicted` runs the destructors of a user's components.
+        drop(list);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Kept<V>> {
+    fn lock(&self) -> MutexGuard<'_, VersionList<V>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,27 +1,28 @@
-//! Entities by their place.
+//! [`SpatialIndex`], which finds entities by position. Its searches are in [`super::neighbours`].
 
 use std::any::type_name;
 use std::array;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use super::btree::BTree;
 use super::buckets::order_by_bucket;
-use super::follower::{Follower, Scheme};
+use super::cache::{Indexer, TreeCache};
 use super::grid::Grid;
 use super::neighbours::{Neighbours, Point};
-use super::table::Table;
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::world::World;
 
-/// Counting costs a word for each cell, and is quicker than comparing up to so many for each point.
+/// A counting sort needs a counter for each cell. It beats a comparison sort as long as there are
+/// at most this many cells for each point.
 const MAX_CELLS_PER_POINT: u64 = 16;
 
-/// Finds the entities near a point by the position in their `T`, in any world. Space has `N`
-/// dimensions, and is open unless you make it [wrap](Self::wrapping).
+/// Finds the entities of any world that are near a point, by the position in their component `T`.
+/// Space has `N` dimensions, and is open (infinite) unless you make it [wrap](Self::wrapping).
 ///
-/// It is a cache as a [`ValueIndex`](crate::ValueIndex) is, with [the same
-/// costs](crate::ValueIndex#costs). Empty cells take no memory.
+/// Like a [`ValueIndex`](crate::ValueIndex), it is only a cache, and it has [the same
+/// costs](crate::ValueIndex#costs). It sorts entities into a grid whose empty cells take no memory.
 ///
 /// ```
 /// use stillframe::{Draft, SpatialIndex};
@@ -29,30 +30,32 @@ const MAX_CELLS_PER_POINT: u64 = 16;
 /// #[derive(Clone, Debug, PartialEq)]
 /// struct Position([f64; 2]);
 ///
-/// let index = SpatialIndex::new(10.0, |it: &Position| it.0).wrapping([100.0, 100.0]);
+/// let index = SpatialIndex::new(10.0, |position: &Position| position.0).wrapping([100.0, 100.0]);
 /// let mut draft = Draft::new();
 /// let ids = draft.spawn_batch([[98.0, 50.0], [40.0, 50.0]].map(|at| (Position(at),)));
 ///
 /// let neighbours = index.of(&draft);
 /// let near = Vec::from_iter(neighbours.within([1.0, 50.0], 10.0));
 /// assert_eq!((near.len(), near[0].id, near[0].offset), (1, ids[0], [-3.0, 0.0]));
-/// assert!(neighbours.nearest([30.0, 50.0], 5).map(|it| it.id).eq([ids[1], ids[0]]));
+/// assert!(neighbours.nearest([30.0, 50.0], 5).map(|found| found.id).eq([ids[1], ids[0]]));
 /// ```
-pub struct SpatialIndex<T, const N: usize>(Arc<Follower<T, Places<T, N>>>);
+pub struct SpatialIndex<T, const N: usize>(Arc<TreeCache<T, PositionIndexer<T, N>>>);
 
-struct Places<T, const N: usize> {
+/// Makes an entry for each component with a finite position. The key is the number of its cell.
+struct PositionIndexer<T, const N: usize> {
     grid: Grid<N>,
     position: Arc<Position<T, N>>,
 }
 
+/// The user's function, which reads the position from a component.
 type Position<T, const N: usize> = dyn Fn(&T) -> [f64; N] + Send + Sync;
 
 impl<T: Component, const N: usize> SpatialIndex<T, N> {
-    /// An index of an open space. `cell` is the width of the cells that it sorts entities into,
-    /// and is best near the radius that you ask for most.
+    /// An index of an open space. `cell` is the width of the grid's cells. Choose a width near the
+    /// radius that you search with most often.
     ///
-    /// `position` must depend on the value alone. An entity whose position is not finite is
-    /// nowhere, and is never found.
+    /// `position` must depend on the value alone. An entity whose position is not finite is never
+    /// found.
     ///
     /// # Panics
     ///
@@ -82,46 +85,50 @@ impl<T: Component, const N: usize> SpatialIndex<T, N> {
     #[must_use]
     #[track_caller]
     pub fn wrapping(self, size: [f64; N]) -> Self {
-        assert!(size.iter().all(|&it| it > 0.0), "each size must be above 0, not {size:?}");
-        let Places { grid, position } = &self.0.scheme;
-        Self::over(Grid::new(grid.cell, size), position.clone())
+        assert!(size.iter().all(|&side| side > 0.0), "each size must be above 0, not {size:?}");
+        let PositionIndexer { grid, position } = &self.0.indexer;
+        Self::over(Grid::new(grid.cell_width, size), position.clone())
     }
 
-    /// The entities of `world` by place. It [costs](crate::ValueIndex#costs) what has changed.
+    /// The entities of `world` by position. The [cost](crate::ValueIndex#costs) is proportional to
+    /// how much `world` differs from a cached one.
     #[track_caller]
     pub fn of(&self, world: &World) -> Neighbours<N> {
-        Neighbours { grid: self.0.scheme.grid, table: self.0.table_of(world) }
+        Neighbours { grid: self.0.indexer.grid, tree: self.0.tree_of(world) }
     }
 
+    /// An index over `grid`, with an empty cache.
     fn over(grid: Grid<N>, position: Arc<Position<T, N>>) -> Self {
-        Self(Arc::new(Follower::new(Places { grid, position })))
+        Self(Arc::new(TreeCache::new(PositionIndexer { grid, position })))
     }
 }
 
-impl<T, const N: usize> Scheme<T> for Places<T, N> {
+impl<T, const N: usize> Indexer<T> for PositionIndexer<T, N> {
     type Key = u64;
     type Value = [f64; N];
 
-    fn reader(&self) -> impl FnMut(EntityId, &T, &mut Vec<Point<N>>) {
+    fn entry_writer(&self) -> impl FnMut(EntityId, &T, &mut Vec<Point<N>>) {
         |id, value, points| {
-            if let Some(place) = self.grid.place((self.position)(value)) {
-                points.push(Point { key: self.grid.number(place), id, value: place });
+            if let Some(position) = self.grid.normalise((self.position)(value)) {
+                points.push(Point { key: self.grid.cell_number(position), id, value: position });
             }
         }
     }
 
-    fn table(&self, mut points: Vec<Point<N>>) -> Table<u64, [f64; N]> {
+    fn build_tree(&self, mut points: Vec<Point<N>>) -> BTree<u64, [f64; N]> {
+        // Both sorts are stable, so the points of one cell stay in id order.
         if let Some(order) = order_by_counting(&points) {
-            return Table::from_sorted(order.into_iter().map(|at| points[at as usize].clone()));
+            return BTree::from_sorted(order.into_iter().map(|at| points[at as usize].clone()));
         }
         points.sort_by_key(|point| point.key);
-        Table::from_sorted(points.into_iter())
+        BTree::from_sorted(points.into_iter())
     }
 }
 
-/// The order of the points by cell, if the box around them has few enough cells.
+/// Returns the indexes of the points in the order of their cell numbers, by a counting sort.
+/// Returns `None` if their bounding box has too many cells for that to pay off.
 fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<u32>> {
-    let cells = || points.iter().map(|point| Grid::<N>::split(point.key));
+    let cells = || points.iter().map(|point| Grid::<N>::coordinates_of(point.key));
     let mut low = [u64::MAX; N];
     let mut high = [0; N];
     for cell in cells() {
@@ -130,6 +137,7 @@ fn order_by_counting<const N: usize>(points: &[Point<N>]) -> Option<Vec<u32>> {
     }
     let widths: [u64; N] = array::from_fn(|axis| high[axis].saturating_sub(low[axis]) + 1);
     let count = widths.into_iter().try_fold(1, u64::checked_mul)?;
+    // Number the cells of the bounding box without gaps, in the same order as the grid does.
     let bucket = |cell: [u64; N]| {
         (0..N).rfold(0, |bucket, axis| bucket * widths[axis] + cell[axis] - low[axis]) as usize
     };

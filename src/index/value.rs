@@ -1,4 +1,4 @@
-//! Entities by a key of one component.
+//! [`ValueIndex`], which finds entities by keys that are computed from one component.
 
 use std::any::type_name;
 use std::borrow::Borrow;
@@ -6,16 +6,16 @@ use std::fmt::{self, Debug};
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::follower::{Follower, Scheme};
-use super::table::{Entry, Table};
+use super::btree::{BTree, IndexEntry};
+use super::cache::{Indexer, TreeCache};
 use crate::component::Component;
 use crate::id::EntityId;
 use crate::world::World;
 
-/// Finds entities by a key of their `T`, in any world.
+/// Finds the entities of any world by a key that is computed from their component `T`.
 ///
-/// It is only a cache: its answers depend on the world that it is given. So it needs no rollback
-/// and no saving, and a system can capture it. Its clones share what it remembers.
+/// The index is only a cache: its answers depend on nothing but the world that it is given. So it
+/// needs no rollback and no saving, and a system can capture it. Its clones share one cache.
 ///
 /// ```
 /// use stillframe::{Draft, ValueIndex};
@@ -36,16 +36,16 @@ use crate::world::World;
 ///
 /// # Costs
 ///
-/// [`of`](Self::of) starts from the most similar world that it remembers, and reads the pages of
-/// `T` that differ, in both. Where the keys of over an eighth of the values differ, it sorts anew.
+/// [`of`](Self::of) starts from the most similar cached world, and reads both versions of each page
+/// of `T` that differs. If the keys of over an eighth of the values differ, it sorts from scratch.
 ///
-/// It remembers the `T`s and the answers of the latest world of each thread, and of 3 recent ones.
-/// That rises to as many as 33 where forks take turns, or a run goes back. The next write to a page
-/// that it remembers copies that page.
-pub struct ValueIndex<T, K: Ord + Clone>(Arc<Follower<T, Keys<T, K>>>);
+/// The cache holds the `T`s and the sorted keys of the world that each thread used last, and of 3
+/// recent worlds. That number rises to as many as 33 when forks take turns or a simulation goes
+/// back in time. The next write to a page that the cache holds copies that page.
+pub struct ValueIndex<T, K: Ord + Clone>(Arc<TreeCache<T, KeyIndexer<T, K>>>);
 
-/// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so the draft that
-/// it was made of can be edited meanwhile. Cloning is O(1).
+/// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so you can use it
+/// while editing the draft that it came from. Cloning is O(1).
 ///
 /// ```
 /// use stillframe::ValueIndex;
@@ -57,10 +57,12 @@ pub struct ValueIndex<T, K: Ord + Clone>(Arc<Follower<T, Keys<T, K>>>);
 /// assert!(by_age.range(15..).eq([ids[2], ids[0]]));
 /// ```
 #[derive(Clone)]
-pub struct Lookup<K>(Table<K, ()>);
+pub struct Lookup<K>(BTree<K, ()>);
 
-struct Keys<T, K>(Box<AddKeys<T, K>>);
+/// Makes an entry for each distinct key of a component.
+struct KeyIndexer<T, K>(Box<AddKeys<T, K>>);
 
+/// The user's function, which appends a component's keys to a list.
 type AddKeys<T, K> = dyn Fn(&T, &mut Vec<K>) + Send + Sync;
 
 impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
@@ -72,7 +74,7 @@ impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
     /// An index with any number of keys for each value, which `keys` adds to an empty list. A key
     /// that is added twice counts once.
     ///
-    /// With ids as keys, it tells who refers to an entity:
+    /// With ids as keys, the index finds the entities that refer to a given entity:
     ///
     /// ```
     /// use stillframe::{Draft, EntityId, ValueIndex};
@@ -80,7 +82,8 @@ impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
     /// #[derive(Clone, Debug, PartialEq)]
     /// struct Friends(Vec<EntityId>);
     ///
-    /// let admirers = ValueIndex::<Friends, EntityId>::with_keys(|it, keys| keys.extend(&it.0));
+    /// let admirers =
+    ///     ValueIndex::<Friends, EntityId>::with_keys(|friends, keys| keys.extend(&friends.0));
     /// let mut draft = Draft::new();
     /// let cat = draft.spawn(());
     /// let dog = draft.spawn(());
@@ -88,46 +91,51 @@ impl<T: Component, K: Ord + Clone + Send + Sync + 'static> ValueIndex<T, K> {
     /// assert!(admirers.of(&draft).get(&dog).eq([child]));
     /// ```
     pub fn with_keys(keys: impl Fn(&T, &mut Vec<K>) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Follower::new(Keys(Box::new(keys)))))
+        Self(Arc::new(TreeCache::new(KeyIndexer(Box::new(keys)))))
     }
 
-    /// The entities of `world` by key. It [costs](Self#costs) what has changed.
+    /// The entities of `world` by key. The [cost](Self#costs) is proportional to how much `world`
+    /// differs from a cached one.
     #[track_caller]
     pub fn of(&self, world: &World) -> Lookup<K> {
-        Lookup(self.0.table_of(world))
+        Lookup(self.0.tree_of(world))
     }
 }
 
 impl<K: Ord + Clone> Lookup<K> {
-    /// The entities with this key, in ascending id order. O(log n), and O(1) each.
+    /// The entities with this key, in ascending id order. O(log n), plus O(1) for each entity.
     pub fn get<'a, Q>(&'a self, key: &Q) -> impl Iterator<Item = EntityId> + use<'a, K, Q>
     where
         K: Borrow<Q>,
         Q: Ord + ?Sized,
     {
         let start = self.0.seek(|other, _| other.borrow() < key);
+        // The iterator compares with the tree's copy of the key, so it need not borrow `key`.
         let found = start.first().map(|first| &first.key).filter(|&found| found.borrow() == key);
-        self.0.entries_from(start).take_while(move |it| Some(&it.key) == found).map(|it| it.id)
+        let entries = self.0.entries_from(start);
+        entries.take_while(move |entry| Some(&entry.key) == found).map(|entry| entry.id)
     }
 
-    /// The entities with a key in `bounds`, by key and then by id. O(log n), and O(1) each.
+    /// The entities with a key in `bounds`, by key and then by id. O(log n), plus O(1) for each.
     ///
-    /// An entity comes once for each such key. A range that ends before it starts has none.
+    /// An entity appears once for each of its keys in the range. A range that ends before it starts
+    /// is empty.
     pub fn range(&self, bounds: impl RangeBounds<K>) -> impl Iterator<Item = EntityId> {
         let start = self.0.seek(|key, _| match bounds.start_bound() {
             Bound::Included(start) => key < start,
             Bound::Excluded(start) => key <= start,
             Bound::Unbounded => false,
         });
-        self.0.entries_from(start).take_while(move |it| bounds.contains(&it.key)).map(|it| it.id)
+        let entries = self.0.entries_from(start);
+        entries.take_while(move |entry| bounds.contains(&entry.key)).map(|entry| entry.id)
     }
 }
 
-impl<T, K: Ord + Clone> Scheme<T> for Keys<T, K> {
+impl<T, K: Ord + Clone> Indexer<T> for KeyIndexer<T, K> {
     type Key = K;
     type Value = ();
 
-    fn reader(&self) -> impl FnMut(EntityId, &T, &mut Vec<Entry<K, ()>>) {
+    fn entry_writer(&self) -> impl FnMut(EntityId, &T, &mut Vec<IndexEntry<K, ()>>) {
         let mut keys = Vec::new();
         move |id, value, entries| {
             (self.0)(value, &mut keys);
@@ -136,14 +144,15 @@ impl<T, K: Ord + Clone> Scheme<T> for Keys<T, K> {
                 keys.dedup();
             }
             while let Some(key) = keys.pop() {
-                entries.push(Entry { key, id, value: () });
+                entries.push(IndexEntry { key, id, value: () });
             }
         }
     }
 
-    fn table(&self, mut entries: Vec<Entry<K, ()>>) -> Table<K, ()> {
+    fn build_tree(&self, mut entries: Vec<IndexEntry<K, ()>>) -> BTree<K, ()> {
+        // The sort is stable, so entries with equal keys stay in id order.
         entries.sort_by(|a, b| a.key.cmp(&b.key));
-        Table::from_sorted(entries.into_iter())
+        BTree::from_sorted(entries.into_iter())
     }
 }
 
