@@ -1,85 +1,149 @@
-//! The two tables of a study: a row for each run, and a row for each tick of each run.
+//! Gathers a study's results into two tables: `runs`, with a row for each run, and `measures`, with
+//! a row for each tick of each finished run.
+//!
+//! A table's columns must be known before its first row. So the results are read twice: first to
+//! *survey* which fields occur, and then to write the rows. Only one is in memory at a time.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hasher};
-use std::path::Path;
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
-use super::folder::{Folder, TABLES};
-use super::run::Run;
+use super::folder::Folder;
+use super::run::StudyRun;
+use super::terminal::{print, tell};
 use crate::files::Replacement;
 use crate::reflect::Value;
 use crate::tables::{ColumnType, EncodedRows, KeyCell, Layout, Table, TableFormat};
 
-#[derive(Default)]
-pub struct Findings {
-    /// How many runs have no result.
-    pub missing: usize,
-    /// Whether there are replicates, and those of each scenario have the same measures.
-    pub ignores_seed: bool,
-}
-
-/// It holds one result at a time.
-pub fn gather(folder: &Folder, runs: &[Run], format: TableFormat) -> Result<Findings> {
+/// Writes both tables in the `wanted` format, prints their paths, and warns of anything suspicious.
+/// Returns how many runs have no result.
+pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> Result<usize> {
+    // For each format, the layouts of the parameters and of the measures.
+    let mut layouts = Vec::new();
     let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
-    let mut parameters = if has_parameters { Layout::whole() } else { Layout::default() };
-    let mut measures = Layout::whole();
-    let mut are_done = Vec::new();
+    for &format in TableFormat::value_variants() {
+        let [runs_path, _] = folder.table_paths(format);
+        // Tables that exist in another format are rewritten too, or they would go stale.
+        if format == wanted || runs_path.exists() {
+            let parameters = if has_parameters { Layout::whole() } else { Layout::default() };
+            layouts.push((format, parameters, Layout::whole()));
+        }
+    }
+    // Survey the results, and note the numbers of the runs that have one.
+    let mut finished = HashSet::new();
     for run in runs {
         let result = folder.result(run)?;
-        if format.has_columns() {
+        // JSON Lines has no columns, and so needs no survey.
+        let to_survey = layouts.iter_mut().filter(|(format, ..)| format.has_columns());
+        for (_, parameters, measures) in to_survey {
             parameters.survey(&run.parameters.encode()).context("the parameters")?;
-            let mut all = result.iter().flat_map(|it| &it.measures);
-            all.try_for_each(|it| measures.survey(&it.encode())).context("the measure")?;
+            for measure in result.iter().flat_map(|result| &result.measures) {
+                measures.survey(&measure.encode()).context("the measure")?;
+            }
         }
-        are_done.push(result.is_some());
+        finished.extend(result.map(|_| run.number));
     }
 
     folder.claim()?;
-    let paths = TABLES.map(|table| folder.table_file(table, format));
-    let begin = |path: &Path, own_keys: &[_], layout| {
-        let names =
-            ["run", "scenario", "replicate"].map(|it| (it, ColumnType::up_to(runs.len() as u64)));
-        let keys = [&names, own_keys].concat();
-        let table = || Table::new(format, &keys, layout, Replacement::begin(path)?, false);
-        table().map_err(|error| error.in_file(path))
-    };
+    // Begin each table with its key columns, which come before those of the user's fields.
     let first_tick = folder.study.warm_up;
-    let run_keys = [("seed", ColumnType::up_to(u64::MAX)), ("checksum", ColumnType::Text)];
-    let tick_keys = [("tick", ColumnType::up_to(first_tick + folder.study.ticks))];
-    let mut of_runs = begin(&paths[0], &run_keys, parameters)?;
-    let mut of_ticks = begin(&paths[1], &tick_keys, measures)?;
+    let [run, scenario, replicate] =
+        ["run", "scenario", "replicate"].map(|name| (name, ColumnType::up_to(runs.len() as u64)));
+    let seed = ("seed", ColumnType::up_to(u64::MAX));
+    let tick = ("tick", ColumnType::up_to(first_tick + folder.study.ticks));
+    let run_keys = [run, scenario, replicate, seed, ("checksum", ColumnType::Text)];
+    let mut tables = Vec::new();
+    for (format, parameters, measures) in layouts {
+        let [runs_path, measures_path] = folder.table_paths(format);
+        tables.push([
+            TableFile::create(runs_path, format, &run_keys, parameters)?,
+            TableFile::create(measures_path, format, &[run, scenario, replicate, tick], measures)?,
+        ]);
+    }
 
-    let mut courses = HashSet::new();
-    for (run, &is_done) in runs.iter().zip(&are_done) {
-        // One that another process has finished meanwhile was not surveyed.
-        let result = if is_done { folder.result(run)? } else { None };
-        let names = [run.number, run.scenario, run.replicate].map(KeyCell::Number);
-        let checksum = result.as_ref().map_or(KeyCell::Null, |it| KeyCell::Word(&it.checksum));
-        let mut row = EncodedRows::default();
-        let mut ticks = EncodedRows::default();
+    // The scenarios that have results, and a hash of each distinct series of measures in each.
+    let mut scenarios = HashSet::new();
+    let mut distinct_series = HashSet::new();
+    let hasher = RandomState::new();
+    for run in runs {
+        // A result that another process has added since the survey may not fit the columns.
+        let result = if finished.contains(&run.number) { folder.result(run)? } else { None };
+        let checksum = result.as_ref().map_or(KeyCell::Null, |done| KeyCell::Word(&done.checksum));
         let keys = [KeyCell::Number(run.seed.to_bits()), checksum];
-        of_runs.encode(&keys, &run.parameters.encode(), &mut row)?;
-        if let Some(result) = &result {
-            let mut course = DefaultHasher::new();
-            for (tick, measure) in (first_tick..=u64::MAX).zip(&result.measures) {
-                let measure = measure.encode();
-                course.write(&measure);
-                of_ticks.encode(&[KeyCell::Number(tick)], &measure, &mut ticks)?;
-            }
-            courses.insert((run.scenario, course.finish()));
+        let series =
+            Vec::from_iter(result.iter().flat_map(|done| &done.measures).map(Value::encode));
+        for [runs_table, measures_table] in &mut tables {
+            runs_table.write(run, [(&keys, &run.parameters.encode())])?;
+            let ticks = (first_tick..=u64::MAX).map(|tick| [KeyCell::Number(tick)]);
+            measures_table.write(run, ticks.zip(&series))?;
         }
-        of_runs.write(&names, &row.into()).map_err(|error| error.in_file(&paths[0]))?;
-        of_ticks.write(&names, &ticks.into()).map_err(|error| error.in_file(&paths[1]))?;
+        if result.is_some() {
+            scenarios.insert(run.scenario);
+            distinct_series.insert((run.scenario, hasher.hash_one(series)));
+        }
     }
-    for (table, path) in [of_runs, of_ticks].into_iter().zip(&paths) {
-        table.finish().and_then(|file| Ok(file.commit()?)).map_err(|error| error.in_file(path))?;
+    // Finish every table before printing, which fails if the reader of the output has gone.
+    let paths: Result<Vec<_>> = tables.into_iter().flatten().map(TableFile::finish).collect();
+    for path in paths? {
+        print(&format!("wrote {}", path.display()))?;
     }
-    let done = are_done.iter().filter(|&&is_done| is_done).count();
-    let scenarios = HashSet::<_>::from_iter(courses.iter().map(|it| it.0)).len();
-    Ok(Findings {
-        missing: runs.len() - done,
-        ignores_seed: done > scenarios && courses.len() == scenarios,
-    })
+
+    let missing = runs.len() - finished.len();
+    if missing > 0 {
+        tell(&format!("warning: {missing} of {} runs are missing from the measures", runs.len()));
+    }
+    // Some scenario has several results, yet none has two that differ.
+    if finished.len() > scenarios.len() && distinct_series.len() == scenarios.len() {
+        tell(
+            "warning: all replicates measure the same: do the systems draw from the `Seed` resource?",
+        );
+    }
+    Ok(missing)
+}
+
+/// A table that is being written to a temporary file, which replaces `path` when it is finished.
+struct TableFile {
+    table: Table<Replacement>,
+    path: PathBuf,
+}
+
+impl TableFile {
+    /// Begins a table with the columns `keys`, followed by the columns of `layout`.
+    fn create(
+        path: PathBuf,
+        format: TableFormat,
+        keys: &[(&'static str, ColumnType)],
+        layout: Layout,
+    ) -> Result<Self> {
+        let create = || Table::new(format, keys, layout, Replacement::begin(&path)?, false);
+        Ok(Self { table: create().map_err(|error| error.in_file(&path))?, path })
+    }
+
+    /// Appends rows that begin with the numbers of `run`, its scenario and its replicate. Each item
+    /// of `rows` has a row's other keys, and the encoded value that fills its remaining columns.
+    fn write<'a>(
+        &mut self,
+        run: &StudyRun,
+        rows: impl IntoIterator<Item = (impl AsRef<[KeyCell<'a>]>, impl AsRef<[u8]>)>,
+    ) -> Result<()> {
+        let mut encoded = EncodedRows::default();
+        for (keys, value) in rows {
+            self.table.encode(keys.as_ref(), value.as_ref(), &mut encoded)?;
+        }
+        let numbers = [run.number, run.scenario, run.replicate].map(KeyCell::Number);
+        Ok(self
+            .table
+            .write(&numbers, &encoded.into())
+            .map_err(|error| error.in_file(&self.path))?)
+    }
+
+    /// Completes the table and moves it into place. Returns its path.
+    fn finish(self) -> Result<PathBuf> {
+        let committed = self.table.finish().and_then(|file| Ok(file.commit()?));
+        committed.map_err(|error| error.in_file(&self.path))?;
+        Ok(self.path)
+    }
 }

@@ -1,4 +1,4 @@
-//! What a user states about an ensemble.
+//! [`Study`], the builder with which a user describes an ensemble of runs.
 
 use std::fmt::{self, Debug};
 use std::sync::Arc;
@@ -10,10 +10,11 @@ use crate::reflect::{Registry, Value, cbor};
 use crate::simulation::{Schedule, Seed, SystemResult};
 use crate::world::{Draft, World};
 
-/// An ensemble of runs: each scenario, several times over, from one warm start.
+/// An ensemble of runs of one model. Each *scenario* (a row of parameters) is run once for each
+/// *replicate* (a seed), and all runs start from the same warmed-up world.
 ///
-/// [`main`](Self::main) makes a program of it, which does the runs and writes their tables. The
-/// [manual](crate::manual::ensembles) has its commands, and how to spread it over a cluster.
+/// [`main`](Self::main) turns the study into a program that does the runs and writes their tables.
+/// The [manual](crate::manual::ensembles) lists its commands, and shows how to use a cluster.
 ///
 /// ```
 /// use stillframe::{Draft, Registry, Schedule, Seed, Study};
@@ -47,36 +48,43 @@ pub struct Study {
     pub(super) version: u32,
     pub(super) registry: Registry,
     pub(super) schedule: Schedule,
+    /// The world before the warm-up.
     pub(super) start: World,
     pub(super) seed: Seed,
+    /// The number of ticks in the warm-up.
     pub(super) warm_up: u64,
+    /// The number of ticks in each run, after the warm-up.
     pub(super) ticks: u64,
     pub(super) scenarios: Vec<Scenario>,
     pub(super) replicates: u32,
     pub(super) measure: Box<Measure>,
 }
 
+/// One row of the table of parameters.
 pub(super) struct Scenario {
+    /// The row, or why it could not be encoded. The error is reported when the study is run.
     pub parameters: Result<Value>,
     pub set_up: Box<SetUp>,
 }
 
+/// The user's set-up, bound to one scenario's row.
 type SetUp = dyn Fn(&mut Draft, Seed) -> SystemResult + Send + Sync;
+/// The user's measure, with its result converted to an untyped value.
 type Measure = dyn Fn(&World) -> Result<Value> + Send + Sync;
 
 impl Study {
-    /// One run of 100 ticks from `start`, which measures nothing.
+    /// A study with a single run of 100 ticks from `start`, which measures nothing.
     ///
     /// `start` must be the same each time that the program is started. Runs begin from a save of
-    /// it, so `registry` must know its types, and [transient](Registry::register_transient) values
-    /// are left behind.
+    /// it, so `registry` must know its types, and its [transient](Registry::register_transient)
+    /// values are lost.
     pub fn new(
         registry: &Registry,
         name: impl Into<String>,
         schedule: Schedule,
         start: World,
     ) -> Self {
-        let as_it_is = Scenario { parameters: Ok(Value::Null), set_up: Box::new(|_, _| Ok(())) };
+        let no_set_up = Scenario { parameters: Ok(Value::Null), set_up: Box::new(|_, _| Ok(())) };
         Self {
             name: name.into(),
             version: 1,
@@ -86,27 +94,29 @@ impl Study {
             seed: Seed::new(0),
             warm_up: 0,
             ticks: 100,
-            scenarios: vec![as_it_is],
+            scenarios: vec![no_set_up],
             replicates: 1,
             measure: Box::new(|_| Ok(Value::Null)),
         }
     }
 
-    /// The version of the model, by default 1. Results of another are refused. Raise it whenever
-    /// your systems, set-up or measure change: a study does a few finished runs again, and may miss a
-    /// change that those do not show.
+    /// The version of the model, by default 1. Results of another version are refused.
+    ///
+    /// Raise it whenever your systems, set-up or measure change. A study does repeat a few finished
+    /// runs to detect such a change, but misses one that does not show in those runs.
     pub fn version(self, version: u32) -> Self {
         Self { version, ..self }
     }
 
-    /// What all chance starts from, by default `Seed::new(0)`. During the warm-up it is the world's
-    /// `Seed` resource. In replicate `n` of every scenario, that is its [`child`](Seed::child) `n`.
+    /// The root of all randomness, by default `Seed::new(0)`. It is the world's `Seed` resource
+    /// during the warm-up. In replicate `n` of every scenario, the resource is this seed's
+    /// [`child`](Seed::child) `n`.
     pub fn seed(self, seed: Seed) -> Self {
         Self { seed, ..self }
     }
 
-    /// How many ticks are simulated once, for all runs to go on from. By default none. They
-    /// come before any scenario's set-up, so the start must have all that the systems need.
+    /// How many ticks are simulated once, before the runs branch off. By default there are none.
+    /// They come before any scenario's set-up, so the start must have all that the systems need.
     pub fn warm_up(self, ticks: u64) -> Self {
         Self { warm_up: ticks, ..self }
     }
@@ -119,8 +129,8 @@ impl Study {
     /// The table of parameters, with a row for each scenario. Each field becomes a column of the
     /// table `runs`.
     ///
-    /// `set_up` begins each run: it puts the row into the warm world, say as a resource. It is also
-    /// given the run's seed.
+    /// `set_up` is called at the start of each run, to put the row into the warmed-up world, for
+    /// example as a resource. It is also given the run's seed.
     pub fn scenarios<P: Serialize + Send + Sync + 'static>(
         self,
         rows: impl IntoIterator<Item = P>,
@@ -129,7 +139,7 @@ impl Study {
         let set_up = Arc::new(set_up);
         let depth = self.registry.limits.depth;
         let scenarios = rows.into_iter().map(|row| {
-            let parameters = value(&row, depth);
+            let parameters = to_value(&row, depth);
             let set_up = set_up.clone();
             Scenario { parameters, set_up: Box::new(move |draft, seed| set_up(draft, &row, seed)) }
         });
@@ -137,19 +147,20 @@ impl Study {
     }
 
     /// How often each scenario is run, by default once. Each replicate has a [seed](Self::seed) of
-    /// its own, which is the same in all scenarios, so that they can be compared in pairs.
+    /// its own, which is the same in all scenarios. So scenarios can be compared seed by seed.
     pub fn replicates(self, count: u32) -> Self {
         Self { replicates: count, ..self }
     }
 
-    /// What to note after the set-up and after each tick. Each field becomes a column of the table
-    /// `measures`. A run holds its measures in memory until it ends.
+    /// The function that measures the world after the set-up and after each tick. Each field of its
+    /// result becomes a column of the table `measures`. A run holds its measures in memory until it
+    /// ends.
     pub fn measure<M: Serialize>(
         self,
         measure: impl Fn(&World) -> M + Send + Sync + 'static,
     ) -> Self {
         let depth = self.registry.limits.depth;
-        Self { measure: Box::new(move |world| value(&measure(world), depth)), ..self }
+        Self { measure: Box::new(move |world| to_value(&measure(world), depth)), ..self }
     }
 }
 
@@ -164,7 +175,8 @@ impl Debug for Study {
     }
 }
 
-fn value(typed: &impl Serialize, depth: usize) -> Result<Value> {
+/// Converts a user's value to an untyped one. Fails if it nests deeper than `depth`.
+fn to_value(typed: &impl Serialize, depth: usize) -> Result<Value> {
     let mut bytes = Vec::new();
     cbor::encode(typed, &mut bytes, depth)?;
     Ok(Value::decode(&bytes))

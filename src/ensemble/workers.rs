@@ -1,131 +1,133 @@
-//! Doing runs on this machine's cores.
+//! Simulates a study's runs in parallel on this machine: the missing runs, and a sample of the
+//! finished ones to check that the model has not changed.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::{io, thread};
 
-use anyhow::{Result, anyhow};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use anyhow::{Result, anyhow, bail};
+use indicatif::ProgressBar;
 
 use super::folder::Folder;
 use super::outcome::Outcome;
-use super::run::Run;
-use crate::tables::printable;
-use crate::world::World;
+use super::run::StudyRun;
+use super::terminal::{progress_bar, tell};
 
-/// That of a main thread on Linux, where the model has probably run before.
+/// The stack of a run's thread is as large as a main thread's on Linux, where the model has
+/// probably been run before.
 const STACK_BYTES: usize = 8 << 20;
-/// So many finished runs are done again even if there is less to do.
-const LEAST_CHECKED: usize = 2;
+/// At least this many scenarios with a finished run are checked, even if fewer will get new
+/// results. Two cover both ends of the table of parameters, and each costs a whole run.
+const MIN_CHECKED_SCENARIOS: usize = 2;
 
-/// Does those of the runs that have no result. Returns how many of them failed.
-pub fn do_missing(folder: &Folder, runs: &[Run], threads: usize) -> Result<usize> {
+/// Simulates those of `runs` that have no result, and saves their results. A run that fails is
+/// reported, and the others go on. Returns how many failed.
+pub fn run_missing(folder: &Folder, runs: &[StudyRun], threads: usize) -> Result<usize> {
     let mut missing = Vec::new();
     for run in runs {
-        missing.extend(folder.result(run)?.is_none().then_some(run));
+        // Load each result, so that a foreign or damaged one is refused before any work is done.
+        if folder.result(run)?.is_none() {
+            missing.push(run);
+        }
     }
     tell(&format!("{} of {} runs to do", missing.len(), runs.len()));
     if missing.is_empty() {
         return Ok(0);
     }
-    let warm = warm(folder)?;
-    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(missing.len() as u64));
-    let [ended, failed] = [(); 2].map(|()| AtomicUsize::new(0));
+    let warm = folder.warm_world()?;
+    let bar = bar_for_runs(folder, missing.len());
+    let ended = AtomicUsize::new(0);
+    let failed = AtomicUsize::new(0);
     in_parallel(&missing, threads, |run| {
-        let outcome = apart(run, || {
-            let (measures, checksum) = run.measure(&warm, || bar.inc(1))?;
-            folder.keep(run, measures, checksum)
+        let saved = on_own_thread(run, || {
+            folder.save_result(run, Outcome::of(folder.identity.clone(), run, warm, &bar)?)
         });
-        failed.fetch_add(outcome.is_err().into(), Relaxed);
-        let end = outcome.map_or_else(|it| format!("failed: {it:#}"), |()| "is done".into());
-        let count = || ended.fetch_add(1, Relaxed) + 1;
-        bar.suspend(|| tell(&format!("[{}/{}] {run} {end}", count(), missing.len())));
+        failed.fetch_add(saved.is_err().into(), Relaxed);
+        let status = saved.map_or_else(|error| format!("failed: {error:#}"), |()| "is done".into());
+        // Count while the bar is suspended, which holds its lock, so that the lines are in order.
+        bar.suspend(|| {
+            let count = ended.fetch_add(1, Relaxed) + 1;
+            tell(&format!("[{count}/{}] {run} {status}", missing.len()));
+        });
     })?;
     Ok(failed.into_inner())
 }
 
-pub fn warm(folder: &Folder) -> Result<World> {
-    let mut shown = None;
-    folder.warm(|| shown.get_or_insert_with(|| bar(folder.study.warm_up)).inc(1))
-}
-
-/// Does some finished runs again in full, to see that the model is still theirs.
+/// Simulates some finished runs again in full, and fails if one no longer gives its saved result.
+/// `runs` are all the study's runs, and `wanted` are those that this process has been asked for.
 ///
-/// A change may show in only one scenario. So it takes one run of each scenario to which the
-/// `wanted` runs will add a result. To those it adds the first and the last scenario, if they are
-/// fewer than two.
-pub fn check_model(folder: &Folder, runs: &[Run], wanted: &[Run], threads: usize) -> Result<()> {
-    let mut done = BTreeMap::new();
+/// A change of the model may show in only one scenario. So this checks one finished run of each
+/// scenario to which `wanted` will add a result. If those are fewer than two, it adds the first and
+/// then the last of the other scenarios.
+pub fn check_model(
+    folder: &Folder,
+    runs: &[StudyRun],
+    wanted: &[StudyRun],
+    threads: usize,
+) -> Result<()> {
+    // The first finished run of each scenario.
+    let mut finished = BTreeMap::new();
     for run in runs.iter().filter(|run| folder.has_result(run)) {
-        done.entry(run.scenario).or_insert(run);
+        finished.entry(run.scenario).or_insert(run);
     }
     let to_do = wanted.iter().filter(|run| !folder.has_result(run));
-    let mut samples = Vec::from_iter(to_do.filter_map(|run| done.remove(&run.scenario)));
-    let others = [done.pop_first(), done.pop_last()].into_iter().flatten().map(|(_, run)| run);
-    samples.extend(others.take(LEAST_CHECKED.saturating_sub(samples.len())));
+    let mut samples = Vec::from_iter(to_do.filter_map(|run| finished.remove(&run.scenario)));
+    let others = [finished.pop_first(), finished.pop_last()].into_iter().flatten();
+    let shortfall = MIN_CHECKED_SCENARIOS.saturating_sub(samples.len());
+    samples.extend(others.map(|(_, run)| run).take(shortfall));
     if samples.is_empty() {
         return Ok(());
     }
-    // The warm-up claims the folder. So the results are read first, which refuses another study's.
+    // Warming up claims the folder. So load the results first, which refuses another study's.
     let mut results = Vec::new();
     for run in samples {
         results.extend(folder.result(run)?.map(|result| (run, result)));
     }
 
-    let warm = warm(folder)?;
-    let bar = bar(folder.study.ticks.saturating_add(1).saturating_mul(results.len() as u64));
-    let refusal = OnceLock::new();
+    let warm = folder.warm_world()?;
+    let bar = bar_for_runs(folder, results.len());
+    let first_failure = OnceLock::new();
     in_parallel(&results, threads, |(run, result)| {
-        if refusal.get().is_none()
-            && let Err(error) = check_one(run, result, &warm, &bar)
+        // One failure settles the matter, so no further run is begun after it.
+        if first_failure.get().is_none()
+            && let Err(error) = on_own_thread(run, || result.reproduce(run, warm, &bar))
         {
-            _ = refusal.set(error);
+            first_failure.get_or_init(|| (*run, error));
         }
     })?;
-    refusal.into_inner().map_or(Ok(()), Err)
+    let Some((run, error)) = first_failure.into_inner() else { return Ok(()) };
+    bail!(
+        "{run} is done, but {error:#}. If the model has changed, raise its version and choose \
+         another folder with --out. If not, it is not deterministic"
+    )
 }
 
-fn check_one(run: &Run, result: &Outcome, warm: &World, bar: &ProgressBar) -> Result<()> {
-    let checked = apart(run, || run.check(warm, &result.measures, &result.checksum, || bar.inc(1)));
-    checked.map_err(|error| {
-        anyhow!(
-            "{run} is done, but {error:#}. If the model has changed, raise its version and choose \
-             another folder with --out. If not, it is not deterministic"
-        )
-    })
-}
-
-fn in_parallel<T: Sync>(runs: &[T], threads: usize, visit: impl Fn(&T) + Sync) -> io::Result<()> {
-    let begun = AtomicUsize::new(0);
+/// Calls `visit` for each item, on up to `threads` threads that each take the next item when they
+/// are free. Fails if a thread cannot be started.
+fn in_parallel<T: Sync>(items: &[T], threads: usize, visit: impl Fn(&T) + Sync) -> io::Result<()> {
+    let next = AtomicUsize::new(0);
     let work = || {
-        while let Some(run) = runs.get(begun.fetch_add(1, Relaxed)) {
-            visit(run);
+        while let Some(item) = items.get(next.fetch_add(1, Relaxed)) {
+            visit(item);
         }
     };
     thread::scope(|scope| {
         let start = |_| thread::Builder::new().spawn_scoped(scope, work).map(drop);
-        (0..threads.min(runs.len())).try_for_each(start)
+        (0..threads.min(items.len())).try_for_each(start)
     })
 }
 
-/// Writes a line to standard error. The runs go on whether or not anybody reads it.
-pub fn tell(line: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(line));
-}
-
-/// On a thread of its own, so that no panic in a user's type can take other runs with it.
-fn apart(run: &Run, work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
+/// Does `work` on a new thread that is named after the run, and waits for it. A panic in a user's
+/// type then becomes this run's error, and cannot stop other runs.
+fn on_own_thread(run: &StudyRun, work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     let thread = thread::Builder::new().name(format!("run {}", run.number)).stack_size(STACK_BYTES);
     thread::scope(|scope| {
         thread.spawn_scoped(scope, work)?.join().map_err(|_| anyhow!("it panicked"))?
     })
 }
 
-/// It shows only on a terminal.
-fn bar(ticks: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left");
-    let bar = ProgressBar::new(ticks).with_finish(ProgressFinish::AndClear);
-    bar.with_style(style.expect("the template is right"))
+/// A progress bar for `count` runs, each of which advances it at its set-up and at each tick.
+fn bar_for_runs(folder: &Folder, count: usize) -> ProgressBar {
+    progress_bar(folder.study.ticks.saturating_add(1).saturating_mul(count as u64))
 }

@@ -1,4 +1,4 @@
-//! Testing each tick of a replay by its fingerprint.
+//! Gives a replay a [`Fingerprinter`] as its hasher, so that it can check ticks by their hashes.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
@@ -13,19 +13,20 @@ use crate::reflect::Registry;
 use crate::world::World;
 
 impl<I: Clone> Replay<I> {
-    /// From now on each tick is fingerprinted as it is made, and the first that later comes out
-    /// otherwise is [an error](ReplayError::Diverged) that names its components. Ticks that were
-    /// made before get their hashes when they are next simulated.
+    /// From now on, fingerprints each tick as it is made. A tick that gives a different world when
+    /// it is simulated again is [an error](ReplayError::Diverged), which names the components that
+    /// differ. Ticks that were made before this call get their hashes when they are next simulated.
     ///
-    /// It keeps 32 bits of each fingerprint, and 16 for each name. Hashes that the replay has
-    /// already stay, so use one set of names throughout.
+    /// The replay keeps 32 bits of each world's fingerprint, and 16 bits for each registered name.
+    /// Hashes that it has already are kept, so register the types under the same names throughout.
     pub fn check_with(&mut self, registry: &Registry) {
         self.hasher = Some(Box::new(Fingerprinter::new(registry)));
         self.hashes_each_tick = true;
     }
 
-    /// From now on, ticks that are simulated again are compared by their fingerprints. New ticks
-    /// cost no more than before. A registry that the replay has already stays.
+    /// From now on, compares ticks that are simulated again by their fingerprints. New ticks are
+    /// not hashed, so they cost no more than before. Does nothing if the replay has a hasher
+    /// already.
     pub(crate) fn compare_with(&mut self, registry: &Registry) {
         self.hasher.get_or_insert_with(|| Box::new(Fingerprinter::new(registry)));
     }
@@ -33,6 +34,7 @@ impl<I: Clone> Replay<I> {
 
 impl Hasher for Fingerprinter {
     fn digest(&mut self, world: &World) -> Result<Digest, ReplayError> {
+        // Zero stands for a missing hash, so a hash that is truncated to zero becomes 1.
         let mut names = BTreeMap::new();
         let whole = self.fingerprint_by_names(world, |name, hash| {
             names.insert(name.into(), NonZeroU16::new(hash as u16).unwrap_or(NonZeroU16::MIN));

@@ -1,4 +1,9 @@
-//! The worlds and the edits that a replay keeps, and which of the worlds go first.
+//! The worlds that a replay caches, and the policy by which it evicts them.
+//!
+//! A tick's *spacing* is the largest power of two that divides its offset from the first tick. Its
+//! *distance* is how far it lies from the latest tick or from the tick last asked for, whichever is
+//! nearer. Its *priority* is proportional to spacing ÷ distance, and it is *wanted* if that is at
+//! least 1. So checkpoints are dense around those two ticks, and ever sparser further away.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -6,35 +11,43 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use super::edits::{Edits, KeptEdit};
+use rpds::RedBlackTreeMapSync;
+
+use super::edits::ReplayEdit;
+use crate::change::Edit;
 use crate::world::{Budget, Measured, Weights, World};
 
-/// A world is wanted while it lies at most this many times its spacing away. A step back then
-/// simulates about four ticks.
-const REACH: f64 = 4.0;
-/// Any distance over this part of the run counts as the same, so the far worlds are evenly spread,
-/// and about four times as many as the near ones.
-const HORIZON: f64 = 1.0 / 64.0;
-/// No tick counts as nearer to the latest than this, so a run that does not look back keeps one
-/// world in 16. Keeping one takes longer than a step, which would otherwise reuse its memory while
-/// warm.
-const NEAREST: u64 = 64;
-/// What a checkpoint takes beside its worlds. A tree's nodes are about half full.
+/// A tick is wanted while its distance is at most this many times its spacing. Stepping back by one
+/// tick then simulates about four ticks.
+const DISTANCE_PER_SPACING: f64 = 4.0;
+/// Distances are capped at this fraction of the run's length. So the far checkpoints are evenly
+/// spread, and there are about four times as many of them as of the near ones.
+const MAX_DISTANCE_FRACTION: f64 = 1.0 / 64.0;
+/// The distance to the latest tick counts as at least this, so a run that never looks back keeps
+/// one world in 16. Keeping a world costs more time than a step, because the next step cannot reuse
+/// that world's memory while it is still in the CPU's cache.
+const MIN_DISTANCE_TO_LATEST: u64 = 64;
+/// The memory of a checkpoint apart from its worlds: an entry in a map whose nodes are about half
+/// full, and an `Arc` with its two counts.
 const ENTRY_BYTES: usize = 2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>();
 
+/// The world at the end of one tick.
 #[derive(Clone)]
 pub struct Checkpoint {
+    /// The world after the tick's systems and edits.
     pub world: World,
-    /// If it was edited, what the systems had made.
+    /// If the tick has edits, the world before them.
     pub unedited: Option<World>,
 }
 
 impl Checkpoint {
+    /// The checkpoint of a tick that has no edits.
     pub fn new(world: World) -> Self {
         Self { world, unedited: None }
     }
 
-    pub fn outcome(&self) -> &World {
+    /// The world as the tick's systems left it, whether or not the tick has edits.
+    pub fn before_edits(&self) -> &World {
         self.unedited.as_ref().unwrap_or(&self.world)
     }
 
@@ -43,37 +56,45 @@ impl Checkpoint {
     }
 }
 
-/// The first is the start, and the last is as far as the run has been simulated. Those two always
-/// stay. The edits are here since they count against the same limit.
+/// The edits of each edited tick, in the order in which they were made. Cloning is O(1).
+type EditsByTick = RedBlackTreeMapSync<u64, Vec<ReplayEdit>>;
+
+/// A replay's checkpoints, and its edits, which count against the same byte limit.
+///
+/// The first checkpoint is the start, and the latest is as far as the run has been simulated. Those
+/// two are never evicted. A parameter `overhead` is the bytes of the replay's inputs and hashes,
+/// which also count against the limit.
 #[derive(Clone)]
 pub struct Checkpoints {
-    /// Two replays have the same pointer at a tick only if they share all up to there.
+    /// Two replays hold the same `Arc` at a tick only if their whole pasts agree up to that tick.
     by_tick: BTreeMap<u64, Arc<Checkpoint>>,
-    edits: Edits,
+    edits: EditsByTick,
     /// The tick that was last asked for.
-    pub asked: Option<u64>,
+    pub focus: Option<u64>,
+    /// The byte limit, and the running count of the worlds and edits.
     budget: Budget,
-    /// Whether the last is kept only until the next one comes, and so is not in the budget.
-    is_last_passing: bool,
-    /// What the last world that went into the budget added to it. That stands for a passing one.
-    added: usize,
+    /// Whether the latest checkpoint is kept only until the next one comes. Such a temporary
+    /// checkpoint is not in the budget, which saves measuring a world at every tick.
+    is_latest_temporary: bool,
+    /// By how many bytes the budget grew when it last took in a latest checkpoint. This serves as
+    /// the estimated size of a temporary one.
+    last_growth: usize,
 }
 
 impl Checkpoints {
+    /// Only the start, with no byte limit.
     pub fn new(tick: u64, start: World) -> Self {
-        let by_tick = [(tick, Checkpoint::new(start).into())].into();
-        let (edits, budget) = Default::default();
-        Self { by_tick, edits, asked: None, budget, is_last_passing: false, added: 0 }
+        Self {
+            by_tick: [(tick, Checkpoint::new(start).into())].into(),
+            edits: EditsByTick::default(),
+            focus: None,
+            budget: Budget::default(),
+            is_latest_temporary: false,
+            last_growth: 0,
+        }
     }
 
-    /// A copy that has no limit and so counts nothing, with the limit that this has.
-    #[cfg(feature = "live")]
-    pub fn uncounted(&self) -> (Self, Option<usize>) {
-        let by_tick = self.by_tick.clone();
-        let budget = self.budget.without_limit();
-        (Self { by_tick, edits: self.edits.clone(), budget, ..*self }, self.budget.limit())
-    }
-
+    /// The checkpoints in a range of ticks, in ascending order.
     pub fn range(
         &self,
         ticks: impl RangeBounds<u64>,
@@ -89,156 +110,197 @@ impl Checkpoints {
         self.range(..).next().expect("the start stays").0
     }
 
-    /// `tick` is not before the first.
+    /// The last checkpoint at or before `tick`. Panics if `tick` is before the start.
     pub fn at_or_before(&self, tick: u64) -> (u64, &Arc<Checkpoint>) {
         self.range(..=tick).next_back().expect("the start stays")
     }
 
-    pub fn last(&self) -> (u64, &Arc<Checkpoint>) {
+    pub fn latest(&self) -> (u64, &Arc<Checkpoint>) {
         self.at_or_before(u64::MAX)
     }
 
+    /// The first checkpoint after `tick`.
     pub fn after(&self, tick: u64) -> Option<(u64, Arc<Checkpoint>)> {
-        self.range((Excluded(tick), Unbounded)).next().map(|(tick, it)| (tick, it.clone()))
+        self.range((Excluded(tick), Unbounded)).next().map(|(tick, next)| (tick, next.clone()))
     }
 
-    /// Keeps a world, and drops others for it. `overhead` counts against the limit too.
+    /// Adds or replaces the checkpoint of a tick, and evicts others as needed.
     pub fn insert(&mut self, tick: u64, checkpoint: Arc<Checkpoint>, overhead: usize) {
-        let is_latest = tick > self.last().0;
-        if is_latest && mem::take(&mut self.is_last_passing) {
+        let is_latest = tick > self.latest().0;
+        if is_latest && mem::take(&mut self.is_latest_temporary) {
             self.by_tick.pop_last();
         }
-        let is_passing = is_latest && checkpoint.unedited.is_none() && !self.wants(tick);
-        if is_passing && !self.is_over(overhead) {
+        // The fast path for a run that goes forward: most of its worlds are never measured.
+        let is_temporary = is_latest && checkpoint.unedited.is_none() && !self.wants(tick);
+        if is_temporary && !self.lacks_headroom(overhead) {
             self.by_tick.insert(tick, checkpoint);
-            self.is_last_passing = true;
+            self.is_latest_temporary = true;
             return;
         }
-        self.count_last();
+        self.count_latest();
         let before = self.budget.counted();
         checkpoint.worlds().for_each(|world| self.budget.hold(world));
         if is_latest {
-            self.added = self.budget.counted() - before;
+            self.last_growth = self.budget.counted() - before;
         }
-        let old = self.by_tick.insert(tick, checkpoint);
-        old.iter().flat_map(|it| it.worlds()).for_each(|world| self.budget.release(world));
-        self.thin(overhead);
+        if let Some(replaced) = self.by_tick.insert(tick, checkpoint) {
+            replaced.worlds().for_each(|world| self.budget.release(world));
+        }
+        self.evict(overhead);
     }
 
-    fn count_last(&mut self) {
-        if mem::take(&mut self.is_last_passing) {
-            let last = self.last().1.clone();
-            self.budget.hold(&last.world);
+    /// If the latest checkpoint is temporary, makes it an ordinary one that the budget counts.
+    fn count_latest(&mut self) {
+        if mem::take(&mut self.is_latest_temporary) {
+            let latest = self.latest().1.clone();
+            self.budget.hold(&latest.world);
         }
     }
 
-    /// Drops those after `after`, up to and with `last`.
+    /// Removes the checkpoints with `after < tick <= last`.
     pub fn remove(&mut self, after: u64, last: u64) {
         while let Some((tick, old)) = self.after(after).filter(|&(tick, _)| tick <= last) {
-            self.count_last();
+            // The budget can release only a world that it has counted.
+            self.count_latest();
             self.by_tick.remove(&tick);
             old.worlds().for_each(|world| self.budget.release(world));
         }
     }
 
-    pub fn edits(&self) -> &Edits {
-        &self.edits
+    /// The ticks that have edits, in ascending order.
+    pub fn edited_ticks(&self) -> impl DoubleEndedIterator<Item = u64> {
+        self.edits.keys().copied()
     }
 
-    pub fn add_edit(&mut self, tick: u64, edit: KeptEdit) {
+    /// The edits of a tick, in the order in which they were made.
+    pub fn edits_at(&self, tick: u64) -> &[ReplayEdit] {
+        self.edits.get(&tick).map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds an edit after a tick's other edits. The caller must update the affected checkpoints.
+    pub fn add_edit(&mut self, tick: u64, edit: ReplayEdit) {
         self.budget.hold(&*edit.changes);
-        self.edits.push(tick, edit);
+        match self.edits.get_mut(&tick) {
+            Some(edits) => edits.push(edit),
+            None => self.edits.insert_mut(tick, vec![edit]),
+        }
     }
 
+    /// Removes all edits of a tick. The caller must update the affected checkpoints.
     pub fn remove_edits(&mut self, tick: u64) {
-        self.edits.at(tick).iter().for_each(|edit| self.budget.release(&*edit.changes));
-        self.edits.remove(tick);
-    }
-
-    /// Takes over the edits of a later state of the same replay.
-    #[cfg(feature = "live")]
-    pub fn set_edits(&mut self, edits: &Edits) {
-        if !self.edits.is_shared_with(edits) {
-            edits.all().for_each(|edit| self.budget.hold(edit));
-            self.edits.all().for_each(|edit| self.budget.release(edit));
-            self.edits = edits.clone();
+        for edit in self.edits.get(&tick).into_iter().flatten() {
+            self.budget.release(&*edit.changes);
         }
+        self.edits.remove_mut(&tick);
     }
 
+    /// Whether a checkpoint at this tick would be kept, if the byte limit allows.
     pub fn wants(&self, tick: u64) -> bool {
-        self.worth()(tick) >= 1.0
+        self.priorities()(tick) >= 1.0
     }
 
-    /// Drops those that are not wanted, and then the least wanted until the limit is kept.
-    pub fn thin(&mut self, overhead: usize) {
-        let worth = self.worth();
-        let last = self.last().0;
+    /// Evicts the checkpoints that are not wanted, and then those with the lowest priority until
+    /// there is room under the limit for one more world.
+    pub fn evict(&mut self, overhead: usize) {
+        let priority_of = self.priorities();
+        let latest = self.latest().0;
         loop {
-            let spare = self.range(..last).skip(1);
-            let least =
-                spare.map(|(tick, _)| (worth(tick), tick)).min_by(|a, b| a.0.total_cmp(&b.0));
-            let is_over = self.is_over(overhead);
-            let Some((_, tick)) = least.filter(|it| is_over || it.0 < 1.0) else { return };
-            self.remove(tick - 1, tick);
+            let evictable = self.range(..latest).skip(1).map(|(tick, _)| (priority_of(tick), tick));
+            match evictable.min_by(|(a, _), (b, _)| a.total_cmp(b)) {
+                Some((priority, tick)) if priority < 1.0 || self.lacks_headroom(overhead) => {
+                    self.remove(tick - 1, tick);
+                }
+                _ => return,
+            }
         }
     }
 
-    pub fn keep_to_limit(&mut self, overhead: usize) {
-        if self.budget.is_exceeded(overhead + self.own_bytes() + self.passing_bytes()) {
-            self.thin(overhead);
+    /// Like [`evict`](Self::evict), but does nothing, in O(1), unless the limit is exceeded.
+    pub fn enforce_limit(&mut self, overhead: usize) {
+        if self.budget.is_exceeded(overhead + self.uncounted_bytes()) {
+            self.evict(overhead);
         }
     }
 
-    /// It leaves room for a passing world.
-    fn is_over(&self, overhead: usize) -> bool {
-        self.budget.is_exceeded(overhead + self.own_bytes() + ENTRY_BYTES + self.added)
+    /// Whether a temporary checkpoint on top of the counted ones would exceed the limit.
+    fn lacks_headroom(&self, overhead: usize) -> bool {
+        let entries = (self.by_tick.len() + 1) * ENTRY_BYTES;
+        self.budget.is_exceeded(overhead + entries + self.last_growth)
     }
 
-    /// How much the world of a tick is wanted. Its *spacing* is the largest power of two that
-    /// divides its place in the run, so the ticks that are wanted far away are among those wanted
-    /// near by.
-    fn worth(&self) -> impl Fn(u64) -> f64 + use<> {
+    /// Returns a function from a tick to its priority. The ticks that are wanted far away are a
+    /// subset of those wanted nearby, so a run that moves on never needs a world that it evicted.
+    fn priorities(&self) -> impl Fn(u64) -> f64 + use<> {
         let first = self.first_tick();
-        let last = self.last().0;
-        let asked = self.asked;
-        let horizon = (last - first) as f64 * HORIZON;
+        let latest = self.latest().0;
+        let focus = self.focus;
+        let max_distance = (latest - first) as f64 * MAX_DISTANCE_FRACTION;
         move |tick| {
-            let place = tick - first;
-            let to_latest = tick.abs_diff(last).max(NEAREST);
-            let distance = asked.map_or(to_latest, |asked| tick.abs_diff(asked).min(to_latest));
-            REACH * (place & place.wrapping_neg()) as f64 / (distance as f64).min(horizon)
+            let offset = tick - first;
+            // The lowest set bit.
+            let spacing = offset & offset.wrapping_neg();
+            let to_latest = tick.abs_diff(latest).max(MIN_DISTANCE_TO_LATEST);
+            let distance = focus.map_or(to_latest, |focus| tick.abs_diff(focus).min(to_latest));
+            DISTANCE_PER_SPACING * spacing as f64 / (distance as f64).min(max_distance)
         }
     }
 
+    /// Changes the limit. It evicts nothing.
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
-        self.count_last();
-        self.budget.set(bytes, held(&self.by_tick, &self.edits));
+        self.count_latest();
+        self.budget.set(bytes, contents(&self.by_tick, &self.edits));
     }
 
+    /// Changes the weights, and measures everything again if there is a limit. It evicts nothing.
     pub fn set_weights(&mut self, weights: Weights) {
-        self.count_last();
-        self.budget.set_weights(weights, held(&self.by_tick, &self.edits));
+        self.count_latest();
+        self.budget.set_weights(weights, contents(&self.by_tick, &self.edits));
     }
 
+    /// The heap memory of the checkpoints and the edits. O(1) if there is a limit.
     pub fn bytes(&self) -> usize {
-        let held = held(&self.by_tick, &self.edits);
-        self.budget.bytes(held).saturating_add(self.own_bytes() + self.passing_bytes())
+        let counted = self.budget.bytes(contents(&self.by_tick, &self.edits));
+        counted.saturating_add(self.uncounted_bytes())
     }
 
-    fn passing_bytes(&self) -> usize {
-        if self.is_last_passing && self.budget.counted() > 0 { self.added } else { 0 }
-    }
-
-    fn own_bytes(&self) -> usize {
-        self.by_tick.len() * ENTRY_BYTES
+    /// The memory that the budget does not count: the map's entries, and a temporary world.
+    fn uncounted_bytes(&self) -> usize {
+        // With no limit there is no running count, and `Budget::bytes` measures every world.
+        let is_missing = self.is_latest_temporary && self.budget.counted() > 0;
+        self.by_tick.len() * ENTRY_BYTES + if is_missing { self.last_growth } else { 0 }
     }
 }
 
-/// All that counts against the limit.
-fn held<'a>(
+/// Sharing with the live viewer.
+#[cfg(feature = "live")]
+impl Checkpoints {
+    /// Returns a copy that has no limit, and so no running count to clone, and the limit of `self`.
+    pub fn without_limit(&self) -> (Self, Option<usize>) {
+        let by_tick = self.by_tick.clone();
+        let budget = self.budget.without_limit();
+        (Self { by_tick, edits: self.edits.clone(), budget, ..*self }, self.budget.limit())
+    }
+
+    /// Replaces the edits by those of `later`, which is a later state of the same replay.
+    pub fn copy_edits_from(&mut self, later: &Self) {
+        if !self.edits.ptr_eq(&later.edits) {
+            all_changes(&later.edits).for_each(|changes| self.budget.hold(changes));
+            all_changes(&self.edits).for_each(|changes| self.budget.release(changes));
+            self.edits = later.edits.clone();
+        }
+    }
+}
+
+/// The changes of every edit of every tick.
+fn all_changes(edits: &EditsByTick) -> impl Iterator<Item = &Edit> {
+    edits.values().flatten().map(|edit| &*edit.changes)
+}
+
+/// Every world and every edit, for a budget to measure.
+fn contents<'a>(
     by_tick: &'a BTreeMap<u64, Arc<Checkpoint>>,
-    edits: &'a Edits,
+    edits: &'a EditsByTick,
 ) -> impl Iterator<Item = &'a dyn Measured> {
     let worlds = by_tick.values().flat_map(|checkpoint| checkpoint.worlds());
-    worlds.map(|world| world as &dyn Measured).chain(edits.all().map(|edit| edit as _))
+    worlds.map(|world| world as &dyn Measured).chain(all_changes(edits).map(|edit| edit as _))
 }

@@ -1,14 +1,13 @@
-//! Why a replay could not give or change a tick.
+//! [`ReplayError`]: why a replay could not return or change a tick.
 
 use std::error::Error;
-use std::fmt::{self, Display};
 
 use crate::simulation::StepError;
 
 pub type Result<T> = std::result::Result<T, ReplayError>;
 
-/// Why a [`Replay`](crate::Replay) could not give or change a tick. Its ticks, inputs and edits are
-/// then as they were.
+/// Why a [`Replay`](crate::Replay) could not return or change a tick. After an error, the replay's
+/// ticks, inputs and edits are unchanged.
 ///
 /// ```
 /// use stillframe::{Replay, ReplayError, Schedule, World};
@@ -25,13 +24,13 @@ pub enum ReplayError {
     NoSuchTick {
         /// The tick that was asked for.
         tick: u64,
-        /// The replay's first.
+        /// The replay's first tick.
         first_tick: u64,
-        /// Its last.
+        /// The replay's last tick.
         last_tick: u64,
     },
 
-    /// An input was given for the first tick, which none has made.
+    /// An input was given for the first tick. That tick is the start, and is not made by an input.
     #[error("tick {tick} is the start, and has no input: use `edit` to change it")]
     #[non_exhaustive]
     NoInput {
@@ -43,9 +42,9 @@ pub enum ReplayError {
     #[error(transparent)]
     Step(#[from] StepError),
 
-    /// The past before an [edit](crate::Replay::edit) has changed so that it cannot be made again.
-    /// That tick and the later ones fail so until the past is changed back, or the edit is
-    /// [removed](crate::Replay::remove_edit).
+    /// An [edit](crate::Replay::edit) can no longer be applied, because the ticks before it have
+    /// changed. The edited tick and all later ones give this error until the past is changed back,
+    /// or the edit is [removed](crate::Replay::remove_edit).
     #[error(
         "the edit of tick {tick} no longer fits, since {cause}: \
          change the past back, or call `remove_edit({tick})`"
@@ -54,24 +53,25 @@ pub enum ReplayError {
     EditFailed {
         /// The tick that was edited.
         tick: u64,
-        /// What stands in its way.
+        /// Why the edit cannot be applied.
         cause: String,
     },
 
-    /// A tick was simulated again, and came out otherwise.
+    /// A tick was simulated again, and gave a different world than the first time.
     #[error(
-        "{}, in {}: the systems have changed, or depend on more than the world and the input",
-        Ticks(*last_equal_tick, *tick),
+        "tick {tick} came out otherwise than before{}, in {}: \
+         the systems have changed, or depend on more than the world and the input",
+        last_equal_note(*last_equal_tick, *tick),
         if components.is_empty() { "ids, GUIDs or hierarchy".into() } else { components.join(", ") },
     )]
     #[non_exhaustive]
     Diverged {
         /// The first tick that was seen to differ.
         tick: u64,
-        /// The last that was seen to be the same. Where ticks have hashes, it is the one before.
+        /// The last tick that was seen to be the same. If the ticks have hashes, it is `tick - 1`.
         last_equal_tick: u64,
-        /// The components and resources that differ: by their registered names if the replay checks
-        /// with a registry, and else by those of their types.
+        /// The components and resources that differ. These are their registered names if the replay
+        /// checks with a registry, and otherwise the names of their types.
         components: Vec<String>,
     },
 
@@ -80,16 +80,10 @@ pub enum ReplayError {
     File(Box<dyn Error + Send + Sync>),
 }
 
-/// The last tick that was the same, and the first that was not.
-struct Ticks(u64, u64);
-
-impl Display for Ticks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(equal, tick) = *self;
-        write!(f, "tick {tick} came out otherwise than before")?;
-        if tick - equal > 1 {
-            write!(f, " (tick {equal} is the last that was seen to agree)")?;
-        }
-        Ok(())
+/// The part of a message that names the last equal tick. It is empty if that is the previous tick.
+fn last_equal_note(last_equal_tick: u64, tick: u64) -> String {
+    match tick - last_equal_tick {
+        0 | 1 => String::new(),
+        _ => format!(" (tick {last_equal_tick} is the last that was seen to agree)"),
     }
 }

@@ -1,4 +1,7 @@
-//! What each tick came out as, in a few bytes.
+//! A few bytes of hash for each tick of a replay, which show whether the tick is reproduced when it
+//! is simulated again.
+//!
+//! A *name* here is the name under which a component or resource type is registered.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat_n;
@@ -6,99 +9,113 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use crate::paged::PagedVec;
 
-/// A few bits of a world's fingerprint, which tell whether it differs, and fewer of each name's,
-/// which tell where.
+/// A truncated fingerprint of one world. No hash is zero, so an `Option` of one takes no more room.
 pub struct Digest {
+    /// The hash of the whole world, which tells whether two worlds differ.
     pub whole: NonZeroU32,
+    /// The hash of the values of each name, which tells where two worlds differ.
     pub names: BTreeMap<String, NonZeroU16>,
 }
 
 impl Digest {
-    /// `None` if they agree, and else the names in which they do not.
+    /// `None` if the whole hashes agree, and otherwise the names whose hashes differ.
     pub fn differences(&self, other: &Self) -> Option<Vec<String>> {
-        (self.whole != other.whole).then(|| self.differing_names(other).cloned().collect())
+        (self.whole != other.whole).then(|| self.differing_names(other))
     }
 
-    pub fn differing_names<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
-        let all = BTreeSet::from_iter(self.names.keys().chain(other.names.keys()));
-        all.into_iter().filter(|name| self.names.get(*name) != other.names.get(*name))
+    /// The names whose hashes differ, or that only one of the digests has, in sorted order.
+    pub fn differing_names(&self, other: &Self) -> Vec<String> {
+        let all = BTreeSet::from_iter(self.names.keys().chain(other.names.keys())).into_iter();
+        all.filter(|name| self.names.get(*name) != other.names.get(*name)).cloned().collect()
     }
 }
 
-/// Digests by the position of their inputs, in a column for each name. Any may be missing.
+/// The digests of a replay's ticks, stored as one column for each name. A digest has the same index
+/// as its tick's input, so index 0 is the tick after the first. Any digest may be missing.
 #[derive(Clone, Default)]
 pub struct Hashes {
     whole: PagedVec<Option<NonZeroU32>>,
     names: BTreeMap<String, PagedVec<Option<NonZeroU16>>>,
-    outdated: Option<Box<Outdated>>,
-}
-
-/// The hashes from a file that was written before some types changed their layout. Those of the
-/// other names still hold.
-#[derive(Clone)]
-struct Outdated {
-    hashes: Hashes,
+    /// The hashes from a file that was written before some types changed their layout. Of these,
+    /// only the hashes of names outside `changed_names` are still valid.
+    outdated: Option<Box<Hashes>>,
+    /// The names of the types whose layout has changed since `outdated` was written.
     changed_names: BTreeSet<String>,
 }
 
 impl Hashes {
-    /// Sets these aside, to be compared only in the names that are not among `changed_names`.
-    #[cfg(feature = "files")]
-    pub fn into_outdated(self, changed_names: BTreeSet<String>) -> Self {
-        Self {
-            outdated: Some(Box::new(Outdated { hashes: self, changed_names })),
-            ..Self::default()
-        }
+    /// The hash of the whole world at an index. Unlike [`get`](Self::get), it does not allocate.
+    pub fn whole(&self, index: usize) -> Option<NonZeroU32> {
+        *self.whole.get(index)?
     }
 
-    /// The names in which a digest differs from the outdated one at its position, if it has one.
-    pub fn outdated_differences(&self, at: usize, digest: &Digest) -> Vec<String> {
-        let Some(outdated) = &self.outdated else { return Vec::new() };
-        let Some(old) = outdated.hashes.get(at) else { return Vec::new() };
-        let names = digest.differing_names(&old);
-        names.filter(|name| !outdated.changed_names.contains(*name)).cloned().collect()
-    }
-
-    pub fn get(&self, at: usize) -> Option<Digest> {
-        let whole = (*self.whole.get(at)?)?;
+    /// Reassembles the digest at an index.
+    pub fn get(&self, index: usize) -> Option<Digest> {
+        let whole = self.whole(index)?;
+        let columns = self.names.iter();
         let names =
-            self.names.iter().filter_map(|(name, it)| Some((name.clone(), (*it.get(at)?)?)));
+            columns.filter_map(|(name, column)| Some((name.clone(), (*column.get(index)?)?)));
         Some(Digest { whole, names: names.collect() })
     }
 
-    pub fn contains(&self, at: usize) -> bool {
-        self.whole.get(at).is_some_and(Option::is_some)
+    /// The names in which `digest` differs from the digest at an index. Empty if there is none.
+    pub fn differing_names(&self, index: usize, digest: &Digest) -> Vec<String> {
+        self.get(index).map(|stored| digest.differing_names(&stored)).unwrap_or_default()
     }
 
-    #[cfg(feature = "files")]
-    pub fn first_missing(&self) -> usize {
-        self.whole.iter().take_while(|it| it.is_some()).count()
+    /// Like [`differing_names`](Self::differing_names), for the outdated hashes that are still
+    /// valid.
+    pub fn outdated_differences(&self, index: usize, digest: &Digest) -> Vec<String> {
+        let Some(outdated) = &self.outdated else { return Vec::new() };
+        let mut names = outdated.differing_names(index, digest);
+        names.retain(|name| !self.changed_names.contains(name));
+        names
     }
 
-    /// There must be none at that position.
-    pub fn insert(&mut self, at: usize, Digest { whole, names }: Digest) {
-        set(&mut self.whole, at, whole);
-        names.into_iter().for_each(|(name, it)| set(self.names.entry(name).or_default(), at, it));
+    /// Stores a digest at an index that has none yet.
+    pub fn insert(&mut self, index: usize, digest: Digest) {
+        set_padded(&mut self.whole, index, digest.whole);
+        for (name, hash) in digest.names {
+            set_padded(self.names.entry(name).or_default(), index, hash);
+        }
     }
 
+    /// Drops the digests from index `len` on, including outdated ones.
     pub fn truncate(&mut self, len: usize) {
         self.whole.truncate(len);
         self.names.values_mut().for_each(|column| column.truncate(len));
-        self.outdated.iter_mut().for_each(|outdated| outdated.hashes.truncate(len));
+        self.outdated.iter_mut().for_each(|outdated| outdated.truncate(len));
     }
 
+    /// An estimate of the heap memory that the hashes take.
     pub fn bytes(&self) -> usize {
-        let outdated = self.outdated.as_ref().map_or(0, |outdated| outdated.hashes.bytes());
+        let outdated = self.outdated.as_ref().map_or(0, |outdated| outdated.bytes());
         list_bytes(&self.whole) + self.names.values().map(list_bytes).sum::<usize>() + outdated
     }
 }
 
-fn set<T: Clone>(column: &mut PagedVec<Option<T>>, at: usize, value: T) {
-    column.extend(repeat_n(None, (at + 1).saturating_sub(column.len())));
-    column[at] = Some(value);
+#[cfg(feature = "files")]
+impl Hashes {
+    /// Marks all these hashes as outdated. They are then compared only in the names that are not
+    /// among `changed_names`, and every tick counts as having no digest.
+    pub fn into_outdated(self, changed_names: BTreeSet<String>) -> Self {
+        Self { outdated: Some(Box::new(self)), changed_names, ..Self::default() }
+    }
+
+    /// The lowest index that has no digest.
+    pub fn first_missing(&self) -> usize {
+        self.whole.iter().take_while(|hash| hash.is_some()).count()
+    }
 }
 
-/// In O(1). The header of a page and its place in the tree take under a byte for each item.
+/// Sets `column[index]`, after padding the column with `None` if it is too short.
+fn set_padded<T: Clone>(column: &mut PagedVec<Option<T>>, index: usize, value: T) {
+    column.extend(repeat_n(None, (index + 1).saturating_sub(column.len())));
+    column[index] = Some(value);
+}
+
+/// Estimates the heap memory of a list in O(1), without what its items point to. The page headers
+/// and the tree above them take under one byte for each item.
 pub fn list_bytes<T>(list: &PagedVec<T>) -> usize {
     list.len() * (size_of::<T>() + 1)
 }

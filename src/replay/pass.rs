@@ -1,36 +1,50 @@
-//! Simulating ticks again, and making sure that they come out as they did.
+//! Reading a replay: simulating ticks again, and checking that they give the same worlds as before.
+//!
+//! Every read is a *pass* that simulates forward from a checkpoint, which is a cached world. A tick
+//! of a pass is *confirmed* once it is known to be right, which happens in one of three ways:
+//!
+//! - Its world matches the hash that is stored for the tick.
+//! - The pass goes on to the next checkpoint, and reproduces that.
+//! - It lies after the latest checkpoint, so there is no earlier result that it could contradict.
+//!
+//! A pass runs on until every world that it has handed out is confirmed.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::checkpoints::Checkpoint;
+use super::edits::apply_edits;
 use super::error::{ReplayError, Result};
 use super::hashes::Digest;
 use super::run::Replay;
-use crate::simulation::Start;
 use crate::storage::Likeness;
 use crate::time::{Frame, Stage};
 use crate::world::World;
 
-/// A way forward through the ticks of a replay.
+/// One forward simulation through the ticks of a replay. It adds checkpoints as it goes. When it is
+/// dropped, it removes those that it could not confirm.
 struct Pass<'a, I> {
     replay: &'a mut Replay<I>,
+    /// The tick that the pass has reached.
     tick: u64,
-    /// The world at that tick.
+    /// The world of `tick`.
     current: Checkpoint,
+    /// How strictly a world is compared with a checkpoint, if it cannot be compared by hash.
     likeness: Likeness,
-    /// The next world that was kept. If there is none, the ticks ahead have yet to happen.
+    /// The checkpoint to check against next, with its tick. `None` once the pass is beyond the
+    /// latest. The pass holds it, since the replay may evict it meanwhile.
     next: Option<(u64, Arc<Checkpoint>)>,
-    /// The last tick that is known to be right. What is kept after it goes if the pass ends early.
+    /// The last confirmed tick.
     confirmed: u64,
-    /// The digests of the ticks after `confirmed`, by their positions. They are kept once those
-    /// ticks are confirmed.
-    digests: Vec<(usize, Digest)>,
+    /// New digests of the ticks after `confirmed`, each with its index in the replay's hashes. They
+    /// are stored there once their ticks are confirmed.
+    pending_digests: Vec<(usize, Digest)>,
 }
 
 /// Reading.
 impl<I: Clone> Replay<I> {
-    /// The world at a tick. It costs a seek, unless that world is kept.
+    /// The world at a tick. It costs a [seek](Self#it-shows-only-what-happened), unless that world
+    /// is kept.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -50,22 +64,25 @@ impl<I: Clone> Replay<I> {
     ///
     /// # Errors
     ///
-    /// If there is no such tick, or one on the way fails, comes out otherwise than before, or has an
-    /// edit that no longer fits.
+    /// If there is no such tick, or if a tick that has to be simulated fails, gives a different
+    /// world than before, or has an edit that can no longer be applied.
     pub fn at(&mut self, tick: u64) -> Result<World> {
         self.checkpoint_at(tick).map(|checkpoint| checkpoint.world)
     }
 
+    /// Like [`at`](Self::at), but also gives the world before the tick's edits.
     pub(crate) fn checkpoint_at(&mut self, tick: u64) -> Result<Checkpoint> {
         self.check_tick(tick)?;
+        // Checkpoints are kept densely around the focus. They are around the last tick anyway.
         if tick != self.last_tick() {
-            self.checkpoints.asked = Some(tick);
+            self.checkpoints.focus = Some(tick);
         }
         self.seek(tick)
     }
 
-    /// Like [`at`](Self::at), with the world after each system, whether or not the schedule keeps
-    /// those. Give each frame to a `Recorder`, and the `stillframe` command sees every tick.
+    /// Like [`at`](Self::at), but also gives the world after each system, whether or not the
+    /// schedule [keeps stages](crate::Schedule::keep_stages). To let the `stillframe` command see
+    /// every tick, give each frame to a `Recorder`.
     ///
     /// ```
     /// use stillframe::{Replay, Schedule, World};
@@ -88,83 +105,77 @@ impl<I: Clone> Replay<I> {
         self.frame_after(tick, &previous, true).map(|(frame, _)| frame)
     }
 
-    /// Simulates every tick from the start, and so finds the first at which the systems part from
-    /// the run. Without a registry it compares the kept worlds by `==` and by their `Debug` texts.
+    /// Simulates every tick from the start, to find the first that the systems do not reproduce.
+    /// Without a registry, it compares the kept worlds by `==` and by their `Debug` texts.
     ///
     /// # Errors
     ///
-    /// The first tick that fails, or comes out otherwise than before.
+    /// The error of the first tick that fails, or gives a different world than before.
     pub fn verify(&mut self) -> Result<()> {
         let ticks = self.first_tick()..=self.last_tick();
-        self.play_with(Likeness::Identical, ticks, |_, _| None::<()>).map(drop)
+        self.play(Likeness::Identical, ticks, |_, _| None::<()>).map(drop)
     }
 
-    /// Simulates one tick again, and keeps nothing. It is tested only if it has a hash or a kept
-    /// world. An edit is a stage of its own.
+    /// Simulates `tick` again from `previous`, and returns its frame and its checkpoint without
+    /// storing either. The result is checked only if this very tick has a hash or a checkpoint.
+    /// With `keeps_stages`, the frame has a stage for each system, and one for the tick's edits.
     pub(crate) fn frame_after(
         &mut self,
         tick: u64,
         previous: &Checkpoint,
-        staged: bool,
+        keeps_stages: bool,
     ) -> Result<(Frame, Checkpoint)> {
-        let mut frame = self.simulate(tick, previous, &self.inputs[self.position(tick)], staged)?;
+        let input = &self.inputs[self.input_index(tick)];
+        let mut frame = self.simulate(tick, previous, input, keeps_stages)?;
         let kept = self.checkpoints.get(tick).cloned();
-        let last_equal = self.checkpoints.at_or_before(tick - 1).0;
-        self.test(tick, &frame.world, kept.as_deref(), last_equal, Likeness::Equal)?;
-        let edited = self.edited(tick, frame.world)?;
-        if staged && edited.unedited.is_some() {
+        let (last_equal, _) = self.checkpoints.at_or_before(tick - 1);
+        self.check_world(tick, &frame.world, kept.as_deref(), last_equal, Likeness::Equal)?;
+        let edited = self.with_edits(tick, frame.world)?;
+        if keeps_stages && edited.unedited.is_some() {
             frame.stages.push(Stage::new("edit", edited.world.clone()));
         }
         frame.world = edited.world.clone();
         Ok((frame, edited))
     }
 
-    /// Runs the systems of a tick.
+    /// Runs the systems and observers of `tick` on `previous`, which is the checkpoint of the tick
+    /// before. It neither checks the result, nor applies the edits of `tick`.
     pub(super) fn simulate(
         &self,
         tick: u64,
         previous: &Checkpoint,
         input: &I,
-        staged: bool,
+        keeps_stages: bool,
     ) -> Result<Frame> {
-        let observed = self.last_observed(tick - 1, previous)?;
-        let start = Start { world: &previous.world, observed: &observed };
-        Ok(self.schedule.step_with(staged, tick, start, input)?)
+        // Observers will see what differs from `observed`, so it includes the edits that they must
+        // not see. Those come from an old file, and so are the first of their tick.
+        let edits = self.checkpoints.edits_at(tick - 1);
+        let hidden = edits.iter().take_while(|edit| !edit.is_observed).count();
+        let observed = match &previous.unedited {
+            Some(unedited) => &apply_edits(tick - 1, &edits[..hidden], unedited)?,
+            None => &previous.world,
+        };
+        Ok(self.schedule.step_with(keeps_stages, tick, &previous.world, observed, input)?)
     }
 
-    /// The world of a tick as its observers left it.
-    pub(super) fn last_observed(&self, tick: u64, checkpoint: &Checkpoint) -> Result<World> {
-        match &checkpoint.unedited {
-            Some(unedited) => self.checkpoints.edits().apply_unobserved(tick, unedited),
-            None => Ok(checkpoint.world.clone()),
-        }
+    /// Applies the edits of a tick, if it has any, to the world that its systems made.
+    fn with_edits(&self, tick: u64, world: World) -> Result<Checkpoint> {
+        Ok(match self.checkpoints.edits_at(tick) {
+            [] => Checkpoint::new(world),
+            edits => Checkpoint { world: apply_edits(tick, edits, &world)?, unedited: Some(world) },
+        })
     }
 
-    /// Makes the edits of a tick, if it has any, to the world that its systems made.
-    fn edited(&self, tick: u64, outcome: World) -> Result<Checkpoint> {
-        let edits = self.checkpoints.edits();
-        if edits.at(tick).is_empty() {
-            return Ok(Checkpoint::new(outcome));
-        }
-        Ok(Checkpoint { world: edits.apply(tick, &outcome)?, unedited: Some(outcome) })
-    }
-
-    pub(crate) fn seek(&mut self, tick: u64) -> Result<Checkpoint> {
+    /// Returns the confirmed world of a tick, which the replay must have. It leaves the focus
+    /// alone.
+    pub(super) fn seek(&mut self, tick: u64) -> Result<Checkpoint> {
         let take = |_, checkpoint: &Checkpoint| Some(checkpoint.clone());
-        Ok(self.play_with(Likeness::Equal, tick..=tick, take)?.expect("the replay has that tick"))
+        Ok(self.play(Likeness::Equal, tick..=tick, take)?.expect("the replay has that tick"))
     }
 
-    /// Visits ticks that the replay has, until `visit` gives an answer. All that it was shown is
-    /// confirmed before this returns.
-    pub(crate) fn play<T>(
-        &mut self,
-        ticks: RangeInclusive<u64>,
-        mut visit: impl FnMut(u64, &World) -> Option<T>,
-    ) -> Result<Option<T>> {
-        self.play_with(Likeness::Equal, ticks, |tick, checkpoint| visit(tick, &checkpoint.world))
-    }
-
-    fn play_with<T>(
+    /// Calls `visit` for each of `ticks` in one pass, until it returns `Some`, and returns that
+    /// answer. The replay must have the ticks. Every visited tick is confirmed before this returns.
+    pub(super) fn play<T>(
         &mut self,
         likeness: Likeness,
         ticks: RangeInclusive<u64>,
@@ -176,98 +187,98 @@ impl<I: Clone> Replay<I> {
         let (tick, start) = self.checkpoints.at_or_before(*ticks.start());
         let current = Checkpoint::clone(start);
         let next = self.checkpoints.after(tick);
-        let digests = Vec::new();
+        let pending_digests = Vec::new();
         let mut pass =
-            Pass { replay: self, tick, current, likeness, next, confirmed: tick, digests };
-        let answer = loop {
-            let answer =
-                ticks.contains(&pass.tick).then(|| visit(pass.tick, &pass.current)).flatten();
-            if answer.is_some() || pass.tick == *ticks.end() {
-                break answer;
+            Pass { replay: self, tick, current, likeness, next, confirmed: tick, pending_digests };
+        let mut answer = None;
+        for tick in ticks {
+            while pass.tick < tick {
+                pass.step()?;
             }
-            pass.step()?;
-        };
+            answer = visit(tick, &pass.current);
+            if answer.is_some() {
+                break;
+            }
+        }
         while pass.confirmed < pass.tick {
             pass.step()?;
         }
         Ok(answer)
     }
 
-    /// Compares what the systems have made with the tick's hash, or else with its kept world.
-    fn test(
+    /// Checks `world`, which the systems of `tick` have just made, against the tick's stored hash,
+    /// or else against its checkpoint `kept`. If the tick has neither, it passes.
+    ///
+    /// Returns the digest of `world`, if one was computed. `last_equal_tick` is only for the error.
+    fn check_world(
         &mut self,
         tick: u64,
         world: &World,
         kept: Option<&Checkpoint>,
         last_equal_tick: u64,
         likeness: Likeness,
-    ) -> Result<Tested> {
+    ) -> Result<Option<Digest>> {
         let diverged = |components| ReplayError::Diverged { tick, last_equal_tick, components };
-        let at = self.position(tick);
-        let needs_digest = self.hashes_each_tick || self.hashes.contains(at) || kept.is_some();
+        let index = self.input_index(tick);
+        let stored_hash = self.hashes.whole(index);
+        let needs_digest = self.hashes_each_tick || stored_hash.is_some() || kept.is_some();
         let digest = if needs_digest { self.digest(world)? } else { None };
-        if let Some(digest) = &digest {
-            if let Some(expected) = self.hashes.get(at) {
-                return digest
-                    .differences(&expected)
-                    .map_or(Ok(Tested::ByHash), |names| Err(diverged(names)));
+        if let Some(actual) = &digest {
+            match stored_hash {
+                Some(hash) if hash == actual.whole => return Ok(digest),
+                Some(_) => return Err(diverged(self.hashes.differing_names(index, actual))),
+                None => {}
             }
-            let components = self.hashes.outdated_differences(at, digest);
+            // Outdated hashes cover only some types, so they can refute a tick but not confirm it.
+            let components = self.hashes.outdated_differences(index, actual);
             if !components.is_empty() {
                 return Err(ReplayError::Diverged { tick, last_equal_tick: tick - 1, components });
             }
         }
-        if let Some(kept) = kept.map(Checkpoint::outcome) {
-            let expected = if digest.is_some() { self.digest(kept)? } else { None };
-            let differences = match digest.as_ref().zip(expected) {
-                Some((digest, expected)) => digest.differences(&expected),
-                None => kept.rerun_differences(world, likeness),
-            };
-            differences.map_or(Ok(()), |names| Err(diverged(names)))?;
-        }
-        Ok(Tested::Unhashed(digest))
+        let Some(kept) = kept.map(Checkpoint::before_edits) else { return Ok(digest) };
+        // Prefer digests, which ignore the transient components that a loaded checkpoint lacks.
+        let expected = if digest.is_some() { self.digest(kept)? } else { None };
+        let differences = match (&digest, expected) {
+            (Some(actual), Some(expected)) => actual.differences(&expected),
+            _ => kept.rerun_differences(world, likeness),
+        };
+        differences.map_or(Ok(digest), |names| Err(diverged(names)))
     }
 }
 
-/// How a tick was tested.
-enum Tested {
-    ByHash,
-    /// It had no hash to compare with. This is its own, if one was worked out.
-    Unhashed(Option<Digest>),
-}
-
 impl<I: Clone> Pass<'_, I> {
+    /// Simulates and checks the next tick, and stores its checkpoint and digest where they are due.
     fn step(&mut self) -> Result<()> {
         let replay = &mut *self.replay;
         let tick = self.tick + 1;
-        let at = replay.position(tick);
-        let outcome = replay.simulate(tick, &self.current, &replay.inputs[at], false)?.world;
-        let reached = self.next.clone().filter(|&(kept, _)| kept == tick).map(|(_, kept)| kept);
-        let tested =
-            replay.test(tick, &outcome, reached.as_deref(), self.confirmed, self.likeness)?;
-        let current = replay.edited(tick, outcome)?;
-
+        let index = replay.input_index(tick);
+        let world = replay.simulate(tick, &self.current, &replay.inputs[index], false)?.world;
         let is_new = self.next.is_none();
-        let is_confirmed = is_new || reached.is_some() || matches!(tested, Tested::ByHash);
-        match tested {
-            Tested::Unhashed(digest) if is_new => {
-                replay.extend(tick, None, current.clone(), digest)?;
+        let reached = self.next.take_if(|(next_tick, _)| *next_tick == tick).map(|(_, kept)| kept);
+        let digest =
+            replay.check_world(tick, &world, reached.as_deref(), self.confirmed, self.likeness)?;
+        let matched_hash = digest.is_some() && replay.hashes.whole(index).is_some();
+        let current = replay.with_edits(tick, world)?;
+
+        if is_new && !matched_hash {
+            // Nothing was known of this tick, so it goes to the journal too.
+            replay.extend(tick, None, current.clone(), digest)?;
+        } else {
+            if let Some(digest) = digest.filter(|_| !matched_hash) {
+                self.pending_digests.push((index, digest));
             }
-            tested => {
-                if let Tested::Unhashed(Some(digest)) = tested {
-                    self.digests.push((at, digest));
-                }
-                if reached.is_some() {
-                    self.next = replay.checkpoints.after(tick);
-                } else if is_new || replay.checkpoints.wants(tick) {
-                    replay.keep(tick, current.clone());
-                }
+            if reached.is_some() {
+                self.next = replay.checkpoints.after(tick);
+            } else if is_new || replay.checkpoints.wants(tick) {
+                replay.keep(tick, current.clone());
             }
         }
         self.tick = tick;
         self.current = current;
-        if is_confirmed {
-            self.digests.drain(..).for_each(|(at, digest)| replay.hashes.insert(at, digest));
+        if is_new || matched_hash || reached.is_some() {
+            for (index, digest) in self.pending_digests.drain(..) {
+                replay.hashes.insert(index, digest);
+            }
             self.confirmed = tick;
         }
         Ok(())
@@ -276,8 +287,9 @@ impl<I: Clone> Pass<'_, I> {
 
 impl<I> Drop for Pass<'_, I> {
     fn drop(&mut self) {
+        // After an error or a panic, the checkpoints of unconfirmed ticks may be wrong.
         self.replay.checkpoints.remove(self.confirmed, self.tick);
-        // It may have filled in hashes since it last kept a world.
-        self.replay.keep_to_limit();
+        // The pass may have stored hashes since the limit was last checked.
+        self.replay.enforce_limit();
     }
 }

@@ -1,25 +1,33 @@
-//! The replay itself, and what changes it.
+//! The [`Replay`] type, and its methods that add ticks or change the past.
+//!
+//! A *checkpoint* is a world that the replay has cached, and to *seek* a tick is to simulate
+//! forward to it from a checkpoint. Each change is written to the journal, if any, before it is
+//! made.
 
 use std::fmt::{self, Debug};
+use std::slice;
 use std::sync::Arc;
 
 use super::checkpoints::{Checkpoint, Checkpoints};
-use super::edits::KeptEdit;
+use super::edits::ReplayEdit;
 use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, list_bytes};
-use super::hooks::{Entry, Hasher, Journal};
+use super::hooks::{Hasher, Journal, LogEntry};
 use crate::change::Edit;
 use crate::paged::PagedVec;
 use crate::simulation::Schedule;
 use crate::world::{Draft, Weights, World};
 
+/// There is a limit by default, since a few hundred checkpoints of a large world could otherwise
+/// fill a machine's memory.
 const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
 
-/// A run that is kept as its inputs and a few worlds. Any other tick is simulated again.
+/// A simulation run that is stored as its inputs and a few of its worlds. The world of any other
+/// tick is simulated again when you ask for it.
 ///
-/// The worlds lie close together near the latest tick and near the one last asked for, so going
-/// back a step at a time is cheap anywhere. There are at most a few hundred, and fewer under the
-/// [byte limit](Self::set_byte_limit).
+/// The kept worlds lie close together near the latest tick and near the tick last asked for, so
+/// going back one tick at a time is cheap anywhere. There are at most a few hundred of them, and
+/// fewer if the [byte limit](Self::set_byte_limit) requires it.
 ///
 /// ```
 /// use stillframe::{Draft, Replay, Schedule};
@@ -44,25 +52,28 @@ const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
 ///
 /// # It shows only what happened
 ///
-/// The systems must depend on nothing but the world and the input. To make sure, a *seek* simulates
-/// from the kept world before a tick on to the one after it, and fails with
-/// [`Diverged`](ReplayError::Diverged) unless it arrives at the same. That misses only a difference
-/// that has healed by then, or that `==` ignores. `check_with` tests each tick by its fingerprint
-/// instead, which also halves a seek.
+/// The systems must depend on nothing but the world and the input, and the replay checks that they
+/// do. To *seek* a tick, it simulates from the kept world before that tick on to the kept world
+/// after it. It fails with [`Diverged`](ReplayError::Diverged) unless it reproduces the later
+/// world. This check misses only a difference that has vanished by then, or that `==` ignores.
+/// `check_with` checks each tick by its fingerprint instead, which also halves the cost of a seek.
 pub struct Replay<I = ()> {
     pub(super) schedule: Arc<Schedule<I>>,
-    /// That at position 0 makes the tick after the first.
-    pub(crate) inputs: PagedVec<I>,
-    pub(crate) failed: Option<I>,
-    pub(crate) checkpoints: Checkpoints,
-    pub(crate) hashes: Hashes,
-    pub(crate) hasher: Option<Box<dyn Hasher>>,
-    /// Whether every tick must have a hash. If not, the hasher is used only where there is something
-    /// to compare with, and a world that it cannot hash is compared without it.
-    pub(crate) hashes_each_tick: bool,
-    pub(crate) journal: Option<Box<dyn Journal<I>>>,
-    /// Stays the same pointer for as long as ticks are only added.
-    pub(super) era: Arc<()>,
+    /// `inputs[0]` produces `first_tick + 1`.
+    pub(super) inputs: PagedVec<I>,
+    /// The input with which the tick after the last has failed.
+    pub(super) failed: Option<I>,
+    pub(super) checkpoints: Checkpoints,
+    pub(super) hashes: Hashes,
+    pub(super) hasher: Option<Box<dyn Hasher>>,
+    /// Whether every tick must have a hash. If not, a world is hashed only if there is something to
+    /// compare it with, and a world that cannot be hashed is compared value by value.
+    pub(super) hashes_each_tick: bool,
+    /// The file that each change is appended to, if the replay is being saved.
+    pub(super) journal: Option<Box<dyn Journal<I>>>,
+    /// A token that is replaced whenever the past changes. Two snapshots of a replay that hold the
+    /// same pointer differ only by added ticks.
+    pub(super) past_id: Arc<()>,
 }
 
 /// Running, and changing the past.
@@ -72,39 +83,36 @@ impl<I: Clone> Replay<I> {
         Self::starting_at(schedule, 0, start)
     }
 
-    /// Like [`new`](Self::new), from a world that was made at `tick`, such as that of a save.
+    /// Like [`new`](Self::new), but `start` is the world of `tick`. Use it to go on from a save.
     pub fn starting_at(schedule: Schedule<I>, tick: u64, start: World) -> Self {
-        let schedule = schedule.into();
         let mut checkpoints = Checkpoints::new(tick, start);
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
-        let (inputs, failed, hashes, hasher, journal, era) = Default::default();
-        let hashes_each_tick = false;
         Self {
-            schedule,
-            inputs,
-            failed,
+            schedule: schedule.into(),
+            inputs: PagedVec::default(),
+            failed: None,
             checkpoints,
-            hashes,
-            hasher,
-            hashes_each_tick,
-            journal,
-            era,
+            hashes: Hashes::default(),
+            hasher: None,
+            hashes_each_tick: false,
+            journal: None,
+            past_id: Arc::default(),
         }
     }
 
-    /// Makes the tick after the last, and returns its world. It first simulates any ticks that a
-    /// change of the past has left open.
+    /// Simulates the tick after the last with `input`, and returns its world. If the past has been
+    /// changed, it first simulates the ticks since that change again.
     ///
     /// # Errors
     ///
-    /// If one of those ticks fails, or the new one. The input of the new one is then
+    /// If one of those ticks fails, or the new tick does. The input of a new tick that fails is
     /// [remembered](Self::failed_input).
     pub fn advance(&mut self, input: I) -> Result<World> {
         let last = self.last_tick();
         let tick = last.checked_add(1).ok_or_else(|| self.no_such_tick(last))?;
         let previous = self.seek(last)?;
-        // It counts as failed until it is done, since a system may end the process.
-        self.write(Entry { failed: Some(&input), ..Entry::at(tick) })?;
+        // The input counts as failed until the tick is done, since a system may end the process.
+        self.write(LogEntry { failed: Some(&input), ..LogEntry::at(tick) })?;
         self.failed = Some(input.clone());
         let world = self.simulate(tick, &previous, &input, false)?.world;
         let digest = self.required_digest(&world)?;
@@ -114,10 +122,10 @@ impl<I: Clone> Replay<I> {
     }
 
     /// Replaces the input that made `tick`. The later inputs stay, and their ticks are simulated
-    /// when one is asked for. It seeks the tick before.
+    /// again when one is asked for. This call costs a seek of the tick before `tick`.
     ///
-    /// The [edits](Self::edit) at `tick` and after it stay too, and are made again to the worlds
-    /// that now come about. Inputs are not compared, so one that is the same costs a rollback too.
+    /// The [edits](Self::edit) at `tick` and after it stay too, and are applied to the new worlds.
+    /// Inputs are not compared, so setting an equal input costs a rollback too.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -138,26 +146,26 @@ impl<I: Clone> Replay<I> {
     ///
     /// # Errors
     ///
-    /// As [`at`](Self::at), and for the first tick.
+    /// As [`at`](Self::at), and if `tick` is the first tick, which has no input.
     pub fn set_input(&mut self, tick: u64, input: I) -> Result<()> {
         self.check_tick(tick)?;
         if tick == self.first_tick() {
             return Err(ReplayError::NoInput { tick });
         }
-        self.reopen(Entry { input: Some(&input), ..Entry::at(tick) })?;
-        let at = self.position(tick);
-        self.inputs[at] = input;
+        self.roll_back(LogEntry { inputs: &[&input], ..LogEntry::at(tick) })?;
+        let index = self.input_index(tick);
+        self.inputs[index] = input;
         Ok(())
     }
 
-    /// Changes the world at `tick`, after its systems and any earlier edit of it. The later inputs
-    /// and edits stay, and their ticks are simulated when one is asked for. Observers see the edit
-    /// as the next tick begins.
+    /// Changes the world at `tick`, after that tick's systems and earlier edits. The later inputs
+    /// and edits stay, and their ticks are simulated again when one is asked for. Observers see the
+    /// edit as the next tick begins.
     ///
     /// The replay keeps what `f` changed: the values that now differ or are gone, and its spawns,
-    /// despawns, GUIDs and moves. If the past before it changes, those changes are made again, and
-    /// `f` is not called. Where that cannot be done, as when an entity is gone or the id of a spawn
-    /// is taken, the tick fails with [`EditFailed`](ReplayError::EditFailed).
+    /// despawns, GUIDs and moves. If an earlier tick is changed, the replay applies those changes
+    /// again, without calling `f`. If it cannot, as when an entity is gone or the id of a spawn is
+    /// taken, the tick fails with [`EditFailed`](ReplayError::EditFailed).
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -183,23 +191,19 @@ impl<I: Clone> Replay<I> {
         let before = self.checkpoint_at(tick)?;
         let world = before.world.edit(f);
         let changes = Arc::new(Edit::between(&before.world, &world));
-        let edit = KeptEdit { changes, is_observed: true };
-        let edited = Checkpoint { world, unedited: Some(before.outcome().clone()) };
+        let edit = ReplayEdit { changes, is_observed: true };
+        let edited = Checkpoint { world, unedited: Some(before.before_edits().clone()) };
         // A world that cannot be hashed would make every later tick fail.
         self.required_digest(&edited.world)?;
-        let entry = Entry::at(tick.saturating_add(1));
-        self.write(Entry {
-            edit: Some((tick, &edit)),
-            checkpoint: Some((tick, &edited)),
-            ..entry
-        })?;
-        self.rewrite(tick);
+        let edits = slice::from_ref(&edit);
+        self.write(LogEntry { edits, checkpoint: Some(&edited), ..LogEntry::after(tick) })?;
+        self.forget_after(tick);
         self.checkpoints.add_edit(tick, edit);
         self.keep(tick, edited);
         Ok(())
     }
 
-    /// Takes back the [edits](Self::edit) of a tick, and tells whether it had any. The later inputs
+    /// Removes the [edits](Self::edit) of a tick, and returns whether it had any. The later inputs
     /// and edits stay.
     ///
     /// ```
@@ -216,24 +220,28 @@ impl<I: Clone> Replay<I> {
     ///
     /// As [`at`](Self::at), for the tick before.
     pub fn remove_edit(&mut self, tick: u64) -> Result<bool> {
-        if self.checkpoints.edits().at(tick).is_empty() {
+        if self.checkpoints.edits_at(tick).is_empty() {
             return Ok(false);
         }
         if tick == self.first_tick() {
-            let start = Checkpoint::new(self.checkpoints.at_or_before(tick).1.outcome().clone());
-            let entry = Entry::at(tick.saturating_add(1));
-            self.write(Entry { unedited: Some(tick), checkpoint: Some((tick, &start)), ..entry })?;
-            self.rewrite(tick);
+            // The start cannot be simulated again, so restore it from its checkpoint.
+            let (_, edited) = self.checkpoints.at_or_before(tick);
+            let start = Checkpoint::new(edited.before_edits().clone());
+            let checkpoint = Some(&start);
+            self.write(LogEntry { removes_edits: true, checkpoint, ..LogEntry::after(tick) })?;
+            self.forget_after(tick);
             self.keep(tick, start);
         } else {
-            self.reopen(Entry { unedited: Some(tick), ..Entry::at(tick) })?;
+            self.roll_back(LogEntry { removes_edits: true, ..LogEntry::at(tick) })?;
         }
         self.checkpoints.remove_edits(tick);
         Ok(true)
     }
 
-    /// A branch with the same past, limit and check, but no file. It shares the inputs and the
-    /// worlds, and copies the count of their pages. Each then keeps to the limit by itself.
+    /// A branch with the same past, byte limit and registry, which is not being saved to a file.
+    ///
+    /// The branch shares the inputs and the worlds, and copies the table that counts their pages.
+    /// From then on, each of the two replays keeps to the limit by itself.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -252,62 +260,85 @@ impl<I: Clone> Replay<I> {
     /// ```
     #[must_use]
     pub fn fork(&self) -> Self {
+        let hasher = self.hasher.as_ref().map(|hasher| hasher.clone_box());
+        Self { past_id: Arc::default(), ..self.copy_with(self.checkpoints.clone(), hasher) }
+    }
+
+    /// A copy with no journal. The caller supplies the two parts that are costly to clone.
+    pub(super) fn copy_with(
+        &self,
+        checkpoints: Checkpoints,
+        hasher: Option<Box<dyn Hasher>>,
+    ) -> Self {
         Self {
             schedule: self.schedule.clone(),
             inputs: self.inputs.clone(),
             failed: self.failed.clone(),
-            checkpoints: self.checkpoints.clone(),
+            checkpoints,
             hashes: self.hashes.clone(),
-            hasher: self.hasher.as_ref().map(|it| it.clone_box()),
+            hasher,
             hashes_each_tick: self.hashes_each_tick,
             journal: None,
-            era: Arc::default(),
+            past_id: self.past_id.clone(),
         }
     }
 
-    /// Takes in a tick that has been simulated for the first time, and its input if that is new.
+    /// Records a tick that has been simulated for the first time, or for the first time since the
+    /// past was changed. `new_input` is `None` in the second case, as the input is stored already.
     pub(super) fn extend(
         &mut self,
         tick: u64,
-        input: Option<I>,
-        kept: Checkpoint,
+        new_input: Option<I>,
+        checkpoint: Checkpoint,
         digest: Option<Digest>,
     ) -> Result<()> {
-        let checkpoint = Some((tick, &kept));
-        let entry = Entry::at(tick);
-        self.write(Entry { input: input.as_ref(), digest: digest.as_ref(), checkpoint, ..entry })?;
-        self.inputs.extend(input);
+        self.write(LogEntry {
+            inputs: new_input.as_ref().as_slice(),
+            digests: slice::from_ref(&digest),
+            checkpoint: Some(&checkpoint),
+            ..LogEntry::at(tick)
+        })?;
+        self.inputs.extend(new_input);
         if let Some(digest) = digest {
-            self.hashes.insert(self.position(tick), digest);
+            self.hashes.insert(self.input_index(tick), digest);
         }
-        self.keep(tick, kept);
+        self.keep(tick, checkpoint);
         Ok(())
     }
 
-    /// Writes a change to a tick that is not the first, and forgets what came of that tick and of
-    /// the later ones.
-    fn reopen(&mut self, change: Entry<I>) -> Result<()> {
-        let last_valid = change.tick - 1;
-        // What happened before must still end in a kept world, to be tested against.
-        let has_happened = last_valid < self.checkpoints.last().0;
-        let previous = has_happened.then(|| self.checkpoint_at(last_valid)).transpose()?;
+    /// Writes `change` to the journal, and drops the worlds and hashes that it invalidates. The
+    /// changed tick must not be the first. The caller then makes the change itself.
+    fn roll_back(&mut self, change: LogEntry<I>) -> Result<()> {
+        let last_valid = change.from_tick - 1;
+        // The ticks that stay valid must still end in a checkpoint, for seeks to be checked
+        // against.
+        let drops_checkpoints = last_valid < self.checkpoints.latest().0;
+        let new_latest = drops_checkpoints.then(|| self.checkpoint_at(last_valid)).transpose()?;
         self.write(change)?;
-        self.rewrite(last_valid);
-        if let Some(previous) = previous.filter(|_| self.checkpoints.get(last_valid).is_none()) {
-            self.keep(last_valid, previous);
-        }
+        self.rewind(last_valid, new_latest);
         Ok(())
     }
 
-    /// Forgets what came of the ticks after this one.
-    pub(super) fn rewrite(&mut self, tick: u64) {
-        self.era = Arc::default();
+    /// Like [`forget_after`](Self::forget_after), and makes sure that `tick` has a checkpoint if
+    /// its world is given.
+    pub(super) fn rewind(&mut self, tick: u64, checkpoint: Option<Checkpoint>) {
+        self.forget_after(tick);
+        // A checkpoint that is there already must stay, since forks recognise it by its pointer.
+        if let (None, Some(checkpoint)) = (self.checkpoints.get(tick), checkpoint) {
+            self.keep(tick, checkpoint);
+        }
+    }
+
+    /// Drops the checkpoints and hashes of the ticks after `tick`. Their inputs and edits stay.
+    fn forget_after(&mut self, tick: u64) {
+        self.past_id = Arc::default();
         self.hashes.truncate((tick - self.first_tick()) as usize);
         self.checkpoints.remove(tick, u64::MAX);
     }
 
-    /// An error ends the recording, so that the run can go on without it.
-    fn write(&mut self, entry: Entry<I>) -> Result<()> {
+    /// Appends an entry to the journal, if there is one. An error drops the journal, so that the
+    /// run can go on without it.
+    fn write(&mut self, entry: LogEntry<I>) -> Result<()> {
         if let Some(mut journal) = self.journal.take() {
             journal.write(entry)?;
             self.journal = Some(journal);
@@ -316,7 +347,7 @@ impl<I: Clone> Replay<I> {
     }
 }
 
-/// Its ticks, and its memory.
+/// The replay's ticks, and its memory use.
 impl<I> Replay<I> {
     /// The tick of the start.
     pub fn first_tick(&self) -> u64 {
@@ -334,53 +365,53 @@ impl<I> Replay<I> {
     }
 
     /// The input with which [`advance`](Self::advance) last failed, unless it has succeeded since.
-    /// It is saved with the replay. Advancing with it reproduces the failure, or shows that a
-    /// change of the past has mended that.
+    /// The input is saved with the replay. Advance with it again to reproduce the failure, or to
+    /// see whether a change of the past has fixed it.
     pub fn failed_input(&self) -> Option<&I> {
         self.failed.as_ref()
     }
 
     /// The ticks that have been [edited](Self::edit), ascending.
     pub fn edits(&self) -> impl DoubleEndedIterator<Item = u64> {
-        self.checkpoints.edits().ticks()
+        self.checkpoints.edited_ticks()
     }
 
     /// Drops worlds to keep [`heap_bytes`](Self::heap_bytes) at most `bytes`, which makes seeks
     /// longer. The inputs, edits and hashes always stay, and so do the first world and the latest.
     pub fn set_byte_limit(&mut self, bytes: Option<usize>) {
         self.checkpoints.set_byte_limit(bytes);
-        self.checkpoints.thin(self.overhead());
+        self.checkpoints.evict(self.overhead());
     }
 
-    /// Counts what values own by these weights from now on. Under a byte limit it walks all worlds.
+    /// From now on, measures the heap memory that values own by these weights. If there is a byte
+    /// limit, this call measures all kept worlds again.
     pub fn set_weights(&mut self, weights: Weights) {
         self.checkpoints.set_weights(weights);
-        self.checkpoints.thin(self.overhead());
+        self.checkpoints.evict(self.overhead());
     }
 
-    /// What the worlds and edits hold, by the [weights](Self::set_weights) and with each shared
-    /// page once, and the hashes and inputs, without what those point to. Under a byte limit it is
-    /// O(1), and takes the latest world to be as large as one of the last 16.
+    /// The heap memory that the replay uses. Worlds and edits are measured by the
+    /// [weights](Self::set_weights), and a shared page counts once. Hashes and inputs count too,
+    /// but not what the inputs point to.
+    ///
+    /// If there is a byte limit, this is O(1), and estimates the size of the latest world from that
+    /// of one of the last 16.
     pub fn heap_bytes(&self) -> usize {
         self.checkpoints.bytes().saturating_add(self.overhead())
     }
 
-    /// Ends the recording, if there is one, as a finished run.
-    #[cfg(feature = "files")]
-    pub(crate) fn close_journal(&mut self) -> Result<()> {
-        let (tick, last) = self.checkpoints.last();
-        self.journal.take().map_or(Ok(()), |journal| journal.close(tick, last))
-    }
-
-    pub(crate) fn keep(&mut self, tick: u64, checkpoint: impl Into<Arc<Checkpoint>>) {
+    /// Adds or replaces the checkpoint of a tick, and evicts others as needed.
+    pub(super) fn keep(&mut self, tick: u64, checkpoint: impl Into<Arc<Checkpoint>>) {
         self.checkpoints.insert(tick, checkpoint.into(), self.overhead());
     }
 
-    pub(crate) fn keep_to_limit(&mut self) {
-        self.checkpoints.keep_to_limit(self.overhead());
+    /// Evicts checkpoints if the byte limit is exceeded.
+    pub(super) fn enforce_limit(&mut self) {
+        self.checkpoints.enforce_limit(self.overhead());
     }
 
-    /// `None` if there is no hasher, or if it fails and the replay does not hash each tick.
+    /// Hashes a world. Returns `None` if there is no hasher. A world that cannot be hashed is an
+    /// error if the replay hashes each tick, and otherwise gives `None` too.
     pub(super) fn digest(&mut self, world: &World) -> Result<Option<Digest>> {
         match self.hasher.as_mut().map(|hasher| hasher.digest(world)) {
             Some(Err(_)) if !self.hashes_each_tick => Ok(None),
@@ -388,26 +419,28 @@ impl<I> Replay<I> {
         }
     }
 
-    /// `None` unless the replay hashes each tick.
+    /// Hashes a world if the replay hashes each tick, and otherwise returns `None`.
     fn required_digest(&mut self, world: &World) -> Result<Option<Digest>> {
         if self.hashes_each_tick { self.digest(world) } else { Ok(None) }
     }
 
-    /// Where the input and the hash of a tick lie. It is not the first.
-    pub(super) fn position(&self, tick: u64) -> usize {
+    /// The index of a tick in `inputs` and in `hashes`. The tick must be after the first.
+    pub(super) fn input_index(&self, tick: u64) -> usize {
         (tick - self.first_tick() - 1) as usize
     }
 
+    /// Fails unless the replay has this tick.
     pub(super) fn check_tick(&self, tick: u64) -> Result<()> {
-        let has = (self.first_tick()..=self.last_tick()).contains(&tick);
-        if has { Ok(()) } else { Err(self.no_such_tick(tick)) }
+        let exists = (self.first_tick()..=self.last_tick()).contains(&tick);
+        if exists { Ok(()) } else { Err(self.no_such_tick(tick)) }
     }
 
     fn no_such_tick(&self, tick: u64) -> ReplayError {
         ReplayError::NoSuchTick { tick, first_tick: self.first_tick(), last_tick: self.last_tick() }
     }
 
-    pub(super) fn overhead(&self) -> usize {
+    /// The memory of the inputs and the hashes, which counts against the byte limit.
+    fn overhead(&self) -> usize {
         list_bytes(&self.inputs) + self.hashes.bytes()
     }
 }

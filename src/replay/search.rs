@@ -1,4 +1,5 @@
-//! Finding a fault in a replay.
+//! Searches through the ticks of a replay: when a fault began, when and why a value changed, and
+//! where two replays diverge.
 
 use std::ops::{RangeBounds, RangeInclusive};
 use std::sync::Arc;
@@ -7,12 +8,11 @@ use super::error::{ReplayError, Result};
 use super::run::Replay;
 use crate::change::Diff;
 use crate::component::{Component, same};
-use crate::simulation::Start;
 use crate::storage::Likeness;
 use crate::time::search::{self, Bisection, Past};
 use crate::world::World;
 
-/// Why a value is what it is, from [`Replay::last_change`].
+/// When a value last changed, and which system changed it. [`Replay::last_change`] returns it.
 ///
 /// ```
 /// use stillframe::{Replay, World};
@@ -33,15 +33,17 @@ use crate::world::World;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct LastChange {
-    /// The first tick from which on it has been so.
+    /// The tick in which the value last changed.
     pub tick: u64,
-    /// The last system that changed it in that tick, or `None` if an [edit](Replay::edit) did.
+    /// The last system that changed the value in that tick, or `None` if an [edit](Replay::edit)
+    /// changed it.
     pub system: Option<String>,
 }
 
-/// Searching. A range may reach past the ticks that there are.
+/// Searching. A range may extend beyond the replay's ticks.
 impl<I: Clone> Replay<I> {
-    /// Finds where a fault that stays first appears, with O(log t) seeks among `t` ticks.
+    /// Finds the tick at which a fault first appears, by binary search with O(log t) seeks among
+    /// `t` ticks. Once `is_bad` holds at a tick, it must hold at all later ones.
     ///
     /// ```
     /// use stillframe::{Bisection, Replay, World};
@@ -68,12 +70,12 @@ impl<I: Clone> Replay<I> {
         ticks: impl RangeBounds<u64>,
         is_bad: impl FnMut(&World) -> bool,
     ) -> Result<Bisection> {
-        let ticks = self.within(ticks);
+        let ticks = self.clamp(ticks);
         search::bisect(self, ticks.clone().count(), |at| ticks.start() + at as u64, is_bad)
     }
 
-    /// The first tick in a range at which `is_bad` holds. It simulates each in turn, so unlike
-    /// [`bisect`](Self::bisect) it finds a fault that heals.
+    /// The first tick in a range at which `is_bad` holds. It simulates each tick in turn, so unlike
+    /// [`bisect`](Self::bisect) it also finds a fault that later disappears.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -99,12 +101,12 @@ impl<I: Clone> Replay<I> {
         ticks: impl RangeBounds<u64>,
         is_bad: impl FnMut(&World) -> bool,
     ) -> Result<Option<u64>> {
-        search::find(self, self.within(ticks), is_bad)
+        search::find(self, self.clamp(ticks), is_bad)
     }
 
-    /// The life of a value: at the first tick of a range, and at each where it changed. `value`
-    /// picks it, and it may be a component, a field, a resource, a parent or a sum. It simulates
-    /// each tick.
+    /// The history of a value: the value at the first tick of a range, and at each tick where it
+    /// changed. `value` reads it from a world, and may return a component, a field, a resource, a
+    /// parent or a sum. Every tick of the range is simulated.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -131,12 +133,12 @@ impl<I: Clone> Replay<I> {
         ticks: impl RangeBounds<u64>,
         mut value: impl FnMut(&World) -> V,
     ) -> Result<Vec<(u64, V)>> {
-        search::changes(self, self.within(ticks), |_, world| value(world))
+        search::changes(self, self.clamp(ticks), |_, world| value(world))
     }
 
-    /// Why is a value so at `tick`? Gives the last tick up to it that changed the value, and the
-    /// system that did, or `None` if it has been so from the start. It simulates the ticks back to
-    /// there.
+    /// Finds the last tick up to `tick` that changed a value, and the system that changed it.
+    /// Returns `None` if the value has not changed since the start. It simulates all ticks back to
+    /// the change.
     ///
     /// ```
     /// use stillframe::{Draft, Replay, Schedule};
@@ -166,27 +168,32 @@ impl<I: Clone> Replay<I> {
         mut value: impl FnMut(&World) -> V,
     ) -> Result<Option<LastChange>> {
         self.check_tick(tick)?;
+        // Simulation only goes forward, so search back one interval between checkpoints at a time.
         let mut end = tick;
         while end > self.first_tick() {
-            let start = self.checkpoints.at_or_before(end - 1).0;
-            let last = self.changes(start..=end, &mut value)?.pop().filter(|it| it.0 > start);
-            if let Some((tick, result)) = last {
-                return Ok(Some(LastChange { tick, system: self.author(tick, &result, value)? }));
+            let (start, _) = self.checkpoints.at_or_before(end - 1);
+            // `changes` always lists the value at `start`, which is not a change.
+            let last = self.changes(start..=end, &mut value)?.pop();
+            if let Some((tick, new_value)) = last.filter(|&(tick, _)| tick > start) {
+                let system = self.system_that_set(tick, &new_value, value)?;
+                return Ok(Some(LastChange { tick, system }));
             }
             end = start;
         }
-        let start = self.checkpoints.at_or_before(end).1;
-        let is_edited = !same(&value(start.outcome()), &value(&start.world));
+        // No system has changed the value, but an edit of the start may have.
+        let (_, start) = self.checkpoints.at_or_before(end);
+        let is_edited = !same(&value(start.before_edits()), &value(&start.world));
         Ok(is_edited.then_some(LastChange { tick: end, system: None }))
     }
 
     /// The first tick that both replays have and at which their worlds differ, with the diff from
-    /// this one's to the other's. It skips most of what forks share, and simulates the rest in both.
+    /// this replay's world to the other's. It skips most of the past that two forks share, and
+    /// simulates the remaining ticks in both.
     ///
-    /// If either has been given a registry, worlds are compared by their fingerprints, so transient
-    /// components do not count. Otherwise they are compared by `==` and by their `Debug` texts,
-    /// which is far slower. The diff is empty if they differ only as `0.0` and `-0.0` do, or in
-    /// [the ids that they issue](World::issues_same_ids).
+    /// If either replay has been given a registry, worlds are compared by their fingerprints, so
+    /// transient components do not count. Otherwise they are compared by `==` and by their `Debug`
+    /// texts, which is far slower. The diff is empty if the worlds differ only as `0.0` and `-0.0`
+    /// do, or in [the ids that they issue](World::issues_same_ids).
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -211,8 +218,9 @@ impl<I: Clone> Replay<I> {
     /// As [`at`](Self::at), for either.
     pub fn divergence(&mut self, other: &mut Self) -> Result<Option<(u64, Diff)>> {
         let shared = self.last_shared(other);
-        let ticks = self.within(shared.unwrap_or(other.first_tick())..=other.last_tick());
-        // One for each run, so that each follows its own worlds at the cost of what changes.
+        let ticks = self.clamp(shared.unwrap_or(other.first_tick())..=other.last_tick());
+        // A hasher caches the last world that it saw. With one hasher for each replay, a tick costs
+        // only what has changed since the tick before.
         let hasher = self.hasher.as_ref().or(other.hasher.as_ref());
         let mut hashers = hasher.map(|hasher| [hasher.without_cache(), hasher.without_cache()]);
         search::divergence(self, other, ticks, |ours, theirs| {
@@ -224,7 +232,7 @@ impl<I: Clone> Replay<I> {
         })
     }
 
-    /// The last tick up to which two forks are known to be the same.
+    /// The last tick at which two forks share a checkpoint. Their pasts agree up to that tick.
     pub(crate) fn last_shared(&self, other: &Self) -> Option<u64> {
         let is_shared = |&(tick, ours): &(u64, &Arc<_>)| {
             other.checkpoints.get(tick).is_some_and(|theirs| Arc::ptr_eq(ours, theirs))
@@ -232,30 +240,42 @@ impl<I: Clone> Replay<I> {
         self.checkpoints.range(..).rfind(is_shared).map(|(tick, _)| tick)
     }
 
-    /// The system that made a value `result` in a tick which changed it.
-    fn author<V: Component>(
+    /// Given that `tick` changed a value to `new_value`, returns the name of the last system or
+    /// observer that changed it. Returns `None` if an edit of the tick gave it that value.
+    fn system_that_set<V: Component>(
         &mut self,
         tick: u64,
-        result: &V,
+        new_value: &V,
         mut value: impl FnMut(&World) -> V,
     ) -> Result<Option<String>> {
-        let is_edited = !self.checkpoints.edits().at(tick).is_empty();
-        if is_edited && !same(&value(self.checkpoint_at(tick)?.outcome()), result) {
+        let is_edited = !self.checkpoints.edits_at(tick).is_empty();
+        if is_edited && !same(&value(self.checkpoint_at(tick)?.before_edits()), new_value) {
             return Ok(None);
         }
         let previous = self.checkpoint_at(tick - 1)?;
-        let observed = self.last_observed(tick - 1, &previous)?;
-        let start = Start { world: &previous.world, observed: &observed };
-        let diffs = self.schedule.trace_from(tick, start, &self.inputs[self.position(tick)])?;
-        let author = diffs.iter().rfind(|(_, it)| !same(&value(it.older()), &value(it.newer())));
-        let author = author.filter(|(_, diff)| same(&value(diff.newer()), result));
-        let diverged =
-            ReplayError::Diverged { tick, last_equal_tick: tick - 1, components: vec![] };
-        author.map(|&(name, _)| Some(name.into())).ok_or(diverged)
+        let frame = self.simulate(tick, &previous, &self.inputs[self.input_index(tick)], true)?;
+        let mut current = value(&previous.world);
+        let mut system = None;
+        for stage in frame.stages {
+            let after = value(&stage.world);
+            if !same(&current, &after) {
+                system = Some(stage.name);
+            }
+            current = after;
+        }
+        // This simulation was not checked, and may have gone differently from the one before.
+        if system.is_none() || !same(&current, new_value) {
+            return Err(ReplayError::Diverged {
+                tick,
+                last_equal_tick: tick - 1,
+                components: vec![],
+            });
+        }
+        Ok(system)
     }
 
-    /// The ticks of a range that the replay has.
-    fn within(&self, ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
+    /// Narrows a range to the ticks that the replay has.
+    fn clamp(&self, ticks: impl RangeBounds<u64>) -> RangeInclusive<u64> {
         let (first, last) = search::inclusive(ticks).into_inner();
         first.max(self.first_tick())..=last.min(self.last_tick())
     }
@@ -277,8 +297,9 @@ impl<I: Clone> Past for Replay<I> {
         let mut ticks = ticks.into_iter().peekable();
         let Some(&first) = ticks.peek() else { return Ok(None) };
         let mut answer = None;
-        self.play(first..=self.last_tick(), |tick, world| {
-            answer = ticks.next_if_eq(&tick).and_then(|tick| visit(tick, world));
+        self.play(Likeness::Equal, first..=self.last_tick(), |tick, checkpoint| {
+            // The pass goes through every tick, but `ticks` may skip some.
+            answer = ticks.next_if_eq(&tick).and_then(|tick| visit(tick, &checkpoint.world));
             (answer.is_some() || ticks.peek().is_none()).then_some(())
         })?;
         Ok(answer)

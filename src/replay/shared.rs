@@ -1,4 +1,7 @@
-//! A replay as another thread sees it, while its own goes on.
+//! Snapshots of a replay, through which the live viewer's threads follow a running program.
+//!
+//! The program publishes a [`SharedReplay`] at each tick. The viewer seeks in a fork of one, and
+//! brings that fork up to date when a newer snapshot comes.
 
 use std::sync::Arc;
 
@@ -6,38 +9,32 @@ use super::checkpoints::Checkpoint;
 use super::error::Result;
 use super::run::Replay;
 
-/// A replay as it stood at one moment. Unlike a fork it has no count of its pages and no cache of
-/// hashes, so it is cheap enough to make at each tick.
+/// A replay as it stood at one moment. Unlike a fork, it copies neither the count of the memory in
+/// use nor the hasher's cache, so it is cheap enough to make at each tick.
 pub struct SharedReplay<I> {
+    /// It has no byte limit.
     replay: Replay<I>,
+    /// The limit of the original, for forks.
     byte_limit: Option<usize>,
 }
 
-/// How a later state of a replay stands to an earlier one.
+/// How a later snapshot of a replay relates to an earlier one.
 #[derive(Clone, Copy)]
 pub enum Kinship {
-    /// It has the same ticks, and perhaps more.
+    /// The later one has all the earlier one's ticks unchanged, and perhaps more.
     Continues,
-    /// The two are the same up to this tick, and may be for longer.
+    /// The past was changed. The two agree at least up to and including this tick.
     SharesUpTo(u64),
+    /// They have no checkpoint in common, not even the start.
     Unrelated,
 }
 
 impl<I: Clone> SharedReplay<I> {
-    pub fn of(replay: &Replay<I>) -> Self {
-        let (checkpoints, byte_limit) = replay.checkpoints.uncounted();
-        let replay = Replay {
-            schedule: replay.schedule.clone(),
-            inputs: replay.inputs.clone(),
-            failed: replay.failed.clone(),
-            checkpoints,
-            hashes: replay.hashes.clone(),
-            hasher: replay.hasher.as_ref().map(|it| it.without_cache()),
-            hashes_each_tick: replay.hashes_each_tick,
-            journal: None,
-            era: replay.era.clone(),
-        };
-        Self { replay, byte_limit }
+    /// Takes a snapshot. It copies a pointer for each checkpoint.
+    pub fn of(original: &Replay<I>) -> Self {
+        let (checkpoints, byte_limit) = original.checkpoints.without_limit();
+        let hasher = original.hasher.as_ref().map(|hasher| hasher.without_cache());
+        Self { replay: original.copy_with(checkpoints, hasher), byte_limit }
     }
 
     pub fn replay(&self) -> &Replay<I> {
@@ -48,49 +45,51 @@ impl<I: Clone> SharedReplay<I> {
         &mut self.replay
     }
 
-    /// A fork with the limit of the original. It walks all the worlds.
+    /// A fork with the byte limit of the original. Setting a limit measures all the worlds.
     pub fn fork(&self) -> Replay<I> {
         let mut fork = self.replay.fork();
         fork.set_byte_limit(self.byte_limit);
         fork
     }
 
-    fn kinship(&self, earlier: &Self) -> Kinship {
-        if Arc::ptr_eq(&self.replay.era, &earlier.replay.era) {
-            return Kinship::Continues;
-        }
-        self.replay.last_shared(&earlier.replay).map_or(Kinship::Unrelated, Kinship::SharesUpTo)
-    }
-
-    /// Makes a fork of `earlier` one of this, unless the two are unrelated. It keeps the worlds of
-    /// its own that still hold.
+    /// Turns `fork`, which is a fork of the snapshot `earlier`, into a fork of this snapshot. The
+    /// fork keeps those of its own checkpoints that are still valid.
+    ///
+    /// Returns how the two snapshots relate. If they are unrelated, `fork` is left unchanged.
     pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) -> Kinship {
-        let kinship = self.kinship(earlier);
-        let valid = match kinship {
-            Kinship::Continues => earlier.replay.checkpoints.last().0,
-            Kinship::SharesUpTo(tick) => tick,
-            Kinship::Unrelated => return kinship,
+        let later = &self.replay;
+        let (kinship, last_valid) = if Arc::ptr_eq(&later.past_id, &earlier.replay.past_id) {
+            (Kinship::Continues, earlier.replay.checkpoints.latest().0)
+        } else if let Some(tick) = later.last_shared(&earlier.replay) {
+            (Kinship::SharesUpTo(tick), tick)
+        } else {
+            return Kinship::Unrelated;
         };
-        let Replay { inputs, failed, hashes, hasher, checkpoints, .. } = &self.replay;
-        (fork.inputs, fork.failed, fork.hashes) = (inputs.clone(), failed.clone(), hashes.clone());
-        fork.hasher = fork.hasher.take().or_else(|| Some(hasher.as_ref()?.without_cache()));
-        fork.hashes_each_tick = self.replay.hashes_each_tick;
-        fork.checkpoints.remove(valid, u64::MAX);
-        fork.checkpoints.set_edits(checkpoints.edits());
-        checkpoints.range(valid..).for_each(|(tick, it)| fork.keep(tick, it.clone()));
+        fork.inputs = later.inputs.clone();
+        fork.failed = later.failed.clone();
+        fork.hashes = later.hashes.clone();
+        // The fork's own hasher, if it has one, has a warm cache.
+        fork.hasher = fork.hasher.take().or_else(|| Some(later.hasher.as_ref()?.without_cache()));
+        fork.hashes_each_tick = later.hashes_each_tick;
+        fork.checkpoints.remove(last_valid, u64::MAX);
+        fork.checkpoints.copy_edits_from(&later.checkpoints);
+        for (tick, checkpoint) in later.checkpoints.range(last_valid..) {
+            fork.keep(tick, checkpoint.clone());
+        }
         kinship
     }
 }
 
-/// What a debugger does to its fork.
+/// Methods that only the live viewer calls, on its forks.
 impl<I: Clone> Replay<I> {
-    /// The latest world that is kept at or before a tick.
+    /// The last checkpoint at or before `tick`, with its own tick.
     pub(crate) fn kept_before(&self, tick: u64) -> (u64, Checkpoint) {
         let (tick, checkpoint) = self.checkpoints.at_or_before(tick);
         (tick, Checkpoint::clone(checkpoint))
     }
 
-    /// Drops the inputs and edits after a tick, so that the run goes on from there.
+    /// Drops the inputs and edits after `tick`, so that the run goes on from there. It seeks `tick`
+    /// first, and changes nothing if that fails.
     pub(crate) fn truncate(&mut self, tick: u64) -> Result<()> {
         let last = self.checkpoint_at(tick)?;
         for later in Vec::from_iter(self.edits().filter(|&edited| edited > tick)) {
@@ -98,10 +97,7 @@ impl<I: Clone> Replay<I> {
         }
         self.inputs.truncate((tick - self.first_tick()) as usize);
         self.failed = None;
-        self.rewrite(tick);
-        if self.checkpoints.get(tick).is_none() {
-            self.keep(tick, last);
-        }
+        self.rewind(tick, Some(last));
         Ok(())
     }
 }

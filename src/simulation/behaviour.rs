@@ -1,4 +1,4 @@
-//! Components that act.
+//! Behaviours: components with a method that a schedule calls once in each tick.
 
 use std::any::{TypeId, type_name};
 use std::fmt::{self, Debug};
@@ -9,8 +9,8 @@ use crate::component::Component;
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
-/// A component that is called once each tick. Its state is its value, so that rewinds with the
-/// world.
+/// A component whose [`tick`](Self::tick) method is called once in each tick. All its state is in
+/// the component, so the state rewinds with the world.
 ///
 /// ```
 /// use stillframe::{Behaviour, Behaviours, Draft, EntityId, Schedule, SystemResult, Tick};
@@ -38,10 +38,10 @@ pub trait Behaviour<I: ?Sized = ()>: Component {
     /// Behaviours with a lower number run first.
     const PRIORITY: i32 = 0;
 
-    /// Acts for entity `id`, on it or on any other.
+    /// Acts on behalf of entity `id`, which has this component. It may edit any entity.
     ///
-    /// `self` is a clone, which is stored afterwards if the entity still has this type. So change
-    /// your own state through `self`, and not through the draft.
+    /// `self` is a clone of the component. It is written back afterwards if the entity still has a
+    /// component of this type. So change your own state through `self`, and not through the draft.
     ///
     /// # Errors
     ///
@@ -70,30 +70,32 @@ pub trait Behaviour<I: ?Sized = ()>: Component {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use]
-pub struct Behaviours<I: ?Sized = ()>(Vec<Kind<I>>);
+pub struct Behaviours<I: ?Sized = ()>(Vec<BehaviourType<I>>);
 
-struct Kind<I: ?Sized> {
+/// One implementor of [`Behaviour`], with its type erased.
+struct BehaviourType<I: ?Sized> {
     component: TypeId,
     name: &'static str,
     priority: i32,
-    holders: fn(&World) -> Vec<EntityId>,
+    /// Lists the entities that have this component.
+    owners: fn(&World) -> Vec<EntityId>,
     call: fn(&mut Draft, EntityId, &Tick<I>) -> SystemResult,
 }
 
 impl<I: ?Sized> Behaviours<I> {
-    /// No types.
+    /// An empty set.
     pub fn new() -> Self {
         Self(Vec::new())
     }
 
-    /// These types and then `T`, unless it is among them.
+    /// Adds `T` after the other types, unless it is in the set already.
     pub fn with<T: Behaviour<I>>(mut self) -> Self {
         if self.0.iter().all(|kind| kind.component != TypeId::of::<T>()) {
-            self.0.push(Kind {
+            self.0.push(BehaviourType {
                 component: TypeId::of::<T>(),
                 name: type_name::<T>(),
                 priority: T::PRIORITY,
-                holders: |world| world.query::<EntityId>().with::<T>().collect(),
+                owners: |world| world.query::<EntityId>().with::<T>().collect(),
                 call: call::<T, I>,
             });
         }
@@ -101,6 +103,7 @@ impl<I: ?Sized> Behaviours<I> {
     }
 }
 
+/// Calls a clone of the entity's `T` and writes it back. Does nothing if the entity has no `T`.
 fn call<T: Behaviour<I>, I: ?Sized>(
     draft: &mut Draft,
     id: EntityId,
@@ -108,6 +111,7 @@ fn call<T: Behaviour<I>, I: ?Sized>(
 ) -> SystemResult {
     let Some(mut behaviour) = draft.get::<T>(id).cloned() else { return Ok(()) };
     behaviour.tick(draft, id, tick)?;
+    // The behaviour may have removed itself, or despawned its entity.
     if draft.has::<T>(id) {
         draft.set(id, behaviour)?;
     }
@@ -118,8 +122,8 @@ impl<I: ?Sized + 'static> Schedule<I> {
     /// Adds a system that calls behaviours: by priority, then in id order, and on one entity in the
     /// order in which their types were listed.
     ///
-    /// It calls those that are there when it begins. One that is added meanwhile waits for the next
-    /// tick, and one that has gone before its turn is not called.
+    /// The system calls the behaviours that exist when it begins. A behaviour that is added while
+    /// it runs waits for the next tick, and one that is removed before its turn is not called.
     ///
     /// # Panics
     ///
@@ -129,8 +133,9 @@ impl<I: ?Sized + 'static> Schedule<I> {
         self.system(name, move |draft, tick| {
             let mut calls = Vec::new();
             for kind in &behaviours.0 {
-                calls.extend((kind.holders)(draft).into_iter().map(|id| (id, kind)));
+                calls.extend((kind.owners)(draft).into_iter().map(|id| (id, kind)));
             }
+            // The sort is stable, so the behaviours of one entity stay in the listed order.
             calls.sort_by_key(|&(id, kind)| (kind.priority, id));
             for (id, kind) in calls {
                 let behaviour = (id, kind.name);

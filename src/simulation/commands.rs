@@ -1,4 +1,5 @@
-//! Structural edits, queued from any thread and applied in a fixed order.
+//! Spawns, despawns and other edits that are queued from any thread, and applied later in a
+//! deterministic order.
 
 use std::fmt::{self, Debug};
 use std::mem;
@@ -11,20 +12,24 @@ use crate::error::Error;
 use crate::id::{EntityId, Group};
 use crate::world::Draft;
 
-/// An issuer's id picks one of this many queues. Threads work on different ranges of ids, so they
-/// seldom wait for the same lock.
+/// The id of the entity that issues a command picks one of this many queues. Threads work on
+/// different ranges of ids, so they seldom wait for the same lock.
 const QUEUES: usize = 32;
+/// This many consecutive ids share a queue. They fill one page, which a parallel query gives to one
+/// thread.
 const IDS_PER_QUEUE: usize = 128;
 
-type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
+/// One queued edit.
+type Command<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 
 /// Edits that a query cannot make while it runs, queued from any number of threads.
 ///
-/// A system is given one as [`Tick::commands`](crate::Tick::commands), which is applied for it.
+/// A system is given a `Commands` as [`Tick::commands`](crate::Tick::commands), and the schedule
+/// applies it when the system ends.
 ///
-/// Each is queued [`by`](Self::by) an entity. They apply in the order of those ids, and for one
-/// entity in the order of queueing. So if each entity is handled by one thread, as in a parallel
-/// query, the result does not depend on the threads.
+/// Each command is queued [`by`](Self::by) an entity, its *issuer*. Commands are applied in the
+/// order of their issuers' ids, and for one issuer in the order of queueing. So if each issuer is
+/// handled by one thread, as in a parallel query, the result does not depend on thread timing.
 ///
 /// ```
 /// use stillframe::{Commands, Draft, EntityId};
@@ -43,16 +48,18 @@ type Edit<'a> = Box<dyn FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a>;
 #[derive(Default)]
 #[must_use = "commands do nothing until they are applied"]
 pub struct Commands<'a> {
-    queues: [Mutex<Vec<(EntityId, Edit<'a>)>>; QUEUES],
+    /// The commands, each with its issuer.
+    queues: [Mutex<Vec<(EntityId, Command<'a>)>>; QUEUES],
     /// Whether any queue holds an edit. It saves locking them all after each system.
     has_edits: AtomicBool,
     /// Whether a `try_edit` is queued. The other commands fail only when the ids run out.
     may_fail: AtomicBool,
 }
 
-/// Queues [`Commands`] in the name of one entity. Each takes an allocation.
+/// Queues [`Commands`] on behalf of one entity. Each command takes an allocation.
 ///
-/// One whose target is no longer alive at its turn is skipped, so two hunters may despawn one prey.
+/// A command is skipped if its target is no longer alive when its turn comes. So it is no error for
+/// two hunters to despawn the same prey.
 ///
 /// ```
 /// use stillframe::Commands;
@@ -72,23 +79,24 @@ pub struct CommandsBy<'c, 'a> {
 }
 
 impl<'a> Commands<'a> {
-    /// No commands.
+    /// An empty queue.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Queues in the name of `issuer`, which sets the order. It need not be alive.
+    /// Returns a handle that queues commands on behalf of `issuer`. The issuer only decides the
+    /// order of the commands, and need not be alive.
     #[must_use = "this queues nothing by itself"]
     pub fn by(&self, issuer: EntityId) -> CommandsBy<'_, 'a> {
         CommandsBy { commands: self, issuer }
     }
 
-    /// Makes all the edits. O(c log c) for `c` of them, beside their own costs. With a
-    /// [`try_edit`](CommandsBy::try_edit) among them, it copies the pages that it writes.
+    /// Applies all the commands. O(c log c) for `c` commands, plus their own costs. If one of them
+    /// is a [`try_edit`](CommandsBy::try_edit), each written page is copied, to allow a rollback.
     ///
     /// # Errors
     ///
-    /// That of the first to fail. The draft is then as it was before any.
+    /// The error of the first command that fails. The draft is then unchanged.
     pub fn apply(self, draft: &mut Draft) -> Result<(), Error> {
         self.apply_queued(draft)
     }
@@ -144,7 +152,8 @@ impl<'a> CommandsBy<'_, 'a> {
         self.push(Box::new(edit))
     }
 
-    fn push(self, edit: Edit<'a>) -> Self {
+    /// Appends a command to the issuer's queue.
+    fn push(self, edit: Command<'a>) -> Self {
         let queue = &self.commands.queues[self.issuer.index() as usize / IDS_PER_QUEUE % QUEUES];
         queue.lock().unwrap_or_else(PoisonError::into_inner).push((self.issuer, edit));
         // Reading first keeps threads from writing to one cache line for each command.
@@ -154,6 +163,7 @@ impl<'a> CommandsBy<'_, 'a> {
         self
     }
 
+    /// Queues an edit that is skipped unless entity `id` is alive when its turn comes.
     fn edit_living(
         self,
         id: EntityId,

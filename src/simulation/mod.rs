@@ -1,4 +1,11 @@
-//! Running systems tick by tick.
+//! Running a simulation tick by tick.
+//!
+//! A [`Schedule`] makes each tick's world from the last one's. It runs *systems*, which are
+//! functions that edit a draft once in each tick, and *observers*, which run whenever values of one
+//! type have changed. Both can queue [`Commands`], and draw random numbers from a [`Seed`].
+//!
+//! A new way to run a user's code goes in a file of its own. Where possible it is built on
+//! [`Schedule::system`], as [`behaviour`] is.
 
 mod behaviour;
 mod commands;
@@ -10,8 +17,7 @@ mod system;
 pub use behaviour::{Behaviour, Behaviours};
 pub use commands::{Commands, CommandsBy};
 pub use schedule::Schedule;
-pub(crate) use schedule::Start;
 pub use seed::Seed;
 #[cfg(feature = "ensemble")]
-pub(crate) use system::guarded;
+pub(crate) use system::catch_failure;
 pub use system::{StepError, SystemResult, Tick};

@@ -1,96 +1,106 @@
-//! Code that runs when values of one type have changed.
+//! Observers: code that runs within a tick whenever values of one type have changed.
 
 use std::any::TypeId;
+use std::mem;
 
-use super::system::{StepError, SystemResult, Tick, guarded};
+use super::system::{StepError, SystemResult, Tick, catch_failure};
 use crate::change::{ColumnVersion, Diff};
 use crate::component::Component;
 use crate::storage::Likeness;
 use crate::world::{Draft, World};
 
-/// How often the observers may go round after one system. A chain that ends is seldom this long.
+/// How many turns each observer gets after one system, before the observers are taken to be in an
+/// endless cycle. A chain of reactions that does end is seldom this long.
 const MAX_ROUNDS: usize = 1000;
 
+/// An observer as a schedule holds it. It has no state of its own.
 pub(super) struct Observer<I: ?Sized> {
     pub name: String,
-    run: Box<Run<I>>,
-    watch: fn(&World) -> Box<Watch>,
+    run: Box<ObserverFn<I>>,
+    /// Makes a detector for the observed type, starting from the given world.
+    new_detector: fn(&World) -> Box<ChangeDetector>,
 }
 
-type Run<I> = dyn Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync;
+type ObserverFn<I> = dyn Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync;
 
-/// Tells whether a type's values differ from those in the world that it was last shown.
-type Watch = dyn FnMut(&World) -> bool;
+/// Tells whether the values of one type differ from those in the last world that it was given.
+type ChangeDetector = dyn FnMut(&World) -> bool;
 
 impl<I: ?Sized> Observer<I> {
+    /// An observer of the components and the resource of type `T`.
     #[track_caller]
-    pub fn new<T: Component>(name: String, run: Box<Run<I>>) -> Self {
-        // This panics for a query's syntax in place of a type.
+    pub fn new<T: Component>(name: String, run: Box<ObserverFn<I>>) -> Self {
+        // Making a view panics if `T` is a query such as `&U`, and not a component type.
         _ = World::new().view::<T>();
-        Self { name, run, watch: watch::<T> }
+        Self { name, run, new_detector: change_detector::<T> }
+    }
+
+    /// Starts to watch for changes relative to `baseline`.
+    pub fn activate(&self, baseline: World) -> ActiveObserver<'_, I> {
+        ActiveObserver { observer: self, has_changed: (self.new_detector)(&baseline), baseline }
     }
 }
 
-fn watch<T: Component>(world: &World) -> Box<Watch> {
-    let values = |world: &World| {
-        let resource = world.state().resources().by_id(TypeId::of::<T>()).cloned();
-        (ColumnVersion::<T>::of(world), resource)
-    };
-    let mut last = values(world);
+/// Makes a [`ChangeDetector`] for `T`. It holds only the column and the resource of that type, so
+/// it does not force the draft to copy pages of other types.
+fn change_detector<T: Component>(world: &World) -> Box<ChangeDetector> {
+    let resource_of = |world: &World| world.state().resources().by_id(TypeId::of::<T>()).cloned();
+    let mut column = ColumnVersion::<T>::of(world);
+    let mut resource = resource_of(world);
     Box::new(move |world| {
-        let (column, resource) = std::mem::replace(&mut last, values(world));
-        resource != last.1
-            || column.pages_unlike(&last.0, Likeness::Equal).any(|(_, unlike)| !unlike.is_empty())
+        let old_column = mem::replace(&mut column, ColumnVersion::of(world));
+        let old_resource = mem::replace(&mut resource, resource_of(world));
+        old_resource != resource
+            || old_column.pages_unlike(&column, Likeness::Equal).any(|(_, mask)| !mask.is_empty())
     })
 }
 
-/// An observer in the course of one tick.
-pub(super) struct Observing<'s, I: ?Sized> {
+/// An observer, and its state during one tick.
+pub(super) struct ActiveObserver<'s, I: ?Sized> {
     observer: &'s Observer<I>,
-    /// The world as it last left it.
-    left: World,
-    watch: Box<Watch>,
+    /// The world that the observer's next diff starts from: the world after its last run.
+    baseline: World,
+    has_changed: Box<ChangeDetector>,
 }
 
-impl<'s, I: ?Sized> Observing<'s, I> {
-    pub fn new(observer: &'s Observer<I>, left: World) -> Self {
-        Self { observer, watch: (observer.watch)(&left), left }
-    }
-
-    /// Runs the observer if its type has changed, and tells whether it did.
-    fn catch_up(&mut self, draft: &mut Draft, tick: &Tick<I>) -> Result<bool, StepError> {
-        let mut has_run = false;
-        guarded(&self.observer.name, tick.number, &mut || {
-            if (self.watch)(draft) {
-                let diff = self.left.diff(draft);
-                tick.run(draft, |draft| (self.observer.run)(draft, tick, &diff))?;
-                (*self, has_run) = (Self::new(self.observer, draft.snapshot()), true);
+impl<I: ?Sized> ActiveObserver<'_, I> {
+    /// Runs the observer if values of its type have changed. Returns whether it ran.
+    fn run_if_changed(&mut self, draft: &mut Draft, tick: &Tick<I>) -> Result<bool, StepError> {
+        // Detecting a change calls the user's `==`, which may panic just as the observer may.
+        catch_failure(&self.observer.name, tick.number, || {
+            if !(self.has_changed)(draft) {
+                return Ok(false);
             }
-            Ok(())
-        })?;
-        Ok(has_run)
+            let diff = self.baseline.diff(draft);
+            tick.run(draft, |draft| (self.observer.run)(draft, tick, &diff))?;
+            // Start afresh, so that the observer does not see its own changes.
+            *self = self.observer.activate(draft.snapshot());
+            Ok(true)
+        })
     }
 }
 
-/// Goes round the observers until none has anything left to see. `staged` is called after each run.
-pub(super) fn settle<'s, I: ?Sized>(
-    observers: &mut [Observing<'s, I>],
+/// Gives the observers turns until none has a change left to see. Calls `on_stage` after each run,
+/// with the observer's name and the world. Fails if an observer does, or after [`MAX_ROUNDS`].
+pub(super) fn run_until_settled<'s, I: ?Sized>(
+    observers: &mut [ActiveObserver<'s, I>],
     draft: &mut Draft,
     tick: &Tick<I>,
-    staged: &mut impl FnMut(&'s str, &World),
+    on_stage: &mut impl FnMut(&'s str, &World),
 ) -> Result<(), StepError> {
-    // Those that run only early on, or only read, are no part of a circle.
-    let mut restless = Vec::new();
+    // The observers to name in the error: those that still change the world in the second half of
+    // the rounds. One that runs only early on, or only reads, is not part of the cycle.
+    let mut cycle = Vec::new();
     for round in 0..MAX_ROUNDS {
         let mut is_settled = true;
-        for observing in &mut *observers {
-            let late = (round >= MAX_ROUNDS / 2).then(|| draft.snapshot());
-            if observing.catch_up(draft, tick)? {
-                let name = observing.observer.name.as_str();
-                staged(name, draft);
+        for active in &mut *observers {
+            let before = (round >= MAX_ROUNDS / 2).then(|| draft.snapshot());
+            if active.run_if_changed(draft, tick)? {
+                let name = active.observer.name.as_str();
+                on_stage(name, draft);
                 is_settled = false;
-                if late.is_some_and(|before| before != **draft) && !restless.contains(&name) {
-                    restless.push(name);
+                if before.is_some_and(|before| before != **draft) && !cycle.contains(&name) {
+                    cycle.push(name);
                 }
             }
         }
@@ -99,8 +109,8 @@ pub(super) fn settle<'s, I: ?Sized>(
         }
     }
     let cause = format!(
-        "the observers {restless:?} have not settled after {MAX_ROUNDS} rounds: \
+        "the observers {cycle:?} have not settled after {MAX_ROUNDS} rounds: \
          they keep changing what each other observes"
     );
-    guarded(restless.first().unwrap_or(&""), tick.number, &mut || Err(cause.as_str().into()))
+    Err(StepError::new(cycle.first().unwrap_or(&""), tick.number, cause.into()))
 }

@@ -1,10 +1,12 @@
-//! Systems in a declared order.
+//! [`Schedule`], which runs systems and observers in a declared order to simulate one tick.
+//!
+//! A *stage* is the world partway through a tick: after one system, or one run of an observer.
 
 use std::fmt::{self, Debug};
 
 use super::commands::Commands;
-use super::observer::{Observer, Observing, settle};
-use super::system::{StepError, System, SystemResult, Tick, guarded};
+use super::observer::{Observer, run_until_settled};
+use super::system::{StepError, SystemResult, Tick, catch_failure};
 use crate::change::Diff;
 use crate::component::Component;
 use crate::storage::Likeness;
@@ -32,36 +34,25 @@ use crate::world::{Draft, World};
 /// ```
 #[must_use]
 pub struct Schedule<I: ?Sized = ()> {
-    systems: Vec<System<I>>,
+    /// The systems with their names, in the order in which they run.
+    systems: Vec<(String, Box<SystemFn<I>>)>,
     observers: Vec<Observer<I>>,
     keeps_stages: bool,
 }
 
-/// What a tick begins with.
-#[derive(Clone, Copy)]
-pub(crate) struct Start<'a> {
-    pub world: &'a World,
-    /// The world as the observers last saw it, which is before any edits between the ticks.
-    pub observed: &'a World,
-}
-
-impl<'a> Start<'a> {
-    pub fn unedited(world: &'a World) -> Self {
-        Self { world, observed: world }
-    }
-}
+type SystemFn<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
 
 impl<I: ?Sized> Schedule<I> {
-    /// No systems. Name the input's type here, as in `Schedule::<Input>::new()`.
+    /// An empty schedule. Name the input's type here, as in `Schedule::<Input>::new()`.
     pub fn new() -> Self {
         Self { systems: Vec::new(), observers: Vec::new(), keeps_stages: false }
     }
 
     /// Adds a system after the others.
     ///
-    /// A tick copies each page once, however many of its systems write there. A page is copied again
-    /// after a [snapshot](Draft::snapshot) that is still held, a kept [stage](Self::keep_stages) or
-    /// the run of an [observer](Self::observe).
+    /// A tick copies each page once, however many of its systems write there. A page is copied
+    /// again after a [snapshot](Draft::snapshot) that is still held, a kept
+    /// [stage](Self::keep_stages) or the run of an [observer](Self::observe).
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -79,32 +70,34 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// # Panics
     ///
-    /// If another has the name.
+    /// If another system or an observer has the same name.
     #[track_caller]
     pub fn system(
         mut self,
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        self.systems.push(System { name: self.new_name(name.into()), run: Box::new(run) });
+        self.systems.push((self.unique_name(name.into()), Box::new(run)));
         self
     }
 
-    /// Adds an observer, which runs after each system or other observer that has changed a `T`,
-    /// wherever that stands in the list. A `T` is a component or the resource.
+    /// Adds an observer of the components and the resource of type `T`. It runs after any system or
+    /// other observer that has changed a `T`, whether that was added before or after it.
     ///
-    /// Its [`Diff`] is from the world as it last left it in this tick, or else from the last
-    /// tick's. So it sees each change once, but none of its own. After a system, observers take
-    /// turns in the order listed until none has anything to see. What one undoes before another's
-    /// turn, the other never sees.
+    /// The observer's [`Diff`] starts from the world after its last run in this tick, or else from
+    /// the last tick's world. So it sees each change once, and never its own changes. After a
+    /// system, observers take turns in the order listed until none has a change left to see. If one
+    /// observer undoes a change before another's turn, the other never sees that change.
     ///
-    /// It sees a [`Replay::edit`](crate::Replay::edit), and an update of a store between two calls
-    /// of [`step_store`](Self::step_store), before the first system of the next tick. A plain
-    /// [`step`](Self::step) is given only one world, and takes that as the observers left it.
+    /// Observers also see a [`Replay::edit`](crate::Replay::edit), and an update of a store between
+    /// two calls of [`step_store`](Self::step_store). They run for these before the first system of
+    /// the next tick. A plain [`step`](Self::step) is given only one world, and assumes that the
+    /// observers have seen all of it.
     ///
-    /// Each run is a [stage](Self::keep_stages), and is part of a [trace](Self::trace). It keeps
-    /// the world, so later systems copy each page that they write again. Between runs, an observer
-    /// costs only the pages of `T`s and of ids that each system writes.
+    /// Each run of an observer is a [stage](Self::keep_stages), and is part of a
+    /// [trace](Self::trace). After a run the observer holds a snapshot, so later systems copy again
+    /// each page that they write. Between runs, an observer costs only the pages of `T`s and of ids
+    /// that each system writes.
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -114,7 +107,7 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// let schedule = Schedule::new()
     ///     .observe::<Health>("die", |draft, _, diff| {
-    ///         for change in diff.changes().filter(|it| it.after == Some(&Health(0))) {
+    ///         for change in diff.changes().filter(|change| change.after == Some(&Health(0))) {
     ///             draft.despawn(change.id)?;
     ///         }
     ///         Ok(())
@@ -130,29 +123,29 @@ impl<I: ?Sized> Schedule<I> {
     /// # Ok::<(), stillframe::StepError>(())
     /// ```
     ///
-    /// Observers that still set each other off after 1,000 rounds fail the tick, and the error
+    /// Observers that still trigger each other after 1,000 rounds fail the tick, and the error
     /// names them.
     ///
     /// # Panics
     ///
-    /// If a system or another observer has the name.
+    /// If a system or another observer has the same name.
     #[track_caller]
     pub fn observe<T: Component>(
         mut self,
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        self.observers.push(Observer::new::<T>(self.new_name(name.into()), Box::new(run)));
+        self.observers.push(Observer::new::<T>(self.unique_name(name.into()), Box::new(run)));
         self
     }
 
-    /// Whether each [`Frame`] also has the world after each system and each run of an observer,
-    /// so that a recording can tell which of them changed a value. By default it has not.
+    /// Sets whether each [`Frame`] also holds the world after each system and each run of an
+    /// observer, so that a recording can tell which of them changed a value. It is off by default.
     pub fn keep_stages(self, keep: bool) -> Self {
         Self { keeps_stages: keep, ..self }
     }
 
-    /// Makes tick number `tick` from `world`, which is that of the tick before.
+    /// Simulates tick number `tick`, starting from `world`, which is the result of the tick before.
     ///
     /// ```
     /// use stillframe::World;
@@ -173,20 +166,22 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// # Errors
     ///
-    /// If a system fails or panics. No later one runs.
+    /// If a system fails or panics. The systems after it do not run.
     pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
-        self.step_with(self.keeps_stages, tick, Start::unedited(world), input)
+        self.step_with(self.keeps_stages, tick, world, world, input)
     }
 
+    /// Like [`run_tick`](Self::run_tick), but returns a frame, with stages if `keeps_stages`.
     pub(crate) fn step_with(
         &self,
         keeps_stages: bool,
         tick: u64,
-        start: Start,
+        previous: &World,
+        observed: &World,
         input: &I,
     ) -> Result<Frame, StepError> {
         let mut stages = Vec::new();
-        let world = self.run(tick, start, input, |name, after| {
+        let world = self.run_tick(tick, previous, observed, input, |name, after| {
             if keeps_stages {
                 stages.push(Stage::new(name, after.clone()));
             }
@@ -194,20 +189,11 @@ impl<I: ?Sized> Schedule<I> {
         Ok(Frame { stages, ..Frame::new(tick, world) })
     }
 
-    /// The stages of a tick, as far as it gets.
-    #[cfg(feature = "ensemble")]
-    pub(crate) fn stages(&self, tick: u64, world: &World, input: &I) -> Vec<Stage> {
-        let mut stages = Vec::new();
-        _ = self.run(tick, Start::unedited(world), input, |name, after| {
-            stages.push(Stage::new(name, after.clone()));
-        });
-        stages
-    }
-
-    /// Like [`step`](Self::step), from the store's latest world, and publishes the result. It takes
-    /// its turn as a writer, so an update from another thread is never lost. The observers see
-    /// what updates have changed since the last call. [`Store::publish`] is a rewind to them, and no
-    /// change.
+    /// Like [`step`](Self::step), but starts from the store's latest world and publishes the
+    /// result. It waits for its turn as a writer, so an update from another thread is never lost.
+    ///
+    /// The observers see what updates have changed since the last call. They treat
+    /// [`Store::publish`] as a rewind, and do not see it as a change.
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -227,23 +213,24 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// As [`step`](Self::step). Nothing is published then.
     pub fn step_store(&self, tick: u64, store: &Store, input: &I) -> Result<Frame, StepError> {
+        // The store remembers the last observed world under the names of the observers.
         let observers = Vec::from_iter(self.observers.iter().map(|observer| observer.name.clone()));
         let (_, (frame, _last_observed)) = store.try_update(|draft| {
             let last_observed = store.observed_by(&observers);
-            let start = Start { world: draft, observed: last_observed.as_ref().unwrap_or(draft) };
-            let frame = self.step_with(self.keeps_stages, tick, start, input)?;
+            let observed = last_observed.as_ref().unwrap_or(draft);
+            let frame = self.step_with(self.keeps_stages, tick, draft, observed, input)?;
             *draft = frame.world.draft();
             if !observers.is_empty() {
                 store.set_observed_by(observers, frame.world.clone());
             }
-            // The old world is freed after the turn, since a destructor may write to the store.
+            // Pass the old world out, so that it is dropped after this writer's turn has ended. A
+            // component's destructor may write to the store.
             Ok((frame, last_observed))
         })?;
         Ok(frame)
     }
 
-    /// Runs one tick, and returns what each system and each run of an observer changed, with its
-    /// name.
+    /// Runs one tick. Returns the name and the changes of each system and each run of an observer.
     ///
     /// ```
     /// use stillframe::World;
@@ -268,18 +255,9 @@ impl<I: ?Sized> Schedule<I> {
         world: &World,
         input: &I,
     ) -> Result<Vec<(&str, Diff)>, StepError> {
-        self.trace_from(tick, Start::unedited(world), input)
-    }
-
-    pub(crate) fn trace_from(
-        &self,
-        tick: u64,
-        start: Start,
-        input: &I,
-    ) -> Result<Vec<(&str, Diff)>, StepError> {
         let mut diffs = Vec::new();
-        let mut before = start.world.clone();
-        let _ = self.run(tick, start, input, |name, after| {
+        let mut before = world.clone();
+        let _last = self.run_tick(tick, world, world, input, |name, after| {
             diffs.push((name, before.diff(after)));
             before = after.clone();
         })?;
@@ -287,9 +265,11 @@ impl<I: ?Sized> Schedule<I> {
     }
 
     /// Runs one tick twice, and returns how the second world differs from the first, if it does.
-    /// That comes from state outside the world, or from an order that is not fixed. Values are
-    /// compared by `==` and by their `Debug` texts. So the diff is empty if the worlds differ only
-    /// as `0.0` and `-0.0` do, or in [the ids that they issue](World::issues_same_ids).
+    /// A difference comes from state outside the world, or from an order that is not deterministic.
+    ///
+    /// Values are compared both by `==` and by their `Debug` texts, but a diff shows only what `==`
+    /// sees. So the diff is empty if the worlds differ only as `0.0` and `-0.0` do, or in [the ids
+    /// that they issue](World::issues_same_ids).
     ///
     /// ```
     /// use stillframe::{Schedule, World};
@@ -314,41 +294,50 @@ impl<I: ?Sized> Schedule<I> {
         world: &World,
         input: &I,
     ) -> Result<Option<Diff>, StepError> {
-        let run = || self.step(tick, world, input).map(|frame| frame.world);
-        let first = run()?;
-        let second = run()?;
+        let first = self.step(tick, world, input)?.world;
+        let second = self.step(tick, world, input)?.world;
         Ok(first.rerun_differences(&second, Likeness::Identical).map(|_| first.diff(&second)))
     }
 
-    fn run<'s>(
+    /// Simulates tick `number` from the world `previous`, and returns the new world.
+    ///
+    /// `observed` is the world as the observers last saw it. It is `previous`, unless the world was
+    /// edited between the ticks. `on_stage` is given the name and the world of each stage as soon
+    /// as it completes, so it also sees the stages before a failure.
+    pub(crate) fn run_tick<'s>(
         &'s self,
         number: u64,
-        Start { world: previous, observed }: Start,
+        previous: &World,
+        observed: &World,
         input: &I,
-        mut staged: impl FnMut(&'s str, &World),
+        mut on_stage: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
         let mut draft = previous.draft();
         let tick = Tick { number, input, previous, commands: &Commands::new() };
-        let observing = |observer| Observing::new(observer, observed.clone());
-        let mut observers = Vec::from_iter(self.observers.iter().map(observing));
+        let observers = self.observers.iter().map(|observer| observer.activate(observed.clone()));
+        let mut observers = Vec::from_iter(observers);
+        // Observers react to edits from between the ticks before any system runs.
         if observed.address() != previous.address() {
-            settle(&mut observers, &mut draft, &tick, &mut staged)?;
+            run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
         }
-        for System { name, run } in &self.systems {
-            guarded(name, number, &mut || tick.run(&mut draft, |draft| run(draft, &tick)))?;
-            staged(name, &draft);
-            settle(&mut observers, &mut draft, &tick, &mut staged)?;
+        for (name, system) in &self.systems {
+            catch_failure(name, number, || tick.run(&mut draft, |draft| system(draft, &tick)))?;
+            on_stage(name, &draft);
+            run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
         }
         Ok(draft.finish())
     }
 
+    /// The names of the systems, and then of the observers.
     fn names(&self) -> impl Iterator<Item = &String> {
-        self.systems.iter().map(|it| &it.name).chain(self.observers.iter().map(|it| &it.name))
+        let systems = self.systems.iter().map(|(name, _)| name);
+        systems.chain(self.observers.iter().map(|observer| &observer.name))
     }
 
+    /// Returns `name`, or panics if a system or an observer has it already.
     #[track_caller]
-    fn new_name(&self, name: String) -> String {
-        assert!(self.names().all(|it| *it != name), "two systems are named {name:?}");
+    fn unique_name(&self, name: String) -> String {
+        assert!(self.names().all(|other| *other != name), "two systems are named {name:?}");
         name
     }
 }

@@ -1,14 +1,16 @@
-//! Randomness that follows an agent's descent, and not its id.
+//! Random seeds that are derived from an agent's ancestry, and so do not depend on its entity id.
 
 use crate::index::order_by_bucket;
 
-/// What a random generator starts from, as a component or a resource.
+/// The seed for a random number generator. Use it as a component or as a resource.
 ///
 /// Give each agent a seed that is a [`child`](Self::child) of its parent's, and start a generator
-/// from the seed [`at`](Self::at) each tick. What an agent draws then depends on no id, no order
-/// and no thread. So two runs that differ in one birth differ only in what that agent touches.
+/// from the seed [`at`](Self::at) each tick. An agent's random numbers then do not depend on ids,
+/// iteration order or threads. So two runs that differ in one birth differ only in what the
+/// newborn agent affects.
 ///
-/// The bits are the same on every platform and in every release. They are not for secrets.
+/// The bits are the same on every platform and in every release. They are not cryptographically
+/// secure.
 ///
 /// ```
 /// use rand_chacha::ChaCha8Rng;
@@ -30,7 +32,8 @@ use crate::index::order_by_bucket;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 pub struct Seed(u64);
 
-/// Keeps apart what is derived from one seed and one number.
+/// A tag that is hashed into each derived seed, so that `seed.child(n)`, `seed.at(n)` and so on are
+/// unrelated. Changing a number here would change every user's results.
 #[derive(Clone, Copy)]
 enum Purpose {
     Root = 1,
@@ -46,8 +49,9 @@ impl Seed {
         Self(0).derive(Purpose::Root, n)
     }
 
-    /// The seed of child `n`. The number must tell it from its siblings: use the tick of its birth,
-    /// or `at(tick).child(n)` for a litter. This also gives each system a seed of its own.
+    /// The seed of child `n`. Siblings need different numbers: use the tick of the child's birth,
+    /// or `at(tick).child(n)` for several births in one tick. You can also use this to give each
+    /// system a seed of its own.
     ///
     /// ```
     /// use stillframe::Seed;
@@ -64,14 +68,14 @@ impl Seed {
         self.derive(Purpose::Child, n)
     }
 
-    /// The seed for what is drawn at one tick.
+    /// The seed for the random numbers of one tick.
     #[inline]
     #[must_use]
     pub const fn at(self, tick: u64) -> Self {
         self.derive(Purpose::Tick, tick)
     }
 
-    /// A seed that depends on both, such as that of a run and that of an agent.
+    /// Combines two seeds into one, such as a run's seed and an agent's.
     ///
     /// ```
     /// use stillframe::Seed;
@@ -89,8 +93,8 @@ impl Seed {
         self.derive(Purpose::Mix, other.0)
     }
 
-    /// One draw, spread evenly from 0 up to but not including 1. For another, take a
-    /// [`child`](Self::child).
+    /// One random number, uniformly distributed in `0.0..1.0`. A seed always gives the same number,
+    /// so take a [`child`](Self::child) to get another.
     #[inline]
     pub const fn fraction(self) -> f64 {
         const DIGITS: u32 = f64::MANTISSA_DIGITS;
@@ -111,8 +115,8 @@ impl Seed {
 
     /// Puts items in a random order, in about linear time.
     ///
-    /// Which of two comes first depends only on their seeds and this one, so others may come and
-    /// go without changing that. Those with equal seeds keep their order.
+    /// Which of two items comes first depends only on their seeds and on `self`, so adding or
+    /// removing other items does not change it. Items with equal seeds keep their order.
     ///
     /// ```
     /// use stillframe::{Draft, Seed};
@@ -131,6 +135,7 @@ impl Seed {
         self,
         items: impl IntoIterator<Item = (&'a Self, T)>,
     ) -> impl ExactSizeIterator<Item = (&'a Self, T)> {
+        // Each item gets a random rank. It is in an `Option` so that it can be moved out in order.
         let mut slots = Vec::new();
         let rank = |seed: &Self| seed.derive(Purpose::Order, self.0).0;
         items.into_iter().for_each(|item| slots.push((rank(item.0), Some(item))));
@@ -138,18 +143,18 @@ impl Seed {
         order.map(move |at| slots[at as usize].1.take().expect("each comes once"))
     }
 
+    /// Hashes this seed, a purpose and a number into a new seed.
     #[inline]
     const fn derive(self, purpose: Purpose, n: u64) -> Self {
-        /// 2⁶⁴ over the golden ratio, whose multiples lie far apart.
+        /// 2⁶⁴ divided by the golden ratio. Its multiples lie far apart.
         const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
-        Self(scramble(
-            self.0.wrapping_add(scramble(n.wrapping_add(SPREAD.wrapping_mul(purpose as u64)))),
-        ))
+        let salt = scramble(n.wrapping_add(SPREAD.wrapping_mul(purpose as u64)));
+        Self(scramble(self.0.wrapping_add(salt)))
     }
 }
 
-/// A one-to-one function in which each bit affects all: Stafford's 13th variant of the last step of
-/// `MurmurHash3`.
+/// A bijection in which each input bit affects every output bit. It is Stafford's variant 13 of the
+/// `MurmurHash3` finaliser.
 #[inline]
 const fn scramble(mut x: u64) -> u64 {
     x = (x ^ x >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -157,20 +162,23 @@ const fn scramble(mut x: u64) -> u64 {
     x ^ x >> 31
 }
 
-/// The ranks are spread evenly, so their top bits nearly sort them.
+/// Returns the indexes of `(rank, item)` pairs, stably sorted by rank. The ranks must be uniformly
+/// distributed for this to take about linear time.
 fn order_by_rank<T>(ranked: &[(u64, T)]) -> Vec<u32> {
-    let bits = (ranked.len() | 1).ilog2() + 2;
+    // Sort by the top bits first. With two to four buckets for each item, few items share one.
+    let bits = ranked.len().max(1).ilog2() + 2;
     let bucket = |rank: u64| (rank >> (u64::BITS - bits)) as usize;
-    let rank = |at: u32| ranked[at as usize].0;
-    let mut order = order_by_bucket(1 << bits, ranked.iter().map(|it| bucket(it.0)));
+    let rank = |index: u32| ranked[index as usize].0;
+    let mut order = order_by_bucket(1 << bits, ranked.iter().map(|&(rank, _)| bucket(rank)));
+    // Two neighbours that are still out of order share a bucket. Sort that whole bucket.
     let mut at = 1;
     while at < order.len() {
         let earlier = rank(order[at - 1]);
         let later = rank(order[at]);
         if earlier > later {
-            let is_beside = |&&other: &&u32| bucket(rank(other)) == bucket(later);
-            let start = at - order[..at].iter().rev().take_while(is_beside).count();
-            at += order[at..].iter().take_while(is_beside).count();
+            let shares_bucket = |&&other: &&u32| bucket(rank(other)) == bucket(later);
+            let start = at - order[..at].iter().rev().take_while(shares_bucket).count();
+            at += order[at..].iter().take_while(shares_bucket).count();
             order[start..at].sort_by_key(|&other| rank(other));
         }
         at += 1;

@@ -1,4 +1,4 @@
-//! What a system is given, and how it fails.
+//! The arguments of a system, and how its errors and panics become a [`StepError`].
 
 use std::error::Error;
 use std::fmt::{self, Display};
@@ -22,12 +22,13 @@ use crate::world::{Draft, World};
 /// ```
 pub type SystemResult = Result<(), Cause>;
 
+/// Any error from a user's code.
 type Cause = Box<dyn Error + Send + Sync>;
 
-/// What a system is given beside its [`Draft`].
+/// The context of the current tick, which a system is given along with its [`Draft`].
 ///
 /// To read other entities during a mutable query, take a [`snapshot`](Draft::snapshot) first. While
-/// that is held, the draft copies each page that it writes.
+/// the snapshot is held, the draft copies each page that it writes.
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick};
@@ -71,14 +72,14 @@ impl<I: ?Sized> Tick<'_, I> {
         draft: &mut Draft,
         code: impl FnOnce(&mut Draft) -> SystemResult,
     ) -> SystemResult {
-        // Set each time, since earlier code may have replaced the draft.
+        // Set the tick each time, since an earlier system may have replaced the whole draft.
         draft.tick = Some(self.number);
         code(draft)?;
         Ok(self.commands.apply_queued(draft)?)
     }
 }
 
-/// A system failed or panicked, so its tick was abandoned. Its message includes that of the cause.
+/// A system failed or panicked, so its tick was abandoned. The message includes the cause's.
 ///
 /// ```
 /// use stillframe::{Schedule, World};
@@ -96,10 +97,21 @@ pub struct StepError {
     pub tick: u64,
     /// If a [`Behaviour`](crate::Behaviour) returned the error: its entity, and its type's name.
     pub behaviour: Option<(EntityId, &'static str)>,
-    /// Whether it panicked, rather than return an error.
+    /// Whether the system panicked. If not, it returned an error.
     pub panicked: bool,
-    /// The error that it returned, or the message of its panic.
+    /// The error that the system returned, or the message of its panic.
     pub cause: Cause,
+}
+
+impl StepError {
+    /// The failure of a system that returned `cause`, which may be a [`BehaviourError`].
+    pub(super) fn new(system: &str, tick: u64, cause: Cause) -> Self {
+        let (behaviour, cause) = match cause.downcast::<BehaviourError>() {
+            Ok(error) => (Some(error.behaviour), error.cause),
+            Err(cause) => (None, cause),
+        };
+        Self { system: system.into(), tick, behaviour, panicked: false, cause }
+    }
 }
 
 impl Display for StepError {
@@ -123,31 +135,21 @@ pub(super) struct BehaviourError {
     pub cause: Cause,
 }
 
-pub(super) struct System<I: ?Sized> {
-    pub name: String,
-    pub run: Box<Run<I>>,
-}
-
-type Run<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
-
-/// Runs a system or an observer. After an error its draft is half edited, and must be dropped.
-pub fn guarded(
+/// Runs a user's code, and turns its error or panic into a [`StepError`] with this name and tick.
+/// After a failure the caller must drop any draft that the code was editing.
+pub fn catch_failure<T>(
     name: &str,
     tick: u64,
-    run: &mut dyn FnMut() -> SystemResult,
-) -> Result<(), StepError> {
-    // A draft that a panic interrupts is dropped, and no world can be left half changed.
-    let (panicked, cause) = match catch_unwind(AssertUnwindSafe(run)) {
-        Ok(Ok(())) => return Ok(()),
-        Ok(Err(cause)) => (false, cause),
-        Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            (true, text.or(panic.downcast_ref().copied()).unwrap_or("(no message)").into())
+    code: impl FnOnce() -> Result<T, Cause>,
+) -> Result<T, StepError> {
+    // This is unwind safe because the half-edited draft is dropped, and worlds are immutable.
+    match catch_unwind(AssertUnwindSafe(code)) {
+        Ok(result) => result.map_err(|cause| StepError::new(name, tick, cause)),
+        Err(payload) => {
+            // The payload of `panic!` is either a `String` or a `&str`.
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let text = text.or(payload.downcast_ref().copied()).unwrap_or("(no message)");
+            Err(StepError { panicked: true, ..StepError::new(name, tick, text.into()) })
         }
-    };
-    let (behaviour, cause) = match cause.downcast::<BehaviourError>() {
-        Ok(error) => (Some(error.behaviour), error.cause),
-        Err(cause) => (None, cause),
-    };
-    Err(StepError { system: name.into(), tick, behaviour, panicked, cause })
+    }
 }

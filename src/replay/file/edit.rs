@@ -1,4 +1,4 @@
-//! An edit as a replay's log holds it.
+//! The encoding of a replay's edits, as the log in its file stores them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,32 +10,40 @@ use crate::entity::Entity;
 use crate::files::{Bytes, Delta};
 use crate::id::{EntityId, WORLD};
 use crate::reflect::{Policies, Registry, Result, invalid};
-use crate::replay::edits::KeptEdit;
+use crate::replay::edits::ReplayEdit;
 use crate::state::{OwnedValue, ValueRef};
 use crate::storage::Likeness;
 use crate::world::{Draft, World};
 
+/// A [`ReplayEdit`] with its values encoded. The names of the fields are part of the file format.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SavedEdit {
+    /// The tick that was edited.
     pub tick: u64,
+    /// Whether observers see the edit.
     observed: bool,
+    /// If the edit replaced the world by one with other id or GUID policies, the new policies.
     start: Option<Policies>,
+    /// The spawns, despawns, GUIDs and moves.
     structure: Structure,
-    /// Each of these is the delta of a whole world that has just those values and their owners. So
-    /// they are read back, migrated and checked as all others are.
+    /// The values that the edit sets, encoded as a whole world that has just these values and their
+    /// entities. That way they are decoded, migrated and checked like the values of any save.
     #[serde(deserialize_with = "owned")]
     set: Bytes<'static>,
+    /// The values that the edit removes, encoded like `set`.
     #[serde(deserialize_with = "owned")]
     removed: Bytes<'static>,
 }
 
+/// Deserializes bytes into a copy, since an edit outlives the block that it is read from.
 fn owned<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Bytes<'static>, D::Error> {
     Bytes::deserialize(deserializer).map(|Bytes(bytes)| Bytes(bytes.into_owned().into()))
 }
 
 impl SavedEdit {
-    pub fn new(registry: &Registry, tick: u64, edit: &KeptEdit) -> Result<Self> {
+    /// Encodes an edit of `tick`. Fails if the registry cannot save one of its values.
+    pub fn new(registry: &Registry, tick: u64, edit: &ReplayEdit) -> Result<Self> {
         let Edit { restart, structure, set, removed } = &*edit.changes;
         let encode = |values| {
             let bytes =
@@ -53,12 +61,14 @@ impl SavedEdit {
         })
     }
 
-    pub fn load(self, registry: &Registry) -> Result<KeptEdit> {
+    /// Decodes the edit. Fails if the registry cannot load one of its values.
+    pub fn load(self, registry: &Registry) -> Result<ReplayEdit> {
         let decode = |bytes: &[u8]| {
             let world = Delta::from_bytes(bytes).and_then(|delta| delta.apply(registry, None));
             let within = format_args!("the edit of tick {}", self.tick);
             world.map(|world| values_of(&world)).map_err(|error| error.in_context(within))
         };
+        // Making an empty world of the policies validates them.
         let start = self.start.as_ref().map(Policies::empty_world).transpose()?;
         let changes = Edit {
             restart: start.map(|world| (world.id_policy(), world.guid_policy())),
@@ -66,10 +76,12 @@ impl SavedEdit {
             removed: decode(&self.removed)?,
             structure: self.structure,
         };
-        Ok(KeptEdit { changes: Arc::new(changes), is_observed: self.observed })
+        Ok(ReplayEdit { changes: Arc::new(changes), is_observed: self.observed })
     }
 }
 
+/// Builds a world that has just these values and their entities. The owner of a resource is
+/// [`WORLD`].
 fn world_of(values: &[(EntityId, OwnedValue)]) -> Result<World> {
     let mut draft = Draft::new();
     let owners = BTreeSet::from_iter(values.iter().map(|&(owner, _)| owner));
@@ -82,7 +94,9 @@ fn world_of(values: &[(EntityId, OwnedValue)]) -> Result<World> {
     Ok(draft.finish())
 }
 
+/// Lists all components and resources of a world with their owners: the inverse of [`world_of`].
 fn values_of(world: &World) -> Vec<(EntityId, OwnedValue)> {
+    // A diff from the empty world visits every value, whatever its type.
     let additions = World::new().diff(world);
     let owned = |(owner, _, value): Pair<ValueRef>| {
         Some((owner, world.state().owned_value(owner, value?.key())?))

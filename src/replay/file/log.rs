@@ -1,266 +1,303 @@
-//! The blocks of a recording that hold a replay's inputs, edits and hashes.
+//! Writes and reads a replay's *log*: the blocks of its file that hold inputs, edits and hashes.
+//!
+//! The log is append-only. Each block encodes one [`LogEntry`], which may override earlier ones.
+//!
+//! A digest is stored as a *row*: 4 bytes for the hash of the whole world, then 2 bytes for each
+//! component name that the log has declared so far. All are little-endian, and 0 means no hash.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
+use std::mem;
 use std::num::{NonZeroU16, NonZeroU32};
 
 use serde::{Deserialize, Serialize};
 
 use super::edit::SavedEdit;
-use crate::files::{Bytes, FileError, Recording, Result, invalid};
+use crate::files::{Bytes, Recorder, Recording, Result, VERSION_NOTE, invalid};
 use crate::paged::PagedVec;
 use crate::reflect::cbor::{self, Decoder};
 use crate::reflect::{
     Limits, Registry, RegistryError, Schema, Storable, decode_whole, encode_verified,
 };
-use crate::replay::edits::KeptEdit;
+use crate::replay::checkpoints::Checkpoint;
 use crate::replay::hashes::{Digest, Hashes};
+use crate::replay::hooks::LogEntry;
+use crate::time::{Frame, Stage};
 
-/// The body's own lists nest no deeper than this. Inputs and values are bytes to it.
+/// The nesting limit for the CBOR of a [`Body`]. A user's inputs and values do not count towards
+/// it, since the body holds them as byte strings.
 const DEPTH: usize = 8;
 
-/// `docs/format.md` says what each field means.
+/// The body of a log block. The names of the fields are part of the format in `docs/format.md`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Body<'a> {
-    /// Those that no earlier block has.
+    /// The component names that this block declares, because no earlier block has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     names: Vec<String>,
+    /// The schema of each of `names`.
     #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     schemas: Vec<Bytes<'a>>,
+    /// The row of the first world's digest.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     start: Bytes<'a>,
+    /// Encoded inputs, one after another, from the block's tick on.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     inputs: Bytes<'a>,
+    /// A row for each tick from the block's tick on.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     hashes: Bytes<'a>,
+    /// The encoded input with which the block's tick has failed, or was about to be simulated.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     failed: Bytes<'a>,
+    /// A tick whose edits are removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     unedited: Option<u64>,
+    /// Edits that are added.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     edits: Vec<SavedEdit>,
 }
 
-/// What one block is to say of the ticks from `tick` on.
-pub struct Block<'a, I> {
-    pub tick: u64,
-    /// The digest of the first world, before any edit.
-    pub start: Option<&'a Digest>,
-    pub inputs: &'a [&'a I],
-    pub digests: &'a [Option<&'a Digest>],
-    pub failed: Option<&'a I>,
-    /// A tick whose edits are removed.
-    pub unedited: Option<u64>,
-    /// Edits that are added, with their tick.
-    pub edits: (u64, &'a [KeptEdit]),
+/// Encodes the entries of one file's log.
+pub struct LogWriter {
+    registry: Registry,
+    /// The component names declared so far, in the order of their hashes in a row.
+    names: Vec<String>,
+    /// The note for the next block. Only the first block has one, which repeats the format version.
+    note: &'static str,
 }
 
-impl<I> Block<'_, I> {
-    pub fn at(tick: u64) -> Self {
-        let (start, inputs, digests, failed, unedited, edits) = Default::default();
-        Self { tick, start, inputs, digests, failed, unedited, edits }
+impl LogWriter {
+    pub fn new(registry: &Registry) -> Self {
+        Self { registry: registry.clone(), names: Vec::new(), note: VERSION_NOTE }
     }
-}
 
-/// The names that a file's blocks have stated, in the order of their hashes.
-#[derive(Default)]
-pub struct Names(Vec<String>);
-
-impl Names {
-    /// The body of a block.
-    pub fn encode<I: Storable>(
+    /// Appends an entry to the recording, as a log block followed by the entry's world, if any.
+    pub fn append<I: Storable>(
         &mut self,
-        registry: &Registry,
-        block: &Block<I>,
-    ) -> Result<Vec<u8>> {
-        let stated = self.0.len();
-        let digests = block.start.iter().chain(block.digests.iter().flatten());
+        recorder: &mut Recorder<impl Write>,
+        entry: &LogEntry<I>,
+    ) -> Result<()> {
+        // Declare new names first, so that the rows of this block have room for them.
+        let mut new_names = Vec::new();
+        let mut schemas = Vec::new();
+        let digests = entry.start_digest.into_iter().chain(entry.digests.iter().flatten());
         for name in digests.flat_map(|digest| digest.names.keys()) {
-            if !self.0.contains(name) {
-                self.0.push(name.clone());
+            if !self.names.contains(name) {
+                self.names.push(name.clone());
+                new_names.push(name.clone());
+                let schema = self.registry.entry(name).map(|known| known.schema().to_bytes());
+                schemas.push(Bytes(schema.unwrap_or_default().into()));
             }
         }
-        let names = self.0[stated..].to_vec();
-        let schema = |name: &String| registry.entry(name).map(|entry| entry.schema().to_bytes());
-        let schemas = names.iter().map(|name| Bytes(schema(name).unwrap_or_default().into()));
-        let encode = |inputs: &[&I]| {
-            let mut bytes = Vec::new();
-            for (input, tick) in inputs.iter().zip(block.tick..=u64::MAX) {
-                encode_verified(*input, &mut bytes, registry.limits.depth)
-                    .map_err(of_input(tick))?;
-            }
-            Ok::<_, FileError>(Bytes(bytes.into()))
-        };
-        let (edited_tick, edits) = block.edits;
-        let edits = edits.iter().map(|edit| SavedEdit::new(registry, edited_tick, edit));
+        let edits = entry.edits.iter().map(|edit| SavedEdit::new(&self.registry, entry.tick, edit));
         let body = Body {
-            schemas: schemas.collect(),
-            names,
-            start: self.rows(block.start.map(Some).as_slice()),
-            inputs: encode(block.inputs)?,
-            hashes: self.rows(block.digests),
-            failed: encode(block.failed.as_slice())?,
-            unedited: block.unedited,
+            names: new_names,
+            schemas,
+            start: self.encode_rows(entry.start_digest.into_iter().map(Some)),
+            inputs: self.encode_inputs(entry.from_tick, entry.inputs)?,
+            hashes: self.encode_rows(entry.digests.iter().map(Option::as_ref)),
+            failed: self.encode_inputs(entry.from_tick, entry.failed.as_slice())?,
+            unedited: entry.removes_edits.then_some(entry.tick),
             edits: edits.collect::<Result<_, _>>()?,
         };
         let mut bytes = Vec::new();
         cbor::encode(&body, &mut bytes, DEPTH)?;
-        Ok(bytes)
+        let frame = entry.checkpoint.map(|checkpoint| frame_of(entry.tick, checkpoint));
+        recorder.append_log(entry.from_tick, mem::take(&mut self.note), &bytes, frame)
     }
 
-    fn rows(&self, digests: &[Option<&Digest>]) -> Bytes<'static> {
+    /// Concatenates the inputs of consecutive ticks. Fails if one would not survive a round trip.
+    fn encode_inputs<I: Storable>(&self, from_tick: u64, inputs: &[&I]) -> Result<Bytes<'static>> {
+        let mut bytes = Vec::new();
+        for (&input, tick) in inputs.iter().zip(from_tick..=u64::MAX) {
+            encode_verified(input, &mut bytes, self.registry.limits.depth)
+                .map_err(of_input(tick))?;
+        }
+        Ok(Bytes(bytes.into()))
+    }
+
+    /// Concatenates a row for each digest. The row of a missing digest is all zeros.
+    fn encode_rows<'a>(&self, digests: impl Iterator<Item = Option<&'a Digest>>) -> Bytes<'static> {
         let mut rows = Vec::new();
         for digest in digests {
             rows.extend(digest.map_or(0, |digest| digest.whole.get()).to_le_bytes());
-            for name in &self.0 {
-                let part = digest.and_then(|digest| digest.names.get(name));
-                rows.extend(part.map_or(0, |part| part.get()).to_le_bytes());
+            for name in &self.names {
+                let hash = digest.and_then(|digest| digest.names.get(name));
+                rows.extend(hash.map_or(0, |hash| hash.get()).to_le_bytes());
             }
         }
         Bytes(rows.into())
     }
-
-    /// The inverse of [`rows`](Self::rows), for one. `None` if its tick has no hash.
-    fn digest(&self, row: &[u8]) -> Option<Digest> {
-        let (whole, parts) = row.split_first_chunk()?;
-        let parts =
-            parts.as_chunks().0.iter().map(|&part| NonZeroU16::new(u16::from_le_bytes(part)));
-        let names = self.0.iter().zip(parts).filter_map(|(name, part)| Some((name.clone(), part?)));
-        Some(Digest { whole: NonZeroU32::new(u32::from_le_bytes(*whole))?, names: names.collect() })
-    }
 }
 
-/// What all of a file's blocks say together.
+/// A checkpoint as a frame of the recording. An edited tick gets two stages, so that the
+/// `stillframe` command can tell the edits from the work of the systems.
+pub fn frame_of(tick: u64, Checkpoint { world, unedited }: &Checkpoint) -> Frame {
+    let mut frame = Frame::new(tick, world.clone());
+    if let Some(unedited) = unedited {
+        frame.stages =
+            vec![Stage::new("systems", unedited.clone()), Stage::new("edit", world.clone())];
+    }
+    frame
+}
+
+/// The contents of a file's log, after all its blocks have been applied in order.
 pub struct Log<I> {
-    /// The tick of the first world. The inputs and the hashes begin with the one after it.
+    /// The tick of the first world. The inputs and the hashes begin with the tick after it.
     pub first_tick: u64,
     pub inputs: PagedVec<I>,
+    /// The input with which the tick after the last has failed, or was being simulated.
     pub failed: Option<I>,
-    pub hashes: Hashes,
-    /// The digest of the first world.
-    pub start: Option<Digest>,
-    pub schemas: BTreeMap<String, Schema>,
-    pub edits: BTreeMap<u64, Vec<SavedEdit>>,
-    names: Names,
-    /// The size of the bodies so far.
-    read_bytes: u64,
+    pub(super) hashes: Hashes,
+    /// The digest of the first world, before any edit.
+    pub(super) start_digest: Option<Digest>,
+    /// The layout that each named type had when the file was written.
+    pub(super) schemas: BTreeMap<String, Schema>,
+    /// The edits of each tick, in the order in which they were made.
+    pub(super) edits: BTreeMap<u64, Vec<SavedEdit>>,
+    /// The component names declared so far, in the order of their hashes in a row.
+    names: Vec<String>,
 }
 
-#[cfg(feature = "live")]
+/// Questions that only the `stillframe` command asks.
+#[cfg(feature = "cli")]
 impl<I> Log<I> {
-    #[cfg(feature = "cli")]
     pub fn last_tick(&self) -> u64 {
         self.first_tick + self.inputs.len() as u64
     }
 
-    /// The first tick for which both have a hash and those differ, with the names that do.
-    #[cfg(feature = "cli")]
+    /// The first tick for which the two logs have different hashes, with the component names that
+    /// differ. A tick is skipped unless both logs have a hash for it.
     pub fn parting(&self, other: &Self) -> Option<(u64, Vec<String>)> {
-        let digest = |log: &Self, before: u64| log.hashes.get((before - log.first_tick) as usize);
-        (self.first_tick.max(other.first_tick)..self.last_tick().min(other.last_tick())).find_map(
-            |before| {
-                Some((before + 1, digest(self, before)?.differences(&digest(other, before)?)?))
-            },
-        )
+        let first = self.first_tick.max(other.first_tick);
+        let last = self.last_tick().min(other.last_tick());
+        (first..last).find_map(|previous| {
+            let digest = |log: &Self| log.hashes.get((previous - log.first_tick) as usize);
+            Some((previous + 1, digest(self)?.differences(&digest(other)?)?))
+        })
     }
 }
 
 impl<R: Read + Seek> Recording<R> {
-    /// `None` unless it is the file of a replay.
+    /// Reads the whole log. Returns `None` if the recording is not the file of a replay.
     pub(crate) fn log<I: Clone + Storable>(&mut self) -> Result<Option<Log<I>>> {
-        let Some(first_tick) = self.frame_infos().next().map(|it| it.tick) else { return Ok(None) };
-        let mut log = None;
+        let Some(first_frame) = self.frame_infos().next() else { return Ok(None) };
+        let mut log = Log {
+            first_tick: first_frame.tick,
+            inputs: PagedVec::default(),
+            failed: None,
+            hashes: Hashes::default(),
+            start_digest: None,
+            schemas: BTreeMap::new(),
+            edits: BTreeMap::new(),
+            names: Vec::new(),
+        };
+        let mut total_bytes = 0;
         self.visit_log(|tick, body, limits| {
-            log.get_or_insert_with(|| Log::new(first_tick)).read(tick, body, limits)
+            // The whole log stays in memory, so the limit applies to all its blocks together.
+            total_bytes += body.len() as u64;
+            limits.check_decompressed(total_bytes)?;
+            log.apply(tick, cbor::decode(body, DEPTH)?, limits)
         })?;
-        Ok(log)
+        // No valid body is empty, so there were no bytes only if there were no blocks.
+        Ok((total_bytes > 0).then_some(log))
     }
 }
 
 impl<I: Clone + Storable> Log<I> {
-    fn new(first_tick: u64) -> Self {
-        let (inputs, failed, hashes, start, schemas, edits, names, read_bytes) = Default::default();
-        Self { first_tick, inputs, failed, hashes, start, schemas, edits, names, read_bytes }
-    }
+    /// Applies the next block, which overrides what earlier blocks said from `tick` on.
+    fn apply(&mut self, tick: u64, body: Body, limits: &Limits) -> Result<()> {
+        let previous_tick = tick.checked_sub(1);
+        let Some(first_index) = previous_tick.and_then(|previous| self.offset_of(previous)) else {
+            return Err(invalid(format!("no input leads up to tick {tick}")));
+        };
+        let schemas = body.schemas.iter().map(|bytes| Schema::from_bytes(bytes));
+        self.schemas.extend(body.names.iter().cloned().zip(schemas));
+        self.names.extend(body.names);
+        self.start_digest = self.start_digest.take().or_else(|| self.decode_row(&body.start));
 
-    fn read(&mut self, tick: u64, body: &[u8], limits: &Limits) -> Result<()> {
-        self.read_bytes += body.len() as u64;
-        limits.check_decompressed(self.read_bytes)?;
-        let Body { names, schemas, start: start_row, inputs, hashes, failed, unedited, edits } =
-            cbor::decode(body, DEPTH)?;
-        let start = tick.checked_sub(self.first_tick).and_then(|it| it.checked_sub(1));
-        let start = start.filter(|&it| it <= self.inputs.len() as u64);
-        let start =
-            start.ok_or_else(|| invalid(format!("no input leads up to tick {tick}")))? as usize;
-        let schemas = schemas.iter().map(|bytes| Schema::from_bytes(bytes));
-        self.schemas.extend(names.iter().cloned().zip(schemas));
-        self.names.0.extend(names);
-        self.start = self.start.take().or_else(|| self.names.digest(&start_row));
-
-        let mut decoder = Decoder::new(&inputs, limits.depth);
-        for (tick, at) in (tick..=u64::MAX).zip(start..) {
+        let mut decoder = Decoder::new(&body.inputs, limits.depth);
+        for (tick, index) in (tick..=u64::MAX).zip(first_index..) {
             if decoder.is_at_end() {
                 break;
             }
             let input = decode_whole(&mut decoder, limits.depth).map_err(of_input(tick))?;
-            if at < self.inputs.len() {
-                self.inputs[at] = input;
+            if index < self.inputs.len() {
+                self.inputs[index] = input;
             } else {
+                // The run has advanced, so an earlier failure no longer applies.
                 self.inputs.push(input);
                 self.failed = None;
                 self.check_size(limits)?;
             }
         }
+        // Bytes are left over only if there are inputs beyond tick `u64::MAX`.
         decoder.finish()?;
-        if !failed.is_empty() {
-            let failed = decode_whole(&mut Decoder::new(&failed, limits.depth), limits.depth);
+        if !body.failed.is_empty() {
+            let failed = decode_whole(&mut Decoder::new(&body.failed, limits.depth), limits.depth);
             self.failed = Some(failed.map_err(of_input(tick))?);
         }
-        self.read_edits(unedited, edits)?;
-        self.check_size(limits)?;
-        self.read_hashes(start, &hashes)
-    }
 
-    fn read_edits(&mut self, unedited: Option<u64>, edits: Vec<SavedEdit>) -> Result<()> {
-        if let Some(tick) = unedited {
+        if let Some(tick) = body.unedited {
             self.edits.remove(&tick);
         }
-        for edit in edits {
-            let place = edit.tick.checked_sub(self.first_tick);
-            if place.is_none_or(|place| place > self.inputs.len() as u64) {
+        for edit in body.edits {
+            if self.offset_of(edit.tick).is_none() {
                 return Err(invalid(format!("there is no tick {} to edit", edit.tick)));
             }
             self.edits.entry(edit.tick).or_default().push(edit);
         }
-        Ok(())
+        // New names have made every row longer.
+        self.check_size(limits)?;
+        self.replace_hashes(first_index, &body.hashes)
     }
 
-    fn read_hashes(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
+    /// How many ticks after the first `tick` lies, or `None` if the log does not have that tick.
+    fn offset_of(&self, tick: u64) -> Option<usize> {
+        let offset = usize::try_from(tick.checked_sub(self.first_tick)?).ok()?;
+        (offset <= self.inputs.len()).then_some(offset)
+    }
+
+    /// Replaces all hashes from `first_index` on by the rows in `bytes`.
+    fn replace_hashes(&mut self, first_index: usize, bytes: &[u8]) -> Result<()> {
         let rows = bytes.chunks_exact(self.row_len());
-        if !rows.remainder().is_empty() || start + rows.len() > self.inputs.len() {
+        if !rows.remainder().is_empty() || first_index + rows.len() > self.inputs.len() {
             return Err(invalid("the hashes do not fit the inputs"));
         }
-        self.hashes.truncate(start);
-        for (row, at) in rows.zip(start..) {
-            if let Some(digest) = self.names.digest(row) {
-                self.hashes.insert(at, digest);
+        self.hashes.truncate(first_index);
+        for (row, index) in rows.zip(first_index..) {
+            if let Some(digest) = self.decode_row(row) {
+                self.hashes.insert(index, digest);
             }
         }
         Ok(())
     }
 
-    fn row_len(&self) -> usize {
-        size_of::<u32>() + size_of::<u16>() * self.names.0.len()
+    /// Decodes one row. Returns `None` if the row is absent, or says that its tick has no hash.
+    fn decode_row(&self, row: &[u8]) -> Option<Digest> {
+        let (whole, rest) = row.split_first_chunk()?;
+        let (hashes, _) = rest.as_chunks();
+        let names = self.names.iter().zip(hashes).filter_map(|(name, &hash)| {
+            Some((name.clone(), NonZeroU16::new(u16::from_le_bytes(hash))?))
+        });
+        Some(Digest { whole: NonZeroU32::new(u32::from_le_bytes(*whole))?, names: names.collect() })
     }
 
-    /// Each tick takes room for every name, however few bytes the file spends on it.
+    /// The bytes in a row, with the names that have been declared so far.
+    fn row_len(&self) -> usize {
+        size_of::<u32>() + size_of::<u16>() * self.names.len()
+    }
+
+    /// Fails if the inputs and hashes could take more memory than the limits allow. Each tick takes
+    /// room for an input and a hash of every name, however few bytes the file spends on it.
     fn check_size(&self, limits: &Limits) -> Result<()> {
         let per_tick = (size_of::<I>() + self.row_len()) as u64;
         Ok(limits.check_decompressed(per_tick.saturating_mul(self.inputs.len() as u64))?)
     }
 }
 
+/// Returns a function that adds to an error which tick's input it is about.
 fn of_input(tick: u64) -> impl Fn(RegistryError) -> RegistryError {
     move |error| error.in_context(format_args!("the input of tick {tick}"))
 }

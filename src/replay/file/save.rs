@@ -1,7 +1,6 @@
-//! Writing a replay: all at once, or as it runs.
+//! Saving a replay to a file: all at once, or by appending each change as the replay runs.
 
 use std::fmt::Debug;
-use std::fs::File;
 use std::io::Write;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -9,32 +8,26 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::log::{Block, Names};
-use crate::files::{FileError, Recorder, Replacement, Result, THIRD_VERSION, VERSION_NOTE};
+use super::log::{LogWriter, frame_of};
+use crate::files::{FileError, Recorder, Replacement, Result, THIRD_VERSION};
 use crate::hash::Fingerprinter;
 use crate::reflect::{Registry, Storable};
 use crate::replay::checkpoints::Checkpoint;
 use crate::replay::error::ReplayError;
-use crate::replay::hooks::{Entry, Hasher, Journal};
+use crate::replay::hooks::{Hasher, Journal, LogEntry};
 use crate::replay::run::Replay;
-use crate::time::{Frame, Stage};
+use crate::storage::Likeness;
 
-/// So many ticks share a block, whose head would otherwise outweigh an input.
-const TICKS_IN_A_BLOCK: usize = 4096;
-/// A save has at most so many worlds, beside the start, the last and the edited ones.
+/// Up to this many ticks share a log block, whose header would otherwise be larger than an input.
+const MAX_TICKS_PER_BLOCK: usize = 4096;
+/// A save has at most this many evenly spaced worlds, beside the start, the latest world and the
+/// edited ones. Worlds are what makes the file large.
 const MAX_WORLDS: u64 = 16;
-/// A replay that is written as it runs cannot know its length, and has a world at this interval.
+/// A replay that is saved as it runs cannot know its final length, so it writes a world at this
+/// fixed interval of ticks.
 const WORLD_INTERVAL: u64 = 4096;
 
-struct Writer<W> {
-    recorder: Recorder<W>,
-    names: Names,
-    registry: Registry,
-    path: PathBuf,
-    first_tick: u64,
-}
-
-/// What a file has beside the start, the inputs and the edits.
+/// What a file holds beside the start, the inputs and the edits.
 #[derive(Clone, Copy, PartialEq)]
 enum Extras {
     None,
@@ -42,13 +35,14 @@ enum Extras {
 }
 
 impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
-    /// Writes a bug report: the start, the inputs, the edits, a hash for each tick, the
-    /// edited worlds and up to 17 more. It is a recording, which the `stillframe` command opens
-    /// without your program.
+    /// Writes a file that serves as a bug report: the start, the inputs, the edits, a hash for each
+    /// tick, the edited worlds and up to 17 more worlds. The file is a recording, which the
+    /// `stillframe` command opens without your program.
     ///
-    /// Ticks that have no hash are first simulated again, which [`check_with`](Self::check_with)
-    /// spares. If one of them fails or comes out otherwise, the hashes end there. From then on
-    /// the replay tests its seeks by those hashes, and by this registry's fingerprints.
+    /// Ticks that have no hash are first simulated again. Call [`check_with`](Self::check_with)
+    /// early to avoid that. If one of those ticks fails or gives a different world than before, the
+    /// file's hashes end there. After a save, the replay checks its seeks by those hashes, and by
+    /// this registry's fingerprints.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -71,8 +65,8 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     ///
     /// # Errors
     ///
-    /// As [`Registry::save`], which treats the path alike, and if an input would not come back
-    /// as it is.
+    /// As [`Registry::save`], which treats the path in the same way. Also if an input would not
+    /// survive a round trip through its encoding.
     pub fn save(&mut self, registry: &Registry, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let saved = self
@@ -81,8 +75,9 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         saved.map_err(|error| error.in_file(path))
     }
 
-    /// Like [`save`](Self::save), with only the start, the inputs and the edits. It simulates
-    /// nothing, and a build whose systems have changed cannot tell.
+    /// Like [`save`](Self::save), but writes only the start, the inputs and the edits, and
+    /// simulates nothing. With no hashes, a program that loads the file cannot tell if its systems
+    /// differ.
     ///
     /// # Errors
     ///
@@ -92,14 +87,16 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         self.replace_file(registry, path, Extras::None).map_err(|error| error.in_file(path))
     }
 
-    /// Like [`save`](Self::save), and from now on appends each change before it is made. So a crash
-    /// leaves all complete ticks, and the input that it came with as the
-    /// [failed one](Self::failed_input). It [checks with](Self::check_with) the registry, and
-    /// [finishes](Self::finish_saving) any file that was being saved. A file that is at the path
+    /// Like [`save`](Self::save), and from now on appends each change to the file before making it.
+    /// After a crash the file has all complete ticks, and the input of the tick that crashed as the
+    /// [failed input](Self::failed_input).
+    ///
+    /// It also calls [`check_with`](Self::check_with) with the registry, and
+    /// [finishes](Self::finish_saving) any file that was being saved. An existing file at the path
     /// stays until the new one has all the ticks so far.
     ///
-    /// If a later write fails, that call changes nothing and gives [`ReplayError::File`]. The
-    /// file then ends, and the run can go on.
+    /// If a later write fails, the method that caused it changes nothing and returns
+    /// [`ReplayError::File`]. Saving then stops, and the run can go on.
     ///
     /// ```
     /// use stillframe::{Replay, World};
@@ -126,190 +123,171 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     /// As [`save`](Self::save) and [`Recorder::create`].
     pub fn start_saving(&mut self, registry: &Registry, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let mut start = || {
+        let mut create = || -> Result<_> {
             self.complete_hashes(registry)?;
-            let Writer { recorder, names, registry, path, first_tick } =
-                self.write_all(Vec::new(), registry, path, Extras::HashesAndWorlds)?;
-            Ok(Writer { recorder: recorder.move_to(&path)?, names, registry, path, first_tick })
+            // Encode in memory first, so that an error leaves a file at the path untouched.
+            let (recorder, log) = self.write_all(registry, Vec::new(), Extras::HashesAndWorlds)?;
+            let recorder = recorder.move_to(path)?;
+            Ok(FileJournal { recorder, log, path: path.into(), first_tick: self.first_tick() })
         };
-        let writer = start().map_err(|error: FileError| error.in_file(path))?;
+        let journal = create().map_err(|error| error.in_file(path))?;
         self.finish_saving()?;
-        self.journal = Some(Box::new(writer));
+        self.journal = Some(Box::new(journal));
         self.check_with(registry);
         Ok(())
     }
 
-    /// Ends the file that is [being saved](Self::start_saving), if there is one, with the last
-    /// tick's world and the mark of a [finished](crate::Recording::is_closed) run.
+    /// Ends the file that is [being saved](Self::start_saving), if there is one. It writes the last
+    /// tick's world, and marks the run as [finished](crate::Recording::is_closed).
     ///
     /// # Errors
     ///
-    /// Those of the file system.
+    /// If the file cannot be written.
     pub fn finish_saving(&mut self) -> Result<()> {
         if self.journal.is_some() {
-            // A change of the past may have left the last ticks open.
+            // If the past was changed, the last ticks may not have been simulated again yet.
             only_file_errors(self.seek(self.last_tick()))?;
         }
         only_file_errors(self.close_journal())
     }
 
-    /// What [`save`](Self::save) would write.
+    /// Returns the bytes that [`save`](Self::save) would write.
     #[cfg(feature = "live")]
     pub(crate) fn encode(&mut self, registry: &Registry) -> Result<Vec<u8>> {
         self.complete_hashes(registry)?;
-        self.write_all(Vec::new(), registry, Path::new(""), Extras::HashesAndWorlds)?
-            .recorder
-            .close()
+        let (recorder, _) = self.write_all(registry, Vec::new(), Extras::HashesAndWorlds)?;
+        recorder.close()
     }
 
+    /// Simulates again from the first tick that has no hash, so that every tick gets one. It stops
+    /// without an error at a tick that fails or diverges.
     fn complete_hashes(&mut self, registry: &Registry) -> Result<()> {
         self.compare_with(registry);
         let hashed_each_tick = mem::replace(&mut self.hashes_each_tick, true);
-        let hashed = self.first_tick() + self.hashes.first_missing() as u64;
-        let played = self.play(hashed..=self.last_tick(), |_, _| None::<()>);
+        let last_hashed = self.first_tick() + self.hashes.first_missing() as u64;
+        let played = self.play(Likeness::Equal, last_hashed..=self.last_tick(), |_, _| None::<()>);
         self.hashes_each_tick = hashed_each_tick;
         only_file_errors(played)
     }
 
+    /// Writes a complete file, which replaces any file at `path` only if all of it was written.
     fn replace_file(&self, registry: &Registry, path: &Path, extras: Extras) -> Result<()> {
         let mut file = Replacement::begin(path)?;
-        self.write_all(&mut file, registry, path, extras)?.recorder.close()?;
+        let (recorder, _) = self.write_all(registry, &mut file, extras)?;
+        recorder.close()?;
         Ok(file.commit()?)
     }
 
+    /// Writes the replay to `out`. Returns the open recorder and its log, to append to or to close.
     fn write_all<W: Write>(
         &self,
-        out: W,
         registry: &Registry,
-        path: &Path,
+        out: W,
         extras: Extras,
-    ) -> Result<Writer<W>> {
-        let first_tick = self.first_tick();
-        let mut writer = Writer {
-            recorder: Recorder::of_version(registry, out, THIRD_VERSION)?,
-            names: Names::default(),
-            registry: registry.clone(),
-            path: path.into(),
-            first_tick,
+    ) -> Result<(Recorder<W>, LogWriter)> {
+        let mut recorder = Recorder::of_version(registry, out, THIRD_VERSION)?;
+        let mut log = LogWriter::new(registry);
+        let has_extras = extras == Extras::HashesAndWorlds;
+
+        let (first_tick, start) = self.checkpoints.at_or_before(self.first_tick());
+        let hashed = has_extras.then(|| Fingerprinter::new(registry).digest(start.before_edits()));
+        let entry = LogEntry::<I> {
+            start_digest: hashed.as_ref().and_then(|digest| digest.as_ref().ok()),
+            edits: self.checkpoints.edits_at(first_tick),
+            checkpoint: Some(start),
+            ..LogEntry::after(first_tick)
         };
-        let edits_at = |tick| (tick, self.checkpoints.edits().at(tick));
-        let has_extras = extras != Extras::None;
+        log.append(&mut recorder, &entry)?;
 
-        let start = self.checkpoints.at_or_before(first_tick).1;
-        let digest =
-            has_extras.then(|| Fingerprinter::new(registry).digest(start.outcome()).ok()).flatten();
-        let block = Block::<I>::at(first_tick.saturating_add(1));
-        let block = Block { start: digest.as_ref(), edits: edits_at(first_tick), ..block };
-        let body = writer.names.encode(registry, &block)?;
-        let world = Some(frame(first_tick, start));
-        writer.recorder.append_log(block.tick, VERSION_NOTE, &body, world)?;
-
-        // In the order of ticks, so that a file that is cut holds the start of the same run.
-        let len = self.inputs.len();
-        let interval = (len as u64).div_ceil(MAX_WORLDS).next_power_of_two();
-        let mut edited_worlds = EditedWorlds { replay: self, fork: None, has_failed: false };
+        // A power of two, since those are the ticks that are likeliest to have checkpoints.
+        let interval = (self.inputs.len() as u64).div_ceil(MAX_WORLDS).next_power_of_two();
+        // Edited worlds that have been evicted are simulated in a fork, until a tick fails. They
+        // are only for the `stillframe` command to show, since the log has the edits themselves.
+        let mut fork = None;
+        let mut can_simulate = true;
+        // The inputs and digests that are waiting for the next block.
         let mut inputs = Vec::new();
         let mut digests = Vec::new();
-        for (at, input) in self.inputs.iter().enumerate() {
-            let place = at as u64 + 1;
-            let tick = first_tick + place;
+        // Write in the order of ticks, so that a truncated file holds a prefix of the same run.
+        for (index, input) in self.inputs.iter().enumerate() {
+            let offset = index as u64 + 1;
+            let tick = first_tick + offset;
             inputs.push(input);
-            digests.extend(has_extras.then(|| self.hashes.get(at)));
+            digests.extend(has_extras.then(|| self.hashes.get(index)));
 
-            let edits = edits_at(tick);
-            let is_edited = !edits.1.is_empty();
-            let is_due = place.is_multiple_of(interval) || tick == self.checkpoints.last().0;
-            let world = match self.checkpoints.get(tick) {
-                Some(kept) if has_extras && (is_due || is_edited) => Some(frame(tick, kept)),
-                None if has_extras && is_edited => edited_worlds.frame(tick),
+            let edits = self.checkpoints.edits_at(tick);
+            let is_edited = !edits.is_empty();
+            let is_due = offset.is_multiple_of(interval) || tick == self.checkpoints.latest().0;
+            let checkpoint = match self.checkpoints.get(tick) {
+                Some(kept) if has_extras && (is_due || is_edited) => Some(Checkpoint::clone(kept)),
+                None if has_extras && is_edited && can_simulate => {
+                    let simulated = fork.get_or_insert_with(|| self.fork()).checkpoint_at(tick);
+                    can_simulate = simulated.is_ok();
+                    simulated.ok()
+                }
                 _ => None,
             };
-            if world.is_some() || is_edited || inputs.len() == TICKS_IN_A_BLOCK || at + 1 == len {
-                let from = tick - (inputs.len() as u64 - 1);
-                let rows = Vec::from_iter(digests.iter().map(Option::as_ref));
-                let block = Block { inputs: &inputs, digests: &rows, edits, ..Block::at(from) };
-                writer.append(&block, world)?;
+            // A block can hold the world and the edits of only one tick, which is its last.
+            let is_full = inputs.len() == MAX_TICKS_PER_BLOCK;
+            if checkpoint.is_some() || is_edited || is_full || tick == self.last_tick() {
+                let entry = LogEntry {
+                    from_tick: tick - (inputs.len() as u64 - 1),
+                    inputs: &inputs,
+                    digests: &digests,
+                    edits,
+                    checkpoint: checkpoint.as_ref(),
+                    ..LogEntry::at(tick)
+                };
+                log.append(&mut recorder, &entry)?;
                 inputs.clear();
                 digests.clear();
             }
         }
-        if let Some(failed) = &self.failed {
-            let block = Block::at(self.last_tick().saturating_add(1));
-            writer.append(&Block { failed: Some(failed), ..block }, None)?;
+        if let failed @ Some(_) = self.failed.as_ref() {
+            log.append(&mut recorder, &LogEntry { failed, ..LogEntry::after(self.last_tick()) })?;
         }
-        Ok(writer)
+        Ok((recorder, log))
     }
 }
 
-/// Simulates the edited worlds that are no longer kept, in the order of their ticks. They are only
-/// for the command to show, since the log has the edits themselves.
-struct EditedWorlds<'a, I> {
-    replay: &'a Replay<I>,
-    fork: Option<Replay<I>>,
-    has_failed: bool,
-}
-
-impl<I: Clone> EditedWorlds<'_, I> {
-    /// `None` from the first tick on that cannot be simulated.
-    fn frame(&mut self, tick: u64) -> Option<Frame> {
-        if self.has_failed {
-            return None;
-        }
-        let sought = self.fork.get_or_insert_with(|| self.replay.fork()).checkpoint_at(tick);
-        self.has_failed = sought.is_err();
-        Some(frame(tick, &sought.ok()?))
+impl<I> Replay<I> {
+    /// Like [`finish_saving`](Self::finish_saving), but simulates nothing. The file ends with the
+    /// latest world that has been simulated.
+    pub(crate) fn close_journal(&mut self) -> Result<(), ReplayError> {
+        let (tick, latest) = self.checkpoints.latest();
+        self.journal.take().map_or(Ok(()), |journal| journal.close(tick, latest))
     }
 }
 
-impl<W: Write> Writer<W> {
-    fn append<I: Storable>(&mut self, block: &Block<I>, frame: Option<Frame>) -> Result<()> {
-        let body = self.names.encode(&self.registry, block)?;
-        self.recorder.append_log(block.tick, "", &body, frame)
-    }
+/// The open file of a replay that is being saved as it runs.
+struct FileJournal {
+    recorder: Recorder,
+    log: LogWriter,
+    /// For error messages.
+    path: PathBuf,
+    /// The tick from which [`WORLD_INTERVAL`] is counted.
+    first_tick: u64,
 }
 
-impl<I: Storable> Journal<I> for Writer<File> {
-    fn write(&mut self, entry: Entry<I>) -> Result<(), ReplayError> {
-        let Entry { tick, input, digest, failed, edit, unedited, checkpoint } = entry;
-        let due = checkpoint.filter(|(tick, checkpoint)| {
-            checkpoint.unedited.is_some() || (tick - self.first_tick).is_multiple_of(WORLD_INTERVAL)
-        });
-        let digests = digest.map(Some);
-        let block = Block {
-            inputs: input.as_slice(),
-            digests: digests.as_slice(),
-            failed,
-            unedited,
-            edits: edit.map_or((tick, &[]), |(tick, edit)| (tick, std::slice::from_ref(edit))),
-            ..Block::at(tick)
-        };
-        let appended = self.append(&block, due.map(|(tick, checkpoint)| frame(tick, checkpoint)));
+impl<I: Storable> Journal<I> for FileJournal {
+    fn write(&mut self, mut entry: LogEntry<I>) -> Result<(), ReplayError> {
+        // The replay offers every new world. Write only the edited ones, and one in each interval.
+        let is_due = (entry.tick - self.first_tick).is_multiple_of(WORLD_INTERVAL);
+        entry.checkpoint = entry.checkpoint.filter(|offered| is_due || offered.unedited.is_some());
+        let appended = self.log.append(&mut self.recorder, &entry);
         Ok(appended.map_err(|error| error.in_file(&self.path))?)
     }
 
-    fn close(self: Box<Self>, tick: u64, last: &Checkpoint) -> Result<(), ReplayError> {
+    fn close(self: Box<Self>, tick: u64, latest: &Checkpoint) -> Result<(), ReplayError> {
         let Self { mut recorder, path, .. } = *self;
-        let closed = recorder.record_frame(frame(tick, last)).and_then(|()| recorder.close());
+        let closed = recorder.record_frame(frame_of(tick, latest)).and_then(|()| recorder.close());
         Ok(closed.map(drop).map_err(|error| error.in_file(&path))?)
     }
 }
 
-/// An edit is a stage, so that the command tells it from the work of the systems.
-fn frame(tick: u64, Checkpoint { world, unedited }: &Checkpoint) -> Frame {
-    let mut frame = Frame::new(tick, world.clone());
-    if let Some(unedited) = unedited {
-        frame.stages =
-            vec![Stage::new("systems", unedited.clone()), Stage::new("edit", world.clone())];
-    }
-    frame
-}
-
-/// A tick that fails is no reason to refuse the report of it.
+/// Passes on an error from hashing or writing, and ignores a tick that fails or diverges. Such a
+/// tick is no reason to refuse to save: it is often what the file is meant to report.
 fn only_file_errors<T>(result: Result<T, ReplayError>) -> Result<()> {
-    match result {
-        Err(ReplayError::File(error)) => {
-            Err(*error.downcast::<FileError>().expect("the hooks are those of this module"))
-        }
-        _ => Ok(()),
-    }
+    let Err(ReplayError::File(error)) = result else { return Ok(()) };
+    Err(*error.downcast::<FileError>().expect("`ReplayError::File` holds a `FileError`"))
 }
