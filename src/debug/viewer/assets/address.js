@@ -1,20 +1,24 @@
-// Keeps the place in the address, so that Back, Forward, a reload and a link all lead there.
+// Keeps `state.place` in the fragment of the URL, so that Back, Forward, reloading and links work.
 
 import { START, state, wish } from "./state.js";
 
-/** Browsers ignore or refuse a page that rewrites its address much more often. */
+/** The least time between two rewrites of the URL. Browsers ignore or refuse much faster ones. */
 const PAUSE_MS = 350;
 
-/** @type {number | undefined} */
+/**
+ * The timer that runs for `PAUSE_MS` after a rewrite.
+ * @type {number | undefined}
+ */
 let pause;
 
 /**
- * Goes to a place that Back returns from.
+ * Goes to a place and adds an entry to the browser's history, so that Back undoes the move.
  * @param {Partial<import("./state.js").Place>} changes
  */
 export function visit(changes) {
   const place = { ...state.place, ...changes };
   if (addressOf(place) !== addressOf(state.place)) {
+    // The URL may lag behind, so bring the current entry up to date before leaving it.
     history.replaceState(null, "", addressOf(state.place));
     history.pushState(null, "", addressOf(place));
   }
@@ -22,7 +26,7 @@ export function visit(changes) {
 }
 
 /**
- * Goes to a place without a trace, as when stepping.
+ * Goes to a place without adding to the browser's history, as when stepping through ticks.
  * @param {Partial<import("./state.js").Place>} changes
  */
 export function go(changes) {
@@ -30,6 +34,7 @@ export function go(changes) {
   writeAddress();
 }
 
+/** Writes `state.place` to the URL: at once, or else when the current pause ends. */
 export function writeAddress() {
   if (pause !== undefined || location.hash === addressOf(state.place)) return;
   history.replaceState(null, "", addressOf(state.place));
@@ -39,6 +44,7 @@ export function writeAddress() {
   }, PAUSE_MS);
 }
 
+/** Goes to the place in the URL. A tick or a stage that is not a number is ignored. */
 export function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   const entries = Object.entries(START).map(([key, value]) => [key, given.get(key) || value]);

@@ -1,4 +1,5 @@
-// The questions that the server answers, and the actions that a live program takes.
+// The client of the server's API: the questions (GET) with the types of their answers, and the
+// actions (POST) that steer a live program. Ticks are strings, since they may exceed 53 bits.
 
 /**
  * @typedef {{steerable: boolean, run: string, paused: boolean, failed: boolean}} Program
@@ -15,6 +16,8 @@
  */
 
 /**
+ * One entity, or the resources. A name that ends in `Before` describes the world that differences
+ * are shown against.
  * @typedef {object} Entity
  * @property {boolean} alive
  * @property {boolean} aliveBefore
@@ -22,14 +25,15 @@
  * @property {?string} guid
  * @property {?string} parent
  * @property {?string} parentBefore
- * @property {string[]} ancestors The parent first.
- * @property {string[]} children The first of them.
+ * @property {string[]} ancestors From the parent up to the root.
+ * @property {string[]} children At most the first 100.
  * @property {number} childCount
  * @property {{name: string, fields: Field[]}[]} components
- * @property {number[]} stages Those of this tick that changed it.
+ * @property {number[]} stages The indices of this tick's stages that changed the entity.
  */
 
 /**
+ * The type of the answer to each question.
  * @typedef {object} Answers
  * @property {{runs: {id: string, name: string}[], program: ?Program}} runs
  * @property {Run} run
@@ -48,10 +52,11 @@
 
 /** @typedef {Record<string, string>} Parameters */
 
-/** The server has not answered, so asking again may give another result. */
+/** The server could not be reached. Unlike a refused request, this one is worth retrying. */
 export class Unanswered extends Error {}
 
 /**
+ * Asks the server a question.
  * @template {keyof Answers} Q
  * @param {Q} question
  * @param {Parameters} parameters
@@ -62,15 +67,17 @@ export async function ask(question, parameters = {}) {
 }
 
 /**
+ * Tells a live program to do something.
  * @param {"pause" | "resume" | "edit" | "delete"} action
  * @param {Parameters} parameters
- * @returns {Promise<{run: string}>} The run that it has led to.
+ * @returns {Promise<{run: string}>} The run that the action applied to, which may be a new branch.
  */
 export async function act(action, parameters = {}) {
   return (await request(action, { method: "POST", body: JSON.stringify(parameters) })).json();
 }
 
 /**
+ * Sends a request to the API. If the server refuses it, this throws the server's message.
  * @param {string} path
  * @param {RequestInit} [options]
  */

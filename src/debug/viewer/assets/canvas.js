@@ -1,4 +1,4 @@
-// A canvas that is painted again when its size or its inputs change.
+// A canvas component that is repainted when its size or its inputs change, and helpers for charts.
 
 import { Component, h } from "./vendor/preact.js";
 
@@ -12,15 +12,15 @@ export const COLOURS = {
 };
 
 /** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface */
-/** @typedef {(x: number, y: number) => unknown} Pick What a click there does. */
+/** @typedef {(x: number, y: number) => unknown} Pick Handles a click at a point of the canvas. */
 
 /**
  * @typedef {object} Props
  * @property {string} id
  * @property {string} label
- * @property {unknown[]} inputs
- * @property {(surface: Surface) => Pick | void} paint
- * @property {boolean} [drags] Whether dragging counts as clicking all along the way.
+ * @property {unknown[]} inputs The canvas is repainted when one of these changes, by `!==`.
+ * @property {(surface: Surface) => Pick | void} paint Paints, and may return a click handler.
+ * @property {boolean} [drags] Whether the click handler is also called for each move of a drag.
  */
 
 /** @extends {Component<Props>} */
@@ -50,9 +50,12 @@ export class Canvas extends Component {
     const pen = canvas?.getContext("2d");
     if (!canvas || !pen) return;
     const { clientWidth: width, clientHeight: height } = canvas;
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    // Setting the size also clears the canvas.
+    canvas.width = width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    [pen.font, pen.fillStyle] = ["11px system-ui, sans-serif", COLOURS.faint];
+    pen.font = "11px system-ui, sans-serif";
+    pen.fillStyle = COLOURS.faint;
     this.pick = this.props.paint({ pen, width, height });
   }
 
@@ -71,13 +74,14 @@ export class Canvas extends Component {
 }
 
 /**
- * Spreads numbers from 0 to 1. The labels of the ends have all their digits.
+ * A linear scale. `share` maps the least of `numbers` to 0 and the greatest to 1, and `labels` has
+ * those two numbers with all their digits.
  * @param {number[]} numbers
  */
 export function scale(numbers) {
   const low = numbers.reduce((a, b) => Math.min(a, b), Infinity);
   const high = numbers.reduce((a, b) => Math.max(a, b), -Infinity);
-  // In halves, since the difference of two large numbers may be infinite.
+  // Halve before subtracting, since the difference of two large numbers may overflow.
   const span = high / 2 - low / 2;
   /** @param {number} n */
   const share = (n) => (span > 0 ? (n / 2 - low / 2) / span : 0.5);
@@ -85,15 +89,18 @@ export function scale(numbers) {
 }
 
 /**
- * Draws a frame with the labels of its ends, and gives the pixels of shares inside it.
+ * Draws the frame of a chart, with labels at the ends of its axes. Returns the functions that map
+ * a share from 0 to 1 to a pixel coordinate inside the frame.
  * @param {Surface} surface
- * @param {string[]} across
- * @param {string[]} up
+ * @param {string[]} across The labels of the left and the right end.
+ * @param {string[]} up The labels of the bottom and the top end.
  */
 export function frame({ pen, width, height }, across, up) {
-  const [margin, inset] = [12, 8];
+  const margin = 12;
+  const inset = 8;
   const left = 2 * inset + Math.max(32, ...up.map((label) => pen.measureText(label).width));
-  const [right, bottom] = [width - margin, height - 2 * margin];
+  const right = width - margin;
+  const bottom = height - 2 * margin;
   pen.strokeStyle = COLOURS.line;
   pen.strokeRect(left, margin, right - left, bottom - margin);
   pen.fillText(up[0], inset, bottom - inset + 4);

@@ -1,9 +1,10 @@
-// Small parts that the panels share. Text from a file is only ever a text node.
+// Small controls that the panels share. Text from a file is always put in text nodes, and is never
+// parsed as HTML.
 
 import { select } from "./moves.js";
 import { h } from "./vendor/preact.js";
 
-/** How a value prints an id. Inside a string, the quotes would have backslashes. */
+/** Matches an entity id in a printed value. In a string the quotes are escaped, so none matches. */
 const ID = /\{"\$id": "([\w:]+)"\}/;
 
 /**
@@ -15,11 +16,14 @@ const ID = /\{"\$id": "([\w:]+)"\}/;
 export const button = (classes, title, onClick, ...children) =>
   h("button", { type: "button", class: classes, title, onClick }, ...children);
 
-/** @param {string} id */
+/**
+ * A link that selects an entity.
+ * @param {string} id
+ */
 export const link = (id) => button("plain link", `Go to ${id}`, () => select(id), id);
 
 /**
- * A value or a path, with each id in it as a link.
+ * Renders a printed value or a path, with each entity id in it as a link.
  * @param {string} text
  */
 export const linked = (text) =>
@@ -40,6 +44,7 @@ export const checkbox = (id, label, checked, change) =>
   );
 
 /**
+ * A drop-down list with a label.
  * @param {string} id
  * @param {string} label
  * @param {[value: string, text: string][]} options
@@ -59,7 +64,7 @@ export const choice = (id, label, options, value, change) =>
   );
 
 /**
- * A form of one field, which Enter sends.
+ * A form with one input. Enter calls `send` with the input's text.
  * @param {(text: string) => unknown} send
  * @param {import("preact").ComponentChildren[]} children
  */
@@ -73,7 +78,8 @@ export function form(send, ...children) {
 }
 
 /**
- * As the `ref` of the selected row, it is called only when another is selected.
+ * Scrolls a row into view. Use it as the `ref` of the selected row: Preact then calls it only when
+ * the selection changes, so a redraw does not undo the person's scrolling.
  * @param {?Element} row
  */
 export function reveal(row) {
@@ -84,6 +90,7 @@ export function reveal(row) {
 export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.target).value;
 
 /**
+ * A number with its noun, such as "1 tick" or "2,000 ticks".
  * @param {number} count
  * @param {string} one
  * @param {string} several

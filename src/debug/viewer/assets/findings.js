@@ -1,4 +1,4 @@
-// The field for a condition, and what the last search has found.
+// The panel with the input for a search condition, and the results of the latest search.
 
 import { button, form } from "./controls.js";
 import { currentFindings, find, goToFinding } from "./searches.js";

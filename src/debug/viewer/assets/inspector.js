@@ -1,4 +1,5 @@
-// The values of the selection, with what changed at this tick or differs in the other run.
+// The inspector panel. It shows the fields of the selected entity, and marks those that changed at
+// this tick or that differ in the other run.
 
 import { visit } from "./address.js";
 import { act } from "./api.js";
@@ -13,7 +14,9 @@ import { h } from "./vendor/preact.js";
 /** @typedef {import("./api.js").Field} Field */
 /** @typedef {{run: string, tick: string, entity: string, component: string, field: string}} Edit */
 
+/** How many unchanged fields of a component are shown until "Show all" is clicked. */
 const MAX_FIELDS = 100;
+/** How much of a value is shown until "Show all" is clicked. */
 const MAX_CHARACTERS = 1000;
 
 export function Inspector() {
@@ -40,11 +43,14 @@ export function Inspector() {
         h("span", { class: "other" }, outline?.against?.name),
       ),
     facts(screen),
-    entity.components.map((it) => component(screen, it)),
+    entity.components.map((values) => component(screen, values)),
   ];
 }
 
-/** @param {Screen} screen */
+/**
+ * The lines above the components: whether the entity is alive, its GUID, its parent and children.
+ * @param {Screen} screen
+ */
 function facts({ question, entity }) {
   const { alive, aliveBefore, guid, parent, parentBefore, children, childCount } = entity;
   const life = question.against
@@ -77,13 +83,15 @@ function facts({ question, entity }) {
 }
 
 /**
+ * The table of one component. A long one shows its first fields, and any later ones that changed.
  * @param {Screen} screen
  * @param {{name: string, fields: Field[]}} component
  */
 function component(screen, { name, fields }) {
+  // The brackets keep this key apart from the titles of values in `state.expanded`.
   const key = JSON.stringify([name]);
-  const isWanted = (/** @type {Field} */ it, /** @type {number} */ at) =>
-    at < MAX_FIELDS || it.text !== it.before;
+  const isWanted = (/** @type {Field} */ field, /** @type {number} */ at) =>
+    at < MAX_FIELDS || field.text !== field.before;
   const shown = state.expanded.includes(key)
     ? fields
     : fields.filter(isWanted).slice(0, 2 * MAX_FIELDS);
@@ -105,6 +113,8 @@ function component(screen, { name, fields }) {
 }
 
 /**
+ * One field: its path, its value, its earlier or other value, the systems that changed it, and its
+ * buttons.
  * @param {Screen} screen
  * @param {string} component
  * @param {Field} field
@@ -160,11 +170,13 @@ function row({ question, stage }, component, { path, title, text, before, numeri
 }
 
 /**
+ * Renders a printed value, and cuts it short if it is long.
  * @param {string} title
- * @param {?string} text
+ * @param {?string} text Null if the field does not exist.
  */
 function value(title, text) {
   if (text === null) return "(none)";
+  // JSON has no syntax for these floats, so they arrive wrapped in an object.
   text = text.replace(/\{"\$float": "(-?inf|NaN)"\}/g, "$1");
   if (text.length <= MAX_CHARACTERS || state.expanded.includes(title)) return linked(text);
   return [
@@ -175,13 +187,15 @@ function value(title, text) {
 }
 
 /**
- * @param {string} key
- * @param {string} all
+ * The "Show all" button of a long value or component.
+ * @param {string} key What to add to `state.expanded`.
+ * @param {string} all How much there is, such as "300 fields".
  */
 const expander = (key, all) =>
   button("plain link", "", () => show({ expanded: [...state.expanded, key] }), `Show all ${all}`);
 
 /**
+ * The input for a field's new value. Submitting it makes a branch, and goes there.
  * @param {Edit} edit
  * @param {string} text
  */
@@ -195,11 +209,14 @@ function editor(edit, text) {
   /** @param {KeyboardEvent} event */
   const onKeyDown = ({ key }) => key === "Escape" && show({ editing: null, refusal: "" });
   const title = "Enter makes a branch with this value. Escape leaves it.";
-  return form(send, h("input", { id: "value", title, defaultValue: text, ref: take, onKeyDown }));
+  return form(
+    send,
+    h("input", { id: "value", title, defaultValue: text, ref: focusAndSelect, onKeyDown }),
+  );
 }
 
 /** @param {?HTMLInputElement} input */
-function take(input) {
+function focusAndSelect(input) {
   input?.focus();
   input?.select();
 }

@@ -1,9 +1,10 @@
-// The loop that keeps the page true: it asks how the runs stand, reads the screen again if anything
-// that it depends on has changed, and draws it whole or not at all.
+// The page's entry point and main loop. The loop polls the state of the runs, and fetches the
+// panels' data (the screen) again if anything that it depends on has changed. A screen is replaced
+// as a whole, so the panels never show different ticks.
 
 import { go, readAddress, writeAddress } from "./address.js";
 import { Unanswered, messageOf } from "./api.js";
-import { onKey, onPointer, step, wantedPlace } from "./moves.js";
+import { onKey, onPointer, step, wantedIndex } from "./moves.js";
 import { Page } from "./page.js";
 import { questionOf, readAhead, readOutline, readScreen } from "./reading.js";
 import { findParting } from "./searches.js";
@@ -11,14 +12,20 @@ import { keepReadingSeries } from "./series.js";
 import { events, show, state, until } from "./state.js";
 import { h, render } from "./vendor/preact.js";
 
+/** The pause between two polls while nothing happens: short enough to follow a live run. */
 const POLL_MS = 250;
+/** The pause between two ticks during playback, for at most 30 ticks a second. */
 const PLAY_MS = 33;
 
+/** Counts the `wish` events, to detect one that arrives during a fetch. */
 let wishes = 0;
-/** The question that the screen answers, or that the server has refused. */
+/** The last question, as JSON, that the server has answered or refused. It is not asked again. */
 let answered = "";
 
-/** @returns {Promise<Partial<typeof state>>} */
+/**
+ * Fetches the outline, and the screen if its question has changed.
+ * @returns {Promise<Partial<typeof state>>} The changes to make to the state.
+ */
 async function read() {
   /** @type {typeof state.outline} */
   let outline = null;
@@ -30,13 +37,18 @@ async function read() {
     if (!question) return { outline, screen: null, fault: "There is no tick yet." };
     return { outline, screen: await readScreen(question), fault: "" };
   } catch (error) {
-    if (!outline || error instanceof Unanswered) [outline, answered] = [null, ""];
+    // Unless the server has refused the question itself, ask it again in the next round.
+    if (!outline || error instanceof Unanswered) {
+      outline = null;
+      answered = "";
+    }
     return { outline, screen: null, fault: messageOf(error) };
   }
 }
 
 /**
- * Without an address, two files open at their first difference, and a run that is going on at its end.
+ * Chooses where to start if the URL names no tick. A live or empty run is followed, two files are
+ * compared, and a saved history opens at its current step.
  * @param {import("./reading.js").Outline} outline
  */
 function arrive({ runs, run, program, steps }) {
@@ -64,9 +76,11 @@ if (!state.place.tick && !state.place.follow) {
     findParting();
   }
 }
-// One round at a time, so that scrubbing skips the ticks that it passes.
+// Only one round of requests is in flight at a time. So dragging along the timeline skips the ticks
+// that it passes meanwhile, and does not queue requests for them.
 for (;;) {
-  const [seen, last] = [wishes, state.screen];
+  const seen = wishes;
+  const last = state.screen;
   const changes = await read();
   show({ ...changes, busy: wishes !== seen });
   writeAddress();
@@ -75,6 +89,6 @@ for (;;) {
     readAhead(state.outline, last.question, state.screen.question);
   await until("wish", state.playing ? PLAY_MS : POLL_MS);
   if (!state.playing || state.busy) continue;
-  if (wantedPlace() + 1 < (state.outline?.run.count ?? 0)) step(1);
+  if (wantedIndex() + 1 < (state.outline?.run.count ?? 0)) step(1);
   else show({ playing: false });
 }

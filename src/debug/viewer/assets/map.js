@@ -1,4 +1,4 @@
-// The entities in a plane. A click selects the nearest.
+// The map panel, which draws the entities as points in a plane. A click selects the nearest one.
 
 import { go } from "./address.js";
 import { COLOURS, Canvas, frame, scale } from "./canvas.js";
@@ -9,6 +9,7 @@ import { h } from "./vendor/preact.js";
 
 /** @typedef {import("./api.js").Dot} Dot */
 
+/** A click selects a point only within this many pixels, so that a stray click does nothing. */
 const REACH = 16;
 
 export function EntityMap() {
@@ -45,14 +46,15 @@ function paint(surface, { map: { points, others }, entity }) {
   if (width * height === 0) return;
   const all = others.concat(points);
   if (all.length === 0) return pen.fillText("No entity has these two fields.", 16, 24);
-  const [across, up] = [scale(all.map((dot) => dot[1])), scale(all.map((dot) => dot[2]))];
+  const across = scale(all.map((dot) => dot[1]));
+  const up = scale(all.map((dot) => dot[2]));
   const pixels = frame(surface, across.labels, up.labels);
   /** @param {Dot} dot */
   const x = (dot) => pixels.x(across.share(dot[1]));
   /** @param {Dot} dot */
   const y = (dot) => pixels.y(up.share(dot[2]));
 
-  // The other run lies beneath, and shows only where it differs.
+  // The other run is drawn first, so its points are hidden except where the runs differ.
   const size = points.length > 5000 ? 2 : points.length > 200 ? 3 : 6;
   const dots = new Dots(surface, size);
   dots.colour(COLOURS.other);
@@ -61,10 +63,12 @@ function paint(surface, { map: { points, others }, entity }) {
   points.forEach((dot) => dots.add(x(dot), y(dot)));
   dots.draw();
 
+  // Draw a ring around the selected entity in each run.
   [others, points].forEach((run, at) => {
     const dot = run.find((dot) => dot[0] === entity.id);
     if (!dot) return;
-    [pen.strokeStyle, pen.lineWidth] = [[COLOURS.other, COLOURS.changed][at], 2];
+    pen.strokeStyle = at === 0 ? COLOURS.other : COLOURS.changed;
+    pen.lineWidth = 2;
     pen.beginPath();
     pen.arc(x(dot), y(dot), 7, 0, 2 * Math.PI);
     pen.stroke();
@@ -77,11 +81,14 @@ function paint(surface, { map: { points, others }, entity }) {
   };
 }
 
-/** Squares, set pixel by pixel. A call to the canvas for each would take longer than reading them. */
+/**
+ * Draws square dots by writing to a pixel buffer. One call to the canvas for each dot would take
+ * longer than fetching the dots does.
+ */
 class Dots {
   /**
    * @param {import("./canvas.js").Surface} surface
-   * @param {number} size
+   * @param {number} size The side of a dot, in CSS pixels.
    */
   constructor({ pen }, size) {
     this.pen = pen;
@@ -93,9 +100,10 @@ class Dots {
     this.ink = 0;
   }
 
-  /** @param {string} colour As `#rrggbb`. */
+  /** @param {string} colour The colour of the next dots, as `#rrggbb`. */
   colour(colour) {
     const bytes = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+    // Going through bytes gives the pixel in this machine's byte order.
     [this.ink] = new Uint32Array(Uint8Array.of(...bytes, 255).buffer);
   }
 

@@ -1,27 +1,28 @@
-// Moving through ticks and stages, by the keys and for the panels.
+// Navigation through ticks, stages and entities, for the panels' controls and for the keyboard.
 
 import { go, visit } from "./address.js";
 import { show, state } from "./state.js";
-import { placeOf, tickAt } from "./ticks.js";
+import { indexOfTick, tickAt } from "./ticks.js";
 
-/** The place of the tick that is wanted, which may not be drawn yet. */
-export function wantedPlace() {
+/** The index, among the run's ticks, of the tick that was asked for. It may not be drawn yet. */
+export function wantedIndex() {
   const { outline, place } = state;
   if (!outline) return 0;
-  return place.follow ? outline.run.count - 1 : placeOf(outline.run, place.tick || "0");
+  return place.follow ? outline.run.count - 1 : indexOfTick(outline.run, place.tick || "0");
 }
 
-/** @param {number} place */
-export function goToPlace(place) {
+/** @param {number} index Among the run's ticks. It is clamped to the run. */
+export function goToIndex(index) {
   const run = state.outline?.run;
-  if (run?.count) go({ tick: tickAt(run, place), stage: "", follow: "" });
+  if (run?.count) go({ tick: tickAt(run, index), stage: "", follow: "" });
 }
 
-/** @param {number} ticks */
-export const step = (ticks) => goToPlace(wantedPlace() + ticks);
+/** @param {number} ticks How many ticks to move by. A negative number moves back. */
+export const step = (ticks) => goToIndex(wantedIndex() + ticks);
 
 /**
- * The whole tick comes after its last stage, and before its first.
+ * Moves through the stages of the tick in view, in a cycle: from the last stage to the whole tick,
+ * and from there to the first stage.
  * @param {number} stages
  */
 export function stepStage(stages) {
@@ -31,13 +32,13 @@ export function stepStage(stages) {
   goToStage(next < count ? `${next}` : "");
 }
 
-/** @param {string} stage */
+/** @param {string} stage The index of a stage, or "" for the whole tick. */
 export function goToStage(stage) {
   show({ playing: false });
   if (state.screen) go({ tick: state.screen.question.tick, stage, follow: "" });
 }
 
-/** @param {boolean} follows */
+/** @param {boolean} follows Whether the view is to stay on the latest tick as the run grows. */
 export function follow(follows) {
   show({ playing: false });
   if (follows) go({ follow: "1", tick: "", stage: "" });
@@ -51,13 +52,16 @@ export function togglePlaying() {
 
 /** @param {string} entity */
 export function select(entity) {
-  // A fold no longer hides the way to the selection.
+  // Forget which entities were folded, so that the tree can unfold down to the new selection.
   const unfolded = Object.entries(state.unfolded).filter(([, count]) => count > 0);
   show({ unfolded: Object.fromEntries(unfolded) });
   visit({ entity });
 }
 
-/** Space presses a button that was reached by the keyboard. After a click it plays. */
+/**
+ * The button that was clicked last. Space toggles playback while that button has the focus, but
+ * presses a button that was focused with the keyboard.
+ */
 let clicked = /** @type {?Element} */ (null);
 
 /** @param {PointerEvent} event */
@@ -67,6 +71,7 @@ export function onPointer({ target }) {
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
+  // Leave the key to a focused control that has its own use for it.
   const isOwn = event.key === " " ? "input, select, button" : "input:not([type=checkbox]), select";
   if (event.target instanceof Element && event.target.matches(isOwn) && event.target !== clicked)
     return;
@@ -76,8 +81,8 @@ export function onKey(event) {
   const actions = {
     ArrowLeft: () => step(-stride),
     ArrowRight: () => step(stride),
-    Home: () => goToPlace(0),
-    End: () => goToPlace(Infinity),
+    Home: () => goToIndex(0),
+    End: () => goToIndex(Infinity),
     ",": () => stepStage(-1),
     ".": () => stepStage(1),
     " ": togglePlaying,

@@ -1,4 +1,4 @@
-// Where the panels lie.
+// The layout of the page, which arranges the panels.
 
 import { Findings } from "./findings.js";
 import { Inspector } from "./inspector.js";
@@ -28,6 +28,7 @@ export const Page = () => [
   h("footer", null, h(Timeline, {})),
 ];
 
+/** A warning if the URL names a run that does not exist, so that another run is shown. */
 function lacking() {
   const { outline, place, busy } = state;
   const isGone = outline && place.run && !busy && outline.run.id !== place.run;

@@ -1,18 +1,21 @@
-// One numeric field over time, in each run that is in view. A click goes to that tick.
+// The plot panel: one numeric field over time, for each run in view. A click goes to that tick.
+// A point has a mark in place of a number if its value is not finite or its tick is unreadable.
 
 import { go, visit } from "./address.js";
 import { COLOURS, Canvas, frame, scale } from "./canvas.js";
 import { button } from "./controls.js";
-import { goToPlace } from "./moves.js";
+import { goToIndex } from "./moves.js";
 import { plotted } from "./series.js";
 import { state } from "./state.js";
-import { placeOf, tickAt } from "./ticks.js";
+import { indexOfTick, tickAt } from "./ticks.js";
 import { h } from "./vendor/preact.js";
 
+/** How many marks fit in the heading. */
 const MAX_MARKS_NAMED = 3;
 
 export function Plot() {
-  const [all, tick] = [plotted(), state.screen?.question.tick];
+  const all = plotted();
+  const tick = state.screen?.question.tick;
   return [
     h("div", { class: "bar" }, h("h2", null, "Plot"), all.length > 0 && heading(all)),
     h(Canvas, {
@@ -24,7 +27,10 @@ export function Plot() {
   ];
 }
 
-/** @param {ReturnType<typeof plotted>} all */
+/**
+ * The field's name, links to its first marks or else an error, and the button that closes the plot.
+ * @param {ReturnType<typeof plotted>} all
+ */
 function heading(all) {
   const { of, points } = all[0].series;
   const name = of.component + (of.field === "" || of.field.startsWith("[") ? "" : ".") + of.field;
@@ -54,7 +60,7 @@ function heading(all) {
 /**
  * @param {import("./canvas.js").Surface} surface
  * @param {ReturnType<typeof plotted>} all
- * @param {string | undefined} now
+ * @param {string | undefined} now The tick in view, at which a cursor is drawn.
  * @returns {import("./canvas.js").Pick | void}
  */
 function paint(surface, all, now) {
@@ -71,19 +77,24 @@ function paint(surface, all, now) {
   /** @param {bigint} tick */
   const x = (tick) => pixels.x(Number(tick - first) / Number(end - first));
 
+  // Draw the run in view last, so that it lies on top.
   for (const [at, line] of [...lines.entries()].toReversed()) {
     pen.beginPath();
-    line.forEach(({ from, to, number }, place) => {
+    line.forEach(({ from, to, number }, index) => {
       if (number === null) return;
-      const [y, before] = [pixels.y(up.share(number)), line[place - 1]];
+      const y = pixels.y(up.share(number));
+      const before = line[index - 1];
+      // Lift the pen over a gap.
       if (before?.to !== from || before.number === null) pen.moveTo(x(from), y);
       pen.lineTo(x(from), y);
       pen.lineTo(x(to), y);
     });
-    [pen.strokeStyle, pen.lineWidth] = [at === 0 ? COLOURS.changed : COLOURS.other, 1.5];
+    pen.strokeStyle = at === 0 ? COLOURS.changed : COLOURS.other;
+    pen.lineWidth = 1.5;
     pen.stroke();
   }
-  // A value that has no height is a band, with its edge at the top or the bottom if it is infinite.
+  // Draw each mark as a band of full height, with a bar across it: at the top for infinity, at the
+  // bottom for minus infinity, and otherwise in the middle.
   for (const { from, to, mark } of every.filter(({ mark }) => mark !== null)) {
     const width = Math.max(2, x(to) - x(from));
     pen.fillStyle = `${COLOURS.bad}30`;
@@ -98,12 +109,15 @@ function paint(surface, all, now) {
   }
   return (clicked) => {
     const share = Math.max(0, (clicked - pixels.x(0)) / (pixels.x(1) - pixels.x(0)));
-    goToPlace(placeOf(all[0].run, `${first + BigInt(Math.floor(share * Number(end - first)))}`));
+    goToIndex(
+      indexOfTick(all[0].run, `${first + BigInt(Math.floor(share * Number(end - first)))}`),
+    );
   };
 }
 
 /**
- * Each value with the ticks for which it holds. There is a gap where the field is missing.
+ * Turns the points of a series into ranges of ticks that each have one value. `to` is exclusive.
+ * There is a gap where the field is missing.
  * @param {ReturnType<typeof plotted>[number]} line
  */
 function stretches({ series: { points, end }, run, isComplete }) {

@@ -1,14 +1,16 @@
-// Reads the runs, and then all that the panels show of one moment.
+// Fetches what the page draws: the outline, which describes the runs, and the screen, which holds
+// all that the panels show of one tick or stage.
 
 import { ask } from "./api.js";
 import { chooseAxes } from "./axes.js";
 import { state } from "./state.js";
-import { has, placeOf, tickAt } from "./ticks.js";
+import { has, indexOfTick, tickAt } from "./ticks.js";
 
 /** @typedef {import("./api.js").Answers} Answers */
 /** @typedef {import("./api.js").Run & {id: string, name: string}} NamedRun */
 
 /**
+ * The state of the runs, whichever tick is in view. `against` is the run to compare with.
  * @typedef {object} Outline
  * @property {Answers["runs"]["runs"]} runs
  * @property {?import("./api.js").Program} program
@@ -19,7 +21,7 @@ import { has, placeOf, tickAt } from "./ticks.js";
  */
 
 /**
- * Everything that a screen depends on. While this stays the same, so does the screen.
+ * Everything that a screen depends on. A screen is fetched again only when its question changes.
  * @typedef {ReturnType<typeof questionOf>} Question
  */
 
@@ -27,20 +29,25 @@ import { has, placeOf, tickAt } from "./ticks.js";
  * @typedef {object} Screen
  * @property {Question} question
  * @property {Answers["moment"]} moment
- * @property {string} stage The one that was asked for, if the tick has it.
+ * @property {string} stage The stage that was asked for, or "" if the tick does not have it.
  * @property {Answers["entity"]} entity
- * @property {Map<string, Answers["entities"]>} levels The rows of the tree, by their parents.
- * @property {Answers["axes"]} axes
- * @property {Answers["axes"]} chosen
+ * @property {Map<string, Answers["entities"]>} levels The rows of the tree, by the parent's id.
+ * @property {Answers["axes"]} axes All the fields that can be an axis of the map.
+ * @property {Answers["axes"]} chosen The two axes that are drawn.
  * @property {Answers["map"]} map
  */
 
+/** How many rows a level of the tree shows until "Show more" is clicked. */
 export const ROWS = 100;
+/** The most bars in the timeline's chart: about one for each pixel. */
 const BARS = 1000;
-/** The tree is unfolded by itself to no greater depth. */
+/** The greatest depth to which the tree unfolds by itself. Each level takes one request. */
 const DEEPEST = 256;
 
-/** @returns {Promise<Outline>} */
+/**
+ * Fetches the list of runs, and the state of the one or two that are in view.
+ * @returns {Promise<Outline>}
+ */
 export async function readOutline() {
   const { runs, program } = await ask("runs");
   /** @param {string | undefined} wanted */
@@ -52,6 +59,7 @@ export async function readOutline() {
   const against =
     theirs && theirs !== ours ? { ...theirs, ...(await ask("run", { run: theirs.id })) } : null;
 
+  // The bars and the steps can be large, so fetch them only when the run has changed.
   const last = state.outline;
   const isSame = last && JSON.stringify(last.run) === JSON.stringify(run);
   const bars = isSame ? last.bars : await ask("bars", { run: run.id, most: `${BARS}` });
@@ -59,10 +67,13 @@ export async function readOutline() {
   return { runs, program, run, against, bars, steps };
 }
 
-/** @param {Outline} outline Its run is not empty. */
+/**
+ * Resolves what the person has asked for against the ticks that the runs have.
+ * @param {Outline} outline Its run must not be empty.
+ */
 export function questionOf({ run, against }) {
   const { place, search, onlyChanged, unfolded } = state;
-  const tick = tickAt(run, place.follow ? Infinity : placeOf(run, place.tick || "0"));
+  const tick = tickAt(run, place.follow ? Infinity : indexOfTick(run, place.tick || "0"));
   const compared = against && has(against, tick) ? against : null;
   return {
     run: run.id,
@@ -79,12 +90,13 @@ export function questionOf({ run, against }) {
 }
 
 /**
+ * Fetches the answers of all the panels.
  * @param {Question} question
  * @returns {Promise<Screen>}
  */
 export async function readScreen(question) {
   const { run, against, tick } = question;
-  // Only the tick can tell whether it has the stage.
+  // The server refuses a stage that the tick does not have, so first ask which stages it has.
   const whole = question.stage ? await ask("moment", { run, against, tick }) : null;
   const stage = whole && Number(question.stage) < whole.stages.length ? question.stage : "";
   const at = { run, against, tick, stage };
@@ -99,8 +111,9 @@ export async function readScreen(question) {
 }
 
 /**
+ * Fetches the possible axes of the map, chooses two, and fetches the points.
  * @param {Question} question
- * @param {import("./api.js").Parameters} at
+ * @param {import("./api.js").Parameters} at The runs, the tick and the stage.
  */
 async function readMap(question, at) {
   const axes = await ask("axes", at);
@@ -120,13 +133,15 @@ async function readMap(question, at) {
 }
 
 /**
- * After a step, has the server read the next tick in that direction while the person looks at this one.
+ * After a step by one tick, asks for the next tick in the same direction and ignores the answer.
+ * The server then has that tick cached if the person steps again.
  * @param {Outline} outline
  * @param {Question} last
  * @param {Question} now
  */
 export function readAhead({ run }, last, now) {
-  const [from, to] = [placeOf(run, last.tick), placeOf(run, now.tick)];
+  const from = indexOfTick(run, last.tick);
+  const to = indexOfTick(run, now.tick);
   if (Math.abs(to - from) !== 1) return;
   ask("moment", { run: now.run, against: now.against, tick: tickAt(run, 2 * to - from) }).catch(
     () => {},
@@ -134,15 +149,18 @@ export function readAhead({ run }, last, now) {
 }
 
 /**
- * Only what is unfolded is read. The way to the selection is, unless the person has folded it since.
+ * Fetches the unfolded levels of the tree. The ancestors of the selected entity count as unfolded,
+ * unless the person has folded them since selecting it.
  * @param {Question} question
  * @param {import("./api.js").Parameters} at
  * @param {Answers["entity"]} selected
  */
 async function readTree({ search, onlyChanged, unfolded }, at, { id, ancestors }) {
+  // The ids from the root down to the selected entity.
   const way = [...ancestors.toReversed(), id ?? ""].slice(0, DEEPEST);
   /** @type {Screen["levels"]} */
   const levels = new Map();
+  // This is a queue: the loop also visits the parents that it adds.
   const parents = new Set([""]);
   for (const parent of parents) {
     const level = await ask("entities", {

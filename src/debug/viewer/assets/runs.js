@@ -1,9 +1,10 @@
-// Which run is in view and which it is compared with, and the buttons that steer a live program.
+// The top bar. It chooses the run in view and the run to compare it with, and has the buttons that
+// steer a live program.
 
 import { go, visit } from "./address.js";
 import { act, messageOf, request } from "./api.js";
 import { button, choice, counted } from "./controls.js";
-import { wantedPlace } from "./moves.js";
+import { wantedIndex } from "./moves.js";
 import { findParting } from "./searches.js";
 import { show, state, wish } from "./state.js";
 import { tickAt } from "./ticks.js";
@@ -32,20 +33,24 @@ export function Runs() {
 let queue = Promise.resolve();
 
 /**
- * Does it after all that was asked for before, which may have led to another run. Shows why it fails.
+ * Queues an action, and shows its error if it fails. Actions run one after another, since an
+ * earlier one may switch to a new branch, which the next must then apply to.
  * @param {() => Promise<unknown>} work
  */
 export function attempt(work) {
   queue = queue.then(work).catch((error) => show({ refusal: messageOf(error) }));
 }
 
-/** @param {Outline} outline */
+/**
+ * The lists from which the two runs are chosen, or just the name if there is only one run.
+ * @param {Outline} outline
+ */
 function chooser({ runs, run, against }) {
   const count = `${counted(run.count, "tick")}${run.damaged ? ", then damage" : ""}`;
   if (runs.length === 1) return h("span", { id: "file" }, `${run.name} · ${count}`);
   /** @type {[string, string][]} */
   const all = runs.map(({ id, name }) => [id, name]);
-  /** @param {string} id */
+  /** @param {string} id Choosing the run that is compared with swaps the two. */
   const view = (id) =>
     visit({ run: id, against: id === against?.id ? run.id : (against?.id ?? "") });
   return [
@@ -63,6 +68,7 @@ function chooser({ runs, run, against }) {
 }
 
 /**
+ * The buttons that steer a live program, and its status.
  * @param {Outline} outline
  * @param {import("./api.js").Program} program
  */
@@ -79,8 +85,8 @@ function steering({ run, runs }, program) {
     await act("delete", { run: run.id });
     go({ run: program.run, against: "" });
   };
-  // They are always all there, so that none moves under the pointer.
-  /** @type {[string, string, boolean, () => Promise<unknown>][]} */
+  // A button that does not apply is disabled and not hidden, so that the others stay in place.
+  /** @type {[text: string, title: string, isEnabled: boolean, work: () => Promise<unknown>][]} */
   const buttons = [
     ["Pause", "Hold the program", !program.paused, () => act("pause").then(() => wish({}))],
     [
@@ -107,21 +113,24 @@ function steering({ run, runs }, program) {
   return h(
     "div",
     { class: "group" },
-    buttons.map(([text, title, isApt, work]) =>
-      h("button", { title, disabled: !isApt, onClick: () => attempt(work) }, text),
+    buttons.map(([text, title, isEnabled, work]) =>
+      h("button", { title, disabled: !isEnabled, onClick: () => attempt(work) }, text),
     ),
     h("span", { id: "status", class: program.failed ? "bad" : "faint" }, status + name),
   );
 }
 
-/** The tick in view, unless that is the end of its run. */
+/** The tick in view, or "" if that is the last tick of its run. */
 function here() {
   const { outline, place } = state;
-  const isBehind = outline && !place.follow && wantedPlace() + 1 < outline.run.count;
-  return isBehind ? tickAt(outline.run, wantedPlace()) : "";
+  const isBehind = outline && !place.follow && wantedIndex() + 1 < outline.run.count;
+  return isBehind ? tickAt(outline.run, wantedIndex()) : "";
 }
 
-/** @param {import("./api.js").Parameters} parameters */
+/**
+ * Resumes the run in view, and follows it or the branch that this makes.
+ * @param {import("./api.js").Parameters} parameters
+ */
 async function resume(parameters) {
   const { run } = await act("resume", {
     run: state.place.run || (state.outline?.run.id ?? ""),

@@ -1,4 +1,5 @@
-// Questions that go through many ticks: one at a time, and each a stretch at a time.
+// Searches through many ticks. The server searches for a short while and says where to continue, so
+// a search is a series of requests. Starting a new search ends the previous one.
 
 import { visit } from "./address.js";
 import { ask, messageOf } from "./api.js";
@@ -9,17 +10,19 @@ import { staleFrom, tickAt } from "./ticks.js";
 /** @typedef {{entity: string, component: string, field: string}} FieldName */
 
 /**
+ * The results of the latest search.
  * @typedef {object} Findings
  * @property {string} title
- * @property {{id: string, revision: number}[]} runs Those that were searched, as they were then.
- * @property {?string} asOf The tick whose value they explain, if they do.
+ * @property {{id: string, revision: number}[]} runs The searched runs, as of the search's start.
+ * @property {?string} asOf For a "why" search, the tick whose value it explains.
  * @property {Finding[]} found
- * @property {string} remark How far it has got, or why there is no more.
+ * @property {string} remark The search's progress, or why it has found nothing more.
  */
 
+/** A search for a condition stops after this many matches, to keep the list readable. */
 const MAX_FOUND = 100;
 
-/** The findings, less those that a rewrite has outdated. */
+/** The findings, without those that depend on ticks which have been rewritten since the search. */
 export function currentFindings() {
   const { findings, outline } = state;
   if (!findings || !outline) return null;
@@ -30,7 +33,7 @@ export function currentFindings() {
   if (stale.every((tick) => tick === null)) return findings;
   /** @param {Finding} finding */
   const holds = ({ tick }) =>
-    stale.every((it) => it === null || BigInt(findings.asOf ?? tick) < it);
+    stale.every((from) => from === null || BigInt(findings.asOf ?? tick) < from);
   const found = findings.found.filter(holds);
   return found.length > 0 ? { ...findings, found, remark: "" } : null;
 }
@@ -41,23 +44,25 @@ export function goToFinding({ tick, stage, entity }) {
   visit({ tick, stage: `${stage ?? ""}`, follow: "", entity: entity ?? state.place.entity });
 }
 
-/** @param {string} where */
+/**
+ * Searches for the moments at which a field begins to meet a condition.
+ * @param {string} where The condition, such as `health.hp <= 0`.
+ */
 export function find(where) {
-  return search(
-    "find",
-    { where },
-    { title: where, none: `No match ${soFar()}.`, most: MAX_FOUND },
-  );
+  return search("find", { where }, { title: where, none: `No match ${soFar()}.`, most: MAX_FOUND });
 }
 
 /**
+ * Searches for the next or the previous change of a field, or for the last change that led to the
+ * value in view.
  * @param {FieldName} field
  * @param {string} title
  * @param {"next" | "previous" | "last"} which
  */
 export function findChange(field, title, which) {
   if (!state.screen) return;
-  const [{ tick }, { stage }] = [state.screen.question, state.screen];
+  const { tick } = state.screen.question;
+  const { stage } = state.screen;
   const system = stage ? `, after ${state.screen.moment.stages[Number(stage)]}` : "";
   const wording = {
     next: { title: `Next change of ${title}`, none: `${title} has no later change ${soFar()}.` },
@@ -71,6 +76,7 @@ export function findChange(field, title, which) {
   return search("change", { ...field, tick, stage, which }, wording[which]);
 }
 
+/** Searches for the first difference between the two runs in view. */
 export function findParting() {
   const against = state.outline?.against?.id ?? "";
   const wording = {
@@ -80,7 +86,7 @@ export function findParting() {
   return search("parting", { against }, wording);
 }
 
-/** A run may grow after a search, so to have found nothing holds only so far. */
+/** Words that say how far a fruitless search has looked, since the run may grow afterwards. */
 function soFar() {
   const run = state.outline?.run;
   const damage = run?.damaged ? ", after which the file is damaged" : "";
@@ -88,7 +94,8 @@ function soFar() {
 }
 
 /**
- * Goes to the first finding, unless that explains the tick in view.
+ * Runs a search and shows its results as they come. It also goes to the first result, unless `asOf`
+ * is set. `none` is the remark if nothing is found, and `most` limits the number of results.
  * @param {"find" | "change" | "parting"} question
  * @param {import("./api.js").Parameters} parameters
  * @param {{title: string, none: string, most?: number, asOf?: string}} options
@@ -100,10 +107,13 @@ async function search(question, parameters, { title, none, most = 1, asOf }) {
   /** @type {Findings} */
   let findings = { title, runs, asOf: asOf ?? null, found: [], remark: "Searching…" };
   show({ findings });
-  let [from, isSensible] = ["", false];
+  let from = "";
+  // Whether any answer has come without a doubt about the condition.
+  let isSensible = false;
   do {
     const asked = ask(question, { ...parameters, run: run.id, from });
     const answer = await asked.catch(messageOf);
+    // The person has closed this search, or started another.
     if (state.findings !== findings) return;
     if (typeof answer === "string") return show({ findings: { ...findings, remark: answer } });
 

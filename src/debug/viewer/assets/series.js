@@ -1,32 +1,36 @@
-// Reads the plotted field of each run that is in view, a stretch at a time, and keeps up with them.
+// Fetches the points of the plot for each run in view. It asks for a range of ticks at a time, and
+// goes on asking as the runs grow.
 
 import { Unanswered, ask, messageOf } from "./api.js";
 import { show, state, until } from "./state.js";
 import { staleFrom, tickAt } from "./ticks.js";
 
 /**
+ * The values of one field in one run, as far as they have been fetched.
  * @typedef {object} Series
  * @property {{run: string, entity: string, component: string, field: string}} of
- * @property {number} revision That of the run when the points were read.
- * @property {import("./api.js").Point[]} points Each holds until the next.
+ * @property {number} revision The run's revision when the points were fetched.
+ * @property {import("./api.js").Point[]} points Each value lasts until the next point.
  * @property {bigint} end The first tick that has not been read.
- * @property {string} fault
+ * @property {string} fault The server's error, if it has refused the question.
  */
 
+/** How long to wait, if nothing redraws the page, before looking for more to fetch. */
 const RETRY_MS = 1000;
 
 /**
- * What is known of the plotted field, less all that its runs have rewritten since it was read.
+ * The series of each run in view, without the points of ticks that have since been rewritten.
  * @returns {{series: Series, run: import("./reading.js").NamedRun, isComplete: boolean}[]}
  */
 export function plotted() {
   const { outline, place } = state;
   if (!outline || !place.plotEntity) return [];
-  const [entity, component, field] = [place.plotEntity, place.plotComponent, place.plotField];
+  const { plotEntity: entity, plotComponent: component, plotField: field } = place;
   const runs = [outline.run, ...(outline.against ? [outline.against] : [])];
   return runs.map((run) => {
-    const [of, { revision }] = [{ run: run.id, entity, component, field }, run];
-    const kept = state.series.find((it) => JSON.stringify(it.of) === JSON.stringify(of));
+    const of = { run: run.id, entity, component, field };
+    const { revision } = run;
+    const kept = state.series.find((series) => JSON.stringify(series.of) === JSON.stringify(of));
     let series = kept ?? { of, revision, points: [], end: 0n, fault: "" };
     const stale = staleFrom(run, series.revision);
     if (stale !== null) {
@@ -38,6 +42,7 @@ export function plotted() {
   });
 }
 
+/** Runs for ever. It extends whichever incomplete series is the furthest behind. */
 export async function keepReadingSeries() {
   for (;;) {
     const all = plotted();
@@ -51,13 +56,16 @@ export async function keepReadingSeries() {
 }
 
 /**
+ * Fetches the next range of ticks, and returns a copy of `series` with their points added.
  * @param {Series} series
- * @returns {Promise<?Series>} Nothing if there is no more for now.
+ * @returns {Promise<?Series>} Null if there are no new ticks, or the server cannot be reached.
  */
 async function extended(series) {
   try {
     const { points, until } = await ask("series", { ...series.of, from: `${series.end}` });
-    const [last, first] = [series.points.at(-1), points[0]];
+    // An answer always starts with the value at its first tick, even if that is no change.
+    const last = series.points.at(-1);
+    const first = points[0];
     const repeats = last && last.number === first?.number && last.mark === first.mark;
     if (until === null) return null;
     const more = points.slice(repeats ? 1 : 0);

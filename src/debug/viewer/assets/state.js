@@ -1,22 +1,25 @@
-// All that the page knows. A panel is a function of this, and keeps nothing of its own.
+// The whole state of the page. Each panel is a function of `state`, and keeps no state of its own.
 
 /**
- * What the person wants to see. The address holds it. An empty text stands for none or the default.
+ * What the person wants to see, as stored in the URL. An empty string means none, or the default.
  * @typedef {object} Place
- * @property {string} run
+ * @property {string} run The id of the run in view.
  * @property {string} against The run to compare with.
  * @property {string} tick
- * @property {string} stage
- * @property {string} entity
- * @property {string} follow
+ * @property {string} stage The index of a stage, which is the world after one system of the tick.
+ * @property {string} entity The selected entity, or `world` for the resources.
+ * @property {string} follow Not empty if the view stays on the latest tick as the run grows.
  * @property {string} plotEntity
  * @property {string} plotComponent
  * @property {string} plotField
- * @property {string} across The title of the map's first axis.
- * @property {string} up
+ * @property {string} across The title of the map's horizontal axis.
+ * @property {string} up The title of the map's vertical axis.
  */
 
-/** @type {Place} */
+/**
+ * The place that an empty URL leads to.
+ * @type {Place}
+ */
 export const START = {
   run: "",
   against: "",
@@ -34,47 +37,55 @@ export const START = {
 export const state = {
   place: START,
 
-  // The rest of what the person has asked for.
+  // The person's other choices, which are not stored in the URL.
   search: "",
   onlyChanged: false,
-  /** How many children each unfolded entity shows. The top level has the empty id. */
+  /** How many children to show, by the parent's id. 0 means folded. The roots have the id "". */
   unfolded: /** @type {Record<string, number>} */ ({}),
-  /** The titles of the long values and components that are shown whole. */
+  /** The keys of the long values and components for which "Show all" was clicked. */
   expanded: /** @type {string[]} */ ([]),
   playing: false,
+  /** The text in the tick field, while the person is typing there. */
   typedTick: /** @type {?string} */ (null),
+  /** The field whose value is being edited. */
   editing: /** @type {?import("./inspector.js").Edit} */ (null),
 
-  // What the server has said. Each part is replaced whole, and says which run it is of.
+  // The server's answers. Each is replaced as a whole, and names the run that it belongs to.
   outline: /** @type {?import("./reading.js").Outline} */ (null),
   screen: /** @type {?import("./reading.js").Screen} */ (null),
   series: /** @type {import("./series.js").Series[]} */ ([]),
   findings: /** @type {?import("./searches.js").Findings} */ (null),
-  /** Why there is no screen. */
+  /** The error that explains why `screen` is null. */
   fault: "",
-  /** Why the last thing that the person did has failed. */
+  /** The error of the person's last action, if it failed. */
   refusal: "",
-  /** Whether the screen is not yet the one that was asked for. */
+  /** Whether `screen` is still behind what the person has asked for. */
   busy: true,
 };
 
-/** It sends `draw` after any change, and `wish` when the server must be asked again. */
+/** Emits `draw` after any change of the state, and `wish` when the server must be asked again. */
 export const events = new EventTarget();
 
-/** @param {Partial<typeof state>} changes */
+/**
+ * Changes the state, and redraws the page.
+ * @param {Partial<typeof state>} changes
+ */
 export function show(changes) {
   Object.assign(state, changes);
   events.dispatchEvent(new Event("draw"));
 }
 
-/** @param {Partial<typeof state>} changes */
+/**
+ * Like `show`, for a change that needs new answers from the server.
+ * @param {Partial<typeof state>} changes
+ */
 export function wish(changes) {
   events.dispatchEvent(new Event("wish"));
   show({ refusal: "", ...changes, busy: true });
 }
 
 /**
- * Waits for an event, or for so long.
+ * Waits for an event, but for no longer than `milliseconds`.
  * @param {"draw" | "wish"} event
  * @param {number} milliseconds
  * @returns {Promise<void>}

@@ -1,15 +1,17 @@
-// The steps of a saved history. Each is a tick, and is shown against its parent.
+// The panel that lists the steps of a saved undo history. Each step counts as a tick, and its
+// changes are shown against its parent step.
 
 import { button, reveal } from "./controls.js";
-import { goToPlace, wantedPlace } from "./moves.js";
+import { goToIndex, wantedIndex } from "./moves.js";
 import { state } from "./state.js";
 import { h } from "./vendor/preact.js";
 
-/** So many are listed on each side of the one in view. */
+/** How many steps are listed on each side of the one in view, so that a redraw stays quick. */
 const REACH = 200;
 
 export function Steps() {
-  const [steps, wanted] = [state.outline?.steps, wantedPlace()];
+  const steps = state.outline?.steps;
+  const wanted = wantedIndex();
   if (!steps) return null;
   const first = Math.max(0, wanted - REACH);
   const rows = steps
@@ -24,7 +26,7 @@ export function Steps() {
         button(
           "plain pick",
           label,
-          () => goToPlace(first + at),
+          () => goToIndex(first + at),
           h("span", { class: "id" }, tick),
           `${label || "Start"} `,
           h("span", { class: "faint" }, remarks.filter(Boolean).join(", ")),

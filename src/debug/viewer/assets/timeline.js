@@ -1,18 +1,20 @@
-// Scrubbing, stepping and playing, over a chart of how much changed at each tick.
+// The timeline panel: controls to step and play, and a bar chart of how much changed at each tick.
+// Clicking or dragging on the chart goes to a tick.
 
 import { go } from "./address.js";
 import { COLOURS, Canvas } from "./canvas.js";
 import { button, checkbox, counted, valueOf } from "./controls.js";
-import { follow, goToPlace, goToStage, step, togglePlaying, wantedPlace } from "./moves.js";
+import { follow, goToIndex, goToStage, step, togglePlaying, wantedIndex } from "./moves.js";
 import { show, state } from "./state.js";
 import { has, tickAt } from "./ticks.js";
 import { h } from "./vendor/preact.js";
 
+/** The pixels left free on each side of the chart. */
 const MARGIN = 12;
 
 export function Timeline() {
   const { outline, screen, place, playing } = state;
-  const at = wantedPlace();
+  const at = wantedIndex();
   const isLacking = outline?.run.count && place.tick && !has(outline.run, place.tick);
   const noun = screen?.question.against ? "difference" : "change";
   return [
@@ -43,10 +45,13 @@ export function Timeline() {
   ];
 }
 
-/** It shows the tick of the values in view, and that which is wanted only if there are none. */
+/**
+ * The input for a tick. It shows the tick that the panels show, so that it never disagrees with
+ * them. If they show none, it shows the tick that was asked for.
+ */
 function tickField() {
   const { screen, outline, typedTick } = state;
-  const wanted = outline?.run.count ? tickAt(outline.run, wantedPlace()) : "";
+  const wanted = outline?.run.count ? tickAt(outline.run, wantedIndex()) : "";
   const onBlur = () => {
     const typed = state.typedTick?.trim() ?? "";
     show({ typedTick: null });
@@ -65,7 +70,10 @@ function tickField() {
   });
 }
 
-/** @param {import("./reading.js").Screen} screen */
+/**
+ * A button for each stage of the tick. Those that changed the selected entity are marked.
+ * @param {import("./reading.js").Screen} screen
+ */
 function stages({ moment, stage, entity }) {
   /**
    * @param {string} name
@@ -91,22 +99,29 @@ function stages({ moment, stage, entity }) {
 /**
  * @param {import("./canvas.js").Surface} surface
  * @param {import("./reading.js").Outline} outline
- * @param {number} at
+ * @param {number} at The index of the tick at which the cursor is drawn.
  * @returns {import("./canvas.js").Pick}
  */
 function paint({ pen, width, height }, { bars, run }, at) {
   const span = width - 2 * MARGIN;
-  const [each, cursor] = [span / bars.length, MARGIN + ((at + 0.5) / run.count) * span];
+  const barWidth = span / bars.length;
+  const cursor = MARGIN + ((at + 0.5) / run.count) * span;
   const most = bars.reduce((most, { changes }) => Math.max(most, changes), 1);
   let labelEnd = 0;
-  bars.forEach(({ changes, label }, place) => {
-    const x = MARGIN + place * each;
+  bars.forEach(({ changes, label }, index) => {
+    const x = MARGIN + index * barWidth;
     const tall = 4 + Math.ceil((changes / most) * (height - 30));
     pen.fillStyle = x <= cursor ? "#3d6591" : "#39414f";
-    pen.fillRect(Math.floor(x), height - 8 - tall, Math.ceil(each > 4 ? each - 1 : each), tall);
+    pen.fillRect(
+      Math.floor(x),
+      height - 8 - tall,
+      Math.ceil(barWidth > 4 ? barWidth - 1 : barWidth),
+      tall,
+    );
     if (!label) return;
     pen.fillStyle = COLOURS.changed;
     pen.fillRect(x, 2, 1, 14);
+    // Leave out the text of a label that would overlap the previous one.
     if (x < labelEnd) return;
     const text = label.slice(0, 30);
     pen.fillText(text, x + 4, 12);
@@ -114,5 +129,5 @@ function paint({ pen, width, height }, { bars, run }, at) {
   });
   pen.fillStyle = COLOURS.accent;
   pen.fillRect(cursor - 1, 0, 2, height - 4);
-  return (x) => goToPlace(Math.floor(((x - MARGIN) / span) * run.count));
+  return (x) => goToIndex(Math.floor(((x - MARGIN) / span) * run.count));
 }

@@ -1,4 +1,4 @@
-// The entities, as a tree or as those that pass the filters.
+// The panel that lists the entities: as a tree, or as a flat list while a filter is set.
 
 import { button, checkbox, counted, reveal, valueOf } from "./controls.js";
 import { select } from "./moves.js";
@@ -28,7 +28,10 @@ export function Tree() {
   ];
 }
 
-/** @param {Screen} screen */
+/**
+ * The first row, which stands for the world itself. Selecting it shows the resources.
+ * @param {Screen} screen
+ */
 function top(screen) {
   const name = counted(screen.levels.get("")?.total ?? 0, "entity", "entities");
   const rest = { components: [], changed: false, hasChildren: false, alive: true };
@@ -36,8 +39,9 @@ function top(screen) {
 }
 
 /**
+ * The children of `parent`, each followed by its own, or null if `parent` is folded.
  * @param {Screen} screen
- * @param {string} parent
+ * @param {string} parent An entity's id, or "" for the top level.
  * @returns {import("preact").ComponentChild}
  */
 function level(screen, parent) {
@@ -63,10 +67,8 @@ function level(screen, parent) {
  * @param {import("./api.js").Row} entity
  */
 function row(screen, { id, name, components, changed, hasChildren, alive }) {
-  const [isOpen, isSelected] = [
-    screen.levels.has(id),
-    id === (screen.entity.id ?? screen.question.entity),
-  ];
+  const isOpen = screen.levels.has(id);
+  const isSelected = id === (screen.entity.id ?? screen.question.entity);
   const toggle = () => unfold(id, isOpen ? 0 : ROWS);
   const classes = Object.entries({ row: true, changed, selected: isSelected, gone: !alive });
   return h(
@@ -90,7 +92,7 @@ function row(screen, { id, name, components, changed, hasChildren, alive }) {
 
 /**
  * @param {string} id
- * @param {number} count 0 folds it.
+ * @param {number} count How many children to show. 0 folds the entity.
  */
 function unfold(id, count) {
   wish({ unfolded: { ...state.unfolded, [id]: count } });
