@@ -1,4 +1,8 @@
-//! The tables of a run: one for each component, with a row for each tick and entity.
+//! Exports a run as tables: one for each component, with a row for each tick and entity.
+//!
+//! A table's columns must be known before its first row is written, so an export reads the run
+//! twice. A [`Survey`] finds the tables and their columns, and then [`fill`] writes the rows. Both
+//! passes read only the values that change from one tick to the next.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,56 +13,64 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::STACK_BYTES;
 use super::fields::path_in;
-use super::source::Source;
+use super::{STACK_BYTES, Source};
 use crate::change::Diff;
-use crate::files::FileError;
 use crate::reflect::path::{Miss, locate};
 use crate::reflect::{Registry, Subject, streams};
 use crate::tables::{EncodedRows, KeyCell, Layout, Table, TableFormat};
 use crate::world::World;
 
-/// How many worlds may wait for their turn.
+/// How many worlds the reading thread may queue. A few keep both threads busy, and each takes
+/// memory.
 const READ_AHEAD: usize = 4;
 
-/// What is to be exported. With neither part, that is everything.
+/// Selects what to export. With no component and no fields, it selects everything.
 pub struct Choice<'a> {
     pub component: Option<&'a str>,
-    /// Names such as `health.hp`. Beside a `component`, `hp` will do.
+    /// Full names, such as `health.hp`. If `component` is given, a path such as `hp` is enough.
     pub fields: &'a [String],
 }
 
-/// A first pass, over what changes, finds the tables and their columns.
+/// The first pass of an export, which finds the tables and their columns.
 pub struct Survey<'a> {
     choice: Choice<'a>,
     format: TableFormat,
+    /// The layout of each table so far, by the name of its component.
     layouts: BTreeMap<String, Layout>,
-    /// The chosen fields that no value has had yet, each with its nearest miss and how far that
-    /// got.
-    unmet: BTreeMap<&'a str, Option<(usize, String)>>,
-    /// The components in which no chosen field has been found yet.
-    barren: BTreeSet<String>,
+    /// Each chosen field that some value has had, with the name of that value's component.
+    found: BTreeSet<(&'a str, String)>,
+    /// For each chosen field, the failed lookup that matched the most of its path: the length that
+    /// matched, and an explanation. It becomes the error if the field is never found.
+    nearest_misses: BTreeMap<&'a str, (usize, String)>,
 }
 
-/// The owners whose value of one name may have changed, in order, each with the value that it has
-/// now.
-type Changes<'a> = Vec<(Subject, Option<Cow<'a, [u8]>>)>;
+/// The owners whose value of one component may have changed, in ascending order. Each comes with
+/// its new encoded value, or with `None` if the value was removed.
+type ChangedValues<'a> = Vec<(Subject, Option<Cow<'a, [u8]>>)>;
 
 impl<'a> Choice<'a> {
-    fn has(&self, name: &str) -> bool {
-        let has_field = || self.fields.iter().any(|field| self.path(field, name).is_some());
-        self.component.map_or_else(|| self.fields.is_empty() || has_field(), |only| only == name)
+    /// Whether anything of `component` is selected.
+    fn includes(&self, component: &str) -> bool {
+        match self.component {
+            Some(only) => only == component,
+            None => self.fields.is_empty() || self.fields_in(component).next().is_some(),
+        }
     }
 
-    fn path(&self, field: &'a str, name: &str) -> Option<&'a str> {
-        path_in(field, name).or(self.component.and(Some(field)))
+    /// The chosen fields that can lie in `component`, each with its path there.
+    fn fields_in(&self, component: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.fields.iter().filter_map(move |field| match path_in(field, component) {
+            Some(path) => Some((field.as_str(), path)),
+            None => self.component.map(|_| (field.as_str(), field.as_str())),
+        })
     }
 
-    fn layout(&self, name: &str) -> Layout {
+    /// The layout for `component`, before any value has been surveyed.
+    fn layout(&self, component: &str) -> Layout {
         let mut paths = Vec::<String>::new();
-        for path in self.fields.iter().filter_map(|field| self.path(field, name)) {
-            if !paths.iter().any(|it| it == path) {
+        for (_, path) in self.fields_in(component) {
+            if !paths.iter().any(|known| known == path) {
                 paths.push(path.into());
             }
         }
@@ -68,64 +80,70 @@ impl<'a> Choice<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(choice: Choice<'a>, format: TableFormat) -> Self {
-        let unmet = choice.fields.iter().map(|field| (&**field, None)).collect();
-        Self { choice, format, layouts: BTreeMap::new(), unmet, barren: BTreeSet::new() }
+        let layouts = BTreeMap::new();
+        Self { choice, format, layouts, found: BTreeSet::new(), nearest_misses: BTreeMap::new() }
     }
 
+    /// Surveys these ticks of one run. Call it once for each run that goes into the tables.
     pub fn add(
         &mut self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64> + Send,
     ) -> Result<()> {
-        each_diff(source, ticks, |registry, _, diff| {
-            for (name, all) in changes(registry, diff, |it| self.choice.has(it))? {
-                // A resource's fields come after those of components.
-                let (resource, rest) =
-                    all.split_at(all.partition_point(|it| it.0 == Subject::World));
-                let values =
-                    Vec::from_iter(rest.iter().chain(resource).filter_map(|it| it.1.as_deref()));
-                self.take(name, &values).with_context(|| format!("{name:?}"))?;
+        for_each_diff(source, ticks, |registry, _, diff| {
+            let by_name = changed_values(registry, diff, |name| self.choice.includes(name))?;
+            for (name, mut changes) in by_name {
+                // A resource sorts first, but its columns are to follow those of the entities.
+                let resources = changes.partition_point(|(owner, _)| *owner == Subject::World);
+                changes.rotate_left(resources);
+                let values = Vec::from_iter(changes.iter().filter_map(|(_, new)| new.as_deref()));
+                self.add_values(name, &values).with_context(|| format!("{name:?}"))?;
             }
             Ok(())
         })
     }
 
-    /// The layout of each table, by the name of its component. There must be some.
+    /// Returns the layout of each table, by the name of its component. Fails if a chosen field was
+    /// never found, or if there is no table.
     pub fn finish(mut self) -> Result<BTreeMap<String, Layout>> {
-        if let Some((field, reason)) = self.unmet.pop_first() {
-            let reason =
-                reason.map_or("there is no such component: `info` lists them".into(), |it| it.1);
+        let is_missing = |field: &&String| !self.found.iter().any(|(found, _)| found == field);
+        if let Some(field) = self.choice.fields.iter().filter(is_missing).min() {
+            let reason = match self.nearest_misses.get(field.as_str()) {
+                Some((_, reason)) => reason,
+                None => "there is no such component: `info` lists them",
+            };
             bail!("nothing in those ticks has {field}: {reason}");
         }
-        ensure!(
-            !self.layouts.is_empty(),
-            "there is no such component in those ticks: `info` lists them"
-        );
-        self.layouts.retain(|name, _| !self.barren.contains(name));
+        let has_tables = !self.layouts.is_empty();
+        ensure!(has_tables, "there is no such component in those ticks: `info` lists them");
+        // A component's name may contain dots, so `a.b.c` selects both `a` and `a.b`. Drop the
+        // tables in which no chosen field was found.
+        if !self.choice.fields.is_empty() {
+            self.layouts.retain(|name, _| self.found.iter().any(|(_, found)| found == name));
+        }
         Ok(self.layouts)
     }
 
-    fn take(&mut self, name: &str, values: &[&[u8]]) -> Result<()> {
+    /// Looks for the chosen fields in encoded values of the component `name`, and extends the
+    /// component's layout to fit those values.
+    fn add_values(&mut self, name: &str, values: &[&[u8]]) -> Result<()> {
         if values.is_empty() {
             return Ok(());
         }
-        if !self.choice.fields.is_empty() && !self.layouts.contains_key(name) {
-            self.barren.insert(name.into());
-        }
-        for field in self.choice.fields {
-            let is_sought = self.unmet.contains_key(&**field) || self.barren.contains(name);
-            let Some(path) = self.choice.path(field, name).filter(|_| is_sought) else { continue };
-            let misses: Option<Vec<_>> = values.iter().map(|it| locate(it, path).err()).collect();
-            let Some(miss) = misses.and_then(|all| all.into_iter().max_by_key(Miss::reach)) else {
-                self.unmet.remove(&**field);
-                self.barren.remove(name);
+        for (field, path) in self.choice.fields_in(name) {
+            if self.found.contains(&(field, name.into())) {
+                continue;
+            }
+            // This is `None` as soon as one value has the field.
+            let misses: Option<Vec<_>> =
+                values.iter().map(|value| locate(value, path).err()).collect();
+            let Some(miss) = misses.into_iter().flatten().max_by_key(Miss::reach) else {
+                self.found.insert((field, name.into()));
                 continue;
             };
-            let nearest = self.unmet.get_mut(&**field);
-            if let Some(nearest) =
-                nearest.filter(|it| it.as_ref().is_none_or(|it| it.0 < miss.reach()))
-            {
-                *nearest = Some((miss.reach(), format!("in {name:?}, {}", miss.explain())));
+            if self.nearest_misses.get(field).is_none_or(|&(reach, _)| reach < miss.reach()) {
+                let reason = format!("in {name:?}, {}", miss.explain());
+                self.nearest_misses.insert(field, (miss.reach(), reason));
             }
         }
         let layout = self.layouts.entry(name.into()).or_insert_with(|| self.choice.layout(name));
@@ -136,49 +154,55 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The second pass. Each row has the key `run` if that is given, and then the tick and the entity.
+/// The second pass of an export, which writes the rows of these ticks to `tables`. The key columns
+/// of a row are `run` if that is given, then the tick, and then the entity.
 pub fn fill<W: Write + Send + 'static>(
     source: &mut Source,
     ticks: impl Iterator<Item = u64> + Send,
     run: Option<&str>,
     tables: &mut BTreeMap<String, Table<W>>,
 ) -> Result<()> {
-    let mut standing = Vec::from_iter(tables.keys().map(|_| Standing::default()));
-    each_diff(source, ticks, |registry, tick, diff| {
-        let mut changes = changes(registry, diff, |it| tables.contains_key(it))?;
-        let keys =
-            Vec::from_iter(run.map(KeyCell::Text).into_iter().chain([KeyCell::Number(tick)]));
-        tables.iter_mut().zip(&mut standing).try_for_each(|((name, table), standing)| {
-            let changes = changes.remove(&**name).filter(|it| !it.is_empty());
-            let updated = changes.map_or(Ok(()), |changes| standing.update(table, changes));
-            let written = updated.and_then(|()| table.write(&keys, &standing.rows));
-            written.with_context(|| format!("the table of {name:?}"))
-        })
+    let mut current_rows = Vec::from_iter(tables.keys().map(|_| CurrentRows::default()));
+    for_each_diff(source, ticks, |registry, tick, diff| {
+        let mut changes = changed_values(registry, diff, |name| tables.contains_key(name))?;
+        let mut keys = Vec::from_iter(run.map(KeyCell::Text));
+        keys.push(KeyCell::Number(tick));
+        for ((name, table), current) in tables.iter_mut().zip(&mut current_rows) {
+            let context = || format!("the table of {name:?}");
+            let changes = changes.remove(name.as_str()).unwrap_or_default();
+            if !changes.is_empty() {
+                *current = current.updated(table, changes).with_context(context)?;
+            }
+            table.write(&keys, &current.rows).with_context(context)?;
+        }
+        Ok(())
     })
 }
 
-/// The rows of one table at one tick. A row is encoded when it changes, and otherwise copied.
+/// The rows of one table at the current tick. A row is encoded only when its value changes.
 #[derive(Default)]
-struct Standing {
+struct CurrentRows {
+    /// The owner of each row, in ascending order.
     owners: Vec<Subject>,
     rows: Arc<EncodedRows>,
 }
 
-impl Standing {
-    fn update<W: Write + Send + 'static>(
-        &mut self,
-        table: &mut Table<W>,
-        changes: Changes,
-    ) -> Result<(), FileError> {
+impl CurrentRows {
+    /// Merges `changes` into a copy of the rows. `table` encodes the new values.
+    fn updated<W>(&self, table: &mut Table<W>, changes: ChangedValues) -> Result<Self>
+    where
+        W: Write + Send + 'static,
+    {
         let mut owners = Vec::with_capacity(self.owners.len());
         let mut rows = EncodedRows::like(&self.rows);
+        // The first old row that has been neither copied nor skipped.
         let mut next = 0;
         for (owner, value) in changes {
-            let kept =
-                next..next + self.owners[next..].iter().take_while(|&&it| it < owner).count();
-            next = kept.end + usize::from(self.owners.get(kept.end) == Some(&owner));
-            owners.extend_from_slice(&self.owners[kept.clone()]);
-            rows.extend_from(&self.rows, kept);
+            // Copy the unchanged rows before this owner, and skip its own old row if it has one.
+            let end = next + self.owners[next..].iter().take_while(|&&old| old < owner).count();
+            owners.extend_from_slice(&self.owners[next..end]);
+            rows.extend_from(&self.rows, next..end);
+            next = end + usize::from(self.owners.get(end) == Some(&owner));
             if let Some(value) = value {
                 owners.push(owner);
                 table.encode(&[KeyCell::Word(&owner)], &value, &mut rows)?;
@@ -186,13 +210,13 @@ impl Standing {
         }
         owners.extend_from_slice(&self.owners[next..]);
         rows.extend_from(&self.rows, next..self.owners.len());
-        *self = Self { owners, rows: rows.into() };
-        Ok(())
+        Ok(Self { owners, rows: rows.into() })
     }
 }
 
-/// Visits each tick with its diff from the last, while another thread reads the next.
-fn each_diff(
+/// Calls `visit` with each tick and its diff from the previous one of `ticks`. The first diff is
+/// from an empty world. Another thread reads the next worlds meanwhile.
+fn for_each_diff(
     source: &mut Source,
     ticks: impl Iterator<Item = u64> + Send,
     mut visit: impl FnMut(&Registry, u64, &Diff) -> Result<()>,
@@ -200,34 +224,39 @@ fn each_diff(
     let registry = source.registry.clone();
     let (sender, worlds) = sync_channel(READ_AHEAD);
     thread::scope(|scope| {
-        let read =
-            move || ticks.map(|tick| (tick, source.world(tick))).all(|it| sender.send(it).is_ok());
-        thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read)?;
-        let mut last = World::new();
-        worlds.into_iter().try_for_each(|(tick, world)| {
-            let diff = last.diff(&world?);
-            last = diff.newer().clone();
-            visit(&registry, tick, &diff)
-        })
+        // The reading thread stops at a failed send, which means that an error has ended the loop.
+        let mut reads = ticks.map(|tick| (tick, source.world(tick)));
+        let send_all = move || reads.all(|read| sender.send(read).is_ok());
+        thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, send_all)?;
+        let mut previous = World::new();
+        for (tick, world) in worlds {
+            let diff = previous.diff(&world?);
+            previous = diff.newer().clone();
+            visit(&registry, tick, &diff)?;
+        }
+        Ok(())
     })
 }
 
-fn changes<'a>(
+/// Encodes the values that may have changed in `diff`, grouped by the name of their component.
+/// Components for which `is_wanted` is false are not read.
+fn changed_values<'a>(
     registry: &'a Registry,
     diff: &'a Diff,
     is_wanted: impl Fn(&str) -> bool,
-) -> Result<BTreeMap<&'a str, Changes<'a>>> {
-    let mut by_name = BTreeMap::<_, Changes>::new();
-    for stream in streams(registry, diff)?.into_iter().filter(|it| is_wanted(it.name)) {
-        let all = by_name.entry(stream.name).or_default();
-        let is_first = all.is_empty();
+) -> Result<BTreeMap<&'a str, ChangedValues<'a>>> {
+    let mut by_name = BTreeMap::<_, ChangedValues>::new();
+    for stream in streams(registry, diff)?.into_iter().filter(|stream| is_wanted(stream.name)) {
+        let changes = by_name.entry(stream.name).or_default();
+        let is_first_stream = changes.is_empty();
         for (owner, _, after) in stream.values {
-            let value = after.map(|it| it.bytes(registry.limits.depth)).transpose()?;
-            all.push((Subject::of(owner), value));
+            let value = after.map(|value| value.bytes(registry.limits.depth)).transpose()?;
+            changes.push((Subject::of(owner), value));
         }
-        // A value that passes to another version goes in one stream, and comes in another.
-        if !is_first {
-            all.sort_by_key(|(owner, value)| (*owner, value.is_some()));
+        // Each version of a component has a stream of its own. A value that changes version is
+        // removed in one stream and added in another, and the removal must come first.
+        if !is_first_stream {
+            changes.sort_by_key(|(owner, value)| (*owner, value.is_some()));
         }
     }
     Ok(by_name)
@@ -241,6 +270,7 @@ mod tests {
     use crate::tables::ColumnType;
     use crate::{Draft, Timeline};
 
+    /// How many times a `Counted` has been encoded.
     static ENCODED: AtomicUsize = AtomicUsize::new(0);
 
     #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
@@ -266,7 +296,7 @@ mod tests {
             timeline.record(tick, draft.snapshot());
         }
         timeline.record(20, draft.set(ids[7], 7_u64).map(|()| draft.finish())?);
-        let mut source = Source { name: String::new(), registry, reader: Box::new(timeline) };
+        let mut source = Source::new("", &registry, timeline);
         let choice = Choice { component: Some("clock"), fields: &[] };
         let mut survey = Survey::new(choice, TableFormat::Csv);
         survey.add(&mut source, 0..=20)?;

@@ -1,59 +1,58 @@
-//! A file or a pipe, which can be opened as often as it takes.
+//! Opens a file that is named on the command line as a run. A pipe is read into memory first, so
+//! that it too can be opened any number of times.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::reader::{News, RunReader, Summary};
-use super::source::Source;
-use super::ticks::Ticks;
-use crate::files::{FileError, Recording, Result, SavedHistory, is_replaced, read_piped};
+use super::{RunReader, Source};
+use crate::files::{Recording, Result, SavedHistory, is_replaced, read_piped};
 use crate::reflect::FileErrorKind::{Invalid, WrongKind};
 use crate::reflect::{Limits, Registry};
-use crate::time::{Frame, Timeline};
+use crate::time::Timeline;
 use crate::world::World;
 
-/// A save, a history or a recording, to be read without the user's types.
+/// A save, a saved history or a recording, to be read without the user's types.
 pub struct Input {
     path: PathBuf,
+    /// It has the limits, and no types.
     registry: Registry,
-    /// All of what can be read only once.
+    /// The whole contents, if the path is not a regular file and so can be read only once.
     piped: Option<Arc<[u8]>>,
 }
 
 impl Input {
-    /// `-` is standard input, unless a file has that name.
+    /// Reads a pipe to its end, but leaves a regular file for [`open`](Self::open). The path `-`
+    /// means standard input, unless a file has that name.
     pub fn new(path: &Path, limits: Limits) -> Result<Self> {
         let mut registry = Registry::new();
         registry.limits = limits;
-        let piped = match fs::metadata(path) {
-            Err(_) if path == Path::new("-") => Some(read_piped(&registry, io::stdin().lock())),
-            Ok(it) if it.is_file() => None,
-            _ => {
-                Some(File::open(path).map_err(Into::into).and_then(|it| read_piped(&registry, it)))
+        let bytes = match fs::metadata(path) {
+            Ok(file) if file.is_file() => {
+                return Ok(Self { path: path.into(), registry, piped: None });
             }
+            Err(_) if path == Path::new("-") => read_piped(&registry, io::stdin().lock()),
+            _ => File::open(path).map_err(Into::into).and_then(|pipe| read_piped(&registry, pipe)),
         };
-        let piped = piped.transpose().map_err(|error| error.in_file(path))?.map(Arc::from);
-        Ok(Self { path: path.into(), registry, piped })
+        let bytes = bytes.map_err(|error| error.in_file(path))?;
+        Ok(Self { path: path.into(), registry, piped: Some(bytes.into()) })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// A save counts as a timeline with tick 0 alone.
+    /// Opens the input as whichever kind of file it is. A save becomes a run with only tick 0.
     pub fn open(&self) -> Result<Source> {
-        let is_another_kind = |error: &FileError| matches!(error.kind(), Invalid | WrongKind);
-        let reader = match self.recording() {
-            Err(error) if is_another_kind(&error) => self.loaded(),
+        let opened = match self.open_recording() {
+            Err(error) if matches!(error.kind(), Invalid | WrongKind) => self.load(),
             opened => opened,
         };
-        let name = self.path.display().to_string();
-        let registry = self.registry.clone();
-        Ok(Source { name, registry, reader: reader.map_err(|error| error.in_file(&self.path))? })
+        opened.map_err(|error| error.in_file(&self.path))
     }
 
+    /// The size of the input in bytes, and the version of the file format that it declares.
     pub fn size_and_format_version(&self) -> Result<(u64, u16)> {
         let Some(bytes) = &self.piped else {
             let file = File::open(&self.path)?;
@@ -62,71 +61,47 @@ impl Input {
         Ok((bytes.len() as u64, self.registry.format_version(&**bytes)?))
     }
 
-    fn recording(&self) -> Result<Box<dyn RunReader>> {
+    fn open_recording(&self) -> Result<Source> {
         Ok(match &self.piped {
-            Some(bytes) => Box::new(Recording::new(&self.registry, Cursor::new(bytes.clone()))?),
-            None => Box::new(Recording::open(&self.registry, &self.path)?),
+            Some(bytes) => self.source(Recording::new(&self.registry, Cursor::new(bytes.clone()))?),
+            None => self.source(Recording::open(&self.registry, &self.path)?),
         })
     }
 
-    fn loaded(&self) -> Result<Box<dyn RunReader>> {
-        let Some(bytes) = &self.piped else {
-            let loaded = fs::metadata(&self.path)?;
-            let mut file = File::open(&self.path)?;
-            let reader = self.history_or_save(&mut file, || self.registry.load(&self.path))?;
-            return Ok(Box::new(Loaded { reader, path: self.path.clone(), loaded }));
-        };
-        self.history_or_save(Cursor::new(bytes), || self.registry.decode(bytes))
+    /// Loads a saved history or a save into memory.
+    fn load(&self) -> Result<Source> {
+        if let Some(bytes) = &self.piped {
+            return self.load_from(Cursor::new(bytes), || self.registry.decode(bytes));
+        }
+        // Take the metadata first, so that a write during the load is noticed at the next refresh.
+        let metadata = fs::metadata(&self.path)?;
+        let source = self.load_from(File::open(&self.path)?, || self.registry.load(&self.path))?;
+        let path = self.path.clone();
+        Ok(Source { is_stale: Some(Box::new(move || has_changed(&path, &metadata))), ..source })
     }
 
-    fn history_or_save(
+    /// Reads `contents` if they are a saved history, and otherwise calls `load_save`.
+    fn load_from(
         &self,
-        mut reader: impl Read + Seek,
-        load: impl Fn() -> Result<World>,
-    ) -> Result<Box<dyn RunReader>> {
-        if SavedHistory::is_in(&mut reader)? {
-            return Ok(Box::new(SavedHistory::read(&self.registry, reader)?));
+        mut contents: impl Read + Seek,
+        load_save: impl Fn() -> Result<World>,
+    ) -> Result<Source> {
+        if SavedHistory::is_in(&mut contents)? {
+            return Ok(self.source(SavedHistory::read(&self.registry, contents)?));
         }
         let mut timeline = Timeline::new();
-        timeline.record(0, load()?);
-        Ok(Box::new(timeline))
+        timeline.record(0, load_save()?);
+        Ok(self.source(timeline))
+    }
+
+    fn source(&self, reader: impl RunReader + 'static) -> Source {
+        Source::new(&self.path.to_string_lossy(), &self.registry, reader)
     }
 }
 
-/// What was read all at once, with its file as it was then.
-struct Loaded {
-    reader: Box<dyn RunReader>,
-    path: PathBuf,
-    loaded: Metadata,
-}
-
-impl RunReader for Loaded {
-    fn ticks(&self) -> Ticks {
-        self.reader.ticks()
-    }
-
-    fn world(&mut self, tick: u64) -> anyhow::Result<Option<World>> {
-        self.reader.world(tick)
-    }
-
-    fn frame(&mut self, tick: u64) -> anyhow::Result<Option<Frame>> {
-        self.reader.frame(tick)
-    }
-
-    fn summaries(&self) -> Vec<Summary> {
-        self.reader.summaries()
-    }
-
-    fn history(&self) -> Option<&SavedHistory> {
-        self.reader.history()
-    }
-
-    fn refresh(&mut self) -> anyhow::Result<News> {
-        let stamp = |it: &Metadata| (it.len(), it.modified().ok());
-        let is_edited =
-            fs::metadata(&self.path).is_ok_and(|now| stamp(&now) != stamp(&self.loaded));
-        let is_same = !is_edited && !is_replaced(&self.path, &self.loaded);
-        anyhow::ensure!(is_same, "the save has been replaced since it was loaded");
-        Ok(News::None)
-    }
+/// Whether the file at `path` has been edited or replaced since it had the metadata `loaded`. A
+/// file that has only been deleted has not changed.
+fn has_changed(path: &Path, loaded: &Metadata) -> bool {
+    let stamp = |file: &Metadata| (file.len(), file.modified().ok());
+    fs::metadata(path).is_ok_and(|now| stamp(&now) != stamp(loaded)) || is_replaced(path, loaded)
 }

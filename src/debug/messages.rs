@@ -1,42 +1,46 @@
-//! Makes text from a file short enough to read.
+//! Prepares values and errors for a person to read. Text from a file can be of any length.
 
-/// The most characters of one value or message that a person is shown.
-const LONGEST: usize = 400;
-/// How many are kept on each side of a difference.
-const CONTEXT: usize = 30;
+/// The most characters of one value or message that are shown: about five lines of a terminal.
+const MAX_CHARS: usize = 400;
+/// How many equal characters are kept on each side of a difference, so that it can be located.
+const CONTEXT_CHARS: usize = 30;
 
-/// Leaves out the middle of a long text.
+/// Replaces the middle of a text that is over [`MAX_CHARS`] with a count of what was left out.
 pub fn shortened(text: &str) -> String {
     let len = text.chars().count();
-    if len <= LONGEST {
+    if len <= MAX_CHARS {
         return text.into();
     }
-    let start = LONGEST * 5 / 8;
-    let end = LONGEST / 4;
-    let tail = String::from_iter(text.chars().skip(len - end));
-    format!("{text:.start$}…({} characters left out)…{tail}", len - start - end)
+    // The remaining eighth is room for the note between the head and the tail.
+    let head_len = MAX_CHARS * 5 / 8;
+    let tail_len = MAX_CHARS / 4;
+    let tail = String::from_iter(text.chars().skip(len - tail_len));
+    format!("{text:.head_len$}…({} characters left out)…{tail}", len - head_len - tail_len)
 }
 
-/// Shortens two long texts, first by most of what both begin and end with.
+/// Shortens two texts so that their difference stays visible. If either is over [`MAX_CHARS`], most
+/// of their common prefix and suffix is cut off, and what remains is [`shortened`].
 pub fn where_they_differ(texts: [String; 2]) -> [String; 2] {
     let [a, b] = &texts;
-    let lens = [a, b].map(|text| text.chars().count());
-    if lens.iter().all(|&len| len <= LONGEST) {
+    let [a_len, b_len] = [a, b].map(|text| text.chars().count());
+    if a_len.max(b_len) <= MAX_CHARS {
         return texts;
     }
     let is_same = |(a, b): &(char, char)| a == b;
-    let start = a.chars().zip(b.chars()).take_while(is_same).count();
-    let ends = a.chars().rev().zip(b.chars().rev()).take(lens[0].min(lens[1]) - start);
-    let [start, end] =
-        [start, ends.take_while(is_same).count()].map(|it| it.saturating_sub(CONTEXT));
-    let dots = |skipped| if skipped > 0 { "…" } else { "" };
-    [(a, lens[0]), (b, lens[1])].map(|(text, len)| {
-        let middle = String::from_iter(text.chars().take(len - end).skip(start));
-        format!("{}{}{}", dots(start), shortened(&middle), dots(end))
+    let prefix = a.chars().zip(b.chars()).take_while(is_same).count();
+    // The suffix must not overlap the prefix.
+    let from_end = a.chars().rev().zip(b.chars().rev()).take(a_len.min(b_len) - prefix);
+    let cut_end = from_end.take_while(is_same).count().saturating_sub(CONTEXT_CHARS);
+    let cut_start = prefix.saturating_sub(CONTEXT_CHARS);
+    let dots = |cut| if cut > 0 { "…" } else { "" };
+    [(a, a_len), (b, b_len)].map(|(text, len)| {
+        let middle = String::from_iter(text.chars().take(len - cut_end).skip(cut_start));
+        format!("{}{}{}", dots(cut_start), shortened(&middle), dots(cut_end))
     })
 }
 
-/// An error with its causes, and with the flag that raises a limit which it names.
+/// Formats an error with its causes. If the error is about an exceeded limit, this adds the
+/// command-line flag that raises the limit.
 pub fn explained(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     let is_named = |limit: &&str| text.contains(&format!("the `{limit}` limit"));

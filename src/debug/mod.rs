@@ -1,5 +1,11 @@
-//! Questions about a run, and the viewer that asks them. They work on any [`RunReader`](reader::RunReader): a
-//! file for the command, or a running program for [`live`].
+//! The debugger: questions about a run, and the browser viewer that asks them.
+//!
+//! A *run* is a series of worlds, one for each tick. Everything here reads a run through the
+//! [`RunReader`] trait, so it works alike on a file that the `stillframe` command has opened and on
+//! a running program (see [`live`]). Nothing here prints.
+//!
+//! A new kind of run implements [`RunReader`]. A new question that reads many ticks goes in
+//! [`questions`], and a new panel goes in [`viewer`].
 
 #[cfg(feature = "cli")]
 pub mod export;
@@ -19,16 +25,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 #[cfg(feature = "cli")]
 pub use input::Input;
 pub use live::{LiveReplay, LiveStore};
-pub use messages::explained;
-#[cfg(feature = "cli")]
-pub use messages::{shortened, where_they_differ};
-#[cfg(feature = "cli")]
+pub use messages::{explained, shortened, where_they_differ};
+use reader::{Refreshed, RunReader, TickSummary};
 pub use source::Source;
+use ticks::Ticks;
 
-/// A stack that is enough for the greatest `depth` limit that the command accepts.
+/// The stack size of threads that decode values. Decoding is recursive, and this is enough for the
+/// greatest `depth` limit that the command accepts.
 pub const STACK_BYTES: usize = 256 << 20;
 
-/// Whatever is kept under a lock here is whole between statements, so a panic spoils nothing.
+/// Locks a mutex, and ignores poisoning. The data behind every mutex in this module is valid after
+/// each statement, so a panic cannot leave it half updated.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

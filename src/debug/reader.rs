@@ -1,45 +1,53 @@
-//! The one interface to whatever holds worlds by tick.
+//! The [`RunReader`] trait, and its implementations for timelines, saved histories and recordings.
 
 use std::io::{Read, Seek};
 
 use anyhow::Result;
 
-use super::ticks::Ticks;
+use super::Ticks;
 use crate::files::{Ending, FrameInfo, Recording, SavedHistory};
-#[cfg(feature = "cli")]
-use crate::reflect::Value;
-#[cfg(feature = "cli")]
-use crate::replay::Log;
 use crate::time::{Frame, Timeline};
 use crate::world::World;
+#[cfg(feature = "cli")]
+use crate::{reflect::Value, replay::Log};
 
-/// Worlds by tick. The methods with defaults matter only to one that is still being made.
+/// Reads the worlds of a run by tick. The default methods suit a finished run that is in memory.
 pub trait RunReader: Send {
+    /// The ticks that the run has.
     fn ticks(&self) -> Ticks;
 
-    /// The world at the end of a tick.
+    /// The world at the end of a tick, or `None` if the run has no such tick.
     fn world(&mut self, tick: u64) -> Result<Option<World>>;
 
-    /// The same with its label and stages, which can take much longer.
+    /// Like [`world`](Self::world), with the tick's label and its *stages*: the world after each
+    /// system. This can take much longer.
     fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
         Ok(self.world(tick)?.map(|world| Frame::new(tick, world)))
     }
 
-    /// What is known of ticks without reading them, in ascending order.
-    fn summaries(&self) -> Vec<Summary>;
+    /// What is known about the ticks without reading their worlds, in ascending order. A tick
+    /// about which nothing is known may be left out.
+    fn summaries(&self) -> Vec<TickSummary>;
 
-    /// Takes in new ticks. After an error, such as that its file was replaced, it has to be opened
-    /// again.
-    fn refresh(&mut self) -> Result<News> {
-        Ok(News::None)
+    /// Catches up with a run that is still being written. After an error, such as that its file
+    /// was replaced, the run must be opened again.
+    fn refresh(&mut self) -> Result<Refreshed> {
+        Ok(Refreshed::Unchanged)
     }
 
-    /// Whether a step back costs as much as going to any tick.
+    /// Whether going back by one tick costs as much as a seek to any other tick.
     fn only_reads_forward(&self) -> bool {
         false
     }
 
+    /// How the file ends, if the run is a recording.
     fn ending(&self) -> Option<Ending> {
+        None
+    }
+
+    /// The tree of steps, if the run is a saved undo history. Each step is then a tick, and
+    /// follows its parent.
+    fn history(&self) -> Option<&SavedHistory> {
         None
     }
 
@@ -49,40 +57,38 @@ pub trait RunReader: Send {
         true
     }
 
-    /// The inputs, if it is the file of a replay.
+    /// The log of inputs, if the run is the file of a replay.
     #[cfg(feature = "cli")]
     fn log(&mut self) -> Result<Option<Log<Value>>> {
         Ok(None)
     }
 
-    /// The tree, if its ticks are the steps of a history. Each then follows its parent.
-    fn history(&self) -> Option<&SavedHistory> {
-        None
-    }
-
-    /// Looks for damage that reading each frame does not find.
+    /// Looks for damage in the file that reading every frame would not find.
     #[cfg(feature = "cli")]
     fn check_blocks(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum News {
-    None,
-    /// The ticks that it still has are as they were.
-    MoreTicks,
-    /// Ticks from this one on may be gone, or be others.
+/// What a [refresh](RunReader::refresh) has found.
+pub enum Refreshed {
+    Unchanged,
+    /// There may be new ticks, and old ones may have been evicted. No tick has changed.
+    Extended,
+    /// The ticks from this one on may be gone, or may have other worlds.
     RewrittenFrom(u64),
 }
 
-pub struct Summary {
+/// A tick's number, its label and its count of changes.
+pub struct TickSummary {
     pub info: FrameInfo,
-    /// Whether its changes were counted from a tick that a rollback has dropped.
+    /// Whether the changes were counted from a tick that a rollback has since dropped. The count
+    /// then does not describe the step from the tick before.
     pub follows_rollback: bool,
 }
 
-impl Summary {
+impl TickSummary {
+    /// The summary of a tick whose changes have not been counted.
     pub fn new(tick: u64, label: &str) -> Self {
         Self { info: FrameInfo { tick, label: label.into(), changes: 0 }, follows_rollback: false }
     }
@@ -97,8 +103,8 @@ impl RunReader for Timeline {
         Ok(self.at(tick))
     }
 
-    fn summaries(&self) -> Vec<Summary> {
-        self.range(..).map(|(tick, _)| Summary::new(tick, "")).collect()
+    fn summaries(&self) -> Vec<TickSummary> {
+        self.range(..).map(|(tick, _)| TickSummary::new(tick, "")).collect()
     }
 }
 
@@ -112,12 +118,12 @@ impl RunReader for SavedHistory {
     }
 
     fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
-        let step = self.steps.get(&tick);
-        Ok(step.map(|it| Frame { label: it.label.clone(), ..Frame::new(tick, it.world.clone()) }))
+        let Some(step) = self.steps.get(&tick) else { return Ok(None) };
+        Ok(Some(Frame { label: step.label.clone(), ..Frame::new(tick, step.world.clone()) }))
     }
 
-    fn summaries(&self) -> Vec<Summary> {
-        self.steps.iter().map(|(&tick, step)| Summary::new(tick, &step.label)).collect()
+    fn summaries(&self) -> Vec<TickSummary> {
+        self.steps.iter().map(|(&tick, step)| TickSummary::new(tick, &step.label)).collect()
     }
 
     fn history(&self) -> Option<&SavedHistory> {
@@ -138,22 +144,25 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
         Ok(self.passing_frame(tick)?)
     }
 
-    fn summaries(&self) -> Vec<Summary> {
-        let all = self.frame_infos().zip(self.index().follow_rollbacks());
-        all.map(|(info, follows_rollback)| Summary { info, follows_rollback }).collect()
+    fn summaries(&self) -> Vec<TickSummary> {
+        let frames = self.frame_infos().zip(self.index().follow_rollbacks());
+        frames.map(|(info, follows_rollback)| TickSummary { info, follows_rollback }).collect()
     }
 
-    fn refresh(&mut self) -> Result<News> {
-        let blocks = self.index().blocks.len();
-        let frames = self.index().frames.len();
-        if !self.refresh()? {
-            return Ok(News::None);
+    fn refresh(&mut self) -> Result<Refreshed> {
+        let old_blocks = self.index().blocks.len();
+        let old_frames = self.index().frames.len();
+        if !Recording::refresh(self)? {
+            return Ok(Refreshed::Unchanged);
         }
-        let now = &self.index().frames;
-        Ok(match &now[..now.partition_point(|(_, its)| its.start < blocks)] {
-            kept if kept.len() == frames => News::MoreTicks,
-            kept => News::RewrittenFrom(kept.last().map_or(0, |(tick, _)| tick + 1)),
-        })
+        // Blocks are only appended, so the frames that begin in an old block have not changed. If
+        // there are fewer of them than before, a rollback has dropped the others.
+        let frames = &self.index().frames;
+        let kept = &frames[..frames.partition_point(|(_, blocks)| blocks.start < old_blocks)];
+        if kept.len() == old_frames {
+            return Ok(Refreshed::Extended);
+        }
+        Ok(Refreshed::RewrittenFrom(kept.last().map_or(0, |(tick, _)| tick + 1)))
     }
 
     fn only_reads_forward(&self) -> bool {
@@ -161,7 +170,7 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
     }
 
     fn ending(&self) -> Option<Ending> {
-        Some(self.ending())
+        Some(Recording::ending(self))
     }
 
     #[cfg(feature = "cli")]
@@ -171,11 +180,11 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
 
     #[cfg(feature = "cli")]
     fn log(&mut self) -> Result<Option<Log<Value>>> {
-        Ok(self.log()?)
+        Ok(Recording::log(self)?)
     }
 
     #[cfg(feature = "cli")]
     fn check_blocks(&mut self) -> Result<()> {
-        Ok(self.check_blocks()?)
+        Ok(Recording::check_blocks(self)?)
     }
 }

@@ -1,85 +1,72 @@
-//! A past with all that a question needs: a name for messages, and the registry of its values.
+//! An open run, as the questions see it.
+//!
+//! In a saved undo history, each step counts as a tick. Those ticks form a tree, so the tick
+//! "before" a step is its parent, and not the next lower number.
 
 use std::iter::successors;
-#[cfg(feature = "cli")]
-use std::ops::{RangeBounds, RangeInclusive};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::reader::RunReader;
-use super::ticks::Ticks;
+use super::{Refreshed, RunReader, Ticks};
 use crate::files::Ending;
 use crate::reflect::Registry;
 use crate::time::Frame;
-use crate::time::search::Past;
 use crate::world::World;
 
+/// A [`RunReader`], with what else a question needs. Its methods turn a missing tick into an error
+/// that says which ticks there are.
 pub struct Source {
+    /// What messages call the run, such as the path of its file.
     pub name: String,
+    /// The registry that names and encodes the run's values.
     pub registry: Registry,
     pub reader: Box<dyn RunReader>,
+    /// If the reader holds a whole file in memory, a test of whether that file has changed since.
+    pub is_stale: Option<Box<dyn Fn() -> bool + Send>>,
 }
 
 impl Source {
-    #[cfg(feature = "cli")]
-    pub fn ticks(&self, range: impl RangeBounds<u64>) -> Vec<u64> {
-        self.reader.ticks().range(range).collect()
+    pub fn new(name: &str, registry: &Registry, reader: impl RunReader + 'static) -> Self {
+        let reader = Box::new(reader);
+        Self { name: name.into(), registry: registry.clone(), reader, is_stale: None }
     }
 
-    #[cfg(feature = "cli")]
-    pub fn has(&self, tick: u64) -> bool {
-        self.reader.ticks().contains(tick)
+    /// Calls [`RunReader::refresh`]. It also fails if a loaded file has been edited or replaced.
+    /// After an error, the run must be opened again.
+    pub fn refresh(&mut self) -> Result<Refreshed> {
+        let is_stale = self.is_stale.as_ref().is_some_and(|is_stale| is_stale());
+        ensure!(!is_stale, "the save has been replaced since it was loaded");
+        self.reader.refresh()
     }
 
-    /// Like [`ticks`](Self::ticks), but there must be some.
-    #[cfg(feature = "cli")]
-    pub fn some_ticks(&self, range: RangeInclusive<u64>) -> Result<Vec<u64>> {
-        let ticks = Some(self.ticks(range)).filter(|it| !it.is_empty());
-        ticks.with_context(|| self.lacks("tick in that range"))
-    }
-
-    /// The tick that one comes from.
+    /// The tick that `tick` follows: the next lower one, or in a history the step's parent.
     pub fn before(&self, tick: u64) -> Option<u64> {
-        self.reader.history().map_or_else(|| self.reader.ticks().before(tick), |it| it.parent(tick))
+        match self.reader.history() {
+            Some(history) => history.parent(tick),
+            None => self.reader.ticks().before(tick),
+        }
     }
 
-    /// The ticks of the line that leads to one: all, unless they are the steps of a tree.
+    /// In a history, the step `tick` and its ancestors. In any other run, all the ticks.
     pub fn lineage(&self, tick: u64) -> Ticks {
         let Some(history) = self.reader.history() else { return self.reader.ticks() };
-        Vec::from_iter(successors(Some(tick), |&it| history.parent(it))).into_iter().rev().collect()
+        let up_to_root = Vec::from_iter(successors(Some(tick), |&step| history.parent(step)));
+        up_to_root.into_iter().rev().collect()
     }
 
-    /// Of a history, the current step stands for the last.
-    #[cfg(feature = "cli")]
-    pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
-        let last = || {
-            self.reader.history().map_or_else(|| self.reader.ticks().last(), |it| Some(it.current))
-        };
-        tick.or_else(last).with_context(|| self.lacks("complete tick"))
-    }
-
+    /// See [`RunReader::frame`].
     pub fn frame(&mut self, tick: u64) -> Result<Frame> {
         let frame = self.reader.frame(tick).with_context(|| self.name.clone())?;
-        frame.with_context(|| self.lacks_tick(tick))
+        frame.with_context(|| self.missing_tick_message(tick))
     }
 
+    /// See [`RunReader::world`].
     pub fn world(&mut self, tick: u64) -> Result<World> {
         let world = self.reader.world(tick).with_context(|| self.name.clone())?;
-        world.with_context(|| self.lacks_tick(tick))
+        world.with_context(|| self.missing_tick_message(tick))
     }
 
-    /// What is missing of the ticks up to `wanted`, or up to the end of the run.
-    #[cfg(feature = "cli")]
-    pub fn shortfall(&self, wanted: Option<u64>) -> Option<String> {
-        let last =
-            self.reader.ticks().last().filter(|&last| wanted.is_none_or(|tick| tick > last))?;
-        let state = self.fault().or(wanted.and(Some("ends")))?;
-        let missing =
-            wanted.map_or("any later ticks are".into(), |it| format!("the ticks up to {it} are"));
-        Some(format!("{} {state} after tick {last}, so {missing} missing", self.name))
-    }
-
-    /// What is wrong with the end of the file.
+    /// What is wrong with the end of the file, if anything, as words to follow the file's name.
     pub fn fault(&self) -> Option<&'static str> {
         if self.reader.history().is_some_and(|history| history.is_cut) {
             return Some("is cut");
@@ -91,33 +78,65 @@ impl Source {
         }
     }
 
-    fn lacks_tick(&self, tick: u64) -> String {
+    /// Says that the run has no such tick. If it lies in a gap, this names the nearest ticks.
+    fn missing_tick_message(&self, tick: u64) -> String {
         let ticks = self.reader.ticks();
-        let lack = self.lacks(&format!("tick {tick}"));
+        let message = self.missing_message(&format!("tick {tick}"));
         match ticks.before(tick).zip(ticks.range(tick..).next()) {
-            Some((before, after)) => format!("{lack}, and the nearest are {before} and {after}"),
-            None => lack,
+            Some((before, after)) => format!("{message}, and the nearest are {before} and {after}"),
+            None => message,
         }
     }
 
-    fn lacks(&self, what: &str) -> String {
+    /// Says that the run has no `what`, and which ticks it does have.
+    fn missing_message(&self, what: &str) -> String {
         let name = &self.name;
         let ticks = self.reader.ticks();
-        match ticks.at(0).zip(ticks.last()) {
-            Some((first, last)) => {
-                let fault = self.fault().map_or(String::new(), |it| format!(", and then it {it}"));
-                let gaps = if last - first >= ticks.len() { ", with gaps" } else { "" };
-                format!("{name} has no {what}: its ticks go from {first} to {last}{gaps}{fault}")
-            }
-            None => format!("{name} is empty, or ends within its first tick"),
-        }
+        let Some((first, last)) = ticks.at(0).zip(ticks.last()) else {
+            return format!("{name} is empty, or ends within its first tick");
+        };
+        let fault = self.fault().map_or(String::new(), |fault| format!(", and then it {fault}"));
+        let gaps = if last - first >= ticks.len() { ", with gaps" } else { "" };
+        format!("{name} has no {what}: its ticks go from {first} to {last}{gaps}{fault}")
     }
 }
 
-impl Past for Source {
-    type Error = anyhow::Error;
+/// Resolves the tick arguments of the command.
+#[cfg(feature = "cli")]
+impl Source {
+    /// The ticks that the run has in `range`.
+    pub fn ticks(&self, range: impl std::ops::RangeBounds<u64>) -> Vec<u64> {
+        self.reader.ticks().range(range).collect()
+    }
 
-    fn world(&mut self, tick: u64) -> Result<World> {
-        Self::world(self, tick)
+    /// Whether the run has this tick.
+    pub fn has(&self, tick: u64) -> bool {
+        self.reader.ticks().contains(tick)
+    }
+
+    /// Like [`ticks`](Self::ticks), but it fails if there are none.
+    pub fn some_ticks(&self, range: std::ops::RangeInclusive<u64>) -> Result<Vec<u64>> {
+        let ticks = self.ticks(range);
+        ensure!(!ticks.is_empty(), self.missing_message("tick in that range"));
+        Ok(ticks)
+    }
+
+    /// `tick` if it is given. Otherwise the last tick, or in a history the current step.
+    pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
+        let current_step = self.reader.history().map(|history| history.current);
+        let tick = tick.or(current_step).or_else(|| self.reader.ticks().last());
+        tick.with_context(|| self.missing_message("complete tick"))
+    }
+
+    /// A warning that ticks are missing at the end. With `wanted`, there is one if the run ends
+    /// before that tick. Without it, there is one if the file is cut or damaged.
+    pub fn shortfall(&self, wanted: Option<u64>) -> Option<String> {
+        let last = self.reader.ticks().last()?;
+        let (state, missing) = match wanted {
+            Some(tick) if tick <= last => return None,
+            Some(tick) => (self.fault().unwrap_or("ends"), format!("the ticks up to {tick}")),
+            None => (self.fault()?, "any later ticks".into()),
+        };
+        Some(format!("{} {state} after tick {last}, so {missing} are missing", self.name))
     }
 }

@@ -1,7 +1,11 @@
-//! What a program and its viewer share: the runs, and which of them is to go on.
+//! The state that a program shares with its viewer: the runs, and which of them is to advance.
 //!
-//! The program takes this lock at every tick, so nothing simulates, encodes or frees a world under
-//! it.
+//! The program starts with one run. Editing a field or resuming from an earlier tick forks a run
+//! into a new *branch*. The program holds the replay of one run at a time, and the replays of the
+//! others are *parked* here.
+//!
+//! The program takes the lock at every tick. So nothing may simulate, encode or free a world while
+//! it holds the lock.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -13,119 +17,145 @@ use crate::debug::lock;
 use crate::replay::Replay;
 use crate::replay::shared::SharedReplay;
 
-/// Each may hold as much as the replay's byte limit.
+/// Bounds the memory of the runs, each of which may take as much as the replay's byte limit.
 const MAX_RUNS: usize = 8;
 
-pub struct Switchboard<I> {
+/// [`Branches`] behind a lock. `I` is the type of the replay's inputs.
+pub struct SharedBranches<I> {
     branches: Mutex<Branches<I>>,
-    changed: Condvar,
+    /// Wakes a paused program.
+    resumed: Condvar,
 }
 
 pub struct Branches<I> {
+    /// The runs by their numbers. The first is 0.
     pub runs: BTreeMap<usize, Branch<I>>,
-    /// The run whose replay the program has.
+    /// The run whose replay the program holds.
     held: usize,
-    /// The run that it takes up at its next tick.
+    /// The run that the program is to hold from its next tick on.
     pub wanted: usize,
-    /// How many more ticks it may make, unless it runs freely.
-    pub allowance: Option<u64>,
-    issued: usize,
+    /// How many more ticks the program may make before it pauses. `None` while it runs freely.
+    pub ticks_allowed: Option<u64>,
+    /// The number of the newest run. A number is never reused.
+    last_number: usize,
 }
 
+/// One run of the program.
 pub struct Branch<I> {
     pub name: String,
-    pub shown: Arc<SharedReplay<I>>,
-    /// `None` while the program has it.
+    /// The latest state of the run that the viewer can read.
+    pub snapshot: Arc<SharedReplay<I>>,
+    /// The replay, or `None` while the program holds it.
     parked: Option<Replay<I>>,
-    /// Until the program first takes it up, the tick of its last edit. What comes after that only
-    /// repeats the inputs of another run, so it can be changed without loss.
+    /// If the program has never held this branch, the tick at which it was last edited or cut. Its
+    /// later ticks only repeat the inputs of another run, so overwriting them loses nothing.
     pub untried_from: Option<u64>,
 }
 
 impl<I> Drop for Branch<I> {
-    /// The program can no longer close the recording of a run that it has left.
+    /// Closes the recording of a parked run, since the program can no longer reach it to do so.
     fn drop(&mut self) {
-        _ = self.parked.as_mut().map(Replay::close_journal);
+        if let Some(replay) = &mut self.parked {
+            // There is nobody to report an error to.
+            _ = replay.close_journal();
+        }
     }
 }
 
-impl<I: Clone> Switchboard<I> {
+impl<I: Clone> SharedBranches<I> {
+    /// Starts with one run, which the program holds and is free to advance.
     pub fn new(first: SharedReplay<I>) -> Self {
         let name = "First run".into();
-        let shown = first.into();
-        let runs = [(0, Branch { name, shown, parked: None, untried_from: None })].into();
-        let branches = Branches { runs, held: 0, wanted: 0, allowance: None, issued: 0 };
-        Self { branches: branches.into(), changed: Condvar::new() }
+        let first = Branch { name, snapshot: first.into(), parked: None, untried_from: None };
+        let runs = [(0, first)].into();
+        let branches = Branches { runs, held: 0, wanted: 0, ticks_allowed: None, last_number: 0 };
+        Self { branches: branches.into(), resumed: Condvar::new() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Branches<I>> {
         lock(&self.branches)
     }
 
-    pub fn shown(&self, run: usize) -> Result<Arc<SharedReplay<I>>> {
-        Ok(self.lock().runs.get(&run).context("that run has been deleted")?.shown.clone())
+    /// The latest snapshot of a run.
+    pub fn snapshot(&self, run: usize) -> Result<Arc<SharedReplay<I>>> {
+        Ok(self.lock().runs.get(&run).context("that run has been deleted")?.snapshot.clone())
     }
 
-    /// Shows the program's replay, and gives it the run that is wanted. Tells whether it may
-    /// advance.
+    /// The program calls this before each tick. It publishes a snapshot of `replay`. If the viewer
+    /// wants another run, it parks `replay` and puts that run's replay in its place.
+    ///
+    /// Returns whether the program may make a tick, and counts that tick as made.
     pub fn exchange(&self, replay: &mut Replay<I>) -> bool {
-        let mut shown = Arc::new(SharedReplay::of(replay));
+        // Declared before the guard, so that the old snapshot is freed after the lock is released.
+        let mut snapshot = Arc::new(SharedReplay::of(replay));
         let mut branches = self.lock();
-        let Branches { runs, held, wanted, allowance, .. } = &mut *branches;
-        let next = runs.get_mut(wanted).expect("a run that is wanted is not deleted");
-        next.untried_from = None;
-        let left = next.parked.take().map(|next| mem::replace(replay, next));
-        let last = runs.get_mut(held).expect("a run that is held is not deleted");
-        mem::swap(&mut last.shown, &mut shown);
-        (last.parked, *held) = (left, *wanted);
+        let Branches { runs, held, wanted, ticks_allowed, .. } = &mut *branches;
 
-        let may_advance = *allowance != Some(0);
-        *allowance = allowance.map(|ticks| ticks.saturating_sub(1));
+        let wanted_run = runs.get_mut(wanted).expect("a run that is wanted is not deleted");
+        wanted_run.untried_from = None;
+        // The wanted run is parked exactly if it is not the one that the program holds.
+        let to_park = wanted_run.parked.take().map(|parked| mem::replace(replay, parked));
+        let held_run = runs.get_mut(held).expect("a run that is held is not deleted");
+        mem::swap(&mut held_run.snapshot, &mut snapshot);
+        held_run.parked = to_park;
+        *held = *wanted;
+
+        let may_advance = *ticks_allowed != Some(0);
+        *ticks_allowed = ticks_allowed.map(|ticks| ticks.saturating_sub(1));
         may_advance
     }
 
+    /// Blocks until the program may make a tick, or has to switch to another run.
     pub fn wait_while_paused(&self) {
-        let is_idle = |it: &mut Branches<I>| it.allowance == Some(0) && it.held == it.wanted;
-        drop(self.changed.wait_while(self.lock(), is_idle).unwrap_or_else(PoisonError::into_inner));
+        let is_idle =
+            |now: &mut Branches<I>| now.ticks_allowed == Some(0) && now.held == now.wanted;
+        drop(self.resumed.wait_while(self.lock(), is_idle).unwrap_or_else(PoisonError::into_inner));
     }
 
     pub fn pause(&self) {
-        self.lock().allowance = Some(0);
+        self.lock().ticks_allowed = Some(0);
     }
 
-    pub fn resume(&self, run: usize, allowance: Option<u64>) -> Result<()> {
+    /// Has the program advance `run`, by `ticks_allowed` ticks or else without end.
+    pub fn resume(&self, run: usize, ticks_allowed: Option<u64>) -> Result<()> {
         let mut branches = self.lock();
         ensure!(branches.runs.contains_key(&run), "that run has been deleted");
-        (branches.wanted, branches.allowance) = (run, allowance);
-        self.changed.notify_all();
+        branches.wanted = run;
+        branches.ticks_allowed = ticks_allowed;
+        self.resumed.notify_all();
         Ok(())
     }
 
-    /// Takes in a fork of `parent` that was changed at `tick`, and gives its number. It stands in
-    /// for the parent if that loses nothing.
-    pub fn branch(&self, parent: usize, tick: u64, replay: Replay<I>) -> Result<usize> {
-        let shown = SharedReplay::of(&replay).into();
+    /// Adds `fork`, a copy of the run `parent` that was edited or cut at `tick`, and returns
+    /// its number. It replaces the parent if that loses nothing (see [`Branch::untried_from`]), so
+    /// a series of edits makes only one branch.
+    pub fn add(&self, parent: usize, tick: u64, fork: Replay<I>) -> Result<usize> {
+        let snapshot = SharedReplay::of(&fork).into();
+        // Declared before the guard, so that a replaced or refused run is freed outside the lock.
         let mut new =
-            Branch { name: String::new(), shown, parked: Some(replay), untried_from: Some(tick) };
+            Branch { name: String::new(), snapshot, parked: Some(fork), untried_from: Some(tick) };
         let mut branches = self.lock();
-        let is_spare = |it: &&mut Branch<I>| it.untried_from.is_some_and(|from| from <= tick);
-        if let Some(old) = branches.runs.get_mut(&parent).filter(is_spare) {
+        if let Some(old) = branches.runs.get_mut(&parent)
+            && old.untried_from.is_some_and(|from| from <= tick)
+        {
             new.name = old.name.clone();
             mem::swap(old, &mut new);
             return Ok(parent);
         }
         ensure!(branches.runs.len() < MAX_RUNS, "there are {MAX_RUNS} runs: delete one first");
-        branches.issued += 1;
-        let run = branches.issued;
+        branches.last_number += 1;
+        let run = branches.last_number;
         new.name = format!("Branch {run}, from tick {tick}");
         branches.runs.insert(run, new);
         Ok(run)
     }
 
+    /// Deletes a run. Fails if the program holds it or is about to.
     pub fn delete(&self, run: usize) -> Result<()> {
         let mut branches = self.lock();
         ensure!(![branches.held, branches.wanted].contains(&run), "the program is on that run");
-        let _gone = branches.runs.remove(&run).context("that run has been deleted")?;
+        let _deleted = branches.runs.remove(&run).context("that run has been deleted")?;
+        // Release the lock before the run's worlds are freed.
         drop(branches);
         Ok(())
     }

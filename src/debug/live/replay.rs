@@ -1,4 +1,4 @@
-//! The program's end of the live viewer.
+//! [`LiveReplay`], through which a program shows its replay in the viewer and lets it be steered.
 
 use std::fmt::{self, Debug};
 use std::io;
@@ -7,15 +7,15 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::branches::Switchboard;
-use super::steering::Steering;
-use crate::debug::viewer::Server;
+use super::branches::SharedBranches;
+use super::steering::ReplayHost;
+use crate::debug::viewer::{Api, Server};
 use crate::reflect::Registry;
 use crate::replay::Replay;
 use crate::replay::shared::SharedReplay;
 
-/// Serves the viewer for a running [`Replay`], until it is dropped. There a person can pause, step,
-/// go to any tick, change a field and resume from there.
+/// Serves the viewer for a running [`Replay`], until this value is dropped. In the viewer a person
+/// can pause, step, go to any tick, change a field and resume from there.
 ///
 /// ```
 /// use stillframe::{LiveReplay, Registry, Replay, Schedule, World};
@@ -33,23 +33,26 @@ use crate::replay::shared::SharedReplay;
 ///
 /// # Branches
 ///
-/// Resuming from an edit or an earlier tick puts *another replay* in your variable. So take the
-/// tick and the world from the replay after each [`wait`](Self::wait), and keep no state beside it.
-/// A branch has the same byte limit and check. The run that was left is kept, and comes back when
-/// the person returns to it. A file that is [being saved](Replay::start_saving) stays with its run,
-/// so a branch has none. It is finished if that run is deleted, or is still away when this is
-/// dropped.
+/// Resuming from an edit or from an earlier tick makes a branch, and [`wait`](Self::wait) then puts
+/// *another replay* in your variable. So read the tick and the world from the replay after each
+/// call, and keep no simulation state outside it. A branch has the same byte limit and the same
+/// check as the run that it was made from.
 ///
-/// The viewer simulates ticks again on threads of its own, while your program runs. A system that
-/// prints or plays a sound does so there too.
+/// The run that the program has left is kept, and is put back in your variable when the person
+/// resumes it. A file that is [being saved](Replay::start_saving) stays with its run, so a branch
+/// is not saved. The file is finished when its run is deleted, or when the `LiveReplay` is dropped
+/// while the program is on another run.
+///
+/// The viewer simulates ticks again on its own threads, while your program runs. A system that
+/// prints or plays a sound does so on those threads too.
 ///
 /// # Who can use it
 ///
-/// It listens on 127.0.0.1, and answers only requests that have the random token in its
-/// [`url`](Self::url). Whoever has that can read and change the world, so keep it out of shared
-/// logs.
+/// The server listens on 127.0.0.1, and answers only requests that carry the random token in its
+/// [`url`](Self::url). Anyone who has the URL can read and change the world, so keep it out of
+/// shared logs.
 pub struct LiveReplay<I = ()> {
-    board: Arc<Switchboard<I>>,
+    branches: Arc<SharedBranches<I>>,
     registry: Registry,
     server: Server,
 }
@@ -58,20 +61,20 @@ impl<I> LiveReplay<I>
 where
     I: Clone + PartialEq + Debug + Serialize + DeserializeOwned + Send + Sync + 'static,
 {
-    /// Starts the server, with a clone of the registry. Port 0 stands for any that is free.
+    /// Starts the server, with a clone of the registry. Port 0 picks any free port.
     ///
-    /// The replay then tests its seeks by that registry's fingerprints, as it does after a
-    /// [save](Replay::save).
+    /// From then on, the replay verifies the ticks that it simulates again by that registry's
+    /// fingerprints, as it does after a [save](Replay::save).
     ///
     /// # Errors
     ///
-    /// If the port is taken, or the system gives no thread or no random numbers.
+    /// If the port is taken, or the operating system gives no thread or no random numbers.
     pub fn serve(registry: &Registry, replay: &Replay<I>, port: u16) -> io::Result<Self> {
-        let mut shown = SharedReplay::of(replay);
-        shown.replay_mut().compare_with(registry);
-        let board = Arc::new(Switchboard::new(shown));
-        let steering = Steering { board: board.clone(), registry: registry.clone() };
-        Ok(Self { board, registry: registry.clone(), server: Server::private(steering, port)? })
+        let mut snapshot = SharedReplay::of(replay);
+        snapshot.replay_mut().compare_with(registry);
+        let branches = Arc::new(SharedBranches::new(snapshot));
+        let api = Api::new(ReplayHost { branches: branches.clone(), registry: registry.clone() });
+        Ok(Self { branches, registry: registry.clone(), server: Server::start(api, port)? })
     }
 
     /// The address to open in a browser.
@@ -79,32 +82,35 @@ where
         self.server.url()
     }
 
-    /// Call it before each [`advance`](Replay::advance). It shows the viewer the replay as it now
-    /// is, and returns at once unless the run is paused. It copies a pointer for each kept world,
-    /// and never waits for a browser or for a question to be answered.
+    /// Publishes the replay to the viewer, and blocks while the run is paused. Call it before each
+    /// [`advance`](Replay::advance).
+    ///
+    /// It copies one pointer for each world that the replay keeps. It never waits for a browser, or
+    /// for the server to answer a request.
     pub fn wait(&mut self, replay: &mut Replay<I>) {
         while !self.poll(replay) {
-            self.board.wait_while_paused();
+            self.branches.wait_while_paused();
         }
     }
 
-    /// Like [`wait`](Self::wait), for a loop that must go on drawing while the run is paused. Call
-    /// it when a tick is due, and make that tick if it returns `true`: that uses up a person's
-    /// *Step*.
+    /// Like [`wait`](Self::wait), but it does not block, for a loop that must go on drawing while
+    /// the run is paused. Call it only when a tick is due, and make that tick if it returns `true`:
+    /// a `true` uses up the tick that the viewer's *Step* button has allowed.
     #[must_use]
     pub fn poll(&mut self, replay: &mut Replay<I>) -> bool {
         replay.compare_with(&self.registry);
-        self.board.exchange(replay)
+        self.branches.exchange(replay)
     }
 
-    /// Pauses as the viewer's button does: a breakpoint, or a way to hold a run that has failed or
-    /// ended. It takes effect at the next [`wait`](Self::wait).
+    /// Pauses the run at the next [`wait`](Self::wait), as the viewer's *Pause* button does. Use it
+    /// as a breakpoint, or to keep a run in view after it has failed or ended.
     pub fn pause(&mut self) {
-        self.board.pause();
+        self.branches.pause();
     }
 }
 
 impl<I> Debug for LiveReplay<I> {
+    /// Leaves out the URL, which is a secret.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LiveReplay").finish_non_exhaustive()
     }

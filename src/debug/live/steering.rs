@@ -1,76 +1,82 @@
-//! What a person in the viewer can do to a running replay.
+//! The viewer's [`Host`] for a running replay, which carries out what a person asks for: pause,
+//! resume, edit and delete.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 
-use super::branches::Switchboard;
-use super::mirror::Mirror;
-use crate::debug::questions::{Field, literal};
-use crate::debug::source::Source;
-use crate::debug::viewer::{Host, Parameters, Reading};
+use super::branch_reader::BranchReader;
+use super::branches::SharedBranches;
+use crate::debug::Source;
+use crate::debug::questions::{Field, parse_literal};
+use crate::debug::viewer::{Access, Host, Parameters};
 use crate::reflect::{Registry, Storable, set_field};
 
-pub struct Steering<I> {
-    pub board: Arc<Switchboard<I>>,
+pub struct ReplayHost<I> {
+    pub branches: Arc<SharedBranches<I>>,
     pub registry: Registry,
 }
 
-impl<I: Clone> Steering<I> {
-    /// Goes on from the end of a run, or branches from a `tick` before that. With `ticks`, it
-    /// pauses again after so many.
-    fn resume(&self, mut run: usize, asked: &Parameters) -> Result<usize> {
-        let shown = self.board.shown(run)?;
-        let allowance = asked.optional("ticks")?;
-        let last = shown.replay().last_tick();
-        let tick = asked.optional("tick")?.unwrap_or(last);
-        // An edit leaves its later ticks open. They are simulated here, where one that fails ends
-        // nothing.
+impl<I: Clone> ReplayHost<I> {
+    /// Has the program continue `run` from its end, or branch off it at the parameter `tick`. With
+    /// the parameter `ticks`, the program pauses again after that many. Returns the resumed run.
+    fn resume(&self, mut run: usize, parameters: &Parameters) -> Result<usize> {
+        let snapshot = self.branches.snapshot(run)?;
+        let ticks_allowed = parameters.optional("ticks")?;
+        let last = snapshot.replay().last_tick();
+        let tick = parameters.optional("tick")?.unwrap_or(last);
+        // The ticks after an edit have not been simulated yet. `truncate` simulates them here, so
+        // that a failure is an error in the viewer and does not end the program.
         let is_untried =
-            self.board.lock().runs.get(&run).is_some_and(|it| it.untried_from.is_some());
+            self.branches.lock().runs.get(&run).is_some_and(|run| run.untried_from.is_some());
         if tick != last || is_untried {
-            let mut fork = shown.fork();
+            let mut fork = snapshot.fork();
             fork.truncate(tick)?;
-            run = self.board.branch(run, tick, fork)?;
+            run = self.branches.add(run, tick, fork)?;
         }
-        self.board.resume(run, allowance).map(|()| run)
+        self.branches.resume(run, ticks_allowed)?;
+        Ok(run)
     }
 
-    /// Makes a branch in which a field has another value at the end of a tick, and pauses.
-    fn edit(&self, run: usize, asked: &Parameters) -> Result<usize> {
-        let Field { subject, component, path } = asked.field()?;
-        let tick = asked.parse("tick")?;
-        let value = literal(asked.text("value"))?;
-        let mut fork = self.board.shown(run)?.fork();
+    /// Makes a branch of `run` in which a field is set to `value` at the end of `tick`, and pauses
+    /// the program. Returns the number of the branch.
+    fn edit(&self, run: usize, parameters: &Parameters) -> Result<usize> {
+        let Field { subject, component, path } = parameters.field()?;
+        let tick = parameters.parse("tick")?;
+        let value = parse_literal(parameters.text("value"))?;
+        let mut fork = self.branches.snapshot(run)?.fork();
+        // `set_field` can fail and the closure of `edit` cannot, so edit a draft beforehand.
         let mut edited = fork.at(tick)?.draft();
         set_field(&self.registry, &mut edited, subject, &component, &path, &value)?;
         fork.edit(tick, |draft| *draft = edited)?;
-        self.board.branch(run, tick, fork).inspect(|_| self.board.pause())
+        let branch = self.branches.add(run, tick, fork)?;
+        self.branches.pause();
+        Ok(branch)
     }
 }
 
-impl<I: Clone + Storable + Send + Sync + 'static> Host for Steering<I> {
+impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
     fn runs(&self) -> Vec<(usize, String)> {
-        self.board.lock().runs.iter().map(|(&run, it)| (run, it.name.clone())).collect()
+        self.branches.lock().runs.iter().map(|(&number, run)| (number, run.name.clone())).collect()
     }
 
-    fn open(&self, run: usize, reading: Reading) -> Result<Source> {
-        let reader = Box::new(Mirror::new(self.board.clone(), run, reading)?);
-        Ok(Source { name: "the run".into(), registry: self.registry.clone(), reader })
+    fn open(&self, run: usize, access: Access) -> Result<Source> {
+        let reader = BranchReader::new(self.branches.clone(), run, access)?;
+        Ok(Source::new("the run", &self.registry, reader))
     }
 
-    fn state(&self) -> Json {
-        let branches = self.board.lock();
-        let failed = branches.runs[&branches.wanted].shown.replay().failed_input().is_some();
+    fn program_state(&self) -> Json {
+        let branches = self.branches.lock();
+        let failed = branches.runs[&branches.wanted].snapshot.replay().failed_input().is_some();
         json!({
             "steerable": true, "run": branches.wanted.to_string(),
-            "paused": branches.allowance.is_some(), "failed": failed,
+            "paused": branches.ticks_allowed.is_some(), "failed": failed,
         })
     }
 
-    fn last_shared(&self, runs: [usize; 2]) -> Option<u64> {
-        let [a, b] = runs.map(|run| self.board.shown(run).ok());
+    fn last_shared_tick(&self, runs: [usize; 2]) -> Option<u64> {
+        let [a, b] = runs.map(|run| self.branches.snapshot(run).ok());
         a?.replay().last_shared(b?.replay())
     }
 
@@ -78,19 +84,19 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for Steering<I> {
         true
     }
 
-    fn act(&self, action: &str, asked: &Parameters) -> Result<Json> {
-        let mut run = asked.run()?;
+    fn act(&self, action: &str, parameters: &Parameters) -> Result<Json> {
+        let mut run = parameters.run()?;
         match action {
-            "pause" => self.board.pause(),
-            "resume" => run = self.resume(run, asked)?,
-            "edit" => run = self.edit(run, asked)?,
-            "delete" => self.board.delete(run)?,
+            "pause" => self.branches.pause(),
+            "resume" => run = self.resume(run, parameters)?,
+            "edit" => run = self.edit(run, parameters)?,
+            "delete" => self.branches.delete(run)?,
             _ => bail!("there is no such action"),
         }
         Ok(json!({"run": run.to_string()}))
     }
 
     fn report(&self, run: usize) -> Result<Vec<u8>> {
-        Ok(self.board.shown(run)?.fork().encode(&self.registry)?)
+        Ok(self.branches.snapshot(run)?.fork().encode(&self.registry)?)
     }
 }

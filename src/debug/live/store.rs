@@ -1,4 +1,4 @@
-//! Watching a store, by the versions that the viewer happens to see.
+//! [`LiveStore`], which shows a store in the viewer by sampling its versions.
 
 use std::fmt::{self, Debug};
 use std::io;
@@ -7,24 +7,23 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use crate::debug::lock;
-use crate::debug::reader::{News, RunReader, Summary};
-use crate::debug::source::Source;
-use crate::debug::ticks::Ticks;
-use crate::debug::viewer::{Host, Reading, Server};
+use crate::debug::viewer::{Access, Api, Host, Server};
+use crate::debug::{Refreshed, RunReader, Source, TickSummary, Ticks, lock};
 use crate::reflect::Registry;
 use crate::store::Store;
 use crate::time::Timeline;
 use crate::world::World;
 
-const MAX_BYTES: usize = 100_000_000;
+/// Bounds the memory that watching adds to a program. The oldest samples are evicted first.
+const MAX_SAMPLE_BYTES: usize = 100_000_000;
 
-/// Serves the viewer for a [`Store`], until it is dropped. It only reads, and the writers need not
-/// know of it.
+/// Serves the viewer for a [`Store`], until this value is dropped. It only reads the store, and the
+/// writers need not know about it.
 ///
-/// While a page is open it takes a snapshot a few times a second, and keeps the latest 100 MB of
-/// those. Their [versions](crate::Snapshot::version) stand for ticks. It is as private as a
-/// [`LiveReplay`](crate::LiveReplay), which has every tick and can steer the run.
+/// While the viewer is open in a browser, it takes a snapshot a few times a second, and keeps the
+/// latest 100 MB of snapshots. The viewer shows their [versions](crate::Snapshot::version) as
+/// ticks. Access is restricted as for a [`LiveReplay`](crate::LiveReplay), which is the type to use
+/// if you need every tick, or want to steer the run.
 ///
 /// ```
 /// use stillframe::{LiveStore, Registry, Store};
@@ -36,27 +35,29 @@ const MAX_BYTES: usize = 100_000_000;
 /// ```
 pub struct LiveStore(Server);
 
+/// Takes a snapshot of a store at each refresh. It is both the viewer's host and the reader of the
+/// host's only run. Its clones share the samples.
 #[derive(Clone)]
-struct Samples {
+struct StoreSampler {
     store: Store,
     registry: Registry,
-    seen: Arc<Mutex<Timeline>>,
+    /// The snapshots, by version.
+    samples: Arc<Mutex<Timeline>>,
 }
 
 impl LiveStore {
-    /// Starts the server, with a clone of the registry. Port 0 stands for any that is free.
+    /// Starts the server, with a clone of the registry. Port 0 picks any free port.
     ///
     /// # Errors
     ///
-    /// If the port is taken, or the system gives no thread or no random numbers.
+    /// If the port is taken, or the operating system gives no thread or no random numbers.
     pub fn serve(registry: &Registry, store: &Store, port: u16) -> io::Result<Self> {
-        let mut seen = Timeline::new();
-        seen.set_weights(registry.weights());
-        seen.set_byte_limit(Some(MAX_BYTES));
-        let store = store.clone();
-        let registry = registry.clone();
-        let seen = Arc::new(seen.into());
-        Server::private(Samples { store, registry, seen }, port).map(Self)
+        let mut timeline = Timeline::new();
+        timeline.set_weights(registry.weights());
+        timeline.set_byte_limit(Some(MAX_SAMPLE_BYTES));
+        let samples = Arc::new(Mutex::new(timeline));
+        let sampler = StoreSampler { store: store.clone(), registry: registry.clone(), samples };
+        Server::start(Api::new(sampler), port).map(Self)
     }
 
     /// The address to open in a browser.
@@ -66,46 +67,50 @@ impl LiveStore {
 }
 
 impl Debug for LiveStore {
+    /// Leaves out the URL, which is a secret.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LiveStore").finish_non_exhaustive()
     }
 }
 
-impl Host for Samples {
+impl Host for StoreSampler {
     fn runs(&self) -> Vec<(usize, String)> {
         vec![(0, "Store".into())]
     }
 
-    fn open(&self, _: usize, _: Reading) -> Result<Source> {
-        let mut reader = Box::new(self.clone());
+    fn open(&self, _: usize, _: Access) -> Result<Source> {
+        let mut reader = self.clone();
+        // Take a sample now, so that the run is never empty.
         reader.refresh()?;
-        Ok(Source { name: "the store".into(), registry: self.registry.clone(), reader })
+        Ok(Source::new("the store", &self.registry, reader))
     }
 
-    fn state(&self) -> Json {
+    fn program_state(&self) -> Json {
         json!({"steerable": false, "run": "0", "paused": false, "failed": false})
     }
 }
 
-impl RunReader for Samples {
+impl RunReader for StoreSampler {
     fn ticks(&self) -> Ticks {
-        lock(&self.seen).ticks()
+        lock(&self.samples).ticks()
     }
 
     fn world(&mut self, tick: u64) -> Result<Option<World>> {
-        lock(&self.seen).world(tick)
+        lock(&self.samples).world(tick)
     }
 
-    fn summaries(&self) -> Vec<Summary> {
-        lock(&self.seen).summaries()
+    fn summaries(&self) -> Vec<TickSummary> {
+        lock(&self.samples).summaries()
     }
 
-    fn refresh(&mut self) -> Result<News> {
-        let mut seen = lock(&self.seen);
+    fn refresh(&mut self) -> Result<Refreshed> {
+        // Lock before taking the snapshot, so that two readers record versions in ascending order.
+        let mut samples = lock(&self.samples);
         let latest = self.store.snapshot();
-        if seen.at(latest.version()).is_none() {
-            seen.record(latest.version(), latest.into());
+        if samples.at(latest.version()).is_none() {
+            samples.record(latest.version(), latest.into());
         }
-        Ok(News::MoreTicks)
+        // Even without a new sample here, another reader may have added one.
+        Ok(Refreshed::Extended)
     }
 }

@@ -1,101 +1,97 @@
-//! What `find` looks for, as a person types it.
+//! Parses and evaluates the conditions of a search, such as `health.hp <= 0` or `burning appears`.
 
-use std::cmp::Ordering;
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
-use crate::debug::fields::number;
+use crate::debug::fields::as_float;
 use crate::id::EntityId;
 use crate::reflect::Value;
 use crate::reflect::cbor::Token;
 
+/// The advice that comes with a syntax error.
 const FORMS: &str = "write `FIELD > VALUE` with one of < <= > >= == !=, or `FIELD is not finite`, \
                      `FIELD appears` or `FIELD goes`";
 
-/// Longer signs come first, since they begin with shorter ones.
-const SIGNS: [(&str, Sign); 7] = [
-    ("<=", Sign::AtMost),
-    (">=", Sign::AtLeast),
-    ("==", Sign::Equal),
-    ("!=", Sign::Unequal),
-    ("<", Sign::Below),
-    (">", Sign::Above),
-    ("=", Sign::Equal),
+/// The results of [`compare`] for which an operator holds.
+type Accepted = &'static [Option<Ordering>];
+
+/// The comparison operators. The longer ones come first, since the shorter are prefixes of them.
+const OPERATORS: [(&str, Accepted); 7] = [
+    ("<=", &[Some(Less), Some(Equal)]),
+    (">=", &[Some(Greater), Some(Equal)]),
+    ("==", &[Some(Equal)]),
+    ("!=", &[Some(Less), Some(Greater), None]),
+    ("<", &[Some(Less)]),
+    (">", &[Some(Greater)]),
+    ("=", &[Some(Equal)]),
 ];
 
+/// A test of one field, which is applied to every entity or resource that has the component.
 #[derive(Clone)]
 pub struct Condition {
-    /// A component's name, and perhaps a path in it.
+    /// The full name of the field: the name of a component, perhaps followed by a path.
     pub field: String,
-    test: Test,
+    test: FieldTest,
 }
 
 #[derive(Clone)]
-enum Test {
-    Compare(Sign, Value),
+enum FieldTest {
+    /// The field compares with this value in one of the accepted ways.
+    Compare(Accepted, Value),
+    /// The field is or contains a NaN or an infinity.
     NotFinite,
+    /// The field begins to exist.
     Appears,
+    /// The field ceases to exist.
     Goes,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Sign {
-    Below,
-    AtMost,
-    Equal,
-    Unequal,
-    AtLeast,
-    Above,
-}
-
 impl Condition {
-    /// Whether it is a state, and not the event of coming into one.
+    /// Whether the condition is a state that can hold for many ticks. `appears` and `goes` are
+    /// events, which match only at the moment of the change.
     pub fn lasts(&self) -> bool {
-        matches!(self.test, Test::Compare(..) | Test::NotFinite)
+        matches!(self.test, FieldTest::Compare(..) | FieldTest::NotFinite)
     }
 
-    /// Whether an encoded field is of a kind that could meet it.
+    /// Whether an encoded field has a type that could meet the condition. For example, a comparison
+    /// with a number suits only numbers.
     pub fn suits(&self, mut field: &[u8]) -> bool {
-        let Test::Compare(_, wanted) = &self.test else {
-            return !matches!(self.test, Test::NotFinite)
-                || Token::all(field).any(Token::is_number);
+        let wanted = match &self.test {
+            FieldTest::Compare(_, wanted) => wanted,
+            FieldTest::NotFinite => return Token::all(field).any(Token::is_number),
+            FieldTest::Appears | FieldTest::Goes => return true,
         };
         match (Token::take(&mut field), wanted) {
             (token, _) if as_float(wanted).is_some() => token.is_number(),
             (Token::Bool(_), Value::Bool(_)) | (Token::Id(_), Value::Id(_)) => true,
             (Token::List(_), Value::List(_)) | (Token::Map(_), Value::Map(_)) => true,
             (Token::Bytes(_), Value::Bytes(_)) | (Token::Some, Value::Some(_)) => true,
-            // A variant is text, or a map of one entry.
+            // The variant of an enum is encoded as text, or with its data as a map of one entry.
             (Token::Text(_) | Token::Map(1), Value::Text(_) | Value::Map(_)) => true,
-            _ => is_none(wanted),
+            // A field of any type may be optional.
+            _ => means_none(wanted),
         }
     }
 
-    /// For an encoded field, or the lack of it.
+    /// Tests an encoded field, which is `None` if it does not exist. For an event, this tests the
+    /// state that the event leads to.
     pub fn is_met_by(&self, field: Option<&[u8]>) -> bool {
         match (&self.test, field) {
-            (Test::Goes, _) => field.is_none(),
+            (FieldTest::Goes, _) => field.is_none(),
             (_, None) => false,
-            (Test::Appears, Some(_)) => true,
-            (Test::NotFinite, Some(field)) => has_number_that_is_not_finite(field),
-            (Test::Compare(sign, wanted), Some(field)) => {
-                let is_null = || Token::take(&mut &*field) == Token::Null;
-                (self.suits(field) || is_null()) && sign.admits(order(field, wanted))
+            (FieldTest::Appears, Some(_)) => true,
+            (FieldTest::NotFinite, Some(field)) => Token::all(field).any(|token| match token {
+                Token::F32(x) => !x.is_finite(),
+                Token::F64(x) => !x.is_finite(),
+                _ => false,
+            }),
+            (FieldTest::Compare(accepted, wanted), Some(field)) => {
+                // A field of the wrong type does not even meet `!=`, but an empty option does.
+                let is_comparable = self.suits(field) || Token::take(&mut &*field) == Token::Null;
+                is_comparable && accepted.contains(&compare(&Value::decode(field), wanted))
             }
-        }
-    }
-}
-
-impl Sign {
-    fn admits(self, order: Option<Ordering>) -> bool {
-        match self {
-            Self::Below => order.is_some_and(Ordering::is_lt),
-            Self::AtMost => order.is_some_and(Ordering::is_le),
-            Self::Equal => order.is_some_and(Ordering::is_eq),
-            Self::Unequal => order.is_none_or(Ordering::is_ne),
-            Self::AtLeast => order.is_some_and(Ordering::is_ge),
-            Self::Above => order.is_some_and(Ordering::is_gt),
         }
     }
 }
@@ -104,58 +100,64 @@ impl FromStr for Condition {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (field, test) = split(text.trim())?;
+        let text = text.trim();
+        let (field, test) = match text.rsplit_once(' ') {
+            Some((field, "appears")) => (field, FieldTest::Appears),
+            Some((field, "goes")) => (field, FieldTest::Goes),
+            _ => match text.strip_suffix(" not finite") {
+                Some(field) => (field.strip_suffix(" is").unwrap_or(field), FieldTest::NotFinite),
+                None => parse_comparison(text)?,
+            },
+        };
         ensure!(!field.trim().is_empty(), "no field is named: {FORMS}");
         Ok(Self { field: field.trim().into(), test })
     }
 }
 
-fn split(text: &str) -> Result<(&str, Test)> {
-    let words = [
-        (" is not finite", Test::NotFinite),
-        (" not finite", Test::NotFinite),
-        (" appears", Test::Appears),
-        (" goes", Test::Goes),
-    ];
-    if let Some(found) = words.into_iter().find_map(|it| Some((text.strip_suffix(it.0)?, it.1))) {
-        return Ok(found);
-    }
-    // A name such as `Slots<Mesh>` has signs of its own, so one between spaces goes first.
-    let signs = || {
-        text.char_indices().filter_map(|(at, _)| {
-            let (field, rest) = text.split_at(at);
-            let found =
-                SIGNS.iter().find_map(|&(sign, it)| Some((field, it, rest.strip_prefix(sign)?)));
-            found.filter(|_| field.matches('"').count() % 2 == 0)
-        })
+/// Parses `FIELD OPERATOR VALUE` into the name of the field and the test.
+fn parse_comparison(text: &str) -> Result<(&str, FieldTest)> {
+    // Each way to split the text at an operator that is not inside a quoted key.
+    let mut splits = text.char_indices().filter_map(|(index, _)| {
+        let (field, rest) = text.split_at(index);
+        let &(sign, accepted) = OPERATORS.iter().find(|(sign, _)| rest.starts_with(sign))?;
+        let is_quoted = field.matches('"').count() % 2 == 1;
+        (!is_quoted).then_some((field, sign, accepted, &rest[sign.len()..]))
+    });
+    // A name such as `Slots<Mesh>` contains operators, so prefer one that stands between spaces.
+    let spaced =
+        splits.clone().find(|(field, .., rest)| field.ends_with(' ') && rest.starts_with(' '));
+    let Some((field, sign, accepted, rest)) = spaced.or_else(|| splits.next()) else {
+        bail!(FORMS)
     };
-    let found = signs().find(|(field, _, rest)| field.ends_with(' ') && rest.starts_with(' '));
-    let Some((field, sign, rest)) = found.or_else(|| signs().next()) else { bail!(FORMS) };
-    let wanted = literal(rest)
+    let wanted = parse_literal(rest)
         .map_err(|error| anyhow!("{error}. A condition has one field and one value"))?;
-    let is_nan = as_float(&wanted).is_some_and(f64::is_nan);
-    ensure!(!is_nan, "nothing compares with NaN: write `{} is not finite`", field.trim());
-    let is_ordered = !matches!(sign, Sign::Equal | Sign::Unequal);
-    ensure!(!is_ordered || as_float(&wanted).is_some(), "{wanted} is not a number: {FORMS}");
-    Ok((field, Test::Compare(sign, wanted)))
+    match as_float(&wanted) {
+        Some(x) if x.is_nan() => {
+            bail!("nothing compares with NaN: write `{} is not finite`", field.trim())
+        }
+        None if sign.starts_with(['<', '>']) => bail!("{wanted} is not a number: {FORMS}"),
+        _ => Ok((field, FieldTest::Compare(accepted, wanted))),
+    }
 }
 
-/// A value as in a JSON save. An id, `inf`, `NaN` and a single word may also stand bare.
-pub fn literal(text: &str) -> Result<Value> {
+/// Parses a value that a person has typed. The syntax is that of a JSON save, but an entity id,
+/// `inf`, `NaN` and a single word may also be written bare.
+pub fn parse_literal(text: &str) -> Result<Value> {
     let text = text.trim();
     ensure!(!text.is_empty(), "no value is given");
-    let integer = || text.parse().map(Value::Unsigned).ok();
-    let negative = || text.parse().ok().filter(|&n| n < 0).map(Value::Negative);
-    let is_float = !text.starts_with(char::is_alphabetic) || ["inf", "NaN"].contains(&text);
-    let float = || text.parse().ok().filter(|_| is_float).map(Value::Float);
-    let number = integer().or_else(negative).or_else(float);
-    // `dead` is more often the name of a variant.
-    let id = || text.parse().ok().filter(|&id| id != EntityId::DEAD).map(Value::Id);
-    if let Some(value) = number.or_else(id) {
+    let starts_with_letter = text.starts_with(char::is_alphabetic);
+    let unsigned = text.parse().ok().map(Value::Unsigned);
+    let negative = text.parse().ok().filter(|&n| n < 0).map(Value::Negative);
+    // Rust also parses words such as `Infinity` and `nan`, which may be the names of variants.
+    let may_be_float = !starts_with_letter || ["inf", "NaN"].contains(&text);
+    let float = if may_be_float { text.parse().ok().map(Value::Float) } else { None };
+    // `dead` is how `EntityId::DEAD` prints, but it is more often the name of a variant.
+    let id = text.parse().ok().filter(|&id| id != EntityId::DEAD).map(Value::Id);
+    if let Some(value) = unsigned.or(negative).or(float).or(id) {
         return Ok(value);
     }
-    let is_word = text.starts_with(char::is_alphabetic)
-        && text.chars().all(|it| it.is_alphanumeric() || it == '_');
+    // JSON goes first, since `true`, `false` and `null` are words too.
+    let is_word = starts_with_letter && text.chars().all(|c| c.is_alphanumeric() || c == '_');
     match serde_json::from_str(text) {
         Err(_) if is_word => Ok(Value::Text(text.into())),
         parsed => parsed.with_context(|| {
@@ -164,55 +166,42 @@ pub fn literal(text: &str) -> Result<Value> {
     }
 }
 
-fn as_float(value: &Value) -> Option<f64> {
-    match *value {
-        Value::Float(x) => Some(x),
-        _ => number(value),
-    }
-}
-
-/// Integers compare exactly. What is not a number is either equal or has no order.
-fn order(field: &[u8], wanted: &Value) -> Option<Ordering> {
-    let value = Value::decode(field);
-    match (&value, wanted) {
+/// Orders a field against the value in a condition. Two integers of one sign compare exactly, and
+/// other numbers as floats. Values that are not numbers are either `Equal` or have no order.
+fn compare(field: &Value, wanted: &Value) -> Option<Ordering> {
+    match (field, wanted) {
         (Value::Unsigned(a), Value::Unsigned(b)) => Some(a.cmp(b)),
         (Value::Negative(a), Value::Negative(b)) => Some(a.cmp(b)),
-        _ => match as_float(&value).zip(as_float(wanted)) {
+        _ => match as_float(field).zip(as_float(wanted)) {
             Some((a, b)) => a.partial_cmp(&b),
-            None => is_same(&value, wanted).then_some(Ordering::Equal),
+            None => loosely_equals(field, wanted).then_some(Equal),
         },
     }
 }
 
-fn is_none(wanted: &Value) -> bool {
+/// Whether a person has written `None` or `null`.
+fn means_none(wanted: &Value) -> bool {
     matches!(wanted, Value::Text(word) if word == "None") || *wanted == Value::Null
 }
 
-/// Whether `a` is what a person means by `b`: `[1, 2]` is `[1.0, 2.0]`, a map's order does not
-/// count, and the name of a variant stands for any contents.
-fn is_same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Null, _) => is_none(b),
+/// Whether `field` is what a person means by `wanted`: `[1, 2]` equals `[1.0, 2.0]`, the order of a
+/// map does not count, and the name of a variant equals that variant with any data.
+fn loosely_equals(field: &Value, wanted: &Value) -> bool {
+    match (field, wanted) {
+        (Value::Null, _) => means_none(wanted),
         (Value::Map(entries), Value::Text(_)) => {
-            matches!(&**entries, [(variant, _)] if variant == b)
+            matches!(&**entries, [(variant, _)] if variant == wanted)
         }
         (Value::List(a), Value::List(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| loosely_equals(a, b))
         }
         (Value::Map(a), Value::Map(b)) => {
-            let has =
-                |(key, a): &(Value, Value)| b.iter().any(|it| it.0 == *key && is_same(a, &it.1));
-            a.len() == b.len() && a.iter().all(has)
+            let is_in_b = |(a_key, a_value): &(Value, Value)| {
+                b.iter().any(|(b_key, b_value)| a_key == b_key && loosely_equals(a_value, b_value))
+            };
+            a.len() == b.len() && a.iter().all(is_in_b)
         }
         (Value::Float(x), other) | (other, Value::Float(x)) => as_float(other) == Some(*x),
-        _ => a == b,
+        _ => field == wanted,
     }
-}
-
-fn has_number_that_is_not_finite(field: &[u8]) -> bool {
-    Token::all(field).any(|it| match it {
-        Token::F32(x) => !x.is_finite(),
-        Token::F64(x) => !x.is_finite(),
-        _ => false,
-    })
 }

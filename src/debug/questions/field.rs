@@ -1,26 +1,24 @@
-//! The life of one field: its values, its next change, and why it is as it is.
-
-use std::ops::ControlFlow::{self, Break, Continue};
+//! Follows one field of one entity or resource through a run.
 
 use anyhow::Result;
-#[cfg(feature = "cli")]
-use anyhow::{Context, bail};
 
-use super::pass::{Moment, Position, pass};
-#[cfg(feature = "cli")]
-use crate::debug::fields::path_in;
-use crate::debug::source::Source;
+use super::transitions::{Moment, Position, Transition, transitions};
+use crate::debug::Source;
 use crate::reflect::cbor::same;
 use crate::reflect::path::locate;
 use crate::reflect::{Registry, Subject, Value};
 use crate::world::World;
 
+/// Names one field, such as the `hp` in the `health` of entity `7v0`.
 pub struct Field {
+    /// An entity, or the world if the field is in a resource.
     pub subject: Subject,
     pub component: String,
+    /// The path of the field within the component. The empty path means the whole value.
     pub path: String,
 }
 
+/// A change of a field. A value of `None` means that the field did not exist.
 pub struct Change {
     pub moment: Moment,
     pub before: Option<Value>,
@@ -28,107 +26,79 @@ pub struct Change {
 }
 
 impl Field {
-    /// By a name such as `health.hp`, which must be there in `world`.
-    #[cfg(feature = "cli")]
-    pub fn named(registry: &Registry, world: &World, subject: Subject, name: &str) -> Result<Self> {
-        subject.require(world)?;
-        let values = subject.values(registry, world)?;
-        let mut miss = None;
-        for value in &values {
-            let Some(path) = path_in(name, value.name()) else { continue };
-            match locate(&value.bytes, path) {
-                Ok(_) => {
-                    return Ok(Self { subject, component: value.name().into(), path: path.into() });
-                }
-                Err(it) => miss = Some(format!("in {:?}, {}", value.name(), it.explain())),
-            }
-        }
-        let names = Vec::from_iter(values.iter().map(|it| it.name()));
-        bail!(miss.with_context(|| format!(
-            "{subject} has no component with {name}: its components are {names:?}"
-        ))?)
-    }
-
-    /// Visits its value at the first of the ticks, and at each where that differs from the last. A
-    /// tick that cannot be read gives its error.
+    /// Calls `visit` with the field's value at the first of `ticks`, and at each later tick where
+    /// the value has changed. It reads no stages. A tick that cannot be read does not end the
+    /// pass: `visit` gets its error, and then the value at the next readable tick.
     pub fn values(
         &self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
         mut visit: impl FnMut(u64, Result<Option<Value>>),
     ) -> Result<()> {
-        let mut last: Option<Option<Vec<u8>>> = None;
+        // The outer option is `None` if the value at the previous tick is unknown.
+        let mut previous: Option<Option<Vec<u8>>> = None;
         for tick in ticks {
             match source.world(tick) {
                 Ok(world) => {
-                    let now = self.read(&source.registry, &world)?;
-                    if last.as_ref().is_none_or(|last| !same(last.as_deref(), now.as_deref())) {
+                    let now = self.encoded(&source.registry, &world)?;
+                    if previous.is_none_or(|previous| !same(previous.as_deref(), now.as_deref())) {
                         visit(tick, Ok(now.as_deref().map(Value::decode)));
                     }
-                    last = Some(now);
+                    previous = Some(now);
                 }
                 Err(error) => {
                     visit(tick, Err(error));
-                    last = None;
+                    previous = None;
                 }
             }
         }
         Ok(())
     }
 
-    /// The first change in these ticks that comes after a position.
-    pub fn next_change(
+    /// The changes of the field in these ticks, stage by stage. Ticks are read as they are needed.
+    /// The caller must stop at the first error.
+    pub fn changes(
         &self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
-        after: Position,
-    ) -> Result<Option<Change>> {
-        let mut found = None;
-        self.changes(source, ticks, |change| {
-            found = (change.moment.position() > after).then_some(change);
-            if found.is_some() { Break(()) } else { Continue(()) }
-        })?;
-        Ok(found)
+    ) -> impl Iterator<Item = Result<Change>> {
+        let registry = source.registry.clone();
+        // The encoded field after the latest transition, so that each world is encoded only once.
+        let mut current = None;
+        let mut change_in = move |transition: Result<Transition>| {
+            let Transition { moment, older, newer, is_jump, .. } = transition?;
+            let before = if is_jump { self.encoded(&registry, &older)? } else { current.take() };
+            current = self.encoded(&registry, &newer)?;
+            if same(before.as_deref(), current.as_deref()) {
+                return Ok(None);
+            }
+            let [before, after] =
+                [&before, &current].map(|side| side.as_deref().map(Value::decode));
+            Ok(Some(Change { moment, before, after }))
+        };
+        transitions(source, ticks).filter_map(move |transition| change_in(transition).transpose())
     }
 
-    /// The last change in these ticks, of those whose positions count.
+    /// The last change in these ticks whose position is accepted by `counts`.
     pub fn last_change(
         &self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
         counts: impl Fn(Position) -> bool,
     ) -> Result<Option<Change>> {
-        let mut found = None;
-        self.changes(source, ticks, |change| {
-            if counts(change.moment.position()) {
-                found = Some(change);
-            }
-            Continue(())
-        })?;
-        Ok(found)
-    }
-
-    fn changes(
-        &self,
-        source: &mut Source,
-        ticks: impl Iterator<Item = u64>,
-        mut visit: impl FnMut(Change) -> ControlFlow<()>,
-    ) -> Result<()> {
         let mut last = None;
-        pass(source, ticks, |registry, moment, [older, newer]| {
-            let known = last.take().filter(|_| !moment.is_jump);
-            let before = known.map_or_else(|| self.read(registry, older), Ok)?;
-            let after = last.insert(self.read(registry, newer)?);
-            if same(before.as_deref(), after.as_deref()) {
-                return Ok(Continue(()));
+        for change in self.changes(source, ticks) {
+            let change = change?;
+            if counts(change.moment.position()) {
+                last = Some(change);
             }
-            let [before, after] = [&before, after].map(|it| it.as_deref().map(Value::decode));
-            Ok(visit(Change { moment: moment.clone(), before, after }))
-        })
-        .map(drop)
+        }
+        Ok(last)
     }
 
-    fn read(&self, registry: &Registry, world: &World) -> Result<Option<Vec<u8>>> {
+    /// The encoding of the field in `world`. `None` if the subject, the component or the path does
+    /// not exist there.
+    fn encoded(&self, registry: &Registry, world: &World) -> Result<Option<Vec<u8>>> {
         let value = self.subject.encoded(registry, world, &self.component)?;
         Ok(value.and_then(|bytes| Some(bytes[locate(&bytes, &self.path).ok()?].to_vec())))
     }

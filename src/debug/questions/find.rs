@@ -1,182 +1,148 @@
-//! Where in a run a condition is met. It costs the values that change.
+//! Searches a run for fields that meet a [`Condition`]. Only the values that change are tested, so
+//! the cost of a tick does not depend on the size of the world.
 
-#[cfg(feature = "cli")]
-use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use anyhow::Result;
 
-use super::condition::Condition;
-use super::pass::{Moment, pass};
+use super::Condition;
+use super::transitions::{Moment, Transition, transitions};
+use crate::debug::Source;
 use crate::debug::fields::path_in;
-use crate::debug::source::Source;
 use crate::reflect::path::locate;
-use crate::reflect::{Registry, Stream, Subject, Value, streams};
+use crate::reflect::{Encodable, Registry, Stream, Subject, Value, streams};
 use crate::world::World;
 
-/// An error names no more of the components that there are.
-const MAX_NAMED: usize = 20;
+/// The most components that a message lists, so that it stays readable.
+const MAX_LISTED: usize = 20;
 
+/// A field that meets the condition, and the moment at which it does.
 pub struct Match<'a> {
     pub moment: &'a Moment,
     pub subject: Subject,
     pub component: &'a str,
     pub path: &'a str,
-    /// The field then, or as it last was if it has gone.
+    /// The field's value at that moment, or its last value if it has just been removed.
     pub value: &'a Value,
 }
 
+/// A search for one condition. It also gathers what [`doubt`](Self::doubt) needs to explain why
+/// nothing was found.
 pub struct Search<'a> {
-    condition: &'a Condition,
+    pub(super) condition: &'a Condition,
+    /// The one subject to look at, or `None` for all.
     only: Option<Subject>,
-    /// Whether a field was seen that could have met the condition.
-    is_sensible: bool,
-    /// Why the first that came close could not.
-    miss: Option<String>,
-    names: BTreeSet<String>,
+    /// Whether a field has been seen that has the condition's name and a type that suits it.
+    saw_suitable_field: bool,
+    /// Why the first value of the named component was not suitable.
+    first_miss: Option<String>,
+    /// The names of the components that were seen before a suitable field was.
+    seen_components: BTreeSet<String>,
 }
 
-/// A value that has changed, of a component that the condition names.
-struct Sighting<'a> {
-    subject: Subject,
-    component: &'a str,
-    path: &'a str,
-    /// The field if it meets the condition now, and whether that is new.
-    met: Option<(Value, bool)>,
+/// The result of testing one changed value against the condition.
+pub(super) struct Tested<'a> {
+    pub subject: Subject,
+    pub component: &'a str,
+    pub path: &'a str,
+    /// The value for a [`Match`], if the field meets the condition after the change.
+    pub matched: Option<Value>,
+    /// Whether the field meets the condition after the change, and did not before.
+    pub is_onset: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn new(condition: &'a Condition, only: Option<Subject>) -> Self {
-        Self { condition, only, is_sensible: false, miss: None, names: BTreeSet::new() }
+        let seen_components = BTreeSet::new();
+        Self { condition, only, saw_suitable_field: false, first_miss: None, seen_components }
     }
 
-    /// Visits each moment at which a field begins to meet the condition.
+    /// Calls `visit` each time that a field begins to meet the condition, until `visit` breaks.
     pub fn onsets(
         &mut self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
         mut visit: impl FnMut(Match) -> ControlFlow<()>,
     ) -> Result<()> {
-        pass(source, ticks, |registry, moment, worlds| {
-            if moment.is_start && !self.condition.lasts() {
-                return self.scan(registry, worlds, |_| Ok(Continue(())));
-            }
-            self.scan(registry, worlds, |Sighting { subject, component, path, met }| {
-                Ok(match met {
-                    Some((value, true)) => {
-                        visit(Match { moment, subject, component, path, value: &value })
-                    }
-                    _ => Continue(()),
-                })
-            })
-        })
-        .map(drop)
-    }
-
-    /// Visits each field once for each tick in which it meets the condition, if only for a stage.
-    #[cfg(feature = "cli")]
-    pub fn matches(
-        &mut self,
-        source: &mut Source,
-        ticks: impl Iterator<Item = u64>,
-        mut visit: impl FnMut(Match) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        let condition = self.condition;
-        // Those that meet it now, and those that have in this tick, each from its first moment.
-        let mut holding = BTreeMap::new();
-        let mut in_tick = BTreeMap::new();
-        pass(source, ticks, |registry, moment, [older, newer]| {
-            if moment.is_jump {
-                holding.clear();
-            }
-            let is_event = |is_new| is_new && (condition.lasts() || !moment.is_start);
-            let mut note = |it: Sighting, counts: bool| {
-                let key = || (it.subject, it.component.to_owned());
-                match it.met {
-                    Some((ref value, is_new)) => {
-                        if counts && is_event(is_new) {
-                            in_tick.entry(key()).or_insert_with(|| (moment.clone(), value.clone()));
-                        }
-                        holding.extend(condition.lasts().then(|| (key(), value.clone())));
-                    }
-                    None if holding.is_empty() => {}
-                    None => _ = holding.remove(&key()),
+        let registry = source.registry.clone();
+        for transition in transitions(source, ticks) {
+            let Transition { moment, older, newer, is_start, .. } = &transition?;
+            // What the run starts with has not "appeared". It is still scanned, for `doubt`.
+            let reports_onsets = self.condition.lasts() || !is_start;
+            let report = |tested: Tested| match &tested.matched {
+                Some(value) if tested.is_onset && reports_onsets => {
+                    let Tested { subject, component, path, .. } = tested;
+                    visit(Match { moment, subject, component, path, value })
                 }
-                Ok(Continue(()))
+                _ => Continue(()),
             };
-            if moment.is_jump {
-                let _ = self.scan(registry, [&World::new(), older], |it| note(it, false))?;
+            if self.scan(&registry, [older, newer], report)?.is_break() {
+                break;
             }
-            let _ = self.scan(registry, [older, newer], |it| note(it, true))?;
-            if moment.stage.is_some() {
-                return Ok(Continue(()));
-            }
-            for (key, value) in &holding {
-                in_tick.entry(key.clone()).or_insert_with(|| (moment.clone(), value.clone()));
-            }
-            let mut found = Vec::from_iter(std::mem::take(&mut in_tick));
-            found.sort_by_key(|(_, (moment, _))| moment.position());
-            for ((subject, component), (moment, value)) in &found {
-                let path = path_in(&condition.field, component).expect("it was found by its name");
-                if visit(Match { moment, subject: *subject, component, path, value })?.is_break() {
-                    return Ok(Break(()));
-                }
-            }
-            Ok(Continue(()))
-        })
-        .map(drop)
+        }
+        Ok(())
     }
 
-    /// What is likely wrong with the condition, if nothing that was seen could have met it.
+    /// Says what is probably wrong with the condition, such as a misspelled name. Returns `None` if
+    /// the search has seen a field that could have met it.
     pub fn doubt(&self) -> Option<String> {
+        if self.saw_suitable_field {
+            return None;
+        }
         let field = &self.condition.field;
-        let names = Vec::from_iter(&self.names);
-        let whose =
-            self.only.map_or("no entity or resource has".into(), |it| format!("{it} never has"));
-        let more = if names.len() > MAX_NAMED { " and more" } else { "" };
-        let names = &names[..names.len().min(MAX_NAMED)];
-        let unknown = || format!("{whose} {field}: the components are {names:?}{more}");
-        (!self.is_sensible).then(|| self.miss.clone().unwrap_or_else(unknown))
+        let nobody_has = match self.only {
+            Some(subject) => format!("{subject} never has"),
+            None => "no entity or resource has".into(),
+        };
+        let names = Vec::from_iter(self.seen_components.iter().take(MAX_LISTED));
+        let more = if self.seen_components.len() > MAX_LISTED { " and more" } else { "" };
+        let unknown = format!("{nobody_has} {field}: the components are {names:?}{more}");
+        Some(self.first_miss.clone().unwrap_or(unknown))
     }
 
-    fn scan(
+    /// Tests each value of the condition's component that may differ between two worlds, and passes
+    /// the results to `visit` until it breaks.
+    pub(super) fn scan(
         &mut self,
         registry: &Registry,
         [older, newer]: [&World; 2],
-        mut visit: impl FnMut(Sighting) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(Tested) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>> {
         let diff = older.diff(newer);
         let condition = self.condition;
-        let depth = registry.limits.depth;
-        let only = self.only.map(|it| [older, newer].map(|world| it.owner(world)));
+        // A GUID may belong to different ids in the two worlds.
+        let only_ids = self.only.map(|subject| [older, newer].map(|world| subject.owner(world)));
         for Stream { name: component, values, .. } in streams(registry, &diff)? {
-            if !self.is_sensible && !self.names.contains(component) {
-                self.names.insert(component.into());
+            if !self.saw_suitable_field && !self.seen_components.contains(component) {
+                self.seen_components.insert(component.into());
             }
             let Some(path) = path_in(&condition.field, component) else { continue };
             for (owner, before, after) in values {
-                if only.is_some_and(|only| !only.contains(&Some(owner))) {
+                if only_ids.is_some_and(|ids| !ids.contains(&Some(owner))) {
                     continue;
                 }
-                // A value that passes to another version of its type leaves this stream.
                 let subject = Subject::of(owner);
-                let [before, after] = [(before, older), (after, newer)].map(|(held, world)| {
-                    move || match held {
-                        Some(held) => held.bytes(depth).map(Some),
-                        None => subject.encoded(registry, world, component),
-                    }
-                });
-                let after = after()?;
-                let after = after.as_deref().and_then(|it| self.field(it, component, path));
-                let mut met = None;
+                // A stream holds one version of a component. A value that it lacks on one side may
+                // only have changed its version, so look for that value in the world.
+                let encode = |value: Option<_>, world| match value {
+                    Some(value) => Encodable::bytes(value, registry.limits.depth).map(Some),
+                    None => subject.encoded(registry, world, component),
+                };
+                let mut tested =
+                    Tested { subject, component, path, matched: None, is_onset: false };
+                let after = encode(after, newer)?;
+                let after =
+                    after.as_deref().and_then(|bytes| self.field_in(bytes, component, path));
+                // Most values do not match, and then the older one need not be encoded.
                 if condition.is_met_by(after) {
-                    let before = before()?;
-                    let before = before.as_deref().and_then(|it| self.field(it, component, path));
-                    let is_new = !condition.is_met_by(before);
-                    met = after.or(before).map(|field| (Value::decode(field), is_new));
+                    let before = encode(before, older)?;
+                    let before =
+                        before.as_deref().and_then(|bytes| self.field_in(bytes, component, path));
+                    tested.matched = after.or(before).map(Value::decode);
+                    tested.is_onset = !condition.is_met_by(before);
                 }
-                if visit(Sighting { subject, component, path, met })?.is_break() {
+                if visit(tested).is_break() {
                     return Ok(Break(()));
                 }
             }
@@ -184,18 +150,18 @@ impl<'a> Search<'a> {
         Ok(Continue(()))
     }
 
-    fn field<'v>(&mut self, value: &'v [u8], component: &str, path: &str) -> Option<&'v [u8]> {
+    /// Returns the part of an encoded value that lies at `path`, and notes for
+    /// [`doubt`](Self::doubt) whether it suits the condition.
+    fn field_in<'v>(&mut self, value: &'v [u8], component: &str, path: &str) -> Option<&'v [u8]> {
         let found = locate(value, path).map(|range| &value[range]);
-        if !self.is_sensible {
-            self.is_sensible = found.as_ref().is_ok_and(|field| self.condition.suits(field));
-            self.miss.get_or_insert_with(|| match &found {
-                Ok(field) => {
-                    let name = &self.condition.field;
-                    let value = Value::decode(field).to_string();
-                    format!(
-                        "{name} is never of the kind that is asked for: one value is {value:.100}"
-                    )
-                }
+        if !self.saw_suitable_field {
+            self.saw_suitable_field = found.as_ref().is_ok_and(|field| self.condition.suits(field));
+            let name = &self.condition.field;
+            self.first_miss.get_or_insert_with(|| match &found {
+                Ok(field) => format!(
+                    "{name} is never of the kind that is asked for: one value is {:.100}",
+                    Value::decode(field).to_string()
+                ),
                 Err(miss) => format!("in {component:?}, {}", miss.explain()),
             });
         }

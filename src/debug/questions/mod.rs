@@ -1,20 +1,24 @@
-//! Questions that take a pass over ticks. Each is given those, so its caller can show progress, or
-//! stop and go on later.
+//! Questions that read many ticks of a run, such as "when did this field last change?".
+//!
+//! Each question takes the ticks to read as an iterator. The caller can therefore show progress, or
+//! end the iterator early and continue in a later call.
+//!
+//! A new question that looks at the stages within ticks is a loop over
+//! [`transitions`](transitions::transitions). If the viewer does not ask it, it goes in
+//! `command_only.rs`.
 
+#[cfg(feature = "cli")]
+mod command_only;
 mod condition;
+mod desync;
 mod field;
 mod find;
-mod pass;
-mod runs;
+mod transitions;
 
 #[cfg(feature = "cli")]
-pub use condition::Condition;
-pub use condition::literal;
+pub use command_only::{Readable, log, readable};
+pub use condition::{Condition, parse_literal};
+pub use desync::{Desync, desync};
 pub use field::{Change, Field};
 pub use find::{Match, Search};
-#[cfg(feature = "cli")]
-pub use pass::log;
-pub use pass::{Moment, Position};
-pub use runs::{Desync, desync};
-#[cfg(feature = "cli")]
-pub use runs::{Readable, readable};
+pub use transitions::{Moment, Position};

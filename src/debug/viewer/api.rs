@@ -1,4 +1,5 @@
-//! Hands each question of the page what it needs of the runs.
+//! Dispatches each question of the page to the function that answers it, and manages the readers
+//! that those functions need.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -7,155 +8,177 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value as Json, json};
 
-use super::host::{Host, Reading};
-use super::parameters::Parameters;
-use super::run::Run;
-use super::sight::Sight;
-use super::{inspector, map, searches, timeline, tree};
-use crate::debug::lock;
-use crate::debug::source::Source;
+use super::cached_run::CachedRun;
+use super::viewed_tick::ViewedTick;
+use super::{Access, Host, Parameters, inspector, map, searches, timeline, tree};
+use crate::debug::{Source, lock};
 
-/// A reader that nobody has used for so long gives its memory back.
+/// A reader that has not been used for this long is closed, to free its memory. An open page polls
+/// far more often.
 pub const MAX_IDLE: Duration = Duration::from_secs(10);
 
+/// Answers the page's questions about the runs of one host. It knows nothing of HTTP.
 pub struct Api {
     pub host: Box<dyn Host>,
-    readers: Mutex<BTreeMap<usize, Arc<Readers>>>,
+    /// The readers of each run, by the run's number.
+    readers: Mutex<BTreeMap<usize, Arc<RunReaders>>>,
 }
 
-/// Searches have their own, so as not to hold up the panels.
+/// Each run has two readers, so that a long search does not hold up the panels.
 #[derive(Default)]
-struct Readers {
-    seeking: Slot<Run>,
-    passing: Slot<Source>,
+struct RunReaders {
+    for_panels: ReaderSlot<CachedRun>,
+    for_searches: ReaderSlot<Source>,
 }
 
-/// A reader that is opened when it is needed, with the time of its last use.
-type Slot<T> = Mutex<Option<(T, Instant)>>;
+/// A reader with the time of its last use, or `None` while it is not open.
+type ReaderSlot<R> = Mutex<Option<(R, Instant)>>;
 
 impl Api {
     pub fn new(host: impl Host) -> Self {
         Self { host: Box::new(host), readers: Mutex::default() }
     }
 
-    #[cfg(feature = "cli")]
-    pub fn open_all(&self) -> Result<()> {
-        self.host.runs().into_iter().try_for_each(|(run, _)| self.seek(run, |_| Ok(())))
-    }
-
-    /// Whether a question is one that each step asks, and takes about a seek at most.
-    pub fn is_of_a_panel(question: &str) -> bool {
+    /// Whether a question uses the panels' reader. The page asks these at each step, and each
+    /// takes about one seek at most.
+    pub fn is_panel_question(question: &str) -> bool {
         ["run", "ticks", "steps", "bars", "moment", "entities", "entity", "axes", "map"]
             .contains(&question)
     }
 
-    /// In JSON.
-    pub fn answer(&self, question: &str, asked: &Parameters) -> Result<String> {
-        let run = asked.run()?;
+    /// Returns the answer to a question, as JSON text.
+    pub fn answer(&self, question: &str, parameters: &Parameters) -> Result<String> {
+        let run = parameters.run()?;
+        let viewed = || self.viewed_tick(run, parameters);
+        let search = |answer: fn(&mut Source, &Parameters) -> Result<Json>| {
+            self.with_search_reader(run, |source| answer(source, parameters))
+        };
         let answer = match question {
-            "runs" => Ok(self.runs()),
-            "run" => self.refreshed(run, |it| Ok(timeline::run(it))),
-            "ticks" => self.refreshed(run, |it| Ok(timeline::ticks(it))),
-            "steps" => self.seek(run, |it| Ok(timeline::steps(it))),
-            "bars" => self.seek(run, |it| timeline::bars(it, asked)),
+            "runs" => self.runs(),
+            "run" => self.with_refreshed_run(run, timeline::overview)?,
+            "ticks" => self.with_refreshed_run(run, timeline::ticks)?,
+            "steps" => self.with_cached_run(run, |cached| Ok(timeline::steps(cached)))?,
+            "bars" => self.with_cached_run(run, |cached| timeline::bars(cached, parameters))?,
 
-            "moment" => timeline::moment(&self.sight(asked)?),
-            "entities" => tree::entities(&self.sight(asked)?, asked),
-            "entity" => inspector::entity(&self.sight(asked)?, asked.parse("entity")?),
-            "axes" => map::axes(&self.sight(asked)?),
-            "map" => return Ok(serde_json::to_string(&map::points(&self.sight(asked)?, asked)?)?),
+            "moment" => timeline::moment(&viewed()?)?,
+            "entities" => tree::entities(&viewed()?, parameters)?,
+            "entity" => inspector::entity(&viewed()?, parameters.parse("entity")?)?,
+            "axes" => map::axes(&viewed()?)?,
+            "map" => return Ok(serde_json::to_string(&map::points(&viewed()?, parameters)?)?),
 
-            "history" => self.pass(run, |it| searches::history(it, asked)),
-            "series" => self.pass(run, |it| searches::series(it, asked)),
-            "change" => self.pass(run, |it| searches::change(it, asked)),
-            "find" => self.pass(run, |it| searches::find(it, asked)),
-            "parting" => self.parting([run, asked.parse("against")?], asked),
+            "history" => search(searches::history)?,
+            "series" => search(searches::series)?,
+            "change" => search(searches::change)?,
+            "find" => search(searches::find)?,
+            "parting" => self.first_difference([run, parameters.parse("against")?], parameters)?,
             _ => bail!("there is no such question"),
         };
-        Ok(answer?.to_string())
+        Ok(answer.to_string())
     }
 
-    /// A file's first reader stays, since the file may be gone. That of a program would keep worlds
-    /// that the program has dropped.
+    /// Closes the readers that have been unused for [`MAX_IDLE`].
     pub fn close_idle_readers(&self) {
-        fn close<T>(slot: &Slot<T>) {
-            let is_idle = |(_, used): &mut (T, Instant)| used.elapsed() > MAX_IDLE;
-            drop(slot.try_lock().map(|mut slot| slot.take_if(is_idle)));
-        }
-        let all = Vec::from_iter(lock(&self.readers).values().cloned());
-        for readers in all {
-            close(&readers.passing);
+        // Copy the list, so that no reader is freed under the lock of the map.
+        let all_readers = Vec::from_iter(lock(&self.readers).values().cloned());
+        for readers in all_readers {
+            close_if_idle(&readers.for_searches);
+            // The panels' reader of a file stays open, since the file may have been deleted. That
+            // of a live replay would hold on to worlds that the program has dropped.
             if self.host.is_steerable() {
-                close(&readers.seeking);
+                close_if_idle(&readers.for_panels);
             }
         }
     }
 
+    /// Lists the runs, with the state of the program. It also drops the readers of deleted runs.
     fn runs(&self) -> Json {
         let runs = self.host.runs();
         lock(&self.readers).retain(|run, _| runs.iter().any(|(listed, _)| listed == run));
         let runs = runs.iter().map(|(run, name)| json!({"id": run.to_string(), "name": name}));
-        json!({"runs": Vec::from_iter(runs), "program": self.host.state()})
+        json!({"runs": Vec::from_iter(runs), "program": self.host.program_state()})
     }
 
-    fn sight(&self, asked: &Parameters) -> Result<Sight> {
-        let tick = asked.parse("tick")?;
-        let other = asked.optional("against")?.map(|run| self.seek(run, |it| it.around(tick)));
-        let other = other.transpose()?.map(|(_, frame)| frame);
-        self.seek(asked.run()?, |it| {
-            Sight::new(
-                it.source.registry.clone(),
-                it.around(tick)?,
-                asked.optional("stage")?,
-                other,
-            )
+    /// Reads the worlds that the parameters `tick`, `stage` and `against` select.
+    fn viewed_tick(&self, run: usize, parameters: &Parameters) -> Result<ViewedTick> {
+        let tick = parameters.parse("tick")?;
+        let read_other = |other| self.with_cached_run(other, |run| run.frame_with_previous(tick));
+        let other = parameters.optional("against")?.map(read_other).transpose()?;
+        let other = other.map(|(frame, _)| frame);
+        let stage = parameters.optional("stage")?;
+        self.with_cached_run(run, |cached| ViewedTick::read(cached, tick, stage, other))
+    }
+
+    /// Searches two runs for their first difference. Without the parameter `from`, it skips the
+    /// ticks that the host knows to be equal.
+    fn first_difference(&self, runs: [usize; 2], parameters: &Parameters) -> Result<Json> {
+        let [a, b] = runs;
+        ensure!(a != b, "a run cannot be compared with itself");
+        let from = parameters.optional("from")?.or_else(|| self.host.last_shared_tick(runs));
+        // Lock the lower number first, or two such requests could deadlock.
+        self.with_search_reader(a.min(b), |first| {
+            self.with_search_reader(a.max(b), |second| {
+                searches::first_difference([first, second], from.unwrap_or(0))
+            })
         })
     }
 
-    fn parting(&self, runs: [usize; 2], asked: &Parameters) -> Result<Json> {
-        ensure!(runs[0] != runs[1], "a run cannot be compared with itself");
-        let from = asked.optional("from")?.or_else(|| self.host.last_shared(runs)).unwrap_or(0);
-        // In one order, or two of these could wait for each other.
-        self.pass(runs[0].min(runs[1]), |first| {
-            self.pass(runs[0].max(runs[1]), |second| searches::parting([first, second], from))
+    /// Like [`with_cached_run`](Self::with_cached_run), but it first catches up with the run.
+    fn with_refreshed_run(&self, run: usize, ask: fn(&mut CachedRun) -> Json) -> Result<Json> {
+        self.with_cached_run(run, |cached| {
+            cached.refresh(|| self.host.open(run, Access::Random))?;
+            Ok(ask(cached))
         })
     }
 
-    fn refreshed(&self, run: usize, ask: impl FnOnce(&mut Run) -> Result<Json>) -> Result<Json> {
-        self.seek(run, |it| {
-            it.refresh(|| self.host.open(run, Reading::Seeking))?;
-            ask(it)
-        })
+    /// Calls `ask` with the panels' reader of a run, which is opened if need be.
+    pub(super) fn with_cached_run<T>(
+        &self,
+        run: usize,
+        ask: impl FnOnce(&mut CachedRun) -> Result<T>,
+    ) -> Result<T> {
+        let open = || CachedRun::new(self.host.open(run, Access::Random)?);
+        with_reader(&self.readers_of(run)?.for_panels, |_| true, open, ask)
     }
 
-    fn seek<T>(&self, run: usize, ask: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
-        let open = || Run::new(self.host.open(run, Reading::Seeking)?);
-        using(&self.readers(run)?.seeking, |kept| kept.map_or_else(open, Ok), ask)
+    /// Calls `ask` with the search reader of a run. The reader is refreshed first, and is opened
+    /// again if that fails.
+    fn with_search_reader(
+        &self,
+        run: usize,
+        ask: impl FnOnce(&mut Source) -> Result<Json>,
+    ) -> Result<Json> {
+        let open = || self.host.open(run, Access::Sequential);
+        let is_usable = |source: &mut Source| source.refresh().is_ok();
+        with_reader(&self.readers_of(run)?.for_searches, is_usable, open, ask)
     }
 
-    fn pass(&self, run: usize, ask: impl FnOnce(&mut Source) -> Result<Json>) -> Result<Json> {
-        let open = |kept: Option<Source>| {
-            let fresh = kept.and_then(|mut it| it.reader.refresh().is_ok().then_some(it));
-            fresh.map_or_else(|| self.host.open(run, Reading::Passing), Ok)
-        };
-        using(&self.readers(run)?.passing, open, ask)
-    }
-
-    fn readers(&self, run: usize) -> Result<Arc<Readers>> {
-        ensure!(self.host.runs().iter().any(|it| it.0 == run), "there is no run {run}");
+    fn readers_of(&self, run: usize) -> Result<Arc<RunReaders>> {
+        ensure!(self.host.runs().iter().any(|&(listed, _)| listed == run), "there is no run {run}");
         Ok(lock(&self.readers).entry(run).or_default().clone())
     }
 }
 
-/// The reader is taken out meanwhile, so that a panic leaves none that is half changed.
-fn using<R, T>(
-    slot: &Slot<R>,
-    open: impl FnOnce(Option<R>) -> Result<R>,
+/// Locks `slot` and calls `ask` with its reader. If there is none, or it is not usable, `open`
+/// makes a new one.
+fn with_reader<R, T>(
+    slot: &ReaderSlot<R>,
+    is_usable: impl FnOnce(&mut R) -> bool,
+    open: impl FnOnce() -> Result<R>,
     ask: impl FnOnce(&mut R) -> Result<T>,
 ) -> Result<T> {
     let mut slot = lock(slot);
-    let mut reader = open(slot.take().map(|(reader, _)| reader))?;
+    // The reader is taken out of the slot meanwhile, so that a panic cannot leave a half-updated
+    // reader for the next request.
+    let usable = slot.take().and_then(|(mut reader, _)| is_usable(&mut reader).then_some(reader));
+    let mut reader = usable.map_or_else(open, Ok)?;
     let answer = ask(&mut reader);
     *slot = Some((reader, Instant::now()));
     answer
+}
+
+fn close_if_idle<R>(slot: &ReaderSlot<R>) {
+    // A slot that is locked is in use.
+    if let Ok(mut slot) = slot.try_lock() {
+        slot.take_if(|(_, last_used)| last_used.elapsed() > MAX_IDLE);
+    }
 }

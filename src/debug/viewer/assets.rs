@@ -1,5 +1,6 @@
-//! The files of the page, which are built into the program.
+//! The HTML, CSS and JavaScript of the page, which are compiled into the program.
 
+/// Pairs the URL path of each named file in `assets/` with the file's contents.
 macro_rules! assets {
     ($($name:literal)*) => { &[$((concat!("/", $name), include_str!(concat!("assets/", $name)))),*] };
 }
@@ -11,13 +12,13 @@ const ASSETS: &[(&str, &str)] = assets!(
     "inspector.js" "steps.js" "timeline.js"
 );
 
-/// Its media type and its text.
+/// The media type and the contents of the file at a URL path.
 pub fn asset(path: &str) -> Option<(&'static str, &'static str)> {
     let path = if path == "/" { "/index.html" } else { path };
-    let kind = match path.rsplit_once('.')?.1 {
+    let media_type = match path.rsplit_once('.')?.1 {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css",
         _ => "text/javascript",
     };
-    ASSETS.iter().find(|(name, _)| *name == path).map(|&(_, text)| (kind, text))
+    ASSETS.iter().find(|(name, _)| *name == path).map(|&(_, text)| (media_type, text))
 }

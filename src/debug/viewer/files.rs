@@ -1,32 +1,38 @@
-//! Saves and recordings as the runs of a viewer.
+//! Serves the viewer for files, as the `stillframe` command does. Each file is one run.
 
 use anyhow::{Context, Result};
 
-use super::api::Api;
-use super::host::{Host, Reading};
-use super::server::Server;
-use crate::debug::input::Input;
-use crate::debug::source::Source;
+use super::{Access, Api, Host, Server};
+use crate::debug::{Input, Source};
 
 impl Server {
-    /// A file that does not open is an error at once.
+    /// Starts a server for these files. It opens them all first, and fails if any does not open.
     pub fn for_files(inputs: Vec<Input>, port: u16) -> Result<Self> {
         let api = Api::new(inputs);
-        api.open_all()?;
+        for (run, _) in api.host.runs() {
+            api.with_cached_run(run, |_| Ok(()))?;
+        }
         Ok(Self::start(api, port)?)
+    }
+
+    /// Blocks, and serves until the process ends.
+    pub fn wait(mut self) {
+        self.join_thread();
     }
 }
 
 impl Host for Vec<Input> {
+    /// A run is called by the name of its file, or by its whole path if two files share that name.
     fn runs(&self) -> Vec<(usize, String)> {
-        let paths = || self.iter().map(Input::path);
-        let is_clear = |name| paths().filter(|path| path.file_name() == Some(name)).count() == 1;
-        let names = paths().map(|path| path.file_name().filter(|&name| is_clear(name)));
-        let names = names.zip(paths()).map(|(name, path)| name.unwrap_or(path.as_os_str()));
-        names.map(|name| name.to_string_lossy().into()).enumerate().collect()
+        let count = |name| self.iter().filter(|input| input.path().file_name() == name).count();
+        let names = self.iter().map(Input::path).map(|path| match path.file_name() {
+            Some(name) if count(Some(name)) == 1 => name.display().to_string(),
+            _ => path.display().to_string(),
+        });
+        names.enumerate().collect()
     }
 
-    fn open(&self, run: usize, _: Reading) -> Result<Source> {
+    fn open(&self, run: usize, _: Access) -> Result<Source> {
         Ok(self.get(run).context("there is no such run")?.open()?)
     }
 }

@@ -1,49 +1,51 @@
-//! What a viewer is shown by.
+//! The [`Host`] trait, through which the viewer gets its runs.
 
 use anyhow::{Result, bail};
 use serde_json::Value as Json;
 
-use super::parameters::Parameters;
-use crate::debug::source::Source;
+use super::Parameters;
+use crate::debug::Source;
 
-/// Some files, or a running program. The methods with defaults matter only to a program.
+/// Provides the runs that a viewer shows: a list of files, or a running program. The default
+/// methods suit files.
 pub trait Host: Send + Sync + 'static {
-    /// The number and the name of each run. A number is never used again.
+    /// The number and the name of each run. The number of a deleted run is never reused.
     fn runs(&self) -> Vec<(usize, String)>;
 
-    /// A new reader of one of those.
-    fn open(&self, run: usize, reading: Reading) -> Result<Source>;
+    /// Opens a new reader of the run with this number.
+    fn open(&self, run: usize, access: Access) -> Result<Source>;
 
-    /// What the program is doing.
-    fn state(&self) -> Json {
+    /// What the program is doing, as the `Program` of `assets/api.js`. Null if there is no program.
+    fn program_state(&self) -> Json {
         Json::Null
     }
 
-    /// A tick up to which two runs are known to be the same.
-    fn last_shared(&self, _runs: [usize; 2]) -> Option<u64> {
+    /// A tick up to which two runs are known to be equal, without comparing their worlds.
+    fn last_shared_tick(&self, _runs: [usize; 2]) -> Option<u64> {
         None
     }
 
-    /// Whether it can be told to [`act`](Self::act).
+    /// Whether the host supports [`act`](Self::act).
     fn is_steerable(&self) -> bool {
         false
     }
 
-    fn act(&self, _action: &str, _asked: &Parameters) -> Result<Json> {
+    /// Carries out an action that the page has posted, such as `pause`, and returns the answer.
+    fn act(&self, _action: &str, _parameters: &Parameters) -> Result<Json> {
         bail!("it can only be read")
     }
 
-    /// The file of a replay.
+    /// Encodes a run as a replay file, which a person can download as a bug report.
     fn report(&self, _run: usize) -> Result<Vec<u8>> {
         bail!("only a running replay makes a report")
     }
 }
 
-/// How a reader will be used.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reading {
-    /// For any tick that a person goes to.
-    Seeking,
-    /// For one tick after another, none of them twice.
-    Passing,
+/// The order in which a reader will be asked for ticks.
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// Any order, as a person moves about in the run.
+    Random,
+    /// One tick after another and none twice, as in a search. There is no point in caching them.
+    Sequential,
 }

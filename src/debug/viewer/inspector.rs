@@ -1,83 +1,91 @@
-//! One entity, or the resources, field by field.
+//! The answer for the inspector, which shows one entity, or the resources, field by field.
 
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use super::sight::Sight;
-use crate::debug::fields::is_number;
-use crate::id::EntityId;
+use super::viewed_tick::ViewedTick;
+use crate::debug::fields::as_float;
 use crate::reflect::fields::{fields, full_name};
 use crate::reflect::{Subject, Value, field_changes};
 use crate::world::World;
 
-/// The tree has the rest.
+/// The most children that the inspector lists. The tree panel can show them all.
 const MAX_CHILDREN: usize = 100;
 
-/// For each field of a component, its value in the base and now.
-type Rows = Vec<(String, [Option<Value>; 2])>;
+/// The path of a field, and its values in the base and in the world in view. A value is `None`
+/// where the field does not exist.
+type FieldRow = (String, [Option<Value>; 2]);
 
-pub fn entity(sight: &Sight, subject: Subject) -> Result<Json> {
-    // The stages that changed anything of it, and the systems that changed each field.
+/// Describes `subject` in the tick in view, as the `Entity` of `assets/api.js`.
+pub fn entity(viewed: &ViewedTick, subject: Subject) -> Result<Json> {
+    // The indices of the stages that changed the subject in any way.
     let mut stages = Vec::new();
+    // The systems that changed each field, by component and path.
     let mut systems = HashMap::<_, Vec<_>>::new();
-    for (at, system, worlds) in sight.steps() {
-        let changes = field_changes(&sight.registry, worlds, subject)?;
-        stages.extend((!changes.is_empty()).then_some(at));
+    for (index, stage) in viewed.frame.stages.iter().enumerate() {
+        let Some(worlds) = viewed.around_stage(index) else { continue };
+        let changes = field_changes(&viewed.registry, worlds, subject)?;
+        if !changes.is_empty() {
+            stages.push(index);
+        }
         for field in changes.into_iter().filter_map(|change| change.field) {
-            systems.entry(field).or_default().push(json!({"stage": at, "name": system}));
+            systems.entry(field).or_default().push(json!({"stage": index, "name": stage.name}));
         }
     }
-    let components = rows(sight, subject)?.into_iter().map(|(name, rows)| {
-        let rows = rows.into_iter().map(|(path, both)| {
-            let [before, text] = both.each_ref().map(|it| it.as_ref().map(Value::to_string));
-            let link = if let Some(Value::Id(id)) = both[1] { Some(id.to_string()) } else { None };
-            // A component that comes or goes is one change, with an empty path.
-            let paths = [""].into_iter().chain(Some(&*path).filter(|it| !it.is_empty()));
-            let by = paths.filter_map(|path| systems.get(&(name.clone(), path.to_owned())));
+    let components = field_rows(viewed, subject)?.into_iter().map(|(name, rows)| {
+        let systems_of =
+            |path: &str| systems.get(&(name.clone(), path.into())).into_iter().flatten();
+        let rows = rows.into_iter().map(|(path, values)| {
+            let [before, text] = values.each_ref().map(|side| side.as_ref().map(Value::to_string));
+            let link =
+                if let Some(Value::Id(id)) = values[1] { Some(id.to_string()) } else { None };
+            let is_numeric = values.iter().flatten().any(|value| as_float(value).is_some());
+            // Adding or removing a component is one change with the empty path, and it counts for
+            // each of the component's fields.
+            let changed_by = systems_of("").chain(systems_of(&path).filter(|_| !path.is_empty()));
             json!({
                 "path": path, "title": full_name(&name, &path), "text": text, "before": before,
-                "numeric": both.iter().flatten().any(is_number), "link": link,
-                "systems": Vec::from_iter(by.flatten()),
+                "numeric": is_numeric, "link": link, "systems": Vec::from_iter(changed_by),
             })
         });
         json!({"name": name, "fields": Vec::from_iter(rows)})
     });
 
-    let [base, world] = sight.both();
+    let [base, world] = viewed.base_and_world();
     let id = subject.entity(world);
     let parent = |world: &World| Some(world.parent(subject.entity(world)?)?.to_string());
+    let ancestors = id.into_iter().flat_map(|id| world.ancestors(id));
     let children = || id.into_iter().flat_map(|id| world.children(id));
     Ok(json!({
         "alive": subject.exists(world), "aliveBefore": subject.exists(base),
         "id": id.map(|id| id.to_string()),
         "guid": id.and_then(|id| Some(world.guid(id)?.to_string())),
         "parent": parent(world), "parentBefore": parent(base),
-        "ancestors": texts(id.into_iter().flat_map(|id| world.ancestors(id))),
-        "children": texts(children().take(MAX_CHILDREN)), "childCount": children().count(),
-        "components": Vec::from_iter(components), "stages": stages,
+        "ancestors": Vec::from_iter(ancestors.map(|id| id.to_string())),
+        "children": Vec::from_iter(children().take(MAX_CHILDREN).map(|id| id.to_string())),
+        "childCount": children().count(), "components": Vec::from_iter(components), "stages": stages,
     }))
 }
 
-fn rows(sight: &Sight, subject: Subject) -> Result<BTreeMap<String, Rows>> {
-    let mut components = BTreeMap::<String, Rows>::new();
-    for (side, world) in sight.both().into_iter().enumerate().rev() {
-        for value in subject.values(&sight.registry, world)? {
-            let rows = components.entry(value.name().into()).or_default();
+/// The fields that `subject` has in the base or in the world in view, by component.
+fn field_rows(viewed: &ViewedTick, subject: Subject) -> Result<BTreeMap<String, Vec<FieldRow>>> {
+    let mut components = BTreeMap::<String, Vec<FieldRow>>::new();
+    // The world in view goes first, so that fields which only the base has are listed last.
+    for (side, world) in viewed.base_and_world().into_iter().enumerate().rev() {
+        for component in subject.values(&viewed.registry, world)? {
+            let rows = components.entry(component.name().into()).or_default();
             let known: HashMap<_, _> = rows.iter().map(|(path, _)| path.clone()).zip(0..).collect();
-            for (path, value) in fields(value.value()) {
-                let at = known.get(&path).copied().unwrap_or_else(|| {
+            for (path, value) in fields(component.value()) {
+                let index = known.get(&path).copied().unwrap_or(rows.len());
+                if index == rows.len() {
                     rows.push((path, [None, None]));
-                    rows.len() - 1
-                });
-                rows[at].1[side] = Some(value);
+                }
+                let (_, values) = &mut rows[index];
+                values[side] = Some(value);
             }
         }
     }
     Ok(components)
-}
-
-fn texts(ids: impl Iterator<Item = EntityId>) -> Vec<String> {
-    ids.map(|id| id.to_string()).collect()
 }

@@ -1,5 +1,7 @@
-//! The entities in a plane. An axis is a numeric field, or with the empty name for its component, a
-//! coordinate of the world transform.
+//! The answers for the map, which draws the entities as points in a plane.
+//!
+//! Each *axis* of the map is a numeric field, named by its component and its path. The empty
+//! component name stands for the entity's position in the world, with the paths `x`, `y` and `z`.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -7,9 +9,9 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::parameters::Parameters;
-use super::sight::Sight;
-use crate::debug::fields::{is_number, number};
+use super::Parameters;
+use super::viewed_tick::ViewedTick;
+use crate::debug::fields::as_float;
 use crate::id::{EntityId, WORLD};
 use crate::reflect::cbor::{Token, widen};
 use crate::reflect::fields::{fields, full_name};
@@ -18,121 +20,142 @@ use crate::reflect::{Registry, Subject, Value, streams};
 use crate::scene::Transform;
 use crate::world::World;
 
-/// A larger world is drawn by every nth entity.
+/// About the most points that are sent for one world, so that a step stays quick. Of a larger
+/// world, only every nth entity is drawn.
 const MAX_POINTS: usize = 20_000;
-/// The axes are the numeric fields of so many entities, spread over the world, and of the first
-/// that has each component.
-const FIELD_SAMPLE: usize = 2000;
+/// How many entities are sampled for numeric fields. Encoding all of a large world would take too
+/// long at each step.
+const SAMPLE_SIZE: usize = 2000;
+/// The paths of the world position.
 const COORDINATES: [&str; 3] = ["x", "y", "z"];
 
-pub fn axes(sight: &Sight) -> Result<Json> {
-    let registry = &sight.registry;
-    let world = sight.world();
-    let mut found = BTreeSet::new();
+/// Lists the fields that can be an axis. They are the numeric fields of an evenly spread sample of
+/// the entities, and of the first entity that has each component.
+pub fn axes(viewed: &ViewedTick) -> Result<Json> {
+    let ViewedTick { registry, world, .. } = viewed;
+    let mut axes = BTreeSet::new();
     if world.query::<&Transform>().next().is_some() {
-        found.extend(COORDINATES.map(|axis| (String::new(), axis.to_owned())));
+        axes.extend(COORDINATES.map(|path| (String::new(), path.to_owned())));
     }
-    let whole = World::new().diff(world);
-    let firsts = streams(registry, &whole)?.into_iter().filter_map(|mut stream| {
-        stream.values.find_map(|(owner, ..)| (owner != WORLD).then_some(owner))
-    });
-    let mut shapes = HashSet::new();
-    for id in world.ids().step_by(stride(world.len(), FIELD_SAMPLE)).chain(firsts) {
-        let values = Subject::Id(id).values(registry, world)?;
-        for value in values.iter().filter(|it| shapes.insert((it.name.clone(), shape(&it.bytes)))) {
-            let numeric = fields(value.value()).into_iter().filter(|(_, it)| is_number(it));
-            found.extend(numeric.map(|(path, _)| (value.name().to_owned(), path)));
+    // The sample may miss a rare component. A diff from the empty world has a stream of values for
+    // each component, typed or not, and each is read only up to its first entity.
+    let everything = World::new().diff(world);
+    let first_owners = streams(registry, &everything)?
+        .into_iter()
+        .filter_map(|stream| stream.values.map(|(owner, ..)| owner).find(|&owner| owner != WORLD));
+    let mut seen_shapes = HashSet::new();
+    for id in world.ids().step_by(stride(world.len(), SAMPLE_SIZE)).chain(first_owners) {
+        for value in Subject::Id(id).values(registry, world)? {
+            // Decoding is slow, so skip a value whose fields have been listed already.
+            if seen_shapes.insert((value.name.clone(), shape(&value.bytes))) {
+                let mut fields = fields(value.value());
+                fields.retain(|(_, field)| as_float(field).is_some());
+                axes.extend(fields.into_iter().map(|(path, _)| (value.name().to_owned(), path)));
+            }
         }
     }
-    let axes = found.iter().map(|(component, path)| {
-        let title =
-            full_name(if component.is_empty() { "world position" } else { component }, path);
-        json!({"component": component, "field": path, "title": title})
+    let axes = axes.iter().map(|(component, path)| {
+        let shown_name = if component.is_empty() { "world position" } else { component };
+        json!({"component": component, "field": path, "title": full_name(shown_name, path)})
     });
     Ok(axes.collect())
 }
 
-/// An encoded value with 0 for each number. Values that are then the same have the same fields,
-/// unless numbers are the keys of a map.
+/// Copies an encoded value, with each number replaced by 0. Values of the same shape have the same
+/// fields, unless they contain a map whose keys are numbers.
 fn shape(value: &[u8]) -> Vec<u8> {
     let mut shape = Vec::with_capacity(value.len());
     for token in Token::all(value) {
-        if token.is_number() { Token::Unsigned(0) } else { token }.write(&mut shape);
+        let blanked = if token.is_number() { Token::Unsigned(0) } else { token };
+        blanked.write(&mut shape);
     }
     shape
 }
 
-/// As a tree of JSON, the points would take more memory than their world.
+/// The points of the map. They are serialized directly, since as a [`Json`] tree they would take
+/// more memory than their world.
 #[derive(Serialize)]
 pub struct Points {
     points: Vec<Point>,
-    /// Those of the run that it is compared with.
+    /// The points of the run that is compared with this one, if there is one.
     others: Vec<Point>,
+    /// `points` has one in this many of the entities.
     stride: usize,
 }
 
+/// An entity's id, and its coordinates on the horizontal and the vertical axis.
 type Point = (String, f64, f64);
 
-pub fn points(sight: &Sight, asked: &Parameters) -> Result<Points> {
+/// The entities that have a finite number on both of the chosen axes. The selected `entity` is
+/// included even where the others are thinned out.
+pub fn points(viewed: &ViewedTick, parameters: &Parameters) -> Result<Points> {
     let axes = [["xComponent", "xField"], ["yComponent", "yField"]]
-        .map(|it| it.map(|key| asked.text(key)));
-    let registry = &sight.registry;
-    let selected = asked.parse::<Subject>("entity").ok();
-    let draw = |world: &World| {
-        let placed = placed(registry, world, axes.map(|[component, _]| component));
-        let stride = stride(placed.len(), MAX_POINTS);
-        let selected = selected.and_then(|it| it.entity(world));
+        .map(|names| names.map(|name| parameters.text(name)));
+    let registry = &viewed.registry;
+    let selected = parameters.parse::<Subject>("entity").ok();
+    let points_and_stride = |world: &World| {
+        let candidates = candidates(registry, world, axes.map(|[component, _]| component));
+        let stride = stride(candidates.len(), MAX_POINTS);
+        let selected = selected.and_then(|subject| subject.entity(world));
         let mut points = Vec::new();
-        for (at, (id, position)) in placed.into_iter().enumerate() {
-            if at % stride == 0 || selected == Some(id) {
-                let [x, y] = axes.map(|axis| coordinate(registry, world, (id, position), axis));
+        for (index, (id, position)) in candidates.into_iter().enumerate() {
+            if index % stride == 0 || selected == Some(id) {
+                let [x, y] = axes.map(|axis| coordinate(registry, world, id, position, axis));
                 points.extend(x?.zip(y?).map(|(x, y)| (id.to_string(), x, y)));
             }
         }
         anyhow::Ok((points, stride))
     };
-    let (points, stride) = draw(sight.world())?;
-    let others = sight.other.as_ref().map(draw).transpose()?.unwrap_or_default().0;
+    let (points, stride) = points_and_stride(&viewed.world)?;
+    let (others, _) = viewed.other.as_ref().map(points_and_stride).transpose()?.unwrap_or_default();
     Ok(Points { points, others, stride })
 }
 
-/// Those that have both components, each with its world position if that is one of them. An entity
-/// has a position if it or an ancestor has a transform.
-fn placed(registry: &Registry, world: &World, components: [&str; 2]) -> Vec<(EntityId, [f32; 3])> {
+/// The entities that have the components of both axes, each with its world position. If neither
+/// axis is the world position, the positions are not computed, and are zero.
+fn candidates(registry: &Registry, world: &World, [x, y]: [&str; 2]) -> Vec<(EntityId, [f32; 3])> {
     let has = |id, name: &str| name.is_empty() || registry.encodable(world, id, name).is_some();
-    let [x, y] = components;
-    if !components.contains(&"") {
+    if !x.is_empty() && !y.is_empty() {
         let owners = registry.owners(world, x).into_iter().filter(|&id| x == y || has(id, y));
         return owners.map(|id| (id, [0.0; 3])).collect();
     }
+    // An entity has a position only if it or an ancestor has a transform. Parents are visited
+    // before their children, so it is enough to remember the parents that have a position.
     let transforms = world.view::<Transform>();
-    let mut carriers = HashSet::new();
-    let positions = world.world_transforms().filter(|&(id, _)| {
-        let is_carried = || world.parent(id).is_some_and(|parent| carriers.contains(&parent));
-        let has_position = transforms.get(id).is_some() || is_carried();
-        carriers.extend((has_position && world.children(id).next().is_some()).then_some(id));
-        has_position
-    });
-    let positions = positions.filter(|&(id, _)| components.iter().all(|name| has(id, name)));
-    positions.map(|(id, pose)| (id, pose.translation())).collect()
+    let mut positioned_parents = HashSet::new();
+    let mut candidates = Vec::new();
+    for (id, pose) in world.world_transforms() {
+        let inherits = || world.parent(id).is_some_and(|id| positioned_parents.contains(&id));
+        if transforms.get(id).is_some() || inherits() {
+            if world.children(id).next().is_some() {
+                positioned_parents.insert(id);
+            }
+            if has(id, x) && has(id, y) {
+                candidates.push((id, pose.translation()));
+            }
+        }
+    }
+    candidates
 }
 
+/// An entity's value on one axis, or `None` if that is missing or is not a finite number.
 fn coordinate(
     registry: &Registry,
     world: &World,
-    (id, position): (EntityId, [f32; 3]),
+    id: EntityId,
+    position: [f32; 3],
     [component, path]: [&str; 2],
 ) -> Result<Option<f64>> {
-    let value = if component.is_empty() {
-        let at = COORDINATES.iter().position(|&axis| axis == path);
-        at.map(|at| Value::Float(widen(position[at])))
+    let number = if component.is_empty() {
+        COORDINATES.iter().position(|&name| name == path).map(|index| widen(position[index]))
     } else {
         let bytes = Subject::Id(id).encoded(registry, world, component)?;
-        bytes.and_then(|bytes| Some(Value::decode(&bytes[locate(&bytes, path).ok()?])))
+        bytes.and_then(|bytes| as_float(&Value::decode(&bytes[locate(&bytes, path).ok()?])))
     };
-    Ok(value.as_ref().and_then(number))
+    Ok(number.filter(|number| number.is_finite()))
 }
 
+/// The smallest step that picks at most `most` out of `count` items.
 fn stride(count: usize, most: usize) -> usize {
     count.div_ceil(most).max(1)
 }

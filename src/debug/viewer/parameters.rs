@@ -1,4 +1,4 @@
-//! The named values that come with a request.
+//! The parameters of a request, from the query string of a GET or the JSON body of a POST.
 
 use std::collections::HashMap;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::debug::questions::Field;
 
-/// One that is missing counts as empty.
+/// Strings by name. A missing parameter counts as an empty one.
 #[derive(serde::Deserialize)]
 #[serde(transparent)]
 pub struct Parameters(HashMap<String, String>);
@@ -17,20 +17,23 @@ impl Parameters {
         self.0.get(name).map_or("", String::as_str)
     }
 
+    /// Parses a required parameter.
     pub fn parse<T: FromStr>(&self, name: &str) -> Result<T> {
         let text = self.text(name);
         text.parse().ok().with_context(|| format!("{text:?} is not a valid {name}"))
     }
 
+    /// Parses a parameter, or returns `None` if it is empty.
     pub fn optional<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        (!self.text(name).is_empty()).then(|| self.parse(name)).transpose()
+        if self.text(name).is_empty() { Ok(None) } else { self.parse(name).map(Some) }
     }
 
-    /// The first, unless another is named.
+    /// The number of the run that the request is about. The default is 0, the first run.
     pub fn run(&self) -> Result<usize> {
         Ok(self.optional("run")?.unwrap_or(0))
     }
 
+    /// The field that the parameters `entity`, `component` and `field` name together.
     pub fn field(&self) -> Result<Field> {
         let [component, path] = ["component", "field"].map(|name| self.text(name).into());
         Ok(Field { subject: self.parse("entity")?, component, path })

@@ -1,6 +1,8 @@
-//! Questions that take a pass over ticks. Each works for a short while, and then says in `next`
-//! from which tick to ask again. So the page can show progress, and a search that nobody waits for
-//! ends.
+//! The answers to questions that read many ticks.
+//!
+//! A search works for a short while, and then answers with the tick from which to continue, as
+//! `next`. The page sends that back as the parameter `from`. So the page can show progress, and a
+//! search ends by itself when nobody waits for it any more.
 
 use std::iter::Peekable;
 use std::ops::ControlFlow::{Break, Continue};
@@ -9,100 +11,115 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 
-use super::parameters::Parameters;
-use crate::debug::fields::number;
-use crate::debug::messages::{explained, shortened, where_they_differ};
-use crate::debug::questions::{self, Change, Desync, Match, Moment, Position, Search};
-use crate::debug::source::Source;
+use super::Parameters;
+use crate::debug::fields::as_float;
+use crate::debug::questions::{Change, Condition, Desync, Match, Moment, Position, Search, desync};
+use crate::debug::{Source, explained, shortened, where_they_differ};
 use crate::reflect::fields::full_name;
 use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 
-const SLICE: Duration = Duration::from_millis(200);
+/// How long one request searches. The page then shows progress about five times a second.
+const TIME_LIMIT: Duration = Duration::from_millis(200);
+/// The most matches in one answer, which is as many as the page lists.
 const MAX_MATCHES: usize = 100;
 
-/// Ticks, until the time is up. That runs from the second, since getting to the first takes a seek.
-struct Slice<I: Iterator> {
+/// An iterator over ticks that ends early when [`TIME_LIMIT`] is up.
+struct TimedTicks<I: Iterator> {
     ticks: Peekable<I>,
-    last: Option<u64>,
+    /// The last tick that was yielded.
+    last_yielded: Option<u64>,
+    /// When the second tick was yielded. The first is not timed, since reading it takes a seek.
     start: Option<Instant>,
 }
 
-impl<I: Iterator<Item = u64>> Slice<I> {
+impl<I: Iterator<Item = u64>> TimedTicks<I> {
     fn new(ticks: I) -> Self {
-        Self { ticks: ticks.peekable(), last: None, start: None }
+        Self { ticks: ticks.peekable(), last_yielded: None, start: None }
     }
 
-    fn rest(&mut self) -> Option<String> {
+    /// The first tick that has not been yielded, or `None` if all have been.
+    fn resume_at(&mut self) -> Option<String> {
         self.ticks.peek().map(u64::to_string)
     }
 }
 
-impl<I: Iterator<Item = u64>> Iterator for Slice<I> {
+impl<I: Iterator<Item = u64>> Iterator for TimedTicks<I> {
     type Item = u64;
 
     fn next(&mut self) -> Option<u64> {
-        if self.start.is_some_and(|start| start.elapsed() > SLICE) {
+        let is_timed = self.last_yielded.is_some();
+        if is_timed && self.start.get_or_insert_with(Instant::now).elapsed() > TIME_LIMIT {
             return None;
         }
-        self.start = self.start.or(self.last.map(|_| Instant::now()));
-        self.ticks.next().inspect(|&tick| self.last = Some(tick))
+        self.last_yielded = Some(self.ticks.next()?);
+        self.last_yielded
     }
 }
 
-/// Each readable tick at which a field changed, all at once.
-pub fn history(source: &mut Source, asked: &Parameters) -> Result<Json> {
+/// A point for each readable tick at which a field changed. It reads the whole run in one request.
+pub fn history(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let ticks = source.reader.ticks();
     let mut points = Vec::new();
-    let mut last = None;
-    asked.field()?.values(source, ticks.range(..), |tick, value| {
+    let mut last_text = None;
+    parameters.field()?.values(source, ticks.range(..), |tick, value| {
         let Ok(value) = value else { return };
+        // `values` also reports the first tick, and the first after an unreadable one.
         let text = value.as_ref().map(Value::to_string);
-        if std::mem::replace(&mut last, text) != last {
+        if text != last_text {
+            last_text = text;
             points.push(point(tick, Ok(value)));
         }
     })?;
     Ok(points.into())
 }
 
-/// The points of a plot.
-pub fn series(source: &mut Source, asked: &Parameters) -> Result<Json> {
+/// The points of a field's plot, from the tick `from` on. `until` is the last tick that was read.
+pub fn series(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let ticks = source.reader.ticks();
+    let mut timed = TimedTicks::new(ticks.range(parameters.parse::<u64>("from")?..));
     let mut points = Vec::new();
-    let mut slice = Slice::new(ticks.range(asked.parse::<u64>("from")?..));
-    asked.field()?.values(source, &mut slice, |tick, value| points.push(point(tick, value)))?;
-    Ok(json!({"points": points, "until": slice.last.map(|tick| tick.to_string())}))
+    let field = parameters.field()?;
+    field.values(source, &mut timed, |tick, value| points.push(point(tick, value)))?;
+    Ok(json!({"points": points, "until": timed.last_yielded.map(|tick| tick.to_string())}))
 }
 
-/// `mark` tells why there is no number, unless the field is missing or of another kind.
+/// One point of a plot. If the value is not finite or its tick cannot be read, the point has a
+/// `mark` in place of a `number`. If the field is missing or is not a number, it has neither.
 fn point(tick: u64, value: Result<Option<Value>>) -> Json {
-    let mark = match &value {
-        Ok(Some(Value::Float(x))) if !x.is_finite() => Some(x.to_string()),
-        Ok(_) => None,
-        Err(_) => Some("unreadable".into()),
-    };
-    let number = value.as_ref().ok().and_then(|it| number(it.as_ref()?));
     let cause = value.as_ref().err().map(explained);
+    let (number, mark) = match value.map(|value| as_float(&value?)) {
+        Ok(Some(x)) if !x.is_finite() => (None, Some(x.to_string())),
+        Ok(number) => (number, None),
+        Err(_) => (None, Some("unreadable".into())),
+    };
     json!({"tick": tick.to_string(), "number": number, "mark": mark, "cause": cause})
 }
 
-/// The `next` or the `previous` change of a field from a moment, or the `last` that has led up to
-/// it.
-pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let field = asked.field()?;
-    let ticks = source.reader.ticks();
-    let tick = asked.parse("tick")?;
-    let stage = asked.optional("stage")?;
-    let from = asked.optional("from")?.unwrap_or(tick);
-    let now = Position::new(tick, stage);
-    // All changes of a tick are in view when no stage is chosen.
-    let start = Position::new(tick, stage.or(Some(0)));
-    let (found, next) = match asked.text("which") {
+/// Finds one change of a field, relative to the `tick` and the `stage` in view. `which` says which:
+///
+/// - `next`: the first change after them.
+/// - `previous`: the latest change before them.
+/// - `last`: the latest change up to and including them, which explains the value in view.
+pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
+    let field = parameters.field()?;
+    let tick = parameters.parse("tick")?;
+    let stage = parameters.optional("stage")?;
+    let from = parameters.optional("from")?.unwrap_or(tick);
+    // If no stage is selected, all the stages of the tick are in view.
+    let view_start = Position::new(tick, stage.or(Some(0)));
+    let view_end = Position::new(tick, stage);
+    let (found, next) = match parameters.text("which") {
         "next" => {
-            let mut slice = Slice::new(ticks.range(from..));
-            (field.next_change(source, &mut slice, now)?, slice.rest())
+            let ticks = source.reader.ticks();
+            let mut timed = TimedTicks::new(ticks.range(from..));
+            let is_later = |change: &Change| change.moment.position() > view_end;
+            let ends_search = |read: &Result<Change>| read.as_ref().map_or(true, is_later);
+            let found = field.changes(source, &mut timed).find(ends_search);
+            (found.transpose()?, timed.resume_at())
         }
         which @ ("previous" | "last") => {
-            let counts = |it| if which == "last" { it <= now } else { it < start };
+            let counts = |at| if which == "last" { at <= view_end } else { at < view_start };
+            // Runs are read forward, so go back by one window of ticks for each request.
             let ticks = source.lineage(tick);
             let window = ticks.window(tick, from);
             let next = ticks.before(*window.start()).map(|tick| tick.to_string());
@@ -110,60 +127,64 @@ pub fn change(source: &mut Source, asked: &Parameters) -> Result<Json> {
         }
         which => bail!("{which:?} is not next, previous or last"),
     };
-    let found = found.map(|Change { moment, before, after }| {
-        let texts = [before, after].map(|it| it.map_or("(none)".into(), |it| it.to_string()));
-        let [before, after] = where_they_differ(texts);
-        let name = full_name(&field.component, &field.path);
-        finding(&moment, Some(field.subject), &format!("{name}: {before} → {after}"))
-    });
-    Ok(json!({"next": next.filter(|_| found.is_none()), "found": Vec::from_iter(found)}))
+    let Some(Change { moment, before, after }) = found else {
+        return Ok(json!({"next": next, "found": []}));
+    };
+    let to_text = |value: Option<Value>| value.map_or("(none)".into(), |value| value.to_string());
+    let [before, after] = where_they_differ([before, after].map(to_text));
+    let text = format!("{}: {before} → {after}", full_name(&field.component, &field.path));
+    Ok(json!({"next": null, "found": [finding(&moment, Some(field.subject), &text)]}))
 }
 
-/// Each moment at which a field begins to meet a condition.
-pub fn find(source: &mut Source, asked: &Parameters) -> Result<Json> {
-    let condition = asked.text("where").parse()?;
+/// Finds each moment at which a field begins to meet the condition `where`.
+pub fn find(source: &mut Source, parameters: &Parameters) -> Result<Json> {
+    let condition: Condition = parameters.text("where").parse()?;
     let ticks = source.reader.ticks();
-    let mut slice = Slice::new(ticks.range(asked.optional::<u64>("from")?.unwrap_or(0)..));
-    let mut search = Search::new(&condition, asked.optional("entity")?);
+    let from: u64 = parameters.optional("from")?.unwrap_or(0);
+    let mut timed = TimedTicks::new(ticks.range(from..));
+    let mut search = Search::new(&condition, parameters.optional("entity")?);
     let mut found = Vec::new();
-    search.onsets(source, &mut slice, |Match { moment, subject, component, path, value }| {
+    search.onsets(source, &mut timed, |Match { moment, subject, component, path, value }| {
         let text = format!("{}: {}", full_name(component, path), shortened(&value.to_string()));
         found.push(finding(moment, Some(subject), &text));
         if found.len() < MAX_MATCHES { Continue(()) } else { Break(()) }
     })?;
-    Ok(json!({"found": found, "next": slice.rest(), "doubt": search.doubt()}))
+    Ok(json!({"found": found, "next": timed.resume_at(), "doubt": search.doubt()}))
 }
 
-/// The first moment at which two runs differ.
-pub fn parting([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
+/// Finds the first moment at which two runs differ, from the tick `from` on, and names the first
+/// thing that differs there.
+pub fn first_difference([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
     let ours = first.reader.ticks();
     let theirs = second.reader.ticks();
-    let mut slice = Slice::new(ours.range(from..).filter(|&tick| theirs.contains(tick)));
-    let Some(Desync { tick, stage, worlds, .. }) = questions::desync([first, second], &mut slice)?
-    else {
-        let doubt = slice.last.is_none().then_some("the two runs have no tick in common");
-        // From the last equal tick, which tells that the stages of the next began alike.
-        let next = slice.rest().and(slice.last).map(|tick| tick.to_string());
+    let mut timed = TimedTicks::new(ours.range(from..).filter(|&tick| theirs.contains(tick)));
+    let Some(Desync { tick, stage, worlds, .. }) = desync([first, second], &mut timed)? else {
+        let doubt = timed.last_yielded.is_none().then_some("the two runs have no tick in common");
+        // Continue at the last equal tick, and not after it. `desync` names a stage only if it has
+        // itself seen that the tick before is equal.
+        let next = timed.resume_at().and(timed.last_yielded).map(|tick| tick.to_string());
         return Ok(json!({"found": [], "next": next, "doubt": doubt}));
     };
-    let moment = Moment { tick, stage, is_start: false, since: None, is_jump: false };
-    let worlds = worlds.each_ref();
+    let moment = Moment { tick, stage, since: None };
     let mut found = finding(&moment, None, "only the ids that they have issued, or the policies");
-    for subject in changed_subjects(worlds[0], worlds[1]) {
-        if let Some(change) = field_changes(&first.registry, worlds, subject)?.first() {
-            let name = change.field.as_ref().map(|(component, path)| full_name(component, path));
-            let whole =
-                if change.kind.ends_with("spawned") { "is in one only" } else { change.kind };
-            found = finding(&moment, Some(subject), name.as_deref().unwrap_or(whole));
+    for subject in changed_subjects(&worlds[0], &worlds[1]) {
+        if let Some(change) = field_changes(&first.registry, worlds.each_ref(), subject)?.first() {
+            let text = match &change.field {
+                Some((component, path)) => &full_name(component, path),
+                None if matches!(change.kind, "spawned" | "despawned") => "is in one only",
+                None => change.kind,
+            };
+            found = finding(&moment, Some(subject), text);
             break;
         }
     }
     Ok(json!({"found": [found], "next": null}))
 }
 
+/// One result of a search, as the `Finding` of `assets/api.js`.
 fn finding(moment: &Moment, subject: Option<Subject>, text: &str) -> Json {
     json!({
-        "tick": moment.tick.to_string(), "stage": moment.stage.as_ref().map(|&(at, _)| at),
-        "when": moment.describe(), "entity": subject.map(|it| it.to_string()), "text": text,
+        "tick": moment.tick.to_string(), "stage": moment.stage.as_ref().map(|&(index, _)| index),
+        "when": moment.describe(), "entity": subject.map(|id| id.to_string()), "text": text,
     })
 }

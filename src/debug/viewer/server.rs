@@ -1,27 +1,28 @@
-//! HTTP, on a thread of its own. Every request goes through one function, and first to the guard.
+//! The HTTP server, which runs on a thread of its own. Every request goes through [`route`], which
+//! first passes it to the guard.
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use axum::body::{Body, to_bytes};
+use axum::body::to_bytes;
 use axum::extract::{Query, Request};
 use axum::http::header::{self, HeaderName, HeaderValue};
-use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
+use super::Parameters;
 use super::api::{Api, MAX_IDLE};
 use super::assets::asset;
 use super::connections::{Service, accept_all};
 use super::guard::{MAX_BYTES, Refusal, TOO_LARGE, admit};
-use super::host::Host;
-use super::parameters::Parameters;
 use crate::debug::{STACK_BYTES, explained};
 
+/// The headers of every response. They keep the page from loading foreign code or being framed, and
+/// keep the token and the answers out of caches and referrers.
 const HEADERS: [(HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:; frame-ancestors 'none'"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -29,28 +30,28 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::REFERRER_POLICY, "same-origin"),
 ];
 
-/// It serves until it is dropped. Port 0 stands for any that is free.
+/// A running server. It serves until it is dropped.
 pub struct Server {
     url: String,
-    /// Dropping it ends the thread.
+    /// Dropping this sender tells the thread to end.
     stop: Option<oneshot::Sender<()>>,
     thread: Option<JoinHandle<()>>,
 }
 
+/// The state that all requests share.
 struct Site {
     api: Api,
+    /// The secret first segment of every URL.
     token: String,
-    /// A pool of one thread. An allocator keeps freed memory for each thread that has read worlds.
-    panels: Handle,
+    /// A pool of one thread, which answers all the questions of the panels. A memory allocator
+    /// caches freed memory for each thread, so reading worlds on many threads would take more.
+    panel_pool: Handle,
 }
 
 impl Server {
-    /// Only those who know its address can use it.
-    pub fn private(host: impl Host, port: u16) -> io::Result<Self> {
-        Self::start(Api::new(host), port)
-    }
-
-    pub(super) fn start(api: Api, port: u16) -> io::Result<Self> {
+    /// Starts a server on 127.0.0.1, whose [`url`](Self::url) has a new random token. Port 0 picks
+    /// any free port.
+    pub fn start(api: Api, port: u16) -> io::Result<Self> {
         let mut token = [0; 16];
         getrandom::fill(&mut token).map_err(io::Error::other)?;
         let token = hex::encode(token);
@@ -62,46 +63,50 @@ impl Server {
 
         let mut builder = Builder::new_current_thread();
         let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
-        let panels = builder.max_blocking_threads(1).build()?;
-        let site = Arc::new(Site { api, token, panels: panels.handle().clone() });
-        let tidying = keep_tidy(site.clone());
+        // This second runtime is used only for its pool of blocking threads.
+        let panel_runtime = builder.max_blocking_threads(1).build()?;
+        let site = Arc::new(Site { api, token, panel_pool: panel_runtime.handle().clone() });
+        // `from_std` registers the socket with the runtime that has been entered.
         let entered = runtime.enter();
-        runtime.spawn(accept_all(tokio::net::TcpListener::from_std(listener)?, site));
+        runtime.spawn(accept_all(tokio::net::TcpListener::from_std(listener)?, site.clone()));
         drop(entered);
-        runtime.spawn(tidying);
+        runtime.spawn(keep_closing_idle_readers(site));
 
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().name("stillframe viewer".into()).spawn(move || {
             _ = runtime.block_on(stopped);
-            // Nobody need wait for a long question to be answered.
+            // Dropping the runtimes would wait for any long question that is being answered.
             runtime.shutdown_background();
-            panels.shutdown_background();
+            panel_runtime.shutdown_background();
         })?;
         Ok(Self { url, stop: Some(stop), thread: Some(thread) })
     }
 
+    /// The address of the page, with the token.
     pub fn url(&self) -> &str {
         &self.url
     }
 
-    /// Serves until the process ends.
-    #[cfg(feature = "cli")]
-    pub fn wait(mut self) {
-        _ = self.thread.take().map(JoinHandle::join);
+    /// Waits for the server's thread to end. A panic of that thread is not passed on.
+    pub(super) fn join_thread(&mut self) {
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         self.stop = None;
-        _ = self.thread.take().map(JoinHandle::join);
+        self.join_thread();
     }
 }
 
-async fn keep_tidy(site: Arc<Site>) {
+async fn keep_closing_idle_readers(site: Arc<Site>) {
     loop {
         tokio::time::sleep(MAX_IDLE).await;
         let site = site.clone();
+        // Freeing worlds can take long, so keep it off the thread that serves the connections.
         _ = tokio::task::spawn_blocking(move || site.api.close_idle_readers()).await;
     }
 }
@@ -112,8 +117,7 @@ impl Service for Site {
     }
 
     async fn respond(self: Arc<Self>, request: Request) -> Response {
-        let (request, body) = request.into_parts();
-        let mut response = route(self, request, body).await.into_response();
+        let mut response = route(self, request).await.into_response();
         for (name, value) in HEADERS {
             response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
@@ -121,49 +125,55 @@ impl Service for Site {
     }
 }
 
-async fn route(site: Arc<Site>, request: Parts, body: Body) -> Result<Response, Refusal> {
+/// Answers one request: a GET of a file of the page, a GET of a question, or a POST of an action.
+async fn route(site: Arc<Site>, request: Request) -> Result<Response, Refusal> {
+    let (request, body) = request.into_parts();
     let path = admit(&request.uri, &request.headers, &site.token)?;
-    let name = path.strip_prefix("/api/").map(String::from);
+    let api_name = path.strip_prefix("/api/").map(String::from);
     let malformed = (StatusCode::BAD_REQUEST, "the parameters are malformed");
-    Ok(match (&request.method, name) {
+    Ok(match (&request.method, api_name) {
+        // The page's relative URLs keep the token only if a slash follows it.
         (&Method::GET | &Method::HEAD, None) if path.is_empty() => {
             Redirect::temporary(&format!("{}/", request.uri.path())).into_response()
         }
         (&Method::GET | &Method::HEAD, None) => {
-            let (kind, text) =
-                asset(path).ok_or((StatusCode::NOT_FOUND, "there is no such page"))?;
-            ([(header::CONTENT_TYPE, kind)], text).into_response()
+            let not_found = (StatusCode::NOT_FOUND, "there is no such page");
+            let (media_type, text) = asset(path).ok_or(not_found)?;
+            ([(header::CONTENT_TYPE, media_type)], text).into_response()
         }
         (&Method::GET | &Method::HEAD, Some(question)) => {
-            let Query(asked) =
-                Query::<Parameters>::try_from_uri(&request.uri).or(Err(malformed))?;
-            let pool =
-                if Api::is_of_a_panel(&question) { site.panels.clone() } else { Handle::current() };
-            work(pool, move || match &*question {
-                "report" => site.api.host.report(asked.run()?).map(download),
-                _ => site.api.answer(&question, &asked).map(json),
-            })
-            .await
+            let Query::<Parameters>(query) =
+                Query::try_from_uri(&request.uri).or(Err(malformed))?;
+            let is_for_panel = Api::is_panel_question(&question);
+            let pool = if is_for_panel { site.panel_pool.clone() } else { Handle::current() };
+            let answer = move || match question.as_str() {
+                "report" => site.api.host.report(query.run()?).map(download),
+                _ => site.api.answer(&question, &query).map(json),
+            };
+            respond_on(pool, answer).await
         }
         (&Method::POST, Some(action)) if site.api.host.is_steerable() => {
+            // The guard has checked only the declared length, and a chunked body declares none.
             let body = to_bytes(body, MAX_BYTES).await.or(Err(TOO_LARGE))?;
-            let asked = serde_json::from_slice(&body).or(Err(malformed))?;
-            let act = move || site.api.host.act(&action, &asked).map(|it| json(it.to_string()));
-            work(Handle::current(), act).await
+            let parameters = serde_json::from_slice(&body).or(Err(malformed))?;
+            let act = move || Ok(json(site.api.host.act(&action, &parameters)?.to_string()));
+            respond_on(Handle::current(), act).await
         }
         _ => (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET,HEAD")]).into_response(),
     })
 }
 
-/// The whole answer is made before any of it is sent, so a browser that stalls holds no lock.
-async fn work(
+/// Runs `make` on a blocking thread of `pool`. An error becomes status 400, and a panic 500.
+///
+/// The whole response is made before any of it is sent, so a browser that stalls holds no lock.
+async fn respond_on(
     pool: Handle,
     make: impl FnOnce() -> anyhow::Result<Response> + Send + 'static,
 ) -> Response {
     match pool.spawn_blocking(make).await {
         Ok(Ok(response)) => response,
         Ok(Err(error)) => (StatusCode::BAD_REQUEST, explained(&error)).into_response(),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        Err(panic) => (StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()).into_response(),
     }
 }
 

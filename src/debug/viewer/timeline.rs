@@ -1,4 +1,5 @@
-//! What the timeline shows: the ticks of a run, how much changed at each, and the stages of one.
+//! The answers for the timeline: the ticks of a run, how much changed at each, and the stages of
+//! the tick in view.
 
 use std::num::NonZeroU16;
 use std::path::Path;
@@ -6,56 +7,64 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use super::parameters::Parameters;
-use super::run::Run;
-use super::sight::Sight;
-use crate::debug::reader::Summary;
+use super::Parameters;
+use super::cached_run::CachedRun;
+use super::viewed_tick::ViewedTick;
+use crate::debug::TickSummary;
+use crate::debug::ticks::Stride;
 use crate::files::{Ending, count_changes};
-use crate::world::World;
 
-pub fn run(run: &Run) -> Json {
-    let strides = run.ticks.strides().iter().map(
-        |it| json!({"first": it.first.to_string(), "step": it.step.to_string(), "count": it.count}),
-    );
+/// The ticks that a run has, and its revision. The page polls this to learn of any change.
+pub fn overview(run: &mut CachedRun) -> Json {
+    let strides = run.ticks.strides().iter().map(|&Stride { first, step, count, .. }| {
+        json!({"first": first.to_string(), "step": step.to_string(), "count": count})
+    });
+    let rewrites = Vec::from_iter(run.rewrites.iter().map(u64::to_string));
     json!({
         "strides": Vec::from_iter(strides), "count": run.ticks.len(), "damaged": is_damaged(run),
-        "revision": run.revision, "rewrites": Vec::from_iter(run.rewrites.iter().map(u64::to_string)),
+        "revision": run.revision, "rewrites": rewrites,
     })
 }
 
-/// Every tick, for scripts.
-pub fn ticks(run: &mut Run) -> Json {
-    let frames = run.summaries().into_iter().map(|Summary { info, .. }| {
+/// Lists the ticks one by one, with their labels and counts of changes. This is for scripts: the
+/// page does not ask it.
+pub fn ticks(run: &mut CachedRun) -> Json {
+    let frames = run.summaries().into_iter().map(|TickSummary { info, .. }| {
         json!({"tick": info.tick.to_string(), "label": info.label, "changes": info.changes})
     });
     let name = Path::new(&run.source.name).file_name().map(|name| name.to_string_lossy());
-    json!({"name": name, "frames": Vec::from_iter(frames), "damaged": is_damaged(run), "run": run.replaced})
+    json!({
+        "name": name, "frames": Vec::from_iter(frames), "damaged": is_damaged(run),
+        "run": run.times_reopened,
+    })
 }
 
-/// Null unless it is a history.
-pub fn steps(run: &Run) -> Json {
+/// The steps of a saved undo history, or null for any other kind of run.
+pub fn steps(run: &CachedRun) -> Json {
     let Some(history) = run.source.reader.history() else { return Json::Null };
     let steps = history.steps.iter().map(|(&number, step)| {
+        let parent = step.parent.map(|parent| parent.to_string());
         json!({
-            "tick": number.to_string(), "parent": step.parent.map(|it| it.to_string()), "label": step.label,
+            "tick": number.to_string(), "parent": parent, "label": step.label,
             "current": history.current == number, "saved": history.saved == Some(number),
         })
     });
     steps.collect()
 }
 
-/// The ticks in at most so many even parts, each with its most changes and its first label.
-pub fn bars(run: &mut Run, asked: &Parameters) -> Result<Json> {
-    let len = run.ticks.len();
-    let most = asked.parse::<NonZeroU16>("most")?;
-    let mut bars = vec![(0, String::new()); len.min(most.get().into()) as usize];
-    let count = bars.len() as u128;
-    for Summary { info, follows_rollback } in run.summaries() {
-        let place = run.ticks.place(info.tick);
-        let at = u128::from(place) * count / u128::from(len.max(1));
-        let Some((changes, label)) = bars.get_mut(at as usize) else { continue };
-        // The first tick brings the whole world, which would dwarf the others.
-        if place > 0 && !follows_rollback {
+/// The bar chart of changes. The ticks are divided evenly among at most `most` bars. Each bar has
+/// the greatest count of changes among its ticks, and their first label.
+pub fn bars(run: &mut CachedRun, parameters: &Parameters) -> Result<Json> {
+    let tick_count = run.ticks.len();
+    let bar_count = tick_count.min(parameters.parse::<NonZeroU16>("most")?.get().into());
+    let mut bars = vec![(0, String::new()); bar_count as usize];
+    for TickSummary { info, follows_rollback } in run.summaries() {
+        let index = run.ticks.count_below(info.tick);
+        let bar = u128::from(index) * u128::from(bar_count) / u128::from(tick_count.max(1));
+        let Some((changes, label)) = bars.get_mut(bar as usize) else { continue };
+        // The first tick adds the whole world, which would dwarf the other bars. The count of a
+        // tick that follows a rollback is wrong until it has been recounted.
+        if index > 0 && !follows_rollback {
             *changes = info.changes.max(*changes);
         }
         if label.is_empty() {
@@ -65,15 +74,17 @@ pub fn bars(run: &mut Run, asked: &Parameters) -> Result<Json> {
     Ok(bars.iter().map(|(changes, label)| json!({"changes": changes, "label": label})).collect())
 }
 
-pub fn moment(sight: &Sight) -> Result<Json> {
-    let worlds = [sight.base().unwrap_or(&World::new()).clone(), sight.world().clone()];
+/// The label and the stages of the tick in view, and the number of its differences from the base.
+/// Without a base, everything in the world counts as a change.
+pub fn moment(viewed: &ViewedTick) -> Result<Json> {
+    let base = viewed.base.clone().unwrap_or_default();
     Ok(json!({
-        "label": sight.frame.label,
-        "stages": Vec::from_iter(sight.frame.stages.iter().map(|it| &it.name)),
-        "changes": count_changes(&sight.registry, worlds.each_ref())?,
+        "label": viewed.frame.label,
+        "stages": Vec::from_iter(viewed.frame.stages.iter().map(|stage| &stage.name)),
+        "changes": count_changes(&viewed.registry, [&base, &viewed.world])?,
     }))
 }
 
-fn is_damaged(run: &Run) -> bool {
+fn is_damaged(run: &CachedRun) -> bool {
     matches!(run.source.reader.ending(), Some(Ending::Damaged { .. }))
 }

@@ -1,98 +1,110 @@
-//! The rows of the tree.
+//! The answer for the tree panel, which lists entities by their hierarchy or by a filter.
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use super::parameters::Parameters;
-use super::sight::Sight;
+use super::Parameters;
+use super::viewed_tick::ViewedTick;
 use crate::id::EntityId;
 use crate::reflect::fields::{fields, full_name};
-use crate::reflect::{Registry, Subject, Value, changed_subjects, field_changes};
+use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 use crate::state::EncodedValue;
 use crate::world::World;
 
-/// No longer value is searched for a name.
-const LONGEST_NAMED: usize = 4096;
+/// A larger value is not searched for the entity's name, since it would be decoded for every row.
+const MAX_NAMED_VALUE_BYTES: usize = 4096;
 
-/// The first of the roots, of one entity's children, or of those that pass the filters. `reveal`
-/// names an entity whose row is wanted too, however far down the list it is.
-pub fn entities(sight: &Sight, asked: &Parameters) -> Result<Json> {
-    let registry = &sight.registry;
-    let [base, world] = sight.both();
-    let search = asked.text("search").trim().to_lowercase();
-    let limit = asked.parse::<usize>("limit")?;
-    let parent = asked.parse("parent").ok();
-    let only_changed = !asked.text("changed").is_empty();
+/// Lists the first `limit` rows of one level of the tree:
+///
+/// - With `parent`, the children of that entity.
+/// - Otherwise, with `search` or `changed`, the entities of any depth that pass those filters.
+/// - Otherwise, the roots.
+///
+/// `reveal` names an entity of an unfiltered level whose row is sent even if it is past the limit.
+pub fn entities(viewed: &ViewedTick, parameters: &Parameters) -> Result<Json> {
+    let [base, world] = viewed.base_and_world();
+    let search = parameters.text("search").trim().to_lowercase();
+    let limit = parameters.parse::<usize>("limit")?;
+    let parent = parameters.parse("parent").ok();
+    let only_changed = !parameters.text("changed").is_empty();
     let is_filtered = parent.is_none() && (only_changed || !search.is_empty());
-    let is_match =
-        |&id: &EntityId| search.is_empty() || matches(registry, home(sight, id), id, &search);
+    let is_match = |&id: &EntityId| search.is_empty() || matches_search(viewed, id, &search);
     let listed: Box<dyn Iterator<Item = EntityId>> = match parent {
         Some(parent) => Box::new(world.children(parent)),
         None if only_changed => {
-            let subjects = changed_subjects(base, world).into_iter();
-            let ids = subjects.filter_map(|it| it.entity(world).or(it.entity(base)));
-            Box::new(ids.filter(|&id| is_changed(sight, id).unwrap_or(true)).filter(is_match))
+            let candidates = changed_subjects(base, world).into_iter();
+            let ids =
+                candidates.filter_map(|subject| subject.entity(world).or(subject.entity(base)));
+            // An entity that cannot be compared stays in the list, so that `row` reports the error.
+            Box::new(ids.filter(|&id| is_changed(viewed, id).unwrap_or(true)).filter(is_match))
         }
         None if is_filtered => Box::new(world.ids().filter(is_match)),
         None => Box::new(world.roots()),
     };
+    // Take one extra, to learn whether there are more.
     let mut ids = Vec::from_iter(listed.take(limit.saturating_add(1)));
     let more = ids.len() > limit;
     ids.truncate(limit);
 
-    let is_below =
-        |id: &EntityId| world.contains(*id) && world.parent(*id) == parent && !ids.contains(id);
-    let revealed = asked.optional("reveal")?.filter(|id| !is_filtered && is_below(id));
+    let is_past_limit = |id| world.contains(id) && world.parent(id) == parent && !ids.contains(&id);
+    let revealed = parameters.optional("reveal")?.filter(|&id| !is_filtered && is_past_limit(id));
     Ok(json!({
-        "rows": ids.iter().map(|&id| row(sight, id)).collect::<Result<Json>>()?,
-        "revealed": revealed.map(|id| row(sight, id)).transpose()?,
+        "rows": ids.iter().map(|&id| row(viewed, id)).collect::<Result<Json>>()?,
+        "revealed": revealed.map(|id| row(viewed, id)).transpose()?,
         "more": more, "total": world.len(),
     }))
 }
 
-fn row(sight: &Sight, id: EntityId) -> Result<Json> {
-    let world = sight.world();
-    let values = Subject::Id(id).values(&sight.registry, home(sight, id))?;
+/// One entity, as the `Row` of `assets/api.js`.
+fn row(viewed: &ViewedTick, id: EntityId) -> Result<Json> {
+    let world = &viewed.world;
+    let values = Subject::Id(id).values(&viewed.registry, world_with(viewed, id))?;
     Ok(json!({
-        "id": id.to_string(), "name": name(&values), "changed": is_changed(sight, id)?,
-        "components": Vec::from_iter(values.iter().map(|it| it.name())),
+        "id": id.to_string(), "name": display_name(&values), "changed": is_changed(viewed, id)?,
+        "components": Vec::from_iter(values.iter().map(|value| value.name())),
         "hasChildren": world.children(id).next().is_some(), "alive": world.contains(id),
     }))
 }
 
-/// The world that has the entity.
-fn home(sight: &Sight, id: EntityId) -> &World {
-    sight.both()[usize::from(sight.world().contains(id))]
+/// The world in view if the entity is alive there, and otherwise the base.
+fn world_with(viewed: &ViewedTick, id: EntityId) -> &World {
+    let [base, world] = viewed.base_and_world();
+    if world.contains(id) { world } else { base }
 }
 
-fn is_changed(sight: &Sight, id: EntityId) -> Result<bool> {
-    Ok(!field_changes(&sight.registry, sight.both(), Subject::Id(id))?.is_empty())
+/// Whether the entity differs between the base and the world in view.
+fn is_changed(viewed: &ViewedTick, id: EntityId) -> Result<bool> {
+    Ok(!field_changes(&viewed.registry, viewed.base_and_world(), Subject::Id(id))?.is_empty())
 }
 
-/// The outermost text in a component or a field that is called a name.
-fn name(values: &[EncodedValue]) -> Option<String> {
+/// Guesses an entity's name from its components: a string in a component or a field whose own name
+/// ends in "name". Such a component wins over such a field, and then the shortest path wins.
+fn display_name(values: &[EncodedValue]) -> Option<String> {
     let is_name = |name: &str| name.to_lowercase().ends_with("name");
-    let named = values.iter().filter(|it| it.size() <= LONGEST_NAMED).flat_map(|value| {
-        fields(value.value()).into_iter().filter_map(move |(path, field)| {
-            let Value::Text(text) = field else { return None };
-            let rank = (!is_name(value.name()), path.len());
-            (is_name(value.name()) || is_name(&full_name(value.name(), &path)))
-                .then_some((rank, text))
+    let small_values = values.iter().filter(|value| value.size() <= MAX_NAMED_VALUE_BYTES);
+    let candidates = small_values.flat_map(|value| {
+        let in_name_component = is_name(value.name());
+        fields(value.value()).into_iter().filter_map(move |(path, field)| match field {
+            Value::Text(text) if in_name_component || is_name(&full_name(value.name(), &path)) => {
+                Some(((!in_name_component, path.len()), text))
+            }
+            _ => None,
         })
     });
-    named.min_by_key(|&(rank, _)| rank).map(|(_, text)| text)
+    candidates.min_by_key(|&(rank, _)| rank).map(|(_, text)| text)
 }
 
-fn matches(registry: &Registry, world: &World, id: EntityId, search: &str) -> bool {
-    let has = |text: &str| text.to_lowercase().contains(search);
-    let texts = |value| {
-        fields(value).into_iter().any(|(_, it)| matches!(it, Value::Text(text) if has(&text)))
+/// Whether the entity's id or GUID starts with `search`, or the name of one of its components or a
+/// string in one contains it. `search` must be in lower case.
+fn matches_search(viewed: &ViewedTick, id: EntityId, search: &str) -> bool {
+    let world = world_with(viewed, id);
+    let contains = |text: &str| text.to_lowercase().contains(search);
+    let is_matching_text = |(_, field)| matches!(field, Value::Text(text) if contains(&text));
+    let is_matching_value = |value: &EncodedValue| {
+        contains(value.name()) || fields(value.value()).into_iter().any(is_matching_text)
     };
+    let values = || Subject::Id(id).values(&viewed.registry, world).unwrap_or_default();
     id.to_string().starts_with(search)
         || world.guid(id).is_some_and(|guid| guid.to_string().starts_with(search))
-        || Subject::Id(id)
-            .values(registry, world)
-            .into_iter()
-            .flatten()
-            .any(|it| has(it.name()) || texts(it.value()))
+        || values().iter().any(is_matching_value)
 }

@@ -1,0 +1,55 @@
+//! Finds the first point at which two runs differ.
+
+use anyhow::Result;
+
+use crate::debug::Source;
+use crate::files::checksums_differ;
+use crate::world::World;
+
+/// The first difference between two runs.
+pub struct Desync {
+    pub tick: u64,
+    /// The tick that was compared just before `tick`, if there was one.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads it"))]
+    pub last_equal: Option<u64>,
+    /// The index and the system of the first stage that differs. It is known only if the runs
+    /// were seen to be equal at `tick - 1`, and both have recorded stages.
+    pub stage: Option<(usize, String)>,
+    /// The world of each run after that stage, or else at the end of the tick.
+    pub worlds: [World; 2],
+}
+
+/// Compares two runs by checksum at each of `ticks`, which both must have. Returns the first
+/// difference, or `None` if they are equal throughout.
+pub fn desync(
+    [first, second]: [&mut Source; 2],
+    ticks: impl Iterator<Item = u64>,
+) -> Result<Option<Desync>> {
+    let mut differ = checksums_differ([&first.registry, &second.registry])?;
+    let mut last_equal = None;
+    for tick in ticks {
+        let worlds = [first.world(tick)?, second.world(tick)?];
+        if !differ(&worlds[0], &worlds[1])? {
+            last_equal = Some(tick);
+            continue;
+        }
+        // A system can be blamed only if both runs began this tick with equal worlds, and only as
+        // long as they run the same systems.
+        if last_equal.is_some_and(|last| last + 1 == tick) {
+            let stages = first.frame(tick)?.stages.into_iter().zip(second.frame(tick)?.stages);
+            for (index, (a, b)) in stages.take_while(|(a, b)| a.name == b.name).enumerate() {
+                if differ(&a.world, &b.world)? {
+                    let stage = Some((index, a.name));
+                    return Ok(Some(Desync {
+                        tick,
+                        last_equal,
+                        stage,
+                        worlds: [a.world, b.world],
+                    }));
+                }
+            }
+        }
+        return Ok(Some(Desync { tick, last_equal, stage: None, worlds }));
+    }
+    Ok(None)
+}
