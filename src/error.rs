@@ -1,4 +1,6 @@
-//! Why an edit was refused.
+//! The error that says why an edit was refused.
+//!
+//! A new reason to refuse an edit is a variant of [`Error`] that carries the offending values.
 
 use std::fmt::{self, Display};
 
@@ -6,6 +8,7 @@ use uuid::Uuid;
 
 use crate::id::{EntityId, IdPolicy};
 
+/// A `Result` whose error is [`Error`] by default.
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing.
@@ -22,7 +25,7 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The id is dead, stale or was never issued.
+    /// The id is not alive: its entity was despawned, or was never in this world.
     #[error("entity {id} is not in this world: it was despawned, or never added")]
     #[non_exhaustive]
     NoSuchEntity {
@@ -30,7 +33,7 @@ pub enum Error {
         id: EntityId,
     },
 
-    /// `add` was given a type that the entity has.
+    /// `add` was given a component of a type that the entity already has.
     #[error("entity {id} already has a `{component}`: use `set` to replace it")]
     #[non_exhaustive]
     DuplicateComponent {
@@ -40,13 +43,14 @@ pub enum Error {
         component: &'static str,
     },
 
-    /// A living entity has this id, or another generation of it.
+    /// An entity cannot be inserted, because a living entity has the same id, or another generation
+    /// of the same index.
     #[error("cannot insert entity {id}: its index is taken by entity {occupant}")]
     #[non_exhaustive]
     IdTaken {
         /// The id that was given.
         id: EntityId,
-        /// The entity at its index.
+        /// The living entity that has the index.
         occupant: EntityId,
     },
 
@@ -60,7 +64,7 @@ pub enum Error {
         policy: IdPolicy,
     },
 
-    /// The policy has no id left.
+    /// The world's id policy has no id left to issue.
     #[error(
         "cannot spawn: the {policy:?} id policy is full, \
          with every index in use, retired or not yet ready for reuse"
@@ -89,15 +93,15 @@ pub enum Error {
         query: &'static str,
     },
 
-    /// Another entity has the GUID.
+    /// Another entity already has the GUID.
     #[error("cannot give entity {id} the GUID {guid}: entity {holder} has it")]
     #[non_exhaustive]
     DuplicateGuid {
-        /// The entity that was to get it.
+        /// The entity that was to get the GUID.
         id: EntityId,
         /// The GUID.
         guid: Uuid,
-        /// The entity that has it.
+        /// The entity that already has the GUID.
         holder: EntityId,
     },
 
@@ -105,11 +109,12 @@ pub enum Error {
     #[error("the parents would form a cycle: {}", Cycle(ids))]
     #[non_exhaustive]
     Cycle {
-        /// Each would be a child of the next, and the last a child of the first.
+        /// The entities of the cycle. Each would be a child of the next, and the last a child of
+        /// the first.
         ids: Vec<EntityId>,
     },
 
-    /// A place beside a root was asked for.
+    /// A place before or after a root entity was requested. Roots have no sibling order.
     #[error("entity {id} has no parent, so there is no place before or after it")]
     #[non_exhaustive]
     NoParent {
@@ -117,17 +122,19 @@ pub enum Error {
         id: EntityId,
     },
 
-    /// No transform can undo a scale of zero.
+    /// An entity cannot be given a world pose below an ancestor with a zero scale, because no
+    /// transform can undo that scale.
     #[error("cannot give entity {id} that world pose: entity {ancestor} above it has a zero scale")]
     #[non_exhaustive]
     ZeroScale {
         /// The entity that was to be placed.
         id: EntityId,
-        /// The entity with a scale of zero along some axis.
+        /// The ancestor whose scale is zero along some axis.
         ancestor: EntityId,
     },
 
-    /// The pose, seen from the parent, has axes that are not at right angles.
+    /// Relative to the parent, the requested pose has axes that are not at right angles. A
+    /// [`Transform`](crate::Transform) cannot express such a pose.
     #[error(
         "cannot give entity {id} that world pose: it needs shear, which a `Transform` cannot hold; \
          a rotation below an uneven scale makes shear"
@@ -138,7 +145,7 @@ pub enum Error {
         id: EntityId,
     },
 
-    /// The pose, seen from the parent, holds a NaN or an infinity.
+    /// Relative to the parent, the requested pose contains a NaN or an infinity.
     #[error("cannot give entity {id} that world pose: its transform would not be finite")]
     #[non_exhaustive]
     NotFinite {
@@ -146,7 +153,8 @@ pub enum Error {
         id: EntityId,
     },
 
-    /// A registry was to remap the ids in a value that does not survive being encoded.
+    /// A registry remaps the ids in a value by encoding and decoding it, and this value did not
+    /// survive the round trip.
     #[error("cannot remap the ids in a copy of entity {id}: {cause}")]
     #[non_exhaustive]
     NotRemappable {
@@ -156,7 +164,7 @@ pub enum Error {
         cause: String,
     },
 
-    /// No slot has the number.
+    /// The [`Slots`](crate::Slots) have no slot with this number.
     #[error("there is no slot {slot}")]
     #[non_exhaustive]
     NoSuchSlot {
@@ -170,11 +178,11 @@ pub enum Error {
     SlotCycle {
         /// The slot.
         slot: u32,
-        /// The parent that it was to get.
+        /// The parent that the slot was to get.
         parent: u32,
     },
 
-    /// A registry was to look for the ids in a value that cannot be encoded.
+    /// A registry finds the ids in a value by encoding it, and this value cannot be encoded.
     #[error("cannot look for the ids in {}: {cause}", owner(*id))]
     #[non_exhaustive]
     NotSearchable {
@@ -192,7 +200,7 @@ pub enum Error {
         resource: &'static str,
     },
 
-    /// A resource was set while it was [lent](crate::Draft::lend_resource), so there were two.
+    /// A resource was set while another of its type was [lent](crate::Draft::lend_resource).
     #[error("the resource `{resource}` was set while it was lent: assign to the lent one instead")]
     #[non_exhaustive]
     ResourceSetWhileLent {
@@ -201,15 +209,17 @@ pub enum Error {
     },
 }
 
+/// Describes the owner of a value in a message. `None` stands for a resource.
 fn owner(id: Option<EntityId>) -> String {
     id.map_or("a resource".into(), |id| format!("entity {id}"))
 }
 
-/// Prints a cycle of parents, or the start of a long one.
+/// Prints a cycle of parents as `a under b under a`. A long cycle is abbreviated.
 pub(crate) struct Cycle<'a>(pub &'a [EntityId]);
 
 impl Display for Cycle<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// Enough ids to recognise the cycle, and few enough for a message.
         const SHOWN: usize = 8;
 
         for id in self.0.iter().take(SHOWN) {
@@ -218,6 +228,7 @@ impl Display for Cycle<'_> {
         if self.0.len() > SHOWN {
             write!(f, "{} more under ", self.0.len() - SHOWN)?;
         }
+        // Repeat the first id, to close the cycle.
         self.0.first().map_or(Ok(()), |first| first.fmt(f))
     }
 }

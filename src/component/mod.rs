@@ -1,8 +1,12 @@
-//! What can be a component, and when two components are the same.
+//! What can be a component, and how components are compared.
+//!
+//! - `comparison` decides whether two values are the same, where `==` alone is not enough.
+//! - `normalize` makes `Debug` texts comparable despite the order of hash maps.
+//! - `misuse` catches a reference or a tuple that was written where a component type belongs.
 
-mod likeness;
-mod outline;
-mod spelling;
+mod comparison;
+mod misuse;
+mod normalize;
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
@@ -10,26 +14,29 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 #[cfg(feature = "files")]
-pub(crate) use likeness::match_in_any_order;
-pub(crate) use likeness::{differ_only_in_opaques, print_alike, print_alike_in_any_order, same};
-pub(crate) use spelling::{reject_bundle, reject_query_syntax};
+pub(crate) use comparison::match_in_any_order;
+pub(crate) use comparison::{differ_only_in_opaques, print_alike, print_alike_in_any_order, same};
+pub(crate) use misuse::{reject_bundle, reject_query_syntax};
 
 /// A value that an entity can hold, or that a world can hold as a resource.
 ///
-/// Every `Clone + PartialEq + Debug + Send + Sync + 'static` type is one: there is nothing to
-/// derive or register. Wrap any other `Send + Sync` value in [`Opaque`].
+/// Every `Clone + PartialEq + Debug + Send + Sync + 'static` type is a component: there is nothing
+/// to derive or register. Wrap any other `Send + Sync` value in [`Opaque`].
 ///
 /// # When values are cloned
 ///
-/// A type that needs dropping or is larger than 128 bytes is shared between versions one value at
-/// a time, and cloned only when that value is written while another version holds it. Any other
-/// type is stored inline and cloned freely, up to 128 neighbours at once. These sizes may change.
+/// If a type needs dropping or is larger than 128 bytes, each of its values is *boxed*. Versions
+/// share the box, and the value is cloned only when it is written while another version holds it.
+///
+/// Any other type is stored *inline*. Its values are cloned freely: one write may clone a whole
+/// page of up to 128 neighbouring values. These sizes may change.
 ///
 /// # Large values
 ///
-/// Rust moves a value by way of the stack, and an unoptimised build copies it for each call. Leave
-/// room there for eight copies, or sixteen with [`Commands`](crate::Commands), or keep the bulk in
-/// a `Box` or a `Vec`. This much fits the main thread of Windows:
+/// Rust moves values through the stack, and an unoptimised build makes a copy for each call. Leave
+/// room on the stack for eight copies, or sixteen with [`Commands`](crate::Commands), or keep the
+/// bulk of the value in a `Box` or a `Vec`. A value of 128 KiB fits the 1 MiB stack that Windows
+/// gives the main thread:
 ///
 /// ```
 /// #[derive(Clone, Debug, PartialEq)]
@@ -49,26 +56,32 @@ pub(crate) use spelling::{reject_bundle, reject_query_syntax};
 ///
 /// # Naming a type
 ///
-/// Only the terms of a [query](crate::Query) take `&`, and only those and the methods that say so
-/// take tuples. Elsewhere `&Pos` and `(Pos, Vel)` are component types of their own, which an entity
-/// is unlikely to have. So asking for one of them panics with advice if there is no such component,
-/// but there is a `Pos`. So does `set` or `add` with a tuple that has a type of your own. If the
-/// tuple is meant as one component, write `set_all(id, (tuple,))`, or better wrap it in a struct.
+/// Write `&Pos` only in a [query](crate::Query). Write a tuple of types only in a query, or for a
+/// method that says it takes one. Anywhere else, `&Pos` and `(Pos, Vel)` are component types in
+/// their own right, which an entity is unlikely to have. Two checks catch the mistake, and panic
+/// with advice:
+///
+/// - Asking for `&Pos` or `(Pos, Vel)` panics if there is no component of exactly that type, but
+///   there is a `Pos`.
+/// - `set` and `add` panic if given a tuple that contains a type of your own. If the tuple is meant
+///   as one component, write `set_all(id, (tuple,))`, or better, wrap the tuple in a struct.
 ///
 /// # Equality
 ///
-/// `==` on worlds, diffs, merges and histories go by `PartialEq`. So to them `-0.0` is `0.0`, and
-/// a field that it ignores never changes. Such an edit is not lost: histories, merges and files
-/// keep it, though it is no step and no conflict.
+/// Diffs, merges, histories and `==` on worlds compare components with `PartialEq`. They therefore
+/// treat `-0.0` as `0.0`, and see no change in a field that `PartialEq` ignores. Such an edit is
+/// not lost: histories, merges and files keep it. But it makes no step in a history, and no
+/// conflict in a merge.
 ///
-/// A value with a NaN in it is unequal to itself. Two such values count as the same if `{:#?}`
-/// prints them alike and shows the NaN. So a `Debug` of your own that shows a NaN must show all
-/// else that `PartialEq` compares. The order of a map's or a set's entries does not count.
+/// A value that contains a NaN is unequal to itself. Two such values count as the same if `{:#?}`
+/// prints the same text for both, and the text shows the NaN. The order of a map's or a set's
+/// entries is ignored. So if your own `Debug` shows a NaN, it must also show everything else that
+/// `PartialEq` compares.
 ///
 /// # Interior mutability
 ///
-/// Versions share components. A write through a `Mutex` or an atomic inside one shows in all the
-/// versions that share it, and so rewrites the past.
+/// Versions share components. A write through a `Mutex` or an atomic inside a component is visible
+/// in every version that shares the component, and so rewrites the past.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a component",
     note = "a component is `Clone + PartialEq + Debug + Send + Sync + 'static`",
@@ -80,7 +93,9 @@ pub trait Component: Clone + PartialEq + Debug + Send + Sync + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Clone + PartialEq + Debug + Send + Sync + 'static> Component for T {}
 
-/// Shares any `Send + Sync` value as a component. Clones are O(1), and equal by identity.
+/// Turns any `Send + Sync` value into a component, by sharing it behind a pointer.
+///
+/// Cloning takes O(1) time. Two `Opaque`s are equal only if they point to the same allocation.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -139,7 +154,8 @@ impl<T: ?Sized> Eq for Opaque<T> {}
 impl<T: ?Sized> Debug for Opaque<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Opaque<{}>", type_name::<T>())?;
-        // Beside a NaN, the alternate form stands in for `==`.
+        // A value that holds a NaN is compared by its alternate `Debug` text instead of by `==`, so
+        // that text must include the address.
         if f.alternate() { write!(f, " at {:p}", self.0) } else { Ok(()) }
     }
 }

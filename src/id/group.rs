@@ -1,18 +1,20 @@
-//! Stretches of indexes that keep entities of one kind together.
+//! Groups: ranges of indexes that keep the entities of one kind together in memory.
 
 #[cfg(feature = "files")]
 use super::{EntityId, Origin};
 
-/// Where [`Draft::spawn_in`](crate::Draft::spawn_in) puts an entity. Give each kind of entity a
-/// group of its own, and its components lie side by side however spawns are interleaved. That
-/// makes queries several times quicker, and versions smaller.
+/// The range of indexes in which [`Draft::spawn_in`](crate::Draft::spawn_in) puts an entity.
 ///
-/// Group `n` begins at index `n` × 2²⁴, and [`spawn`](crate::Draft::spawn) uses group 0, the
-/// default. So a group decides an entity's id, and with that its turn in the order of queries. It
-/// means nothing else: an entity of any group can have any components.
+/// If each kind of entity has its own group, the components of one kind lie side by side in memory,
+/// even when spawns of different kinds are interleaved. That makes queries several times faster,
+/// and versions smaller.
 ///
-/// Under [`IdPolicy::Unique`](crate::IdPolicy::Unique) each group has a counter of its own. The
-/// two 32-bit policies ignore groups.
+/// Group `n` begins at index `n` × 2²⁴. [`spawn`](crate::Draft::spawn) uses group 0, the default. A
+/// group therefore decides an entity's id, and so the order in which queries visit the entity. It
+/// has no other meaning: an entity of any group can have any components.
+///
+/// Under [`IdPolicy::Unique`](crate::IdPolicy::Unique), each group has its own counter. The two
+/// 32-bit policies ignore groups.
 ///
 /// ```
 /// use stillframe::{Draft, Group};
@@ -30,8 +32,9 @@ use super::{EntityId, Origin};
 pub struct Group(u8);
 
 impl Group {
-    /// The bits of an index within its group.
+    /// The low bits of a 32-bit index give its position within a group. The high 8 are the group.
     pub(crate) const INDEX_BITS: u32 = 24;
+    /// The number of groups.
     pub(crate) const COUNT: usize = 1 << u8::BITS;
 
     /// Group number `n`. O(1).
@@ -40,33 +43,37 @@ impl Group {
         Self(n)
     }
 
-    /// The group in which an index lies.
+    /// The group that contains `index`.
     #[inline]
     pub(crate) fn of(index: u32) -> Self {
         Self((index >> Self::INDEX_BITS) as u8)
     }
 
-    /// The group in which to spawn an entity that takes the place of this one.
+    /// The group in which to spawn a replacement for `id`: the id's own group if it was spawned,
+    /// and otherwise the default group.
     #[cfg(feature = "files")]
     pub(crate) fn like(id: EntityId) -> Self {
         if id.origin() == Origin::Spawned { Self::of(id.index() as u32) } else { Self::new(0) }
     }
 
-    /// The first `count` groups.
+    /// Groups 0 to `count - 1`, in order.
     pub(crate) fn first(count: usize) -> impl Iterator<Item = Self> {
         (0..=u8::MAX).take(count).map(Self)
     }
 
+    /// The group's number, for indexing a table of groups.
     #[inline]
     pub(crate) fn number(self) -> usize {
         self.0.into()
     }
 
+    /// The lowest index in the group.
     #[inline]
     pub(crate) fn first_index(self) -> u32 {
         u32::from(self.0) << Self::INDEX_BITS
     }
 
+    /// The highest index in the group.
     #[inline]
     pub(crate) fn last_index(self) -> u32 {
         self.first_index() | ((1 << Self::INDEX_BITS) - 1)

@@ -1,9 +1,9 @@
-//! How a world gives out GUIDs.
+//! The policy by which a world gives GUIDs to its entities.
 
 use twox_hash::XxHash3_128;
 use uuid::{Builder, Uuid};
 
-/// Which entities get a GUID, an identity that survives saving and moving between worlds.
+/// Decides which entities get a GUID: an identity that survives saving, and moving between worlds.
 ///
 /// ```
 /// use stillframe::{GuidPolicy, World};
@@ -18,18 +18,20 @@ use uuid::{Builder, Uuid};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GuidPolicy {
-    /// Only those that are given one, as by [`Draft::ensure_guid`](crate::Draft::ensure_guid).
+    /// An entity has no GUID until it is given one, for example by
+    /// [`Draft::ensure_guid`](crate::Draft::ensure_guid).
     #[default]
     OnDemand,
-    /// Every entity gets a random one (version 4).
+    /// Every entity gets a random GUID (UUID version 4).
     Random,
-    /// Every entity gets the next of a sequence that depends only on this seed (version 8). A
-    /// replay gets the same ones, and so do forks.
+    /// Every entity gets the next GUID of a sequence that depends only on this seed (UUID version
+    /// 8). A replay gets the same GUIDs as the original run, and forks get the same as each other.
     Seeded(u128),
 }
 
 impl GuidPolicy {
-    /// A new GUID. `drawn` counts those of a seeded sequence.
+    /// Generates a GUID. Under `Seeded`, `drawn` is the position in the sequence, and is advanced.
+    /// The other policies return a random GUID and leave `drawn` unchanged.
     pub(crate) fn draw(self, drawn: &mut u64) -> Uuid {
         let Self::Seeded(seed) = self else {
             return Builder::from_random_bytes(random()).into_uuid();
@@ -41,7 +43,9 @@ impl GuidPolicy {
     }
 }
 
-/// From the system. The keys of a `HashMap` would not do: on the web they are always the same.
+/// Random bytes from the operating system. Panics if it has none to give.
+///
+/// The random keys of a `HashMap` are no substitute, because on the web they are always the same.
 pub(super) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the system gives random numbers");

@@ -1,4 +1,17 @@
 //! Entity ids, and the policies by which a world issues them.
+//!
+//! An id is 64 bits. The top two are its *origin*, which says where the id came from, and the other
+//! 62 are its *payload*:
+//!
+//! | Origin | Top bits | Payload |
+//! |---|---|---|
+//! | dead | `00` | One fixed value, that of [`EntityId::DEAD`] |
+//! | spawned | `01` | A 32-bit index, then a 30-bit generation |
+//! | custom | `10` | A number that the user chose |
+//! | unique | `11` | A number from a process-wide counter |
+//!
+//! Files store these bits, so the layout must not change. A new way to issue ids is a variant of
+//! [`IdPolicy`], which `state/allocator.rs` carries out.
 
 mod group;
 mod guid;
@@ -21,15 +34,19 @@ pub use text::ParseIdError;
 #[cfg(feature = "files")]
 pub(crate) use self::serde::SERDE_NEWTYPE;
 
+/// The position of the two origin bits, which is also the width of the payload.
 const ORIGIN_SHIFT: u32 = 62;
+/// The width of a spawned id's generation: what the payload has left beside a 32-bit index.
 pub(crate) const GENERATION_BITS: u32 = 30;
+/// The largest generation, and so the mask of the generation bits.
 const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
-/// The largest index of a custom or unique id.
+/// The largest index of a custom or unique id, and so the mask of the payload.
 const MAX_INDEX: u64 = (1 << ORIGIN_SHIFT) - 1;
-/// The unique indexes from here on are the last, and no process counts that far.
+/// The last 2³² unique indexes, which begin here, are reserved for [stand-ins](EntityId::stand_in).
+/// No process counts that far.
 const FIRST_STAND_IN: u64 = MAX_INDEX - u32::MAX as u64;
 
-/// Where an id came from, as its top two bits tell.
+/// Where an id came from. The discriminant is the value of the id's top two bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Dead = 0,
@@ -50,7 +67,7 @@ pub(crate) enum Origin {
 /// | unique | [`Entity::new`](crate::Entity::new), or `spawn` under [`IdPolicy::Unique`] | `unique:1c0ffee5ca1ab1e5` |
 ///
 /// Ids order by origin (as listed), then index, then generation. That is the order of queries.
-/// Every method takes O(1).
+/// Every method takes O(1) time.
 ///
 /// ```
 /// use stillframe::EntityId;
@@ -62,17 +79,19 @@ pub(crate) enum Origin {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityId(NonZeroU64);
 
-/// The owner of resources, where they are listed among the components of entities.
+/// The id that stands for the world itself, as the owner of the resources. It lets code treat a
+/// resource like a component of an entity.
 pub(crate) const WORLD: EntityId = EntityId::DEAD;
 
 impl EntityId {
     /// An id that is alive in no world. It prints as `dead` and orders before every other id.
     pub const DEAD: Self = Self::from_parts(Origin::Dead, (u32::MAX as u64) << GENERATION_BITS);
 
-    /// A spawned id of generation 0 has none of these.
+    /// The bits that are all clear in a spawned id of generation 0: the generation, and the top
+    /// bit, which marks a custom or unique id.
     pub(crate) const UNUSUAL_BITS: u64 = 1 << (u64::BITS - 1) | MAX_GENERATION as u64;
 
-    /// An id that you manage, such as one from a server or a database.
+    /// An id whose number you choose, such as one from a server or a database.
     pub const fn custom(n: u32) -> Self {
         Self::from_parts(Origin::Custom, n as u64)
     }
@@ -82,19 +101,22 @@ impl EntityId {
         Self::try_from_parts(Origin::Custom, n)
     }
 
-    /// The index of a spawned id, which generations share, or the number of a custom or unique one.
+    /// The index of a spawned id, or the number of a custom or unique id. Spawned entities reuse an
+    /// index, each with its own [`generation`](Self::generation).
     #[inline]
     pub const fn index(self) -> u64 {
         (self.to_bits() & MAX_INDEX) >> self.generation_bits()
     }
 
-    /// Tells apart the entities that have used one index. Always 0 for custom and unique ids.
+    /// Distinguishes the entities that have used the same index. Always 0 for custom and unique
+    /// ids.
     #[inline]
     pub const fn generation(self) -> u32 {
         if self.generation_bits() == 0 { 0 } else { self.to_bits() as u32 & MAX_GENERATION }
     }
 
-    /// The id as a number, never 0, that orders as ids do and means the same in every release.
+    /// The id as a number. The number is never 0, sorts in the same order as the ids, and means the
+    /// same in every release.
     #[inline]
     pub const fn to_bits(self) -> u64 {
         self.0.get()
@@ -109,29 +131,33 @@ impl EntityId {
         }
     }
 
-    /// The next id of a group's process-wide counter.
+    /// Issues the next unique id of `group`. Each group has a process-wide counter.
     pub(crate) fn unique(group: Group) -> Self {
-        /// The start lies in the lower half of the range, and the groups share the upper half's
-        /// worth of ids that follow it.
+        /// `START` lies in the lower half of the index range, so at least half of the range follows
+        /// it. The groups divide that half equally.
         const IDS_PER_GROUP: u64 = (1 << (ORIGIN_SHIFT - 1)) / Group::COUNT as u64;
+        /// Random, so that different processes issue different ids.
         static START: LazyLock<u64> =
             LazyLock::new(|| u64::from_le_bytes(guid::random()) & (MAX_INDEX >> 1));
-        static DRAWN: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
+        /// How many ids each group has issued.
+        static ISSUED: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
 
-        let drawn = DRAWN[group.number()].fetch_add(1, Ordering::Relaxed);
-        Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + drawn)
+        let issued = ISSUED[group.number()].fetch_add(1, Ordering::Relaxed);
+        Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + issued)
     }
 
-    /// Like [`DEAD`](Self::DEAD), for where several ids that lead nowhere must differ.
+    /// An id that, like [`DEAD`](Self::DEAD), refers to no entity, but differs for each `number`.
+    /// It is for dead references that must stay distinct, such as the keys of one map.
     pub(crate) const fn stand_in(number: u32) -> Self {
         Self::from_parts(Origin::Unique, FIRST_STAND_IN + number as u64)
     }
 
-    /// Whether it is [`DEAD`](Self::DEAD) or a [stand-in](Self::stand_in) for that.
+    /// Whether the id is [`DEAD`](Self::DEAD) or a [stand-in](Self::stand_in).
     pub(crate) fn is_never_alive(self) -> bool {
         self == Self::DEAD || self >= Self::stand_in(0)
     }
 
+    /// The spawned id with this index and generation.
     #[inline]
     pub(crate) const fn spawned(index: u32, generation: u32) -> Self {
         debug_assert!(generation <= MAX_GENERATION);
@@ -139,6 +165,7 @@ impl EntityId {
         Self::from_parts(Origin::Spawned, payload)
     }
 
+    /// Where the id came from.
     #[inline]
     pub(crate) const fn origin(self) -> Origin {
         match self.to_bits() >> ORIGIN_SHIFT {
@@ -149,23 +176,28 @@ impl EntityId {
         }
     }
 
-    /// Whether some of its bits are a generation. They are not in custom and unique ids.
+    /// Whether the payload ends in a generation. It does in spawned ids and in `DEAD`, but not in
+    /// custom or unique ids.
     #[inline]
     pub(crate) const fn has_generation(self) -> bool {
+        // Tests that the top bit is clear.
         self.to_bits().cast_signed() >= 0
     }
 
+    /// How many of this id's low bits are its generation.
     #[inline]
     const fn generation_bits(self) -> u32 {
         if self.has_generation() { GENERATION_BITS } else { 0 }
     }
 
+    /// Assembles an id. The payload must fit in 62 bits.
     #[inline]
     const fn from_parts(origin: Origin, payload: u64) -> Self {
         let bits = (origin as u64) << ORIGIN_SHIFT | payload;
         Self(NonZeroU64::new(bits).expect("an id has an origin or a payload"))
     }
 
+    /// Assembles an id, or returns `None` if the payload does not fit in 62 bits.
     const fn try_from_parts(origin: Origin, payload: u64) -> Option<Self> {
         if payload <= MAX_INDEX { Some(Self::from_parts(origin, payload)) } else { None }
     }

@@ -1,13 +1,15 @@
-//! The id policies and their 32-bit packings.
+//! The policies by which a world issues ids, and the 32-bit forms that two of them offer.
+//!
+//! This file gives each policy's limits. `state/allocator.rs` does the issuing.
 
 use std::ops::RangeInclusive;
 
 use super::{EntityId, Group, MAX_GENERATION, Origin};
 
-/// How a world issues ids to the entities that it spawns.
+/// Decides how a world issues ids to the entities that it spawns.
 ///
-/// The allocator is part of the world, so it rewinds and forks with it. Custom and unique ids can
-/// be inserted under every policy. Every method takes O(1).
+/// The id allocator is part of the world, so it rewinds and forks with the world. Custom and unique
+/// ids can be inserted under every policy. Every method takes O(1) time.
 ///
 /// ```
 /// use stillframe::{IdPolicy, World};
@@ -20,22 +22,25 @@ use super::{EntityId, Group, MAX_GENERATION, Origin};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IdPolicy {
-    /// A 32-bit index and a 30-bit generation. The lowest free index is taken, and one whose
-    /// generation runs out is retired, so a stale id stays dead. A replay issues the same ids.
+    /// A 32-bit index and a 30-bit generation.
+    ///
+    /// A spawn takes the lowest free index. An index whose generations have run out is retired, so
+    /// a stale id stays dead. A replay issues the same ids as the original run.
     #[default]
     Generational,
-    /// Ids from the process-wide counter of [`Entity::new`](crate::Entity::new). Forks never issue
-    /// the same id, and neither does a replay.
+    /// Ids come from the process-wide counter that [`Entity::new`](crate::Entity::new) uses. Two
+    /// forks never issue the same id, and a replay issues other ids than the original run.
     Unique,
-    /// Packs into 32 bits: the index in the low 24, and a generation that wraps in the high 8.
+    /// Ids pack into 32 bits: the index in the low 24, and a generation that wraps in the high 8.
     ///
-    /// Freed indexes wait in a queue and are reused only while it holds at least 1,024. Under plain
-    /// spawns and despawns an id therefore cannot return within 256 × 1,024 spawns.
+    /// Freed indexes wait in a queue, and are reused only while the queue holds at least 1,024.
+    /// Under plain spawns and despawns, an id therefore cannot recur within 256 × 1,024 spawns.
     Packed24x8,
-    /// Packs into 32 bits: the index in the low 16, and a salt in the high 16.
+    /// Ids pack into 32 bits: the index in the low 16, and the generation, or *salt*, in the high
+    /// 16.
     ///
-    /// Indexes 0, 65534 and 65535 are reserved, so at most 65,533 spawned entities live at once.
-    /// The lowest free index is taken, and one whose salt runs out is retired.
+    /// Indexes 0, 65534 and 65535 are reserved, so at most 65,533 spawned entities live at once. A
+    /// spawn takes the lowest free index. An index whose salts have run out is retired.
     Salted16x16,
 }
 
@@ -48,7 +53,8 @@ impl IdPolicy {
         issued.then(|| EntityId::spawned(index, generation))
     }
 
-    /// The id in 32 bits. `None` if the policy has no such form, or never issues this id.
+    /// Packs `id` into 32 bits. Returns `None` if the policy has no 32-bit form, or never issues
+    /// this id.
     ///
     /// ```
     /// use stillframe::{IdPolicy, World};
@@ -60,8 +66,9 @@ impl IdPolicy {
     /// ```
     pub fn pack(self, id: EntityId) -> Option<u32> {
         let index_bits = self.packed_index_bits()?;
-        (self.id(id.index() as u32, id.generation())? == id)
-            .then(|| id.generation() << index_bits | id.index() as u32)
+        let index = id.index() as u32;
+        // Rebuilding the id checks its origin, and that its index and generation are in range.
+        (self.id(index, id.generation())? == id).then(|| id.generation() << index_bits | index)
     }
 
     /// The inverse of [`pack`](Self::pack).
@@ -79,6 +86,7 @@ impl IdPolicy {
         }
     }
 
+    /// The indexes that a spawned id may have under this policy.
     #[inline]
     pub(crate) fn indexes(self) -> RangeInclusive<u32> {
         match self {
@@ -88,13 +96,15 @@ impl IdPolicy {
         }
     }
 
-    /// The group that stands for `asked`.
+    /// The group in which a spawn really happens when `asked` is requested. The 32-bit policies
+    /// ignore groups.
     #[inline]
     pub(crate) fn group(self, asked: Group) -> Group {
         if self.packed_index_bits().is_none() { asked } else { Group::default() }
     }
 
-    /// Always one less than a power of two.
+    /// The largest generation. It is always one less than a power of two, so it also serves as a
+    /// mask.
     #[inline]
     pub(crate) fn max_generation(self) -> u32 {
         match self {
@@ -104,6 +114,7 @@ impl IdPolicy {
         }
     }
 
+    /// The width of the index in the 32-bit form. `None` if the policy has no such form.
     #[inline]
     fn packed_index_bits(self) -> Option<u32> {
         match self {

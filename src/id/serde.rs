@@ -1,4 +1,7 @@
-//! Ids in serde's data model: a newtype around their text, or their bits in compact formats.
+//! Ids in serde's data model.
+//!
+//! An id is a newtype struct. It contains the id's text in human-readable formats, and the id's
+//! bits in compact formats.
 
 use std::fmt;
 
@@ -7,18 +10,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::EntityId;
 
-/// Lets a serializer tell an id from any other string or number. RON needs it to be an identifier.
+/// The name of the newtype struct, by which a serializer can tell an id from any other string or
+/// number. RON requires the name to be an identifier.
 pub const SERDE_NEWTYPE: &str = "StillframeEntityId";
 
 impl Serialize for EntityId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(SERDE_NEWTYPE, &Contents(*self))
+        serializer.serialize_newtype_struct(SERDE_NEWTYPE, &TextOrBits(*self))
     }
 }
 
-struct Contents(EntityId);
+/// The field of the newtype struct. It is a type of its own because the choice belongs to the
+/// field's serializer: the crate's serializers stop being human-readable inside an id.
+struct TextOrBits(EntityId);
 
-impl Serialize for Contents {
+impl Serialize for TextOrBits {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
             serializer.collect_str(&self.0)
@@ -34,6 +40,7 @@ impl<'de> Deserialize<'de> for EntityId {
     }
 }
 
+/// Accepts an id as text or as bits, inside the newtype struct or bare.
 struct IdVisitor;
 
 impl<'de> Visitor<'de> for IdVisitor {
@@ -45,7 +52,8 @@ impl<'de> Visitor<'de> for IdVisitor {
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<EntityId, D::Error> {
         if inner.is_human_readable() {
-            // Serde's buffer for a tagged enum says so whatever the format, and may hold the bits.
+            // Serde buffers the contents of a tagged enum. The buffer claims to be human-readable
+            // whatever the real format is, so it may hold the bits.
             inner.deserialize_any(self)
         } else {
             inner.deserialize_u64(self)
@@ -56,7 +64,7 @@ impl<'de> Visitor<'de> for IdVisitor {
         text.parse().map_err(E::custom)
     }
 
-    /// Some formats keep every integer that fits as a signed one.
+    /// Some formats store every integer as a signed one if it fits.
     fn visit_i64<E: de::Error>(self, bits: i64) -> Result<EntityId, E> {
         let negative = |_| E::invalid_value(Unexpected::Signed(bits), &Self);
         self.visit_u64(bits.try_into().map_err(negative)?)

@@ -1,11 +1,11 @@
-//! Ids as text.
+//! Printing and parsing ids: `7v2`, `custom:42`, `unique:1f` and `dead`.
 
 use std::fmt;
 use std::str::FromStr;
 
 use super::{EntityId, IdPolicy, Origin};
 
-/// The text is not an [`EntityId`].
+/// The error from parsing a text that is not an [`EntityId`].
 ///
 /// ```
 /// use stillframe::EntityId;
@@ -20,14 +20,16 @@ use super::{EntityId, IdPolicy, Origin};
 )]
 #[non_exhaustive]
 pub struct ParseIdError {
+    /// The start of the rejected text.
     text: String,
 }
 
 impl fmt::Display for EntityId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_plain = f.width().or(f.precision()).is_none();
+        // Padding needs the whole text in a `String`, so allocate only if the format asks for it.
+        let is_unpadded = f.width().or(f.precision()).is_none();
         let mut write = |text: fmt::Arguments| {
-            if is_plain { f.write_fmt(text) } else { f.pad(&text.to_string()) }
+            if is_unpadded { f.write_fmt(text) } else { f.pad(&text.to_string()) }
         };
         let index = self.index();
         match self.origin() {
@@ -49,12 +51,14 @@ impl FromStr for EntityId {
     type Err = ParseIdError;
 
     fn from_str(text: &str) -> Result<Self, ParseIdError> {
-        /// Longer than any id, and short enough for a message.
+        /// How much of the text the error quotes: more than any id, but little enough for a
+        /// message.
         const QUOTED_CHARS: usize = 48;
         parse(text).ok_or_else(|| ParseIdError { text: text.chars().take(QUOTED_CHARS).collect() })
     }
 }
 
+/// The inverse of `Display`. `None` if the text is malformed, or a number is out of range.
 fn parse(text: &str) -> Option<EntityId> {
     match text.split_once(':') {
         Some(("custom", n)) => EntityId::try_custom(n.parse().ok()?),
