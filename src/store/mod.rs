@@ -1,4 +1,8 @@
 //! Publishing worlds to other threads.
+//!
+//! A [`Store`] holds an atomic pointer to the latest version, which readers load without a lock. A
+//! writer first takes a *turn*, which is the store's write lock, and then swaps the pointer. A new
+//! way to write is a method that takes a turn and ends by calling `Store::swap`.
 
 mod replaced;
 mod snapshot;
@@ -9,21 +13,22 @@ use std::convert::Infallible;
 use std::fmt::{self, Debug};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 pub use snapshot::{Snapshot, StaleError};
 
-use self::replaced::Replaced;
+use self::replaced::ReplacedVersions;
 use self::snapshot::Published;
 use self::turns::{Turn, Turns};
+use crate::threads::lock;
 use crate::world::{Draft, World};
 
-/// Publishes the latest [`World`] to any number of threads. A clone is the same store.
+/// Publishes the latest [`World`] to any number of threads. A clone is a handle to the same store.
 ///
-/// Readers take no lock and never see half an update. Writers take turns in order of arrival, so
-/// no update is lost. Versions count up from 0.
+/// Readers take no lock and never see half an update. Writers take turns in order of arrival, so no
+/// update is lost. Version numbers count up from 0.
 ///
 /// ```
 /// use stillframe::{Store, World};
@@ -42,60 +47,69 @@ use crate::world::{Draft, World};
 ///
 /// # With rayon
 ///
-/// Writers may be rayon jobs, and an update may run parallel queries. Those then run in a pool that
-/// serves only them. It has as many threads as the pool that they would have run in, or one if four
-/// such queries are running already. Other settings, such as a start handler, do not apply.
+/// Writers may be rayon jobs, and an update may run parallel queries. Such a query runs in a
+/// dedicated pool. That pool has as many threads as the pool that the query would otherwise have
+/// used, or a single thread if four such queries are already running. Your pool's other settings,
+/// such as a start handler, do not apply.
 ///
-/// An update may also make rayon calls of its own. If all threads of that pool are waiting to write,
-/// one of them runs the pool's jobs meanwhile. That needs the feature `rayon`.
+/// An update may also make rayon calls of its own. If every thread of the pool is waiting to write,
+/// one of them runs the pool's jobs meanwhile. This needs the feature `rayon`.
 ///
-/// One case is left. While a thread waits in rayon, it takes up other jobs of its pool. So if that
-/// pool is still starting jobs that write to this store, one of those can land on top of the
-/// update's own work, which then panics or never ends. Parallel queries are safe from that, and so
-/// are the calls in their closures. Do other parallel work before the update, and then
-/// [`publish_if`](Self::publish_if) or [merge](World::merge).
+/// One hazard remains. A thread that waits inside a rayon call runs other jobs of its pool. If the
+/// pool is still starting jobs that write to this store, such a job can start on a thread that is
+/// in the middle of the update's own work. The update then panics or deadlocks. Parallel queries
+/// are safe from this, and so are rayon calls inside their closures. Do any other parallel work
+/// before the update, and then use [`publish_if`](Self::publish_if) or [merge](World::merge).
 ///
-/// # What would wait for itself
+/// # Deadlocks
 ///
-/// A write from inside an update of the same store panics, also from one of its parallel queries.
-/// The store cannot see that an update waits for a thread of your own, nor that two updates each
-/// write to the other's store. As with any lock, such a write never ends.
+/// Writing to a store from inside one of its own updates panics, as does writing from one of that
+/// update's parallel queries. The store cannot detect two other cases, which deadlock as with any
+/// lock: an update that waits for a thread of yours which writes to the store, and two updates that
+/// each write to the other's store.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<StoreState>);
 
-struct Shared {
+/// What all handles to one store share.
+struct StoreState {
+    /// The latest version.
     current: ArcSwap<Published>,
-    /// The version of `current`, or of the one about to replace it. Being raised first, it never
-    /// lets a [`Reader`] keep a version that is older than one seen elsewhere.
+    /// The version number of `current`, or of the version that is about to replace it.
+    ///
+    /// A writer raises this before it swaps `current`. So a [`Reader`] that checks it never keeps a
+    /// version older than one that another thread has already seen.
     announced: AtomicU64,
+    /// The write lock.
     turns: Turns,
     /// `None` unless reclaiming is deferred.
-    replaced: Option<Replaced>,
-    /// For each schedule that has observers, by their names, the world that its last step made.
-    observed: Mutex<Observed>,
+    replaced: Option<Mutex<ReplacedVersions>>,
+    /// For each schedule with observers that steps this store, the world that its last step
+    /// produced. The key is the names of the schedule's observers.
+    observed: Mutex<BTreeMap<Vec<String>, World>>,
 }
 
-type Observed = BTreeMap<Vec<String>, World>;
-
 impl Store {
-    /// A store that holds `world` as version 0. A replaced world is freed by whichever thread
-    /// lets go of it last.
+    /// A store that holds `world` as version 0. A replaced world is freed by whichever thread drops
+    /// the last handle to it.
     pub fn new(world: World) -> Self {
         Self::build(world, None)
     }
 
-    /// Like [`new`](Self::new), but readers never free a world: for render and audio threads.
+    /// Like [`new`](Self::new), but readers never free a world. This suits render and audio
+    /// threads.
     ///
-    /// The store keeps each replaced world until nobody else holds it. Then a later writer frees
-    /// it, or a call of [`reclaim`](Self::reclaim). Whatever is left goes with the last `Store` or
-    /// [`Reader`], so keep one on another thread. Two such stores that have published the very same
-    /// world each wait for the other, and it is freed only when one of them is dropped.
+    /// The store keeps each replaced world until nobody else holds it. A later writer, or a call to
+    /// [`reclaim`](Self::reclaim), then frees it. Any worlds that remain are freed with the last
+    /// `Store` or [`Reader`], so keep one of those on a thread that may free memory.
+    ///
+    /// If two such stores have published the very same world, each waits for the other to release
+    /// it. That world is freed only when one of the stores is dropped.
     pub fn with_deferred_reclaim(world: World) -> Self {
-        Self::build(world, Some(Replaced::default()))
+        Self::build(world, Some(Mutex::default()))
     }
 
-    fn build(world: World, replaced: Option<Replaced>) -> Self {
-        Self(Arc::new(Shared {
+    fn build(world: World, replaced: Option<Mutex<ReplacedVersions>>) -> Self {
+        Self(Arc::new(StoreState {
             current: ArcSwap::from_pointee(Published { version: 0, world }),
             announced: AtomicU64::new(0),
             turns: Turns::default(),
@@ -110,13 +124,15 @@ impl Store {
         Snapshot(self.0.current.load_full())
     }
 
-    /// A handle for a thread that reads often. O(1).
+    /// A handle that makes frequent reads from one thread cheaper. O(1).
     pub fn reader(&self) -> Reader {
         Reader { store: self.clone(), latest: self.snapshot() }
     }
 
-    /// Blocks until the store is past `version`, and returns the latest snapshot. `None` if
-    /// `timeout` runs out first, and at once inside an update of this store, where none can come.
+    /// Blocks until the store has a version newer than `version`, and returns the latest snapshot.
+    ///
+    /// Returns `None` if `timeout` passes first. Inside an update of this store it does not wait,
+    /// because no version can be published meanwhile.
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -129,7 +145,8 @@ impl Store {
     /// assert_eq!(store.wait_for_newer(0, Duration::ZERO).unwrap().version(), 1);
     /// ```
     pub fn wait_for_newer(&self, version: u64, timeout: Duration) -> Option<Snapshot> {
-        // Not `current`: letting go of that under the lock could run a destructor there.
+        // This runs under the mutex of `turns`, so it must not load `current`. Dropping that handle
+        // could run a user's destructor under the mutex.
         let is_past = || self.0.announced.load(Ordering::SeqCst) > version;
         self.0.turns.wait_until(timeout, is_past);
         while is_past() {
@@ -137,15 +154,17 @@ impl Store {
             if snapshot.version() > version {
                 return Some(snapshot);
             }
-            // The writer stands between announcing its version and swapping it in.
+            // The writer has announced its version, but has not swapped it in yet.
             std::thread::yield_now();
         }
         None
     }
 
-    /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes that.
-    /// Costs what the edits do. If `f` panics, nothing is published and the store goes on. To use
-    /// `?` in `f`, or to return a value from it, call [`try_update`](Self::try_update).
+    /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes the result.
+    /// It costs as much as the edits do.
+    ///
+    /// If `f` panics, nothing is published and the store stays usable. To use `?` in `f`, or to
+    /// return a value from it, call [`try_update`](Self::try_update).
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -178,7 +197,7 @@ impl Store {
     /// let (snapshot, ship) = store.try_update(|draft| {
     ///     let ship = draft.spawn(("ship",));
     ///     draft.set(ship, 100_u32)?;
-    ///     Ok::<_, stillframe::Error>(ship) // a `?` does not tell the closure's error type
+    ///     Ok::<_, stillframe::Error>(ship) // `?` alone does not determine the error type
     /// })?;
     /// assert!(snapshot.contains(ship));
     /// # Ok::<(), stillframe::Error>(())
@@ -186,11 +205,11 @@ impl Store {
     ///
     /// # Errors
     ///
-    /// That of `f`. Nothing is published then.
+    /// Returns the error of `f`, and publishes nothing.
     ///
     /// # Panics
     ///
-    /// As [`update`](Self::update).
+    /// If called from inside an update of the same store.
     #[track_caller]
     pub fn try_update<R, E>(
         &self,
@@ -202,8 +221,8 @@ impl Store {
         Ok((self.swap(turn, draft.finish()), result))
     }
 
-    /// Waits for its turn and publishes `world`, whatever the store holds. O(1), plus freeing what
-    /// only the replaced world held.
+    /// Waits for its turn and publishes `world`, regardless of what the store holds. O(1), plus the
+    /// cost of freeing whatever only the replaced world held.
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -217,14 +236,14 @@ impl Store {
     ///
     /// # Panics
     ///
-    /// As [`update`](Self::update).
+    /// If called from inside an update of the same store.
     #[track_caller]
     pub fn publish(&self, world: World) -> Snapshot {
         let turn = self.0.turns.take();
-        // Observers take it for a rewind, and go on from there. What they saw is freed after the
-        // turn.
+        // Observers treat this as a rewind: they continue from `world`, and report no changes for
+        // the jump. The worlds that they last saw are kept until the turn has ended.
         let rewind = |seen: &mut World| std::mem::replace(seen, world.clone());
-        let _forgotten = Vec::from_iter(self.observed().values_mut().map(rewind));
+        let _forgotten = Vec::from_iter(lock(&self.0.observed).values_mut().map(rewind));
         self.swap(turn, world)
     }
 
@@ -246,11 +265,11 @@ impl Store {
     ///
     /// # Errors
     ///
-    /// [`StaleError`] if it is not, or if it came from another store.
+    /// [`StaleError`] if `expected` is not the latest snapshot, or came from another store.
     ///
     /// # Panics
     ///
-    /// As [`update`](Self::update).
+    /// If called from inside an update of the same store.
     #[track_caller]
     pub fn publish_if(&self, expected: &Snapshot, world: World) -> Result<Snapshot, StaleError> {
         let turn = self.0.turns.take();
@@ -262,38 +281,42 @@ impl Store {
         }
     }
 
-    /// Frees, on this thread, the replaced worlds that nobody holds any more, and counts them. It
-    /// does nothing unless reclaiming [is deferred](Self::with_deferred_reclaim).
+    /// Frees, on this thread, the replaced worlds that nobody holds any more, and returns how many
+    /// there were. It does nothing unless reclaiming [is deferred](Self::with_deferred_reclaim).
     ///
-    /// So that a call after each update stays cheap beside a long timeline, it stops once it has
-    /// found nothing in 128 worlds for each update since the last call, and goes on from there the
-    /// next time. With no update since the last call, it looks at all.
+    /// The search is bounded, so that a call after each update stays cheap even while a long
+    /// timeline holds many worlds. It stops after a run of worlds that are all still held, 128 for
+    /// each update since the last call, and the next call resumes there. If there has been no
+    /// update since the last call, it checks every world.
     pub fn reclaim(&self) -> usize {
-        self.0.replaced.as_ref().map_or(0, |replaced| replaced.reclaim().len())
+        let Some(replaced) = &self.0.replaced else { return 0 };
+        // Bind the worlds, so that their destructors run after the mutex is unlocked.
+        let unused = lock(replaced).reclaim();
+        unused.len()
     }
 
-    /// Call this and [`set_observed_by`](Self::set_observed_by) only within an update.
+    /// The world that the schedule with these observers produced in its last step of this store.
+    /// Call it only within an update.
     pub(crate) fn observed_by(&self, observers: &[String]) -> Option<World> {
-        self.observed().get(observers).cloned()
+        lock(&self.0.observed).get(observers).cloned()
     }
 
+    /// Records the world for [`observed_by`](Self::observed_by). Call it only within an update.
     pub(crate) fn set_observed_by(&self, observers: Vec<String>, world: World) {
-        self.observed().insert(observers, world);
+        lock(&self.0.observed).insert(observers, world);
     }
 
-    fn observed(&self) -> MutexGuard<'_, Observed> {
-        // No user code runs under this lock, so nothing poisons it.
-        self.0.observed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
+    /// Publishes `world` as the next version, and ends the turn.
     fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
         let version = self.0.announced.fetch_add(1, Ordering::SeqCst) + 1;
         let published = Arc::new(Published { version, world });
         let old = self.0.current.swap(Arc::clone(&published));
-        // Destructors run after the turn, so they neither hold up writers nor deadlock.
+        // End the turn before any world is dropped, so that destructors neither delay other writers
+        // nor deadlock by writing to the store.
         drop(turn);
         if let Some(replaced) = &self.0.replaced {
-            drop(replaced.push(old));
+            // Bind the worlds, so that their destructors run after the mutex is unlocked.
+            let _unused = lock(replaced).push(old);
         }
         Snapshot(published)
     }
@@ -311,13 +334,14 @@ impl Debug for Store {
     }
 }
 
-// A writer that panics publishes nothing.
+// A writer that panics publishes nothing, so a panic cannot leave a store half updated.
 impl UnwindSafe for Store {}
 impl RefUnwindSafe for Store {}
 
-/// One thread's view of a [`Store`], which makes asking again nearly free.
+/// One thread's handle to a [`Store`]. It caches the latest snapshot, so asking again is nearly
+/// free.
 ///
-/// An idle reader keeps the version that it last saw alive.
+/// An idle reader keeps the version that it last saw in memory.
 ///
 /// ```
 /// use stillframe::{Store, World};
@@ -334,7 +358,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// The latest version. Lock-free, and a single atomic load unless there is a new one.
+    /// The latest version. Lock-free, and only a single atomic load unless there is a new version.
     #[inline]
     pub fn latest(&mut self) -> &Snapshot {
         if self.store.0.announced.load(Ordering::Acquire) != self.latest.version() {
@@ -343,6 +367,7 @@ impl Reader {
         &self.latest
     }
 
+    /// The slow path of [`latest`](Self::latest), kept out of line.
     #[cold]
     fn refresh(&mut self) {
         self.latest = self.store.snapshot();

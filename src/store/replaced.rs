@@ -1,81 +1,81 @@
-//! Keeps replaced versions until their readers have let go, so that no reader frees one.
+//! Deferred reclaiming: keeps replaced versions until their readers have dropped them, so that no
+//! reader is the one to free a world.
 //!
-//! Nothing tells when a holder lets go, so the kept ones are looked at in rotation: a few for each
-//! update, and on for as long as some turn out to be unused.
+//! Nothing signals when a reader drops its handle. So the kept versions are polled in rotation: a
+//! few for each update, and more for as long as unused ones keep turning up.
 
 use std::collections::{HashSet, VecDeque};
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use super::snapshot::Published;
 use crate::world::World;
 
-/// How many that are still held may be looked at in a row, for each update. So about one in
-/// this many of the kept worlds can be waiting to be freed.
-const LOOKS: usize = 128;
+/// For each update, a sweep gives up after this many items in a row that are still in use. That
+/// bounds the work of an update, and leaves about one in this many kept worlds waiting to be freed.
+const MAX_MISSES: usize = 128;
 
+/// The versions that a store has replaced but not yet freed.
+///
+/// The methods return the worlds that nobody else holds, so that the caller can run their
+/// destructors after releasing its lock.
 #[derive(Default)]
-pub struct Replaced(Mutex<Lists>);
-
-#[derive(Default)]
-struct Lists {
-    /// Versions that a snapshot may still hold.
+pub struct ReplacedVersions {
+    /// The versions that a `Snapshot` may still hold.
     versions: VecDeque<Arc<Published>>,
-    /// Their worlds, which may have been cloned out of a snapshot.
+    /// The worlds of versions that no `Snapshot` holds any more. A reader may still have a clone.
     worlds: VecDeque<World>,
-    /// Those of `worlds`. One that was there twice would hold itself.
+    /// The addresses of `worlds`. A world that was listed twice would keep itself in use forever.
     addresses: HashSet<usize>,
     updates_since_reclaim: usize,
 }
 
-// Both methods return the worlds that nobody else holds, for the caller to drop outside the lock.
-impl Replaced {
-    pub fn push(&self, version: Arc<Published>) -> Vec<World> {
-        let mut lists = self.lists();
-        lists.versions.push_front(version);
-        lists.updates_since_reclaim += 1;
-        lists.take_unused(LOOKS)
+impl ReplacedVersions {
+    /// Keeps a version that has just been replaced, and does one update's share of sweeping.
+    pub fn push(&mut self, version: Arc<Published>) -> Vec<World> {
+        self.versions.push_front(version);
+        self.updates_since_reclaim += 1;
+        self.take_unused(MAX_MISSES)
     }
 
-    pub fn reclaim(&self) -> Vec<World> {
-        let mut lists = self.lists();
-        match mem::take(&mut lists.updates_since_reclaim) {
-            0 => lists.take_unused(usize::MAX),
-            updates => lists.take_unused(updates.saturating_mul(LOOKS)),
+    /// Sweeps in proportion to the updates since the last call, or fully if there were none.
+    pub fn reclaim(&mut self) -> Vec<World> {
+        match mem::take(&mut self.updates_since_reclaim) {
+            0 => self.take_unused(usize::MAX),
+            updates => self.take_unused(updates.saturating_mul(MAX_MISSES)),
         }
     }
 
-    fn lists(&self) -> MutexGuard<'_, Lists> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Lists {
-    fn take_unused(&mut self, looks: usize) -> Vec<World> {
-        let versions = sweep(&mut self.versions, looks, |it| Arc::strong_count(it) == 1);
-        for Published { world, .. } in versions.into_iter().filter_map(Arc::into_inner) {
+    /// Moves the worlds of unused versions to `worlds`, and then takes the unused ones out of that.
+    fn take_unused(&mut self, max_misses: usize) -> Vec<World> {
+        let unused = sweep(&mut self.versions, max_misses, |kept| Arc::strong_count(kept) == 1);
+        for Published { world, .. } in unused.into_iter().filter_map(Arc::into_inner) {
             if self.addresses.insert(world.address()) {
                 self.worlds.push_front(world);
             }
         }
-        let unused = sweep(&mut self.worlds, looks, World::is_last_handle);
-        unused.iter().for_each(|world| _ = self.addresses.remove(&world.address()));
+        let unused = sweep(&mut self.worlds, max_misses, World::is_last_handle);
+        for world in &unused {
+            self.addresses.remove(&world.address());
+        }
         unused
     }
 }
 
-/// Takes unused items from the front, and sends the others to the back, up to `looks` in a row.
-fn sweep<T>(items: &mut VecDeque<T>, looks: usize, is_unused: impl Fn(&T) -> bool) -> Vec<T> {
+/// Removes and returns unused items from the front of `items`, and rotates the others to the back.
+/// Stops after one full round, or after `max_misses` items in a row that are still in use.
+fn sweep<T>(items: &mut VecDeque<T>, max_misses: usize, is_unused: impl Fn(&T) -> bool) -> Vec<T> {
     let mut unused = Vec::new();
-    let mut held = 0;
+    let mut misses = 0;
     for _ in 0..items.len() {
-        let Some(item) = (held < looks).then(|| items.pop_front()).flatten() else { break };
-        if is_unused(&item) {
-            unused.push(item);
-            held = 0;
+        if misses == max_misses {
+            break;
+        } else if is_unused(&items[0]) {
+            unused.extend(items.pop_front());
+            misses = 0;
         } else {
-            items.push_back(item);
-            held += 1;
+            items.rotate_left(1);
+            misses += 1;
         }
     }
     unused
@@ -95,5 +95,5 @@ fn a_sweep_looks_at_few_that_are_held_and_reaches_all_in_turn() {
 
 #[test]
 fn a_sweep_goes_on_while_it_finds_some() {
-    assert_eq!(sweep(&mut VecDeque::from_iter(0..1000), 10, |it| it % 10 == 0).len(), 100);
+    assert_eq!(sweep(&mut VecDeque::from_iter(0..1000), 10, |item| item % 10 == 0).len(), 100);
 }

@@ -1,4 +1,4 @@
-//! One published version.
+//! A version that a store has published, and the error for publishing on top of an outdated one.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -15,11 +15,12 @@ use crate::world::World;
 /// let store = Store::new(World::new());
 /// let before = store.snapshot();
 /// let after = store.update(|draft| _ = draft.spawn(("lamp",)));
-/// assert_eq!([before, after].map(|it| (it.version(), it.len())), [(0, 0), (1, 1)]);
+/// assert_eq!([before, after].map(|seen| (seen.version(), seen.len())), [(0, 0), (1, 1)]);
 /// ```
 #[derive(Clone, Debug)]
 pub struct Snapshot(pub(super) Arc<Published>);
 
+/// A world with its version number. The store and all snapshots of the version share one.
 #[derive(Debug)]
 pub(super) struct Published {
     pub version: u64,
@@ -27,13 +28,13 @@ pub(super) struct Published {
 }
 
 impl Snapshot {
-    /// How many worlds the store had published before this one. O(1).
+    /// The version number: how many worlds the store had published before this one. O(1).
     #[inline]
     pub fn version(&self) -> u64 {
         self.0.version
     }
 
-    /// The world, which you can clone to keep without its number. O(1).
+    /// The world itself. Clone it to keep it without the version number. O(1).
     #[inline]
     pub fn world(&self) -> &World {
         &self.0.world
@@ -55,7 +56,8 @@ impl From<Snapshot> for World {
     }
 }
 
-/// [`Store::publish_if`](crate::Store::publish_if) found another snapshot, and published nothing.
+/// The error from [`Store::publish_if`](crate::Store::publish_if): the expected snapshot was not
+/// the store's latest, so nothing was published.
 ///
 /// ```
 /// use stillframe::{Store, World};
@@ -73,8 +75,9 @@ impl From<Snapshot> for World {
 )]
 #[non_exhaustive]
 pub struct StaleError {
+    /// The version number of the snapshot that the caller expected.
     pub(super) expected: u64,
-    /// What the store held instead: the base for another try.
+    /// The store's latest snapshot, on which to base another attempt.
     pub current: Snapshot,
     /// The world that was not published.
     pub rejected: World,

@@ -1,38 +1,53 @@
-//! Thread pools that are lent to one writer's query at a time.
+//! Dedicated thread pools for the parallel queries of writers.
+//!
+//! A *writer* is a thread that holds a store's write lock. In a shared pool, a thread that works on
+//! the writer's query could pick up an unrelated job that waits for the same lock, and deadlock. So
+//! each such query borrows a pool that runs nothing else. Idle pools are cached.
 
 use std::panic::resume_unwind;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::writer::{EMPLOYERS, Employers, Writing, employers};
+use super::lock::lock;
+use super::writer::{WAITING_WRITERS, WaitingWriters, WriterGuard, waiting_writers};
 
-/// With so many pools at work the cores are busy, and each further one gets a single thread.
-const MAX_WIDE: usize = 4;
-/// So many pools are kept for later queries.
-const MAX_IDLE: usize = 16;
-/// Rayon does not tell what the user's own pool has. Only what is used takes memory.
+/// Once this many pools are lent, the cores are busy, so each further pool gets a single thread.
+const MAX_FULL_SIZE_POOLS: usize = 4;
+/// How many pools are cached for later queries. The limit bounds the number of idle threads.
+const MAX_IDLE_POOLS: usize = 16;
+/// The stack size of each thread. It is generous because rayon does not reveal the stack size of
+/// the user's own pool, and only the part that is used takes memory.
 const STACK_BYTES: usize = 16 << 20;
 
-static POOLS: Mutex<Pools> = Mutex::new(Pools { idle: Vec::new(), lent: 0 });
+static POOLS: Mutex<PoolCache> = Mutex::new(PoolCache { idle: Vec::new(), lent: 0 });
 
-struct Pools {
-    /// The last was used last.
-    idle: Vec<Pool>,
+/// The dedicated pools of the whole process.
+struct PoolCache {
+    /// The pools that are not in use, least recently used first.
+    idle: Vec<QueryPool>,
+    /// How many pools are in use.
     lent: usize,
 }
 
-struct Pool {
+/// A thread pool that runs one query at a time.
+struct QueryPool {
     threads: ThreadPool,
-    employers: Employers,
+    /// The writers that wait for the current query. Each of the pool's threads shares this list.
+    writers: WaitingWriters,
 }
 
-/// Gives its pool back when it is dropped. `None` where there are no threads, as on the web.
-struct Loan(Option<Pool>);
+/// A borrowed pool, which returns to the cache when this is dropped. It holds `None` if threads
+/// cannot be started, as on the web.
+struct PoolLoan(Option<QueryPool>);
 
-/// Runs parallel work. If this thread holds a turn, that happens in a pool of its own, as wide as
-/// the one that it would have run in, and this thread takes no other job meanwhile.
+/// Runs `work`, which makes rayon calls, apart from all other rayon jobs if this thread is a
+/// writer.
+///
+/// The work then runs in a dedicated pool, normally of the same size as the pool that it would have
+/// run in, and this thread takes no other job meanwhile. On any other thread, `work` is simply
+/// called.
 pub fn apart<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     let mut work = Some(work);
     let mut result = None;
@@ -40,60 +55,62 @@ pub fn apart<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     result.expect("the work has run")
 }
 
-/// Not generic, so that it is compiled once and not for each query.
+/// The body of [`apart`]. It is not generic, so that it is compiled once rather than for each
+/// query.
 fn run_apart(work: &mut (dyn FnMut() + Send)) {
-    let loan = Writing::is_under_way().then(Loan::take);
-    let Some(Loan(Some(pool))) = &loan else { return work() };
-    let writers = [employers(), vec![thread::current().id()]].concat();
-    *pool.employers.lock().unwrap_or_else(PoisonError::into_inner) = writers;
+    let loan = WriterGuard::is_held().then(PoolLoan::take);
+    let Some(PoolLoan(Some(pool))) = &loan else { return work() };
+    // The writers that wait for this thread also wait, through it, for the pool.
+    let writers = [waiting_writers(), vec![thread::current().id()]].concat();
+    *lock(&pool.writers) = writers;
     if rayon::current_thread_index().is_none() {
         return pool.threads.install(work);
     }
-    // In `install`, a rayon thread would run its own pool's jobs while it waits.
+    // A rayon thread that waits in `install` runs the jobs of its own pool meanwhile. So let a
+    // plain thread call `install`, and block until that thread ends.
     let ended = thread::scope(|scope| scope.spawn(|| pool.threads.install(work)).join());
     ended.unwrap_or_else(|panic| resume_unwind(panic));
 }
 
-impl Loan {
+impl PoolLoan {
+    /// Borrows a cached pool of the right size, or starts a new one.
     fn take() -> Self {
-        let usual_width = rayon::current_num_threads();
-        let mut pools = pools();
-        let width = if pools.lent < MAX_WIDE { usual_width } else { 1 };
+        let usual_size = rayon::current_num_threads();
+        let mut pools = lock(&POOLS);
+        let size = if pools.lent < MAX_FULL_SIZE_POOLS { usual_size } else { 1 };
         pools.lent += 1;
-        let at = pools.idle.iter().rposition(|it| it.threads.current_num_threads() == width);
-        let idle = at.map(|at| pools.idle.remove(at));
+        let found = pools.idle.iter().rposition(|pool| pool.threads.current_num_threads() == size);
+        let cached = found.map(|position| pools.idle.remove(position));
+        // Starting threads is slow, so do it outside the lock.
         drop(pools);
-        Self(idle.or_else(|| Pool::new(width)))
+        Self(cached.or_else(|| QueryPool::new(size)))
     }
 }
 
-impl Drop for Loan {
+impl Drop for PoolLoan {
     fn drop(&mut self) {
-        let mut pools = pools();
+        let mut pools = lock(&POOLS);
         pools.lent -= 1;
         if let Some(pool) = self.0.take() {
-            pool.employers.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            lock(&pool.writers).clear();
             pools.idle.push(pool);
         }
-        if pools.idle.len() > MAX_IDLE {
+        if pools.idle.len() > MAX_IDLE_POOLS {
             pools.idle.remove(0);
         }
     }
 }
 
-impl Pool {
-    fn new(width: usize) -> Option<Self> {
-        let employers = Employers::default();
-        let shared = Employers::clone(&employers);
+impl QueryPool {
+    /// Starts a pool of `size` threads. `None` if the threads cannot be started.
+    fn new(size: usize) -> Option<Self> {
+        let writers = WaitingWriters::default();
+        let shared = Arc::clone(&writers);
         let threads = ThreadPoolBuilder::new()
-            .num_threads(width)
+            .num_threads(size)
             .stack_size(STACK_BYTES)
-            .thread_name(|at| format!("stillframe query {at}"))
-            .start_handler(move |_| EMPLOYERS.with(|it| _ = it.set(Employers::clone(&shared))));
-        Some(Self { threads: threads.build().ok()?, employers })
+            .thread_name(|index| format!("stillframe query {index}"))
+            .start_handler(move |_| WAITING_WRITERS.set(Some(Arc::clone(&shared))));
+        Some(Self { threads: threads.build().ok()?, writers })
     }
-}
-
-fn pools() -> MutexGuard<'static, Pools> {
-    POOLS.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,48 +1,60 @@
-//! What each thread knows of the turns that wait for it.
+//! Tracks which writers the current thread works for.
+//!
+//! A *writer* is a thread that holds a *turn*, which is a store's write lock. A thread works for a
+//! writer if it is that writer, or if it runs a parallel query that the writer waits for.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
-/// The writers that wait for a pool's present query, outermost first.
-pub type Employers = Arc<Mutex<Vec<ThreadId>>>;
+use super::lock::lock;
+
+/// The writers that wait for the query that a dedicated pool is running, outermost first. There are
+/// several if a query's closure updates another store and runs a query there.
+pub type WaitingWriters = Arc<Mutex<Vec<ThreadId>>>;
 
 thread_local! {
     /// How many turns this thread holds.
-    static TURNS: Cell<usize> = const { Cell::new(0) };
-    /// Set on the threads of a pool, as they start.
-    pub static EMPLOYERS: OnceCell<Employers> = const { OnceCell::new() };
+    static TURNS_HELD: Cell<usize> = const { Cell::new(0) };
+    /// The list that this thread shares with its pool. Only the threads of a dedicated pool have
+    /// one, and they set it as they start.
+    pub static WAITING_WRITERS: RefCell<Option<WaitingWriters>> = const { RefCell::new(None) };
 }
 
-/// Marks its thread as one that holds a turn, until it is dropped.
-pub struct Writing(PhantomData<*const ()>);
+/// Marks the current thread as a writer until it is dropped. The raw pointer makes the guard
+/// `!Send`, so that it is dropped on the thread that it marks.
+pub struct WriterGuard(PhantomData<*const ()>);
 
-impl Writing {
+impl WriterGuard {
     pub fn begin() -> Self {
-        TURNS.set(TURNS.get() + 1);
+        TURNS_HELD.set(TURNS_HELD.get() + 1);
         Self(PhantomData)
     }
 
+    /// Whether the current thread holds a turn at any store.
     #[cfg(feature = "rayon")]
-    pub fn is_under_way() -> bool {
-        TURNS.get() > 0
+    pub fn is_held() -> bool {
+        TURNS_HELD.get() > 0
     }
 }
 
-impl Drop for Writing {
+impl Drop for WriterGuard {
     fn drop(&mut self) {
-        TURNS.set(TURNS.get() - 1);
+        TURNS_HELD.set(TURNS_HELD.get() - 1);
     }
 }
 
 /// Whether `writer` is this thread, or waits for a query that this thread runs.
 pub fn works_for(writer: ThreadId) -> bool {
-    writer == thread::current().id() || employers().contains(&writer)
+    writer == thread::current().id() || waiting_writers().contains(&writer)
 }
 
-pub fn employers() -> Vec<ThreadId> {
-    let list = |it: &Employers| it.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    // A destructor may write to a store after this thread's locals have gone.
-    EMPLOYERS.try_with(|it| it.get().map(list)).ok().flatten().unwrap_or_default()
+/// The writers that wait for the query that this thread is running.
+pub fn waiting_writers() -> Vec<ThreadId> {
+    // A destructor may write to a store after this thread's locals have been destroyed.
+    match WAITING_WRITERS.try_with(|cell| cell.borrow().clone()) {
+        Ok(Some(writers)) => lock(&writers).clone(),
+        _ => Vec::new(),
+    }
 }
