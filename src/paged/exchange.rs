@@ -1,8 +1,23 @@
-//! How the crate's own serializers and decoder deal with a list page by page.
+//! A side channel through which the crate's own serializers and decoder handle a [`PagedVec`] page
+//! by page.
 //!
-//! Serde carries only data, through code that users derive. So for the length of one call, the list
-//! and the serializer leave what else they have for each other in a thread-local. Any other
-//! serializer leaves the offer lying, and sees a plain sequence.
+//! A list usually lies inside a user's type, behind derived serde code that passes on nothing but
+//! data. So the list and the serializer communicate through thread-locals, for the length of one
+//! call.
+//!
+//! To write:
+//!
+//! 1. The list makes an [`offer`] of itself, and calls `serialize_seq`.
+//! 2. Inside that call, the serializer takes the list with [`offered`], and names the pages that it
+//!    needs with [`accept`]. Any other serializer ignores the offer, and sees a plain sequence.
+//! 3. The list serializes the items of those pages only.
+//!
+//! To read:
+//!
+//! 1. The decoder registers an [`Edit`] for each changed list, through [`with_edits`].
+//! 2. In place of the list, the input has a map from the edit's position to the changed pages'
+//!    items.
+//! 3. The list's `Deserialize` passes both to [`apply_edit`], which builds on the earlier list.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -10,24 +25,30 @@ use std::mem;
 use std::sync::Arc;
 
 use super::list::PagedVec;
-use super::node::{Node, indexes, noted};
+use super::node::{ListNode, NodeData, indexes};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
 use crate::storage::Meter;
 
+/// A [`PagedVec`] whose item type has been erased.
 pub type List = Arc<dyn AnyList>;
 
-/// A list of any items. It has a page for each [`PAGE_LEN`] of them.
+/// What a serializer can do with a [`PagedVec`] without knowing its item type. A page holds
+/// [`PAGE_LEN`] items. A page's *note* is its cached hash, which writing the page clears.
 pub trait AnyList: Any + Send + Sync {
+    /// The length of the list.
     fn item_count(&self) -> usize;
-    /// Clones that have not been written have the same.
+    /// The address of the root, or 0 if the list is empty. Clones have the same address until one
+    /// of them is written.
     fn address(&self) -> usize;
-    /// The pages that it does not share with `older`, in ascending order.
+    /// The numbers of the pages that this list does not share with `older`, in ascending order.
     fn pages_not_in(&self, older: Option<&List>) -> Vec<usize>;
-    /// The sum of the pages' notes, or else those that have none. Writing a page erases its note.
+    /// The wrapping sum of all pages' notes, or else the numbers of the pages that have no note.
     fn sum_of_notes(&self) -> Result<u128, Vec<usize>>;
+    /// Caches the hash of a page.
     fn set_note(&self, page: usize, note: u128);
-    /// Visits the nodes. Returns the pages that `meter` enters, if their items can own anything.
+    /// Counts the bytes of the tree on `meter`, and returns the numbers of the pages whose items
+    /// the caller must still weigh.
     fn pages_to_weigh(&self, meter: &mut Meter) -> Vec<usize>;
 }
 
@@ -37,164 +58,183 @@ impl<T: Component> AnyList for PagedVec<T> {
     }
 
     fn address(&self) -> usize {
-        self.root.as_ref().map_or(0, Node::address)
+        self.root.as_ref().map_or(0, ListNode::address)
     }
 
     fn pages_not_in(&self, older: Option<&List>) -> Vec<usize> {
-        let older = older.and_then(typed::<T>).and_then(|it| it.root.as_ref());
-        let (Some(ours), Some(theirs)) = (&self.root, older) else {
-            return (0..self.len().div_ceil(PAGE_LEN)).collect();
-        };
+        let older = older.and_then(downcast::<T>).and_then(|list| list.root.as_ref());
         let mut pages = Vec::new();
-        ours.all_unshared(theirs, &mut |number| {
-            pages.push(number);
-            true
-        });
+        if let Some(root) = &self.root {
+            root.all_unshared(0, older, &mut |number| {
+                pages.push(number);
+                true
+            });
+        }
         pages
     }
 
     fn sum_of_notes(&self) -> Result<u128, Vec<usize>> {
-        let mut blank = Vec::new();
-        self.root.as_ref().map_or(Some(0), |root| root.sum_of_notes(0, &mut blank)).ok_or(blank)
+        let Some(root) = &self.root else { return Ok(0) };
+        let mut unhashed = Vec::new();
+        root.sum_of_hashes(0, &mut unhashed).ok_or(unhashed)
     }
 
     fn set_note(&self, page: usize, note: u128) {
-        self.root.iter().for_each(|root| root.set_note(page, note));
+        self.root.iter().for_each(|root| root.set_page_hash(page, note));
     }
 
     fn pages_to_weigh(&self, meter: &mut Meter) -> Vec<usize> {
-        let entered = self.measure(meter);
-        if mem::needs_drop::<T>() { entered } else { Vec::new() }
+        self.measure(meter)
     }
 }
 
-fn typed<T: Component>(list: &List) -> Option<&PagedVec<T>> {
+/// Recovers the item type of a list. `None` if the items are not `T`s.
+fn downcast<T: Component>(list: &List) -> Option<&PagedVec<T>> {
     (&**list as &dyn Any).downcast_ref()
 }
 
-#[derive(Default)]
+/// The state of the exchange between a list and a serializer.
 enum Offer {
-    #[default]
-    None,
+    /// This list is beginning its sequence.
     Made(List),
-    /// Only the items of these pages are to follow.
+    /// The serializer wants only the items of these pages.
     Accepted(Vec<usize>),
 }
 
-/// How a list is made from an earlier one. In its place, the input has a map from the position of
-/// this among the edits to the items of `pages`.
+/// Describes how to make a list from an earlier one, by resizing it and replacing some pages. The
+/// new items are not here, but in the decoder's input.
 pub struct Edit {
-    /// The earlier list, if there is one. Afterwards it is the new list.
+    /// The earlier list, if there is one. Applying the edit replaces it with the new list.
     list: Option<List>,
+    /// The length of the new list.
     pub item_count: usize,
-    /// In ascending order.
+    /// The numbers of the pages that are replaced or added, in ascending order.
     pub pages: Vec<usize>,
-    is_done: bool,
+    is_applied: bool,
 }
 
 impl Edit {
+    /// An edit of `base`, or of an empty list if that is `None`.
     pub fn new(base: Option<List>, item_count: usize, pages: Vec<usize>) -> Self {
-        Self { list: base, item_count, pages, is_done: false }
+        Self { list: base, item_count, pages, is_applied: false }
     }
 
-    /// `None` if it has other items.
-    fn base<T: Component>(&self) -> Option<PagedVec<T>> {
-        self.list.as_ref().map_or(Some(PagedVec::new()), |it| typed(it).cloned())
+    /// Builds the new list from `items`, which are those of all the edit's pages in a row. `None`
+    /// if the earlier list has another item type, or if the pages and items do not add up to a
+    /// list.
+    fn build<T: Component>(&self, items: Vec<T>) -> Option<PagedVec<T>> {
+        let mut list = match &self.list {
+            Some(base) => downcast(base)?.clone(),
+            None => PagedVec::new(),
+        };
+        let mut items = items.into_iter();
+        list.truncate(self.item_count);
+        for &number in &self.pages {
+            let span = indexes(number, self.item_count);
+            let page = Vec::from_iter(items.by_ref().take(span.len()));
+            // Refuse a page that lies beyond the end, lacks items, or would leave a gap before it.
+            if page.is_empty() || page.len() < span.len() || list.len() < span.start {
+                return None;
+            }
+            if list.len() < span.end {
+                // The page is new, or replaces a shorter last page.
+                list.truncate(span.start);
+                list.push_page(page);
+            } else {
+                *list.root.as_mut()?.page_mut(number) = NodeData::new(page);
+            }
+        }
+        (list.len() == self.item_count && items.next().is_none()).then_some(list)
     }
 }
 
 thread_local! {
-    static OFFER: Cell<Offer> = const { Cell::new(Offer::None) };
+    /// The exchange that is under way on this thread.
+    static OFFER: Cell<Option<Offer>> = const { Cell::new(None) };
+    /// The edits for the value that this thread is decoding.
     static EDITS: RefCell<Vec<Edit>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Runs its function when dropped, so that a panic in a user's code leaves nothing lying.
-struct Finally<F: FnMut()>(F);
+/// Calls its function when dropped, so that a thread-local is reset even if a user's code panics.
+struct OnDrop<F: FnMut()>(F);
 
-impl<F: FnMut()> Drop for Finally<F> {
+impl<F: FnMut()> Drop for OnDrop<F> {
     fn drop(&mut self) {
         (self.0)();
     }
 }
 
-fn swap_offer(offer: Offer) -> Offer {
-    OFFER.try_with(|it| it.replace(offer)).unwrap_or_default()
+/// Replaces [`OFFER`] and returns the old value. Does nothing if the thread-local has been
+/// destroyed.
+fn swap_offer(offer: Option<Offer>) -> Option<Offer> {
+    OFFER.try_with(|cell| cell.replace(offer)).unwrap_or_default()
 }
 
+/// Replaces [`EDITS`] and returns the old value. Does nothing if the thread-local has been
+/// destroyed.
 fn swap_edits(edits: Vec<Edit>) -> Vec<Edit> {
-    EDITS.try_with(|it| it.replace(edits)).unwrap_or_default()
+    EDITS.try_with(|cell| cell.replace(edits)).unwrap_or_default()
 }
 
-/// Offers a list while `begin` starts its sequence. Returns the pages that are wanted, unless all
-/// are.
+/// Offers `list` to the serializer while `begin` starts its sequence. Returns the result of
+/// `begin`, and the pages that the serializer wants, or `None` if it wants all of them.
 pub(super) fn offer<T: Component, R>(
     list: &PagedVec<T>,
     begin: impl FnOnce() -> R,
 ) -> (R, Option<Vec<usize>>) {
+    // A list of one page has nothing to skip.
     if list.len() <= PAGE_LEN {
         return (begin(), None);
     }
-    let _withdraw = Finally(|| drop(swap_offer(Offer::None)));
-    swap_offer(Offer::Made(Arc::new(list.clone())));
-    match (begin(), swap_offer(Offer::None)) {
-        (begun, Offer::Accepted(pages)) => (begun, Some(pages)),
-        (begun, _) => (begun, None),
-    }
+    let _withdraw = OnDrop(|| drop(swap_offer(None)));
+    swap_offer(Some(Offer::Made(Arc::new(list.clone()))));
+    let sequence = begin();
+    let Some(Offer::Accepted(pages)) = swap_offer(None) else { return (sequence, None) };
+    (sequence, Some(pages))
 }
 
-/// For a serializer at the start of a sequence: the paged list that it is, if it has several pages.
+/// For a serializer's `serialize_seq`: takes the list that is being serialized. `None` unless the
+/// sequence, whose length is `len`, is a [`PagedVec`] of several pages.
 #[inline]
 pub fn offered(len: Option<usize>) -> Option<List> {
     let len = len.filter(|&len| len > PAGE_LEN)?;
-    let Offer::Made(list) = swap_offer(Offer::None) else { return None };
+    let Offer::Made(list) = swap_offer(None)? else { return None };
+    // A serializer that wraps ours could have begun some other sequence.
     (list.item_count() == len).then_some(list)
 }
 
-/// Asks the list that was just [`offered`] for the items of these pages alone.
+/// Tells the list that was just [`offered`] to serialize only the items of these pages.
 pub fn accept(pages: Vec<usize>) {
-    swap_offer(Offer::Accepted(pages));
+    swap_offer(Some(Offer::Accepted(pages)));
 }
 
-/// Lets the lists that `decode` reads make these edits. `None` unless each has been made.
+/// Calls `decode`, during which the lists that it deserializes can apply `edits`. Returns its
+/// result and the new lists, in the order of `edits`. `None` unless every edit was applied.
 pub fn with_edits<R>(edits: Vec<Edit>, decode: impl FnOnce() -> R) -> Option<(R, Vec<List>)> {
+    // A user's `Deserialize` may itself decode something, so calls can nest.
     let mut outer = swap_edits(edits);
-    let _restore = Finally(|| drop(swap_edits(mem::take(&mut outer))));
+    let _restore = OnDrop(|| drop(swap_edits(mem::take(&mut outer))));
     let decoded = decode();
-    let lists = swap_edits(Vec::new()).into_iter().map(|it| it.list.filter(|_| it.is_done));
+    let lists =
+        swap_edits(Vec::new()).into_iter().map(|edit| edit.list.filter(|_| edit.is_applied));
     Some((decoded, lists.collect::<Option<_>>()?))
 }
 
+/// Whether [`with_edits`] has registered any edits on this thread.
 pub(super) fn has_edits() -> bool {
     EDITS.try_with(|edits| !edits.borrow().is_empty()).unwrap_or(false)
 }
 
-/// Makes an edit, unless there is no such one or the `items` of its pages do not fit.
-pub(super) fn make_edit<T: Component>(position: usize, items: Vec<T>) -> Option<PagedVec<T>> {
+/// Applies the registered edit at `position`, given the `items` of its pages, and returns the new
+/// list. `None` if there is no such edit, it has already been applied, or the items do not fit it.
+pub(super) fn apply_edit<T: Component>(position: usize, items: Vec<T>) -> Option<PagedVec<T>> {
+    // Take the edits out, because a user's `Clone` or `Drop` runs meanwhile. On failure they are
+    // not put back.
     let mut edits = swap_edits(Vec::new());
-    let edit = edits.get_mut(position).filter(|it| !it.is_done)?;
-    let list = edited(edit, items)?;
+    let edit = edits.get_mut(position).filter(|edit| !edit.is_applied)?;
+    let list = edit.build(items)?;
     edit.list = Some(Arc::new(list.clone()));
-    edit.is_done = true;
+    edit.is_applied = true;
     swap_edits(edits);
     Some(list)
-}
-
-fn edited<T: Component>(edit: &Edit, items: Vec<T>) -> Option<PagedVec<T>> {
-    let mut list = edit.base()?;
-    let mut items = items.into_iter();
-    list.truncate(edit.item_count);
-    for &number in &edit.pages {
-        let span = indexes(number, edit.item_count);
-        let page = Vec::from_iter(items.by_ref().take(span.len()));
-        if page.is_empty() || page.len() < span.len() || list.len() < span.start {
-            return None;
-        }
-        if list.len() < span.end {
-            list.truncate(span.start);
-            list.push_page(page);
-        } else {
-            *list.root.as_mut()?.page_mut(number) = noted(page);
-        }
-    }
-    (list.len() == edit.item_count && items.next().is_none()).then_some(list)
 }

@@ -1,14 +1,12 @@
-//! Iteration over a paged list.
+//! Iteration over a [`PagedVec`](super::PagedVec), one page at a time.
 
 use std::fmt::{self, Debug};
-use std::iter::{Flatten, FusedIterator};
-use std::ops::Range;
-use std::slice;
+use std::iter::{self, Enumerate, FlatMap, FusedIterator, RepeatN};
 
-use super::node::{Node, open};
+use super::node::{ListNode, contents_mut};
 use crate::id::PAGE_LEN;
 
-/// The items of a [`PagedVec`](crate::PagedVec), from its `iter`.
+/// An iterator over the items of a [`PagedVec`](crate::PagedVec), from its `iter` method.
 ///
 /// ```
 /// use stillframe::PagedVec;
@@ -18,32 +16,24 @@ use crate::id::PAGE_LEN;
 /// ```
 #[must_use = "iterators are lazy"]
 pub struct PagedIter<'a, T> {
-    items: Flatten<Pages<'a, T>>,
-    left: usize,
+    items: FlatMap<PageNumbers<'a, T>, &'a [T], PageLookup<'a, T>>,
+    /// How many items are left, which `FlatMap` cannot tell exactly.
+    remaining: usize,
 }
 
-struct Pages<'a, T> {
-    root: Option<&'a Node<T>>,
-    numbers: Range<usize>,
-}
+/// The tree of a list, or `None` if the list is empty.
+type Root<'a, T> = Option<&'a ListNode<T>>;
+/// Each page number of a list, paired with the root from which to look the page up.
+type PageNumbers<'a, T> = Enumerate<RepeatN<Root<'a, T>>>;
+/// Gives the items of a page. It is a function pointer because a closure's type cannot be named.
+type PageLookup<'a, T> = fn((usize, Root<'a, T>)) -> &'a [T];
 
 impl<'a, T> PagedIter<'a, T> {
-    pub(super) fn new(root: Option<&'a Node<T>>, len: usize) -> Self {
-        Self { items: Pages { root, numbers: 0..len.div_ceil(PAGE_LEN) }.flatten(), left: len }
-    }
-}
-
-impl<'a, T> Iterator for Pages<'a, T> {
-    type Item = &'a [T];
-
-    fn next(&mut self) -> Option<&'a [T]> {
-        Some(self.root?.page(self.numbers.next()?))
-    }
-}
-
-impl<T> DoubleEndedIterator for Pages<'_, T> {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        Some(self.root?.page(self.numbers.next_back()?))
+    /// Iterates over a list that has this tree and `len` items.
+    pub(super) fn new(root: Root<'a, T>, len: usize) -> Self {
+        let page: PageLookup<T> = |(number, root)| root.map_or(&[], |root| root.page(number));
+        let items = iter::repeat_n(root, len.div_ceil(PAGE_LEN)).enumerate().flat_map(page);
+        Self { items, remaining: len }
     }
 }
 
@@ -52,15 +42,15 @@ impl<'a, T> Iterator for PagedIter<'a, T> {
 
     #[inline]
     fn next(&mut self) -> Option<&'a T> {
-        self.items.next().inspect(|_| self.left -= 1)
+        self.items.next().inspect(|_| self.remaining -= 1)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
+        (self.remaining, Some(self.remaining))
     }
 
     fn nth(&mut self, skipped: usize) -> Option<&'a T> {
-        self.left = self.left.saturating_sub(skipped.saturating_add(1));
+        self.remaining = self.remaining.saturating_sub(skipped.saturating_add(1));
         self.items.nth(skipped)
     }
 
@@ -73,7 +63,7 @@ impl<'a, T> Iterator for PagedIter<'a, T> {
 impl<T> DoubleEndedIterator for PagedIter<'_, T> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
-        self.items.next_back().inspect(|_| self.left -= 1)
+        self.items.next_back().inspect(|_| self.remaining -= 1)
     }
 }
 
@@ -81,15 +71,10 @@ impl<T> ExactSizeIterator for PagedIter<'_, T> {}
 
 impl<T> FusedIterator for PagedIter<'_, T> {}
 
-impl<T> Clone for Pages<'_, T> {
-    fn clone(&self) -> Self {
-        Self { root: self.root, numbers: self.numbers.clone() }
-    }
-}
-
+// The derive would require `T: Clone`.
 impl<T> Clone for PagedIter<'_, T> {
     fn clone(&self) -> Self {
-        Self { items: self.items.clone(), left: self.left }
+        Self { items: self.items.clone(), remaining: self.remaining }
     }
 }
 
@@ -99,14 +84,16 @@ impl<T: Debug> Debug for PagedIter<'_, T> {
     }
 }
 
-/// The pages below these nodes. Each is unshared when it is reached.
-pub fn pages_mut<T: Clone>(roots: &mut [Node<T>]) -> impl Iterator<Item = &mut [T]> {
-    let mut path: Vec<slice::IterMut<_>> = vec![roots.iter_mut()];
-    std::iter::from_fn(move || {
+/// The pages below `roots`, in order, for writing. A shared page is copied only when the iterator
+/// reaches it.
+pub fn pages_mut<T: Clone>(roots: &mut [ListNode<T>]) -> impl Iterator<Item = &mut [T]> {
+    // A depth-first walk. `path` holds the unvisited siblings on each level.
+    let mut path = vec![roots.iter_mut()];
+    iter::from_fn(move || {
         loop {
             match path.last_mut()?.next() {
-                Some(Node::Page(items)) => return Some(&mut open(items)[..]),
-                Some(Node::Branch(_, children)) => path.push(open(children).iter_mut()),
+                Some(ListNode::Page(items)) => return Some(&mut contents_mut(items)[..]),
+                Some(ListNode::Branch(_, children)) => path.push(contents_mut(children).iter_mut()),
                 None => drop(path.pop()),
             }
         }

@@ -1,23 +1,27 @@
-//! The list itself.
+//! The public list type, [`PagedVec`]. The tree that holds its pages is in `node.rs`.
 
 use std::fmt::{self, Debug};
 use std::mem;
 use std::ops::{Index, IndexMut};
 
 use super::iter::{PagedIter, pages_mut};
-use super::node::{Node, noted, open, same_items};
+use super::node::{ListNode, NodeData, contents_mut, same_items};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
 use crate::storage::{Meter, report_shared_part};
 
-/// A long list for a component or a resource, such as a tile map. Where a `Vec` would be copied
-/// whole at the first write to a new version, this copies one page of 128 items.
+/// A long list for use in a component or a resource, such as a tile map.
 ///
-/// Wherever it lies inside a value, `==`, fingerprints, recordings and byte limits cost only the
-/// pages that changed. To serde it is a sequence, so it reads what a `Vec` wrote, and the reverse.
+/// The first write to a new version of a `Vec` copies all of it. The first write to a `PagedVec`
+/// copies one page of 128 items.
 ///
-/// Serde reads ahead in a flattened field, and in an enum with a `tag` or none. There a recording
-/// stays small, but each change takes the time of the whole list to write and to read.
+/// Wherever the list lies inside a value, `==`, fingerprints, recordings and byte limits take time
+/// only for the pages that changed. To serde the list is a sequence, so it can read what a `Vec`
+/// wrote, and the reverse.
+///
+/// Serde buffers its input for a flattened field, and for an enum that has a `tag` attribute or is
+/// untagged. For a list in such a place a recording stays small, but writing or reading each change
+/// takes time for the whole list.
 ///
 /// ```
 /// use stillframe::{Draft, PagedVec};
@@ -37,12 +41,13 @@ use crate::storage::{Meter, report_shared_part};
 /// # Costs
 ///
 /// `clone` is O(1). A *look-up* walks a tree, which has three levels for a million items. A *write*
-/// is a look-up that also copies the page and the way to it, where a clone still shares them.
+/// is a look-up that also copies the page and the branches above it, if a clone still shares them.
+/// Copying a page clones its items.
 ///
 /// Items compare [as components do](Component#equality), so a list with a NaN equals its copy.
 pub struct PagedVec<T> {
     /// `None` if there are no items.
-    pub(super) root: Option<Node<T>>,
+    pub(super) root: Option<ListNode<T>>,
     len: usize,
 }
 
@@ -64,43 +69,48 @@ impl<T> PagedVec<T> {
         self.len == 0
     }
 
-    /// The item at `index`, if there is one. A look-up.
+    /// The item at `index`, or `None` if that is out of bounds. Costs one look-up.
     #[inline]
     pub fn get(&self, index: usize) -> Option<&T> {
         let root = self.root.as_ref().filter(|_| index < self.len)?;
         root.page(index / PAGE_LEN).get(index % PAGE_LEN)
     }
 
-    /// The items in order. A look-up for each page.
+    /// The items in order. Costs one look-up per page.
     pub fn iter(&self) -> PagedIter<'_, T> {
         PagedIter::new(self.root.as_ref(), self.len)
     }
 
-    /// The items of a page that exists.
+    /// The items of the page with this number, which must exist.
     pub(super) fn page(&self, number: usize) -> &[T] {
         self.root.as_ref().map_or(&[], |root| root.page(number))
     }
 
-    /// Adds a page, after a full one.
+    /// Appends a page. The last page so far, if there is one, must be full.
     pub(super) fn push_page(&mut self, items: Vec<T>) {
         let number = self.len / PAGE_LEN;
         self.len += items.len();
+        let page = ListNode::Page(NodeData::new(items));
         match &mut self.root {
-            Some(root) => root.push_page(number, Node::Page(noted(items))),
-            None => self.root = Some(Node::Page(noted(items))),
+            Some(root) => root.push_page(number, page),
+            None => self.root = Some(page),
         }
     }
 
-    /// Visits the nodes, and returns the numbers of the pages that `meter` enters.
+    /// Counts the bytes of the tree on `meter`, and returns the numbers of the pages whose items
+    /// the caller must still weigh. That leaves out pages that the meter has already counted, and
+    /// all pages if a `T` cannot own memory.
     pub(super) fn measure(&self, meter: &mut Meter) -> Vec<usize> {
         let mut entered = Vec::new();
-        self.root.iter().for_each(|root| root.measure(0, meter, &mut |it| entered.push(it)));
-        entered
+        if let Some(root) = &self.root {
+            root.measure(0, meter, &mut entered);
+        }
+        if mem::needs_drop::<T>() { entered } else { Vec::new() }
     }
 }
 
 impl<T: Clone> PagedVec<T> {
-    /// The item at `index`, if there is one. A write.
+    /// The item at `index`, for writing, or `None` if that is out of bounds. Costs one write.
     ///
     /// ```
     /// use stillframe::PagedVec;
@@ -113,22 +123,25 @@ impl<T: Clone> PagedVec<T> {
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         let root = self.root.as_mut().filter(|_| index < self.len)?;
-        open(root.page_mut(index / PAGE_LEN)).get_mut(index % PAGE_LEN)
+        contents_mut(root.page_mut(index / PAGE_LEN)).get_mut(index % PAGE_LEN)
     }
 
-    /// The items in order. A write for each page that is reached, even if no item there changes:
-    /// see [`share_equal`](Self::share_equal).
+    /// The items in order, for writing.
+    ///
+    /// Costs one write for each page that the iterator reaches, even if no item there changes.
+    /// [`share_equal`](Self::share_equal) can undo such needless copies.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
         pages_mut(self.root.as_mut_slice()).flatten()
     }
 
-    /// Adds an item at the end. A write.
+    /// Appends an item. Costs one write.
     pub fn push(&mut self, item: T) {
         match &mut self.root {
             Some(root) if !self.len.is_multiple_of(PAGE_LEN) => {
-                let items = open(root.page_mut(self.len / PAGE_LEN));
+                let items = contents_mut(root.page_mut(self.len / PAGE_LEN));
                 if items.len() == items.capacity() {
-                    // A copied page is just as long as its items, and doubling that overshoots.
+                    // A copied page has no spare capacity. Doubling that could exceed a page's
+                    // length, so grow to the next power of two instead.
                     items.reserve_exact((items.len() + 1).next_power_of_two() - items.len());
                 }
                 items.push(item);
@@ -138,42 +151,38 @@ impl<T: Clone> PagedVec<T> {
         }
     }
 
-    /// Removes the last item. A write.
+    /// Removes and returns the last item, or `None` if the list is empty. Costs one write.
     pub fn pop(&mut self) -> Option<T> {
         let last = self.len.checked_sub(1)?;
-        let item = open(self.root.as_mut()?.page_mut(last / PAGE_LEN)).pop();
+        let item = contents_mut(self.root.as_mut()?.page_mut(last / PAGE_LEN)).pop();
+        // This updates the length, and removes the page if it is now empty.
         self.truncate(last);
         item
     }
 
-    /// Keeps at most the first `len` items. A write, and the dropping of the others.
+    /// Keeps at most the first `len` items. Costs one write, plus dropping the other items.
     pub fn truncate(&mut self, len: usize) {
         let Some(root) = self.root.as_mut().filter(|_| len < self.len) else { return };
         let Some(last) = len.checked_sub(1) else { return drop(mem::take(self)) };
-        // Nothing is dropped until the list is whole again, since that may panic.
+        // Dropping an item may panic, so hold on to what is removed until the list is valid again.
         let number = last / PAGE_LEN;
         let kept = last % PAGE_LEN + 1;
         let is_cut = root.page(number).len() > kept;
-        let _items = is_cut.then(|| open(root.page_mut(number)).split_off(kept));
+        let _items = is_cut.then(|| contents_mut(root.page_mut(number)).split_off(kept));
         let _pages = root.split_after(number);
         self.len = len;
     }
 }
 
 impl<T: Component> PagedVec<T> {
-    /// Shares with `older` again the pages that are equal to its. Costs those that the two do not
-    /// share. Like [`Draft::share_equal`](crate::Draft::share_equal), it goes by `==`.
+    /// Saves memory by sharing again each page that is equal to the same page of `older`.
+    ///
+    /// Takes time for the pages that the two lists do not share. Like
+    /// [`Draft::share_equal`](crate::Draft::share_equal), it compares by `==`, and keeps a page
+    /// whose `Debug` text differs.
     pub fn share_equal(&mut self, older: &Self) {
         if let (Some(ours), Some(theirs)) = (&mut self.root, &older.root) {
             ours.share_equal(theirs);
-        }
-    }
-}
-
-impl<T: Debug + 'static> PagedVec<T> {
-    fn weigh(&self, meter: &mut Meter) {
-        for number in self.measure(meter).into_iter().filter(|_| mem::needs_drop::<T>()) {
-            self.page(number).iter().for_each(|item| meter.weigh(item));
         }
     }
 }
@@ -190,14 +199,14 @@ impl<T> Default for PagedVec<T> {
     }
 }
 
-/// Costs the pages that the two do not share.
+/// Takes time only for the pages that the two lists do not share.
 impl<T: Component> PartialEq for PagedVec<T> {
     fn eq(&self, other: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (&self.root, &other.root) else {
             return self.len == other.len;
         };
         let mut is_same = |number| same_items(ours.page(number), theirs.page(number));
-        self.len == other.len && ours.all_unshared(theirs, &mut is_same)
+        self.len == other.len && ours.all_unshared(0, Some(theirs), &mut is_same)
     }
 }
 
@@ -205,10 +214,16 @@ impl<T: Component + Eq> Eq for PagedVec<T> {}
 
 impl<T: Debug + 'static> Debug for PagedVec<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A meter weighs a value by its text, but must count a page that versions share only once.
+        // A meter estimates a value's memory from its `Debug` text, but must count a page that
+        // versions share only once. So if a meter is asking, print nothing and report the pages.
         let is_being_weighed = report_shared_part(|| {
             let list = self.clone();
-            Box::new(move |meter| list.weigh(meter.downcast_mut().expect("it is given a meter")))
+            Box::new(move |meter| {
+                let meter: &mut Meter = meter.downcast_mut().expect("it is given a meter");
+                for number in list.measure(meter) {
+                    list.page(number).iter().for_each(|item| meter.weigh(item));
+                }
+            })
         });
         if is_being_weighed { Ok(()) } else { self.iter().fmt(f) }
     }
@@ -235,6 +250,7 @@ impl<T: Clone> IndexMut<usize> for PagedVec<T> {
     }
 }
 
+/// Panics with the same message as indexing a slice.
 #[cold]
 #[track_caller]
 fn out_of_bounds(index: usize, len: usize) -> ! {

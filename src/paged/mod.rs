@@ -1,4 +1,8 @@
-//! A long list for use inside a component, whose clones share the pages that they have in common.
+//! [`PagedVec`]: a long list for use inside a component, whose clones share their unchanged pages.
+//!
+//! - `list` has the public type, `iter` its iterators, and `node` the tree of pages behind it.
+//! - `serde` writes and reads a list as a plain sequence.
+//! - `exchange` lets the crate's own serializers and decoder handle only the pages that changed.
 
 #[cfg(feature = "files")]
 pub(crate) mod exchange;

@@ -1,4 +1,6 @@
-//! A paged list in serde's data model: a sequence.
+//! A [`PagedVec`] in serde's data model: a sequence, like a `Vec`.
+//!
+//! The crate's own formats can also write and read only some pages. `exchange.rs` explains how.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -14,16 +16,17 @@ use crate::id::PAGE_LEN;
 impl<T: Component + Serialize> Serialize for PagedVec<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let begin = || serializer.serialize_seq(Some(self.len()));
+        // `wanted` is the pages that the serializer asks for, or `None` for all of them.
         #[cfg(feature = "files")]
         let (sequence, wanted) = super::exchange::offer(self, begin);
         #[cfg(not(feature = "files"))]
         let (sequence, wanted) = (begin(), None::<Vec<usize>>);
         let mut sequence = sequence?;
-        let mut write =
-            |number| self.page(number).iter().try_for_each(|it| sequence.serialize_element(it));
+        let write_page =
+            |number| self.page(number).iter().try_for_each(|item| sequence.serialize_element(item));
         match wanted {
-            Some(pages) => pages.into_iter().try_for_each(&mut write)?,
-            None => (0..self.len().div_ceil(PAGE_LEN)).try_for_each(&mut write)?,
+            Some(pages) => pages.into_iter().try_for_each(write_page)?,
+            None => (0..self.len().div_ceil(PAGE_LEN)).try_for_each(write_page)?,
         }
         sequence.end()
     }
@@ -31,13 +34,14 @@ impl<T: Component + Serialize> Serialize for PagedVec<T> {
 
 impl<'de, T: Component + Deserialize<'de>> Deserialize<'de> for PagedVec<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Items(PhantomData))
+        deserializer.deserialize_seq(ListVisitor(PhantomData))
     }
 }
 
-struct Items<T>(PhantomData<T>);
+/// Builds a list from a sequence of all its items, or from an edit of an earlier list.
+struct ListVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for Items<T> {
+impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for ListVisitor<T> {
     type Value = PagedVec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -48,13 +52,12 @@ impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for Items<T> {
         std::iter::from_fn(|| items.next_element().transpose()).collect()
     }
 
-    /// A recording hands over the changed pages of a list as a map.
+    /// A recording passes the changed pages of a list as a map with one entry: the position of an
+    /// [`Edit`](super::exchange::Edit), and the items of its pages. Any other map is an error.
     #[cfg(feature = "files")]
-    fn visit_map<A: de::MapAccess<'de>>(self, mut entry: A) -> Result<PagedVec<T>, A::Error> {
-        use super::exchange::{has_edits, make_edit};
-
-        let entry = if has_edits() { entry.next_entry()? } else { None };
-        let list = entry.and_then(|(position, items)| make_edit(position, items));
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<PagedVec<T>, A::Error> {
+        let entry = if super::exchange::has_edits() { map.next_entry()? } else { None };
+        let list = entry.and_then(|(position, items)| super::exchange::apply_edit(position, items));
         list.ok_or_else(|| de::Error::invalid_type(de::Unexpected::Map, &self))
     }
 }
