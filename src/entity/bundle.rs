@@ -1,4 +1,7 @@
-//! Several components given at once.
+//! Bundles: several components, or several component types, given at once as a tuple.
+//!
+//! Each public trait here is empty. Its methods lie in a supertrait that the crate does not export,
+//! which also seals it.
 
 use std::sync::Arc;
 
@@ -9,10 +12,10 @@ use crate::state::{Columns, Row, Rows, TypeMap};
 use crate::storage::{BoxedValue, is_inline};
 use crate::tuples::for_each_tuple;
 
-/// The components of a new entity, or several to set at once.
+/// Several components at once: those of a new entity, or those to set on an existing one.
 ///
-/// A bundle is a tuple of 0 to 12 components, or an `&Entity` as a template. If a tuple holds a
-/// type twice, the later value wins. The trait is sealed.
+/// A bundle is a tuple of 0 to 12 components, or an `&Entity` that serves as a template. If a tuple
+/// contains a type twice, the later value wins. The trait is sealed.
 ///
 /// ```
 /// use stillframe::Bundle;
@@ -29,9 +32,10 @@ use crate::tuples::for_each_tuple;
     note = "a bundle is a tuple of up to 12 components, or an `&Entity`",
     note = "for a single component, write `(value,)` with the comma"
 )]
-pub trait Bundle: Contents {}
+pub trait Bundle: SealedBundle {}
 
-/// A tuple of 0 to 12 component types, as `remove_all` takes it. The trait is sealed.
+/// A tuple of 0 to 12 component types, which tells `remove_all` what to remove. The trait is
+/// sealed.
 ///
 /// ```
 /// use stillframe::Entity;
@@ -43,52 +47,56 @@ pub trait Bundle: Contents {}
     message = "`{Self}` is not a tuple of up to 12 component types",
     note = "for a single type, use `remove`"
 )]
-pub trait ComponentTuple: Types {}
+pub trait ComponentTuple: SealedTuple {}
 
-/// The private side of [`Bundle`].
-pub trait Contents: Sized {
-    /// Many bundles, held column by column.
+/// The methods of a [`Bundle`].
+pub trait SealedBundle: Sized {
+    /// A buffer for many bundles. For a tuple, it has one `Vec` for each component type.
     #[doc(hidden)]
     type Batch: Default + Extend<Self>;
 
+    /// Passes each component to `sink`, in order.
     #[doc(hidden)]
-    fn put_in(self, sink: &mut impl Sink);
+    fn put_in(self, sink: &mut impl ComponentSink);
 
-    /// Empties a batch that has a bundle for each row.
+    /// Moves the bundles out of `batch`, one into each of the new entities in `rows`.
     #[doc(hidden)]
     fn put_batch(batch: &mut Self::Batch, rows: &mut Rows);
 }
 
-/// The private side of [`ComponentTuple`].
-pub trait Types {
+/// The methods of a [`ComponentTuple`].
+pub trait SealedTuple {
+    /// Removes each of the types from the components of an [`Entity`].
     #[doc(hidden)]
     fn remove_from(map: &mut TypeMap);
+    /// Removes the value at `key` from the column of each of the types.
     #[doc(hidden)]
     fn discard(columns: &mut Columns, key: Key);
 }
 
-/// Receives the components of a bundle.
-pub trait Sink {
-    fn put<T: Component>(&mut self, value: T);
-    fn put_box<T: Component>(&mut self, value: Arc<T>);
+/// Receives the components of a bundle: an [`Entity`]'s map, or an entity's row in a world.
+pub trait ComponentSink {
+    /// Stores a value whose type is known only at run time.
     fn put_value(&mut self, value: BoxedValue);
+
+    /// Stores a value of a type that columns hold inline.
+    fn put<T: Component>(&mut self, value: T) {
+        self.put_value(BoxedValue::new(value));
+    }
+
+    /// Stores a value of a type that columns hold in boxes.
+    fn put_box<T: Component>(&mut self, value: Arc<T>) {
+        self.put_value(value.into());
+    }
 }
 
-impl Sink for TypeMap {
-    fn put<T: Component>(&mut self, value: T) {
-        self.set(BoxedValue::new(value));
-    }
-
-    fn put_box<T: Component>(&mut self, value: Arc<T>) {
-        self.set(value.into());
-    }
-
+impl ComponentSink for TypeMap {
     fn put_value(&mut self, value: BoxedValue) {
         self.set(value);
     }
 }
 
-impl Sink for Row<'_> {
+impl ComponentSink for Row<'_> {
     #[inline]
     fn put<T: Component>(&mut self, value: T) {
         self.set(value);
@@ -106,28 +114,31 @@ impl Sink for Row<'_> {
 
 impl Bundle for &Entity {}
 
-impl Contents for &Entity {
+impl SealedBundle for &Entity {
     type Batch = Vec<Self>;
 
     fn put_batch(batch: &mut Vec<Self>, rows: &mut Rows) {
-        for (at, template) in batch.drain(..).enumerate() {
-            let Some(mut row) = rows.row(at) else { break };
+        // Templates can have different components, so they are written one by one.
+        for (position, template) in batch.drain(..).enumerate() {
+            let Some(mut row) = rows.row(position) else { break };
             template.put_in(&mut row);
         }
     }
 
-    fn put_in(self, sink: &mut impl Sink) {
+    fn put_in(self, sink: &mut impl ComponentSink) {
         for value in self.components.values() {
             sink.put_value(value.clone());
         }
     }
 }
 
+/// Implements both traits for one length of tuple. The arguments that begin with `_` are unused for
+/// the empty tuple.
 macro_rules! bundle {
     ($($T:ident $value:ident),*) => {
         impl<$($T: Component),*> Bundle for ($($T,)*) {}
 
-        impl<$($T: Component),*> Contents for ($($T,)*) {
+        impl<$($T: Component),*> SealedBundle for ($($T,)*) {
             type Batch = ($(Vec<$T>,)*);
 
             fn put_batch(batch: &mut Self::Batch, _rows: &mut Rows) {
@@ -136,9 +147,10 @@ macro_rules! bundle {
             }
 
             #[inline]
-            fn put_in(self, _sink: &mut impl Sink) {
+            fn put_in(self, _sink: &mut impl ComponentSink) {
                 let ($($value,)*) = self;
-                // An unoptimised build copies a value for each call, so a large one is boxed first.
+                // An unoptimised build copies a value on the stack for each call that passes it on.
+                // So box a large value at once.
                 $(if const { is_inline::<$T>() } {
                     _sink.put($value);
                 } else {
@@ -149,7 +161,7 @@ macro_rules! bundle {
 
         impl<$($T: Component),*> ComponentTuple for ($($T,)*) {}
 
-        impl<$($T: Component),*> Types for ($($T,)*) {
+        impl<$($T: Component),*> SealedTuple for ($($T,)*) {
             fn remove_from(_map: &mut TypeMap) {
                 $(_map.remove::<$T>();)*
             }

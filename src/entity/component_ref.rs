@@ -1,4 +1,4 @@
-//! A component seen without knowing its type.
+//! A reference to a component whose type is not known at compile time.
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
@@ -19,17 +19,19 @@ use crate::storage::AnyValue;
 /// assert_eq!(component.downcast_ref::<i32>(), Some(&23));
 /// ```
 ///
-/// Two compare as they do in a world's `==`. Values of different types differ.
+/// Two references compare their values, as a world's `==` does. Values of different types are
+/// unequal.
 #[derive(Clone, Copy, PartialEq)]
 pub struct ComponentRef<'a>(pub(crate) ValueRef<'a>);
 
 impl<'a> ComponentRef<'a> {
+    /// Wraps a value that has a Rust type, as opposed to one that was loaded without its type.
     pub(crate) fn typed(value: &'a dyn AnyValue) -> Self {
         Self(ValueRef::Typed(value))
     }
 
-    /// The type's name, as [`std::any::type_name`] gives it. For a value with an
-    /// [`unknown_name`](Self::unknown_name) it is that of `UnknownComponents`. O(1).
+    /// The name of the value's type, as [`std::any::type_name`] gives it. For a value that has an
+    /// [`unknown_name`](Self::unknown_name), this is the name of `UnknownComponents`. O(1).
     pub fn type_name(self) -> &'static str {
         match self.0 {
             ValueRef::Typed(value) => value.type_name(),
@@ -37,8 +39,9 @@ impl<'a> ComponentRef<'a> {
         }
     }
 
-    /// The name in the file, if this is one value that was loaded without its type. Diffs and
-    /// conflicts show such values one by one. O(1).
+    /// The name that the value had in its file, if it was loaded without its type being registered.
+    /// Diffs and conflicts list such values one by one. `None` for a value that has a Rust type.
+    /// O(1).
     pub fn unknown_name(self) -> Option<&'a str> {
         match self.0 {
             ValueRef::Typed(_) => None,
@@ -54,7 +57,7 @@ impl<'a> ComponentRef<'a> {
         }
     }
 
-    /// What to call it in a message.
+    /// The name to use in a message: the name in the file for an unknown value, or else the type's.
     pub(crate) fn name(self) -> &'a str {
         self.unknown_name().unwrap_or(self.type_name())
     }

@@ -1,4 +1,7 @@
-//! An entity as a value.
+//! [`Entity`]: one entity as an immutable value, outside any world.
+//!
+//! A world stores components in columns, not in `Entity`s. It builds an `Entity` on request, and
+//! takes it apart again on insertion.
 
 mod bundle;
 mod component_ref;
@@ -6,7 +9,7 @@ mod component_ref;
 use std::any::{TypeId, type_name};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
-pub(crate) use bundle::Contents;
+pub(crate) use bundle::SealedBundle;
 pub use bundle::{Bundle, ComponentTuple};
 pub use component_ref::ComponentRef;
 use uuid::Uuid;
@@ -17,11 +20,11 @@ use crate::id::{EntityId, Group};
 use crate::state::TypeMap;
 use crate::storage::BoxedValue;
 
-/// An immutable value: an id, and at most one component of each type.
+/// An entity as an immutable value: an id, and at most one component of each type.
 ///
-/// Every edit returns a new version with the same id, which shares the untouched components. With
-/// `c` components, reads and edits take O(log c), `clone` takes O(1), and none of them clones a
-/// component. Entities are equal when their ids, their GUIDs and their components are.
+/// Every edit returns a new version that has the same id and shares the untouched components. With
+/// `c` components, reads and edits take O(log c) time, and `clone` takes O(1). None of them clones
+/// a component. Two entities are equal if their ids, GUIDs and components are.
 ///
 /// ```
 /// use stillframe::Entity;
@@ -43,8 +46,10 @@ pub struct Entity {
 }
 
 impl Entity {
-    /// An entity without components. Its id repeats nowhere in this process, nor in practice in
-    /// any other, and so differs from run to run.
+    /// An entity without components, with a new unique id.
+    ///
+    /// The id is never repeated in this process, nor in practice in any other. It therefore differs
+    /// from run to run.
     pub fn new() -> Self {
         Self::with_id(EntityId::unique(Group::default()))
     }
@@ -54,7 +59,8 @@ impl Entity {
         Self::from_parts(id, None, TypeMap::default())
     }
 
-    /// The same components under a new id, like that of [`Entity::new`], and without a GUID. O(1).
+    /// An entity with the same components, a new unique id as from [`Entity::new`], and no GUID.
+    /// O(1).
     pub fn duplicate(&self) -> Self {
         Self::from_parts(EntityId::unique(Group::default()), None, self.components.clone())
     }
@@ -64,8 +70,10 @@ impl Entity {
         self.id
     }
 
-    /// The GUID that the entity had in the world that it was taken from. It brings that along when
-    /// it is inserted. Its parent and its children stay behind.
+    /// The GUID that the entity had in the world that it was taken from, if any.
+    ///
+    /// The entity keeps this GUID when it is inserted into a world. It does not keep its parent or
+    /// its children.
     pub fn guid(&self) -> Option<Uuid> {
         self.guid
     }
@@ -80,24 +88,24 @@ impl Entity {
         self.len() == 0
     }
 
-    /// Whether there is a `T`.
+    /// Whether the entity has a component of type `T`.
     #[track_caller]
     pub fn has<T: Component>(&self) -> bool {
         self.get::<T>().is_some()
     }
 
-    /// The `T`, if there is one.
+    /// The entity's component of type `T`, if it has one.
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&T> {
         self.components.get()
     }
 
-    /// Every component, in the order of their type names. O(c log c).
+    /// Every component, sorted by type name. O(c log c) for `c` components.
     pub fn components(&self) -> impl ExactSizeIterator<Item = ComponentRef<'_>> {
         self.components.sorted().into_iter().map(|value| ComponentRef::typed(value.as_dyn()))
     }
 
-    /// A version that has `value` as well.
+    /// Returns a version that also has `value`, whose type the entity must not have yet.
     ///
     /// ```
     /// use stillframe::Entity;
@@ -109,19 +117,17 @@ impl Entity {
     ///
     /// # Errors
     ///
-    /// [`Error::DuplicateComponent`] if there is a `T` already.
+    /// [`Error::DuplicateComponent`] if the entity already has a `T`.
     #[must_use = "an entity is immutable: an edit returns the new version"]
     #[track_caller]
     pub fn add<T: Component>(&self, value: T) -> Result<Self, Error> {
         if self.components.by_id(TypeId::of::<T>()).is_some() {
-            let id = self.id;
-            let component = type_name::<T>();
-            return Err(Error::DuplicateComponent { id, component });
+            return Err(Error::DuplicateComponent { id: self.id, component: type_name::<T>() });
         }
         Ok(self.set(value))
     }
 
-    /// A version in which `value` is added, or replaces the `T`.
+    /// Returns a version that has `value`, in place of any earlier `T`.
     ///
     /// ```
     /// use stillframe::Entity;
@@ -140,32 +146,34 @@ impl Entity {
         next
     }
 
-    /// A version in which each component of `bundle` is [`set`](Self::set).
+    /// Returns a version in which each component of `bundle` is [`set`](Self::set).
     pub fn set_all(&self, bundle: impl Bundle) -> Self {
         let mut next = self.clone();
         bundle.put_in(&mut next.components);
         next
     }
 
-    /// A version without a `T`. It is equal to this one if there was none.
+    /// Returns a version without a `T`. If the entity had none, the result is equal to `self`.
     pub fn remove<T: Component>(&self) -> Self {
         self.remove_all::<(T,)>()
     }
 
-    /// A version without any of the types in a tuple: `entity.remove_all::<(Pos, Vel)>()`.
+    /// Returns a version without any of the types in the tuple `C`, as in
+    /// `entity.remove_all::<(Pos, Vel)>()`.
     pub fn remove_all<C: ComponentTuple>(&self) -> Self {
         let mut next = self.clone();
         C::remove_from(&mut next.components);
         next
     }
 
+    /// An entity with exactly this id, GUID and components.
     pub(crate) fn from_parts(id: EntityId, guid: Option<Uuid>, components: TypeMap) -> Self {
         Self { id, guid, components }
     }
 }
 
 impl Default for Entity {
-    /// The same as [`Entity::new`]: each call gives another id.
+    /// The same as [`Entity::new`], so each call gives a different id.
     fn default() -> Self {
         Self::new()
     }

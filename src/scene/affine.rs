@@ -1,4 +1,4 @@
-//! A pose in the world.
+//! [`Affine`]: the matrix that describes a pose in the world, and its conversions.
 
 use std::fmt::{self, Debug};
 use std::ops::Mul;
@@ -7,11 +7,13 @@ use glam::Affine3;
 
 use super::transform::Transform;
 
-/// A 3×4 matrix: what [`Transform`]s multiply to. Unlike them, it can hold shear.
+/// An affine transformation as a 3×4 matrix. It is the product of [`Transform`]s, and unlike a
+/// `Transform` it can express shear.
 ///
-/// It converts from a `Transform`, to and from its four columns `[[f32; 3]; 4]` (the x, y and z
-/// axes and the translation), and to the columns of a 4×4 matrix. The feature `mint` adds the same
-/// for `mint`'s matrices. Equal inputs give equal bits on any CPU.
+/// It converts from a `Transform`, and to the columns of a 4×4 matrix. It also converts to and from
+/// its own four columns, `[[f32; 3]; 4]`: the x, y and z axes, and the translation. The feature
+/// `mint` adds the same conversions for `mint`'s matrices. Equal inputs give bit-identical results
+/// on any CPU.
 ///
 /// ```
 /// use stillframe::{Affine, Transform};
@@ -30,39 +32,44 @@ impl Affine {
     /// The matrix that changes nothing.
     pub const IDENTITY: Self = Self(Affine3::IDENTITY);
 
-    /// Where the origin lands.
+    /// The translation, which is the point that the origin is mapped to.
     #[inline]
     pub fn translation(&self) -> [f32; 3] {
         self.0.translation.into()
     }
 
-    /// Where a point lands.
+    /// Applies the transformation to a point.
     #[inline]
     #[must_use]
     pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
         self.0.transform_point3(point.into()).into()
     }
 
-    /// Where a direction points: like [`transform_point`](Self::transform_point), without the move.
+    /// Applies the transformation to a direction. Unlike
+    /// [`transform_point`](Self::transform_point), this ignores the translation.
     #[inline]
     #[must_use]
     pub fn transform_vector(&self, vector: [f32; 3]) -> [f32; 3] {
         self.0.transform_vector3(vector.into()).into()
     }
 
-    /// The matrix that undoes this one. `None` if there is no finite one.
+    /// The matrix that undoes this one. `None` if there is no inverse, or if it is not finite.
     #[must_use]
     pub fn inverse(&self) -> Option<Self> {
-        let matrix =
-            Some(self.0.as_daffine3()).filter(|it| it.matrix3.determinant().is_normal())?;
-        Some(matrix.inverse().as_affine3()).filter(Affine3::is_finite).map(Self)
+        // Invert in `f64`, where the determinant of very small or large scales still fits.
+        let matrix = self.0.as_daffine3();
+        if !matrix.matrix3.determinant().is_normal() {
+            return None;
+        }
+        let inverse = matrix.inverse().as_affine3();
+        inverse.is_finite().then_some(Self(inverse))
     }
 }
 
 impl Mul for Affine {
     type Output = Self;
 
-    /// `parent * child`: first `child`, then `self`.
+    /// `parent * child` applies `child` first, and then `parent`.
     #[inline]
     fn mul(self, child: Self) -> Self {
         Self(self.0 * child.0)
@@ -105,6 +112,7 @@ impl From<Affine> for [[f32; 4]; 4] {
     }
 }
 
+/// Conversions for `mint`, through which other maths crates exchange their types.
 #[cfg(feature = "mint")]
 mod mint_conversions {
     use mint::{ColumnMatrix3x4, ColumnMatrix4};

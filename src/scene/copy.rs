@@ -1,4 +1,4 @@
-//! Copying entities, with the references between them.
+//! Copying entities, within a world or between worlds, and remapping the references among them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
-/// What a [copy](Draft::copy) made.
+/// The result of a [copy](Draft::copy).
 ///
 /// ```
 /// use stillframe::IdHolders;
@@ -22,15 +22,18 @@ use crate::world::{Draft, World};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Copied {
-    /// The id of each original, and that of its copy.
+    /// Maps the id of each original to the id of its copy.
     pub ids: BTreeMap<EntityId, EntityId>,
-    /// The references that could not follow into another world, in the order of the originals.
+    /// The references that were cut because their targets were not copied into the other world.
+    /// They come in the order of the originals' ids.
     pub severed: Vec<Severed>,
 }
 
-/// A reference to an entity that was not copied along. It is now [`EntityId::DEAD`].
+/// A reference that a copy into another world has cut, because its target was not copied too. The
+/// reference is now [`EntityId::DEAD`].
 ///
-/// Several that were keys of one map have become one key, with the value of the last.
+/// If several such references were keys of one map, they have become a single key, with the value
+/// of the last.
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, IdHolders};
@@ -47,23 +50,29 @@ pub struct Copied {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Severed {
-    /// The copy that holds it.
+    /// The copy that contains the reference.
     pub id: EntityId,
-    /// The component that holds it, for a message: its name in the registry that gave the
-    /// [`IdHolders`], or else its type's.
+    /// The name of the component that contains the reference, for messages. If the [`IdHolders`]
+    /// came from a registry, this is the registered name. Otherwise it is the type's name.
     pub component: String,
-    /// The entity of the source world that it referred to.
+    /// The entity in the source world that the reference pointed to.
     pub target: EntityId,
 }
 
 impl Draft {
-    /// Copies exactly these entities, within this world. For one with its descendants, collect
-    /// its [`subtree`](World::subtree) and pass that.
+    /// Copies exactly these entities, within this world. To copy an entity with its descendants,
+    /// collect its [`subtree`](World::subtree) and pass that.
     ///
-    /// The copies get new ids, in the order of the originals' ids, and new GUIDs where those had
-    /// one. Parents and the ids in `holders` lead to the copies where there are such, and otherwise
-    /// stay: a copy whose parent was not copied comes after that parent's children. Sibling order
-    /// is kept. It costs a spawn per entity, and a look-up per sibling where several are copied.
+    /// The copies get new ids, in the order of the originals' ids. A copy gets a new GUID if its
+    /// original had one.
+    ///
+    /// A reference to an entity that is copied too is remapped to that entity's copy, and any other
+    /// reference stays unchanged. This applies to parents, and to the ids in the component types of
+    /// `holders`. So a copy whose parent was not copied is added after that parent's children. The
+    /// order of siblings is kept.
+    ///
+    /// Costs one spawn per entity. If several children of one parent are copied, it also costs one
+    /// look-up per child of that parent.
     ///
     /// ```
     /// use stillframe::IdHolders;
@@ -79,8 +88,10 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if an id is not alive, [`Error::IdsExhausted`], and
-    /// [`Error::NotRemappable`].
+    /// - [`Error::NoSuchEntity`] if an id is not alive.
+    /// - [`Error::IdsExhausted`] if the id policy runs out of ids.
+    /// - [`Error::NotRemappable`] if `holders` came from a registry, and a value does not survive
+    ///   being encoded and decoded.
     pub fn copy(
         &mut self,
         ids: impl IntoIterator<Item = EntityId>,
@@ -89,10 +100,11 @@ impl Draft {
         self.copy_from_version(&self.snapshot(), ids, holders)
     }
 
-    /// Like [`copy`](Self::copy), from another version of this world, in which ids mean the same.
-    /// So a clipboard is a snapshot and some ids, and pasting works after a cut.
+    /// Like [`copy`](Self::copy), but from another version of this world, in which ids refer to the
+    /// same entities. A clipboard can therefore be a snapshot and some ids, and pasting works even
+    /// after a cut.
     ///
-    /// A copy whose parent was not copied and is no longer alive is a root.
+    /// A copy becomes a root if its parent was not copied and is no longer alive.
     ///
     /// ```
     /// use stillframe::IdHolders;
@@ -108,7 +120,7 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// As [`copy`](Self::copy).
+    /// The same as [`copy`](Self::copy).
     pub fn copy_from_version(
         &mut self,
         source: &World,
@@ -118,10 +130,11 @@ impl Draft {
         Copier { source, holders, same_world: true }.run(self, ids)
     }
 
-    /// Like [`copy`](Self::copy), from another world.
+    /// Like [`copy`](Self::copy), but from an unrelated world.
     ///
-    /// A copy whose parent was not copied is a root, with the same [`Transform`](crate::Transform).
-    /// An id that leads outside the copied set becomes [`EntityId::DEAD`], and is reported.
+    /// A copy whose parent was not copied becomes a root, and its [`Transform`](crate::Transform)
+    /// stays unchanged. An id that refers to an entity that was not copied becomes
+    /// [`EntityId::DEAD`], and is reported in [`Copied::severed`].
     ///
     /// ```
     /// use stillframe::{Draft, IdHolders};
@@ -137,7 +150,7 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// As [`copy`](Self::copy).
+    /// The same as [`copy`](Self::copy).
     pub fn copy_from(
         &mut self,
         source: &World,
@@ -148,17 +161,24 @@ impl Draft {
     }
 }
 
+/// The settings of one copy.
 struct Copier<'a> {
     source: &'a World,
     holders: &'a IdHolders,
+    /// Whether `source` is a version of the target world, so that ids that are not remapped stay
+    /// valid.
     same_world: bool,
 }
 
 impl Copier<'_> {
+    /// Copies the entities `ids` into `target`, which stays unchanged if there is an error.
     fn run(&self, target: &mut Draft, ids: impl IntoIterator<Item = EntityId>) -> Result<Copied> {
+        // The map sorts the originals and removes repeats. `DEAD` is a placeholder for each copy's
+        // id.
         let ids = ids.into_iter().map(|id| (id, EntityId::DEAD)).collect();
         let mut copied = Copied { ids, severed: Vec::new() };
         target.try_edit(|draft| {
+            // Spawn all copies first, because a component may refer to any of them.
             for (&original, copy) in &mut copied.ids {
                 self.source.state().require(original)?;
                 *copy = draft.try_spawn(())?;
@@ -169,12 +189,15 @@ impl Copier<'_> {
             self.copy_components(draft, &mut copied)?;
             self.copy_links(draft, &copied.ids);
             #[cfg(feature = "files")]
+            // A copied instance of a prefab needs that prefab in the target world.
             super::instance::Prefabs::carry(self.source, draft, copied.ids.values().copied());
             Ok(())
         })?;
         Ok(copied)
     }
 
+    /// Gives each copy the components of its original, with the ids in them remapped, and records
+    /// the references that had to be severed.
     fn copy_components(&self, draft: &mut Draft, copied: &mut Copied) -> Result<()> {
         let Copied { ids, severed } = copied;
         for (&original, &id) in &*ids {
@@ -198,21 +221,26 @@ impl Copier<'_> {
         Ok(())
     }
 
+    /// Attaches each copy to the copy of its original's parent, or else to that parent itself if it
+    /// is alive in the target world. `ids` maps originals to copies.
     fn copy_links(&self, draft: &mut Draft, ids: &BTreeMap<EntityId, EntityId>) {
-        let mut families = BTreeMap::<_, Vec<_>>::new();
+        let mut children_by_parent = BTreeMap::<_, Vec<_>>::new();
         for &child in ids.keys() {
             if let Some(parent) = self.source.parent(child) {
-                families.entry(parent).or_default().push(child);
+                children_by_parent.entry(parent).or_default().push(child);
             }
         }
-        // After a rewind, a copy may have been given the id of a parent from a later version.
+        // The source may be a later version than the target, as after an undo. A copy may then have
+        // been given the very id that a parent has in the source, and must not be taken for that
+        // parent.
         let copies = BTreeSet::from_iter(ids.values());
-        for (parent, mut children) in families {
-            let is_original =
+        for (parent, mut children) in children_by_parent {
+            let is_in_target =
                 self.same_world && draft.contains(parent) && !copies.contains(&parent);
-            let Some(&new_parent) = ids.get(&parent).or(is_original.then_some(&parent)) else {
+            let Some(&new_parent) = ids.get(&parent).or(is_in_target.then_some(&parent)) else {
                 continue;
             };
+            // The children were collected in id order, but must be attached in sibling order.
             if children.len() > 1 {
                 children = self.source.children(parent).filter(|id| ids.contains_key(id)).collect();
             }

@@ -1,10 +1,9 @@
-//! Looking GUIDs up, and giving them out.
+//! Looking up and assigning GUIDs. A GUID is a second identity for an entity which, unlike its id,
+//! stays the same in any world.
 
 use uuid::Uuid;
 
-#[cfg(doc)]
 use crate::error::Error;
-use crate::error::Result;
 use crate::id::{EntityId, GuidPolicy};
 use crate::world::{Draft, World};
 
@@ -14,21 +13,24 @@ impl World {
         self.state().guids().policy()
     }
 
-    /// The entity's GUID. `None` if it has none, or if `id` is not alive. A look-up.
+    /// The entity's GUID. `None` if it has none, or if `id` is not alive. Costs one look-up.
     pub fn guid(&self, id: EntityId) -> Option<Uuid> {
         self.state().guids().of(self.living(id)?)
     }
 
-    /// The entity that has this GUID. O(log n).
+    /// The entity that has this GUID, if any. O(log n) for `n` GUIDs.
     pub fn find_guid(&self, guid: Uuid) -> Option<EntityId> {
         self.state().guids().find(guid)
     }
 }
 
 impl Draft {
-    /// The entity's GUID. If it has none it gets a random one now, in O(log n). In a system of a
-    /// [`Schedule`](crate::Schedule), that is derived from the id and the tick instead, so a replay
-    /// gives the same one. A second draft that the system makes for itself draws random ones.
+    /// Returns the entity's GUID, after giving it a random one if it had none. O(log n) for `n`
+    /// GUIDs.
+    ///
+    /// In a system of a [`Schedule`](crate::Schedule), a new GUID is derived from the id and the
+    /// tick instead, so that a replay gives the same GUID. This applies only to the draft that the
+    /// system is given. Any other draft that the system makes still gets random GUIDs.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -41,18 +43,18 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
-    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid> {
+    pub fn ensure_guid(&mut self, id: EntityId) -> Result<Uuid, Error> {
         let tick = self.tick;
         self.state_mut().ensure_guid(id, tick)
     }
 
-    /// Gives the entity this GUID, in place of any that it had. O(log n).
+    /// Gives the entity this GUID, in place of any that it had. O(log n) for `n` GUIDs.
     ///
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive, and [`Error::DuplicateGuid`] if another entity
     /// has the GUID.
-    pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<()> {
+    pub fn set_guid(&mut self, id: EntityId, guid: Uuid) -> Result<(), Error> {
         self.state_mut().set_guid(id, guid)
     }
 }

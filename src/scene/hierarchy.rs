@@ -1,7 +1,7 @@
-//! Walking and editing the hierarchy.
-
-#[cfg(feature = "files")]
-use std::collections::BTreeSet;
+//! Walking and editing the hierarchy of parents and children.
+//!
+//! An entity without a parent is a *root*. The children of a parent are ordered. Each child stores
+//! a [`Link`], which names its parent and its previous sibling.
 
 use super::pose::Keep;
 use crate::entity::Bundle;
@@ -10,7 +10,8 @@ use crate::id::{EntityId, Group};
 use crate::state::Link;
 use crate::world::{Draft, World};
 
-/// A place among the children of an entity. An [`EntityId`] converts to the last in that parent.
+/// A position among the children of an entity. An [`EntityId`] converts to
+/// [`LastIn`](Self::LastIn), with that entity as the parent.
 ///
 /// ```
 /// use stillframe::Place;
@@ -41,7 +42,8 @@ impl From<EntityId> for Place {
     }
 }
 
-/// The hierarchy. An id that is not alive has no relatives. Each item costs a look-up or two.
+/// Reading the hierarchy. An id that is not alive has no relatives. Each id that these methods
+/// return costs one or two look-ups.
 impl World {
     /// The entity's parent. `None` for a root.
     #[inline]
@@ -63,7 +65,7 @@ impl World {
         self.living(id).into_iter().flat_map(|id| self.state().hierarchy().children(id))
     }
 
-    /// The entity's parent, that one's parent, and so on.
+    /// The entity's ancestors, from its parent up to the root.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -98,11 +100,14 @@ impl World {
         self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
     }
 
-    /// The entities without a parent, in ascending id order. A look-up per page and per root.
+    /// The entities without a parent, in ascending id order. Costs one look-up per page of
+    /// entities, and one per root.
     pub fn roots(&self) -> impl Iterator<Item = EntityId> {
         self.state().hierarchy().roots(self.state().roster())
     }
 
+    /// The link that a new child needs to stand at `place`. Fails if the entity that `place` names
+    /// is not alive, or is a root where a sibling is needed.
     fn resolve(&self, place: Place) -> Result<Link> {
         let (Place::FirstIn(id) | Place::LastIn(id) | Place::Before(id) | Place::After(id)) = place;
         self.state().require(id)?;
@@ -118,7 +123,8 @@ impl World {
 }
 
 impl Draft {
-    /// Like [`spawn`](Self::spawn), under a parent or at a [`Place`]. A few writes more.
+    /// Like [`spawn`](Self::spawn), but the entity becomes the last child of a parent, or is put at
+    /// a [`Place`]. Costs a few more writes than `spawn`.
     ///
     /// ```
     /// use stillframe::{Draft, Place};
@@ -134,7 +140,7 @@ impl Draft {
     /// # Errors
     ///
     /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such place, and
-    /// [`Error::IdsExhausted`].
+    /// [`Error::IdsExhausted`] if the id policy has no id left.
     pub fn spawn_child(
         &mut self,
         place: impl Into<Place>,
@@ -149,7 +155,7 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// As [`spawn_child`](Self::spawn_child).
+    /// The same as [`spawn_child`](Self::spawn_child).
     pub fn spawn_child_in(
         &mut self,
         group: Group,
@@ -161,13 +167,15 @@ impl Draft {
         Ok(id)
     }
 
+    /// Spawns an entity without components at `place`. The callers add their bundles themselves,
+    /// because an unoptimised build copies a bundle on the stack for each call that passes it on.
     fn spawn_empty_child(&mut self, group: Group, place: Place) -> Result<EntityId> {
         let link = self.resolve(place)?;
         let (id, _) = self.spawn_empty(group)?;
         self.state_mut().attach(id, link).map(|()| id)
     }
 
-    /// Makes `child`, with its descendants, the last child of `parent`.
+    /// Makes `child` the last child of `parent`. The descendants of `child` move with it.
     ///
     /// ```
     /// use stillframe::Keep;
@@ -182,15 +190,16 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// As [`attach_at`](Self::attach_at), which also gives the cost.
+    /// The same as [`attach_at`](Self::attach_at), which also has the same cost.
     pub fn attach(&mut self, child: EntityId, parent: EntityId, keep: Keep) -> Result<()> {
         self.attach_at(child, Place::LastIn(parent), keep)
     }
 
-    /// Moves `child`, with its descendants, to a place. That may be among its present siblings.
+    /// Moves `child` to `place`, along with its descendants. The place may be among its current
+    /// siblings.
     ///
-    /// It costs the lesser of the parent's depth and the size of the child's subtree.
-    /// [`Keep::World`] adds the depths of the old and the new parent.
+    /// The time is proportional to the new parent's depth or to the size of the child's subtree,
+    /// whichever is less. [`Keep::World`] adds the depths of the old and the new parent.
     ///
     /// ```
     /// use stillframe::{Keep, Place};
@@ -206,18 +215,22 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such child or place,
-    /// [`Error::Cycle`] if the place is below the child, and those of [`Keep::World`].
+    /// - [`Error::NoSuchEntity`] or [`Error::NoParent`] if there is no such child or place.
+    /// - [`Error::Cycle`] if the new parent is `child` or one of its descendants.
+    /// - The errors listed at [`Keep::World`].
     pub fn attach_at(&mut self, child: EntityId, place: Place, keep: Keep) -> Result<()> {
         self.state().require(child)?;
         let link = self.resolve(place)?;
+        // There is nothing to do if the place is just after the child itself, or is where the child
+        // already stands.
         if link.previous == Some(child) || self.state().hierarchy().link(child) == Some(link) {
             return Ok(());
         }
         self.relink(child, Some(link), keep)
     }
 
-    /// Makes `child` a root, if it is not one. [`Keep::World`] costs its depth.
+    /// Makes `child` a root, if it is not one already. With [`Keep::World`], the time is
+    /// proportional to the child's depth.
     ///
     /// ```
     /// use stillframe::{Keep, Transform};
@@ -232,14 +245,15 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if `child` is not alive, and those of [`Keep::World`].
+    /// [`Error::NoSuchEntity`] if `child` is not alive, and the errors listed at [`Keep::World`].
     pub fn detach(&mut self, child: EntityId, keep: Keep) -> Result<()> {
         self.state().require(child)?;
         self.relink(child, None, keep)
     }
 
-    /// Despawns one entity alone. Its children take its place under its parent, or become roots,
-    /// and keep their world poses. A few writes per child.
+    /// Despawns an entity, but not its descendants. Its children take its place under its parent,
+    /// or become roots if it had no parent. They keep their world poses. Costs a few writes per
+    /// child.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -257,40 +271,45 @@ impl Draft {
     /// child's pose cannot be kept.
     pub fn despawn_keeping_children(&mut self, id: EntityId) -> Result<()> {
         self.state().require(id)?;
-        let lifted = self.children(id).map(|child| Ok((child, self.lifted(child, id)?)));
-        let lifted: Vec<_> = lifted.collect::<Result<_>>()?;
+        // Compute every new transform before the first write, so that an error changes nothing.
+        let with_local = |child| Ok((child, self.local_without_parent(child, id)?));
+        let children: Vec<_> = self.children(id).map(with_local).collect::<Result<_>>()?;
         let mut link = self.state().hierarchy().link(id);
-        for (child, local) in lifted {
+        for (child, local) in children {
             self.relink(child, link, Keep::Local)?;
-            self.store_local(child, local)?;
+            self.set_local_if_changed(child, local)?;
+            // The next child goes after this one.
             link = link.map(|link| Link { previous: Some(child), ..link });
         }
         self.despawn(id)
     }
 
-    /// Those of `order` that are children of `parent` take each other's places, to come in that
-    /// order.
+    /// Reorders the children of `parent` that `order` lists, so that they come in that order. They
+    /// swap positions among themselves, and the other children stay where they are. Repeats in
+    /// `order`, and ids that are not children of `parent`, are ignored.
     #[cfg(feature = "files")]
     pub(crate) fn arrange(&mut self, parent: EntityId, order: impl Iterator<Item = EntityId>) {
-        let mut listed = BTreeSet::new();
-        let order = Vec::from_iter(
-            order.filter(|&id| self.parent(id) == Some(parent) && listed.insert(id)),
-        );
+        let mut listed = std::collections::BTreeSet::new();
+        let mut order = Vec::from_iter(order);
+        order.retain(|&id| self.parent(id) == Some(parent) && listed.insert(id));
         let mut order = order.into_iter();
-        let children = self
-            .children(parent)
-            .filter_map(|id| if listed.contains(&id) { order.next() } else { Some(id) });
-        for child in Vec::from_iter(children) {
+        // Moving each child to the end in turn leaves them in the order of the moves.
+        for current in Vec::from_iter(self.children(parent)) {
+            let replacement = if listed.contains(&current) { order.next() } else { None };
+            let child = replacement.unwrap_or(current);
             self.attach(child, parent, Keep::Local).expect("it is a child already");
         }
     }
 
+    /// Moves `child` to `link`, or makes it a root if that is `None`.
     fn relink(&mut self, child: EntityId, link: Option<Link>, keep: Keep) -> Result<()> {
         if keep == Keep::World {
             // A cycle has to be refused before the transform changes.
+            if let Some(link) = link {
+                self.state().hierarchy().check_acyclic(child, link.parent)?;
+            }
             let parent = link.map(|link| link.parent);
-            parent.map_or(Ok(()), |it| self.state().hierarchy().check_acyclic(child, it))?;
-            self.store_local(child, self.rebased(child, parent)?)?;
+            self.set_local_if_changed(child, self.local_under(child, parent)?)?;
         }
         match link {
             Some(link) => self.state_mut().attach(child, link)?,

@@ -1,4 +1,9 @@
-//! What editors and engines give an entity: a GUID, a place in a hierarchy, a pose, and slots.
+//! What editors and engines need of an entity: a GUID, a place in a hierarchy, a pose, slots, and
+//! copies.
+//!
+//! Each file adds methods to `World` and `Draft`, and a new facility of this kind gets a file of
+//! its own. The links of the hierarchy and the GUIDs are stored in `state`. Transforms and slots
+//! are ordinary components.
 
 mod affine;
 mod copy;

@@ -1,4 +1,8 @@
-//! World transforms. They are worked out when asked for, so no version can hold a stale one.
+//! World transforms, and keeping an entity's world pose when its parent changes.
+//!
+//! An entity's *local* transform is its [`Transform`] component, which is relative to its parent.
+//! Its *world pose* is the product of its ancestors' local transforms and its own. World poses are
+//! computed on request and never stored, so no version can hold a stale one.
 
 use std::iter;
 
@@ -10,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
-/// What stays as it is when an entity changes its parent.
+/// What to preserve when an entity gets another parent.
 ///
 /// ```
 /// use stillframe::{Keep, Transform};
@@ -27,25 +31,28 @@ use crate::world::{Draft, World};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Keep {
-    /// Its [`Transform`], so that it moves with the change.
+    /// Keep the entity's [`Transform`], so that its pose in the world follows the new parent.
     Local,
-    /// Its pose in the world, so that its `Transform` is rewritten. A mirror stays on its axis.
+    /// Keep the entity's pose in the world, by rewriting its `Transform`. A mirrored axis stays the
+    /// mirrored one.
     ///
-    /// That fails with [`Error::ZeroScale`] under a parent that flattens space, with
-    /// [`Error::Shear`] if no `Transform` gives the pose, and with [`Error::NotFinite`] rather than
-    /// store a NaN or an infinity.
+    /// This fails with:
+    ///
+    /// - [`Error::ZeroScale`] if the new parent or one of its ancestors has a zero scale,
+    /// - [`Error::Shear`] if no `Transform` can express the pose,
+    /// - [`Error::NotFinite`] if the `Transform` would contain a NaN or an infinity.
     World,
 }
 
 impl World {
-    /// The entity's [`Transform`], or the identity if it has none. `None` if `id` is not alive. A
-    /// look-up. To change it, [`set`](Draft::set) it like any component.
+    /// The entity's [`Transform`], or the identity if it has none. `None` if `id` is not alive.
+    /// Costs one look-up. To change the transform, [`set`](Draft::set) it like any component.
     pub fn local_transform(&self, id: EntityId) -> Option<Transform> {
         Some(self.local(self.living(id)?))
     }
 
-    /// The product of the entity's transform and its ancestors'. `None` if `id` is not alive. Two
-    /// look-ups per ancestor.
+    /// The entity's pose in the world: the product of its ancestors' transforms and its own. `None`
+    /// if `id` is not alive. Costs two look-ups per ancestor.
     ///
     /// ```
     /// use stillframe::Transform;
@@ -58,12 +65,13 @@ impl World {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn world_transform(&self, id: EntityId) -> Option<Affine> {
-        let path = self.path(Some(self.living(id)?));
+        let path = self.path_from_root(Some(self.living(id)?));
         Some(path.fold(Affine::IDENTITY, |parent, id| compose(&parent, self.get(id))))
     }
 
-    /// Every entity with its [`world_transform`](Self::world_transform), to the same bits, in one
-    /// pass. It goes through the [`subtree`](Self::subtree) of each root in turn.
+    /// Every entity with its pose in the world, computed in one pass. The poses are bit-identical
+    /// to those of [`world_transform`](Self::world_transform). The order is that of each root's
+    /// [`subtree`](Self::subtree) in turn.
     ///
     /// ```
     /// use stillframe::Transform;
@@ -87,9 +95,10 @@ impl World {
                 None => (roots.next()?, &Affine::IDENTITY),
             };
             let pose = compose(parent, locals.and_then(|column| column.get(id.key())));
+            // Advance this level to the next sibling, or leave the level if there is none.
             match (pending.last_mut(), hierarchy.next_sibling(id)) {
                 (Some((next, _)), Some(sibling)) => *next = sibling,
-                _ => _ = pending.pop(),
+                _ => drop(pending.pop()),
             }
             if let Some(child) = hierarchy.first_child(id) {
                 pending.push((child, pose));
@@ -98,37 +107,47 @@ impl World {
         })
     }
 
-    /// The transform that keeps a living entity's world pose under another parent.
-    pub(super) fn rebased(&self, id: EntityId, parent: Option<EntityId>) -> Result<Transform> {
+    /// The local transform that the living entity `id` needs under the new `parent` to keep its
+    /// world pose. A `parent` of `None` makes it a root.
+    pub(super) fn local_under(&self, id: EntityId, parent: Option<EntityId>) -> Result<Transform> {
         let local = self.local(id);
         let old_parent = self.parent(id);
-        let old_frame = self.frame(old_parent);
-        if parent == old_parent || old_frame == self.frame(parent) {
+        let old_parent_pose = self.precise_pose(old_parent);
+        // If the parent's pose stays the same, keep the transform exactly, without rounding errors.
+        if parent == old_parent || old_parent_pose == self.precise_pose(parent) {
             return Ok(local);
         }
-        let crossed = self.mirrors(old_parent) ^ self.mirrors(parent);
-        local.refit(id, self.seen_from(id, parent, old_frame * local.precise_matrix())?, crossed)
+        let crossed = self.mirrored_axes(old_parent) ^ self.mirrored_axes(parent);
+        let pose = old_parent_pose * local.precise_matrix();
+        local.decompose(id, self.relative_to(id, parent, pose)?, crossed)
     }
 
-    /// The transform that keeps an entity's world pose when its parent is taken out.
-    pub(super) fn lifted(&self, id: EntityId, parent: EntityId) -> Result<Transform> {
+    /// The local transform that `id` needs to keep its world pose when `parent` is removed from
+    /// between the entity and its grandparent.
+    pub(super) fn local_without_parent(&self, id: EntityId, parent: EntityId) -> Result<Transform> {
         let local = self.local(id);
         let parent = self.local(parent);
         if parent == Transform::IDENTITY {
             return Ok(local);
         }
-        local.refit(id, parent.precise_matrix() * local.precise_matrix(), parent.mirrors())
+        local.decompose(
+            id,
+            parent.precise_matrix() * local.precise_matrix(),
+            parent.mirrored_axes(),
+        )
     }
 
-    /// A world pose for `id`, relative to `parent`.
-    fn seen_from(
+    /// Converts the world pose `pose` to the space of `parent`. `id` is the entity that is being
+    /// placed, and is used only in the error.
+    fn relative_to(
         &self,
         id: EntityId,
         parent: Option<EntityId>,
         mut pose: DAffine3,
     ) -> Result<DAffine3> {
-        // Undone level by level, since the determinant of a product is only nearly zero.
-        for ancestor in self.path(parent) {
+        // Invert one ancestor at a time. Rounding would hide a zero scale in their product, whose
+        // determinant is then only nearly zero.
+        for ancestor in self.path_from_root(parent) {
             let local = self.local(ancestor);
             if local.scale.contains(&0.0) {
                 return Err(Error::ZeroScale { id, ancestor });
@@ -139,29 +158,32 @@ impl World {
     }
 
     /// The axes that `parent` and its ancestors mirror an odd number of times.
-    fn mirrors(&self, parent: Option<EntityId>) -> BVec3 {
-        self.path(parent).fold(BVec3::FALSE, |odd, id| odd ^ self.local(id).mirrors())
+    fn mirrored_axes(&self, parent: Option<EntityId>) -> BVec3 {
+        self.path_from_root(parent)
+            .fold(BVec3::FALSE, |odd, id| odd ^ self.local(id).mirrored_axes())
     }
 
-    /// The space in which the children of `parent` lie.
-    fn frame(&self, parent: Option<EntityId>) -> DAffine3 {
-        let locals = self.path(parent).map(|id| self.local(id).precise_matrix());
-        locals.fold(DAffine3::IDENTITY, |frame, local| frame * local)
+    /// The world pose of `id` in `f64`, or the identity for `None`.
+    fn precise_pose(&self, id: Option<EntityId>) -> DAffine3 {
+        let locals = self.path_from_root(id).map(|id| self.local(id).precise_matrix());
+        locals.fold(DAffine3::IDENTITY, |pose, local| pose * local)
     }
 
-    /// The entities from the root down to `id`.
-    fn path(&self, id: Option<EntityId>) -> impl Iterator<Item = EntityId> {
+    /// The ancestors of `id` from the root down, and then `id` itself. Empty for `None`.
+    fn path_from_root(&self, id: Option<EntityId>) -> impl Iterator<Item = EntityId> {
         let lineage = id.into_iter().flat_map(|id| self.state().hierarchy().lineage(id));
         Vec::from_iter(lineage).into_iter().rev()
     }
 
+    /// The entity's transform, or the identity if it has none.
     fn local(&self, id: EntityId) -> Transform {
         self.get(id).copied().unwrap_or_default()
     }
 }
 
 impl Draft {
-    /// Sets the [`Transform`] that gives the entity this pose in the world. Costs its depth.
+    /// Sets the entity's [`Transform`] so that it has this pose in the world. The time is
+    /// proportional to the entity's depth in the hierarchy.
     ///
     /// ```
     /// use stillframe::Transform;
@@ -176,19 +198,21 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if `id` is not alive, and those of [`Keep::World`].
+    /// [`Error::NoSuchEntity`] if `id` is not alive, and the errors listed at [`Keep::World`].
     pub fn set_world_transform(&mut self, id: EntityId, pose: impl Into<Affine>) -> Result<()> {
         self.state().require(id)?;
-        let matrix = self.seen_from(id, self.parent(id), pose.into().0.as_daffine3())?;
-        self.store_local(id, self.local(id).refit(id, matrix, BVec3::FALSE)?)
+        let matrix = self.relative_to(id, self.parent(id), pose.into().0.as_daffine3())?;
+        self.set_local_if_changed(id, self.local(id).decompose(id, matrix, BVec3::FALSE)?)
     }
 
-    /// Writes only a change, so that no entity gains a transform that it does not need.
-    pub(super) fn store_local(&mut self, id: EntityId, local: Transform) -> Result<()> {
+    /// Sets the entity's transform only if that changes it, so that an entity without a `Transform`
+    /// does not gain a needless identity.
+    pub(super) fn set_local_if_changed(&mut self, id: EntityId, local: Transform) -> Result<()> {
         if local == self.local(id) { Ok(()) } else { self.set(id, local) }
     }
 }
 
+/// The world pose of a child, given its parent's pose and its own transform, if it has one.
 #[inline]
 fn compose(parent: &Affine, local: Option<&Transform>) -> Affine {
     local.map_or(*parent, |&local| *parent * local.into())

@@ -1,4 +1,7 @@
-//! The ids inside components.
+//! Finding the entity ids inside components, so that copies can remap them and dangling ones can be
+//! listed.
+//!
+//! A *holder* is a component or resource type whose values contain ids.
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
@@ -12,8 +15,8 @@ use crate::state::UnknownComponents;
 use crate::storage::BoxedValue;
 use crate::world::World;
 
-/// A component that holds entity ids, which a [copy](crate::Draft::copy) has to remap, and which
-/// can [dangle](World::dangling).
+/// A component that contains entity ids. A [copy](crate::Draft::copy) has to remap such ids, and
+/// they can be left [dangling](World::dangling).
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, HoldsIds, IdHolders};
@@ -35,7 +38,7 @@ use crate::world::World;
 /// # Ok::<(), stillframe::Error>(())
 /// ```
 pub trait HoldsIds {
-    /// Calls `visit` on each id, which may replace it.
+    /// Calls `visit` on each id in the value. `visit` may replace the id.
     fn visit_ids(&mut self, visit: &mut dyn FnMut(&mut EntityId));
 }
 
@@ -51,6 +54,7 @@ impl<T: HoldsIds + ?Sized> HoldsIds for Box<T> {
     }
 }
 
+/// Implements [`HoldsIds`] for collections that have `iter_mut`. `where N` declares a const length.
 macro_rules! holds_ids_in_items {
     ($($Collection:ty $(where $N:ident)?),*) => {$(
         impl<T: HoldsIds $(, const $N: usize)?> HoldsIds for $Collection {
@@ -63,9 +67,11 @@ macro_rules! holds_ids_in_items {
 
 holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
 
-/// The component types whose ids a [copy](crate::Draft::copy) remaps, and [`World::dangling`]
-/// checks. Others are copied as they are, so in another world their ids lead to strangers.
-/// `Registry::id_holders` covers all registered types.
+/// A set of component types that contain entity ids. A [copy](crate::Draft::copy) remaps the ids in
+/// these types, and [`World::dangling`] checks them.
+///
+/// Other types are copied unchanged, so in another world their ids refer to unrelated entities.
+/// `Registry::id_holders` gives a set of all registered types.
 ///
 /// ```
 /// use stillframe::{EntityId, IdHolders};
@@ -79,20 +85,20 @@ holds_ids_in_items!(Option<T>, Vec<T>, [T], [T; N] where N);
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
-pub struct IdHolders(BTreeMap<TypeId, Arc<Holder>>);
+pub struct IdHolders(BTreeMap<TypeId, Arc<VisitValue>>);
 
-/// Visits the ids in a value, or says why it cannot.
-type Holder = dyn Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync;
-/// Is given an id, with the name of the component that holds it.
+/// Calls a [`VisitId`] on each id in a value of one type, or returns the reason why it cannot.
+type VisitValue = dyn Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync;
+/// A callback that gets the name of a component, and an id inside it that it may replace.
 pub(crate) type VisitId<'a> = dyn FnMut(&str, &mut EntityId) + 'a;
 
 impl IdHolders {
-    /// No types.
+    /// An empty set.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// These types and `T`.
+    /// Adds `T` to the set.
     pub fn with<T: Component + HoldsIds>(mut self) -> Self {
         self.insert(TypeId::of::<T>(), |value, visit| {
             let value = value.downcast_mut::<T>().expect("holders are found by type");
@@ -102,10 +108,13 @@ impl IdHolders {
         self
     }
 
-    pub(super) fn get(&self, component: TypeId) -> Option<&Holder> {
+    /// The function that visits the ids in values of this type. `None` if the type is not in the
+    /// set.
+    pub(super) fn get(&self, component: TypeId) -> Option<&VisitValue> {
         self.0.get(&component).map(|holder| &**holder)
     }
 
+    /// Adds a type to the set, with the function that visits the ids in its values.
     pub(crate) fn insert(
         &mut self,
         component: TypeId,
@@ -121,7 +130,7 @@ impl Debug for IdHolders {
     }
 }
 
-/// An id that leads to no living entity, from [`World::dangling`].
+/// An id inside a value that refers to no living entity, as found by [`World::dangling`].
 ///
 /// ```
 /// use stillframe::{EntityId, IdHolders};
@@ -137,20 +146,24 @@ impl Debug for IdHolders {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Dangling {
-    /// The entity that holds it. `None` for a resource.
+    /// The entity whose component contains the id. `None` if a resource contains it.
     pub id: Option<EntityId>,
-    /// The component that holds it, named as in [`Severed`](crate::Severed).
+    /// The name of that component or resource, as in
+    /// [`Severed::component`](crate::Severed::component).
     pub component: String,
-    /// The id that leads nowhere.
+    /// The id that is not alive.
     pub target: EntityId,
 }
 
 impl World {
-    /// The ids in the components and resources of `holders` that are not alive here: sorted, and
-    /// once for each value. [`EntityId::DEAD`] is meant to lead nowhere, and is not listed.
+    /// Finds the ids that are not alive in this world, inside all components and resources whose
+    /// types are in `holders`.
     ///
-    /// It clones or encodes every value of those types. To find who refers to one entity, use a
-    /// [`ValueIndex`](crate::ValueIndex).
+    /// The result is sorted, and lists an id once for each value that contains it.
+    /// [`EntityId::DEAD`] refers to nothing on purpose, and is not listed.
+    ///
+    /// This clones or encodes every value of those types. To find what refers to one particular
+    /// entity, use a [`ValueIndex`](crate::ValueIndex).
     ///
     /// ```
     /// use stillframe::{Draft, EntityId, IdHolders};
@@ -167,7 +180,7 @@ impl World {
     ///
     /// # Errors
     ///
-    /// [`Error::NotSearchable`], if the holders are a registry's.
+    /// [`Error::NotSearchable`] if `holders` came from a registry, and a value cannot be encoded.
     pub fn dangling(&self, holders: &IdHolders) -> Result<Vec<Dangling>> {
         let state = self.state();
         let mut found = Vec::new();
@@ -181,12 +194,14 @@ impl World {
             holder(&mut value, &mut check).map_err(|cause| Error::NotSearchable { id, cause })
         };
         state.resources().sorted().into_iter().try_for_each(|value| search(None, value.clone()))?;
-        for column in state.columns().iter().filter(|it| holders.get(it.component().1).is_some()) {
+        let is_holder = |component| holders.get(component).is_some();
+        for column in state.columns().iter().filter(|column| is_holder(column.component().1)) {
             for key in column.tree().keys() {
                 search(state.roster().occupant(key), column.value(key).expect("the key is held"))?;
             }
         }
-        if holders.get(TypeId::of::<UnknownComponents>()).is_some() {
+        // Values that were loaded without their types are stored apart from the columns.
+        if is_holder(TypeId::of::<UnknownComponents>()) {
             for key in state.unknown().keys() {
                 let values = state.unknown().gather(key).expect("the key has values");
                 search(state.roster().occupant(key), BoxedValue::new(values))?;

@@ -1,4 +1,5 @@
-//! Numbered attachments within one entity.
+//! [`Slots`]: numbered attachments, such as meshes or lights, that form a small hierarchy within
+//! one entity.
 
 use std::collections::BTreeMap;
 use std::iter::successors;
@@ -11,9 +12,10 @@ use crate::error::Error;
 use crate::id::EntityId;
 use crate::world::World;
 
-/// A component that holds numbered attachments, such as meshes or lights, in a small hierarchy.
+/// A component that holds numbered attachments, such as meshes or lights, in a small hierarchy. `P`
+/// is the type of their payloads.
 ///
-/// A number stays with its slot until that is removed. Reads take O(log s) among `s` slots.
+/// A slot keeps its number until it is removed. Reads take O(log s) time for `s` slots.
 ///
 /// ```
 /// use stillframe::{Draft, Slots, Transform};
@@ -50,7 +52,8 @@ pub struct Slot<P> {
     pub transform: Transform,
 }
 
-/// The parent lies outside [`Slot`], so that swapping two of those cannot make a cycle.
+/// A slot with the number of its parent. The parent is kept outside [`Slot`], to which users have
+/// `&mut` access, so that swapping two slots cannot create a cycle.
 #[derive(Clone, Debug, PartialEq)]
 struct Node<P> {
     slot: Slot<P>,
@@ -58,7 +61,7 @@ struct Node<P> {
 }
 
 impl<P> Slots<P> {
-    /// No slots.
+    /// An empty set of slots.
     pub fn new() -> Self {
         Self(BTreeMap::new())
     }
@@ -73,35 +76,38 @@ impl<P> Slots<P> {
         self.0.is_empty()
     }
 
-    /// The slot of this number.
+    /// The slot with this number, if there is one.
     pub fn get(&self, number: u32) -> Option<&Slot<P>> {
         Some(&self.0.get(&number)?.slot)
     }
 
-    /// The slot of this number, for writing.
+    /// The slot with this number, for writing, if there is one.
     pub fn get_mut(&mut self, number: u32) -> Option<&mut Slot<P>> {
         Some(&mut self.0.get_mut(&number)?.slot)
     }
 
-    /// The slots, by ascending number.
+    /// Each slot with its number, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Slot<P>)> {
         self.0.iter().map(|(&number, node)| (number, &node.slot))
     }
 
-    /// The slot's parent. `None` if it hangs on the entity itself, or if there is no such slot.
+    /// The number of the slot's parent. `None` if the slot is attached directly to the entity, or
+    /// does not exist.
     pub fn parent(&self, number: u32) -> Option<u32> {
         self.0.get(&number)?.parent
     }
 
-    /// Adds a slot without a parent, under the lowest free number, and returns that. O(s).
+    /// Adds a slot without a parent, under the lowest free number, and returns that number. O(s).
     pub fn insert(&mut self, payload: P, transform: Transform) -> u32 {
+        // The keys are sorted, so the first gap is where a key differs from its position.
         let number =
             self.0.keys().zip(0..).take_while(|&(&used, next)| used == next).count() as u32;
         self.0.insert(number, Node { slot: Slot { payload, transform }, parent: None });
         number
     }
 
-    /// Frees a slot. Its children pass to its parent, with their transforms as they are. O(s).
+    /// Removes and returns a slot. Its children pass to its parent, and their transforms stay
+    /// unchanged. O(s).
     pub fn remove(&mut self, number: u32) -> Option<Slot<P>> {
         let removed = self.0.remove(&number)?;
         for child in self.0.values_mut().filter(|node| node.parent == Some(number)) {
@@ -110,7 +116,8 @@ impl<P> Slots<P> {
         Some(removed.slot)
     }
 
-    /// Hangs a slot on another, or on the entity. Its transform stays. Costs the parent's depth.
+    /// Attaches a slot to another slot, or directly to the entity if `parent` is `None`. The slot's
+    /// transform stays unchanged. The time is proportional to the parent's depth.
     ///
     /// ```
     /// use stillframe::{Slots, Transform};
@@ -125,7 +132,8 @@ impl<P> Slots<P> {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchSlot`], or [`Error::SlotCycle`] if the parent is the slot or lies below it.
+    /// [`Error::NoSuchSlot`] if either slot does not exist, and [`Error::SlotCycle`] if the parent
+    /// is the slot itself or one of its descendants.
     pub fn set_parent(&mut self, number: u32, parent: Option<u32>) -> Result<(), Error> {
         if let Some(parent) = parent {
             self.get(parent).ok_or(Error::NoSuchSlot { slot: parent })?;
@@ -137,6 +145,7 @@ impl<P> Slots<P> {
         Ok(())
     }
 
+    /// The slot's own number, and then those of its ancestors, nearest first.
     fn lineage(&self, number: u32) -> impl Iterator<Item = u32> {
         successors(Some(number), |&number| self.parent(number))
     }
@@ -155,8 +164,8 @@ impl<P: HoldsIds> HoldsIds for Slots<P> {
 }
 
 impl World {
-    /// The world transform of one of the entity's [`Slots<P>`]. `None` if there is no such slot.
-    /// Costs the depths of the entity and the slot.
+    /// The world pose of one of the entity's [`Slots<P>`]. `None` if there is no such slot. The
+    /// time is proportional to the depth of the entity plus the depth of the slot.
     pub fn slot_transform<P: Component>(&self, id: EntityId, slot: u32) -> Option<Affine> {
         let slots = self.get::<Slots<P>>(id)?;
         let mut path = Vec::from_iter(slots.lineage(slot)).into_iter().rev();
@@ -166,7 +175,7 @@ impl World {
     }
 }
 
-/// Slots are written as a list, and checked when they are read.
+/// Slots in serde's data model: a list of entries, whose parents are validated on reading.
 #[cfg(feature = "serde")]
 mod list {
     use std::collections::BTreeMap;
@@ -176,6 +185,7 @@ mod list {
 
     use super::{Error, Node, Slot, Slots, Transform};
 
+    /// One slot as it is stored.
     #[derive(Serialize, Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Entry<P> {
@@ -212,8 +222,12 @@ mod list {
     }
 
     impl<P> Slots<P> {
-        /// Climbs from each slot until it meets an earlier climb, so that each is passed once.
+        /// Checks that every parent exists, and that the parents form no cycle.
+        ///
+        /// It climbs from each slot towards the root, and stops at a slot that an earlier climb has
+        /// already checked. So each slot is passed only once.
         fn check_parents(&self) -> Result<(), Error> {
+            // For each slot that has been passed, the start of the first climb that reached it.
             let mut climbed_from = BTreeMap::new();
             for &start in self.0.keys() {
                 let mut slot = start;
@@ -221,6 +235,7 @@ mod list {
                     && let Some(parent) = self.parent(slot)
                 {
                     self.get(parent).ok_or(Error::NoSuchSlot { slot: parent })?;
+                    // A climb that meets its own trail has gone round a cycle.
                     if climbed_from.get(&parent) == Some(&start) {
                         return Err(Error::SlotCycle { slot, parent });
                     }

@@ -1,12 +1,15 @@
-//! Compile errors for those who treat a world as a mutable ECS's. Without these methods, which
-//! nobody can call, the compiler answers `world.spawn(..)` by suggesting `despawn`.
+//! Helpful compile errors for code that tries to mutate a [`World`], as other ECS crates allow.
+//!
+//! The hidden methods here can never be called, because their bound is implemented for no type.
+//! They exist so that the compiler reports the bound's message. Without them, it answers
+//! `world.spawn(..)` by suggesting `despawn`.
 
 use std::iter::Empty;
 
 use super::World;
 use crate::id::EntityId;
 
-/// Implemented for no type.
+/// A bound that no type satisfies, and whose error message points to `Draft`.
 ///
 /// ```compile_fail,E0277
 /// stillframe::World::new().spawn((1,));
@@ -17,6 +20,7 @@ use crate::id::EntityId;
     note = "use `world.edit(|draft| ..)`, `world.draft()` or `store.update(|draft| ..)`"
 )]
 pub trait NeedsDraft {
+    /// Gives the uncallable methods a body of any type.
     fn never<T>() -> T;
 }
 

@@ -1,4 +1,4 @@
-//! The settings of a new world.
+//! The builder that chooses the policies of a new world.
 
 use triomphe::Arc;
 
@@ -6,7 +6,7 @@ use super::World;
 use crate::id::{GuidPolicy, IdPolicy};
 use crate::state::State;
 
-/// The settings of a new world, from [`World::builder`]. Every method takes O(1).
+/// Chooses the policies of a new world. Get one from [`World::builder`]. Every method is O(1).
 ///
 /// ```
 /// use stillframe::{GuidPolicy, IdPolicy, World};
@@ -34,7 +34,7 @@ impl WorldBuilder {
         self
     }
 
-    /// The empty world.
+    /// Creates an empty world with the chosen policies.
     pub fn build(self) -> World {
         World(Arc::new(State::new(self.ids, self.guids)))
     }

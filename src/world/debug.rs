@@ -1,9 +1,10 @@
-//! A `Debug` form whose length does not grow with the world.
+//! `Debug` for worlds and drafts: a summary whose length does not grow with the number of entities.
 
 use std::fmt::{self, Debug};
 
 use super::{Draft, World};
 
+/// Enough entities to show a small world whole, and few enough for a failed assertion's message.
 const ENTITIES_SHOWN: usize = 8;
 
 impl Debug for World {
@@ -19,34 +20,30 @@ impl Debug for Draft {
     }
 }
 
+/// Writes the summary as a struct called `name`.
 fn summary(world: &World, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let first = Vec::from_iter(world.entities().take(ENTITIES_SHOWN));
+    let mut entities = Vec::from_iter(first.iter().map(|entity| entity as &dyn Debug));
+    let omitted = world.len() - first.len();
+    let more = format_args!("and {omitted} more");
+    if omitted > 0 {
+        entities.push(&more);
+    }
     f.debug_struct(name)
         .field("len", &world.len())
         .field("id_policy", &world.id_policy())
-        .field("components", &Counts(world))
+        .field("components", &ComponentCounts(world))
         .field("resources", &Vec::from_iter(world.resources()))
-        .field("entities", &FirstEntities(world))
+        .field("entities", &entities)
         .finish()
 }
 
-struct Counts<'a>(&'a World);
+/// Prints a map from the name of each component type to the number of its values.
+struct ComponentCounts<'a>(&'a World);
 
-impl Debug for Counts<'_> {
+impl Debug for ComponentCounts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns = self.0.0.columns().iter();
+        let columns = self.0.state().columns().iter();
         f.debug_map().entries(columns.map(|column| (column.component().0, column.count()))).finish()
-    }
-}
-
-struct FirstEntities<'a>(&'a World);
-
-impl Debug for FirstEntities<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut list = f.debug_list();
-        list.entries(self.0.entities().take(ENTITIES_SHOWN));
-        if self.0.len() > ENTITIES_SHOWN {
-            list.entry(&format_args!("and {} more", self.0.len() - ENTITIES_SHOWN));
-        }
-        list.finish()
     }
 }

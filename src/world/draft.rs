@@ -1,4 +1,8 @@
-//! A world being edited in place.
+//! [`Draft`]: a world that is being edited in place.
+//!
+//! This file has the edits of existing entities and their components, and the mutable queries.
+//! Spawning is in `spawn.rs`, and resources are in `resources.rs`. The docs of [`World`] define the
+//! costs of a *look-up* and a *write*.
 
 use std::any::type_name;
 use std::ops::Deref;
@@ -6,20 +10,22 @@ use std::sync::Arc;
 
 use super::{ViewMut, ViewQuery, World};
 use crate::component::Component;
-use crate::entity::{Bundle, ComponentTuple, Contents, Entity};
+use crate::entity::{Bundle, ComponentTuple, Entity, SealedBundle};
 use crate::error::Error;
 use crate::id::EntityId;
 use crate::query::{self, BorrowsOf, Query, QueryIter, Term};
 use crate::state::State;
 use crate::storage::is_inline;
 
-/// A world being edited: the only thing in this crate that changes in place.
+/// A world that is being edited in place.
 ///
-/// A draft copies a page the first time that it writes to it, if another version shares it, and
-/// after that writes in place. It derefs to [`World`] for reading, where the costs *look-up* and
-/// *write* are defined. It has each edit of a world under the same name, and many more.
+/// The first time that a draft writes to a page that another version shares, it copies the page.
+/// Later writes to that page happen in place.
 ///
-/// An edit that returns an error has changed nothing. One that panics in your `Clone` or `Drop`
+/// A draft derefs to [`World`] for reading. It has every edit that `World` has, under the same
+/// name, and many more. The costs *look-up* and *write* are [defined there](World#costs).
+///
+/// An edit that returns an error has changed nothing. An edit that panics in your `Clone` or `Drop`
 /// may be partly done, but leaves the draft valid.
 ///
 /// ```
@@ -39,17 +45,19 @@ use crate::storage::is_inline;
 #[must_use = "a draft's edits are lost unless you call `finish` or `snapshot`"]
 pub struct Draft {
     world: World,
-    /// The tick whose systems are editing it, if any are. New GUIDs are then derived from that.
+    /// The tick that is being simulated, while a schedule's systems edit the draft. `ensure_guid`
+    /// derives GUIDs from it, so that a replay gets the same GUIDs.
     pub(crate) tick: Option<u64>,
 }
 
 impl Draft {
-    /// A draft of [`World::new`].
+    /// A draft of an empty world, as from [`World::new`].
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The world as it stands. O(1). The draft goes on, and copies what it next writes.
+    /// The world as it is now. O(1). The draft stays usable, and copies each page that it writes
+    /// from here on, so that the snapshot does not change.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -63,7 +71,7 @@ impl Draft {
         self.world.clone()
     }
 
-    /// The finished world. O(1).
+    /// Ends the editing, and returns the world. O(1).
     ///
     /// ```
     /// use stillframe::{Draft, World};
@@ -82,7 +90,8 @@ impl Draft {
         f(self)
     }
 
-    /// Keeps the edits of `f` only if it succeeds. It copies the pages that it writes.
+    /// Calls `f` with the draft, and keeps its edits only if it succeeds. To be able to roll back,
+    /// this copies every page that `f` writes.
     ///
     /// ```
     /// use stillframe::EntityId;
@@ -97,7 +106,7 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// That of `f`. The draft is then as it was before.
+    /// Returns the error of `f`, and leaves the draft as it was before the call.
     pub fn try_edit<R, E>(&mut self, f: impl FnOnce(&mut Self) -> Result<R, E>) -> Result<R, E> {
         let mut trial = self.clone();
         let result = f(&mut trial)?;
@@ -105,11 +114,11 @@ impl Draft {
         Ok(result)
     }
 
-    /// Adds an entity under its own id, and returns that. A write per component. To give
+    /// Adds an entity under its own id, and returns that id. Costs one write per component. To give
     /// components to a living entity, use [`set`](Self::set) or [`set_all`](Self::set_all).
     ///
-    /// This also brings back an entity from an older version, if its index is vacant. It comes with
-    /// its GUID, as a root.
+    /// This can also restore an entity from an older version, if its index is vacant. The entity
+    /// keeps its GUID, and becomes a root of the hierarchy.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -122,15 +131,17 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::IdTaken`] if a living entity has the id or another generation of it,
-    /// [`Error::InvalidId`] if the world's policy cannot hold it, and [`Error::DuplicateGuid`].
+    /// - [`Error::IdTaken`] if a living entity has the id, or another generation of its index.
+    /// - [`Error::InvalidId`] if the world's policy cannot hold the id.
+    /// - [`Error::DuplicateGuid`] if another entity has the GUID.
     pub fn insert(&mut self, entity: Entity) -> Result<EntityId, Error> {
         entity.put_in(&mut self.state_mut().insert(entity.id(), entity.guid())?);
         Ok(entity.id())
     }
 
-    /// Gives the living entity with this id exactly the components of `entity`, and its GUID if it
-    /// carries one. The hierarchy stays. A write per component, old and new.
+    /// Replaces all components of the living entity that has the id of `entity` with those of
+    /// `entity`. If `entity` has a GUID, that is set too. The hierarchy does not change. Costs one
+    /// write per old and per new component.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -142,17 +153,22 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`].
+    /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`] if another
+    /// entity has the GUID.
     pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
-        let state = self.state_of(entity.id())?;
-        entity.guid().map_or(Ok(()), |guid| state.set_guid(entity.id(), guid))?;
+        let state = self.state_if_alive(entity.id())?;
+        // Set the GUID first, since that is the last step that can fail.
+        if let Some(guid) = entity.guid() {
+            state.set_guid(entity.id(), guid)?;
+        }
         let mut row = state.row(entity.id())?;
         row.clear();
         entity.put_in(&mut row);
         Ok(())
     }
 
-    /// Removes an entity and its descendants. For each, a write per component that it has or had.
+    /// Removes an entity and its descendants. For each of them, it costs one write per component
+    /// that the entity has or once had.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -171,8 +187,10 @@ impl Draft {
         if self.state_mut().despawn(id) { Ok(()) } else { Err(Error::NoSuchEntity { id }) }
     }
 
-    /// Despawns the entities for which `keep` returns `false`, and with them their descendants. It
-    /// is called once for each entity, in ascending id order, with the world as it was before.
+    /// Despawns each entity for which `keep` returns `false`, along with its descendants.
+    ///
+    /// `keep` is called once for each entity, in ascending id order. It sees the world as it was
+    /// before any of the despawns.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -181,13 +199,14 @@ impl Draft {
     /// assert_eq!(draft.len(), 1);
     /// ```
     pub fn retain(&mut self, mut keep: impl FnMut(&World, EntityId) -> bool) {
-        let doomed: Vec<_> = self.ids().filter(|&id| !keep(self, id)).collect();
-        for id in doomed {
+        let rejected: Vec<_> = self.ids().filter(|&id| !keep(self, id)).collect();
+        for id in rejected {
+            // This does nothing if the entity has already gone with an ancestor.
             self.state_mut().despawn(id);
         }
     }
 
-    /// Gives the entity a component of a type that it lacks. A write.
+    /// Gives the entity a component of a type that it does not have yet. Costs one write.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -209,7 +228,7 @@ impl Draft {
         is_added.then_some(()).ok_or(Error::DuplicateComponent { id, component: type_name::<T>() })
     }
 
-    /// Adds `value` to the entity, or replaces its `T`. A write.
+    /// Gives the entity `value`, in place of any earlier `T`. Costs one write.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -228,6 +247,8 @@ impl Draft {
     pub fn set<T: Component>(&mut self, id: EntityId, value: T) -> Result<(), Error> {
         self.state().columns().reject_bundle::<T>();
         let mut row = self.state_mut().row(id)?;
+        // An unoptimised build copies a value on the stack for each call that passes it on. So box
+        // a large value at once.
         if const { is_inline::<T>() } {
             row.set(value);
         } else {
@@ -236,7 +257,7 @@ impl Draft {
         Ok(())
     }
 
-    /// [Sets](Self::set) each component of `bundle`. A write for each.
+    /// [Sets](Self::set) each component of `bundle` on the entity. Costs one write per component.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -255,8 +276,8 @@ impl Draft {
         Ok(())
     }
 
-    /// [Sets](Self::set_all) a bundle for each of many entities, in the order given. A write for
-    /// each component.
+    /// Calls [`set_all`](Self::set_all) for each id and bundle, in the order given. Costs one write
+    /// per component.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -268,18 +289,19 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`] for the first id that is not alive. Nothing is set then.
+    /// [`Error::NoSuchEntity`] for the first id that is not alive. In that case nothing is set.
     pub fn set_batch<B: Bundle>(
         &mut self,
         bundles: impl IntoIterator<Item = (EntityId, B)>,
     ) -> Result<(), Error> {
         let bundles = Vec::from_iter(bundles);
+        // Check every id before the first write, so that an error leaves the draft unchanged.
         bundles.iter().try_for_each(|&(id, _)| self.state().require(id))?;
         bundles.into_iter().try_for_each(|(id, bundle)| self.set_all(id, bundle))
     }
 
-    /// Takes the entity's `T` away, if it has one. A write. The value is cloned if another
-    /// version holds it.
+    /// Removes and returns the entity's `T`, if it has one. Costs one write. The value is cloned if
+    /// another version holds it.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -295,11 +317,13 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn remove<T: Component>(&mut self, id: EntityId) -> Result<Option<T>, Error> {
-        Ok(self.state_of(id)?.lend().1.take(id.key()))
+        let (_, columns) = self.state_if_alive(id)?.lend();
+        Ok(columns.take(id.key()))
     }
 
-    /// Removes each type in a tuple, cloning none: `draft.remove_all::<(Pos, Vel)>(id)`. A write
-    /// for each that the entity has.
+    /// Removes each type in the tuple `C` from the entity, as in
+    /// `draft.remove_all::<(Pos, Vel)>(id)`. Costs one write for each type that the entity has. The
+    /// removed values are not returned, and so are not cloned.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -313,11 +337,13 @@ impl Draft {
     ///
     /// [`Error::NoSuchEntity`] if `id` is not alive.
     pub fn remove_all<C: ComponentTuple>(&mut self, id: EntityId) -> Result<(), Error> {
-        C::discard(self.state_of(id)?.lend().1, id.key());
+        let (_, columns) = self.state_if_alive(id)?.lend();
+        C::discard(columns, id.key());
         Ok(())
     }
 
-    /// The entity's `T`, for writing. `None` if it has none, or if `id` is not alive. A write.
+    /// The entity's `T`, for writing. `None` if it has none, or if `id` is not alive. Costs one
+    /// write.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -333,7 +359,8 @@ impl Draft {
         self.view_mut().into_mut(id)
     }
 
-    /// Like [`World::view`], for writing too. It copies no values until they are asked for.
+    /// Like [`World::view`], but the view can also write. It copies no page until a value in that
+    /// page is borrowed for writing.
     #[inline]
     #[track_caller]
     pub fn view_mut<T: Component>(&mut self) -> ViewMut<'_, T> {
@@ -341,8 +368,9 @@ impl Draft {
         ViewMut { roster, column: columns.get_mut() }
     }
 
-    /// Views of several component types at once, for code that follows ids: a [`ViewMut`] for each
-    /// `&mut T`, and a [`View`](super::View) for each `&T`. O(1) each.
+    /// Views of several component types at once, for code that follows ids from entity to entity.
+    /// Returns a [`ViewMut`] for each `&mut T` in `Q`, and a [`View`](super::View) for each `&T`.
+    /// O(1) per view.
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq)]
@@ -354,23 +382,25 @@ impl Draft {
     /// let knight = draft.spawn((Health(50), Armour(8)));
     /// let (mut health, armour) = draft.views::<(&mut Health, &Armour)>();
     /// for (target, blow) in [(knight, 10), (knight, 20)] {
-    ///     health.get_mut(target).unwrap().0 -= blow - armour.get(target).map_or(0, |it| it.0);
+    ///     let absorbed = armour.get(target).map_or(0, |armour| armour.0);
+    ///     health.get_mut(target).unwrap().0 -= blow - absorbed;
     /// }
     /// assert_eq!(draft.get(knight), Some(&Health(36)));
     /// ```
     ///
     /// # Panics
     ///
-    /// As [`query_mut`](Self::query_mut).
+    /// If `Q` has a type both as `&mut T` and in another term.
     #[inline]
     #[track_caller]
     pub fn views<Q: ViewQuery>(&mut self) -> Q::Views<'_> {
-        Q::views(&mut self.source_mut::<Q>())
+        Q::views(&mut self.borrow_columns::<Q>())
     }
 
-    /// Like [`World::query`], with `&mut T` and `Option<&mut T>` as further terms.
+    /// Like [`World::query`], but the query may also have the terms `&mut T` and `Option<&mut T>`.
     ///
-    /// It copies only the shared pages that it visits, of the columns that it writes.
+    /// It copies a page only if it visits the page, writes that component type, and shares the page
+    /// with another version.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -383,30 +413,31 @@ impl Draft {
     ///
     /// # Panics
     ///
-    /// If the query has a type both as `&mut T` and in another term.
+    /// If `Q` has a type both as `&mut T` and in another term.
     #[inline(always)]
     #[track_caller]
     pub fn query_mut<Q: Query>(&mut self) -> QueryIter<'_, Q> {
-        QueryIter::new(self.source_mut::<Q>())
+        QueryIter::new(self.borrow_columns::<Q>())
     }
 
-    /// Several components of one entity at once. `None` if `id` is not alive or does not match. A
-    /// look-up or a write per term.
+    /// Runs a mutable query on one entity, to borrow several of its components at once. `None` if
+    /// `id` is not alive or does not match. Costs one look-up or one write per term.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
     /// let ship = draft.spawn((100_u32, 0.5_f32));
     /// let (hull, shield) = draft.query_one_mut::<(&mut u32, &mut f32)>(ship).unwrap();
-    /// (*hull, *shield) = (90, 0.0);
+    /// *hull = 90;
+    /// *shield = 0.0;
     /// ```
     ///
     /// # Panics
     ///
-    /// As [`query_mut`](Self::query_mut).
+    /// If `Q` has a type both as `&mut T` and in another term.
     #[inline]
     #[track_caller]
     pub fn query_one_mut<Q: Query>(&mut self, id: EntityId) -> Option<Q::Item<'_>> {
-        query::one::<Q>(self.source_mut::<Q>(), id)
+        query::one::<Q>(self.borrow_columns::<Q>(), id)
     }
 
     /// Like [`query_one_mut`](Self::query_one_mut), for two entities at once.
@@ -422,41 +453,46 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchEntity`], [`Error::SameEntity`] or [`Error::QueryMismatch`].
+    /// - [`Error::NoSuchEntity`] if either id is not alive.
+    /// - [`Error::SameEntity`] if `a` and `b` are the same id.
+    /// - [`Error::QueryMismatch`] if either entity does not match the query.
     ///
     /// # Panics
     ///
-    /// As [`query_mut`](Self::query_mut).
+    /// If `Q` has a type both as `&mut T` and in another term.
     #[track_caller]
     pub fn query_pair_mut<Q: Query>(
         &mut self,
         a: EntityId,
         b: EntityId,
     ) -> Result<(Q::Item<'_>, Q::Item<'_>), Error> {
-        query::pair::<Q>(self.source_mut::<Q>(), a, b)
+        query::pair::<Q>(self.borrow_columns::<Q>(), a, b)
     }
 
+    /// Borrows the columns for the terms of `Q` to read and write.
     #[inline]
     #[track_caller]
-    fn source_mut<Q: Query>(&mut self) -> BorrowsOf<'_, Q> {
+    fn borrow_columns<Q: Query>(&mut self) -> BorrowsOf<'_, Q> {
         let (roster, columns) = self.state_mut().lend();
         Q::Term::borrow(roster, columns)
     }
 
+    /// The world's state, for writing. It is first copied if another version shares it.
     #[inline]
     pub(crate) fn state_mut(&mut self) -> &mut State {
         self.world.state_mut()
     }
 
-    /// The state for writing, if `id` is alive.
+    /// Like [`state_mut`](Self::state_mut), but fails, without copying anything, if `id` is not
+    /// alive.
     #[inline]
-    fn state_of(&mut self, id: EntityId) -> Result<&mut State, Error> {
+    fn state_if_alive(&mut self, id: EntityId) -> Result<&mut State, Error> {
         self.state().require(id)?;
         Ok(self.state_mut())
     }
 }
 
-/// Like `unwrap`, with the error's message.
+/// Like `unwrap`, but panics with the error's `Display` message.
 #[inline]
 #[track_caller]
 pub(super) fn or_panic<T>(result: Result<T, Error>) -> T {
@@ -476,7 +512,8 @@ impl Deref for Draft {
 }
 
 impl From<World> for Draft {
-    /// Edits the world in place, as far as no other version shares it. O(1).
+    /// Turns the world into a draft, which writes in place to whatever no other version shares.
+    /// O(1).
     fn from(world: World) -> Self {
         Self { world, tick: None }
     }
@@ -489,7 +526,8 @@ impl From<Draft> for World {
 }
 
 impl FromIterator<Entity> for Draft {
-    /// A draft under the default policy. Panics where [`Draft::insert`] fails.
+    /// Collects the entities into a draft with the default policies. Panics if [`Draft::insert`]
+    /// refuses one.
     fn from_iter<I: IntoIterator<Item = Entity>>(entities: I) -> Self {
         let mut draft = Self::new();
         draft.extend(entities);
@@ -498,8 +536,8 @@ impl FromIterator<Entity> for Draft {
 }
 
 impl Extend<Entity> for Draft {
-    /// Inserts each entity. Panics where [`Draft::insert`] fails, rather than lose one of two
-    /// entities with the same id.
+    /// Inserts each entity. Panics if [`Draft::insert`] refuses one, rather than silently lose one
+    /// of two entities that have the same id.
     fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
         for entity in entities {
             or_panic(self.insert(entity));

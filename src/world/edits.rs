@@ -1,4 +1,7 @@
-//! The edits of a world: each makes a draft, and calls the draft's edit of the same name.
+//! The edits of an immutable [`World`].
+//!
+//! Each edit makes a [`Draft`], calls the draft's method of the same name, and returns the new
+//! version. The docs of `World` define the cost of a *write*.
 
 use super::{Draft, World};
 use crate::component::Component;
@@ -7,9 +10,10 @@ use crate::error::Error;
 use crate::id::EntityId;
 
 impl World {
-    /// The version that `f` makes of a draft of this one. Costs what its edits do.
+    /// Calls `f` on a draft of this world, and returns the new version. It costs as much as the
+    /// edits do.
     ///
-    /// This is the way to the edits that only a [`Draft`] has, such as `spawn` and `query_mut`.
+    /// Use this for the edits that only a [`Draft`] has, such as `spawn` and `query_mut`.
     ///
     /// ```
     /// use stillframe::World;
@@ -24,21 +28,21 @@ impl World {
         draft.finish()
     }
 
-    /// Like [`edit`](Self::edit), for edits that may fail. To get a value out as well, edit a
-    /// [`draft`](Self::draft).
+    /// Like [`edit`](Self::edit), for edits that may fail. To also get a value out of the edits,
+    /// make a [`draft`](Self::draft) instead.
     ///
     /// ```
     /// let world = stillframe::World::new().try_edit(|draft| {
     ///     let ship = draft.spawn(("ship",));
     ///     draft.set(ship, 100_u32)?;
-    ///     Ok::<_, stillframe::Error>(()) // a `?` does not tell the closure's error type
+    ///     Ok::<_, stillframe::Error>(()) // `?` alone does not determine the error type
     /// })?;
     /// # Ok::<(), stillframe::Error>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// That of `f`, whose edits are then dropped.
+    /// Returns the error of `f`, and discards its edits.
     #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn try_edit<E>(&self, f: impl FnOnce(&mut Draft) -> Result<(), E>) -> Result<Self, E> {
         let mut draft = self.draft();
@@ -46,27 +50,30 @@ impl World {
         Ok(draft.finish())
     }
 
-    /// A version with `entity` in it, under its own id. A write per component.
+    /// Returns a version that contains `entity`, under the entity's own id. Costs one write per
+    /// component.
     ///
     /// # Errors
     ///
-    /// As [`Draft::insert`].
+    /// The same as [`Draft::insert`].
     #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn insert(&self, entity: Entity) -> Result<Self, Error> {
         self.try_edit(|draft| draft.insert(entity).map(drop))
     }
 
-    /// A version in which `entity` replaces the one with its id. A write per component.
+    /// Returns a version in which `entity` replaces the living entity that has the same id. Costs
+    /// one write per component.
     ///
     /// # Errors
     ///
-    /// As [`Draft::replace`].
+    /// The same as [`Draft::replace`].
     #[must_use = "a world is immutable: an edit returns the new version"]
     pub fn replace(&self, entity: Entity) -> Result<Self, Error> {
         self.try_edit(|draft| draft.replace(entity))
     }
 
-    /// A version without the entity and its descendants. Costs what [`Draft::despawn`] does.
+    /// Returns a version without the entity and its descendants. Costs the same as
+    /// [`Draft::despawn`].
     ///
     /// # Errors
     ///
@@ -76,19 +83,23 @@ impl World {
         self.try_edit(|draft| draft.despawn(id))
     }
 
-    /// A version in which the entity has `value` as well. A write.
+    /// Returns a version in which the entity also has `value`, whose type it must not have yet.
+    /// Costs one write.
     ///
     /// # Errors
     ///
-    /// As [`Draft::add`].
+    /// The same as [`Draft::add`].
     #[must_use = "a world is immutable: an edit returns the new version"]
     #[track_caller]
     pub fn add<T: Component>(&self, id: EntityId, value: T) -> Result<Self, Error> {
+        // `add` and `set` do not use `try_edit`, because `#[track_caller]` does not reach into a
+        // closure.
         let mut draft = self.draft();
         draft.add(id, value).map(|()| draft.finish())
     }
 
-    /// A version in which `value` is added to the entity, or replaces its `T`. A write.
+    /// Returns a version in which the entity has `value`, in place of any earlier `T`. Costs one
+    /// write.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -109,7 +120,8 @@ impl World {
         draft.set(id, value).map(|()| draft.finish())
     }
 
-    /// A version in which the entity has no `T`. It is equal to this one if it had none. A write.
+    /// Returns a version in which the entity has no `T`. If it had none, the result is equal to
+    /// `self`. Costs one write.
     ///
     /// # Errors
     ///

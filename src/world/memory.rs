@@ -1,4 +1,7 @@
-//! How much memory worlds hold.
+//! Measuring the memory that worlds hold, and keeping a collection of worlds under a byte limit.
+//!
+//! The counting is done by a [`Meter`], which counts each allocation once however many versions
+//! share it. A value is *held* on a meter to add its bytes, and *released* to subtract them again.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
@@ -9,17 +12,23 @@ use super::{Draft, World};
 use crate::component::Component;
 use crate::storage::{Meter, Scales};
 
-/// What the values of each type own on the heap, for `heap_bytes` and for byte limits.
+/// Functions that tell how much heap memory the values of each type own. `heap_bytes` and byte
+/// limits use them.
 ///
-/// You seldom need any. Without a weight, what a value owns is estimated from its `Debug` text, and
-/// its [`PagedVec`](crate::PagedVec)s count by their pages. Text does not show how wide a number
-/// is, so one in a type of yours counts as 6 bytes. Of many values, or of large ones of a steady
-/// size, about one in 32 is read.
+/// You seldom need any. If a type has no weight, what its values own is estimated from their
+/// `Debug` text, and any [`PagedVec`](crate::PagedVec)s in them are counted by their pages. Text
+/// does not show how wide a number is, so a number in one of your own types counts as 6 bytes. If
+/// there are many values, or large values of a steady size, only about one in 32 is examined.
 ///
-/// A weight makes the count exact, and so keeps more versions under one limit. It also tells what
-/// `Debug` cannot: the contents of an [`Opaque`](crate::Opaque), spare capacity, the room of a large
-/// variant that no item has, and that an `Arc` is shared between versions. `Registry::weights` has
-/// one for each registered type.
+/// A weight makes the count exact, and so lets more versions fit under one limit. It can also
+/// account for what `Debug` does not show:
+///
+/// - the contents of an [`Opaque`](crate::Opaque),
+/// - spare capacity,
+/// - the room reserved for a large enum variant that no item uses,
+/// - that an `Arc` is shared between versions.
+///
+/// `Registry::weights` gives a weight for each registered type.
 ///
 /// ```
 /// use stillframe::{Draft, Timeline, Weights};
@@ -43,16 +52,18 @@ use crate::storage::{Meter, Scales};
 pub struct Weights(pub(crate) Scales);
 
 impl Weights {
-    /// No weights.
+    /// An empty set of weights, under which every type is estimated.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets the weight of `T`, as a component, a resource or an item of a `PagedVec`. A registry's
-    /// weight for a type covers the items of its lists too, so there this one is not asked.
+    /// Sets the weight of `T`, which applies to components, resources and the items of a
+    /// `PagedVec`. The exception is a list inside a type whose weight comes from a registry,
+    /// because that weight already covers the items.
     ///
-    /// `owned` gives the bytes that dropping a value frees, apart from its `PagedVec`s. It must
-    /// always give the same for one value, and is not called for a type that needs no dropping.
+    /// `owned` returns the bytes that dropping the value would free, not counting its `PagedVec`s.
+    /// It must always return the same number for the same value. It is never called for a type that
+    /// needs no dropping.
     pub fn with<T: Component>(
         mut self,
         owned: impl Fn(&T) -> usize + Send + Sync + 'static,
@@ -68,15 +79,18 @@ impl Weights {
         self
     }
 
-    /// The bytes that these worlds hold together, with what they share counted once. Linear in
-    /// the result.
+    /// The bytes that these worlds hold together, counting what they share only once. The time is
+    /// linear in the result.
     pub fn heap_bytes<'a>(&self, worlds: impl IntoIterator<Item = &'a World>) -> usize {
         self.meter(worlds).bytes()
     }
 
-    fn meter<'a, M: Measured + ?Sized + 'a>(&self, held: impl IntoIterator<Item = &'a M>) -> Meter {
+    /// A new meter that uses these weights, and holds each of `held`.
+    fn meter(&self, held: impl IntoIterator<Item: Measured>) -> Meter {
         let mut meter = Meter::new(self.0.clone());
-        held.into_iter().for_each(|value| meter.hold(|meter| value.measure(meter)));
+        for value in held {
+            meter.hold(|meter| value.measure(meter));
+        }
         meter
     }
 }
@@ -88,11 +102,11 @@ impl Debug for Weights {
 }
 
 impl World {
-    /// The bytes that this world holds on the heap, shared with other versions or not. Linear in
-    /// its pages and its boxed values.
+    /// The bytes that this world holds on the heap, whether or not other versions share them. The
+    /// time is linear in the number of its pages and boxed values.
     ///
-    /// What a component owns, such as the text of a `String`, is [estimated](Weights). The
-    /// allocator's own overhead is left out.
+    /// Memory that a component owns, such as the text of a `String`, is [estimated](Weights). The
+    /// allocator's own overhead is not counted.
     ///
     /// ```
     /// use stillframe::World;
@@ -106,12 +120,14 @@ impl World {
 }
 
 impl Draft {
-    /// Shares the `T`s with `older` again where they are equal to its. Costs the pages of `T` that
-    /// the two do not share.
+    /// Saves memory by sharing the values of type `T` with `older` again, wherever they are equal.
+    /// Takes time for the pages of `T` that the two do not share.
     ///
-    /// A mutable query copies each page that it opens, whether or not you then change a value. Call
-    /// this after one that seldom does, before the version is kept. It formats both copies of each
-    /// equal value with `Debug`, so that an edit which `==` ignores stays, such as to `-0.0`.
+    /// A mutable query copies each page that it visits, whether or not you then change a value.
+    /// After a query that seldom changes anything, call this before you keep the version.
+    ///
+    /// Both copies of each equal value are also formatted with `Debug` and compared. That preserves
+    /// an edit which `==` ignores, such as from `0.0` to `-0.0`.
     ///
     /// ```
     /// let mut draft = stillframe::Draft::new();
@@ -128,9 +144,16 @@ impl Draft {
     }
 }
 
-/// What a [`Budget`] can hold.
+/// Something whose memory a [`Budget`] can count: a world, or a replay's edit.
 pub trait Measured {
+    /// Visits every allocation with `meter`.
     fn measure(&self, meter: &mut Meter);
+}
+
+impl<M: Measured + ?Sized> Measured for &M {
+    fn measure(&self, meter: &mut Meter) {
+        M::measure(self, meter);
+    }
 }
 
 impl Measured for World {
@@ -139,88 +162,89 @@ impl Measured for World {
     }
 }
 
-/// A limit on the bytes of a collection of worlds. Without a limit it keeps no count.
+/// An optional limit on the bytes that a collection of worlds holds, with a running count.
+///
+/// The owner of the collection calls [`hold`](Self::hold) and [`release`](Self::release) as values
+/// come and go. Without a limit no count is kept, and those calls cost nothing. The methods that
+/// may have to count from scratch take `held`, which must be the whole collection.
 #[derive(Clone, Default)]
 pub struct Budget {
     weights: Weights,
+    /// The limit in bytes, and the running count. `None` if there is no limit.
     limited: Option<(usize, Meter)>,
 }
 
-// A weight is a pure function, so a panic leaves nothing of it half changed. Without these, a
-// history and a timeline could not cross `catch_unwind`.
+// A weight is a pure function, so a panic cannot leave it half changed. Without these impls, a
+// history or a timeline could not cross `catch_unwind`.
 impl UnwindSafe for Budget {}
 impl RefUnwindSafe for Budget {}
 
 impl Budget {
-    /// The same limit and weights, for other worlds.
-    pub fn for_others<'a, M: Measured + ?Sized + 'a>(
-        &self,
-        held: impl IntoIterator<Item = &'a M>,
-    ) -> Self {
+    /// A budget with the same limit and weights, for another collection.
+    pub fn for_others(&self, held: impl IntoIterator<Item: Measured>) -> Self {
         let limited = self.limit().map(|limit| (limit, self.weights.meter(held)));
         Self { weights: self.weights.clone(), limited }
     }
 
-    pub fn set<'a, M: Measured + ?Sized + 'a>(
-        &mut self,
-        limit: Option<usize>,
-        held: impl IntoIterator<Item = &'a M>,
-    ) {
+    /// Sets or removes the limit. `held` is counted only if there was no limit before.
+    pub fn set(&mut self, limit: Option<usize>, held: impl IntoIterator<Item: Measured>) {
         let running = self.limited.take().map(|(_, meter)| meter);
-        self.limited =
-            limit.map(|limit| (limit, running.unwrap_or_else(|| self.weights.meter(held))));
+        if let Some(limit) = limit {
+            self.limited = Some((limit, running.unwrap_or_else(|| self.weights.meter(held))));
+        }
     }
 
-    pub fn set_weights<'a, M: Measured + ?Sized + 'a>(
-        &mut self,
-        weights: Weights,
-        held: impl IntoIterator<Item = &'a M>,
-    ) {
+    /// Sets the weights, and counts `held` again if there is a limit.
+    pub fn set_weights(&mut self, weights: Weights, held: impl IntoIterator<Item: Measured>) {
         self.weights = weights;
         *self = self.for_others(held);
     }
 
+    /// Adds a value to the count.
     pub fn hold(&mut self, value: &impl Measured) {
         if let Some((_, meter)) = &mut self.limited {
             meter.hold(|meter| value.measure(meter));
         }
     }
 
+    /// Subtracts a value that was held from the count.
     pub fn release(&mut self, value: &impl Measured) {
         if let Some((_, meter)) = &mut self.limited {
             meter.release(|meter| value.measure(meter));
         }
     }
 
-    /// The bytes of the worlds, which are walked only if no count is kept. Those of the count are
-    /// always added, so that setting a limit does not change the answer.
-    pub fn bytes<'a, M: Measured + ?Sized + 'a>(
-        &self,
-        held: impl IntoIterator<Item = &'a M>,
-    ) -> usize {
-        self.limited.as_ref().map_or_else(|| total(&self.weights.meter(held)), |(_, it)| total(it))
+    /// The bytes of the collection. `held` is walked only if no running count is kept.
+    ///
+    /// The meter's own bytes are included either way, so that setting a limit does not change the
+    /// answer.
+    pub fn bytes(&self, held: impl IntoIterator<Item: Measured>) -> usize {
+        if self.limited.is_some() { self.counted() } else { total(&self.weights.meter(held)) }
     }
 
-    /// The running count, which is 0 without a limit.
+    /// The running count, or 0 if there is no limit.
     pub fn counted(&self) -> usize {
         self.limited.as_ref().map_or(0, |(_, meter)| total(meter))
     }
 
-    /// Whether the worlds and `overhead` bytes more are over the limit.
+    /// Whether the running count plus `overhead` bytes is over the limit.
     pub fn is_exceeded(&self, overhead: usize) -> bool {
         self.limit().is_some_and(|limit| self.counted().saturating_add(overhead) > limit)
     }
 
+    /// A budget with the same weights, but no limit and therefore no count.
     #[cfg(feature = "live")]
     pub fn without_limit(&self) -> Self {
         Self { weights: self.weights.clone(), limited: None }
     }
 
+    /// The limit in bytes, if there is one.
     pub fn limit(&self) -> Option<usize> {
         self.limited.as_ref().map(|&(limit, _)| limit)
     }
 }
 
+/// The bytes that `meter` has counted, plus the bytes of its own bookkeeping.
 fn total(meter: &Meter) -> usize {
     meter.bytes().saturating_add(meter.own_bytes())
 }

@@ -1,4 +1,8 @@
-//! A world as a value, and the draft through which it is edited.
+//! [`World`], an immutable version of all entities and resources, and [`Draft`], which edits one.
+//!
+//! This file has the methods that read a world. A new edit is a method of `State` that keeps the
+//! invariants, and a method of `Draft` that calls it. If `World` should have the edit too,
+//! `edits.rs` gets a wrapper around the draft's method.
 
 mod advice;
 mod builder;
@@ -22,14 +26,15 @@ pub use view::{View, ViewMut, ViewQuery};
 use crate::component::Component;
 use crate::entity::{ComponentRef, Entity};
 use crate::id::{EntityId, IdPolicy};
-use crate::query::{self, BorrowsOf, QueryIter, ReadOnlyQuery, Term};
+use crate::query::{self, QueryIter, ReadOnlyQuery, Term};
 use crate::state::{State, UnknownComponents};
 use crate::storage::{AnyValue, BoxedValue, make_mut};
 
-/// An immutable set of entities, plus resources: values of which a world has at most one per type.
+/// An immutable set of entities and resources. A *resource* is a value that belongs to the world
+/// itself, which has at most one of each type.
 ///
-/// `clone` is O(1) and allocates nothing. An edit returns a new version, which shares all but the
-/// pages that it changed. To make many edits, use a [`Draft`].
+/// `clone` is O(1) and allocates nothing. An edit returns a new version, which shares everything
+/// with the old version except the pages that it changed. To make many edits, use a [`Draft`].
 ///
 /// ```
 /// use stillframe::World;
@@ -46,16 +51,20 @@ use crate::storage::{AnyValue, BoxedValue, make_mut};
 ///
 /// # Costs
 ///
-/// A *look-up* walks a tree that is 3 levels deep for a million consecutive ids, and never more
-/// than 13. A *write* is a look-up that also copies, where another version still shares them, the
-/// page of up to 128 values, the path to it, and one pointer per component type.
+/// The values of each component type lie in a tree of *pages*, each with up to 128 values. The
+/// methods of `World` and [`Draft`] state their costs in two units:
+///
+/// - A *look-up* walks one such tree. The tree is 3 levels deep for a million consecutive ids, and
+///   never more than 13.
+/// - A *write* is a look-up that also copies whatever another version still shares: the page, the
+///   tree nodes above it, and one pointer per component type.
 ///
 /// # Equality
 ///
-/// Worlds are equal when their ids, components, resources, GUIDs and hierarchies are, whatever
-/// their past or their policies. Components compare by `PartialEq`, with [a rule for
-/// NaNs](Component#equality). Shared pages are skipped, so comparing related versions costs what
-/// differs.
+/// Two worlds are equal if their ids, components, resources, GUIDs and hierarchies are. Their
+/// policies, and the edits that led to them, do not matter. Components compare by `PartialEq`, with
+/// [a rule for NaNs](Component#equality). Shared pages are skipped, so comparing related versions
+/// takes time only for what differs.
 #[derive(Clone)]
 #[must_use = "a world is immutable: an edit returns the new version"]
 pub struct World(Arc<State>);
@@ -66,7 +75,7 @@ impl World {
         Self::builder().build()
     }
 
-    /// Starts an empty world with other settings.
+    /// Starts building an empty world with other policies than the defaults.
     ///
     /// ```
     /// use stillframe::{GuidPolicy, World};
@@ -84,11 +93,12 @@ impl World {
         self.0.roster().policy()
     }
 
-    /// Whether the two worlds have the same policies, and have come equally far in issuing ids and
-    /// seeded GUIDs. Costs the spawns between them.
+    /// Whether the two worlds will issue the same ids and seeded GUIDs: they have the same
+    /// policies, and their allocators are in the same state. Takes time for the spawns by which
+    /// they differ.
     ///
-    /// `==` leaves that out: an entity that is spawned and despawned again changes no content, but
-    /// it does change the ids of later ones.
+    /// `==` does not check this. Spawning an entity and despawning it again leaves the contents
+    /// equal, but changes the ids that later entities get.
     pub fn issues_same_ids(&self, other: &Self) -> bool {
         let guids = |world: &Self| (world.0.guids().policy(), world.0.guids().drawn());
         guids(self) == guids(other)
@@ -105,7 +115,7 @@ impl World {
         self.len() == 0
     }
 
-    /// Whether `id` is alive here. A look-up.
+    /// Whether `id` is alive in this world. Costs one look-up.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -120,14 +130,14 @@ impl World {
         self.0.roster().contains(id)
     }
 
-    /// Whether `id` is alive and has a `T`. A look-up.
+    /// Whether `id` is alive and has a `T`. Costs one look-up.
     #[inline]
     #[track_caller]
     pub fn has<T: Component>(&self, id: EntityId) -> bool {
         self.get::<T>(id).is_some()
     }
 
-    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. Costs one look-up.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -142,7 +152,8 @@ impl World {
         self.view().get(id)
     }
 
-    /// The `T`s of this world, for many look-ups by id: it finds their column once. O(1).
+    /// A view of all values of type `T`, which makes many look-ups by id faster than
+    /// [`get`](Self::get) by finding the type's column only once. O(1).
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -156,7 +167,8 @@ impl World {
         View { roster: self.0.roster(), column: self.0.columns().get() }
     }
 
-    /// The entity as a value. A look-up per component type; inline components are cloned.
+    /// The entity as a standalone value, or `None` if `id` is not alive. Costs one look-up per
+    /// component type. [Inline](Component#when-values-are-cloned) components are cloned.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -169,18 +181,18 @@ impl World {
         Some(Entity::from_parts(id, self.0.guids().of(id), values.collect()))
     }
 
-    /// Every id, in ascending order. O(1) each.
+    /// The id of every entity, in ascending order. O(1) per id.
     pub fn ids(&self) -> impl Iterator<Item = EntityId> {
         self.query::<EntityId>()
     }
 
-    /// Every entity, in ascending id order. Each costs what [`entity`](Self::entity) does, so
+    /// Every entity, in ascending id order. Each costs as much as [`entity`](Self::entity), so
     /// prefer a [`query`](Self::query) where speed matters.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         self.ids().filter_map(|id| self.entity(id))
     }
 
-    /// The resource of type `T`. O(log r) among `r` resources.
+    /// The resource of type `T`, if there is one. O(log r) for `r` resources.
     ///
     /// ```
     /// use stillframe::World;
@@ -190,26 +202,28 @@ impl World {
     /// ```
     #[track_caller]
     pub fn resource<T: Component>(&self) -> Option<&T> {
+        // Resources that were loaded without their types are stored apart from the typed ones.
         if UnknownComponents::is::<T>() {
             return <dyn AnyValue>::downcast(self.0.unknown().as_resource()?);
         }
         self.0.resources().get()
     }
 
-    /// Every resource, in the order of their types' names. O(r log r).
+    /// Every resource, sorted by type name. O(r log r) for `r` resources.
     ///
     /// ```
     /// let world = stillframe::World::new().edit(|draft| draft.set_resource(9.81_f32));
-    /// assert!(world.resources().map(|it| it.type_name()).eq(["f32"]));
+    /// assert!(world.resources().map(|resource| resource.type_name()).eq(["f32"]));
     /// ```
     pub fn resources(&self) -> impl ExactSizeIterator<Item = ComponentRef<'_>> {
         let typed = self.0.resources().sorted().into_iter().map(BoxedValue::as_dyn);
         let unknown = self.0.unknown().as_resource().map(|all| all as &dyn AnyValue);
+        // A `Chain` does not know its exact length, but a `Vec` does.
         Vec::from_iter(typed.chain(unknown)).into_iter().map(ComponentRef::typed)
     }
 
-    /// Visits the entities that match a [`Query`](crate::Query), in ascending id order. The time
-    /// follows the pages of its rarest required component.
+    /// Iterates over the entities that match a [`Query`](crate::Query), in ascending id order. The
+    /// time is proportional to the number of pages of the rarest component that the query requires.
     ///
     /// ```
     /// use stillframe::{Draft, EntityId};
@@ -225,11 +239,11 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub fn query<Q: ReadOnlyQuery>(&self) -> QueryIter<'_, Q> {
-        QueryIter::new(self.source::<Q>())
+        QueryIter::new(Q::Term::share(self.0.roster(), self.0.columns()))
     }
 
-    /// What a query gives for one entity. `None` if `id` is not alive or does not match. A look-up
-    /// per term.
+    /// Runs a query on one entity. `None` if `id` is not alive or does not match. Costs one look-up
+    /// per term of the query.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -240,10 +254,10 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn query_one<Q: ReadOnlyQuery>(&self, id: EntityId) -> Option<Q::Item<'_>> {
-        query::one::<Q>(self.source::<Q>(), id)
+        query::one::<Q>(Q::Term::share(self.0.roster(), self.0.columns()), id)
     }
 
-    /// A draft that starts as this world. O(1).
+    /// A draft that starts with this world's contents. O(1).
     ///
     /// ```
     /// use stillframe::World;
@@ -257,29 +271,27 @@ impl World {
         self.clone().into()
     }
 
-    #[inline]
-    fn source<Q: ReadOnlyQuery>(&self) -> BorrowsOf<'_, Q> {
-        Q::Term::share(self.0.roster(), self.0.columns())
-    }
-
+    /// The world's contents, for reading.
     #[inline]
     pub(crate) fn state(&self) -> &State {
         &self.0
     }
 
-    /// `id`, if it is alive.
+    /// Returns `id` if it is alive, for use with `?`.
     #[inline]
     pub(crate) fn living(&self, id: EntityId) -> Option<EntityId> {
         self.contains(id).then_some(id)
     }
 
-    /// The one way into a world's state for writing.
+    /// The only way to write a world's state. If another handle shares the state, it is first
+    /// copied, which copies pointers but no pages.
     #[inline]
     pub(crate) fn state_mut(&mut self) -> &mut State {
         make_mut(&mut self.0)
     }
 
-    /// The same for two handles exactly if they are one version in memory.
+    /// Identifies the version in memory: two handles have the same address exactly if they share
+    /// one state.
     pub(crate) fn address(&self) -> usize {
         self.0.heap_ptr().addr()
     }
@@ -289,6 +301,7 @@ impl World {
         self.0.is_unique()
     }
 
+    /// A world with the same entities, GUIDs and hierarchy, but no components and no resources.
     pub(crate) fn without_values(&self) -> Self {
         Self(Arc::new(self.0.without_values()))
     }
@@ -307,14 +320,16 @@ impl PartialEq for World {
 }
 
 impl FromIterator<Entity> for World {
-    /// A world under the default policy. Panics where [`Draft::insert`] fails.
+    /// Collects the entities into a world with the default policies. Panics if [`Draft::insert`]
+    /// refuses one.
     fn from_iter<I: IntoIterator<Item = Entity>>(entities: I) -> Self {
         Draft::from_iter(entities).finish()
     }
 }
 
 impl Extend<Entity> for World {
-    /// Replaces this handle by a version with the entities. Panics where [`Draft::insert`] fails.
+    /// Replaces `self` with a version that also has the entities. Panics if [`Draft::insert`]
+    /// refuses one.
     fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
         *self = self.edit(|draft| draft.extend(entities));
     }

@@ -1,4 +1,4 @@
-//! Editing the values of which a world has one per type.
+//! Editing resources: values that belong to the world itself, at most one of each type.
 
 use std::any::type_name;
 
@@ -10,7 +10,7 @@ use crate::state::UnknownComponents;
 use crate::storage::BoxedValue;
 
 impl Draft {
-    /// Adds a resource, or replaces the one of its type. O(log r) among `r` resources.
+    /// Adds a resource, or replaces the resource of the same type. O(log r) for `r` resources.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -22,7 +22,8 @@ impl Draft {
         self.state_mut().set_value(WORLD, BoxedValue::new(value));
     }
 
-    /// The resource of type `T`, for writing. O(log r); cloned if another version holds it.
+    /// The resource of type `T`, for writing, if there is one. O(log r) for `r` resources. The
+    /// value is cloned if another version holds it.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -36,7 +37,8 @@ impl Draft {
         self.state_mut().resources_mut().get_mut()
     }
 
-    /// Takes the resource of type `T` away. O(log r); cloned if another version holds it.
+    /// Removes and returns the resource of type `T`, if there is one. O(log r) for `r` resources.
+    /// The value is cloned if another version holds it.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -45,17 +47,18 @@ impl Draft {
     /// ```
     #[track_caller]
     pub fn remove_resource<T: Component>(&mut self) -> Option<T> {
+        // Resources that were loaded without their types are stored apart from the typed ones.
         if UnknownComponents::is::<T>() {
             return self.state_mut().unknown_mut().take_all(WORLD.key());
         }
         self.state_mut().resources_mut().remove::<T>()?.into_inner()
     }
 
-    /// Lends the resource of type `T` for writing, beside the rest of the draft. O(log r); cloned
-    /// if another version holds it.
+    /// Calls `f` with both the draft and its resource of type `T`, so that `f` can write to both.
+    /// O(log r) for `r` resources. The value is cloned if another version holds it.
     ///
-    /// The draft has no `T` while `f` runs, so a snapshot that is taken there lacks it. The lent
-    /// one goes back afterwards, even after a panic.
+    /// The resource is taken out of the draft while `f` runs, so a snapshot taken inside `f` lacks
+    /// it. It is put back afterwards, even if `f` panics.
     ///
     /// ```
     /// #[derive(Clone, Debug, PartialEq)]
@@ -73,10 +76,10 @@ impl Draft {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSuchResource`] if there is none. `f` is not called then.
+    /// [`Error::NoSuchResource`] if the draft has no `T`. In that case `f` is not called.
     ///
-    /// [`Error::ResourceSetWhileLent`] if `f` has given the draft another `T`. That one stays, as
-    /// do the other edits of `f`, and the lent one is dropped.
+    /// [`Error::ResourceSetWhileLent`] if `f` has given the draft another `T`. The new `T` stays,
+    /// as do the other edits of `f`, and the lent `T` is dropped.
     #[track_caller]
     pub fn lend_resource<T: Component, R>(
         &mut self,
@@ -94,7 +97,8 @@ impl Draft {
     }
 }
 
-/// Puts a resource back when it is dropped, unless another has taken its place.
+/// A resource that has been taken out of a draft. Dropping the loan puts the resource back, unless
+/// the draft has another of the same type by then.
 struct Loan<'a> {
     draft: &'a mut Draft,
     value: Option<BoxedValue>,

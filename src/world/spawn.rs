@@ -1,4 +1,6 @@
-//! Adding entities under new ids.
+//! Spawning: adding entities under new ids, which the world's [`IdPolicy`] issues.
+//!
+//! The docs of [`World`](super::World) define the cost of a *write*.
 
 use super::Draft;
 use super::draft::or_panic;
@@ -7,17 +9,22 @@ use crate::error::Error;
 use crate::id::{EntityId, Group, IdPolicy};
 use crate::state::Row;
 
-/// Bundles that a batch sorts into columns at a time: a twig's worth, whose pages then lie side by
-/// side in memory.
-const CHUNK: usize = 4096;
-/// Larger bundles go in one by one, since a chunk of them would take much memory and gain nothing.
+/// How many bundles `spawn_batch` sorts into columns at a time. This fills the 32 pages under one
+/// node of a column's tree, and those pages then lie side by side in memory.
+const BATCH_LEN: usize = 4096;
+/// Larger bundles are spawned one by one, because a batch of them would take much memory and gain
+/// nothing.
 const MAX_BATCHED_BYTES: usize = 4096;
 
+/// The most ids for which `spawn_batch` reserves room ahead, since a size hint may be huge.
+const MAX_RESERVED_IDS: usize = 1 << 20;
+
 impl Draft {
-    /// Adds an entity, with an id from the world's policy. A write per component.
+    /// Adds an entity with the components of `bundle`, and returns its new id. Costs one write per
+    /// component.
     ///
-    /// Where entities of several kinds come in mixed order, [`spawn_in`](Self::spawn_in) makes
-    /// for quicker queries.
+    /// If entities of several kinds are spawned in mixed order, [`spawn_in`](Self::spawn_in) makes
+    /// queries faster.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -28,7 +35,7 @@ impl Draft {
     ///
     /// # Panics
     ///
-    /// If the policy is full. [`try_spawn`](Self::try_spawn) returns an error instead.
+    /// If the id policy has no id left. [`try_spawn`](Self::try_spawn) returns an error instead.
     #[inline]
     #[track_caller]
     pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
@@ -37,8 +44,8 @@ impl Draft {
         id
     }
 
-    /// Like [`spawn`](Self::spawn), at the lowest free index from the start of a [`Group`] on. A
-    /// group that is full spills into the next.
+    /// Like [`spawn`](Self::spawn), but takes the lowest free index at or after the start of a
+    /// [`Group`]. A full group therefore spills into the next.
     ///
     /// ```
     /// use stillframe::Group;
@@ -53,8 +60,8 @@ impl Draft {
     ///
     /// # Panics
     ///
-    /// If no index is left from there on. [`try_spawn_in`](Self::try_spawn_in) returns an error
-    /// instead.
+    /// If no index is left at or after the start of the group. [`try_spawn_in`](Self::try_spawn_in)
+    /// returns an error instead.
     #[inline]
     #[track_caller]
     pub fn spawn_in(&mut self, group: Group, bundle: impl Bundle) -> EntityId {
@@ -63,7 +70,7 @@ impl Draft {
         id
     }
 
-    /// Like [`spawn`](Self::spawn), for a policy that may fill up.
+    /// Like [`spawn`](Self::spawn), but returns an error instead of panicking.
     ///
     /// # Errors
     ///
@@ -73,11 +80,11 @@ impl Draft {
         self.try_spawn_in(Group::default(), bundle)
     }
 
-    /// Like [`spawn_in`](Self::spawn_in), for a policy that may fill up.
+    /// Like [`spawn_in`](Self::spawn_in), but returns an error instead of panicking.
     ///
     /// # Errors
     ///
-    /// [`Error::IdsExhausted`] if the policy has no id left from the start of the group on.
+    /// [`Error::IdsExhausted`] if the policy has no id left at or after the start of the group.
     #[inline]
     pub fn try_spawn_in(&mut self, group: Group, bundle: impl Bundle) -> Result<EntityId, Error> {
         let (id, mut row) = self.spawn_empty(group)?;
@@ -85,8 +92,8 @@ impl Draft {
         Ok(id)
     }
 
-    /// Spawns an entity for each bundle, and returns their ids in that order. It writes whole pages
-    /// at once where it can.
+    /// Spawns an entity for each bundle, and returns the ids in the order of the bundles. It writes
+    /// whole pages at once where it can.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -96,7 +103,7 @@ impl Draft {
     ///
     /// # Panics
     ///
-    /// If the policy fills up. Those spawned until then stay.
+    /// If the id policy runs out of ids. The entities that were spawned before that stay.
     #[track_caller]
     pub fn spawn_batch<B: Bundle>(
         &mut self,
@@ -118,7 +125,8 @@ impl Draft {
     ///
     /// # Panics
     ///
-    /// If no index is left from the start of the group on. Those spawned until then stay.
+    /// If no index is left at or after the start of the group. The entities that were spawned
+    /// before that stay.
     #[track_caller]
     pub fn spawn_batch_in<B: Bundle>(
         &mut self,
@@ -127,7 +135,7 @@ impl Draft {
     ) -> Vec<EntityId> {
         let mut bundles = bundles.into_iter();
         let mut batch = B::Batch::default();
-        let mut ids = Vec::with_capacity(bundles.size_hint().0.min(1 << 20));
+        let mut ids = Vec::with_capacity(bundles.size_hint().0.min(MAX_RESERVED_IDS));
         if const { size_of::<B>() > MAX_BATCHED_BYTES } {
             for bundle in bundles {
                 let (id, mut row) = or_panic(self.spawn_empty(group));
@@ -137,30 +145,37 @@ impl Draft {
             return ids;
         }
         loop {
-            let done = ids.len();
+            let spawned_before = ids.len();
             let mut count = 0;
-            batch.extend(bundles.by_ref().take(CHUNK).inspect(|_| count += 1));
+            batch.extend(bundles.by_ref().take(BATCH_LEN).inspect(|_| count += 1));
             B::put_batch(&mut batch, &mut self.state_mut().spawn_many(group, count, &mut ids));
-            assert!(ids.len() == done + count, "{}", self.exhausted());
-            if count < CHUNK {
+            // `spawn_many` stops early if the ids run out.
+            assert!(ids.len() == spawned_before + count, "{}", self.exhausted());
+            if count < BATCH_LEN {
                 return ids;
             }
         }
     }
 
-    /// Each caller fills the row itself: an unoptimised build copies a bundle for each call.
+    /// Spawns an entity without components, and returns its id and the row through which to add
+    /// some.
+    ///
+    /// Each caller fills the row itself rather than pass its bundle on, because an unoptimised
+    /// build copies the bundle on the stack for each call.
     #[inline]
     pub(crate) fn spawn_empty(&mut self, group: Group) -> Result<(EntityId, Row<'_>), Error> {
         let exhausted = self.exhausted();
         self.state_mut().spawn(group).ok_or(exhausted)
     }
 
+    /// The error for a spawn that finds no id.
     #[inline]
     fn exhausted(&self) -> Error {
         Error::IdsExhausted { policy: self.id_policy() }
     }
 
-    /// Whether so many spawns are sure to succeed, in any groups.
+    /// Whether `count` more spawns are certain to succeed, whichever groups they use. It may return
+    /// `false` even though they would.
     pub(crate) fn has_ids_for(&self, count: usize) -> bool {
         self.id_policy() == IdPolicy::Unique
             || self.state().roster().allocator().has_room_for(count)

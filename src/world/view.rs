@@ -1,4 +1,7 @@
-//! Single component types of a world, for many look-ups by id.
+//! Views: access to all values of one component type, for many look-ups by id.
+//!
+//! A view finds the type's column once, whereas `World::get` finds it on every call. The docs of
+//! [`World`](super::World) define the costs of a *look-up* and a *write*.
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
@@ -10,7 +13,7 @@ use crate::state::{Roster, Writes};
 use crate::storage::Column;
 use crate::tuples::for_each_tuple;
 
-/// The values of one component type, from [`World::view`](crate::World::view).
+/// Reads the values of one component type by id. Get one from [`World::view`](crate::World::view).
 ///
 /// ```
 /// # let mut draft = stillframe::Draft::new();
@@ -19,18 +22,21 @@ use crate::tuples::for_each_tuple;
 /// assert_eq!(crew.iter().filter_map(|&id| masses.get(id)).sum::<u32>(), 155);
 /// ```
 pub struct View<'w, T> {
+    /// The world's living ids, which tell whether an id is stale.
     pub(super) roster: &'w Roster,
+    /// `None` if the world has no column of this type.
     pub(super) column: Option<&'w Column<T>>,
 }
 
 impl<'w, T: Component> View<'w, T> {
-    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. Costs one look-up.
     #[inline]
     pub fn get(&self, id: EntityId) -> Option<&'w T> {
         self.column?.get(self.roster.key_of(id)?)
     }
 }
 
+// The derives would require `T: Clone` and `T: Copy`.
 impl<T> Clone for View<'_, T> {
     fn clone(&self) -> Self {
         *self
@@ -45,7 +51,8 @@ impl<T> Debug for View<'_, T> {
     }
 }
 
-/// The mutable form of [`View`], from [`Draft::view_mut`](crate::Draft::view_mut).
+/// Reads and writes the values of one component type by id. Get one from
+/// [`Draft::view_mut`](crate::Draft::view_mut).
 ///
 /// ```
 /// # let mut draft = stillframe::Draft::new();
@@ -62,18 +69,19 @@ pub struct ViewMut<'w, T> {
 }
 
 impl<'w, T: Component> ViewMut<'w, T> {
-    /// The entity's `T`. `None` if it has none, or if `id` is not alive. A look-up.
+    /// The entity's `T`. `None` if it has none, or if `id` is not alive. Costs one look-up.
     #[inline]
     pub fn get(&self, id: EntityId) -> Option<&T> {
         View { roster: self.roster, column: self.column.as_deref() }.get(id)
     }
 
-    /// Like [`get`](Self::get), for writing. A write.
+    /// Like [`get`](Self::get), for writing. Costs one write.
     #[inline]
     pub fn get_mut(&mut self, id: EntityId) -> Option<&mut T> {
         ViewMut { roster: self.roster, column: self.column.as_deref_mut() }.into_mut(id)
     }
 
+    /// Like [`get_mut`](Self::get_mut), but consumes the view, so that the result can outlive it.
     #[inline]
     pub(super) fn into_mut(self, id: EntityId) -> Option<&'w mut T> {
         self.column?.get_mut(self.roster.key_of(id)?)
@@ -86,8 +94,8 @@ impl<T> Debug for ViewMut<'_, T> {
     }
 }
 
-/// A [`Query`] that names the views for [`Draft::views`](crate::Draft::views): `&T`, `&mut T`, or a
-/// tuple of those. The trait is sealed.
+/// A [`Query`] that tells [`Draft::views`](crate::Draft::views) which views to return: `&T`,
+/// `&mut T`, or a tuple of those. The trait is sealed.
 ///
 /// ```
 /// # let mut draft = stillframe::Draft::new();
@@ -104,6 +112,7 @@ pub trait ViewQuery: Query {
     /// A [`View`] for `&T`, a [`ViewMut`] for `&mut T`, and a tuple for a tuple.
     type Views<'w>;
 
+    /// Makes the views, claiming each one's column from `source`.
     #[doc(hidden)]
     fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> Self::Views<'w>;
 }
@@ -126,6 +135,7 @@ impl<T: Component> ViewQuery for &mut T {
     }
 }
 
+/// Implements [`ViewQuery`] for one length of tuple.
 macro_rules! view_query {
     ($($Q:ident $_q:ident),+) => {
         impl<$($Q: ViewQuery),+> ViewQuery for ($($Q,)+) {
