@@ -99,6 +99,8 @@ mod registry;
 
 #[cfg(any(feature = "cli", feature = "ensemble"))]
 mod tables;
+#[cfg(any(feature = "cli", feature = "ensemble"))]
+mod terminal;
 
 #[cfg(feature = "live")]
 mod debug;

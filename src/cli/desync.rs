@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::output::{Output, Verdict, with_progress};
 use crate::debug::{Source, questions};
-use crate::files::Ending;
 use crate::reflect::{Registry, Subject, changed_subjects, field_changes};
 use crate::world::World;
 
@@ -54,7 +53,7 @@ pub fn desync(mut first: Source, mut second: Source, out: &mut Output) -> Result
         // The lost part of an incomplete file may have differed, so such a file is a finding too.
         let mut incomplete = Vec::new();
         for source in [first, second] {
-            if source.reader.ending().is_some_and(|ending| ending != Ending::Complete) {
+            if source.fault().is_some() {
                 text += &format!(", but {} is cut or damaged", source.name);
                 incomplete.push(source.name);
             }

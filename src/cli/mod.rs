@@ -30,7 +30,7 @@ mod verify;
 use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::ExitCode;
-use std::{io, thread};
+use std::thread;
 
 use anyhow::Result;
 use clap::Parser;
@@ -38,8 +38,8 @@ use clap::Parser;
 use self::arguments::{Arguments, Command};
 use self::output::{Output, Verdict, report};
 use crate::debug::{Input, STACK_BYTES, explained};
-use crate::files::FileError;
 use crate::reflect::Limits;
+use crate::terminal::is_closed_pipe;
 
 /// Runs the command with the arguments of this process. Only `src/main.rs` should call it.
 pub fn run_command() -> ExitCode {
@@ -98,10 +98,4 @@ fn dispatch(command: Command, limits: Limits, out: &mut Output) -> Result<Verdic
         }
     }
     Ok(Verdict::Fine)
-}
-
-/// Whether the reader of standard output has gone away, as `head` does when it has enough.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let cause = error.downcast_ref().or_else(|| error.downcast_ref::<FileError>()?.io_error());
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

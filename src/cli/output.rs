@@ -16,7 +16,7 @@ use crate::debug::questions::Moment;
 use crate::debug::{shortened, where_they_differ};
 use crate::reflect::fields::full_name;
 use crate::reflect::{FieldChange, Value};
-use crate::tables::printable;
+use crate::terminal::{print_to_stderr, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -122,8 +122,8 @@ impl Output {
         {
             hint = format!(" (first at [{at}])");
         }
-        let show = |value: &Option<Value>| value.as_ref().map_or("(none)".into(), Value::to_string);
-        let [old, new] = where_they_differ([show(before), show(after)]);
+        let [old, new] =
+            where_they_differ([before.as_ref(), after.as_ref()].map(Value::text_or_none));
         let values = [(PLAIN, ": "), (RED, &old), (PLAIN, " -> "), (GREEN, &new), (PLAIN, &hint)];
         self.styled(&[&heading[..], &values].concat())
     }
@@ -159,9 +159,4 @@ pub fn report(severity: &str, message: &str) {
     // that one long part cannot crowd out the others.
     let parts = Vec::from_iter(message.splitn(3, ": ").map(shortened));
     print_to_stderr(&format!("{severity}: {}", parts.join(": ")));
-}
-
-/// Unlike `eprintln!`, this does not panic if standard error is closed.
-fn print_to_stderr(line: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(line));
 }

@@ -57,6 +57,12 @@ pub trait RunReader: Send {
         true
     }
 
+    /// Whether the run is the file of a replay. Unlike [`log`](Self::log), this decodes nothing.
+    #[cfg(feature = "cli")]
+    fn has_log(&self) -> bool {
+        false
+    }
+
     /// The log of inputs, if the run is the file of a replay.
     #[cfg(feature = "cli")]
     fn log(&mut self) -> Result<Option<Log<Value>>> {
@@ -176,6 +182,11 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
     #[cfg(feature = "cli")]
     fn is_finished(&self) -> bool {
         self.is_closed()
+    }
+
+    #[cfg(feature = "cli")]
+    fn has_log(&self) -> bool {
+        !self.index().log.is_empty()
     }
 
     #[cfg(feature = "cli")]

@@ -16,11 +16,12 @@ use super::folder::{Folder, result_file};
 use super::gather::write_tables;
 use super::run::StudyRun;
 use super::study::Study;
-use super::terminal::{is_closed_pipe, print, tell};
+use super::terminal::print;
 use super::workers::{check_model, run_missing};
 use crate::files::{Format, Recorder};
 use crate::simulation::StepError;
 use crate::tables::TableFormat;
+use crate::terminal::{is_closed_pipe, print_to_stderr};
 
 /// A study. With no command, it does the runs that are missing and writes the tables
 #[derive(Parser)]
@@ -93,9 +94,9 @@ impl Study {
         match self.execute(arguments) {
             Ok(unfinished) => ExitCode::from(u8::from(unfinished > 0)),
             // This is the code that a shell reports for a process that SIGPIPE has ended.
-            Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::from(141),
+            Err(error) if is_closed_pipe(&error) => ExitCode::from(141),
             Err(error) => {
-                tell(&format!("error: {error:#}"));
+                print_to_stderr(&format!("error: {error:#}"));
                 ExitCode::from(2)
             }
         }
@@ -153,14 +154,16 @@ fn record(run: &StudyRun, file: &Path, force: bool, folder: Option<Folder>) -> R
     let warm = registry.decode(&registry.encode(&warm, Format::Binary)?)?;
     let checksum = match run.record(&warm, Recorder::create(registry, file)?) {
         Err(error) if error.is::<StepError>() => {
-            tell(&format!("{run} failed: {error}"));
+            print_to_stderr(&format!("{run} failed: {error}"));
             return Ok(1);
         }
         recorded => recorded?,
     };
     let result = folder.and_then(|folder| folder.result(run).ok()?);
     if result.is_some_and(|result| result.checksum != checksum) {
-        tell(&format!("warning: {run} ends otherwise than its result: has the model changed?"));
+        print_to_stderr(&format!(
+            "warning: {run} ends otherwise than its result: has the model changed?"
+        ));
     }
     Ok(0)
 }

@@ -13,10 +13,11 @@ use clap::ValueEnum;
 
 use super::folder::Folder;
 use super::run::StudyRun;
-use super::terminal::{print, tell};
+use super::terminal::print;
 use crate::files::Replacement;
 use crate::reflect::Value;
 use crate::tables::{ColumnType, EncodedRows, KeyCell, Layout, Table, TableFormat};
+use crate::terminal::print_to_stderr;
 
 /// Writes both tables in the `wanted` format, prints their paths, and warns of anything suspicious.
 /// Returns how many runs have no result.
@@ -93,11 +94,14 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
 
     let missing = runs.len() - finished.len();
     if missing > 0 {
-        tell(&format!("warning: {missing} of {} runs are missing from the measures", runs.len()));
+        print_to_stderr(&format!(
+            "warning: {missing} of {} runs are missing from the measures",
+            runs.len()
+        ));
     }
     // Some scenario has several results, yet none has two that differ.
     if finished.len() > scenarios.len() && distinct_series.len() == scenarios.len() {
-        tell(
+        print_to_stderr(
             "warning: all replicates measure the same: do the systems draw from the `Seed` resource?",
         );
     }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::files::Result;
-use crate::reflect::{Registry, Value, cbor};
+use crate::reflect::{Registry, Result, Value};
 use crate::simulation::{Schedule, Seed, SystemResult};
 use crate::world::{Draft, World};
 
@@ -139,7 +138,7 @@ impl Study {
         let set_up = Arc::new(set_up);
         let depth = self.registry.limits.depth;
         let scenarios = rows.into_iter().map(|row| {
-            let parameters = to_value(&row, depth);
+            let parameters = Value::of(&row, depth);
             let set_up = set_up.clone();
             Scenario { parameters, set_up: Box::new(move |draft, seed| set_up(draft, &row, seed)) }
         });
@@ -160,7 +159,7 @@ impl Study {
         measure: impl Fn(&World) -> M + Send + Sync + 'static,
     ) -> Self {
         let depth = self.registry.limits.depth;
-        Self { measure: Box::new(move |world| to_value(&measure(world), depth)), ..self }
+        Self { measure: Box::new(move |world| Value::of(&measure(world), depth)), ..self }
     }
 }
 
@@ -173,11 +172,4 @@ impl Debug for Study {
             .field("replicates", &self.replicates)
             .finish_non_exhaustive()
     }
-}
-
-/// Converts a user's value to an untyped one. Fails if it nests deeper than `depth`.
-fn to_value(typed: &impl Serialize, depth: usize) -> Result<Value> {
-    let mut bytes = Vec::new();
-    cbor::encode(typed, &mut bytes, depth)?;
-    Ok(Value::decode(&bytes))
 }

@@ -1,4 +1,4 @@
-//! What a study's program prints: lines of output, messages and progress bars.
+//! What a study's program prints: lines of output and progress bars.
 //!
 //! Each line goes through [`printable`], since it may quote text from a file or from a user's
 //! error.
@@ -7,21 +7,11 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::tables::printable;
+use crate::terminal::printable;
 
 /// Writes a line to standard output.
 pub fn print(line: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable(line))
-}
-
-/// Writes a line to standard error. It ignores errors, so the runs go on even if nobody reads it.
-pub fn tell(line: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(line));
-}
-
-/// Whether a write failed because the reader has gone, as `head` does.
-pub fn is_closed_pipe(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::BrokenPipe
 }
 
 /// A bar that counts up to `ticks`. It shows only on a terminal, and clears itself when dropped.

@@ -12,7 +12,8 @@ use indicatif::ProgressBar;
 use super::folder::Folder;
 use super::outcome::Outcome;
 use super::run::StudyRun;
-use super::terminal::{progress_bar, tell};
+use super::terminal::progress_bar;
+use crate::terminal::print_to_stderr;
 
 /// The stack of a run's thread is as large as a main thread's on Linux, where the model has
 /// probably been run before.
@@ -31,7 +32,7 @@ pub fn run_missing(folder: &Folder, runs: &[StudyRun], threads: usize) -> Result
             missing.push(run);
         }
     }
-    tell(&format!("{} of {} runs to do", missing.len(), runs.len()));
+    print_to_stderr(&format!("{} of {} runs to do", missing.len(), runs.len()));
     if missing.is_empty() {
         return Ok(0);
     }
@@ -48,7 +49,7 @@ pub fn run_missing(folder: &Folder, runs: &[StudyRun], threads: usize) -> Result
         // Count while the bar is suspended, which holds its lock, so that the lines are in order.
         bar.suspend(|| {
             let count = ended.fetch_add(1, Relaxed) + 1;
-            tell(&format!("[{count}/{}] {run} {status}", missing.len()));
+            print_to_stderr(&format!("[{count}/{}] {run} {status}", missing.len()));
         });
     })?;
     Ok(failed.into_inner())

@@ -70,7 +70,7 @@ fn check_round_trip(registry: &Registry, saved: &World, json: &[u8]) -> Result<(
         for pair in values {
             if let (owner, Some(Encodable::Typed(entry, a)), Some(Encodable::Typed(_, b))) = pair {
                 let compared = entry.codec.compare(a, b);
-                compared.map_err(|error| error.in_entity(owner).in_component(name))?;
+                compared.map_err(|error| error.in_value(owner, name))?;
             }
         }
     }

@@ -178,7 +178,7 @@ fn values_difference(Stream { name, values, .. }: Stream, depth: usize) -> Resul
     let mut old = Vec::new();
     let mut new = Vec::new();
     for (owner, before, after) in values {
-        let locate = |error: RegistryError| error.in_entity(owner).in_component(name);
+        let locate = |error: RegistryError| error.in_value(owner, name);
         for (value, bytes) in [(before, &mut old), (after, &mut new)] {
             bytes.clear();
             value.map_or(Ok(()), |value| value.encode(bytes, depth)).map_err(locate)?;

@@ -300,7 +300,7 @@ impl TypedColumn<'_> {
         let error =
             error.unwrap_or_else(|| FileErrorKind::Unsavable.because("it does not serialize"));
         let owner = self.world.state().roster().occupant(key).unwrap_or(WORLD);
-        error.in_entity(owner).in_component(&self.entry.name)
+        error.in_value(owner, &self.entry.name)
     }
 }
 
@@ -312,7 +312,7 @@ fn refuse_unknown(world: &World) -> Result<()> {
     let value = unknown.values(key).next().expect("the key has a value");
     let cause = "it was loaded without its type, which a fingerprint needs: register that before \
                  loading, or use a checksum";
-    Err(FileErrorKind::Unregistered.because(cause).in_entity(owner).in_component(value.name))
+    Err(FileErrorKind::Unregistered.because(cause).in_value(owner, value.name))
 }
 
 impl Debug for Fingerprinter {

@@ -114,7 +114,7 @@ impl Display for FieldConflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Field { id, component, path, base, ours, theirs } => {
-                let show = |value: Option<_>| value.map_or("(none)".into(), Value::to_string);
+                let show = Value::text_or_none;
                 let [base, ours, theirs] = [base, ours, theirs].map(Option::as_ref).map(show);
                 let field =
                     FieldReference { id: *id, component: component.clone(), path: path.clone() };

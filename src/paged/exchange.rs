@@ -25,7 +25,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::list::PagedVec;
-use super::node::{ListNode, NodeData, indexes};
+use super::node::{ListNode, NodeData, page_indexes};
 use crate::component::Component;
 use crate::id::PAGE_LEN;
 use crate::storage::Meter;
@@ -130,7 +130,7 @@ impl Edit {
         let mut items = items.into_iter();
         list.truncate(self.item_count);
         for &number in &self.pages {
-            let span = indexes(number, self.item_count);
+            let span = page_indexes(number, self.item_count);
             let page = Vec::from_iter(items.by_ref().take(span.len()));
             // Refuse a page that lies beyond the end, lacks items, or would leave a gap before it.
             if page.is_empty() || page.len() < span.len() || list.len() < span.start {

@@ -14,3 +14,5 @@ mod serde;
 
 pub use iter::PagedIter;
 pub use list::PagedVec;
+#[cfg(feature = "files")]
+pub(crate) use node::page_indexes;

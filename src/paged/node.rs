@@ -287,7 +287,7 @@ pub fn same_items<T: Component>(a: &[T], b: &[T]) -> bool {
 
 /// The indexes of the items on page `number`, in a list of `len` items.
 #[cfg(feature = "files")]
-pub fn indexes(number: usize, len: usize) -> std::ops::Range<usize> {
+pub fn page_indexes(number: usize, len: usize) -> std::ops::Range<usize> {
     use crate::id::PAGE_LEN;
 
     number * PAGE_LEN..len.min((number + 1) * PAGE_LEN)

@@ -44,8 +44,8 @@ pub struct FieldDifference {
 
 impl Display for FieldDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [before, after] = [&self.before, &self.after]
-            .map(|value| value.as_ref().map_or("(none)".into(), Value::to_string));
+        let [before, after] =
+            [&self.before, &self.after].map(|value| Value::text_or_none(value.as_ref()));
         let owner = self.id.map_or(Subject::World, Subject::Id);
         let name = full_name(&self.component, &self.path);
         write!(f, "{owner} {name}: {before} -> {after}")

@@ -131,9 +131,9 @@ impl<I: Clone> Replay<I> {
     pub fn changes<V: Component>(
         &mut self,
         ticks: impl RangeBounds<u64>,
-        mut value: impl FnMut(&World) -> V,
+        value: impl FnMut(&World) -> V,
     ) -> Result<Vec<(u64, V)>> {
-        search::changes(self, self.clamp(ticks), |_, world| value(world))
+        search::changes(self, self.clamp(ticks), value)
     }
 
     /// Finds the last tick up to `tick` that changed a value, and the system that changed it.

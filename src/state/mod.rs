@@ -176,6 +176,10 @@ impl State {
     /// both states hold identical values in separate allocations.
     #[track_caller]
     pub fn share_equal<T: Component>(&mut self, older: &Self) {
+        // No query can write unknown values, so they have not been copied needlessly.
+        if UnknownComponents::is::<T>() {
+            return;
+        }
         if let (Some(theirs), Some(ours)) = (older.columns.get::<T>(), self.columns.get_mut()) {
             *ours = ours.rebuilt_from(theirs);
         }

@@ -14,13 +14,11 @@ mod column_type;
 mod field_tree;
 mod layout;
 mod parquet;
-mod printable;
 mod rows;
 mod table;
 mod text;
 
 pub use column_type::ColumnType;
 pub use layout::Layout;
-pub use printable::printable;
 pub use rows::{EncodedRows, KeyCell};
 pub use table::{Table, TableFormat};

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::layout::Layout;
-use super::printable::printable;
 use super::rows::{EncodedRows, KeyCell};
 use crate::files::Result;
 use crate::reflect::Value;
 use crate::reflect::cbor::{Token, widen};
+use crate::terminal::printable;
 
 /// Lines are buffered up to this size, so that a system call writes many of them at once.
 const BUFFER_BYTES: usize = 64 << 10;

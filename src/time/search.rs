@@ -106,18 +106,26 @@ pub fn find<P: Past>(
 pub fn changes<P: Past, V: PartialEq + Debug>(
     past: &mut P,
     ticks: impl IntoIterator<Item = u64>,
-    mut value: impl FnMut(u64, &World) -> V,
+    mut value: impl FnMut(&World) -> V,
 ) -> Result<Vec<(u64, V)>, P::Error> {
     let mut changes = Vec::new();
     past.scan(ticks, |tick, world| {
-        let now = value(tick, world);
-        if changes.last().is_none_or(|(_, last)| !same(last, &now)) {
+        let now = value(world);
+        if has_changed(changes.last().map(|(_, last)| last), Some(&now)) {
             changes.push((tick, now));
         }
         // Never stop the scan early.
         None::<()>
     })?;
     Ok(changes)
+}
+
+/// Whether a value has appeared, gone or become another, by the rule of a world's `==`.
+pub fn has_changed<V: PartialEq + Debug>(before: Option<&V>, after: Option<&V>) -> bool {
+    match (before, after) {
+        (Some(before), Some(after)) => !same(before, after),
+        _ => before.is_some() != after.is_some(),
+    }
 }
 
 /// The first tick at which `differ` holds for the worlds of two pasts, with the diff from our world

@@ -1,13 +1,14 @@
 //! [`Timeline`], which keeps a world in memory for each recorded tick, within optional limits.
 
 use std::convert::Infallible;
+use std::mem;
 use std::ops::{Range, RangeBounds};
 
 use imbl::Vector;
 
 use super::search::{self, Bisection, Past};
 use crate::change::Diff;
-use crate::component::{Component, same};
+use crate::component::Component;
 use crate::id::EntityId;
 use crate::storage::Likeness;
 use crate::world::{Budget, Weights, World};
@@ -242,15 +243,8 @@ impl Timeline {
     pub fn changes<T: Component>(&self, id: EntityId) -> impl Iterator<Item = (u64, Option<&T>)> {
         // Unlike `search::changes` this is lazy, and it borrows the values from the timeline.
         let mut last = None;
-        self.range(..).filter_map(move |(tick, world)| {
-            let value = world.get::<T>(id);
-            let has_changed = match (last, value) {
-                (Some(before), Some(after)) => !same(before, after),
-                _ => last.is_some() != value.is_some(),
-            };
-            last = value;
-            has_changed.then_some((tick, value))
-        })
+        let values = self.range(..).map(move |(tick, world)| (tick, world.get(id)));
+        values.filter(move |&(_, value)| search::has_changed(mem::replace(&mut last, value), value))
     }
 
     /// The first tick that both timelines have and at which their worlds differ, with the diff from

@@ -296,6 +296,11 @@ fn the_steps_of_a_history_are_listed_and_each_follows_its_parent() {
     assert_eq!(folder.json("find undo --all --where health.hp<9", 1).len(), 1);
     assert_eq!(folder.json("info undo", 0)[0]["kind"], "history");
     folder.assert_prints("steps a.rec", 2, "no saved history");
+
+    let whole = folder.read("undo");
+    folder.write("cut", &whole[..whole.len() - 1]);
+    folder.assert_prints("desync undo undo", 0, "no difference");
+    folder.assert_prints("desync undo cut", 1, "but cut is cut or damaged");
 }
 
 #[test]

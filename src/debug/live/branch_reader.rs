@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::branches::SharedBranches;
 use crate::debug::viewer::Access;
 use crate::debug::{Refreshed, RunReader, TickSummary, Ticks, shortened};
-use crate::reflect::{Limits, Value, cbor};
+use crate::reflect::{Limits, Value};
 use crate::replay::shared::{Kinship, SharedReplay};
 use crate::replay::{Checkpoint, Replay};
 use crate::time::Frame;
@@ -59,9 +59,7 @@ impl<I: Clone + Serialize + Send + Sync> BranchReader<I> {
     /// A label that shows the input of a tick. There is none if the input is `()` or `None`, or if
     /// it cannot be encoded.
     fn label(&self, tick: u64) -> Option<String> {
-        let mut bytes = Vec::new();
-        cbor::encode(self.fork.input(tick)?, &mut bytes, Limits::default().depth).ok()?;
-        let input = Value::decode(&bytes);
+        let input = Value::of(self.fork.input(tick)?, Limits::default().depth).ok()?;
         (input != Value::Null).then(|| format!("input {}", shortened(&input.to_string())))
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::debug::Source;
 use crate::files::checksums_differ;
+use crate::time::search::{self, Past};
 use crate::world::World;
 
 /// The first difference between two runs.
@@ -25,31 +26,35 @@ pub fn desync(
     [first, second]: [&mut Source; 2],
     ticks: impl Iterator<Item = u64>,
 ) -> Result<Option<Desync>> {
-    let mut differ = checksums_differ([&first.registry, &second.registry])?;
+    let mut by_checksum = checksums_differ([&first.registry, &second.registry])?;
+    let mut differ = |ours: &World, theirs: &World| Ok(by_checksum(ours, theirs)?);
+    // The search stops at the first difference, so the tick that it took before that was equal.
+    let mut latest = None;
     let mut last_equal = None;
-    for tick in ticks {
-        let worlds = [first.world(tick)?, second.world(tick)?];
-        if !differ(&worlds[0], &worlds[1])? {
-            last_equal = Some(tick);
-            continue;
-        }
-        // A system can be blamed only if both runs began this tick with equal worlds, and only as
-        // long as they run the same systems.
-        if last_equal.is_some_and(|last| last + 1 == tick) {
-            let stages = first.frame(tick)?.stages.into_iter().zip(second.frame(tick)?.stages);
-            for (index, (a, b)) in stages.take_while(|(a, b)| a.name == b.name).enumerate() {
-                if differ(&a.world, &b.world)? {
-                    let stage = Some((index, a.name));
-                    return Ok(Some(Desync {
-                        tick,
-                        last_equal,
-                        stage,
-                        worlds: [a.world, b.world],
-                    }));
-                }
+    let ticks = ticks.inspect(|&tick| last_equal = latest.replace(tick));
+    let Some((tick, diff)) = search::divergence(first, second, ticks, &mut differ)? else {
+        return Ok(None);
+    };
+
+    // A system can be blamed only if both runs began this tick with equal worlds, and only as long
+    // as they run the same systems.
+    if last_equal.is_some_and(|last| last + 1 == tick) {
+        let stages = first.frame(tick)?.stages.into_iter().zip(second.frame(tick)?.stages);
+        for (index, (a, b)) in stages.take_while(|(a, b)| a.name == b.name).enumerate() {
+            if differ(&a.world, &b.world)? {
+                let stage = Some((index, a.name));
+                return Ok(Some(Desync { tick, last_equal, stage, worlds: [a.world, b.world] }));
             }
         }
-        return Ok(Some(Desync { tick, last_equal, stage: None, worlds }));
     }
-    Ok(None)
+    let worlds = [diff.older().clone(), diff.newer().clone()];
+    Ok(Some(Desync { tick, last_equal, stage: None, worlds }))
+}
+
+impl Past for Source {
+    type Error = anyhow::Error;
+
+    fn world(&mut self, tick: u64) -> Result<World> {
+        Source::world(self, tick)
+    }
 }

@@ -130,7 +130,7 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let Some(Change { moment, before, after }) = found else {
         return Ok(json!({"next": next, "found": []}));
     };
-    let to_text = |value: Option<Value>| value.map_or("(none)".into(), |value| value.to_string());
+    let to_text = |value: Option<Value>| Value::text_or_none(value.as_ref());
     let [before, after] = where_they_differ([before, after].map(to_text));
     let text = format!("{}: {before} → {after}", full_name(&field.component, &field.path));
     Ok(json!({"next": null, "found": [finding(&moment, Some(field.subject), &text)]}))

@@ -71,7 +71,7 @@ impl Delta<'_> {
                 {
                     let error =
                         invalid(format!("it is there as {name:?} too: keep one of the two"));
-                    return Err(error.in_entity(owner(state, key)?).in_component(&old.name));
+                    return Err(error.in_value(owner(state, key)?, &old.name));
                 }
             }
         }

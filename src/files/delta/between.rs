@@ -97,7 +97,7 @@ impl Section<'static> {
         let bytes = section.bytes.to_mut();
         let mut old_bytes = Vec::new();
         for (owner, before, after) in values {
-            let locate = |error: RegistryError| error.in_entity(owner).in_component(name);
+            let locate = |error: RegistryError| error.in_value(owner, name);
             let start = bytes.len();
             if !encode(owner, after, bytes).map_err(locate)? {
                 continue;

@@ -14,7 +14,7 @@ impl Delta<'_> {
             if let Some(owner) = first_altered(section, registry, world) {
                 let cause = "the value is another one here: the two sides' types or versions \
                              differ, or it serializes in an order that is not fixed";
-                return invalid(cause).in_entity(owner).in_component(&section.name);
+                return invalid(cause).in_value(owner, &section.name);
             }
         }
         invalid("the patch gives another world here than at its sender")

@@ -24,7 +24,7 @@ impl DroppedFields {
     /// One warning for each field, however many entities have it.
     pub fn into_warnings(self) -> Vec<RegistryError> {
         let warnings = self.0.into_iter().map(|((component, path), (first, count))| {
-            let warning = no_such_field(&path).in_entity(first).in_component(&component);
+            let warning = no_such_field(&path).in_value(first, &component);
             match count - 1 {
                 0 => warning,
                 others => warning.followed_by(format_args!(", here and in {others} more")),

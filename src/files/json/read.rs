@@ -64,7 +64,7 @@ impl Document {
         let mut warnings = Vec::new();
         for (section, warning) in suspects {
             let first_owner = owner(world.state(), section.owners[0])?;
-            warnings.push(warning.in_entity(first_owner).in_component(&section.name));
+            warnings.push(warning.in_value(first_owner, &section.name));
         }
         warnings.extend(dropped);
         Ok((world, warnings))
@@ -165,7 +165,7 @@ fn sections(
     let components = records.into_iter().map(|record| (record.id, record.components));
     for (owner, Fields(values)) in [(WORLD, resources)].into_iter().chain(components) {
         for (name, value) in values {
-            let fail = |cause: &str| invalid(cause).in_entity(owner).in_component(&name);
+            let fail = |cause: &str| invalid(cause).in_value(owner, &name);
             let section = sections.entry(name.clone()).or_default();
             if section.owners.last() == Some(&owner.key()) {
                 return Err(fail("the key appears twice"));

@@ -260,7 +260,7 @@ impl ChangedPage<'_> {
         let value = self.value(offset);
         self.encode(value, &Form::Plain)
             .and_then(|bytes| codec.verify(value, &bytes, self.limits.depth).map(|()| bytes))
-            .map_err(|error| error.in_entity(self.change.newer_id(offset)).in_component(name))
+            .map_err(|error| error.in_value(self.change.newer_id(offset), name))
     }
 
     /// Whether the type declares its fields for reading in the order in which `encoded` has them.

@@ -103,9 +103,9 @@ impl<R: Read + Seek> Recording<R> {
     pub fn changes<V: Component>(
         &mut self,
         ticks: impl RangeBounds<u64>,
-        mut value: impl FnMut(&World) -> V,
+        value: impl FnMut(&World) -> V,
     ) -> Result<Vec<(u64, V)>> {
-        search::changes(self, self.ticks_in(ticks), |_, world| value(world))
+        search::changes(self, self.ticks_in(ticks), value)
     }
 
     /// The first tick that both recordings have and at which their worlds differ. It comes with the

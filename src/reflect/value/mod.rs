@@ -77,6 +77,19 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// What a typed value is encoded as.
+    #[cfg(any(feature = "ensemble", feature = "live"))]
+    pub(crate) fn of(typed: &impl Serialize, depth: usize) -> super::Result<Self> {
+        let mut bytes = Vec::new();
+        super::cbor::encode(typed, &mut bytes, depth)?;
+        Ok(Self::decode(&bytes))
+    }
+
+    /// The text of a value, or a word for its absence.
+    pub(crate) fn text_or_none(value: Option<&Self>) -> String {
+        value.map_or("(none)".into(), Self::to_string)
+    }
+
     /// Decodes one CBOR value. Panics unless it is well formed.
     pub(crate) fn decode(bytes: &[u8]) -> Self {
         Self::read(&mut Decoder::new(bytes, usize::MAX)).expect("the value is well formed")

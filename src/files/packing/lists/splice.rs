@@ -1,8 +1,8 @@
 //! Reassembles the encoding of a value from its paged lists and the pieces around them.
 
 use crate::files::delta::Bytes;
-use crate::id::PAGE_LEN;
 use crate::paged::exchange::Edit;
+use crate::paged::page_indexes;
 use crate::reflect::cbor::Token;
 
 /// Joins the pieces, of which there must be at least one. Between each two it calls `write_list`
@@ -21,10 +21,6 @@ pub fn splice(pieces: &[Bytes], mut write_list: impl FnMut(usize, &mut Vec<u8>))
 pub fn begin_edit(position: usize, edit: &Edit, out: &mut Vec<u8>) {
     Token::Map(1).write(out);
     Token::Unsigned(position as u128).write(out);
-    Token::List(edit.pages.iter().map(|&page| page_len(page, edit.item_count)).sum()).write(out);
-}
-
-/// How many items page `number` has, in a list of `item_count` items.
-pub fn page_len(number: usize, item_count: usize) -> usize {
-    PAGE_LEN.min(item_count - number * PAGE_LEN)
+    Token::List(edit.pages.iter().map(|&page| page_indexes(page, edit.item_count).len()).sum())
+        .write(out);
 }

@@ -7,10 +7,11 @@ use std::mem;
 
 use twox_hash::XxHash3_128;
 
-use super::splice::{begin_edit, page_len, splice};
+use super::splice::{begin_edit, splice};
 use crate::files::delta::{Bytes, ListEdit, ListValue};
 use crate::id::{Key, PAGE_LEN};
 use crate::paged::exchange::{Edit, List, with_edits};
+use crate::paged::page_indexes;
 use crate::reflect::cbor::{EDIT_MARK, Form, Token};
 use crate::reflect::{Encodable, FileErrorKind, RegisteredType, Result};
 use crate::storage::AnyValue;
@@ -191,7 +192,8 @@ impl<'a> NewValue<'a> {
             pieces.push(Bytes(consumed(start, rest).to_vec().into()));
             // Skip the head of the map, and the mark.
             rest = &rest[2..];
-            let lens = found.pages.iter().map(|&page| page_len(page, found.list.item_count()));
+            let lens =
+                found.pages.iter().map(|&page| page_indexes(page, found.list.item_count()).len());
             if Token::take(&mut rest) != Token::List(lens.clone().sum()) {
                 let cause = "its `Serialize` adds to a `PagedVec`";
                 return Err(FileErrorKind::Unsavable.because(cause));
