@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::change::Side;
 use crate::entity::Entity;
 use crate::files::{self, Embedded, FileError, Format, Tracker};
-use crate::hash::{Fingerprinter, Sums};
+use crate::hash::{Checksums, Fingerprinter};
 use crate::id::EntityId;
 use crate::merge::{self, FieldConflict, FieldMergeError};
 use crate::prefab::{self, Override};
@@ -281,7 +281,7 @@ impl Registry {
     ///
     /// If a type is not registered, or a value cannot be encoded.
     pub fn checksum(&self, world: &World) -> Result<u128, RegistryError> {
-        Ok(Sums::of(self, world)?.total())
+        Ok(Checksums::of(self, world)?.total())
     }
 
     /// Creates a [`Tracker`] whose current world is `world`, with a clone of this registry. Linear

@@ -1,7 +1,7 @@
 //! Applies structural changes to a world: despawns, spawns, GUIDs and the hierarchy.
 //!
 //! Loading a file, merging and replaying an edit all build a [`Plan`] and apply it here. A plan may
-//! come from a damaged file, so nothing in it is trusted: any plan gives a [`Refusal`] or a valid
+//! come from a damaged file, so nothing in it is trusted: any plan gives a [`PlanError`] or a valid
 //! world. Plans name most entities by [`Key`], which is an id without its generation.
 
 use uuid::Uuid;
@@ -45,7 +45,7 @@ pub struct Placement {
 
 /// Why a plan does not fit a world.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct PlanError {
     /// The entity that the refusal is about, if there is one.
     #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only errors of files name it"))]
     pub entity: Option<EntityId>,
@@ -54,7 +54,7 @@ pub struct Refusal {
 
 impl Plan<'_> {
     /// Makes the changes to `world`, and returns a draft in which the caller can set the values.
-    pub fn apply(&self, world: World) -> Result<Draft, Refusal> {
+    pub fn apply(&self, world: World) -> Result<Draft, PlanError> {
         let mut draft = Draft::from(world);
         let state = draft.state_mut();
         for &key in self.despawned {
@@ -97,7 +97,7 @@ impl Placement {
     }
 
     /// Attaches the child, which the plan has already made a root, if it is to have a parent.
-    fn apply(&self, state: &mut State) -> Result<(), Refusal> {
+    fn apply(&self, state: &mut State) -> Result<(), PlanError> {
         let Some(parent) = self.parent else { return Ok(()) };
         let child = occupant(state, self.child)?;
         let parent = occupant(state, parent)?;
@@ -114,11 +114,11 @@ impl Placement {
 
 /// The living entity at `key`, or a refusal if there is none.
 #[inline]
-pub fn occupant(state: &State, key: Key) -> Result<EntityId, Refusal> {
+pub fn occupant(state: &State, key: Key) -> Result<EntityId, PlanError> {
     let occupant = state.roster().occupant(key);
     occupant.ok_or_else(|| refusal(None, format!("no entity has the key {}", key.0)))
 }
 
-fn refusal(entity: Option<EntityId>, cause: impl ToString) -> Refusal {
-    Refusal { entity, cause: cause.to_string() }
+fn refusal(entity: Option<EntityId>, cause: impl ToString) -> PlanError {
+    PlanError { entity, cause: cause.to_string() }
 }

@@ -1,6 +1,6 @@
 //! Records the changes between two worlds, so that a replay can apply them again later.
 //!
-//! An [`Edit`] holds neither world. Applied to the world that it was recorded from, it reproduces
+//! An [`WorldEdit`] holds neither world. Applied to the world that it was recorded from, it reproduces
 //! the result exactly, down to the ids that will be issued next. Applied to a different world, as
 //! when a replay's earlier inputs have changed, it sets the same values and leaves everything else
 //! alone.
@@ -21,7 +21,7 @@ use crate::world::{Measured, World};
 type Mismatch = String;
 
 /// The changes that turn one world into another.
-pub struct Edit {
+pub struct WorldEdit {
     /// The new policies, if the edit replaced the world with one that has different policies. The
     /// other fields are then changes to an empty world.
     pub restart: Option<(IdPolicy, GuidPolicy)>,
@@ -56,7 +56,7 @@ pub struct Structure {
     places: Vec<Move>,
 }
 
-impl Edit {
+impl WorldEdit {
     /// The edit that turns `older` into `newer`. The cost is proportional to the pages that the two
     /// worlds do not share.
     pub fn between(older: &World, newer: &World) -> Self {
@@ -102,7 +102,7 @@ impl Edit {
     }
 }
 
-impl Measured for Edit {
+impl Measured for WorldEdit {
     fn measure(&self, meter: &mut Meter) {
         let Structure { despawned, spawned, slots, front, queue, guids, places, .. } =
             &self.structure;

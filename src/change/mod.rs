@@ -25,13 +25,13 @@ mod walk;
 
 pub(crate) use apply::Placement;
 #[cfg(feature = "files")]
-pub(crate) use apply::{Plan, Refusal, occupant};
+pub(crate) use apply::{Plan, PlanError, occupant};
 pub(crate) use column::ColumnVersion;
 pub use diff::{Change, Diff};
 pub use difference::Difference;
-pub(crate) use edit::Edit;
 #[cfg(feature = "files")]
 pub(crate) use edit::Structure;
+pub(crate) use edit::WorldEdit;
 pub use merge::{Conflict, MergeError, Side};
 #[cfg(feature = "files")]
 pub(crate) use merge::{copy_values, summary};

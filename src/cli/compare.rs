@@ -19,12 +19,12 @@ pub fn diff(args: &DiffArgs, limits: Limits, out: &mut Output) -> Result<Verdict
         // If only one tick is given, it applies to both files, provided that both have it.
         let from = args.from.or(args.to.filter(|&tick| source.has(tick)));
         let to = args.to.or(args.from.filter(|&tick| other.has(tick)));
-        older = source.world(source.or_last(from)?)?;
-        newer = other.world(other.or_last(to)?)?;
+        older = source.world(source.tick_or_last(from)?)?;
+        newer = other.world(other.tick_or_last(to)?)?;
         warn_if_ends_early(&source, from);
         warn_if_ends_early(&other, to);
     } else {
-        let to = source.or_last(args.to)?;
+        let to = source.tick_or_last(args.to)?;
         let no_older = || format!("no tick comes before {to}: give a second file, or --from");
         older = source.world(args.from.or_else(|| source.before(to)).with_context(no_older)?)?;
         newer = source.world(to)?;

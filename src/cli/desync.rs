@@ -28,7 +28,7 @@ pub fn desync(mut first: Source, mut second: Source, out: &mut Output) -> Result
     let first_log = first.reader.log().with_context(|| first.name.clone())?;
     let second_log = second.reader.log().with_context(|| second.name.clone())?;
     let logs = first_log.zip(second_log);
-    let hash_mismatch = logs.as_ref().and_then(|(first, second)| first.parting(second));
+    let hash_mismatch = logs.as_ref().and_then(|(first, second)| first.first_hash_mismatch(second));
     ensure!(!ticks.is_empty() || hash_mismatch.is_some(), "the two files have no tick in common");
     let world_mismatch = questions::desync([&mut first, &mut second], with_progress(&ticks))?;
 
@@ -53,7 +53,7 @@ pub fn desync(mut first: Source, mut second: Source, out: &mut Output) -> Result
         // The lost part of an incomplete file may have differed, so such a file is a finding too.
         let mut incomplete = Vec::new();
         for source in [first, second] {
-            if source.fault().is_some() {
+            if source.ending_problem().is_some() {
                 text += &format!(", but {} is cut or damaged", source.name);
                 incomplete.push(source.name);
             }

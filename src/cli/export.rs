@@ -14,9 +14,9 @@ use super::arguments::ExportArgs;
 use super::output::{Output, with_progress, with_progress_unless};
 use super::unfinished::create_output;
 use crate::debug::Input;
-use crate::debug::export::{Choice, Survey, fill};
+use crate::debug::export::{ExportSelection, Survey, fill};
 use crate::reflect::Limits;
-use crate::tables::{ColumnType, Layout, Table, TableFormat};
+use crate::tables::{ColumnType, TableFormat, TableLayout, TableWriter};
 
 /// The longest file name, in bytes, that common file systems accept.
 const MAX_FILE_NAME: usize = 255;
@@ -34,7 +34,7 @@ pub fn export(args: &ExportArgs, limits: Limits, out: &mut Output) -> Result<()>
     let format = args.format.unwrap_or(default_format);
     let is_terminal = args.out.is_none() && out.is_terminal;
     ensure!(!is_terminal || format != TableFormat::Parquet, "Parquet is no text: add --out");
-    let choice = Choice { component: args.component.as_deref(), fields: &args.fields };
+    let choice = ExportSelection { component: args.component.as_deref(), fields: &args.fields };
     let mut survey = Survey::new(choice, format);
     let files = survey_files(args, limits, &mut survey)?;
     let layouts = survey.finish()?;
@@ -80,11 +80,11 @@ fn survey_files(args: &ExportArgs, limits: Limits, survey: &mut Survey) -> Resul
 /// that is a terminal. The tables are returned by component, and must still be finished.
 fn fill_tables<W: Write + Send + 'static>(
     files: &[InputFile],
-    layouts: BTreeMap<String, Layout>,
+    layouts: BTreeMap<String, TableLayout>,
     format: TableFormat,
     is_terminal: bool,
     create: impl Fn(&str) -> Result<W>,
-) -> Result<BTreeMap<String, Table<W>>> {
+) -> Result<BTreeMap<String, TableWriter<W>>> {
     let last_tick = files.iter().filter_map(|file| file.ticks.last().copied()).max().unwrap_or(0);
     let mut keys = vec![("tick", ColumnType::up_to(last_tick)), ("entity", ColumnType::Text)];
     // With several files, a column says which file each row came from.
@@ -94,7 +94,7 @@ fn fill_tables<W: Write + Send + 'static>(
     }
     let mut tables = BTreeMap::new();
     for (component, layout) in layouts {
-        let table = Table::new(format, &keys, layout, create(&component)?, is_terminal)?;
+        let table = TableWriter::new(format, &keys, layout, create(&component)?, is_terminal)?;
         tables.insert(component, table);
     }
     for InputFile { input, ticks } in files {

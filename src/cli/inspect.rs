@@ -20,7 +20,7 @@ use crate::world::World;
 /// at `tick`, which defaults to the last.
 pub fn info(input: &Input, tick: Option<u64>, out: &mut Output) -> Result<()> {
     let mut source = input.open()?;
-    let tick = source.or_last(tick)?;
+    let tick = source.tick_or_last(tick)?;
     let world = source.world(tick)?;
     // The key sorts components before resources, and then by name and version.
     let mut totals = BTreeMap::<_, (usize, usize)>::new();
@@ -38,7 +38,7 @@ pub fn info(input: &Input, tick: Option<u64>, out: &mut Output) -> Result<()> {
         (None, Some(_)) => "history",
         (None, None) => "save",
     };
-    let is_complete = source.fault().is_none();
+    let is_complete = source.ending_problem().is_none();
     let is_finished = source.reader.is_finished();
     let ticks = source.ticks(..);
     let first = ticks[0];
@@ -87,7 +87,7 @@ pub fn info(input: &Input, tick: Option<u64>, out: &mut Output) -> Result<()> {
 
 /// Prints one subject, or all of them, at a tick.
 pub fn show(mut source: Source, args: &ShowArgs, out: &mut Output) -> Result<()> {
-    let tick = source.or_last(args.tick)?;
+    let tick = source.tick_or_last(args.tick)?;
     let world = source.world(tick)?;
     warn_if_ends_early(&source, args.tick);
     let mut print = |subject| print_subject(&source, &world, subject, out);

@@ -23,7 +23,7 @@ pub fn text(input: &Input, out: &mut Output) -> Result<()> {
         Err(error) => return print_unreadable(input.path(), error.into(), out),
     };
     // A recording without a complete tick has no lines.
-    let Ok(tick) = source.or_last(None) else { return Ok(()) };
+    let Ok(tick) = source.tick_or_last(None) else { return Ok(()) };
     let world = match source.world(tick) {
         Ok(world) => world,
         Err(error) => return print_unreadable(input.path(), error, out),
@@ -111,7 +111,7 @@ pub fn steps(source: &Source, out: &mut Output) -> Result<()> {
         out.either(&text, &object)?;
         previous = Some(number);
     }
-    if let Some(fault) = source.fault() {
+    if let Some(fault) = source.ending_problem() {
         report("warning", &format!("{name} {fault}, so any later steps are missing"));
     }
     Ok(())
@@ -139,7 +139,7 @@ pub fn inputs(mut source: Source, range: &TickRange, out: &mut Output) -> Result
         let text = format!("tick {tick}{}: {input}", if failed { " (failed)" } else { "" });
         out.either(&text, &json!({"tick": tick, "input": input, "failed": failed}))?;
     }
-    if let Some(fault) = source.fault() {
+    if let Some(fault) = source.ending_problem() {
         let message = format!("{name} {fault} after tick {last}, so any later inputs are missing");
         report("warning", &message);
     }

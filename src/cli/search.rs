@@ -9,7 +9,7 @@ use serde_json::json;
 use super::arguments::{FindArgs, WhyArgs};
 use super::output::{Output, Verdict, describe_moment, report, with_progress_unless};
 use super::ticks::warn_if_ends_early;
-use crate::debug::questions::{Change, Field, Match, Search};
+use crate::debug::questions::{ConditionSearch, Field, FieldTransition, Match};
 use crate::debug::{Source, shortened};
 use crate::reflect::FieldChange;
 use crate::reflect::fields::full_name;
@@ -17,7 +17,7 @@ use crate::reflect::fields::full_name;
 /// Prints the first match of the condition, or every match with `--all`.
 pub fn find(mut source: Source, args: &FindArgs, out: &mut Output) -> Result<Verdict> {
     let ticks = args.ticks.select(&source)?;
-    let mut search = Search::new(&args.condition, args.entity);
+    let mut search = ConditionSearch::new(&args.condition, args.entity);
     let mut has_matched = false;
     search.matches(&mut source, with_progress_unless(out.is_terminal, &ticks), |found| {
         let Match { moment, subject, component, path, value } = found;
@@ -37,10 +37,10 @@ pub fn find(mut source: Source, args: &FindArgs, out: &mut Output) -> Result<Ver
     }
 
     // The search has a doubt if no value could have matched, as when the field is misspelled.
-    match search.doubt() {
-        Some(doubt) if args.condition.lasts() => bail!(doubt),
+    match search.likely_mistake() {
+        Some(mistake) if args.condition.is_state() => bail!(mistake),
         // With `appears` or `goes`, the user may be hoping that the component never exists.
-        Some(doubt) => report("warning", &doubt),
+        Some(mistake) => report("warning", &mistake),
         None => {}
     }
     let count = ticks.len();
@@ -57,7 +57,7 @@ pub fn find(mut source: Source, args: &FindArgs, out: &mut Output) -> Result<Ver
 
 /// Prints the last change of a field at or before a tick, with the system that made the change.
 pub fn why(mut source: Source, args: &WhyArgs, out: &mut Output) -> Result<()> {
-    let tick = source.or_last(args.tick)?;
+    let tick = source.tick_or_last(args.tick)?;
     let world = source.world(tick)?;
     warn_if_ends_early(&source, args.tick);
     let field = Field::named(&source.registry, &world, args.entity, &args.field)
@@ -67,7 +67,7 @@ pub fn why(mut source: Source, args: &WhyArgs, out: &mut Output) -> Result<()> {
     // each window forward.
     let lineage = source.lineage(tick);
     let mut window_end = tick;
-    let Change { moment, before, after } = loop {
+    let FieldTransition { moment, before, after } = loop {
         let window = lineage.window(tick, window_end);
         let window_start = *window.start();
         if let Some(change) = field.last_change(&mut source, lineage.range(window), |_| true)? {

@@ -19,7 +19,7 @@ impl TickRange {
 
     /// The ticks in this range that `source` has, in ascending order. Fails if there are none.
     pub fn select(&self, source: &Source) -> Result<Vec<u64>> {
-        let ticks = source.some_ticks(self.bounds()?)?;
+        let ticks = source.nonempty_ticks(self.bounds()?)?;
         warn_if_ends_early(source, self.to);
         Ok(ticks)
     }

@@ -56,7 +56,7 @@ fn check(mut source: Source) -> (usize, Readable) {
             Some(format!("the file is damaged after byte {whole_bytes}"))
         }
         // Only a recording has an `Ending`, but a saved history can be cut too.
-        None => source.fault().map(|fault| format!("the file {fault}, after these steps")),
+        None => source.ending_problem().map(|fault| format!("the file {fault}, after these steps")),
     });
     (ticks.len(), found)
 }

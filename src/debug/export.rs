@@ -16,9 +16,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::fields::path_in;
 use super::{STACK_BYTES, Source};
 use crate::change::Diff;
-use crate::reflect::path::{Miss, locate};
+use crate::reflect::path::{PathError, locate};
 use crate::reflect::{Registry, Subject, streams};
-use crate::tables::{EncodedRows, KeyCell, Layout, Table, TableFormat};
+use crate::tables::{EncodedRows, KeyCell, TableFormat, TableLayout, TableWriter};
 use crate::world::World;
 
 /// How many worlds the reading thread may queue. A few keep both threads busy, and each takes
@@ -26,7 +26,7 @@ use crate::world::World;
 const READ_AHEAD: usize = 4;
 
 /// Selects what to export. With no component and no fields, it selects everything.
-pub struct Choice<'a> {
+pub struct ExportSelection<'a> {
     pub component: Option<&'a str>,
     /// Full names, such as `health.hp`. If `component` is given, a path such as `hp` is enough.
     pub fields: &'a [String],
@@ -34,10 +34,10 @@ pub struct Choice<'a> {
 
 /// The first pass of an export, which finds the tables and their columns.
 pub struct Survey<'a> {
-    choice: Choice<'a>,
+    choice: ExportSelection<'a>,
     format: TableFormat,
     /// The layout of each table so far, by the name of its component.
-    layouts: BTreeMap<String, Layout>,
+    layouts: BTreeMap<String, TableLayout>,
     /// Each chosen field that some value has had, with the name of that value's component.
     found: BTreeSet<(&'a str, String)>,
     /// For each chosen field, the failed lookup that matched the most of its path: the length that
@@ -49,7 +49,7 @@ pub struct Survey<'a> {
 /// its new encoded value, or with `None` if the value was removed.
 type ChangedValues<'a> = Vec<(Subject, Option<Cow<'a, [u8]>>)>;
 
-impl<'a> Choice<'a> {
+impl<'a> ExportSelection<'a> {
     /// Whether anything of `component` is selected.
     fn includes(&self, component: &str) -> bool {
         match self.component {
@@ -67,19 +67,19 @@ impl<'a> Choice<'a> {
     }
 
     /// The layout for `component`, before any value has been surveyed.
-    fn layout(&self, component: &str) -> Layout {
+    fn layout(&self, component: &str) -> TableLayout {
         let mut paths = Vec::<String>::new();
         for (_, path) in self.fields_in(component) {
             if !paths.iter().any(|known| known == path) {
                 paths.push(path.into());
             }
         }
-        if paths.is_empty() { Layout::whole() } else { Layout::of(paths) }
+        if paths.is_empty() { TableLayout::whole() } else { TableLayout::of(paths) }
     }
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(choice: Choice<'a>, format: TableFormat) -> Self {
+    pub fn new(choice: ExportSelection<'a>, format: TableFormat) -> Self {
         let layouts = BTreeMap::new();
         Self { choice, format, layouts, found: BTreeSet::new(), nearest_misses: BTreeMap::new() }
     }
@@ -105,7 +105,7 @@ impl<'a> Survey<'a> {
 
     /// Returns the layout of each table, by the name of its component. Fails if a chosen field was
     /// never found, or if there is no table.
-    pub fn finish(mut self) -> Result<BTreeMap<String, Layout>> {
+    pub fn finish(mut self) -> Result<BTreeMap<String, TableLayout>> {
         let is_missing = |field: &&String| !self.found.iter().any(|(found, _)| found == field);
         if let Some(field) = self.choice.fields.iter().filter(is_missing).min() {
             let reason = match self.nearest_misses.get(field.as_str()) {
@@ -137,7 +137,7 @@ impl<'a> Survey<'a> {
             // This is `None` as soon as one value has the field.
             let misses: Option<Vec<_>> =
                 values.iter().map(|value| locate(value, path).err()).collect();
-            let Some(miss) = misses.into_iter().flatten().max_by_key(Miss::reach) else {
+            let Some(miss) = misses.into_iter().flatten().max_by_key(PathError::reach) else {
                 self.found.insert((field, name.into()));
                 continue;
             };
@@ -160,7 +160,7 @@ pub fn fill<W: Write + Send + 'static>(
     source: &mut Source,
     ticks: impl Iterator<Item = u64> + Send,
     run: Option<&str>,
-    tables: &mut BTreeMap<String, Table<W>>,
+    tables: &mut BTreeMap<String, TableWriter<W>>,
 ) -> Result<()> {
     let mut current_rows = Vec::from_iter(tables.keys().map(|_| CurrentRows::default()));
     for_each_diff(source, ticks, |registry, tick, diff| {
@@ -189,7 +189,7 @@ struct CurrentRows {
 
 impl CurrentRows {
     /// Merges `changes` into a copy of the rows. `table` encodes the new values.
-    fn updated<W>(&self, table: &mut Table<W>, changes: ChangedValues) -> Result<Self>
+    fn updated<W>(&self, table: &mut TableWriter<W>, changes: ChangedValues) -> Result<Self>
     where
         W: Write + Send + 'static,
     {
@@ -297,12 +297,12 @@ mod tests {
         }
         timeline.record(20, draft.set(ids[7], 7_u64).map(|()| draft.finish())?);
         let mut source = Source::new("", &registry, timeline);
-        let choice = Choice { component: Some("clock"), fields: &[] };
+        let choice = ExportSelection { component: Some("clock"), fields: &[] };
         let mut survey = Survey::new(choice, TableFormat::Csv);
         survey.add(&mut source, 0..=20)?;
         let (name, layout) = survey.finish()?.pop_first().unwrap();
         let keys = [("tick", ColumnType::up_to(20)), ("entity", ColumnType::Text)];
-        let table = Table::new(TableFormat::Csv, &keys, layout, Vec::new(), false)?;
+        let table = TableWriter::new(TableFormat::Csv, &keys, layout, Vec::new(), false)?;
         let mut tables = BTreeMap::from([(name, table)]);
         fill(&mut source, 0..=20, None, &mut tables)?;
         let text = tables.remove("clock").unwrap().finish()?;

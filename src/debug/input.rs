@@ -86,7 +86,7 @@ impl Input {
         mut contents: impl Read + Seek,
         load_save: impl Fn() -> Result<World>,
     ) -> Result<Source> {
-        if SavedHistory::is_in(&mut contents)? {
+        if SavedHistory::has_header(&mut contents)? {
             return Ok(self.source(SavedHistory::read(&self.registry, contents)?));
         }
         let mut timeline = Timeline::new();

@@ -9,7 +9,7 @@ use crate::files::{Ending, FrameInfo, Recording, SavedHistory};
 use crate::time::{Frame, Timeline};
 use crate::world::World;
 #[cfg(feature = "cli")]
-use crate::{reflect::Value, replay::Log};
+use crate::{reflect::Value, replay::ReplayLog};
 
 /// Reads the worlds of a run by tick. The default methods suit a finished run that is in memory.
 pub trait RunReader: Send {
@@ -65,7 +65,7 @@ pub trait RunReader: Send {
 
     /// The log of inputs, if the run is the file of a replay.
     #[cfg(feature = "cli")]
-    fn log(&mut self) -> Result<Option<Log<Value>>> {
+    fn log(&mut self) -> Result<Option<ReplayLog<Value>>> {
         Ok(None)
     }
 
@@ -143,11 +143,11 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
     }
 
     fn world(&mut self, tick: u64) -> Result<Option<World>> {
-        Ok(self.passing_world(tick)?)
+        Ok(self.unshared_world(tick)?)
     }
 
     fn frame(&mut self, tick: u64) -> Result<Option<Frame>> {
-        Ok(self.passing_frame(tick)?)
+        Ok(self.unshared_frame(tick)?)
     }
 
     fn summaries(&self) -> Vec<TickSummary> {
@@ -190,7 +190,7 @@ impl<R: Read + Seek + Send> RunReader for Recording<R> {
     }
 
     #[cfg(feature = "cli")]
-    fn log(&mut self) -> Result<Option<Log<Value>>> {
+    fn log(&mut self) -> Result<Option<ReplayLog<Value>>> {
         Ok(Recording::log(self)?)
     }
 

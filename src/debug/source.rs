@@ -67,7 +67,7 @@ impl Source {
     }
 
     /// What is wrong with the end of the file, if anything, as words to follow the file's name.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn ending_problem(&self) -> Option<&'static str> {
         if self.reader.history().is_some_and(|history| history.is_cut) {
             return Some("is cut");
         }
@@ -95,7 +95,8 @@ impl Source {
         let Some((first, last)) = ticks.at(0).zip(ticks.last()) else {
             return format!("{name} is empty, or ends within its first tick");
         };
-        let fault = self.fault().map_or(String::new(), |fault| format!(", and then it {fault}"));
+        let fault =
+            self.ending_problem().map_or(String::new(), |fault| format!(", and then it {fault}"));
         let gaps = if last - first >= ticks.len() { ", with gaps" } else { "" };
         format!("{name} has no {what}: its ticks go from {first} to {last}{gaps}{fault}")
     }
@@ -115,14 +116,14 @@ impl Source {
     }
 
     /// Like [`ticks`](Self::ticks), but it fails if there are none.
-    pub fn some_ticks(&self, range: std::ops::RangeInclusive<u64>) -> Result<Vec<u64>> {
+    pub fn nonempty_ticks(&self, range: std::ops::RangeInclusive<u64>) -> Result<Vec<u64>> {
         let ticks = self.ticks(range);
         ensure!(!ticks.is_empty(), self.missing_message("tick in that range"));
         Ok(ticks)
     }
 
     /// `tick` if it is given. Otherwise the last tick, or in a history the current step.
-    pub fn or_last(&self, tick: Option<u64>) -> Result<u64> {
+    pub fn tick_or_last(&self, tick: Option<u64>) -> Result<u64> {
         let current_step = self.reader.history().map(|history| history.current);
         let tick = tick.or(current_step).or_else(|| self.reader.ticks().last());
         tick.with_context(|| self.missing_message("complete tick"))
@@ -134,8 +135,10 @@ impl Source {
         let last = self.reader.ticks().last()?;
         let (state, missing) = match wanted {
             Some(tick) if tick <= last => return None,
-            Some(tick) => (self.fault().unwrap_or("ends"), format!("the ticks up to {tick}")),
-            None => (self.fault()?, "any later ticks".into()),
+            Some(tick) => {
+                (self.ending_problem().unwrap_or("ends"), format!("the ticks up to {tick}"))
+            }
+            None => (self.ending_problem()?, "any later ticks".into()),
         };
         Some(format!("{} {state} after tick {last}, so {missing} are missing", self.name))
     }

@@ -16,7 +16,7 @@ use super::run::StudyRun;
 use super::terminal::print;
 use crate::files::Replacement;
 use crate::reflect::Value;
-use crate::tables::{ColumnType, EncodedRows, KeyCell, Layout, Table, TableFormat};
+use crate::tables::{ColumnType, EncodedRows, KeyCell, TableFormat, TableLayout, TableWriter};
 use crate::terminal::print_to_stderr;
 
 /// Writes both tables in the `wanted` format, prints their paths, and warns of anything suspicious.
@@ -29,8 +29,9 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
         let [runs_path, _] = folder.table_paths(format);
         // Tables that exist in another format are rewritten too, or they would go stale.
         if format == wanted || runs_path.exists() {
-            let parameters = if has_parameters { Layout::whole() } else { Layout::default() };
-            layouts.push((format, parameters, Layout::whole()));
+            let parameters =
+                if has_parameters { TableLayout::whole() } else { TableLayout::default() };
+            layouts.push((format, parameters, TableLayout::whole()));
         }
     }
     // Survey the results, and note the numbers of the runs that have one.
@@ -110,7 +111,7 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
 
 /// A table that is being written to a temporary file, which replaces `path` when it is finished.
 struct TableFile {
-    table: Table<Replacement>,
+    table: TableWriter<Replacement>,
     path: PathBuf,
 }
 
@@ -120,9 +121,9 @@ impl TableFile {
         path: PathBuf,
         format: TableFormat,
         keys: &[(&'static str, ColumnType)],
-        layout: Layout,
+        layout: TableLayout,
     ) -> Result<Self> {
-        let create = || Table::new(format, keys, layout, Replacement::begin(&path)?, false);
+        let create = || TableWriter::new(format, keys, layout, Replacement::begin(&path)?, false);
         Ok(Self { table: create().map_err(|error| error.in_file(&path))?, path })
     }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::id::EntityId;
-use crate::reflect::cbor::Fault;
+use crate::reflect::cbor::CborError;
 use crate::reflect::{FileErrorKind, RegistryError};
 
 pub type Result<T, E = FileError> = std::result::Result<T, E>;
@@ -66,7 +66,7 @@ impl FileError {
     }
 
     /// Drops the path and the line, for a save that exists only in memory.
-    pub(crate) fn without_place(self) -> RegistryError {
+    pub(crate) fn without_location(self) -> RegistryError {
         self.error
     }
 
@@ -108,8 +108,8 @@ impl From<RegistryError> for FileError {
     }
 }
 
-impl From<Fault> for FileError {
-    fn from(fault: Fault) -> Self {
+impl From<CborError> for FileError {
+    fn from(fault: CborError) -> Self {
         RegistryError::from(fault).into()
     }
 }

@@ -64,7 +64,8 @@ pub fn encode(registry: &Registry, world: &World, format: Format) -> Result<Vec<
 /// [`Delta::whole`] has checked the binary encoding of each value. But JSON also drops the width of
 /// floats, which matters to a type that accepts whatever it finds, such as an untagged enum.
 fn check_round_trip(registry: &Registry, saved: &World, json: &[u8]) -> Result<()> {
-    let loaded = decode(registry, json).map_err(|error| error.without_place().on_reading_back())?;
+    let loaded =
+        decode(registry, json).map_err(|error| error.without_location().on_reading_back())?;
     let diff = saved.diff(&loaded);
     for Stream { name, values, .. } in streams(registry, &diff)? {
         for pair in values {

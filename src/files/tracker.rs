@@ -6,7 +6,7 @@
 use super::block::FileKind;
 use super::delta::Delta;
 use super::error::{FileError, Result, invalid};
-use crate::hash::Sums;
+use crate::hash::Checksums;
 use crate::reflect::{FileErrorKind, Registry, RegistryError};
 use crate::world::World;
 
@@ -34,12 +34,12 @@ use crate::world::World;
 pub struct Tracker {
     registry: Registry,
     world: World,
-    sums: Sums,
+    sums: Checksums,
 }
 
 impl Tracker {
     pub(crate) fn new(registry: &Registry, world: &World) -> Result<Self, RegistryError> {
-        let sums = Sums::of(registry, world)?;
+        let sums = Checksums::of(registry, world)?;
         Ok(Self { registry: registry.clone(), world: world.clone(), sums })
     }
 
@@ -132,7 +132,7 @@ impl Tracker {
     }
 
     /// Computes the sums of `world` from those of the current world, by what differs.
-    fn sums_of(&self, world: &World) -> Result<Sums, RegistryError> {
+    fn sums_of(&self, world: &World) -> Result<Checksums, RegistryError> {
         self.sums.after(&self.registry, &self.world, world)
     }
 }

@@ -111,13 +111,13 @@ impl StructureSum {
 /// A world's checksum, split into its structure and the values of each component name. The default
 /// is that of [`World::new`].
 #[derive(Clone, Debug, Default)]
-pub struct Sums {
+pub struct Checksums {
     structure: StructureSum,
     /// Only the names that have values.
     by_name: BTreeMap<String, Sum>,
 }
 
-impl Sums {
+impl Checksums {
     /// Computes the sums of a world from scratch, which encodes every value.
     pub fn of(registry: &Registry, world: &World) -> Result<Self> {
         Self::default().after(registry, &World::new(), world)

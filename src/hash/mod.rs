@@ -7,5 +7,5 @@
 mod checksum;
 mod fingerprint;
 
-pub(crate) use checksum::Sums;
+pub(crate) use checksum::Checksums;
 pub use fingerprint::Fingerprinter;

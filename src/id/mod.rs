@@ -89,7 +89,7 @@ impl EntityId {
 
     /// The bits that are all clear in a spawned id of generation 0: the generation, and the top
     /// bit, which marks a custom or unique id.
-    pub(crate) const UNUSUAL_BITS: u64 = 1 << (u64::BITS - 1) | MAX_GENERATION as u64;
+    pub(crate) const GENERATION_AND_TOP_BITS: u64 = 1 << (u64::BITS - 1) | MAX_GENERATION as u64;
 
     /// An id whose number you choose, such as one from a server or a database.
     pub const fn custom(n: u32) -> Self {

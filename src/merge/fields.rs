@@ -12,10 +12,10 @@ use crate::reflect::fields::key_path;
 use crate::reflect::{Registry, Value};
 
 /// An encoded value in the base, on our side and on their side. `None` where it is absent.
-pub type Sides<'a> = [Option<&'a [u8]>; 3];
+pub type EncodedSides<'a> = [Option<&'a [u8]>; 3];
 
 /// Chooses the winner of a conflict, given the path of the field and its three values.
-type Decide<'d> = dyn FnMut(&str, Sides) -> Side + 'd;
+type Decide<'d> = dyn FnMut(&str, EncodedSides) -> Side + 'd;
 
 /// Whether the base value can tell which side has changed a field.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ pub fn merge_value(
     registry: &Registry,
     name: &str,
     ancestor: Ancestor,
-    sides: Sides,
+    sides: EncodedSides,
     decide: &mut Decide,
 ) -> Option<Vec<u8>> {
     let entry = registry.entry(name);
@@ -91,7 +91,7 @@ struct ValueMerger<'a, 'd> {
 
 impl ValueMerger<'_, '_> {
     /// Merges the field at `path`. Returns its encoding, or `None` if the field is to be absent.
-    fn merge(&mut self, path: &str, sides: Sides) -> Option<Vec<u8>> {
+    fn merge(&mut self, path: &str, sides: EncodedSides) -> Option<Vec<u8>> {
         let [base, ours, theirs] = sides;
         let has_base = self.ancestor == Ancestor::Known;
         let winner = if same(ours, theirs) || (has_base && same(base, theirs)) {

@@ -28,7 +28,7 @@ mod versions;
 mod worlds;
 
 pub use conflict::{FieldConflict, FieldMergeError, FieldReference};
-pub(crate) use fields::{Ancestor, Sides, merge_value};
+pub(crate) use fields::{Ancestor, EncodedSides, merge_value};
 #[cfg(feature = "cli")]
 pub(crate) use renumber::{FreshIds, IdMap, renumber};
 #[cfg(feature = "cli")]

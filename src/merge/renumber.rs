@@ -69,7 +69,7 @@ pub fn renumber_within(
         let bytes = value.with_ids(new_id);
         if *bytes != *value.bytes {
             // The value is rebuilt from its encoding, which would lose any field that serde skips.
-            registry.check_whole(&draft, *owner, &value.name)?;
+            registry.check_round_trip(&draft, *owner, &value.name)?;
             registry.put_value(&mut draft, *owner, &value.name, Some((value.version, &bytes)))?;
         }
     }

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::conflict::{FieldConflict, FieldMergeError};
 use super::dangling::DanglingSearch;
-use super::fields::{Ancestor, Sides, merge_value};
+use super::fields::{Ancestor, EncodedSides, merge_value};
 use super::identity::resolve_id_clashes;
 use super::parts::unify_parts;
 use super::renumber::{FreshIds, IdMap, renumber};
@@ -166,7 +166,7 @@ impl WorldMerger<'_, '_> {
             Some(value) if value.version == version => Some(&*value.bytes),
             _ => None,
         });
-        let mut decide = |path: &str, fields: Sides| {
+        let mut decide = |path: &str, fields: EncodedSides| {
             let [base, ours, theirs] = fields.map(|field| field.map(Value::decode));
             let component = name.into();
             self.ask(FieldConflict::Field { id, component, path: path.into(), base, ours, theirs })
@@ -175,7 +175,7 @@ impl WorldMerger<'_, '_> {
         // If the encoding leaves out a part of the value, rebuilding the value from merged bytes
         // would lose that part. One side's value has to be taken as it is.
         if let Some(entry) = registry.entry(name)
-            && inputs[1..].iter().any(|side| registry.check_whole(side, owner, name).is_err())
+            && inputs[1..].iter().any(|side| registry.check_round_trip(side, owner, name).is_err())
         {
             if decide("", bytes) == Side::Theirs {
                 let taken = [(owner, ComponentKey::Type(entry.component))];
@@ -251,7 +251,7 @@ impl WorldMerger<'_, '_> {
     fn keep_referenced_entities(&mut self, inputs: &[World; 3], merged: &World) -> Result<bool> {
         let [base, ours, theirs] = inputs;
         let registry = self.registry;
-        let kept_before = self.kept.len();
+        let checkpoint_at_or_before = self.kept.len();
         let despawns = self.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
         let disputed = BTreeSet::from_iter(despawns.map(|(id, _)| id));
         for (by, despawner, keeper) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
@@ -280,7 +280,7 @@ impl WorldMerger<'_, '_> {
                 targets.retain(|target, _| !asked.contains(target) && !seen.contains(target));
             }
         }
-        Ok(self.kept.len() > kept_before)
+        Ok(self.kept.len() > checkpoint_at_or_before)
     }
 }
 

@@ -14,7 +14,7 @@
 //!
 //! To read:
 //!
-//! 1. The decoder registers an [`Edit`] for each changed list, through [`with_edits`].
+//! 1. The decoder registers an [`PageEdit`] for each changed list, through [`with_edits`].
 //! 2. In place of the list, the input has a map from the edit's position to the changed pages'
 //!    items.
 //! 3. The list's `Deserialize` passes both to [`apply_edit`], which builds on the earlier list.
@@ -44,9 +44,9 @@ pub trait AnyList: Any + Send + Sync {
     /// The numbers of the pages that this list does not share with `older`, in ascending order.
     fn pages_not_in(&self, older: Option<&List>) -> Vec<usize>;
     /// The wrapping sum of all pages' notes, or else the numbers of the pages that have no note.
-    fn sum_of_notes(&self) -> Result<u128, Vec<usize>>;
+    fn sum_of_hashes(&self) -> Result<u128, Vec<usize>>;
     /// Caches the hash of a page.
-    fn set_note(&self, page: usize, note: u128);
+    fn set_page_hash(&self, page: usize, note: u128);
     /// Counts the bytes of the tree on `meter`, and returns the numbers of the pages whose items
     /// the caller must still weigh.
     fn pages_to_weigh(&self, meter: &mut Meter) -> Vec<usize>;
@@ -73,13 +73,13 @@ impl<T: Component> AnyList for PagedVec<T> {
         pages
     }
 
-    fn sum_of_notes(&self) -> Result<u128, Vec<usize>> {
+    fn sum_of_hashes(&self) -> Result<u128, Vec<usize>> {
         let Some(root) = &self.root else { return Ok(0) };
         let mut unhashed = Vec::new();
         root.sum_of_hashes(0, &mut unhashed).ok_or(unhashed)
     }
 
-    fn set_note(&self, page: usize, note: u128) {
+    fn set_page_hash(&self, page: usize, note: u128) {
         self.root.iter().for_each(|root| root.set_page_hash(page, note));
     }
 
@@ -103,7 +103,7 @@ enum Offer {
 
 /// Describes how to make a list from an earlier one, by resizing it and replacing some pages. The
 /// new items are not here, but in the decoder's input.
-pub struct Edit {
+pub struct PageEdit {
     /// The earlier list, if there is one. Applying the edit replaces it with the new list.
     list: Option<List>,
     /// The length of the new list.
@@ -113,7 +113,7 @@ pub struct Edit {
     is_applied: bool,
 }
 
-impl Edit {
+impl PageEdit {
     /// An edit of `base`, or of an empty list if that is `None`.
     pub fn new(base: Option<List>, item_count: usize, pages: Vec<usize>) -> Self {
         Self { list: base, item_count, pages, is_applied: false }
@@ -152,7 +152,7 @@ thread_local! {
     /// The exchange that is under way on this thread.
     static OFFER: Cell<Option<Offer>> = const { Cell::new(None) };
     /// The edits for the value that this thread is decoding.
-    static EDITS: RefCell<Vec<Edit>> = const { RefCell::new(Vec::new()) };
+    static EDITS: RefCell<Vec<PageEdit>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Calls its function when dropped, so that a thread-local is reset even if a user's code panics.
@@ -172,7 +172,7 @@ fn swap_offer(offer: Option<Offer>) -> Option<Offer> {
 
 /// Replaces [`EDITS`] and returns the old value. Does nothing if the thread-local has been
 /// destroyed.
-fn swap_edits(edits: Vec<Edit>) -> Vec<Edit> {
+fn swap_edits(edits: Vec<PageEdit>) -> Vec<PageEdit> {
     EDITS.try_with(|cell| cell.replace(edits)).unwrap_or_default()
 }
 
@@ -210,7 +210,7 @@ pub fn accept(pages: Vec<usize>) {
 
 /// Calls `decode`, during which the lists that it deserializes can apply `edits`. Returns its
 /// result and the new lists, in the order of `edits`. `None` unless every edit was applied.
-pub fn with_edits<R>(edits: Vec<Edit>, decode: impl FnOnce() -> R) -> Option<(R, Vec<List>)> {
+pub fn with_edits<R>(edits: Vec<PageEdit>, decode: impl FnOnce() -> R) -> Option<(R, Vec<List>)> {
     // A user's `Deserialize` may itself decode something, so calls can nest.
     let mut outer = swap_edits(edits);
     let _restore = OnDrop(|| drop(swap_edits(mem::take(&mut outer))));

@@ -53,7 +53,7 @@ impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for ListVisitor<T> {
     }
 
     /// A recording passes the changed pages of a list as a map with one entry: the position of an
-    /// [`Edit`](super::exchange::Edit), and the items of its pages. Any other map is an error.
+    /// [`PageEdit`](super::exchange::PageEdit), and the items of its pages. Any other map is an error.
     #[cfg(feature = "files")]
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<PagedVec<T>, A::Error> {
         let entry = if super::exchange::has_edits() { map.next_entry()? } else { None };

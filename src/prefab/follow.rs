@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::template::{Cast, Piece, Role, Template, own_values, put_merged, with_dead_ids};
+use super::template::{PartIds, Piece, Role, Template, own_values, put_merged, with_dead_ids};
 use crate::change::Side;
 use crate::id::EntityId;
 use crate::merge::{Ancestor, merge_value};
@@ -64,7 +64,7 @@ impl<'a> Update<'a> {
         let parents = Vec::from_iter(self.parents.iter().filter(is_as_it_was));
 
         // A merge may have brought a part in before the version that has it.
-        let early = if self.added.is_empty() { Cast::new() } else { new.cast(draft, root) };
+        let early = if self.added.is_empty() { PartIds::new() } else { new.cast(draft, root) };
         for &role in &self.added {
             match early.get(&role) {
                 Some(&id) => _ = cast.insert(role, id),
@@ -106,7 +106,7 @@ impl<'a> Update<'a> {
     fn merge(
         &self,
         draft: &mut Draft,
-        place: (EntityId, &Cast),
+        place: (EntityId, &PartIds),
         name: &str,
         [old, new]: [Option<&Piece>; 2],
     ) -> Result<()> {
@@ -133,7 +133,7 @@ impl<'a> Update<'a> {
         put_merged(registry, draft, (id, name), version, merged)
     }
 
-    fn has_old_values(&self, world: &World, cast: &Cast, role: &Role) -> Result<bool> {
+    fn has_old_values(&self, world: &World, cast: &PartIds, role: &Role) -> Result<bool> {
         let (values, pieces) =
             (own_values(self.registry, world, cast[role])?, &self.old.nodes[role].pieces);
         let is_same = |(value, piece): (&EncodedValue, &Piece)| {
@@ -145,7 +145,7 @@ impl<'a> Update<'a> {
 }
 
 /// Whether those of these parts that are children of `parent` come in this order.
-pub fn is_in_order(world: &World, cast: &Cast, parent: Role, children: &[Role]) -> bool {
+pub fn is_in_order(world: &World, cast: &PartIds, parent: Role, children: &[Role]) -> bool {
     cast.get(&parent).is_some_and(|&parent| {
         let ids = children.iter().filter_map(|role| cast.get(role).copied());
         let mut actual = world.children(parent);
@@ -154,10 +154,13 @@ pub fn is_in_order(world: &World, cast: &Cast, parent: Role, children: &[Role]) 
 }
 
 /// Gives them that order.
-pub fn arrange(draft: &mut Draft, cast: &Cast, parent: Role, children: &[Role]) {
+pub fn arrange(draft: &mut Draft, cast: &PartIds, parent: Role, children: &[Role]) {
     if let Some(&parent_id) =
         cast.get(&parent).filter(|_| !is_in_order(draft, cast, parent, children))
     {
-        draft.arrange(parent_id, children.iter().filter_map(|role| cast.get(role).copied()));
+        draft.reorder_children(
+            parent_id,
+            children.iter().filter_map(|role| cast.get(role).copied()),
+        );
     }
 }

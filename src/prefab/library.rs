@@ -36,7 +36,7 @@ pub fn prefab(registry: &Registry, world: &World, name: &str) -> Result<World> {
     let instance = latest(world, name)?;
     let save = world.resource::<Prefabs>().and_then(|all| all.save(&instance));
     let lacking = || invalid(format!("the prefab {name:?} lacks its latest version"));
-    decode(registry, &save.ok_or_else(lacking)?.0).map_err(FileError::without_place)
+    decode(registry, &save.ok_or_else(lacking)?.0).map_err(FileError::without_location)
 }
 
 /// See [`Registry::instantiate`].
@@ -71,10 +71,10 @@ fn define(registry: &Registry, draft: &mut Draft, name: &str, prefab: &World) ->
     if holds.contains(name) {
         return Err(invalid(format!("the prefab {name:?} would contain itself")));
     }
-    let save = encode(registry, &prefab, Format::Binary).map_err(FileError::without_place)?;
+    let save = encode(registry, &prefab, Format::Binary).map_err(FileError::without_location)?;
     let version = format!("{:016x}", XxHash3_128::oneshot(&save) as u64);
     // As it will be read later, without what is transient.
-    let reloaded = decode(registry, &save).map_err(FileError::without_place)?;
+    let reloaded = decode(registry, &save).map_err(FileError::without_location)?;
     let new = Template::new(registry, name, &reloaded)?;
 
     let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display};
 
 use super::follow::{arrange, is_in_order};
-use super::template::{Cast, Role, Template, own_values, put_merged};
+use super::template::{PartIds, Role, Template, own_values, put_merged};
 use crate::change::Side;
 use crate::id::EntityId;
-use crate::merge::{Ancestor, Sides, merge_value};
+use crate::merge::{Ancestor, EncodedSides, merge_value};
 use crate::reflect::path::locate;
 use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED, Value};
 use crate::scene::{Instance, Keep};
@@ -111,7 +111,7 @@ pub fn revert(
 struct Reverter<'a> {
     registry: &'a Registry,
     template: &'a Template,
-    cast: Cast,
+    cast: PartIds,
     choose: &'a mut dyn FnMut(&Override) -> bool,
 }
 
@@ -201,7 +201,7 @@ impl Reverter<'_> {
             let original = piece.map(|piece| self.template.bytes(piece, &self.cast));
             let sides = [None, own.map(|it| &*it.bytes), original.as_deref()];
             let actual = registry.value(draft, id, name)?;
-            let mut decide = |path: &str, [_, after, before]: Sides| {
+            let mut decide = |path: &str, [_, after, before]: EncodedSides| {
                 let as_it_is =
                     actual.as_ref().and_then(|it| Some(&it.bytes[locate(&it.bytes, path).ok()?]));
                 let [after, before] = [after.map(|it| as_it_is.unwrap_or(it)), before]

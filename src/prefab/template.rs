@@ -19,7 +19,7 @@ use crate::world::{Draft, World};
 pub type Role = Option<u128>;
 
 /// The entities of one instance that still have a role.
-pub type Cast = HashMap<Role, EntityId>;
+pub type PartIds = HashMap<Role, EntityId>;
 
 pub struct Template {
     name: String,
@@ -113,13 +113,13 @@ impl Template {
             })?;
         // The save stays as it is, so a field that its type no longer has is not lost.
         let (prefab, _) =
-            decode_with_warnings(registry, &save.0).map_err(FileError::without_place)?;
+            decode_with_warnings(registry, &save.0).map_err(FileError::without_location)?;
         Self::new(registry, &instance.prefab, &prefab)
     }
 
     /// A part that has left the instance has no role. Of a part and its copies, the first has it.
-    pub fn cast(&self, world: &World, root: EntityId) -> Cast {
-        let (mut cast, mut pending) = (Cast::from([(None, root)]), vec![root]);
+    pub fn cast(&self, world: &World, root: EntityId) -> PartIds {
+        let (mut cast, mut pending) = (PartIds::from([(None, root)]), vec![root]);
         let (parts, instances) = (world.view::<Part>(), world.view::<Instance>());
         while let Some(parent) = pending.pop() {
             for id in world.children(parent) {
@@ -139,7 +139,7 @@ impl Template {
     }
 
     /// Spawns a bare part, unless its parent is missing.
-    pub fn spawn(&self, draft: &mut Draft, cast: &mut Cast, role: Role) -> Result<()> {
+    pub fn spawn(&self, draft: &mut Draft, cast: &mut PartIds, role: Role) -> Result<()> {
         let node = &self.nodes[&role];
         let Some((original, mark)) = node.original.clone() else { return Ok(()) };
         let Some(&parent) = cast.get(&node.parent) else { return Ok(()) };
@@ -156,7 +156,7 @@ impl Template {
     }
 
     /// A piece as an instance has it. An id that leads to none of its parts is dead.
-    pub fn bytes(&self, piece: &Piece, cast: &Cast) -> Vec<u8> {
+    pub fn bytes(&self, piece: &Piece, cast: &PartIds) -> Vec<u8> {
         let member = |id| cast.get(self.roles.get(&id)?).copied();
         piece.encoded.with_ids(|id| member(id).unwrap_or(EntityId::DEAD))
     }
@@ -165,7 +165,7 @@ impl Template {
         &self,
         registry: &Registry,
         draft: &mut Draft,
-        (id, cast): (EntityId, &Cast),
+        (id, cast): (EntityId, &PartIds),
         piece: &Piece,
     ) -> Result<()> {
         let Some(plain) = &piece.plain else {
@@ -247,7 +247,7 @@ pub fn put_merged(
     version: u32,
     merged: Option<Vec<u8>>,
 ) -> Result<()> {
-    registry.check_whole(draft, id, name)?;
+    registry.check_round_trip(draft, id, name)?;
     let actual = registry.value(draft, id, name)?;
     let seen = actual.clone().map(|it| with_dead_ids(draft, it));
     let [seen, actual] = [&seen, &actual].map(|it| it.as_ref().map(|it| &*it.bytes));

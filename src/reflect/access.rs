@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::cbor::{self, Decoder};
 use super::error::{FileErrorKind, RegistryError, Result, invalid};
-use super::path::{Miss, locate};
+use super::path::{PathError, locate};
 use super::registry::{RESERVED_PREFIX, Registry, UNSTATED};
 use super::streams::Encodable;
 use super::subject::Subject;
@@ -142,6 +142,6 @@ fn require<'a>(
     Ok((owner, stored))
 }
 
-fn missing_field(miss: Miss) -> RegistryError {
+fn missing_field(miss: PathError) -> RegistryError {
     FileErrorKind::Missing.because(miss.explain())
 }

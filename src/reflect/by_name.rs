@@ -84,7 +84,12 @@ impl Registry {
 
     /// Fails if the value is typed and would not survive encoding and decoding, as when serde skips
     /// one of its fields.
-    pub(crate) fn check_whole(&self, world: &World, owner: EntityId, name: &str) -> Result<()> {
+    pub(crate) fn check_round_trip(
+        &self,
+        world: &World,
+        owner: EntityId,
+        name: &str,
+    ) -> Result<()> {
         let Some(stored @ Encodable::Typed(entry, typed)) = self.encodable(world, owner, name)
         else {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Display};
 
-use crate::change::Refusal;
+use crate::change::PlanError;
 use crate::id::EntityId;
 
 pub(crate) type Result<T, E = RegistryError> = std::result::Result<T, E>;
@@ -166,8 +166,8 @@ pub(crate) fn invalid(cause: impl Display) -> RegistryError {
     FileErrorKind::Invalid.because(cause)
 }
 
-impl From<Refusal> for RegistryError {
-    fn from(Refusal { entity, cause }: Refusal) -> Self {
+impl From<PlanError> for RegistryError {
+    fn from(PlanError { entity, cause }: PlanError) -> Self {
         let error = invalid(cause);
         if let Some(entity) = entity { error.in_entity(entity) } else { error }
     }

@@ -49,7 +49,7 @@ pub(crate) use policies::Policies;
 pub(crate) use registry::{RegisteredType, UNSTATED};
 pub use registry::{Registration, Registry};
 pub(crate) use remap::{id_holders, ids_in};
-pub(crate) use round_trip::{Storable, decode_whole, encode_verified};
+pub(crate) use round_trip::{Storable, decode_strictly, encode_verified};
 pub(crate) use schema::Schema;
 pub(crate) use streams::{Encodable, Stream, streams, streams_except};
 pub(crate) use subject::{Subject, inspect_components};

@@ -11,7 +11,7 @@ use super::value::Value;
 const MAX_NAMED: usize = 12;
 
 /// A path that names no field, with how far it could be followed.
-pub struct Miss<'a> {
+pub struct PathError<'a> {
     path: &'a str,
     /// The longest prefix of the path that exists.
     found: &'a str,
@@ -22,11 +22,11 @@ pub struct Miss<'a> {
 /// The range of bytes of the field at `path`. The path is written as
 /// [`fields`](super::fields::fields) gives it, but may also name an outer part of the value, or an
 /// item of a long list.
-pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, Miss<'a>> {
+pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, PathError<'a>> {
     let mut input = value;
     let mut rest = path;
     while !rest.is_empty() {
-        let miss = Miss { path, found: &path[..path.len() - rest.len()], value: input };
+        let miss = PathError { path, found: &path[..path.len() - rest.len()], value: input };
         rest = enter(&mut input, rest, miss.found.is_empty()).ok_or(miss)?;
     }
     let start = value.len() - input.len();
@@ -99,7 +99,7 @@ fn strip_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p st
     }
 }
 
-impl Miss<'_> {
+impl PathError<'_> {
     /// The length in bytes of the prefix of the path that exists.
     #[cfg(feature = "cli")]
     pub fn reach(&self) -> usize {

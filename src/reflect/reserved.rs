@@ -11,12 +11,13 @@ use crate::id::EntityId;
 
 /// The merge conflicts that the user has yet to resolve.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Unsettled(pub Vec<Choice>);
+pub struct Unsettled(pub Vec<UnresolvedConflict>);
 
 /// One unresolved conflict, with the edits that resolve it in favour of each side. One of the two
 /// lists is empty, since the file already holds that side's version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
+#[serde(rename = "Choice")]
+pub struct UnresolvedConflict {
     /// The number by which the user refers to the conflict.
     pub number: usize,
     /// A description of the conflict.

@@ -24,7 +24,7 @@ pub fn encode_verified<T: Storable>(value: &T, out: &mut Vec<u8>, depth: usize) 
 }
 
 /// Decodes the next value, and fails if the input has a field that `T` ignores.
-pub fn decode_whole<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T> {
+pub fn decode_strictly<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T> {
     let start = input.rest();
     let value: T = input.or_leniently(Decoder::decode)?;
     let Some(doubts) = input.take_doubts() else { return Ok(value) };

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rpds::RedBlackTreeMapSync;
 
 use super::edits::ReplayEdit;
-use crate::change::Edit;
+use crate::change::WorldEdit;
 use crate::world::{Budget, Measured, Weights, World};
 
 /// A tick is wanted while its distance is at most this many times its spacing. Stepping back by one
@@ -292,7 +292,7 @@ impl Checkpoints {
 }
 
 /// The changes of every edit of every tick.
-fn all_changes(edits: &EditsByTick) -> impl Iterator<Item = &Edit> {
+fn all_changes(edits: &EditsByTick) -> impl Iterator<Item = &WorldEdit> {
     edits.values().flatten().map(|edit| &*edit.changes)
 }
 

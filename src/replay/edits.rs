@@ -5,13 +5,13 @@
 use std::sync::Arc;
 
 use super::error::{ReplayError, Result};
-use crate::change::Edit;
+use crate::change::WorldEdit;
 use crate::world::World;
 
 /// The changes of one call of [`Replay::edit`](crate::Replay::edit).
 #[derive(Clone)]
 pub struct ReplayEdit {
-    pub changes: Arc<Edit>,
+    pub changes: Arc<WorldEdit>,
     /// Whether observers see the edit as the next tick begins. It is false only for an edit from a
     /// file of format version 2, whose later hashes were made with observers that saw no edits.
     pub is_observed: bool,

@@ -30,6 +30,6 @@ pub mod shared;
 pub(crate) use checkpoints::Checkpoint;
 pub use error::ReplayError;
 #[cfg(feature = "cli")]
-pub(crate) use file::Log;
+pub(crate) use file::ReplayLog;
 pub use run::Replay;
 pub use search::LastChange;

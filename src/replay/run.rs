@@ -13,7 +13,7 @@ use super::edits::ReplayEdit;
 use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, list_bytes};
 use super::hooks::{Hasher, Journal, LogEntry};
-use crate::change::Edit;
+use crate::change::WorldEdit;
 use crate::paged::PagedVec;
 use crate::simulation::Schedule;
 use crate::world::{Draft, Weights, World};
@@ -190,7 +190,7 @@ impl<I: Clone> Replay<I> {
     pub fn edit(&mut self, tick: u64, f: impl FnOnce(&mut Draft)) -> Result<()> {
         let before = self.checkpoint_at(tick)?;
         let world = before.world.edit(f);
-        let changes = Arc::new(Edit::between(&before.world, &world));
+        let changes = Arc::new(WorldEdit::between(&before.world, &world));
         let edit = ReplayEdit { changes, is_observed: true };
         let edited = Checkpoint { world, unedited: Some(before.before_edits().clone()) };
         // A world that cannot be hashed would make every later tick fail.

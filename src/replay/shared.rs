@@ -20,7 +20,7 @@ pub struct SharedReplay<I> {
 
 /// How a later snapshot of a replay relates to an earlier one.
 #[derive(Clone, Copy)]
-pub enum Kinship {
+pub enum SnapshotRelation {
     /// The later one has all the earlier one's ticks unchanged, and perhaps more.
     Continues,
     /// The past was changed. The two agree at least up to and including this tick.
@@ -56,14 +56,14 @@ impl<I: Clone> SharedReplay<I> {
     /// fork keeps those of its own checkpoints that are still valid.
     ///
     /// Returns how the two snapshots relate. If they are unrelated, `fork` is left unchanged.
-    pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) -> Kinship {
+    pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) -> SnapshotRelation {
         let later = &self.replay;
         let (kinship, last_valid) = if Arc::ptr_eq(&later.past_id, &earlier.replay.past_id) {
-            (Kinship::Continues, earlier.replay.checkpoints.latest().0)
+            (SnapshotRelation::Continues, earlier.replay.checkpoints.latest().0)
         } else if let Some(tick) = later.last_shared(&earlier.replay) {
-            (Kinship::SharesUpTo(tick), tick)
+            (SnapshotRelation::SharesUpTo(tick), tick)
         } else {
-            return Kinship::Unrelated;
+            return SnapshotRelation::Unrelated;
         };
         fork.inputs = later.inputs.clone();
         fork.failed = later.failed.clone();
@@ -83,7 +83,7 @@ impl<I: Clone> SharedReplay<I> {
 /// Methods that only the live viewer calls, on its forks.
 impl<I: Clone> Replay<I> {
     /// The last checkpoint at or before `tick`, with its own tick.
-    pub(crate) fn kept_before(&self, tick: u64) -> (u64, Checkpoint) {
+    pub(crate) fn checkpoint_at_or_before(&self, tick: u64) -> (u64, Checkpoint) {
         let (tick, checkpoint) = self.checkpoints.at_or_before(tick);
         (tick, Checkpoint::clone(checkpoint))
     }

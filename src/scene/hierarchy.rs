@@ -288,7 +288,11 @@ impl Draft {
     /// swap positions among themselves, and the other children stay where they are. Repeats in
     /// `order`, and ids that are not children of `parent`, are ignored.
     #[cfg(feature = "files")]
-    pub(crate) fn arrange(&mut self, parent: EntityId, order: impl Iterator<Item = EntityId>) {
+    pub(crate) fn reorder_children(
+        &mut self,
+        parent: EntityId,
+        order: impl Iterator<Item = EntityId>,
+    ) {
         let mut listed = std::collections::BTreeSet::new();
         let mut order = Vec::from_iter(order);
         order.retain(|&id| self.parent(id) == Some(parent) && listed.insert(id));

@@ -26,7 +26,7 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(policy: IdPolicy) -> Self {
-        let slow_path_bits = EntityId::UNUSUAL_BITS;
+        let slow_path_bits = EntityId::GENERATION_AND_TOP_BITS;
         let allocator = Allocator::new(policy);
         Self { occupants: Tree::default(), len: 0, slow_path_bits, allocator }
     }

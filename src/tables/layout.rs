@@ -17,7 +17,7 @@ use crate::reflect::path::locate;
 /// Call [`survey`](Self::survey) with every value before creating the table, so that each field is
 /// laid out the same way in all rows. The default layout selects no fields and has no columns.
 #[derive(Default)]
-pub struct Layout {
+pub struct TableLayout {
     /// The paths of the fields to export. The empty path selects the whole value. Each path has
     /// the root node with the same index in `tree`.
     selected: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Layout {
     spans: Vec<Option<Range<usize>>>,
 }
 
-impl Layout {
+impl TableLayout {
     /// A layout for all fields of the values.
     pub fn whole() -> Self {
         Self::of(vec![String::new()])

@@ -4,8 +4,8 @@
 //! CBOR-encoded value. CSV and Parquet give each field of the value a column. The columns must be
 //! known before the first row is written, so a table takes two passes over its values:
 //!
-//! 1. [`Layout::survey`] is shown every value, and learns the fields and their types.
-//! 2. A [`Table`] is created from the layout, encodes values as [`EncodedRows`], and writes them.
+//! 1. [`TableLayout::survey`] is shown every value, and learns the fields and their types.
+//! 2. A [`TableWriter`] is created from the layout, encodes values as [`EncodedRows`], and writes them.
 //!
 //! To add a file format, write a module beside `text.rs` and `parquet.rs`, and give it a variant
 //! in each of the two enums of `table.rs`.
@@ -19,6 +19,6 @@ mod table;
 mod text;
 
 pub use column_type::ColumnType;
-pub use layout::Layout;
+pub use layout::TableLayout;
 pub use rows::{EncodedRows, KeyCell};
-pub use table::{Table, TableFormat};
+pub use table::{TableFormat, TableWriter};

@@ -26,7 +26,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
 use super::column_type::ColumnType;
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::rows::{EncodedColumn, EncodedRows, KeyCell};
 use crate::files::{FileError, Result};
 use crate::reflect::Value;
@@ -67,7 +67,7 @@ struct RowBatch {
 
 impl<W: Write + Send + 'static> ParquetWriter<W> {
     /// Begins a file with the key columns `keys`, followed by the columns of `layout`.
-    pub fn new(out: W, keys: &[(&str, ColumnType)], layout: &Layout) -> Result<Self> {
+    pub fn new(out: W, keys: &[(&str, ColumnType)], layout: &TableLayout) -> Result<Self> {
         let key_names = Vec::from_iter(keys.iter().map(|&(name, _)| name));
         // SQL ignores case, so the names must differ in more than their case.
         let names = layout.names(&key_names, str::to_lowercase);
@@ -159,7 +159,7 @@ fn begin_file<W: Write + Send>(
 
 /// Appends one row to `rows`: a cell for each of the trailing `keys` and each field of `value`.
 pub fn encode_row(
-    layout: &mut Layout,
+    layout: &mut TableLayout,
     keys: &[KeyCell],
     value: &[u8],
     rows: &mut EncodedRows,

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::column_type::ColumnType;
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::parquet::{self, ParquetWriter};
 use super::rows::{EncodedRows, KeyCell};
 use super::text::{Syntax, TextWriter};
@@ -29,7 +29,7 @@ impl TableFormat {
         }
     }
 
-    /// Whether each field gets a column, so that the [`Layout`] must survey the values first.
+    /// Whether each field gets a column, so that the [`TableLayout`] must survey the values first.
     pub fn has_columns(self) -> bool {
         self != Self::Jsonl
     }
@@ -40,8 +40,8 @@ impl TableFormat {
 /// The key columns are split in two. The trailing keys, such as the entity, are encoded together
 /// with each value by [`encode`](Self::encode). The leading keys, such as the tick, are passed to
 /// [`write`](Self::write), so the same encoded rows can be written again under other leading keys.
-pub struct Table<W: Write + Send> {
-    layout: Layout,
+pub struct TableWriter<W: Write + Send> {
+    layout: TableLayout,
     writer: FormatWriter<W>,
 }
 
@@ -50,14 +50,14 @@ enum FormatWriter<W: Write + Send> {
     Parquet(ParquetWriter<W>),
 }
 
-impl<W: Write + Send + 'static> Table<W> {
+impl<W: Write + Send + 'static> TableWriter<W> {
     /// Begins a table with the key columns `keys`, followed by the columns that `layout` has found.
     ///
     /// `is_terminal` tells whether `out` is a terminal, on which CSV escapes control characters.
     pub fn new(
         format: TableFormat,
         keys: &[(&'static str, ColumnType)],
-        mut layout: Layout,
+        mut layout: TableLayout,
         out: W,
         is_terminal: bool,
     ) -> Result<Self> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::rows::{EncodedRows, KeyCell};
 use crate::files::Result;
 use crate::reflect::Value;
@@ -37,7 +37,7 @@ pub struct TextWriter<W> {
 
 impl<W: Write> TextWriter<W> {
     /// Begins a table. In CSV, the first line has the names of the columns.
-    pub fn new(out: W, syntax: Syntax, key_names: Vec<&'static str>, layout: &Layout) -> Self {
+    pub fn new(out: W, syntax: Syntax, key_names: Vec<&'static str>, layout: &TableLayout) -> Self {
         let mut header = String::new();
         if let Syntax::Csv { is_terminal } = syntax {
             let quote = |name: &str| quoted(name, is_terminal);
@@ -51,7 +51,7 @@ impl<W: Write> TextWriter<W> {
     /// Appends to `rows` the end of a line: the trailing `keys`, the `value` and the line break.
     pub fn encode_row(
         &self,
-        layout: &mut Layout,
+        layout: &mut TableLayout,
         keys: &[KeyCell],
         value: &[u8],
         rows: &mut EncodedRows,

@@ -15,6 +15,6 @@ mod timeline;
 pub use frame::{Frame, Stage};
 pub use history::{History, Revision, Step};
 #[cfg(feature = "files")]
-pub(crate) use history::{Moment, Parts};
+pub(crate) use history::{LoadedHistory, Moment};
 pub use search::Bisection;
 pub use timeline::Timeline;

@@ -76,7 +76,7 @@ impl Timeline {
     #[must_use]
     pub fn fork(&self, tick: u64) -> Self {
         let frames = self.frames.take(self.positions(..=tick).end);
-        let budget = self.budget.for_others(self.range(..=tick).map(|(_, world)| world));
+        let budget = self.budget.for_collection(self.range(..=tick).map(|(_, world)| world));
         let mut fork = Self { frames, tick_limit: self.tick_limit, budget };
         fork.trim();
         fork

@@ -181,7 +181,7 @@ impl RefUnwindSafe for Budget {}
 
 impl Budget {
     /// A budget with the same limit and weights, for another collection.
-    pub fn for_others(&self, held: impl IntoIterator<Item: Measured>) -> Self {
+    pub fn for_collection(&self, held: impl IntoIterator<Item: Measured>) -> Self {
         let limited = self.limit().map(|limit| (limit, self.weights.meter(held)));
         Self { weights: self.weights.clone(), limited }
     }
@@ -197,7 +197,7 @@ impl Budget {
     /// Sets the weights, and counts `held` again if there is a limit.
     pub fn set_weights(&mut self, weights: Weights, held: impl IntoIterator<Item: Measured>) {
         self.weights = weights;
-        *self = self.for_others(held);
+        *self = self.for_collection(held);
     }
 
     /// Adds a value to the count.

@@ -1,7 +1,7 @@
 //! Stores the open conflicts of a merge in the merged world, and settles them later.
 //!
 //! A file with conflicts must still load. So the merge provisionally gives each conflict to one
-//! side, and stores a [`Choice`] in the [`Unsettled`] resource. The choice holds the edits
+//! side, and stores a [`UnresolvedConflict`] in the [`Unsettled`] resource. The choice holds the edits
 //! ([`Settlement`]s) that switch the world to the other side.
 
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use crate::id::{EntityId, WORLD};
 use crate::merge::FieldConflict::{self, Structure};
 use crate::merge::MergeOutcome;
 use crate::reflect::path::without;
-use crate::reflect::reserved::{Choice, Settlement, Unsettled};
+use crate::reflect::reserved::{Settlement, UnresolvedConflict, Unsettled};
 use crate::reflect::{Registry, Result, Subject, invalid, set_field};
 use crate::scene::Keep;
 use crate::world::{Draft, World};
@@ -25,7 +25,7 @@ pub fn lossless_side(conflict: &FieldConflict) -> Side {
     }
 }
 
-/// Adds a [`Choice`] for each conflict of `outcome` to the choices that are already open in
+/// Adds a [`UnresolvedConflict`] for each conflict of `outcome` to the choices that are already open in
 /// `draft`.
 ///
 /// The merge must have given each conflict to its [`lossless_side`].
@@ -42,7 +42,7 @@ pub fn store_conflicts(draft: &mut Draft, outcome: &MergeOutcome) {
         };
         // The highest number so far came from a file, and may be anything.
         number = number.saturating_add(1);
-        open.push(Choice { number, conflict: conflict.to_string(), ours, theirs });
+        open.push(UnresolvedConflict { number, conflict: conflict.to_string(), ours, theirs });
     }
     if !open.is_empty() {
         draft.set_resource(Unsettled(open));
@@ -58,8 +58,9 @@ pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize])
     if let Some(number) = numbers.iter().find(|&&number| !is_open(number)) {
         return Err(invalid(format!("it has no open conflict {number}")));
     }
-    let is_selected = |choice: &mut Choice| numbers.is_empty() || numbers.contains(&choice.number);
-    for Choice { number, ours, theirs, .. } in open.extract_if(.., is_selected) {
+    let is_selected =
+        |choice: &mut UnresolvedConflict| numbers.is_empty() || numbers.contains(&choice.number);
+    for UnresolvedConflict { number, ours, theirs, .. } in open.extract_if(.., is_selected) {
         for edit in if side == Side::Ours { ours } else { theirs } {
             apply(registry, &mut draft, edit)
                 .map_err(|error| error.in_context(format_args!("conflict {number}")))?;
@@ -188,7 +189,9 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result<()>
                 }
             }
         }
-        Settlement::Order { parent, children } => draft.arrange(parent, children.into_iter()),
+        Settlement::Order { parent, children } => {
+            draft.reorder_children(parent, children.into_iter())
+        }
     }
     Ok(())
 }

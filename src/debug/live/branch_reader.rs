@@ -13,7 +13,7 @@ use super::branches::SharedBranches;
 use crate::debug::viewer::Access;
 use crate::debug::{Refreshed, RunReader, TickSummary, Ticks, shortened};
 use crate::reflect::{Limits, Value};
-use crate::replay::shared::{Kinship, SharedReplay};
+use crate::replay::shared::{SharedReplay, SnapshotRelation};
 use crate::replay::{Checkpoint, Replay};
 use crate::time::Frame;
 use crate::world::World;
@@ -43,7 +43,7 @@ impl<I: Clone + Serialize + Send + Sync> BranchReader<I> {
     /// Unlike a seek, this does not run on past `goal` to verify the result. If a tick comes out
     /// differently this time, the error comes at the next tick that has a hash or a checkpoint.
     fn advance_to(&mut self, goal: u64) -> Result<Checkpoint> {
-        let (checkpoint_tick, checkpoint) = self.fork.kept_before(goal);
+        let (checkpoint_tick, checkpoint) = self.fork.checkpoint_at_or_before(goal);
         // A cursor just before the checkpoint is used too, since simulating the step from one to
         // the other is what verifies the ticks that led to the cursor.
         let usable = checkpoint_tick.saturating_sub(1)..=goal;
@@ -110,12 +110,12 @@ impl<I: Clone + Serialize + Send + Sync> RunReader for BranchReader<I> {
             return Ok(Refreshed::Unchanged);
         }
         let refreshed = match latest.update(&mut self.fork, &self.snapshot) {
-            Kinship::Continues => Refreshed::Extended,
-            Kinship::SharesUpTo(last_shared) => {
+            SnapshotRelation::Continues => Refreshed::Extended,
+            SnapshotRelation::SharesUpTo(last_shared) => {
                 self.cursor.take_if(|(tick, _)| *tick > last_shared);
                 Refreshed::RewrittenFrom(last_shared.saturating_add(1))
             }
-            Kinship::Unrelated => bail!("the run has begun anew"),
+            SnapshotRelation::Unrelated => bail!("the run has begun anew"),
         };
         self.snapshot = latest;
         Ok(refreshed)

@@ -7,7 +7,7 @@ use std::ops::ControlFlow::{self, Continue};
 use anyhow::{Result, bail};
 
 use super::Field;
-use super::find::{Match, Search, Tested};
+use super::find::{ConditionSearch, Match, Tested};
 use super::transitions::{Moment, Transition, transitions};
 use crate::debug::fields::path_in;
 use crate::debug::{Source, explained};
@@ -86,7 +86,7 @@ impl Field {
     }
 }
 
-impl Search<'_> {
+impl ConditionSearch<'_> {
     /// Calls `visit` once for each tick and each field that meets the condition in that tick, even
     /// if only for one stage, until `visit` breaks. The moment of a match is the field's first
     /// onset in the tick, or the end of the tick if the field has met the condition all along.
@@ -114,7 +114,7 @@ impl Search<'_> {
                     if tested.is_onset && reports_onsets {
                         in_tick.entry(key()).or_insert_with(|| (moment.clone(), value.clone()));
                     }
-                    if condition.lasts() {
+                    if condition.is_state() {
                         holding.insert(key(), value);
                     }
                 } else if !holding.is_empty() {
@@ -127,7 +127,7 @@ impl Search<'_> {
                 _ = self.scan(&registry, [&World::new(), &older], |tested| note(tested, false))?;
             }
             // What the run starts with has not "appeared".
-            let reports_onsets = condition.lasts() || !is_start;
+            let reports_onsets = condition.is_state() || !is_start;
             _ = self.scan(&registry, [&older, &newer], |tested| note(tested, reports_onsets))?;
             if moment.stage.is_some() {
                 continue;

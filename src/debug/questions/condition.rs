@@ -51,7 +51,7 @@ enum FieldTest {
 impl Condition {
     /// Whether the condition is a state that can hold for many ticks. `appears` and `goes` are
     /// events, which match only at the moment of the change.
-    pub fn lasts(&self) -> bool {
+    pub fn is_state(&self) -> bool {
         matches!(self.test, FieldTest::Compare(..) | FieldTest::NotFinite)
     }
 

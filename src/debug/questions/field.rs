@@ -19,7 +19,7 @@ pub struct Field {
 }
 
 /// A change of a field. A value of `None` means that the field did not exist.
-pub struct Change {
+pub struct FieldTransition {
     pub moment: Moment,
     pub before: Option<Value>,
     pub after: Option<Value>,
@@ -61,7 +61,7 @@ impl Field {
         &self,
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
-    ) -> impl Iterator<Item = Result<Change>> {
+    ) -> impl Iterator<Item = Result<FieldTransition>> {
         let registry = source.registry.clone();
         // The encoded field after the latest transition, so that each world is encoded only once.
         let mut current = None;
@@ -74,7 +74,7 @@ impl Field {
             }
             let [before, after] =
                 [&before, &current].map(|side| side.as_deref().map(Value::decode));
-            Ok(Some(Change { moment, before, after }))
+            Ok(Some(FieldTransition { moment, before, after }))
         };
         transitions(source, ticks).filter_map(move |transition| change_in(transition).transpose())
     }
@@ -85,7 +85,7 @@ impl Field {
         source: &mut Source,
         ticks: impl Iterator<Item = u64>,
         counts: impl Fn(Position) -> bool,
-    ) -> Result<Option<Change>> {
+    ) -> Result<Option<FieldTransition>> {
         let mut last = None;
         for change in self.changes(source, ticks) {
             let change = change?;

@@ -27,9 +27,9 @@ pub struct Match<'a> {
     pub value: &'a Value,
 }
 
-/// A search for one condition. It also gathers what [`doubt`](Self::doubt) needs to explain why
+/// A search for one condition. It also gathers what [`likely_mistake`](Self::likely_mistake) needs to explain why
 /// nothing was found.
-pub struct Search<'a> {
+pub struct ConditionSearch<'a> {
     pub(super) condition: &'a Condition,
     /// The one subject to look at, or `None` for all.
     only: Option<Subject>,
@@ -52,7 +52,7 @@ pub(super) struct Tested<'a> {
     pub is_onset: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ConditionSearch<'a> {
     pub fn new(condition: &'a Condition, only: Option<Subject>) -> Self {
         let seen_components = BTreeSet::new();
         Self { condition, only, saw_suitable_field: false, first_miss: None, seen_components }
@@ -68,8 +68,8 @@ impl<'a> Search<'a> {
         let registry = source.registry.clone();
         for transition in transitions(source, ticks) {
             let Transition { moment, older, newer, is_start, .. } = &transition?;
-            // What the run starts with has not "appeared". It is still scanned, for `doubt`.
-            let reports_onsets = self.condition.lasts() || !is_start;
+            // What the run starts with has not "appeared". It is still scanned, for `likely_mistake`.
+            let reports_onsets = self.condition.is_state() || !is_start;
             let report = |tested: Tested| match &tested.matched {
                 Some(value) if tested.is_onset && reports_onsets => {
                     let Tested { subject, component, path, .. } = tested;
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
 
     /// Says what is probably wrong with the condition, such as a misspelled name. Returns `None` if
     /// the search has seen a field that could have met it.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn likely_mistake(&self) -> Option<String> {
         if self.saw_suitable_field {
             return None;
         }
@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
     }
 
     /// Returns the part of an encoded value that lies at `path`, and notes for
-    /// [`doubt`](Self::doubt) whether it suits the condition.
+    /// [`likely_mistake`](Self::likely_mistake) whether it suits the condition.
     fn field_in<'v>(&mut self, value: &'v [u8], component: &str, path: &str) -> Option<&'v [u8]> {
         let found = locate(value, path).map(|range| &value[range]);
         if !self.saw_suitable_field {

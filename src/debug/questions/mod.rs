@@ -19,6 +19,6 @@ mod transitions;
 pub use command_only::{Readable, log, readable};
 pub use condition::{Condition, parse_literal};
 pub use desync::{Desync, desync};
-pub use field::{Change, Field};
-pub use find::{Match, Search};
+pub use field::{Field, FieldTransition};
+pub use find::{ConditionSearch, Match};
 pub use transitions::{Moment, Position};

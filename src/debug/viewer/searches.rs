@@ -13,7 +13,9 @@ use serde_json::{Value as Json, json};
 
 use super::Parameters;
 use crate::debug::fields::as_float;
-use crate::debug::questions::{Change, Condition, Desync, Match, Moment, Position, Search, desync};
+use crate::debug::questions::{
+    Condition, ConditionSearch, Desync, FieldTransition, Match, Moment, Position, desync,
+};
 use crate::debug::{Source, explained, shortened, where_they_differ};
 use crate::reflect::fields::full_name;
 use crate::reflect::{Subject, Value, changed_subjects, field_changes};
@@ -112,8 +114,8 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
         "next" => {
             let ticks = source.reader.ticks();
             let mut timed = TimedTicks::new(ticks.range(from..));
-            let is_later = |change: &Change| change.moment.position() > view_end;
-            let ends_search = |read: &Result<Change>| read.as_ref().map_or(true, is_later);
+            let is_later = |change: &FieldTransition| change.moment.position() > view_end;
+            let ends_search = |read: &Result<FieldTransition>| read.as_ref().map_or(true, is_later);
             let found = field.changes(source, &mut timed).find(ends_search);
             (found.transpose()?, timed.resume_at())
         }
@@ -127,7 +129,7 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
         }
         which => bail!("{which:?} is not next, previous or last"),
     };
-    let Some(Change { moment, before, after }) = found else {
+    let Some(FieldTransition { moment, before, after }) = found else {
         return Ok(json!({"next": next, "found": []}));
     };
     let to_text = |value: Option<Value>| Value::text_or_none(value.as_ref());
@@ -142,14 +144,14 @@ pub fn find(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let ticks = source.reader.ticks();
     let from: u64 = parameters.optional("from")?.unwrap_or(0);
     let mut timed = TimedTicks::new(ticks.range(from..));
-    let mut search = Search::new(&condition, parameters.optional("entity")?);
+    let mut search = ConditionSearch::new(&condition, parameters.optional("entity")?);
     let mut found = Vec::new();
     search.onsets(source, &mut timed, |Match { moment, subject, component, path, value }| {
         let text = format!("{}: {}", full_name(component, path), shortened(&value.to_string()));
         found.push(finding(moment, Some(subject), &text));
         if found.len() < MAX_MATCHES { Continue(()) } else { Break(()) }
     })?;
-    Ok(json!({"found": found, "next": timed.resume_at(), "doubt": search.doubt()}))
+    Ok(json!({"found": found, "next": timed.resume_at(), "doubt": search.likely_mistake()}))
 }
 
 /// Finds the first moment at which two runs differ, from the tick `from` on, and names the first

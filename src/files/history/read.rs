@@ -12,8 +12,8 @@ use crate::files::delta::Delta;
 use crate::files::error::{Result, damaged, invalid, with_path};
 use crate::files::recording::{BlockIndex, Ending};
 use crate::reflect::cbor::{self, Decoder};
-use crate::reflect::{Registry, Storable, decode_whole};
-use crate::time::{History, Parts};
+use crate::reflect::{Registry, Storable, decode_strictly};
+use crate::time::{History, LoadedHistory};
 use crate::world::World;
 
 /// Loads the history at `path`. See [`Registry::load_history`].
@@ -54,7 +54,7 @@ pub struct SavedStep {
 impl SavedHistory {
     /// Whether `reader` begins with the header of a history.
     #[cfg(feature = "cli")]
-    pub fn is_in(reader: impl Read) -> Result<bool> {
+    pub fn has_header(reader: impl Read) -> Result<bool> {
         let mut header = Vec::new();
         reader.take(crate::files::block::HEADER_LEN as u64).read_to_end(&mut header)?;
         Ok(FileKind::History.check_header(&header).is_ok())
@@ -170,11 +170,11 @@ impl SavedHistory {
         let depth = registry.limits.depth;
         let mut steps = Vec::new();
         for (number, SavedStep { parent, label, world, value }) in self.steps {
-            let value = decode_whole(&mut Decoder::new(&value, depth), depth)
+            let value = decode_strictly(&mut Decoder::new(&value, depth), depth)
                 .map_err(|error| error.in_context(format!("the value of the step {label:?}")))?;
             steps.push((number, parent, label, world, value));
         }
-        Ok(Parts { steps, preferred, current, world, saved }.into_history())
+        Ok(LoadedHistory { steps, preferred, current, world, saved }.into_history())
     }
 }
 

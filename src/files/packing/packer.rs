@@ -163,9 +163,9 @@ impl Packer {
         if !packed.is_empty() {
             let values = Selection { column: source.column(), number, offsets: packed };
             entry.codec.fill_rows(values, &mut self.rows, limits.depth);
-            packed = packed & !self.rows.unfit;
-            let mut unverified = self.rows.unproven;
-            for (Range { start, end }, (shape, words)) in self.rows.stretches() {
+            packed = packed & !self.rows.without_row;
+            let mut unverified = self.rows.unverified;
+            for (Range { start, end }, (shape, words)) in self.rows.shape_runs() {
                 let same_shape = Mask::starting_at(start) ^ Mask::starting_at(end);
                 let Some(pattern) = known.pattern(shape, source, start, &mut self.tables, block)?
                 else {

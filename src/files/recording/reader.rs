@@ -182,12 +182,12 @@ impl<R: Read + Seek> Recording<R> {
 
     /// Like [`frame`](Self::frame), but spends no time on making worlds share memory across a
     /// keyframe. Use it if you keep few worlds.
-    pub(crate) fn passing_frame(&mut self, tick: u64) -> Result<Option<Frame>> {
+    pub(crate) fn unshared_frame(&mut self, tick: u64) -> Result<Option<Frame>> {
         self.read_frame(tick, Self::read_world)
     }
 
-    /// Like [`passing_frame`](Self::passing_frame), but returns only the tick's final world.
-    pub(crate) fn passing_world(&mut self, tick: u64) -> Result<Option<World>> {
+    /// Like [`unshared_frame`](Self::unshared_frame), but returns only the tick's final world.
+    pub(crate) fn unshared_world(&mut self, tick: u64) -> Result<Option<World>> {
         self.index.blocks_of(tick).map(|blocks| self.read_world(blocks.end - 1)).transpose()
     }
 

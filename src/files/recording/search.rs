@@ -150,6 +150,6 @@ impl<R: Read + Seek> Past for Recording<R> {
     type Error = FileError;
 
     fn world(&mut self, tick: u64) -> Result<World> {
-        Ok(self.passing_world(tick)?.expect("a search is given recorded ticks"))
+        Ok(self.unshared_world(tick)?.expect("a search is given recorded ticks"))
     }
 }

@@ -27,14 +27,14 @@ use super::error::{FileErrorKind, RegistryError};
 /// contains bytes that are an encoded value already, which the encoder copies verbatim.
 pub const RAW_NEWTYPE: &str = "StillframeValue";
 
-type Result<T> = std::result::Result<T, Fault>;
+type Result<T> = std::result::Result<T, CborError>;
 
 /// A [`RegistryError`] that implements serde's error traits.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Fault(RegistryError);
+pub struct CborError(RegistryError);
 
-impl Fault {
+impl CborError {
     #[cold]
     fn malformed(what: &str) -> Self {
         Self(FileErrorKind::Invalid.because(format!("the encoding is malformed: {what}")))
@@ -46,20 +46,20 @@ impl Fault {
     }
 }
 
-impl serde::ser::Error for Fault {
+impl serde::ser::Error for CborError {
     fn custom<T: Display>(cause: T) -> Self {
         Self(FileErrorKind::Unsavable.because(cause))
     }
 }
 
-impl serde::de::Error for Fault {
+impl serde::de::Error for CborError {
     fn custom<T: Display>(cause: T) -> Self {
         Self(FileErrorKind::Invalid.because(cause))
     }
 }
 
-impl From<Fault> for RegistryError {
-    fn from(fault: Fault) -> Self {
+impl From<CborError> for RegistryError {
+    fn from(fault: CborError) -> Self {
         fault.0
     }
 }

@@ -5,7 +5,7 @@
 
 use serde::ser::{self, Error as _, Serialize, SerializeMap as _};
 
-use super::{Decoder, Fault, RAW_NEWTYPE, Result, Token};
+use super::{CborError, Decoder, RAW_NEWTYPE, Result, Token};
 use crate::id::{EntityId, SERDE_NEWTYPE};
 use crate::paged::exchange::{List, accept, offered};
 use crate::reflect::order::{exact_len, is_hashed, sorted};
@@ -120,7 +120,7 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn deeper(self) -> Result<Self> {
-        Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?, ..self })
+        Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(CborError::too_deep)?, ..self })
     }
 
     /// Writes an `EntityId` or a `Value`, given the name and the contents of its newtype.
@@ -128,7 +128,7 @@ impl<'a> Encoder<'a> {
         // The contents are opaque, so encode them, read the result back, and rewrite it in place.
         let start = self.out.len();
         encode_as(&Form::Compact, contents, self.out, self.depth)?;
-        let reserved = || Fault::custom(format!("the name `{name}` is reserved"));
+        let reserved = || CborError::custom(format!("the name `{name}` is reserved"));
         match (name, Token::read(&mut &self.out[start..])?) {
             (SERDE_NEWTYPE, Token::Unsigned(bits)) => {
                 let id = bits.try_into().ok().and_then(EntityId::from_bits).ok_or_else(reserved)?;
@@ -190,7 +190,7 @@ impl CollectionEncoder<'_> {
 
 impl<'a> ser::Serializer for Encoder<'a> {
     type Ok = ();
-    type Error = Fault;
+    type Error = CborError;
     type SerializeSeq = CollectionEncoder<'a>;
     type SerializeTuple = CollectionEncoder<'a>;
     type SerializeTupleStruct = CollectionEncoder<'a>;
@@ -288,7 +288,7 @@ macro_rules! collections {
     ($($Trait:ident::$method:ident($($key:ident)?);)*) => {$(
         impl ser::$Trait for CollectionEncoder<'_> {
             type Ok = ();
-            type Error = Fault;
+            type Error = CborError;
 
             #[inline]
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: &str,)? value: &T) -> Result<()> {
@@ -315,7 +315,7 @@ collections! {
 
 impl ser::SerializeMap for CollectionEncoder<'_> {
     type Ok = ();
-    type Error = Fault;
+    type Error = CborError;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
         encode_as(self.inner.form, key, self.inner.out, self.inner.depth)

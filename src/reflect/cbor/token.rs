@@ -3,7 +3,7 @@
 //! Every token begins with a *head*: a byte whose top three bits are the major type, and whose low
 //! five bits are either a small number or the size of a number that follows.
 
-use super::{Fault, Result};
+use super::{CborError, Result};
 use crate::id::EntityId;
 
 // The major types.
@@ -94,7 +94,7 @@ impl<'a> Token<'a> {
             (BYTES, _) => Self::Bytes(take(input, argument)?),
             (TEXT, _) => match str::from_utf8(take(input, argument)?) {
                 Ok(text) => Self::Text(text),
-                Err(_) => return Err(Fault::malformed("text is not UTF-8")),
+                Err(_) => return Err(CborError::malformed("text is not UTF-8")),
             },
             // Each item takes at least one byte. Check that against a copy of `input`, so that
             // nothing is consumed.
@@ -105,7 +105,7 @@ impl<'a> Token<'a> {
             (_, NULL) => Self::Null,
             (_, F32) => Self::F32(f32::from_bits(argument as u32)),
             (_, F64) => Self::F64(f64::from_bits(argument)),
-            _ => return Err(Fault::malformed("an unknown simple value")),
+            _ => return Err(CborError::malformed("an unknown simple value")),
         })
     }
 
@@ -174,7 +174,7 @@ impl<'a> Token<'a> {
             }
             _ => None,
         };
-        token.ok_or_else(|| Fault::malformed("an unknown tag, or a wrong value in one"))
+        token.ok_or_else(|| CborError::malformed("an unknown tag, or a wrong value in one"))
     }
 }
 
@@ -225,7 +225,7 @@ fn read_head(input: &mut &[u8]) -> Result<(u8, u64)> {
         25 => u16::from_be_bytes(take_array(input)?).into(),
         26 => u32::from_be_bytes(take_array(input)?).into(),
         27 => u64::from_be_bytes(take_array(input)?),
-        _ => return Err(Fault::malformed("an indefinite length")),
+        _ => return Err(CborError::malformed("an indefinite length")),
     };
     Ok((first, argument))
 }
@@ -233,7 +233,7 @@ fn read_head(input: &mut &[u8]) -> Result<(u8, u64)> {
 #[inline(always)]
 fn take_array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
     let (front, rest) =
-        input.split_first_chunk().ok_or_else(|| Fault::malformed("it ends early"))?;
+        input.split_first_chunk().ok_or_else(|| CborError::malformed("it ends early"))?;
     *input = rest;
     Ok(*front)
 }
@@ -241,5 +241,5 @@ fn take_array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
 #[inline(always)]
 fn take<'a>(input: &mut &'a [u8], len: u64) -> Result<&'a [u8]> {
     let front = usize::try_from(len).ok().and_then(|len| input.split_off(..len));
-    front.ok_or_else(|| Fault::malformed("a length reaches past the end"))
+    front.ok_or_else(|| CborError::malformed("a length reaches past the end"))
 }

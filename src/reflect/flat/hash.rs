@@ -181,7 +181,7 @@ impl WordBuffer {
         if let Some((list, _)) = &open.paged
             && self.is_large_enough()
         {
-            list.set_note(number, hash);
+            list.set_page_hash(number, hash);
         }
     }
 }
@@ -232,7 +232,7 @@ impl Sink for WordBuffer {
     fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
         // Ask a `PagedVec` for only the pages that have no cached hash.
         let paged = offered(len).map(|list| {
-            let pages = list.sum_of_notes().err().unwrap_or_default();
+            let pages = list.sum_of_hashes().err().unwrap_or_default();
             accept(pages.clone());
             (list, pages.into_iter())
         });
@@ -264,7 +264,7 @@ impl Sink for WordBuffer {
         }
         // Any other collection is replaced by its sum. A `PagedVec` has cached the hash of every
         // page by now.
-        let sum = open.paged.map_or(open.sum, |(list, _)| list.sum_of_notes().unwrap_or(0));
+        let sum = open.paged.map_or(open.sum, |(list, _)| list.sum_of_hashes().unwrap_or(0));
         self.push_wide(sum as u64);
         self.push_wide((sum >> 64) as u64);
         self.has_nested_hash = true;

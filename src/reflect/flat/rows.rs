@@ -26,10 +26,10 @@ pub struct Rows {
     /// At each offset in `starts`: the row's shape, and its number of words.
     shapes: [(Shape, usize); PAGE_LEN],
     /// The offsets of the values that have no row, because they contain text or are too long.
-    pub unfit: Mask,
+    pub without_row: Mask,
     /// The offsets of the values whose round trip has not been verified. Only decoding their CBOR
     /// encoding can tell whether they load unchanged.
-    pub unproven: Mask,
+    pub unverified: Mask,
 }
 
 /// A sink that writes the words of one value into its row.
@@ -60,14 +60,14 @@ impl Rows {
             lanes: [[0; PAGE_LEN]; _],
             starts: Mask::EMPTY,
             shapes: [(0, 0); PAGE_LEN],
-            unfit: Mask::EMPTY,
-            unproven: Mask::EMPTY,
+            without_row: Mask::EMPTY,
+            unverified: Mask::EMPTY,
         })
     }
 
     /// The ranges of offsets in which all rows have the same shape, each with that shape and its
     /// number of words. A range begins at a row, but may include offsets that have none.
-    pub fn stretches(&self) -> impl Iterator<Item = (Range<usize>, (Shape, usize))> {
+    pub fn shape_runs(&self) -> impl Iterator<Item = (Range<usize>, (Shape, usize))> {
         let ends = self.starts.offsets().skip(1).chain([PAGE_LEN]);
         self.starts.offsets().zip(ends).map(|(start, end)| (start..end, self.shapes[start]))
     }
@@ -81,8 +81,8 @@ impl Rows {
         depth: usize,
     ) {
         self.starts = Mask::EMPTY;
-        self.unfit = Mask::EMPTY;
-        self.unproven = Mask::EMPTY;
+        self.without_row = Mask::EMPTY;
+        self.unverified = Mask::EMPTY;
         let choices = &mut [0; MAX_CHOICES];
         let mut last_shape = None;
         for (offset, value) in values {
@@ -95,7 +95,7 @@ impl Rows {
             let shape = match flattener.flatten(value, depth) {
                 Ok(shape) if flattener.sink.len <= MAX_WORDS => shape,
                 _ => {
-                    self.unfit.insert(offset);
+                    self.without_row.insert(offset);
                     continue;
                 }
             };
@@ -108,7 +108,7 @@ impl Rows {
             let mut reader = RowReader::new(&self.lanes, offset, &choices[..choice_count]);
             let is_same = matches!(T::deserialize(&mut reader), Ok(ref loaded) if loaded == value);
             if has_skipped || !is_same || reader.words_read != len {
-                self.unproven.insert(offset);
+                self.unverified.insert(offset);
             }
         }
     }

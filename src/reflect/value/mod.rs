@@ -14,7 +14,7 @@ pub(crate) use plain::Plain;
 use serde::de::{self, Error as _, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::cbor::{Decoder, Fault, RAW_NEWTYPE, Token, widen};
+use super::cbor::{CborError, Decoder, RAW_NEWTYPE, Token, widen};
 use super::limits::Limits;
 use crate::id::EntityId;
 
@@ -102,7 +102,7 @@ impl Value {
         bytes
     }
 
-    fn read(input: &mut Decoder) -> Result<Self, Fault> {
+    fn read(input: &mut Decoder) -> Result<Self, CborError> {
         let entry = |input: &mut Decoder| Ok((Self::read(input)?, Self::read(input)?));
         Ok(match input.token()? {
             Token::Null => Self::Null,
@@ -204,7 +204,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
         // crate's own decoder are a `Value::Bytes`. The buffer keeps the format's error type, which
         // tells the two cases apart.
         if let Token::Bytes(encoded) = Token::take(&mut &*plain.0)
-            && type_name::<D::Error>() != type_name::<Fault>()
+            && type_name::<D::Error>() != type_name::<CborError>()
         {
             return self.visit_bytes(encoded);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Edit, Pair, Structure};
+use crate::change::{Pair, Structure, WorldEdit};
 use crate::entity::Entity;
 use crate::files::{Bytes, Delta};
 use crate::id::{EntityId, WORLD};
@@ -44,7 +44,7 @@ fn owned<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Bytes<'sta
 impl SavedEdit {
     /// Encodes an edit of `tick`. Fails if the registry cannot save one of its values.
     pub fn new(registry: &Registry, tick: u64, edit: &ReplayEdit) -> Result<Self> {
-        let Edit { restart, structure, set, removed } = &*edit.changes;
+        let WorldEdit { restart, structure, set, removed } = &*edit.changes;
         let encode = |values| {
             let bytes =
                 world_of(values).and_then(|world| Delta::whole(registry, &world)?.to_bytes());
@@ -70,7 +70,7 @@ impl SavedEdit {
         };
         // Making an empty world of the policies validates them.
         let start = self.start.as_ref().map(Policies::empty_world).transpose()?;
-        let changes = Edit {
+        let changes = WorldEdit {
             restart: start.map(|world| (world.id_policy(), world.guid_policy())),
             set: decode(&self.set)?,
             removed: decode(&self.removed)?,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::change::Edit;
+use crate::change::WorldEdit;
 use crate::files::{Ending, FileError, Recording, Result, SECOND_VERSION};
 use crate::hash::Fingerprinter;
 use crate::reflect::{FileErrorKind, Registry, Schema};
@@ -117,12 +117,12 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let recovers_edits = recording.index().format_version <= SECOND_VERSION;
         // An edit is recovered from the pages that its two worlds do not share. Only the slower
         // `frame` makes sure that they share all others.
-        let read = if recovers_edits { Recording::frame } else { Recording::passing_frame };
+        let read = if recovers_edits { Recording::frame } else { Recording::unshared_frame };
         let frame = read(recording, tick)?.expect("the recording lists it");
         // Only an edited tick has stages, and the first is the world before the edits.
         let unedited = frame.stages.into_iter().next().map(|stage| stage.world);
         if recovers_edits && let Some(unedited) = &unedited {
-            let changes = Arc::new(Edit::between(unedited, &frame.world));
+            let changes = Arc::new(WorldEdit::between(unedited, &frame.world));
             self.checkpoints.add_edit(tick, ReplayEdit { changes, is_observed: false });
         }
         Ok(Checkpoint { world: frame.world, unedited })

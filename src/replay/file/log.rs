@@ -17,7 +17,7 @@ use crate::files::{Bytes, Recorder, Recording, Result, VERSION_NOTE, invalid};
 use crate::paged::PagedVec;
 use crate::reflect::cbor::{self, Decoder};
 use crate::reflect::{
-    Limits, Registry, RegistryError, Schema, Storable, decode_whole, encode_verified,
+    Limits, Registry, RegistryError, Schema, Storable, decode_strictly, encode_verified,
 };
 use crate::replay::checkpoints::Checkpoint;
 use crate::replay::hashes::{Digest, Hashes};
@@ -143,7 +143,7 @@ pub fn frame_of(tick: u64, Checkpoint { world, unedited }: &Checkpoint) -> Frame
 }
 
 /// The contents of a file's log, after all its blocks have been applied in order.
-pub struct Log<I> {
+pub struct ReplayLog<I> {
     /// The tick of the first world. The inputs and the hashes begin with the tick after it.
     pub first_tick: u64,
     pub inputs: PagedVec<I>,
@@ -162,14 +162,14 @@ pub struct Log<I> {
 
 /// Questions that only the `stillframe` command asks.
 #[cfg(feature = "cli")]
-impl<I> Log<I> {
+impl<I> ReplayLog<I> {
     pub fn last_tick(&self) -> u64 {
         self.first_tick + self.inputs.len() as u64
     }
 
     /// The first tick for which the two logs have different hashes, with the component names that
     /// differ. A tick is skipped unless both logs have a hash for it.
-    pub fn parting(&self, other: &Self) -> Option<(u64, Vec<String>)> {
+    pub fn first_hash_mismatch(&self, other: &Self) -> Option<(u64, Vec<String>)> {
         let first = self.first_tick.max(other.first_tick);
         let last = self.last_tick().min(other.last_tick());
         (first..last).find_map(|previous| {
@@ -181,9 +181,9 @@ impl<I> Log<I> {
 
 impl<R: Read + Seek> Recording<R> {
     /// Reads the whole log. Returns `None` if the recording is not the file of a replay.
-    pub(crate) fn log<I: Clone + Storable>(&mut self) -> Result<Option<Log<I>>> {
+    pub(crate) fn log<I: Clone + Storable>(&mut self) -> Result<Option<ReplayLog<I>>> {
         let Some(first_frame) = self.frame_infos().next() else { return Ok(None) };
-        let mut log = Log {
+        let mut log = ReplayLog {
             first_tick: first_frame.tick,
             inputs: PagedVec::default(),
             failed: None,
@@ -205,7 +205,7 @@ impl<R: Read + Seek> Recording<R> {
     }
 }
 
-impl<I: Clone + Storable> Log<I> {
+impl<I: Clone + Storable> ReplayLog<I> {
     /// Applies the next block, which overrides what earlier blocks said from `tick` on.
     fn apply(&mut self, tick: u64, body: Body, limits: &Limits) -> Result<()> {
         let previous_tick = tick.checked_sub(1);
@@ -222,7 +222,7 @@ impl<I: Clone + Storable> Log<I> {
             if decoder.is_at_end() {
                 break;
             }
-            let input = decode_whole(&mut decoder, limits.depth).map_err(of_input(tick))?;
+            let input = decode_strictly(&mut decoder, limits.depth).map_err(of_input(tick))?;
             if index < self.inputs.len() {
                 self.inputs[index] = input;
             } else {
@@ -235,7 +235,8 @@ impl<I: Clone + Storable> Log<I> {
         // Bytes are left over only if there are inputs beyond tick `u64::MAX`.
         decoder.finish()?;
         if !body.failed.is_empty() {
-            let failed = decode_whole(&mut Decoder::new(&body.failed, limits.depth), limits.depth);
+            let failed =
+                decode_strictly(&mut Decoder::new(&body.failed, limits.depth), limits.depth);
             self.failed = Some(failed.map_err(of_input(tick))?);
         }
 

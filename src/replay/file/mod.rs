@@ -12,4 +12,4 @@ mod log;
 mod save;
 
 #[cfg(feature = "cli")]
-pub use log::Log;
+pub use log::ReplayLog;

@@ -13,7 +13,7 @@ mod tree;
 use std::convert::Infallible;
 
 #[cfg(feature = "files")]
-pub(crate) use parts::Parts;
+pub(crate) use parts::LoadedHistory;
 pub use step::{Revision, Step};
 #[cfg(feature = "files")]
 pub(crate) use touches::Moment;

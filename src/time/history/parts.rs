@@ -10,7 +10,7 @@ use crate::world::World;
 
 /// A history as it was read from a file. A [`Revision`] means nothing outside its process, so steps
 /// are identified by the numbers that the file gives them.
-pub struct Parts<T> {
+pub struct LoadedHistory<T> {
     /// Each step's number, its parent's number, its label, its world and the user's value. A parent
     /// must come before its children.
     pub steps: Vec<(u64, Option<u64>, String, World, T)>,
@@ -25,7 +25,7 @@ pub struct Parts<T> {
     pub saved: Option<u64>,
 }
 
-impl<T> Parts<T> {
+impl<T> LoadedHistory<T> {
     /// Builds the history, giving each step a new revision.
     pub fn into_history(self) -> History<T> {
         let mut tree = StepTree::new();

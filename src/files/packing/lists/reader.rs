@@ -8,7 +8,7 @@ use super::splice::{begin_edit, splice};
 use crate::files::delta::{Bytes, ListEdit, ListValue, Section, owner};
 use crate::files::packing::bits::malformed;
 use crate::id::{Key, PAGE_LEN};
-use crate::paged::exchange::{Edit, List, with_edits};
+use crate::paged::exchange::{List, PageEdit, with_edits};
 use crate::reflect::cbor::{Decoder, Token};
 use crate::reflect::{RegisteredType, Registry, Result};
 use crate::storage::BoxedValue;
@@ -151,11 +151,11 @@ impl EncodedList {
 
     /// Takes out the edit that brings the decoded list up to date. If there is no decoded list, the
     /// edit has every page.
-    fn take_edit(&mut self) -> Edit {
+    fn take_edit(&mut self) -> PageEdit {
         let pages = match self.decoded {
             Some(_) => Vec::from_iter(mem::take(&mut self.changed)),
             None => Vec::from_iter(0..self.pages.len()),
         };
-        Edit::new(self.decoded.take(), self.item_count, pages)
+        PageEdit::new(self.decoded.take(), self.item_count, pages)
     }
 }

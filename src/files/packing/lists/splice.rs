@@ -1,7 +1,7 @@
 //! Reassembles the encoding of a value from its paged lists and the pieces around them.
 
 use crate::files::delta::Bytes;
-use crate::paged::exchange::Edit;
+use crate::paged::exchange::PageEdit;
 use crate::paged::page_indexes;
 use crate::reflect::cbor::Token;
 
@@ -18,7 +18,7 @@ pub fn splice(pieces: &[Bytes], mut write_list: impl FnMut(usize, &mut Vec<u8>))
 
 /// Begins the form in which a `PagedVec` deserializes an edit instead of all its items: a map from
 /// the edit's position to a list. The caller must then append the items of the edit's pages.
-pub fn begin_edit(position: usize, edit: &Edit, out: &mut Vec<u8>) {
+pub fn begin_edit(position: usize, edit: &PageEdit, out: &mut Vec<u8>) {
     Token::Map(1).write(out);
     Token::Unsigned(position as u128).write(out);
     Token::List(edit.pages.iter().map(|&page| page_indexes(page, edit.item_count).len()).sum())

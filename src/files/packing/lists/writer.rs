@@ -10,7 +10,7 @@ use twox_hash::XxHash3_128;
 use super::splice::{begin_edit, splice};
 use crate::files::delta::{Bytes, ListEdit, ListValue};
 use crate::id::{Key, PAGE_LEN};
-use crate::paged::exchange::{Edit, List, with_edits};
+use crate::paged::exchange::{List, PageEdit, with_edits};
 use crate::paged::page_indexes;
 use crate::reflect::cbor::{EDIT_MARK, Form, Token};
 use crate::reflect::{Encodable, FileErrorKind, RegisteredType, Result};
@@ -222,7 +222,11 @@ impl<'a> NewValue<'a> {
         depth: usize,
     ) -> Result<()> {
         let edits = Vec::from_iter(self.lists.iter().map(|FoundList { list, base, pages }| {
-            Edit::new(base.map(|base| old.lists[base].clone()), list.item_count(), pages.clone())
+            PageEdit::new(
+                base.map(|base| old.lists[base].clone()),
+                list.item_count(),
+                pages.clone(),
+            )
         }));
         let bytes = splice(&self.pieces, |at, out| {
             begin_edit(at, &edits[at], out);

@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeSeed, Deserializer as _, MapAccess as _};
 
 use super::Decoder;
 use crate::reflect::cbor::token::{F32, F64};
-use crate::reflect::cbor::{Fault, Result, Token};
+use crate::reflect::cbor::{CborError, Result, Token};
 use crate::reflect::error::FileErrorKind;
 use crate::reflect::serde_support::deserialize_methods;
 
@@ -34,7 +34,7 @@ impl<'d, 'de> ItemAccess<'d, 'de> {
 }
 
 impl<'de> de::SeqAccess<'de> for ItemAccess<'_, 'de> {
-    type Error = Fault;
+    type Error = CborError;
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
@@ -53,7 +53,7 @@ impl<'de> de::SeqAccess<'de> for ItemAccess<'_, 'de> {
 }
 
 impl<'de> de::MapAccess<'de> for ItemAccess<'_, 'de> {
-    type Error = Fault;
+    type Error = CborError;
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
@@ -80,7 +80,7 @@ impl<'de> de::MapAccess<'de> for ItemAccess<'_, 'de> {
 
 /// A variant with contents is a map of one entry.
 impl<'de> de::EnumAccess<'de> for &mut ItemAccess<'_, 'de> {
-    type Error = Fault;
+    type Error = CborError;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
@@ -89,7 +89,7 @@ impl<'de> de::EnumAccess<'de> for &mut ItemAccess<'_, 'de> {
 }
 
 impl<'de> de::VariantAccess<'de> for &mut ItemAccess<'_, 'de> {
-    type Error = Fault;
+    type Error = CborError;
 
     fn unit_variant(self) -> Result<()> {
         self.next_value()
@@ -158,10 +158,10 @@ impl<'de> ItemAccess<'_, 'de> {
 /// Prefixes an error with the name of the field in which it occurred, if `key` begins with text. A
 /// depth error is left alone, since it would get a prefix for every level.
 #[cold]
-fn in_field(fault: Fault, mut key: &[u8]) -> Fault {
+fn in_field(fault: CborError, mut key: &[u8]) -> CborError {
     match Token::read(&mut key) {
         Ok(Token::Text(name)) if fault.0.kind() != FileErrorKind::Limit => {
-            Fault(fault.0.in_context(format_args!("in {name:?}")))
+            CborError(fault.0.in_context(format_args!("in {name:?}")))
         }
         _ => fault,
     }

@@ -17,7 +17,7 @@ use serde::de::{self, Error as _, Visitor};
 use self::items::ItemAccess;
 use super::float::narrow;
 use super::token::{F32, NULL};
-use super::{Fault, RAW_NEWTYPE, Result, Token};
+use super::{CborError, RAW_NEWTYPE, Result, Token};
 use crate::id::SERDE_NEWTYPE;
 use crate::reflect::serde_support::deserialize_methods;
 
@@ -156,7 +156,7 @@ impl<'de> Decoder<'de> {
     fn check_tagged_option(&self) -> Result<()> {
         match Token::read(&mut &*self.input)? {
             Token::Null | Token::Some => Ok(()),
-            _ => Err(Fault::malformed("an option is tagged that needs no tag")),
+            _ => Err(CborError::malformed("an option is tagged that needs no tag")),
         }
     }
 
@@ -166,7 +166,7 @@ impl<'de> Decoder<'de> {
 
     /// Fails unless the whole input has been read.
     pub fn finish(self) -> Result<()> {
-        if self.is_at_end() { Ok(()) } else { Err(Fault::malformed("bytes are left over")) }
+        if self.is_at_end() { Ok(()) } else { Err(CborError::malformed("bytes are left over")) }
     }
 
     #[inline(always)]
@@ -178,7 +178,7 @@ impl<'de> Decoder<'de> {
     /// levels too, since a type can recurse through them without reading a byte.
     #[inline]
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.depth = self.depth.checked_sub(1).ok_or_else(Fault::too_deep)?;
+        self.depth = self.depth.checked_sub(1).ok_or_else(CborError::too_deep)?;
         let result = read(self);
         self.depth += 1;
         result
@@ -197,7 +197,9 @@ impl<'de> Decoder<'de> {
             let value = visit(&mut items)?;
             match items.left {
                 0 => Ok(value),
-                left => Err(Fault::custom(format!("found {len} items, expected {}", len - left))),
+                left => {
+                    Err(CborError::custom(format!("found {len} items, expected {}", len - left)))
+                }
             }
         })
     }
@@ -283,7 +285,7 @@ impl<'de> Decoder<'de> {
     fn other_as_f32<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value> {
         match self.float_token()? {
             Token::F64(x) if x.is_finite() && narrow(x).is_infinite() => {
-                Err(Fault::custom(format!("{x:e} is too large for an f32")))
+                Err(CborError::custom(format!("{x:e} is too large for an f32")))
             }
             Token::F64(x) => visitor.visit_f32(narrow(x)),
             token => self.visit(token, visitor),
@@ -292,7 +294,7 @@ impl<'de> Decoder<'de> {
 }
 
 impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
-    type Error = Fault;
+    type Error = CborError;
 
     // Where the token is not of the expected kind, `visit` lets the visitor accept it or report the
     // mismatch.
@@ -352,7 +354,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
                     self.doubts_mut().is_respelled = true;
                     visitor.visit_str(text)
                 }
-                _ => Err(Fault::custom("expected an entity id, such as {\"$id\": \"7v0\"}")),
+                _ => Err(CborError::custom("expected an entity id, such as {\"$id\": \"7v0\"}")),
             },
             _ => self.nested(|decoder| visitor.visit_newtype_struct(decoder)),
         };
