@@ -50,65 +50,65 @@
 #![forbid(unsafe_code)]
 
 // The layers, in order. Each imports only from those above it.
-mod threads;
-mod tuples;
+mod threads; // rayon's pools, and a store's writers
+mod tuples; // a macro for each length of tuple
 
-mod component;
-mod id;
+mod component; // what can be a component
+mod id; // entity ids, and the policies that issue them
 
-mod error;
+mod error; // why an edit was refused
 
-mod storage;
+mod storage; // the copy-on-write column
 
-mod paged;
-mod state;
+mod paged; // `PagedVec`
+mod state; // what a world consists of
 
-mod entity;
+mod entity; // one entity as a value, and bundles
 
-mod query;
+mod query; // joins of columns
 
-mod world;
+mod world; // `World` and `Draft`
 
-mod scene;
-mod store;
+mod scene; // hierarchy, transforms, slots and copies
+mod store; // publishing worlds to threads
 
-mod change;
+mod change; // diff, and merge by component
 
-mod index;
-mod time;
+mod index; // value and spatial indexes
+mod time; // history, timeline, and the searches of any past
 
-mod simulation;
-
-#[cfg(feature = "files")]
-mod reflect;
+mod simulation; // schedules, observers, commands and seeds
 
 #[cfg(feature = "files")]
-mod hash;
+mod reflect; // types and values by name
 
 #[cfg(feature = "files")]
-mod files;
+mod hash; // checksums and fingerprints
 
 #[cfg(feature = "files")]
-mod merge;
-#[cfg(feature = "files")]
-mod prefab;
-mod replay;
+mod files; // saves, patches, recordings and saved histories
 
 #[cfg(feature = "files")]
-mod registry;
+mod merge; // merge by field
+#[cfg(feature = "files")]
+mod prefab; // prefabs that their instances follow
+mod replay; // `Replay`, with its file
+
+#[cfg(feature = "files")]
+mod registry; // the registry's public methods
 
 #[cfg(any(feature = "cli", feature = "ensemble"))]
-mod tables;
+mod tables; // CSV, JSON Lines and Parquet
 #[cfg(any(feature = "cli", feature = "ensemble"))]
-mod terminal;
+mod terminal; // printing untrusted text
 
 #[cfg(feature = "live")]
-mod debug;
+mod debug; // questions about a run, and the viewer
 #[cfg(feature = "ensemble")]
-mod ensemble;
+mod ensemble; // studies
 
 #[cfg(feature = "cli")]
-mod cli;
+mod cli; // the command, and git's merge driver
 
 #[cfg(test)]
 mod property_tests;

@@ -35,7 +35,8 @@ fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
 
 fn imports(folder: &Path) -> Imports {
     let parent = code(&folder.join(if folder == src() { "lib.rs" } else { "mod.rs" }));
-    let declared = parent.lines().filter_map(|it| it.split_once("mod ")?.1.strip_suffix(';'));
+    let declared =
+        parent.lines().filter_map(|it| Some(it.split_once("mod ")?.1.split_once(';')?.0));
     let modules = Vec::from_iter(declared);
     // A module is also reached through the names that its parent takes from it.
     let mut homes = BTreeMap::from_iter(modules.iter().map(|&it| (it, it)));

@@ -28,7 +28,7 @@ fn assert_naive(older: &Model, newer: &Model, diff: &Diff) {
         }};
     }
     each_kind!(K => assert_eq!(
-        Vec::from_iter(diff.changes::<K>().map(|it| (it.id, it.before.cloned(), it.after.cloned()))),
+        Vec::from_iter(diff.changes::<K>().map(|change| (change.id, change.before.cloned(), change.after.cloned()))),
         naive!(|model, id| model.rows.get(id).and_then(|row| row.get::<K>())),
     ));
 

@@ -158,7 +158,7 @@ impl Walk {
         }
         while self.kept().count() - 1 > self.limit {
             let has_parent =
-                |at: usize| self.steps[at].parent.is_some_and(|it| self.steps[it].kept);
+                |at: usize| self.steps[at].parent.is_some_and(|parent| self.steps[parent].kept);
             let is_end = |&at: &usize| self.children(at).count() + usize::from(has_parent(at)) == 1;
             let oldest = self.kept().filter(is_end).find(|&at| at != self.current).unwrap();
             self.steps[oldest].kept = false;

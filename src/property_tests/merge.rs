@@ -50,10 +50,10 @@ proptest! {
             each_kind!(K => {
                 prop_assert_eq!(merged.get(*id).cloned(), changed(rows.map(|row| row?.get::<K>())));
             });
-            prop_assert_eq!(merged.parent(*id), changed(models.map(|it| it.parents.get(id).copied())));
-            prop_assert_eq!(merged.guid(*id), changed(models.map(|it| it.guids.get(id).copied())));
+            prop_assert_eq!(merged.parent(*id), changed(models.map(|model| model.parents.get(id).copied())));
+            prop_assert_eq!(merged.guid(*id), changed(models.map(|model| model.guids.get(id).copied())));
         }
-        prop_assert_eq!(merged.resource().cloned(), changed(models.map(|it| it.resource)).map(Heap::of));
+        prop_assert_eq!(merged.resource().cloned(), changed(models.map(|model| model.resource)).map(Heap::of));
     }
 
     #[test]

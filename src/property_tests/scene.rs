@@ -142,7 +142,8 @@ impl Session {
             SceneAction::SetGuid(id, n) => {
                 let id = self.pick(id, 0);
                 let guid = Uuid::from_u128(n.into());
-                let free = self.model.guids.iter().all(|(&other, &it)| it != guid || other == id);
+                let free =
+                    self.model.guids.iter().all(|(&other, &held)| held != guid || other == id);
                 assert_eq!(self.draft.set_guid(id, guid).is_ok(), free && self.row(id).is_ok());
                 if free && self.row(id).is_ok() {
                     self.model.guids.insert(id, guid);

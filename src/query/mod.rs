@@ -3,6 +3,9 @@
 //! A query runs in three phases. A [`Term`] walks its column and yields the pages that match. An
 //! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
 //! Where matches are scattered, they are listed and taken from the lane one by one.
+//!
+//! To add a term, implement [`Term`] in a file beside `has.rs`, and [`Query`] here. A new kind of
+//! item also needs a [`Lane`] and a [`Run`]. A filter such as `with` is not a term: see `join.rs`.
 
 mod any_of;
 mod has;
