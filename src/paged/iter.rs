@@ -1,7 +1,8 @@
 //! Iteration over a [`PagedVec`](super::PagedVec), one page at a time.
 
 use std::fmt::{self, Debug};
-use std::iter::{self, Enumerate, FlatMap, FusedIterator, RepeatN};
+use std::iter::{self, Flatten, FusedIterator};
+use std::ops::Range;
 
 use super::node::{ListNode, contents_mut};
 use crate::id::PAGE_LEN;
@@ -16,24 +17,45 @@ use crate::id::PAGE_LEN;
 /// ```
 #[must_use = "iterators are lazy"]
 pub struct PagedIter<'a, T> {
-    items: FlatMap<PageNumbers<'a, T>, &'a [T], PageLookup<'a, T>>,
-    /// How many items are left, which `FlatMap` cannot tell exactly.
+    items: Flatten<Pages<'a, T>>,
+    /// How many items are left, which `Flatten` cannot tell exactly.
     remaining: usize,
 }
 
-/// The tree of a list, or `None` if the list is empty.
-type Root<'a, T> = Option<&'a ListNode<T>>;
-/// Each page number of a list, paired with the root from which to look the page up.
-type PageNumbers<'a, T> = Enumerate<RepeatN<Root<'a, T>>>;
-/// Gives the items of a page. It is a function pointer because a closure's type cannot be named.
-type PageLookup<'a, T> = fn((usize, Root<'a, T>)) -> &'a [T];
+/// An iterator over the pages of a list.
+struct Pages<'a, T> {
+    /// The tree of the list, or `None` if the list is empty.
+    root: Option<&'a ListNode<T>>,
+    /// The numbers of the pages that are left.
+    numbers: Range<usize>,
+}
+
+impl<'a, T> Iterator for Pages<'a, T> {
+    type Item = &'a [T];
+
+    fn next(&mut self) -> Option<&'a [T]> {
+        Some(self.root?.page(self.numbers.next()?))
+    }
+}
+
+impl<T> DoubleEndedIterator for Pages<'_, T> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        Some(self.root?.page(self.numbers.next_back()?))
+    }
+}
+
+// The derive would require `T: Clone`.
+impl<T> Clone for Pages<'_, T> {
+    fn clone(&self) -> Self {
+        Self { root: self.root, numbers: self.numbers.clone() }
+    }
+}
 
 impl<'a, T> PagedIter<'a, T> {
     /// Iterates over a list that has this tree and `len` items.
-    pub(super) fn new(root: Root<'a, T>, len: usize) -> Self {
-        let page: PageLookup<T> = |(number, root)| root.map_or(&[], |root| root.page(number));
-        let items = iter::repeat_n(root, len.div_ceil(PAGE_LEN)).enumerate().flat_map(page);
-        Self { items, remaining: len }
+    pub(super) fn new(root: Option<&'a ListNode<T>>, len: usize) -> Self {
+        let pages = Pages { root, numbers: 0..len.div_ceil(PAGE_LEN) };
+        Self { items: pages.flatten(), remaining: len }
     }
 }
 

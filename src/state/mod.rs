@@ -169,7 +169,13 @@ impl State {
 
     /// A state with the same entities, GUIDs and hierarchy, but no components and no resources.
     pub fn without_values(&self) -> Self {
-        Self { columns: Columns::default(), resources: TypeMap::default(), ..self.clone() }
+        Self {
+            roster: self.roster.clone(),
+            columns: Columns::default(),
+            resources: TypeMap::default(),
+            hierarchy: self.hierarchy.clone(),
+            guids: self.guids.clone(),
+        }
     }
 
     /// Saves memory by sharing with `older` the components and the resource of type `T`, wherever
