@@ -2,9 +2,11 @@
 //!
 //! `imbl` does not show its nodes, so a meter cannot see which of them two versions share. The map
 //! counts its writes instead: the more writes lie between two versions, the fewer nodes they share.
+//! Writes to a version that was then dropped count too, so the estimate may be high.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use imbl::OrdMap;
@@ -15,48 +17,47 @@ use uuid::Uuid;
 const NODE_BYTES: f64 = 420.0;
 const NODE_FILL: f64 = 11.0;
 
-/// Maps that were built separately begin their counts this far apart, and so share nothing.
-const COUNT_SPACING: u64 = 1 << 40;
-static NEXT_COUNT: AtomicU64 = AtomicU64::new(0);
+/// Maps that were built separately start their clocks this far apart, and so count as sharing
+/// nothing.
+const CLOCK_SPACING: u64 = 1 << 40;
+static NEXT_START: AtomicU64 = AtomicU64::new(0);
 
 /// A map from UUIDs to values of one word. It is read as an [`OrdMap`].
 #[derive(Clone)]
 pub struct MeasuredMap<V> {
     map: OrdMap<Uuid, V>,
-    writes: u64,
-    /// A hash of the keys that were written. It tells apart branches with the same count.
-    branch: u64,
+    /// Counts the writes to all versions of this map. With one clock for all, two branches lie as
+    /// far apart as the later one has written. `None` before the first write.
+    clock: Option<Arc<AtomicU64>>,
+    /// The time of this version's last write.
+    time: u64,
 }
 
 impl<V: Clone> MeasuredMap<V> {
     pub fn insert(&mut self, key: Uuid, value: V) {
-        if self.map.is_empty() {
-            self.writes = NEXT_COUNT.fetch_add(COUNT_SPACING, Ordering::Relaxed);
-        }
         self.map.insert(key, value);
-        self.count_write(key);
+        self.count_write();
     }
 
     pub fn remove(&mut self, key: Uuid) {
         self.map.remove(&key);
-        self.count_write(key);
+        self.count_write();
     }
 
     /// `None` if the map is empty.
     pub fn version(&self) -> Option<MapVersion> {
-        let version = MapVersion { writes: self.writes, branch: self.branch, len: self.map.len() };
-        (!self.map.is_empty()).then_some(version)
+        (!self.map.is_empty()).then(|| MapVersion { time: self.time, len: self.map.len() })
     }
 
-    fn count_write(&mut self, key: Uuid) {
-        self.writes = self.writes.wrapping_add(1);
-        self.branch = self.branch.rotate_left(5) ^ key.as_u64_pair().1;
+    fn count_write(&mut self) {
+        let start = || Arc::new(NEXT_START.fetch_add(CLOCK_SPACING, Ordering::Relaxed).into());
+        self.time = self.clock.get_or_insert_with(start).fetch_add(1, Ordering::Relaxed);
     }
 }
 
 impl<V> Default for MeasuredMap<V> {
     fn default() -> Self {
-        Self { map: OrdMap::new(), writes: 0, branch: 0 }
+        Self { map: OrdMap::new(), clock: None, time: 0 }
     }
 }
 
@@ -68,18 +69,17 @@ impl<V> Deref for MeasuredMap<V> {
     }
 }
 
-/// One version of a map. Versions sort by their count of writes.
+/// One version of a map. Versions sort by the time of their last write.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MapVersion {
-    writes: u64,
-    branch: u64,
+    time: u64,
     len: usize,
 }
 
 impl MapVersion {
     /// The expected bytes of the nodes that it does not share with an earlier version.
     fn bytes_beyond(self, earlier: Option<Self>) -> usize {
-        let writes = earlier.map_or(COUNT_SPACING, |earlier| self.writes - earlier.writes).max(1);
+        let writes = earlier.map_or(CLOCK_SPACING, |earlier| self.time - earlier.time);
         let mut copied = 0.0;
         let mut nodes = self.len as f64;
         // On each level of the tree, each write copies one node at random.

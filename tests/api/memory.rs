@@ -193,3 +193,19 @@ fn kept_versions_of_the_guid_index_are_counted_within_a_third() {
         assert!((0.75..1.33).contains(&ratio), "{spawns_per_step} spawns a step: {ratio}");
     }
 }
+
+#[test]
+fn branches_of_the_guid_index_are_each_counted() {
+    let mut kept = None;
+    let held = allocation_counter::measure(|| {
+        let empty = World::builder().guids(GuidPolicy::Random).build();
+        let mut history = History::new(empty.edit(|draft| _ = draft.spawn_batch([(); 10_000])));
+        for _ in 0..5 {
+            history.edit("Paste", |draft| _ = draft.spawn_batch([(); 5000]));
+            history.undo();
+        }
+        kept = Some(history);
+    });
+    let ratio = kept.unwrap().heap_bytes() as f64 / held.bytes_current as f64;
+    assert!((0.75..1.33).contains(&ratio), "{ratio}");
+}
