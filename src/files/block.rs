@@ -9,7 +9,7 @@ use std::io::{self, BufRead};
 
 use super::delta::Delta;
 use super::error::{FileError, Result, damaged, invalid};
-use super::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION, check_format_version};
+use super::{FORMAT_1, FORMAT_2, FORMAT_3, check_format_version};
 use crate::reflect::{FileErrorKind, Limits, Registry};
 
 /// The first bytes of a binary file. No text begins with them, and they do not survive a transfer
@@ -45,8 +45,8 @@ impl FileKind {
     /// The format versions in which a file of this kind can be read, in ascending order.
     pub fn versions(self) -> &'static [u16] {
         match self {
-            Self::Recording => &[FIRST_VERSION, SECOND_VERSION, THIRD_VERSION],
-            Self::Save | Self::Patch | Self::History => &[FIRST_VERSION, SECOND_VERSION],
+            Self::Recording => &[FORMAT_1, FORMAT_2, FORMAT_3],
+            Self::Save | Self::Patch | Self::History => &[FORMAT_1, FORMAT_2],
         }
     }
 
@@ -83,7 +83,7 @@ impl FileKind {
         let body = delta.to_bytes()?;
         // The delta is about as large as the body, so free it before compressing.
         drop(delta);
-        let mut file = self.header(if self == Self::Save { FIRST_VERSION } else { SECOND_VERSION });
+        let mut file = self.header(if self == Self::Save { FORMAT_1 } else { FORMAT_2 });
         role.write(note, &body, &registry.limits, &mut file)?;
         registry.limits.check_file(file.len() as u64)?;
         Ok(file)

@@ -55,11 +55,11 @@ use crate::reflect::{FileErrorKind, RegistryError};
 
 /// The format version that saves are written in. Recordings and patches of this version can be
 /// read, but are no longer written.
-const FIRST_VERSION: u16 = 1;
+const FORMAT_1: u16 = 1;
 /// The format version of recordings, histories and patches.
-pub(crate) const SECOND_VERSION: u16 = 2;
+pub(crate) const FORMAT_2: u16 = 2;
 /// The format version of replays, and of a JSON save that lists unissued ids.
-pub(crate) const THIRD_VERSION: u16 = 3;
+pub(crate) const FORMAT_3: u16 = 3;
 
 /// Fails unless `version` is among the `known` ones, which must be in ascending order.
 fn check_format_version(version: u64, known: &[u16]) -> Result<(), RegistryError> {

@@ -12,7 +12,7 @@
 //! 4. `dangling` finds references to entities that the merge has despawned.
 //!
 //! To add a kind of conflict that needs names or fields, add a variant to [`FieldConflict`] in
-//! `conflict.rs`, and raise it with `WorldMerger::ask` in `worlds.rs`. Then teach
+//! `conflict.rs`, and raise it with `FieldMerger::ask` in `worlds.rs`. Then teach
 //! `edit_for_other_side` in `cli/driver/choices.rs` how to store it in a file. A conflict over
 //! entities, GUIDs or the hierarchy goes in `change/merge/conflict.rs`, and arrives here as
 //! [`FieldConflict::Structure`].

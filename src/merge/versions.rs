@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::reflect::{Result, UNSTATED, invalid};
+use crate::reflect::{Result, UNSTATED_VERSION, invalid};
 use crate::state::{EncodedRef, EncodedValue};
 use crate::world::World;
 
@@ -45,7 +45,7 @@ pub fn reconcile_versions(worlds: &mut [World; 3]) -> Result<()> {
         let original = world.clone();
         let unknown = original.state().unknown();
         for key in unknown.keys() {
-            for value in unknown.values(key).filter(|value| value.version == UNSTATED) {
+            for value in unknown.values(key).filter(|value| value.version == UNSTATED_VERSION) {
                 if let Some(&version) = stated.get(value.name) {
                     let value = EncodedValue { version, ..value.into() };
                     world.state_mut().unknown_mut().set(key, value);
@@ -60,7 +60,7 @@ pub fn reconcile_versions(worlds: &mut [World; 3]) -> Result<()> {
 fn latest_stated_versions(world: &World) -> BTreeMap<Arc<str>, u32> {
     let unknown = world.state().unknown();
     let values = unknown.keys().flat_map(|key| unknown.values(key));
-    let stated = versions_by_name(values.filter(|value| value.version != UNSTATED));
+    let stated = versions_by_name(values.filter(|value| value.version != UNSTATED_VERSION));
     stated.into_iter().filter_map(|(name, versions)| Some((name, *versions.last()?))).collect()
 }
 

@@ -18,7 +18,7 @@ use super::renumber::{FreshIds, IdMap, renumber};
 use super::versions::reconcile_versions;
 use crate::change::{Conflict, MergeError, Side, copy_values};
 use crate::id::{EntityId, GuidPolicy, WORLD};
-use crate::reflect::{Registry, Result, UNSTATED, Value, invalid};
+use crate::reflect::{Registry, Result, UNSTATED_VERSION, Value, invalid};
 use crate::scene::{Instance, Prefabs};
 use crate::state::ComponentKey;
 use crate::world::{Draft, World};
@@ -68,7 +68,7 @@ impl MergeOutcome {
         let mut renumbered = unify_parts(registry, &mut inputs)?;
         renumbered[1].extend(resolve_id_clashes(registry, &mut inputs)?);
 
-        let mut merger = WorldMerger {
+        let mut merger = FieldMerger {
             registry,
             resolve,
             answers: HashMap::new(),
@@ -88,7 +88,7 @@ impl MergeOutcome {
 }
 
 /// The state that lasts from one round of a merge to the next.
-struct WorldMerger<'a, 'r> {
+struct FieldMerger<'a, 'r> {
     registry: &'a Registry,
     resolve: &'a mut Resolver<'r>,
     /// The resolver's answers in all rounds, by [`FieldConflict::cache_key`].
@@ -100,7 +100,7 @@ struct WorldMerger<'a, 'r> {
     kept: BTreeMap<EntityId, AnsweredConflict>,
 }
 
-impl WorldMerger<'_, '_> {
+impl FieldMerger<'_, '_> {
     /// Merges the three worlds once, with the answers so far.
     fn run_round(&mut self, inputs: &[World; 3]) -> Result<World> {
         let [base, ours, theirs] = inputs;
@@ -161,7 +161,7 @@ impl WorldMerger<'_, '_> {
 
         // The fields of an older version mean other things, so such a value counts as absent.
         let versions = values[1..].iter().flatten().map(|value| value.version);
-        let version = versions.max().unwrap_or(UNSTATED);
+        let version = versions.max().unwrap_or(UNSTATED_VERSION);
         let bytes = values.each_ref().map(|value| match value {
             Some(value) if value.version == version => Some(&*value.bytes),
             _ => None,

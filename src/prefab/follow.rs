@@ -7,7 +7,7 @@ use crate::change::Side;
 use crate::id::EntityId;
 use crate::merge::{Ancestor, merge_value};
 use crate::reflect::cbor::same;
-use crate::reflect::{Registry, Result, UNSTATED, invalid};
+use crate::reflect::{Registry, Result, UNSTATED_VERSION, invalid};
 use crate::scene::{Keep, Part};
 use crate::state::EncodedValue;
 use crate::world::{Draft, World};
@@ -122,7 +122,8 @@ impl<'a> Update<'a> {
             };
         }
         let own = registry.value(draft, id, name)?.map(|it| with_dead_ids(draft, it));
-        let version = new.map(|it| &it.encoded).or(own.as_ref()).map_or(UNSTATED, |it| it.version);
+        let version =
+            new.map(|it| &it.encoded).or(own.as_ref()).map_or(UNSTATED_VERSION, |it| it.version);
         let bytes =
             [old.map(|it| self.old.bytes(it, cast)), new.map(|it| self.new.bytes(it, cast))];
         let sides = [bytes[0].as_deref(), own.as_ref().map(|it| &*it.bytes), bytes[1].as_deref()];

@@ -9,7 +9,7 @@ use crate::change::Side;
 use crate::id::EntityId;
 use crate::merge::{Ancestor, EncodedSides, merge_value};
 use crate::reflect::path::locate;
-use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED, Value};
+use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED_VERSION, Value};
 use crate::scene::{Instance, Keep};
 use crate::world::{Draft, World};
 
@@ -212,7 +212,8 @@ impl Reverter<'_> {
             };
             let merged = merge_value(registry, name, Ancestor::Unknown, sides, &mut decide);
             if merged.as_deref() != sides[1] {
-                let version = own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED, |it| it.version);
+                let version =
+                    own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED_VERSION, |it| it.version);
                 put_merged(registry, draft, (id, name), version, merged)?;
             }
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cbor::{self, Decoder};
 use super::error::{FileErrorKind, RegistryError, Result, invalid};
 use super::path::{PathError, locate};
-use super::registry::{RESERVED_PREFIX, Registry, UNSTATED};
+use super::registry::{RESERVED_PREFIX, Registry, UNSTATED_VERSION};
 use super::streams::Encodable;
 use super::subject::Subject;
 use super::value::Value;
@@ -85,14 +85,14 @@ pub fn set_component(
             let value = entry.decode_strictly(&bytes, depth)?;
             draft.state_mut().set_value(id, value);
             // An unknown value of this name may have been loaded before the name was registered.
-            draft.state_mut().remove_value(id, ComponentKey::Name(component));
+            draft.state_mut().remove_value(id, ComponentKey::Unknown(component));
             return Ok(());
         }
         if component.is_empty() || component.starts_with(RESERVED_PREFIX) {
             return Err(invalid("the name is empty or reserved"));
         }
         let old = draft.state().unknown().get(component, id.key());
-        let version = old.map_or(UNSTATED, |old| old.version);
+        let version = old.map_or(UNSTATED_VERSION, |old| old.version);
         registry.put_value(draft, id, component, Some((version, &bytes)))
     };
     set().map_err(|error| error.in_value(id, component))

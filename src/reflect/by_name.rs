@@ -21,7 +21,7 @@ impl Registry {
         }
         let value = |component| world.state().value(owner, component);
         let typed = self.entry(name).and_then(|entry| value(ComponentKey::Type(entry.component)));
-        typed.or_else(|| value(ComponentKey::Name(name)))
+        typed.or_else(|| value(ComponentKey::Unknown(name)))
     }
 
     /// Borrows the owner's value of this name, together with what is needed to encode it.
@@ -125,7 +125,7 @@ impl Registry {
             (None, None) => {}
         }
         // Even a registered name can have an unknown value, loaded before it was registered.
-        state.remove_value(owner, ComponentKey::Name(name));
+        state.remove_value(owner, ComponentKey::Unknown(name));
         Ok(())
     }
 }

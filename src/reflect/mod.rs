@@ -46,7 +46,7 @@ pub(crate) use field_changes::{changed_subjects, field_changes};
 pub(crate) use ignored_fields::no_such_field;
 pub use limits::Limits;
 pub(crate) use policies::Policies;
-pub(crate) use registry::{RegisteredType, UNSTATED};
+pub(crate) use registry::{RegisteredType, UNSTATED_VERSION};
 pub use registry::{Registration, Registry};
 pub(crate) use remap::{id_holders, ids_in};
 pub(crate) use round_trip::{Storable, decode_strictly, encode_verified};

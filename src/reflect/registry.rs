@@ -25,7 +25,7 @@ use crate::storage::{AnyValue, BoxedValue};
 
 /// The version of a value for which a hand-written file states none. It is read as the current
 /// version.
-pub(crate) const UNSTATED: u32 = 0;
+pub(crate) const UNSTATED_VERSION: u32 = 0;
 /// The prefix of the names of the crate's own types, which users cannot register.
 pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 
@@ -252,7 +252,7 @@ impl Registry {
 impl RegisteredType {
     /// Whether a value of this version is read without a migration.
     pub fn is_current(&self, version: u32) -> bool {
-        version == self.version || version == UNSTATED
+        version == self.version || version == UNSTATED_VERSION
     }
 
     /// Everything but the values themselves that this type's fingerprints depend on: its layout and
@@ -359,7 +359,7 @@ impl<T: Component> Registration<'_, T> {
     /// If `version` is 0.
     #[track_caller]
     pub fn version(mut self, version: u32) -> Self {
-        assert_ne!(version, UNSTATED, "versions count from 1");
+        assert_ne!(version, UNSTATED_VERSION, "versions count from 1");
         self.entry().version = version;
         self
     }

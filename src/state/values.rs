@@ -17,7 +17,7 @@ pub enum ComponentKey<'a> {
     /// The type of a typed value.
     Type(TypeId),
     /// The name that an unknown value had in its file.
-    Name(&'a str),
+    Unknown(&'a str),
 }
 
 /// A borrowed value. `==` compares two values in the same way as `==` on worlds does.
@@ -48,7 +48,9 @@ impl State {
     pub fn value(&self, owner: EntityId, component: ComponentKey) -> Option<ValueRef<'_>> {
         Some(match component {
             ComponentKey::Type(id) => ValueRef::Typed(self.typed_value(owner, id)?),
-            ComponentKey::Name(name) => ValueRef::Unknown(self.unknown().get(name, owner.key())?),
+            ComponentKey::Unknown(name) => {
+                ValueRef::Unknown(self.unknown().get(name, owner.key())?)
+            }
         })
     }
 
@@ -59,7 +61,9 @@ impl State {
         Some(match component {
             ComponentKey::Type(id) if owner == WORLD => self.resources.by_id(id)?.clone().into(),
             ComponentKey::Type(id) => self.columns.by_id(id)?.value(key)?.into(),
-            ComponentKey::Name(name) => EncodedValue::from(self.unknown().get(name, key)?).into(),
+            ComponentKey::Unknown(name) => {
+                EncodedValue::from(self.unknown().get(name, key)?).into()
+            }
         })
     }
 
@@ -82,7 +86,7 @@ impl State {
     /// Removes a value, if the owner has it.
     pub fn remove_value(&mut self, owner: EntityId, component: ComponentKey) {
         match component {
-            ComponentKey::Name(name) => self.columns.unknown.remove(name, owner.key()),
+            ComponentKey::Unknown(name) => self.columns.unknown.remove(name, owner.key()),
             ComponentKey::Type(id) if owner == WORLD => drop(self.resources.put(id, None)),
             ComponentKey::Type(id) => {
                 if let Some(slot) = self.columns.types.get(id) {
@@ -98,7 +102,7 @@ impl<'a> ValueRef<'a> {
     pub fn key(self) -> ComponentKey<'a> {
         match self {
             Self::Typed(value) => ComponentKey::Type(value.component_id()),
-            Self::Unknown(value) => ComponentKey::Name(value.name),
+            Self::Unknown(value) => ComponentKey::Unknown(value.name),
         }
     }
 
@@ -140,7 +144,7 @@ impl OwnedValue {
     pub fn key(&self) -> ComponentKey<'_> {
         match self {
             Self::Typed(value) => ComponentKey::Type(value.component_id()),
-            Self::Unknown(value) => ComponentKey::Name(&value.name),
+            Self::Unknown(value) => ComponentKey::Unknown(&value.name),
         }
     }
 }

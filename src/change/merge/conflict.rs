@@ -163,7 +163,7 @@ impl Conflict {
         // A conflict records only the name of the type, so the `TypeId` has to be searched for.
         let component = match self {
             Self::Component { unknown_name: Some(name), .. }
-            | Self::Resource { unknown_name: Some(name), .. } => ComponentKey::Name(name),
+            | Self::Resource { unknown_name: Some(name), .. } => ComponentKey::Unknown(name),
             Self::Component { component, .. } => {
                 let mut types = state.columns().iter().map(|column| column.component());
                 ComponentKey::Type(types.find(|(name, _)| name == component)?.1)

@@ -21,7 +21,7 @@ pub struct SiblingMerge<'a> {
     /// The final parents of all entities that the merge moves.
     pub moves: &'a NewParents,
     /// The entities that `moves` gives to `parent`.
-    pub newcomers: &'a BTreeSet<EntityId>,
+    pub reattached: &'a BTreeSet<EntityId>,
     /// The links that either side has changed.
     pub relinked: &'a Relinked,
 }
@@ -38,7 +38,7 @@ impl SiblingMerge<'_> {
         };
         // The base has no order for children that both sides have added, so the sides must agree.
         let added_by_both =
-            self.newcomers.iter().filter(|&&id| self.is_common(id) && !was_child(id));
+            self.reattached.iter().filter(|&&id| self.is_common(id) && !was_child(id));
         if added_by_both.count() > 1 && disagree([ours, theirs], &|id| !was_child(id)) {
             return None;
         }
@@ -60,7 +60,7 @@ impl SiblingMerge<'_> {
         let worlds = [self.sides.ours, order];
         let mut moved =
             SiblingOrders::new(worlds, self.parent, self.relinked, is_common).displaced();
-        moved.extend(self.newcomers.iter().filter(|&&id| is_common(id)));
+        moved.extend(self.reattached.iter().filter(|&&id| is_common(id)));
 
         // Rebuild the list behind each such anchor, up to the next common child that stays in
         // place.
@@ -90,12 +90,13 @@ impl SiblingMerge<'_> {
         for &id in moved {
             anchors.insert(earlier_siblings(order, id).find(|&other| self.is_common(other)));
         }
-        for &id in self.newcomers.iter().filter(|&&id| !self.is_common(id)) {
+        for &id in self.reattached.iter().filter(|&&id| !self.is_common(id)) {
             let is_ours = self.sides.ours.parent(id) == Some(self.parent);
             let side = if is_ours { self.sides.ours } else { self.sides.theirs };
-            // Of several newcomers behind one anchor, only the first has to find the anchor. The
+            // Of several reattached behind one anchor, only the first has to find the anchor. The
             // others stop at a newcomer, which is filtered out below.
-            let stops = |other: &EntityId| self.is_common(*other) || self.newcomers.contains(other);
+            let stops =
+                |other: &EntityId| self.is_common(*other) || self.reattached.contains(other);
             anchors.insert(earlier_siblings(side, id).find(stops));
         }
         anchors.retain(|anchor| anchor.is_none_or(|id| self.is_common(id) && !moved.contains(&id)));

@@ -101,7 +101,7 @@ impl Section<'_> {
             if let Some(entry) = registry.by_name(&self.name)? {
                 state.remove_value(owner, ComponentKey::Type(entry.component));
             }
-            state.remove_value(owner, ComponentKey::Name(&self.name));
+            state.remove_value(owner, ComponentKey::Unknown(&self.name));
         }
         Ok(())
     }

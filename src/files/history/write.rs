@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::record::{DEPTH, HistoryRecord};
-use crate::files::SECOND_VERSION;
+use crate::files::FORMAT_2;
 use crate::files::appender::Appender;
 use crate::files::block::{BlockRole, FileKind};
 use crate::files::delta::{Bytes, Delta};
@@ -138,7 +138,7 @@ impl Journal {
     fn save<T: Storable>(registry: &Registry, history: &History<T>, path: &Path) -> Result<Self> {
         let mut journal = Self { registry: registry.clone(), ..Self::default() };
         let mut file = BufWriter::new(Replacement::begin(path)?);
-        file.write_all(&FileKind::History.header(SECOND_VERSION))?;
+        file.write_all(&FileKind::History.header(FORMAT_2))?;
         journal.catch_up(history, &mut |block| file.write_all(block))?;
         file.into_inner().map_err(io::IntoInnerError::into_error)?.commit()?;
         Ok(journal)

@@ -22,5 +22,5 @@ pub use write::JsonWriter;
 
 /// Fails unless a JSON save can have this format version.
 fn check_format_version(version: u64) -> crate::reflect::Result<()> {
-    super::check_format_version(version, &[super::FIRST_VERSION, super::THIRD_VERSION])
+    super::check_format_version(version, &[super::FORMAT_1, super::FORMAT_3])
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::files::delta::Section;
-use crate::reflect::{FileErrorKind, Registry, RegistryError, Result, UNSTATED, invalid};
+use crate::reflect::{FileErrorKind, Registry, RegistryError, Result, UNSTATED_VERSION, invalid};
 
 /// The most names that are compared with each other, and the most bytes that a compared name has.
 /// The work is quadratic in both, so a file must not be able to raise them without bound.
@@ -21,7 +21,8 @@ pub fn check_versions(registry: &Registry, sections: &BTreeMap<String, Section>)
         let wanted = sections.iter().filter(move |(_, section)| is_wanted(section));
         wanted.map(|(name, _)| name).take(MAX_COMPARED)
     };
-    let unversioned = names(|section| section.version == UNSTATED && !section.owners.is_empty());
+    let unversioned =
+        names(|section| section.version == UNSTATED_VERSION && !section.owners.is_empty());
     let unversioned = Vec::from_iter(unversioned);
     for unused in names(|section| section.owners.is_empty()) {
         if let Some(meant) = unversioned.iter().find(|name| may_mean(registry, unused, name)) {
@@ -47,7 +48,7 @@ pub fn unlisted_warning(registry: &Registry, section: &Section) -> Option<Regist
 pub fn missing_version_warning(registry: &Registry, section: &Section) -> Option<RegistryError> {
     let name = &section.name;
     let entry = registry.entry(name).filter(|entry| entry.has_migrations())?;
-    (section.version == UNSTATED).then(|| {
+    (section.version == UNSTATED_VERSION).then(|| {
         invalid(format!(
             "the file does not say which version of it this is: add {name:?}: {} to \"versions\" \
              if it is the present one, or else the older number",

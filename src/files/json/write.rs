@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::references::unissued_ids;
 use super::versions::unlisted_warning;
 use crate::files::delta::{Delta, Section};
-use crate::files::{FIRST_VERSION, THIRD_VERSION};
+use crate::files::{FORMAT_1, FORMAT_3};
 use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Token;
-use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED};
+use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED_VERSION};
 use crate::world::World;
 
 /// A world whose values have been encoded and checked, so that writing it cannot fail.
@@ -36,13 +36,14 @@ impl<'a> JsonWriter<'a> {
         let mut versions = BTreeMap::new();
         for section in &delta.values {
             // Without a version, a name is listed only if the loader would take it for a mistake.
-            if section.version == UNSTATED && unlisted_warning(registry, section).is_none() {
+            if section.version == UNSTATED_VERSION && unlisted_warning(registry, section).is_none()
+            {
                 continue;
             }
-            let listed = versions.entry(section.name.to_string()).or_insert(UNSTATED);
-            if *listed == UNSTATED {
+            let listed = versions.entry(section.name.to_string()).or_insert(UNSTATED_VERSION);
+            if *listed == UNSTATED_VERSION {
                 *listed = section.version;
-            } else if section.version != UNSTATED && section.version != *listed {
+            } else if section.version != UNSTATED_VERSION && section.version != *listed {
                 let cause = "the world has it in two versions, which only the binary form can hold";
                 return Err(FileErrorKind::Unsavable.because(cause).in_component(&section.name));
             }
@@ -94,7 +95,7 @@ impl<'a> JsonWriter<'a> {
         let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
         let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
         // State the lowest version that has all the fields, so that older releases can read it.
-        let format_version = if self.unissued.is_empty() { FIRST_VERSION } else { THIRD_VERSION };
+        let format_version = if self.unissued.is_empty() { FORMAT_1 } else { FORMAT_3 };
         let fields = [
             ("stillframe", TopLevel::Value(number(format_version))),
             ("policies", TopLevel::Value(policies)),

@@ -6,7 +6,7 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::files::THIRD_VERSION;
+use crate::files::FORMAT_3;
 use crate::files::block::{BlockHead, BlockRole, FileKind, HEAD_LEN, HEADER_LEN, VERSION_NOTE};
 use crate::files::error::{FileError, Result, invalid};
 use crate::reflect::{FileErrorKind, Limits};
@@ -248,7 +248,7 @@ impl BlockIndex {
         }
         let repeats_version = is_log && *note == *VERSION_NOTE;
         let is_first = self.blocks.is_empty() && self.log.is_empty();
-        if is_first && repeats_version != (self.format_version == THIRD_VERSION) {
+        if is_first && repeats_version != (self.format_version == FORMAT_3) {
             return Err(invalid("the header has another version than the first block"));
         }
         if !is_closing {

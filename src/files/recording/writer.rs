@@ -11,7 +11,7 @@ use crate::files::appender::Appender;
 use crate::files::block::{BlockRole, FileKind};
 use crate::files::disk::{create_exclusive, open_exclusive, sync};
 use crate::files::error::{FileError, Result, damaged, with_path};
-use crate::files::{FIRST_VERSION, SECOND_VERSION, THIRD_VERSION};
+use crate::files::{FORMAT_1, FORMAT_2, FORMAT_3};
 use crate::reflect::{FileErrorKind, Registry};
 use crate::time::Frame;
 use crate::world::World;
@@ -103,7 +103,7 @@ impl Recorder {
             }
             // Start over if the file has no complete header. Do so too for a replay that has only
             // its header, since version 3 must begin with a log block.
-            let is_bare_replay = index.format_version == THIRD_VERSION && index.log.is_empty();
+            let is_bare_replay = index.format_version == FORMAT_3 && index.log.is_empty();
             if index.whole_bytes == 0 || is_bare_replay {
                 file.set_len(0)?;
                 file.rewind()?;
@@ -113,9 +113,9 @@ impl Recorder {
             // Blocks of version 1 are valid in version 2, so only the header needs an upgrade. One
             // byte changes, so a crash leaves either header. The new one must reach the disk before
             // any block that version 1 lacks.
-            if index.format_version == FIRST_VERSION {
+            if index.format_version == FORMAT_1 {
                 file.rewind()?;
-                file.write_all(&FileKind::Recording.header(SECOND_VERSION))?;
+                file.write_all(&FileKind::Recording.header(FORMAT_2))?;
                 sync(&file)?;
             }
             file.seek(SeekFrom::End(0))?;
@@ -143,7 +143,7 @@ impl<W: Write> Recorder<W> {
     ///
     /// If the writer fails.
     pub fn new(registry: &Registry, writer: W) -> Result<Self> {
-        Self::of_version(registry, writer, SECOND_VERSION)
+        Self::of_version(registry, writer, FORMAT_2)
     }
 
     /// Like [`new`](Self::new), but the header states the given format version.

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::change::WorldEdit;
-use crate::files::{Ending, FileError, Recording, Result, SECOND_VERSION};
+use crate::files::{Ending, FORMAT_2, FileError, Recording, Result};
 use crate::hash::Fingerprinter;
 use crate::reflect::{FileErrorKind, Registry, Schema};
 use crate::replay::checkpoints::Checkpoint;
@@ -114,7 +114,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     /// Reads the world of a tick that the recording has. A file of format version 2 has no edits in
     /// its log, so there this also recovers the tick's edit from its worlds, and adds it.
     fn read_checkpoint(&mut self, recording: &mut Recording, tick: u64) -> Result<Checkpoint> {
-        let recovers_edits = recording.index().format_version <= SECOND_VERSION;
+        let recovers_edits = recording.index().format_version <= FORMAT_2;
         // An edit is recovered from the pages that its two worlds do not share. Only the slower
         // `frame` makes sure that they share all others.
         let read = if recovers_edits { Recording::frame } else { Recording::unshared_frame };

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::log::{LogWriter, frame_of};
-use crate::files::{FileError, Recorder, Replacement, Result, THIRD_VERSION};
+use crate::files::{FORMAT_3, FileError, Recorder, Replacement, Result};
 use crate::hash::Fingerprinter;
 use crate::reflect::{Registry, Storable};
 use crate::replay::checkpoints::Checkpoint;
@@ -185,7 +185,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         out: W,
         extras: Extras,
     ) -> Result<(Recorder<W>, LogWriter)> {
-        let mut recorder = Recorder::of_version(registry, out, THIRD_VERSION)?;
+        let mut recorder = Recorder::of_version(registry, out, FORMAT_3)?;
         let mut log = LogWriter::new(registry);
         let has_extras = extras == Extras::HashesAndWorlds;
 
