@@ -1,4 +1,5 @@
-//! What the `stillframe` command and a study's program share when they print.
+//! What the `stillframe` command and the program of a `Study` (an ensemble of runs) share when they
+//! print.
 
 use std::io::{self, Write};
 

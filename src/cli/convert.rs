@@ -24,6 +24,7 @@ pub fn convert(mut source: Source, args: &ConvertArgs, out: &mut Output) -> Resu
     let mut file = create_output(&args.output, args.force)?;
 
     if is_range {
+        // Only a saved replay has a log, which holds the input of each tick.
         if source.reader.has_log() {
             let name = &source.name;
             report("warning", &format!("only the worlds of {name} are converted, not its inputs"));

@@ -15,7 +15,7 @@ const MAX_LINES: usize = 20;
 /// Compares the ticks that both files have, and prints the first that differs, with its
 /// differences.
 pub fn desync(mut first: Source, mut second: Source, out: &mut Output) -> Result<Verdict> {
-    // Only a recording has an ending.
+    // `ending` is `Some` only for a recording, so this refuses a recording and a save together.
     ensure!(
         first.reader.ending().is_some() == second.reader.ending().is_some(),
         "one file is a save, which does not know its tick: compare it with `diff`"

@@ -34,8 +34,8 @@ pub fn export(args: &ExportArgs, limits: Limits, out: &mut Output) -> Result<()>
     let format = args.format.unwrap_or(default_format);
     let is_terminal = args.out.is_none() && out.is_terminal;
     ensure!(!is_terminal || format != TableFormat::Parquet, "Parquet is no text: add --out");
-    let choice = ExportSelection { component: args.component.as_deref(), fields: &args.fields };
-    let mut survey = Survey::new(choice, format);
+    let selection = ExportSelection { component: args.component.as_deref(), fields: &args.fields };
+    let mut survey = Survey::new(selection, format);
     let files = survey_files(args, limits, &mut survey)?;
     let layouts = survey.finish()?;
 
@@ -121,7 +121,8 @@ fn file_name(component: &str, format: TableFormat) -> String {
     if name.len() <= MAX_FILE_NAME {
         return name;
     }
-    // Truncate the stem and add a hash. `~` is escaped above, so no short name can equal this one.
+    // Truncate the stem, so that there is ample room for a hash and the extension. `~` is escaped
+    // above, so no short name can equal this one.
     let hash = XxHash3_128::oneshot(component.as_bytes());
     format!("{stem:.180}~{hash:032x}.{}", format.extension())
 }

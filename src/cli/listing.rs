@@ -32,6 +32,7 @@ pub fn text(input: &Input, out: &mut Output) -> Result<()> {
         let object = json!({"entity": subject.to_string(), "name": name, "text": text});
         out.either(format!("{subject} {name} {text}").trim_end(), &object)
     };
+    // The policies say how the world generates new ids and GUIDs.
     let Policies { ids, guids } = Policies::of(&world);
     print(Subject::World, "issues", &format!("{ids} ids and {guids} GUIDs"))?;
     for subject in Subject::all(&world) {
@@ -126,7 +127,7 @@ pub fn inputs(mut source: Source, range: &TickRange, out: &mut Output) -> Result
     let first = log.first_tick;
     let last = log.last_tick();
 
-    // The first input produces the tick after `first`. If a step failed, its input comes last.
+    // The first input produces the tick after `first`. If a tick failed, its input comes last.
     let ticks = (first..=u64::MAX).skip(1);
     let inputs = ticks.zip(log.inputs.iter().chain(&log.failed));
     let mut selected = inputs.filter(|(tick, _)| range.contains(tick)).peekable();

@@ -1,5 +1,9 @@
 //! The `merge` command, which git runs as a merge driver, and `resolve`, which settles the
 //! conflicts that a merge has left in a file.
+//!
+//! The two sides of a merge are "ours" and "theirs". A file with conflicts still loads: it has one
+//! side's version of each, and lists them in its [`Unsettled`] resource. If both sides have spawned
+//! an entity with the same id, one of the two is *renumbered*, which gives it a new id.
 
 use std::io::Write;
 use std::panic::resume_unwind;
@@ -91,15 +95,16 @@ fn overwrite(registry: &Registry, world: &World, format: Format, path: &Path) ->
 
 /// Prints the open conflicts that are stored in `world`. `name` is what to call its file.
 fn list_conflicts(world: &World, name: &str, out: &mut Output) -> Result<Verdict> {
-    let Some(Unsettled(choices)) = world.resource() else { return Ok(Verdict::Fine) };
-    for choice in choices {
-        let number = choice.number;
-        // The side that the file already has needs no edits.
-        let has = if choice.ours.is_empty() { "ours" } else { "theirs" };
-        let summary = shortened(&choice.conflict);
+    let Some(Unsettled(conflicts)) = world.resource() else { return Ok(Verdict::Fine) };
+    for stored in conflicts {
+        let number = stored.number;
+        // `ours` and `theirs` are the edits that would switch the file to that side. The side that
+        // the file already has needs none.
+        let has = if stored.ours.is_empty() { "ours" } else { "theirs" };
+        let summary = shortened(&stored.conflict);
         out.either(
             &format!("{name}: conflict {number}: {summary} (the file has {has})"),
-            &json!({"kind": "conflict", "number": number, "conflict": choice.conflict, "has": has}),
+            &json!({"kind": "conflict", "number": number, "conflict": stored.conflict, "has": has}),
         )?;
     }
     out.text(

@@ -37,7 +37,7 @@ pub struct Output {
     /// Whether `--json` was given.
     pub json: bool,
     /// Whether [`text`](Self::text) prints to standard error instead, and ignores a failure to
-    /// write.
+    /// write. `merge` sets it, since its standard output belongs to git.
     pub text_to_stderr: bool,
     /// Whether standard output is a terminal.
     pub is_terminal: bool,

@@ -36,7 +36,8 @@ pub fn find(mut source: Source, args: &FindArgs, out: &mut Output) -> Result<Ver
         return Ok(Verdict::Found);
     }
 
-    // The search has a doubt if no value could have matched, as when the field is misspelled.
+    // If no value could have matched, as when the field is misspelled, "no match" would mislead.
+    // For a comparison or `is not finite` that is an error.
     match search.likely_mistake() {
         Some(mistake) if args.condition.is_state() => bail!(mistake),
         // With `appears` or `goes`, the user may be hoping that the component never exists.
@@ -64,7 +65,8 @@ pub fn why(mut source: Source, args: &WhyArgs, out: &mut Output) -> Result<()> {
         .with_context(|| format!("at tick {tick}"))?;
 
     // A recording is only fast to read forward. So step back in windows of growing size, and read
-    // each window forward.
+    // each window forward. `lineage` has all the ticks, or in a saved undo history only `tick` and
+    // its ancestors.
     let lineage = source.lineage(tick);
     let mut window_end = tick;
     let FieldTransition { moment, before, after } = loop {

@@ -17,7 +17,8 @@ impl TickRange {
         Ok(from..=to)
     }
 
-    /// The ticks in this range that `source` has, in ascending order. Fails if there are none.
+    /// The ticks in this range that `source` has, in ascending order. Fails if there are none, and
+    /// warns if the file ends too early.
     pub fn select(&self, source: &Source) -> Result<Vec<u64>> {
         let ticks = source.nonempty_ticks(self.bounds()?)?;
         warn_if_ends_early(source, self.to);

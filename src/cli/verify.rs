@@ -37,6 +37,7 @@ pub fn verify(opened: Result<Source, FileError>, out: &mut Output) -> Result<Ver
 fn check(mut source: Source) -> (usize, Readable) {
     let ticks = source.ticks(..);
     let mut found = questions::readable(&mut source, with_progress(&ticks));
+    // A saved replay also has a log of its inputs, which is decoded here only to check it.
     if let Err(error) = source.reader.log() {
         found.problems.push(format!("in the inputs: {error}"));
     }

@@ -3,6 +3,9 @@
 //! A table's columns must be known before its first row is written, so an export reads the run
 //! twice. A [`Survey`] finds the tables and their columns, and then [`fill`] writes the rows. Both
 //! passes read only the values that change from one tick to the next.
+//!
+//! The *owner* of a value is its entity, or the world if the value is a resource. A `Subject` names
+//! either. A *layout* says which columns a table has.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,6 +37,7 @@ pub struct ExportSelection<'a> {
 
 /// The first pass of an export, which finds the tables and their columns.
 pub struct Survey<'a> {
+    /// The components and fields that the user has chosen.
     choice: ExportSelection<'a>,
     format: TableFormat,
     /// The layout of each table so far, by the name of its component.
@@ -58,7 +62,9 @@ impl<'a> ExportSelection<'a> {
         }
     }
 
-    /// The chosen fields that can lie in `component`, each with its path there.
+    /// The chosen fields that can lie in `component`, each as the user wrote it and as a path
+    /// within the component. If only one component is selected, a field that does not begin with
+    /// its name is taken to be a path already.
     fn fields_in(&self, component: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.fields.iter().filter_map(move |field| match path_in(field, component) {
             Some(path) => Some((field.as_str(), path)),
@@ -253,8 +259,8 @@ fn changed_values<'a>(
             let value = after.map(|value| value.bytes(registry.limits.depth)).transpose()?;
             changes.push((Subject::of(owner), value));
         }
-        // Each version of a component has a stream of its own. A value that changes version is
-        // removed in one stream and added in another, and the removal must come first.
+        // A stream has the changed values of one version of one component. A value that changes
+        // version is removed in one stream and added in another, and the removal must come first.
         if !is_first_stream {
             changes.sort_by_key(|(owner, value)| (*owner, value.is_some()));
         }

@@ -16,7 +16,7 @@ use crate::world::World;
 /// A save, a saved history or a recording, to be read without the user's types.
 pub struct Input {
     path: PathBuf,
-    /// It has the limits, and no types.
+    /// A registry with the limits on reading a file, and with none of the user's types.
     registry: Registry,
     /// The whole contents, if the path is not a regular file and so can be read only once.
     piped: Option<Arc<[u8]>>,
@@ -46,6 +46,7 @@ impl Input {
     /// Opens the input as whichever kind of file it is. A save becomes a run with only tick 0.
     pub fn open(&self) -> Result<Source> {
         let opened = match self.open_recording() {
+            // It is no recording, but may be a saved history or a save.
             Err(error) if matches!(error.kind(), Invalid | WrongKind) => self.load(),
             opened => opened,
         };

@@ -1,4 +1,8 @@
 //! The [`RunReader`] trait, and its implementations for timelines, saved histories and recordings.
+//!
+//! A *run* is a series of worlds, one for each tick. A recording is a file of *blocks*, and each
+//! tick takes one block or several. After a *rollback*, the program records ticks again, and their
+//! new blocks override the old ones.
 
 use std::io::{Read, Seek};
 
@@ -35,7 +39,8 @@ pub trait RunReader: Send {
         Ok(Refreshed::Unchanged)
     }
 
-    /// Whether going back by one tick costs as much as a seek to any other tick.
+    /// Whether going back by one tick costs as much as a seek to any other tick. The viewer then
+    /// caches several earlier ticks at once when a person steps back.
     fn only_reads_forward(&self) -> bool {
         false
     }

@@ -1,4 +1,5 @@
-//! An open run, as the questions see it.
+//! An open *run*: a series of worlds, one for each tick, from a file or from a live program. The
+//! `stillframe` command and the viewer read all their worlds through it.
 //!
 //! In a saved undo history, each step counts as a tick. Those ticks form a tree, so the tick
 //! "before" a step is its parent, and not the next lower number.
@@ -13,7 +14,7 @@ use crate::reflect::Registry;
 use crate::time::Frame;
 use crate::world::World;
 
-/// A [`RunReader`], with what else a question needs. Its methods turn a missing tick into an error
+/// A [`RunReader`], with the run's name and registry. Its methods turn a missing tick into an error
 /// that says which ticks there are.
 pub struct Source {
     /// What messages call the run, such as the path of its file.
@@ -47,20 +48,21 @@ impl Source {
         }
     }
 
-    /// In a history, the step `tick` and its ancestors. In any other run, all the ticks.
+    /// In a history, the step `tick` and its ancestors. In any other run, all the ticks. A search
+    /// that goes backward from `tick` uses this to stay out of a history's other branches.
     pub fn lineage(&self, tick: u64) -> Ticks {
         let Some(history) = self.reader.history() else { return self.reader.ticks() };
         let up_to_root = Vec::from_iter(successors(Some(tick), |&step| history.parent(step)));
         up_to_root.into_iter().rev().collect()
     }
 
-    /// See [`RunReader::frame`].
+    /// The world at the end of a tick, with the tick's label and the world after each system.
     pub fn frame(&mut self, tick: u64) -> Result<Frame> {
         let frame = self.reader.frame(tick).with_context(|| self.name.clone())?;
         frame.with_context(|| self.missing_tick_message(tick))
     }
 
-    /// See [`RunReader::world`].
+    /// The world at the end of a tick.
     pub fn world(&mut self, tick: u64) -> Result<World> {
         let world = self.reader.world(tick).with_context(|| self.name.clone())?;
         world.with_context(|| self.missing_tick_message(tick))

@@ -26,6 +26,7 @@ impl Ticks {
         &self.0
     }
 
+    /// The number of ticks.
     pub fn len(&self) -> u64 {
         self.0.last().map_or(0, |last| last.first_index + last.count)
     }

@@ -1,4 +1,8 @@
 //! The command line of a study's program. The doc comments on the arguments are its `--help` text.
+//!
+//! A *study* is many runs of one model, each with one *scenario* (a row of parameters) and one
+//! *replicate* (a seed). All runs start from the *warm* world, which is simulated once, in the
+//! warm-up. Each finished run leaves a *result* file in the study's folder.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -149,7 +153,7 @@ impl Study {
 fn record(run: &StudyRun, file: &Path, force: bool, folder: Option<Folder>) -> Result<usize> {
     ensure!(force || !file.exists(), "{} exists: add --force to replace it", file.display());
     let registry = &run.study.registry;
-    // Other runs load the warm world from a save, so send it through the same round trip.
+    // Other runs load the warm world from a save, so encode and decode it here too.
     let warm = run.study.simulate_warm_up(&ProgressBar::hidden())?;
     let warm = registry.decode(&registry.encode(&warm, Format::Binary)?)?;
     let checksum = match run.record(&warm, Recorder::create(registry, file)?) {
@@ -159,6 +163,7 @@ fn record(run: &StudyRun, file: &Path, force: bool, folder: Option<Folder>) -> R
         }
         recorded => recorded?,
     };
+    // The warning is only a help, so a result that cannot be loaded is ignored.
     let result = folder.and_then(|folder| folder.result(run).ok()?);
     if result.is_some_and(|result| result.checksum != checksum) {
         print_to_stderr(&format!(

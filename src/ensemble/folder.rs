@@ -6,6 +6,9 @@
 //! | `warm-HASH.save` | The *warm* world, from after the warm-up, with which every run starts |
 //! | `runs/SCENARIO-REPLICATE.save` | The [`Outcome`] of a finished run |
 //! | `runs.csv`, `measures.csv` | The tables, in these or other formats |
+//!
+//! A *study* is many runs of one model. A *run* is one *scenario* (a row of parameters) under one
+//! *replicate* (a seed). A process *claims* the folder for its study by writing the manifest.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +48,8 @@ impl<'a> Folder<'a> {
         let mut registry = Registry::new();
         registry.register::<Identity>("study")?;
         registry.register::<Outcome>("result")?;
-        // A measure may use the study's whole depth, and lies two levels deep in a result.
+        // The value that a study measures may nest as deep as the study's limit allows, and a
+        // result wraps it in two more levels: a struct and a list.
         registry.limits = study.registry.limits;
         registry.limits.depth = registry.limits.depth.saturating_add(2);
         let identity = Identity::of(study)?;
@@ -82,8 +86,8 @@ impl<'a> Folder<'a> {
         let Study { registry, warm_up, .. } = self.study;
         if !path.exists() {
             let world = self.study.simulate_warm_up(&progress_bar(*warm_up))?;
-            // Claim the folder only now. If the warm-up fails, the user may have to fix the start,
-            // which changes the identity.
+            // Claim the folder only now. If the warm-up fails, the user may have to fix the
+            // starting world, which changes the identity.
             self.claim()?;
             registry.save(&world, &path)?;
         }

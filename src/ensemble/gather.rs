@@ -2,7 +2,11 @@
 //! a row for each tick of each finished run.
 //!
 //! A table's columns must be known before its first row. So the results are read twice: first to
-//! *survey* which fields occur, and then to write the rows. Only one is in memory at a time.
+//! *survey* which fields occur, and then to write the rows. Only one result is in memory at a time.
+//!
+//! A *run* is one *scenario* (a row of parameters) under one *replicate* (a seed). A *measure* is
+//! the value that the user's function computes from the world at a tick. A *layout* says which
+//! columns a table has for the fields of such values.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -49,6 +53,7 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
         finished.extend(result.map(|_| run.number));
     }
 
+    // Mark the folder as this study's first. Tables in an unmarked folder count as foreign.
     folder.claim()?;
     // Begin each table with its key columns, which come before those of the user's fields.
     let first_tick = folder.study.warm_up;
@@ -100,7 +105,7 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
             runs.len()
         ));
     }
-    // Some scenario has several results, yet none has two that differ.
+    // Some scenario has several results, yet no scenario has two whose measures differ.
     if finished.len() > scenarios.len() && distinct_series.len() == scenarios.len() {
         print_to_stderr(
             "warning: all replicates measure the same: do the systems draw from the `Seed` resource?",

@@ -2,6 +2,10 @@
 //!
 //! Each value is the only resource of a save. The names of the fields are part of the format in
 //! `docs/format.md`.
+//!
+//! A *run* is one *scenario* (a row of parameters) under one *replicate* (a seed). It starts from
+//! the *warm* world, which is the study's start after its warm-up ticks. A *measure* is the value
+//! that the user's function computes from the world at a tick.
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
@@ -20,7 +24,8 @@ pub struct Identity {
     name: String,
     version: u32,
     seed: u64,
-    /// The fingerprint of the world before the warm-up, in hex. Every process has to compute it.
+    /// The fingerprint of the world before the warm-up, in hex. A fingerprint is a hash that is
+    /// quicker than a checksum, which matters because every process has to compute it.
     start: String,
     warm_up: u64,
     ticks: u64,
@@ -90,8 +95,9 @@ impl Outcome {
         Ok(Self { study, parameters, seed: run.seed.to_bits(), checksum, measures })
     }
 
-    /// Simulates `run` again, and fails as soon as it departs from this result. The result must
-    /// have passed [`check`](Self::check).
+    /// Simulates `run` again, and fails as soon as it departs from this result. This detects a
+    /// model that has changed since the result was saved. The result must have passed
+    /// [`check`](Self::check).
     pub fn reproduce(&self, run: &StudyRun, warm: &World, bar: &ProgressBar) -> Result<()> {
         let checksum = run.simulate(warm, bar, |tick, world| {
             let old = &self.measures[(tick - self.study.warm_up) as usize];

@@ -85,7 +85,8 @@ impl StudyRun<'_> {
         let mut world = self.set_up(warm)?;
         for tick in *warm_up..=warm_up + ticks {
             if tick > *warm_up {
-                // Unlike `step`, this keeps no stages, even if the schedule asks for them.
+                // Unlike `step`, this never keeps the world after each system. `world` is passed
+                // twice because it is also what the observers last saw.
                 world = schedule.run_tick(tick, &world, &world, &(), |_, _| ())?;
             }
             visit(tick, &world)?;
@@ -123,6 +124,7 @@ impl StudyRun<'_> {
     fn set_up(&self, warm: &World) -> Result<World> {
         let Study { scenarios, warm_up, .. } = self.study;
         let mut draft = warm.draft();
+        // With a tick set, the GUIDs that the set-up generates are the same each time.
         draft.tick = Some(*warm_up);
         draft.set_resource(self.seed);
         let set_up = &scenarios[self.scenario as usize].set_up;

@@ -66,7 +66,7 @@ pub(super) struct Scenario {
     pub set_up: Box<SetUp>,
 }
 
-/// The user's set-up, bound to one scenario's row.
+/// The user's function that puts a row of parameters into the world, bound to one scenario's row.
 type SetUp = dyn Fn(&mut Draft, Seed) -> SystemResult + Send + Sync;
 /// The user's measure, with its result converted to an untyped value.
 type Measure = dyn Fn(&World) -> Result<Value> + Send + Sync;

@@ -1,5 +1,8 @@
 //! Simulates a study's runs in parallel on this machine: the missing runs, and a sample of the
 //! finished ones to check that the model has not changed.
+//!
+//! A *run* is one *scenario* (a row of parameters) under one seed. It starts from the *warm* world,
+//! which all runs share, and leaves a *result* file in the study's folder.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -80,7 +83,8 @@ pub fn check_model(
     if samples.is_empty() {
         return Ok(());
     }
-    // Warming up claims the folder. So load the results first, which refuses another study's.
+    // Warming up marks the folder as this study's. So load the results first, which fails if they
+    // are another study's.
     let mut results = Vec::new();
     for run in samples {
         results.extend(folder.result(run)?.map(|result| (run, result)));
@@ -128,7 +132,8 @@ fn on_own_thread(run: &StudyRun, work: impl FnOnce() -> Result<()> + Send) -> Re
     })
 }
 
-/// A progress bar for `count` runs, each of which advances it at its set-up and at each tick.
+/// A progress bar for `count` runs, each of which advances it once when its first world is set up,
+/// and then at each tick.
 fn bar_for_runs(folder: &Folder, count: usize) -> ProgressBar {
     progress_bar(folder.study.ticks.saturating_add(1).saturating_mul(count as u64))
 }

@@ -3,6 +3,9 @@
 //! The tree has a node for each field that any value has: each map entry and each list item, at
 //! any depth. A list or a map is *spread* if its items or entries get columns of their own.
 //! Otherwise it is written to a single cell, as JSON.
+//!
+//! The *survey* is the first pass over the values, which builds the tree. A list is spread only if
+//! no value has more than [`MAX_SPREAD`] items at that path.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,4 +1,8 @@
 //! Maps the fields of CBOR-encoded values to the columns of a table.
+//!
+//! A table takes two passes over its values. The first, the *survey*, builds a tree with a node for
+//! each field that occurs. The second splits each value into cells. A list or a map is either
+//! spread over a column for each item or entry, or kept whole in one cell.
 
 use std::collections::HashSet;
 use std::mem;
@@ -53,7 +57,8 @@ impl TableLayout {
     }
 
     /// Decodes all of `value` if the whole is selected, or else a map from each selected path to
-    /// the field there. Fields that `value` lacks are left out. This needs no survey.
+    /// the field there. Fields that `value` lacks are left out. JSON Lines writes this, and so
+    /// needs no survey.
     pub(super) fn decode_selected(&self, value: &[u8]) -> Value {
         if self.selected.iter().any(String::is_empty) {
             return Value::decode(value);
@@ -84,8 +89,9 @@ impl TableLayout {
     /// it.
     ///
     /// The name is normally the field's path. It gets the prefix `value` if the path is empty,
-    /// begins with an index, or equals `value` or one of the `keys`. Where two names still collide,
-    /// the column with the longer path gets that prefix until its name is unique.
+    /// begins with an index, or equals `value` or one of the `keys`, which are the names of the
+    /// columns that identify a row. Where two names still collide, the column with the longer path
+    /// gets that prefix until its name is unique.
     pub(super) fn names(&self, keys: &[&str], normalize: impl Fn(&str) -> String) -> Vec<String> {
         let mut paths = Vec::from_iter(self.columns.iter().map(|column| &column.path).enumerate());
         paths.sort_by_key(|(_, path)| path.len());
@@ -117,6 +123,7 @@ impl TableLayout {
         spans: &mut [Option<Range<usize>>],
     ) -> Result<()> {
         let node = &self.tree.nodes[index];
+        // Notes the span for this node's own column, and checks that the column's type holds it.
         let mut fill_own_column = |token, span| {
             let column = node.column.ok_or_else(input_changed)?;
             let kind = self.columns[column].kind;
@@ -142,6 +149,7 @@ impl TableLayout {
                 })
             }
             token => {
+                // The field is a single cell, so skip whatever values it contains.
                 for _ in 0..token.parts() {
                     Token::take_value(input);
                 }

@@ -5,7 +5,8 @@
 //! known before the first row is written, so a table takes two passes over its values:
 //!
 //! 1. [`TableLayout::survey`] is shown every value, and learns the fields and their types.
-//! 2. A [`TableWriter`] is created from the layout, encodes values as [`EncodedRows`], and writes them.
+//! 2. A [`TableWriter`] is created from the layout, encodes values as [`EncodedRows`], and writes
+//!    them.
 //!
 //! To add a file format, write a module beside `text.rs` and `parquet.rs`, and give it a variant
 //! in each of the two enums of `table.rs`.

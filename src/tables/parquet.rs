@@ -8,6 +8,10 @@
 //! | Null | No bytes |
 //! | A number or a boolean | One little-endian `u64` |
 //! | A string or bytes | [`STRING_MARKER`], and then the bytes |
+//!
+//! *Keys* are the cells that identify a row. The *leading* keys, such as the tick, are the same for
+//! a whole batch of rows. The *trailing* keys, such as the entity, are encoded with each row. So a
+//! batch is encoded once, and can be written again under other leading keys.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -210,6 +214,7 @@ fn encode_field(field: &[u8], kind: ColumnType, cell: &mut Vec<u8>) -> io::Resul
     cell.write_all(&bits.to_le_bytes())
 }
 
+/// Writes the cell of a string.
 fn encode_text(text: impl Display, cell: &mut Vec<u8>) -> io::Result<()> {
     cell.push(STRING_MARKER);
     write!(cell, "{text}")
@@ -257,6 +262,7 @@ fn write_column<T: DataType>(
     let mut values = Vec::new();
     let mut sources = Vec::<&[u8]>::new();
     for RowBatch { leading_keys, rows } in group {
+        // How many of `values` belong to this batch. Any beyond are left from earlier batches.
         let mut len = 0;
         let mut add_cell = |cell| {
             levels.push(i16::from(!<[u8]>::is_empty(cell)));

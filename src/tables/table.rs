@@ -35,7 +35,7 @@ impl TableFormat {
     }
 }
 
-/// A table that is being written to `W`.
+/// A table that is being written to `W`. Each row has *keys* that identify it, and one value.
 ///
 /// The key columns are split in two. The trailing keys, such as the entity, are encoded together
 /// with each value by [`encode`](Self::encode). The leading keys, such as the tick, are passed to
@@ -45,6 +45,7 @@ pub struct TableWriter<W: Write + Send> {
     writer: FormatWriter<W>,
 }
 
+/// The part of a [`TableWriter`] that depends on the format.
 enum FormatWriter<W: Write + Send> {
     Text(TextWriter<W>),
     Parquet(ParquetWriter<W>),

@@ -1,4 +1,8 @@
 //! Writes tables in the two text formats, CSV and JSON Lines.
+//!
+//! *Keys* are the cells that identify a row. The *leading* keys, such as the tick, are the same for
+//! a whole batch of rows. The *trailing* keys, such as the entity, are encoded with each row. So a
+//! batch is encoded once, and can be written again under other leading keys.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -12,8 +16,8 @@ use crate::terminal::printable;
 
 /// Lines are buffered up to this size, so that a system call writes many of them at once.
 const BUFFER_BYTES: usize = 64 << 10;
-/// The magnitudes for which the fast `ryu` prints an `f32` exactly as `Debug` prints the widened
-/// `f64`. Neither uses an exponent in this range.
+/// The magnitudes for which the fast `ryu` prints an `f32` exactly as `Debug` prints the *widened*
+/// `f64`, which has the same decimal digits. Neither uses an exponent in this range.
 const PLAIN_FLOATS: Range<f32> = 1e-3..1e12;
 
 /// Which of the text formats to write.
@@ -30,6 +34,7 @@ pub enum Syntax {
 pub struct TextWriter<W> {
     out: W,
     syntax: Syntax,
+    /// The names of all key columns, the leading ones first.
     key_names: Vec<&'static str>,
     /// Complete lines that have not been written to `out` yet.
     buffer: Vec<u8>,
@@ -153,7 +158,8 @@ fn quoted(text: &str, is_terminal: bool) -> String {
     let text = if is_terminal { &printable(text) } else { text };
 
     // Lines are assembled from cached pieces, so `csv` cannot write whole records. It is given a
-    // record of this one field, and the line break that it adds is removed.
+    // record of this one field, and the line break that it adds is removed. Its buffer is small
+    // because one is allocated for each field.
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::Always)
         .buffer_capacity(64)

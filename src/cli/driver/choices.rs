@@ -1,8 +1,11 @@
 //! Stores the open conflicts of a merge in the merged world, and settles them later.
 //!
 //! A file with conflicts must still load. So the merge provisionally gives each conflict to one
-//! side, and stores a [`UnresolvedConflict`] in the [`Unsettled`] resource. The choice holds the edits
-//! ([`Settlement`]s) that switch the world to the other side.
+//! side, and stores an [`UnresolvedConflict`] in the [`Unsettled`] resource. That entry holds the
+//! edits ([`Settlement`]s) that switch the world to the other side.
+//!
+//! The two sides are "ours" and "theirs", and the *base* is their common ancestor. The *owner* of a
+//! value is its entity, or `WORLD` for a resource.
 
 use std::collections::BTreeSet;
 
@@ -25,15 +28,15 @@ pub fn lossless_side(conflict: &FieldConflict) -> Side {
     }
 }
 
-/// Adds a [`UnresolvedConflict`] for each conflict of `outcome` to the choices that are already open in
-/// `draft`.
+/// Adds an [`UnresolvedConflict`] for each conflict of `outcome` to the conflicts that are already
+/// open in `draft`.
 ///
 /// The merge must have given each conflict to its [`lossless_side`].
 pub fn store_conflicts(draft: &mut Draft, outcome: &MergeOutcome) {
     let despawns = outcome.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
     let disputed = BTreeSet::from_iter(despawns.map(|(id, _)| id));
     let Unsettled(mut open) = draft.remove_resource().unwrap_or_default();
-    let mut number = open.iter().map(|choice| choice.number).max().unwrap_or(0);
+    let mut number = open.iter().map(|stored| stored.number).max().unwrap_or(0);
     for (conflict, _) in &outcome.conflicts {
         let edits = Vec::from_iter(edit_for_other_side(conflict, &outcome.inputs, &disputed));
         let (ours, theirs) = match lossless_side(conflict) {
@@ -54,12 +57,12 @@ pub fn store_conflicts(draft: &mut Draft, outcome: &MergeOutcome) {
 pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize]) -> Result<World> {
     let mut draft = world.draft();
     let Unsettled(mut open) = draft.remove_resource().unwrap_or_default();
-    let is_open = |number| open.iter().any(|choice| choice.number == number);
+    let is_open = |number| open.iter().any(|stored| stored.number == number);
     if let Some(number) = numbers.iter().find(|&&number| !is_open(number)) {
         return Err(invalid(format!("it has no open conflict {number}")));
     }
     let is_selected =
-        |choice: &mut UnresolvedConflict| numbers.is_empty() || numbers.contains(&choice.number);
+        |stored: &mut UnresolvedConflict| numbers.is_empty() || numbers.contains(&stored.number);
     for UnresolvedConflict { number, ours, theirs, .. } in open.extract_if(.., is_selected) {
         for edit in if side == Side::Ours { ours } else { theirs } {
             apply(registry, &mut draft, edit)
@@ -80,7 +83,7 @@ pub fn settle(registry: &Registry, world: &World, side: Side, numbers: &[usize])
 pub fn blank_out_conflicts(registry: &Registry, base: &World) -> Result<World> {
     let mut draft = base.draft();
     let Unsettled(open) = draft.remove_resource().unwrap_or_default();
-    for edit in open.into_iter().flat_map(|choice| choice.ours.into_iter().chain(choice.theirs)) {
+    for edit in open.into_iter().flat_map(|stored| stored.ours.into_iter().chain(stored.theirs)) {
         let blanking = match edit {
             Settlement::Set { owner, component, field, .. }
             | Settlement::Remove { owner, component, field } => {
@@ -97,6 +100,7 @@ pub fn blank_out_conflicts(registry: &Registry, base: &World) -> Result<World> {
             Settlement::Despawn(_) => edit,
             Settlement::Parents(parents) => Settlement::Parents(all_unset(parents)),
             Settlement::Guids(guids) => Settlement::Guids(all_unset(guids)),
+            // Children always have some order, so it cannot be blanked out.
             Settlement::Order { .. } => continue,
         };
         apply(registry, &mut draft, blanking)?;
@@ -118,7 +122,7 @@ fn edit_for_other_side(
     disputed: &BTreeSet<EntityId>,
 ) -> Option<Settlement> {
     if let Some((root, by)) = conflict.despawned() {
-        // Despawn the descendants too that the side despawned with the entity, except for those
+        // Also despawn the descendants that the side despawned with the entity, except for those
         // that have a conflict of their own. This walks the subtree breadth first.
         let despawner = if by == Side::Ours { ours } else { theirs };
         let goes_too = |id: &EntityId| !despawner.contains(*id) && !disputed.contains(id);
@@ -176,7 +180,8 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result<()>
         Settlement::Guids(mut guids) => {
             guids.retain(|&(id, _)| draft.contains(id));
             let guids = &Vec::from_iter(guids.into_iter().map(|(id, guid)| (id.key(), guid)));
-            // A plan changes all GUIDs at once, so a GUID can move from one entity to another.
+            // A `Plan` is a batch of edits. It changes all GUIDs at once, so a GUID can move from
+            // one entity to another.
             *draft = Plan { guids, ..Plan::default() }.apply(draft.snapshot())?;
         }
         Settlement::Parents(mut parents) => {

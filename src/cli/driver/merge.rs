@@ -1,4 +1,8 @@
 //! One run of git's merge driver, from the three input files to the merged world.
+//!
+//! The files are the two sides, "ours" and "theirs", and their common ancestor, the *base*. If both
+//! sides have spawned an entity with the same id, one of the two is *renumbered*, which gives it a
+//! new id.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -57,6 +61,8 @@ pub fn merge(
     }
     let empty = || World::builder().ids(ours.id_policy()).guids(ours.guid_policy()).build();
     let loaded = [base.world.unwrap_or_else(empty), ours, theirs];
+    // Earlier merges may have renumbered entities in only some of the files. The alignment
+    // translates the ids, so that each means the same entity in all three.
     let alignment = IdAlignment::find(registry, &loaded, hashes)?;
 
     // Worlds that were loaded separately share no memory, so each diff would compare everything.
@@ -68,6 +74,7 @@ pub fn merge(
 
     let mut resolve = |conflict: &_| Some(winner.unwrap_or(lossless_side(conflict)));
     let mut outcome = MergeOutcome::of(registry, worlds, &mut resolve)?;
+    // The outcome also lists the conflicts that were decided. With a winner, none stays open.
     if winner.is_some() {
         outcome.conflicts.clear();
     }

@@ -72,12 +72,14 @@ impl IdAlignment {
         };
         let mut maps = <[IdMap; 3]>::default();
         let mut fresh = FreshIds::new(worlds);
+        // A key is the index of an id without its generation. Only one living entity can have it.
         let needed = BTreeSet::from_iter(ids.values().map(|id| id.key()));
         // An outdated file may have another entity at the index of a new id. That entity moves to a
         // fresh id, which must be the same in every file, and must not be at a needed index either.
         let mut displaced = IdMap::new();
         for file in outdated {
             maps[file] = ids.clone();
+            // The roster is the world's table of living entities.
             let roster = worlds[file].state().roster();
             let occupants = needed.iter().filter_map(|&key| roster.occupant(key));
             for id in occupants.filter(|id| !ids.contains_key(id)) {
@@ -155,7 +157,7 @@ impl IdAlignment {
 }
 
 /// Guesses how `side` was renumbered since a `base` that has no record, because that file was never
-/// merged itself. This happens after a commit is skipped, for example.
+/// an input of a merge. This happens after a commit is skipped, for example.
 ///
 /// Returns the ids of the first of the `records` under which the base's entities have more in
 /// common with the side's than they have under their own ids. The map is empty if no record is that
@@ -197,8 +199,8 @@ fn guess_renumbering(
 /// Such an id means a different entity in `side`. This happens when a commit is cherry-picked
 /// without the commit that spawned its entity.
 fn ids_with_other_guid(base: &World, side: &World, other: &World) -> Vec<EntityId> {
-    // Forks draw the same seeded GUIDs and a merge replaces the duplicates, so under a seed a
-    // changed GUID proves nothing.
+    // If GUIDs come from a seed, two branches generate the same ones, and a merge replaces the
+    // duplicates. A changed GUID then proves nothing.
     if matches!(base.guid_policy(), GuidPolicy::Seeded(_)) {
         return Vec::new();
     }

@@ -3,6 +3,9 @@
 //! A replay keeps only some of its worlds, the *checkpoints*, and simulates the other ticks again
 //! from their inputs. The reader does that on the server's threads, in its own fork of the replay,
 //! so the program never waits for it.
+//!
+//! A *stage* is the world within a tick, after one system. A *frame* is the final world of a tick,
+//! with its stages and its label.
 
 use std::sync::Arc;
 
@@ -18,6 +21,7 @@ use crate::replay::{Checkpoint, Replay};
 use crate::time::Frame;
 use crate::world::World;
 
+/// The viewer's reader of one run. `I` is the type of the replay's inputs.
 pub struct BranchReader<I> {
     branches: Arc<SharedBranches<I>>,
     /// The number of the run in `branches`.
@@ -26,6 +30,7 @@ pub struct BranchReader<I> {
     snapshot: Arc<SharedReplay<I>>,
     /// This reader's fork of `snapshot`.
     fork: Replay<I>,
+    /// With random access, `fork` seeks each tick. With sequential access, `cursor` advances.
     access: Access,
     /// The tick that sequential access has reached, and its state. It keeps no earlier ticks.
     cursor: Option<(u64, Checkpoint)>,
@@ -100,6 +105,7 @@ impl<I: Clone + Serialize + Send + Sync> RunReader for BranchReader<I> {
         Ok(Some(Frame { label: self.label(tick).unwrap_or_default(), ..frame }))
     }
 
+    /// Labels the ticks that were edited. Counting changes would mean simulating every tick.
     fn summaries(&self) -> Vec<TickSummary> {
         self.fork.edits().map(|tick| TickSummary::new(tick, "edit")).collect()
     }

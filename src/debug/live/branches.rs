@@ -27,6 +27,7 @@ pub struct SharedBranches<I> {
     resumed: Condvar,
 }
 
+/// All the runs, and what the viewer has asked the program to do.
 pub struct Branches<I> {
     /// The runs by their numbers. The first is 0.
     pub runs: BTreeMap<usize, Branch<I>>,
@@ -42,13 +43,15 @@ pub struct Branches<I> {
 
 /// One run of the program.
 pub struct Branch<I> {
+    /// What the viewer calls the run.
     pub name: String,
     /// The latest state of the run that the viewer can read.
     pub snapshot: Arc<SharedReplay<I>>,
     /// The replay, or `None` while the program holds it.
     parked: Option<Replay<I>>,
-    /// If the program has never held this branch, the tick at which it was last edited or cut. Its
-    /// later ticks only repeat the inputs of another run, so overwriting them loses nothing.
+    /// If the program has never held this branch, the tick at which it was last edited, or after
+    /// which its ticks were dropped. Its later ticks only repeat the inputs of another run, so
+    /// overwriting them loses nothing.
     pub untried_from: Option<u64>,
 }
 
@@ -112,6 +115,7 @@ impl<I: Clone> SharedBranches<I> {
         drop(self.resumed.wait_while(self.lock(), is_idle).unwrap_or_else(PoisonError::into_inner));
     }
 
+    /// Lets the program begin no further tick until [`resume`](Self::resume) is called.
     pub fn pause(&self) {
         self.lock().ticks_allowed = Some(0);
     }
@@ -126,7 +130,7 @@ impl<I: Clone> SharedBranches<I> {
         Ok(())
     }
 
-    /// Adds `fork`, a copy of the run `parent` that was edited or cut at `tick`, and returns
+    /// Adds `fork`, a copy of the run `parent` that was edited or truncated at `tick`, and returns
     /// its number. It replaces the parent if that loses nothing (see [`Branch::untried_from`]), so
     /// a series of edits makes only one branch.
     pub fn add(&self, parent: usize, tick: u64, fork: Replay<I>) -> Result<usize> {

@@ -15,7 +15,8 @@ use crate::replay::Replay;
 use crate::replay::shared::SharedReplay;
 
 /// Serves the viewer for a running [`Replay`], until this value is dropped. In the viewer a person
-/// can pause, step, go to any tick, change a field and resume from there.
+/// can pause, step, go to any tick, change a field and resume from there. `I` is the type of the
+/// replay's inputs.
 ///
 /// ```
 /// use stillframe::{LiveReplay, Registry, Replay, Schedule, World};
@@ -35,8 +36,8 @@ use crate::replay::shared::SharedReplay;
 ///
 /// Resuming from an edit or from an earlier tick makes a branch, and [`wait`](Self::wait) then puts
 /// *another replay* in your variable. So read the tick and the world from the replay after each
-/// call, and keep no simulation state outside it. A branch has the same byte limit and the same
-/// check as the run that it was made from.
+/// call, and keep no simulation state outside it. A branch has the byte limit of the run that it
+/// was made from, and its ticks are checked in the same way.
 ///
 /// The run that the program has left is kept, and is put back in your variable when the person
 /// resumes it. A file that is [being saved](Replay::start_saving) stays with its run, so a branch

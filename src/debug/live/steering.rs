@@ -1,5 +1,10 @@
 //! The viewer's [`Host`] for a running replay, which carries out what a person asks for: pause,
 //! resume, edit and delete.
+//!
+//! A program starts with one *run*, which is a replay with a number. Editing a field, or resuming
+//! from an earlier tick, copies a run into a new one, a *branch*. The program advances one run at a
+//! time. This code runs on the server's threads, and the program sees its effects before its next
+//! tick.
 
 use std::sync::Arc;
 
@@ -13,6 +18,7 @@ use crate::debug::questions::{Field, parse_literal};
 use crate::debug::viewer::{Access, Host, Parameters};
 use crate::reflect::{Registry, Storable, set_field};
 
+/// Gives the viewer the runs of a `LiveReplay`. `I` is the type of the replay's inputs.
 pub struct ReplayHost<I> {
     pub branches: Arc<SharedBranches<I>>,
     pub registry: Registry,
@@ -26,8 +32,9 @@ impl<I: Clone> ReplayHost<I> {
         let ticks_allowed = parameters.optional("ticks")?;
         let last = snapshot.replay().last_tick();
         let tick = parameters.optional("tick")?.unwrap_or(last);
-        // The ticks after an edit have not been simulated yet. `truncate` simulates them here, so
-        // that a failure is an error in the viewer and does not end the program.
+        // A branch is *untried* until the program has run it, so the ticks after its edit may never
+        // have been simulated. `truncate` simulates up to `tick` before it drops the later ticks. A
+        // failure is thus an error in the viewer, and does not end the program.
         let is_untried =
             self.branches.lock().runs.get(&run).is_some_and(|run| run.untried_from.is_some());
         if tick != last || is_untried {
@@ -61,20 +68,28 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
         self.branches.lock().runs.iter().map(|(&number, run)| (number, run.name.clone())).collect()
     }
 
+    /// Opens a reader with its own copy of the run. `access` tells it whether ticks will be read in
+    /// order, in which case it keeps none of the worlds that it simulates.
     fn open(&self, run: usize, access: Access) -> Result<Source> {
         let reader = BranchReader::new(self.branches.clone(), run, access)?;
         Ok(Source::new("the run", &self.registry, reader))
     }
 
+    /// Tells the page which run the program advances at its next tick (the `wanted` run), whether
+    /// the program is paused, and whether a tick of that run has failed.
     fn program_state(&self) -> Json {
         let branches = self.branches.lock();
         let failed = branches.runs[&branches.wanted].snapshot.replay().failed_input().is_some();
+        // A program that may make only a few more ticks, as after *Step*, counts as paused.
         json!({
             "steerable": true, "run": branches.wanted.to_string(),
             "paused": branches.ticks_allowed.is_some(), "failed": failed,
         })
     }
 
+    /// The last tick at which both runs hold the same stored world, so that a search for their
+    /// first difference can start there. They may be equal for longer. `None` if they share no
+    /// world, or if one has been deleted.
     fn last_shared_tick(&self, runs: [usize; 2]) -> Option<u64> {
         let [a, b] = runs.map(|run| self.branches.snapshot(run).ok());
         a?.replay().last_shared(b?.replay())
@@ -84,6 +99,7 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
         true
     }
 
+    /// Answers with the number of the run that was resumed or made, or else of the given run.
     fn act(&self, action: &str, parameters: &Parameters) -> Result<Json> {
         let mut run = parameters.run()?;
         match action {
@@ -96,6 +112,7 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
         Ok(json!({"run": run.to_string()}))
     }
 
+    /// Returns the bytes of a replay file of the run, for a person to download as a bug report.
     fn report(&self, run: usize) -> Result<Vec<u8>> {
         Ok(self.branches.snapshot(run)?.fork().encode(&self.registry)?)
     }

@@ -78,6 +78,7 @@ impl Host for StoreSampler {
         vec![(0, "Store".into())]
     }
 
+    /// There is only one run, and its samples are in memory, so both arguments are ignored.
     fn open(&self, _: usize, _: Access) -> Result<Source> {
         let mut reader = self.clone();
         // Take a sample now, so that the run is never empty.

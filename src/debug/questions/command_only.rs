@@ -1,4 +1,8 @@
 //! The questions that the `stillframe` command asks, and the viewer does not.
+//!
+//! A *subject* is an entity, or the world as the holder of the resources. A *stage* is the world
+//! within a tick, after one system. An *onset* is a change after which a field meets a condition,
+//! when it did not before.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -26,7 +30,7 @@ pub struct Readable {
     pub problems: Vec<String>,
 }
 
-/// Tries to read each of `ticks`, with its stages.
+/// Tries to read each of `ticks`, with its stages, for the `verify` command.
 pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readable {
     let mut found = Readable::default();
     let mut last_was_readable = None;
@@ -44,7 +48,8 @@ pub fn readable(source: &mut Source, ticks: impl Iterator<Item = u64>) -> Readab
     found
 }
 
-/// Calls `visit` with each change of `subject` in these ticks. Returns the world of the last tick.
+/// Calls `visit` with each change of `subject` in these ticks. Returns the world of the last tick,
+/// in which the caller can check whether a subject that never changed exists at all.
 pub fn log(
     source: &mut Source,
     subject: Subject,
@@ -123,7 +128,9 @@ impl ConditionSearch<'_> {
                 Continue(())
             };
             if is_jump {
-                // Refill `holding` from all the values of the world at which the jump has landed.
+                // `older` does not continue the previous transition, as at the first tick that is
+                // read. So refill `holding` from all its values. `note` never breaks, so the
+                // results of both scans can be dropped.
                 _ = self.scan(&registry, [&World::new(), &older], |tested| note(tested, false))?;
             }
             // What the run starts with has not "appeared".

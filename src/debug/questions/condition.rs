@@ -14,7 +14,8 @@ use crate::reflect::cbor::Token;
 const FORMS: &str = "write `FIELD > VALUE` with one of < <= > >= == !=, or `FIELD is not finite`, \
                      `FIELD appears` or `FIELD goes`";
 
-/// The results of [`compare`] for which an operator holds.
+/// The results of [`compare`] for which an operator holds. `None` stands for values that are
+/// unequal and have no order, such as two different strings.
 type Accepted = &'static [Option<Ordering>];
 
 /// The comparison operators. The longer ones come first, since the shorter are prefixes of them.
@@ -56,7 +57,8 @@ impl Condition {
     }
 
     /// Whether an encoded field has a type that could meet the condition. For example, a comparison
-    /// with a number suits only numbers.
+    /// with a number suits only numbers. A search that meets no such field tells the user that the
+    /// condition is probably a mistake.
     pub fn suits(&self, mut field: &[u8]) -> bool {
         let wanted = match &self.test {
             FieldTest::Compare(_, wanted) => wanted,

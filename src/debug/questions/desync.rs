@@ -1,4 +1,6 @@
 //! Finds the first point at which two runs differ.
+//!
+//! A *stage* is the world within a tick, after one system.
 
 use anyhow::Result;
 
@@ -51,6 +53,7 @@ pub fn desync(
     Ok(Some(Desync { tick, last_equal, stage: None, worlds }))
 }
 
+// This lets `search::divergence` read the worlds of a `Source`.
 impl Past for Source {
     type Error = anyhow::Error;
 

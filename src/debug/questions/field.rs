@@ -1,4 +1,7 @@
 //! Follows one field of one entity or resource through a run.
+//!
+//! A *stage* is the world within a tick, after one system. A *transition* leads from one recorded
+//! world to the next: to a stage, or to the end of a tick.
 
 use anyhow::Result;
 
@@ -67,6 +70,7 @@ impl Field {
         let mut current = None;
         let mut change_in = move |transition: Result<Transition>| {
             let Transition { moment, older, newer, is_jump, .. } = transition?;
+            // At a jump, `older` is not the world in which the previous transition ended.
             let before = if is_jump { self.encoded(&registry, &older)? } else { current.take() };
             current = self.encoded(&registry, &newer)?;
             if same(before.as_deref(), current.as_deref()) {
@@ -79,7 +83,7 @@ impl Field {
         transitions(source, ticks).filter_map(move |transition| change_in(transition).transpose())
     }
 
-    /// The last change in these ticks whose position is accepted by `counts`.
+    /// The last change in these ticks whose position (its tick and stage) is accepted by `counts`.
     pub fn last_change(
         &self,
         source: &mut Source,

@@ -1,5 +1,8 @@
 //! Searches a run for fields that meet a [`Condition`]. Only the values that change are tested, so
 //! the cost of a tick does not depend on the size of the world.
+//!
+//! A *subject* is an entity, or the world as the holder of the resources. An *onset* is a change
+//! after which a field meets the condition, when it did not before.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -27,8 +30,8 @@ pub struct Match<'a> {
     pub value: &'a Value,
 }
 
-/// A search for one condition. It also gathers what [`likely_mistake`](Self::likely_mistake) needs to explain why
-/// nothing was found.
+/// A search for one condition. It also gathers what [`likely_mistake`](Self::likely_mistake) needs
+/// to explain why nothing was found.
 pub struct ConditionSearch<'a> {
     pub(super) condition: &'a Condition,
     /// The one subject to look at, or `None` for all.
@@ -68,7 +71,8 @@ impl<'a> ConditionSearch<'a> {
         let registry = source.registry.clone();
         for transition in transitions(source, ticks) {
             let Transition { moment, older, newer, is_start, .. } = &transition?;
-            // What the run starts with has not "appeared". It is still scanned, for `likely_mistake`.
+            // What the run starts with has not "appeared". It is still scanned, for
+            // `likely_mistake`.
             let reports_onsets = self.condition.is_state() || !is_start;
             let report = |tested: Tested| match &tested.matched {
                 Some(value) if tested.is_onset && reports_onsets => {
@@ -111,7 +115,7 @@ impl<'a> ConditionSearch<'a> {
     ) -> Result<ControlFlow<()>> {
         let diff = older.diff(newer);
         let condition = self.condition;
-        // A GUID may belong to different ids in the two worlds.
+        // The subject may be named by a GUID, which may belong to different ids in the two worlds.
         let only_ids = self.only.map(|subject| [older, newer].map(|world| subject.owner(world)));
         for Stream { name: component, values, .. } in streams(registry, &diff)? {
             if !self.saw_suitable_field && !self.seen_components.contains(component) {

@@ -1,7 +1,11 @@
 //! Goes through a run in the smallest steps that it has recorded.
 //!
 //! A *stage* is the world within a tick, after one system. A *transition* leads from one world to
-//! the next: to a stage, or to the end of a tick. A run without stages has one for each tick.
+//! the next: to a stage, or to the end of a tick. A run without stages has one transition for each
+//! tick.
+//!
+//! In a saved undo *history*, each step counts as a tick and follows its parent step, which need
+//! not have the next lower number.
 
 use std::mem;
 

@@ -1,5 +1,9 @@
 //! Dispatches each question of the page to the function that answers it, and manages the readers
 //! that those functions need.
+//!
+//! The *page* is the viewer's code in the browser. A *question* is one of its GET requests. Its
+//! *panels* show the tick in view, and a *search* reads many ticks. A *run* is a series of worlds
+//! from a file or a live program, and the *host* provides the runs.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -39,8 +43,8 @@ impl Api {
         Self { host: Box::new(host), readers: Mutex::default() }
     }
 
-    /// Whether a question uses the panels' reader. The page asks these at each step, and each
-    /// takes about one seek at most.
+    /// Whether a question uses the panels' reader. The page asks these at each step, and each takes
+    /// about one seek at most. The server answers them all on one thread.
     pub fn is_panel_question(question: &str) -> bool {
         ["run", "ticks", "steps", "bars", "moment", "entities", "entity", "axes", "map"]
             .contains(&question)
@@ -98,7 +102,8 @@ impl Api {
         json!({"runs": Vec::from_iter(runs), "program": self.host.program_state()})
     }
 
-    /// Reads the worlds that the parameters `tick`, `stage` and `against` select.
+    /// Reads the worlds that the parameters `tick`, `stage` and `against` select. `stage` is the
+    /// index of a system within the tick, and `against` is the number of a run to compare with.
     fn viewed_tick(&self, run: usize, parameters: &Parameters) -> Result<ViewedTick> {
         let tick = parameters.parse("tick")?;
         let read_other = |other| self.with_cached_run(other, |run| run.frame_with_previous(tick));
@@ -152,6 +157,8 @@ impl Api {
         with_reader(&self.readers_of(run)?.for_searches, is_usable, open, ask)
     }
 
+    /// The slots for a run's readers, which are created empty at first use. Fails if the host has
+    /// no such run.
     fn readers_of(&self, run: usize) -> Result<Arc<RunReaders>> {
         ensure!(self.host.runs().iter().any(|&(listed, _)| listed == run), "there is no run {run}");
         Ok(lock(&self.readers).entry(run).or_default().clone())
@@ -176,6 +183,7 @@ fn with_reader<R, T>(
     answer
 }
 
+/// Drops the reader in `slot` if it has been unused for [`MAX_IDLE`]. It never waits.
 fn close_if_idle<R>(slot: &ReaderSlot<R>) {
     // A slot that is locked is in use.
     if let Ok(mut slot) = slot.try_lock() {

@@ -1,4 +1,6 @@
-//! The reader behind the panels: one run, with a cache of the frames that were viewed last.
+//! The reader behind the viewer's panels: one run, with a cache of the frames that were viewed
+//! last. A *frame* is the final world of a tick, with its label and its *stages*, the worlds after
+//! each system. The *page* is the viewer's code in the browser.
 //!
 //! A run that is still being written can *rewrite* ticks that the page has already seen, as after a
 //! rollback. Each rewrite raises the run's *revision*, from which the page can tell what is stale.
@@ -26,6 +28,7 @@ const MAX_REWRITES: usize = 64;
 /// How long one request may spend on recounting changes, so that the panels stay responsive.
 const MAX_RECOUNT_TIME: Duration = Duration::from_millis(200);
 
+/// An open run, its cached frames, and what the page needs in order to notice rewrites.
 pub struct CachedRun {
     pub source: Source,
     /// The ticks of `source`, as of the last refresh.
@@ -41,7 +44,8 @@ pub struct CachedRun {
     cache: Vec<CachedFrame>,
     /// Counts the memory of the worlds in `cache`.
     budget: Budget,
-    /// The true number of changes in ticks that follow a rollback, by tick.
+    /// The true number of changes in ticks that follow a rollback, by tick. The file's own count
+    /// for such a tick is relative to a world that the rollback has dropped.
     recounted: BTreeMap<u64, u64>,
 }
 
@@ -54,6 +58,7 @@ struct CachedFrame {
 impl CachedRun {
     pub fn new(source: Source) -> Result<Self> {
         let mut budget = Budget::default();
+        // The last argument is the worlds that are held already, and there are none.
         budget.set_weights(source.registry.weights(), None::<&World>);
         budget.set(Some(MAX_CACHED_BYTES), None::<&World>);
         Ok(Self {
@@ -116,6 +121,7 @@ impl CachedRun {
         for summary in summaries.iter_mut().rev().filter(|summary| summary.follows_rollback) {
             let tick = summary.info.tick;
             if !self.recounted.contains_key(&tick) && start.elapsed() < MAX_RECOUNT_TIME {
+                // An unreadable tick keeps the file's count, and is not tried again.
                 let changes = self.count_changes(tick).unwrap_or(summary.info.changes);
                 self.recounted.insert(tick, changes);
             }

@@ -24,7 +24,8 @@ const PAUSE_AFTER_AN_ERROR: Duration = Duration::from_millis(100);
 
 /// Handles the requests of all connections.
 pub trait Service: Send + Sync + 'static {
-    /// Whether a request passes the guard, which shows that its sender knows the secret URL.
+    /// Whether a request passes the access checks, which shows that its sender knows the secret
+    /// token in the viewer's URL.
     fn admits(&self, request: &Request) -> bool;
 
     /// Answers any request, whether or not it is admitted.

@@ -32,6 +32,7 @@ impl Host for Vec<Input> {
         names.enumerate().collect()
     }
 
+    /// A file is read in the same way whatever the order of access.
     fn open(&self, run: usize, _: Access) -> Result<Source> {
         Ok(self.get(run).context("there is no such run")?.open()?)
     }

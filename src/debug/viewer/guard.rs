@@ -1,4 +1,7 @@
 //! The access checks that every request must pass before it is routed.
+//!
+//! The *token* is a random secret in the URL that the program prints. It keeps other users of the
+//! machine, and other web pages, out of the viewer.
 
 use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
 use subtle::ConstantTimeEq;

@@ -1,4 +1,5 @@
-//! The [`Host`] trait, through which the viewer gets its runs.
+//! The [`Host`] trait, through which the viewer gets its runs. A *run* is a series of worlds, one
+//! for each tick. The *page* is the viewer's code in the browser.
 
 use anyhow::{Result, bail};
 use serde_json::Value as Json;
@@ -20,7 +21,8 @@ pub trait Host: Send + Sync + 'static {
         Json::Null
     }
 
-    /// A tick up to which two runs are known to be equal, without comparing their worlds.
+    /// A tick up to which two runs are known to be equal, without comparing their worlds. The
+    /// search for their first difference starts there. They may be equal for longer.
     fn last_shared_tick(&self, _runs: [usize; 2]) -> Option<u64> {
         None
     }

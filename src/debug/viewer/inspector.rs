@@ -1,4 +1,8 @@
 //! The answer for the inspector, which shows one entity, or the resources, field by field.
+//!
+//! A *subject* is an entity, or the world as the holder of the resources. A *stage* is the world
+//! within a tick, after one system. The *base* is the world that the world in view is compared
+//! with: that of the previous tick, of the previous system within the tick, or of another run.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -39,6 +43,7 @@ pub fn entity(viewed: &ViewedTick, subject: Subject) -> Result<Json> {
             |path: &str| systems.get(&(name.clone(), path.into())).into_iter().flatten();
         let rows = rows.into_iter().map(|(path, values)| {
             let [before, text] = values.each_ref().map(|side| side.as_ref().map(Value::to_string));
+            // An entity id in the world in view becomes a link to that entity.
             let link =
                 if let Some(Value::Id(id)) = values[1] { Some(id.to_string()) } else { None };
             let is_numeric = values.iter().flatten().any(|value| as_float(value).is_some());

@@ -37,8 +37,9 @@ pub fn axes(viewed: &ViewedTick) -> Result<Json> {
     if world.query::<&Transform>().next().is_some() {
         axes.extend(COORDINATES.map(|path| (String::new(), path.to_owned())));
     }
-    // The sample may miss a rare component. A diff from the empty world has a stream of values for
-    // each component, typed or not, and each is read only up to its first entity.
+    // The sample may miss a rare component. A diff from the empty world has a lazy stream of values
+    // for each component, whether or not its Rust type is known. Each stream is read only up to its
+    // first entity. The owner `WORLD` marks a resource.
     let everything = World::new().diff(world);
     let first_owners = streams(registry, &everything)?
         .into_iter()
@@ -139,6 +140,7 @@ fn candidates(registry: &Registry, world: &World, [x, y]: [&str; 2]) -> Vec<(Ent
 }
 
 /// An entity's value on one axis, or `None` if that is missing or is not a finite number.
+/// `position` is the entity's world position, which is used only if `component` is empty.
 fn coordinate(
     registry: &Registry,
     world: &World,

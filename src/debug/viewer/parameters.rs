@@ -13,6 +13,7 @@ use crate::debug::questions::Field;
 pub struct Parameters(HashMap<String, String>);
 
 impl Parameters {
+    /// A parameter as it was sent, or the empty string if it is missing.
     pub fn text(&self, name: &str) -> &str {
         self.0.get(name).map_or("", String::as_str)
     }

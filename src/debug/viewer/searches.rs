@@ -1,4 +1,5 @@
-//! The answers to questions that read many ticks.
+//! The viewer's answers to requests that read many ticks. The *page* is the viewer's code in the
+//! browser. A *stage* is the world within a tick, after one system.
 //!
 //! A search works for a short while, and then answers with the tick from which to continue, as
 //! `next`. The page sends that back as the parameter `from`. So the page can show progress, and a
@@ -59,6 +60,7 @@ impl<I: Iterator<Item = u64>> Iterator for TimedTicks<I> {
 }
 
 /// A point for each readable tick at which a field changed. It reads the whole run in one request.
+/// This is for scripts: the page asks for [`series`] instead.
 pub fn history(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let ticks = source.reader.ticks();
     let mut points = Vec::new();
@@ -97,7 +99,8 @@ fn point(tick: u64, value: Result<Option<Value>>) -> Json {
     json!({"tick": tick.to_string(), "number": number, "mark": mark, "cause": cause})
 }
 
-/// Finds one change of a field, relative to the `tick` and the `stage` in view. `which` says which:
+/// Finds one change of a field, relative to the `tick` and the `stage` in view. The parameter
+/// `which` is one of:
 ///
 /// - `next`: the first change after them.
 /// - `previous`: the latest change before them.
@@ -138,7 +141,8 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     Ok(json!({"next": null, "found": [finding(&moment, Some(field.subject), &text)]}))
 }
 
-/// Finds each moment at which a field begins to meet the condition `where`.
+/// Finds each moment at which a field begins to meet the condition `where`. The answer's `doubt`
+/// says what is probably wrong with the condition, if no field could have met it.
 pub fn find(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let condition: Condition = parameters.text("where").parse()?;
     let ticks = source.reader.ticks();
@@ -168,6 +172,8 @@ pub fn first_difference([first, second]: [&mut Source; 2], from: u64) -> Result<
         return Ok(json!({"found": [], "next": next, "doubt": doubt}));
     };
     let moment = Moment { tick, stage, since: None };
+    // This text stays if no entity or resource differs. A checksum also covers which ids a world
+    // has issued, and its policies for making ids and GUIDs.
     let mut found = finding(&moment, None, "only the ids that they have issued, or the policies");
     for subject in changed_subjects(&worlds[0], &worlds[1]) {
         if let Some(change) = field_changes(&first.registry, worlds.each_ref(), subject)?.first() {

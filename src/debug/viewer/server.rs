@@ -1,5 +1,8 @@
 //! The HTTP server, which runs on a thread of its own. Every request goes through [`route`], which
-//! first passes it to the guard.
+//! first passes it to the *guard*, [`admit`], to check its host, origin, token and size.
+//!
+//! The *page* is the viewer's code in the browser. It asks *questions*, which read a run, and posts
+//! *actions*, which steer a live program. Its *panels* show the tick in view.
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -74,6 +77,7 @@ impl Server {
 
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().name("stillframe viewer".into()).spawn(move || {
+            // Nothing is ever sent. This returns an error when the sender is dropped.
             _ = runtime.block_on(stopped);
             // Dropping the runtimes would wait for any long question that is being answered.
             runtime.shutdown_background();
@@ -102,6 +106,7 @@ impl Drop for Server {
     }
 }
 
+/// Frees the memory of readers that the page no longer uses, for as long as the server runs.
 async fn keep_closing_idle_readers(site: Arc<Site>) {
     loop {
         tokio::time::sleep(MAX_IDLE).await;

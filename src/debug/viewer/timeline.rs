@@ -1,5 +1,9 @@
 //! The answers for the timeline: the ticks of a run, how much changed at each, and the stages of
 //! the tick in view.
+//!
+//! The *page* is the viewer's code in the browser. A *stage* is the world within a tick, after one
+//! system. The *base* is the world that the world in view is compared with: that of the previous
+//! tick, of the previous system within the tick, or of another run.
 
 use std::num::NonZeroU16;
 use std::path::Path;
@@ -14,7 +18,9 @@ use crate::debug::TickSummary;
 use crate::debug::ticks::Stride;
 use crate::files::{Ending, count_changes};
 
-/// The ticks that a run has, and its revision. The page polls this to learn of any change.
+/// The ticks that a run has, as arithmetic progressions (*strides*). The page polls this to learn
+/// of any change. `revision` rises whenever existing ticks are rewritten, as by a rollback, and
+/// `rewrites` has the first tick of each recent rewrite.
 pub fn overview(run: &mut CachedRun) -> Json {
     let strides = run.ticks.strides().iter().map(|&Stride { first, step, count, .. }| {
         json!({"first": first.to_string(), "step": step.to_string(), "count": count})
@@ -27,7 +33,7 @@ pub fn overview(run: &mut CachedRun) -> Json {
 }
 
 /// Lists the ticks one by one, with their labels and counts of changes. This is for scripts: the
-/// page does not ask it.
+/// page does not ask it. The answer's `run` changes whenever the file has had to be opened again.
 pub fn ticks(run: &mut CachedRun) -> Json {
     let frames = run.summaries().into_iter().map(|TickSummary { info, .. }| {
         json!({"tick": info.tick.to_string(), "label": info.label, "changes": info.changes})
@@ -52,8 +58,9 @@ pub fn steps(run: &CachedRun) -> Json {
     steps.collect()
 }
 
-/// The bar chart of changes. The ticks are divided evenly among at most `most` bars. Each bar has
-/// the greatest count of changes among its ticks, and their first label.
+/// The bar chart of changes. The ticks are divided evenly among the bars, whose number the
+/// parameter `most` limits. Each bar has the greatest count of changes among its ticks, and their
+/// first label.
 pub fn bars(run: &mut CachedRun, parameters: &Parameters) -> Result<Json> {
     let tick_count = run.ticks.len();
     let bar_count = tick_count.min(parameters.parse::<NonZeroU16>("most")?.get().into());

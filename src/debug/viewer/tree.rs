@@ -1,4 +1,7 @@
 //! The answer for the tree panel, which lists entities by their hierarchy or by a filter.
+//!
+//! The *base* is the world that the world in view is compared with: that of the previous tick, of
+//! the previous system within the tick, or of another run.
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
@@ -66,7 +69,8 @@ fn row(viewed: &ViewedTick, id: EntityId) -> Result<Json> {
     }))
 }
 
-/// The world in view if the entity is alive there, and otherwise the base.
+/// The world in view if the entity is alive there, and otherwise the base, so that an entity which
+/// has just been despawned can still be listed.
 fn world_with(viewed: &ViewedTick, id: EntityId) -> &World {
     let [base, world] = viewed.base_and_world();
     if world.contains(id) { world } else { base }

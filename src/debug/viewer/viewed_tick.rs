@@ -1,4 +1,7 @@
 //! The worlds that the panels need in order to show one tick, or one stage of it.
+//!
+//! A *stage* is the world within a tick, after one system. A *frame* is the final world of a tick,
+//! with its stages.
 
 use anyhow::{Result, ensure};
 
