@@ -11,7 +11,8 @@ use crate::id::{EntityId, IdPolicy};
 /// A `Result` whose error is [`Error`] by default.
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing.
+/// Why an edit of an entity, a world or a draft was refused. A refused edit changes nothing, except
+/// in the case of [`ResourceSetWhileLent`](Self::ResourceSetWhileLent).
 ///
 /// ```
 /// use stillframe::Error;
@@ -200,7 +201,8 @@ pub enum Error {
         resource: &'static str,
     },
 
-    /// A resource was set while another of its type was [lent](crate::Draft::lend_resource).
+    /// A resource was set while another of its type was [lent](crate::Draft::lend_resource). The
+    /// new resource stays, as do the other edits that were made during the loan.
     #[error("the resource `{resource}` was set while it was lent: assign to the lent one instead")]
     #[non_exhaustive]
     ResourceSetWhileLent {

@@ -37,7 +37,9 @@ pub fn print_alike_in_any_order(a: &dyn Debug, b: &dyn Debug) -> bool {
 }
 
 /// Whether two unequal values print alike and contain an [`Opaque`](super::Opaque). An `Opaque` is
-/// compared by address, so the values may be unequal only because each allocated its own.
+/// compared by address, so the values may be unequal only because each allocated its own. The check
+/// for determinism uses this so as not to report such values when it compares two runs of a tick.
+/// The caller has already found them unequal.
 pub fn differ_only_in_opaques(a: &dyn Debug, b: &dyn Debug) -> bool {
     let text = format!("{a:?}");
     text.contains("Opaque<") && match_in_any_order(&text, &format!("{b:?}"))

@@ -71,11 +71,12 @@ fn is_bundle(tuple: &str, held: impl FnOnce() -> Vec<&'static str>) -> bool {
 }
 
 /// Whether the members of a tuple look like a list of held components, or of terms that fetch them.
+/// `members` and `held` are both names of types.
 fn lists_held_types(members: &[&str], held: &[&str]) -> bool {
     let is_held = |member: &&str| held.contains(&fetched_type(member));
     // A plain number or string is weak evidence, since it is often both a component and a part of a
-    // tuple. So require that no member is a primitive, whose name has no `::`, or that some member
-    // is a user's type or a reference.
+    // tuple. So either all members must be held and none a primitive, whose name has no `::`. Or
+    // some member must be held, and some member must be a user's type or a reference.
     let are_all_held = members.iter().all(|member| member.contains("::") && is_held(member));
     let is_evidence = |member: &&str| {
         is_users_type(fetched_type(member)) || member.starts_with('&') && *member != "&str"

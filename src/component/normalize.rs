@@ -12,6 +12,7 @@ pub fn normalize(mut text: &str) -> String {
     while !text.is_empty() {
         let (token, rest) = text.split_at(token_len(text));
         text = rest;
+        // The text that this token adds to the entry that is being read.
         let mut addition = String::new();
         match token {
             "{" | "[" | "(" => outer.push(std::mem::replace(&mut entries, vec![String::new()])),
@@ -39,7 +40,8 @@ pub fn normalize(mut text: &str) -> String {
 /// Any other character, including a quote that is never closed, is a token by itself.
 fn token_len(text: &str) -> usize {
     let first = text.chars().next().expect("the text is not empty");
-    // How many characters to search for the closing quote.
+    // How many characters to search for the closing quote. A `'` may be a mere apostrophe, so its
+    // search covers only the longest character literal.
     let reach = match first {
         '"' => usize::MAX,
         '\'' => r"\u{10FFFF}'".len(),

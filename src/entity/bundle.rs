@@ -2,6 +2,10 @@
 //!
 //! Each public trait here is empty. Its methods lie in a supertrait that the crate does not export,
 //! which also seals it.
+//!
+//! A world stores the values of each component type in a *column*, under each entity's *key*, which
+//! is its id without the generation. A `Row` writes the components of one entity into their
+//! columns, and `Rows` does so for a batch of new entities.
 
 use std::sync::Arc;
 
@@ -79,7 +83,7 @@ pub trait ComponentSink {
     /// Stores a value whose type is known only at run time.
     fn put_value(&mut self, value: BoxedValue);
 
-    /// Stores a value of a type that columns hold inline.
+    /// Stores a value of a type that columns hold inline: one that is small and needs no dropping.
     fn put<T: Component>(&mut self, value: T) {
         self.put_value(BoxedValue::new(value));
     }
@@ -120,6 +124,7 @@ impl SealedBundle for &Entity {
     fn put_batch(batch: &mut Vec<Self>, rows: &mut Rows) {
         // Templates can have different components, so they are written one by one.
         for (position, template) in batch.drain(..).enumerate() {
+            // There are fewer rows than templates if the ids have run out. The caller reports that.
             let Some(mut row) = rows.row(position) else { break };
             template.put_in(&mut row);
         }

@@ -57,7 +57,8 @@ impl<'a> ComponentRef<'a> {
         }
     }
 
-    /// The name to use in a message: the name in the file for an unknown value, or else the type's.
+    /// The name to use in a message: the [`unknown_name`](Self::unknown_name) if there is one, or
+    /// else the type's name.
     pub(crate) fn name(self) -> &'a str {
         self.unknown_name().unwrap_or(self.type_name())
     }

@@ -1,7 +1,7 @@
 //! [`Entity`]: one entity as an immutable value, outside any world.
 //!
-//! A world stores components in columns, not in `Entity`s. It builds an `Entity` on request, and
-//! takes it apart again on insertion.
+//! A world stores components in one column per type, not in `Entity`s. It builds an `Entity` on
+//! request, and takes it apart again on insertion.
 
 mod bundle;
 mod component_ref;
@@ -139,6 +139,7 @@ impl Entity {
     /// ```
     #[track_caller]
     pub fn set<T: Component>(&self, value: T) -> Self {
+        // Panic if `T` is a tuple that seems meant as several components.
         let is_held = || self.components.by_id(TypeId::of::<T>()).is_some();
         reject_bundle::<T>(is_held, || self.components.type_names());
         let mut next = self.clone();

@@ -49,8 +49,9 @@ impl Group {
         Self((index >> Self::INDEX_BITS) as u8)
     }
 
-    /// The group in which to spawn a replacement for `id`: the id's own group if it was spawned,
-    /// and otherwise the default group.
+    /// The id's own group if it is a spawned id, and otherwise the default group. A merge that
+    /// renumbers an entity, or a prefab that is instantiated, spawns there so that the new entity
+    /// lies with others of its kind.
     #[cfg(feature = "files")]
     pub(crate) fn like(id: EntityId) -> Self {
         if id.origin() == Origin::Spawned { Self::of(id.index() as u32) } else { Self::new(0) }

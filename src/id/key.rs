@@ -1,8 +1,8 @@
 //! Keys: where an entity's values lie in storage.
 //!
-//! A *key* is an id without its generation, so all entities that use one index have the same key.
-//! Columns store values by key, in *pages* of [`PAGE_LEN`] consecutive keys. A key's *offset* is
-//! its position within its page.
+//! A *key* is an id without its generation, so all entities that use one index have the same key. A
+//! *column* holds the values of one component type. It stores them by key, in *pages* of
+//! [`PAGE_LEN`] consecutive keys. A key's *offset* is its position within its page.
 
 use std::num::NonZeroU64;
 
@@ -15,7 +15,8 @@ use super::{EntityId, GENERATION_BITS};
 /// `u128` say which of a page's offsets are in use.
 pub(crate) const PAGE_LEN: usize = 128;
 
-/// An id without its generation: only the origin and the index. Keys sort as their ids do.
+/// An id without its generation: only its origin (spawned, custom or unique) and its index. Keys
+/// sort as their ids do.
 ///
 /// The number is part of the file format. Any number is safe to look up, even if no id has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +35,7 @@ impl Key {
         EntityId::spawned(index, 0).key()
     }
 
-    /// The inverse of [`Key::spawned`].
+    /// The index of a spawned id's key: the inverse of [`Key::spawned`]. The cast drops the origin.
     #[inline]
     pub fn spawned_index(self) -> u32 {
         self.0 as u32
@@ -53,7 +54,7 @@ impl Key {
     }
 
     /// The id with this key and generation. The generation must be 0 unless the key is that of a
-    /// spawned id.
+    /// spawned id. Key 0, which no id has, gives `DEAD` in generation 0.
     #[inline]
     pub fn id(self, generation: u32) -> EntityId {
         // The top bit marks a custom or unique id, whose key is the id itself.
@@ -83,7 +84,8 @@ impl PageIds {
         Self { first: first.to_bits(), step: 1 << first.generation_bits() }
     }
 
-    /// The id at `offset`. The generation must be 0 unless the page holds spawned ids.
+    /// The id at `offset`. The generation must be 0 unless the page holds spawned ids. As in
+    /// [`Key::id`], bits that are all zero give `DEAD`.
     #[inline]
     pub fn id(self, offset: usize, generation: u32) -> EntityId {
         let bits = (self.first + self.step * offset as u64) | u64::from(generation);

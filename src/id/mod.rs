@@ -88,7 +88,8 @@ impl EntityId {
     pub const DEAD: Self = Self::from_parts(Origin::Dead, (u32::MAX as u64) << GENERATION_BITS);
 
     /// The bits that are all clear in a spawned id of generation 0: the generation, and the top
-    /// bit, which marks a custom or unique id.
+    /// bit, which marks a custom or unique id. One test of these bits lets a look-up take its fast
+    /// path.
     pub(crate) const GENERATION_AND_TOP_BITS: u64 = 1 << (u64::BITS - 1) | MAX_GENERATION as u64;
 
     /// An id whose number you choose, such as one from a server or a database.
@@ -152,7 +153,8 @@ impl EntityId {
         Self::from_parts(Origin::Unique, FIRST_STAND_IN + number as u64)
     }
 
-    /// Whether the id is [`DEAD`](Self::DEAD) or a [stand-in](Self::stand_in).
+    /// Whether the id is [`DEAD`](Self::DEAD) or a [stand-in](Self::stand_in). Such a reference is
+    /// dead on purpose, so it is not reported as dangling, or as cut by a copy.
     pub(crate) fn is_never_alive(self) -> bool {
         self == Self::DEAD || self >= Self::stand_in(0)
     }

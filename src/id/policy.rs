@@ -77,7 +77,8 @@ impl IdPolicy {
         self.id(bits & ((1 << index_bits) - 1), bits >> index_bits)
     }
 
-    /// Whether a world under this policy can hold `id`.
+    /// Whether a world under this policy can hold `id`. This is the check for an entity that is
+    /// inserted under its own id, which the policy need not have issued.
     pub(crate) fn admits(self, id: EntityId) -> bool {
         match id.origin() {
             Origin::Dead => false,

@@ -20,8 +20,9 @@ impl Serialize for EntityId {
     }
 }
 
-/// The field of the newtype struct. It is a type of its own because the choice belongs to the
-/// field's serializer: the crate's serializers stop being human-readable inside an id.
+/// The field of the newtype struct, which is written as text or as bits. It is a type of its own so
+/// that the field's serializer makes that choice: some of the crate's serializers claim to be
+/// human-readable everywhere except inside an id, so as to get its bits.
 struct TextOrBits(EntityId);
 
 impl Serialize for TextOrBits {

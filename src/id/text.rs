@@ -68,6 +68,7 @@ fn parse(text: &str) -> Option<EntityId> {
         _ if text == "dead" => Some(EntityId::DEAD),
         _ => {
             let (index, generation) = text.split_once('v')?;
+            // This policy has the widest ranges, so it accepts the spawned ids of every policy.
             IdPolicy::Generational.id(index.parse().ok()?, generation.parse().ok()?)
         }
     }

@@ -1,5 +1,6 @@
 //! A side channel through which the crate's own serializers and decoder handle a [`PagedVec`] page
-//! by page.
+//! by page. That lets recordings, hashes and memory counts skip the pages that an earlier version
+//! shares.
 //!
 //! A list usually lies inside a user's type, behind derived serde code that passes on nothing but
 //! data. So the list and the serializer communicate through thread-locals, for the length of one
@@ -14,7 +15,7 @@
 //!
 //! To read:
 //!
-//! 1. The decoder registers an [`PageEdit`] for each changed list, through [`with_edits`].
+//! 1. The decoder registers a [`PageEdit`] for each changed list, through [`with_edits`].
 //! 2. In place of the list, the input has a map from the edit's position to the changed pages'
 //!    items.
 //! 3. The list's `Deserialize` passes both to [`apply_edit`], which builds on the earlier list.
@@ -34,7 +35,7 @@ use crate::storage::Meter;
 pub type List = Arc<dyn AnyList>;
 
 /// What a serializer can do with a [`PagedVec`] without knowing its item type. A page holds
-/// [`PAGE_LEN`] items. A page's *note* is its cached hash, which writing the page clears.
+/// [`PAGE_LEN`] items. Each page can cache its hash, which writing the page clears.
 pub trait AnyList: Any + Send + Sync {
     /// The length of the list.
     fn item_count(&self) -> usize;
@@ -43,12 +44,13 @@ pub trait AnyList: Any + Send + Sync {
     fn address(&self) -> usize;
     /// The numbers of the pages that this list does not share with `older`, in ascending order.
     fn pages_not_in(&self, older: Option<&List>) -> Vec<usize>;
-    /// The wrapping sum of all pages' notes, or else the numbers of the pages that have no note.
+    /// The wrapping sum of all pages' cached hashes. If some pages have none, the error lists their
+    /// numbers, so that the caller can hash them and ask again.
     fn sum_of_hashes(&self) -> Result<u128, Vec<usize>>;
     /// Caches the hash of a page.
-    fn set_page_hash(&self, page: usize, note: u128);
+    fn set_page_hash(&self, page: usize, hash: u128);
     /// Counts the bytes of the tree on `meter`, and returns the numbers of the pages whose items
-    /// the caller must still weigh.
+    /// the caller must still *weigh*, by counting the heap memory that they own.
     fn pages_to_weigh(&self, meter: &mut Meter) -> Vec<usize>;
 }
 
@@ -79,8 +81,8 @@ impl<T: Component> AnyList for PagedVec<T> {
         root.sum_of_hashes(0, &mut unhashed).ok_or(unhashed)
     }
 
-    fn set_page_hash(&self, page: usize, note: u128) {
-        self.root.iter().for_each(|root| root.set_page_hash(page, note));
+    fn set_page_hash(&self, page: usize, hash: u128) {
+        self.root.iter().for_each(|root| root.set_page_hash(page, hash));
     }
 
     fn pages_to_weigh(&self, meter: &mut Meter) -> Vec<usize> {
@@ -110,6 +112,7 @@ pub struct PageEdit {
     pub item_count: usize,
     /// The numbers of the pages that are replaced or added, in ascending order.
     pub pages: Vec<usize>,
+    /// Whether `list` is already the new list.
     is_applied: bool,
 }
 
@@ -229,7 +232,7 @@ pub(super) fn has_edits() -> bool {
 /// list. `None` if there is no such edit, it has already been applied, or the items do not fit it.
 pub(super) fn apply_edit<T: Component>(position: usize, items: Vec<T>) -> Option<PagedVec<T>> {
     // Take the edits out, because a user's `Clone` or `Drop` runs meanwhile. On failure they are
-    // not put back.
+    // not put back, since the whole decoding then fails.
     let mut edits = swap_edits(Vec::new());
     let edit = edits.get_mut(position).filter(|edit| !edit.is_applied)?;
     let list = edit.build(items)?;

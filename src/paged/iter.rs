@@ -106,11 +106,12 @@ impl<T: Debug> Debug for PagedIter<'_, T> {
     }
 }
 
-/// The pages below `roots`, in order, for writing. A shared page is copied only when the iterator
-/// reaches it.
-pub fn pages_mut<T: Clone>(roots: &mut [ListNode<T>]) -> impl Iterator<Item = &mut [T]> {
-    // A depth-first walk. `path` holds the unvisited siblings on each level.
-    let mut path = vec![roots.iter_mut()];
+/// The pages of a list, in order, for writing. `root` holds the list's tree, or nothing if the list
+/// is empty. A shared page is copied only when the iterator reaches it.
+pub fn pages_mut<T: Clone>(root: &mut [ListNode<T>]) -> impl Iterator<Item = &mut [T]> {
+    // A depth-first walk. `path` holds the unvisited siblings on each level. It visits every child,
+    // so it has no use for a branch's first field, which serves to find a page by number.
+    let mut path = vec![root.iter_mut()];
     iter::from_fn(move || {
         loop {
             match path.last_mut()?.next() {

@@ -98,8 +98,8 @@ impl<T> PagedVec<T> {
     }
 
     /// Counts the bytes of the tree on `meter`, and returns the numbers of the pages whose items
-    /// the caller must still weigh. That leaves out pages that the meter has already counted, and
-    /// all pages if a `T` cannot own memory.
+    /// the caller must still *weigh*, by counting the heap memory that they own. That leaves out
+    /// pages that the meter has already counted, and all pages if a `T` cannot own memory.
     pub(super) fn measure(&self, meter: &mut Meter) -> Vec<usize> {
         let mut entered = Vec::new();
         if let Some(root) = &self.root {
@@ -214,8 +214,9 @@ impl<T: Component + Eq> Eq for PagedVec<T> {}
 
 impl<T: Debug + 'static> Debug for PagedVec<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A meter estimates a value's memory from its `Debug` text, but must count a page that
-        // versions share only once. So if a meter is asking, print nothing and report the pages.
+        // A `Meter`, which measures the memory of worlds, estimates what a value owns from its
+        // `Debug` text. But it must count a page that versions share only once. So if a meter is
+        // formatting this list, print nothing, and hand it a function that counts the pages.
         let is_being_weighed = report_shared_part(|| {
             let list = self.clone();
             Box::new(move |meter| {

@@ -20,11 +20,13 @@ const LEVEL_BITS: u32 = 5;
 /// The most children that a branch can have.
 const FANOUT: usize = 1 << LEVEL_BITS;
 
-/// The items of a page or the children of a branch, with a cached hash.
+/// The items of a page or the children of a branch, with a cached hash. `C` is the type of an item
+/// or of a child.
 #[derive(Clone)]
 pub struct NodeData<C> {
-    /// The sum of the hashes of the pages in this subtree. A fingerprint fills it in, and a write
-    /// clears it. A node never moves within its list, so a page's hash may depend on its number.
+    /// The sum of the hashes of the pages in this subtree. Hashing a world for its fingerprint
+    /// fills it in, so that the next version need hash only its new pages. A write clears it. A
+    /// node never moves within its list, so a page's hash may depend on its number.
     hash: OnceLock<[u8; 16]>,
     contents: Vec<C>,
 }
@@ -83,8 +85,8 @@ impl<T> ListNode<T> {
         }
     }
 
-    /// The pointer to the page with this number, which must exist. The branches above the page are
-    /// unshared, but the page itself is not, so that the caller can replace it without a copy.
+    /// The pointer to the page with this number, which must exist. Shared branches above the page
+    /// are copied. The page itself is not copied, so that the caller can replace it cheaply.
     #[inline]
     pub fn page_mut(&mut self, number: usize) -> &mut Arc<NodeData<T>> {
         let mut node = self;
@@ -124,7 +126,7 @@ impl<T> ListNode<T> {
     }
 
     /// Removes the pages after page `last`. The removed subtrees are returned rather than dropped,
-    /// because dropping an item may panic.
+    /// because dropping an item may panic, and the caller must first correct the list's length.
     pub fn split_after(&mut self, last: usize) -> Vec<Self> {
         let mut removed = Vec::new();
         let mut node = &mut *self;
@@ -165,6 +167,8 @@ impl<T> ListNode<T> {
         }
         let Self::Branch(shift, children) = self else { return visit(first) };
         children.iter().enumerate().all(|(position, child)| {
+            // The subtree of `other` that covers the same pages as `child`. If `other` is shorter,
+            // it lies wholly under the first child.
             let counterpart = match other {
                 Some(Self::Branch(their_shift, theirs)) if their_shift == shift => {
                     theirs.get(position)
@@ -238,6 +242,7 @@ impl<T> ListNode<T> {
             sum = sum.zip(part).map(|(sum, part)| sum.wrapping_add(part));
         }
         let bytes = sum?.to_le_bytes();
+        // Cache the sum. If another thread was first, it has stored the same number.
         self.hash().get_or_init(|| bytes);
         sum
     }
@@ -250,7 +255,8 @@ impl<T> ListNode<T> {
 
 impl<T: Component> ListNode<T> {
     /// Replaces each subtree with its counterpart in `older`, if their items are equal and have the
-    /// same `Debug` text.
+    /// same `Debug` text. The texts are compared so as not to undo an edit that `==` ignores, such
+    /// as from `0.0` to `-0.0`.
     pub fn share_equal(&mut self, older: &Self) {
         if self.address() == older.address() {
             return;

@@ -52,8 +52,10 @@ impl<'de, T: Component + Deserialize<'de>> de::Visitor<'de> for ListVisitor<T> {
         std::iter::from_fn(|| items.next_element().transpose()).collect()
     }
 
-    /// A recording passes the changed pages of a list as a map with one entry: the position of an
-    /// [`PageEdit`](super::exchange::PageEdit), and the items of its pages. Any other map is an error.
+    /// The decoder of a recording passes the changed pages of a list as a map with one entry. The
+    /// key is the position of a [`PageEdit`](super::exchange::PageEdit) among those that the
+    /// decoder has registered, and the value is the items of the edit's pages. Any other map is an
+    /// error.
     #[cfg(feature = "files")]
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<PagedVec<T>, A::Error> {
         let entry = if super::exchange::has_edits() { map.next_entry()? } else { None };

@@ -164,6 +164,7 @@ impl Draft {
 /// The settings of one copy.
 struct Copier<'a> {
     source: &'a World,
+    /// The component types whose values contain ids to remap.
     holders: &'a IdHolders,
     /// Whether `source` is a version of the target world, so that ids that are not remapped stay
     /// valid.
@@ -189,7 +190,8 @@ impl Copier<'_> {
             self.copy_components(draft, &mut copied)?;
             self.copy_links(draft, &copied.ids);
             #[cfg(feature = "files")]
-            // A copied instance of a prefab needs that prefab in the target world.
+            // A prefab is a template that is stored in a resource. If an instance of one was
+            // copied, the target world needs that template too.
             super::instance::Prefabs::carry(self.source, draft, copied.ids.values().copied());
             Ok(())
         })?;
@@ -201,6 +203,7 @@ impl Copier<'_> {
     fn copy_components(&self, draft: &mut Draft, copied: &mut Copied) -> Result<()> {
         let Copied { ids, severed } = copied;
         for (&original, &id) in &*ids {
+            // Called with the name of a component, and each id that it holds.
             let mut remap = |component: &str, held: &mut EntityId| match ids.get(held) {
                 Some(&copy) => *held = copy,
                 None if self.same_world || held.is_never_alive() => {}
@@ -211,9 +214,9 @@ impl Copier<'_> {
             };
             let mut row = draft.state_mut().row(id)?;
             for mut value in self.source.state().columns().values(original.key()) {
-                if let Some(holder) = self.holders.get(value.component_id()) {
+                if let Some(visitor) = self.holders.get(value.component_id()) {
                     let refuse = |cause| Error::NotRemappable { id: original, cause };
-                    holder(&mut value, &mut remap).map_err(refuse)?;
+                    visitor(&mut value, &mut remap).map_err(refuse)?;
                 }
                 row.set_any(value);
             }

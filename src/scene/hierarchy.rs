@@ -97,7 +97,7 @@ impl World {
     /// ```
     pub fn subtree(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         let walk = |id| self.state().hierarchy().subtree(id);
-        self.living(id).into_iter().flat_map(walk).map(|(id, _)| id)
+        self.living(id).into_iter().flat_map(walk).map(|(id, _depth)| id)
     }
 
     /// The entities without a parent, in ascending id order. Costs one look-up per page of
@@ -286,7 +286,8 @@ impl Draft {
 
     /// Reorders the children of `parent` that `order` lists, so that they come in that order. They
     /// swap positions among themselves, and the other children stay where they are. Repeats in
-    /// `order`, and ids that are not children of `parent`, are ignored.
+    /// `order`, and ids that are not children of `parent`, are ignored. This restores a prefab's
+    /// order in an instance, and applies the order chosen for a merge conflict.
     #[cfg(feature = "files")]
     pub(crate) fn reorder_children(
         &mut self,

@@ -117,6 +117,8 @@ impl World {
         if parent == old_parent || old_parent_pose == self.precise_pose(parent) {
             return Ok(local);
         }
+        // The axes that are mirrored under one of the two parents but not under the other.
+        // `decompose`, which turns a matrix back into a transform, picks the scale's signs by them.
         let crossed = self.mirrored_axes(old_parent) ^ self.mirrored_axes(parent);
         let pose = old_parent_pose * local.precise_matrix();
         local.decompose(id, self.relative_to(id, parent, pose)?, crossed)
@@ -126,14 +128,14 @@ impl World {
     /// between the entity and its grandparent.
     pub(super) fn local_without_parent(&self, id: EntityId, parent: EntityId) -> Result<Transform> {
         let local = self.local(id);
-        let parent = self.local(parent);
-        if parent == Transform::IDENTITY {
+        let parent_local = self.local(parent);
+        if parent_local == Transform::IDENTITY {
             return Ok(local);
         }
         local.decompose(
             id,
-            parent.precise_matrix() * local.precise_matrix(),
-            parent.mirrored_axes(),
+            parent_local.precise_matrix() * local.precise_matrix(),
+            parent_local.mirrored_axes(),
         )
     }
 
@@ -163,7 +165,8 @@ impl World {
             .fold(BVec3::FALSE, |odd, id| odd ^ self.local(id).mirrored_axes())
     }
 
-    /// The world pose of `id` in `f64`, or the identity for `None`.
+    /// The world pose of `id` in `f64`, or the identity for `None`. The extra precision is for
+    /// results that are stored as a transform again, where rounding errors would add up.
     fn precise_pose(&self, id: Option<EntityId>) -> DAffine3 {
         let locals = self.path_from_root(id).map(|id| self.local(id).precise_matrix());
         locals.fold(DAffine3::IDENTITY, |pose, local| pose * local)
@@ -202,6 +205,7 @@ impl Draft {
     pub fn set_world_transform(&mut self, id: EntityId, pose: impl Into<Affine>) -> Result<()> {
         self.state().require(id)?;
         let matrix = self.relative_to(id, self.parent(id), pose.into().0.as_daffine3())?;
+        // The parent stays the same, so the entity gains or loses no mirrored ancestor.
         self.set_local_if_changed(id, self.local(id).decompose(id, matrix, BVec3::FALSE)?)
     }
 

@@ -1,7 +1,8 @@
 //! Finding the entity ids inside components, so that copies can remap them and dangling ones can be
 //! listed.
 //!
-//! A *holder* is a component or resource type whose values contain ids.
+//! A *holder* is a component or resource type whose values contain ids. Its *visitor* is a function
+//! that passes each id in such a value to a callback.
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
@@ -54,7 +55,8 @@ impl<T: HoldsIds + ?Sized> HoldsIds for Box<T> {
     }
 }
 
-/// Implements [`HoldsIds`] for collections that have `iter_mut`. `where N` declares a const length.
+/// Implements [`HoldsIds`] for collections that have `iter_mut`. An entry that ends in `where N`
+/// gets the parameter `const N: usize`, which an array needs for its length.
 macro_rules! holds_ids_in_items {
     ($($Collection:ty $(where $N:ident)?),*) => {$(
         impl<T: HoldsIds $(, const $N: usize)?> HoldsIds for $Collection {
@@ -111,16 +113,17 @@ impl IdHolders {
     /// The function that visits the ids in values of this type. `None` if the type is not in the
     /// set.
     pub(super) fn get(&self, component: TypeId) -> Option<&VisitValue> {
-        self.0.get(&component).map(|holder| &**holder)
+        self.0.get(&component).map(|visitor| &**visitor)
     }
 
-    /// Adds a type to the set, with the function that visits the ids in its values.
+    /// Adds a type to the set, with its visitor. A registry uses this to add visitors that find the
+    /// ids by encoding the value, which can fail.
     pub(crate) fn insert(
         &mut self,
         component: TypeId,
-        holder: impl Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync + 'static,
+        visit: impl Fn(&mut BoxedValue, &mut VisitId) -> Result<(), String> + Send + Sync + 'static,
     ) {
-        self.0.insert(component, Arc::new(holder));
+        self.0.insert(component, Arc::new(visit));
     }
 }
 
@@ -184,17 +187,22 @@ impl World {
     pub fn dangling(&self, holders: &IdHolders) -> Result<Vec<Dangling>> {
         let state = self.state();
         let mut found = Vec::new();
+        // Searches one value of the entity `id`, or a resource if that is `None`. The value is a
+        // copy, because a visitor needs `&mut` access even though no id is replaced here.
         let mut search = |id, mut value: BoxedValue| {
-            let Some(holder) = holders.get(value.component_id()) else { return Ok(()) };
+            let Some(visitor) = holders.get(value.component_id()) else { return Ok(()) };
             let mut check = |component: &str, &mut target: &mut EntityId| {
                 if !target.is_never_alive() && !self.contains(target) {
                     found.push(Dangling { id, component: component.into(), target });
                 }
             };
-            holder(&mut value, &mut check).map_err(|cause| Error::NotSearchable { id, cause })
+            visitor(&mut value, &mut check).map_err(|cause| Error::NotSearchable { id, cause })
         };
         state.resources().sorted().into_iter().try_for_each(|value| search(None, value.clone()))?;
         let is_holder = |component| holders.get(component).is_some();
+        // A column holds the values of one type, whose `TypeId` is `component().1`. It stores them
+        // by key, which is an id without its generation. A key's occupant is the living entity
+        // there.
         for column in state.columns().iter().filter(|column| is_holder(column.component().1)) {
             for key in column.tree().keys() {
                 search(state.roster().occupant(key), column.value(key).expect("the key is held"))?;

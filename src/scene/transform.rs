@@ -53,7 +53,8 @@ impl Transform {
     #[inline]
     pub(super) fn matrix(&self) -> Affine3 {
         let [x, y, z, w] = self.rotation;
-        // Most quaternions are already normalised, which saves a square root and a division.
+        // Most quaternions are already normalised, to within the rounding of this sum. Using such a
+        // one as it is saves a square root and a division.
         let is_unit = (x * x + y * y + z * z + w * w - 1.0).abs() <= 2.0 * f32::EPSILON;
         let rotation =
             if is_unit { Quat::from_array(self.rotation) } else { self.unit_rotation().as_quat() };

@@ -10,7 +10,8 @@ use crate::id::EntityId;
 use crate::world::{Draft, World};
 
 /// A component whose [`tick`](Self::tick) method is called once in each tick. All its state is in
-/// the component, so the state rewinds with the world.
+/// the component, so the state rewinds with the world. `I` is the type of a tick's input, as in the
+/// [`Schedule`] that calls it.
 ///
 /// ```
 /// use stillframe::{Behaviour, Behaviours, Draft, EntityId, Schedule, SystemResult, Tick};
@@ -49,7 +50,7 @@ pub trait Behaviour<I: ?Sized = ()>: Component {
     fn tick(&mut self, draft: &mut Draft, id: EntityId, tick: &Tick<I>) -> SystemResult;
 }
 
-/// A set of [`Behaviour`] types, for [`Schedule::behaviours`].
+/// A set of [`Behaviour`] types, for [`Schedule::behaviours`]. `I` is the type of a tick's input.
 ///
 /// ```
 /// use stillframe::{Behaviour, Behaviours, Draft, EntityId, Schedule, SystemResult, Tick};
@@ -79,6 +80,7 @@ struct BehaviourType<I: ?Sized> {
     priority: i32,
     /// Lists the entities that have this component.
     owners: fn(&World) -> Vec<EntityId>,
+    /// Runs the behaviour of one entity.
     call: fn(&mut Draft, EntityId, &Tick<I>) -> SystemResult,
 }
 
@@ -90,7 +92,7 @@ impl<I: ?Sized> Behaviours<I> {
 
     /// Adds `T` after the other types, unless it is in the set already.
     pub fn with<T: Behaviour<I>>(mut self) -> Self {
-        if self.0.iter().all(|kind| kind.component != TypeId::of::<T>()) {
+        if self.0.iter().all(|erased| erased.component != TypeId::of::<T>()) {
             self.0.push(BehaviourType {
                 component: TypeId::of::<T>(),
                 name: type_name::<T>(),
@@ -104,6 +106,7 @@ impl<I: ?Sized> Behaviours<I> {
 }
 
 /// Calls a clone of the entity's `T` and writes it back. Does nothing if the entity has no `T`.
+/// Working on a clone leaves the whole draft free for the behaviour to edit.
 fn call<T: Behaviour<I>, I: ?Sized>(
     draft: &mut Draft,
     id: EntityId,
@@ -132,14 +135,14 @@ impl<I: ?Sized + 'static> Schedule<I> {
     pub fn behaviours(self, name: impl Into<String>, behaviours: Behaviours<I>) -> Self {
         self.system(name, move |draft, tick| {
             let mut calls = Vec::new();
-            for kind in &behaviours.0 {
-                calls.extend((kind.owners)(draft).into_iter().map(|id| (id, kind)));
+            for erased in &behaviours.0 {
+                calls.extend((erased.owners)(draft).into_iter().map(|id| (id, erased)));
             }
             // The sort is stable, so the behaviours of one entity stay in the listed order.
-            calls.sort_by_key(|&(id, kind)| (kind.priority, id));
-            for (id, kind) in calls {
-                let behaviour = (id, kind.name);
-                (kind.call)(draft, id, tick)
+            calls.sort_by_key(|&(id, erased)| (erased.priority, id));
+            for (id, erased) in calls {
+                let behaviour = (id, erased.name);
+                (erased.call)(draft, id, tick)
                     .map_err(|cause| BehaviourError { behaviour, cause })?;
             }
             Ok(())
@@ -155,6 +158,6 @@ impl<I: ?Sized> Default for Behaviours<I> {
 
 impl<I: ?Sized> Debug for Behaviours<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|kind| kind.name)).finish()
+        f.debug_list().entries(self.0.iter().map(|erased| erased.name)).finish()
     }
 }

@@ -52,7 +52,8 @@ pub struct Commands<'a> {
     queues: [Mutex<Vec<(EntityId, Command<'a>)>>; QUEUES],
     /// Whether any queue holds an edit. It saves locking them all after each system.
     has_edits: AtomicBool,
-    /// Whether a `try_edit` is queued. The other commands fail only when the ids run out.
+    /// Whether a `try_edit` is queued, so that applying may need a rollback. The other commands
+    /// fail only when the ids run out.
     may_fail: AtomicBool,
 }
 
@@ -101,7 +102,8 @@ impl<'a> Commands<'a> {
         self.apply_queued(draft)
     }
 
-    /// Like [`apply`](Self::apply), but leaves the queues empty for further use.
+    /// Like [`apply`](Self::apply), but leaves the queues empty for further use. A schedule uses
+    /// one `Commands` for all systems of a tick.
     pub(super) fn apply_queued(&self, draft: &mut Draft) -> Result<(), Error> {
         if !self.has_edits.swap(false, Ordering::Relaxed) {
             return Ok(());

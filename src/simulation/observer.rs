@@ -1,4 +1,7 @@
 //! Observers: code that runs within a tick whenever values of one type have changed.
+//!
+//! A schedule lets its observers react after each system. In one *round*, each observer in turn
+//! runs if it has a change to see. `I` is the type of a tick's input throughout.
 
 use std::any::TypeId;
 use std::mem;
@@ -9,8 +12,8 @@ use crate::component::Component;
 use crate::storage::Likeness;
 use crate::world::{Draft, World};
 
-/// How many turns each observer gets after one system, before the observers are taken to be in an
-/// endless cycle. A chain of reactions that does end is seldom this long.
+/// How many rounds may follow one system, before the observers are taken to be in an endless cycle.
+/// A chain of reactions that does end is seldom this long.
 const MAX_ROUNDS: usize = 1000;
 
 /// An observer as a schedule holds it. It has no state of its own.
@@ -21,6 +24,7 @@ pub(super) struct Observer<I: ?Sized> {
     new_detector: fn(&World) -> Box<ChangeDetector>,
 }
 
+/// The user's code. The `Diff` holds the changes that the observer has not seen yet.
 type ObserverFn<I> = dyn Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync;
 
 /// Tells whether the values of one type differ from those in the last world that it was given.
@@ -30,7 +34,8 @@ impl<I: ?Sized> Observer<I> {
     /// An observer of the components and the resource of type `T`.
     #[track_caller]
     pub fn new<T: Component>(name: String, run: Box<ObserverFn<I>>) -> Self {
-        // Making a view panics if `T` is a query such as `&U`, and not a component type.
+        // The view is made only for its check against a query such as `&U` in place of a component
+        // type. That check panics only in a world that holds a `U`, so here it lets every `T` pass.
         _ = World::new().view::<T>();
         Self { name, run, new_detector: change_detector::<T> }
     }
@@ -41,8 +46,8 @@ impl<I: ?Sized> Observer<I> {
     }
 }
 
-/// Makes a [`ChangeDetector`] for `T`. It holds only the column and the resource of that type, so
-/// it does not force the draft to copy pages of other types.
+/// Makes a [`ChangeDetector`] for `T`. It holds only the components and the resource of that type,
+/// and not the whole world, so it does not force the draft to copy pages of other types.
 fn change_detector<T: Component>(world: &World) -> Box<ChangeDetector> {
     let resource_of = |world: &World| world.state().resources().by_id(TypeId::of::<T>()).cloned();
     let mut column = ColumnVersion::<T>::of(world);
@@ -50,6 +55,7 @@ fn change_detector<T: Component>(world: &World) -> Box<ChangeDetector> {
     Box::new(move |world| {
         let old_column = mem::replace(&mut column, ColumnVersion::of(world));
         let old_resource = mem::replace(&mut resource, resource_of(world));
+        // For each page that the two versions do not share, `mask` marks the values that differ.
         old_resource != resource
             || old_column.pages_unlike(&column, Likeness::Equal).any(|(_, mask)| !mask.is_empty())
     })

@@ -171,7 +171,8 @@ impl<I: ?Sized> Schedule<I> {
         self.step_with(self.keeps_stages, tick, world, world, input)
     }
 
-    /// Like [`run_tick`](Self::run_tick), but returns a frame, with stages if `keeps_stages`.
+    /// Like [`run_tick`](Self::run_tick), but returns a frame, with stages if `keeps_stages`. That
+    /// is a parameter so that a replay can choose for itself, whatever the schedule's own setting.
     pub(crate) fn step_with(
         &self,
         keeps_stages: bool,
@@ -257,6 +258,7 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<Vec<(&str, Diff)>, StepError> {
         let mut diffs = Vec::new();
         let mut before = world.clone();
+        // The final world is not needed, since it is that of the last stage.
         let _last = self.run_tick(tick, world, world, input, |name, after| {
             diffs.push((name, before.diff(after)));
             before = after.clone();
@@ -296,6 +298,8 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<Option<Diff>, StepError> {
         let first = self.step(tick, world, input)?.world;
         let second = self.step(tick, world, input)?.world;
+        // `rerun_differences` ignores what differs between any two runs, such as the order of a
+        // hash map. It only names the types that differ, so make the diff separately.
         Ok(first.rerun_differences(&second, Likeness::Identical).map(|_| first.diff(&second)))
     }
 

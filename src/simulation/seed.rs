@@ -97,6 +97,7 @@ impl Seed {
     /// so take a [`child`](Self::child) to get another.
     #[inline]
     pub const fn fraction(self) -> f64 {
+        // Take as many top bits as an `f64` holds exactly, so that rounding cannot give 1.0.
         const DIGITS: u32 = f64::MANTISSA_DIGITS;
         (self.0 >> (u64::BITS - DIGITS)) as f64 / (1_u64 << DIGITS) as f64
     }
@@ -135,7 +136,8 @@ impl Seed {
         self,
         items: impl IntoIterator<Item = (&'a Self, T)>,
     ) -> impl ExactSizeIterator<Item = (&'a Self, T)> {
-        // Each item gets a random rank. It is in an `Option` so that it can be moved out in order.
+        // Each slot is a random rank and an item. The item is in an `Option` so that it can be
+        // moved out in the order of the ranks.
         let mut slots = Vec::new();
         let rank = |seed: &Self| seed.derive(Purpose::Order, self.0).0;
         items.into_iter().for_each(|item| slots.push((rank(item.0), Some(item))));

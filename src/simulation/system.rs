@@ -1,4 +1,7 @@
 //! The arguments of a system, and how its errors and panics become a [`StepError`].
+//!
+//! A *system* is a function that a schedule calls once in each tick to edit the world. An
+//! *observer* is similar, but runs whenever values of one type have changed.
 
 use std::error::Error;
 use std::fmt::{self, Display};
@@ -25,7 +28,8 @@ pub type SystemResult = Result<(), Cause>;
 /// Any error from a user's code.
 type Cause = Box<dyn Error + Send + Sync>;
 
-/// The context of the current tick, which a system is given along with its [`Draft`].
+/// The context of the current tick, which a system is given along with its [`Draft`]. `I` is the
+/// type of a tick's input.
 ///
 /// To read other entities during a mutable query, take a [`snapshot`](Draft::snapshot) first. While
 /// the snapshot is held, the draft copies each page that it writes.
@@ -72,7 +76,8 @@ impl<I: ?Sized> Tick<'_, I> {
         draft: &mut Draft,
         code: impl FnOnce(&mut Draft) -> SystemResult,
     ) -> SystemResult {
-        // Set the tick each time, since an earlier system may have replaced the whole draft.
+        // The draft derives new GUIDs from the tick's number, so that a replay gets the same ones.
+        // Set it each time, since an earlier system may have replaced the whole draft.
         draft.tick = Some(self.number);
         code(draft)?;
         Ok(self.commands.apply_queued(draft)?)
@@ -131,6 +136,7 @@ impl Error for StepError {}
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub(super) struct BehaviourError {
+    /// The entity, and the name of the behaviour's type.
     pub behaviour: (EntityId, &'static str),
     pub cause: Cause,
 }

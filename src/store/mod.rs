@@ -81,10 +81,13 @@ struct StoreState {
     announced: AtomicU64,
     /// The write lock.
     turns: Turns,
-    /// `None` unless reclaiming is deferred.
+    /// The replaced versions that are yet to be freed. `None` unless the store was made by
+    /// `with_deferred_reclaim`.
     replaced: Option<Mutex<ReplacedVersions>>,
     /// For each schedule with observers that steps this store, the world that its last step
-    /// produced. The key is the names of the schedule's observers.
+    /// produced. An *observer* is code that a schedule runs when values have changed. Comparing
+    /// with this world shows it what other writers have changed between two steps. The key is the
+    /// names of the schedule's observers.
     observed: Mutex<BTreeMap<Vec<String>, World>>,
 }
 
@@ -108,6 +111,7 @@ impl Store {
         Self::build(world, Some(Mutex::default()))
     }
 
+    /// A store at version 0, which defers reclaiming if `replaced` is `Some`.
     fn build(world: World, replaced: Option<Mutex<ReplacedVersions>>) -> Self {
         Self(Arc::new(StoreState {
             current: ArcSwap::from_pointee(Published { version: 0, world }),
@@ -241,7 +245,8 @@ impl Store {
     pub fn publish(&self, world: World) -> Snapshot {
         let turn = self.0.turns.take();
         // Observers treat this as a rewind: they continue from `world`, and report no changes for
-        // the jump. The worlds that they last saw are kept until the turn has ended.
+        // the jump. The worlds that they last saw are kept until the turn has ended, because a
+        // component's destructor may write to the store.
         let rewind = |seen: &mut World| std::mem::replace(seen, world.clone());
         let _forgotten = Vec::from_iter(lock(&self.0.observed).values_mut().map(rewind));
         self.swap(turn, world)

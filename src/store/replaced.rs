@@ -2,7 +2,8 @@
 //! reader is the one to free a world.
 //!
 //! Nothing signals when a reader drops its handle. So the kept versions are polled in rotation: a
-//! few for each update, and more for as long as unused ones keep turning up.
+//! few for each update, and more for as long as unused ones keep turning up. One such pass is a
+//! *sweep*, and an item that it finds still in use is a *miss*.
 
 use std::collections::{HashSet, VecDeque};
 use std::mem;
@@ -27,6 +28,7 @@ pub struct ReplacedVersions {
     worlds: VecDeque<World>,
     /// The addresses of `worlds`. A world that was listed twice would keep itself in use forever.
     addresses: HashSet<usize>,
+    /// How many versions were pushed since the last `reclaim`, which sizes its sweep by this.
     updates_since_reclaim: usize,
 }
 
@@ -46,7 +48,8 @@ impl ReplacedVersions {
         }
     }
 
-    /// Moves the worlds of unused versions to `worlds`, and then takes the unused ones out of that.
+    /// Moves the world of each version that no `Snapshot` holds to `worlds`. Then removes and
+    /// returns those of `worlds` that nobody else holds.
     fn take_unused(&mut self, max_misses: usize) -> Vec<World> {
         let unused = sweep(&mut self.versions, max_misses, |kept| Arc::strong_count(kept) == 1);
         for Published { world, .. } in unused.into_iter().filter_map(Arc::into_inner) {

@@ -32,8 +32,9 @@ struct TurnQueue {
     waiting: VecDeque<Waiter>,
     /// How many turns have ended. It also serves as the number of the current turn.
     ended: u64,
-    /// The number of the turn during which a waiter is running its pool's jobs. During that turn
-    /// the waiter goes from job to job without waiting for [`STALL_TIMEOUT`] again.
+    /// The number of the turn that has *stalled*: it has lasted so long, with a whole rayon pool
+    /// waiting, that a waiter has begun to run the pool's jobs. During that turn the waiter goes
+    /// from job to job without waiting for [`STALL_TIMEOUT`] again.
     stalled_turn: Option<u64>,
 }
 
@@ -49,6 +50,7 @@ struct Waiter {
 /// The right to publish. Dropping it passes the turn to the next writer.
 pub struct Turn<'a> {
     turns: &'a Turns,
+    /// Marks this thread as a writer, so that its parallel queries get a pool of their own.
     _writer: WriterGuard,
 }
 
@@ -133,7 +135,9 @@ impl Turns {
 
     /// Waits until `done` returns `true` or `timeout` passes, checking each time that a turn ends.
     ///
-    /// Returns at once if the current turn is waiting for this thread, since that turn cannot end.
+    /// Returns at once if the current turn is this thread's own, or waits for a query that this
+    /// thread runs, since that turn cannot end. The caller must check for itself whether it is
+    /// done.
     pub fn wait_until(&self, timeout: Duration, done: impl Fn() -> bool) {
         let queue = lock(&self.queue);
         if !queue.holder.is_some_and(works_for) {

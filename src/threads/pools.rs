@@ -34,7 +34,8 @@ struct PoolCache {
 /// A thread pool that runs one query at a time.
 struct QueryPool {
     threads: ThreadPool,
-    /// The writers that wait for the current query. Each of the pool's threads shares this list.
+    /// The writers that wait for the current query. Each of the pool's threads shares this list, so
+    /// that it can panic instead of deadlocking if the query writes to one of their stores.
     writers: WaitingWriters,
 }
 
@@ -49,6 +50,7 @@ struct PoolLoan(Option<QueryPool>);
 /// run in, and this thread takes no other job meanwhile. On any other thread, `work` is simply
 /// called.
 pub fn apart<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    // The `Option` turns the `FnOnce` into an `FnMut`, which can be passed as a `&mut dyn`.
     let mut work = Some(work);
     let mut result = None;
     run_apart(&mut || result = work.take().map(|work| work()));

@@ -1,8 +1,9 @@
 //! Keeps a rayon pool running while all of its threads wait for their turn to write to a store.
 //!
-//! The update that they wait for may have handed work to that same pool, and would then never end.
-//! So one of the waiting threads runs the pool's jobs meanwhile. Only one does, because a second
-//! could steal half of a job and then block inside another writer, leaving that job unfinished.
+//! A *turn* is a hold on the store's write lock. The update that has the turn may have handed work
+//! to that same pool, and would then never end. So one of the waiting threads runs the pool's jobs
+//! meanwhile. Only one does, because a second could steal half of a job and then block inside
+//! another writer, leaving that job unfinished.
 
 /// A thread's position in the rayon pool that it belongs to.
 #[derive(Clone, Copy)]

@@ -10,8 +10,9 @@ use std::thread::{self, ThreadId};
 
 use super::lock::lock;
 
-/// The writers that wait for the query that a dedicated pool is running, outermost first. There are
-/// several if a query's closure updates another store and runs a query there.
+/// The writers that wait for the query that a *dedicated pool* is running, outermost first. Such a
+/// pool is lent to one writer's parallel query, and runs nothing else. There are several if a
+/// query's closure updates another store and runs a query there.
 pub type WaitingWriters = Arc<Mutex<Vec<ThreadId>>>;
 
 thread_local! {
@@ -27,6 +28,7 @@ thread_local! {
 pub struct WriterGuard(PhantomData<*const ()>);
 
 impl WriterGuard {
+    /// Counts one more turn for this thread. A store calls it as the thread takes its turn.
     pub fn begin() -> Self {
         TURNS_HELD.set(TURNS_HELD.get() + 1);
         Self(PhantomData)
@@ -45,7 +47,8 @@ impl Drop for WriterGuard {
     }
 }
 
-/// Whether `writer` is this thread, or waits for a query that this thread runs.
+/// Whether `writer` is this thread, or waits for a query that this thread runs. If so, this thread
+/// must not wait for that writer's turn to end, or it would deadlock.
 pub fn works_for(writer: ThreadId) -> bool {
     writer == thread::current().id() || waiting_writers().contains(&writer)
 }

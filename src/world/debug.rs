@@ -44,6 +44,7 @@ struct ComponentCounts<'a>(&'a World);
 impl Debug for ComponentCounts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let columns = self.0.state().columns().iter();
+        // A column holds the values of one type, and `component().0` is that type's name.
         f.debug_map().entries(columns.map(|column| (column.component().0, column.count()))).finish()
     }
 }

@@ -3,6 +3,11 @@
 //! This file has the edits of existing entities and their components, and the mutable queries.
 //! Spawning is in `spawn.rs`, and resources are in `resources.rs`. The docs of [`World`] define the
 //! costs of a *look-up* and a *write*.
+//!
+//! A *column* holds the values of one component type, under each entity's *key*, which is its id
+//! without the generation. A *row* is a guard that writes one entity's components into their
+//! columns. The *roster* is the set of living ids. `State::lend` borrows the roster and the columns
+//! together.
 
 use std::any::type_name;
 use std::ops::Deref;
@@ -25,7 +30,8 @@ use crate::storage::is_inline;
 /// A draft derefs to [`World`] for reading. It has every edit that `World` has, under the same
 /// name, and many more. The costs *look-up* and *write* are [defined there](World#costs).
 ///
-/// An edit that returns an error has changed nothing. An edit that panics in your `Clone` or `Drop`
+/// An edit that returns an error has changed nothing, except as
+/// [`lend_resource`](Self::lend_resource) describes. An edit that panics in your `Clone` or `Drop`
 /// may be partly done, but leaves the draft valid.
 ///
 /// ```

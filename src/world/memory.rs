@@ -2,6 +2,7 @@
 //!
 //! The counting is done by a [`Meter`], which counts each allocation once however many versions
 //! share it. A value is *held* on a meter to add its bytes, and *released* to subtract them again.
+//! A type's *weight* is a function that tells how much heap memory one of its values owns.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
@@ -73,6 +74,7 @@ impl Weights {
             Arc::new(move |value, meter| {
                 let value = value.downcast_ref().expect("a weight is found by its type");
                 meter.add(owned(value));
+                // `owned` leaves out the value's `PagedVec`s, whose pages versions may share.
                 meter.visit_shared_parts::<T>(value);
             }),
         );
@@ -180,7 +182,8 @@ impl UnwindSafe for Budget {}
 impl RefUnwindSafe for Budget {}
 
 impl Budget {
-    /// A budget with the same limit and weights, for another collection.
+    /// A budget with the same limit and weights, for the collection `held`, such as a timeline's
+    /// fork.
     pub fn for_collection(&self, held: impl IntoIterator<Item: Measured>) -> Self {
         let limited = self.limit().map(|limit| (limit, self.weights.meter(held)));
         Self { weights: self.weights.clone(), limited }
@@ -227,12 +230,14 @@ impl Budget {
         self.limited.as_ref().map_or(0, |(_, meter)| total(meter))
     }
 
-    /// Whether the running count plus `overhead` bytes is over the limit.
+    /// Whether the running count plus `overhead` bytes is over the limit. `overhead` is what the
+    /// collection uses for its own bookkeeping. Always `false` if there is no limit.
     pub fn is_exceeded(&self, overhead: usize) -> bool {
         self.limit().is_some_and(|limit| self.counted().saturating_add(overhead) > limit)
     }
 
-    /// A budget with the same weights, but no limit and therefore no count.
+    /// A budget with the same weights, but no limit and therefore no count. It is for the live
+    /// viewer's copy of a replay, and is cheaper than a clone, which would copy the meter.
     #[cfg(feature = "live")]
     pub fn without_limit(&self) -> Self {
         Self { weights: self.weights.clone(), limited: None }

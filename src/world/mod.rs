@@ -3,6 +3,10 @@
 //! This file has the methods that read a world. A new edit is a method of `State` that keeps the
 //! invariants, and a method of `Draft` that calls it. If `World` should have the edit too,
 //! `edits.rs` gets a wrapper around the draft's method.
+//!
+//! A world is a shared pointer to a `State`. In that, the *roster* is the set of living ids with
+//! the allocator of new ones, and a *column* holds the values of one component type. *Unknown*
+//! values were loaded from a file without their Rust types, and stay encoded.
 
 mod advice;
 mod builder;
@@ -94,12 +98,13 @@ impl World {
     }
 
     /// Whether the two worlds will issue the same ids and seeded GUIDs: they have the same
-    /// policies, and their allocators are in the same state. Takes time for the spawns by which
-    /// they differ.
+    /// policies, and their allocators are in the same state. For related versions, the time depends
+    /// only on how many spawns and despawns lie between them.
     ///
     /// `==` does not check this. Spawning an entity and despawning it again leaves the contents
     /// equal, but changes the ids that later entities get.
     pub fn issues_same_ids(&self, other: &Self) -> bool {
+        // `drawn` is how many GUIDs have been taken from the seeded sequence.
         let guids = |world: &Self| (world.0.guids().policy(), world.0.guids().drawn());
         guids(self) == guids(other)
             && self.0.roster().allocator().agrees_with(other.0.roster().allocator())
@@ -209,7 +214,8 @@ impl World {
         self.0.resources().get()
     }
 
-    /// Every resource, sorted by type name. O(r log r) for `r` resources.
+    /// Every resource, sorted by type name. Any that were loaded without their types come last,
+    /// together as one `UnknownComponents`. O(r log r) for `r` resources.
     ///
     /// ```
     /// let world = stillframe::World::new().edit(|draft| draft.set_resource(9.81_f32));
@@ -239,6 +245,7 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub fn query<Q: ReadOnlyQuery>(&self) -> QueryIter<'_, Q> {
+        // `share` borrows the roster and the columns for reading.
         QueryIter::new(Q::Term::share(self.0.roster(), self.0.columns()))
     }
 
@@ -291,17 +298,20 @@ impl World {
     }
 
     /// Identifies the version in memory: two handles have the same address exactly if they share
-    /// one state.
+    /// one state. It is a quick test for "the same version", and a key for sets of versions.
     pub(crate) fn address(&self) -> usize {
         self.0.heap_ptr().addr()
     }
 
-    /// Whether this is the only handle to its version.
+    /// Whether this is the only handle to its version. A store asks before it frees a replaced
+    /// world, and a recording asks whether its user still holds a world that it has read.
     pub(crate) fn is_last_handle(&self) -> bool {
         self.0.is_unique()
     }
 
-    /// A world with the same entities, GUIDs and hierarchy, but no components and no resources.
+    /// A world with the same entities, GUIDs and hierarchy, but no components and no resources. The
+    /// check for determinism uses it to compare only those parts. A fingerprinter caches it instead
+    /// of the whole world, which would force a draft to copy each page that it writes.
     pub(crate) fn without_values(&self) -> Self {
         Self(Arc::new(self.0.without_values()))
     }

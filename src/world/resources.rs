@@ -1,4 +1,9 @@
 //! Editing resources: values that belong to the world itself, at most one of each type.
+//!
+//! Code that handles components and resources alike treats a resource as a component of the
+//! reserved id `WORLD`. Values that were loaded without their Rust types appear as one
+//! `UnknownComponents`. That is only a copy of the stored values, so borrowing it for writing
+//! panics.
 
 use std::any::type_name;
 
@@ -101,6 +106,7 @@ impl Draft {
 /// the draft has another of the same type by then.
 struct Loan<'a> {
     draft: &'a mut Draft,
+    /// `None` if the draft had no such resource.
     value: Option<BoxedValue>,
 }
 

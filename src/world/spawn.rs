@@ -9,8 +9,9 @@ use crate::error::Error;
 use crate::id::{EntityId, Group, IdPolicy};
 use crate::state::Row;
 
-/// How many bundles `spawn_batch` sorts into columns at a time. This fills the 32 pages under one
-/// node of a column's tree, and those pages then lie side by side in memory.
+/// How many bundles `spawn_batch` splits by component type and stores at a time. This fills the 32
+/// pages of 128 values that lie under one node of a type's tree, and those pages then lie side by
+/// side in memory.
 const BATCH_LEN: usize = 4096;
 /// Larger bundles are spawned one by one, because a batch of them would take much memory and gain
 /// nothing.
@@ -157,13 +158,14 @@ impl Draft {
         }
     }
 
-    /// Spawns an entity without components, and returns its id and the row through which to add
-    /// some.
+    /// Spawns an entity without components. Returns its id and its *row*, a guard through which to
+    /// add components.
     ///
     /// Each caller fills the row itself rather than pass its bundle on, because an unoptimised
     /// build copies the bundle on the stack for each call.
     #[inline]
     pub(crate) fn spawn_empty(&mut self, group: Group) -> Result<(EntityId, Row<'_>), Error> {
+        // Make the error first, because the row keeps `self` borrowed.
         let exhausted = self.exhausted();
         self.state_mut().spawn(group).ok_or(exhausted)
     }
@@ -175,7 +177,8 @@ impl Draft {
     }
 
     /// Whether `count` more spawns are certain to succeed, whichever groups they use. It may return
-    /// `false` even though they would.
+    /// `false` even though they would. `Commands` asks so that it can skip preparing for a
+    /// rollback.
     pub(crate) fn has_ids_for(&self, count: usize) -> bool {
         self.id_policy() == IdPolicy::Unique
             || self.state().roster().allocator().has_room_for(count)

@@ -1,7 +1,8 @@
 //! Views: access to all values of one component type, for many look-ups by id.
 //!
-//! A view finds the type's column once, whereas `World::get` finds it on every call. The docs of
-//! [`World`](super::World) define the costs of a *look-up* and a *write*.
+//! A view finds the type's *column*, which holds all its values, only once, whereas `World::get`
+//! finds it on every call. The docs of [`World`](super::World) define the costs of a *look-up* and
+//! a *write*.
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
@@ -22,7 +23,8 @@ use crate::tuples::for_each_tuple;
 /// assert_eq!(crew.iter().filter_map(|&id| masses.get(id)).sum::<u32>(), 155);
 /// ```
 pub struct View<'w, T> {
-    /// The world's living ids, which tell whether an id is stale.
+    /// The world's living ids. They turn an id into its *key* in the column, and refuse an id whose
+    /// index has passed to another entity. A dead id may still get a key, but no value lies there.
     pub(super) roster: &'w Roster,
     /// `None` if the world has no column of this type.
     pub(super) column: Option<&'w Column<T>>,
@@ -81,7 +83,8 @@ impl<'w, T: Component> ViewMut<'w, T> {
         ViewMut { roster: self.roster, column: self.column.as_deref_mut() }.into_mut(id)
     }
 
-    /// Like [`get_mut`](Self::get_mut), but consumes the view, so that the result can outlive it.
+    /// Like [`get_mut`](Self::get_mut), but consumes the view, so that the result can outlive it,
+    /// as `Draft::get_mut` needs.
     #[inline]
     pub(super) fn into_mut(self, id: EntityId) -> Option<&'w mut T> {
         self.column?.get_mut(self.roster.key_of(id)?)
@@ -112,7 +115,8 @@ pub trait ViewQuery: Query {
     /// A [`View`] for `&T`, a [`ViewMut`] for `&mut T`, and a tuple for a tuple.
     type Views<'w>;
 
-    /// Makes the views, claiming each one's column from `source`.
+    /// Makes the views. `source` has borrowed all the world's columns, and lends each one to any
+    /// number of readers or to one writer.
     #[doc(hidden)]
     fn views<'w>(source: &mut Borrows<'w, impl Writes<'w>>) -> Self::Views<'w>;
 }
