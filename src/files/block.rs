@@ -3,6 +3,10 @@
 //! The *header* gives the file's format version and kind. Each *block* has a *head* of fixed
 //! length, an optional *note* (such as a tick's label), and a *body*. Each of the three has its own
 //! CRC-32.
+//!
+//! In a recording, a tick has a block for each of its *stages*, which are worlds from partway
+//! through the tick, and then a block for its final world. The recording of a replay also has *log
+//! blocks*, which hold inputs, edits and hashes instead of a world.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead};
@@ -19,8 +23,9 @@ pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
 pub const HEADER_LEN: usize = MAGIC.len() + 3;
 /// The length of an encoded [`BlockHead`].
 pub const HEAD_LEN: usize = 31;
-/// The note of the first block of a version 3 file, which is a log block. The header has no
-/// checksum, and one flipped bit turns version 2 into 3, so the version is repeated here.
+/// The note of the first block in a file of format version 3. Such a file is a replay, and always
+/// begins with a log block. The header has no checksum, and one flipped bit turns version 2 into 3,
+/// so the note repeats the version.
 pub const VERSION_NOTE: &str = "3";
 const CRC_LEN: usize = 4;
 /// LZ4 cannot decompress a byte to more than this many bytes.
@@ -79,10 +84,13 @@ impl FileKind {
 
     /// Encodes a save or a patch: a header and a single block, which holds `note` and `delta`.
     pub fn encode(self, note: &[u8], delta: Delta, registry: &Registry) -> Result<Vec<u8>> {
+        // A delta has `start` if it holds a whole world.
         let role = BlockRole { is_keyframe: delta.start.is_some(), ..BlockRole::default() };
         let body = delta.to_bytes()?;
         // The delta is about as large as the body, so free it before compressing.
         drop(delta);
+        // A save needs nothing that version 1 lacks. A patch may have the field `front`, which came
+        // with version 2.
         let mut file = self.header(if self == Self::Save { FORMAT_1 } else { FORMAT_2 });
         role.write(note, &body, &registry.limits, &mut file)?;
         registry.limits.check_file(file.len() as u64)?;
@@ -102,7 +110,7 @@ impl FileKind {
     }
 
     /// Checks the header and the first block's head, and returns that head. `file` need not hold
-    /// more than those two.
+    /// more than those two. So a reader of a stream can learn the length before it reads on.
     pub fn first_head(self, file: &[u8], limits: &Limits) -> Result<BlockHead> {
         self.check_header(file)?;
         let head = BlockHead::read(file[HEADER_LEN..].first_chunk().ok_or_else(truncated)?)?;
@@ -117,7 +125,8 @@ impl FileKind {
 pub struct BlockRole {
     /// The block holds a whole world, and depends on no earlier block.
     pub is_keyframe: bool,
-    /// More blocks of the same tick follow.
+    /// More blocks of the same tick follow, and this block counts only once they are there. A log
+    /// block has this flag if it is written together with a tick.
     pub is_stage: bool,
     /// The block marks the run as finished. It has no tick and no body.
     pub is_closing: bool,
@@ -184,7 +193,9 @@ impl BlockHead {
         let note_len = field(2) as u16;
         let tick = field(8);
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
-        // Only a keyframe or a log block may have a second flag, and only that of a stage.
+        // The flags are 1 for a keyframe, 2 for a stage, 4 for a closing block and 8 for a log
+        // block. The only valid combinations are a stage with a keyframe (3) or with a log block
+        // (10).
         if !matches!(flags, 0..=4 | 8 | 10) {
             return Err(invalid("a block has unknown flags"));
         }
@@ -219,7 +230,9 @@ impl BlockHead {
         if span.is_empty() { Ok(span) } else { strip_crc(span, "the note of a block") }
     }
 
-    /// Streams the stored body from `reader`, and tells whether it matches its checksum.
+    /// Streams the stored body from `reader`, and tells whether it matches its checksum. A scan
+    /// uses this on a block that reaches into zeros at the end of a file, to tell whether a power
+    /// cut has torn the block.
     pub fn is_body_intact(&self, reader: impl BufRead) -> io::Result<bool> {
         let mut stored = reader.take(self.stored_len.into());
         let mut crc = crc32fast::Hasher::new();

@@ -30,7 +30,8 @@ impl Replacement {
     pub fn begin(path: &Path) -> io::Result<Self> {
         let old = check_writable(path)?;
         let target = follow_links(path)?;
-        // Fail now, before the contents are written, if a recorder has the file.
+        // Fail now, before the contents are written, if a recorder has the file. The lock is
+        // released at once, and `commit` takes it again.
         SharedLock::take(&target)?;
         Self::beside(target, old)
     }
@@ -53,7 +54,8 @@ impl Replacement {
         Ok(())
     }
 
-    /// The path of the temporary file, for a program that must remove it where no destructor runs.
+    /// The path of the temporary file, so that the `stillframe` command can remove it after a
+    /// signal, when no destructor runs.
     #[cfg(feature = "cli")]
     pub fn temporary(&self) -> &Path {
         &self.temporary

@@ -40,7 +40,8 @@ use crate::world::World;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Embedded {
-    /// The world, with the values of the user's types still encoded, as unknown components.
+    /// The world, with the values of the user's types still encoded, as if it had been loaded by a
+    /// registry that lacks those types.
     world: World,
     /// Whether it was read from text, which a person may have edited.
     was_text: bool,
@@ -112,6 +113,7 @@ impl<'de> Deserialize<'de> for Embedded {
 /// The structure was serialized as maps. A format such as RON refuses to read a map as a struct, so
 /// a [`Document`] cannot be deserialized from the user's format directly. The CBOR decoder can.
 fn load_tree(tree: &[u8]) -> Result<World> {
+    // No depth limit is needed here, since `load` applies the limit to each value.
     let document = Decoder::new(tree, usize::MAX).decode::<Document>()?;
     Ok(document.load(&Registry::new()).and_then(refuse_warnings)?)
 }

@@ -1,9 +1,12 @@
-//! The files that hold worlds: saves, patches, recordings and histories.
+//! The files that hold worlds: saves, patches, recordings and histories. The file of a replay is a
+//! recording with extra blocks, which `replay::file` writes. Export formats such as CSV are not
+//! here, but in `tables`.
 //!
 //! All of them are built on a [`delta`]: the difference between two worlds, with each component
 //! encoded as CBOR by `reflect`. A save is the delta from an empty world. A delta is written either
 //! in a binary [`block`] or as [`json`]. A recording also uses [`packing`], which predicts values
-//! from earlier blocks and stores only the errors. `docs/format.md` specifies the bytes.
+//! from earlier blocks and stores only how far each prediction is off. `docs/format.md` specifies
+//! the bytes.
 //!
 //! To add a format for saves, write a module beside [`json`] that converts to and from a [`Delta`].
 //! Then give [`Format`] a variant in `save.rs`, which picks the format by a file's name or first
@@ -56,9 +59,11 @@ use crate::reflect::{FileErrorKind, RegistryError};
 /// The format version that saves are written in. Recordings and patches of this version can be
 /// read, but are no longer written.
 const FORMAT_1: u16 = 1;
-/// The format version of recordings, histories and patches.
+/// The format version of recordings, histories and patches. It adds packed values, the block that
+/// closes a recording, and the field `front` of a delta.
 pub(crate) const FORMAT_2: u16 = 2;
-/// The format version of replays, and of a JSON save that lists unissued ids.
+/// The format version of replays, and of a JSON save that lists *unissued* ids: ids that occur in
+/// its values, but that its world has yet to give to an entity.
 pub(crate) const FORMAT_3: u16 = 3;
 
 /// Fails unless `version` is among the `known` ones, which must be in ascending order.

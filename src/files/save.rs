@@ -89,6 +89,7 @@ pub fn decode_with_warnings(registry: &Registry, bytes: &[u8]) -> Result<(World,
     match Format::of_contents(bytes) {
         Format::Json => json::read(registry, bytes),
         Format::Binary => {
+            // The block's note is ignored, since a save has none.
             let (_, body) = FileKind::Save.decode(bytes, &registry.limits)?;
             let (world, warnings) =
                 Delta::from_bytes(&body)?.apply_with_warnings(registry, None)?;
@@ -123,6 +124,7 @@ pub fn load_with_warnings(registry: &Registry, path: &Path) -> Result<(World, Ve
 pub fn format_version(registry: &Registry, mut reader: impl Read) -> Result<u16> {
     let mut bytes = Vec::new();
     reader.by_ref().take(HEADER_LEN as u64).read_to_end(&mut bytes)?;
+    // The last byte of the header is the kind of file, and any kind will do.
     if let Some(&[low, high, _]) = bytes.strip_prefix(&MAGIC) {
         return Ok(u16::from_le_bytes([low, high]));
     }
@@ -168,7 +170,8 @@ pub fn read_save(registry: &Registry, mut reader: impl Read) -> Result<Vec<u8>> 
     Ok(bytes)
 }
 
-/// Reads all of a file of any kind from a reader that cannot seek, up to the size limit.
+/// Reads all of a file of any kind from a reader that cannot seek, up to the size limit. The
+/// `stillframe` command uses it for pipes.
 #[cfg(feature = "cli")]
 pub fn read_piped(registry: &Registry, mut reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = read_start(&mut reader)?;

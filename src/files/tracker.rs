@@ -34,6 +34,7 @@ use crate::world::World;
 pub struct Tracker {
     registry: Registry,
     world: World,
+    /// The checksum of `world`, in parts that can be updated separately.
     sums: Checksums,
 }
 
@@ -124,6 +125,7 @@ impl Tracker {
         let world = delta.apply(&self.registry, Some(self.world.clone()))?;
         let sums = self.sums_of(&world)?;
         if sums.total() != u128::from_le_bytes(result) {
+            // `blame` builds an error that names the value at fault, if it can find one.
             return Err(delta.blame(&self.registry, &world).into());
         }
         self.world = world;

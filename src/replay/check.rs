@@ -1,4 +1,7 @@
 //! Gives a replay a [`Fingerprinter`] as its hasher, so that it can check ticks by their hashes.
+//!
+//! A *fingerprint* is a quick hash of a world. The replay keeps a truncated form of it, a *digest*,
+//! for each tick.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
@@ -26,7 +29,8 @@ impl<I: Clone> Replay<I> {
 
     /// From now on, compares ticks that are simulated again by their fingerprints. New ticks are
     /// not hashed, so they cost no more than before. Does nothing if the replay has a hasher
-    /// already.
+    /// already. Saving and the live viewer use this, since they have a registry that the program
+    /// may not have given to the replay.
     pub(crate) fn compare_with(&mut self, registry: &Registry) {
         self.hasher.get_or_insert_with(|| Box::new(Fingerprinter::new(registry)));
     }

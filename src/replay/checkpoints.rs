@@ -1,9 +1,13 @@
-//! The worlds that a replay caches, and the policy by which it evicts them.
+//! A replay's *checkpoints*, which are the worlds that it caches, and the policy by which it evicts
+//! them.
 //!
 //! A tick's *spacing* is the largest power of two that divides its offset from the first tick. Its
 //! *distance* is how far it lies from the latest tick or from the tick last asked for, whichever is
 //! nearer. Its *priority* is proportional to spacing ÷ distance, and it is *wanted* if that is at
 //! least 1. So checkpoints are dense around those two ticks, and ever sparser further away.
+//!
+//! An *edit* is a change made to a tick's world after its systems have run. Edits are kept here
+//! too, but are never evicted.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -251,7 +255,8 @@ impl Checkpoints {
         self.budget.set(bytes, contents(&self.by_tick, &self.edits));
     }
 
-    /// Changes the weights, and measures everything again if there is a limit. It evicts nothing.
+    /// Changes the weights, which estimate the heap memory that values own. If there is a limit, it
+    /// measures everything again. It evicts nothing.
     pub fn set_weights(&mut self, weights: Weights) {
         self.count_latest();
         self.budget.set_weights(weights, contents(&self.by_tick, &self.edits));
@@ -266,15 +271,16 @@ impl Checkpoints {
     /// The memory that the budget does not count: the map's entries, and a temporary world.
     fn uncounted_bytes(&self) -> usize {
         // With no limit there is no running count, and `Budget::bytes` measures every world.
-        let is_missing = self.is_latest_temporary && self.budget.counted() > 0;
-        self.by_tick.len() * ENTRY_BYTES + if is_missing { self.last_growth } else { 0 }
+        let is_uncounted = self.is_latest_temporary && self.budget.counted() > 0;
+        self.by_tick.len() * ENTRY_BYTES + if is_uncounted { self.last_growth } else { 0 }
     }
 }
 
 /// Sharing with the live viewer.
 #[cfg(feature = "live")]
 impl Checkpoints {
-    /// Returns a copy that has no limit, and so no running count to clone, and the limit of `self`.
+    /// Returns a copy that has no byte limit, together with the limit of `self`. Without a limit
+    /// there is no running count to clone, so the copy is cheap.
     pub fn without_limit(&self) -> (Self, Option<usize>) {
         let by_tick = self.by_tick.clone();
         let budget = self.budget.without_limit();

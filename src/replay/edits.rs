@@ -12,8 +12,9 @@ use crate::world::World;
 #[derive(Clone)]
 pub struct ReplayEdit {
     pub changes: Arc<WorldEdit>,
-    /// Whether observers see the edit as the next tick begins. It is false only for an edit from a
-    /// file of format version 2, whose later hashes were made with observers that saw no edits.
+    /// Whether observers, which are the schedule's callbacks for changes, see the edit as the next
+    /// tick begins. It is false only for an edit from a file of format version 2, whose later
+    /// hashes were made with observers that saw no edits.
     pub is_observed: bool,
 }
 

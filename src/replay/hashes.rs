@@ -9,7 +9,8 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use crate::paged::PagedVec;
 
-/// A truncated fingerprint of one world. No hash is zero, so an `Option` of one takes no more room.
+/// A short hash of one world, cut from its full fingerprint. No hash is zero, so an `Option` of one
+/// takes no more room.
 pub struct Digest {
     /// The hash of the whole world, which tells whether two worlds differ.
     pub whole: NonZeroU32,
@@ -36,8 +37,9 @@ impl Digest {
 pub struct Hashes {
     whole: PagedVec<Option<NonZeroU32>>,
     names: BTreeMap<String, PagedVec<Option<NonZeroU16>>>,
-    /// The hashes from a file that was written before some types changed their layout. Of these,
-    /// only the hashes of names outside `changed_names` are still valid.
+    /// The hashes from a file that was written before some types changed their layout (their
+    /// fields, number widths, version or name). Of these, only the hashes of names outside
+    /// `changed_names` are still valid.
     outdated: Option<Box<Hashes>>,
     /// The names of the types whose layout has changed since `outdated` was written.
     changed_names: BTreeSet<String>,
@@ -102,7 +104,7 @@ impl Hashes {
         Self { outdated: Some(Box::new(self)), changed_names, ..Self::default() }
     }
 
-    /// The lowest index that has no digest.
+    /// The lowest index that has no digest. A save simulates again from there, to fill in the rest.
     pub fn first_missing(&self) -> usize {
         self.whole.iter().take_while(|hash| hash.is_some()).count()
     }

@@ -1,6 +1,10 @@
 //! The traits through which a replay hashes its worlds, and writes its changes to a file.
 //!
 //! Their implementations need the feature `files`, but the replay itself does not.
+//!
+//! A *digest* is a short hash of one tick's world, with a shorter hash for each component name. A
+//! *checkpoint* is a world that the replay has cached. An *edit* is a change made to a tick's world
+//! after its systems have run. `I` is the type of a tick's input.
 
 #![cfg_attr(not(feature = "files"), expect(dead_code, reason = "only `files` has any hooks"))]
 

@@ -8,6 +8,10 @@
 //! - It lies after the latest checkpoint, so there is no earlier result that it could contradict.
 //!
 //! A pass runs on until every world that it has handed out is confirmed.
+//!
+//! A *digest* is a short hash of one tick's world, with a shorter hash for each component name. An
+//! *edit* is a change made to a tick's world after its systems have run. A *stage* is the world
+//! after one system of a tick.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -73,7 +77,8 @@ impl<I: Clone> Replay<I> {
     /// Like [`at`](Self::at), but also gives the world before the tick's edits.
     pub(crate) fn checkpoint_at(&mut self, tick: u64) -> Result<Checkpoint> {
         self.check_tick(tick)?;
-        // Checkpoints are kept densely around the focus. They are around the last tick anyway.
+        // The focus is the tick around which checkpoints are kept densely. They are dense around
+        // the last tick anyway, so asking for that tick leaves the focus where it is.
         if tick != self.last_tick() {
             self.checkpoints.focus = Some(tick);
         }
@@ -119,6 +124,7 @@ impl<I: Clone> Replay<I> {
     /// Simulates `tick` again from `previous`, and returns its frame and its checkpoint without
     /// storing either. The result is checked only if this very tick has a hash or a checkpoint.
     /// With `keeps_stages`, the frame has a stage for each system, and one for the tick's edits.
+    /// The live viewer steps through ticks with this.
     pub(crate) fn frame_after(
         &mut self,
         tick: u64,
@@ -147,8 +153,9 @@ impl<I: Clone> Replay<I> {
         input: &I,
         keeps_stages: bool,
     ) -> Result<Frame> {
-        // Observers will see what differs from `observed`, so it includes the edits that they must
-        // not see. Those come from an old file, and so are the first of their tick.
+        // Observers, the schedule's callbacks for changes, will see what differs from `observed`.
+        // So it includes the edits that they must not see. Those come from a file of format version
+        // 2, and so are the first of their tick.
         let edits = self.checkpoints.edits_at(tick - 1);
         let hidden = edits.iter().take_while(|edit| !edit.is_observed).count();
         let observed = match &previous.unedited {
@@ -175,6 +182,7 @@ impl<I: Clone> Replay<I> {
 
     /// Calls `visit` for each of `ticks` in one pass, until it returns `Some`, and returns that
     /// answer. The replay must have the ticks. Every visited tick is confirmed before this returns.
+    /// `likeness` says how strictly worlds are compared where there are no hashes.
     pub(super) fn play<T>(
         &mut self,
         likeness: Likeness,
@@ -229,14 +237,16 @@ impl<I: Clone> Replay<I> {
                 Some(_) => return Err(diverged(self.hashes.differing_names(index, actual))),
                 None => {}
             }
-            // Outdated hashes cover only some types, so they can refute a tick but not confirm it.
+            // Outdated hashes come from a file that was written before some types changed. They
+            // cover only the other types, so they can refute a tick but not confirm it.
             let components = self.hashes.outdated_differences(index, actual);
             if !components.is_empty() {
                 return Err(ReplayError::Diverged { tick, last_equal_tick: tick - 1, components });
             }
         }
         let Some(kept) = kept.map(Checkpoint::before_edits) else { return Ok(digest) };
-        // Prefer digests, which ignore the transient components that a loaded checkpoint lacks.
+        // Prefer digests, which ignore the transient (never saved) components that a loaded
+        // checkpoint lacks.
         let expected = if digest.is_some() { self.digest(kept)? } else { None };
         let differences = match (&digest, expected) {
             (Some(actual), Some(expected)) => actual.differences(&expected),
@@ -253,6 +263,7 @@ impl<I: Clone> Pass<'_, I> {
         let tick = self.tick + 1;
         let index = replay.input_index(tick);
         let world = replay.simulate(tick, &self.current, &replay.inputs[index], false)?.world;
+        // A tick is new if it lies after the latest checkpoint.
         let is_new = self.next.is_none();
         let reached = self.next.take_if(|(next_tick, _)| *next_tick == tick).map(|(_, kept)| kept);
         let digest =
@@ -261,7 +272,7 @@ impl<I: Clone> Pass<'_, I> {
         let current = replay.with_edits(tick, world)?;
 
         if is_new && !matched_hash {
-            // Nothing was known of this tick, so it goes to the journal too.
+            // Nothing was known of this tick, so it is also appended to the replay's file, if any.
             replay.extend(tick, None, current.clone(), digest)?;
         } else {
             if let Some(digest) = digest.filter(|_| !matched_hash) {

@@ -1,8 +1,9 @@
 //! The [`Replay`] type, and its methods that add ticks or change the past.
 //!
 //! A *checkpoint* is a world that the replay has cached, and to *seek* a tick is to simulate
-//! forward to it from a checkpoint. Each change is written to the journal, if any, before it is
-//! made.
+//! forward to it from a checkpoint. A *digest* is a short hash of one tick's world. The *journal*
+//! is the file of a replay that is being saved as it runs. Each change is written to it before it
+//! is made.
 
 use std::fmt::{self, Debug};
 use std::slice;
@@ -23,7 +24,7 @@ use crate::world::{Draft, Weights, World};
 const DEFAULT_BYTE_LIMIT: usize = 250_000_000;
 
 /// A simulation run that is stored as its inputs and a few of its worlds. The world of any other
-/// tick is simulated again when you ask for it.
+/// tick is simulated again when you ask for it. `I` is the type of a tick's input.
 ///
 /// The kept worlds lie close together near the latest tick and near the tick last asked for, so
 /// going back one tick at a time is cheap anywhere. There are at most a few hundred of them, and
@@ -65,6 +66,7 @@ pub struct Replay<I = ()> {
     pub(super) failed: Option<I>,
     pub(super) checkpoints: Checkpoints,
     pub(super) hashes: Hashes,
+    /// `None` until the replay has been given a registry.
     pub(super) hasher: Option<Box<dyn Hasher>>,
     /// Whether every tick must have a hash. If not, a world is hashed only if there is something to
     /// compare it with, and a world that cannot be hashed is compared value by value.
@@ -72,7 +74,8 @@ pub struct Replay<I = ()> {
     /// The file that each change is appended to, if the replay is being saved.
     pub(super) journal: Option<Box<dyn Journal<I>>>,
     /// A token that is replaced whenever the past changes. Two snapshots of a replay that hold the
-    /// same pointer differ only by added ticks.
+    /// same pointer differ only by added ticks. The live viewer relies on this to follow a run
+    /// cheaply.
     pub(super) past_id: Arc<()>,
 }
 
@@ -193,7 +196,8 @@ impl<I: Clone> Replay<I> {
         let changes = Arc::new(WorldEdit::between(&before.world, &world));
         let edit = ReplayEdit { changes, is_observed: true };
         let edited = Checkpoint { world, unedited: Some(before.before_edits().clone()) };
-        // A world that cannot be hashed would make every later tick fail.
+        // A world that cannot be hashed would make every later tick fail. So hash it now, only to
+        // check that.
         self.required_digest(&edited.world)?;
         let edits = slice::from_ref(&edit);
         self.write(LogEntry { edits, checkpoint: Some(&edited), ..LogEntry::after(tick) })?;

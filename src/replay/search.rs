@@ -1,5 +1,8 @@
 //! Searches through the ticks of a replay: when a fault began, when and why a value changed, and
 //! where two replays diverge.
+//!
+//! A *checkpoint* is a world that the replay has cached. An *edit* is a change made to a tick's
+//! world after its systems have run.
 
 use std::ops::{RangeBounds, RangeInclusive};
 use std::sync::Arc;
@@ -232,7 +235,8 @@ impl<I: Clone> Replay<I> {
         })
     }
 
-    /// The last tick at which two forks share a checkpoint. Their pasts agree up to that tick.
+    /// The last tick at which two forks share a checkpoint. Their pasts agree at least up to that
+    /// tick.
     pub(crate) fn last_shared(&self, other: &Self) -> Option<u64> {
         let is_shared = |&(tick, ours): &(u64, &Arc<_>)| {
             other.checkpoints.get(tick).is_some_and(|theirs| Arc::ptr_eq(ours, theirs))

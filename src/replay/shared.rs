@@ -2,6 +2,9 @@
 //!
 //! The program publishes a [`SharedReplay`] at each tick. The viewer seeks in a fork of one, and
 //! brings that fork up to date when a newer snapshot comes.
+//!
+//! A *fork* is an independent branch of a replay with the same past. A *checkpoint* is a world that
+//! the replay has cached. `I` is the type of a tick's input.
 
 use std::sync::Arc;
 
@@ -12,7 +15,7 @@ use super::run::Replay;
 /// A replay as it stood at one moment. Unlike a fork, it copies neither the count of the memory in
 /// use nor the hasher's cache, so it is cheap enough to make at each tick.
 pub struct SharedReplay<I> {
-    /// It has no byte limit.
+    /// The copy, which has no byte limit.
     replay: Replay<I>,
     /// The limit of the original, for forks.
     byte_limit: Option<usize>,
@@ -58,7 +61,7 @@ impl<I: Clone> SharedReplay<I> {
     /// Returns how the two snapshots relate. If they are unrelated, `fork` is left unchanged.
     pub fn update(&self, fork: &mut Replay<I>, earlier: &Self) -> SnapshotRelation {
         let later = &self.replay;
-        let (kinship, last_valid) = if Arc::ptr_eq(&later.past_id, &earlier.replay.past_id) {
+        let (relation, last_valid) = if Arc::ptr_eq(&later.past_id, &earlier.replay.past_id) {
             (SnapshotRelation::Continues, earlier.replay.checkpoints.latest().0)
         } else if let Some(tick) = later.last_shared(&earlier.replay) {
             (SnapshotRelation::SharesUpTo(tick), tick)
@@ -76,7 +79,7 @@ impl<I: Clone> SharedReplay<I> {
         for (tick, checkpoint) in later.checkpoints.range(last_valid..) {
             fork.keep(tick, checkpoint.clone());
         }
-        kinship
+        relation
     }
 }
 
@@ -88,8 +91,8 @@ impl<I: Clone> Replay<I> {
         (tick, Checkpoint::clone(checkpoint))
     }
 
-    /// Drops the inputs and edits after `tick`, so that the run goes on from there. It seeks `tick`
-    /// first, and changes nothing if that fails.
+    /// Drops the inputs and edits after `tick`, so that the run goes on from there. It simulates up
+    /// to `tick` first, and changes nothing if that fails.
     pub(crate) fn truncate(&mut self, tick: u64) -> Result<()> {
         let last = self.checkpoint_at(tick)?;
         for later in Vec::from_iter(self.edits().filter(|&edited| edited > tick)) {

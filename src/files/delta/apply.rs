@@ -1,6 +1,10 @@
 //! Applies a delta to a world, and decodes its values.
 //!
 //! The delta is not trusted: whatever it holds, the result is an error or a valid world.
+//!
+//! A delta names entities by *key*, which is an id without its generation. The *owner* of a value
+//! is its entity, or `WORLD` for a resource. A *section* holds the encoded values of one component
+//! name and version.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +20,8 @@ use crate::state::{ComponentKey, State};
 use crate::world::World;
 
 impl Delta<'_> {
-    /// Returns the newer world. `base` is the older world, which a delta with `start` ignores.
+    /// Returns the newer world, given the older world as `base`. A delta that has `start` holds a
+    /// whole world, and ignores `base`. Any other delta fails without it.
     pub fn apply(&self, registry: &Registry, base: Option<World>) -> Result<World> {
         self.apply_with_warnings(registry, base).and_then(refuse_warnings)
     }
@@ -140,11 +145,13 @@ impl Section<'_> {
             let start = input.rest();
             input.or_leniently(store).map_err(|error| error.in_entity(owner))?;
 
-            // The decoder has doubts only if the type may have ignored part of the value.
+            // The decoder reports *doubts* if it saw signs that the type ignored part of the value.
+            // Without any, no field was dropped.
             let Some(doubts) = input.take_doubts() else { continue };
             let encoded = input.read_since(start);
             // Searching a migrated value for ignored fields is slow, so cache the answer by the
-            // value's structure. That does not work if keys were respelled, which may merge them.
+            // value's structure. That does not work if a number was *respelled*, such as `1.0` for
+            // `1`, since two keys of a map may then have become one.
             let is_cacheable = !entry.is_current(version) && !doubts.is_respelled;
             let structure = is_cacheable.then(|| structure_hash(encoded));
             if structure.is_some_and(|structure| lossless.contains(&structure)) {

@@ -1,4 +1,8 @@
 //! Computes the delta between two worlds.
+//!
+//! The *owner* of a value is its entity, or `WORLD` for a resource. A *section* holds the encoded
+//! values of one component name and version. It is made from a *stream*, which yields each owner
+//! whose value may have changed, with its older and its newer value.
 
 use super::{Delta, Section};
 use crate::change::{Diff, Placement};
@@ -32,8 +36,8 @@ impl Delta<'static> {
         Ok(delta)
     }
 
-    /// The changes to entities, the allocator, GUIDs and the hierarchy. The diff's two worlds must
-    /// have the same policies.
+    /// A delta with only the changes to entities, the id allocator, GUIDs and the hierarchy. The
+    /// diff's two worlds must have the same policies.
     pub fn without_values(diff: &Diff) -> Self {
         let older = diff.older();
         let newer = diff.newer();
@@ -65,7 +69,8 @@ impl Delta<'static> {
     }
 }
 
-/// Counts the changes between two worlds as [`Delta::changes`] would, but encodes no value.
+/// Counts the changes between two worlds as [`Delta::changes`] would, but encodes no value. The
+/// viewer shows this count.
 #[cfg(feature = "live")]
 pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result<usize> {
     let diff = older.diff(newer);

@@ -7,8 +7,9 @@ use crate::reflect::{Registry, RegistryError, invalid};
 use crate::world::World;
 
 impl Delta<'_> {
-    /// An error that names the first value that changed by being decoded, if there is such a value.
-    /// `world` is the result of applying this delta.
+    /// The error for a patch whose result has the wrong checksum. `world` is the result of applying
+    /// this delta. The error names the first value that no longer encodes to the bytes that were
+    /// sent, if there is such a value.
     pub fn blame(&self, registry: &Registry, world: &World) -> RegistryError {
         for section in &self.values {
             if let Some(owner) = first_altered(section, registry, world) {
@@ -21,7 +22,8 @@ impl Delta<'_> {
     }
 }
 
-/// The first owner whose value in `world` does not encode to what the section holds for it.
+/// The first owner whose value in `world` does not encode to what the section holds for it. An
+/// owner is an entity, or `WORLD` for a resource.
 fn first_altered(section: &Section, registry: &Registry, world: &World) -> Option<EntityId> {
     let entry = registry.entry(&section.name)?;
     let mut bytes = &*section.bytes;

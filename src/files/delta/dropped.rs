@@ -1,4 +1,6 @@
 //! Collects the fields that a file has but its component types ignored, to warn about them.
+//!
+//! The *owner* of a value is its entity, or the world itself for a resource.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -37,7 +39,7 @@ impl DroppedFields {
 /// Hashes the structure of an encoded value: its kinds of token, its texts and its lengths.
 ///
 /// Numbers and ids are left out, since no type takes them for field names. So two values with the
-/// same structure lose the same fields.
+/// same structure lose the same fields, and a loader need examine only one of them.
 pub fn structure_hash(value: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for token in Token::all(value) {

@@ -3,6 +3,10 @@
 //!
 //! A delta names entities by *key*, which is an id without its generation. The *owner* of a value
 //! is its entity, or `WORLD` if the value is a resource.
+//!
+//! A key's *index* is reused after a despawn, with a higher generation. The world's *allocator*
+//! keeps the latest generation of each index, and so decides which ids are issued next. A world's
+//! *policies* say how it makes ids and GUIDs.
 
 mod apply;
 mod between;
@@ -66,7 +70,8 @@ pub struct Delta<'a> {
     pub values: Vec<Section<'a>>,
 
     // Only a recording has the remaining fields. The module `packing` writes and reads them.
-    /// New patterns for packed values, each with the name and the version of its component.
+    /// New patterns for packed values, each with the name and the version of its component. A
+    /// pattern is the encoding shared by values that differ only in their numbers.
     #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     pub shapes: Vec<(Cow<'a, str>, u32, Bytes<'a>)>,
     /// The bit-packed changes to pages of values.
@@ -127,7 +132,7 @@ impl<'a> Delta<'a> {
         self.despawned.len() + self.spawned.len() + self.guids.len() + self.places.len() + values
     }
 
-    /// The size of the encoded values in `values` and `lists`, not counting `pages`.
+    /// The size of the values that are not bit-packed: those in `values` and `lists`.
     pub fn unpacked_bytes(&self) -> usize {
         let lists = self.lists.iter().flat_map(|(.., pieces, edits)| {
             edits.iter().flat_map(|(.., pages)| pages).map(|(_, items)| items).chain(pieces)

@@ -1,7 +1,7 @@
 //! The compact serde forms of a delta's fields.
 //!
-//! Keys are written as differences from other keys, which are mostly small and so take few bytes.
-//! Each module here is for `#[serde(with)]`.
+//! A *key* is an entity's id without its generation. Keys are written as differences from other
+//! keys, which are mostly small and so take few bytes. Each module here is for `#[serde(with)]`.
 
 use std::borrow::Cow;
 use std::ops::Deref;

@@ -1,4 +1,6 @@
 //! Loads a history by replaying the records of its file.
+//!
+//! A *step* is one entry of the undo tree: a world, with a label and a value of the user's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -25,11 +27,13 @@ pub fn load_history<T: Clone + Storable>(
     with_path(path, || SavedHistory::read(registry, File::open(path)?)?.into_history(registry))
 }
 
-/// A history as its file describes it, with the user's values still encoded.
+/// A history as its file describes it, with the user's values still encoded. The debugging tools
+/// read this form, since they do not have the type of those values.
 #[derive(Default)]
 pub struct SavedHistory {
     /// One tree of steps, by their numbers in the file. A parent's number is below its child's.
     pub steps: BTreeMap<u64, SavedStep>,
+    /// The number of the current step.
     pub current: u64,
     /// The step that is marked as saved.
     pub saved: Option<u64>,
@@ -109,7 +113,8 @@ impl SavedHistory {
                 }
                 let value = well_formed(registry, &value)?;
                 self.steps.insert(number, SavedStep { parent, label, world: world.clone(), value });
-                // Replacing another step keeps the current world, which only learns of its ids.
+                // If the record replaces a step other than the current one, the current world
+                // stays. It only has to avoid issuing the ids that the replaced step uses.
                 if self.current != number {
                     self.world.state_mut().skip_ids_of(world.state());
                     return Ok(());

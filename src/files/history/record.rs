@@ -1,4 +1,7 @@
 //! The body of one block of a history file, which is encoded as CBOR.
+//!
+//! A *step* is one entry of the undo tree. Its world is stored as a *delta*, which is the encoded
+//! difference from another world.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,8 @@
 //! Writes a history to a file, either all at once or step by step as it is edited.
+//!
+//! The file is a series of *records*. A step record holds the world of one step of the undo tree. A
+//! state record holds the rest: which steps are current, saved or dropped, the order of siblings,
+//! and changes to the user's values.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
@@ -26,6 +30,7 @@ pub fn save_history<T: Storable>(
     history: &History<T>,
     path: impl AsRef<Path>,
 ) -> Result<()> {
+    // The journal is needed only to append to the file later.
     with_path(path.as_ref(), || Journal::save(registry, history, path.as_ref()).map(drop))
 }
 
@@ -178,12 +183,14 @@ impl Journal {
         let current = history.revision();
         let world = history.current();
         let saved = history.saved();
-        let is_stated = self.state.as_ref().is_some_and(|(old_current, old_world, old_saved)| {
+        let is_written = self.state.as_ref().is_some_and(|(old_current, old_world, old_saved)| {
             *old_current == current && old_world.address() == world.address() && *old_saved == saved
         });
 
-        if !(is_stated && values.is_empty() && orders.is_empty() && dropped.is_empty()) {
+        if !(is_written && values.is_empty() && orders.is_empty() && dropped.is_empty()) {
             let number = |revision: &Revision| self.steps[revision].number;
+            // The current world equals that of the current step, but has issued the ids of all
+            // steps. So this delta changes only the id allocator.
             let allocator = Delta::between(&self.registry, &self.steps[&current].world, world)?;
             let new_values = values.iter().map(|(step, value)| (number(step), Bytes(value.into())));
             let record = HistoryRecord::State {

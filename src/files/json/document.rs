@@ -1,4 +1,7 @@
 //! The structure of a JSON save as serde parses it, before its meaning is checked.
+//!
+//! A `Plain` is a value whose type is not known yet. It is held as CBOR, but has the structure that
+//! it has in JSON.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -16,6 +19,7 @@ use crate::reflect::{Plain, Policies};
 pub struct Document {
     /// The format version.
     pub(super) stillframe: Integer<u64>,
+    /// How the world makes ids and GUIDs.
     #[serde(default)]
     pub(super) policies: Policies,
     /// The version in which the values of each component name are written.

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 const MIN_DIGITS: usize = 19;
 
 /// Rewrites each integer that `serde_json` would round as `{"$int": "…"}`. Line numbers do not
-/// change. An integer at the very end of the text is left as it is.
+/// change. An integer is noticed only at the byte after it, so one at the very end of the text is
+/// missed. A save ends in `}`, and any other caller must append a space.
 pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
     let mut escaped = String::new();
     // The text before this position has been copied to `escaped`.
@@ -32,7 +33,8 @@ pub fn escape_long_integers(text: &str) -> Cow<'_, str> {
     if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
 }
 
-/// Whether `word` is an integer that would lose digits as a float, or must stay an integer.
+/// Whether `word` is an integer of over 64 bits, which `serde_json` would turn into a float. The
+/// exception is an integer of over 128 bits that is exactly how some float prints.
 fn would_be_rounded(word: &str) -> bool {
     let digits = word.strip_prefix('-').unwrap_or(word);
     let is_integer = digits.bytes().all(|byte| byte.is_ascii_digit());

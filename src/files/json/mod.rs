@@ -1,8 +1,8 @@
 //! JSON saves, which people can read, diff and edit by hand.
 //!
-//! A delta groups values by component, but a JSON save groups them by entity. [`mod@write`] and
-//! [`mod@read`] convert between the two. Most of the other modules give helpful errors for the
-//! mistakes of a hand edit.
+//! A delta, which is what a binary save holds, groups values by component, but a JSON save groups
+//! them by entity. [`mod@write`] and [`mod@read`] convert between the two. Most of the other
+//! modules give helpful errors for the mistakes of a hand edit.
 
 mod document;
 mod integers;

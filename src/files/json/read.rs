@@ -1,4 +1,7 @@
 //! Loads a JSON save: parses the text to a [`Document`], converts that to a delta, and applies it.
+//!
+//! A *delta* is the form in which all files describe a world. It has a *section* for the values of
+//! each component name. The *owner* of a value is its entity, or `WORLD` for a resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,6 +48,8 @@ impl Document {
         let listed = BTreeSet::from_iter(self.versions.0.iter().map(|(name, _)| name.clone()));
         let meant_as_unissued = self.allocator.unissued.clone();
         let delta = self.into_delta(registry)?;
+        // The suspects are the sections that are not in `"versions"` and look like mistakes, each
+        // with its warning.
         let unlisted = delta.values.iter().filter(|section| !listed.contains(&*section.name));
         let mut suspects =
             unlisted.filter_map(|section| Some((section, unlisted_warning(registry, section)?)));
@@ -83,7 +88,7 @@ impl Document {
             let cause = if a == b { "the id appears twice" } else { &clash };
             return Err(invalid(cause).in_entity(b));
         }
-        // The dead id stands for the world, and sorts before all others.
+        // The id `dead` is `WORLD`, the owner of the resources. It sorts before all others.
         if ids().next() == Some(WORLD) {
             return Err(invalid("no entity can have the id `dead`"));
         }

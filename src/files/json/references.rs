@@ -13,8 +13,8 @@ use crate::reflect::cbor::Token;
 use crate::reflect::{Registry, Result, ids_in};
 use crate::world::World;
 
-/// The spawned ids that occur in the values of `world`, but that its allocator has not issued.
-/// `delta` must hold the whole of that world.
+/// The spawned ids (as opposed to custom or unique ones) that occur in the values of `world`, but
+/// that its allocator has not issued. `delta` must hold the whole of that world.
 pub fn unissued_ids(
     registry: &Registry,
     world: &World,
@@ -40,8 +40,8 @@ pub fn unissued_ids(
     Ok(unissued)
 }
 
-/// Whether a section of a registered type has a plain string that reads as a spawned id, like
-/// "7v2".
+/// Whether the encoded values of a registered type have a plain string that reads as a spawned id,
+/// like "7v2".
 fn has_ids_as_text(registry: &Registry, section: &Section) -> bool {
     let is_id = |token| {
         matches!(token, Token::Text(text)

@@ -1,5 +1,9 @@
 //! Uses the `"versions"` object of a hand-edited save to find likely mistakes: a version that is
 //! missing, and a component name that is misspelled, either in `"versions"` or on a value.
+//!
+//! A *section* holds the values of one component name, with their version and their *owners*
+//! (entities, or the world for a resource). A name that is only in `"versions"` has a section
+//! without owners.
 
 use std::collections::BTreeMap;
 
@@ -86,7 +90,8 @@ fn may_mean(registry: &Registry, unused: &str, name: &str) -> bool {
 /// Whether `typed` is within one typo of `meant`, or within two if `meant` is long. Ignores case.
 fn looks_alike(typed: &str, meant: &str) -> bool {
     let max_typos = if meant.len() > 5 { 2 } else { 1 };
-    // Check the lengths first, since the edit distance takes quadratic time.
+    // Check the lengths first, since the edit distance takes quadratic time. They are in bytes, and
+    // a mistyped letter may take two.
     typed.len().max(meant.len()) <= MAX_COMPARED
         && typed.len().abs_diff(meant.len()) <= 2 * max_typos
         && strsim::osa_distance(&typed.to_lowercase(), &meant.to_lowercase()) <= max_typos

@@ -1,4 +1,8 @@
 //! Writes a world as a JSON save.
+//!
+//! The values are first encoded as a *delta*, which has a *section* for each component name and
+//! version. They are then regrouped by *owner*, which is an entity, or `WORLD` for a resource. A
+//! `Plain` is a piece of JSON that is held as CBOR until it is written.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +22,8 @@ pub struct JsonWriter<'a> {
     delta: Delta<'static>,
     /// The component names to list under `"versions"`.
     versions: BTreeMap<String, u32>,
-    /// The ids in values that the world has not issued.
+    /// The ids in values that the world has not issued. They are listed, because the loader would
+    /// otherwise take them for deleted entities, and never issue them.
     unissued: BTreeSet<EntityId>,
 }
 

@@ -1,4 +1,7 @@
 //! The primitives of packed pages: varints, sets of offsets within a page, and bit-packed numbers.
+//!
+//! A *page* has room for the values of 128 entities, and an *offset* is a position in it. A `Mask`
+//! is a set of offsets, and a `Lane` has one 32-bit number for each offset.
 
 use crate::id::PAGE_LEN;
 use crate::reflect::flat::Lane;
@@ -40,6 +43,7 @@ pub fn write_set(set: Mask, out: &mut Vec<u8>) {
 pub fn write_bits(numbers: &Lane, offsets: &[u8], width: u32, out: &mut Vec<u8>) {
     match width {
         0 => {}
+        // Take as many numbers at a time as fit into 56 bits.
         1..=14 => write_bits_by::<4>(numbers, offsets, width, out),
         15..=28 => write_bits_by::<2>(numbers, offsets, width, out),
         _ => write_bits_by::<1>(numbers, offsets, width, out),

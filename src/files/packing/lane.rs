@@ -19,7 +19,8 @@ pub const UNCHANGED: u8 = u8::MAX;
 pub const ZEROS: Lane = [0; PAGE_LEN];
 /// A lane's first byte has the width in this many low bits, and the predictor above them.
 const WIDTH_BITS: u32 = 6;
-/// How many blocks a stable plan serves. More would save time, but adapt later to new data.
+/// How many blocks a [`LanePlan`] serves if it has about the same width as the plan before. More
+/// would save time, but adapt later to new data.
 const PLAN_USES: u8 = 8;
 /// How many outliers a plan may gain before it is replaced. Some slack keeps noise from forcing a
 /// new choice in every block.
@@ -34,7 +35,7 @@ enum Predictor {
     Steady,
     /// The linear extrapolation of the word's last two changes.
     Accelerating,
-    /// The change of the previous member's word in this same block.
+    /// The change, in this same block, of the word at the previous offset that has a value.
     Neighbour,
 }
 
@@ -247,6 +248,7 @@ impl Widths {
         Self(widths)
     }
 
+    /// The sum of the widths, by which predictors are compared.
     fn total(&self) -> u32 {
         self.0.iter().map(|&bits| u32::from(bits)).sum()
     }
@@ -260,7 +262,7 @@ impl Widths {
     fn best(&self, count: usize) -> u8 {
         let most = self.0.iter().fold(0, |most, &bits| most.max(bits)).min(u32::BITS as u8);
         // The total length of the outliers' varints at each width. A varint has one byte, plus what
-        // it would have at a width of 7 more.
+        // it would have at a width of 7 more. So the array reaches 7 past the greatest width.
         let mut varint_bytes = [0; 40];
         // The smallest size in bits so far, and the width that gives it.
         let mut best = (count * usize::from(most), most);

@@ -1,8 +1,9 @@
 //! Makes a recording small by storing values as differences from its earlier blocks.
 //!
-//! The [`Packer`] and the [`Unpacker`] keep the same state, which starts empty at each keyframe. A
-//! block says how that state changes. So a reader can pass through many blocks without decoding a
-//! value, and decodes each changed value only once, at the tick that it seeks. The state is:
+//! The [`Packer`] and the [`Unpacker`] keep the same state, which starts empty at each *keyframe*
+//! (a block that holds a whole world). A block says how that state changes. So a reader can pass
+//! through many blocks without decoding a value, and decodes each changed value only once, at the
+//! tick that it seeks. The state is:
 //!
 //! - [`tables`] of values with a fixed *shape*: the same fields, variants and lengths, so that they
 //!   differ only in their numbers. A [`pattern`] holds the encoding of one shape, and the numbers

@@ -3,6 +3,11 @@
 //! Each changed page of a type is split into *lanes*, where lane n has the nth 32-bit word of every
 //! value. Only the changes to those lanes are written. A value that has no fixed shape, such as one
 //! with text, goes to the [`ListWriter`] or into an ordinary section of the delta.
+//!
+//! Values have the same *shape* if they differ only in their numbers, and a *pattern* is the
+//! encoding that they have in common. Each type has a *table* of its patterns and packed pages. The
+//! *members* of a page are the offsets, out of 128, whose values are packed. A *keyframe* is a
+//! block that holds a whole world.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -53,8 +58,9 @@ struct TypePatterns {
 struct KnownPattern {
     /// The position of the pattern in its table.
     number: u32,
-    /// The quick check of a round trip reads fields by position, but a real reader goes by their
-    /// names. If this is false the two may disagree, so each value needs the full check.
+    /// Splitting a value into words includes a quick check of its round trip, which reads fields by
+    /// position. A real reader goes by their names. If this is false the two may disagree, so each
+    /// value must be encoded and decoded in full.
     names_match_positions: bool,
 }
 
@@ -80,7 +86,7 @@ struct PageUpdate {
     place: (u64, usize),
     /// The offsets that stop being members.
     gone: Mask,
-    /// The offsets that become members, or that get a new owner.
+    /// The offsets that become members, or that now belong to a different entity.
     fresh: Mask,
     /// The number of each value's pattern.
     patterns: Lane,
@@ -124,7 +130,8 @@ impl Packer {
         let diff = old.diff(new);
         let mut block = PackedBlock { delta: Delta::without_values(&diff), ..Default::default() };
         self.lists.forget(None, block.delta.despawned.iter().copied());
-        // Pack the pages first. The streams then yield only the values that are left.
+        // Pack the pages first. The streams, which list the changed values of each name and
+        // version, then yield only the values that were not packed.
         let streams = streams_except(registry, &diff, |entry, change| {
             self.pack(&ChangedPage { limits: &registry.limits, entry, change }, &mut block)
         })?;
@@ -188,6 +195,7 @@ impl Packer {
         // If a new page would exceed the size limit, its values go into ordinary sections.
         let Ok(page) = self.tables.page(table, number, limits) else { return Ok(Mask::EMPTY) };
 
+        // The offsets at which a different entity has taken the place of the old one.
         let recycled = change.recycled();
         let fresh = packed & (!members | recycled);
         // A value is never both in a table and among the lists.
@@ -336,6 +344,7 @@ impl PackedBlock {
     fn finish_pages(&mut self) {
         let bytes = mem::take(&mut self.bytes);
         self.records.sort_by_key(|&(place, _)| place);
+        // The two varints before each record take about 4 bytes.
         let mut out = Vec::with_capacity(bytes.len() + 4 * self.records.len());
         let mut last = 0;
         for ((number, table), span) in self.records.drain(..) {

@@ -1,7 +1,8 @@
 //! Patterns: the CBOR encoding that all values of one shape have in common.
 //!
-//! A pattern has a *hole* wherever the values have a number, a boolean or an id. Filling the holes
-//! from a value's 32-bit words gives the ordinary encoding of that value.
+//! Values have the same *shape* if they have the same fields, variants and lengths. A pattern has a
+//! *hole* wherever the values have a number, a boolean or an id. A recording stores only the 32-bit
+//! *words* of each value, and filling the holes from them gives the value's ordinary encoding.
 
 use std::ops::Range;
 
@@ -77,7 +78,8 @@ impl Pattern {
     }
 
     /// What one value counts against the limit on decompressed bytes: the pattern's length, and for
-    /// each lane a word and its last two changes. One extra lane holds the number of the pattern.
+    /// each word the word itself and its last two changes, which are kept for prediction. One extra
+    /// word holds the number of the pattern.
     pub fn weight(&self) -> usize {
         self.bytes.len() + size_of::<[u32; 3]>() * (1 + self.words)
     }

@@ -1,5 +1,10 @@
 //! The packed values since the last keyframe. The writer and a reader of a recording both hold
 //! these tables, and change them in the same way with each block.
+//!
+//! Values have the same *shape* if they differ only in their numbers, which are kept as 32-bit
+//! *words*. A *pattern* is the encoding that such values have in common. A *lane* is the nth word
+//! of each of the 128 values of a page. A *keyframe* is a block that holds a whole world, and so
+//! depends on no earlier block.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;

@@ -1,4 +1,9 @@
 //! The reader's side of packing: follows the blocks of a recording, and decodes values on demand.
+//!
+//! A *table* holds the packed values of one component name and version, in pages of 128. A value is
+//! a row of 32-bit *words*, which fill the holes in a *pattern* to give its encoding. A *lane* is
+//! the nth word of each value of a page, and the page's *members* are the offsets that have a
+//! value. A value is *pending* if it has changed since it was last decoded.
 
 use std::mem;
 
@@ -30,6 +35,7 @@ impl Unpacker {
         mut delta: Delta,
         base: Option<World>,
     ) -> Result<World> {
+        // A keyframe holds a whole world, and builds on no earlier block.
         if delta.start.is_some() {
             *self = Self::default();
         }
@@ -76,6 +82,7 @@ impl Unpacker {
         input: &mut PackedInput,
         limits: &Limits,
     ) -> Result<()> {
+        // The offsets that stop being members, and those that become members or get a new entity.
         let gone = input.set()?;
         let fresh = input.set()?;
         let lane_count = input.byte()?.into();

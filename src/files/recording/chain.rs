@@ -1,9 +1,12 @@
 //! Encodes each block of a recording as a delta from the block before, and decides when to write a
-//! keyframe instead.
+//! *keyframe* instead, which is a block that holds a whole world.
 //!
 //! A seek reads the last keyframe and every block after it. So each keyframe grants a budget of
 //! estimated reading time, and each delta spends some. A delta that does not fit becomes a
 //! keyframe.
+//!
+//! The `Packer` stores most values as bit-packed differences, in *lanes*: a lane is the nth 32-bit
+//! *word* of each of the 128 values of a page. The other values are stored as in a save.
 
 use crate::files::block::BlockRole;
 use crate::files::delta::Delta;
@@ -14,12 +17,13 @@ use crate::time::{Frame, Stage};
 use crate::world::World;
 
 /// The budget for the deltas after a keyframe, in percent of the time to load the keyframe's world.
-/// Unpacking the keyframe and finally decoding each value take about 1.2 loads more, so a seek
-/// stays within the three loads that `Recording` promises.
+/// Reading the keyframe and finally decoding each value take about 1.2 loads more. That makes about
+/// 2.4 loads for a seek, which leaves a margin below the three that `Recording` promises.
 const BUDGET_PERCENT: usize = 115;
 
 // A reader's time for each unit of work, in nanoseconds. The benchmark of seeks bears out these
-// rough estimates.
+// rough estimates. `PER_LOAD` is the fixed cost of loading any world, `PER_BYTE` is for a byte of a
+// value that is not packed, and `PER_LANE` is for a lane that has changed.
 const PER_LOAD: usize = 10_000;
 const PER_BLOCK: usize = 2000;
 const PER_ENTITY: usize = 30;
@@ -40,7 +44,8 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Appends the blocks of one tick to `out`. After an error or a panic, `out` must be discarded,
+    /// Appends the blocks of one tick to `out`: one for each stage (a world from partway through
+    /// the tick), and one for the final world. After an error or a panic, `out` must be discarded,
     /// and the next tick begins with a keyframe.
     pub fn encode(&mut self, registry: &Registry, frame: Frame, out: &mut Vec<u8>) -> Result<()> {
         // Move the packer into a working copy. A failure then drops it, which is right, since it
@@ -73,10 +78,11 @@ impl Chain {
         };
         let changes = changes.try_into().unwrap_or(u32::MAX);
 
-        // A delta's cost and its count of changes are known only once it is packed. So a tick that
-        // turns out to need a keyframe is packed twice. Changing a world takes about twice as long
-        // as loading the same data into a new one.
+        // The factor 2 is there because changing a world takes about twice as long as loading the
+        // same data into a new one.
         let cost = PER_BLOCK + PER_LANE * block.lanes + 2 * unpacked_cost(&block.delta);
+        // A delta without `start` is not a keyframe. Its cost is known only once it is packed, so a
+        // tick that turns out to need a keyframe is packed twice.
         if block.delta.start.is_none() && cost > self.budget {
             drop(block);
             block = packer.whole(registry, &world)?;
@@ -94,8 +100,10 @@ impl Chain {
     }
 }
 
-/// Estimates the nanoseconds to load everything in a delta other than its packed pages.
+/// Estimates the nanoseconds to load the parts of a delta that are not bit-packed.
 fn unpacked_cost(delta: &Delta) -> usize {
+    // An entry of `latest` changes the generation of one index in the id allocator, and is counted
+    // like an entity.
     let entities = delta.spawned.len() + delta.despawned.len() + delta.latest.len();
     let values = delta.changes() - delta.spawned.len() - delta.despawned.len();
     PER_ENTITY * entities + PER_VALUE * values + PER_BYTE * delta.unpacked_bytes()

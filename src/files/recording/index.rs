@@ -2,6 +2,12 @@
 //!
 //! The file may still be growing, or its writer may have crashed. After a power cut, a file system
 //! can also leave zeros in place of the last writes. None of these counts as damage.
+//!
+//! A block's *head* has its length and flags, and its *note* is a short text. A tick has a block
+//! for each *stage* (a world from partway through the tick), and then one for its final world. A
+//! *keyframe* is a block that holds a whole world, and so depends on no earlier block. A tick whose
+//! number is not above the last one is a *rollback*, which drops the earlier ticks from that number
+//! on.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -134,6 +140,7 @@ pub struct BlockIndex {
     pub frames: Vec<(u64, Range<usize>)>,
     /// The offset at which the last complete tick ends. It is 0 until the header is complete.
     pub whole_bytes: u64,
+    /// The version that the header states. It is 0 until the header is complete.
     pub format_version: u16,
     /// Whether a closing block follows the last complete tick.
     pub is_closed: bool,
@@ -246,6 +253,8 @@ impl BlockIndex {
         {
             return Err(invalid("a block is out of place"));
         }
+        // The header has no checksum, so a file of version 3 repeats its version in its first
+        // block.
         let repeats_version = is_log && *note == *VERSION_NOTE;
         let is_first = self.blocks.is_empty() && self.log.is_empty();
         if is_first && repeats_version != (self.format_version == FORMAT_3) {
@@ -299,6 +308,8 @@ impl BlockIndex {
     }
 
     /// For each of `frames`, whether the block before it belongs to a tick that was rolled back.
+    /// The debugging tools need this, since such a tick's recorded count of changes is not relative
+    /// to the tick before it.
     #[cfg(feature = "live")]
     pub fn follow_rollbacks(&self) -> impl Iterator<Item = bool> {
         let ends = [0].into_iter().chain(self.frames.iter().map(|(_, blocks)| blocks.end));

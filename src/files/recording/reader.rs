@@ -1,4 +1,8 @@
 //! [`Recording`]: seeks to any tick of a recording, and decodes its world.
+//!
+//! The file is a series of *blocks*. A *keyframe* is a block that holds a whole world, and any
+//! other block holds the changes from the block before. A tick has a block for each *stage* (a
+//! world from partway through the tick), and then one for its final world.
 
 use std::fmt::{self, Debug};
 use std::fs::{File, Metadata};
@@ -248,6 +252,8 @@ impl<R: Read + Seek> Recording<R> {
     /// A decoded keyframe shares nothing with earlier worlds. So if the caller still holds a world
     /// of this or the previous tick, this applies only the differences to that world.
     fn read_shared(&mut self, target: usize) -> Result<World> {
+        // The blocks of this tick and the previous one that lie before the target's keyframe. If
+        // the cache has the only handle to a world, there is nobody to share memory with.
         let before_keyframe =
             self.index.start_of_tick_before(target)..self.index.blocks[target].keyframe;
         let last_read = &mut self.cache.last_read;

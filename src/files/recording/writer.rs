@@ -1,4 +1,8 @@
 //! [`Recorder`]: creates a recording, or reopens one, and appends ticks to it.
+//!
+//! A *frame* is a tick with its final world, its label and its *stages*, which are worlds from
+//! partway through the tick. Each world becomes one *block* of the file. A *keyframe* is a block
+//! that holds a whole world, and so depends on no earlier block.
 
 use std::fmt::{self, Debug};
 use std::fs::File;
@@ -44,8 +48,10 @@ use crate::world::World;
 pub struct Recorder<W = File> {
     registry: Registry,
     output: Appender<W>,
+    /// Encodes each world as its changes from the world before.
     chain: Chain,
-    /// Whether the caller has tried to record a tick, even one that could not be encoded.
+    /// Whether the caller has tried to record a tick, even one that could not be encoded. With
+    /// this, `close` tells a run whose ticks all failed from a run that had none.
     was_given_a_tick: bool,
 }
 
@@ -126,7 +132,7 @@ impl Recorder {
 
 impl Recorder<Vec<u8>> {
     /// Writes an in-memory recording to `path`, and continues it there. An existing file stays
-    /// until the new one holds everything recorded so far.
+    /// until the new one holds everything recorded so far. A replay that starts saving uses this.
     pub(crate) fn move_to(self, path: &Path) -> Result<Recorder> {
         let (file, pending_rename) = create_exclusive(path)?;
         let mut output = Appender::new(FileKind::Recording, file);
@@ -146,7 +152,8 @@ impl<W: Write> Recorder<W> {
         Self::of_version(registry, writer, FORMAT_2)
     }
 
-    /// Like [`new`](Self::new), but the header states the given format version.
+    /// Like [`new`](Self::new), but the header states the given format version. A replay needs
+    /// version 3.
     pub(crate) fn of_version(registry: &Registry, writer: W, version: u16) -> Result<Self> {
         let mut recorder = Self::resume(registry, writer);
         recorder.output.append(&FileKind::Recording.header(version))?;

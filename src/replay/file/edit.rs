@@ -1,4 +1,7 @@
 //! The encoding of a replay's edits, as the log in its file stores them.
+//!
+//! An *edit* is a change made to a tick's world after its systems have run. The *owner* of a value
+//! is its entity, or `WORLD` for a resource.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,11 +24,12 @@ use crate::world::{Draft, World};
 pub struct SavedEdit {
     /// The tick that was edited.
     pub tick: u64,
-    /// Whether observers see the edit.
+    /// Whether observers, which are the schedule's callbacks for changes, see the edit.
     observed: bool,
-    /// If the edit replaced the world by one with other id or GUID policies, the new policies.
+    /// If the edit replaced the world by one with other id or GUID policies, the new policies. This
+    /// is `WorldEdit::restart`, under the name that it has in the file.
     start: Option<Policies>,
-    /// The spawns, despawns, GUIDs and moves.
+    /// The spawns, the despawns, the changes of GUIDs, and the moves in the hierarchy.
     structure: Structure,
     /// The values that the edit sets, encoded as a whole world that has just these values and their
     /// entities. That way they are decoded, migrated and checked like the values of any save.
@@ -96,7 +100,9 @@ fn world_of(values: &[(EntityId, OwnedValue)]) -> Result<World> {
 
 /// Lists all components and resources of a world with their owners: the inverse of [`world_of`].
 fn values_of(world: &World) -> Vec<(EntityId, OwnedValue)> {
-    // A diff from the empty world visits every value, whatever its type.
+    // A diff from the empty world visits every value, whatever its type. The likeness says which
+    // old and new values count as unchanged. There are no old values here, so the cheapest one will
+    // do.
     let additions = World::new().diff(world);
     let owned = |(owner, _, value): Pair<ValueRef>| {
         Some((owner, world.state().owned_value(owner, value?.key())?))

@@ -1,7 +1,12 @@
 //! Loading a replay from its file.
 //!
-//! If a type's layout has changed since the file was written, equal values of it now have other
-//! fingerprints. Loading detects such types, so that their stored hashes are ignored.
+//! The file has a *digest* for each tick: a short hash of the world, and of the values of each
+//! type. If a type's *layout* (its fields, number widths or version) has changed since the file was
+//! written, equal values of it now have other hashes. Loading detects such types, mostly by the
+//! *schemas* in which the file describes their layouts, so that their stored hashes are ignored.
+//!
+//! A *checkpoint* is a world that the replay has cached. An *edit* is a change made to a tick's
+//! world after its systems have run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
@@ -119,7 +124,8 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         // `frame` makes sure that they share all others.
         let read = if recovers_edits { Recording::frame } else { Recording::unshared_frame };
         let frame = read(recording, tick)?.expect("the recording lists it");
-        // Only an edited tick has stages, and the first is the world before the edits.
+        // Only an edited tick has stages, which are worlds from partway through the tick. The first
+        // is the world before the edits.
         let unedited = frame.stages.into_iter().next().map(|stage| stage.world);
         if recovers_edits && let Some(unedited) = &unedited {
             let changes = Arc::new(WorldEdit::between(unedited, &frame.world));

@@ -2,8 +2,13 @@
 //!
 //! The log is append-only. Each block encodes one [`LogEntry`], which may override earlier ones.
 //!
-//! A digest is stored as a *row*: 4 bytes for the hash of the whole world, then 2 bytes for each
-//! component name that the log has declared so far. All are little-endian, and 0 means no hash.
+//! A *digest* is a short hash of one tick's world. It is stored as a *row*: 4 bytes for the hash of
+//! the whole world, then 2 bytes for each component name that the log has declared so far. All are
+//! little-endian, and 0 means no hash.
+//!
+//! *The block's tick* is the tick in a block's head, which is the entry's `from_tick`. A *schema*
+//! describes the layout of a type, so that a loader can tell whether the type's hashes are still
+//! valid. `I` is the type of a tick's input.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, Write};
@@ -47,7 +52,8 @@ struct Body<'a> {
     /// A row for each tick from the block's tick on.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     hashes: Bytes<'a>,
-    /// The encoded input with which the block's tick has failed, or was about to be simulated.
+    /// The encoded input of the block's tick, written before that tick is simulated. Unless a later
+    /// block adds an input, the tick has failed or the process has ended during it.
     #[serde(skip_serializing_if = "<[u8]>::is_empty", borrow)]
     failed: Bytes<'a>,
     /// A tick whose edits are removed.
@@ -152,7 +158,7 @@ pub struct ReplayLog<I> {
     pub(super) hashes: Hashes,
     /// The digest of the first world, before any edit.
     pub(super) start_digest: Option<Digest>,
-    /// The layout that each named type had when the file was written.
+    /// The schema that each named type had when the file was written.
     pub(super) schemas: BTreeMap<String, Schema>,
     /// The edits of each tick, in the order in which they were made.
     pub(super) edits: BTreeMap<u64, Vec<SavedEdit>>,
@@ -206,8 +212,10 @@ impl<R: Read + Seek> Recording<R> {
 }
 
 impl<I: Clone + Storable> ReplayLog<I> {
-    /// Applies the next block, which overrides what earlier blocks said from `tick` on.
+    /// Applies the next block, whose tick is `tick`. Its inputs replace or add those from `tick`
+    /// on, and any later inputs stay. All earlier hashes from `tick` on are dropped.
     fn apply(&mut self, tick: u64, body: Body, limits: &Limits) -> Result<()> {
+        // The index of a tick's input and hash is the offset of the tick before it.
         let previous_tick = tick.checked_sub(1);
         let Some(first_index) = previous_tick.and_then(|previous| self.offset_of(previous)) else {
             return Err(invalid(format!("no input leads up to tick {tick}")));
@@ -254,7 +262,7 @@ impl<I: Clone + Storable> ReplayLog<I> {
         self.replace_hashes(first_index, &body.hashes)
     }
 
-    /// How many ticks after the first `tick` lies, or `None` if the log does not have that tick.
+    /// The distance from `first_tick` to `tick`, or `None` if the log does not have `tick`.
     fn offset_of(&self, tick: u64) -> Option<usize> {
         let offset = usize::try_from(tick.checked_sub(self.first_tick)?).ok()?;
         (offset <= self.inputs.len()).then_some(offset)

@@ -1,4 +1,9 @@
 //! Saving a replay to a file: all at once, or by appending each change as the replay runs.
+//!
+//! The file is a recording of a few worlds, with a *log* of the inputs, edits and hashes between
+//! them. A *checkpoint* is a world that the replay has cached. A *digest* is a short hash of one
+//! tick's world, with a shorter hash for each component name. The *journal* is the open file that
+//! changes are appended to.
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -18,7 +23,7 @@ use crate::replay::hooks::{Hasher, Journal, LogEntry};
 use crate::replay::run::Replay;
 use crate::storage::Likeness;
 
-/// Up to this many ticks share a log block, whose header would otherwise be larger than an input.
+/// Up to this many ticks share a log block, whose head would otherwise be larger than an input.
 const MAX_TICKS_PER_BLOCK: usize = 4096;
 /// A save has at most this many evenly spaced worlds, beside the start, the latest world and the
 /// edited ones. Worlds are what makes the file large.
@@ -163,10 +168,10 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     /// without an error at a tick that fails or diverges.
     fn complete_hashes(&mut self, registry: &Registry) -> Result<()> {
         self.compare_with(registry);
-        let hashed_each_tick = mem::replace(&mut self.hashes_each_tick, true);
+        let was_hashing_each_tick = mem::replace(&mut self.hashes_each_tick, true);
         let last_hashed = self.first_tick() + self.hashes.first_missing() as u64;
         let played = self.play(Likeness::Equal, last_hashed..=self.last_tick(), |_, _| None::<()>);
-        self.hashes_each_tick = hashed_each_tick;
+        self.hashes_each_tick = was_hashing_each_tick;
         only_file_errors(played)
     }
 
@@ -190,6 +195,8 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let has_extras = extras == Extras::HashesAndWorlds;
 
         let (first_tick, start) = self.checkpoints.at_or_before(self.first_tick());
+        // The start's digest only helps a loader to detect changed types, so it is left out if the
+        // start cannot be hashed.
         let hashed = has_extras.then(|| Fingerprinter::new(registry).digest(start.before_edits()));
         let entry = LogEntry::<I> {
             start_digest: hashed.as_ref().and_then(|digest| digest.as_ref().ok()),

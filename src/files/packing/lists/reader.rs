@@ -1,5 +1,10 @@
 //! Reads the values that contain paged lists. It keeps every page in encoded form, and decodes only
 //! the pages that have changed.
+//!
+//! A *paged list* is a long `PagedVec`, whose items lie in pages of 128. A block of a recording
+//! gives an *edit* for each list of a value: the list of the value's previous state to start from
+//! (the *base*), and the pages to replace. The *owner* of a value is its entity, or the world for a
+//! resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -69,7 +74,8 @@ impl ListReader {
     /// Decodes the pending values into `world`, page by page.
     ///
     /// That needs a registered type with the same name and version, which reads each list as a
-    /// `PagedVec`. Any other value is returned as an ordinary section, for the caller to apply.
+    /// `PagedVec`. Any other value is returned in its ordinary encoding, as a section of a delta,
+    /// for the caller to apply.
     pub fn complete(
         &mut self,
         registry: &Registry,

@@ -1,4 +1,7 @@
 //! Reassembles the encoding of a value from its paged lists and the pieces around them.
+//!
+//! A *paged list* is a long `PagedVec`, and the *pieces* are the bytes before, between and after
+//! the lists. An *edit* makes a list from an earlier one by replacing some of its pages.
 
 use crate::files::delta::Bytes;
 use crate::paged::exchange::PageEdit;

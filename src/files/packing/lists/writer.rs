@@ -1,5 +1,9 @@
 //! Writes the values that contain paged lists. It finds the lists while it encodes a value, and
 //! encodes only the pages that have changed.
+//!
+//! A *paged list* is a long `PagedVec`, whose items lie in pages of 128. For each list, a block of
+//! a recording gets an *edit*: the list of the value's previous state to start from (the *base*),
+//! and the pages to replace. The *owner* of a value is its entity, or the world for a resource.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -70,7 +74,8 @@ impl ListWriter {
     /// Encodes an owner's new value, which is `None` if the value was removed.
     ///
     /// If the value has paged lists, this adds to `changes` and returns `false`. Otherwise it
-    /// appends the value, if any, to `out` and returns `true`: the change belongs in a section.
+    /// appends the value, if any, to `out` and returns `true`: the change belongs in an ordinary
+    /// section of the block's delta.
     pub fn encode(
         &mut self,
         (name, version, owner): (&str, u32, Key),
@@ -95,6 +100,7 @@ impl ListWriter {
                 let encoded = out.split_off(start);
                 let new = NewValue::split(&encoded, found)?;
                 new.verify(&old, entry, value, depth)?;
+                // From here on, `old` holds the new value.
                 if let Some(edits) = old.update(new) {
                     self.changes.push(change(old.pieces.clone(), edits));
                 }
