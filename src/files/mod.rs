@@ -2,7 +2,7 @@
 //! recording with extra blocks, which `replay::file` writes. Export formats such as CSV are not
 //! here, but in `tables`.
 //!
-//! All of them are built on a [`delta`]: the difference between two worlds, with each component
+//! Each file here is built on a [`delta`]: the difference between two worlds, with each component
 //! encoded as CBOR by `reflect`. A save is the delta from an empty world. A delta is written either
 //! in a binary [`block`] or as [`json`]. A recording also uses [`packing`], which predicts values
 //! from earlier blocks and stores only how far each prediction is off. `docs/format.md` specifies
