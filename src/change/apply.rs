@@ -16,16 +16,17 @@ use crate::world::{Draft, World};
 pub struct Plan<'a> {
     /// The entities to despawn. Their children are not despawned, but become roots.
     pub despawned: &'a [Key],
-    /// Indexes in ascending order, each with the highest generation that it has ever had. `None`
-    /// marks an index as never used.
+    /// Entity indexes in ascending order, each with the highest generation that it has ever had.
+    /// `None` marks an index as never used.
     pub latest: &'a [(u32, Option<u32>)],
     /// The entities to insert, without components.
     pub spawned: &'a [EntityId],
-    /// Free indexes to move to the front of the allocator's reuse queue, one after another.
+    /// Free indexes to move to the front of the allocator's reuse queue, one after another. Only
+    /// the id policy `Packed24x8` has such a queue.
     pub front: &'a [u32],
     /// Free indexes to move to the back of the allocator's reuse queue, one after another.
     pub queue: &'a [u32],
-    /// The new position in the sequence of seeded GUIDs, if it changes.
+    /// How many GUIDs the world has generated from its seed, if that number changes.
     pub guids_drawn: Option<u64>,
     /// The GUIDs to set or remove. Two entities may swap theirs.
     pub guids: &'a [(Key, Option<Uuid>)],
@@ -75,7 +76,7 @@ impl Plan<'_> {
 
         let restored = state.restore_entities(self.spawned, self.guids, self.guids_drawn);
         restored.map_err(|(id, error)| refusal(Some(id), error))?;
-        // `restore_entities` has skipped any GUID whose entity does not exist.
+        // `restore_entities` has skipped any GUID whose entity does not exist. Refuse those now.
         for &(key, _) in self.guids {
             occupant(state, key)?;
         }

@@ -2,6 +2,7 @@
 //! from one version of a world to the next.
 //!
 //! Components are stored in copy-on-write *pages* of 128, and an *offset* is a position in a page.
+//! A value's *owner* is the entity that has it.
 
 use crate::component::Component;
 use crate::id::{EntityId, Key};
@@ -15,6 +16,7 @@ use crate::world::World;
 /// the pages of `T` and of the set of living entities.
 pub struct ColumnVersion<T> {
     column: Column<T>,
+    /// The living entities, which give each position in `column` its full id.
     occupants: Tree<Occupants>,
 }
 
@@ -27,14 +29,16 @@ impl<T: Component> ColumnVersion<T> {
     }
 
     /// The numbers of the pages that the two versions do not share: first the pages of values, and
-    /// then the pages of owners. A number may appear in both parts.
+    /// then the pages of owners. A number may appear in both parts. An index counts them to
+    /// estimate how different two versions are.
     pub fn unshared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u64> {
         let values = <dyn AnyTree>::unshared(&self.column, &other.column);
         values.chain(<dyn AnyTree>::unshared(&self.occupants, &other.occupants))
     }
 
     /// The [`unshared`](Self::unshared) pages in ascending order, each with the offsets at which a
-    /// value was added or removed, differs by `likeness`, or has a different owner.
+    /// value was added or removed, has a different owner, or has changed. `likeness` says how alike
+    /// two values must be to count as unchanged.
     pub fn pages_unlike<'a>(
         &'a self,
         other: &'a Self,

@@ -3,6 +3,10 @@
 //! Spawns and despawns are found when the diff is made. Everything else is found on demand, by
 //! comparing only the copy-on-write *pages* that the worlds do not share. The *owner* of a value is
 //! its entity, or the id [`WORLD`] for a resource. In every array of two, the older world is first.
+//!
+//! A [`Likeness`] says when two values count as unchanged: if they are equal, if they also print
+//! alike, or only if they are shared in memory. A [`Pair`] is an owner with its older and its newer
+//! value.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug, Display};
@@ -44,8 +48,9 @@ pub struct Diff {
     newer: World,
     /// For each index whose entity differs, in ascending order: the older entity and the newer.
     occupants: Vec<(Option<EntityId>, Option<EntityId>)>,
-    /// The indexes that have a different entity in each world, each as a page number and a mask of
-    /// one offset.
+    /// The indexes that have a different entity in each world, each as a page number and a mask
+    /// with just its position in that page. Their components count as changed even if the values
+    /// are equal.
     recycled: Vec<(u64, Mask)>,
 }
 

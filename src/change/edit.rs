@@ -1,9 +1,13 @@
 //! Records the changes between two worlds, so that a replay can apply them again later.
 //!
-//! An [`WorldEdit`] holds neither world. Applied to the world that it was recorded from, it reproduces
-//! the result exactly, down to the ids that will be issued next. Applied to a different world, as
-//! when a replay's earlier inputs have changed, it sets the same values and leaves everything else
-//! alone.
+//! A [`WorldEdit`] holds neither world. Applied to the world that it was recorded from, it
+//! reproduces the result exactly, down to the ids that will be issued next. Applied to a different
+//! world, as when a replay's earlier inputs have changed, it sets the same values and leaves
+//! everything else alone.
+//!
+//! A spawned id is an *index* and a *generation*, which rises each time the index is reused. A
+//! *key* is an id without its generation. The *owner* of a value is its entity, or [`WORLD`] for a
+//! resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,6 +33,7 @@ pub struct WorldEdit {
     /// The values that were added or changed, each with its entity, or [`WORLD`] for a resource.
     pub set: Vec<(EntityId, OwnedValue)>,
     /// The removed resources, and the components that were removed from entities that stay alive.
+    /// Each has its old value, which serves only to say which type or name to remove.
     pub removed: Vec<(EntityId, OwnedValue)>,
 }
 
@@ -44,15 +49,15 @@ pub struct Structure {
     /// Each item is the index, the old generation and the new, with `None` for never used.
     /// Ascending.
     slots: Vec<(u32, Option<u32>, Option<u32>)>,
-    /// See [`Plan::front`].
+    /// Free indexes to move to the front of the allocator's reuse queue, one after another.
     front: Vec<u32>,
-    /// See [`Plan::queue`].
+    /// Free indexes to move to the back of that queue, one after another.
     queue: Vec<u32>,
-    /// The position in the sequence of seeded GUIDs, before and after.
+    /// How many GUIDs the world had generated from its seed, before and after.
     guids_drawn: (u64, u64),
     /// The GUIDs that were set or removed.
     guids: Vec<(EntityId, Option<Uuid>)>,
-    /// The moves in the hierarchy.
+    /// The moves in the hierarchy: each child, its new parent, and the sibling just before it.
     places: Vec<Move>,
 }
 
@@ -108,9 +113,9 @@ impl Measured for WorldEdit {
             &self.structure;
         let ids = size_of_val(&**despawned) + size_of_val(&**spawned) + size_of_val(&**slots);
         let queued = size_of_val(&**front) + size_of_val(&**queue);
-        let links = size_of_val(&**guids) + size_of_val(&**places);
+        let guids_and_moves = size_of_val(&**guids) + size_of_val(&**places);
         let values = size_of_val(&*self.set) + size_of_val(&*self.removed);
-        meter.add(size_of::<Self>() + ids + queued + links + values);
+        meter.add(size_of::<Self>() + ids + queued + guids_and_moves + values);
         // A value may be shared with a world, so what it owns counts only when it is first met.
         for (_, value) in self.set.iter().chain(&self.removed) {
             match value {
@@ -162,7 +167,8 @@ impl Structure {
         let (before, after) = self.guids_drawn;
         let guids_drawn = Some(if drawn == before { after } else { drawn.max(after) });
 
-        // A plan refuses a sibling that has moved away, so `move_children` makes the moves instead.
+        // A `Plan` fails if the sibling that a child is to follow has moved away, as it may have in
+        // a different world. So the plan gets no moves, and `move_children` makes them.
         let Self { spawned, front, queue, .. } = self;
         let plan =
             Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places: &[] };

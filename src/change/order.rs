@@ -36,7 +36,8 @@ pub struct SiblingOrders<'a, F> {
 }
 
 impl<'a, F: Fn(EntityId) -> bool> SiblingOrders<'a, F> {
-    /// Finds the heads. `relinked` must list every link that differs, and may list more.
+    /// Finds the heads. `relinked` must list every child whose link differs, and may list more.
+    /// `is_member` says which children are members.
     pub fn new(
         worlds: [&'a World; 2],
         parent: EntityId,

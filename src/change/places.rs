@@ -7,8 +7,9 @@ use super::apply::Placement;
 use super::diff::Diff;
 use crate::id::EntityId;
 
-/// A child, its new parent, and the sibling just before it. Unlike a [`Placement`] it holds whole
-/// ids. It is a tuple because saved replays store it as one.
+/// A child, its new parent (`None` for a root), and the sibling just before it (`None` for a first
+/// child). Unlike a [`Placement`] it holds whole ids, with their generations. It is a tuple because
+/// saved replays store it as one.
 pub type Move = (EntityId, Option<EntityId>, Option<EntityId>);
 
 impl Diff {

@@ -1,8 +1,8 @@
 //! Checks whether two runs of the same simulation ticks have produced the same world.
 //!
 //! `==` is the wrong test in two ways. It tells apart the `Opaque`s that each run has made for
-//! itself, since those compare by address. And it treats `-0.0` as `0.0`, although a fingerprint or
-//! a later division can tell them apart.
+//! itself, since that wrapper for values such as closures compares by address. And it treats `-0.0`
+//! as `0.0`, although a fingerprint or a later division can tell them apart.
 
 use crate::component::{differ_only_in_opaques, print_alike_in_any_order};
 use crate::entity::ComponentRef;
@@ -12,9 +12,11 @@ use crate::world::World;
 
 impl World {
     /// Returns `None` if the two worlds agree, and otherwise the names of the types whose values
-    /// differ. The list is empty if only ids, GUIDs or the hierarchy differ.
+    /// differ. The list is empty if only the living ids, the ids to be issued next, GUIDs or the
+    /// hierarchy differ.
     ///
-    /// Values that are alike by `likeness` agree. So `Likeness::Equal` lets `-0.0` pass for `0.0`.
+    /// `likeness` says how strict to be: `Likeness::Equal` lets `-0.0` pass for `0.0`, and
+    /// `Likeness::Identical` does not.
     pub(crate) fn rerun_differences(
         &self,
         other: &Self,

@@ -1,8 +1,8 @@
 //! Finds where the *unknown* values of two worlds differ: the components and resources that were
 //! loaded without their Rust types, and so are still encoded and are identified by name.
 //!
-//! A [`Sheet`] holds the values of one name for one *page* of 128 entities. In every array of two,
-//! the older world comes first.
+//! A [`Sheet`] holds the values of one name for one *page* of 128 entities. A value's *owner* is
+//! its entity, or [`WORLD`] for a resource. In every array of two, the older world comes first.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -14,12 +14,13 @@ use crate::id::{PAGE_LEN, WORLD};
 use crate::state::{EncodedRef, Sheet, State};
 use crate::storage::Mask;
 
-/// The sheets of one name that may differ between two worlds.
+/// A *walk* over the differences of one name: the sheets that may differ between two worlds.
 #[derive(Clone)]
 pub struct UnknownWalk<'a> {
     pub name: &'a Arc<str>,
     /// The type that has been registered under `name` since the values were loaded, if any. An
-    /// unknown value counts as absent wherever its owner also has a value of this type.
+    /// unknown value counts as absent wherever its owner also has a value of this type. It starts
+    /// as `None`, and a caller that has a registry sets it.
     pub hidden_by: Option<TypeId>,
     states: [&'a State; 2],
     /// The sheet of each world, by page number.

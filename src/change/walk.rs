@@ -2,9 +2,11 @@
 //!
 //! A column stores its values in copy-on-write *pages* of 128, so only the pages that the worlds do
 //! not share need comparing. An *offset* is a position in a page, and a [`Mask`] is a set of
-//! offsets. A key is *recycled* if a different entity occupies it in each world.
+//! offsets. A *key* is an id without its generation, and is *recycled* if a different entity
+//! occupies it in each world.
 //!
-//! In every array of two, the older world comes first.
+//! A [`Likeness`] says when two values count as unchanged: if they are equal, if they also print
+//! alike, or only if they are shared in memory. In every array of two, the older world comes first.
 
 use crate::component::Component;
 use crate::id::{EntityId, Key, WORLD};
@@ -38,8 +40,9 @@ impl<'a> ColumnWalk<'a> {
     /// Compares two columns and two resources by `likeness`. The cost is proportional to the pages
     /// that the columns do not share, plus the `recycled` keys.
     ///
-    /// `recycled` holds page numbers with offsets. Those keys count as changed even where the
-    /// values are alike, since the values belong to different entities.
+    /// `rosters` are the sets of living entities, which give each value its owner. `recycled` holds
+    /// page numbers with offsets. Those keys count as changed even where the values are alike,
+    /// since the values belong to different entities.
     pub fn new(
         rosters: [&'a Roster; 2],
         columns: [Option<&'a dyn AnyColumn>; 2],

@@ -32,7 +32,7 @@ pub struct EntryChange<K, V> {
     pub adds: bool,
 }
 
-/// A tree or a subtree. Cloning is O(1).
+/// A tree or a subtree of entries with keys `K` and extra data `V`. Cloning is O(1).
 ///
 /// A node is split when it overflows, and dropped when it is empty. Small nodes are never merged,
 /// since a node takes only the memory of what it holds.
@@ -164,7 +164,8 @@ impl<K: Ord + Clone, V: Clone> BTree<K, V> {
     }
 }
 
-/// Divides entries or children evenly among the fewest nodes that can hold them.
+/// Divides entries or children evenly among the fewest nodes that can hold them. `make_node` is
+/// `BTree::Leaf` for entries, and `BTree::Branch` for children.
 fn split_into_nodes<T, K: Ord + Clone, V: Clone>(
     mut items: impl ExactSizeIterator<Item = T>,
     make_node: fn(Arc<[T]>) -> BTree<K, V>,

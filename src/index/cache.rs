@@ -29,15 +29,17 @@ pub trait Indexer<T> {
     fn build_tree(&self, entries: Entries<T, Self>) -> BTree<Self::Key, Self::Value>;
 }
 
+/// A list of the entries that the indexer `X` makes from components of type `T`.
 type Entries<T, X> = Vec<IndexEntry<<X as Indexer<T>>::Key, <X as Indexer<T>>::Value>>;
 
-/// An indexer, and the trees that it has made for recent worlds.
+/// An indexer `X` of the component type `T`, and the trees that it has made for recent worlds.
 pub struct TreeCache<T, X: Indexer<T>> {
     pub indexer: X,
     recent: RecentVersions<CachedTree<T, X>>,
 }
 
-/// A tree, and the column of components that it indexes.
+/// A tree, and a snapshot of the *column* that it indexes: all components of type `T` in one world.
+/// A column is stored in *pages* of 128, which worlds share until they write to them.
 struct CachedTree<T, X: Indexer<T>> {
     column: ColumnVersion<T>,
     /// The number of components in `column`.
@@ -54,6 +56,8 @@ impl<T: Component, X: Indexer<T>> TreeCache<T, X> {
     #[track_caller]
     pub fn tree_of(&self, world: &World) -> BTree<X::Key, X::Value> {
         let cached = self.recent.versions();
+        // `depth` is the tree's position in the cache, most recent first, from which the cache
+        // learns how large it should be. `pages` is how many pages differ.
         let reused =
             most_similar(&cached, &ColumnVersion::of(world)).and_then(
                 |(depth, pages)| match pages {

@@ -33,8 +33,9 @@ struct Axis {
     slack: f64,
 }
 
-/// The cells that a cube touches. Each axis has two ascending ranges if the cube crosses the edge
-/// there, and otherwise the same range twice.
+/// A *box*: the cells that are touched by the cube around a search, whose side is twice the radius.
+/// Each axis has two ascending ranges if the cube crosses the edge there, and otherwise the same
+/// range twice.
 #[derive(Clone, Copy)]
 pub struct CellBox<const N: usize>([[CellRange; 2]; N]);
 
@@ -57,6 +58,7 @@ impl<const N: usize> Viewpoint<N> {
     /// At the origin, crossing no edge.
     pub const ZERO: Self = Self { position: [0.0; N], wrap: [0.0; N] };
 
+    /// The vector from this position to `target`, across the chosen edges.
     #[inline(always)]
     pub fn offset_to(self, target: [f64; N]) -> [f64; N] {
         array::from_fn(|axis| target[axis] - self.position[axis] - self.wrap[axis])
@@ -64,9 +66,11 @@ impl<const N: usize> Viewpoint<N> {
 }
 
 impl<const N: usize> Grid<N> {
-    /// The width of each axis's bit field in a cell number.
+    /// The width of each axis's bit field in a cell number. It is at most 32, so that the number of
+    /// cells on an axis fits in an `i64`.
     const BITS: usize = if N <= 2 { 32 } else { 64 / N };
 
+    /// A grid over a space of this `size`. An infinite size makes an axis open.
     pub fn new(cell_width: f64, size: [f64; N]) -> Self {
         let axes = size.map(|size| Axis::new(cell_width, size, 1 << Self::BITS));
         Self { cell_width, size, axes }
@@ -126,6 +130,7 @@ impl<const N: usize> Grid<N> {
     pub fn cells_around(&self, centre: [f64; N], radius: f64) -> CellBox<N> {
         CellBox(array::from_fn(|index| {
             let axis = self.axes[index];
+            // Widen the radius by a few rounding errors, so that no point on the rim is missed.
             let reach = radius * (1.0 + 8.0 * f64::EPSILON) + axis.slack;
             let low = axis.cell(centre[index] - reach);
             let high = axis.cell(centre[index] + reach);

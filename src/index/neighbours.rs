@@ -90,7 +90,7 @@ impl<const N: usize> Neighbours<N> {
     /// distance and then by id. It searches [`within`](Self::within) one cell's width, and doubles
     /// the radius until it has found enough.
     pub fn nearest(&self, point: [f64; N], count: usize) -> impl Iterator<Item = Neighbour<N>> {
-        // If every entity is wanted, one unbounded search finds them all.
+        // If the tree has no more than `count` entries, one unbounded search finds them all.
         let wants_all = self.tree.entries_from(self.tree.seek(|_, _| false)).nth(count).is_none();
         let mut radius = if wants_all { f64::INFINITY } else { self.grid.cell_width };
         let mut found = Vec::new();
@@ -163,7 +163,8 @@ struct RowScanner<'a, const N: usize> {
     max_square: f64,
     /// The cells that the radius may reach.
     cells: CellBox<N>,
-    /// How many points of a row may be measured from one [`Viewpoint`]. It is 1 if the box is so
+    /// How many points of a row may be measured from one [`Viewpoint`], which is the centre
+    /// together with a choice of which edges of a wrapping space to cross. It is 1 if the box is so
     /// large that the shortest offsets to the points of one row may cross different edges.
     batch_len: usize,
     /// The points of the current leaf that have not been tested. Empty at the end of the tree.
@@ -171,6 +172,7 @@ struct RowScanner<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> RowScanner<'a, N> {
+    /// Starts a search around `centre`, which `Grid::normalise` must have returned.
     #[inline]
     fn new(neighbours: &'a Neighbours<N>, centre: [f64; N], radius: f64) -> Self {
         let cells = neighbours.grid.cells_around(centre, radius);

@@ -1,6 +1,7 @@
 //! The eviction policy of an index's cache: least recently used, with a capacity that adapts.
 //!
-//! An index cannot tell which simulation or fork a world belongs to, so it goes by how it is used:
+//! A *version* is what the index has cached for one world. An index cannot tell which simulation or
+//! fork a world belongs to, so it goes by how the versions are used:
 //!
 //! - The version that each living thread used last is *pinned*, and is not evicted.
 //! - A version's *depth* is its position in the list, most recent first. A cache hit raises the
@@ -22,13 +23,14 @@ thread_local! {
     static THREAD: Arc<()> = Arc::default();
 }
 
-/// The versions that an index has cached. The lock is never held while a user's code runs.
+/// The versions that an index has cached, each of type `V`. The lock is never held while a user's
+/// code runs.
 pub struct RecentVersions<V>(Mutex<VersionList<V>>);
 
 struct VersionList<V> {
     /// Most recently used first. A version is pinned while the thread pointer beside it is alive.
     versions: Vec<(Arc<V>, Weak<()>)>,
-    /// No version at a depth below this is evicted.
+    /// How many of the most recent versions are safe from eviction. It never shrinks.
     capacity: usize,
     /// How many versions that were newer than the probe have been evicted.
     evicted_since_probe: usize,
@@ -55,7 +57,7 @@ impl<V> RecentVersions<V> {
     /// Puts `version` at the front, pins it for this thread, and evicts what no longer fits.
     /// `depth` is the depth of the cached version that it was made from, or 0 if there was none.
     pub fn insert(&self, version: Arc<V>, depth: usize) {
-        // A thread that is shutting down has no token, and pins nothing.
+        // A thread that is shutting down has lost its `THREAD`, and pins nothing.
         let this_thread = THREAD.try_with(Arc::downgrade).unwrap_or_default();
         let mut list = self.lock();
 

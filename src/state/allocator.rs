@@ -1,9 +1,10 @@
 //! Issues the ids of spawned entities, and remembers enough never to issue an id twice.
 //!
-//! A spawned id is an index and a generation. An index is in one of four conditions:
+//! A spawned id is an index and a generation. Its *key* is the id without the generation, so here a
+//! key stands for an index. An index is in one of four conditions:
 //!
 //! - *fresh*: it has never been used;
-//! - *occupied*: a living entity has it, which the roster records and the allocator does not;
+//! - *occupied*: a living entity has it, which only the *roster*, the set of living ids, records;
 //! - *free*: it is vacant, and will be issued again with the next generation;
 //! - *retired*: it is vacant, and its generations have run out.
 //!
@@ -28,8 +29,9 @@ pub struct Allocator {
     /// fresh index. Groups past the end of the list have an empty prefix.
     used: Vec<u32>,
     /// The latest generations. An index in a used prefix that has no entry is at generation 0, so
-    /// this is empty until an index is reused or inserted out of turn. Under `Packed24x8` these
-    /// numbers keep counting after the 8-bit generation in an id has wrapped.
+    /// this is empty until an index is reused or an entity is inserted beyond the prefix. Under the
+    /// policy `Packed24x8` these numbers keep counting after the 8-bit generation in an id has
+    /// wrapped.
     latest: Column<u32>,
     pub(super) free: FreeList,
 }
@@ -139,8 +141,9 @@ impl Allocator {
         }
     }
 
-    /// Raises the latest generation of each index to that in `other`, wherever `other` is ahead.
-    /// The cost is proportional to the difference between the two.
+    /// Raises the latest generation of each index to that in `other`, wherever `other` is ahead. An
+    /// index that rises becomes free or retired, unless `is_occupied` says that a living entity has
+    /// it. The cost is proportional to the difference between the two.
     pub fn catch_up_with(&mut self, other: &Self, is_occupied: impl Fn(Key) -> bool) {
         // The comparison is lazy, so it needs a snapshot that the loop does not change.
         let snapshot = self.clone();
@@ -152,7 +155,8 @@ impl Allocator {
     }
 
     /// For each index whose latest generation is higher here than in `base`, the first id that was
-    /// issued there after `base`.
+    /// issued there after `base`. A merge uses this to find the indexes that both sides have
+    /// spawned into.
     pub fn issued_since(&self, base: &Self) -> BTreeMap<Key, EntityId> {
         let next = |key| base.latest(key).map_or(0, |latest| latest.wrapping_add(1));
         let first_id = |key: Key| key.id(next(key) & self.policy.max_generation());
@@ -194,7 +198,8 @@ impl Allocator {
     }
 
     /// Overwrites the latest generation of an index, even with a lower one, and marks the index as
-    /// vacant. `None` makes it fresh again.
+    /// vacant. `None` makes it fresh again. Loading and replaying use this to reproduce a saved
+    /// allocator.
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
         // A used prefix cannot contain a fresh index. Shrink the prefix until it ends before `key`,
         // and give each index that leaves it an entry in `latest`.
@@ -284,8 +289,8 @@ impl Allocator {
         if self.used.len() <= group.number() {
             self.used.resize(group.number() + 1, 0);
         }
-        // The prefix must end at a fresh index, so it also takes in any indexes right behind it
-        // that inserted entities have used out of turn.
+        // The prefix must end at a fresh index, so it also takes in any indexes right after it that
+        // inserted entities have already used.
         let mut last = index + (count - 1);
         while !self.latest.is_empty()
             && last < group.last_index()

@@ -1,5 +1,6 @@
 //! Lends the columns of a world to the terms of one query, such as the `&mut A` and the `&B` of
-//! `(&mut A, &B)`. Each column goes to any number of readers, or to one writer.
+//! `(&mut A, &B)`. A *column* holds all values of one component type. It goes to any number of
+//! readers, or to one writer, and such a loan is a *claim*.
 //!
 //! The query says in advance which types it writes, and the list of columns is split at those:
 //!
@@ -24,6 +25,7 @@ use crate::tuples::for_each_tuple;
 /// between. `W` is the query's [`Writes`].
 pub struct Claims<'w, W> {
     types: &'w TypeTable,
+    /// The values that were loaded without their types. A query can only read them.
     unknown: &'w UnknownColumns,
     /// The columns before the first written column.
     front: &'w [SharedColumn],
@@ -108,8 +110,8 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
         found?.downcast()
     }
 
-    /// Takes the column of `T`, for writing. Returns `None` if there is none. `T` must be one of
-    /// the types that the query said it writes.
+    /// Takes the column of `T` for writing, after copying it if another version shares it. Returns
+    /// `None` if there is none. `T` must be one of the types that the query said it writes.
     #[inline]
     #[track_caller]
     pub fn write<T: Component>(&mut self) -> Option<&'w mut Column<T>> {

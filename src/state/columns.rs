@@ -3,6 +3,8 @@
 //! A column maps *keys*, which are entity ids without their generation, to values. Values that were
 //! loaded without their types lie in [`UnknownColumns`] instead. To users those look like one
 //! component, [`UnknownComponents`], so the generic methods here redirect that type.
+//!
+//! An entity's [`Signature`] is the set of columns in which it may have a value.
 
 use std::any::TypeId;
 
@@ -34,7 +36,8 @@ pub struct Columns {
 }
 
 impl Columns {
-    /// The column of `T`, if there is one. Panics as [`TypeTable::number`] does for query syntax.
+    /// The column of `T`, if there is one. Panics with advice if `T` is query syntax such as
+    /// `&Pos`, written in place of a type that has a column.
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&Column<T>> {
@@ -44,7 +47,8 @@ impl Columns {
         self.list.get(self.types.number::<T>()?)?.downcast()
     }
 
-    /// The column of `T`, for changing and removing values. The caller must not add any.
+    /// The column of `T`, for changing and removing values. The caller must not add any, since the
+    /// entity's signature would miss them. Panics if `T` is [`UnknownComponents`].
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut Column<T>> {

@@ -1,6 +1,10 @@
-//! The edits of a [`State`] that spawn, insert and despawn entities.
+//! The edits of a [`State`] that create and despawn entities. To *spawn* an entity is to create it
+//! with a new id, and to *insert* one is to create it with an id that the caller gives.
 //!
 //! A new entity has no components. The caller adds them through the [`Row`] that it gets back.
+//!
+//! The *roster* is the set of living ids. It stores each entity's [`Signature`]: the set of
+//! component columns in which the entity may have a value, so that a despawn visits only those.
 
 use uuid::Uuid;
 
@@ -9,20 +13,22 @@ use crate::error::Error;
 use crate::id::{EntityId, Group};
 
 impl State {
-    /// Spawns an entity in `group`. Returns `None` if the id policy has run out of ids.
+    /// Spawns an entity in `group`, a range of ids whose components lie together in memory. Returns
+    /// `None` if the id policy has run out of ids.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Row<'_>)> {
-        let (id, stored) = self.spawn_id(group)?;
-        Some((id, Row::of_new(self, id, stored)))
+        let (id, stale_signature) = self.spawn_id(group)?;
+        Some((id, Row::of_new(self, id, stale_signature)))
     }
 
-    /// The part of `spawn` that is not inlined into each caller. Returns the new id, and the
-    /// leftover signature that the roster has at its key.
+    /// The part of `spawn` that is not inlined into each caller. Returns the new id, and the stale
+    /// signature that an earlier entity or a neighbour left in its place in the roster. The `Row`
+    /// need not write a signature if the new entity ends up with that one.
     #[inline(never)]
     fn spawn_id(&mut self, group: Group) -> Option<(EntityId, Signature)> {
-        let (id, stored) = self.roster.spawn(group)?;
+        let (id, stale_signature) = self.roster.spawn(group)?;
         self.guids.apply_policy(id);
-        Some((id, stored))
+        Some((id, stale_signature))
     }
 
     /// Spawns `count` entities, or fewer if the id policy runs out, and appends their ids to `ids`.
@@ -40,18 +46,18 @@ impl State {
     }
 
     /// Creates an entity with the given id and GUID. Without a GUID, the GUID policy decides
-    /// whether the entity gets one. Fails, changing nothing, if the id is invalid or either is
-    /// taken.
+    /// whether the entity gets one. Fails, changing nothing, if the id policy forbids the id, or if
+    /// a living entity has its index or the GUID. `Draft::insert` is built on this.
     pub fn insert(&mut self, id: EntityId, guid: Option<Uuid>) -> Result<Row<'_>, Error> {
         if let Some(guid) = guid {
             self.guids.check_free(id, guid)?;
         }
-        let stored = self.roster.insert(id)?;
+        let stale_signature = self.roster.insert(id)?;
         match guid {
             Some(guid) => self.guids.set(id, guid),
             None => self.guids.apply_policy(id),
         }
-        Ok(Row::of_new(self, id, stored))
+        Ok(Row::of_new(self, id, stale_signature))
     }
 
     /// Removes an entity and its descendants. Returns whether the entity was alive.
@@ -59,7 +65,8 @@ impl State {
         if self.hierarchy.involves(id) { self.despawn_subtree(id) } else { self.remove(id, false) }
     }
 
-    /// Removes a living entity, but not its children, which become roots.
+    /// Removes a living entity, but not its children, which become roots. Loading, merging and
+    /// replaying use this, because they decide about each child separately.
     pub fn despawn_alone(&mut self, id: EntityId) {
         while let Some(child) = self.hierarchy.last_child(id) {
             self.hierarchy.unlink(child);
@@ -67,7 +74,8 @@ impl State {
         self.despawn(id);
     }
 
-    /// Removes an entity that has no children. Returns whether it was alive.
+    /// Removes an entity that has no children. Returns whether it was alive. A caller that knows
+    /// the entity to be a root passes `false` for `may_have_parent`, which saves a look-up.
     #[inline(always)]
     fn remove(&mut self, id: EntityId, may_have_parent: bool) -> bool {
         self.roster.remove(

@@ -16,6 +16,7 @@ const MIN_QUEUED: usize = 1024;
 /// program can ever push.
 const FIRST_TICKET: Ticket = Key(1 << 62);
 
+/// The free indexes. The id policy decides which variant a world uses.
 #[derive(Clone)]
 pub enum FreeList {
     /// Reuses the lowest index, which keeps the pages of a world densely filled.
@@ -28,6 +29,7 @@ pub enum FreeList {
 /// its old entity is inserted again.
 #[derive(Clone, Default)]
 pub struct ReuseQueue {
+    /// The queued key that holds each ticket.
     by_ticket: Column<Key>,
     /// The inverse of `by_ticket`.
     tickets: Column<Ticket>,
@@ -66,7 +68,9 @@ impl FreeList {
     }
 
     /// The key to reuse next, or `None` if the allocator should take `fresh` instead, the lowest
-    /// key that was never used. `LowestFirst` considers only the keys from `start` up to `fresh`.
+    /// key that was never used. `LowestFirst` considers only the keys from `start`, the first key
+    /// of the group that is spawned into, up to `fresh`. A queue ignores both, and gives its oldest
+    /// key once it is long enough.
     #[inline]
     pub fn next(&self, start: Key, fresh: Option<Key>) -> Option<Key> {
         match self {
@@ -107,7 +111,8 @@ impl FreeList {
 
     /// The moves that give the keys of `older` this queue's order: the keys to
     /// [`requeue`](Self::requeue) at the front, and then the keys to requeue at the back, each list
-    /// in the order of the calls. Both lists are empty unless both free lists are queues.
+    /// in the order of the calls. Both lists are empty unless both free lists are queues. Files and
+    /// replays store these moves in place of the whole queue.
     pub fn queued_since(&self, older: &Self) -> [Vec<Key>; 2] {
         let (Self::OldestFirst(queue), Self::OldestFirst(older)) = (self, older) else {
             return Default::default();
@@ -138,7 +143,8 @@ impl FreeList {
 
     /// The keys whose predecessors may differ between two queues. Each item is the key, its
     /// predecessor here and its predecessor in `other`, with `None` for a queue that lacks the key.
-    /// The list is empty unless both free lists are queues.
+    /// The list is empty unless both free lists are queues. Checksums use this, and so does the
+    /// test whether two worlds will issue the same ids.
     pub fn queue_differences(
         &self,
         other: &Self,
@@ -205,7 +211,7 @@ impl ReuseQueue {
         *self.by_ticket.get(ticket).expect("the ticket is in use")
     }
 
-    /// Returns `None` if `key` is not queued.
+    /// The predecessor of `key`. Returns `None` if `key` is not queued.
     fn predecessor(&self, key: Key) -> Option<Predecessor> {
         let ticket = *self.tickets.get(key)?;
         Some(self.by_ticket.last_before(ticket).map(|ahead| self.key_at(ahead)))

@@ -72,7 +72,8 @@ impl Guids {
         }
     }
 
-    /// Removes the GUID at `key`, if any. In a world without GUIDs, a despawn pays only one test.
+    /// Removes the GUID at `key`, an id without its generation, if there is one. In a world without
+    /// GUIDs, a despawn pays only one test.
     #[inline]
     pub fn remove(&mut self, key: Key) {
         if !self.column.is_empty() {
@@ -122,7 +123,8 @@ impl Guids {
         }
     }
 
-    /// Skips the seeded GUIDs that `other` has drawn, if both have the same policy and seed.
+    /// Skips the seeded GUIDs that `other` has drawn, if both have the same policy and seed. After
+    /// an undo or a merge, that keeps a GUID from being drawn a second time.
     pub fn catch_up_with(&mut self, other: &Self) {
         if self.policy == other.policy {
             self.drawn = self.drawn.max(other.drawn);

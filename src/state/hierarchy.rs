@@ -18,7 +18,9 @@ pub struct Link {
     pub previous: Option<EntityId>,
 }
 
-/// A forest of entities. Its columns ignore generations, so every id passed in must be alive.
+/// A forest of entities. Each of its columns maps an entity to a value by the *key*, which is the
+/// id without its generation. A dead id could thus find the data of another entity, so every id
+/// passed in must be alive.
 ///
 /// `links` defines the forest. The other columns are derived from it, so `==` ignores them.
 #[derive(Clone, Default)]
@@ -70,11 +72,13 @@ impl Hierarchy {
         !self.links.is_empty() && (self.links.contains(id.key()) || self.last.contains(id.key()))
     }
 
+    /// The children of `id`, in order.
     pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
         successors(self.first.get(id.key()), |child| self.next.get(child.key())).copied()
     }
 
-    /// The living entities that have no parent, found a page at a time by subtracting bit masks.
+    /// The entities in `roster`, the set of living ids, that have no parent. They are found a page
+    /// of 128 at a time, by subtracting bit masks.
     pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
         roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
             let alive = *occupants.mask();

@@ -109,7 +109,7 @@ impl State {
     }
 
     /// The unknown values, for writing. The caller may set values only at the key of a living
-    /// entity, or at the key of `WORLD` for a resource.
+    /// entity, or for a resource at the key of `WORLD`, the id that stands for the world itself.
     pub fn unknown_mut(&mut self) -> &mut UnknownColumns {
         &mut self.columns.unknown
     }
@@ -168,6 +168,7 @@ impl State {
     }
 
     /// A state with the same entities, GUIDs and hierarchy, but no components and no resources.
+    /// Fingerprints and the comparison of two runs use it to look at the structure alone.
     pub fn without_values(&self) -> Self {
         Self {
             roster: self.roster.clone(),

@@ -1,6 +1,8 @@
-//! One page of the roster: which of 128 consecutive keys have a living entity, its *occupant*.
+//! One page of the *roster*, the set of living entities. It records which of 128 consecutive keys
+//! have a living entity, their *occupant*.
 //!
-//! An *offset* is the position of a key in its page.
+//! A *key* is an entity id without its generation. An *offset* is the position of a key in its
+//! page. A *signature* is the set of component columns in which an entity may have a value.
 
 use triomphe::Arc;
 
@@ -51,7 +53,8 @@ impl Occupants {
         self.signatures.as_ref().map_or(self.common_signature, |signatures| signatures[offset])
     }
 
-    /// Marks `offset` as occupied, and returns the stale signature that is stored there.
+    /// Marks `offset` as occupied, and returns the stale signature that is stored there, so that
+    /// the caller can skip writing an equal one.
     #[inline]
     pub fn insert(&mut self, offset: usize, generation: u32) -> Signature {
         self.mask.insert(offset);

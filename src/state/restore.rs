@@ -1,6 +1,9 @@
 //! The edits of a [`State`] that reproduce another world's ids and GUIDs, or keep clear of them.
 //!
 //! Loading, merging and undo use these to control which ids and GUIDs a world issues next.
+//!
+//! A spawned id is an *index* and a *generation*, which rises each time the index is reused. A
+//! *key* is an id without its generation, and its *occupant* is the living entity there.
 
 use uuid::Uuid;
 
@@ -18,14 +21,16 @@ impl State {
     }
 
     /// Continues to issue ids and GUIDs from where `later` stopped. `later` must have issued or
-    /// skipped every id that this state has.
+    /// skipped every id that this state has issued. Undo and redo use this as a cheaper
+    /// `skip_ids_of`.
     pub fn resume_ids_after(&mut self, later: &Self) {
         self.roster.resume_ids_after(&later.roster);
         self.guids.catch_up_with(&later.guids);
     }
 
     /// Makes this state issue the same ids and GUIDs as `equal`, which must have the same living
-    /// entities and GUIDs.
+    /// entities and GUIDs. An undo history uses this to replace a step's values and keep the step's
+    /// allocator.
     pub fn issue_ids_as(&mut self, equal: &Self) {
         debug_assert!(self.roster == equal.roster && self.guids == equal.guids);
         self.roster.allocator = equal.roster.allocator.clone();
@@ -45,6 +50,7 @@ impl State {
         }
         let key = Key::spawned(index);
         self.roster.allocator.restore(key, latest);
+        // `restore` has marked the index as vacant, which is wrong if an entity lives there.
         if let Some(occupant) = self.roster.occupant(key) {
             self.roster.allocator.occupy(occupant);
         }
@@ -52,10 +58,12 @@ impl State {
     }
 
     /// Makes sure that the spawned id `id` is never issued, as if its entity had been despawned.
+    /// Loading JSON uses this for ids that values still refer to, though their entities were
+    /// deleted from the file by hand.
     #[cfg(feature = "files")]
     pub fn reserve(&mut self, id: EntityId) {
         if self.roster.allocator.latest(id.key()) < Some(id.generation()) {
-            // A refusal is harmless: an id outside the policy is never issued anyway.
+            // The result is ignored: an id outside the policy is never issued anyway.
             self.restore_latest(id.key().spawned_index(), Some(id.generation()));
         }
     }
@@ -71,8 +79,8 @@ impl State {
     }
 
     /// Inserts the entities `ids` without components, and then sets or removes each GUID in
-    /// `guids`. A key without an occupant is skipped. `guids_drawn` is the new position in the
-    /// sequence of seeded GUIDs, if that changes.
+    /// `guids`. An entry of `guids` whose key has no occupant is skipped. `guids_drawn` is the new
+    /// position in the sequence of seeded GUIDs, if that changes.
     ///
     /// An error names the entity that was refused. The state must then be dropped, because some
     /// entities may lack a GUID that the policy demands.

@@ -2,7 +2,10 @@
 //!
 //! A *key* is an id without its generation, and its *occupant* is the living entity that has the
 //! key. The roster stores the generation and the [`Signature`] of each occupant, in pages of 128
-//! keys.
+//! keys. The signature is the set of component columns in which the entity may have a value.
+//!
+//! A vacant key keeps a *stale* signature, left by an earlier occupant or shared by its whole page.
+//! Adding an entity returns that signature, so that the caller can skip writing an equal one.
 
 use super::allocator::Allocator;
 use super::occupants::Occupants;
@@ -18,8 +21,8 @@ pub struct Roster {
     /// The number of living entities.
     len: usize,
     /// An id that has any of these bits set takes the slow path of [`key_of`](Self::key_of). At
-    /// first that spares the spawned ids of generation 0. Once an entity of a higher generation has
-    /// lived, those ids can be stale too, and all bits are set.
+    /// first only the spawned ids of generation 0 take the fast path. Once an entity of a higher
+    /// generation has lived, it may occupy the key of such an id, so all bits are set.
     slow_path_bits: u64,
     pub(super) allocator: Allocator,
 }
@@ -130,9 +133,8 @@ impl Roster {
         }
     }
 
-    /// Adds an entity with the given id, and returns the stale signature that a neighbour or an
-    /// earlier occupant left at its key. Fails if the policy forbids the id, or the key is
-    /// occupied.
+    /// Adds an entity with the given id, and returns the stale signature at its key. Fails if the
+    /// policy forbids the id, or the key is occupied.
     pub fn insert(&mut self, id: EntityId) -> Result<Signature, Error> {
         let policy = self.policy();
         if !policy.admits(id) {
@@ -201,7 +203,7 @@ impl Roster {
 
     /// A cheaper [`skip_ids_of`](Self::skip_ids_of), for when `later` has already issued or skipped
     /// every id that this roster has. The cost is proportional to the difference between the living
-    /// entities, however far apart the allocators are.
+    /// entities, however far apart the allocators are. Undo and redo use this.
     pub fn resume_ids_after(&mut self, later: &Self) {
         if self.policy() != later.policy() {
             return;

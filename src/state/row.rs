@@ -1,8 +1,13 @@
 //! The only way to add components to the entities of a [`State`].
 //!
-//! A despawn visits only the columns in the entity's [`Signature`], so every column that gains a
-//! value must enter that signature. [`Row`] and [`Rows`] collect those columns, and store the
-//! signature once, when they are dropped. That happens even if a user's `Clone` or `Drop` panics.
+//! A despawn visits only the columns in the entity's [`Signature`], the set of columns in which it
+//! may have a value. So every column that gains a value must enter that signature. [`Row`] and
+//! [`Rows`] collect those columns, and store the signature once, when they are dropped. That
+//! happens even if a user's `Clone` or `Drop` panics.
+//!
+//! The *roster*, the set of living ids, stores the signatures by *key*, which is an id without its
+//! generation. [`UnknownComponents`] stands for all of an entity's values that were loaded without
+//! their types. It has no column, so it is handled separately.
 
 use std::sync::Arc;
 
@@ -117,6 +122,7 @@ impl Rows<'_> {
     pub fn set_each<T: Component>(&mut self, values: &mut Vec<T>) {
         if UnknownComponents::is::<T>() {
             for (id, value) in self.ids.iter().zip(values.drain(..)) {
+                // This returns `false` only for another type, so the result needs no check.
                 self.state.columns.unknown.try_replace_all(id.key(), &value);
             }
         } else {

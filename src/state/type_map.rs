@@ -1,6 +1,6 @@
 //! A persistent map from types to values: an entity's components, or a world's resources.
 //!
-//! It holds at most one value of each type. Clones share both the map's nodes and the values.
+//! Clones share both the map's nodes and the values.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
@@ -10,6 +10,7 @@ use rpds::RedBlackTreeMapSync;
 use crate::component::{Component, reject_query_syntax};
 use crate::storage::{BoxedValue, Meter, map_entry_bytes};
 
+/// At most one value of each type, by `TypeId`. Cloning is O(1).
 #[derive(Clone, Default, PartialEq)]
 pub struct TypeMap(RedBlackTreeMapSync<TypeId, BoxedValue>);
 
@@ -64,6 +65,8 @@ impl TypeMap {
         old
     }
 
+    /// Reports the allocations to `meter`, which counts the memory that worlds hold. A value that
+    /// several maps share counts once.
     pub fn measure(&self, meter: &mut Meter) {
         for value in self.values() {
             if meter.enter_box(value.as_dyn()) {

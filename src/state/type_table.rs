@@ -29,11 +29,13 @@ pub struct TypeTable {
     by_name: Arc<Vec<(&'static str, usize)>>,
 }
 
+/// One entry of the hash table: a type and its column number.
 #[derive(Clone, Copy)]
 pub struct TypeSlot {
     id: TypeId,
     pub number: usize,
-    /// The signature that contains just this column.
+    /// The set of columns that contains just this one. It is stored here, ready to be added to an
+    /// entity's set.
     pub signature: Signature,
 }
 
@@ -46,6 +48,7 @@ impl TypeTable {
         let len = (SLOTS_PER_TYPE * types.len()).next_power_of_two();
         let collisions = |&shift: &u64| {
             let mut is_taken = vec![false; len];
+            // A type's home is the slot at which the search for it begins.
             let homes = types.iter().map(|&(_, id)| home(id, shift, len));
             // Marks each home as taken, and counts those that were taken already.
             homes.filter(|&position| std::mem::replace(&mut is_taken[position], true)).count()
@@ -85,8 +88,9 @@ impl TypeTable {
     /// The column number of `T`, if it has a column.
     ///
     /// Panics with advice if `T` is query syntax such as `&Pos`, written in place of a type that
-    /// has a column. Also panics for [`UnknownComponents`], which has no column: readers handle
-    /// that type before they get here, so the caller must be a writer.
+    /// has a column. Also panics for [`UnknownComponents`], the values that were loaded without
+    /// their types, which have no column: readers handle that type before they get here, so the
+    /// caller must be a writer.
     #[inline]
     #[track_caller]
     pub fn number<T: Component>(&self) -> Option<usize> {

@@ -67,7 +67,8 @@ impl State {
         })
     }
 
-    /// Adds or replaces a value. An `UnknownComponents` replaces all unknown values of the owner.
+    /// Adds or replaces a value. A value of the type `UnknownComponents`, which is how users see
+    /// unknown values, replaces all unknown values of the owner.
     pub fn set_value(&mut self, owner: EntityId, value: impl Into<OwnedValue>) {
         let key = owner.key();
         match value.into() {
@@ -106,10 +107,11 @@ impl<'a> ValueRef<'a> {
         }
     }
 
-    /// Whether two values of the same type or name are alike, in the sense of `likeness`.
+    /// Whether two values of the same type or name are alike, in the sense of `likeness`: equal,
+    /// identical (equal and printed alike), or shared in memory.
     ///
     /// An unknown value has no address of its own. So two unknown values count as shared, and as
-    /// identical, if their versions and bytes are the same.
+    /// identical, if their format versions and bytes are the same.
     pub fn is_like(self, other: Self, likeness: Likeness) -> bool {
         match (self, other) {
             (Self::Typed(a), Self::Typed(b)) => likeness.holds_for(a, b),

@@ -120,7 +120,8 @@ pub fn changes<P: Past, V: PartialEq + Debug>(
     Ok(changes)
 }
 
-/// Whether a value has appeared, gone or become another, by the rule of a world's `==`.
+/// Whether a value has appeared, gone or become another, by the rule of a world's `==`, under which
+/// a NaN is the same as a copy of itself.
 pub fn has_changed<V: PartialEq + Debug>(before: Option<&V>, after: Option<&V>) -> bool {
     match (before, after) {
         (Some(before), Some(after)) => !same(before, after),

@@ -32,6 +32,7 @@ use crate::world::{Budget, Weights, World};
 pub struct Timeline {
     /// Each tick with its world, in ascending order. The vector is persistent, so forks share it.
     frames: Vector<(u64, World)>,
+    /// How many of the latest tick numbers to keep, whether or not they were recorded.
     tick_limit: Option<u64>,
     /// The byte limit, and under a limit, a running count of the bytes that the worlds hold.
     budget: Budget,
@@ -262,6 +263,8 @@ impl Timeline {
     /// ```
     pub fn divergence(&self, other: &Self) -> Option<(u64, Diff)> {
         let common = self.range(..).map(|(tick, _)| tick).filter(|&tick| other.at(tick).is_some());
+        // Unlike `==`, this compares the ids to be issued next, and forgives `Opaque`s that each
+        // run has made for itself.
         let differ = |a: &World, b: &World| Ok(a.rerun_differences(b, Likeness::Equal).is_some());
         let Ok(found) = search::divergence(&mut &*self, &mut &*other, common, differ);
         found

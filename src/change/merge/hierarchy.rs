@@ -1,6 +1,9 @@
 //! The last phase of a merge: decides the parent of each entity, breaks any cycles that the moves
 //! of both sides form together, and has [`SiblingMerge`] put each affected parent's children in
 //! order.
+//!
+//! The result starts as a copy of our world. `moves` holds the new parents that are planned so far,
+//! and any other entity keeps the parent that it has on our side.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::{once, successors};
@@ -16,8 +19,8 @@ impl WorldMerger<'_> {
     /// The moves that turn our hierarchy into the result's.
     ///
     /// `changes` are their side's changes to the entities that both sides keep, `arrivals` are the
-    /// entities that come whole from their side, and `relinked` has the links that either side
-    /// changed.
+    /// entities that come whole from their side, and `relinked` lists the children whose parent or
+    /// previous sibling either side changed.
     pub(super) fn merge_hierarchy(
         &mut self,
         changes: &[Difference],
@@ -26,7 +29,8 @@ impl WorldMerger<'_> {
     ) -> Vec<Placement> {
         let mut moves: NewParents =
             arrivals.iter().map(|&id| (id, self.sides.parent_on(Side::Theirs, id))).collect();
-        // The parents whose children must be put in order, each with the children that move to it.
+        // The parents whose children must be put in order, each with the children that `moves` puts
+        // under it.
         let mut to_order = BTreeMap::<EntityId, BTreeSet<EntityId>>::new();
         for &change in changes {
             if let Difference::Order { id } = change {
@@ -55,8 +59,8 @@ impl WorldMerger<'_> {
             }
         }
         let sides = &self.sides;
-        for (&parent, newcomers) in &to_order {
-            let siblings = SiblingMerge { sides, parent, moves: &moves, newcomers, relinked };
+        for (&parent, reattached) in &to_order {
+            let siblings = SiblingMerge { sides, parent, moves: &moves, reattached, relinked };
             let ask = || self.resolver.decide(Conflict::Order { id: parent });
             siblings.place(siblings.winner().unwrap_or_else(ask), &mut places);
         }

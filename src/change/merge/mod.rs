@@ -98,7 +98,8 @@ impl World {
     }
 
     /// Like [`merge_with`](Self::merge_with), but the entities in `wanted` count as edited on both
-    /// sides, so it is a conflict if just one side has despawned any of them.
+    /// sides, so it is a conflict if just one side has despawned any of them. `Registry::merge`
+    /// uses this to keep entities that a merged value still refers to.
     pub(crate) fn merge_keeping(
         base: &Self,
         ours: &Self,
@@ -119,7 +120,8 @@ impl World {
         let our_changes = Vec::from_iter(our_diff.differences());
         let mut changes = Vec::from_iter(their_diff.differences());
         let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes, wanted);
-        // An entity that comes whole from one side, or is gone, has no single changes to merge.
+        // An entity that comes whole from one side, or is gone, has no single changes to merge, so
+        // their changes to it are dropped from the list.
         changes.retain(|change| change.id().is_none_or(|id| merger.sides.is_merged(id)));
         let mut values = merger.merge_values(&changes);
         values.extend(merger.edits_that_equality_ignores(&their_diff));

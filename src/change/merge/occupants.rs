@@ -1,7 +1,8 @@
 //! The first phase of a merge: decides which entity, if any, occupies each key of the result.
 //!
 //! A *key* is an id without its generation. Wherever a side has spawned or despawned, the result
-//! takes that key whole from one side, the *winner*.
+//! takes that key whole from one side, the *winner*, unless both sides did the same. The result
+//! starts as a copy of our world, so only the keys that their side wins need an edit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +13,9 @@ use crate::world::World;
 
 impl WorldMerger<'_> {
     /// Fills in [`Sides::winners`]. Returns the keys of our entities that must be despawned, and
-    /// the ids of their entities that must be inserted. The entities in `wanted` count as edited.
+    /// the ids of their entities that must be inserted. The changes are those since the base. The
+    /// entities in `wanted` count as edited on both sides, so despawning one on just one side is a
+    /// conflict.
     pub(super) fn merge_occupants(
         &mut self,
         our_changes: &[Difference],
@@ -85,9 +88,9 @@ impl WorldMerger<'_> {
         (despawned, arrivals)
     }
 
-    /// Keeps the descendants that were despawned along with the `rescued` entities. A descendant is
-    /// not kept if the other side has reused its key, or if that key is `disputed`: the subject of
-    /// a conflict of its own.
+    /// Keeps the descendants that were despawned along with the `rescued` entities, each of which
+    /// comes with the side that still has it. A descendant is not kept if the other side has reused
+    /// its key, or if that key is `disputed`: the subject of a conflict of its own.
     fn rescue_descendants(&mut self, mut rescued: Vec<(EntityId, Side)>, disputed: &BTreeSet<Key>) {
         while let Some((parent, side)) = rescued.pop() {
             for child in self.sides.world(side).children(parent) {
@@ -108,6 +111,7 @@ impl WorldMerger<'_> {
     }
 }
 
+/// The living entity at `key`, if any.
 fn occupant(world: &World, key: Key) -> Option<EntityId> {
     world.state().roster().occupant(key)
 }

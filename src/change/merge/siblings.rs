@@ -2,8 +2,11 @@
 //! moved, not the number of children.
 //!
 //! A child is *common* if it has this parent on both sides and in the result. The common children
-//! take the order of the side that reordered them. Every other child stays behind its *anchor*: the
+//! take the order of the side that reordered them. Every other child stays after its *anchor*: the
 //! nearest common child before it on its own side. An anchor of `None` is the start of the list.
+//!
+//! The result starts as a copy of our world. The caller first detaches every entity in `moves`, and
+//! the placements made here attach those that belong under this parent.
 
 use std::collections::BTreeSet;
 
@@ -20,14 +23,17 @@ pub struct SiblingMerge<'a> {
     pub parent: EntityId,
     /// The final parents of all entities that the merge moves.
     pub moves: &'a NewParents,
-    /// The entities that `moves` gives to `parent`.
+    /// The entities that `moves` puts under `parent`. Some may be its children on our side already,
+    /// as when both sides moved them here, or when breaking a cycle gave them our parent back. They
+    /// are detached like the others, so all need a placement.
     pub reattached: &'a BTreeSet<EntityId>,
-    /// The links that either side has changed.
+    /// For each parent, the children whose parent or previous sibling either side has changed.
     pub relinked: &'a Relinked,
 }
 
 impl SiblingMerge<'_> {
-    /// The side whose order of the common children the result takes, or `None` for a conflict.
+    /// The side whose order of the common children the result takes, or `None` if the two orders
+    /// conflict. This is unrelated to `Sides::winners`, which is about whole entities.
     pub fn winner(&self) -> Option<Side> {
         let Sides { base, ours, theirs, .. } = *self.sides;
         let was_child = |id| base.parent(id) == Some(self.parent);
@@ -54,52 +60,58 @@ impl SiblingMerge<'_> {
     /// Appends to `places` the moves that turn our side's children into the result's, with the
     /// common children in the order of `winner`.
     pub fn place(&self, winner: Side, places: &mut Vec<Placement>) {
-        let order = self.sides.world(winner);
+        let winning = self.sides.world(winner);
         let is_common = |id| self.is_common(id);
-        // The common children to place again: those out of order, and those that the plan detaches.
-        let worlds = [self.sides.ours, order];
-        let mut moved =
+        // The common children to place again: those that our side has in another order than the
+        // winning world, and those that are detached because they are in `moves`.
+        let worlds = [self.sides.ours, winning];
+        let mut to_place =
             SiblingOrders::new(worlds, self.parent, self.relinked, is_common).displaced();
-        moved.extend(self.reattached.iter().filter(|&&id| is_common(id)));
+        to_place.extend(self.reattached.iter().filter(|&&id| is_common(id)));
 
-        // Rebuild the list behind each such anchor, up to the next common child that stays in
-        // place.
-        for mut anchor in self.anchors_of_changes(order, &moved) {
+        // Wherever a child must be placed, rebuild the list from the common child before it that
+        // stays in place, up to the next common child that stays in place.
+        for mut anchor in self.anchors_of_changes(winning, &to_place) {
             let mut previous = anchor;
             loop {
-                let next_common = self.after_anchor(order, anchor).find(|&id| is_common(id));
-                let next_moved = next_common.filter(|id| moved.contains(id));
-                for id in self.anchored_at(anchor).chain(next_moved) {
+                let next_common = self.after_anchor(winning, anchor).find(|&id| is_common(id));
+                let next_to_place = next_common.filter(|id| to_place.contains(id));
+                for id in self.anchored_at(anchor).chain(next_to_place) {
                     places.push(Placement::new(id, Some(self.parent), previous));
                     previous = Some(id);
                 }
-                let Some(next) = next_moved else { break };
+                let Some(next) = next_to_place else { break };
                 anchor = Some(next);
             }
         }
     }
 
-    /// The anchors that stay in place, and right behind which a child must be placed. `order` is
-    /// the world whose order wins, and `moved` holds the common children that do not stay in place.
+    /// The points from which `place` rebuilds the list. Each is an anchor that stays in place, and
+    /// a child must be placed between it and the next common child that stays.
+    ///
+    /// `winning` is the world whose order wins, and `to_place` holds the common children that do
+    /// not stay in place.
     fn anchors_of_changes(
         &self,
-        order: &World,
-        moved: &BTreeSet<EntityId>,
+        winning: &World,
+        to_place: &BTreeSet<EntityId>,
     ) -> BTreeSet<Option<EntityId>> {
         let mut anchors = BTreeSet::new();
-        for &id in moved {
-            anchors.insert(earlier_siblings(order, id).find(|&other| self.is_common(other)));
+        for &id in to_place {
+            anchors.insert(earlier_siblings(winning, id).find(|&other| self.is_common(other)));
         }
         for &id in self.reattached.iter().filter(|&&id| !self.is_common(id)) {
             let is_ours = self.sides.ours.parent(id) == Some(self.parent);
             let side = if is_ours { self.sides.ours } else { self.sides.theirs };
-            // Of several reattached behind one anchor, only the first has to find the anchor. The
-            // others stop at a newcomer, which is filtered out below.
+            // If several reattached children follow one anchor, only the first has to find it. The
+            // search of each other one stops early, at a reattached sibling. That sibling is no
+            // anchor, so `retain` below drops it from the set.
             let stops =
                 |other: &EntityId| self.is_common(*other) || self.reattached.contains(other);
             anchors.insert(earlier_siblings(side, id).find(stops));
         }
-        anchors.retain(|anchor| anchor.is_none_or(|id| self.is_common(id) && !moved.contains(&id)));
+        anchors
+            .retain(|anchor| anchor.is_none_or(|id| self.is_common(id) && !to_place.contains(&id)));
         anchors
     }
 
@@ -107,8 +119,8 @@ impl SiblingMerge<'_> {
     /// them.
     fn anchored_at(&self, anchor: Option<EntityId>) -> impl Iterator<Item = EntityId> {
         let mut of_each_side = [self.sides.ours, self.sides.theirs].map(|side| {
-            let behind = self.after_anchor(side, anchor).take_while(|&id| !self.is_common(id));
-            Vec::from_iter(behind.filter(|&id| self.is_child_in_result(id)))
+            let following = self.after_anchor(side, anchor).take_while(|&id| !self.is_common(id));
+            Vec::from_iter(following.filter(|&id| self.is_child_in_result(id)))
         });
         // The ids decide which side's list goes first, so that swapping the sides changes nothing.
         of_each_side.sort();
@@ -128,11 +140,14 @@ impl SiblingMerge<'_> {
         std::iter::successors(first, |&id| side.state().hierarchy().next_sibling(id))
     }
 
+    /// Whether the entity is in the result, as a child of `parent`.
     fn is_child_in_result(&self, id: EntityId) -> bool {
+        // `moves` lists only entities of the result, and all that come from their side alone.
         let is_kept = self.moves.contains_key(&id) || self.sides.survives(Side::Ours, id);
         is_kept && self.sides.planned_parent(id, self.moves) == Some(self.parent)
     }
 
+    /// Whether the entity is a child of `parent` on both sides and in the result.
     fn is_common(&self, id: EntityId) -> bool {
         self.sides.ours.parent(id) == Some(self.parent)
             && self.sides.theirs.parent(id) == Some(self.parent)

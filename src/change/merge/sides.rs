@@ -13,6 +13,7 @@ use crate::world::World;
 /// other entity keeps the parent that it has on our side.
 pub type NewParents = BTreeMap<EntityId, Option<EntityId>>;
 
+/// The inputs of a merge, and its decisions about which entity each key gets.
 pub struct Sides<'a> {
     /// The common ancestor of the other two worlds.
     pub base: &'a World,
@@ -33,6 +34,9 @@ impl<'a> Sides<'a> {
     }
 
     /// Whether the entity that `id` means on `side` is in the result.
+    ///
+    /// A key has no winner only if both sides agree on it: neither changed its entity, both
+    /// despawned it, or both inserted the same one. Then `side` makes no difference.
     pub fn survives(&self, side: Side, id: EntityId) -> bool {
         match self.winners.get(&id.key()) {
             Some(&winner) => winner == side && self.world(side).contains(id),

@@ -2,7 +2,9 @@
 //! side.
 //!
 //! `changes` is always the list of their side's changes since the base, to the resources and to the
-//! entities that both sides keep. `arrivals` are the entities that come whole from their side.
+//! entities that both sides keep. `arrivals` are the entities that come whole from their side. The
+//! result starts as a copy of our world, so whatever is not taken from their side stays as ours has
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -36,6 +38,7 @@ impl WorldMerger<'_> {
                     None => Conflict::Resource { resource: name, unknown_name },
                 };
                 let owner = change.id().unwrap_or(WORLD);
+                // `value.0.key()` is the type of the value, or its name if it has no type.
                 let ours = self.sides.ours.state().value(owner, value.0.key()).map(ComponentRef);
                 if self.resolver.takes_theirs([before, ours, after], conflict) {
                     taken.push((owner, value.0.key()));
@@ -66,7 +69,7 @@ impl WorldMerger<'_> {
     }
 
     /// The GUIDs to set or remove in our world, such that no two entities end up with the same
-    /// GUID.
+    /// GUID. Each comes with the key of its entity, which is the id without the generation.
     pub(super) fn merge_guids(
         &mut self,
         changes: &[Difference],

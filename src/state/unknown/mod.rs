@@ -24,6 +24,7 @@ use crate::storage::{BoxedValue, Column, Likeness, Mask, Meter, map_entry_bytes}
 #[derive(Clone, Default)]
 pub struct UnknownColumns(Option<Arc<UnknownPages>>);
 
+/// The contents of [`UnknownColumns`], which versions of a world share until one of them writes.
 #[derive(Clone, Default)]
 struct UnknownPages {
     /// The sheets of each page, with the page number as the key. No page and no sheet is empty.
@@ -116,6 +117,7 @@ impl UnknownColumns {
         if let Some(contents) = &self.0
             && meter.enter_box(&**contents)
         {
+            // Tell the meter how to count each `Sheets` that it meets in the column.
             meter.set_scale(measure_sheets);
             contents.pages.as_any().tree().measure(meter);
         }
@@ -187,6 +189,7 @@ impl UnknownColumns {
         }
     }
 
+    /// The contents for writing. They are created if missing, and copied if shared.
     fn contents_mut(&mut self) -> &mut UnknownPages {
         Arc::make_mut(self.0.get_or_insert_default())
     }
@@ -220,8 +223,9 @@ impl UnknownColumns {
         self.0.as_ref().is_none_or(|contents| contents.pages.is_empty())
     }
 
-    /// Sets many values of one name and version in the page `number`. Each item of `values` is an
-    /// offset in the page and the encoded bytes. There must be at least one. Clears the caches.
+    /// Sets many values of one name and format version in the page `number`. Each item of `values`
+    /// is an offset in the page and the encoded bytes. There must be at least one. Clears the
+    /// caches.
     pub fn set_in_page(
         &mut self,
         number: u64,

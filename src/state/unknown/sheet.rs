@@ -1,4 +1,5 @@
-//! A *sheet*: the encoded values of one component name, for one page of 128 entities.
+//! A *sheet*: the encoded values of one component name, for one page of 128 entities. These are
+//! values that were loaded from a file without their Rust type.
 //!
 //! An *offset* is the position of an entity in its page, and a [`Mask`] is a set of offsets.
 
@@ -63,6 +64,7 @@ impl Sheet {
         values
     }
 
+    /// Adds or replaces a value outside the buffer. Any old bytes stay in the buffer, unused.
     pub fn set(&mut self, offset: usize, version: u32, bytes: Arc<[u8]>) {
         self.current.remove(offset);
         self.separate.insert(offset, (version, bytes));
@@ -97,7 +99,8 @@ impl Sheet {
 #[cfg(feature = "files")]
 impl Sheet {
     /// The most bytes that a buffered value may have. A longer value is stored separately, so that
-    /// a change to its neighbours does not copy it. 128 values of this length must fit in a `u16`.
+    /// a change to its neighbours does not copy it. The total length of 128 such values must fit in
+    /// a `u16`, the type of `ends`.
     const LONGEST_BUFFERED: usize = 256;
 
     /// The versions of the values in this sheet, possibly with repeats.

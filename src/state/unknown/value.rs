@@ -52,6 +52,7 @@ pub struct UnknownComponents(
 #[cfg_attr(not(feature = "files"), derive(Debug))]
 pub struct EncodedValue {
     pub(crate) name: Arc<str>,
+    /// The version of the type's format in which `bytes` were written.
     pub(crate) version: u32,
     /// One well-formed CBOR value, nested no deeper than the limit of the registry that read it.
     pub(crate) bytes: Arc<[u8]>,

@@ -21,12 +21,13 @@ pub(crate) use touches::Moment;
 use self::tree::StepTree;
 use crate::world::{Draft, Weights, World};
 
-/// Labelled undo and redo over worlds. A step holds only the pages that it changed.
+/// Labelled undo and redo over worlds. A step holds only the pages of memory that it changed, and
+/// shares the rest.
 ///
 /// The steps form a tree: a commit after an undo keeps the abandoned branch, and
 /// [`jump`](Self::jump) goes to any step. Going back does not rewind the id allocator, so a new
 /// entity never gets the id or the GUID of an entity that was undone. Each step also holds a
-/// [`value`](Self::value) of yours.
+/// [`value`](Self::value) of your type `T`, such as a selection.
 ///
 /// An undo, a redo or a jump takes time proportional to the spawns and despawns between the two
 /// versions, however large the worlds are. Other methods take O(log s), where `s` is the number of
@@ -47,7 +48,8 @@ pub struct History<T = ()> {
     tree: StepTree<T>,
     /// The current step, which is always in `tree`.
     revision: Revision,
-    /// The world of the current step, but with an allocator that skips the ids of all steps.
+    /// The world of the current step, but with an id allocator that never issues an id that any
+    /// step has used.
     current: World,
     /// The step that the user's file holds. If no step matches the file, this is an unused
     /// revision.
@@ -172,7 +174,8 @@ impl<T: Clone> History<T> {
         if *draft != self.current {
             return Ok((Some(self.commit(label, draft.finish())), result));
         }
-        // The draft is equal, but if it was written to, it may hold an edit that `==` ignores.
+        // The draft is equal. But if it was written to, which gives it a new address, it may hold
+        // an edit that `==` ignores.
         if draft.address() != self.current.address() {
             self.amend(draft.finish());
             self.trim();
@@ -241,6 +244,7 @@ impl<T> History<T> {
     /// assert_eq!(history.jump(day).unwrap().resource(), Some(&"day"));
     /// ```
     pub fn jump(&mut self, revision: Revision) -> Option<&World> {
+        // For a step that is not kept, return before anything changes.
         self.tree.get(revision)?;
         // The limits wait until after the move, so that they cannot evict the target. But closing a
         // gesture that changed nothing removes its step, and if that is the target, the history
@@ -399,8 +403,8 @@ impl<T> History<T> {
         if self.step(start).is_some_and(|step| step.world == last) {
             self.retract_to(start);
         }
-        // Keep any edit that `==` ignores, which `amend` has held back or the retraction has
-        // undone.
+        // Keep any edit that `==` ignores, which `amend` has held back during the gesture, or
+        // `retract_to` has just undone.
         if last.address() != self.current_step().world.address() {
             self.amend(last);
         }

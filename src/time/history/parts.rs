@@ -14,12 +14,13 @@ pub struct LoadedHistory<T> {
     /// Each step's number, its parent's number, its label, its world and the user's value. A parent
     /// must come before its children.
     pub steps: Vec<(u64, Option<u64>, String, World, T)>,
-    /// Steps to make the redo target of their parents, one after another. A number that is not in
-    /// `steps` is ignored.
+    /// The steps that a redo from their parents goes to. Of two siblings, the one listed later
+    /// wins. A number that is not in `steps` is ignored.
     pub preferred: Vec<u64>,
     /// The current step, which must be in `steps`.
     pub current: u64,
-    /// The world of the current step, with an allocator that skips the ids of all steps.
+    /// The world of the current step, with an id allocator that never issues an id that any step
+    /// has used.
     pub world: World,
     /// The step that was last marked as saved, if any.
     pub saved: Option<u64>,
@@ -52,7 +53,8 @@ impl<T> History<T> {
         self.saved
     }
 
-    /// The log of the steps that have changed most recently.
+    /// The log of the steps that have changed most recently, so that a recorder need not compare
+    /// all steps with its file.
     pub(crate) fn touches(&self) -> &Touches {
         &self.tree.touches
     }

@@ -26,7 +26,8 @@ impl Revision {
     }
 }
 
-/// One version in a [`History`](crate::History), as a history panel lists it.
+/// One version in a [`History`](crate::History), as a history panel lists it. `T` is the type of
+/// the [`value`](Self::value) that you keep with each step.
 ///
 /// ```
 /// use stillframe::{History, World};
@@ -65,13 +66,15 @@ impl<T> Step<T> {
         &self.label
     }
 
-    /// The world that was committed, with any [later edit that left it
-    /// equal](crate::History::edit).
+    /// The world that was committed. If a later [edit](crate::History::edit) changed only what `==`
+    /// ignores, such as `0.0` to `-0.0`, it made no step of its own, and this world includes it.
     pub fn world(&self) -> &World {
         &self.world
     }
 
-    /// Your value, as it was when the history last left this step.
+    /// The data that you keep with this step, such as a selection. A commit clones it from the step
+    /// that was current, and [`History::value_mut`](crate::History::value_mut) changes it while
+    /// this step is current.
     pub fn value(&self) -> &T {
         &self.value
     }
@@ -81,10 +84,12 @@ impl<T> Step<T> {
         &self.children
     }
 
-    /// An estimate of the bytes that the step takes, apart from the contents of its world: its
-    /// entry in a `BTreeMap`, whose nodes hold about 6 of 11 entries when filled in order, the
-    /// smallest allocation of `children`, and the label.
+    /// An estimate of the bytes that the step takes, apart from the contents of its world. It
+    /// counts towards the history's byte limit.
     pub(super) fn overhead(&self) -> usize {
+        // The first term is the step's entry in a `BTreeMap`, whose nodes use about 6 of their 11
+        // places when filled in order. The second is `children`, since a `Vec` first allocates room
+        // for 4.
         size_of::<(Revision, Self)>() * 11 / 6 + size_of::<[Revision; 4]>() + self.label.len()
     }
 }

@@ -1,7 +1,7 @@
 //! A short log of which steps of a history have been *touched*: added, changed or removed.
 //!
-//! A recorder, which keeps a file in step with a history, reads the log so that it need not compare
-//! every step after each edit.
+//! A recorder, which keeps a file up to date with a history, reads the log so that it need not
+//! compare every step after each edit.
 
 use std::collections::VecDeque;
 

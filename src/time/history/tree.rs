@@ -9,7 +9,9 @@ use super::touches::Touches;
 use crate::world::{Budget, Weights, World};
 
 /// The steps of a history. They refer to each other by revision rather than by pointer, so a tree
-/// of any depth is dropped without recursion.
+/// of any depth is dropped without recursion. `T` is the user's value in each step.
+///
+/// A step's *redo target* is the child that a redo goes to, which is the last of its children.
 #[derive(Clone, Debug)]
 pub struct StepTree<T> {
     /// All steps, oldest first. A parent is older than its children, so the first step is the root.
@@ -23,7 +25,7 @@ pub struct StepTree<T> {
     /// The byte limit, and under a limit, a running count of the bytes in the steps' worlds. The
     /// history adds its current world to that count.
     pub budget: Budget,
-    /// The steps that have changed most recently.
+    /// A log of the steps that have changed most recently, for keeping a file up to date.
     pub touches: Touches,
 }
 
@@ -135,10 +137,12 @@ impl<T> StepTree<T> {
         self.budget.set(limit, self.steps.values().map(Step::world).chain([current]));
     }
 
+    /// Sets how the memory that values own is counted. `current` counts beside the steps.
     pub fn set_weights(&mut self, weights: Weights, current: &World) {
         self.budget.set_weights(weights, self.steps.values().map(Step::world).chain([current]));
     }
 
+    /// The bytes that the steps and the world `current` hold, counting shared memory once.
     pub fn heap_bytes(&self, current: &World) -> usize {
         let worlds = self.iter().map(Step::world).chain([current]);
         self.budget.bytes(worlds).saturating_add(self.overhead)
