@@ -204,12 +204,13 @@ impl Registry {
         files::extract(self, embedded)
     }
 
-    /// Saves the whole tree of a history: its worlds, labels and your values for the steps, where
-    /// undo and redo lead, the saved mark, and the ids that were issued. The file is as large as
-    /// one save plus the changes.
+    /// Saves the whole tree of a history, with the world, the label and the value of type `T` of
+    /// each step. The file also records which steps undo and redo lead to, which step is [marked as
+    /// saved](History::mark_saved), and which ids have been issued. The file is as large as one
+    /// save plus the changes.
     ///
-    /// The history's limits and weights are not saved. A gesture that is still open is saved as a
-    /// step with its edits so far.
+    /// The history's limits and weights are not saved. A gesture (a series of edits that becomes
+    /// one step) that is still open is saved as a step with its edits so far.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -261,7 +262,8 @@ impl Registry {
 
 /// Hashes and patches.
 impl Registry {
-    /// A hash of the world's encoded content, its policies and its allocator. Linear in the world.
+    /// A hash of the world's encoded content, its id and GUID policies, and its allocator, which
+    /// decides the ids that it will issue. Linear in the world.
     ///
     /// The hash is the same in every process and release, and on every platform. All NaNs hash
     /// alike, and the order of a map's entries does not matter. It detects accidents, not forgery.
@@ -284,8 +286,9 @@ impl Registry {
         Ok(Checksums::of(self, world)?.total())
     }
 
-    /// Creates a [`Tracker`] whose current world is `world`, with a clone of this registry. Linear
-    /// in the world.
+    /// Creates a [`Tracker`], which keeps a checksum up to date as a world changes, and makes and
+    /// applies patches. It starts at `world`, and has a clone of this registry. Linear in the
+    /// world.
     ///
     /// # Errors
     ///
@@ -294,7 +297,10 @@ impl Registry {
         Tracker::new(self, world)
     }
 
-    /// Creates a [`Fingerprinter`] with a clone of this registry.
+    /// Creates a [`Fingerprinter`], which hashes each frame of a simulation to detect a desync. A
+    /// fingerprint covers everything that a [`checksum`](Self::checksum) does. It is many times
+    /// quicker to compute, but needs the Rust type of every value. The fingerprinter has a clone of
+    /// this registry.
     pub fn fingerprinter(&self) -> Fingerprinter {
         Fingerprinter::new(self)
     }
@@ -324,7 +330,7 @@ impl Registry {
     /// # Errors
     ///
     /// [`Missing`](crate::FileErrorKind::Missing) if there is no such entity, component or field.
-    /// Also if the component cannot be encoded.
+    /// An error of another kind if the component cannot be encoded.
     pub fn field(
         &self,
         world: &World,
@@ -349,9 +355,10 @@ impl Registry {
         reflect::field(self, world, Subject::World, resource, path)
     }
 
-    /// Replaces one existing [field](Self::field) of an entity's component. `value` may be of any
-    /// type whose encoding a file could have in that place, such as a [`Value`], or an integer for
-    /// a float. All other fields keep their exact bits.
+    /// Replaces one existing [field](Self::field) of an entity's component. `value` need not have
+    /// the field's Rust type. It is encoded, and the field's type only has to accept that encoding,
+    /// as it would from a file. So you can pass a [`Value`], or an integer for a float. All other
+    /// fields keep their exact bits.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Transform, Value};
@@ -550,13 +557,14 @@ impl Registry {
     ///
     /// - Edits to different fields or map keys of one value are all kept. A list is merged as a
     ///   whole.
-    /// - If both sides have spawned an entity at the same index, their entity gets a new id, and
-    ///   their references to it are updated. The two count as one entity if they have the same
-    ///   GUID, or are identical.
-    /// - If both sides have spawned a part of an instance by following the same change to its
-    ///   prefab, the part is added once.
+    /// - If both sides have spawned an entity at the same index, the entity from `theirs` gets a
+    ///   new id, and the references to it in `theirs` are updated. The two count as one entity if
+    ///   they have the same GUID, or are identical.
+    /// - When a [prefab](Self::set_prefab) gains a child, each of its instances spawns a copy of
+    ///   that child. If that has happened on both sides, the instance gets the copy only once.
     /// - A reference that the merge would leave dangling is a conflict.
-    /// - If both sides have changed a transient component, our value is kept.
+    /// - If both sides have changed a [transient](Self::register_transient) component, the value
+    ///   from `ours` is kept.
     ///
     /// It costs as much as [`World::merge`], plus encoding the values that either side has changed.
     ///
@@ -627,9 +635,10 @@ impl Registry {
 
 /// Prefabs.
 impl Registry {
-    /// Stores a prefab in a world under a name, or replaces it with a new version. `prefab` is a
-    /// world with one root. Its entities are matched between versions by their ids, or by their
-    /// GUIDs if those are random, so make each version by editing the previous one.
+    /// Stores a prefab in a world under a name, or replaces it with a new version. A *prefab* is a
+    /// template, whose copies, called [instances](Self::instantiate), follow its changes. `prefab`
+    /// is a world with one root. Its entities are matched between versions by their ids, or by
+    /// their GUIDs if those are random, so make each version by editing the previous one.
     ///
     /// Each instance is then updated with every field, component and child that it has not
     /// [overridden](Self::overrides). So are the instances nested in the world's other prefabs, and
@@ -676,8 +685,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if there is no prefab of that name. Also as for
-    /// [`decode`](Self::decode).
+    /// [`Missing`](crate::FileErrorKind::Missing) if there is no prefab of that name. The other
+    /// errors are as for [`decode`](Self::decode).
     pub fn prefab(&self, world: &World, name: &str) -> Result<World, RegistryError> {
         prefab::prefab(self, world, name)
     }
@@ -714,8 +723,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// [`Missing`](crate::FileErrorKind::Missing) if `root` has no [`Instance`](crate::Instance),
-    /// and if a value cannot be encoded.
+    /// [`Missing`](crate::FileErrorKind::Missing) if `root` has no [`Instance`](crate::Instance).
+    /// An error of another kind if a value cannot be encoded.
     pub fn overrides(&self, world: &World, root: EntityId) -> Result<Vec<Override>, RegistryError> {
         prefab::overrides(self, world, root)
     }

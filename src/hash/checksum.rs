@@ -3,6 +3,10 @@
 //!
 //! A sum does not depend on order, and a fact can be subtracted from it again. So a checksum is
 //! updated at the cost of what changed, and the first checksum is an update from an empty world.
+//!
+//! Values are hashed in their encoding, so their Rust types are not needed. An id consists of an
+//! *index* (its `Key`), which the allocator reuses after a despawn, and a *generation*, which tells
+//! the entities of one index apart.
 
 use std::collections::BTreeMap;
 use std::num::Wrapping;
@@ -30,17 +34,19 @@ enum Fact {
     Guid,
     /// An entity has a parent and a previous sibling.
     Place,
-    /// An index of the allocator has a latest generation.
+    /// The allocator last issued this generation for an index.
     Latest,
-    /// A free index stands behind another in the allocator's reuse queue.
+    /// A free index comes right after another, or first, in the allocator's queue of indexes to
+    /// reuse.
     Queued,
-    /// The world has these policies, and has drawn this many seeded GUIDs.
+    /// The world has these id and GUID policies, and has generated this many GUIDs from its seed.
     Settings,
 }
 
 impl Fact {
     /// Hashes a fact of this kind that consists of up to three numbers.
     fn hash(self, numbers: &[u64]) -> Sum {
+        // The first byte keeps the kind, and the numbers overwrite the bytes after it.
         let mut bytes = [self as u8; 1 + 3 * 8];
         for (chunk, number) in bytes[1..].as_chunks_mut().0.iter_mut().zip(numbers) {
             *chunk = number.to_le_bytes();
@@ -59,7 +65,8 @@ fn difference<T>(before: Option<T>, after: Option<T>, hash: impl Fn(T) -> Sum) -
     after.map(&hash).unwrap_or_default() - before.map(&hash).unwrap_or_default()
 }
 
-/// The sum of all facts about a world other than its values. Fingerprints include it too.
+/// The sum of all facts about a world other than its values. Fingerprints, the quicker hashes in
+/// `fingerprint.rs`, include it too.
 #[derive(Clone, Copy, Debug)]
 pub struct StructureSum(pub Sum);
 
@@ -156,9 +163,11 @@ fn settings_hash(world: &World) -> Sum {
     hash(&[&[Fact::Settings as u8], format!("{ids} {guids} {drawn}").as_bytes()].concat())
 }
 
-/// What must be added to the sum of a name for the changes in a stream of its values.
+/// What must be added to the sum of a component name for the changes to its values. The stream
+/// gives each owner (an entity, or the world for a resource) with its older and its newer value.
 ///
-/// A value's fact is its name, its owner's id and its encoding in canonical form.
+/// A value's fact is its name, its owner's id and its encoding in canonical form, which hides the
+/// order of a map's entries and the width of a float.
 fn values_difference(Stream { name, values, .. }: Stream, depth: usize) -> Result<Sum> {
     // All facts begin with the name, so it is written to the buffer only once.
     let mut fact = Vec::new();
@@ -183,7 +192,8 @@ fn values_difference(Stream { name, values, .. }: Stream, depth: usize) -> Resul
             bytes.clear();
             value.map_or(Ok(()), |value| value.encode(bytes, depth)).map_err(locate)?;
         }
-        // A stream also has the unchanged values of copied pages. Those need no hashing.
+        // A stream also has values that are unchanged, but lie in a page that was copied. Those
+        // need no hashing.
         if old != new {
             sum -= hash_value(owner, &old).map_err(locate)?;
             sum += hash_value(owner, &new).map_err(locate)?;

@@ -4,6 +4,10 @@
 //! same way. Values are not encoded: their numbers are hashed as plain 32-bit words. The *short*
 //! values of a page are hashed together. A *long* value (one of over 64 words, or with a map or a
 //! long sequence) is hashed alone, so that its hash stays valid when its neighbours change.
+//!
+//! A *column* stores all components of one type, in *pages* of 128 entities. An entity's *key* is
+//! its id without the generation, and gives its page and its *offset* in that page. Worlds share
+//! pages, and a draft must copy a shared page before it writes to it.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -53,7 +57,8 @@ const _: () = assert!(PAGE_LEN == 128);
 pub struct Fingerprinter {
     pub(crate) registry: Registry,
     hasher: Hasher,
-    /// The last world without its values, and the sum of that.
+    /// The last world that was hashed, without its values, and the sum for its entities, GUIDs,
+    /// hierarchy and allocator. The next such sum is computed from the diff to this world.
     structure: (World, StructureSum),
     /// The cached hashes of each component type.
     columns: BTreeMap<TypeId, ColumnSums>,
@@ -120,6 +125,7 @@ impl Fingerprinter {
     }
 
     /// Returns the fingerprint of a world, and calls `visit` with that of each component name.
+    /// Replays store both, to tell in which component a rerun differs.
     pub(crate) fn fingerprint_by_names(
         &mut self,
         world: &World,
@@ -174,7 +180,7 @@ impl Fingerprinter {
         let mut sums = BTreeMap::<&str, Sum>::new();
         let depth = registry.limits.depth;
         for shared in world.state().columns().shared() {
-            // A transient type has no entry, and is not hashed.
+            // A transient type, which files leave out, has no entry and is not hashed.
             let Some(entry) = registry.by_type(shared.component())? else { continue };
             let mut known = old_columns.remove(&entry.component).unwrap_or_default();
             let values = TypedColumn { entry, column: &***shared, world, depth };
@@ -214,7 +220,7 @@ impl Fingerprinter {
 
 impl ColumnSums {
     /// Rehashes the pages that may have changed, and decides whether to hold on to the column.
-    /// `shared` is the handle of the column in `values`.
+    /// `shared` is the reference-counted handle of the same column that `values` borrows.
     fn update(
         &mut self,
         shared: &SharedColumn,
@@ -229,11 +235,14 @@ impl ColumnSums {
             Some(_) if address == self.address => return Ok(()),
             Some(held) => Vec::from_iter(column.pages_unlike(&***held, Likeness::Shared)),
             None => {
+                // There is no old column to compare with. Rehash every page, including the cached
+                // pages that have no values any more.
                 let gone = self.pages.keys().copied().filter(|&page| column.mask(page).is_empty());
                 let numbers = column.tree().masks().map(|(number, _)| number).chain(gone);
                 numbers.map(|number| (number, Mask::FULL)).collect()
             }
         };
+        // How many pages turn out to have changed.
         let mut rewritten = 0;
         for &(number, unlike) in &stale {
             let page = self.pages.entry(number).or_default();
@@ -244,9 +253,11 @@ impl ColumnSums {
             // Only a page without values sums to zero.
             if new.total.0 == 0 { drop(self.pages.remove(&number)) } else { *page = new }
         }
-        // Count the pages that were copied only because the old column was held here, or that would
-        // have been if it were. Release the column if they are more than half. Copying a page of
-        // boxed values clones none of them, so such a column is always held.
+        // Count the pages that were copied only because the old column was held here, which is so
+        // if nobody else holds it. If it was not held and has been written in place, count the
+        // pages that holding it would have forced a draft to copy. Release the column if they are
+        // more than half of its pages. Copying a page of boxed values clones none of them, so such
+        // a column is always held.
         let copied_for_us = match &self.held {
             Some(held) if held.is_unique() => stale.len(),
             None if address == self.address => rewritten,
@@ -263,19 +274,21 @@ impl TypedColumn<'_> {
     /// Hashes page `number`. `known` has the offsets and hashes of long values that have not
     /// changed.
     fn hash(&self, number: u64, known: &[(usize, u128)], hasher: &mut Hasher) -> Result<PageSums> {
-        let mut unknown = self.column.mask(number);
-        known.iter().for_each(|&(offset, _)| unknown.remove(offset));
+        let mut unhashed = self.column.mask(number);
+        known.iter().for_each(|&(offset, _)| unhashed.remove(offset));
         // Each hash also covers which keys its values belong to.
         let place = |offsets: Mask| [number, offsets.words()[0], offsets.words()[1]];
         // The hasher runs this closure again if its buffer turns out too small.
         let sums = hasher.run(|hasher| {
-            let mut left = unknown;
-            let mut short = unknown;
+            let mut left = unhashed;
+            let mut short = unhashed;
             let mut long = known.to_vec();
             // Each round gathers short values, until it stops at a long value or an error.
             while !left.is_empty() {
                 let mut added = 0;
                 let values = Selection { column: self.column, number, offsets: left };
+                // `None` if all values were short and have been added. Otherwise `added` says how
+                // many came before the long or failing one.
                 let stop = self.entry.codec.hash(values, hasher, &mut added);
                 let Some(stop) = stop.transpose() else { break };
                 let offset = left.offsets().nth(added).expect("it stopped at a value");

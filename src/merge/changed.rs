@@ -9,8 +9,9 @@ use crate::storage::Likeness;
 /// Encoded values, each with the entity that has it, or with [`WORLD`] if it is a resource.
 pub type ChangedValues = Vec<(EntityId, EncodedValue)>;
 
-/// The values that `diff` adds or changes, as its newer world has them. Transient values, which
-/// have no encoding, are left out. Components come first, sorted by entity, and then resources.
+/// The values that `diff` adds or changes, as its newer world has them. Values of transient types,
+/// which files do not store and which have no encoding, are left out. Components come first, sorted
+/// by entity, and then resources.
 pub fn changed_values(registry: &Registry, diff: &Diff) -> Result<ChangedValues> {
     let mut changed = Vec::new();
     for (owner, _, after) in diff.values(Likeness::Equal) {

@@ -1,4 +1,7 @@
 //! The conflicts and errors of a merge that looks inside components, field by field.
+//!
+//! A merge combines two *sides*, ours and theirs, that were derived from one *base*. The caller's
+//! *resolver* chooses the side that wins each conflict.
 
 use std::fmt::{self, Display};
 
@@ -58,7 +61,8 @@ pub enum FieldConflict {
         /// The fields that refer to it.
         references: Vec<FieldReference>,
     },
-    /// A conflict over entities, GUIDs or the hierarchy. Its ids are those after renumbering.
+    /// A conflict over entities, GUIDs or the hierarchy. If the merge has given entities new ids,
+    /// because both sides used the same one, the conflict has the new ids.
     Structure(Conflict),
 }
 
@@ -99,8 +103,9 @@ impl FieldConflict {
         }
     }
 
-    /// Identifies the conflict across the rounds of a merge. The key leaves out the conflicting
-    /// values and references, which may change from round to round.
+    /// The key under which the resolver's answer is cached. A merge starts a new round when an
+    /// answer changes its input, and must not ask about the same conflict again. The key leaves out
+    /// the conflicting values and references, which may change from round to round.
     pub(super) fn cache_key(&self) -> String {
         match self {
             Self::Field { id, component, path, .. } => format!("{id:?} {component:?} {path}"),
@@ -162,8 +167,9 @@ pub enum FieldMergeError {
         /// All unsettled conflicts. The merge finds them by assuming that our side wins each.
         conflicts: Vec<FieldConflict>,
     },
-    /// The worlds differ in their id policy or in the version of a type, or a value is not
-    /// registered or cannot be encoded.
+    /// The worlds differ in their id policy or in the version of an
+    /// [unknown](crate::UnknownComponents) component, or a type is not registered, or a value
+    /// cannot be encoded.
     #[error(transparent)]
     Refused(#[from] RegistryError),
 }

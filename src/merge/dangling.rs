@@ -20,11 +20,13 @@ type ReferencesByTarget = BTreeMap<EntityId, BTreeSet<FieldReference>>;
 /// that `keeper` still has, and that `merged` lacks.
 pub struct DanglingSearch<'a> {
     pub registry: &'a Registry,
+    /// The world from which both sides were derived.
     pub base: &'a World,
     /// The side whose despawns are examined.
     pub despawner: &'a World,
     /// The other side.
     pub keeper: &'a World,
+    /// The result of the merge so far.
     pub merged: &'a World,
 }
 
@@ -36,6 +38,8 @@ impl DanglingSearch<'_> {
         if !self.base.diff(self.despawner).despawned().any(|id| self.is_lost(id)) {
             return Ok(found);
         }
+        // Only a value in which `merged` differs from `despawner` can have a new reference. `owner`
+        // is its entity, or `WORLD` for a resource.
         for (owner, value) in changed_values(self.registry, &self.despawner.diff(self.merged))? {
             // Scanning for ids is much cheaper than working out the path of each.
             if ids_in(&value.bytes).any(|id| self.is_lost(id)) {
@@ -49,7 +53,9 @@ impl DanglingSearch<'_> {
         Ok(found)
     }
 
-    /// The references to lost entities that would come back if the `restored` entities did.
+    /// The references to lost entities in the components that the `restored` entities have in
+    /// `keeper`. The merge is about to bring those entities back, so these references would dangle
+    /// next.
     pub fn in_restored(&self, restored: &[EntityId]) -> Result<ReferencesByTarget> {
         let mut found = ReferencesByTarget::new();
         for &owner in restored.iter().filter(|&&owner| self.is_lost(owner)) {

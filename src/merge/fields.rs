@@ -21,12 +21,14 @@ type Decide<'d> = dyn FnMut(&str, EncodedSides) -> Side + 'd;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ancestor {
     Known,
-    /// There is no usable base, so every difference between the sides is a conflict.
+    /// There is no usable base, so every difference between the sides is a conflict. This is so if
+    /// the base has an older version of the type. Prefabs also use it, to list the fields in which
+    /// an instance differs.
     Unknown,
 }
 
-/// Merges three versions of the component `name`, and calls `decide` for each conflict. Returns
-/// `None` if the merged component is absent.
+/// Merges the base's, our and their value of the component `name`, and calls `decide` for each
+/// conflict. Returns `None` if the merged component is absent.
 ///
 /// If a type is registered as `name`, the result either is one side's value or decodes as that
 /// type. When no merge of the fields decodes, the whole value is one conflict with an empty path.
@@ -38,6 +40,8 @@ pub fn merge_value(
     decide: &mut Decide,
 ) -> Option<Vec<u8>> {
     let entry = registry.entry(name);
+    // Whether the registered type accepts a merged value. One side's own value needs no check, and
+    // without a type there can be none.
     let is_valid = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
         (Some(entry), Some(bytes)) if !sides[1..].contains(&Some(bytes)) => {
             entry.decode_strictly(bytes, registry.limits.depth).is_ok()
@@ -53,6 +57,8 @@ pub fn merge_value(
     let splits: &[_] = if can_validate { &[Split::All, Split::Structs] } else { &[Split::Structs] };
     for &split in splits {
         // Do trial merges first, so that `decide` is not asked about fields that cannot be mixed.
+        // One trial gives every conflict to our side, and one to theirs. If the type rejects either
+        // result, try the next way of splitting.
         let mut has_conflicts = false;
         let preferring_ours = merge(split, &mut |_, _| {
             has_conflicts = true;
@@ -76,9 +82,11 @@ pub fn merge_value(
 /// Which maps are merged key by key.
 #[derive(Clone, Copy, PartialEq)]
 enum Split {
+    /// None: the value is taken whole from one side.
     Nothing,
     /// All maps except those that look like different variants of an enum.
     Structs,
+    /// Every map. Only safe if a type checks the result.
     All,
 }
 
@@ -210,8 +218,9 @@ fn look_like_variants(base: Option<&EncodedMap>, ours: &EncodedMap, theirs: &Enc
         || has_replaced_key(theirs, ours)
 }
 
-/// Whether the base's, our and their map each consist of a tag and a content, and the three
-/// contents all differ. Contents that are maps with the same keys on both sides do not count.
+/// Whether merging would put one variant's tag with another variant's content. That is assumed if
+/// the base's, our and their map each consist of a tag and a content, and the three contents all
+/// differ. Contents that are maps with the same keys on both sides do not count.
 fn contents_diverge(maps: [&EncodedMap; 3]) -> bool {
     let [[_, [_, base]], [_, [_, ours]], [_, [_, theirs]]] = maps.map(|map| &*map.entries) else {
         return false;

@@ -1,11 +1,13 @@
 //! Resolves id clashes: the entities that both sides of a merge have spawned into the same index.
 //!
-//! Forks of a world issue the same ids, so a clash usually involves two unrelated entities, and
-//! their entity is then renumbered. But the two are the same entity if the id, the GUID or the
-//! prefab part proves it, or if the sides agree on every value and parent that mentions the entity,
-//! as they do after a cherry-pick.
+//! Forks of a world issue the same ids, so a clash usually involves two unrelated entities, and the
+//! one on their side is then *renumbered*: given a new id. But the two are the same entity if the
+//! id, the GUID or the prefab part (the entity of a prefab that both are copies of) proves it, or
+//! if the sides agree on every value and parent that mentions the entity, as they do after a
+//! cherry-pick.
 //!
-//! Arrays of two are ordered ours, theirs. A [`Key`] is an id without its generation: the index.
+//! The *sides*, ours and theirs, were both derived from the *base*. Arrays of two are ordered ours,
+//! theirs. A [`Key`] is an id without its generation: the index.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,7 +37,7 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
 
     // A side may still hold the id of an entity that it spawned and despawned again. If the other
     // side has issued the same id, replace it with the dead id, or it would come to mean the other
-    // side's entity.
+    // side's entity. `our_ids` and `their_ids` map each id that is to change to its replacement.
     let [our_ids, mut their_ids] = [(0, 1), (1, 0)].map(|(side, other)| {
         let is_stale = |id: &EntityId| {
             spawned[other].get(&id.key()) == Some(id) && !diffs[side].newer().contains(*id)
@@ -44,6 +46,7 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
         IdMap::from_iter(held.filter(is_stale).map(|id| (id, EntityId::DEAD)))
     });
 
+    // Each index into which both sides have spawned, with our id and theirs.
     let clash = |(key, &our_id): (&Key, _)| Some((*key, [our_id, *spawned[1].get(key)?]));
     let clashes = BTreeMap::from_iter(spawned[0].iter().filter_map(clash));
     let distinct = distinct_entities(registry, &diffs, &changed, &clashes)?;
@@ -55,7 +58,8 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
             continue;
         }
         // Both sides spawned the same entity. Put it into the base without components, so that the
-        // merge sees two sides that have added components to an existing entity.
+        // merge sees two sides that have added components to an existing entity. An entity that the
+        // base has at that index was despawned by both sides, and must make room.
         if let Some(previous) = base.state().roster().occupant(key) {
             new_base.state_mut().despawn_alone(previous);
         }
@@ -66,8 +70,8 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
 
     let ours = renumber_within(registry, ours, &our_ids, &changed[0])?;
     let theirs = renumber_within(registry, theirs, &their_ids, &changed[1])?;
-    // An index that both sides used only for a while would still count as a clash, unless the base
-    // has issued those ids too.
+    // An index into which both sides have spawned would still count as a clash after those entities
+    // are gone. Prevent that by marking the ids of both sides as issued in the base.
     new_base.state_mut().skip_ids_of(ours.state());
     new_base.state_mut().skip_ids_of(theirs.state());
     *worlds = [new_base.finish(), ours, theirs];
@@ -85,6 +89,7 @@ fn distinct_entities(
     clashes: &BTreeMap<Key, [EntityId; 2]>,
 ) -> Result<BTreeSet<Key>> {
     let [ours, theirs] = diffs.each_ref().map(Diff::newer);
+    // Whether there is a clash at this index, and no proof that its two entities are the same.
     let is_in_doubt = |key: &Key| match clashes.get(key) {
         Some(&[our_id, their_id]) => our_id != their_id || !is_provably_same(diffs, our_id),
         None => false,
@@ -145,11 +150,13 @@ fn is_provably_same(diffs: &[Diff; 2], id: EntityId) -> bool {
     };
     let has_same_guid =
         ours.guid(id).is_some_and(|guid| !is_deterministic(guid) && theirs.guid(id) == Some(guid));
-    // A prefab part is the same on both sides only if its instance already existed in the base.
+    // Equal `Part` components name the same entity of a prefab. That makes them one entity only if
+    // they belong to one instance, so its root must have existed in the base.
     let instance_root = || ours.ancestors(id).find(|&above| ours.get::<Part>(above).is_none());
     let is_same_part = ours.get::<Part>(id).is_some_and(|part| theirs.get(id) == Some(part))
         && ours.parent(id) == theirs.parent(id)
         && instance_root().is_some_and(|root| diffs[0].older().contains(root));
-    // Custom and unique ids never coincide by accident.
+    // Custom ids, which the user chooses, and those of `IdPolicy::Unique` never coincide by
+    // accident.
     id.origin() != Origin::Spawned || has_same_guid || is_same_part
 }

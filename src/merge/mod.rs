@@ -6,8 +6,9 @@
 //! [`World::merge`](crate::World::merge), in the `change` layer, merges entities and the hierarchy,
 //! but treats each component as a whole. This layer uses the registry to look inside components:
 //!
-//! 1. `versions` checks that the sides have the same versions of their components.
-//! 2. `parts` and `identity` `renumber` entities, until each id means one entity on both sides.
+//! 1. `versions` checks that the sides have the same versions of their unregistered components.
+//! 2. `parts` and `identity` give entities new ids, with the help of `renumber`, until each id
+//!    means the same entity on both sides.
 //! 3. `worlds` runs `World::merge`, and lets `fields` merge each value that both sides changed.
 //! 4. `dangling` finds references to entities that the merge has despawned.
 //!

@@ -1,8 +1,10 @@
 //! Unifies the prefab parts that both sides of a merge have spawned.
 //!
-//! A *part* is an entity of a prefab's instance, other than its root. When a prefab gains a child,
-//! each instance spawns a part for it. If both sides have taken that update, each has spawned the
-//! same part, perhaps under different ids, and the merged world must have it only once.
+//! A *prefab* is a template, and its *instances* are copies that follow its changes. A *part* is an
+//! entity of an instance, other than its root. Its [`Part`] component says which entity of the
+//! prefab it is a copy of. When a prefab gains a child, each instance spawns a part for it. If both
+//! sides have taken that update, each has spawned the same part, perhaps under different ids, and
+//! the merged world must have it only once.
 
 use std::collections::HashMap;
 
@@ -14,13 +16,15 @@ use crate::world::World;
 
 /// Gives each part that both sides have spawned the same id and GUID on both sides.
 ///
-/// `worlds` are the base, ours and theirs. Returns how our side and theirs were renumbered.
+/// `worlds` are the base, ours and theirs. Returns a map from old ids to new ids for our side, and
+/// one for theirs.
 pub fn unify_parts(registry: &Registry, worlds: &mut [World; 3]) -> Result<[IdMap; 2]> {
     let [base, ours, theirs] = &*worlds;
     let our_parts = new_parts_by_parent(base, ours);
     let their_parts = new_parts_by_parent(base, theirs);
     let mut our_ids = IdMap::new();
     let mut their_ids = IdMap::new();
+    // Each matched part's final id with our GUID for it, which their side is to adopt.
     let mut guids = Vec::new();
     // Created on first use, since most merges need no fresh id.
     let mut fresh = None;

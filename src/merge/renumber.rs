@@ -1,4 +1,7 @@
 //! Renumbering: moving entities to other ids, and updating the references to them.
+//!
+//! A merge needs this when its two sides have used the same *index* for different entities. An
+//! index, or key, is an id without its generation, and holds one living entity at a time.
 
 use std::collections::BTreeMap;
 use std::iter::successors;
@@ -30,7 +33,8 @@ impl<'a> FreshIds<'a> {
         Self { worlds, issuer }
     }
 
-    /// Issues a replacement for `old`, in the same [`Group`]. Fails if the ids are exhausted.
+    /// Issues a replacement for `old`, in the same [`Group`], so that the entity stays beside
+    /// others of its kind in storage. Fails if the ids are exhausted.
     pub fn instead_of(&mut self, old: EntityId) -> Result<EntityId> {
         loop {
             let id = self.issuer.try_spawn_in(Group::like(old), ()).map_err(invalid)?;
@@ -69,6 +73,7 @@ pub fn renumber_within(
         let bytes = value.with_ids(new_id);
         if *bytes != *value.bytes {
             // The value is rebuilt from its encoding, which would lose any field that serde skips.
+            // Fail if it has one.
             registry.check_round_trip(&draft, *owner, &value.name)?;
             registry.put_value(&mut draft, *owner, &value.name, Some((value.version, &bytes)))?;
         }
@@ -89,19 +94,20 @@ pub fn renumber_within(
     }
 
     // Despawning has detached the moved entities and their children. A child is attached after its
-    // previous sibling, which must be in place by then. So each run of moved siblings under an
-    // unmoved parent is attached from its first, and so are all children of a moved parent.
+    // previous sibling, which must be in place by then. So under a parent that keeps its id, find
+    // the first of each run of adjacent moved siblings, and attach the run from there. Under a
+    // moved parent, attach all children in order.
     let hierarchy = old.state().hierarchy();
     let is_moved = |id: &EntityId| ids.contains_key(id);
-    let mut detached = Vec::new();
+    let mut sibling_runs = Vec::new();
     for &id in &moved {
         let Some(Link { parent, previous }) = hierarchy.link(id) else { continue };
         if !is_moved(&parent) && !previous.as_ref().is_some_and(is_moved) {
             let next_moved = |&sibling: &EntityId| hierarchy.next_sibling(sibling).filter(is_moved);
-            detached.extend(successors(Some(id), next_moved));
+            sibling_runs.extend(successors(Some(id), next_moved));
         }
     }
-    for child in detached.into_iter().chain(moved.iter().flat_map(|&id| old.children(id))) {
+    for child in sibling_runs.into_iter().chain(moved.iter().flat_map(|&id| old.children(id))) {
         let Link { parent, previous } = hierarchy.link(child).expect("it is a child");
         let link = Link { parent: new_id(parent), previous: previous.map(new_id) };
         draft.state_mut().attach(new_id(child), link).expect("the hierarchy keeps its shape");

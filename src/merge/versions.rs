@@ -20,7 +20,8 @@ type VersionsByName = BTreeMap<Arc<str>, BTreeSet<u32>>;
 /// `worlds` are the base, ours and theirs.
 pub fn reconcile_versions(worlds: &mut [World; 3]) -> Result<()> {
     let [base, ours, theirs] = &*worlds;
-    // Usually the changed values have one version per name, and the rest need not be read.
+    // Usually the values that either side has changed have one version per name, before and after.
+    // Then there is nothing to reconcile, and the other values need not be read.
     let diffs = [base.diff(ours), base.diff(theirs)];
     let changes = diffs.iter().flat_map(|diff| diff.unknown_values());
     let changed = changes.flat_map(|(_, before, after)| [before, after]).flatten();
@@ -28,6 +29,7 @@ pub fn reconcile_versions(worlds: &mut [World; 3]) -> Result<()> {
         return Ok(());
     }
 
+    // `stated` begins as our versions, and gains the names that only their side has.
     let [mut stated, their_stated] = [ours, theirs].map(latest_stated_versions);
     for (name, their_version) in their_stated {
         let our_version = *stated.entry(name.clone()).or_insert(their_version);

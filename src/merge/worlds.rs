@@ -1,11 +1,13 @@
 //! The three-way merge of whole worlds, field by field.
 //!
 //! The caller's *resolver* answers each conflict with the side that wins. An answer may keep an
-//! entity that one side despawned, and that may force another entity to be renumbered. Either
-//! changes the input of the merge, so it runs in *rounds* until nothing more changes. Answers are
-//! cached, and the resolver is asked about each conflict only once.
+//! entity that one side despawned, and that may force another entity to be *renumbered* (given a
+//! new id), since an index holds only one living entity. Either changes the input of the merge, so
+//! it runs in *rounds* until nothing more changes. Answers are cached, and the resolver is asked
+//! about each conflict only once.
 //!
-//! Arrays of three are ordered base, ours, theirs, and arrays of two are ours, theirs.
+//! The *sides*, ours and theirs, were both derived from the *base*. Arrays of three are ordered
+//! base, ours, theirs, and arrays of two are ours, theirs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -64,6 +66,8 @@ impl MergeOutcome {
         if let Some(other) = inputs.iter().map(World::id_policy).find(|&policy| policy != base) {
             return Err(invalid(MergeError::IdPolicies { base, other }));
         }
+        // First make the inputs comparable: a component name must have one version, and an id must
+        // mean the same entity on both sides.
         reconcile_versions(&mut inputs)?;
         let mut renumbered = unify_parts(registry, &mut inputs)?;
         renumbered[1].extend(resolve_id_clashes(registry, &mut inputs)?);
@@ -118,8 +122,8 @@ impl FieldMerger<'_, '_> {
                 }
                 // The resolver has already chosen to keep this entity.
                 Conflict::Despawned { id, by } if kept.contains(&id) => by.other(),
-                // Under a seed, both sides draw the same GUIDs for their new entities. There is
-                // nothing to ask: their entity gets another.
+                // With a seeded GUID policy, both sides generate the same GUIDs for their new
+                // entities. There is nothing to ask: the entity from their side gets another GUID.
                 Conflict::DuplicateGuid { guid, .. } if is_drawn_by_both(guid) => Side::Ours,
                 _ => self.ask(FieldConflict::Structure(conflict.clone())),
             })
@@ -129,8 +133,9 @@ impl FieldMerger<'_, '_> {
             self.merge_fields(&mut draft, inputs, conflict)?;
         }
 
-        // The world stores the prefab version that each instance follows. An instance that came
-        // from one side may follow a version that only that side has.
+        // The `Prefabs` resource stores the version of the prefab that each instance is a copy of.
+        // An instance that came from one side may need a version that only that side has, so copy
+        // those versions over.
         for side in [ours, theirs].into_iter().filter(|side| side.resource::<Prefabs>().is_some()) {
             let diff = base.diff(&draft);
             Prefabs::carry(side, &mut draft, diff.changes::<Instance>().map(|change| change.id));
@@ -155,11 +160,14 @@ impl FieldMerger<'_, '_> {
                 *encoded = registry.encode_value(owner, value.0)?;
             }
         }
-        // A transient value has no encoding and no name, so our value stands.
+        // A value of a transient type, which files leave out, has no encoding and no name, so our
+        // value stands.
         let Some(any_value) = values.iter().flatten().next() else { return Ok(()) };
         let name = any_value.name();
 
-        // The fields of an older version mean other things, so such a value counts as absent.
+        // Values of an unregistered name are not migrated, and may differ in their version. The
+        // fields of another version than the sides' latest mean other things, so such a value
+        // counts as absent.
         let versions = values[1..].iter().flatten().map(|value| value.version);
         let version = versions.max().unwrap_or(UNSTATED_VERSION);
         let bytes = values.each_ref().map(|value| match value {
@@ -211,7 +219,7 @@ impl FieldMerger<'_, '_> {
         renumbered: &mut [IdMap; 2],
     ) -> Result<bool> {
         let [base, sides @ ..] = &*inputs;
-        // Each entity that is in the way, after the index in `sides` of the world that has it.
+        // Pairs of a side (0 for ours, 1 for theirs) and an entity of that side that is in the way.
         let mut blockers = BTreeSet::new();
         let mut seen = [BTreeSet::new(), BTreeSet::new()];
         for (conflict, answer) in self.conflicts.iter().chain(self.kept.values()) {
@@ -219,6 +227,7 @@ impl FieldMerger<'_, '_> {
             if *answer != Some(by.other()) {
                 continue;
             }
+            // `side` has despawned the entity, and `1 - side` still has it.
             let side = usize::from(by == Side::Theirs);
             // The descendants that were despawned with the entity come back with it.
             for id in unseen_subtree(&sides[1 - side], root, &mut seen[side]) {
@@ -246,12 +255,12 @@ impl FieldMerger<'_, '_> {
         Ok(true)
     }
 
-    /// Asks about each despawned entity that `merged` still refers to. Returns whether an answer
-    /// has added an entity to `self.kept`.
+    /// Raises a `Dangling` conflict for each despawned entity that `merged` still refers to.
+    /// Returns whether an answer has added an entity to `self.kept`.
     fn keep_referenced_entities(&mut self, inputs: &[World; 3], merged: &World) -> Result<bool> {
         let [base, ours, theirs] = inputs;
         let registry = self.registry;
-        let checkpoint_at_or_before = self.kept.len();
+        let kept_before = self.kept.len();
         let despawns = self.conflicts.iter().filter_map(|(conflict, _)| conflict.despawned());
         let disputed = BTreeSet::from_iter(despawns.map(|(id, _)| id));
         for (by, despawner, keeper) in [(Side::Ours, ours, theirs), (Side::Theirs, theirs, ours)] {
@@ -280,7 +289,7 @@ impl FieldMerger<'_, '_> {
                 targets.retain(|target, _| !asked.contains(target) && !seen.contains(target));
             }
         }
-        Ok(self.kept.len() > checkpoint_at_or_before)
+        Ok(self.kept.len() > kept_before)
     }
 }
 

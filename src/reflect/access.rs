@@ -2,6 +2,10 @@
 //!
 //! A field is edited in the value's encoding, which is then decoded again. Each edit is fully
 //! checked before the draft is touched, so an error changes nothing.
+//!
+//! A value is *typed* if the world holds it as a Rust type, and *unknown* if its name was not
+//! registered, so that the world holds only its encoding. Its *owner* is its entity, or the id
+//! `WORLD` if it is a resource. A [`Subject`] is an owner as the caller names it.
 
 use serde::Serialize;
 
@@ -31,8 +35,8 @@ pub fn field(
     Ok(Value::decode(&bytes[field]))
 }
 
-/// Replaces the field at `path` in a component or a resource. An unknown value stays unknown, and
-/// keeps its version.
+/// Replaces the field at `path` in a component or a resource. An unknown value is stored as bytes
+/// again, with the version number that it had.
 pub fn set_field(
     registry: &Registry,
     draft: &mut Draft,
@@ -51,11 +55,14 @@ pub fn set_field(
         new.extend_from_slice(&old[field.end..]);
 
         if let Encodable::Typed(entry, typed) = stored {
-            // Decoding would silently reset any part of the old value that serde skips.
+            // Decoding would silently reset any part of the old value that serde skips. `verify`
+            // fails if the old value has such a part, by checking that `old` decodes to an equal
+            // value.
             entry.codec.verify(typed, &old, depth)?;
             return entry.decode_strictly(&new, depth).map(OwnedValue::Typed);
         }
-        // The new field is within the depth limit, but the whole value may not be.
+        // The new field is within the depth limit, but the whole value may not be. `raw` is called
+        // only to check that.
         Decoder::new(&new, depth).raw()?;
         let unknown = draft.state().unknown().get(component, owner.key());
         let unknown = unknown.expect("the value came from there");
@@ -80,17 +87,21 @@ pub fn set_component(
     let mut set = || {
         let mut bytes = Vec::new();
         cbor::encode(value, &mut bytes, depth)?;
-        // `put_value` would do for a registered type too, but it tolerates ignored fields.
+        // `put_value` can store a registered type too, but would silently drop any field of `value`
+        // that the type does not have.
         if let Some(entry) = registry.by_name(component)? {
             let value = entry.decode_strictly(&bytes, depth)?;
             draft.state_mut().set_value(id, value);
             // An unknown value of this name may have been loaded before the name was registered.
+            // Remove it. The typed value is stored under another key, and stays.
             draft.state_mut().remove_value(id, ComponentKey::Unknown(component));
             return Ok(());
         }
         if component.is_empty() || component.starts_with(RESERVED_PREFIX) {
             return Err(invalid("the name is empty or reserved"));
         }
+        // Without a type, the current version number is not known. Keep the number of the value
+        // that is replaced, or else state none.
         let old = draft.state().unknown().get(component, id.key());
         let version = old.map_or(UNSTATED_VERSION, |old| old.version);
         registry.put_value(draft, id, component, Some((version, &bytes)))
@@ -126,7 +137,8 @@ pub fn remove_component(
     Ok(was_there)
 }
 
-/// Finds the subject's id and its value of this name. The error says which of the two is missing.
+/// Returns the subject's id (`WORLD` for a resource) and its value of this name. The error says
+/// whether the entity or the value is missing.
 fn require<'a>(
     registry: &'a Registry,
     world: &'a World,

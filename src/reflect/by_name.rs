@@ -47,8 +47,8 @@ impl Registry {
         self.find(world, owner, name).map_or(Ok(None), |value| self.encode_value(owner, value))
     }
 
-    /// Encodes a value as a file would store it. `None` if its type is transient. `owner` is only
-    /// used in errors.
+    /// Encodes a value as a file would store it. `None` if its type is transient, that is,
+    /// registered as one that files leave out. `owner` is only used in errors.
     pub(crate) fn encode_value(
         &self,
         owner: EntityId,
@@ -66,24 +66,29 @@ impl Registry {
         Ok(Some(EncodedValue { name: entry.name.clone(), version: entry.version, bytes }))
     }
 
-    /// The entities that have a value of this name, typed or unknown, in ascending order.
+    /// The entities that have a value of this name, typed or unknown, in ascending order. The
+    /// viewer uses this to find the entities to draw on its map.
     #[cfg(feature = "live")]
     pub(crate) fn owners(&self, world: &World, name: &str) -> Vec<EntityId> {
         let state = world.state();
         let typed = self.entry(name).and_then(|entry| state.columns().by_id(entry.component));
         let mut keys = Vec::from_iter(typed.into_iter().flat_map(|column| column.tree().keys()));
-        // Unknown values are stored page by page, in one sheet for each name.
+        // Unknown values are stored in pages of 128 entities. A page has one *sheet* for each name,
+        // whose mask says which of those entities have a value.
         for number in state.unknown().page_numbers() {
             let sheet = state.unknown().sheets(number).find(|(other, _)| ***other == *name);
             keys.extend(sheet.into_iter().flat_map(|(_, sheet)| sheet.mask().keys(number)));
         }
         keys.sort();
         keys.dedup();
+        // A key is an id without its generation. The roster gives the living entity of each key,
+        // and none for the key under which resources are stored.
         keys.into_iter().filter_map(|key| state.roster().occupant(key)).collect()
     }
 
     /// Fails if the value is typed and would not survive encoding and decoding, as when serde skips
-    /// one of its fields.
+    /// one of its fields. Merges and prefabs call this before they rebuild a value from an edited
+    /// encoding.
     pub(crate) fn check_round_trip(
         &self,
         world: &World,

@@ -1,5 +1,8 @@
 //! [`Codec`]: everything that needs a registered type's serde implementations, behind a trait
 //! object.
+//!
+//! A *column* stores all components of one type, in *pages* of 128 entities. An entity's *offset*
+//! is its position in its page.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -37,21 +40,24 @@ pub trait Codec: Send + Sync {
     ) -> Result<()>;
     /// Decodes the next value of `input`.
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue>;
-    /// Decodes the next value straight into an entity's row, without a box if the type is stored
-    /// inline.
+    /// Decodes the next value straight into `row`, the place of one entity's components, without a
+    /// box if the type is stored inline.
     fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()>;
     /// Fails unless `bytes` decode to `value`.
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()>;
     /// Fails unless `loaded` equals `saved`, allowing for NaNs.
     fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<()>;
-    /// Passes the selected values to [`Hasher::add`].
+    /// Adds the selected values to a fingerprint, with [`Hasher::add`]. That stops at the first
+    /// value that is long enough to be hashed alone, and returns it. `added` is set to the number
+    /// of values before it.
     fn hash(
         &self,
         values: Selection,
         hasher: &mut Hasher,
         added: &mut usize,
     ) -> Result<Option<LongValue>, Abort>;
-    /// Passes the selected values to [`Rows::fill`].
+    /// Writes the numbers in the selected values into a table that a recording compresses, with
+    /// [`Rows::fill`].
     fn fill_rows(&self, values: Selection, rows: &mut Rows, depth: usize);
     /// Adds an estimate of the heap memory that `value` owns to `meter`.
     fn weigh(&self, value: &dyn Any, depth: usize, meter: &mut Meter);
@@ -141,6 +147,7 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for SerdeCodec<T> {
     }
 }
 
+/// Downcasts `value` to `T`. Panics if it has another type.
 #[inline]
 fn typed<T: Component>(value: &dyn AnyValue) -> &T {
     value.downcast().expect("a codec is found by its type")

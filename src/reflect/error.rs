@@ -26,7 +26,8 @@ pub struct RegistryError(Box<Details>);
 struct Details {
     kind: FileErrorKind,
     cause: String,
-    /// The entity at fault. [`EntityId::DEAD`] stands for the world, which owns the resources.
+    /// The entity that has the faulty value. [`EntityId::DEAD`] stands for the world, which owns
+    /// the resources.
     owner: Option<EntityId>,
     component: Option<String>,
 }
@@ -126,7 +127,8 @@ impl RegistryError {
         self
     }
 
-    /// Turns a failure to read back what was just written into a failure to save.
+    /// Turns a failure to read back what was just written into a failure to save. An exceeded limit
+    /// keeps its kind, which tells the user to raise the limit.
     pub(crate) fn on_reading_back(mut self) -> Self {
         if self.0.kind != FileErrorKind::Limit {
             self.0.kind = FileErrorKind::Unsavable;

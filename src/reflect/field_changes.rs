@@ -1,4 +1,6 @@
 //! Lists the differences between two worlds, down to single fields of components.
+//!
+//! A *subject* is what has values: an entity, or the world itself, whose values are its resources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -31,10 +33,10 @@ use crate::world::World;
 pub struct FieldDifference {
     /// The entity. `None` for a resource.
     pub id: Option<EntityId>,
-    /// The registered name, or that of an unknown component.
+    /// The name that the component or resource has in files.
     pub component: String,
-    /// The path of the field, as for [`Registry::field`]. It is empty for a component that only one
-    /// of the worlds has.
+    /// The path of the field, as for [`Registry::field`]. It is empty if the value has no fields,
+    /// or if only one of the worlds has the component.
     pub path: String,
     /// The field in the older world, if it is there.
     pub before: Option<Value>,
@@ -72,7 +74,8 @@ pub fn field_differences(
     Ok(all)
 }
 
-/// One change to an entity or to the world's resources, as the command and the viewer show it.
+/// One change to an entity or to the world's resources, as the `stillframe` command and the viewer
+/// show it.
 pub struct FieldChange {
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads it"))]
     pub subject: Subject,
@@ -86,7 +89,7 @@ pub struct FieldChange {
 }
 
 /// The subjects that may differ between two worlds: entities by ascending id, and then the world
-/// itself.
+/// itself if a resource has changed.
 pub fn changed_subjects(older: &World, newer: &World) -> Vec<Subject> {
     let diff = older.diff(newer);
     let mut ids = Vec::from_iter(diff.structural_differences().filter_map(|change| change.id()));
@@ -108,12 +111,15 @@ pub fn field_changes(
     let mut push = |kind, field, [before, after]: [Option<Value>; 2]| {
         changes.push(FieldChange { subject, kind, field, before, after });
     };
+    // Each world with the subject's entity in it, or `None` if the subject is not a living entity
+    // there.
     let sides = [older, newer].map(|world| Some((world, subject.entity(world)?)));
     match sides {
         [None, Some(_)] => push("spawned", None, [None, None]),
         [Some(_), None] => push("despawned", None, [None, None]),
         [Some((_, a)), Some((_, b))] => {
-            // Only the children that are there in both worlds count towards a change of order.
+            // Only the children that have this parent in both worlds count towards a change of
+            // order.
             let stays = |&child: &_| older.parent(child) == newer.parent(child);
             if older.children(a).filter(stays).ne(newer.children(b).filter(stays)) {
                 push("order", None, [None, None]);

@@ -32,7 +32,7 @@ impl Value {
     }
 }
 
-/// A component's name, followed by the path of a field in it.
+/// A component's name followed by the path of a field in it, such as `stats.hp`, for display.
 pub fn full_name(component: &str, path: &str) -> String {
     let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
     format!("{component}{dot}{path}")

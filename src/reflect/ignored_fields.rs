@@ -2,8 +2,9 @@
 //! does not have, and map entries whose different keys decoded to the same key.
 //!
 //! The decoder cannot tell for certain, because serde reads flattened fields and tagged or untagged
-//! enums into a buffer, and picks from that later. It only reports [`Doubts`]. So the audit works
-//! by experiment, in two steps:
+//! enums into a buffer, and picks from that later. It only reports [`Doubts`], which are signs that
+//! something may have been dropped. So the search, called the *audit*, works by experiment, in two
+//! steps:
 //!
 //! 1. It compares the `given` input with the `kept` data, which is the decoded value encoded again.
 //!    A field that is given and not kept is a *suspect*.
@@ -59,8 +60,9 @@ type Entries = Vec<(Value, Value)>;
 impl FieldAudit<'_> {
     /// The paths of the ignored fields. `kept` is the decoded value, encoded again.
     ///
-    /// A suspect counts as ignored if replacing its value by nonsense changes nothing. That test
-    /// acquits aliases, and fields that are not serialized when empty.
+    /// A suspect counts as ignored if replacing its value by nonsense changes nothing. The test is
+    /// needed because an alias, or a field that is not serialized when empty, is also absent from
+    /// `kept` although the type has read it.
     ///
     /// Fails if two keys of a map have decoded to the same key, since either entry may be the
     /// intended one.
@@ -76,8 +78,9 @@ impl FieldAudit<'_> {
         })
     }
 
-    /// Like [`ignored_fields`](Self::ignored_fields), for the old type of a migration. That type
-    /// can be neither encoded nor compared, so all of its fields are suspects.
+    /// Like [`ignored_fields`](Self::ignored_fields), for the type that a migration decodes an
+    /// older version as. That type can be neither encoded nor compared, so all of its fields are
+    /// suspects.
     ///
     /// `accepts` returns whether the input decodes as the old type. It must not call the migration,
     /// which must never be given nonsense.
@@ -85,7 +88,8 @@ impl FieldAudit<'_> {
         &self,
         accepts: &dyn Fn(&mut Decoder) -> bool,
     ) -> Result<Vec<String>> {
-        // Decode once more, to learn which keys go to a flattened field.
+        // Decode once more, to learn which keys go to a flattened field. Only the decoder's notes
+        // matter here, not the result.
         let mut input = self.decoder(self.given).noting_flattened_keys();
         accepts(&mut input);
         let flattened = input.take_doubts().unwrap_or_default().flattened_keys;
@@ -95,14 +99,16 @@ impl FieldAudit<'_> {
             let accepts = |alter: &dyn Fn(&mut Entries)| {
                 accepts(&mut self.decoder(&altered(given, suspect, alter)))
             };
-            // A declared field might accept even nonsense, but it would refuse to appear twice.
+            // An entry seems unread if the type accepts it both with nonsense as its value and when
+            // it is repeated. A declared field might accept even nonsense, but serde refuses a
+            // declared field that appears twice.
             let is_unread = |index: usize| {
                 accepts(&|entries| entries[index].1 = nonsense())
                     && accepts(&|entries| entries.push(entries[index].clone()))
             };
-            // If no sibling seems to be read either, the type accepts anything here, as a map of
-            // `Value`s or a flattened option does. For a flattened key, only flattened siblings
-            // count.
+            // If no other entry of the same map seems to be read either, the type accepts anything
+            // here, as a map of `Value`s or a flattened option does. For a flattened key, only the
+            // other flattened keys count.
             let has_read_sibling = || {
                 let mut given = given.clone();
                 let entries = entries_at(&mut given, &suspect.route);
@@ -189,6 +195,8 @@ impl Suspects<'_> {
             }
         }
         let Value::Map(entries) = given else { return Ok(()) };
+        // If the type has kept this map, each key that it dropped is suspect. Otherwise all keys
+        // would be, so a large map is passed over.
         let may_be_struct = kept.is_some() || entries.len() <= MAX_FIELDS;
         let kept = if let Some(Value::Map(kept)) = kept { &kept[..] } else { &[] };
         let kept_values: HashMap<_, _> =

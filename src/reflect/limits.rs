@@ -35,10 +35,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Fails if a file or a block of this many bytes is over the limit.
     pub(crate) fn check_file(&self, bytes: u64) -> Result<()> {
         check("file_bytes", bytes, self.file_bytes)
     }
 
+    /// Fails if this many decompressed bytes are over the limit, or over the format's 4 GiB.
     pub(crate) fn check_decompressed(&self, bytes: u64) -> Result<()> {
         check("decompressed_bytes", bytes, self.decompressed_bytes.min(u32::MAX as usize))
     }

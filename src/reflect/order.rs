@@ -24,6 +24,7 @@ pub fn is_hashed<I>() -> bool {
     if name.starts_with(ADAPTERS) { adapts_hashed(name) } else { is_in_hashed_module(name) }
 }
 
+/// Whether a type of this name is one of the known hash tables, or one of their iterators.
 #[inline(always)]
 fn is_in_hashed_module(name: &str) -> bool {
     name.starts_with("std::collections::hash::")
@@ -108,6 +109,7 @@ impl SortKey<'_> {
         self.put(&[0, END])
     }
 
+    /// Writes the index of a variant, so that enums sort in the order of declaration.
     fn variant(self, index: u32) -> Result<Self> {
         self.out.extend(index.to_be_bytes());
         Ok(self)
@@ -164,20 +166,25 @@ impl ser::Serializer for SortKey<'_> {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(mut self, name: &str, value: &T) -> Result {
-        // As in a file, an id does not count as a level of nesting.
+        // An `EntityId` serializes as a newtype of this name. As in a file, it does not count as a
+        // level of nesting.
         if name == SERDE_NEWTYPE {
             return value.serialize(Self { is_in_id: true, ..self });
         }
         self.part(value)
     }
 
+    /// `false` within an id, which then gives its bits instead of its text. Otherwise `true`, like
+    /// the CBOR encoder, so that a type gives the same data here as in a file.
     fn is_human_readable(&self) -> bool {
         !self.is_in_id
     }
 }
 
 /// Implements serde's traits for compound values. Each listed method writes one part, and ignores
-/// the name of a field. A skipped field is written like `None`.
+/// the name of a field. A skipped field is written like `None`. Each line of the input has a trait,
+/// a colon and the trait's methods, and ends with a full stop. A type in a method's parentheses is
+/// that of the field's name, and a method after a semicolon is the one for a skipped field.
 macro_rules! collections {
     ($($Trait:ident: $($method:ident($($Key:ty)?)),+ $(; $skip:ident)?.)*) => {$(
         impl ser::$Trait for SortKey<'_> {

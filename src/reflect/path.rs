@@ -34,7 +34,8 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, PathEr
 }
 
 /// A copy of `value` without the map entry that `path` names. The copy is unchanged if there is no
-/// such entry.
+/// such entry. The `stillframe` command uses this to settle a merge conflict in favour of a side
+/// that removed the entry.
 #[cfg(feature = "cli")]
 pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     let mut input = value;
@@ -53,7 +54,9 @@ pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     Token::Map(len - 1).write(&mut out);
     for _ in 0..len {
         let (key, field) = Token::take_entry(&mut parent);
-        // Both slices run to the end of the value, so equal lengths mean the same position.
+        // Copy every entry but the one to remove. `input` runs from the start of that entry's value
+        // to the end of the bytes, so a field is the one to remove if as many bytes remain from its
+        // start.
         if field.len() + parent.len() != input.len() {
             out.extend(key.iter().chain(field));
         }
@@ -64,6 +67,7 @@ pub fn without(value: &[u8], path: &str) -> Vec<u8> {
 
 /// Follows the first step of `path`: advances `input` from the start of a list or a map to the item
 /// or value that the step names. Returns the rest of the path, or `None` if there is no such part.
+/// `is_outermost` says that this is the first step of the whole path, which has no leading dot.
 fn enter<'p>(input: &mut &[u8], path: &'p str, is_outermost: bool) -> Option<&'p str> {
     match Token::take(input) {
         Token::List(len) => {
@@ -100,7 +104,8 @@ fn strip_key<'p>(key: &[u8], path: &'p str, is_outermost: bool) -> Option<&'p st
 }
 
 impl PathError<'_> {
-    /// The length in bytes of the prefix of the path that exists.
+    /// The length in bytes of the prefix of the path that exists. When a path fails in many values,
+    /// this picks the nearest miss to report.
     #[cfg(feature = "cli")]
     pub fn reach(&self) -> usize {
         self.found.len()
@@ -122,7 +127,7 @@ impl PathError<'_> {
             }
             _ => "has no fields".into(),
         };
-        let holder = if found.is_empty() { "the value".into() } else { format!("`{found}`") };
-        format!("there is no field `{path}`: {holder} {instead}")
+        let place = if found.is_empty() { "the value".into() } else { format!("`{found}`") };
+        format!("there is no field `{path}`: {place} {instead}")
     }
 }

@@ -60,6 +60,7 @@ impl Default for Policies {
     }
 }
 
+/// The name of an id policy in files.
 fn name(policy: IdPolicy) -> &'static str {
     match policy {
         IdPolicy::Generational => "generational",

@@ -54,7 +54,7 @@ pub struct Registry {
     entries: BTreeMap<Arc<str>, RegisteredType>,
     /// Maps each former name to the current one.
     renamed: BTreeMap<Arc<str>, Arc<str>>,
-    /// The current name of each type. `None` for a transient type.
+    /// The current name of each type. `None` for a *transient* type, which files leave out.
     names: BTreeMap<TypeId, Option<Arc<str>>>,
     /// Whether a name that is not registered is an error.
     pub(crate) strict: bool,
@@ -67,7 +67,9 @@ pub(crate) struct RegisteredType {
     pub name: Arc<str>,
     /// The current version, which is the one that is written.
     pub version: u32,
+    /// The id of the Rust type, whether it is used as a component or as a resource.
     pub component: TypeId,
+    /// Encodes, decodes and hashes the type's values.
     pub codec: Arc<dyn Codec>,
     /// How to read each older version.
     migrations: BTreeMap<u32, Migration>,
@@ -193,7 +195,7 @@ impl Registry {
     }
 
     /// Like [`entry`](Self::entry), but a strict registry fails for a name that is not registered.
-    /// `None` means that the name's values are to be kept as unknown values.
+    /// `None` means that the name's values are to be kept as *unknown* values, in their encoding.
     pub(crate) fn by_name(&self, name: &str) -> Result<Option<&RegisteredType>> {
         match self.entry(name) {
             None if self.strict => Err(FileErrorKind::Unregistered
@@ -255,8 +257,9 @@ impl RegisteredType {
         version == self.version || version == UNSTATED_VERSION
     }
 
-    /// Everything but the values themselves that this type's fingerprints depend on: its layout and
-    /// its version.
+    /// Everything but the values themselves that this type's fingerprints (the hashes that detect a
+    /// desync) depend on: its layout and its version. A replay file stores this, to tell whether
+    /// its fingerprints can still be compared.
     pub fn schema(&self) -> Schema {
         self.codec.schema().with(&format!("version {}", self.version))
     }
@@ -266,7 +269,8 @@ impl RegisteredType {
     }
 
     /// The paths of the fields that this type ignored when it decoded the bytes `given`, of this
-    /// `version`, into `loaded`. `doubts` are those that the decoder reported.
+    /// `version`, into `loaded`. `doubts` are the signs that the decoder saw of fields being
+    /// dropped.
     pub fn ignored_fields(
         &self,
         (version, given): (u32, &[u8]),
@@ -274,6 +278,7 @@ impl RegisteredType {
         doubts: &Doubts,
         depth: usize,
     ) -> Result<Vec<String>> {
+        // Decodes an altered copy of the input, and tells whether the result still equals `loaded`.
         let reload = |input: &mut Decoder| {
             let reloaded = input.or_leniently(|input| self.decode(version, input)).ok()?;
             Some(reloaded.as_dyn().same(loaded))
@@ -285,8 +290,8 @@ impl RegisteredType {
         let mut kept = Vec::new();
         match self.codec.encode(loaded, &mut kept, depth) {
             Ok(()) => audit.ignored_fields(&kept),
-            // The value cannot be encoded for comparison, so audit it like the old type of a
-            // migration.
+            // The value cannot be encoded for comparison with the input. Use the search for the old
+            // type of a migration, which needs no encoding.
             Err(_) => audit.ignored_old_fields(&|input| reload(input).is_some()),
         }
     }

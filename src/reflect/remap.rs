@@ -12,8 +12,9 @@ use crate::scene::{IdHolders, VisitId};
 use crate::state::{EncodedValue, UnknownComponents};
 use crate::storage::BoxedValue;
 
-/// Creates a visitor of ids for each registered type, and one for unknown components. See
-/// [`Registry::id_holders`].
+/// Creates a visitor of ids for each registered type, and one for the unknown components, whose
+/// names are not registered and which are kept in their encoding. Copying entities uses the
+/// visitors to make references point to the copies. See [`Registry::id_holders`].
 pub fn id_holders(registry: &Registry) -> IdHolders {
     let mut holders = IdHolders::new();
     for entry in registry.entries().cloned() {
@@ -60,7 +61,8 @@ fn visit_typed(
     entry.codec.encode(value.as_dyn(), &mut bytes, depth)?;
     let remapped = visit_encoded(&entry.name, &bytes, visit);
     if remapped != bytes {
-        // Decoding would silently reset any part of the value that serde skips.
+        // Decoding would silently reset any part of the value that serde skips. `verify` fails if
+        // there is such a part.
         entry.codec.verify(value.as_dyn(), &bytes, depth)?;
         *value = Decoder::new(&remapped, depth).or_leniently(|input| entry.codec.decode(input))?;
     }
@@ -87,7 +89,7 @@ fn visit_encoded(name: &str, bytes: &[u8], visit: &mut VisitId) -> Vec<u8> {
 
 /// Copies the next value, and makes the keys of each map distinct again, so that no entry is lost.
 ///
-/// Keys become equal when several ids are replaced by the same id, such as the dead one. Each
+/// Keys become equal when several ids are replaced by the same id, such as [`EntityId::DEAD`]. Each
 /// duplicate after the first gets a [stand-in](EntityId::stand_in), an id that is never alive.
 fn separate_equal_keys(input: &mut &[u8], out: &mut Vec<u8>) {
     let token = Token::take(input);

@@ -22,7 +22,9 @@ pub struct UnresolvedConflict {
     pub number: usize,
     /// A description of the conflict.
     pub conflict: String,
+    /// The edits that make our side win.
     pub ours: Vec<Settlement>,
+    /// The edits that make their side win.
     pub theirs: Vec<Settlement>,
 }
 
@@ -52,7 +54,7 @@ pub struct Renumberings(pub Vec<Renumbering>);
 /// How the ids in one earlier file map to the ids in this file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Renumbering {
-    /// A hash of the earlier file's bytes.
+    /// A hash of the earlier file's bytes, by which a later merge recognises it.
     pub file: String,
     /// Pairs of an old id and a new id. They are text, so that they are not treated as references
     /// to entities.

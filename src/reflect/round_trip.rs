@@ -27,6 +27,8 @@ pub fn encode_verified<T: Storable>(value: &T, out: &mut Vec<u8>, depth: usize) 
 pub fn decode_strictly<T: Storable>(input: &mut Decoder, depth: usize) -> Result<T> {
     let start = input.rest();
     let value: T = input.or_leniently(Decoder::decode)?;
+    // The decoder has doubts if it saw a sign that the type dropped some input. Only then is the
+    // costly search for ignored fields needed.
     let Some(doubts) = input.take_doubts() else { return Ok(value) };
     let mut kept = Vec::new();
     cbor::encode(&value, &mut kept, depth)?;

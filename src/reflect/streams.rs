@@ -3,6 +3,11 @@
 //!
 //! Files and checksums depend on encoded bytes, which can differ even where `PartialEq` finds two
 //! values equal. So a stream has every value that the worlds do not share in memory, equal or not.
+//!
+//! A value is *typed* if the world holds it as a Rust type, and *unknown* if its name was not
+//! registered, so that the world holds only its encoding. Its *owner* is its entity, or the id
+//! `WORLD` if it is a resource. Values are stored in *pages* of 128 entities, which two worlds
+//! share unless one has written to the page.
 
 use std::borrow::Cow;
 
@@ -57,7 +62,8 @@ pub fn streams<'a>(registry: &'a Registry, diff: &'a Diff) -> Result<Vec<Stream<
 }
 
 /// Like [`streams`], but the caller may handle some values itself. `take` is called for each
-/// changed page of a registered type, and returns the offsets to leave out of the stream.
+/// changed page of a registered type, and returns the positions in that page to leave out of the
+/// stream. Recordings use this for the values that they compress in their own way.
 pub fn streams_except<'a>(
     registry: &'a Registry,
     diff: &'a Diff,

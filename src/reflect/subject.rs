@@ -76,8 +76,8 @@ impl Subject {
         stored.bytes(registry.limits.depth).map(Some).map_err(|error| error.in_value(owner, name))
     }
 
-    /// The subject's components or resources, encoded and sorted by name. Transient types are left
-    /// out. Empty if the subject does not exist.
+    /// The subject's components or resources, encoded and sorted by name. Transient types, which
+    /// files do not store, are left out. Empty if the subject does not exist.
     pub fn values(self, registry: &Registry, world: &World) -> Result<Vec<EncodedValue>> {
         let Some(owner) = self.owner(world) else { return Ok(Vec::new()) };
         let state = world.state();
@@ -90,8 +90,8 @@ impl Subject {
         for value in typed.into_iter().map(ValueRef::Typed).chain(unknown) {
             encoded.extend(registry.encode_value(owner, value)?);
         }
-        // The sort is stable, so where a name has a typed and an unknown value, the typed one is
-        // kept.
+        // A name can have both a typed value and an unknown one, which was loaded before the name
+        // was registered. The sort is stable, so the typed one is kept.
         encoded.sort_by(|a, b| a.name.cmp(&b.name));
         encoded.dedup_by(|a, b| a.name == b.name);
         Ok(encoded)

@@ -45,7 +45,8 @@ impl EncodedValue {
     }
 }
 
-/// Compares the canonical encodings, as a checksum does.
+/// Compares the names, the versions and the canonical encodings. So, as in a checksum, the order of
+/// a map's entries and the width of a float do not count.
 impl PartialEq for EncodedRef<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
@@ -77,6 +78,7 @@ impl World {
     /// that hold any.
     pub fn unknown_names(&self) -> Vec<&str> {
         let unknown = self.state().unknown();
+        // Each page of 128 entities has one sheet of values for each name that occurs in it.
         let sheets = unknown.page_numbers().flat_map(|number| unknown.sheets(number));
         BTreeSet::from_iter(sheets.map(|(name, _)| &**name)).into_iter().collect()
     }

@@ -26,6 +26,8 @@ pub fn same(a: Option<&[u8]>, b: Option<&[u8]>) -> bool {
 
 /// Reads the next value from `input`, and appends its canonical form to `out`.
 pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
+    // An `f64` that has the same shortest digits as an `f32` becomes that `f32`, since a JSON file
+    // cannot tell the two apart.
     let token = match input.token()? {
         Token::F32(x) if x.is_nan() => Token::F32(NAN),
         Token::F64(x) if x.is_nan() => Token::F32(NAN),
@@ -39,6 +41,7 @@ pub fn canonicalize(input: &mut Decoder, out: &mut Vec<u8>) -> Result<()> {
         }
         // The sum of the entries' hashes does not depend on their order.
         Token::Map(len) => input.nested(|input| {
+            // Each key and its value are written to the end of `out`, hashed, and removed again.
             let start = out.len();
             let mut sum = 0_u128;
             for _ in 0..len {

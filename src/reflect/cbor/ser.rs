@@ -2,6 +2,9 @@
 //!
 //! A struct is a map from field names to values. A unit variant is its name, and any other variant
 //! is a map of one entry, from its name to its contents.
+//!
+//! An `EntityId` and a `Value` are recognised by the names of their newtypes, `SERDE_NEWTYPE` and
+//! `RAW_NEWTYPE`. A `PagedVec` is the crate's list whose versions share their unchanged pages.
 
 use serde::ser::{self, Error as _, Serialize, SerializeMap as _};
 
@@ -11,7 +14,8 @@ use crate::paged::exchange::{List, accept, offered};
 use crate::reflect::order::{exact_len, is_hashed, sorted};
 use crate::reflect::serde_support::serialize_methods;
 
-/// In [`Form::Paged`], a placeholder for the index of the edit that rebuilds a `PagedVec` (see
+/// In [`Form::Paged`], marks where a `PagedVec` stands. A recording stores such a list as an *edit*
+/// of an earlier list, and replaces this byte by the index of that edit (see
 /// [`crate::paged::exchange`]). No token begins with this byte.
 pub const EDIT_MARK: u8 = 0xF7;
 
@@ -23,11 +27,13 @@ pub enum Form<'a> {
     /// Like `Plain`, but the serializer claims not to be human-readable. Used only inside an
     /// `EntityId` or a `Value`, to get its bits or bytes.
     Compact,
-    /// A template for all values of the same shape. Each integer of up to 64 bits is replaced by
-    /// the [mark](marks) for its type.
+    /// A template for all values that differ only in their numbers. A recording stores it once, and
+    /// then only the numbers of each value. Each integer of up to 64 bits is replaced by the
+    /// [mark](marks) for its type.
     Pattern,
-    /// Each `PagedVec` of several pages is written as a map of one entry, from [`EDIT_MARK`] to the
-    /// items of the pages whose numbers the function returns.
+    /// For recordings, which store only the changed pages of a list. Each `PagedVec` of several
+    /// pages is written as a map of one entry, from [`EDIT_MARK`] to the items of the pages whose
+    /// numbers the function returns.
     Paged(&'a dyn Fn(List) -> Vec<usize>),
 }
 
@@ -118,6 +124,7 @@ impl<'a> Encoder<'a> {
         self.collection(false, len.unwrap_or(0))
     }
 
+    /// Enters one more level of nesting, or fails at the depth limit.
     #[inline]
     fn deeper(self) -> Result<Self> {
         Ok(Self { depth: self.depth.checked_sub(1).ok_or_else(CborError::too_deep)?, ..self })
@@ -125,7 +132,8 @@ impl<'a> Encoder<'a> {
 
     /// Writes an `EntityId` or a `Value`, given the name and the contents of its newtype.
     fn id_or_raw<T: Serialize + ?Sized>(self, name: &str, contents: &T) -> Result<()> {
-        // The contents are opaque, so encode them, read the result back, and rewrite it in place.
+        // Serde gives no access to the contents but by serializing them. So encode them, read the
+        // result back, and rewrite it in place.
         let start = self.out.len();
         encode_as(&Form::Compact, contents, self.out, self.depth)?;
         let reserved = || CborError::custom(format!("the name `{name}` is reserved"));
@@ -170,6 +178,7 @@ fn header(is_map: bool, len: usize) -> Token<'static> {
 }
 
 impl CollectionEncoder<'_> {
+    /// Writes an item of a list or the value of a map's entry, and counts it.
     #[inline]
     fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
         self.len += 1;

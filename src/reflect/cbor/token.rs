@@ -192,19 +192,22 @@ fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
     }
 }
 
+/// Writes the byte `first`, which says what follows, and then `rest`.
 #[inline(always)]
 fn write_marked(out: &mut Vec<u8>, first: u8, rest: &[u8]) {
     out.push(first);
     out.extend_from_slice(rest);
 }
 
+/// Writes text or a byte string: a head with the length, and then the bytes.
 #[inline]
 fn write_string(out: &mut Vec<u8>, major: u8, bytes: &[u8]) {
     write_head(out, major, bytes.len() as u64);
     out.extend_from_slice(bytes);
 }
 
-/// Writes an integer's magnitude, as a tagged byte string if it needs more than 64 bits.
+/// Writes `n`, as a byte string under `big_tag` if it needs more than 64 bits. CBOR stores a
+/// negative integer `x` as `-1 - x`, which is `!x`, so the caller passes that.
 #[inline]
 fn write_integer(out: &mut Vec<u8>, major: u8, big_tag: u64, n: u128) {
     if let Ok(n) = u64::try_from(n) {
@@ -238,6 +241,7 @@ fn take_array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
     Ok(*front)
 }
 
+/// Splits `len` bytes off the front of `input`, or fails if there are fewer.
 #[inline(always)]
 fn take<'a>(input: &mut &'a [u8], len: u64) -> Result<&'a [u8]> {
     let front = usize::try_from(len).ok().and_then(|len| input.split_off(..len));

@@ -3,6 +3,11 @@
 //! The *short* values of a page are hashed together, in one call. A value is *long* if it has more
 //! than [`MAX_SHORT_WORDS`] words, or contains a map or a sequence of at least [`BATCH`] items.
 //! Each long value is hashed alone.
+//!
+//! A fingerprint is the hash of a world that detects a desync. *Flattening* turns a value into
+//! 32-bit *words*, which are its numbers and bytes, and a *shape*, which is a hash of all the rest:
+//! kinds, names, lengths and variants. A *page* holds up to 128 values, of a component type or of a
+//! `PagedVec`.
 
 use std::{mem, vec};
 
@@ -42,7 +47,8 @@ pub struct LongValue {
 /// A sink that collects words for hashing.
 ///
 /// The buffer never grows while words are written, which keeps calls out of the hot loops. Words
-/// that do not fit are dropped, and [`Hasher::run`] starts again with a larger buffer.
+/// that do not fit are dropped, or the serialization is aborted, and [`Hasher::run`] starts again
+/// with a larger buffer.
 #[derive(Clone, Default)]
 struct WordBuffer {
     buffer: Vec<[u8; 4]>,
@@ -50,7 +56,7 @@ struct WordBuffer {
     len: usize,
     /// The length that the buffer must have for no word to be dropped.
     needed: usize,
-    /// Whether a sequence or a map was replaced by its hash.
+    /// Whether a sequence or a map was replaced by its hash, which makes the current value long.
     has_nested_hash: bool,
 }
 
@@ -138,6 +144,7 @@ impl Hasher {
 }
 
 impl WordBuffer {
+    /// Appends a word. One that does not fit is only counted.
     #[inline(always)]
     fn push(&mut self, word: u32) {
         if let Some(slot) = self.buffer.get_mut(self.len) {
@@ -146,6 +153,7 @@ impl WordBuffer {
         self.len += 1;
     }
 
+    /// Appends a 64-bit number as two words, the low one first.
     #[inline(always)]
     fn push_wide(&mut self, bits: u64) {
         self.push(bits as u32);
@@ -207,8 +215,11 @@ impl Sink for WordBuffer {
 
     #[inline(always)]
     fn reserve(&mut self, parts: usize) -> Result<()> {
+        // A field that is a number takes at most two words.
         let words = 2 * parts.min(MAX_SHORT_WORDS);
-        // The first comparison shows the compiler that no sum overflows.
+        // The first comparison shows the compiler that no sum overflows. If there is no room,
+        // abort, and have `Hasher::run` try again with twice the length that is needed here, so
+        // that there are few retries.
         if self.len > usize::MAX / 8 || self.len + words > self.buffer.len() {
             self.needed = self.needed.max(self.len.saturating_add(words).saturating_mul(2));
             return Err(Abort);
@@ -230,7 +241,8 @@ impl Sink for WordBuffer {
 
     #[inline]
     fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
-        // Ask a `PagedVec` for only the pages that have no cached hash.
+        // Ask a `PagedVec` for only the pages that have no cached hash. `offered` returns the list
+        // if this sequence is one, and the error of `sum_of_hashes` lists those pages.
         let paged = offered(len).map(|list| {
             let pages = list.sum_of_hashes().err().unwrap_or_default();
             accept(pages.clone());
@@ -263,7 +275,7 @@ impl Sink for WordBuffer {
             self.hash_batch(&mut open);
         }
         // Any other collection is replaced by its sum. A `PagedVec` has cached the hash of every
-        // page by now.
+        // page by now, unless the buffer was too small, and then this attempt is discarded.
         let sum = open.paged.map_or(open.sum, |(list, _)| list.sum_of_hashes().unwrap_or(0));
         self.push_wide(sum as u64);
         self.push_wide((sum >> 64) as u64);

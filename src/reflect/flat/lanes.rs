@@ -1,5 +1,8 @@
 //! The layout of a page's flattened values: a table with a *row* for each value, and a column,
 //! called a *lane*, for each position of a word within a value.
+//!
+//! A *page* holds the values of one type for up to 128 entities. A flattened value is just its
+//! numbers, as 32-bit *words*.
 
 use crate::id::PAGE_LEN;
 

@@ -3,6 +3,9 @@
 //!
 //! A row is not self-describing, so a type that calls `deserialize_any` fails here. The round trip
 //! of such a value has to be verified through its CBOR encoding.
+//!
+//! A *row* holds the numbers of one value as 32-bit *words*, without names or lengths. The rows of
+//! a page of 128 values are stored by column: *lane* n has the nth word of each row.
 
 use serde::de::{self, DeserializeSeed, IntoDeserializer};
 
@@ -27,6 +30,7 @@ impl<'a> RowReader<'a> {
         Self { lanes, offset, words_read: 0, choices }
     }
 
+    /// Reads the row's next word. The remainder changes nothing, but removes a bounds check.
     #[inline(always)]
     fn word(&mut self) -> Result<u32> {
         let word = self.lanes.get(self.words_read).ok_or(Abort)?[self.offset % PAGE_LEN];
@@ -77,7 +81,8 @@ impl<'de> de::Deserializer<'de> for &mut RowReader<'_> {
         deserialize_option() =>
             if self.choice()? == 0 { visitor.visit_none() } else { visitor.visit_some(self) };
         deserialize_newtype_struct(name: &str) => match name {
-            // Undo the rotation that the id was written with.
+            // An `EntityId`. It was rotated when written, to put its index into the first word and
+            // its generation into the second. Undo that.
             SERDE_NEWTYPE => visitor.visit_u64(self.wide()?.rotate_left(GENERATION_BITS)),
             _ => visitor.visit_newtype_struct(self),
         };

@@ -1,7 +1,10 @@
 //! Flattens the values of one page into [lanes](super::lanes), for a recording to compress.
 //!
-//! The words of one value are its *row*. Its *choices* are what is needed to read the row back: the
-//! index of each variant, whether each option is `Some`, and the length of each collection.
+//! A *page* holds the values of one type for up to 128 entities, each at an *offset*. The numbers
+//! of one value, as 32-bit *words*, are its *row*, and *lane* n has the nth word of every row. A
+//! value's *shape* is a hash of all that its words leave out. Its *choices* are what is needed to
+//! read its row back: the index of each variant, whether each option is `Some`, and the length of
+//! each collection.
 
 use std::ops::Range;
 
@@ -66,7 +69,8 @@ impl Rows {
     }
 
     /// The ranges of offsets in which all rows have the same shape, each with that shape and its
-    /// number of words. A range begins at a row, but may include offsets that have none.
+    /// number of words. A range begins at a row, but may include offsets that have none. A
+    /// recording looks up a template of the encoding once for each range.
     pub fn shape_runs(&self) -> impl Iterator<Item = (Range<usize>, (Shape, usize))> {
         let ends = self.starts.offsets().skip(1).chain([PAGE_LEN]);
         self.starts.offsets().zip(ends).map(|(start, end)| (start..end, self.shapes[start]))
@@ -115,6 +119,7 @@ impl Rows {
 }
 
 impl RowSink<'_> {
+    /// Appends a word to the row, or fails if there is no lane for it.
     #[inline(always)]
     fn push(&mut self, word: u32) -> Result<()> {
         self.lanes.get_mut(self.len).ok_or(Abort)?[self.offset % PAGE_LEN] = word;
@@ -162,6 +167,7 @@ impl Sink for RowSink<'_> {
             return Err(Abort);
         }
         let length_choice = self.choice_count;
+        // The length starts at 0, and `item` counts it up.
         self.choice(0)?;
         Ok(OpenCollection { length_choice, shape: kind as Shape })
     }

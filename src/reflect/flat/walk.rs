@@ -3,6 +3,9 @@
 //!
 //! Fingerprints include shapes, so the constants here and the order of mixing must never change.
 //! `docs/format.md` specifies them.
+//!
+//! A sink stores the numbers as 32-bit *words*. There are three sinks: for fingerprints (the hashes
+//! that detect a desync), for recordings and for memory estimates.
 
 use serde::ser::{self, Serialize, SerializeMap, SerializeSeq};
 
@@ -50,7 +53,8 @@ impl ShapeKind {
     }
 }
 
-/// Mixes one more number into a shape.
+/// Mixes one more number into a shape. The factor is 2^64 divided by the golden ratio, a usual
+/// choice for spreading bits.
 #[inline(always)]
 pub fn mix(shape: Shape, number: u64) -> Shape {
     (shape.rotate_left(26) ^ number).wrapping_mul(0x9E37_79B9_7F4A_7C15)
@@ -157,6 +161,7 @@ impl<'a, S: Sink> FlatSerializer<'a, S> {
         Ok(Self { depth: self.depth.checked_sub(1).ok_or(Abort)?, ..self })
     }
 
+    /// Tells the sink which variant this is, or whether an option is `Some`.
     #[inline(always)]
     fn choice(self, choice: u32) -> Result<Self> {
         self.flattener.sink.choice(choice).map(|()| self)
@@ -231,13 +236,15 @@ impl<'a, S: Sink> ser::Serializer for FlatSerializer<'a, S> {
             Ok(mix(mix(variant(name), ShapeKind::Some as u64), shape))
         };
         serialize_newtype_struct<T>(name: &str, value: &T) => {
-            // A `Value` counts as the bytes of its canonical encoding.
+            // A `Value` serializes as a newtype named `RAW_NEWTYPE`. It counts as the bytes of its
+            // canonical encoding, in which the order of a map's entries does not matter.
             if name == RAW_NEWTYPE {
                 let mut bytes = Vec::new();
                 cbor::encode_raw(value, &mut bytes, self.depth).map_err(|_| Abort)?;
                 return self.bytes(ShapeKind::Value, &cbor::canonical(&bytes));
             }
-            // As in a file, an id does not count as a level of nesting.
+            // An `EntityId` serializes as a newtype named `SERDE_NEWTYPE`. As in a file, it does
+            // not count as a level of nesting.
             let is_id = name == SERDE_NEWTYPE;
             let mut inner = if is_id { self } else { self.deeper()? };
             inner.flattener.is_in_id = is_id;

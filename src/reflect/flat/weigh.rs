@@ -1,4 +1,7 @@
 //! Estimates the heap memory that a value owns, from what it serializes.
+//!
+//! A serializer passes the value's numbers, strings and collections to the [`Sink`] here. The
+//! [`Meter`] keeps the total, and counts memory that several values share only once.
 
 use serde::Serialize;
 
@@ -57,8 +60,8 @@ struct OpenCollection {
     /// The fields that came before the collection, in the item or value that contains it.
     outer: Footprint,
     kind: ShapeKind,
-    /// Whether it is a `PagedVec`. That adds its own pages to the meter, so only what its items own
-    /// is counted here.
+    /// Whether it is a `PagedVec`, a list whose versions share their pages. Such a list adds its
+    /// own pages to the meter, so only what its items own is counted here.
     is_paged: bool,
     count: usize,
     /// The sum of the items' inline sizes.
@@ -94,7 +97,8 @@ impl Sink for WeightSink<'_> {
     fn open(&mut self, kind: ShapeKind, len: Option<usize>) -> Result<OpenCollection> {
         let paged = offered(len);
         if let Some(list) = &paged {
-            // Ask only for the items of pages that the meter has not seen before.
+            // This sequence is a `PagedVec`. Ask it for only the items of pages that the meter has
+            // not seen before.
             accept(self.meter.apart(|meter| list.pages_to_weigh(meter)));
         }
         let outer = std::mem::replace(&mut self.current, Footprint::EMPTY);
@@ -119,6 +123,8 @@ impl Sink for WeightSink<'_> {
     }
 
     fn close(&mut self, open: OpenCollection) -> Result<Shape> {
+        // Count each item as large as the largest, but with no more than `MAX_PADDING` bytes of
+        // padding on average.
         let padded = open.total.saturating_add(open.count.saturating_mul(MAX_PADDING));
         let items = open.count.saturating_mul(open.largest).min(padded);
         self.owned += match open.kind {

@@ -1,5 +1,6 @@
-//! A deserializer that makes up a value of nearly any type. To reach a later item of a tuple, or
-//! the value of a map's entry, a probe must first supply whatever comes before.
+//! A deserializer that makes up a value of nearly any type. It serves the *probe*, which learns a
+//! type's layout by watching what its `Deserialize` asks for. To reach a later item of a tuple, or
+//! the value of a map's entry, the probe must first supply whatever comes before.
 
 use std::iter::{self, repeat_n};
 
@@ -56,6 +57,7 @@ impl<'de> de::Deserializer<'de> for Filler {
         deserialize_option() => visitor.visit_none();
         deserialize_unit() | deserialize_unit_struct(_: &str) => visitor.visit_unit();
         deserialize_newtype_struct(name: &str) => match name {
+            // An `EntityId`.
             SERDE_NEWTYPE => visitor.visit_u64(EntityId::DEAD.to_bits()),
             _ => visitor.visit_newtype_struct(self.deeper()?),
         };

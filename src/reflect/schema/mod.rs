@@ -1,5 +1,6 @@
-//! The schema of a type: the names, order and widths that its values' fingerprints depend on. A
-//! replay file stores schemas, to tell whether its fingerprints are still comparable.
+//! The schema of a type: the names, order and widths that its values' fingerprints (the hashes that
+//! detect a desync) depend on. A replay file stores schemas, to tell whether its fingerprints are
+//! still comparable.
 //!
 //! A schema is found without a value, by watching what the type's `Deserialize` asks for. The type
 //! is seen as a tree of *parts*, whose children are fields, items or variants. Each call of
@@ -30,7 +31,8 @@ impl Schema {
         Self::explore(&|probe| _ = T::deserialize(probe))
     }
 
-    /// Explores every part, breadth first. It is not generic, so that it is compiled only once.
+    /// Explores every part, breadth first. `run` deserializes the type from the probe that it is
+    /// given. It is not generic, so that it is compiled only once.
     fn explore(run: &dyn Fn(&mut Probe)) -> Self {
         let mut schema = Self::default();
         // A path lists the index of the child to enter at each level.
@@ -39,6 +41,7 @@ impl Schema {
             let Some(path) = paths.pop_front() else { break };
             let mut probe = Probe::new(&path);
             run(&mut probe);
+            // The trail describes the path from the root to this part, and the part itself.
             schema = schema.with(&probe.trail);
             paths.extend((0..probe.children).map(|child| [&path[..], &[child]].concat()));
         }
@@ -51,7 +54,8 @@ impl Schema {
         self
     }
 
-    /// Whether every part of `older` is unchanged in this schema.
+    /// Whether every part of `older` is unchanged in this schema. Values of the older type then
+    /// still have the same fingerprints.
     pub fn extends(&self, older: &Self) -> bool {
         self.0.is_superset(&older.0)
     }

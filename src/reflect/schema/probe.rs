@@ -2,6 +2,9 @@
 //!
 //! The type is seen as a tree of *parts*, whose children are fields, items or variants. No value is
 //! ever produced: at the end of the path, the probe aborts the deserialization with an error.
+//!
+//! The records of all paths make up the type's *schema*, by which a replay file tells whether its
+//! fingerprints (hashes of worlds) are still valid for the type.
 
 use std::any::type_name;
 
@@ -66,6 +69,7 @@ impl<'a> Probe<'a> {
 
     /// Records a tuple, and leads the visitor to the item that is on the path.
     fn tuple<'de, V: Visitor<'de>>(&mut self, len: usize, visitor: V) -> Result<V::Value> {
+        // The index of the item is also the number of made-up items that must precede it.
         let fillers = self.part(&format!("tuple {len}"), len)?;
         self.note(&fillers.to_string());
         visitor.visit_seq(ChildAccess { probe: self, fillers, name: None })
@@ -110,6 +114,7 @@ impl<'de> de::Deserializer<'de> for &mut Probe<'_> {
             visitor.visit_some(self)
         };
         deserialize_newtype_struct(name: &str) => match name {
+            // These are the names of the newtypes of `EntityId` and `Value`.
             SERDE_NEWTYPE => self.leaf("id"),
             RAW_NEWTYPE => self.leaf("any"),
             _ => self.enter(&visitor).and_then(|()| visitor.visit_newtype_struct(self)),

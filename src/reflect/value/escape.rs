@@ -9,8 +9,9 @@
 //! | `$some` | Any | `Some` around `None` or around another `$some` |
 //! | `$map` | A list of pairs | A map with a key that is not text, or that looks like an escape |
 //!
-//! Both directions convert CBOR to CBOR, since a tree of `Value`s would take thirty times the
-//! memory for a long list.
+//! The escaped form is a [`Plain`]: CBOR that uses only what JSON can express. Both directions
+//! convert CBOR to CBOR, since a tree of `Value`s would take thirty times the memory for a long
+//! list.
 
 use std::collections::HashSet;
 
@@ -37,7 +38,8 @@ impl Plain {
     }
 
     /// Like [`unescape`](Self::unescape), but appends to `out`. If `rounds` is set, an integer of
-    /// over 128 bits becomes a float instead of an error.
+    /// over 128 bits becomes a float instead of an error. Loading sets it for a value of a
+    /// registered type, which can still refuse the float. Without a type, no digit may be lost.
     pub fn unescape_into(&self, out: &mut Vec<u8>, rounds: bool) -> Result<(), String> {
         Unescaper { input: &self.0, out, rounds }.value()
     }
@@ -45,6 +47,7 @@ impl Plain {
 
 /// Escapes the next value of `input`, and appends it to `out`.
 fn escape(input: &mut &[u8], out: &mut Vec<u8>) {
+    // Begins an escape: an object with this one key, whose value must be written next.
     let begin = |key, out: &mut _| {
         Token::Map(1).write(out);
         Token::Text(key).write(out);

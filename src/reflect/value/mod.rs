@@ -77,7 +77,8 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// What a typed value is encoded as.
+    /// Converts a Rust value to the tree that a file would store for it. Fails if it cannot be
+    /// encoded within `depth` levels.
     #[cfg(any(feature = "ensemble", feature = "live"))]
     pub(crate) fn of(typed: &impl Serialize, depth: usize) -> super::Result<Self> {
         let mut bytes = Vec::new();
@@ -102,6 +103,7 @@ impl Value {
         bytes
     }
 
+    /// Reads the next CBOR value, within the decoder's depth limit.
     fn read(input: &mut Decoder) -> Result<Self, CborError> {
         let entry = |input: &mut Decoder| Ok((Self::read(input)?, Self::read(input)?));
         Ok(match input.token()? {
@@ -124,6 +126,7 @@ impl Value {
         })
     }
 
+    /// Appends the CBOR encoding to `out`.
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Null => Token::Null.write(out),
@@ -194,6 +197,8 @@ impl<'de> Visitor<'de> for ValueVisitor {
         f.write_str("any value")
     }
 
+    /// Reads a value that another format, or serde's buffer, presents: as its JSON form if the
+    /// format is human-readable, and otherwise as CBOR bytes.
     fn visit_newtype_struct<D: Deserializer<'de>>(self, contents: D) -> Result<Value, D::Error> {
         if !contents.is_human_readable() {
             return contents.deserialize_byte_buf(self);

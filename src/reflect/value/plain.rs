@@ -52,7 +52,8 @@ impl Plain {
         Self(bytes)
     }
 
-    /// Whether it is null, or an empty list or object.
+    /// Whether it is null, or an empty list or object. JSON saves leave out some fields if they are
+    /// blank.
     pub fn is_blank(&self) -> bool {
         matches!(Token::take(&mut &*self.0), Token::Null | Token::List(0) | Token::Map(0))
     }
@@ -139,6 +140,7 @@ impl<'de> Visitor<'de> for Append<'_> {
         visit_bytes(bytes: &[u8]) => Token::Bytes(bytes);
     }
 
+    /// Writes the escape for `Some`. Unescaping drops it again where it is not needed.
     fn visit_some<D: Deserializer<'de>>(self, contents: D) -> Result<(), D::Error> {
         Token::Map(1).write(self.0);
         Token::Text("$some").write(self.0);
@@ -165,6 +167,7 @@ impl<'de> Visitor<'de> for Append<'_> {
         while access.next_element_seed(Append(self.0))?.is_some() {
             len += 1;
         }
+        // The header comes first, but the length is only known now.
         Token::List(len).insert(self.0, start);
         Ok(())
     }

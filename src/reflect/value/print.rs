@@ -1,4 +1,7 @@
 //! Prints a [`Plain`] value as JSON text, on one line or indented.
+//!
+//! A `Plain` is a CBOR value that uses only what JSON can express. Each `input` is such bytes, and
+//! is advanced past the value that is printed.
 
 use std::fmt::{self, Display};
 
@@ -54,6 +57,7 @@ fn write_pretty(input: &mut &[u8], out: &mut Vec<u8>, indent: usize) {
     let start = out.len();
     let mut rest = *input;
     let token = Token::take(&mut rest);
+    // A scalar or a short list of numbers stays on one line, however wide it is.
     let Some([open, close]) = brackets(token).filter(|_| !is_row(token, rest)) else {
         write_inline(input, out, usize::MAX);
         return;

@@ -1,5 +1,9 @@
 //! Gives a serde visitor access to the items of a list, the entries of a map, or the contents of an
 //! enum variant.
+//!
+//! A *doubt* is a sign, which the decoder records, that the type may have dropped some of the
+//! input. *Serde's buffer* is the intermediate tree into which derived code reads flattened fields
+//! and tagged or untagged enums. The decoder cannot see what the type then takes from it.
 
 use serde::de::value::StringDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer as _, MapAccess as _};
@@ -71,6 +75,8 @@ impl<'de> de::MapAccess<'de> for ItemAccess<'_, 'de> {
         if self.decoder.has_just_skipped {
             self.note_skipped(start);
         }
+        // A position is given as the number of bytes left. So this tests whether the value that was
+        // just read went into the buffer as a whole.
         if self.notes_flattened_keys && self.decoder.last_buffered == Some(start.len()) {
             self.note_flattened();
         }
@@ -114,11 +120,13 @@ impl<'de> ItemAccess<'_, 'de> {
     /// Reads the next key of a map that is not an ordinary struct. At least one entry must be left.
     fn map_key<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         self.left -= 1;
-        // Two different floats may round to the same key.
+        // `F32` and `F64` are the first bytes of encoded floats. Two different floats may round to
+        // the same key, and an entry would then be lost.
         if let [F32 | F64, ..] = self.key {
             self.decoder.doubts_mut().is_respelled = true;
         }
-        // See `Decoder::or_leniently` for why an id is given as text.
+        // On the lenient second try, an id is given as text, since serde's buffer cannot match an
+        // id against field names. See `Decoder::or_leniently`.
         let mut rest = self.key;
         if self.decoder.is_lenient
             && let Token::Id(id) = Token::read(&mut rest)?
@@ -150,6 +158,7 @@ impl<'de> ItemAccess<'_, 'de> {
             Ok(Token::Text(key)) => {
                 self.decoder.doubts_mut().unknown_keys.insert(key.into());
             }
+            // A key that is not text cannot be listed, so raise the general doubt.
             _ => self.decoder.doubts_mut().is_buffered = true,
         }
     }

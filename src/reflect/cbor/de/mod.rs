@@ -72,12 +72,15 @@ impl<'de> Decoder<'de> {
         Self { input, depth, ..Self::default() }
     }
 
-    /// Makes the decoder set [`Doubts::has_fields_out_of_order`]. The input must be well formed.
+    /// Makes the decoder set [`Doubts::has_fields_out_of_order`]. The input must be well formed. A
+    /// recording uses this to check that reading a struct's fields by position gives the same
+    /// result as reading them by name.
     pub fn checking_order(self) -> Self {
         Self { checks_order: true, ..self }
     }
 
-    /// Makes the decoder fill [`Doubts::flattened_keys`].
+    /// Makes the decoder fill [`Doubts::flattened_keys`]. The search for ignored fields needs them
+    /// for the old type of a migration.
     pub fn noting_flattened_keys(self) -> Self {
         Self { notes_flattened_keys: true, ..self }
     }
@@ -86,8 +89,9 @@ impl<'de> Decoder<'de> {
     /// fail, returns the first error.
     ///
     /// Lenient mode works around two limits of serde's buffer. The buffer cannot hold an integer of
-    /// over 64 bits, which is how JavaScript prints 1e20, so it is given a float. And it cannot
-    /// match an id against field names, so a map key that is an id is given as text.
+    /// over 64 bits, which is how JavaScript prints the float 1e20, so such an integer is passed as
+    /// a float. And it cannot match an id against field names, so a map key that is an id is given
+    /// as text.
     #[inline]
     pub fn or_leniently<T, E>(
         &mut self,
@@ -151,8 +155,8 @@ impl<'de> Decoder<'de> {
         self.nested(|decoder| (0..token.parts()).try_for_each(|_| decoder.skip()))
     }
 
-    /// Checks that the [`Token::Some`] that has just been read is followed by a value that needs
-    /// it.
+    /// Checks that the [`Token::Some`] that has just been read is followed by `Null` or another
+    /// `Some`. Before any other value, the encoder leaves the token out.
     fn check_tagged_option(&self) -> Result<()> {
         match Token::read(&mut &*self.input)? {
             Token::Null | Token::Some => Ok(()),
@@ -346,8 +350,10 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         };
 
         deserialize_newtype_struct(name: &str) => match name {
-            // `visit_some` tells a `Value` that these bytes have been checked already.
+            // A `Value` asks for a newtype of this name, and is given its encoding. `visit_some`
+            // tells it that these bytes have been checked already.
             RAW_NEWTYPE => visitor.visit_some(BorrowedBytesDeserializer::new(self.raw()?)),
+            // An `EntityId` asks for a newtype of this name.
             SERDE_NEWTYPE => match self.token()? {
                 Token::Id(id) => visitor.visit_u64(id.to_bits()),
                 Token::Text(text) => {
