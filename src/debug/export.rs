@@ -38,7 +38,7 @@ pub struct ExportSelection<'a> {
 /// The first pass of an export, which finds the tables and their columns.
 pub struct Survey<'a> {
     /// The components and fields that the user has chosen.
-    choice: ExportSelection<'a>,
+    selection: ExportSelection<'a>,
     format: TableFormat,
     /// The layout of each table so far, by the name of its component.
     layouts: BTreeMap<String, TableLayout>,
@@ -85,9 +85,9 @@ impl<'a> ExportSelection<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(choice: ExportSelection<'a>, format: TableFormat) -> Self {
+    pub fn new(selection: ExportSelection<'a>, format: TableFormat) -> Self {
         let layouts = BTreeMap::new();
-        Self { choice, format, layouts, found: BTreeSet::new(), nearest_misses: BTreeMap::new() }
+        Self { selection, format, layouts, found: BTreeSet::new(), nearest_misses: BTreeMap::new() }
     }
 
     /// Surveys these ticks of one run. Call it once for each run that goes into the tables.
@@ -97,7 +97,7 @@ impl<'a> Survey<'a> {
         ticks: impl Iterator<Item = u64> + Send,
     ) -> Result<()> {
         for_each_diff(source, ticks, |registry, _, diff| {
-            let by_name = changed_values(registry, diff, |name| self.choice.includes(name))?;
+            let by_name = changed_values(registry, diff, |name| self.selection.includes(name))?;
             for (name, mut changes) in by_name {
                 // A resource sorts first, but its columns are to follow those of the entities.
                 let resources = changes.partition_point(|(owner, _)| *owner == Subject::World);
@@ -113,7 +113,7 @@ impl<'a> Survey<'a> {
     /// never found, or if there is no table.
     pub fn finish(mut self) -> Result<BTreeMap<String, TableLayout>> {
         let is_missing = |field: &&String| !self.found.iter().any(|(found, _)| found == field);
-        if let Some(field) = self.choice.fields.iter().filter(is_missing).min() {
+        if let Some(field) = self.selection.fields.iter().filter(is_missing).min() {
             let reason = match self.nearest_misses.get(field.as_str()) {
                 Some((_, reason)) => reason,
                 None => "there is no such component: `info` lists them",
@@ -124,7 +124,7 @@ impl<'a> Survey<'a> {
         ensure!(has_tables, "there is no such component in those ticks: `info` lists them");
         // A component's name may contain dots, so `a.b.c` selects both `a` and `a.b`. Drop the
         // tables in which no chosen field was found.
-        if !self.choice.fields.is_empty() {
+        if !self.selection.fields.is_empty() {
             self.layouts.retain(|name, _| self.found.iter().any(|(_, found)| found == name));
         }
         Ok(self.layouts)
@@ -136,7 +136,7 @@ impl<'a> Survey<'a> {
         if values.is_empty() {
             return Ok(());
         }
-        for (field, path) in self.choice.fields_in(name) {
+        for (field, path) in self.selection.fields_in(name) {
             if self.found.contains(&(field, name.into())) {
                 continue;
             }
@@ -152,7 +152,7 @@ impl<'a> Survey<'a> {
                 self.nearest_misses.insert(field, (miss.reach(), reason));
             }
         }
-        let layout = self.layouts.entry(name.into()).or_insert_with(|| self.choice.layout(name));
+        let layout = self.layouts.entry(name.into()).or_insert_with(|| self.selection.layout(name));
         if self.format.has_columns() {
             values.iter().try_for_each(|value| layout.survey(value))?;
         }
@@ -303,8 +303,8 @@ mod tests {
         }
         timeline.record(20, draft.set(ids[7], 7_u64).map(|()| draft.finish())?);
         let mut source = Source::new("", &registry, timeline);
-        let choice = ExportSelection { component: Some("clock"), fields: &[] };
-        let mut survey = Survey::new(choice, TableFormat::Csv);
+        let selection = ExportSelection { component: Some("clock"), fields: &[] };
+        let mut survey = Survey::new(selection, TableFormat::Csv);
         survey.add(&mut source, 0..=20)?;
         let (name, layout) = survey.finish()?.pop_first().unwrap();
         let keys = [("tick", ColumnType::up_to(20)), ("entity", ColumnType::Text)];

@@ -126,7 +126,7 @@ impl Tracker {
         let sums = self.sums_of(&world)?;
         if sums.total() != u128::from_le_bytes(result) {
             // `blame` builds an error that names the value at fault, if it can find one.
-            return Err(delta.blame(&self.registry, &world).into());
+            return Err(delta.explain_mismatch(&self.registry, &world).into());
         }
         self.world = world;
         self.sums = sums;

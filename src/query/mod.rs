@@ -4,8 +4,10 @@
 //! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
 //! Where matches are scattered, they are listed and taken from the lane one by one.
 //!
-//! To add a term, implement [`Term`] in a file beside `has.rs`, and [`Query`] here. A new kind of
-//! item also needs a [`Lane`] and a [`Run`]. A filter such as `with` is not a term: see `join.rs`.
+//! To add a term, implement [`Term`] in a file beside `has.rs`, with a [`Lane`] and a [`Run`] if
+//! no existing ones fit. Here, implement `Sealed`, [`Query`] and, unless the term writes,
+//! [`ReadOnlyQuery`], and list the term in the docs of [`Query`]. Then export it from `lib.rs`. A
+//! filter such as `with` is not a term: see `join.rs`.
 
 mod any_of;
 mod has;

@@ -113,7 +113,7 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
     }
 
     /// Returns the bytes of a replay file of the run, for a person to download as a bug report.
-    fn report(&self, run: usize) -> Result<Vec<u8>> {
+    fn encode_report(&self, run: usize) -> Result<Vec<u8>> {
         Ok(self.branches.snapshot(run)?.fork().encode(&self.registry)?)
     }
 }

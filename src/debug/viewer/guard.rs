@@ -7,20 +7,19 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
 use subtle::ConstantTimeEq;
 
 /// The status and the text of the response to a refused request.
-pub type PlanError = (StatusCode, &'static str);
+pub type Refusal = (StatusCode, &'static str);
 
 /// The most bytes in a request's URL and headers together, and also in its body. The page's own
 /// requests are far smaller.
 pub const MAX_BYTES: usize = 32 << 10;
-pub const TOO_LARGE: PlanError =
-    (StatusCode::PAYLOAD_TOO_LARGE, "a request may have at most 32 KiB");
+pub const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "a request may have at most 32 KiB");
 
 /// Checks the host, the origin, the token and the size of a request. Returns the rest of the path
 /// after the token.
 ///
 /// The token is the first segment of the path, so the page's relative URLs carry it by themselves.
 /// A cookie would not do, since a browser sends cookies to every port of a host.
-pub fn admit<'a>(uri: &'a Uri, headers: &HeaderMap, token: &str) -> Result<&'a str, PlanError> {
+pub fn admit<'a>(uri: &'a Uri, headers: &HeaderMap, token: &str) -> Result<&'a str, Refusal> {
     let refuse = |cause| Err((StatusCode::FORBIDDEN, cause));
     let header = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or(""));
 

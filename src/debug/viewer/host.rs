@@ -38,7 +38,7 @@ pub trait Host: Send + Sync + 'static {
     }
 
     /// Encodes a run as a replay file, which a person can download as a bug report.
-    fn report(&self, _run: usize) -> Result<Vec<u8>> {
+    fn encode_report(&self, _run: usize) -> Result<Vec<u8>> {
         bail!("only a running replay makes a report")
     }
 }

@@ -21,7 +21,7 @@ use super::Parameters;
 use super::api::{Api, MAX_IDLE};
 use super::assets::asset;
 use super::connections::{Service, accept_all};
-use super::guard::{MAX_BYTES, PlanError, TOO_LARGE, admit};
+use super::guard::{MAX_BYTES, Refusal, TOO_LARGE, admit};
 use crate::debug::{STACK_BYTES, explained};
 
 /// The headers of every response. They keep the page from loading foreign code or being framed, and
@@ -131,7 +131,7 @@ impl Service for Site {
 }
 
 /// Answers one request: a GET of a file of the page, a GET of a question, or a POST of an action.
-async fn route(site: Arc<Site>, request: Request) -> Result<Response, PlanError> {
+async fn route(site: Arc<Site>, request: Request) -> Result<Response, Refusal> {
     let (request, body) = request.into_parts();
     let path = admit(&request.uri, &request.headers, &site.token)?;
     let api_name = path.strip_prefix("/api/").map(String::from);
@@ -152,7 +152,7 @@ async fn route(site: Arc<Site>, request: Request) -> Result<Response, PlanError>
             let is_for_panel = Api::is_panel_question(&question);
             let pool = if is_for_panel { site.panel_pool.clone() } else { Handle::current() };
             let answer = move || match question.as_str() {
-                "report" => site.api.host.report(query.run()?).map(download),
+                "report" => site.api.host.encode_report(query.run()?).map(download),
                 _ => site.api.answer(&question, &query).map(json),
             };
             respond_on(pool, answer).await

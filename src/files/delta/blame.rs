@@ -10,7 +10,7 @@ impl Delta<'_> {
     /// The error for a patch whose result has the wrong checksum. `world` is the result of applying
     /// this delta. The error names the first value that no longer encodes to the bytes that were
     /// sent, if there is such a value.
-    pub fn blame(&self, registry: &Registry, world: &World) -> RegistryError {
+    pub fn explain_mismatch(&self, registry: &Registry, world: &World) -> RegistryError {
         for section in &self.values {
             if let Some(owner) = first_altered(section, registry, world) {
                 let cause = "the value is another one here: the two sides' types or versions \

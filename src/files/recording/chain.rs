@@ -80,7 +80,7 @@ impl Chain {
 
         // The factor 2 is there because changing a world takes about twice as long as loading the
         // same data into a new one.
-        let cost = PER_BLOCK + PER_LANE * block.lanes + 2 * unpacked_cost(&block.delta);
+        let cost = PER_BLOCK + PER_LANE * block.lanes + 2 * cost_outside_pages(&block.delta);
         // A delta without `start` is not a keyframe. Its cost is known only once it is packed, so a
         // tick that turns out to need a keyframe is packed twice.
         if block.delta.start.is_none() && cost > self.budget {
@@ -91,7 +91,7 @@ impl Chain {
         if is_keyframe {
             let packed_cost = PER_VALUE * block.values + PER_WORD * block.words;
             self.budget =
-                (PER_LOAD + packed_cost + unpacked_cost(&block.delta)) / 100 * BUDGET_PERCENT;
+                (PER_LOAD + packed_cost + cost_outside_pages(&block.delta)) / 100 * BUDGET_PERCENT;
         } else {
             self.budget -= cost;
         }
@@ -101,7 +101,7 @@ impl Chain {
 }
 
 /// Estimates the nanoseconds to load the parts of a delta that are not bit-packed.
-fn unpacked_cost(delta: &Delta) -> usize {
+fn cost_outside_pages(delta: &Delta) -> usize {
     // An entry of `latest` changes the generation of one index in the id allocator, and is counted
     // like an entity.
     let entities = delta.spawned.len() + delta.despawned.len() + delta.latest.len();
