@@ -300,3 +300,18 @@ fn a_model_that_has_changed_late_unmeasured_or_in_one_scenario_is_refused() {
     }
     call(&model(0, 0).replicates(2), &folder, "", 0);
 }
+
+#[test]
+fn results_too_wide_for_the_tables_that_are_there_can_be_written_as_json_lines() {
+    let folder = tempdir().unwrap();
+    let study = study(&[1, 2000]).measure(|world| {
+        let width = world.resource::<Pace>().unwrap().step;
+        BTreeMap::from_iter((0..width).map(|column| (format!("c{column}"), column)))
+    });
+    call(&study, &folder, "run 0", 0);
+    call(&study, &folder, "tables", 1);
+    call(&study, &folder, "run 1", 0);
+    // The CSV tables cannot be brought up to date, which is an error.
+    call(&study, &folder, "tables --format jsonl", 2);
+    assert!(fs::read_to_string(folder.path().join("measures.jsonl")).unwrap().contains("c1999"));
+}

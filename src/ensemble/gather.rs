@@ -21,22 +21,31 @@ use super::terminal::print;
 use crate::files::Replacement;
 use crate::reflect::Value;
 use crate::tables::{ColumnType, EncodedRows, KeyCell, TableFormat, TableLayout, TableWriter};
-use crate::terminal::print_to_stderr;
+use crate::terminal::{is_closed_pipe, print_to_stderr};
 
 /// Writes both tables in the `wanted` format, prints their paths, and warns of anything suspicious.
 /// Returns how many runs have no result.
 pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> Result<usize> {
+    // Tables that exist in another format are rewritten too, or they would go stale.
+    let is_due = |&format: &TableFormat| format == wanted || folder.table_paths(format)[0].exists();
+    let formats = Vec::from_iter(TableFormat::value_variants().iter().copied().filter(is_due));
+    let written = write_formats(folder, runs, &formats);
+    // Another format may be unable to hold the results. That is an error, but it must not keep the
+    // wanted tables from being written.
+    if formats.len() > 1 && written.as_ref().is_err_and(|error| !is_closed_pipe(error)) {
+        write_formats(folder, runs, &[wanted])?;
+    }
+    written
+}
+
+/// Writes both tables in each of these formats. Tables are replaced only after all rows are written.
+fn write_formats(folder: &Folder, runs: &[StudyRun], formats: &[TableFormat]) -> Result<usize> {
     // For each format, the layouts of the parameters and of the measures.
     let mut layouts = Vec::new();
     let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
-    for &format in TableFormat::value_variants() {
-        let [runs_path, _] = folder.table_paths(format);
-        // Tables that exist in another format are rewritten too, or they would go stale.
-        if format == wanted || runs_path.exists() {
-            let parameters =
-                if has_parameters { TableLayout::whole() } else { TableLayout::default() };
-            layouts.push((format, parameters, TableLayout::whole()));
-        }
+    for &format in formats {
+        let parameters = if has_parameters { TableLayout::whole() } else { TableLayout::default() };
+        layouts.push((format, parameters, TableLayout::whole()));
     }
     // Survey the results, and note the numbers of the runs that have one.
     let mut finished = HashSet::new();
