@@ -32,11 +32,7 @@ type ChangeDetector = dyn FnMut(&World) -> bool;
 
 impl<I: ?Sized> Observer<I> {
     /// An observer of the components and the resource of type `T`.
-    #[track_caller]
     pub fn new<T: Component>(name: String, run: Box<ObserverFn<I>>) -> Self {
-        // The view is made only for its check against a query such as `&U` in place of a component
-        // type. That check panics only in a world that holds a `U`, so here it lets every `T` pass.
-        _ = World::new().view::<T>();
         Self { name, run, new_detector: change_detector::<T> }
     }
 

@@ -318,8 +318,12 @@ impl<I: ?Sized> Schedule<I> {
     ) -> Result<World, StepError> {
         let mut draft = previous.draft();
         let tick = Tick { number, input, previous, commands: &Commands::new() };
-        let observers = self.observers.iter().map(|observer| observer.activate(observed.clone()));
-        let mut observers = Vec::from_iter(observers);
+        let mut observers = Vec::new();
+        for observer in &self.observers {
+            // This panics with advice if the observed type is a query's term, such as `&Pos`.
+            let activate = || Ok(observer.activate(observed.clone()));
+            observers.push(catch_failure(&observer.name, number, activate)?);
+        }
         // Observers react to edits from between the ticks before any system runs.
         if observed.address() != previous.address() {
             run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;

@@ -175,3 +175,11 @@ fn while_its_type_is_untouched_it_makes_no_system_copy_a_page_again() {
     let _ = step(&schedule, &world);
     assert_eq!(ledger.clones() - before, 1000);
 }
+
+#[test]
+fn observing_a_query_term_fails_the_tick_with_advice() {
+    let schedule = Schedule::new().observe::<&Pos>("watch", |_, _, _| Ok(()));
+    let error = schedule.step(1, &movers(1).0, &()).unwrap_err();
+    assert_eq!(error.system, "watch");
+    assert!(error.to_string().contains("leave out the `&`"), "{error}");
+}
