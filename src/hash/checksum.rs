@@ -115,9 +115,8 @@ impl StructureSum {
     }
 }
 
-/// A world's checksum, split into its structure and the values of each component name. The default
-/// is that of [`World::new`].
-#[derive(Clone, Debug, Default)]
+/// A world's checksum, split into its structure and the values of each component name.
+#[derive(Clone, Debug)]
 pub struct Checksums {
     structure: StructureSum,
     /// Only the names that have values.
@@ -127,7 +126,11 @@ pub struct Checksums {
 impl Checksums {
     /// Computes the sums of a world from scratch, which encodes every value.
     pub fn of(registry: &Registry, world: &World) -> Result<Self> {
-        Self::default().after(registry, &World::new(), world)
+        // With the same policies, the structure need not be compared a second time.
+        let empty = Policies::of(world).empty_world()?;
+        let sums =
+            Self { structure: StructureSum(settings_hash(&empty)), by_name: BTreeMap::new() };
+        sums.after(registry, &empty, world)
     }
 
     /// The sums of `newer`, given that `self` has the sums of `older`. Costs the pages that the two

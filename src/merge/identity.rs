@@ -50,10 +50,12 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
     let clash = |(key, &our_id): (&Key, _)| Some((*key, [our_id, *spawned[1].get(key)?]));
     let clashes = BTreeMap::from_iter(spawned[0].iter().filter_map(clash));
     let distinct = distinct_entities(registry, &diffs, &changed, &clashes)?;
-    let mut fresh = FreshIds::new(worlds);
+    // Most merges need no new id, so the issuer is made on first use.
+    let mut fresh = None;
     let mut new_base = base.draft();
     for (key, [_, id]) in clashes {
         if distinct.contains(&key) {
+            let fresh = fresh.get_or_insert_with(|| FreshIds::new(worlds));
             their_ids.insert(id, fresh.instead_of(id)?);
             continue;
         }

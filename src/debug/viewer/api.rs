@@ -187,6 +187,9 @@ fn with_reader<R, T>(
 fn close_if_idle<R>(slot: &ReaderSlot<R>) {
     // A slot that is locked is in use.
     if let Ok(mut slot) = slot.try_lock() {
-        slot.take_if(|(_, last_used)| last_used.elapsed() > MAX_IDLE);
+        let idle_reader = slot.take_if(|(_, last_used)| last_used.elapsed() > MAX_IDLE);
+        // Freeing a large reader takes a while, and a request should not wait for that.
+        drop(slot);
+        drop(idle_reader);
     }
 }

@@ -4,7 +4,9 @@
 //! version. They are then regrouped by *owner*, which is an entity, or `WORLD` for a resource. A
 //! `Plain` is a piece of JSON that is held as CBOR until it is written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::iter;
 
 use super::references::unissued_ids;
 use super::versions::unlisted_warning;
@@ -88,10 +90,10 @@ impl<'a> JsonWriter<'a> {
 
     /// The top-level fields in order. Empty ones are left out, except for `entities`.
     fn fields(&self) -> impl Iterator<Item = (&'static str, TopLevel<'_>)> {
-        let mut values = values_by_owner(&self.delta).into_iter().peekable();
+        let mut values = values_by_owner(&self.delta).peekable();
         // Gives the object with all values of an owner. Owners must come in ascending order.
         let mut values_of = move |owner: EntityId| {
-            let owned = std::iter::from_fn(|| values.next_if(|&(key, ..)| key == owner.key()));
+            let owned = iter::from_fn(|| values.next_if(|&(key, ..)| key == owner.key()));
             Plain::object(owned.map(|(_, name, bytes)| (name, Plain::escape(bytes))))
         };
         let resources = values_of(WORLD);
@@ -141,16 +143,24 @@ impl<'a> JsonWriter<'a> {
 }
 
 /// Each value of a delta as its owner, its name and its encoding, sorted by owner and then by name.
-fn values_by_owner<'a>(delta: &'a Delta) -> Vec<(Key, &'a str, &'a [u8])> {
-    let mut values = Vec::new();
-    for Section { name, owners, bytes, .. } in &delta.values {
-        let mut rest = &**bytes;
-        values.extend(owners.iter().map(|&owner| (owner, &**name, Token::take_value(&mut rest))));
+///
+/// The sections are in name order, and each is sorted by owner. So this merges them as it goes, and
+/// needs no list of all values.
+fn values_by_owner<'a>(delta: &'a Delta) -> impl Iterator<Item = (Key, &'a str, &'a [u8])> {
+    // What is left of each section's owners, and of its values.
+    let rest = |section: &'a Section| (section.owners.iter(), &*section.bytes);
+    let mut unread = Vec::from_iter(delta.values.iter().map(rest));
+    // The next owner of each section that has one, with the section's position. The lowest is on top.
+    let mut next = BinaryHeap::new();
+    for (at, (owners, _)) in unread.iter_mut().enumerate() {
+        next.extend(owners.next().map(|&owner| Reverse((owner, at))));
     }
-    // The sections are in name order, which a stable sort keeps. Each is sorted by owner already,
-    // so the sort only has to merge them.
-    values.sort_by_key(|&(owner, ..)| owner);
-    values
+    iter::from_fn(move || {
+        let Reverse((owner, at)) = next.pop()?;
+        let (owners, bytes) = &mut unread[at];
+        next.extend(owners.next().map(|&owner| Reverse((owner, at))));
+        Some((owner, &*delta.values[at].name, Token::take_value(bytes)))
+    })
 }
 
 fn number(n: impl Into<u128>) -> Plain {

@@ -109,7 +109,10 @@ impl Packer {
 
     /// Forgets all earlier blocks, and packs a whole world as a keyframe.
     pub fn whole(&mut self, registry: &Registry, world: &World) -> Result<PackedBlock> {
-        *self = Self::new();
+        // The rows are large scratch space, and are kept.
+        self.tables = PackedTables::default();
+        self.types.clear();
+        self.lists = ListWriter::default();
         let policies = Policies::of(world);
         let mut block = self.between(registry, &policies.empty_world()?, world)?;
         block.delta.start = Some(policies);
