@@ -48,7 +48,7 @@ fn merges(registry: &Registry, base: &World) -> Result<(), Box<dyn Error>> {
     for (format, name) in [(Format::Binary, "binary"), (Format::Json, "JSON")] {
         let folder = tempfile::tempdir()?;
         let [base_file, ours, theirs, result] =
-            ["base", "ours", "theirs", "result"].map(|it| folder.path().join(it));
+            ["base", "ours", "theirs", "result"].map(|name| folder.path().join(name));
         for (path, world) in [(&base_file, base), (&ours, &sides[0]), (&theirs, &sides[1])] {
             fs::write(path, registry.encode(world, format)?)?;
         }
@@ -87,17 +87,17 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
     let update = |work: &str, edit: fn(&mut Draft)| {
         let changed = prefab.snapshot().edit(edit);
         let update =
-            || level.snapshot().edit(|it| registry.set_prefab(it, "it", &changed).unwrap());
+            || level.snapshot().edit(|draft| registry.set_prefab(draft, "it", &changed).unwrap());
         let copy =
-            || level.snapshot().edit(|it| _ = it.copy(ids.iter().copied(), &holders).unwrap());
+            || level.snapshot().edit(|draft| _ = draft.copy(ids.iter().copied(), &holders).unwrap());
         row(&format!("update 1,000 instances of 20: {work}"), "copying them", update, copy);
     };
-    update("one field", |it| it.query_mut::<&mut Health>().take(1).for_each(|it| it.0 += 1));
-    update("two values of each, and a child", |it| {
-        it.query_mut::<(&mut Health, &mut Position)>()
-            .for_each(|it| (it.0.0, it.1.0[0]) = (99, -1.0));
-        let root = it.roots().next().unwrap();
-        it.spawn_child(root, (Health(0),)).unwrap();
+    update("one field", |draft| draft.query_mut::<&mut Health>().take(1).for_each(|health| health.0 += 1));
+    update("two values of each, and a child", |draft| {
+        draft.query_mut::<(&mut Health, &mut Position)>()
+            .for_each(|row| (row.0.0, row.1.0[0]) = (99, -1.0));
+        let root = draft.roots().next().unwrap();
+        draft.spawn_child(root, (Health(0),)).unwrap();
     });
     Ok(())
 }

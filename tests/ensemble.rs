@@ -42,7 +42,7 @@ fn walk(name: &str, start: World, steps: &[u64], ticks_made: &Arc<AtomicU64>) ->
     let ticks_made = ticks_made.clone();
     let schedule = Schedule::new().system("walk", move |draft, tick| {
         ticks_made.fetch_add(1, Relaxed);
-        let step = draft.resource::<Pace>().map_or(0, |it| it.step);
+        let step = draft.resource::<Pace>().map_or(0, |pace| pace.step);
         let noise = draft.resource::<Seed>().unwrap().at(tick.number).to_bits() % 100;
         draft.query_mut::<&mut u64>().for_each(|distance| *distance += 1000 * step + noise);
         assert_ne!((step, tick.number), (14, 4));
@@ -72,9 +72,9 @@ fn call(study: &Study, folder: &TempDir, line: &str, code: u8) {
 }
 
 fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = [folder, &folder.join("runs")].map(|it| fs::read_dir(it).unwrap());
-    let paths = paths.into_iter().flatten().map(|it| it.unwrap().path()).filter(|it| it.is_file());
-    paths.map(|it| (it.strip_prefix(folder).unwrap().into(), fs::read(it).unwrap())).collect()
+    let paths = [folder, &folder.join("runs")].map(|folder| fs::read_dir(folder).unwrap());
+    let paths = paths.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    paths.map(|path| (path.strip_prefix(folder).unwrap().into(), fs::read(path).unwrap())).collect()
 }
 
 fn table(folder: &TempDir, name: &str) -> Vec<Vec<String>> {
@@ -165,7 +165,7 @@ fn a_run_that_fails_or_panics_stops_no_other_and_can_be_recorded() {
     call(&study, &folder, &format!("record 2 {}", path.display()), 2);
     call(&study, &folder, &format!("record 2 {}/x.rec", path.display()), 2);
     let mut recording = Recording::open(&registry(), path).unwrap();
-    assert!(recording.frame_infos().map(|it| it.tick).eq([2, 3, 4]));
+    assert!(recording.frame_infos().map(|frame| frame.tick).eq([2, 3, 4]));
     assert_eq!(recording.frame(4).unwrap().unwrap().label, "failed in \"walk\"");
     assert_eq!(recording.frame(3).unwrap().unwrap().stages[0].name, "walk");
 
@@ -212,7 +212,7 @@ fn a_model_that_has_changed_under_one_version_is_refused() {
 #[test]
 fn a_warm_up_that_fails_leaves_the_folder_free() {
     let folder = tempdir().unwrap();
-    let stumbles = start(0).edit(|it| it.set_resource(Pace { step: 13, label: String::new() }));
+    let stumbles = start(0).edit(|draft| draft.set_resource(Pace { step: 13, label: String::new() }));
     call(&walk("walk", stumbles, &[1], &Arc::default()).warm_up(9), &folder, "", 2);
     call(&study(&[1]), &folder, "", 0);
 }
@@ -222,7 +222,7 @@ fn a_result_that_is_cut_or_in_the_wrong_place_is_refused() {
     let folder = tempdir().unwrap();
     let study = study(&[1]);
     call(&study, &folder, "", 0);
-    let [first, second] = ["0-0", "0-1"].map(|it| folder.path().join(format!("runs/{it}.save")));
+    let [first, second] = ["0-0", "0-1"].map(|run| folder.path().join(format!("runs/{run}.save")));
     let bytes = fs::read(&second).unwrap();
     for wrong in [&bytes[..0], &bytes[..bytes.len() - 1], &fs::read(first).unwrap()] {
         fs::write(&second, wrong).unwrap();
@@ -245,7 +245,7 @@ fn wrong_arguments_and_empty_studies_are_trouble() {
         call(&study(&[1]), &folder, line, 2);
     }
     let unregistered =
-        walk("walk", start(0).edit(|it| it.set_resource('x')), &[1], &Arc::default());
+        walk("walk", start(0).edit(|draft| draft.set_resource('x')), &[1], &Arc::default());
     for wrong in [study(&[]), study(&[1]).replicates(0), study(&[1]).ticks(u64::MAX), unregistered]
     {
         call(&wrong, &folder, "", 2);

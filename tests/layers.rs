@@ -18,14 +18,14 @@ fn code(file: &Path) -> String {
 
 /// A file, or a folder with all that is in it.
 fn tree(path: PathBuf) -> Vec<PathBuf> {
-    let inside = fs::read_dir(&path).into_iter().flatten().flat_map(|it| tree(it.unwrap().path()));
+    let inside = fs::read_dir(&path).into_iter().flatten().flat_map(|entry| tree(entry.unwrap().path()));
     Vec::from_iter(inside).into_iter().chain([path]).collect()
 }
 
 /// The names that follow `prefix`, alone or in braces.
 fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
     let name =
-        |text: &'a str| text.trim().split(|it: char| !it.is_alphanumeric() && it != '_').next();
+        |text: &'a str| text.trim().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
     let starts = code.match_indices(prefix).filter(|(at, _)| !code[..*at].ends_with(':'));
     let lists = starts.map(|(at, _)| &code[at + prefix.len()..]).map(|rest| {
         rest.strip_prefix('{').map_or(name(rest).unwrap(), |list| list.split(';').next().unwrap())
@@ -36,28 +36,28 @@ fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
 fn imports(folder: &Path) -> Imports {
     let parent = code(&folder.join(if folder == src() { "lib.rs" } else { "mod.rs" }));
     let declared =
-        parent.lines().filter_map(|it| Some(it.split_once("mod ")?.1.split_once(';')?.0));
+        parent.lines().filter_map(|line| Some(line.split_once("mod ")?.1.split_once(';')?.0));
     let modules = Vec::from_iter(declared);
     // A module is also reached through the names that its parent takes from it.
-    let mut homes = BTreeMap::from_iter(modules.iter().map(|&it| (it, it)));
+    let mut homes = BTreeMap::from_iter(modules.iter().map(|&module| (module, module)));
     for module in &modules {
         for prefix in [format!("use {module}::"), format!("use self::{module}::")] {
             homes.extend(names_after(&parent, &prefix).into_iter().map(|name| (name, *module)));
         }
     }
     let steps = folder.strip_prefix(src()).unwrap().iter();
-    let absolute = steps.fold("crate::".into(), |path, it| format!("{path}{}::", it.display()));
+    let absolute = steps.fold("crate::".into(), |path, step| format!("{path}{}::", step.display()));
 
     let mut imports = Imports::new();
     for module in modules {
         let used = imports.entry(module.into()).or_default();
         let paths =
             tree(folder.join(module)).into_iter().chain([folder.join(format!("{module}.rs"))]);
-        for file in paths.filter(|it| it.is_file() && it.extension() == Some("rs".as_ref())) {
+        for file in paths.filter(|path| path.is_file() && path.extension() == Some("rs".as_ref())) {
             let depth = file.strip_prefix(folder).unwrap().iter().count();
             let relative = "super::".repeat(depth - usize::from(file.ends_with("mod.rs")));
             let code = code(&file);
-            let names = [&absolute, &relative].into_iter().flat_map(|it| names_after(&code, it));
+            let names = [&absolute, &relative].into_iter().flat_map(|prefix| names_after(&code, prefix));
             used.extend(names.filter_map(|name| Some(homes.get(name)?.to_string())));
         }
         used.remove(module);
@@ -71,9 +71,9 @@ fn a_layer_imports_only_from_those_above_it() {
     let list = code(&src().join("lib.rs"));
     assert!(imports["world"].contains("state") && imports["files"].contains("reflect"));
     // The modules between two blank lines of `lib.rs` are one layer.
-    let layer = |name: &str| list.split("\n\n").position(|it| it.contains(&format!("mod {name};")));
+    let layer = |name: &str| list.split("\n\n").position(|group| group.contains(&format!("mod {name};")));
     for (module, used) in &imports {
-        let later = Vec::from_iter(used.iter().filter(|it| layer(it) > layer(module)));
+        let later = Vec::from_iter(used.iter().filter(|other| layer(other) > layer(module)));
         assert!(later.is_empty(), "`{module}` imports from the later {later:?}");
     }
 }
@@ -81,11 +81,11 @@ fn a_layer_imports_only_from_those_above_it() {
 #[test]
 fn the_modules_of_a_folder_import_each_other_in_no_circle() {
     assert!(imports(&src().join("storage"))["column"].contains("page"));
-    let folders = tree(src()).into_iter().filter(|it| it.join("mod.rs").exists());
+    let folders = tree(src()).into_iter().filter(|path| path.join("mod.rs").exists());
     for folder in folders.chain([src()]) {
         let mut left = imports(&folder);
         while let Some((free, _)) =
-            left.iter().find(|(_, used)| used.iter().all(|it| !left.contains_key(it)))
+            left.iter().find(|(_, used)| used.iter().all(|other| !left.contains_key(other)))
         {
             left.remove(&free.clone());
         }

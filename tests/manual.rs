@@ -6,7 +6,7 @@ use std::path::Path;
 
 fn pages() -> BTreeMap<String, String> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-    let paths = files.map(|file| file.unwrap().path()).filter(|it| it.extension().unwrap() == "md");
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "md");
     let name = |path: &Path| path.file_stem().unwrap().to_str().unwrap().into();
     paths.map(|path| (name(&path), fs::read_to_string(path).unwrap())).collect()
 }
@@ -24,18 +24,18 @@ fn every_page_is_in_the_readme_and_in_the_reference() {
 fn every_link_leads_to_a_heading() {
     let anchor = |heading: &str| {
         let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
-        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+        words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
     };
     let pages = pages();
     let mut count = 0;
     for (name, text) in &pages {
-        let inline = text.split("](").skip(1).map(|it| it.split_once(')').unwrap().0);
-        assert!(inline.clone().all(|it| !it.contains(".md")), "{name}: write [text][page#anchor]");
+        let inline = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        assert!(inline.clone().all(|link| !link.contains(".md")), "{name}: write [text][page#anchor]");
         let defined = text.lines().filter_map(|line| Some(line.split_once("]: ")?.1));
-        for (page, wanted) in inline.chain(defined).filter_map(|it| it.split_once('#')) {
+        for (page, wanted) in inline.chain(defined).filter_map(|link| link.split_once('#')) {
             let target = &pages[page.strip_suffix(".md").unwrap_or(name)];
             let mut headings = target.lines().filter(|line| line.starts_with("##"));
-            assert!(headings.any(|it| anchor(it) == wanted), "{name}: {page}#{wanted}");
+            assert!(headings.any(|heading| anchor(heading) == wanted), "{name}: {page}#{wanted}");
             count += 1;
         }
     }
@@ -44,7 +44,7 @@ fn every_link_leads_to_a_heading() {
 
 #[test]
 fn the_tutorial_shows_the_program_that_its_tests_use() {
-    let shown = include_str!("../docs/tutorial.md").lines().filter(|it| !it.starts_with("# "));
+    let shown = include_str!("../docs/tutorial.md").lines().filter(|line| !line.starts_with("# "));
     let shown = Vec::from_iter(shown.map(str::trim)).join("\n");
     let (_, main) = include_str!("../examples/tutorial/main.rs").split_once("> {\n").unwrap();
     let model = include_str!("../examples/tutorial/model.rs");

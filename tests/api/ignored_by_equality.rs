@@ -8,7 +8,7 @@ struct Layers(Vec<u8>);
 
 impl PartialEq for Layers {
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len() && self.0.iter().all(|it| other.0.contains(it))
+        self.0.len() == other.0.len() && self.0.iter().all(|item| other.0.contains(item))
     }
 }
 

@@ -45,7 +45,7 @@ fn it_reads_only_the_pages_of_its_type_that_differ() {
 /// Worlds that share no page of positions.
 fn forks(count: i32) -> Vec<World> {
     let (world, _) = movers(SIZE as i32);
-    let shift = |n: i32| world.edit(|it| it.query_mut::<&mut Pos>().for_each(|pos| pos.0 += n));
+    let shift = |n: i32| world.edit(|draft| draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += n));
     (1..=count).map(shift).collect()
 }
 
@@ -95,11 +95,11 @@ fn forks_that_take_turns_on_one_thread_soon_stop_building_it() {
 #[test]
 fn a_run_that_goes_forward_leaves_it_three_versions() {
     let ledger = Ledger::new();
-    let index = ValueIndex::new(|it: &Tracked| it.0);
+    let index = ValueIndex::new(|tracked: &Tracked| tracked.0);
     let mut draft = Draft::new();
     draft.spawn_batch((0..1000).map(|n| (ledger.value(n),)));
     for _ in 0..100 {
-        draft.query_mut::<&mut Tracked>().for_each(|it| it.0 += 1);
+        draft.query_mut::<&mut Tracked>().for_each(|tracked| tracked.0 += 1);
         index.of(&draft);
         assert!(ledger.living() <= 3000);
     }

@@ -52,9 +52,9 @@ fn versions<T: stillframe::Component>(
     let values =
         |first: u32| (u64::from(first)..).map(|n| (make(stillframe::Seed::new(n).to_bits()),));
     let mut worlds =
-        vec![World::new().edit(|it| _ = it.spawn_batch(values(0).take(start as usize)))];
+        vec![World::new().edit(|draft| _ = draft.spawn_batch(values(0).take(start as usize)))];
     for (parent, edits) in history {
-        let mut draft = parent.map_or(&worlds[worlds.len() - 1], |it| it.get(&worlds)).draft();
+        let mut draft = parent.map_or(&worlds[worlds.len() - 1], |pick| pick.get(&worlds)).draft();
         for edit in edits {
             let ids = Vec::from_iter(draft.query::<EntityId>());
             let some = |from: &Index, count| ids.iter().skip(from.index(ids.len() + 1)).take(count);
@@ -108,13 +108,13 @@ fn everything<const N: usize>(
         let offset = array::from_fn(|axis| way(axis, to[axis]));
         (offset.iter().map(|x| x * x).sum::<f64>(), Neighbour { id, offset })
     }));
-    found.retain(|it| it.0.is_finite());
+    found.retain(|entry| entry.0.is_finite());
     found.sort_by(|a, b| a.0.total_cmp(&b.0));
     found
 }
 
 fn space<const N: usize>(cell: f64, size: [f64; N]) -> SpatialIndex<At<N>, N> {
-    SpatialIndex::new(cell, |it: &At<N>| it.0).wrapping(size)
+    SpatialIndex::new(cell, |at: &At<N>| at.0).wrapping(size)
 }
 
 fn check_space<const N: usize>(
@@ -133,12 +133,12 @@ fn check_space<const N: usize>(
             let mut found = Vec::from_iter(followed.within(from, radius));
             assert!(fresh.within(from, radius).eq(found.clone()), "the past shows in the order");
 
-            let near = all.iter().filter(|it| it.0 <= radius * radius);
-            let mut expected = Vec::from_iter(near.map(|it| it.1));
-            [&mut found, &mut expected].into_iter().for_each(|it| it.sort_by_key(|it| it.id));
+            let near = all.iter().filter(|entry| entry.0 <= radius * radius);
+            let mut expected = Vec::from_iter(near.map(|entry| entry.1));
+            [&mut found, &mut expected].into_iter().for_each(|list| list.sort_by_key(|neighbour| neighbour.id));
             assert_eq!(found, expected);
 
-            let nearest = Vec::from_iter(all.iter().take(count).map(|it| it.1));
+            let nearest = Vec::from_iter(all.iter().take(count).map(|entry| entry.1));
             assert_eq!(Vec::from_iter(followed.nearest(from, count)), nearest);
         }
     }
@@ -164,18 +164,18 @@ proptest! {
         key in 0..42_u8,
         bounds in (bound(), bound()),
     ) {
-        let index = ValueIndex::<Vec<u8>, u8>::with_keys(|it, keys| keys.extend(it));
+        let index = ValueIndex::<Vec<u8>, u8>::with_keys(|bytes, keys| keys.extend(bytes));
         let keys = |bits: u64| {
-            Vec::from_iter(bits.to_le_bytes()[1..].iter().map(|it| it % 40).take(bits as usize % 4))
+            Vec::from_iter(bits.to_le_bytes()[1..].iter().map(|byte| byte % 40).take(bits as usize % 4))
         };
         for world in versions(start, &history, keys) {
             let lists = world.query::<(EntityId, &Vec<u8>)>();
             let pairs = lists.flat_map(|(id, keys)| keys.iter().map(move |&key| (key, id)));
             let all = std::collections::BTreeSet::from_iter(pairs);
             let values = index.of(&world);
-            assert!(values.get(&key).eq(all.iter().filter(|it| it.0 == key).map(|it| it.1)));
-            let inside = all.iter().filter(|it| bounds.contains(&it.0));
-            assert!(values.range(bounds).eq(inside.map(|it| it.1)));
+            assert!(values.get(&key).eq(all.iter().filter(|entry| entry.0 == key).map(|entry| entry.1)));
+            let inside = all.iter().filter(|entry| bounds.contains(&entry.0));
+            assert!(values.range(bounds).eq(inside.map(|entry| entry.1)));
         }
     }
 
@@ -194,7 +194,7 @@ proptest! {
 
 fn placed<const N: usize>(points: &[[f64; N]]) -> (World, Vec<EntityId>) {
     let mut draft = Draft::new();
-    let ids = draft.spawn_batch(points.iter().map(|&it| (At(it),)));
+    let ids = draft.spawn_batch(points.iter().map(|&point| (At(point),)));
     (draft.finish(), ids)
 }
 
@@ -206,7 +206,7 @@ fn found<const N: usize>(
     radius: f64,
 ) -> Vec<usize> {
     let (world, ids) = placed(points);
-    index.of(&world).within(from, radius).map(|it| ids.binary_search(&it.id).unwrap()).collect()
+    index.of(&world).within(from, radius).map(|neighbour| ids.binary_search(&neighbour.id).unwrap()).collect()
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn two_on_one_point_find_each_other() {
 fn a_flock_across_the_edge_has_short_offsets() {
     let (world, _) = placed(&[[99.0, 1.0], [1.0, 99.0], [-1.0, 301.0]]);
     let neighbours = space(10.0, [100.0; 2]).of(&world);
-    let offsets = neighbours.within([99.0, 99.0], 5.0).map(|it| it.offset);
+    let offsets = neighbours.within([99.0, 99.0], 5.0).map(|neighbour| neighbour.offset);
     assert_eq!(Vec::from_iter(offsets), [[0.0, 2.0], [0.0, 2.0], [2.0, 0.0]]);
 }
 
@@ -250,14 +250,14 @@ fn what_is_not_finite_is_nowhere_and_no_radius_below_zero_holds_anything() {
 
 #[test]
 fn distances_neither_overflow_nor_vanish() {
-    for (unit, cell) in [1e-300, 1.0, 1e300].into_iter().flat_map(|it| [(it, 1e-320), (it, 1e308)])
+    for (unit, cell) in [1e-300, 1.0, 1e300].into_iter().flat_map(|unit| [(unit, 1e-320), (unit, 1e308)])
     {
-        let points = [[3.0, 4.0], [6.0, 8.0], [0.0, 0.0]].map(|it| it.map(|x| x * unit));
+        let points = [[3.0, 4.0], [6.0, 8.0], [0.0, 0.0]].map(|point| point.map(|x| x * unit));
         let index = space(cell, [OPEN; 2]);
         let (world, ids) = placed(&points);
         assert_eq!(found(&index, &points, [0.0; 2], 7.0 * unit).len(), 2, "{unit} in {cell}");
         let nearest = Vec::from_iter(index.of(&world).nearest([0.0; 2], usize::MAX));
-        assert!(nearest.iter().map(|it| it.id).eq([ids[2], ids[0], ids[1]]));
+        assert!(nearest.iter().map(|neighbour| neighbour.id).eq([ids[2], ids[0], ids[1]]));
         assert!((nearest[2].distance() / unit - 10.0).abs() < 1e-12);
     }
     let ends = [[f64::MAX], [f64::MIN]];
@@ -273,7 +273,7 @@ fn a_point_just_below_zero_lies_at_the_edge_of_a_wrapping_space() {
 
 #[test]
 fn a_point_that_rounds_onto_the_far_edge_hides_no_neighbour() {
-    for (size, cell) in (10..200).flat_map(|size| [1.0, 3.0, 10.0].map(|it| (f64::from(size), it)))
+    for (size, cell) in (10..200).flat_map(|size| [1.0, 3.0, 10.0].map(|cell| (f64::from(size), cell)))
     {
         for edge in [-1e-17, size.next_down(), size] {
             for others in [[0.25, 0.5], [size - 0.25, size - 0.5]] {

@@ -97,7 +97,7 @@ fn assert_limited(
 
 #[test]
 fn a_limit_counts_what_components_and_resources_own_by_their_weights() {
-    let weights = || Weights::new().with(|it: &Vec<u8>| it.capacity());
+    let weights = || Weights::new().with(|bytes: &Vec<u8>| bytes.capacity());
     assert_limited(weights(), World::new, 100, |draft, _| draft.set_resource(vec![0_u8; 100_000]));
     assert_limited(weights(), World::new, 100, |draft, _| {
         draft.retain(|_, _| false);
@@ -169,7 +169,7 @@ fn pages_that_a_query_left_equal_are_shared_again() {
     draft.spawn((Pos(1280), String::from("new")));
 
     let unshared = draft.snapshot();
-    let added = |it: &World| Weights::new().heap_bytes([&older, it]) - older.heap_bytes();
+    let added = |world: &World| Weights::new().heap_bytes([&older, world]) - older.heap_bytes();
     draft.share_equal::<Pos>(&older);
     draft.share_equal::<String>(&older);
     assert_eq!(*draft, unshared);

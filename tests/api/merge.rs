@@ -153,7 +153,7 @@ fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_index()
     assert_eq!(newcomer.index(), chair.index());
 
     let keep_room =
-        |it: &Conflict| Some(if it.id() == Some(room) { Side::Theirs } else { Side::Ours });
+        |conflict: &Conflict| Some(if conflict.id() == Some(room) { Side::Theirs } else { Side::Ours });
     let merged = World::merge_with(&base, &razed, &base.set(lamp, Pos(1)).unwrap(), keep_room);
     assert!(merged.unwrap().ids().eq([house, room, newcomer]));
 }
@@ -166,7 +166,7 @@ fn a_conflict_shows_the_value_on_each_side() {
     let theirs = side(9);
     let error = World::merge(&base, &ours, &theirs).unwrap_err();
     let shown =
-        |it: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| it.value_in(side)));
+        |conflict: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| conflict.value_in(side)));
     let expected = ["[Some(Pos(0)), Some(Pos(8)), Some(Pos(9))]", "[None, Some(8), Some(9)]"];
     assert_eq!(Vec::from_iter(error.conflicts().iter().map(shown)), expected);
 }
@@ -190,7 +190,7 @@ fn new_children_in_two_orders_conflict_though_only_one_side_reordered_the_old_on
     let mut draft = Draft::new();
     let [parent, a, b, m, n] = [(); 5].map(|()| draft.spawn(()));
     let family = |children: &[EntityId]| {
-        let attach = |it: &mut Draft, id| it.attach(id, parent, Keep::Local).unwrap();
+        let attach = |draft: &mut Draft, id| draft.attach(id, parent, Keep::Local).unwrap();
         draft.snapshot().edit(|draft| children.iter().for_each(|&id| attach(draft, id)))
     };
     let conflict = only_conflict(&family(&[a, b]), &family(&[b, a, m, n]), &family(&[a, b, n, m]));

@@ -14,7 +14,7 @@ fn length() -> impl Strategy<Value = usize> {
 }
 
 fn bytes(lists: &[&PagedVec<u32>]) -> usize {
-    let world = |list: &&PagedVec<u32>| World::new().edit(|it| it.set_resource((*list).clone()));
+    let world = |list: &&PagedVec<u32>| World::new().edit(|draft| draft.set_resource((*list).clone()));
     Weights::new().heap_bytes(&Vec::from_iter(lists.iter().map(world)))
 }
 
@@ -35,7 +35,7 @@ proptest! {
                 }
                 2 => _ = (list.truncate(at), model.truncate(at)),
                 3 => (0..3).for_each(|_| assert_eq!(list.pop(), model.pop())),
-                4 => prop_assert_eq!(list.get_mut(at).map(|it| *it = step), model.get_mut(at).map(|it| *it = step)),
+                4 => prop_assert_eq!(list.get_mut(at).map(|item| *item = step), model.get_mut(at).map(|item| *item = step)),
                 5 => list.iter_mut().zip(&mut model).take(at).for_each(|(a, b)| (*a, *b) = (*a | 1, *b | 1)),
                 _ => kept.iter().for_each(|(older, _)| list.share_equal(older)),
             }
@@ -73,7 +73,7 @@ fn a_write_clones_one_page_and_a_comparison_skips_the_others() {
 
 #[test]
 fn a_list_with_a_nan_equals_its_copy() {
-    let [a, b, c] = [f32::NAN, f32::NAN, 0.0].map(|it| PagedVec::from(vec![1.0, it]));
+    let [a, b, c] = [f32::NAN, f32::NAN, 0.0].map(|last| PagedVec::from(vec![1.0, last]));
     assert!(a == b && a != c);
 }
 
@@ -81,7 +81,7 @@ fn a_list_with_a_nan_equals_its_copy() {
 fn equal_pages_are_shared_again() {
     let older = PagedVec::from_iter(0..100_000);
     let mut newer = older.clone();
-    newer.iter_mut().for_each(|it| *it = (*it).max(1));
+    newer.iter_mut().for_each(|item| *item = (*item).max(1));
     newer.extend(0..50_000);
     let apart = bytes(&[&older, &newer]);
     let expected = Vec::from_iter(newer.iter().copied());
@@ -105,7 +105,7 @@ fn a_panic_in_a_clone_or_a_drop_leaves_a_list_whole() {
             list.push(ledger.value(130));
         }));
         ledger.panic_at(0);
-        assert!(list.iter().map(|it| it.0).eq(0..list.len()));
+        assert!(list.iter().map(|item| item.0).eq(0..list.len()));
         drop((list, shared));
         assert_eq!(ledger.living(), 0);
     }

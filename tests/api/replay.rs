@@ -33,7 +33,7 @@ impl Steps {
                 let mark = u64::from(*tick.input) + tick.number;
                 draft
                     .query_mut::<&mut u64>()
-                    .for_each(|it| *it = it.wrapping_mul(31).wrapping_add(mark));
+                    .for_each(|value| *value = value.wrapping_mul(31).wrapping_add(mark));
                 Ok(())
             })
             .system("turn over", |draft, tick| {
@@ -220,12 +220,12 @@ fn under_a_limit_seeks_and_steps_back_stay_cheap_anywhere() {
     let limit = 1_000_000;
     let mut replay = None;
     let held = allocation_counter::measure(|| {
-        let it = replay.insert(run(&steps, 500, 0));
-        it.set_byte_limit(Some(limit));
-        assert_eq!(steps.of(|| (0..20_000).for_each(|n| drop(it.advance(n).unwrap()))), 20_000);
+        let replay = replay.insert(run(&steps, 500, 0));
+        replay.set_byte_limit(Some(limit));
+        assert_eq!(steps.of(|| (0..20_000).for_each(|n| drop(replay.advance(n).unwrap()))), 20_000);
         for tick in [19_990, 3001, 12_345, 1100] {
-            assert!(steps.of(|| it.at(tick).unwrap()) <= 512);
-            let back = steps.of(|| (1..=1000).for_each(|back| drop(it.at(tick - back).unwrap())));
+            assert!(steps.of(|| replay.at(tick).unwrap()) <= 512);
+            let back = steps.of(|| (1..=1000).for_each(|back| drop(replay.at(tick - back).unwrap())));
             assert!(back <= 6000, "{back} steps");
         }
     });
@@ -297,7 +297,7 @@ fn with_no_hashes_a_difference_shows_at_the_next_kept_world_and_is_never_kept() 
     let read = outside.clone();
     let schedule = Schedule::new().system("leak", move |draft, tick| {
         let leak = if tick.number == 40 { read.load(Relaxed) } else { 0 };
-        draft.query_mut::<&mut u64>().for_each(|it| *it += 1 + leak);
+        draft.query_mut::<&mut u64>().for_each(|value| *value += 1 + leak);
         Ok(())
     });
     let mut replay = Replay::new(schedule, start(1));
@@ -339,7 +339,7 @@ fn the_searches_find_the_tick_and_the_system_or_the_edit() {
         }
     };
     let schedule = Schedule::new().system("hit", add(-10)).system("heal", add(3));
-    let start = World::new().edit(|it| _ = it.insert(stillframe::Entity::with_id(ship).set(5_i32)));
+    let start = World::new().edit(|draft| _ = draft.insert(stillframe::Entity::with_id(ship).set(5_i32)));
     let mut replay = Replay::new(schedule, start);
     for tick in 1..=3000 {
         drop(replay.advance((tick == 701 || tick == 1500, (1499..=1500).contains(&tick))).unwrap());
@@ -362,13 +362,13 @@ fn the_searches_find_the_tick_and_the_system_or_the_edit() {
     assert_eq!(replay.find(.., |world| hp(world) == -2).unwrap(), Some(1499));
     assert_eq!(replay.find(..0, is_sunk).unwrap(), None);
 
-    let mut why = |tick| replay.last_change(tick, hp).unwrap().map(|it| (it.tick, it.system));
+    let mut why = |tick| replay.last_change(tick, hp).unwrap().map(|change| (change.tick, change.system));
     assert_eq!(why(700), None);
     assert_eq!(why(1498), Some((701, Some("hit".into()))));
     assert_eq!(why(1500), Some((1500, Some("heal".into()))));
     assert_eq!(why(3000), Some((2001, None)));
     replay.edit(0, |draft| draft.set(ship, 6_i32).unwrap()).unwrap();
-    assert_eq!(replay.last_change(9, hp).unwrap().map(|it| (it.tick, it.system)), Some((0, None)));
+    assert_eq!(replay.last_change(9, hp).unwrap().map(|change| (change.tick, change.system)), Some((0, None)));
 }
 
 #[test]

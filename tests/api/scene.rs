@@ -203,7 +203,7 @@ fn a_copy_that_runs_out_of_ids_leaves_nothing_behind() {
 #[test]
 fn a_freed_slot_renumbers_nothing_and_keeps_no_children() {
     let mut slots = Slots::new();
-    let [hull, turret, barrel] = ['h', 't', 'b'].map(|it| slots.insert(it, Transform::IDENTITY));
+    let [hull, turret, barrel] = ['h', 't', 'b'].map(|key| slots.insert(key, Transform::IDENTITY));
     slots.set_parent(turret, Some(hull)).unwrap();
     slots.set_parent(barrel, Some(turret)).unwrap();
     assert!(matches!(slots.set_parent(hull, Some(barrel)), Err(Error::SlotCycle { .. })));
@@ -228,6 +228,6 @@ fn each_id_that_leads_nowhere_is_listed_once_with_its_owner() {
     draft.despawn(gone).unwrap();
     draft.spawn(("in its place",));
     let found = draft.dangling(&holders).unwrap();
-    let found = found.iter().map(|it| (it.id, it.component.ends_with("Target"), it.target));
+    let found = found.iter().map(|reference| (reference.id, reference.component.ends_with("Target"), reference.target));
     assert!(found.eq([(None, true, gone), (Some(list), false, gone), (Some(hunter), true, gone)]));
 }

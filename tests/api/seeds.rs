@@ -51,7 +51,7 @@ fn each_order_is_about_as_likely_as_any_other() {
     for tick in 0..24_000 {
         *counts.entry(order(Seed::new(0).at(tick), &seeds)).or_insert(0) += 1;
     }
-    assert!(counts.len() == 24 && counts.values().all(|it| (880..1120).contains(it)), "{counts:?}");
+    assert!(counts.len() == 24 && counts.values().all(|count| (880..1120).contains(count)), "{counts:?}");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn others_may_come_and_go_without_changing_who_is_first() {
 #[test]
 fn those_with_equal_seeds_keep_their_order() {
     let found = order(Seed::new(1), &Vec::from_iter((0..3000).map(|n| Seed::new(n % 3))));
-    assert!(found.chunks(1000).all(|it| it.iter().copied().eq((it[0]..3000).step_by(3))));
+    assert!(found.chunks(1000).all(|chunk| chunk.iter().copied().eq((chunk[0]..3000).step_by(3))));
 }
 
 #[test]
@@ -87,8 +87,8 @@ fn one_more_birth_leaves_the_draws_of_all_others_and_their_children_alone() {
             }
             draft.spawn_batch(born);
         }
-        let others = draft.query::<(&Seed, &u64, &bool)>().filter(|it| !it.2);
-        (BTreeMap::from_iter(others.map(|it| (*it.0, *it.1))), draft.len())
+        let others = draft.query::<(&Seed, &u64, &bool)>().filter(|row| !row.2);
+        (BTreeMap::from_iter(others.map(|row| (*row.0, *row.1))), draft.len())
     };
     let (plain, len) = run(false);
     let (paired, longer) = run(true);

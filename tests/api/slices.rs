@@ -32,7 +32,8 @@ fn a_batch_gives_what_single_spawns_give() {
     let (world, ids) = movers(700);
     let holed = world.edit(|draft| draft.retain(|_, id| !ids[100..400].contains(&id)));
     let bundles = (0..10_000).map(|n| (Pos(n), n.to_string()));
-    let (mut batched, mut single): (Draft, Draft) = (holed.draft(), holed.draft());
+    let mut batched: Draft = holed.draft();
+    let mut single: Draft = holed.draft();
     let ids: Vec<EntityId> = bundles.clone().map(|bundle| single.spawn(bundle)).collect();
     assert_eq!(batched.spawn_batch(bundles), ids);
     assert_eq!(*batched, *single);

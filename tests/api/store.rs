@@ -148,7 +148,7 @@ fn waiting_for_a_newer_version_inside_an_update_ends_at_once() {
 fn the_end_of_a_turn_wakes_one_writer_of_many() {
     fn times_asleep() -> usize {
         let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
-        let count = status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+        let count = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
         count.unwrap().trim().parse().unwrap()
     }
     let store = Store::default();
@@ -160,7 +160,7 @@ fn the_end_of_a_turn_wakes_one_writer_of_many() {
         times_asleep() - before
     };
     let sleeps: usize = thread::scope(|scope| {
-        [write; 256].map(|write| scope.spawn(write)).map(|it| it.join().unwrap()).iter().sum()
+        [write; 256].map(|write| scope.spawn(write)).map(|thread| thread.join().unwrap()).iter().sum()
     });
     assert!(sleeps < 10 * 2560, "{sleeps} sleeps for 2,560 updates");
 }

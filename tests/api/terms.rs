@@ -32,7 +32,7 @@ type Either<'a> = (EntityId, (Option<&'a Pos>, Option<&'a Vel>), bool);
 fn by_lookups(world: &World) -> Vec<Either<'_>> {
     let all = world.query::<EntityId>();
     let all = all.map(|id| (id, (world.get(id), world.get(id)), world.get::<Frozen>(id).is_some()));
-    all.filter(|it| it.1 != (None, None)).collect()
+    all.filter(|row| row.1 != (None, None)).collect()
 }
 
 proptest! {
@@ -45,17 +45,17 @@ proptest! {
         type Q<'a> = (EntityId, AnyOf<(&'a Pos, &'a Vel)>, Has<Frozen>);
         let expected = by_lookups(&world);
         let mut folded = Vec::new();
-        world.query::<Q>().for_each(|it| folded.push(it));
+        world.query::<Q>().for_each(|item| folded.push(item));
         assert!(folded == expected && world.query::<Q>().eq(expected.clone()));
         assert_eq!(world.query::<Q>().count(), expected.len());
         assert!(world.query::<EntityId>().filter_map(|id| world.query_one::<Q>(id)).eq(expected));
 
         let frozen = world.query::<Has<Frozen>>();
-        assert!(frozen.eq(world.query::<Option<&Frozen>>().map(|it| it.is_some())));
+        assert!(frozen.eq(world.query::<Option<&Frozen>>().map(|frozen| frozen.is_some())));
 
-        let nested = world.query::<(EntityId, AnyOf<((&Pos, &Vel), &Frozen)>)>().map(|it| it.0);
+        let nested = world.query::<(EntityId, AnyOf<((&Pos, &Vel), &Frozen)>)>().map(|row| row.0);
         let all = world.query::<(EntityId, Option<(&Pos, &Vel)>, Has<Frozen>)>();
-        assert!(nested.eq(all.filter(|it| it.1.is_some() || it.2).map(|it| it.0)));
+        assert!(nested.eq(all.filter(|row| row.1.is_some() || row.2).map(|row| row.0)));
 
         #[cfg(feature = "rayon")]
         {
@@ -82,7 +82,7 @@ proptest! {
     #[test]
     fn among_gives_what_lookups_give(world in worlds(), picks in vec(any::<Index>(), 0..300)) {
         let all = Vec::from_iter(world.query::<EntityId>().chain([EntityId::DEAD]));
-        let ids = picks.iter().map(|it| *it.get(&all));
+        let ids = picks.iter().map(|pick| *pick.get(&all));
         let mut met = std::collections::BTreeSet::new();
         let wanted = ids.clone().filter(|&id| met.insert(id) && world.get::<Frozen>(id).is_none());
         let expected = wanted.filter_map(|id| world.query_one::<(EntityId, &Pos)>(id));
@@ -103,7 +103,7 @@ fn among_skips_a_stale_id_and_clones_only_the_values_that_it_names() {
     let _older = draft.snapshot();
     let before = ledger.clones();
     let found = draft.query_mut::<&mut Tracked>().among([ids[301], ids[0], ids[300]]);
-    assert!(found.map(|it| it.0).eq([301, 300]));
+    assert!(found.map(|row| row.0).eq([301, 300]));
     assert_eq!(ledger.clones() - before, 2);
 }
 

@@ -117,8 +117,8 @@ fn a_debug_text_that_leaves_things_out_hides_no_edit_beside_a_nan() {
     assert!(is_change([1.0, 2.0].map(|x| Terse::<1>([f32::NAN, x]))));
     assert!(!is_change([1.0, 1.0].map(|x| Terse::<1>([f32::NAN, x]))));
     let shared = stillframe::Opaque::new(1);
-    assert!(is_change([shared.clone(), stillframe::Opaque::new(2)].map(|it| (f32::NAN, it))));
-    assert!(!is_change([shared.clone(), shared].map(|it| (f32::NAN, it))));
+    assert!(is_change([shared.clone(), stillframe::Opaque::new(2)].map(|opaque| (f32::NAN, opaque))));
+    assert!(!is_change([shared.clone(), shared].map(|opaque| (f32::NAN, opaque))));
 }
 
 #[test]
@@ -266,6 +266,6 @@ fn a_lent_resource_is_away_meanwhile_and_comes_back_even_after_a_panic() {
 #[test]
 fn resources_are_listed_by_name_with_their_values() {
     let world = counted(1).edit(|draft| draft.set_resource('c'));
-    assert!(world.resources().map(|it| it.type_name()).eq(["char", "u32"]));
-    assert!(world.resources().map(|it| it.downcast_ref::<u32>()).eq([None, Some(&1)]));
+    assert!(world.resources().map(|resource| resource.type_name()).eq(["char", "u32"]));
+    assert!(world.resources().map(|resource| resource.downcast_ref::<u32>()).eq([None, Some(&1)]));
 }

@@ -64,7 +64,7 @@ fn log_names_the_system_behind_each_change() {
     let expected = "tick 1: custom:1 health: (none) -> {\"hp\": 10, \"max\": 10}\ntick 50 [fight]: custom:1 health.hp: 10 -> 9\n";
     assert_eq!(folder.run("log b.rec custom:1 --component health --to 99", 0), expected);
     let log = folder.json("log b.rec custom:1 --from 137 --to 137", 0);
-    assert!(log.iter().map(|it| &it["system"]).eq(&[json!("walk"), json!("fight")]));
+    assert!(log.iter().map(|entry| &entry["system"]).eq(&[json!("walk"), json!("fight")]));
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn registry() -> Registry {
 }
 
 fn named(world: &World, name: &str) -> EntityId {
-    world.query::<(EntityId, &String)>().find(|it| it.1 == name).unwrap().0
+    world.query::<(EntityId, &String)>().find(|row| row.1 == name).unwrap().0
 }
 
 fn health<'a>(draft: &'a mut Draft, name: &str) -> &'a mut Health {
@@ -35,8 +35,8 @@ fn spawn(draft: &mut Draft, name: &str) -> EntityId {
 fn facts(world: &World) -> Vec<String> {
     let name = |id| world.get::<String>(id).map_or("?", String::as_str);
     let facts = world.query::<(EntityId, &Health)>().map(|(id, Health { hp, max })| {
-        let target = world.get(id).map_or(String::new(), |&it| format!(" to {}", name(it)));
-        let parent = world.parent(id).map_or(String::new(), |it| format!(" in {}", name(it)));
+        let target = world.get(id).map_or(String::new(), |&target| format!(" to {}", name(target)));
+        let parent = world.parent(id).map_or(String::new(), |parent| format!(" in {}", name(parent)));
         format!("{} {hp}/{max}{target}{parent}", name(id))
     });
     BTreeSet::from_iter(facts).into_iter().collect()
@@ -67,7 +67,7 @@ impl Repository {
     #[track_caller]
     fn run(&self, script: &str, code: i32) -> String {
         let identity = ["AUTHOR", "COMMITTER"]
-            .map(|it| format!("GIT_{it}_NAME=test GIT_{it}_EMAIL=test@localhost"))
+            .map(|role| format!("GIT_{role}_NAME=test GIT_{role}_EMAIL=test@localhost"))
             .join(" ");
         let (ended, out, err) = self.folder.shell(&format!(
             "export PATH=\"$(dirname \"$0\"):$PATH\" GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_EDITOR=true {identity}\n{script}"
@@ -102,13 +102,13 @@ fn add_target(draft: &mut Draft, holder: &str, name: &str) {
 fn fields_merge_and_what_both_have_spawned_keeps_its_references() {
     for format in FORMATS {
         let git = Repository::with_level(format);
-        git.commit("other", |it| {
-            health(it, "knight").max = 20;
-            add_target(it, "door", "key");
+        git.commit("other", |draft| {
+            health(draft, "knight").max = 20;
+            add_target(draft, "door", "key");
         });
-        git.commit("main", |it| {
-            health(it, "knight").hp = 5;
-            add_target(it, "knight", "dragon");
+        git.commit("main", |draft| {
+            health(draft, "knight").hp = 5;
+            add_target(draft, "knight", "dragon");
         });
         assert!(git.run("git merge other", 0).contains("a.level: their entity 3v0 is now 4v0"));
         let expected = [
@@ -134,13 +134,13 @@ fn later_commits_find_the_entity_that_was_renumbered() {
         "git cherry-pick other~2 other~1 other",
     ]) {
         let git = Repository::with_level(format);
-        git.commit("other", |it| add_target(it, "door", "key"));
-        git.commit("other", |it| {
-            health(it, "key").hp = 1;
-            add_target(it, "key", "ring");
+        git.commit("other", |draft| add_target(draft, "door", "key"));
+        git.commit("other", |draft| {
+            health(draft, "key").hp = 1;
+            add_target(draft, "key", "ring");
         });
-        git.commit("other", |it| (health(it, "key").max, health(it, "ring").hp) = (2, 3));
-        git.commit("main", |it| add_target(it, "knight", "dragon"));
+        git.commit("other", |draft| (health(draft, "key").max, health(draft, "ring").hp) = (2, 3));
+        git.commit("main", |draft| add_target(draft, "knight", "dragon"));
         git.run(script, 0);
         let expected = [
             "door 10/10 to key in room",
@@ -159,7 +159,7 @@ fn a_file_that_both_sides_have_added_has_the_entities_of_both() {
     let git = Repository::new(Format::Json);
     git.run("git branch other", 0);
     for (branch, name) in [("other", "key"), ("main", "dragon")] {
-        git.commit(branch, |it| _ = ["room", name].map(|name| spawn(it, name)));
+        git.commit(branch, |draft| _ = ["room", name].map(|name| spawn(draft, name)));
     }
     git.run("git merge other", 0);
     assert_eq!(facts(&git.level()), ["dragon 10/10", "key 10/10", "room 10/10"]);
@@ -169,14 +169,14 @@ fn a_file_that_both_sides_have_added_has_the_entities_of_both() {
 fn conflicts_stay_in_a_loadable_file_until_they_are_settled_one_by_one() {
     for format in FORMATS {
         let git = Repository::with_level(format);
-        git.commit("other", |it| {
-            *health(it, "knight") = Health { hp: 2, max: 20 };
-            it.set(named(it, "knight"), named(it, "door")).unwrap();
+        git.commit("other", |draft| {
+            *health(draft, "knight") = Health { hp: 2, max: 20 };
+            draft.set(named(draft, "knight"), named(draft, "door")).unwrap();
         });
-        git.commit("main", |it| {
-            *health(it, "knight") = Health { hp: 1, max: 30 };
-            it.despawn(named(it, "door")).unwrap();
-            spawn(it, "lamp");
+        git.commit("main", |draft| {
+            *health(draft, "knight") = Health { hp: 1, max: 30 };
+            draft.despawn(named(draft, "door")).unwrap();
+            spawn(draft, "lamp");
         });
         let printed = git.run("git merge other", 1);
         for part in [
@@ -281,11 +281,11 @@ fn a_refusal_names_its_cause_and_leaves_our_file_alone() {
 #[test]
 fn the_steps_of_a_history_are_listed_and_each_follows_its_parent() {
     let folder = Folder::new();
-    let mut history = History::with_value(World::new().edit(|it| _ = spawn(it, "knight")), 0);
-    history.edit("Wound", |it| health(it, "knight").hp = 5);
+    let mut history = History::with_value(World::new().edit(|draft| _ = spawn(draft, "knight")), 0);
+    history.edit("Wound", |draft| health(draft, "knight").hp = 5);
     history.mark_saved(history.revision());
     history.undo();
-    history.edit("Grow", |it| health(it, "knight").max = 20);
+    history.edit("Grow", |draft| health(draft, "knight").max = 20);
     registry().save_history(&history, folder.0.path().join("undo")).unwrap();
 
     let steps =
@@ -311,10 +311,10 @@ fn an_edit_finds_its_entity_from_a_base_that_was_never_merged() {
         ("git cherry-pick other~2 && git merge other~2", ["dragon 10/10", "key 10/10"]),
     ] {
         let git = Repository::with_level(Format::Json);
-        git.commit("other", |it| _ = spawn(it, "key"));
-        git.commit("other", |it| health(it, "key").hp = 1);
-        git.commit("other", |it| health(it, "key").max = 2);
-        git.commit("main", |it| _ = spawn(it, "dragon"));
+        git.commit("other", |draft| _ = spawn(draft, "key"));
+        git.commit("other", |draft| health(draft, "key").hp = 1);
+        git.commit("other", |draft| health(draft, "key").max = 2);
+        git.commit("main", |draft| _ = spawn(draft, "dragon"));
         git.run(script, 0);
         assert_eq!(facts(&git.level())[1..3], expected, "{script}");
         assert_eq!(git.level().len(), 5);
@@ -325,12 +325,12 @@ fn an_edit_finds_its_entity_from_a_base_that_was_never_merged() {
 fn an_edit_of_an_entity_with_another_guid_is_a_conflict() {
     let git = Repository::with_level(Format::Json);
     for (branch, name) in [("other", "key"), ("main", "dragon")] {
-        git.commit(branch, |it| {
-            let id = spawn(it, name);
-            it.ensure_guid(id).unwrap();
+        git.commit(branch, |draft| {
+            let id = spawn(draft, name);
+            draft.ensure_guid(id).unwrap();
         });
     }
-    git.commit("other", |it| health(it, "key").hp = 1);
+    git.commit("other", |draft| health(draft, "key").hp = 1);
     git.run("git checkout -q main && git cherry-pick other", 1);
     assert_eq!(facts(&git.level())[1..3], ["dragon 10/10", "key 1/10"]);
 }
@@ -338,8 +338,8 @@ fn an_edit_of_an_entity_with_another_guid_is_a_conflict() {
 #[test]
 fn a_disagreement_that_each_side_has_settled_its_own_way_is_a_conflict_again() {
     let git = Repository::with_level(Format::Json);
-    git.commit("other", |it| health(it, "knight").hp = 2);
-    git.commit("main", |it| health(it, "knight").hp = 1);
+    git.commit("other", |draft| health(draft, "knight").hp = 2);
+    git.commit("main", |draft| health(draft, "knight").hp = 1);
     for (branch, other) in [("main", "other"), ("other", "main~")] {
         git.run(&format!("git checkout -q {branch} && git merge {other}"), 1);
         git.run("stillframe resolve a.level --ours && git commit -qam merged", 0);
@@ -352,10 +352,10 @@ fn a_disagreement_that_each_side_has_settled_its_own_way_is_a_conflict_again() {
 fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
     let git = Repository::with_level(Format::Json);
     git.run("git branch a && git branch b && git branch c", 0);
-    git.commit("a", |it| health(it, "knight").hp = 1);
-    git.commit("b", |it| health(it, "knight").hp = 2);
-    git.commit("c", |it| health(it, "knight").max = 50);
-    git.commit("other", |it| (health(it, "knight").hp, health(it, "knight").max) = (1, 50));
+    git.commit("a", |draft| health(draft, "knight").hp = 1);
+    git.commit("b", |draft| health(draft, "knight").hp = 2);
+    git.commit("c", |draft| health(draft, "knight").max = 50);
+    git.commit("other", |draft| (health(draft, "knight").hp, health(draft, "knight").max) = (1, 50));
     // Each order of the bases, which git takes by their dates.
     for order in ["a b c", "c a b", "b c a"] {
         git.run(
@@ -366,8 +366,8 @@ fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
             ),
             0,
         );
-        git.commit("x", |it| health(it, "knight").max = 10);
-        git.commit("y", |it| health(it, "door").hp = 3);
+        git.commit("x", |draft| health(draft, "knight").max = 10);
+        git.commit("y", |draft| health(draft, "door").hp = 3);
         git.run("git merge x", 0);
         assert_eq!(health(&mut git.level().draft(), "knight").max, 10, "{order}");
     }
@@ -376,22 +376,22 @@ fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
 #[test]
 fn the_driver_leaves_standard_output_to_git() {
     let git = Repository::with_level(Format::Json);
-    git.commit("other", |it| health(it, "knight").hp = 1);
-    git.commit("main", |it| health(it, "knight").hp = 2);
+    git.commit("other", |draft| health(draft, "knight").hp = 1);
+    git.commit("main", |draft| health(draft, "knight").hp = 2);
     git.run("git cat-file -e $(git merge-tree --write-tree main other 2>/dev/null | head -1)", 0);
 }
 
 #[test]
 fn a_prefab_is_not_followed_while_its_versions_are_in_conflict() {
     let git = Repository::new(Format::Json);
-    let imp = |name: &str| World::new().edit(|it| _ = it.spawn((name.to_owned(),)));
-    git.commit("main", |it| {
-        registry().set_prefab(it, "imp", &imp("a")).unwrap();
-        registry().instantiate(it, "imp").unwrap();
+    let imp = |name: &str| World::new().edit(|draft| _ = draft.spawn((name.to_owned(),)));
+    git.commit("main", |draft| {
+        registry().set_prefab(draft, "imp", &imp("a")).unwrap();
+        registry().instantiate(draft, "imp").unwrap();
     });
     git.run("git branch other", 0);
-    git.commit("other", |it| registry().set_prefab(it, "imp", &imp("b")).unwrap());
-    git.commit("main", |it| registry().set_prefab(it, "imp", &imp("c")).unwrap());
+    git.commit("other", |draft| registry().set_prefab(draft, "imp", &imp("b")).unwrap());
+    git.commit("main", |draft| registry().set_prefab(draft, "imp", &imp("c")).unwrap());
     git.run("git merge other", 1);
     let follow = || registry().set_prefab(&mut git.level().draft(), "imp", &imp("d"));
     assert!(follow().unwrap_err().to_string().contains("stillframe resolve"));

@@ -116,7 +116,7 @@ fn a_limit_names_the_flag_that_raises_it() {
     let mut registry = Registry::new();
     registry.register::<Value>("deep").unwrap();
     registry.limits_mut().depth = 200;
-    let deep = (0..200).fold(Value::Null, |it, _| Value::List(vec![it]));
+    let deep = (0..200).fold(Value::Null, |inner, _| Value::List(vec![inner]));
     let world = World::new().edit(|draft| draft.set_resource(deep));
     registry.save(&world, folder.0.path().join("deep.save")).unwrap();
     folder.assert_prints("show deep.save", 2, "raise it with --max-depth");

@@ -11,7 +11,7 @@ use crate::fixtures::Folder;
 fn find(folder: &Folder, line: &str, condition: &str) -> (i32, Vec<Value>, String) {
     let mut command = folder.command(&format!("find {line} --json --where"));
     let output = command.arg(condition).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     let lines = out.lines().map(|line| serde_json::from_str(line).unwrap());
     (output.status.code().unwrap(), lines.collect(), err)
 }
@@ -150,7 +150,7 @@ fn all_matches_are_those_of_a_search_of_every_stage() {
                 }
                 before = world;
             }
-            let holding = before.query::<(EntityId, &u32)>().filter(|it| *it.1 > 7);
+            let holding = before.query::<(EntityId, &u32)>().filter(|row| *row.1 > 7);
             high.extend(holding.map(|(id, _)| (tick, id.to_string())));
         }
         for (from, condition, expected) in
@@ -158,7 +158,7 @@ fn all_matches_are_those_of_a_search_of_every_stage() {
         {
             let lines = find(&folder, &format!("churn.rec --all --from {from}"), condition).1;
             let found =
-                |it: &Value| (it["tick"].as_u64().unwrap(), it["entity"].as_str().unwrap().into());
+                |hit: &Value| (hit["tick"].as_u64().unwrap(), hit["entity"].as_str().unwrap().into());
             assert_eq!(lines.len(), expected.len(), "{condition}");
             assert_eq!(BTreeSet::from_iter(lines.iter().map(found)), expected, "{condition}");
         }

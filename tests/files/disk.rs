@@ -31,7 +31,7 @@ fn links_are_followed_even_to_nothing_and_the_mode_stays() {
     for write in WRITERS {
         let folder = tempfile::tempdir().unwrap();
         let [real, near, far, plain] =
-            ["real", "sub/near", "far", "plain"].map(|it| folder.path().join(it));
+            ["real", "sub/near", "far", "plain"].map(|name| folder.path().join(name));
         fs::create_dir(folder.path().join("sub")).unwrap();
         symlink("../real", &near).unwrap();
         symlink("sub/near", &far).unwrap();
@@ -90,7 +90,7 @@ fn a_file_that_is_being_recorded_is_refused_to_every_other_writer() {
     symlink(&path, &link).unwrap();
     let mut recorder = Recorder::create(&registry(), &path).unwrap();
     for write in WRITERS {
-        [&path, &link].iter().for_each(|it| assert_fails(write(it), Io, &["another recorder"]));
+        [&path, &link].iter().for_each(|path| assert_fails(write(path), Io, &["another recorder"]));
     }
     recorder.record(7, points(2).0).unwrap();
     assert_eq!(Recording::open(&registry(), &path).unwrap().at(7).unwrap(), Some(points(2).0));

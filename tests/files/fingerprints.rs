@@ -51,7 +51,7 @@ fn values_with_the_same_numbers_in_other_places_differ() {
     assert_distinct([(Some(0), None), (None, Some(0)), (None, None), (Some(0), Some(0))]);
     assert_distinct([None, Some(None), Some(Some(()))]);
     assert_distinct(
-        [["ab", "c"], ["a", "bc"], ["abc", ""], ["abc", "\0"]].map(|it| it.map(String::from)),
+        [["ab", "c"], ["a", "bc"], ["abc", ""], ["abc", "\0"]].map(|pair| pair.map(String::from)),
     );
     assert_distinct([vec![vec![1], vec![]], vec![vec![], vec![1]], vec![vec![1]], vec![]]);
     assert_distinct([
@@ -85,7 +85,7 @@ fn nans_the_order_of_a_map_and_the_kind_of_list_do_not_show() {
     assert_eq!(of(map(1, 2, f64::NAN)), of(map(2, 1, -f64::NAN)));
     for len in [0, 1, 127, 128, 129, 256, 4097] {
         let items = || (0..len).map(|n| (n % 3 > 0).then(|| vec![n; n % 200]));
-        let nested = PagedVec::from_iter(items().map(|it| it.map(PagedVec::from)));
+        let nested = PagedVec::from_iter(items().map(|item| item.map(PagedVec::from)));
         assert_eq!(of(nested), of(Vec::from_iter(items())), "{len}");
     }
 }
@@ -95,19 +95,19 @@ fn it_covers_all_that_a_checksum_does() {
     let (world, ids) = points(300);
     let edits: [&dyn Fn(&mut Draft); 8] = [
         &|_| {},
-        &|it| {
-            [(0, 1), (1, 0)].into_iter().for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap());
+        &|draft| {
+            [(0, 1), (1, 0)].into_iter().for_each(|(a, b)| draft.set(ids[a], pos(b as f32)).unwrap());
         },
-        &|it| {
+        &|draft| {
             [(0, 128), (128, 0)]
                 .into_iter()
-                .for_each(|(a, b)| it.set(ids[a], pos(b as f32)).unwrap());
+                .for_each(|(a, b)| draft.set(ids[a], pos(b as f32)).unwrap());
         },
-        &|it| _ = it.spawn(()),
-        &|it| _ = it.try_spawn(()).map(|id| it.despawn(id)),
-        &|it| it.attach(ids[0], ids[1], Keep::Local).unwrap(),
-        &|it| _ = it.ensure_guid(ids[0]),
-        &|it| it.set_resource(pos(0.0)),
+        &|draft| _ = draft.spawn(()),
+        &|draft| _ = draft.try_spawn(()).map(|id| draft.despawn(id)),
+        &|draft| draft.attach(ids[0], ids[1], Keep::Local).unwrap(),
+        &|draft| _ = draft.ensure_guid(ids[0]),
+        &|draft| draft.set_resource(pos(0.0)),
     ];
     let mut fingerprinter = registry().fingerprinter();
     let all = edits.map(|edit| (fingerprinter.fingerprint(&world.edit(edit)).unwrap(), ()));
@@ -120,7 +120,7 @@ fn it_survives_a_save_and_ignores_transient_types() {
     let [_, world] = golden::worlds();
     registry.register_transient::<u8>().unwrap();
     let expected =
-        registry.fingerprinter().fingerprint(&world.edit(|it| it.set_resource(1_u8))).unwrap();
+        registry.fingerprinter().fingerprint(&world.edit(|draft| draft.set_resource(1_u8))).unwrap();
     for format in FORMATS {
         let loaded = registry.decode(&registry.encode(&world, format).unwrap()).unwrap();
         assert_eq!(registry.fingerprinter().fingerprint(&loaded).unwrap(), expected);
@@ -133,7 +133,7 @@ fn the_form_for_each_name_narrows_a_desync() {
     let world = world.set(ids[0], String::from("ship")).unwrap();
     let mut fingerprinter = registry().fingerprinter();
     let [ours, theirs] = [&world, &world.set(ids[9], pos(0.0)).unwrap()]
-        .map(|it| fingerprinter.component_fingerprints(it).unwrap());
+        .map(|world| fingerprinter.component_fingerprints(world).unwrap());
     assert!(ours.keys().eq(["name", "pos"]));
     assert!(ours["name"] == theirs["name"] && ours["pos"] != theirs["pos"]);
 }
@@ -210,7 +210,7 @@ fn a_draft_that_is_rewritten_each_frame_is_not_made_to_copy() {
     let mut draft = Draft::from(points(20_000).0);
     let copied = Cell::new(0);
     let mut frame = |moves: usize| {
-        let moving = || draft.query_mut::<&mut Pos>().take(moves).for_each(|it| it.x += 1.0);
+        let moving = || draft.query_mut::<&mut Pos>().take(moves).for_each(|pos| pos.x += 1.0);
         copied.set(allocation_counter::measure(moving).bytes_total);
         let found = fingerprinter.fingerprint(&draft).unwrap();
         let fresh = registry().fingerprinter().fingerprint(&draft).unwrap();
@@ -239,7 +239,7 @@ fn the_specification_gives_the_same() {
     let name = |text: &str| text.bytes().map(u64::from).fold(text.len() as u64, mix);
     let hash = |words: &[u8], numbers: &[u64]| {
         XxHash3_128::oneshot(
-            &[words, &Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()))].concat(),
+            &[words, &Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes()))].concat(),
         )
     };
     let who = EntityId::custom(9);
@@ -282,7 +282,7 @@ fn the_specification_gives_the_same() {
     let expected = hash(&[&b"\x62it"[..], &sum.to_le_bytes()].concat(), &[]);
 
     let registry = holding(Order::Halt).0;
-    let bare = World::new().edit(|it| _ = it.spawn_batch([(); 6]));
+    let bare = World::new().edit(|draft| _ = draft.spawn_batch([(); 6]));
     let world = bare.edit(|draft| {
         bare.ids().zip(orders).for_each(|(id, order)| draft.set(id, order).unwrap());
         draft.set_resource(Order::Halt);

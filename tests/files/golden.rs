@@ -103,7 +103,7 @@ fn a_recording_of_version_1_becomes_one_of_version_2_and_takes_more_ticks() {
     // A crash at this point leaves a whole recording, in which only the version has changed.
     let upgraded = [&RECORDING[..8], &[2], &RECORDING[9..]].concat();
     assert_eq!(fs::read(&path).unwrap(), upgraded);
-    (12..).zip(&appended).for_each(|(tick, it)| recorder.record(tick, it.clone()).unwrap());
+    (12..).zip(&appended).for_each(|(tick, world)| recorder.record(tick, world.clone()).unwrap());
     recorder.close().unwrap();
 
     let file = fs::read(&path).unwrap();

@@ -12,7 +12,7 @@ use crate::fixtures::{Pos, assert_fails, points, pos, registry};
 
 /// All that can be seen of a history, with places for revisions.
 fn seen(history: &History<u8>) -> String {
-    let place = |revision| history.steps().position(|it| it.revision() == revision);
+    let place = |revision| history.steps().position(|step| step.revision() == revision);
     let hash = |world| registry().checksum(world).unwrap();
     let steps = history.steps().map(|step| {
         let mut there = history.clone();
@@ -28,9 +28,9 @@ fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
     let ids = Vec::from_iter(history.current().ids());
     let revision = history.steps().nth(index.index(history.steps().len())).unwrap().revision();
     match kind {
-        0 if !ids.is_empty() => _ = history.edit(label, |it| it.despawn(*index.get(&ids)).unwrap()),
+        0 if !ids.is_empty() => _ = history.edit(label, |draft| draft.despawn(*index.get(&ids)).unwrap()),
         1 if !ids.is_empty() => {
-            _ = history.edit(label, |it| it.set(*index.get(&ids), pos(count as f32)).unwrap());
+            _ = history.edit(label, |draft| draft.set(*index.get(&ids), pos(count as f32)).unwrap());
         }
         2 | 3 => _ = history.undo(),
         4 => _ = history.redo(),
@@ -40,16 +40,16 @@ fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
         8 => history.set_step_limit(Some(index.index(12))),
         9 => {
             history.begin_gesture(label);
-            (0..3).for_each(|n| _ = history.edit("", |it| _ = it.spawn((pos(n as f32),))));
+            (0..3).for_each(|n| _ = history.edit("", |draft| _ = draft.spawn((pos(n as f32),))));
             history.end_gesture();
         }
         // To `==` that is no change.
         10 => {
-            _ = history.edit(label, |it| {
-                it.query_mut::<&mut Pos>().filter(|it| it.x == 0.0).for_each(|it| it.x = -it.x);
+            _ = history.edit(label, |draft| {
+                draft.query_mut::<&mut Pos>().filter(|pos| pos.x == 0.0).for_each(|pos| pos.x = -pos.x);
             });
         }
-        _ => _ = history.edit(label, |it| _ = it.spawn((pos(0.0),))),
+        _ => _ = history.edit(label, |draft| _ = draft.spawn((pos(0.0),))),
     }
 }
 
@@ -78,10 +78,10 @@ proptest! {
 /// Two branches. The current step is the end of the first, and the saved one that of the second.
 fn sample() -> History<u8> {
     let mut history = History::with_value(points(3).0, 0);
-    history.edit("Add", |it| _ = it.spawn(("lamp".to_owned(),)));
+    history.edit("Add", |draft| _ = draft.spawn(("lamp".to_owned(),)));
     let first = history.revision();
     history.undo();
-    history.edit("Move", |it| it.query_mut::<&mut Pos>().for_each(|it| it.x += 1.0));
+    history.edit("Move", |draft| draft.query_mut::<&mut Pos>().for_each(|pos| pos.x += 1.0));
     *history.value_mut() = 7;
     history.mark_saved(history.revision());
     history.jump(first);
@@ -102,7 +102,7 @@ fn after_a_cut_at_any_byte_every_complete_step_is_there() {
     let mut recorder = HistoryRecorder::create(&registry(), &history, &path).unwrap();
     let mut ends = vec![(fs::metadata(&path).unwrap().len() as usize, 3)];
     for steps in 4..7 {
-        history.edit("More", |it| _ = it.spawn(()));
+        history.edit("More", |draft| _ = draft.spawn(()));
         recorder.record(&history).unwrap();
         ends.push((fs::metadata(&path).unwrap().len() as usize, steps));
     }
@@ -112,11 +112,11 @@ fn after_a_cut_at_any_byte_every_complete_step_is_there() {
 
     for (len, zeros) in (0..=bytes.len()).flat_map(|len| [(len, 0), (len, 4096)]) {
         fs::write(&cut, [&bytes[..len], &vec![0; zeros]].concat()).unwrap();
-        let least = ends.iter().rfind(|it| it.0 <= len).map_or(0, |it| it.1);
+        let least = ends.iter().rfind(|end| end.0 <= len).map_or(0, |end| end.1);
         match registry().load_history::<u8>(&cut) {
             Ok(mut loaded) => {
                 assert!(loaded.steps().len() >= least);
-                let issued = Vec::from_iter(loaded.steps().flat_map(|it| it.world().ids()));
+                let issued = Vec::from_iter(loaded.steps().flat_map(|step| step.world().ids()));
                 while loaded.undo().is_some() {}
                 assert!(!issued.contains(&loaded.current().draft().spawn(())));
             }
@@ -132,7 +132,7 @@ fn the_file_costs_a_save_and_the_changes_and_the_loaded_steps_share() {
     let path = folder.path().join("undo");
     let mut history = History::new(world.clone());
     for n in 0..200 {
-        history.edit("Move", |it| it.set(ids[n * 97], pos(-1.0)).unwrap());
+        history.edit("Move", |draft| draft.set(ids[n * 97], pos(-1.0)).unwrap());
         if n % 7 == 0 {
             history.undo();
         }
@@ -140,7 +140,7 @@ fn the_file_costs_a_save_and_the_changes_and_the_loaded_steps_share() {
     registry().save_history(&history, &path).unwrap();
     let save = registry().encode(&world, Format::Binary).unwrap().len();
     assert!(fs::metadata(&path).unwrap().len() as usize <= save + 200 * 200);
-    let of_steps = |it: &History| it.heap_bytes() - it.steps().next().unwrap().world().heap_bytes();
+    let of_steps = |history: &History| history.heap_bytes() - history.steps().next().unwrap().world().heap_bytes();
     let loaded = of_steps(&registry().load_history(&path).unwrap());
     let first = of_steps(&history);
     assert!(loaded <= first * 11 / 10, "{loaded} {first}");
@@ -157,7 +157,7 @@ fn every_step_is_migrated() {
     registry().save_history(&sample(), &path).unwrap();
     newer.register("pos").unwrap().version(2).migrate(1, |old: Pos| X(old.x));
     let loaded: History<u8> = newer.load_history(&path).unwrap();
-    let sums = loaded.steps().map(|step| step.world().query::<&X>().map(|it| it.0).sum::<f32>());
+    let sums = loaded.steps().map(|step| step.world().query::<&X>().map(|x| x.0).sum::<f32>());
     assert!(sums.eq([3.0, 3.0, 6.0]));
 }
 
@@ -167,7 +167,7 @@ fn what_is_wrong_is_named_and_spoils_nothing() {
     let [path, save] = ["undo", "save"].map(|name| folder.path().join(name));
     let mut history = sample();
     let mut recorder = HistoryRecorder::create(&registry(), &history, &path).unwrap();
-    history.edit("Add a stranger", |it| _ = it.spawn((1_i8,)));
+    history.edit("Add a stranger", |draft| _ = draft.spawn((1_i8,)));
     assert_fails(recorder.record(&history), Unregistered, &["Add a stranger", "i8"]);
     assert_eq!(seen(&registry().load_history(&path).unwrap()), seen(&sample()));
 

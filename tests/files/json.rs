@@ -163,7 +163,7 @@ fn a_small_edit_changes_one_line() {
     let (world, ids) = points(300);
     let edited = world.set(ids[150], pos(0.1)).unwrap();
     let [a, b] = [world, edited]
-        .map(|it| String::from_utf8(registry().encode(&it, Format::Json).unwrap()).unwrap());
+        .map(|world| String::from_utf8(registry().encode(&world, Format::Json).unwrap()).unwrap());
     let changed = a.lines().zip(b.lines()).filter(|(a, b)| a != b).map(|(_, line)| line.trim());
     assert!(changed.eq([r#"{"id": "150v0", "components": {"pos": {"x": 0.1, "y": 0.5}}},"#]));
 }

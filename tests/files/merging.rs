@@ -55,7 +55,7 @@ fn merge(base: &World, ours: &World, theirs: &World) -> Result<World, Vec<String
     };
     let merged = registry().merge(base, ours, theirs).map_err(texts);
     let blind = Registry::new().merge(&untyped(base), &untyped(ours), &untyped(theirs));
-    assert_eq!(blind.map(|it| typed(&it)).map_err(texts), merged);
+    assert_eq!(blind.map(|world| typed(&world)).map_err(texts), merged);
     merged
 }
 
@@ -63,7 +63,7 @@ fn units(base: Unit, ours: fn(&mut Unit), theirs: fn(&mut Unit)) -> ([World; 3],
     let mut draft = Draft::new();
     let id = draft.spawn((base,));
     let sides = [|_: &mut Unit| {}, ours, theirs]
-        .map(|edit| draft.snapshot().edit(|it| edit(it.get_mut(id).unwrap())));
+        .map(|edit| draft.snapshot().edit(|draft| edit(draft.get_mut(id).unwrap())));
     (sides, id)
 }
 
@@ -72,11 +72,11 @@ fn name(world: &World, id: EntityId) -> &str {
 }
 
 fn named(world: &World, name: &str) -> EntityId {
-    world.query::<(EntityId, &String)>().find(|it| it.1 == name).unwrap().0
+    world.query::<(EntityId, &String)>().find(|row| row.1 == name).unwrap().0
 }
 
 fn level(names: &[&str]) -> World {
-    World::new().edit(|draft| _ = draft.spawn_batch(names.iter().map(|it| (it.to_string(),))))
+    World::new().edit(|draft| _ = draft.spawn_batch(names.iter().map(|name| (name.to_string(),))))
 }
 
 #[test]
@@ -88,12 +88,12 @@ fn edits_to_different_fields_and_keys_all_land() {
     };
     let ([base, ours, theirs], id) = units(
         start,
-        |it| {
-            (it.hp, it.mood, it.bag) =
+        |unit| {
+            (unit.hp, unit.mood, unit.bag) =
                 (1, Mood::Angry { at: 1, since: 0 }, [("old".into(), 1), ("a".into(), 1)].into());
         },
-        |it| {
-            (it.max, it.mood, it.bag) =
+        |unit| {
+            (unit.max, unit.mood, unit.bag) =
                 (2, Mood::Angry { at: 0, since: 2 }, [("old".into(), 2), ("b".into(), 2)].into());
         },
     );
@@ -106,8 +106,8 @@ fn edits_to_different_fields_and_keys_all_land() {
 fn a_conflict_has_the_field_and_three_values_and_the_rest_still_lands() {
     let ([base, ours, theirs], id) = units(
         Unit { path: vec![0, 0], ..Unit::default() },
-        |it| (it.hp, it.path[0]) = (1, 1),
-        |it| (it.hp, it.max, it.path[1]) = (2, 9, 2),
+        |unit| (unit.hp, unit.path[0]) = (1, 1),
+        |unit| (unit.hp, unit.max, unit.path[1]) = (2, 9, 2),
     );
     let conflicts = [
         "both sides changed `unit.hp` of entity 0v0: it was 0, ours is 1, and theirs is 2",
@@ -130,7 +130,7 @@ fn two_new_variants_are_a_conflict_and_never_one_value() {
     for start in [Mood::Calm, Mood::Angry { at: 0, since: 0 }, Mood::Hiding(7)] {
         let start = Unit { mood: start, ..Unit::default() };
         let ([base, ours, theirs], _) =
-            units(start, |it| it.mood = Mood::Hiding(1), |it| it.mood = Mood::Fleeing(2));
+            units(start, |unit| unit.mood = Mood::Hiding(1), |unit| unit.mood = Mood::Fleeing(2));
         let conflicts = merge(&base, &ours, &theirs).unwrap_err();
         assert!(conflicts.len() == 1 && conflicts[0].contains("`unit.mood`"), "{conflicts:?}");
     }
@@ -147,7 +147,7 @@ fn two_new_variants_are_a_conflict_and_never_one_value() {
         [r#"{"x": 1, "w": 1}"#, r#"{"y": 1, "w": 1}"#, r#"{"z": 1, "w": 1}"#],
     ] {
         let [base, ours, theirs] =
-            values.map(|it| Registry::new().decode(save(it).as_bytes()).unwrap());
+            values.map(|value| Registry::new().decode(save(value).as_bytes()).unwrap());
         let error = Registry::new().merge(&base, &ours, &theirs).unwrap_err();
         assert!(
             matches!(error.conflicts(), [FieldConflict::Field { path, .. }] if path.is_empty()),
@@ -161,8 +161,8 @@ fn a_type_tells_a_map_of_one_key_from_an_enum() {
     let start = Unit { bag: [("a".into(), 1)].into(), ..Unit::default() };
     let ([base, ours, theirs], id) = units(
         start,
-        |it| it.bag = [("b".into(), 1)].into(),
-        |it| it.bag = [("c".into(), 1)].into(),
+        |unit| unit.bag = [("b".into(), 1)].into(),
+        |unit| unit.bag = [("c".into(), 1)].into(),
     );
     assert!(
         registry()
@@ -208,8 +208,8 @@ fn what_its_type_would_refuse_or_lose_is_a_conflict_of_the_whole() {
     registry.register::<Cached>("cached").unwrap();
     registry.register_transient::<u8>().unwrap();
     let [base, ours, theirs] = [(0, 9), (5, 9), (0, 4)].map(|(low, high)| {
-        World::new().edit(|it| {
-            _ = it.spawn((
+        World::new().edit(|draft| {
+            _ = draft.spawn((
                 Span { low, high },
                 Cached { a: low, b: high, cache: low + high },
                 low + high,
@@ -218,17 +218,17 @@ fn what_its_type_would_refuse_or_lose_is_a_conflict_of_the_whole() {
     });
     assert_eq!(registry.merge(&base, &ours, &theirs).unwrap_err().conflicts().len(), 2);
     let merged = registry.merge_with(&base, &ours, &theirs, |_| Some(Side::Theirs)).unwrap();
-    assert_eq!(merged, theirs.edit(|it| it.query_mut::<&mut u8>().for_each(|n| *n = 14)));
+    assert_eq!(merged, theirs.edit(|draft| draft.query_mut::<&mut u8>().for_each(|n| *n = 14)));
 }
 
 #[test]
 fn a_reference_to_what_the_other_side_despawned_is_reported_and_can_keep_it() {
     let base = level(&["door", "wall"])
-        .edit(|it| it.attach(named(it, "door"), named(it, "wall"), Keep::Local).unwrap());
+        .edit(|draft| draft.attach(named(draft, "door"), named(draft, "wall"), Keep::Local).unwrap());
     let door = named(&base, "door");
     // The lamp takes the door's index.
-    let ours = base.despawn(door).unwrap().edit(|it| _ = it.spawn(("lamp".to_owned(),)));
-    let theirs = base.edit(|it| _ = it.spawn(("switch".to_owned(), Target(door))));
+    let ours = base.despawn(door).unwrap().edit(|draft| _ = draft.spawn(("lamp".to_owned(),)));
+    let theirs = base.edit(|draft| _ = draft.spawn(("switch".to_owned(), Target(door))));
     let message = "our side despawned entity 0v0, to which theirs refers in `target` of entity 2v0";
     assert_eq!(merge(&base, &ours, &theirs).unwrap_err(), [message]);
 
@@ -245,7 +245,7 @@ fn a_reference_to_what_the_other_side_despawned_is_reported_and_can_keep_it() {
 #[test]
 fn a_reference_that_dangles_on_one_side_or_is_cleared_there_is_no_conflict() {
     let base = level(&["door", "a", "b"]);
-    let [door, a, b] = ["door", "a", "b"].map(|it| named(&base, it));
+    let [door, a, b] = ["door", "a", "b"].map(|name| named(&base, name));
     let base = base.set(a, Target(door)).unwrap().set(b, Target(door)).unwrap();
     let ours = base.despawn(door).unwrap().remove::<Target>(b).unwrap();
     let theirs = base.set(a, Unit::default()).unwrap().set(b, Unit::default()).unwrap();
@@ -260,7 +260,7 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
         let base = World::builder()
             .guids(guids)
             .build()
-            .edit(|it| _ = it.spawn_batch(["a", "b"].map(|it| (it.to_owned(),))));
+            .edit(|draft| _ = draft.spawn_batch(["a", "b"].map(|name| (name.to_owned(),))));
         let [ours, theirs] = [("a", new_names[0]), ("b", new_names[1])].map(|(holder, name)| {
             base.edit(|draft| {
                 let new = draft.spawn_child(named(draft, holder), (name.to_owned(),)).unwrap();
@@ -269,7 +269,7 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
             })
         });
         let merged = merge(&base, &ours, &theirs).unwrap();
-        for (holder, expected) in ["a", "b"].map(|it| named(&base, it)).into_iter().zip(new_names) {
+        for (holder, expected) in ["a", "b"].map(|name| named(&base, name)).into_iter().zip(new_names) {
             let Target(new) = *merged.get(holder).unwrap();
             assert_eq!((name(&merged, new), merged.parent(new)), (expected, Some(holder)));
             assert!(merged.children(new).map(|child| merged.get(child)).eq([Some(&Target(new))]));
@@ -282,11 +282,11 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
 fn one_entity_that_both_sides_have_added_lands_once() {
     let base = level(&["a"]);
     let picked = level(&["a", "picked"]);
-    let [ours, theirs] = ["x", "y"].map(|name| picked.edit(|it| _ = it.spawn((name.to_owned(),))));
+    let [ours, theirs] = ["x", "y"].map(|name| picked.edit(|draft| _ = draft.spawn((name.to_owned(),))));
     assert!(merge(&base, &ours, &theirs).unwrap().query::<&String>().eq(["a", "picked", "x", "y"]));
 
     let id = named(&picked, "picked");
-    let ours = picked.edit(|it| _ = it.ensure_guid(id));
+    let ours = picked.edit(|draft| _ = draft.ensure_guid(id));
     let theirs = ours.set(id, "renamed".to_owned()).unwrap();
     assert!(merge(&base, &ours, &theirs).unwrap_err()[0].contains(r#"(none), ours is "picked""#));
 }
@@ -307,7 +307,7 @@ fn two_branches_of_a_history_merge_though_they_share_an_allocator() {
     let mut history = History::new(level(&["a"]));
     let base = history.current().clone();
     let [ours, theirs] = ["x", "y"].map(|name| {
-        history.edit("", |it| _ = it.spawn((name.to_owned(),)));
+        history.edit("", |draft| _ = draft.spawn((name.to_owned(),)));
         let world = history.current().clone();
         history.undo();
         world
@@ -379,7 +379,7 @@ fn by_names(world: &World) -> BTreeSet<String> {
             name(id),
             world.get::<Unit>(id),
             world.parent(id).map(name),
-            world.get(id).map(|it: &Target| name(it.0)),
+            world.get(id).map(|target: &Target| name(target.0)),
         )
     };
     world.ids().map(|id| format!("{:?}", facts(id))).collect()
@@ -436,7 +436,7 @@ proptest! {
         };
         // A side may still refer to an entity that it has despawned, and that an answer has kept.
         let of_old = |(from, to): &(String, String)| {
-            to.starts_with("base") && [&ours, &theirs].iter().any(|side| side.query::<(&String, &Target)>().any(|it| it.0 == from && it.1.0 == named(&base, to)))
+            to.starts_with("base") && [&ours, &theirs].iter().any(|side| side.query::<(&String, &Target)>().any(|row| row.0 == from && row.1.0 == named(&base, to)))
         };
         assert!(links(&merged).difference(&(&links(&ours) | &links(&theirs))).all(of_old));
     }

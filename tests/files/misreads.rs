@@ -200,7 +200,7 @@ fn severed_keys_of_an_unknown_map_are_reported_and_both_entries_stay() {
 
     let mut draft = Draft::new();
     let copied = draft.copy_from(&source, [holder], &tool.id_holders()).unwrap();
-    assert!(copied.severed.iter().map(|it| it.target).eq(ids));
+    assert!(copied.severed.iter().map(|reference| reference.target).eq(ids));
     for format in FORMATS {
         let loaded = typed.decode(&tool.encode(&draft, format).unwrap()).unwrap();
         let maps: &Vec<BTreeMap<EntityId, u8>> = loaded.get(copied.ids[&holder]).unwrap();

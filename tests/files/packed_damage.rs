@@ -17,7 +17,7 @@ fn encoded(body: Result<Value, ciborium::value::Error>) -> Vec<u8> {
 
 /// A keyframe of one entity, whose name "it" has one pattern.
 fn keyframe(pattern: &[u8], pages: &[u8]) -> Vec<u8> {
-    let [pattern, pages] = [pattern, pages].map(|it| Value::Bytes(it.into()));
+    let [pattern, pages] = [pattern, pages].map(|bytes| Value::Bytes(bytes.into()));
     encoded(cbor!({
         "start" => {}, "spawned" => [1_u64 << 32], "generations" => [0],
         "shapes" => [["it", 1, pattern]], "pages" => pages,

@@ -31,7 +31,7 @@ fn run(first: &World, ticks: u32, mut step: impl FnMut(&mut Draft, u32)) -> Vec<
 fn assert_exact(registry: &Registry, worlds: &[World]) {
     let file = record(registry, worlds);
     let saves =
-        Vec::from_iter(worlds.iter().map(|it| registry.encode(it, Format::Binary).unwrap()));
+        Vec::from_iter(worlds.iter().map(|world| registry.encode(world, Format::Binary).unwrap()));
     for reader in [registry, &Registry::new()] {
         let mut recording = Recording::new(reader, Cursor::new(&file)).unwrap();
         for tick in (0..worlds.len()).chain((0..worlds.len()).map(|n| n * 7 % worlds.len())) {
@@ -112,7 +112,7 @@ fn values_pass_between_shapes_and_to_and_from_having_none() {
         (4, n) => Mixed::Map((0..n as u8 % 40).map(|key| (key, n as f32)).collect()),
         (5, n) => Mixed::Text(n.to_string(), 0),
         (6, n) => Mixed::Any(Value::Unsigned(n as u128)),
-        (7, n) => Mixed::Paged((0..2 * n).map(|it| it as u8).collect()),
+        (7, n) => Mixed::Paged((0..2 * n).map(|byte| byte as u8).collect()),
         (_, n) => Mixed::Untagged(Bare::Number(n as u64)),
     });
     // These have more shapes than a type may state.
@@ -141,10 +141,10 @@ fn steady_and_falling_motion_take_under_a_byte_a_value() {
 fn a_tick_counts_the_values_that_changed() {
     let worlds = run(&points(6).0, 5, |draft, tick| {
         draft.spawn((pos(0.0),));
-        draft.query_mut::<&mut Pos>().take(tick as usize).for_each(|it| it.x += 1.0);
+        draft.query_mut::<&mut Pos>().take(tick as usize).for_each(|pos| pos.x += 1.0);
     });
     let recording = Recording::new(&registry(), Cursor::new(record(&registry(), &worlds))).unwrap();
-    assert!(recording.frame_infos().map(|it| it.changes).eq([14, 3, 4, 5, 6]));
+    assert!(recording.frame_infos().map(|frame| frame.changes).eq([14, 3, 4, 5, 6]));
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn a_packed_value_that_would_not_come_back_is_refused_and_named() {
     let mut recorder = Recorder::new(&registry, Vec::new()).unwrap();
     recorder.record(0, world.clone()).unwrap();
     let spoiled =
-        world.edit(|draft| draft.query_mut::<&mut PagedVec<Lossy>>().for_each(|it| it[500].1 = 1));
+        world.edit(|draft| draft.query_mut::<&mut PagedVec<Lossy>>().for_each(|list| list[500].1 = 1));
     assert_fails(recorder.record(1, spoiled), Unsavable, &["0v0", "skipped field"]);
 }
 
@@ -223,7 +223,7 @@ fn the_limit_binds_what_is_unpacked_and_a_writer_keeps_to_it() {
     let mut tight = roomy.clone();
     tight.limits_mut().decompressed_bytes = 100_000;
     let worlds =
-        run(&world, 3, |draft, _| draft.query_mut::<&mut [u8; 30]>().for_each(|it| it[0] += 1));
+        run(&world, 3, |draft, _| draft.query_mut::<&mut [u8; 30]>().for_each(|bytes| bytes[0] += 1));
     let mut recording = Recording::new(&tight, Cursor::new(record(&roomy, &worlds))).unwrap();
     assert_fails(recording.at(0), Limit, &["decompressed_bytes", "\"it\""]);
     let mut recording = Recording::new(&tight, Cursor::new(record(&tight, &worlds))).unwrap();
@@ -241,7 +241,7 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
     let (registry, first) = holding(Chunks::new());
     let mut random = Random(3);
     let worlds = run(
-        &first.edit(|it| it.set_resource(Chunks::from([(99, chunk(60_000))]))),
+        &first.edit(|draft| draft.set_resource(Chunks::from([(99, chunk(60_000))]))),
         40,
         |draft, tick| {
             let id = draft.ids().next().unwrap();
@@ -252,7 +252,7 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
                 match (random.below(7), chunks.get_mut(&key).and_then(Option::as_mut)) {
                     (0, Some(list)) => list.truncate(len),
                     (1, Some(list)) => list.extend((0..len as u32).map(Counted)),
-                    (2, Some(list)) => list.iter_mut().skip(len).take(1).for_each(|it| it.0 = tick),
+                    (2, Some(list)) => list.iter_mut().skip(len).take(1).for_each(|item| item.0 = tick),
                     (3, Some(list)) => {
                         _ = Some(list.clone()).map(|copy| chunks.insert(3 - key, Some(copy)));
                     }
@@ -345,7 +345,7 @@ fn a_list_that_its_type_does_not_read_as_a_paged_one_comes_back_too() {
 #[test]
 fn one_changed_cell_costs_its_page_to_write_to_read_and_to_keep() {
     let (registry, _) = holding(Chunks::new());
-    let first = World::new().edit(|it| it.set_resource(Chunks::from([(5, chunk(200_000))])));
+    let first = World::new().edit(|draft| draft.set_resource(Chunks::from([(5, chunk(200_000))])));
     let worlds = run(&first, 30, |draft, tick| {
         let chunks = draft.resource_mut::<Chunks>().unwrap();
         chunks.get_mut(&5).unwrap().as_mut().unwrap()[tick as usize * 5003] = Counted(0);

@@ -11,14 +11,14 @@ use stillframe::{
 use crate::fixtures::{FORMATS, Pos, Target, assert_fails, pos, registry};
 
 fn find(world: &World, root: EntityId, name: &str) -> EntityId {
-    world.subtree(root).find(|&id| world.get::<String>(id).is_some_and(|it| it == name)).unwrap()
+    world.subtree(root).find(|&id| world.get::<String>(id).is_some_and(|text| text == name)).unwrap()
 }
 
 /// A subtree by names, so that an instance reads as its prefab does.
 fn outline(world: &World, id: EntityId) -> String {
     let name = |id| world.get::<String>(id).map_or("?", String::as_str);
-    let at = world.get::<Pos>(id).map_or(String::new(), |it| format!("@{},{}", it.x, it.y));
-    let target = world.get::<Target>(id).map_or(String::new(), |it| format!(">{}", name(it.0)));
+    let at = world.get::<Pos>(id).map_or(String::new(), |pos| format!("@{},{}", pos.x, pos.y));
+    let target = world.get::<Target>(id).map_or(String::new(), |target| format!(">{}", name(target.0)));
     let children = Vec::from_iter(world.children(id).map(|child| outline(world, child)));
     let children =
         if children.is_empty() { String::new() } else { format!("({})", children.join(" ")) };
@@ -107,15 +107,15 @@ fn overrides_are_listed_and_reverted_one_by_one() {
     let trailer = add(&mut level, placed, "trailer");
     level.attach(wheel, trailer, Keep::Local).unwrap();
 
-    let kinds = registry().overrides(&level, placed).unwrap().into_iter().map(|it| match it {
-        Override::Field(it) => format!("{}.{} {:?}", it.component, it.path, it.after),
+    let kinds = registry().overrides(&level, placed).unwrap().into_iter().map(|change| match change {
+        Override::Field(field) => format!("{}.{} {:?}", field.component, field.path, field.after),
         other => format!("{other:?}").split(' ').next().unwrap().into(),
     });
     let fields = ["pos.x Some(Float(1.0))", "pos.y Some(Float(2.0))", "target. None"];
     assert!(kinds.eq(["Moved", "Removed", "Added"].into_iter().chain(fields)));
 
-    let is_chosen = |it: &Override| {
-        matches!(it, Override::Field(it) if it.path == "y") || matches!(it, Override::Added { .. })
+    let is_chosen = |change: &Override| {
+        matches!(change, Override::Field(field) if field.path == "y") || matches!(change, Override::Added { .. })
     };
     registry().revert(&mut level, placed, is_chosen).unwrap();
     assert_eq!(outline(&level, placed), "car@1,0(wheel)");
@@ -230,7 +230,7 @@ fn unknown_components_follow_by_field_too() {
     car.set(root, Pos { x: 1.0, y: 2.0 }).unwrap();
     blind.set_prefab(&mut level, "car", &reload(&car)).unwrap();
     assert_eq!(
-        ["x", "y"].map(|it| blind.field(&level, placed, "pos", it).unwrap()),
+        ["x", "y"].map(|path| blind.field(&level, placed, "pos", path).unwrap()),
         [5.0, 2.0].map(Value::Float)
     );
 }
@@ -324,10 +324,10 @@ fn a_part_that_a_merge_has_brought_in_early_is_not_spawned_again() {
     let root = base.spawn(("imp".to_owned(),));
     registry().set_prefab(&mut level, "imp", &base).unwrap();
     let placed = registry().instantiate(&mut level, "imp").unwrap();
-    let imps = ["wing", "claw"].map(|name| base.snapshot().edit(|it| _ = add(it, root, name)));
+    let imps = ["wing", "claw"].map(|name| base.snapshot().edit(|draft| _ = add(draft, root, name)));
     let levels = imps
         .each_ref()
-        .map(|imp| level.snapshot().edit(|it| registry().set_prefab(it, "imp", imp).unwrap()));
+        .map(|imp| level.snapshot().edit(|draft| registry().set_prefab(draft, "imp", imp).unwrap()));
     let imp = registry().merge(&base, &imps[0], &imps[1]).unwrap();
     for side in [stillframe::Side::Ours, stillframe::Side::Theirs] {
         let merged = registry().merge_with(&level, &levels[0], &levels[1], |_| Some(side));
@@ -355,14 +355,14 @@ fn an_id_that_leads_nowhere_stays_while_other_fields_follow_or_are_reverted() {
     blind.set_prefab(&mut level, "imp", &imp).unwrap();
     blind.set_field(&mut level, placed, "stats", "hp", &9).unwrap();
     assert_eq!(
-        blind.revert(&mut level, placed, |it| it.to_string().contains("hp: 2 -> 9")).unwrap(),
+        blind.revert(&mut level, placed, |change| change.to_string().contains("hp: 2 -> 9")).unwrap(),
         1
     );
     let now = blind.field(&level, placed, "stats", "").unwrap();
     assert_eq!(now.to_string(), r#"{"hp": 2, "target": {"$id": "custom:3"}}"#);
     let left = blind.overrides(&level, placed).unwrap();
     assert!(
-        matches!(&left[..], [Override::Field(it)] if it.after == Some(gone.clone())),
+        matches!(&left[..], [Override::Field(field)] if field.after == Some(gone.clone())),
         "{left:?}"
     );
 }

@@ -16,8 +16,8 @@ fn step(world: &World, tick: u64) -> World {
 }
 
 fn run(entities: u32) -> impl Iterator<Item = (u64, World)> {
-    std::iter::successors(Some((0, points(entities).0)), |(tick, it)| {
-        Some((tick + 1, step(it, tick + 1)))
+    std::iter::successors(Some((0, points(entities).0)), |(tick, world)| {
+        Some((tick + 1, step(world, tick + 1)))
     })
 }
 
@@ -44,7 +44,7 @@ fn one_edit_versions_take_little_room_in_the_file_and_in_memory() {
     let save = registry().encode(&first, Format::Binary).unwrap();
     assert!(bytes.len() < 3 * save.len(), "{} beside {}", bytes.len(), save.len());
     let timeline = Recording::new(&registry(), Cursor::new(bytes)).unwrap().timeline(..).unwrap();
-    assert_eq!((timeline.len(), timeline.at(999)), (1000, run(10_000).nth(999).map(|it| it.1)));
+    assert_eq!((timeline.len(), timeline.at(999)), (1000, run(10_000).nth(999).map(|frame| frame.1)));
     assert!(timeline.heap_bytes() < first.heap_bytes() + 1000 * 4096);
 }
 
@@ -84,7 +84,7 @@ fn a_tick_that_is_written_again_drops_the_later_ones() {
         recorder.record(tick, points(count).0).unwrap();
     }
     let mut recording = Recording::new(&registry(), Cursor::new(recorder.into_inner())).unwrap();
-    assert!(recording.frame_infos().map(|it| (it.tick, it.changes)).eq([(1, 2), (2, 2), (3, 2)]));
+    assert!(recording.frame_infos().map(|frame| (frame.tick, frame.changes)).eq([(1, 2), (2, 2), (3, 2)]));
     assert_eq!((recording.at(2).unwrap(), recording.at(5).unwrap()), (Some(points(4).0), None));
     assert_eq!(recording.timeline(2..).unwrap().len(), 2);
 }
@@ -250,7 +250,7 @@ fn a_background_recorder_writes_the_same_and_reports_its_errors() {
     // The queue holds two, and the thread fails at the one that it has taken.
     let mut recorder = start(3);
     assert_fails(
-        run(9).take(4).try_for_each(|(tick, it)| recorder.record(tick, it)),
+        run(9).take(4).try_for_each(|(tick, world)| recorder.record(tick, world)),
         Io,
         &["planted"],
     );

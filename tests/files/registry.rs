@@ -139,8 +139,8 @@ fn a_list_that_a_registered_type_shares_with_another_keeps_a_running_count_true(
     timeline.set_tick_limit(Some(2));
     for round in 0..20 {
         let list = PagedVec::from(vec!["x".repeat(100); 300]);
-        timeline.record(2 * round, World::new().edit(|it| it.set_resource(list.clone())));
-        timeline.record(2 * round + 1, World::new().edit(|it| it.set_resource((list,))));
+        timeline.record(2 * round, World::new().edit(|draft| draft.set_resource(list.clone())));
+        timeline.record(2 * round + 1, World::new().edit(|draft| draft.set_resource((list,))));
     }
     assert!(timeline.heap_bytes() > 30_000);
     assert_eq!(timeline.heap_bytes(), timeline.fork(u64::MAX).heap_bytes());
@@ -155,7 +155,7 @@ fn a_registry_finds_the_ids_that_dangle_in_all_its_types_and_in_unknown_ones() {
     let untyped = Registry::new().decode(&saved).unwrap();
     for (world, registry) in [(world, registry()), (untyped, Registry::new())] {
         let found = world.dangling(&registry.id_holders()).unwrap();
-        let found = found.iter().map(|it| (it.id, &*it.component, it.target));
+        let found = found.iter().map(|reference| (reference.id, &*reference.component, reference.target));
         assert!(found.eq([(Some(ids[1]), "target", ids[2])]));
     }
 }

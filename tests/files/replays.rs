@@ -24,7 +24,7 @@ fn build(changed_at: u64) -> Schedule<i16> {
             return Err("poison".into());
         }
         let push = f32::from(*tick.input) * (tick.number % 7) as f32;
-        draft.query_mut::<&mut Pos>().for_each(|it| it.x += push);
+        draft.query_mut::<&mut Pos>().for_each(|pos| pos.x += push);
         if tick.number >= changed_at {
             draft.set_resource(String::from("changed"));
         }
@@ -126,9 +126,9 @@ fn each_way_of_writing_gives_the_same_inputs_edits_and_worlds_and_plays_on() {
         let mut loaded = load(&path).unwrap();
         assert_same(&mut loaded, &mut replay);
         assert!(loaded.advance(*loaded.failed_input().unwrap()).is_err());
-        for it in [&mut loaded, &mut replay] {
-            it.set_input(105, 1).unwrap();
-            play(it, 3);
+        for replay in [&mut loaded, &mut replay] {
+            replay.set_input(105, 1).unwrap();
+            play(replay, 3);
         }
         assert_same(&mut loaded, &mut replay);
     }
@@ -174,7 +174,7 @@ fn a_changed_build_learns_where_it_parts_and_can_go_on_from_there() {
     play(&mut replay, 3000);
     replay.save(&registry(), &path).unwrap();
     let recording = Recording::open(&registry(), &path).unwrap();
-    assert!(recording.frame_infos().map(|it| it.tick).eq((0..3000).step_by(256).chain([3000])));
+    assert!(recording.frame_infos().map(|frame| frame.tick).eq((0..3000).step_by(256).chain([3000])));
 
     let mut changed = Replay::load(&registry(), build(777), &path).unwrap();
     assert_eq!(changed.at(776).unwrap(), replay.at(776).unwrap());
@@ -339,7 +339,7 @@ fn an_input_that_cannot_be_written_ends_the_recording_and_not_the_run() {
 #[test]
 fn a_file_that_is_finished_just_after_a_late_input_ends_with_the_last_tick() {
     let (_folder, path) = file();
-    let start = World::new().edit(|it| _ = it.spawn((pos(0.0),)));
+    let start = World::new().edit(|draft| _ = draft.spawn((pos(0.0),)));
     let mut replay = Replay::new(schedule(), start);
     replay.start_saving(&registry(), &path).unwrap();
     (0..10).for_each(|_| _ = replay.advance(1).unwrap());
@@ -356,10 +356,10 @@ fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
     registry.register::<u64>("count").unwrap();
     for limit in (8000..9300).step_by(40) {
         let schedule = Schedule::new().system("count", |draft, _| {
-            draft.query_mut::<&mut u64>().for_each(|it| *it += 1);
+            draft.query_mut::<&mut u64>().for_each(|count| *count += 1);
             Ok(())
         });
-        let mut replay = Replay::new(schedule, World::new().edit(|it| _ = it.spawn((0_u64,))));
+        let mut replay = Replay::new(schedule, World::new().edit(|draft| _ = draft.spawn((0_u64,))));
         replay.set_byte_limit(Some(limit));
         // After 256 ticks, some worlds pass uncounted.
         for tick in 1..=400 {

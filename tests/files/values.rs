@@ -41,12 +41,12 @@ fn floats_come_back_bit_for_bit() {
     let special = [0, 1 << 31, 0x7F80_0000, 0xFF80_0000, 0x7FC0_0000, 0xFFC0_0001, 0x7F80_0001];
     let bits = special.into_iter().chain([1, 0x7F7F_FFFF, 0x15AE_43FD]);
     let bits = Vec::from_iter(bits.chain((0..5000_u32).map(|n| n.wrapping_mul(0x9E37_79B9))));
-    for back in returned(Vec::from_iter(bits.iter().map(|&it| Some(f32::from_bits(it))))) {
-        assert!(back.iter().map(|it| it.unwrap().to_bits()).eq(bits.iter().copied()));
+    for back in returned(Vec::from_iter(bits.iter().map(|&pattern| Some(f32::from_bits(pattern))))) {
+        assert!(back.iter().map(|float| float.unwrap().to_bits()).eq(bits.iter().copied()));
     }
-    let bits = Vec::from_iter(bits.iter().map(|&it| u64::from(it) << 32 | u64::from(it >> 9)));
+    let bits = Vec::from_iter(bits.iter().map(|&pattern| u64::from(pattern) << 32 | u64::from(pattern >> 9)));
     for back in returned(Vec::from_iter(bits.iter().copied().map(f64::from_bits))) {
-        assert!(back.iter().map(|it| it.to_bits()).eq(bits.iter().copied()));
+        assert!(back.iter().map(|float| float.to_bits()).eq(bits.iter().copied()));
     }
     let with_nan: HashMap<_, _> = (0..20_u8).map(|n| (n, f32::NAN)).collect();
     assert!(returned(with_nan).iter().all(|back| back.len() == 20));

@@ -78,7 +78,7 @@ impl Client {
         // A server that refuses a request may close before it has read all.
         _ = stream.write_all(request.as_bytes());
         _ = stream.read_to_end(&mut response);
-        let start = response.windows(4).position(|it| it == b"\r\n\r\n").unwrap() + 4;
+        let start = response.windows(4).position(|window| window == b"\r\n\r\n").unwrap() + 4;
         (str::from_utf8(&response[9..12]).unwrap().parse().unwrap(), response.split_off(start))
     }
 
@@ -96,7 +96,7 @@ impl Client {
     }
 
     pub fn act(&self, action: &str, parameters: Value) -> Result<Value, String> {
-        parsed(self.call("POST", action, &parameters.to_string())).map(|it| it["run"].clone())
+        parsed(self.call("POST", action, &parameters.to_string())).map(|answer| answer["run"].clone())
     }
 
     pub fn edit(&self, run: &str, tick: &str, value: &str) -> Result<Value, String> {

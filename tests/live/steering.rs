@@ -84,7 +84,7 @@ fn a_recording_stays_with_its_run_and_a_report_holds_a_branch() {
     let mut program = Program::new();
     let folder = tempfile::tempdir().unwrap();
     let client = program.client.clone();
-    let [journal, report] = ["a", "b"].map(|it| folder.path().join(it));
+    let [journal, report] = ["a", "b"].map(|name| folder.path().join(name));
     program.replay.start_saving(&registry(), &journal).unwrap();
     program.run(0, 1);
     client.edit("0", "30", "-3").unwrap();

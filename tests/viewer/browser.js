@@ -54,7 +54,7 @@ export async function launch(context, program, parameters, hash = "") {
   page.setDefaultTimeout(15_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error));
-  page.on("request", (it) => it.url().startsWith(url) || faults.push(it.url()));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
   context.after(async () => {
     await page.close();
     server.kill();
@@ -93,11 +93,11 @@ export async function look(page, name) {
       await page.screenshot({ path: path.join(SCREENSHOTS, `${name}-${width}.png`) });
     const cut = await page.locator("button, input, select").evaluateAll((controls) =>
       controls
-        .filter((it) => {
-          const panel = it.closest("header, nav, main, aside, footer").getBoundingClientRect();
-          return it.getBoundingClientRect().right > Math.min(panel.right, innerWidth);
+        .filter((element) => {
+          const panel = element.closest("header, nav, main, aside, footer").getBoundingClientRect();
+          return element.getBoundingClientRect().right > Math.min(panel.right, innerWidth);
         })
-        .map((it) => it.id || it.title),
+        .map((element) => element.id || element.title),
     );
     assert.deepEqual(cut, []);
   }

@@ -52,9 +52,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     draft.spawn_batch((0..150).map(|n| ([n as f32, 9.0],)));
 
     let mut history = History::new(draft.snapshot());
-    history.try_edit("Wound", |it| it.set(knight, Health { hp: 50 }))?;
+    history.try_edit("Wound", |draft| draft.set(knight, Health { hp: 50 }))?;
     history.undo();
-    history.try_edit("Hurry", |it| it.set(knight, 2.0_f32))?;
+    history.try_edit("Hurry", |draft| draft.set(knight, 2.0_f32))?;
     registry.save_history(&history, folder.join("level.undo"))?;
 
     // After 40 ticks, each file goes on with its own. So it begins with the bytes of `poison.rec`.

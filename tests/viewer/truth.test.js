@@ -22,13 +22,13 @@ const PLOT = "plotEntity=0v0&plotComponent=health&plotField=hp";
 /** What a page that has seen nothing else draws. */
 async function plotOf(context, file, hash) {
   const page = await open(context, file, hash);
-  await page.waitForResponse((it) => it.url().includes("api/runs"));
+  await page.waitForResponse((response) => response.url().includes("api/runs"));
   await shows(page, "#plot-title", /of 0v0$/);
   return picture(page, "#plot");
 }
 
 const drawsPlot = (page, expected) =>
-  page.waitForFunction((it) => document.getElementById("plot").toDataURL() === it, expected);
+  page.waitForFunction((picture) => document.getElementById("plot").toDataURL() === picture, expected);
 
 test("a change names its system, and the stages can be stepped through", async (context) => {
   const page = await open(context, inFolder("poison.rec"), "#tick=3&entity=0v0");

@@ -83,7 +83,7 @@ impl Report {
         measure: impl FnOnce() -> Vec<(&'static str, f64)>,
     ) {
         let is_unfiltered = self.filters.is_empty() && !work.starts_with(ON_REQUEST);
-        let named = is_unfiltered || self.filters.iter().any(|it| work.contains(it));
+        let named = is_unfiltered || self.filters.iter().any(|filter| work.contains(filter));
         if !named || self.only_size.is_some_and(|only| only != size) {
             return;
         }
@@ -91,8 +91,8 @@ impl Report {
         let ours = figures[0].1;
         let others = &figures[1..];
         let peers = &others[..others.len() - floors];
-        let ratio = ours / peers.iter().map(|it| it.1).fold(f64::INFINITY, f64::min);
-        let others: Vec<_> = others.iter().map(|(by, it)| format!("{by} {}", unit(*it))).collect();
+        let ratio = ours / peers.iter().map(|peer| peer.1).fold(f64::INFINITY, f64::min);
+        let others: Vec<_> = others.iter().map(|(by, value)| format!("{by} {}", unit(*value))).collect();
         let missed = target.is_some_and(|target| ratio > target);
         let target = target.map_or(String::new(), |target| format!("≤ {target}"));
         println!(

@@ -18,7 +18,7 @@ pub fn slowest_seek(registry: &Registry, file: Vec<u8>, last: &World) -> Vec<(&'
         let world = recording.at(tick as u64).unwrap();
         (start.elapsed(), world).0
     };
-    let mut tried = Vec::from_iter((0..ticks - 1).step_by(ticks / TRIED).map(|it| (seek(it), it)));
+    let mut tried = Vec::from_iter((0..ticks - 1).step_by(ticks / TRIED).map(|tick| (seek(tick), tick)));
     tried.sort();
     // The slowest few are timed again, by turns with the load, so that noise does not pick one.
     let load = || {
@@ -27,7 +27,7 @@ pub fn slowest_seek(registry: &Registry, file: Vec<u8>, last: &World) -> Vec<(&'
         (start.elapsed(), world).0
     };
     let medians = tried.iter().rev().take(5).map(|&(_, tick)| {
-        let mut times = [(); 5].map(|()| [seek(tick), load()].map(|it| it.as_secs_f64()));
+        let mut times = [(); 5].map(|()| [seek(tick), load()].map(|time| time.as_secs_f64()));
         times.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
         times[2]
     });

@@ -60,7 +60,7 @@ fn row(name: &str, propagates: bool, mut choose: impl FnMut(usize) -> usize) {
     let entities = || vec![(stillframe::Transform::IDENTITY, Health(0)); ENTITIES];
     let [ids, ..] = drafts.each_mut().map(|draft| draft.spawn_batch(entities()));
     let mut apps = [App::new(), App::new(), App::new()];
-    apps[0].add_plugins(MirrorPlugin::new().component(|it: &Health| Bar(it.0 as f32)));
+    apps[0].add_plugins(MirrorPlugin::new().component(|health: &Health| Bar(health.0 as f32)));
     apps[1].add_systems(Update, write_all);
     apps[2].add_systems(Update, write_all_by_id);
     for app in &mut apps[1..] {
@@ -95,7 +95,7 @@ fn row(name: &str, propagates: bool, mut choose: impl FnMut(usize) -> usize) {
     }
     let sums = apps.each_mut().map(|app| {
         let mut all = app.world_mut().query::<(&Transform, &Bar)>();
-        all.iter(app.world()).map(|(it, bar)| f64::from(it.translation.x + bar.0)).sum::<f64>()
+        all.iter(app.world()).map(|(transform, bar)| f64::from(transform.translation.x + bar.0)).sum::<f64>()
     });
     assert_eq!(sums, [(2 * CHANGED * ROUNDS) as f64; 3]);
 

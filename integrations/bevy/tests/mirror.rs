@@ -40,14 +40,14 @@ fn dress(
     mut commands: Commands,
 ) {
     let id = all.get(added.entity).unwrap().0.id();
-    commands.entity(added.entity).insert(Mesh(mirror.world().get::<Kind>(id).map_or(0, |it| it.0)));
+    commands.entity(added.entity).insert(Mesh(mirror.world().get::<Kind>(id).map_or(0, |kind| kind.0)));
 }
 
 fn app() -> App {
     let plugin = MirrorPlugin::new()
-        .component(|it: &Health| Bar(it.0 / 2))
-        .component(|it: &Armour| Bar(100 + it.0))
-        .identity(|it: &Kind| it.0);
+        .component(|health: &Health| Bar(health.0 / 2))
+        .component(|armour: &Armour| Bar(100 + armour.0))
+        .identity(|kind: &Kind| kind.0);
     let mut app = App::new();
     app.add_plugins((TransformPlugin, plugin)).init_resource::<Noticed>().add_observer(dress);
     app.add_systems(
@@ -77,15 +77,15 @@ struct Seen {
 
 fn look(app: &mut App) -> BTreeMap<EntityId, Seen> {
     let mut query = app.world_mut().query::<(EntityRef, &Mirrored)>();
-    let id = |it: Entity| app.world().get::<Mirrored>(it).map(Mirrored::id);
-    let all = query.iter(app.world()).map(|(it, mirrored)| {
-        assert_eq!(entity(app, mirrored.id()), it.id());
+    let id = |entity: Entity| app.world().get::<Mirrored>(entity).map(Mirrored::id);
+    let all = query.iter(app.world()).map(|(shown, mirrored)| {
+        assert_eq!(entity(app, mirrored.id()), shown.id());
         let seen = Seen {
-            local: *it.get().unwrap(),
-            bar: it.get().cloned(),
-            mesh: it.get::<Mesh>().unwrap().0,
-            parent: it.get::<ChildOf>().map(|it| id(it.0).unwrap()),
-            children: it.get::<Children>().into_iter().flatten().filter_map(|&it| id(it)).collect(),
+            local: *shown.get().unwrap(),
+            bar: shown.get().cloned(),
+            mesh: shown.get::<Mesh>().unwrap().0,
+            parent: shown.get::<ChildOf>().map(|child_of| id(child_of.0).unwrap()),
+            children: shown.get::<Children>().into_iter().flatten().filter_map(|&child| id(child)).collect(),
         };
         (mirrored.id(), seen)
     });
@@ -166,8 +166,8 @@ fn over_random_histories_the_mirror_is_as_one_built_afresh() {
                 let has_new_children = !seen
                     .children
                     .iter()
-                    .map(|&it| now(it))
-                    .eq(old.children.iter().map(|&it| then(it)));
+                    .map(|&child| now(child))
+                    .eq(old.children.iter().map(|&child| then(child)));
                 let changed = [
                     seen.local != old.local,
                     seen.bar.is_some() && seen.bar != old.bar,
@@ -175,7 +175,7 @@ fn over_random_histories_the_mirror_is_as_one_built_afresh() {
                     !seen.children.is_empty() && has_new_children,
                 ];
                 let noticed =
-                    app.world().resource::<Noticed>().0.each_ref().map(|it| it.contains(&entity));
+                    app.world().resource::<Noticed>().0.each_ref().map(|noticed| noticed.contains(&entity));
                 assert_eq!(noticed, changed, "seed {seed}, {id}");
             }
             history.push(world);

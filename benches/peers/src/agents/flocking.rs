@@ -34,7 +34,7 @@ impl Model for Flock {
     fn new() -> Self {
         let mut draft = Draft::new();
         draft.spawn_batch(birds());
-        let index = SpatialIndex::new(SIGHT, |it: &Position| it.0).wrapping([EXTENT; 2]);
+        let index = SpatialIndex::new(SIGHT, |position: &Position| position.0).wrapping([EXTENT; 2]);
         Self { draft, index }
     }
 
@@ -45,14 +45,14 @@ impl Model for Flock {
         let birds = self.draft.query_mut::<(EntityId, &mut Position, &mut Velocity, &Traits)>();
         birds.for_each(|(id, position, velocity, traits)| {
             let mut urges = Urges::default();
-            let others = neighbours.within(position.0, traits.sight).filter(|it| it.id != id);
-            others.for_each(|it| urges.see(it.offset, velocities.get(it.id).unwrap(), traits));
+            let others = neighbours.within(position.0, traits.sight).filter(|other| other.id != id);
+            others.for_each(|other| urges.see(other.offset, velocities.get(other.id).unwrap(), traits));
             urges.fly(position, velocity, traits);
         });
     }
 
     fn digest(&mut self) -> u64 {
-        self.draft.query::<(&Seed, &Position)>().map(|(seed, it)| it.digest(seed)).sum()
+        self.draft.query::<(&Seed, &Position)>().map(|(seed, position)| position.digest(seed)).sum()
     }
 }
 

@@ -95,7 +95,7 @@ impl<Id: Copy + Send + Sync> Army<Id> {
         let random = mix(seat, !self.frame);
         // At the start, lives are already partly spent.
         let left = |most: u32| if self.frame == 0 { 1 + random % most } else { most };
-        let [x, y] = [random % 1024, random / 1024 % 1024].map(|it| it as f32);
+        let [x, y] = [random % 1024, random / 1024 % 1024].map(|coordinate| coordinate as f32);
         Recruit {
             seat: Seat(seat),
             position: Position([x, y, 0.0]),

@@ -117,7 +117,7 @@ impl Bevy {
         }
         for (id, mut lifetime, damage, seat) in self.age.iter_mut(&mut self.world) {
             if age(raw(&mut lifetime)) {
-                army.hits.extend(damage.and_then(|it| Some((army.pick_target(seat.0)?, it.0))));
+                army.hits.extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
                 army.dead.push((id, seat.0));
             }
         }
@@ -166,7 +166,7 @@ impl Battle for Bevy {
         self.attack(army);
         self.hit(army);
         self.reap(army);
-        army.turn_over(self, Self::spawn, |it, id| assert!(it.world.despawn(id)));
+        army.turn_over(self, Self::spawn, |battle, id| assert!(battle.world.despawn(id)));
         self.world.clear_trackers();
     }
 

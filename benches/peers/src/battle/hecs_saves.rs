@@ -74,7 +74,7 @@ impl Saved {
             }
             let (len, columns) = &mut self.archetypes[at];
             *len = archetype.len() as usize;
-            sum = columns.iter_mut().fold(sum, |sum, it| sum.wrapping_add(it.copy_from(archetype)));
+            sum = columns.iter_mut().fold(sum, |sum, column| sum.wrapping_add(column.copy_from(archetype)));
         }
         sum
     }

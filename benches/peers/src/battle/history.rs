@@ -30,8 +30,8 @@ pub fn run(report: &mut Report) {
             let mut fingerprinter = registry().fingerprinter();
             peers(
                 frames(size),
-                after_each_frame(size, frames(size), move |it| {
-                    _ = black_box(fingerprinter.fingerprint(it).unwrap())
+                after_each_frame(size, frames(size), move |world| {
+                    _ = black_box(fingerprinter.fingerprint(world).unwrap())
                 }),
             )
         });
@@ -43,8 +43,8 @@ pub fn run(report: &mut Report) {
             let mut ticks = 0..;
             peers(
                 RECORDED_IN_A_ROUND,
-                after_each_frame(size, RECORDED_IN_A_ROUND, move |it| {
-                    recorder.record(ticks.next().unwrap(), it.snapshot()).unwrap();
+                after_each_frame(size, RECORDED_IN_A_ROUND, move |world| {
+                    recorder.record(ticks.next().unwrap(), world.snapshot()).unwrap();
                 }),
             )
         });
@@ -78,11 +78,11 @@ pub fn registry() -> Registry {
 }
 
 fn after_each_frame(size: usize, frames: usize, mut then: impl FnMut(&Draft) + 'static) -> Entrant {
-    let run = move |it: &mut Started<Grouped>| {
-        it.frame();
-        then(&it.battle.0);
+    let run = move |started: &mut Started<Grouped>| {
+        started.frame();
+        then(&started.battle.0);
     };
-    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |it| it.battle.digest())
+    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |started| started.battle.digest())
 }
 
 fn our_rollback(size: usize) -> Entrant {
@@ -91,16 +91,16 @@ fn our_rollback(size: usize) -> Entrant {
     let army = started.army.clone();
     let mut fingerprinter = registry().fingerprinter();
     let mut saved = vec![first.clone(); ROLLBACK];
-    let run = move |it: &mut Started<Grouped>| {
-        it.battle.0 = first.draft();
-        it.army.clone_from(&army);
+    let run = move |started: &mut Started<Grouped>| {
+        started.battle.0 = first.draft();
+        started.army.clone_from(&army);
         for saved in &mut saved {
-            it.frame();
-            *saved = it.battle.0.snapshot();
+            started.frame();
+            *saved = started.battle.0.snapshot();
             black_box(fingerprinter.fingerprint(saved).unwrap());
         }
     };
-    Entrant::repeated(Grouped::NAME, started, 1, run, |it| it.battle.digest())
+    Entrant::repeated(Grouped::NAME, started, 1, run, |started| started.battle.digest())
 }
 
 fn hecs_rollback(size: usize) -> Entrant {
@@ -109,15 +109,15 @@ fn hecs_rollback(size: usize) -> Entrant {
     let army = started.army.clone();
     first.save(&mut started.battle.0);
     let mut saved = [(); ROLLBACK].map(|()| Saved::default());
-    let run = move |it: &mut Started<Hecs>| {
-        first.restore(&mut it.battle.0);
-        it.army.clone_from(&army);
+    let run = move |started: &mut Started<Hecs>| {
+        first.restore(&mut started.battle.0);
+        started.army.clone_from(&army);
         for saved in &mut saved {
-            it.frame();
-            black_box(saved.save(&mut it.battle.0));
+            started.frame();
+            black_box(saved.save(&mut started.battle.0));
         }
     };
-    Entrant::repeated("hecs, copied and hashed", started, 1, run, |it| it.battle.digest())
+    Entrant::repeated("hecs, copied and hashed", started, 1, run, |started| started.battle.digest())
 }
 
 /// Tells of each tick that it has been given.
@@ -141,17 +141,17 @@ fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
     let recorder = Recorder::new(&registry(), Receipts(written)).unwrap();
     let mut recorder = recorder.into_background(8).unwrap();
     let mut kept = None;
-    let run = move |it: &mut Started<Grouped>| {
-        it.frame();
+    let run = move |started: &mut Started<Grouped>| {
+        started.frame();
         if records {
-            recorder.record(ticks.next().unwrap(), it.battle.0.snapshot()).unwrap();
+            recorder.record(ticks.next().unwrap(), started.battle.0.snapshot()).unwrap();
         }
         if keeps {
-            drop(kept.replace(it.battle.0.snapshot()));
+            drop(kept.replace(started.battle.0.snapshot()));
         }
     };
     let pause = move |_: &mut _| _ = records.then(|| receipts.recv());
-    Entrant::paced(Grouped::NAME, Started::new(size), pause, run, |it| it.battle.digest())
+    Entrant::paced(Grouped::NAME, Started::new(size), pause, run, |started| started.battle.digest())
 }
 
 /// A recording, and its last world.

@@ -45,7 +45,7 @@ fn rows<B: Battle + Default>(report: &mut Report, work: &'static str, target: Op
     for size in SIZES {
         report.time(work, size, target, |size| {
             [entrant::<B>, entrant::<hecs::Hecs>, entrant::<bevy::Bevy>]
-                .map(|it| it(size, frames(size)))
+                .map(|entrant| entrant(size, frames(size)))
                 .into()
         });
     }
@@ -57,8 +57,8 @@ fn frames(size: usize) -> usize {
 }
 
 fn entrant<B: Battle + Default>(size: usize, frames: usize) -> Entrant {
-    Entrant::repeated(B::NAME, Started::<B>::new(size), frames, Started::frame, |it| {
-        it.battle.digest()
+    Entrant::repeated(B::NAME, Started::<B>::new(size), frames, Started::frame, |started| {
+        started.battle.digest()
     })
 }
 

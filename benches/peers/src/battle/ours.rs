@@ -91,7 +91,7 @@ fn attack(draft: &mut Draft, army: &mut Troops) {
         draft.query_mut::<(EntityId, &mut Lifetime, Option<&Damage>, &Seat)>()
     {
         if age(lifetime) {
-            army.hits.extend(damage.and_then(|it| Some((army.pick_target(seat.0)?, it.0))));
+            army.hits.extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
             army.dead.push((id, seat.0));
         }
     }

@@ -55,14 +55,14 @@ pub fn run(report: &mut Report) {
                 vec![("", figure(&hour)), ("budget", budget())]
             });
         };
-        row(held, bytes, &|| 256e6, &|it| it.bytes);
-        row(mean, steps, &|| 1000.0, &|it| it.seeks.iter().sum::<f64>() / SEEKS as f64);
-        row(longest, steps, &|| 1000.0, &|it| it.seeks.iter().copied().fold(0.0, f64::max));
-        row(back, steps, &|| 6.0, &|it| it.steps_for_a_step_back);
+        row(held, bytes, &|| 256e6, &|hour| hour.bytes);
+        row(mean, steps, &|| 1000.0, &|hour| hour.seeks.iter().sum::<f64>() / SEEKS as f64);
+        row(longest, steps, &|| 1000.0, &|hour| hour.seeks.iter().copied().fold(0.0, f64::max));
+        row(back, steps, &|| 6.0, &|hour| hour.steps_for_a_step_back);
         if is_checked {
             let save = || registry().encode(&start(), Format::Binary).unwrap().len() as f64;
-            row("an hour, checked, saved", bytes, &|| 20e6, &|it| saved(it, true));
-            row("an hour, checked, inputs saved", bytes, &|| save() + 1e6, &|it| saved(it, false));
+            row("an hour, checked, saved", bytes, &|| 20e6, &|hour| saved(hour, true));
+            row("an hour, checked, inputs saved", bytes, &|| save() + 1e6, &|hour| saved(hour, false));
         }
     }
 }
@@ -87,7 +87,7 @@ fn schedule() -> Schedule<Input> {
         STEPS.fetch_add(1, Relaxed);
         for &buttons in tick.input {
             let id = draft.resource::<Troops>().unwrap().seats[usize::from(buttons)];
-            draft.get_mut::<Health>(id).into_iter().for_each(|it| it.now = it.most);
+            draft.get_mut::<Health>(id).into_iter().for_each(|health| health.now = health.most);
         }
         Ok(())
     });
@@ -106,7 +106,7 @@ fn inputs() -> impl FnMut() -> Input {
     let mut random = fastrand::Rng::with_seed(1);
     let mut held = [0; 2];
     move || {
-        held = held.map(|it| if random.u8(..10) == 0 { random.u16(..1 << 12) } else { it });
+        held = held.map(|kept| if random.u8(..10) == 0 { random.u16(..1 << 12) } else { kept });
         held
     }
 }
@@ -125,15 +125,15 @@ const WARM_UP: u64 = 5000;
 const ROUND: usize = 64;
 
 fn health(world: &World) -> u64 {
-    world.query::<&Health>().map(|it| u64::from(it.now.unsigned_abs())).sum()
+    world.query::<&Health>().map(|health| u64::from(health.now.unsigned_abs())).sum()
 }
 
 fn advancing(is_checked: bool) -> Entrant {
     let mut replay = replay(is_checked);
     let mut input = inputs();
-    let mut run = move |it: &mut Replay<Input>| drop(it.advance(input()).unwrap());
+    let mut run = move |replay: &mut Replay<Input>| drop(replay.advance(input()).unwrap());
     (0..WARM_UP).for_each(|_| run(&mut replay));
-    Entrant::repeated("", replay, ROUND, run, |it| health(&it.at(it.last_tick()).unwrap()))
+    Entrant::repeated("", replay, ROUND, run, |replay| health(&replay.at(replay.last_tick()).unwrap()))
 }
 
 fn stepping() -> Entrant {
@@ -145,7 +145,7 @@ fn stepping() -> Entrant {
         *world = schedule.step(ticks.next().unwrap(), world, &input()).unwrap().world;
     };
     (0..WARM_UP).for_each(|_| run(&mut world));
-    Entrant::repeated("`Schedule::step`", world, ROUND, run, |it| health(it))
+    Entrant::repeated("`Schedule::step`", world, ROUND, run, |world| health(world))
 }
 
 impl Hour {

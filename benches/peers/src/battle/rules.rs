@@ -62,7 +62,7 @@ pub fn steer(heading: &mut Heading, route: &mut Route, position: &Position) {
 
 #[inline]
 pub fn rally(morale: &mut Morale, health: &Health, fortified: Option<&Fortified>) {
-    let cover = if fortified.is_some_and(|it| it.0) { 0.01 } else { 0.0 };
+    let cover = if fortified.is_some_and(|fortified| fortified.0) { 0.01 } else { 0.0 };
     morale.0 = morale.0 * 0.95 + 0.05 * health.now as f32 / health.most as f32 + cover;
 }
 
@@ -79,7 +79,7 @@ pub fn march(
 
 #[inline]
 pub fn fall(velocity: &mut Velocity, drag: &Drag) {
-    velocity.0 = velocity.0.map(|it| it * drag.0);
+    velocity.0 = velocity.0.map(|speed| speed * drag.0);
     velocity.0[2] -= 9.8 * STEP;
 }
 
@@ -94,7 +94,7 @@ pub fn advance(position: &mut Position, velocity: &Velocity) {
 pub fn enclose(bounds: &mut Bounds, position: &Position, speed: &Speed) {
     let reach = 0.5 + speed.0 * STEP;
     *bounds =
-        Bounds { low: position.0.map(|it| it - reach), high: position.0.map(|it| it + reach) };
+        Bounds { low: position.0.map(|centre| centre - reach), high: position.0.map(|centre| centre + reach) };
 }
 
 #[inline]

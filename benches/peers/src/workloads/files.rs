@@ -20,11 +20,11 @@ pub fn run(report: &mut Report) {
             let ours = save(&world(size).0);
             let theirs = hecs_save(&hecs_world(size));
             vec![
-                Entrant::fresh(Ours::NAME, World::new, move |it| *it = load(&ours), positions),
+                Entrant::fresh(Ours::NAME, World::new, move |world| *world = load(&ours), positions),
                 Entrant::fresh(
                     "hecs",
                     hecs::World::new,
-                    move |it| *it = hecs_load(&theirs),
+                    move |world| *world = hecs_load(&theirs),
                     hecs_positions,
                 ),
             ]
@@ -32,13 +32,13 @@ pub fn run(report: &mut Report) {
         report.time("save, verified", size, Some(1.5), |size| {
             let ours = world(size).0;
             let theirs = hecs_world(size);
-            let both = move |it: &mut hecs::World| *it = hecs_load(&hecs_save(&theirs));
+            let both = move |world: &mut hecs::World| *world = hecs_load(&hecs_save(&theirs));
             vec![
                 Entrant::fresh(
                     Ours::NAME,
                     Vec::new,
-                    move |it| *it = save(&ours),
-                    |it| positions(&mut load(it)),
+                    move |bytes| *bytes = save(&ours),
+                    |bytes| positions(&mut load(bytes)),
                 ),
                 Entrant::fresh("hecs, save and load", hecs::World::new, both, hecs_positions),
             ]
@@ -63,11 +63,11 @@ pub fn run(report: &mut Report) {
         let edited = world.set(ids[0], Position([0.0; 3])).unwrap();
         let tracker = registry().track(&world).unwrap();
         let same = edited.clone();
-        let update = move |it: &mut Tracker| _ = it.update(&edited).unwrap();
-        let full = move |it: &mut u128| *it = registry().checksum(&same).unwrap();
+        let update = move |tracker: &mut Tracker| _ = tracker.update(&edited).unwrap();
+        let full = move |checksum: &mut u128| *checksum = registry().checksum(&same).unwrap();
         vec![
-            Entrant::fresh(Ours::NAME, move || tracker.clone(), update, |it| it.checksum() as u64),
-            Entrant::fresh("a full one", || 0, full, |it| *it as u64),
+            Entrant::fresh(Ours::NAME, move || tracker.clone(), update, |tracker| tracker.checksum() as u64),
+            Entrant::fresh("a full one", || 0, full, |checksum| *checksum as u64),
         ]
     });
     for size in [100_000, 1_000_000] {
@@ -77,7 +77,7 @@ pub fn run(report: &mut Report) {
             let mut draft = world.draft();
             ids.iter()
                 .zip(bodies(size / 100, 2))
-                .for_each(|(&id, it)| draft.set_all(id, it).unwrap());
+                .for_each(|(&id, bundle)| draft.set_all(id, bundle).unwrap());
             let [keyframe, both] = [(0, world), (1, draft.finish())].map(|(tick, world)| {
                 recorder.record(tick, world).unwrap();
                 recorder.get_ref().len() as f64

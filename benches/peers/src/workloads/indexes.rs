@@ -13,11 +13,11 @@ const SIDE: f32 = 50.0;
 
 pub fn run(report: &mut Report) {
     report.row("`ValueIndex` after one edit", SIZE, Some(0.001), seconds, || {
-        let new = || ValueIndex::new(|it: &Position| it.0[0].to_bits());
+        let new = || ValueIndex::new(|position: &Position| position.0[0].to_bits());
         updating(new, |index, world| index.of(world).range(..).next().is_some())
     });
     report.row("`SpatialIndex` after one edit", SIZE, Some(0.001), seconds, || {
-        let new = || SpatialIndex::new(1.0, |it: &Position| it.0.map(f64::from));
+        let new = || SpatialIndex::new(1.0, |position: &Position| position.0.map(f64::from));
         updating(new, |index, world| index.of(world).within([9.0; 3], 1.0).next().is_some())
     });
     for size in [1000, 100_000] {
@@ -31,7 +31,7 @@ fn world(size: usize) -> (World, Vec<EntityId>) {
     let mut draft = Draft::new();
     let mut random = Rng::with_seed(1);
     let ids = draft.spawn_batch((0..size).map(body));
-    draft.query_mut::<&mut Position>().for_each(|it| *it = anywhere(&mut random));
+    draft.query_mut::<&mut Position>().for_each(|position| *position = anywhere(&mut random));
     (draft.finish(), shuffled(ids))
 }
 
@@ -53,8 +53,8 @@ fn updating<I: 'static>(new: fn() -> I, ask: fn(&I, &World) -> bool) -> Vec<(&'s
     let update = move |(world, found): &mut (World, bool)| *found = ask(&index, world);
     let build = move |(index, found): &mut (I, bool)| *found = ask(index, &first);
     race(vec![
-        Entrant::paced("", (start, false), edit, update, |it| it.1.into()),
-        Entrant::fresh("building it", move || (new(), false), build, |it| it.1.into()),
+        Entrant::paced("", (start, false), edit, update, |state| state.1.into()),
+        Entrant::fresh("building it", move || (new(), false), build, |state| state.1.into()),
     ])
 }
 

@@ -14,7 +14,9 @@ use crate::report::{Report, at_most, seconds};
 macro_rules! loops {
     ($size:expr, $by_for:expr, ($ours:expr, $hecs:expr, $bevy:expr), $Written:ty, $Read:ty, $step:expr, $sum:expr) => {{
         type Query<'a, W, R> = (&'a mut W, R);
-        let (ours, hecs, mut bevy): (Ours, Hecs, Bevy) = ($ours, $hecs, $bevy);
+        let ours: Ours = $ours;
+        let hecs: Hecs = $hecs;
+        let mut bevy: Bevy = $bevy;
         let query = bevy.world.query::<Query<$Written, $Read>>();
         let times = repetitions($size);
         let step = $step;
@@ -115,7 +117,7 @@ where
         Floats<F, N, false>,
         &Floats<F, N, true>,
         |a: &mut Floats<F, N, false>, b: &Floats<F, N, true>| (0..N).for_each(|at| a.0[at] += b.0[at]),
-        |it: &Floats<F, N, false>| it.0[N - 1].into().to_bits()
+        |floats: &Floats<F, N, false>| floats.0[N - 1].into().to_bits()
     )
 }
 
@@ -149,14 +151,14 @@ fn five_terms<const BY_FOR: bool>(size: usize) -> Vec<Entrant> {
         Position,
         Read,
         |position: &mut Position, (velocity, a, b, c): Read| {
-            advance(position, &Velocity(velocity.0.map(|it| it * (a.0 * b.0 + c.0))));
+            advance(position, &Velocity(velocity.0.map(|speed| speed * (a.0 * b.0 + c.0))));
         },
         |position: &Position| digest([position])
     )
 }
 
 fn ticking(name: &'static str, draft: Draft, size: usize) -> Entrant {
-    Entrant::repeated(name, Ours(draft), repetitions(size), |it| it.by_for(advance), Ours::digest)
+    Entrant::repeated(name, Ours(draft), repetitions(size), |ours| ours.by_for(advance), Ours::digest)
 }
 
 /// Each id lies at random within a stretch of `spacing`.

@@ -59,7 +59,7 @@ pub fn run(report: &mut Report) {
         report.row(seek, ticks, Some(3.0), seconds, || {
             let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
             let recorded =
-                worlds().inspect(|(tick, it)| recorder.record(*tick, it.clone()).unwrap());
+                worlds().inspect(|(tick, world)| recorder.record(*tick, world.clone()).unwrap());
             let (_, last) = recorded.last().unwrap();
             slowest_seek(&registry(), recorder.into_inner(), &last)
         });
@@ -110,7 +110,7 @@ fn move_one(draft: &mut Draft, tick: usize) {
     if tick == 0 {
         draft.spawn_batch((0..10_000).map(|n| (Position([n as f32; 3]),)));
     }
-    draft.query_mut::<&mut Position>().take(1).for_each(|it| it.0[0] += 0.1);
+    draft.query_mut::<&mut Position>().take(1).for_each(|position| position.0[0] += 0.1);
 }
 
 fn rewrite(draft: &mut Draft, tick: usize) {

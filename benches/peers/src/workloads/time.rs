@@ -17,7 +17,7 @@ pub fn run(report: &mut Report) {
         let worlds = [older.clone(), older.set(ids[0], Position([-1.0; 3])).unwrap()];
         let counting = |name, repetitions, count: fn(&[World; 2]) -> usize| {
             let run = move |(worlds, found): &mut (_, usize)| *found = count(worlds);
-            Entrant::repeated(name, (worlds.clone(), 0), repetitions, run, |it| it.1 as u64)
+            Entrant::repeated(name, (worlds.clone(), 0), repetitions, run, |state| state.1 as u64)
         };
         vec![
             counting(Ours::NAME, 100, |[a, b]| a.diff(b).differences().count()),
@@ -72,7 +72,7 @@ fn walking(name: &'static str, size: usize) -> Entrant {
         history.jump(first).unwrap();
         history.jump(last).unwrap();
     };
-    Entrant::repeated(name, history(&world(size), None), 1000, run, |it| it.steps().len() as u64)
+    Entrant::repeated(name, history(&world(size), None), 1000, run, |history| history.steps().len() as u64)
 }
 
 /// Each commit makes the limit drop a step.
@@ -82,5 +82,5 @@ fn committing(name: &'static str, steps: usize) -> Entrant {
     history.set_byte_limit(Some(history.heap_bytes()));
     let mut ids = start.1.into_iter().cycle();
     let run = move |history: &mut History| nudge(history, ids.next().unwrap());
-    Entrant::repeated(name, history, 1000, run, |it| it.current().len() as u64)
+    Entrant::repeated(name, history, 1000, run, |history| history.current().len() as u64)
 }
