@@ -88,13 +88,17 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
         let changed = prefab.snapshot().edit(edit);
         let update =
             || level.snapshot().edit(|draft| registry.set_prefab(draft, "it", &changed).unwrap());
-        let copy =
-            || level.snapshot().edit(|draft| _ = draft.copy(ids.iter().copied(), &holders).unwrap());
+        let copy = || {
+            level.snapshot().edit(|draft| _ = draft.copy(ids.iter().copied(), &holders).unwrap())
+        };
         row(&format!("update 1,000 instances of 20: {work}"), "copying them", update, copy);
     };
-    update("one field", |draft| draft.query_mut::<&mut Health>().take(1).for_each(|health| health.0 += 1));
+    update("one field", |draft| {
+        draft.query_mut::<&mut Health>().take(1).for_each(|health| health.0 += 1)
+    });
     update("two values of each, and a child", |draft| {
-        draft.query_mut::<(&mut Health, &mut Position)>()
+        draft
+            .query_mut::<(&mut Health, &mut Position)>()
             .for_each(|row| (row.0.0, row.1.0[0]) = (99, -1.0));
         let root = draft.roots().next().unwrap();
         draft.spawn_child(root, (Health(0),)).unwrap();

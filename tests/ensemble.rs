@@ -73,7 +73,11 @@ fn call(study: &Study, folder: &TempDir, line: &str, code: u8) {
 
 fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = [folder, &folder.join("runs")].map(|folder| fs::read_dir(folder).unwrap());
-    let paths = paths.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    let paths = paths
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file());
     paths.map(|path| (path.strip_prefix(folder).unwrap().into(), fs::read(path).unwrap())).collect()
 }
 
@@ -212,7 +216,8 @@ fn a_model_that_has_changed_under_one_version_is_refused() {
 #[test]
 fn a_warm_up_that_fails_leaves_the_folder_free() {
     let folder = tempdir().unwrap();
-    let stumbles = start(0).edit(|draft| draft.set_resource(Pace { step: 13, label: String::new() }));
+    let stumbles =
+        start(0).edit(|draft| draft.set_resource(Pace { step: 13, label: String::new() }));
     call(&walk("walk", stumbles, &[1], &Arc::default()).warm_up(9), &folder, "", 2);
     call(&study(&[1]), &folder, "", 0);
 }

@@ -18,14 +18,16 @@ fn code(file: &Path) -> String {
 
 /// A file, or a folder with all that is in it.
 fn tree(path: PathBuf) -> Vec<PathBuf> {
-    let inside = fs::read_dir(&path).into_iter().flatten().flat_map(|entry| tree(entry.unwrap().path()));
+    let inside =
+        fs::read_dir(&path).into_iter().flatten().flat_map(|entry| tree(entry.unwrap().path()));
     Vec::from_iter(inside).into_iter().chain([path]).collect()
 }
 
 /// The names that follow `prefix`, alone or in braces.
 fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
-    let name =
-        |text: &'a str| text.trim().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
+    let name = |text: &'a str| {
+        text.trim().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()
+    };
     let starts = code.match_indices(prefix).filter(|(at, _)| !code[..*at].ends_with(':'));
     let lists = starts.map(|(at, _)| &code[at + prefix.len()..]).map(|rest| {
         rest.strip_prefix('{').map_or(name(rest).unwrap(), |list| list.split(';').next().unwrap())
@@ -57,7 +59,8 @@ fn imports(folder: &Path) -> Imports {
             let depth = file.strip_prefix(folder).unwrap().iter().count();
             let relative = "super::".repeat(depth - usize::from(file.ends_with("mod.rs")));
             let code = code(&file);
-            let names = [&absolute, &relative].into_iter().flat_map(|prefix| names_after(&code, prefix));
+            let names =
+                [&absolute, &relative].into_iter().flat_map(|prefix| names_after(&code, prefix));
             used.extend(names.filter_map(|name| Some(homes.get(name)?.to_string())));
         }
         used.remove(module);
@@ -71,7 +74,8 @@ fn a_layer_imports_only_from_those_above_it() {
     let list = code(&src().join("lib.rs"));
     assert!(imports["world"].contains("state") && imports["files"].contains("reflect"));
     // The modules between two blank lines of `lib.rs` are one layer.
-    let layer = |name: &str| list.split("\n\n").position(|group| group.contains(&format!("mod {name};")));
+    let layer =
+        |name: &str| list.split("\n\n").position(|group| group.contains(&format!("mod {name};")));
     for (module, used) in &imports {
         let later = Vec::from_iter(used.iter().filter(|other| layer(other) > layer(module)));
         assert!(later.is_empty(), "`{module}` imports from the later {later:?}");

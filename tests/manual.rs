@@ -6,7 +6,8 @@ use std::path::Path;
 
 fn pages() -> BTreeMap<String, String> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "md");
+    let paths =
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "md");
     let name = |path: &Path| path.file_stem().unwrap().to_str().unwrap().into();
     paths.map(|path| (name(&path), fs::read_to_string(path).unwrap())).collect()
 }
@@ -30,7 +31,10 @@ fn every_link_leads_to_a_heading() {
     let mut count = 0;
     for (name, text) in &pages {
         let inline = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
-        assert!(inline.clone().all(|link| !link.contains(".md")), "{name}: write [text][page#anchor]");
+        assert!(
+            inline.clone().all(|link| !link.contains(".md")),
+            "{name}: write [text][page#anchor]"
+        );
         let defined = text.lines().filter_map(|line| Some(line.split_once("]: ")?.1));
         for (page, wanted) in inline.chain(defined).filter_map(|link| link.split_once('#')) {
             let target = &pages[page.strip_suffix(".md").unwrap_or(name)];

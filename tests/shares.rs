@@ -30,7 +30,8 @@ fn fail(error: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn fsync(descriptor: c_int) -> c_int {
-    let is_folder = fs::metadata(format!("/proc/self/fd/{descriptor}")).is_ok_and(|metadata| metadata.is_dir());
+    let is_folder =
+        fs::metadata(format!("/proc/self/fd/{descriptor}")).is_ok_and(|metadata| metadata.is_dir());
     fail(if is_folder { EIO } else { ERROR.load(SeqCst) })
 }
 

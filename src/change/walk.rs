@@ -115,17 +115,18 @@ impl<'a> PageChange<'a> {
     }
 }
 
-/// What only the writers of files and checksums need.
 #[cfg(feature = "files")]
 impl ColumnWalk<'_> {
     /// The numbers of the pages that differ. A resource counts as lying in the page of [`WORLD`].
+    /// `reflect::streams` searches these pages for unknown values that a typed value has hidden or
+    /// revealed.
     pub fn page_numbers(&self) -> impl Iterator<Item = u64> {
         let resource = self.resource.map(|_| WORLD.key().page());
         self.pages.iter().map(|page| page.number).chain(resource)
     }
 
     /// Lets the caller handle some values itself. Calls `take` with each page, and removes the
-    /// offsets that it returns from the walk.
+    /// offsets that it returns from the walk. Recordings use this for the values that they pack.
     pub fn divert<E>(
         &mut self,
         mut take: impl FnMut(&PageChange) -> Result<Mask, E>,

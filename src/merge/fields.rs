@@ -40,8 +40,8 @@ pub fn merge_value(
     decide: &mut Decide,
 ) -> Option<Vec<u8>> {
     let entry = registry.entry(name);
-    // Whether the registered type accepts a merged value. One side's own value needs no check, and
-    // without a type there can be none.
+    // Whether the registered type accepts a merged value. A value is accepted unchecked if it is
+    // one side's own, or if no type is registered.
     let is_valid = |value: &Option<Vec<u8>>| match (entry, value.as_deref()) {
         (Some(entry), Some(bytes)) if !sides[1..].contains(&Some(bytes)) => {
             entry.decode_strictly(bytes, registry.limits.depth).is_ok()
@@ -202,6 +202,8 @@ fn look_like_variants(base: Option<&EncodedMap>, ours: &EncodedMap, theirs: &Enc
     let Some(base) = base else { return tags_differ };
 
     // Internally tagged, `{"tag": "Variant", …fields}`: a side's keys have changed with its tag.
+    // One side that gains keys may just be a struct with a new field. If both do, that is taken as a
+    // sign that each has switched to another variant.
     let both_gained_keys = sides.iter().all(|side| side.has_key_not_in(base));
     let is_retagged = |side: &EncodedMap| {
         side.tag() != base.tag() && (both_gained_keys || base.has_key_not_in(side))

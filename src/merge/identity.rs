@@ -36,7 +36,7 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
     }
 
     // A side may still hold the id of an entity that it spawned and despawned again. If the other
-    // side has issued the same id, replace it with the dead id, or it would come to mean the other
+    // side has issued the same id, replace it with `EntityId::DEAD`, or it would mean the other
     // side's entity. `our_ids` and `their_ids` map each id that is to change to its replacement.
     let [our_ids, mut their_ids] = [(0, 1), (1, 0)].map(|(side, other)| {
         let is_stale = |id: &EntityId| {

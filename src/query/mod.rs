@@ -6,8 +6,8 @@
 //!
 //! To add a term, implement [`Term`] in a file beside `has.rs`, with a [`Lane`] and a [`Run`] if
 //! no existing ones fit. Here, implement `Sealed`, [`Query`] and, unless the term writes,
-//! [`ReadOnlyQuery`], and list the term in the docs of [`Query`]. Then export it from `lib.rs`. A
-//! filter such as `with` is not a term: see `join.rs`.
+//! [`ReadOnlyQuery`], and list the term in the docs and the diagnostic of [`Query`]. Then export it
+//! from `lib.rs`. A filter such as `with` is not a term: see `join.rs`.
 
 mod any_of;
 mod has;

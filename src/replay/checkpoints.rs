@@ -24,12 +24,12 @@ use crate::world::{Budget, Measured, Weights, World};
 /// A tick is wanted while its distance is at most this many times its spacing. Stepping back by one
 /// tick then simulates about four ticks.
 const DISTANCE_PER_SPACING: f64 = 4.0;
-/// Distances are capped at this fraction of the run's length. So the far checkpoints are evenly
-/// spread, and there are about four times as many of them as of the near ones.
+/// Distances are capped at this fraction of the run's length. So a long run keeps 128 to 256
+/// evenly spread checkpoints, beside the near ones.
 const MAX_DISTANCE_FRACTION: f64 = 1.0 / 64.0;
 /// The distance to the latest tick counts as at least this, so a run that never looks back keeps
-/// one world in 16. Keeping a world costs more time than a step, because the next step cannot reuse
-/// that world's memory while it is still in the CPU's cache.
+/// one world in 16. Keeping a world costs more time than a step, because the next step must then write
+/// to fresh memory, instead of reusing memory that is already in the CPU's cache.
 const MIN_DISTANCE_TO_LATEST: u64 = 64;
 /// The memory of a checkpoint apart from its worlds: an entry in a map whose nodes are about half
 /// full, and an `Arc` with its two counts.

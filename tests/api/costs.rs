@@ -114,7 +114,11 @@ fn systems_copy_a_value_once_in_a_tick() {
         let world = World::new().edit(|draft| _ = draft.spawn((ledger.value(0),)));
         let next = schedule.step(1, &world, &()).unwrap().world;
         assert!(
-            [&world, &next].iter().flat_map(|world| world.query::<&Tracked>()).map(|tracked| tracked.0).eq([0, 3])
+            [&world, &next]
+                .iter()
+                .flat_map(|world| world.query::<&Tracked>())
+                .map(|tracked| tracked.0)
+                .eq([0, 3])
         );
         ledger.clones()
     };

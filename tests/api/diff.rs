@@ -47,7 +47,8 @@ resource u8: (none) -> 9
 #[test]
 fn a_tuple_that_only_one_world_has_as_a_component_is_no_mistake() {
     let (older, ids) = movers(1);
-    let older = older.edit(|draft| draft.set_resource(Pos(0))).edit(|draft| draft.set_resource(Vel(0)));
+    let older =
+        older.edit(|draft| draft.set_resource(Pos(0))).edit(|draft| draft.set_resource(Vel(0)));
     let mut newer = older.draft();
     newer.set_all(ids[0], ((Pos(1), Vel(1)),)).unwrap();
     newer.set_resource((Pos(1), Vel(1)));

@@ -47,7 +47,8 @@ fn tuples_are_set_and_removed_together() {
 #[test]
 fn components_are_listed_by_type_name() {
     let entity = Entity::new().set_all((7_u8, 'x', true));
-    let listed = entity.components().map(|component| format!("{}={component:?}", component.type_name()));
+    let listed =
+        entity.components().map(|component| format!("{}={component:?}", component.type_name()));
     assert_eq!(Vec::from_iter(listed), ["bool=true", "char='x'", "u8=7"]);
     assert!(entity.components().filter_map(|component| component.downcast_ref::<u8>()).eq([&7]));
 }

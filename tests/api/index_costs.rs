@@ -45,7 +45,8 @@ fn it_reads_only_the_pages_of_its_type_that_differ() {
 /// Worlds that share no page of positions.
 fn forks(count: i32) -> Vec<World> {
     let (world, _) = movers(SIZE as i32);
-    let shift = |n: i32| world.edit(|draft| draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += n));
+    let shift =
+        |n: i32| world.edit(|draft| draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += n));
     (1..=count).map(shift).collect()
 }
 

@@ -135,7 +135,9 @@ fn check_space<const N: usize>(
 
             let near = all.iter().filter(|entry| entry.0 <= radius * radius);
             let mut expected = Vec::from_iter(near.map(|entry| entry.1));
-            [&mut found, &mut expected].into_iter().for_each(|list| list.sort_by_key(|neighbour| neighbour.id));
+            [&mut found, &mut expected]
+                .into_iter()
+                .for_each(|list| list.sort_by_key(|neighbour| neighbour.id));
             assert_eq!(found, expected);
 
             let nearest = Vec::from_iter(all.iter().take(count).map(|entry| entry.1));
@@ -206,7 +208,11 @@ fn found<const N: usize>(
     radius: f64,
 ) -> Vec<usize> {
     let (world, ids) = placed(points);
-    index.of(&world).within(from, radius).map(|neighbour| ids.binary_search(&neighbour.id).unwrap()).collect()
+    index
+        .of(&world)
+        .within(from, radius)
+        .map(|neighbour| ids.binary_search(&neighbour.id).unwrap())
+        .collect()
 }
 
 #[test]
@@ -250,7 +256,8 @@ fn what_is_not_finite_is_nowhere_and_no_radius_below_zero_holds_anything() {
 
 #[test]
 fn distances_neither_overflow_nor_vanish() {
-    for (unit, cell) in [1e-300, 1.0, 1e300].into_iter().flat_map(|unit| [(unit, 1e-320), (unit, 1e308)])
+    for (unit, cell) in
+        [1e-300, 1.0, 1e300].into_iter().flat_map(|unit| [(unit, 1e-320), (unit, 1e308)])
     {
         let points = [[3.0, 4.0], [6.0, 8.0], [0.0, 0.0]].map(|point| point.map(|x| x * unit));
         let index = space(cell, [OPEN; 2]);
@@ -273,7 +280,8 @@ fn a_point_just_below_zero_lies_at_the_edge_of_a_wrapping_space() {
 
 #[test]
 fn a_point_that_rounds_onto_the_far_edge_hides_no_neighbour() {
-    for (size, cell) in (10..200).flat_map(|size| [1.0, 3.0, 10.0].map(|cell| (f64::from(size), cell)))
+    for (size, cell) in
+        (10..200).flat_map(|size| [1.0, 3.0, 10.0].map(|cell| (f64::from(size), cell)))
     {
         for edge in [-1e-17, size.next_down(), size] {
             for others in [[0.25, 0.5], [size - 0.25, size - 0.5]] {

@@ -152,8 +152,9 @@ fn a_kept_entity_brings_back_no_descendant_that_lost_its_conflict_or_its_index()
     razed.despawn(room).unwrap();
     assert_eq!(newcomer.index(), chair.index());
 
-    let keep_room =
-        |conflict: &Conflict| Some(if conflict.id() == Some(room) { Side::Theirs } else { Side::Ours });
+    let keep_room = |conflict: &Conflict| {
+        Some(if conflict.id() == Some(room) { Side::Theirs } else { Side::Ours })
+    };
     let merged = World::merge_with(&base, &razed, &base.set(lamp, Pos(1)).unwrap(), keep_room);
     assert!(merged.unwrap().ids().eq([house, room, newcomer]));
 }
@@ -165,8 +166,9 @@ fn a_conflict_shows_the_value_on_each_side() {
     let ours = side(8);
     let theirs = side(9);
     let error = World::merge(&base, &ours, &theirs).unwrap_err();
-    let shown =
-        |conflict: &Conflict| format!("{:?}", [&base, &ours, &theirs].map(|side| conflict.value_in(side)));
+    let shown = |conflict: &Conflict| {
+        format!("{:?}", [&base, &ours, &theirs].map(|side| conflict.value_in(side)))
+    };
     let expected = ["[Some(Pos(0)), Some(Pos(8)), Some(Pos(9))]", "[None, Some(8), Some(9)]"];
     assert_eq!(Vec::from_iter(error.conflicts().iter().map(shown)), expected);
 }

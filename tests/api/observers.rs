@@ -10,7 +10,9 @@ struct Seen(Vec<[Option<i32>; 2]>);
 
 fn note(draft: &mut Draft, _: &Tick, diff: &Diff) -> SystemResult {
     let mut seen = draft.remove_resource::<Seen>().unwrap_or_default();
-    seen.0.extend(diff.changes::<Pos>().map(|change| [change.before, change.after].map(|pos| Some(pos?.0))));
+    seen.0.extend(
+        diff.changes::<Pos>().map(|change| [change.before, change.after].map(|pos| Some(pos?.0))),
+    );
     draft.set_resource(seen);
     Ok(())
 }
@@ -88,7 +90,9 @@ fn it_sees_a_resource_change_and_go() {
         })
         .system("remove", |draft, _| Ok(_ = draft.remove_resource::<u32>()))
         .observe::<u32>("note", |draft, _, diff| {
-            draft.spawn(([diff.older(), diff.newer()].map(|world| world.resource::<u32>().copied()),));
+            draft.spawn((
+                [diff.older(), diff.newer()].map(|world| world.resource::<u32>().copied()),
+            ));
             Ok(())
         });
     let world = step(&schedule, &counted(1));
@@ -164,7 +168,8 @@ fn it_does_not_run_for_other_types_or_for_a_write_that_changes_nothing() {
 fn while_its_type_is_untouched_it_makes_no_system_copy_a_page_again() {
     let ledger = Ledger::new();
     let mut schedule = Schedule::new().observe::<Pos>("note", note);
-    let world = movers(10).0.edit(|draft| _ = draft.spawn_batch((0..1000).map(|n| (ledger.value(n),))));
+    let world =
+        movers(10).0.edit(|draft| _ = draft.spawn_batch((0..1000).map(|n| (ledger.value(n),))));
     for name in ["a", "b", "c"] {
         schedule = schedule.system(name, |draft, _| {
             draft.query_mut::<&mut Tracked>().for_each(|tracked| tracked.0 += 1);

@@ -14,7 +14,8 @@ fn length() -> impl Strategy<Value = usize> {
 }
 
 fn bytes(lists: &[&PagedVec<u32>]) -> usize {
-    let world = |list: &&PagedVec<u32>| World::new().edit(|draft| draft.set_resource((*list).clone()));
+    let world =
+        |list: &&PagedVec<u32>| World::new().edit(|draft| draft.set_resource((*list).clone()));
     Weights::new().heap_bytes(&Vec::from_iter(lists.iter().map(world)))
 }
 

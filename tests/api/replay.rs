@@ -225,7 +225,8 @@ fn under_a_limit_seeks_and_steps_back_stay_cheap_anywhere() {
         assert_eq!(steps.of(|| (0..20_000).for_each(|n| drop(replay.advance(n).unwrap()))), 20_000);
         for tick in [19_990, 3001, 12_345, 1100] {
             assert!(steps.of(|| replay.at(tick).unwrap()) <= 512);
-            let back = steps.of(|| (1..=1000).for_each(|back| drop(replay.at(tick - back).unwrap())));
+            let back =
+                steps.of(|| (1..=1000).for_each(|back| drop(replay.at(tick - back).unwrap())));
             assert!(back <= 6000, "{back} steps");
         }
     });
@@ -339,7 +340,8 @@ fn the_searches_find_the_tick_and_the_system_or_the_edit() {
         }
     };
     let schedule = Schedule::new().system("hit", add(-10)).system("heal", add(3));
-    let start = World::new().edit(|draft| _ = draft.insert(stillframe::Entity::with_id(ship).set(5_i32)));
+    let start =
+        World::new().edit(|draft| _ = draft.insert(stillframe::Entity::with_id(ship).set(5_i32)));
     let mut replay = Replay::new(schedule, start);
     for tick in 1..=3000 {
         drop(replay.advance((tick == 701 || tick == 1500, (1499..=1500).contains(&tick))).unwrap());
@@ -362,13 +364,17 @@ fn the_searches_find_the_tick_and_the_system_or_the_edit() {
     assert_eq!(replay.find(.., |world| hp(world) == -2).unwrap(), Some(1499));
     assert_eq!(replay.find(..0, is_sunk).unwrap(), None);
 
-    let mut why = |tick| replay.last_change(tick, hp).unwrap().map(|change| (change.tick, change.system));
+    let mut why =
+        |tick| replay.last_change(tick, hp).unwrap().map(|change| (change.tick, change.system));
     assert_eq!(why(700), None);
     assert_eq!(why(1498), Some((701, Some("hit".into()))));
     assert_eq!(why(1500), Some((1500, Some("heal".into()))));
     assert_eq!(why(3000), Some((2001, None)));
     replay.edit(0, |draft| draft.set(ship, 6_i32).unwrap()).unwrap();
-    assert_eq!(replay.last_change(9, hp).unwrap().map(|change| (change.tick, change.system)), Some((0, None)));
+    assert_eq!(
+        replay.last_change(9, hp).unwrap().map(|change| (change.tick, change.system)),
+        Some((0, None))
+    );
 }
 
 #[test]

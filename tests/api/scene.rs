@@ -228,6 +228,8 @@ fn each_id_that_leads_nowhere_is_listed_once_with_its_owner() {
     draft.despawn(gone).unwrap();
     draft.spawn(("in its place",));
     let found = draft.dangling(&holders).unwrap();
-    let found = found.iter().map(|reference| (reference.id, reference.component.ends_with("Target"), reference.target));
+    let found = found
+        .iter()
+        .map(|reference| (reference.id, reference.component.ends_with("Target"), reference.target));
     assert!(found.eq([(None, true, gone), (Some(list), false, gone), (Some(hunter), true, gone)]));
 }

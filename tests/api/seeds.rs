@@ -51,7 +51,10 @@ fn each_order_is_about_as_likely_as_any_other() {
     for tick in 0..24_000 {
         *counts.entry(order(Seed::new(0).at(tick), &seeds)).or_insert(0) += 1;
     }
-    assert!(counts.len() == 24 && counts.values().all(|count| (880..1120).contains(count)), "{counts:?}");
+    assert!(
+        counts.len() == 24 && counts.values().all(|count| (880..1120).contains(count)),
+        "{counts:?}"
+    );
 }
 
 #[test]

@@ -25,7 +25,8 @@ fn a_system_sees_the_last_tick_and_the_work_of_those_before_it() {
     let schedule = accelerate_and_move().keep_stages(true).system("look", move |draft, tick| {
         let before = draft.snapshot();
         draft.set(ids[0], Pos(99))?;
-        let [previous, before] = [tick.previous, &before].map(|world| world.get::<Pos>(ids[0]).copied());
+        let [previous, before] =
+            [tick.previous, &before].map(|world| world.get::<Pos>(ids[0]).copied());
         draft.set_resource((tick.number, previous, before));
         Ok(())
     });
@@ -162,7 +163,9 @@ fn a_fork_equals_its_run_from_scratch_and_clones_no_component() {
     let ledger = Ledger::new();
     let run = |world: &World, ticks: std::ops::Range<u64>, fork: i32| {
         let input = |tick| if tick < 100 { 1 } else { fork };
-        ticks.fold(world.clone(), |world, tick| schedule.step(tick, &world, &input(tick)).unwrap().world)
+        ticks.fold(world.clone(), |world, tick| {
+            schedule.step(tick, &world, &input(tick)).unwrap().world
+        })
     };
     let start = || {
         let (world, ids) = movers(200);
@@ -209,8 +212,8 @@ fn births_deaths_and_a_float_sum_are_the_same_on_any_number_of_threads() {
     let mut registry = stillframe::Registry::new();
     registry.register::<f32>("mass").unwrap();
     let ends = [1, 2, 8].map(|threads| {
-        let start =
-            World::new().edit(|draft| _ = draft.spawn_batch((1..=1000).map(|n| ((n as f32).sqrt(),))));
+        let start = World::new()
+            .edit(|draft| _ = draft.spawn_batch((1..=1000).map(|n| ((n as f32).sqrt(),))));
         let run =
             || (1..=50).fold(start, |world, tick| schedule.step(tick, &world, &()).unwrap().world);
         let end =

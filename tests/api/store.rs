@@ -160,7 +160,11 @@ fn the_end_of_a_turn_wakes_one_writer_of_many() {
         times_asleep() - before
     };
     let sleeps: usize = thread::scope(|scope| {
-        [write; 256].map(|write| scope.spawn(write)).map(|thread| thread.join().unwrap()).iter().sum()
+        [write; 256]
+            .map(|write| scope.spawn(write))
+            .map(|thread| thread.join().unwrap())
+            .iter()
+            .sum()
     });
     assert!(sleeps < 10 * 2560, "{sleeps} sleeps for 2,560 updates");
 }

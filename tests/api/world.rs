@@ -117,7 +117,9 @@ fn a_debug_text_that_leaves_things_out_hides_no_edit_beside_a_nan() {
     assert!(is_change([1.0, 2.0].map(|x| Terse::<1>([f32::NAN, x]))));
     assert!(!is_change([1.0, 1.0].map(|x| Terse::<1>([f32::NAN, x]))));
     let shared = stillframe::Opaque::new(1);
-    assert!(is_change([shared.clone(), stillframe::Opaque::new(2)].map(|opaque| (f32::NAN, opaque))));
+    assert!(is_change(
+        [shared.clone(), stillframe::Opaque::new(2)].map(|opaque| (f32::NAN, opaque))
+    ));
     assert!(!is_change([shared.clone(), shared].map(|opaque| (f32::NAN, opaque))));
 }
 

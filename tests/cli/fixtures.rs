@@ -87,7 +87,8 @@ impl Folder {
         let mut shell = Command::new("bash");
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_stillframe")]).current_dir(&self.0);
         let output = shell.output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         (output.status.code().unwrap(), out, err)
     }
 
@@ -95,7 +96,8 @@ impl Folder {
     #[track_caller]
     pub fn run(&self, line: &str, code: i32) -> String {
         let output = self.command(line).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(code), "{line}\n{out}{err}");
         let (text, other) = if code == 2 { (err, out) } else { (out, err) };
         assert_eq!(other, "");

@@ -36,7 +36,8 @@ fn facts(world: &World) -> Vec<String> {
     let name = |id| world.get::<String>(id).map_or("?", String::as_str);
     let facts = world.query::<(EntityId, &Health)>().map(|(id, Health { hp, max })| {
         let target = world.get(id).map_or(String::new(), |&target| format!(" to {}", name(target)));
-        let parent = world.parent(id).map_or(String::new(), |parent| format!(" in {}", name(parent)));
+        let parent =
+            world.parent(id).map_or(String::new(), |parent| format!(" in {}", name(parent)));
         format!("{} {hp}/{max}{target}{parent}", name(id))
     });
     BTreeSet::from_iter(facts).into_iter().collect()
@@ -355,7 +356,9 @@ fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
     git.commit("a", |draft| health(draft, "knight").hp = 1);
     git.commit("b", |draft| health(draft, "knight").hp = 2);
     git.commit("c", |draft| health(draft, "knight").max = 50);
-    git.commit("other", |draft| (health(draft, "knight").hp, health(draft, "knight").max) = (1, 50));
+    git.commit("other", |draft| {
+        (health(draft, "knight").hp, health(draft, "knight").max) = (1, 50)
+    });
     // Each order of the bases, which git takes by their dates.
     for order in ["a b c", "c a b", "b c a"] {
         git.run(

@@ -157,8 +157,9 @@ fn all_matches_are_those_of_a_search_of_every_stage() {
             [(1, "n > 7", high), (0, "n appears", appears), (0, "n goes", goes)]
         {
             let lines = find(&folder, &format!("churn.rec --all --from {from}"), condition).1;
-            let found =
-                |hit: &Value| (hit["tick"].as_u64().unwrap(), hit["entity"].as_str().unwrap().into());
+            let found = |hit: &Value| {
+                (hit["tick"].as_u64().unwrap(), hit["entity"].as_str().unwrap().into())
+            };
             assert_eq!(lines.len(), expected.len(), "{condition}");
             assert_eq!(BTreeSet::from_iter(lines.iter().map(found)), expected, "{condition}");
         }

@@ -35,7 +35,9 @@ fn every_kind_of_change_counts() {
     let worlds = [
         world.set(ids[0], pos(1.0)).unwrap().set(ids[1], pos(0.0)).unwrap(),
         world.edit(|draft| _ = draft.spawn(())),
-        world.edit(|draft| _ = draft.spawn(())).edit(|draft| draft.retain(|_, id| ids.contains(&id))),
+        world
+            .edit(|draft| _ = draft.spawn(()))
+            .edit(|draft| draft.retain(|_, id| ids.contains(&id))),
         world.edit(|draft| draft.set_resource(pos(0.0))),
         world.edit(|draft| _ = draft.ensure_guid(ids[0])),
         attach([1, 2]),
@@ -115,7 +117,8 @@ fn a_typed_value_hides_an_unknown_one_of_its_name() {
     let revealed = both.remove::<Pos>(ids[0]).unwrap();
     let alone = both.remove::<stillframe::UnknownComponents>(ids[0]).unwrap();
 
-    let [mut sender, mut receiver] = [&unknown, &typed].map(|world| registry().track(world).unwrap());
+    let [mut sender, mut receiver] =
+        [&unknown, &typed].map(|world| registry().track(world).unwrap());
     for (sent, seen) in [(&both, &moved), (&revealed, &typed), (&both, &moved), (&alone, &moved)] {
         assert_eq!(receiver.apply(&sender.patch_to(sent).unwrap()).unwrap(), seen);
         assert_eq!(checksum(sent), checksum(seen));

@@ -149,7 +149,12 @@ fn components_come_and_go_by_name_with_a_type_or_without() {
     let older = draft.snapshot();
     registry.set_component(&mut draft, other, "a", "text").unwrap();
     let differences = registry.diff(&older, &draft).unwrap();
-    assert!(differences.iter().map(|difference| (difference.id, &*difference.component)).eq([(Some(other), "a")]));
+    assert!(
+        differences
+            .iter()
+            .map(|difference| (difference.id, &*difference.component))
+            .eq([(Some(other), "a")])
+    );
     for (name, was_there) in [("a", true), ("a", false), ("b", true), ("unit", true)] {
         assert_eq!(registry.remove_component(&mut draft, other, name).unwrap(), was_there);
     }

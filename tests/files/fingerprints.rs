@@ -96,7 +96,9 @@ fn it_covers_all_that_a_checksum_does() {
     let edits: [&dyn Fn(&mut Draft); 8] = [
         &|_| {},
         &|draft| {
-            [(0, 1), (1, 0)].into_iter().for_each(|(a, b)| draft.set(ids[a], pos(b as f32)).unwrap());
+            [(0, 1), (1, 0)]
+                .into_iter()
+                .for_each(|(a, b)| draft.set(ids[a], pos(b as f32)).unwrap());
         },
         &|draft| {
             [(0, 128), (128, 0)]
@@ -119,8 +121,10 @@ fn it_survives_a_save_and_ignores_transient_types() {
     let mut registry = golden::registry();
     let [_, world] = golden::worlds();
     registry.register_transient::<u8>().unwrap();
-    let expected =
-        registry.fingerprinter().fingerprint(&world.edit(|draft| draft.set_resource(1_u8))).unwrap();
+    let expected = registry
+        .fingerprinter()
+        .fingerprint(&world.edit(|draft| draft.set_resource(1_u8)))
+        .unwrap();
     for format in FORMATS {
         let loaded = registry.decode(&registry.encode(&world, format).unwrap()).unwrap();
         assert_eq!(registry.fingerprinter().fingerprint(&loaded).unwrap(), expected);
@@ -239,7 +243,8 @@ fn the_specification_gives_the_same() {
     let name = |text: &str| text.bytes().map(u64::from).fold(text.len() as u64, mix);
     let hash = |words: &[u8], numbers: &[u64]| {
         XxHash3_128::oneshot(
-            &[words, &Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes()))].concat(),
+            &[words, &Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes()))]
+                .concat(),
         )
     };
     let who = EntityId::custom(9);

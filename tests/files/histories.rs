@@ -28,9 +28,12 @@ fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
     let ids = Vec::from_iter(history.current().ids());
     let revision = history.steps().nth(index.index(history.steps().len())).unwrap().revision();
     match kind {
-        0 if !ids.is_empty() => _ = history.edit(label, |draft| draft.despawn(*index.get(&ids)).unwrap()),
+        0 if !ids.is_empty() => {
+            _ = history.edit(label, |draft| draft.despawn(*index.get(&ids)).unwrap())
+        }
         1 if !ids.is_empty() => {
-            _ = history.edit(label, |draft| draft.set(*index.get(&ids), pos(count as f32)).unwrap());
+            _ = history
+                .edit(label, |draft| draft.set(*index.get(&ids), pos(count as f32)).unwrap());
         }
         2 | 3 => _ = history.undo(),
         4 => _ = history.redo(),
@@ -46,7 +49,10 @@ fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
         // To `==` that is no change.
         10 => {
             _ = history.edit(label, |draft| {
-                draft.query_mut::<&mut Pos>().filter(|pos| pos.x == 0.0).for_each(|pos| pos.x = -pos.x);
+                draft
+                    .query_mut::<&mut Pos>()
+                    .filter(|pos| pos.x == 0.0)
+                    .for_each(|pos| pos.x = -pos.x);
             });
         }
         _ => _ = history.edit(label, |draft| _ = draft.spawn((pos(0.0),))),
@@ -140,7 +146,9 @@ fn the_file_costs_a_save_and_the_changes_and_the_loaded_steps_share() {
     registry().save_history(&history, &path).unwrap();
     let save = registry().encode(&world, Format::Binary).unwrap().len();
     assert!(fs::metadata(&path).unwrap().len() as usize <= save + 200 * 200);
-    let of_steps = |history: &History| history.heap_bytes() - history.steps().next().unwrap().world().heap_bytes();
+    let of_steps = |history: &History| {
+        history.heap_bytes() - history.steps().next().unwrap().world().heap_bytes()
+    };
     let loaded = of_steps(&registry().load_history(&path).unwrap());
     let first = of_steps(&history);
     assert!(loaded <= first * 11 / 10, "{loaded} {first}");

@@ -56,7 +56,8 @@ fn no_more_ticks_wait_than_the_queue_has_room_for() {
 
 #[test]
 fn an_untyped_value_may_be_as_deep_as_its_registry_allows() {
-    let (mut registry, world) = holding((0..300).fold(Value::Null, |inner, _| Value::List(vec![inner])));
+    let (mut registry, world) =
+        holding((0..300).fold(Value::Null, |inner, _| Value::List(vec![inner])));
     assert_fails(registry.encode(&world, Format::Binary), Limit, &["depth"]);
     registry.limits_mut().depth = 300;
     let bytes = registry.encode(&world, Format::Binary).unwrap();

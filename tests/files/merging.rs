@@ -223,8 +223,9 @@ fn what_its_type_would_refuse_or_lose_is_a_conflict_of_the_whole() {
 
 #[test]
 fn a_reference_to_what_the_other_side_despawned_is_reported_and_can_keep_it() {
-    let base = level(&["door", "wall"])
-        .edit(|draft| draft.attach(named(draft, "door"), named(draft, "wall"), Keep::Local).unwrap());
+    let base = level(&["door", "wall"]).edit(|draft| {
+        draft.attach(named(draft, "door"), named(draft, "wall"), Keep::Local).unwrap()
+    });
     let door = named(&base, "door");
     // The lamp takes the door's index.
     let ours = base.despawn(door).unwrap().edit(|draft| _ = draft.spawn(("lamp".to_owned(),)));
@@ -269,7 +270,9 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
             })
         });
         let merged = merge(&base, &ours, &theirs).unwrap();
-        for (holder, expected) in ["a", "b"].map(|name| named(&base, name)).into_iter().zip(new_names) {
+        for (holder, expected) in
+            ["a", "b"].map(|name| named(&base, name)).into_iter().zip(new_names)
+        {
             let Target(new) = *merged.get(holder).unwrap();
             assert_eq!((name(&merged, new), merged.parent(new)), (expected, Some(holder)));
             assert!(merged.children(new).map(|child| merged.get(child)).eq([Some(&Target(new))]));
@@ -282,7 +285,8 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
 fn one_entity_that_both_sides_have_added_lands_once() {
     let base = level(&["a"]);
     let picked = level(&["a", "picked"]);
-    let [ours, theirs] = ["x", "y"].map(|name| picked.edit(|draft| _ = draft.spawn((name.to_owned(),))));
+    let [ours, theirs] =
+        ["x", "y"].map(|name| picked.edit(|draft| _ = draft.spawn((name.to_owned(),))));
     assert!(merge(&base, &ours, &theirs).unwrap().query::<&String>().eq(["a", "picked", "x", "y"]));
 
     let id = named(&picked, "picked");

@@ -186,8 +186,8 @@ fn a_packed_value_that_would_not_come_back_is_refused_and_named() {
     let (registry, world) = holding(PagedVec::from(vec![Lossy::default(); 1000]));
     let mut recorder = Recorder::new(&registry, Vec::new()).unwrap();
     recorder.record(0, world.clone()).unwrap();
-    let spoiled =
-        world.edit(|draft| draft.query_mut::<&mut PagedVec<Lossy>>().for_each(|list| list[500].1 = 1));
+    let spoiled = world
+        .edit(|draft| draft.query_mut::<&mut PagedVec<Lossy>>().for_each(|list| list[500].1 = 1));
     assert_fails(recorder.record(1, spoiled), Unsavable, &["0v0", "skipped field"]);
 }
 
@@ -222,8 +222,9 @@ fn the_limit_binds_what_is_unpacked_and_a_writer_keeps_to_it() {
     let world = World::new().edit(|draft| _ = draft.spawn_batch([([0_u8; 30],); 2000]));
     let mut tight = roomy.clone();
     tight.limits_mut().decompressed_bytes = 100_000;
-    let worlds =
-        run(&world, 3, |draft, _| draft.query_mut::<&mut [u8; 30]>().for_each(|bytes| bytes[0] += 1));
+    let worlds = run(&world, 3, |draft, _| {
+        draft.query_mut::<&mut [u8; 30]>().for_each(|bytes| bytes[0] += 1)
+    });
     let mut recording = Recording::new(&tight, Cursor::new(record(&roomy, &worlds))).unwrap();
     assert_fails(recording.at(0), Limit, &["decompressed_bytes", "\"it\""]);
     let mut recording = Recording::new(&tight, Cursor::new(record(&tight, &worlds))).unwrap();
@@ -252,7 +253,9 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
                 match (random.below(7), chunks.get_mut(&key).and_then(Option::as_mut)) {
                     (0, Some(list)) => list.truncate(len),
                     (1, Some(list)) => list.extend((0..len as u32).map(Counted)),
-                    (2, Some(list)) => list.iter_mut().skip(len).take(1).for_each(|item| item.0 = tick),
+                    (2, Some(list)) => {
+                        list.iter_mut().skip(len).take(1).for_each(|item| item.0 = tick)
+                    }
                     (3, Some(list)) => {
                         _ = Some(list.clone()).map(|copy| chunks.insert(3 - key, Some(copy)));
                     }

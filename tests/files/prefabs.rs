@@ -11,14 +11,18 @@ use stillframe::{
 use crate::fixtures::{FORMATS, Pos, Target, assert_fails, pos, registry};
 
 fn find(world: &World, root: EntityId, name: &str) -> EntityId {
-    world.subtree(root).find(|&id| world.get::<String>(id).is_some_and(|text| text == name)).unwrap()
+    world
+        .subtree(root)
+        .find(|&id| world.get::<String>(id).is_some_and(|text| text == name))
+        .unwrap()
 }
 
 /// A subtree by names, so that an instance reads as its prefab does.
 fn outline(world: &World, id: EntityId) -> String {
     let name = |id| world.get::<String>(id).map_or("?", String::as_str);
     let at = world.get::<Pos>(id).map_or(String::new(), |pos| format!("@{},{}", pos.x, pos.y));
-    let target = world.get::<Target>(id).map_or(String::new(), |target| format!(">{}", name(target.0)));
+    let target =
+        world.get::<Target>(id).map_or(String::new(), |target| format!(">{}", name(target.0)));
     let children = Vec::from_iter(world.children(id).map(|child| outline(world, child)));
     let children =
         if children.is_empty() { String::new() } else { format!("({})", children.join(" ")) };
@@ -107,15 +111,19 @@ fn overrides_are_listed_and_reverted_one_by_one() {
     let trailer = add(&mut level, placed, "trailer");
     level.attach(wheel, trailer, Keep::Local).unwrap();
 
-    let kinds = registry().overrides(&level, placed).unwrap().into_iter().map(|change| match change {
-        Override::Field(field) => format!("{}.{} {:?}", field.component, field.path, field.after),
-        other => format!("{other:?}").split(' ').next().unwrap().into(),
-    });
+    let kinds =
+        registry().overrides(&level, placed).unwrap().into_iter().map(|change| match change {
+            Override::Field(field) => {
+                format!("{}.{} {:?}", field.component, field.path, field.after)
+            }
+            other => format!("{other:?}").split(' ').next().unwrap().into(),
+        });
     let fields = ["pos.x Some(Float(1.0))", "pos.y Some(Float(2.0))", "target. None"];
     assert!(kinds.eq(["Moved", "Removed", "Added"].into_iter().chain(fields)));
 
     let is_chosen = |change: &Override| {
-        matches!(change, Override::Field(field) if field.path == "y") || matches!(change, Override::Added { .. })
+        matches!(change, Override::Field(field) if field.path == "y")
+            || matches!(change, Override::Added { .. })
     };
     registry().revert(&mut level, placed, is_chosen).unwrap();
     assert_eq!(outline(&level, placed), "car@1,0(wheel)");
@@ -324,10 +332,11 @@ fn a_part_that_a_merge_has_brought_in_early_is_not_spawned_again() {
     let root = base.spawn(("imp".to_owned(),));
     registry().set_prefab(&mut level, "imp", &base).unwrap();
     let placed = registry().instantiate(&mut level, "imp").unwrap();
-    let imps = ["wing", "claw"].map(|name| base.snapshot().edit(|draft| _ = add(draft, root, name)));
-    let levels = imps
-        .each_ref()
-        .map(|imp| level.snapshot().edit(|draft| registry().set_prefab(draft, "imp", imp).unwrap()));
+    let imps =
+        ["wing", "claw"].map(|name| base.snapshot().edit(|draft| _ = add(draft, root, name)));
+    let levels = imps.each_ref().map(|imp| {
+        level.snapshot().edit(|draft| registry().set_prefab(draft, "imp", imp).unwrap())
+    });
     let imp = registry().merge(&base, &imps[0], &imps[1]).unwrap();
     for side in [stillframe::Side::Ours, stillframe::Side::Theirs] {
         let merged = registry().merge_with(&level, &levels[0], &levels[1], |_| Some(side));
@@ -355,7 +364,9 @@ fn an_id_that_leads_nowhere_stays_while_other_fields_follow_or_are_reverted() {
     blind.set_prefab(&mut level, "imp", &imp).unwrap();
     blind.set_field(&mut level, placed, "stats", "hp", &9).unwrap();
     assert_eq!(
-        blind.revert(&mut level, placed, |change| change.to_string().contains("hp: 2 -> 9")).unwrap(),
+        blind
+            .revert(&mut level, placed, |change| change.to_string().contains("hp: 2 -> 9"))
+            .unwrap(),
         1
     );
     let now = blind.field(&level, placed, "stats", "").unwrap();

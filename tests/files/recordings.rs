@@ -44,7 +44,10 @@ fn one_edit_versions_take_little_room_in_the_file_and_in_memory() {
     let save = registry().encode(&first, Format::Binary).unwrap();
     assert!(bytes.len() < 3 * save.len(), "{} beside {}", bytes.len(), save.len());
     let timeline = Recording::new(&registry(), Cursor::new(bytes)).unwrap().timeline(..).unwrap();
-    assert_eq!((timeline.len(), timeline.at(999)), (1000, run(10_000).nth(999).map(|frame| frame.1)));
+    assert_eq!(
+        (timeline.len(), timeline.at(999)),
+        (1000, run(10_000).nth(999).map(|frame| frame.1))
+    );
     assert!(timeline.heap_bytes() < first.heap_bytes() + 1000 * 4096);
 }
 
@@ -84,7 +87,11 @@ fn a_tick_that_is_written_again_drops_the_later_ones() {
         recorder.record(tick, points(count).0).unwrap();
     }
     let mut recording = Recording::new(&registry(), Cursor::new(recorder.into_inner())).unwrap();
-    assert!(recording.frame_infos().map(|frame| (frame.tick, frame.changes)).eq([(1, 2), (2, 2), (3, 2)]));
+    assert!(recording.frame_infos().map(|frame| (frame.tick, frame.changes)).eq([
+        (1, 2),
+        (2, 2),
+        (3, 2)
+    ]));
     assert_eq!((recording.at(2).unwrap(), recording.at(5).unwrap()), (Some(points(4).0), None));
     assert_eq!(recording.timeline(2..).unwrap().len(), 2);
 }

@@ -155,7 +155,8 @@ fn a_registry_finds_the_ids_that_dangle_in_all_its_types_and_in_unknown_ones() {
     let untyped = Registry::new().decode(&saved).unwrap();
     for (world, registry) in [(world, registry()), (untyped, Registry::new())] {
         let found = world.dangling(&registry.id_holders()).unwrap();
-        let found = found.iter().map(|reference| (reference.id, &*reference.component, reference.target));
+        let found =
+            found.iter().map(|reference| (reference.id, &*reference.component, reference.target));
         assert!(found.eq([(Some(ids[1]), "target", ids[2])]));
     }
 }

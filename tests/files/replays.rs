@@ -174,7 +174,9 @@ fn a_changed_build_learns_where_it_parts_and_can_go_on_from_there() {
     play(&mut replay, 3000);
     replay.save(&registry(), &path).unwrap();
     let recording = Recording::open(&registry(), &path).unwrap();
-    assert!(recording.frame_infos().map(|frame| frame.tick).eq((0..3000).step_by(256).chain([3000])));
+    assert!(
+        recording.frame_infos().map(|frame| frame.tick).eq((0..3000).step_by(256).chain([3000]))
+    );
 
     let mut changed = Replay::load(&registry(), build(777), &path).unwrap();
     assert_eq!(changed.at(776).unwrap(), replay.at(776).unwrap());
@@ -359,7 +361,8 @@ fn a_replay_keeps_to_any_byte_limit_to_the_byte() {
             draft.query_mut::<&mut u64>().for_each(|count| *count += 1);
             Ok(())
         });
-        let mut replay = Replay::new(schedule, World::new().edit(|draft| _ = draft.spawn((0_u64,))));
+        let mut replay =
+            Replay::new(schedule, World::new().edit(|draft| _ = draft.spawn((0_u64,))));
         replay.set_byte_limit(Some(limit));
         // After 256 ticks, some worlds pass uncounted.
         for tick in 1..=400 {

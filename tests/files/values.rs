@@ -41,10 +41,13 @@ fn floats_come_back_bit_for_bit() {
     let special = [0, 1 << 31, 0x7F80_0000, 0xFF80_0000, 0x7FC0_0000, 0xFFC0_0001, 0x7F80_0001];
     let bits = special.into_iter().chain([1, 0x7F7F_FFFF, 0x15AE_43FD]);
     let bits = Vec::from_iter(bits.chain((0..5000_u32).map(|n| n.wrapping_mul(0x9E37_79B9))));
-    for back in returned(Vec::from_iter(bits.iter().map(|&pattern| Some(f32::from_bits(pattern))))) {
+    for back in returned(Vec::from_iter(bits.iter().map(|&pattern| Some(f32::from_bits(pattern)))))
+    {
         assert!(back.iter().map(|float| float.unwrap().to_bits()).eq(bits.iter().copied()));
     }
-    let bits = Vec::from_iter(bits.iter().map(|&pattern| u64::from(pattern) << 32 | u64::from(pattern >> 9)));
+    let bits = Vec::from_iter(
+        bits.iter().map(|&pattern| u64::from(pattern) << 32 | u64::from(pattern >> 9)),
+    );
     for back in returned(Vec::from_iter(bits.iter().copied().map(f64::from_bits))) {
         assert!(back.iter().map(|float| float.to_bits()).eq(bits.iter().copied()));
     }

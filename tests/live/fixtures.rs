@@ -96,7 +96,8 @@ impl Client {
     }
 
     pub fn act(&self, action: &str, parameters: Value) -> Result<Value, String> {
-        parsed(self.call("POST", action, &parameters.to_string())).map(|answer| answer["run"].clone())
+        parsed(self.call("POST", action, &parameters.to_string()))
+            .map(|answer| answer["run"].clone())
     }
 
     pub fn edit(&self, run: &str, tick: &str, value: &str) -> Result<Value, String> {

@@ -24,7 +24,9 @@ fn routes() -> [Vec<String>; 2] {
     reads.extend(arms(include_str!("../../src/debug/viewer/api.rs")));
     reads.extend(arms(include_str!("../../src/debug/viewer/server.rs")));
     let actions = arms(include_str!("../../src/debug/live/steering.rs"));
-    assert!(["main.js", "api/map", "api/report"].iter().all(|path| reads.contains(&path.to_string())));
+    assert!(
+        ["main.js", "api/map", "api/report"].iter().all(|path| reads.contains(&path.to_string()))
+    );
     assert!(actions.contains(&"api/edit".into()));
     [reads, actions]
 }

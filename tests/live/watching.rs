@@ -33,7 +33,10 @@ fn the_viewer_keeps_up_with_whatever_the_program_does_to_its_replay() {
             let [tick, asked] = [(); 2].map(|()| random.next_u64() % last);
             match choice {
                 0 => program.replay.set_input(tick + 1, 7).unwrap(),
-                1 => program.replay.edit(tick, |draft| draft.set(program.id, 5000_i64).unwrap()).unwrap(),
+                1 => program
+                    .replay
+                    .edit(tick, |draft| draft.set(program.id, 5000_i64).unwrap())
+                    .unwrap(),
                 2 => std::mem::swap(&mut program.replay, &mut spare),
                 _ => _ = program.run(tick as usize % 50, 2),
             }

@@ -28,7 +28,10 @@ async function plotOf(context, file, hash) {
 }
 
 const drawsPlot = (page, expected) =>
-  page.waitForFunction((picture) => document.getElementById("plot").toDataURL() === picture, expected);
+  page.waitForFunction(
+    (picture) => document.getElementById("plot").toDataURL() === picture,
+    expected,
+  );
 
 test("a change names its system, and the stages can be stepped through", async (context) => {
   const page = await open(context, inFolder("poison.rec"), "#tick=3&entity=0v0");

@@ -25,7 +25,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
-            "--size" => size = Some(arguments.next().and_then(|text| text.parse().ok()).ok_or(USAGE)?),
+            "--size" => {
+                size = Some(arguments.next().and_then(|text| text.parse().ok()).ok_or(USAGE)?)
+            }
             "--chart" => chart = Some(arguments.next().ok_or(USAGE)?),
             flag if flag.starts_with('-') => return Err(USAGE.into()),
             _ => filters.push(argument),

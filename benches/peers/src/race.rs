@@ -109,8 +109,12 @@ pub fn race(mut entrants: Vec<Entrant>) -> Vec<(&'static str, f64)> {
             times[next].push(entrants[next].work.time());
         }
     }
-    let digests: Vec<_> = entrants.iter_mut().map(|entrant| (entrant.name, entrant.work.digest())).collect();
-    assert!(digests.iter().all(|(_, digest)| *digest == digests[0].1), "results differ: {digests:?}");
+    let digests: Vec<_> =
+        entrants.iter_mut().map(|entrant| (entrant.name, entrant.work.digest())).collect();
+    assert!(
+        digests.iter().all(|(_, digest)| *digest == digests[0].1),
+        "results differ: {digests:?}"
+    );
     entrants.iter().map(|entrant| entrant.name).zip(times.into_iter().map(median)).collect()
 }
 

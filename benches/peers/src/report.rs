@@ -92,7 +92,8 @@ impl Report {
         let others = &figures[1..];
         let peers = &others[..others.len() - floors];
         let ratio = ours / peers.iter().map(|peer| peer.1).fold(f64::INFINITY, f64::min);
-        let others: Vec<_> = others.iter().map(|(by, value)| format!("{by} {}", unit(*value))).collect();
+        let others: Vec<_> =
+            others.iter().map(|(by, value)| format!("{by} {}", unit(*value))).collect();
         let missed = target.is_some_and(|target| ratio > target);
         let target = target.map_or(String::new(), |target| format!("≤ {target}"));
         println!(

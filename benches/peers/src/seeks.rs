@@ -18,7 +18,8 @@ pub fn slowest_seek(registry: &Registry, file: Vec<u8>, last: &World) -> Vec<(&'
         let world = recording.at(tick as u64).unwrap();
         (start.elapsed(), world).0
     };
-    let mut tried = Vec::from_iter((0..ticks - 1).step_by(ticks / TRIED).map(|tick| (seek(tick), tick)));
+    let mut tried =
+        Vec::from_iter((0..ticks - 1).step_by(ticks / TRIED).map(|tick| (seek(tick), tick)));
     tried.sort();
     // The slowest few are timed again, by turns with the load, so that noise does not pick one.
     let load = || {

@@ -95,7 +95,9 @@ fn row(name: &str, propagates: bool, mut choose: impl FnMut(usize) -> usize) {
     }
     let sums = apps.each_mut().map(|app| {
         let mut all = app.world_mut().query::<(&Transform, &Bar)>();
-        all.iter(app.world()).map(|(transform, bar)| f64::from(transform.translation.x + bar.0)).sum::<f64>()
+        all.iter(app.world())
+            .map(|(transform, bar)| f64::from(transform.translation.x + bar.0))
+            .sum::<f64>()
     });
     assert_eq!(sums, [(2 * CHANGED * ROUNDS) as f64; 3]);
 

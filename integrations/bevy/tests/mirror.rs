@@ -40,7 +40,9 @@ fn dress(
     mut commands: Commands,
 ) {
     let id = all.get(added.entity).unwrap().0.id();
-    commands.entity(added.entity).insert(Mesh(mirror.world().get::<Kind>(id).map_or(0, |kind| kind.0)));
+    commands
+        .entity(added.entity)
+        .insert(Mesh(mirror.world().get::<Kind>(id).map_or(0, |kind| kind.0)));
 }
 
 fn app() -> App {
@@ -85,7 +87,12 @@ fn look(app: &mut App) -> BTreeMap<EntityId, Seen> {
             bar: shown.get().cloned(),
             mesh: shown.get::<Mesh>().unwrap().0,
             parent: shown.get::<ChildOf>().map(|child_of| id(child_of.0).unwrap()),
-            children: shown.get::<Children>().into_iter().flatten().filter_map(|&child| id(child)).collect(),
+            children: shown
+                .get::<Children>()
+                .into_iter()
+                .flatten()
+                .filter_map(|&child| id(child))
+                .collect(),
         };
         (mirrored.id(), seen)
     });
@@ -174,8 +181,12 @@ fn over_random_histories_the_mirror_is_as_one_built_afresh() {
                     seen.parent.is_some() && seen.parent.map(now) != old.parent.map(then),
                     !seen.children.is_empty() && has_new_children,
                 ];
-                let noticed =
-                    app.world().resource::<Noticed>().0.each_ref().map(|noticed| noticed.contains(&entity));
+                let noticed = app
+                    .world()
+                    .resource::<Noticed>()
+                    .0
+                    .each_ref()
+                    .map(|noticed| noticed.contains(&entity));
                 assert_eq!(noticed, changed, "seed {seed}, {id}");
             }
             history.push(world);

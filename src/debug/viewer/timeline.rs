@@ -69,8 +69,8 @@ pub fn bars(run: &mut CachedRun, parameters: &Parameters) -> Result<Json> {
         let index = run.ticks.count_below(info.tick);
         let bar = u128::from(index) * u128::from(bar_count) / u128::from(tick_count.max(1));
         let Some((changes, label)) = bars.get_mut(bar as usize) else { continue };
-        // The first tick adds the whole world, which would dwarf the other bars. The count of a
-        // tick that follows a rollback is wrong until it has been recounted.
+        // The first tick adds the whole world, which would dwarf the other bars. A tick that is
+        // still marked `follows_rollback` has a wrong count, which `CachedRun` has yet to correct.
         if index > 0 && !follows_rollback {
             *changes = info.changes.max(*changes);
         }

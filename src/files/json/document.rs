@@ -1,7 +1,7 @@
 //! The structure of a JSON save as serde parses it, before its meaning is checked.
 //!
-//! A `Plain` is a value whose type is not known yet. It is held as CBOR, but has the structure that
-//! it has in JSON.
+//! A `Plain` is a JSON value whose type is not known yet, stored as CBOR. Escapes such as
+//! `{"$id": …}` stay ordinary objects in it until `unescape` converts them.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -68,7 +68,8 @@ pub struct Integer<T>(pub T);
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Integer<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = Plain::deserialize(deserializer)?.unescape().map_err(D::Error::custom)?;
-        Decoder::new(&bytes, 1).decode().map(Self).map_err(D::Error::custom)
+        let max_depth = 1;
+        Decoder::new(&bytes, max_depth).decode().map(Self).map_err(D::Error::custom)
     }
 }
 

@@ -15,6 +15,8 @@ use crate::world::World;
 
 /// The spawned ids (as opposed to custom or unique ones) that occur in the values of `world`, but
 /// that its allocator has not issued. `delta` must hold the whole of that world.
+///
+/// The writer lists these ids. The loader reserves those that the file does not list.
 pub fn unissued_ids(
     registry: &Registry,
     world: &World,
@@ -28,8 +30,8 @@ pub fn unissued_ids(
     for section in &delta.values {
         unissued.extend(ids_in(&section.bytes).filter(is_unissued));
         if has_ids_as_text(registry, section) {
-            // Only the type knows whether such a text is an id. So encode the loaded values again,
-            // which tags the real ids.
+            // A hand-edited save may give an id as plain text, without `$id`. Only the type knows
+            // whether such a text is an id, so encode the world's values, which tags the real ids.
             for &key in &section.owners {
                 let value = registry.value(world, owner(world.state(), key)?, &section.name)?;
                 let ids = value.iter().flat_map(|value| ids_in(&value.bytes));

@@ -34,7 +34,8 @@ impl Model for Flock {
     fn new() -> Self {
         let mut draft = Draft::new();
         draft.spawn_batch(birds());
-        let index = SpatialIndex::new(SIGHT, |position: &Position| position.0).wrapping([EXTENT; 2]);
+        let index =
+            SpatialIndex::new(SIGHT, |position: &Position| position.0).wrapping([EXTENT; 2]);
         Self { draft, index }
     }
 
@@ -46,7 +47,9 @@ impl Model for Flock {
         birds.for_each(|(id, position, velocity, traits)| {
             let mut urges = Urges::default();
             let others = neighbours.within(position.0, traits.sight).filter(|other| other.id != id);
-            others.for_each(|other| urges.see(other.offset, velocities.get(other.id).unwrap(), traits));
+            others.for_each(|other| {
+                urges.see(other.offset, velocities.get(other.id).unwrap(), traits)
+            });
             urges.fly(position, velocity, traits);
         });
     }

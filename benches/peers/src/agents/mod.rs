@@ -48,7 +48,8 @@ pub fn run(report: &mut Report) {
 
 fn entrant<M: Model>(steps: u64) -> Entrant {
     let run = move |model: &mut M| (1..=steps).for_each(|tick| model.step(tick));
-    let digest = |model: &mut M| Some(model.digest()).filter(|&digest| digest != 0).expect("none is left");
+    let digest =
+        |model: &mut M| Some(model.digest()).filter(|&digest| digest != 0).expect("none is left");
     Entrant::fresh(M::NAME, M::new, run, digest)
 }
 

@@ -48,7 +48,10 @@ impl Model for Town {
     }
 
     fn digest(&mut self) -> u64 {
-        self.0.query::<(&Seed, &Home, &Happy)>().map(|(seed, home, happy)| home.digest(seed, happy)).sum()
+        self.0
+            .query::<(&Seed, &Home, &Happy)>()
+            .map(|(seed, home, happy)| home.digest(seed, happy))
+            .sum()
     }
 }
 
@@ -71,7 +74,8 @@ pub fn act(
     party: Party,
 ) {
     let Home([x, y]) = *home;
-    let alike = |row: usize| streets[row][near(x)].iter().filter(|&&resident| resident == party).count();
+    let alike =
+        |row: usize| streets[row][near(x)].iter().filter(|&&resident| resident == party).count();
     // The agent finds itself too.
     if near(y).map(alike).sum::<usize>() > LEAST_ALIKE {
         happy.0 = true;

@@ -117,7 +117,8 @@ impl Bevy {
         }
         for (id, mut lifetime, damage, seat) in self.age.iter_mut(&mut self.world) {
             if age(raw(&mut lifetime)) {
-                army.hits.extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
+                army.hits
+                    .extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
                 army.dead.push((id, seat.0));
             }
         }

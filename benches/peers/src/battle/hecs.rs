@@ -80,7 +80,8 @@ impl Hecs {
             world.query_mut::<(Entity, &mut Lifetime, Option<&Damage>, &Seat)>()
         {
             if age(lifetime) {
-                army.hits.extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
+                army.hits
+                    .extend(damage.and_then(|damage| Some((army.pick_target(seat.0)?, damage.0))));
                 army.dead.push((id, seat.0));
             }
         }

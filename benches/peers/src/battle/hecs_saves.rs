@@ -74,7 +74,9 @@ impl Saved {
             }
             let (len, columns) = &mut self.archetypes[at];
             *len = archetype.len() as usize;
-            sum = columns.iter_mut().fold(sum, |sum, column| sum.wrapping_add(column.copy_from(archetype)));
+            sum = columns
+                .iter_mut()
+                .fold(sum, |sum, column| sum.wrapping_add(column.copy_from(archetype)));
         }
         sum
     }

@@ -82,7 +82,9 @@ fn after_each_frame(size: usize, frames: usize, mut then: impl FnMut(&Draft) + '
         started.frame();
         then(&started.battle.0);
     };
-    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |started| started.battle.digest())
+    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |started| {
+        started.battle.digest()
+    })
 }
 
 fn our_rollback(size: usize) -> Entrant {

@@ -62,7 +62,9 @@ pub fn run(report: &mut Report) {
         if is_checked {
             let save = || registry().encode(&start(), Format::Binary).unwrap().len() as f64;
             row("an hour, checked, saved", bytes, &|| 20e6, &|hour| saved(hour, true));
-            row("an hour, checked, inputs saved", bytes, &|| save() + 1e6, &|hour| saved(hour, false));
+            row("an hour, checked, inputs saved", bytes, &|| save() + 1e6, &|hour| {
+                saved(hour, false)
+            });
         }
     }
 }
@@ -133,7 +135,9 @@ fn advancing(is_checked: bool) -> Entrant {
     let mut input = inputs();
     let mut run = move |replay: &mut Replay<Input>| drop(replay.advance(input()).unwrap());
     (0..WARM_UP).for_each(|_| run(&mut replay));
-    Entrant::repeated("", replay, ROUND, run, |replay| health(&replay.at(replay.last_tick()).unwrap()))
+    Entrant::repeated("", replay, ROUND, run, |replay| {
+        health(&replay.at(replay.last_tick()).unwrap())
+    })
 }
 
 fn stepping() -> Entrant {

@@ -93,8 +93,10 @@ pub fn advance(position: &mut Position, velocity: &Velocity) {
 #[inline]
 pub fn enclose(bounds: &mut Bounds, position: &Position, speed: &Speed) {
     let reach = 0.5 + speed.0 * STEP;
-    *bounds =
-        Bounds { low: position.0.map(|centre| centre - reach), high: position.0.map(|centre| centre + reach) };
+    *bounds = Bounds {
+        low: position.0.map(|centre| centre - reach),
+        high: position.0.map(|centre| centre + reach),
+    };
 }
 
 #[inline]

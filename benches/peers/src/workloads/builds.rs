@@ -9,8 +9,8 @@ const ROUNDS: usize = 3;
 
 pub fn run(report: &mut Report) {
     report.row("build time of 40 component types", 40, Some(1.25), crate::report::seconds, || {
-        let mut figures =
-            [("", "ours"), ("hecs", "hecs"), ("bevy_ecs", "bevy")].map(|library| (library, [f64::MAX; 2]));
+        let mut figures = [("", "ours"), ("hecs", "hecs"), ("bevy_ecs", "bevy")]
+            .map(|library| (library, [f64::MAX; 2]));
         // The least is taken, which also leaves out the build of the dependencies.
         for _ in 0..ROUNDS {
             for ((_, example), times) in &mut figures {

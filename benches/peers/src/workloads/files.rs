@@ -20,7 +20,12 @@ pub fn run(report: &mut Report) {
             let ours = save(&world(size).0);
             let theirs = hecs_save(&hecs_world(size));
             vec![
-                Entrant::fresh(Ours::NAME, World::new, move |world| *world = load(&ours), positions),
+                Entrant::fresh(
+                    Ours::NAME,
+                    World::new,
+                    move |world| *world = load(&ours),
+                    positions,
+                ),
                 Entrant::fresh(
                     "hecs",
                     hecs::World::new,
@@ -66,7 +71,12 @@ pub fn run(report: &mut Report) {
         let update = move |tracker: &mut Tracker| _ = tracker.update(&edited).unwrap();
         let full = move |checksum: &mut u128| *checksum = registry().checksum(&same).unwrap();
         vec![
-            Entrant::fresh(Ours::NAME, move || tracker.clone(), update, |tracker| tracker.checksum() as u64),
+            Entrant::fresh(
+                Ours::NAME,
+                move || tracker.clone(),
+                update,
+                |tracker| tracker.checksum() as u64,
+            ),
             Entrant::fresh("a full one", || 0, full, |checksum| *checksum as u64),
         ]
     });

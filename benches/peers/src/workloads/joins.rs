@@ -158,7 +158,13 @@ fn five_terms<const BY_FOR: bool>(size: usize) -> Vec<Entrant> {
 }
 
 fn ticking(name: &'static str, draft: Draft, size: usize) -> Entrant {
-    Entrant::repeated(name, Ours(draft), repetitions(size), |ours| ours.by_for(advance), Ours::digest)
+    Entrant::repeated(
+        name,
+        Ours(draft),
+        repetitions(size),
+        |ours| ours.by_for(advance),
+        Ours::digest,
+    )
 }
 
 /// Each id lies at random within a stretch of `spacing`.

@@ -72,7 +72,9 @@ fn walking(name: &'static str, size: usize) -> Entrant {
         history.jump(first).unwrap();
         history.jump(last).unwrap();
     };
-    Entrant::repeated(name, history(&world(size), None), 1000, run, |history| history.steps().len() as u64)
+    Entrant::repeated(name, history(&world(size), None), 1000, run, |history| {
+        history.steps().len() as u64
+    })
 }
 
 /// Each commit makes the limit drop a step.
