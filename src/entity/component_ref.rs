@@ -21,7 +21,7 @@ use crate::storage::AnyValue;
 ///
 /// Two references compare their values, as a world's `==` does. Values of different types are
 /// unequal.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct ComponentRef<'a>(pub(crate) ValueRef<'a>);
 
 impl<'a> ComponentRef<'a> {
@@ -67,5 +67,11 @@ impl<'a> ComponentRef<'a> {
 impl Debug for ComponentRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl PartialEq for ComponentRef<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
     }
 }
