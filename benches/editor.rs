@@ -94,7 +94,7 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
         row(&format!("update 1,000 instances of 20: {work}"), "copying them", update, copy);
     };
     update("one field", |draft| {
-        draft.query_mut::<&mut Health>().take(1).for_each(|health| health.0 += 1)
+        draft.query_mut::<&mut Health>().take(1).for_each(|health| health.0 += 1);
     });
     update("two values of each, and a child", |draft| {
         draft

@@ -357,7 +357,7 @@ fn a_conflict_between_two_of_three_bases_does_not_hide_the_third() {
     git.commit("b", |draft| health(draft, "knight").hp = 2);
     git.commit("c", |draft| health(draft, "knight").max = 50);
     git.commit("other", |draft| {
-        (health(draft, "knight").hp, health(draft, "knight").max) = (1, 50)
+        (health(draft, "knight").hp, health(draft, "knight").max) = (1, 50);
     });
     // Each order of the bases, which git takes by their dates.
     for order in ["a b c", "c a b", "b c a"] {

@@ -29,7 +29,7 @@ fn act(history: &mut History<u8>, count: usize, (kind, index): (u8, Index)) {
     let revision = history.steps().nth(index.index(history.steps().len())).unwrap().revision();
     match kind {
         0 if !ids.is_empty() => {
-            _ = history.edit(label, |draft| draft.despawn(*index.get(&ids)).unwrap())
+            _ = history.edit(label, |draft| draft.despawn(*index.get(&ids)).unwrap());
         }
         1 if !ids.is_empty() => {
             _ = history

@@ -224,7 +224,7 @@ fn what_its_type_would_refuse_or_lose_is_a_conflict_of_the_whole() {
 #[test]
 fn a_reference_to_what_the_other_side_despawned_is_reported_and_can_keep_it() {
     let base = level(&["door", "wall"]).edit(|draft| {
-        draft.attach(named(draft, "door"), named(draft, "wall"), Keep::Local).unwrap()
+        draft.attach(named(draft, "door"), named(draft, "wall"), Keep::Local).unwrap();
     });
     let door = named(&base, "door");
     // The lamp takes the door's index.

@@ -223,7 +223,7 @@ fn the_limit_binds_what_is_unpacked_and_a_writer_keeps_to_it() {
     let mut tight = roomy.clone();
     tight.limits_mut().decompressed_bytes = 100_000;
     let worlds = run(&world, 3, |draft, _| {
-        draft.query_mut::<&mut [u8; 30]>().for_each(|bytes| bytes[0] += 1)
+        draft.query_mut::<&mut [u8; 30]>().for_each(|bytes| bytes[0] += 1);
     });
     let mut recording = Recording::new(&tight, Cursor::new(record(&roomy, &worlds))).unwrap();
     assert_fails(recording.at(0), Limit, &["decompressed_bytes", "\"it\""]);
@@ -254,7 +254,7 @@ fn paged_lists_grow_shrink_move_and_go_in_components_and_resources() {
                     (0, Some(list)) => list.truncate(len),
                     (1, Some(list)) => list.extend((0..len as u32).map(Counted)),
                     (2, Some(list)) => {
-                        list.iter_mut().skip(len).take(1).for_each(|item| item.0 = tick)
+                        list.iter_mut().skip(len).take(1).for_each(|item| item.0 = tick);
                     }
                     (3, Some(list)) => {
                         _ = Some(list.clone()).map(|copy| chunks.insert(3 - key, Some(copy)));

@@ -173,7 +173,7 @@ fn apply(registry: &Registry, world: &World, action: &Action) -> World {
             registry.set_component(draft, id(a), "name", &"x".repeat(len)).unwrap();
         }
         Action::Aim(a, b) => {
-            registry.set_component(draft, id(a), "target", &Target(id(b))).unwrap()
+            registry.set_component(draft, id(a), "target", &Target(id(b))).unwrap();
         }
         Action::Remove(a, name) => _ = registry.remove_component(draft, id(a), name).unwrap(),
         Action::Despawn(a) => draft.despawn(id(a)).unwrap(),

@@ -195,7 +195,7 @@ fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result<()>
             }
         }
         Settlement::Order { parent, children } => {
-            draft.reorder_children(parent, children.into_iter())
+            draft.reorder_children(parent, children.into_iter());
         }
     }
     Ok(())
