@@ -51,3 +51,18 @@ fn another_user_who_knows_only_the_port_is_refused() {
         assert!(server.ask_as_it_is(request, "localhost").starts_with("HTTP/1.1 403"));
     }
 }
+
+#[test]
+fn the_maps_axes_include_a_component_that_one_entity_in_thousands_has() {
+    let entity = |index| {
+        let components = if index == 4321 { r#"{"rare": 1}"# } else { r#"{"common": 2}"# };
+        format!(r#"{{"id": "{index}v0", "components": {components}}}"#)
+    };
+    let entities = Vec::from_iter((0..5000).map(entity)).join(",");
+    let folder = Folder::new();
+    let save =
+        format!(r#"{{"stillframe": 1, "resources": {{"rare": 3}}, "entities": [{entities}]}}"#);
+    folder.write("crowd.json", save);
+    let axes = folder.serve("crowd.json").ask("GET /api/axes?tick=0", "localhost");
+    assert!(axes.contains(r#""rare""#) && axes.contains(r#""common""#), "{axes}");
+}

@@ -3,7 +3,7 @@
 //! Each *axis* of the map is a numeric field, named by its component and its path. The empty
 //! component name stands for the entity's position in the world, with the paths `x`, `y` and `z`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -16,7 +16,7 @@ use crate::id::{EntityId, WORLD};
 use crate::reflect::cbor::{Token, widen};
 use crate::reflect::fields::{fields, full_name};
 use crate::reflect::path::locate;
-use crate::reflect::{Registry, Subject, Value, streams};
+use crate::reflect::{Registry, Subject, Value};
 use crate::scene::Transform;
 use crate::world::World;
 
@@ -37,15 +37,10 @@ pub fn axes(viewed: &ViewedTick) -> Result<Json> {
     if world.query::<&Transform>().next().is_some() {
         axes.extend(COORDINATES.map(|path| (String::new(), path.to_owned())));
     }
-    // The sample may miss a rare component. A diff from the empty world has a lazy stream of values
-    // for each component, whether or not its Rust type is known. Each stream is read only up to its
-    // first entity. The owner `WORLD` marks a resource.
-    let everything = World::new().diff(world);
-    let first_owners = streams(registry, &everything)?
-        .into_iter()
-        .filter_map(|stream| stream.values.map(|(owner, ..)| owner).find(|&owner| owner != WORLD));
     let mut seen_shapes = HashSet::new();
-    for id in world.ids().step_by(stride(world.len(), SAMPLE_SIZE)).chain(first_owners) {
+    let sample = world.ids().step_by(stride(world.len(), SAMPLE_SIZE));
+    // The sample may miss a rare component, so add one owner of each.
+    for id in sample.chain(first_owners(world)) {
         for value in Subject::Id(id).values(registry, world)? {
             // Decoding is slow, so skip a value whose fields have been listed already.
             if seen_shapes.insert((value.name.clone(), shape(&value.bytes))) {
@@ -60,6 +55,21 @@ pub fn axes(viewed: &ViewedTick) -> Result<Json> {
         json!({"component": component, "field": path, "title": full_name(shown_name, path)})
     });
     Ok(axes.collect())
+}
+
+/// For each component type and each unknown name, the first entity that has such a value.
+fn first_owners(world: &World) -> impl Iterator<Item = EntityId> {
+    let state = world.state();
+    let typed = state.columns().iter().filter_map(|column| column.tree().keys().next());
+    let mut by_unknown_name = BTreeMap::new();
+    // Unknown resources lie in a page of their own, where no entity does.
+    for number in state.unknown().page_numbers().filter(|&number| number != WORLD.key().page()) {
+        for (name, sheet) in state.unknown().sheets(number) {
+            by_unknown_name.entry(name).or_insert_with(|| sheet.mask().keys(number).next());
+        }
+    }
+    let keys = typed.chain(by_unknown_name.into_values().flatten());
+    keys.filter_map(|key| state.roster().occupant(key))
 }
 
 /// Copies an encoded value, with each number replaced by 0. Values of the same shape have the same
