@@ -422,7 +422,7 @@ impl Registry {
     /// Adds or replaces a component by its name, for scripts and plug-ins. If a type is registered
     /// under that name, the value is converted to that type. Otherwise it is stored as an
     /// [unknown](crate::UnknownComponents) component, which is saved, hashed and merged like any
-    /// other.
+    /// other. It gets the version of the world's other values of that name, if there are any.
     ///
     /// ```
     /// use stillframe::{Draft, Registry, Value};

@@ -101,9 +101,12 @@ pub fn set_component(
             return Err(invalid("the name is empty or reserved"));
         }
         // Without a type, the current version number is not known. Keep the number of the value
-        // that is replaced, or else state none.
-        let old = draft.state().unknown().get(component, id.key());
-        let version = old.map_or(UNSTATED_VERSION, |old| old.version);
+        // that is replaced, or else take that of the other values of this name. With none, a
+        // program that has the type would skip this value's migration.
+        let unknown = draft.state().unknown();
+        let replaced = unknown.get(component, id.key()).map(|old| old.version);
+        let version = replaced.or_else(|| unknown.version_near(component, id.key()));
+        let version = version.unwrap_or(UNSTATED_VERSION);
         registry.put_value(draft, id, component, Some((version, &bytes)))
     };
     set().map_err(|error| error.in_value(id, component))

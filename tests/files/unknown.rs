@@ -228,3 +228,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_value_set_without_its_type_is_migrated_like_the_others_of_its_name() {
+    let mut draft = Draft::new();
+    let measured = draft.spawn((String::from("3 m"),));
+    let others = draft.spawn_batch([(); 200]);
+    let mut world = untyped(&draft);
+    for id in [others[0], others[199]] {
+        world = with(&world, id, "name", &"3 m");
+    }
+    let mut newer = Registry::new();
+    newer.register("name").unwrap().version(2).migrate(1, |old: String| old.len());
+    for format in [Format::Binary, Format::Json] {
+        let bytes = Registry::new().encode(&world, format).unwrap();
+        assert_eq!(Registry::new().decode(&bytes).unwrap(), world);
+        let migrated = newer.decode(&bytes).unwrap();
+        assert_eq!(migrated.get(measured), Some(&3_usize));
+        assert!(migrated.query::<&usize>().eq(&[3; 3]));
+    }
+}

@@ -69,6 +69,14 @@ impl UnknownColumns {
         self.page(number).into_iter().flatten().map(|(name, sheet)| (name, &**sheet))
     }
 
+    /// The highest version of the values of this name in the page of `key`, or else in the first
+    /// page that has any.
+    #[cfg(feature = "files")]
+    pub fn version_near(&self, name: &str, key: Key) -> Option<u32> {
+        let mut numbers = [key.page()].into_iter().chain(self.page_numbers());
+        numbers.find_map(|number| self.page(number)?.get(name)?.versions().max())
+    }
+
     /// The numbers of the pages that have values, ascending.
     pub fn page_numbers(&self) -> impl Iterator<Item = u64> {
         self.0.iter().flat_map(|contents| contents.pages.as_any().tree().keys()).map(|key| key.0)
