@@ -7,6 +7,7 @@
 //! but treats each component as a whole. This layer uses the registry to look inside components:
 //!
 //! 1. `versions` checks that the sides have the same versions of their unregistered components.
+//!    `late_types` decodes those whose types have been registered since they were loaded.
 //! 2. `parts` and `identity` give entities new ids, with the help of `renumber`, until each id
 //!    means the same entity on both sides.
 //! 3. `worlds` runs `World::merge`, and lets `fields` merge each value that both sides changed.
@@ -23,6 +24,7 @@ mod conflict;
 mod dangling;
 mod fields;
 mod identity;
+mod late_types;
 mod parts;
 mod renumber;
 mod versions;

@@ -15,6 +15,7 @@ use super::conflict::{FieldConflict, FieldMergeError};
 use super::dangling::DanglingSearch;
 use super::fields::{Ancestor, EncodedSides, merge_value};
 use super::identity::resolve_id_clashes;
+use super::late_types::decode_late_types;
 use super::parts::unify_parts;
 use super::renumber::{FreshIds, IdMap, renumber};
 use super::versions::reconcile_versions;
@@ -68,6 +69,7 @@ impl MergeOutcome {
         }
         // First make the inputs comparable: a component name must have one version, and an id must
         // mean the same entity on both sides.
+        decode_late_types(registry, &mut inputs)?;
         reconcile_versions(&mut inputs)?;
         let mut renumbered = unify_parts(registry, &mut inputs)?;
         renumbered[1].extend(resolve_id_clashes(registry, &mut inputs)?);

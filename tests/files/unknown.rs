@@ -248,3 +248,19 @@ fn a_value_set_without_its_type_is_migrated_like_the_others_of_its_name() {
         assert!(migrated.query::<&usize>().eq(&[3; 3]));
     }
 }
+
+#[test]
+fn a_type_that_is_registered_after_the_load_merges_with_its_unknown_values() {
+    let (world, ids) = named_points(1);
+    let id = ids[0];
+    let base = untyped(&world);
+    let registry = registry();
+    let theirs = base.try_edit(|draft| registry.set_field(draft, id, "pos", "y", &9.0)).unwrap();
+    let removed = base.edit(|draft| _ = registry.remove_component(draft, id, "pos").unwrap());
+    let by_name = base.try_edit(|draft| registry.set_component(draft, id, "pos", &pos(8.0)));
+    for ours in [base.set(id, pos(8.0)).unwrap(), by_name.unwrap()] {
+        let merged = registry.merge(&base, &ours, &theirs).unwrap();
+        assert_eq!(merged.get(id), Some(&Pos { x: 8.0, y: 9.0 }));
+        assert_eq!(registry.merge(&base, &ours, &removed).unwrap_err().conflicts().len(), 1);
+    }
+}
