@@ -41,7 +41,7 @@ impl<'a> ComponentRef<'a> {
 
     /// The name that the value had in its file, if it was loaded without its type being registered.
     /// Diffs and conflicts list such values one by one. `None` for a value that has a Rust type.
-    /// O(1).
+    /// That includes `UnknownComponents`, as which an entity and a world list them together. O(1).
     pub fn unknown_name(self) -> Option<&'a str> {
         match self.0 {
             ValueRef::Typed(_) => None,

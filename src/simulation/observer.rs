@@ -9,7 +9,9 @@ use std::mem;
 use super::system::{StepError, SystemResult, Tick, catch_failure};
 use crate::change::{ColumnVersion, Diff};
 use crate::component::Component;
-use crate::storage::Likeness;
+use crate::id::WORLD;
+use crate::state::UnknownComponents;
+use crate::storage::{BoxedValue, Likeness};
 use crate::world::{Draft, World};
 
 /// How many rounds may follow one system, before the observers are taken to be in an endless cycle.
@@ -45,7 +47,12 @@ impl<I: ?Sized> Observer<I> {
 /// Makes a [`ChangeDetector`] for `T`. It holds only the components and the resource of that type,
 /// and not the whole world, so it does not force the draft to copy pages of other types.
 fn change_detector<T: Component>(world: &World) -> Box<ChangeDetector> {
-    let resource_of = |world: &World| world.state().resources().by_id(TypeId::of::<T>()).cloned();
+    let resource_of = |world: &World| {
+        if UnknownComponents::is::<T>() {
+            return world.state().unknown().gather(WORLD.key()).map(BoxedValue::new);
+        }
+        world.state().resources().by_id(TypeId::of::<T>()).cloned()
+    };
     let mut column = ColumnVersion::<T>::of(world);
     let mut resource = resource_of(world);
     Box::new(move |world| {

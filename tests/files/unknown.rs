@@ -264,3 +264,17 @@ fn a_type_that_is_registered_after_the_load_merges_with_its_unknown_values() {
         assert_eq!(registry.merge(&base, &ours, &removed).unwrap_err().conflicts().len(), 1);
     }
 }
+
+#[test]
+fn an_observer_of_unknown_components_sees_an_unknown_resource_change() {
+    let schedule = Schedule::new()
+        .system("rename", |draft, _| {
+            Ok(Registry::new().set_resource_field(draft, "name", "", "new")?)
+        })
+        .observe::<UnknownComponents>("notice", |draft, _, _| {
+            draft.set_resource(true);
+            Ok(())
+        });
+    let frame = schedule.step(1, &untyped(&named_points(1).0), &()).unwrap();
+    assert_eq!(frame.world.resource(), Some(&true));
+}
