@@ -115,7 +115,8 @@ fn ignore_unsupported(result: io::Result<()>) -> io::Result<()> {
     }
 }
 
-/// Opens or creates a file to append to, and locks out other writers until it is closed.
+/// Opens or creates a recording or a history for reading and writing. The cursor is at byte 0, so
+/// seek before appending. On Unix, this locks out other writers until the file is closed.
 pub fn open_exclusive(path: &Path) -> io::Result<File> {
     loop {
         check_writable(path)?;

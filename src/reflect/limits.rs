@@ -19,8 +19,9 @@ use super::error::{FileErrorKind, Result};
 pub struct Limits {
     /// The size of a save, a patch, or one block of a recording. 1 GiB by default.
     pub file_bytes: usize,
-    /// The size of a binary save, patch or block after decompression. 2 GiB by default. The format
-    /// allows at most 4 GiB.
+    /// The size of a binary save, patch or block after decompression. It also limits a replay's
+    /// whole log, and the memory for its inputs and hashes. 2 GiB by default. The format allows at
+    /// most 4 GiB.
     pub decompressed_bytes: usize,
     /// How deeply the lists, maps, structs, enums and options of one value may nest. 128 by
     /// default. Each level takes stack space. Whatever this limit is, a JSON file cannot nest more

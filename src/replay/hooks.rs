@@ -19,7 +19,8 @@ pub trait Hasher: Send + Sync {
     fn digest(&mut self, world: &World) -> Result<Digest>;
     /// A clone that includes the cache.
     fn clone_box(&self) -> Box<dyn Hasher>;
-    /// A clone with an empty cache, which is much cheaper to make.
+    /// A clone with an empty cache, which is much cheaper to make. It is for snapshots of a replay,
+    /// and for hashing two replays side by side.
     fn without_cache(&self) -> Box<dyn Hasher>;
 }
 
@@ -70,7 +71,8 @@ impl<I> LogEntry<'_, I> {
         }
     }
 
-    /// An empty entry about `tick`, which invalidates only the later ticks.
+    /// An empty entry about `tick`, which invalidates only the later ticks. It is for a change
+    /// that does not simulate `tick` again, such as an edit.
     pub fn after(tick: u64) -> Self {
         Self { from_tick: tick.saturating_add(1), ..Self::at(tick) }
     }

@@ -224,7 +224,8 @@ impl UnknownColumns {
     }
 }
 
-/// The methods that only loading and saving need.
+/// The methods that only the feature `files` needs: for loading, and for listing the values that
+/// differ between two worlds.
 #[cfg(feature = "files")]
 impl UnknownColumns {
     pub fn is_empty(&self) -> bool {
