@@ -101,8 +101,8 @@ pub fn set_component(
             return Err(invalid("the name is empty or reserved"));
         }
         // Without a type, the current version number is not known. Keep the number of the value
-        // that is replaced, or else take that of the other values of this name. With none, a
-        // program that has the type would skip this value's migration.
+        // that is replaced, or else take that of the other values of this name. If the value
+        // stated no version, a program that has the type would skip its migration.
         let unknown = draft.state().unknown();
         let replaced = unknown.get(component, id.key()).map(|old| old.version);
         let version = replaced.or_else(|| unknown.version_near(component, id.key()));

@@ -76,8 +76,8 @@ impl Registry {
         // Unknown values are stored in pages of 128 entities. A page has one *sheet* for each name,
         // whose mask says which of those entities have a value.
         for number in state.unknown().page_numbers() {
-            let sheet = state.unknown().sheets(number).find(|(other, _)| ***other == *name);
-            keys.extend(sheet.into_iter().flat_map(|(_, sheet)| sheet.mask().keys(number)));
+            let sheet = state.unknown().sheet(number, name);
+            keys.extend(sheet.into_iter().flat_map(|sheet| sheet.mask().keys(number)));
         }
         keys.sort();
         keys.dedup();

@@ -13,7 +13,7 @@ use imbl::OrdMap;
 use uuid::Uuid;
 
 /// The bytes of a node, and how many entries or children it has on average. Both were measured with
-/// `imbl` 7.1 and random keys. `tests/api/memory.rs` holds the estimate against the allocator.
+/// `imbl` 7.1 and random keys. `tests/api/memory.rs` compares the estimate with real allocations.
 const NODE_BYTES: f64 = 420.0;
 const NODE_FILL: f64 = 11.0;
 
@@ -26,8 +26,8 @@ static NEXT_START: AtomicU64 = AtomicU64::new(0);
 #[derive(Clone)]
 pub struct MeasuredMap<V> {
     map: OrdMap<Uuid, V>,
-    /// Counts the writes to all versions of this map. With one clock for all, two branches lie as
-    /// far apart as the later one has written. `None` before the first write.
+    /// Counts the writes to this map and to all its clones. They share the counter, so no two
+    /// versions get the same time, even on different branches. `None` before the first write.
     clock: Option<Arc<AtomicU64>>,
     /// The time of this version's last write.
     time: u64,
@@ -93,7 +93,8 @@ impl MapVersion {
     }
 }
 
-/// The versions that a meter holds. Each counts by what it has beyond the one before it.
+/// The versions that a meter holds, in order of time. Each adds to the total only the bytes that it
+/// does not share with the version before it.
 #[derive(Clone, Default)]
 pub struct HeldVersions {
     holders: BTreeMap<MapVersion, u32>,
@@ -124,7 +125,8 @@ impl HeldVersions {
         }
     }
 
-    /// What a held version and the next one count together, and what the next would count alone.
+    /// Holding a version changes only its own share of the total and that of the next version.
+    /// Returns the sum of those shares, first with `version` held and then without it.
     fn bytes_around(&self, version: MapVersion) -> [usize; 2] {
         let before = self.holders.range(..version).next_back().map(|(&before, _)| before);
         let after = self.holders.range(version..).nth(1).map(|(&after, _)| after);

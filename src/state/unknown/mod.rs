@@ -69,12 +69,18 @@ impl UnknownColumns {
         self.page(number).into_iter().flatten().map(|(name, sheet)| (name, &**sheet))
     }
 
+    /// The sheet of this name in one page.
+    #[cfg(feature = "files")]
+    pub fn sheet(&self, number: u64, name: &str) -> Option<&Sheet> {
+        self.page(number)?.get(name).map(|sheet| &**sheet)
+    }
+
     /// The highest version of the values of this name in the page of `key`, or else in the first
     /// page that has any.
     #[cfg(feature = "files")]
     pub fn version_near(&self, name: &str, key: Key) -> Option<u32> {
         let mut numbers = [key.page()].into_iter().chain(self.page_numbers());
-        numbers.find_map(|number| self.page(number)?.get(name)?.versions().max())
+        numbers.find_map(|number| self.sheet(number, name)?.versions().max())
     }
 
     /// The numbers of the pages that have values, ascending.
