@@ -55,13 +55,13 @@ pub enum Error {
         occupant: EntityId,
     },
 
-    /// The id is [`EntityId::DEAD`], or a spawned id outside the range of the world's policy.
-    #[error("cannot insert entity {id}: a world under the {policy:?} policy cannot hold that id")]
+    /// The id is [`EntityId::DEAD`], or a spawned id outside the range of the policy.
+    #[error("a world under the {policy:?} policy cannot hold the id {id}")]
     #[non_exhaustive]
     InvalidId {
-        /// The id that was given.
+        /// The id that was given, or that the world has issued.
         id: EntityId,
-        /// The world's policy.
+        /// The world's policy, or the policy that it was to get.
         policy: IdPolicy,
     },
 

@@ -10,6 +10,7 @@ use indicatif::ProgressBar;
 
 use super::study::Study;
 use crate::files::Recorder;
+use crate::id::{IdPolicy, UNREPEATABLE};
 use crate::reflect::Value;
 use crate::simulation::{Seed, catch_failure};
 use crate::time::{Frame, Stage};
@@ -36,6 +37,10 @@ impl Study {
     /// All runs, in the order of their numbers. Fails if the study is empty or invalid.
     pub(super) fn runs(&self) -> Result<Vec<StudyRun<'_>>> {
         ensure!(!self.scenarios.is_empty(), "the study has no scenarios");
+        ensure!(
+            self.start.id_policy() != IdPolicy::Unique,
+            "the study cannot start: {UNREPEATABLE}"
+        );
         ensure!(self.replicates > 0, "the study has no replicates");
         ensure!(self.warm_up.checked_add(self.ticks).is_some(), "the study has too many ticks");
         let mut runs = Vec::new();
@@ -124,8 +129,8 @@ impl StudyRun<'_> {
     fn set_up(&self, warm: &World) -> Result<World> {
         let Study { scenarios, warm_up, .. } = self.study;
         let mut draft = warm.draft();
-        // With a tick set, the GUIDs that the set-up generates are the same each time.
-        draft.tick = Some(*warm_up);
+        // As in a tick, the GUIDs that the set-up generates are the same each time.
+        draft.enter_tick(*warm_up);
         draft.set_resource(self.seed);
         let set_up = &scenarios[self.scenario as usize].set_up;
         catch_failure("set-up", *warm_up, || set_up(&mut draft, self.seed))?;

@@ -76,13 +76,15 @@ impl Study {
     ///
     /// `start` must be the same each time that the program is started. Runs begin from a save of
     /// it, so `registry` must know its types, and its [transient](Registry::register_transient)
-    /// values are lost.
+    /// values are lost. A study refuses to run from a world under
+    /// [`IdPolicy::Unique`](crate::IdPolicy::Unique).
     pub fn new(
         registry: &Registry,
         name: impl Into<String>,
         schedule: Schedule,
-        start: World,
+        mut start: World,
     ) -> Self {
+        start.prefer_unique_ids(false);
         let no_set_up = Scenario { parameters: Ok(Value::Null), set_up: Box::new(|_, _| Ok(())) };
         Self {
             name: name.into(),

@@ -13,8 +13,7 @@ use super::{EntityId, Origin};
 /// group therefore decides an entity's id, and so the order in which queries visit the entity. It
 /// has no other meaning: an entity of any group can have any components.
 ///
-/// Under [`IdPolicy::Unique`](crate::IdPolicy::Unique), each group has its own counter. The two
-/// 32-bit policies ignore groups.
+/// Where ids are unique, each group has its own counter. The two 32-bit policies ignore groups.
 ///
 /// ```
 /// use stillframe::{Draft, Group};

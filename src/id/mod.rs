@@ -29,6 +29,7 @@ pub use group::Group;
 pub use guid::GuidPolicy;
 pub(crate) use key::{Key, PAGE_LEN, PageIds};
 pub use policy::IdPolicy;
+pub(crate) use policy::UNREPEATABLE;
 pub use text::ParseIdError;
 
 #[cfg(feature = "files")]
@@ -64,7 +65,7 @@ pub(crate) enum Origin {
 /// |---|---|---|
 /// | spawned | [`Draft::spawn`](crate::Draft::spawn), by the world's [`IdPolicy`] | `7v2` (index 7, generation 2) |
 /// | custom | [`EntityId::custom`] | `custom:42` |
-/// | unique | [`Entity::new`](crate::Entity::new), or `spawn` under [`IdPolicy::Unique`] | `unique:1c0ffee5ca1ab1e5` |
+/// | unique | [`Entity::new`](crate::Entity::new), or `spawn` under a [`History`](crate::History) or [`IdPolicy::Unique`] | `unique:1c0ffee5ca1ab1e5` |
 ///
 /// Ids order by origin (as listed), then index, then generation. That is the order of queries.
 /// Every method takes O(1) time.
@@ -137,14 +138,28 @@ impl EntityId {
         /// `START` lies in the lower half of the index range, so at least half of the range follows
         /// it. The groups divide that half equally.
         const IDS_PER_GROUP: u64 = (1 << (ORIGIN_SHIFT - 1)) / Group::COUNT as u64;
-        /// Random, so that different processes issue different ids.
-        static START: LazyLock<u64> =
-            LazyLock::new(|| u64::from_le_bytes(guid::random()) & (MAX_INDEX >> 1));
+        /// Random, so that different processes issue different ids. It is the start of a page, so
+        /// that the few entities of one short sitting in an editor share one.
+        static START: LazyLock<u64> = LazyLock::new(|| {
+            let random = u64::from_le_bytes(guid::random()) & (MAX_INDEX >> 1);
+            random - random % PAGE_LEN as u64
+        });
         /// How many ids each group has issued.
         static ISSUED: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
 
         let issued = ISSUED[group.number()].fetch_add(1, Ordering::Relaxed);
         Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + issued)
+    }
+
+    /// The unique id that lies `distance` after the index of `self`. With a hash as the distance it
+    /// collides no more often than a random id, but every process gets the same, and neighbours
+    /// give neighbours.
+    #[cfg(feature = "files")]
+    pub(crate) fn derived(self, distance: u64) -> Self {
+        Self::from_parts(
+            Origin::Unique,
+            (self.index() + distance % FIRST_STAND_IN) % FIRST_STAND_IN,
+        )
     }
 
     /// An id that, like [`DEAD`](Self::DEAD), refers to no entity, but differs for each `number`.

@@ -6,6 +6,10 @@ use std::ops::RangeInclusive;
 
 use super::{EntityId, Group, MAX_GENERATION, Origin};
 
+/// Why a replay or a study refuses a world under [`IdPolicy::Unique`].
+pub const UNREPEATABLE: &str = "a world under `IdPolicy::Unique` spawns other ids in each run: \
+    call `set_id_policy(IdPolicy::Generational)` on a draft of it, which keeps the ids that it has";
+
 /// Decides how a world issues ids to the entities that it spawns.
 ///
 /// The id allocator is part of the world, so it rewinds and forks with the world. Custom and unique
@@ -25,11 +29,14 @@ pub enum IdPolicy {
     /// A 32-bit index and a 30-bit generation.
     ///
     /// A spawn takes the lowest free index. An index whose generations have run out is retired, so
-    /// a stale id stays dead. A replay issues the same ids as the original run.
+    /// a stale id stays dead. A replay issues the same ids as the original run, and so does a fork.
+    ///
+    /// Since an editor's forks must not collide, a world that a [`History`](crate::History) holds
+    /// spawns unique ids instead.
     #[default]
     Generational,
     /// Ids come from the process-wide counter that [`Entity::new`](crate::Entity::new) uses. Two
-    /// forks never issue the same id, and a replay issues other ids than the original run.
+    /// forks never issue the same id. Nor do two runs, so a [`Replay`](crate::Replay) refuses it.
     Unique,
     /// Ids pack into 32 bits: the index in the low 24, and a generation that wraps in the high 8.
     ///
@@ -84,6 +91,16 @@ impl IdPolicy {
             Origin::Dead => false,
             Origin::Spawned => self.packed_index_bits().is_none() || self.pack(id).is_some(),
             Origin::Custom | Origin::Unique => true,
+        }
+    }
+
+    /// Whether a world under this policy spawns unique ids, given whether its holder prefers them.
+    /// A `History` does, and a `Schedule` does not.
+    pub(crate) fn spawns_unique(self, is_preferred: bool) -> bool {
+        match self {
+            Self::Generational => is_preferred,
+            Self::Unique => true,
+            Self::Packed24x8 | Self::Salted16x16 => false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+use crate::id::UNREPEATABLE;
 use crate::simulation::StepError;
 
 pub type Result<T> = std::result::Result<T, ReplayError>;
@@ -37,6 +38,11 @@ pub enum ReplayError {
         /// The first tick.
         tick: u64,
     },
+
+    /// The world is under [`IdPolicy::Unique`](crate::IdPolicy::Unique), so a tick that spawns could
+    /// never be simulated again.
+    #[error("cannot add a tick: {UNREPEATABLE}")]
+    UniqueIds,
 
     /// A system failed or panicked.
     #[error(transparent)]

@@ -15,6 +15,7 @@ use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, list_bytes};
 use super::hooks::{Hasher, Journal, LogEntry};
 use crate::change::WorldEdit;
+use crate::id::IdPolicy;
 use crate::paged::PagedVec;
 use crate::simulation::Schedule;
 use crate::world::{Draft, Weights, World};
@@ -87,7 +88,8 @@ impl<I: Clone> Replay<I> {
     }
 
     /// Like [`new`](Self::new), but `start` is the world of `tick`. Use it to go on from a save.
-    pub fn starting_at(schedule: Schedule<I>, tick: u64, start: World) -> Self {
+    pub fn starting_at(schedule: Schedule<I>, tick: u64, mut start: World) -> Self {
+        start.prefer_unique_ids(false);
         let mut checkpoints = Checkpoints::new(tick, start);
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
         Self {
@@ -109,11 +111,15 @@ impl<I: Clone> Replay<I> {
     /// # Errors
     ///
     /// If one of those ticks fails, or the new tick does. The input of a new tick that fails is
-    /// [remembered](Self::failed_input).
+    /// [remembered](Self::failed_input). [`ReplayError::UniqueIds`] if the world is under
+    /// [`IdPolicy::Unique`].
     pub fn advance(&mut self, input: I) -> Result<World> {
         let last = self.last_tick();
         let tick = last.checked_add(1).ok_or_else(|| self.no_such_tick(last))?;
         let previous = self.seek(last)?;
+        if previous.world.id_policy() == IdPolicy::Unique {
+            return Err(ReplayError::UniqueIds);
+        }
         // The input counts as failed until the tick is done, since a system may end the process.
         self.write(LogEntry { failed: Some(&input), ..LogEntry::at(tick) })?;
         self.failed = Some(input.clone());
@@ -192,7 +198,9 @@ impl<I: Clone> Replay<I> {
     /// As [`at`](Self::at), and if the replay checks with a registry that cannot hash the result.
     pub fn edit(&mut self, tick: u64, f: impl FnOnce(&mut Draft)) -> Result<()> {
         let before = self.checkpoint_at(tick)?;
-        let world = before.world.edit(f);
+        let mut world = before.world.edit(f);
+        // `f` may have put in a world from a `History`.
+        world.prefer_unique_ids(false);
         let changes = Arc::new(WorldEdit::between(&before.world, &world));
         let edit = ReplayEdit { changes, is_observed: true };
         let edited = Checkpoint { world, unedited: Some(before.before_edits().clone()) };

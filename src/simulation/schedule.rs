@@ -147,6 +147,10 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Simulates tick number `tick`, starting from `world`, which is the result of the tick before.
     ///
+    /// The systems spawn counted ids, which are the same in each run, even if `world` comes from a
+    /// [`History`](crate::History). So does the world that the step returns. Only a world under
+    /// [`IdPolicy::Unique`](crate::IdPolicy::Unique) goes on spawning unique ids.
+    ///
     /// ```
     /// use stillframe::World;
     ///
@@ -316,6 +320,10 @@ impl<I: ?Sized> Schedule<I> {
         input: &I,
         mut on_stage: impl FnMut(&'s str, &World),
     ) -> Result<World, StepError> {
+        let was_edited = observed.address() != previous.address();
+        // A world from a `History` spawns unique ids, which would differ in each run.
+        let previous = &mut previous.clone();
+        previous.prefer_unique_ids(false);
         let mut draft = previous.draft();
         let tick = Tick { number, input, previous, commands: &Commands::new() };
         let mut observers = Vec::new();
@@ -325,7 +333,7 @@ impl<I: ?Sized> Schedule<I> {
             observers.push(catch_failure(&observer.name, number, activate)?);
         }
         // Observers react to edits from between the ticks before any system runs.
-        if observed.address() != previous.address() {
+        if was_edited {
             run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
         }
         for (name, system) in &self.systems {

@@ -76,10 +76,11 @@ impl<I: ?Sized> Tick<'_, I> {
         draft: &mut Draft,
         code: impl FnOnce(&mut Draft) -> SystemResult,
     ) -> SystemResult {
-        // The draft derives new GUIDs from the tick's number, so that a replay gets the same ones.
-        // Set it each time, since an earlier system may have replaced the whole draft.
-        draft.tick = Some(self.number);
+        // Any system may replace the whole draft, so this is done before each, and again before its
+        // commands.
+        draft.enter_tick(self.number);
         code(draft)?;
+        draft.enter_tick(self.number);
         Ok(self.commands.apply_queued(draft)?)
     }
 }

@@ -13,6 +13,16 @@ use crate::error::Error;
 use crate::id::{EntityId, IdPolicy, Key};
 
 impl State {
+    /// Switches to another id policy. Fails, changing nothing, if that cannot hold an issued id.
+    pub fn set_id_policy(&mut self, policy: IdPolicy) -> Result<(), Error> {
+        self.roster.set_policy(policy)
+    }
+
+    /// Makes spawns take unique ids or counted ones, as far as the id policy leaves the choice.
+    pub fn prefer_unique_ids(&mut self, is_preferred: bool) {
+        self.roster.allocator.prefer_unique(is_preferred);
+    }
+
     /// Makes sure that this state never issues an id or a GUID that `other` has issued. The cost is
     /// proportional to the difference between the two allocators.
     pub fn skip_ids_of(&mut self, other: &Self) {

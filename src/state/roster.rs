@@ -106,9 +106,9 @@ impl Roster {
     /// if the policy has run out of ids.
     #[inline]
     pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
-        let id = match self.policy() {
-            IdPolicy::Unique => self.unused_unique(group),
-            _ => self.allocator.issue(group)?,
+        let id = match self.allocator.is_unique() {
+            true => self.unused_unique(group),
+            false => self.allocator.issue(group)?,
         };
         Some((id, self.add_occupant(id)))
     }
@@ -218,6 +218,17 @@ impl Roster {
             }
         }
         self.allocator = allocator;
+    }
+
+    /// Switches to another id policy, and keeps all ids. Fails, changing nothing, if the policy
+    /// cannot hold an id that has been issued.
+    pub fn set_policy(&mut self, policy: IdPolicy) -> Result<(), Error> {
+        let converted = self.allocator.converted_to(policy);
+        let mut allocator = converted.map_err(|id| Error::InvalidId { id, policy })?;
+        let living = <dyn AnyTree>::keys(&self.occupants).filter_map(|key| self.occupant(key));
+        living.filter(|id| id.origin() == Origin::Spawned).for_each(|id| allocator.occupy(id));
+        self.allocator = allocator;
+        Ok(())
     }
 
     pub fn allocator(&self) -> &Allocator {

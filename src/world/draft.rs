@@ -483,6 +483,12 @@ impl Draft {
         Q::Term::borrow(roster, columns)
     }
 
+    /// Makes this the draft of a simulation's tick, whose ids and GUIDs are the same in every run.
+    pub(crate) fn enter_tick(&mut self, number: u64) {
+        self.tick = Some(number);
+        self.world.prefer_unique_ids(false);
+    }
+
     /// The world's state, for writing. It is first copied if another version shares it.
     #[inline]
     pub(crate) fn state_mut(&mut self) -> &mut State {

@@ -92,9 +92,24 @@ impl World {
         WorldBuilder::default()
     }
 
-    /// The policy by which this world issues ids. O(1).
+    /// The policy by which this world issues ids. O(1). A [`History`](crate::History) overrules the
+    /// default policy for as long as it holds a world, and this method does not show that.
     pub fn id_policy(&self) -> IdPolicy {
         self.0.roster().policy()
+    }
+
+    /// Whether a spawn takes a unique id: under `IdPolicy::Unique`, or in a world from a `History`.
+    pub(crate) fn spawns_unique_ids(&self) -> bool {
+        self.0.roster().allocator().is_unique()
+    }
+
+    /// Makes spawns take unique ids or counted ones, as far as the id policy leaves the choice.
+    /// Whoever owns the time calls it: a `History` with `true`, and a `Schedule` with `false`. It
+    /// passes on to derived worlds, but is not saved. If nothing changes, nothing is copied.
+    pub(crate) fn prefer_unique_ids(&mut self, is_preferred: bool) {
+        if self.spawns_unique_ids() != self.id_policy().spawns_unique(is_preferred) {
+            self.state_mut().prefer_unique_ids(is_preferred);
+        }
     }
 
     /// Whether the two worlds will issue the same ids and seeded GUIDs: they have the same

@@ -158,6 +158,26 @@ impl Draft {
         }
     }
 
+    /// Switches to another id policy. Every entity keeps its id, and no id that has been issued is
+    /// issued again. It takes time linear in the number of indexes that have been used.
+    ///
+    /// ```
+    /// use stillframe::{IdPolicy, World};
+    ///
+    /// let mut draft = World::builder().ids(IdPolicy::Unique).build().draft();
+    /// let old = draft.spawn(("old",));
+    /// draft.set_id_policy(IdPolicy::Generational)?;
+    /// assert!(draft.contains(old) && draft.spawn(("new",)).to_string() == "0v0");
+    /// # Ok::<(), stillframe::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidId`] if a 32-bit policy cannot hold an id that the world has issued.
+    pub fn set_id_policy(&mut self, policy: IdPolicy) -> Result<(), Error> {
+        if policy == self.id_policy() { Ok(()) } else { self.state_mut().set_id_policy(policy) }
+    }
+
     /// Spawns an entity without components. Returns its id and its *row*, a guard through which to
     /// add components.
     ///
@@ -180,7 +200,6 @@ impl Draft {
     /// `false` even though they would. `Commands` asks so that it can skip preparing for a
     /// rollback.
     pub(crate) fn has_ids_for(&self, count: usize) -> bool {
-        self.id_policy() == IdPolicy::Unique
-            || self.state().roster().allocator().has_room_for(count)
+        self.spawns_unique_ids() || self.state().roster().allocator().has_room_for(count)
     }
 }

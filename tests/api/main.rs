@@ -7,6 +7,7 @@ mod diff;
 mod entity;
 mod groups;
 mod history;
+mod identity;
 mod ids;
 mod ignored_by_equality;
 mod index_costs;

@@ -41,7 +41,7 @@ fn level(registry: &Registry) -> History {
     room.attach(inner, root, stillframe::Keep::Local).unwrap();
     room.set(inner, pos(5.0)).unwrap();
 
-    let mut history = History::new(World::new());
+    let mut history = History::new(World::new()).with_counted_ids();
     history.edit("Place rooms", |draft| {
         registry.set_prefab(draft, "room", &room).unwrap();
         registry.instantiate(draft, "room").unwrap();

@@ -109,7 +109,8 @@ pub enum Conflict {
         by: Side,
     },
     /// Both sides spawned an entity at the same index, even if they have despawned it since, or
-    /// they inserted different entities under the same id.
+    /// they inserted different entities under the same id. Worlds from a
+    /// [`History`](crate::History) spawn unique ids, and never clash.
     ///
     /// The index ends up as the chosen side has it. The other side's entity is dropped and its
     /// children become roots. Components that hold the dropped entity's id are not rewritten.
@@ -204,7 +205,7 @@ impl Display for Conflict {
                 write!(f, "the sides inserted different entities as {id}")
             }
             Self::IdClash { id } => {
-                write!(f, "both sides spawned an entity as {id}, which `IdPolicy::Unique` avoids")
+                write!(f, "both sides spawned an entity as {id}")
             }
             Self::DuplicateGuid { guid, ours, theirs } => {
                 write!(f, "our entity {ours} and their entity {theirs} both have the GUID {guid}")
@@ -234,8 +235,11 @@ pub enum MergeError {
         /// All unresolved conflicts. After each, the search went on as if our side had won it.
         conflicts: Vec<Conflict>,
     },
-    /// The worlds issue ids in different ways.
-    #[error("cannot merge a world under the {base:?} id policy with one under {other:?}")]
+    /// The sides have different id policies, or one that cannot hold the ids of the base.
+    #[error(
+        "cannot merge a world under the {base:?} id policy with one under {other:?}: \
+         give both sides the same, with `set_id_policy`"
+    )]
     #[non_exhaustive]
     IdPolicies {
         /// The policy of the base.

@@ -62,7 +62,7 @@ impl World {
     /// # Errors
     ///
     /// [`MergeError::Conflicts`] if there is any conflict, and [`MergeError::IdPolicies`] unless
-    /// all three worlds have the same id policy.
+    /// both sides have the same id policy.
     pub fn merge(base: &Self, ours: &Self, theirs: &Self) -> Result<Self, MergeError> {
         Self::merge_with(base, ours, theirs, |_| None)
     }
@@ -107,10 +107,7 @@ impl World {
         wanted: &BTreeSet<EntityId>,
         resolve: &mut dyn FnMut(&Conflict) -> Option<Side>,
     ) -> Result<Self, MergeError> {
-        let policy = base.id_policy();
-        if let Some(other) = [ours, theirs].into_iter().find(|side| side.id_policy() != policy) {
-            return Err(MergeError::IdPolicies { base: policy, other: other.id_policy() });
-        }
+        let base = &base.under_policy_of(ours, theirs)?;
         let sides = Sides { base, ours, theirs, winners: Default::default() };
         let resolver = Resolver { resolve, unresolved: Vec::new() };
         let mut merger = WorldMerger { sides, resolver };
@@ -135,10 +132,21 @@ impl World {
         let mut start = ours.clone();
         start.state_mut().skip_ids_of(base.state());
         start.state_mut().skip_ids_of(theirs.state());
+        start.prefer_unique_ids(ours.spawns_unique_ids() || theirs.spawns_unique_ids());
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
         copy_values(theirs.state(), draft.state_mut(), spawned, &values);
         Ok(draft.finish())
+    }
+
+    /// This base of a merge, under the id policy of the sides. Fails if the sides differ in their
+    /// policy, or if it cannot hold the ids of the base.
+    pub(crate) fn under_policy_of(&self, ours: &Self, theirs: &Self) -> Result<Self, MergeError> {
+        let base = self.id_policy();
+        let other = if ours.id_policy() == base { theirs.id_policy() } else { ours.id_policy() };
+        let converted = self.try_edit(|draft| draft.set_id_policy(other)).ok();
+        let sides_agree = ours.id_policy() == theirs.id_policy();
+        converted.filter(|_| sides_agree).ok_or(MergeError::IdPolicies { base, other })
     }
 }
 

@@ -29,6 +29,10 @@ use crate::world::{Draft, Weights, World};
 /// entity never gets the id or the GUID of an entity that was undone. Each step also holds a
 /// [`value`](Self::value) of your type `T`, such as a selection.
 ///
+/// The worlds of a history, and all that are derived from them, spawn *unique* ids. So two threads,
+/// or two people with copies of one file, never give one id to two entities, and their work can be
+/// merged. That is not saved with a world, and does not apply to the 32-bit id policies.
+///
 /// An undo, a redo or a jump takes time proportional to the spawns and despawns between the two
 /// versions, however large the worlds are. Other methods take O(log s), where `s` is the number of
 /// steps, unless they say otherwise.
@@ -56,6 +60,8 @@ pub struct History<T = ()> {
     saved: Revision,
     /// The open gesture, if any.
     gesture: Option<Gesture>,
+    /// Whether the worlds spawn unique ids, as far as their id policy leaves the choice.
+    prefers_unique_ids: bool,
 }
 
 /// A series of commits that will end up as one step.
@@ -87,10 +93,18 @@ impl<T: Clone> History<T> {
     /// history.undo();
     /// assert_eq!(*history.value(), "nothing is selected");
     /// ```
-    pub fn with_value(world: World, value: T) -> Self {
+    pub fn with_value(mut world: World, value: T) -> Self {
+        world.prefer_unique_ids(true);
         let mut tree = StepTree::new();
         let revision = tree.add(None, String::new(), world.clone(), value);
-        Self { tree, revision, current: world, saved: revision, gesture: None }
+        Self {
+            tree,
+            revision,
+            current: world,
+            saved: revision,
+            gesture: None,
+            prefers_unique_ids: true,
+        }
     }
 
     /// Makes `world` the current version, as a step that can be undone. This takes time
@@ -108,6 +122,7 @@ impl<T: Clone> History<T> {
     pub fn commit(&mut self, label: impl Into<String>, mut world: World) -> Revision {
         // `world` may have been made from an older version, whose allocator is behind.
         world.state_mut().skip_ids_of(self.current.state());
+        world.prefer_unique_ids(self.prefers_unique_ids);
         let (label, parent) = match &self.gesture {
             Some(gesture) => (gesture.label.clone(), gesture.start),
             None => (label.into(), self.revision),
@@ -186,6 +201,31 @@ impl<T: Clone> History<T> {
 
 /// Reading and moving.
 impl<T> History<T> {
+    /// Makes the history's worlds spawn counted ids, as a world outside a history does. Those are
+    /// the same in each run, but two forks that both spawn then conflict when they are merged. It
+    /// is not saved with the history. Linear in the number of steps.
+    ///
+    /// ```
+    /// use stillframe::{History, World};
+    ///
+    /// let history = History::new(World::new()).with_counted_ids();
+    /// assert_eq!(history.current().draft().spawn(()).to_string(), "0v0");
+    /// ```
+    #[must_use]
+    pub fn with_counted_ids(mut self) -> Self {
+        let counting = |world: &World| {
+            let mut world = world.clone();
+            world.prefer_unique_ids(false);
+            world
+        };
+        let steps = self.steps().map(|step| (step.revision, counting(&step.world)));
+        for (revision, world) in Vec::from_iter(steps) {
+            self.tree.set_world(revision, world);
+        }
+        self.set_current(self.revision, counting(&self.current));
+        Self { prefers_unique_ids: false, ..self }
+    }
+
     /// The current version. O(1).
     pub fn current(&self) -> &World {
         &self.current

@@ -31,7 +31,8 @@ impl<T> LoadedHistory<T> {
     pub fn into_history(self) -> History<T> {
         let mut tree = StepTree::new();
         let mut revisions = BTreeMap::new();
-        for (number, parent, label, world, value) in self.steps {
+        for (number, parent, label, mut world, value) in self.steps {
+            world.prefer_unique_ids(true);
             let revision = tree.add(parent.map(|parent| revisions[&parent]), label, world, value);
             revisions.insert(number, revision);
         }
@@ -43,7 +44,9 @@ impl<T> LoadedHistory<T> {
         let saved = self.saved.and_then(|number| revisions.get(&number).copied());
         let saved = saved.unwrap_or_else(Revision::next);
         let revision = revisions[&self.current];
-        History { tree, revision, current: self.world, saved, gesture: None }
+        let mut current = self.world;
+        current.prefer_unique_ids(true);
+        History { tree, revision, current, saved, gesture: None, prefers_unique_ids: true }
     }
 }
 
