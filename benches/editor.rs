@@ -1,15 +1,17 @@
-//! Times merges beside loading their world, and updating instances beside copying them.
+//! Times merges beside loading their world, updating instances beside copying them, and queries of a
+//! level with scattered ids beside a dense one.
 
 #[path = "shared/crowd.rs"]
 mod crowd;
 
 use std::error::Error;
 use std::fs;
+use std::hint::black_box;
 use std::process::Command;
 use std::time::Instant;
 
 use crowd::{Health, Position, Velocity};
-use stillframe::{Draft, EntityId, Format, Instance, Registry, Side, World};
+use stillframe::{Draft, Entity, EntityId, Format, History, Instance, Registry, Seed, Side, World};
 
 const ROUNDS: usize = 15;
 
@@ -26,9 +28,9 @@ fn row<A, B>(work: &str, beside: &str, mut ours: impl FnMut() -> A, mut other: i
     println!("| {work} | {ours:.2} ms | {beside} {other:.2} ms | {:.3} |", ours / other);
 }
 
-/// Nine edits, spread over the world, and a spawn.
+/// Nine edits, spread over the world, and a spawn, as an editor makes them.
 fn edited(base: &World, side: usize) -> World {
-    base.edit(|draft| {
+    History::new(base.clone()).current().edit(|draft| {
         for id in base.ids().skip(side * 3000).step_by(base.len() / 9).take(9) {
             draft.set(id, Health(0)).unwrap();
         }
@@ -106,9 +108,49 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// The crowd as an editor would have made it in 2,000 sittings. The unique ids of each process are a
+/// run that begins at a random page.
+fn in_sittings(crowd: &World) -> Result<World, Box<dyn Error>> {
+    let run_len = crowd.len() / 2000;
+    let mut level = Draft::new();
+    for (count, entity) in crowd.entities().enumerate() {
+        let start = Seed::new((count / run_len) as u64).to_bits() >> 10 << 7;
+        let id = format!("unique:{:016x}", start + (count % run_len) as u64).parse()?;
+        level.insert(Entity::with_id(id).set_all(&entity))?;
+    }
+    Ok(level.finish())
+}
+
+fn sittings(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
+    // Each is loaded from its file, as in the next sitting.
+    let reload = |world: &World| registry.decode(&registry.encode(world, Format::Binary)?);
+    let mut scattered = Draft::from(reload(&in_sittings(crowd)?)?);
+    let mut dense = Draft::from(reload(crowd)?);
+    let mut compare = |work: &str, query: fn(&mut Draft)| {
+        let ten_times = |level: &mut Draft| (0..10).for_each(|_| query(black_box(level)));
+        let work = format!("2,000 sittings: ten queries that {work}");
+        row(&work, "a dense level", || ten_times(&mut scattered), || ten_times(&mut dense));
+    };
+    compare("read one component", |level| {
+        black_box(level.query::<&Health>().map(|health| health.0).fold(0, u32::wrapping_add));
+    });
+    compare("move, by `for`", |level| {
+        for (position, velocity) in level.query_mut::<(&mut Position, &Velocity)>() {
+            (0..3).for_each(|axis| position.0[axis] += velocity.0[axis]);
+        }
+    });
+    compare("move, by `for_each`", |level| {
+        level.query_mut::<(&mut Position, &Velocity)>().for_each(|(position, velocity)| {
+            (0..3).for_each(|axis| position.0[axis] += velocity.0[axis]);
+        });
+    });
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let (registry, crowd) = crowd::crowd()?;
     println!("| Work | Stillframe | Beside | Ratio |\n|---|--:|---|--:|");
     merges(&registry, &crowd)?;
-    prefabs(&registry, &crowd)
+    prefabs(&registry, &crowd)?;
+    sittings(&registry, &crowd)
 }

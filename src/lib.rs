@@ -89,9 +89,10 @@ mod hash; // checksums and fingerprints
 mod files; // saves, patches, recordings and saved histories
 
 #[cfg(feature = "files")]
-mod merge; // merge by field
-#[cfg(feature = "files")]
 mod prefab; // prefabs that their instances follow
+
+#[cfg(feature = "files")]
+mod merge; // merge by field, its open conflicts, and git's driver
 mod replay; // `Replay`, with its file
 
 #[cfg(feature = "files")]
@@ -108,7 +109,7 @@ mod debug; // questions about a run, and the viewer
 mod ensemble; // studies
 
 #[cfg(feature = "cli")]
-mod cli; // the command, and git's merge driver
+mod cli; // the command
 
 #[cfg(test)]
 mod property_tests;
@@ -134,7 +135,7 @@ pub use hash::Fingerprinter;
 pub use id::{EntityId, Group, GuidPolicy, IdPolicy, ParseIdError};
 pub use index::{Lookup, Neighbour, Neighbours, SpatialIndex, ValueIndex};
 #[cfg(feature = "files")]
-pub use merge::{FieldConflict, FieldMergeError, FieldReference};
+pub use merge::{Choice, FieldConflict, FieldMergeError, FieldReference, OpenConflict, Renumbered};
 pub use paged::{PagedIter, PagedVec};
 #[cfg(feature = "files")]
 pub use prefab::Override;

@@ -13,7 +13,7 @@ use crate::entity::Entity;
 use crate::files::{self, Embedded, FileError, Format, Tracker};
 use crate::hash::{Checksums, Fingerprinter};
 use crate::id::EntityId;
-use crate::merge::{self, FieldConflict, FieldMergeError};
+use crate::merge::{self, Choice, FieldConflict, FieldMergeError, OpenConflict, Renumbered};
 use crate::prefab::{self, Override};
 use crate::reflect::{self, FieldDifference, Registry, RegistryError, Subject, Value};
 use crate::scene::IdHolders;
@@ -555,13 +555,12 @@ impl Registry {
     /// Like [`World::merge`], but it also merges inside values, including
     /// [unknown](crate::UnknownComponents) components.
     ///
-    /// - Edits to different fields or map keys of one value are all kept. A list is merged as a
-    ///   whole.
-    /// - If both sides have spawned an entity at the same index, the entity from `theirs` gets a
-    ///   new id, and the references to it in `theirs` are updated. The two count as one entity if
-    ///   they have the same GUID, or are identical.
-    /// - When a [prefab](Self::set_prefab) gains a child, each of its instances spawns a copy of
-    ///   that child. If that has happened on both sides, the instance gets the copy only once.
+    /// - Edits to different fields or map keys of one value are all kept, and so are edits to
+    ///   different cells of a [`PagedVec`](crate::PagedVec). Any other list is merged as a whole.
+    /// - Two spawns into one counted index are a conflict, however alike, unless they have the same
+    ///   random GUID. Worlds from a [`History`] spawn unique ids, and never clash.
+    /// - [Prefabs](Self::set_prefab) are merged by field too, and all instances follow the result.
+    ///   No change of a prefab conflicts with an override.
     /// - A reference that the merge would leave dangling is a conflict.
     /// - If both sides have changed a [transient](Self::register_transient) component, the value
     ///   from `ours` is kept.
@@ -602,7 +601,8 @@ impl Registry {
     /// `resolve` is called again for the whole value.
     ///
     /// If an answer keeps an entity that one side despawned, any entity that has since taken its
-    /// index is renumbered, even on our side.
+    /// index gets a new id, even on our side. To be told that id, or to keep both entities of an id
+    /// clash, use [`merge_leaving_conflicts`](Self::merge_leaving_conflicts).
     ///
     /// ```
     /// use stillframe::{FieldConflict, Side, World};
@@ -631,6 +631,77 @@ impl Registry {
     ) -> Result<World, FieldMergeError> {
         merge::merge(self, base, ours, theirs, resolve)
     }
+
+    /// Like [`merge`](Self::merge), but stores each conflict in the result, where it stays
+    /// [open](World::open_conflicts) until it is [settled](Self::settle). Meanwhile the world holds
+    /// a provisional answer that loses nothing, and it can be edited, saved and undone as usual.
+    ///
+    /// ```
+    /// use stillframe::{Choice, World};
+    ///
+    /// # let mut registry = stillframe::Registry::new();
+    /// # registry.register::<u32>("hp")?;
+    /// let base = World::new();
+    /// let [ours, theirs] = [1_u32, 2].map(|hp| base.edit(|draft| draft.set_resource(hp)));
+    /// let mut merged = registry.merge_leaving_conflicts(&base, &ours, &theirs)?.draft();
+    /// let numbers = Vec::from_iter(merged.open_conflicts().map(|conflict| conflict.number));
+    /// registry.settle(&mut merged, numbers, Choice::Theirs)?;
+    /// assert_eq!(*merged, theirs);
+    /// # Ok::<(), stillframe::RegistryError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the worlds [cannot be merged](FieldMergeError::Refused), or `theirs` has open conflicts.
+    pub fn merge_leaving_conflicts(
+        &self,
+        base: &World,
+        ours: &World,
+        theirs: &World,
+    ) -> Result<World, RegistryError> {
+        merge::merge_leaving_conflicts(self, [base, ours, theirs].map(World::clone))
+    }
+
+    /// Does the work of a merge driver for git: merges three saves, and replaces the file `ours` with
+    /// the result, in the same format. Returns the conflicts that are open in it. An empty `base`
+    /// stands for an empty world.
+    ///
+    /// This is what `stillframe merge` does. But with your registry, each file is migrated as it is
+    /// loaded, so versions and former names make no conflict. The
+    /// [manual](crate::manual::editors#your-program-as-the-driver) has the whole program.
+    ///
+    /// Git may pass any commit as the base. So unlike
+    /// [`merge_leaving_conflicts`](Self::merge_leaving_conflicts), this does not trust a counted id
+    /// without a GUID to mean the same entity on both sides.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load), [`save`](Self::save) and `merge_leaving_conflicts`. The file
+    /// `ours` is then unchanged.
+    pub fn merge_files(
+        &self,
+        base: impl AsRef<Path>,
+        ours: impl AsRef<Path>,
+        theirs: impl AsRef<Path>,
+    ) -> Result<Vec<OpenConflict>, FileError> {
+        merge::merge_files(self, [base.as_ref(), ours.as_ref(), theirs.as_ref()])
+    }
+
+    /// Settles the [open conflicts](World::open_conflicts) that have these numbers. Returns each
+    /// entity that is left with a new id, because another entity has kept its index.
+    ///
+    /// # Errors
+    ///
+    /// If a number is not that of an open conflict, if a conflict does not allow [`Choice::Both`], or
+    /// if the chosen value no longer fits, as after a migration. The draft is then unchanged.
+    pub fn settle(
+        &self,
+        draft: &mut Draft,
+        numbers: impl IntoIterator<Item = usize>,
+        choice: Choice,
+    ) -> Result<Vec<Renumbered>, RegistryError> {
+        merge::settle(self, draft, numbers.into_iter().collect(), choice)
+    }
 }
 
 /// Prefabs.
@@ -638,7 +709,8 @@ impl Registry {
     /// Stores a prefab in a world under a name, or replaces it with a new version. A *prefab* is a
     /// template, whose copies, called [instances](Self::instantiate), follow its changes. `prefab`
     /// is a world with one root. Its entities are matched between versions by their ids, or by
-    /// their GUIDs if those are random, so make each version by editing the previous one.
+    /// their GUIDs if those are random. So make each version by editing the previous one, and do
+    /// that under a [`History`], where no id is issued twice. An unchanged prefab changes nothing.
     ///
     /// Each instance is then updated with every field, component and child that it has not
     /// [overridden](Self::overrides). So are the instances nested in the world's other prefabs, and
@@ -680,8 +752,8 @@ impl Registry {
         prefab::set_prefab(self, draft, name, prefab)
     }
 
-    /// The latest version of a prefab, as a world that you can edit. This costs as much as loading
-    /// the prefab from a save.
+    /// The latest version of a prefab, as a world that you can edit. It spawns unique ids if `world`
+    /// does. This costs as much as loading the prefab from a save.
     ///
     /// # Errors
     ///
@@ -718,8 +790,8 @@ impl Registry {
         prefab::instantiate(self, draft, name)
     }
 
-    /// The ways in which the instance at `root` differs from the version of its prefab that it was
-    /// last updated to.
+    /// The ways in which the instance at `root` has been made to differ from its prefab. An override
+    /// is listed until it is [reverted](Self::revert), even if the prefab has come to agree with it.
     ///
     /// # Errors
     ///

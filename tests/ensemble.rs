@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
-use stillframe::{Draft, Recording, Registry, Schedule, Seed, Study, World};
+use stillframe::{Draft, IdPolicy, Recording, Registry, Schedule, Seed, Study, World};
 use tempfile::{TempDir, tempdir};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -251,8 +251,10 @@ fn wrong_arguments_and_empty_studies_are_trouble() {
     }
     let unregistered =
         walk("walk", start(0).edit(|draft| draft.set_resource('x')), &[1], &Arc::default());
-    for wrong in [study(&[]), study(&[1]).replicates(0), study(&[1]).ticks(u64::MAX), unregistered]
-    {
+    let unique = start(0).edit(|draft| draft.set_id_policy(IdPolicy::Unique).unwrap());
+    let unrepeatable = walk("walk", unique, &[1], &Arc::default());
+    let too_long = study(&[1]).ticks(u64::MAX);
+    for wrong in [study(&[]), study(&[1]).replicates(0), too_long, unregistered, unrepeatable] {
         call(&wrong, &folder, "", 2);
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);

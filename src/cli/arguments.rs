@@ -48,6 +48,8 @@ const GIT_SETUP: &str = "\
 To set git up, in each clone:
   echo '*.level merge=stillframe diff=stillframe' >> .gitattributes
   git config merge.stillframe.driver 'stillframe merge %O %A %B --name=%P'
+  git config merge.stillframe.recursive stillframe-base
+  git config merge.stillframe-base.driver 'stillframe merge %O %A %B --name=%P'
   git config diff.stillframe.textconv 'stillframe text --'";
 
 /// A time-travel debugger for Stillframe saves and recordings. A save counts as one tick, number 0
@@ -132,7 +134,7 @@ pub enum Command {
         /// The other. Only ticks that both have are compared
         second: PathBuf,
     },
-    /// Check a whole file, and say how much of it is readable
+    /// Check a whole file: how much of it is readable, and whether a merge has left conflicts in it
     #[command(after_help = "Example: stillframe verify run.rec")]
     Verify {
         /// A save or a recording
@@ -153,9 +155,20 @@ pub enum Command {
     Merge(MergeArgs),
     /// List the conflicts that a merge has left in a save, or settle them
     #[command(
-        after_help = "Examples:\n  stillframe resolve level.json\n  stillframe resolve level.json --theirs 2 5\n  stillframe resolve level.json --ours"
+        after_help = "Examples:\n  stillframe resolve level.json\n  stillframe resolve level.json --theirs 2 5\n  stillframe resolve level.json --both"
     )]
     Resolve(ResolveArgs),
+    /// Give a GUID to each entity that has a counted id, so that a merge can tell which it is
+    #[command(
+        after_help = "The GUIDs come from the file's history in git. So run this on each open branch, and commit the\nresult: an entity gets the same GUID on all of them.\n\nExample: stillframe guids town.level"
+    )]
+    Guids {
+        /// A save that git tracks
+        file: PathBuf,
+        /// Also replace the GUIDs that were drawn from a seed, which prove nothing
+        #[arg(long)]
+        replace_seeded: bool,
+    },
     /// Print a line for each field, for `git diff`
     #[command(after_help = GIT_SETUP)]
     Text {
@@ -323,6 +336,9 @@ pub struct ResolveArgs {
     pub numbers: Vec<usize>,
     #[command(flatten)]
     pub winner: WinnerFlags,
+    /// Keep both entities that have one id, or both sides' changes to an entity without a GUID
+    #[arg(long, conflicts_with = "WinnerFlags")]
+    pub both: bool,
 }
 
 // The flags `--ours` and `--theirs`, which exclude each other.

@@ -1,7 +1,7 @@
 //! The `stillframe` command, which inspects, compares, converts and merges saves and recordings.
 //!
 //! This layer only parses arguments and prints. The `debug` layer reads the files and searches
-//! them, and `driver` adapts the `merge` layer to git. The command does not have the user's Rust
+//! them, and the `merge` layer has git's driver. The command does not have the user's Rust
 //! types, so it handles all components in their encoded form.
 //!
 //! To add a command:
@@ -16,12 +16,13 @@ mod arguments;
 mod compare;
 mod convert;
 mod desync;
-mod driver;
 mod export;
+mod guids;
 mod inspect;
 mod listing;
 mod merge;
 mod output;
+mod save_file;
 mod search;
 mod ticks;
 mod unfinished;
@@ -90,6 +91,9 @@ fn dispatch(command: Command, limits: Limits, out: &mut Output) -> Result<Verdic
         Command::Export(args) => export::export(&args, limits, out)?,
         Command::Merge(args) => return merge::merge(&args, limits, out),
         Command::Resolve(args) => return merge::resolve(&args, limits, out),
+        Command::Guids { file, replace_seeded } => {
+            guids::guids(&file, replace_seeded, limits, out)?
+        }
         Command::Text { file } => listing::text(&input(&file)?, out)?,
         Command::Steps { file } => listing::steps(&open(&file)?, out)?,
         Command::View { file, other, port } => {

@@ -1,11 +1,12 @@
-//! The `verify` command, which reads a whole file and reports how much of it is intact.
+//! The `verify` command, which reads a whole file and reports how much of it is intact. An open
+//! merge conflict counts as a problem too.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::output::{Output, Verdict, with_progress};
-use crate::debug::Source;
 use crate::debug::questions::{self, Readable};
+use crate::debug::{Source, shortened};
 use crate::files::{Ending, FileError};
 use crate::reflect::FileErrorKind;
 
@@ -47,6 +48,10 @@ fn check(mut source: Source) -> (usize, Readable) {
         && let Err(error) = source.reader.check_blocks()
     {
         found.problems.push(format!("in a tick that was rolled back: {error}"));
+    }
+    if let Ok(world) = source.tick_or_last(None).and_then(|tick| source.world(tick)) {
+        let open = world.open_conflicts().map(|conflict| shortened(&conflict.to_string()));
+        found.problems.extend(open.map(|conflict| format!("a merge has left open {conflict}")));
     }
     found.problems.extend(match source.reader.ending() {
         Some(Ending::Complete) => None,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::delta::Delta;
 use super::error::{Result, refuse_warnings};
 use super::json::{Document, JsonWriter, missing_version_warning};
+use super::prefabs::migrate_prefabs;
 use super::save::{Format, decode, encode};
 use crate::reflect::cbor::{Decoder, Token};
 use crate::reflect::{Plain, Registry};
@@ -70,7 +71,9 @@ pub fn extract(registry: &Registry, embedded: &Embedded) -> Result<World> {
             return Err(warning.in_component(&section.name).into());
         }
     }
-    Ok(delta.apply(registry, None)?)
+    let mut world = delta.apply(registry, None)?;
+    let warnings = migrate_prefabs(registry, &mut world);
+    Ok(refuse_warnings((world, warnings))?)
 }
 
 /// A registry with the same limits that knows only the crate's own types.

@@ -23,6 +23,7 @@ mod error;
 mod history;
 mod json;
 mod packing;
+mod prefabs;
 mod recording;
 mod save;
 mod tracker;
@@ -37,16 +38,17 @@ pub(crate) use disk::is_replaced;
 pub use embedded::Embedded;
 pub(crate) use embedded::{embed, extract};
 pub use error::FileError;
-pub(crate) use error::{Result, invalid};
+pub(crate) use error::{Result, invalid, refuse_warnings, with_path};
 pub use history::HistoryRecorder;
 #[cfg(feature = "live")]
 pub(crate) use history::SavedHistory;
 pub(crate) use history::{load_history, save_history};
+pub(crate) use prefabs::MAX_NESTING;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
 pub use save::Format;
 pub(crate) use save::{
-    decode, decode_entity, decode_with_warnings, encode, encode_entity, format_version, load,
-    load_with_warnings, read_save, save,
+    check_loaded, decode, decode_entity, decode_with_warnings, encode, encode_entity,
+    format_version, load, load_with_warnings, read_save, save,
 };
 #[cfg(feature = "cli")]
 pub(crate) use save::{read_file, read_piped};

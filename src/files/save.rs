@@ -12,8 +12,9 @@ use super::delta::Delta;
 use super::disk::Replacement;
 use super::error::{FileError, Result, invalid, refuse_warnings, with_path};
 use super::json::{self, JsonWriter};
+use super::prefabs::migrate_prefabs;
 use crate::entity::Entity;
-use crate::reflect::{Encodable, FileErrorKind, Registry, Stream, streams};
+use crate::reflect::{Encodable, FileErrorKind, Registry, RegistryError, Stream, streams};
 use crate::world::World;
 
 /// The two forms of a save. They hold the same data.
@@ -53,6 +54,8 @@ pub fn encode(registry: &Registry, world: &World, format: Format) -> Result<Vec<
         Format::Binary => FileKind::Save.encode(&[], Delta::whole(registry, world)?, registry),
         Format::Json => {
             let bytes = JsonWriter::new(registry, world)?.text();
+            let limit = registry.limits.check_file(bytes.len() as u64);
+            limit.map_err(RegistryError::on_reading_back)?;
             check_round_trip(registry, world, &bytes)?;
             Ok(bytes)
         }
@@ -64,9 +67,18 @@ pub fn encode(registry: &Registry, world: &World, format: Format) -> Result<Vec<
 /// [`Delta::whole`] has checked the binary encoding of each value. But JSON also drops the width of
 /// floats, which matters to a type that accepts whatever it finds, such as an untagged enum.
 fn check_round_trip(registry: &Registry, saved: &World, json: &[u8]) -> Result<()> {
-    let loaded =
-        decode(registry, json).map_err(|error| error.without_location().on_reading_back())?;
-    let diff = saved.diff(&loaded);
+    let loaded = json::read(registry, json).and_then(refuse_warnings);
+    let loaded = loaded.map_err(|error| error.without_location().on_reading_back())?;
+    Ok(check_loaded(registry, saved, &loaded)?)
+}
+
+/// Fails unless each typed value of `loaded` equals the one in `saved`.
+pub fn check_loaded(
+    registry: &Registry,
+    saved: &World,
+    loaded: &World,
+) -> Result<(), RegistryError> {
+    let diff = saved.diff(loaded);
     for Stream { name, values, .. } in streams(registry, &diff)? {
         for pair in values {
             if let (owner, Some(Encodable::Typed(entry, a)), Some(Encodable::Typed(_, b))) = pair {
@@ -86,16 +98,18 @@ pub fn decode(registry: &Registry, bytes: &[u8]) -> Result<World> {
 /// Decodes a save of any format. See [`Registry::decode_with_warnings`].
 pub fn decode_with_warnings(registry: &Registry, bytes: &[u8]) -> Result<(World, Vec<FileError>)> {
     registry.limits.check_file(bytes.len() as u64)?;
-    match Format::of_contents(bytes) {
-        Format::Json => json::read(registry, bytes),
+    let (mut world, mut warnings) = match Format::of_contents(bytes) {
+        Format::Json => json::read(registry, bytes)?,
         Format::Binary => {
             // The block's note is ignored, since a save has none.
             let (_, body) = FileKind::Save.decode(bytes, &registry.limits)?;
             let (world, warnings) =
                 Delta::from_bytes(&body)?.apply_with_warnings(registry, None)?;
-            Ok((world, warnings.into_iter().map(FileError::from).collect()))
+            (world, warnings.into_iter().map(FileError::from).collect())
         }
-    }
+    };
+    warnings.extend(migrate_prefabs(registry, &mut world).into_iter().map(FileError::from));
+    Ok((world, warnings))
 }
 
 /// Replaces the file at `path` with a save, atomically. See [`Registry::save`].

@@ -61,9 +61,49 @@ pub enum FieldConflict {
         /// The fields that refer to it.
         references: Vec<FieldReference>,
     },
-    /// A conflict over entities, GUIDs or the hierarchy. If the merge has given entities new ids,
-    /// because both sides used the same one, the conflict has the new ids.
+    /// A conflict over entities, GUIDs or the hierarchy.
+    ///
+    /// After a [`Conflict::IdClash`], the references that the other side has made to its own entity
+    /// become [`EntityId::DEAD`].
     Structure(Conflict),
+    /// A conflict between the changes that the sides have made to a prefab. It is raised once, and
+    /// all instances follow the result.
+    #[non_exhaustive]
+    InPrefab {
+        /// The name of the prefab.
+        prefab: String,
+        /// The conflict, with the ids that the entities have in the prefab.
+        conflict: Box<FieldConflict>,
+    },
+}
+
+/// A way to [settle](crate::Registry::settle) an [`OpenConflict`](crate::OpenConflict).
+///
+/// ```
+/// use stillframe::{Choice, Side};
+///
+/// assert_eq!(Choice::from(Side::Theirs), Choice::Theirs);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Choice {
+    /// Our side wins.
+    Ours,
+    /// Their side wins.
+    Theirs,
+    /// The work of both sides stays: two entities that were spawned under one id, or both sides'
+    /// changes to an entity that may be two. Only [some conflicts](crate::OpenConflict::can_keep_both)
+    /// allow it.
+    Both,
+}
+
+impl From<Side> for Choice {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Ours => Self::Ours,
+            Side::Theirs => Self::Theirs,
+        }
+    }
 }
 
 /// A field that holds an entity id, as listed by [`FieldConflict::Dangling`].
@@ -103,6 +143,15 @@ impl FieldConflict {
         }
     }
 
+    /// The conflict itself, without the prefabs that it lies in.
+    pub(super) fn innermost(&self) -> &Self {
+        let mut conflict = self;
+        while let Self::InPrefab { conflict: inner, .. } = conflict {
+            conflict = inner;
+        }
+        conflict
+    }
+
     /// The key under which the resolver's answer is cached. A merge starts a new round when an
     /// answer changes its input, and must not ask about the same conflict again. The key leaves out
     /// the conflicting values and references, which may change from round to round.
@@ -111,6 +160,7 @@ impl FieldConflict {
             Self::Field { id, component, path, .. } => format!("{id:?} {component:?} {path}"),
             Self::Dangling { target, .. } => target.to_string(),
             Self::Structure(conflict) => conflict.to_string(),
+            Self::InPrefab { prefab, conflict } => format!("{prefab:?} {}", conflict.cache_key()),
         }
     }
 }
@@ -134,6 +184,9 @@ impl Display for FieldConflict {
                 write!(f, "to which {other} refers in {fields}")
             }
             Self::Structure(conflict) => conflict.fmt(f),
+            Self::InPrefab { prefab, conflict } => {
+                write!(f, "in the prefab {prefab:?}, {conflict}")
+            }
         }
     }
 }
@@ -167,7 +220,7 @@ pub enum FieldMergeError {
         /// All unsettled conflicts. The merge finds them by assuming that our side wins each.
         conflicts: Vec<FieldConflict>,
     },
-    /// The worlds differ in their id policy or in the version of an
+    /// The sides differ in their id policy or in the version of an
     /// [unknown](crate::UnknownComponents) component, or a type is not registered, or a value
     /// cannot be encoded.
     #[error(transparent)]

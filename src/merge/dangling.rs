@@ -44,8 +44,9 @@ impl DanglingSearch<'_> {
             // Scanning for ids is much cheaper than working out the path of each.
             if ids_in(&value.bytes).any(|id| self.is_lost(id)) {
                 let old = self.registry.value(self.despawner, owner, &value.name)?;
-                let old = old.map(|old| self.references(owner, &old)).unwrap_or_default();
-                for (target, reference) in &self.references(owner, &value) - &old {
+                let is_lost = |id| self.is_lost(id);
+                let old = old.map(|old| references(owner, &old, is_lost)).unwrap_or_default();
+                for (target, reference) in &references(owner, &value, is_lost) - &old {
                     found.entry(target).or_default().insert(reference);
                 }
             }
@@ -60,7 +61,7 @@ impl DanglingSearch<'_> {
         let mut found = ReferencesByTarget::new();
         for &owner in restored.iter().filter(|&&owner| self.is_lost(owner)) {
             for value in inspect_components(self.registry, self.keeper, owner)? {
-                for (target, reference) in self.references(owner, &value) {
+                for (target, reference) in references(owner, &value, |id| self.is_lost(id)) {
                     found.entry(target).or_default().insert(reference);
                 }
             }
@@ -72,20 +73,24 @@ impl DanglingSearch<'_> {
         let was_despawned = self.base.contains(id) && !self.despawner.contains(id);
         was_despawned && self.keeper.contains(id) && !self.merged.contains(id)
     }
+}
 
-    /// Each lost entity that `value` refers to, with the field that holds the id.
-    fn references(&self, owner: EntityId, value: &EncodedValue) -> BTreeSet<TargetAndField> {
-        let id = (owner != WORLD).then_some(owner);
-        let field_at = |path| FieldReference { id, component: value.name().into(), path };
-        let lost_in = |bytes: &[u8]| Vec::from_iter(ids_in(bytes).filter(|&id| self.is_lost(id)));
-        let mut found = BTreeSet::new();
-        for (path, field) in fields(value.value()) {
-            found.extend(lost_in(&field.encode()).iter().map(|&id| (id, field_at(path.clone()))));
-        }
-        // An id that is only the key of a map lies in no field. It is reported with an empty path.
-        let in_fields = BTreeSet::from_iter(found.iter().map(|&(target, _)| target));
-        let only_keys = lost_in(&value.bytes).into_iter().filter(|id| !in_fields.contains(id));
-        found.extend(only_keys.map(|target| (target, field_at(String::new()))));
-        found
+/// Each entity that `value` refers to and `is_wanted` accepts, with the field that holds the id.
+pub fn references(
+    owner: EntityId,
+    value: &EncodedValue,
+    is_wanted: impl Fn(EntityId) -> bool,
+) -> BTreeSet<TargetAndField> {
+    let id = (owner != WORLD).then_some(owner);
+    let field_at = |path| FieldReference { id, component: value.name().into(), path };
+    let wanted_in = |bytes: &[u8]| Vec::from_iter(ids_in(bytes).filter(|&id| is_wanted(id)));
+    let mut found = BTreeSet::new();
+    for (path, field) in fields(value.value()) {
+        found.extend(wanted_in(&field.encode()).iter().map(|&id| (id, field_at(path.clone()))));
     }
+    // An id that is only the key of a map lies in no field. It is reported with an empty path.
+    let in_fields = BTreeSet::from_iter(found.iter().map(|&(target, _)| target));
+    let only_keys = wanted_in(&value.bytes).into_iter().filter(|id| !in_fields.contains(id));
+    found.extend(only_keys.map(|target| (target, field_at(String::new()))));
+    found
 }

@@ -1,44 +1,49 @@
-//! Resolves id clashes: the entities that both sides of a merge have spawned into the same index.
+//! Makes each id mean one entity on both sides of a merge.
 //!
-//! Forks of a world issue the same ids, so a clash usually involves two unrelated entities, and the
-//! one on their side is then *renumbered*: given a new id. But the two are the same entity if the
-//! id, the GUID or the prefab part (the entity of a prefab that both are copies of) proves it, or
-//! if the sides agree on every value and parent that mentions the entity, as they do after a
-//! cherry-pick.
+//! Forks that count their ids issue the same ones, so two spawns into one *index* (an id without its
+//! generation) are two entities as a rule, however alike they look. That is a *clash*, and a
+//! conflict. They are one entity only if that is proven: by an id that is not counted, by a GUID that
+//! was not drawn from a seed, or by being the same part of the same instance.
 //!
 //! The *sides*, ours and theirs, were both derived from the *base*. Arrays of two are ordered ours,
-//! theirs. A [`Key`] is an id without its generation: the index.
+//! theirs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use uuid::{Uuid, Version};
-
-use super::changed::{ChangedValues, changed_values};
+use super::changed::changed_values;
+use super::conflict::Choice;
 use super::renumber::{FreshIds, IdMap, renumber_within};
-use crate::change::Diff;
 use crate::entity::Entity;
-use crate::id::{EntityId, GuidPolicy, Key, Origin};
+use crate::id::{EntityId, Origin};
+use crate::reflect::reserved::Displaced;
 use crate::reflect::{Registry, Result, ids_in, invalid};
 use crate::scene::Part;
 use crate::world::World;
 
-/// Rewrites `worlds` (the base, ours and theirs) so that there is no index into which both sides
-/// have spawned. Returns how their side was renumbered.
-pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Result<IdMap> {
+/// Rewrites the sides in `worlds` so that no index holds two entities. `ask` is given our id at each
+/// clash. The loser's entity is despawned, and if both are to stay, theirs gets a new id.
+///
+/// Returns those new ids.
+pub fn resolve_clashes(
+    registry: &Registry,
+    worlds: &mut [World; 3],
+    mut ask: impl FnMut(EntityId) -> Choice,
+) -> Result<Vec<Displaced>> {
     let [base, ours, theirs] = &*worlds;
     let diffs = [base.diff(ours), base.diff(theirs)];
-    let spawned_by_key = |diff: &Diff| BTreeMap::from_iter(diff.spawned().map(|id| (id.key(), id)));
-    let spawned = diffs.each_ref().map(spawned_by_key);
-    // Without spawns nothing can clash, so no value needs to be encoded.
-    let mut changed = [Vec::new(), Vec::new()];
-    if spawned.iter().any(|ids| !ids.is_empty()) {
-        changed = [changed_values(registry, &diffs[0])?, changed_values(registry, &diffs[1])?];
+    let spawned = diffs.each_ref().map(|diff| {
+        let counted = diff.spawned().filter(|&id| may_clash(base, diff.newer(), id));
+        BTreeMap::from_iter(counted.map(|id| (id.key(), id)))
+    });
+    if spawned.iter().all(BTreeMap::is_empty) {
+        return Ok(Vec::new());
     }
+    let changed = [changed_values(registry, &diffs[0])?, changed_values(registry, &diffs[1])?];
 
     // A side may still hold the id of an entity that it spawned and despawned again. If the other
     // side has issued the same id, replace it with `EntityId::DEAD`, or it would mean the other
-    // side's entity. `our_ids` and `their_ids` map each id that is to change to its replacement.
-    let [our_ids, mut their_ids] = [(0, 1), (1, 0)].map(|(side, other)| {
+    // side's entity. `new_ids` maps each id that is to change on a side to its replacement.
+    let mut new_ids = [(0, 1), (1, 0)].map(|(side, other)| {
         let is_stale = |id: &EntityId| {
             spawned[other].get(&id.key()) == Some(id) && !diffs[side].newer().contains(*id)
         };
@@ -46,119 +51,79 @@ pub fn resolve_id_clashes(registry: &Registry, worlds: &mut [World; 3]) -> Resul
         IdMap::from_iter(held.filter(is_stale).map(|id| (id, EntityId::DEAD)))
     });
 
-    // Each index into which both sides have spawned, with our id and theirs.
-    let clash = |(key, &our_id): (&Key, _)| Some((*key, [our_id, *spawned[1].get(key)?]));
-    let clashes = BTreeMap::from_iter(spawned[0].iter().filter_map(clash));
-    let distinct = distinct_entities(registry, &diffs, &changed, &clashes)?;
+    let mut sides = [ours.clone(), theirs.clone()];
+    let mut displaced = Vec::new();
     // Most merges need no new id, so the issuer is made on first use.
     let mut fresh = None;
-    let mut new_base = base.draft();
-    for (key, [_, id]) in clashes {
-        if distinct.contains(&key) {
-            let fresh = fresh.get_or_insert_with(|| FreshIds::new(worlds));
-            their_ids.insert(id, fresh.instead_of(id)?);
+    for (key, &our_id) in &spawned[0] {
+        let Some(&their_id) = spawned[1].get(key) else { continue };
+        if our_id == their_id && is_provably_one(worlds, our_id) {
             continue;
         }
-        // Both sides spawned the same entity. Put it into the base without components, so that the
-        // merge sees two sides that have added components to an existing entity. An entity that the
-        // base has at that index was despawned by both sides, and must make room.
-        if let Some(previous) = base.state().roster().occupant(key) {
+        let (side, loser) = match ask(our_id) {
+            Choice::Ours => (1, their_id),
+            Choice::Theirs => (0, our_id),
+            Choice::Both => {
+                let after =
+                    fresh.get_or_insert_with(|| FreshIds::new(worlds)).instead_of(their_id)?;
+                new_ids[1].insert(their_id, after);
+                displaced.push(Displaced { is_ours: false, before: their_id, after });
+                continue;
+            }
+        };
+        sides[side].state_mut().despawn_alone(loser);
+        new_ids[side].insert(loser, EntityId::DEAD);
+    }
+    for (side, world) in sides.iter().enumerate() {
+        let mut values = changed[side].clone();
+        values.retain(|&(owner, _)| world.contains(owner) || !diffs[side].newer().contains(owner));
+        worlds[side + 1] = renumber_within(registry, world, &new_ids[side], &values)?;
+    }
+    Ok(displaced)
+}
+
+/// Puts each entity that both sides have spawned into the base, without components. The merge then
+/// sees two sides that have added components to an existing entity. No clash may be left.
+pub fn share_spawns(worlds: &mut [World; 3]) -> Result<()> {
+    let [base, ours, theirs] = &*worlds;
+    let mut new_base = base.draft();
+    for id in base.diff(ours).spawned().filter(|&id| theirs.contains(id)) {
+        // An entity that the base has at that index was despawned by both sides, and makes room.
+        if let Some(previous) = base.state().roster().occupant(id.key()) {
             new_base.state_mut().despawn_alone(previous);
         }
         let shared_guid = ours.guid(id).filter(|&guid| theirs.guid(id) == Some(guid));
         let guid = shared_guid.filter(|&guid| new_base.find_guid(guid).is_none());
         new_base.insert(Entity::from_parts(id, guid, Default::default())).map_err(invalid)?;
     }
-
-    let ours = renumber_within(registry, ours, &our_ids, &changed[0])?;
-    let theirs = renumber_within(registry, theirs, &their_ids, &changed[1])?;
     // An index into which both sides have spawned would still count as a clash after those entities
     // are gone. Prevent that by marking the ids of both sides as issued in the base.
     new_base.state_mut().skip_ids_of(ours.state());
     new_base.state_mut().skip_ids_of(theirs.state());
-    *worlds = [new_base.finish(), ours, theirs];
-    their_ids.retain(|_, new| *new != EntityId::DEAD);
-    Ok(their_ids)
+    worlds[0] = new_base.finish();
+    Ok(())
 }
 
-/// Returns the indexes among `clashes` at which the sides have spawned two different entities.
-///
-/// `diffs` lead from the base to each side, and `changed` has the values that each side changed.
-fn distinct_entities(
-    registry: &Registry,
-    diffs: &[Diff; 2],
-    changed: &[ChangedValues; 2],
-    clashes: &BTreeMap<Key, [EntityId; 2]>,
-) -> Result<BTreeSet<Key>> {
-    let [ours, theirs] = diffs.each_ref().map(Diff::newer);
-    // Whether there is a clash at this index, and no proof that its two entities are the same.
-    let is_in_doubt = |key: &Key| match clashes.get(key) {
-        Some(&[our_id, their_id]) => our_id != their_id || !is_provably_same(diffs, our_id),
-        None => false,
-    };
-    // The indexes that are known to hold two entities. A different id or GUID shows it at once.
-    let mut pending = Vec::new();
-    for (key, &[our_id, their_id]) in clashes {
-        if (our_id != their_id || ours.guid(our_id) != theirs.guid(their_id)) && is_in_doubt(key) {
-            pending.push(*key);
-        }
-    }
-
-    // Each changed value and each new parent is a fact that mentions some entities. If the other
-    // side disagrees with the fact, those entities are distinct. If it agrees, they are linked: the
-    // agreement only holds while none of them is renumbered.
-    let mut links = BTreeMap::<Key, Vec<Key>>::new();
-    let mut add_fact = |keys: Vec<Key>, sides_agree: bool| {
-        for pair in keys.windows(2) {
-            links.entry(pair[0]).or_default().push(pair[1]);
-            links.entry(pair[1]).or_default().push(pair[0]);
-        }
-        if !sides_agree {
-            pending.extend(keys);
-        }
-    };
-    for (side, other) in [(0, theirs), (1, ours)] {
-        for (owner, value) in &changed[side] {
-            let mentioned = ids_in(&value.bytes).chain([*owner]).map(EntityId::key);
-            let keys = Vec::from_iter(mentioned.filter(is_in_doubt));
-            if !keys.is_empty() {
-                add_fact(keys, registry.value(other, *owner, &value.name)?.as_ref() == Some(value));
-            }
-        }
-        for (child, _, new_parent) in diffs[side].parent_changes() {
-            let Some(parent) = new_parent else { continue };
-            let keys = [parent.key(), child.key()].into_iter().filter(is_in_doubt);
-            add_fact(keys.collect(), other.parent(child) == new_parent);
-        }
-    }
-
-    // Whatever is linked to a distinct entity is distinct too.
-    let mut distinct = BTreeSet::new();
-    while let Some(key) = pending.pop() {
-        distinct.insert(key);
-        pending.extend(links.remove(&key).into_iter().flatten());
-    }
-    Ok(distinct)
+/// Whether `id`, which `side` has spawned, is counted. So is the id of a prefab's part that may be
+/// derived from a counted id which `side` has spawned.
+fn may_clash(base: &World, side: &World, id: EntityId) -> bool {
+    let root = side.get::<Part>(id).and_then(|part| part.root(side, id));
+    let new_root = root.filter(|&root| !base.contains(root));
+    [Some(id), new_root].into_iter().flatten().any(|id| id.origin() == Origin::Spawned)
 }
 
-/// Whether `id`, which both sides have spawned, is the same entity whatever its components are.
-fn is_provably_same(diffs: &[Diff; 2], id: EntityId) -> bool {
-    let [ours, theirs] = diffs.each_ref().map(Diff::newer);
-    // Deterministic GUIDs prove nothing, since forks draw the same ones for whatever they spawn.
-    // GUIDs are deterministic under a seeded policy, and within a step of a simulation.
-    let is_deterministic = |guid: Uuid| {
-        matches!(ours.guid_policy(), GuidPolicy::Seeded(_))
-            || guid.get_version() == Some(Version::Custom)
-    };
-    let has_same_guid =
-        ours.guid(id).is_some_and(|guid| !is_deterministic(guid) && theirs.guid(id) == Some(guid));
-    // Equal `Part` components name the same entity of a prefab. That makes them one entity only if
-    // they belong to one instance, so its root must have existed in the base.
-    let instance_root = || ours.ancestors(id).find(|&above| ours.get::<Part>(above).is_none());
-    let is_same_part = ours.get::<Part>(id).is_some_and(|part| theirs.get(id) == Some(part))
-        && ours.parent(id) == theirs.parent(id)
-        && instance_root().is_some_and(|root| diffs[0].older().contains(root));
-    // Custom ids, which the user chooses, and those of `IdPolicy::Unique` never coincide by
-    // accident.
-    id.origin() != Origin::Spawned || has_same_guid || is_same_part
+/// Whether `id`, which both sides have spawned, is one entity.
+fn is_provably_one([base, ours, theirs]: &[World; 3], id: EntityId) -> bool {
+    // A part with a derived id is one entity exactly if its root is.
+    let root = ours.get::<Part>(id).and_then(|part| part.root(ours, id));
+    let id_with_guid = root.filter(|_| id.origin() == Origin::Unique).unwrap_or(id);
+    let guid = ours.identifying_guid(id_with_guid);
+    // Equal marks name the same entity of a prefab. That makes them one entity only if they belong
+    // to one instance, so its root must have existed in the base.
+    let [our_role, their_role] = [ours, theirs].map(|side| {
+        let part = side.get::<Part>(id)?;
+        Some((part.root(side, id).filter(|&root| base.contains(root))?, &part.original))
+    });
+    (guid.is_some() && guid == theirs.guid(id_with_guid))
+        || (our_role.is_some() && our_role == their_role)
 }

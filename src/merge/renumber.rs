@@ -1,6 +1,6 @@
 //! Renumbering: moving entities to other ids, and updating the references to them.
 //!
-//! A merge needs this when its two sides have used the same *index* for different entities. An
+//! A merge needs this to keep two entities that its sides have at the same *index*. An
 //! index, or key, is an id without its generation, and holds one living entity at a time.
 
 use std::collections::BTreeMap;

@@ -1,28 +1,29 @@
 //! The three-way merge of whole worlds, field by field.
 //!
-//! The caller's *resolver* answers each conflict with the side that wins. An answer may keep an
-//! entity that one side despawned, and that may force another entity to be *renumbered* (given a
-//! new id), since an index holds only one living entity. Either changes the input of the merge, so
-//! it runs in *rounds* until nothing more changes. Answers are cached, and the resolver is asked
-//! about each conflict only once.
+//! The caller's *resolver* answers each conflict. An answer may keep an entity that one side
+//! despawned, and that may *displace* another entity to a new id, since an index holds only one
+//! living entity. Either changes the input of the merge, so it runs in *rounds* until nothing more
+//! changes. Answers are cached, and the resolver is asked about each conflict only once.
 //!
 //! The *sides*, ours and theirs, were both derived from the *base*. Arrays of three are ordered
 //! base, ours, theirs, and arrays of two are ours, theirs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::conflict::{FieldConflict, FieldMergeError};
+use super::conflict::{Choice, FieldConflict, FieldMergeError};
 use super::dangling::DanglingSearch;
-use super::fields::{Ancestor, EncodedSides, merge_value};
-use super::identity::resolve_id_clashes;
+use super::identity::{resolve_clashes, share_spawns};
 use super::late_types::decode_late_types;
 use super::parts::unify_parts;
+use super::prefabs::{MergedPrefabs, merge_recorded_overrides};
 use super::renumber::{FreshIds, IdMap, renumber};
 use super::versions::reconcile_versions;
-use crate::change::{Conflict, MergeError, Side, copy_values};
+use crate::change::{Conflict, Side, copy_values};
 use crate::id::{EntityId, GuidPolicy, WORLD};
-use crate::reflect::{Registry, Result, UNSTATED_VERSION, Value, invalid};
-use crate::scene::{Instance, Prefabs};
+use crate::reflect::reserved::Displaced;
+use crate::reflect::{
+    Ancestor, EncodedSides, Registry, Result, UNSTATED_VERSION, Value, ValueMerge, invalid,
+};
 use crate::state::ComponentKey;
 use crate::world::{Draft, World};
 
@@ -34,45 +35,68 @@ pub fn merge(
     theirs: &World,
     mut resolve: impl FnMut(&FieldConflict) -> Option<Side>,
 ) -> Result<World, FieldMergeError> {
-    let outcome = MergeOutcome::of(registry, [base, ours, theirs].map(World::clone), &mut resolve)?;
-    let unanswered = outcome.conflicts.into_iter().filter(|(_, answer)| answer.is_none());
-    let conflicts = Vec::from_iter(unanswered.map(|(conflict, _)| conflict));
+    let inputs = [base, ours, theirs].map(World::clone);
+    let outcome =
+        MergeOutcome::of(registry, inputs, &mut |conflict| Some(resolve(conflict)?.into()))?;
+    let conflicts = outcome.unanswered();
     if !conflicts.is_empty() {
         return Err(FieldMergeError::Conflicts { conflicts });
     }
     Ok(outcome.world)
 }
 
-/// Chooses the side that wins a conflict, or returns `None` to leave the conflict open.
-type Resolver<'r> = dyn FnMut(&FieldConflict) -> Option<Side> + 'r;
+/// Answers a conflict, or returns `None` to leave it open. Only an id clash can be answered with
+/// [`Choice::Both`].
+type Resolver<'r> = dyn FnMut(&FieldConflict) -> Option<Choice> + 'r;
 /// A conflict with the resolver's answer.
-type AnsweredConflict = (FieldConflict, Option<Side>);
+type AnsweredConflict = (FieldConflict, Option<Choice>);
 
-/// A merged world, with the details that git's merge driver needs.
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command reads all fields"))]
+/// A merged world, with the details that it takes to store its conflicts.
 pub struct MergeOutcome {
     /// The result. In a conflict without an answer, our side has won.
     pub world: World,
+    /// The conflicts, except those in prefabs.
     pub conflicts: Vec<AnsweredConflict>,
-    /// The base, ours and theirs, renumbered so that their ids are those of the result.
+    /// The base, ours and theirs, as they were prepared: with the ids of the result, and with
+    /// instances that have followed the merged prefabs.
     pub inputs: [World; 3],
-    /// How our side and theirs were renumbered.
-    pub renumbered: [IdMap; 2],
+    /// The entities that have a new id, because an answer has kept another entity at their index.
+    pub displaced: Vec<Displaced>,
+    /// The merge of each prefab that both sides have changed, with its name.
+    pub prefabs: Vec<(String, MergeOutcome)>,
 }
 
 impl MergeOutcome {
     /// Merges `inputs`, which are the base, ours and theirs. An unanswered conflict is no error.
     pub fn of(registry: &Registry, mut inputs: [World; 3], resolve: &mut Resolver) -> Result<Self> {
-        let base = inputs[0].id_policy();
-        if let Some(other) = inputs.iter().map(World::id_policy).find(|&policy| policy != base) {
-            return Err(invalid(MergeError::IdPolicies { base, other }));
-        }
-        // First make the inputs comparable: a component name must have one version, and an id must
-        // mean the same entity on both sides.
+        // First make the inputs comparable: a component name must have one version, an id must mean
+        // the same entity on both sides, and instances must have followed the same prefabs.
+        inputs[0] = inputs[0].under_policy_of(&inputs[1], &inputs[2]).map_err(invalid)?;
+        let is_unique = inputs.iter().any(World::spawns_unique_ids);
+        inputs.iter_mut().for_each(|world| world.prefer_unique_ids(is_unique));
         decode_late_types(registry, &mut inputs)?;
         reconcile_versions(&mut inputs)?;
-        let mut renumbered = unify_parts(registry, &mut inputs)?;
-        renumbered[1].extend(resolve_id_clashes(registry, &mut inputs)?);
+        unify_parts(registry, &mut inputs)?;
+        let mut conflicts = Vec::new();
+        let mut displaced = resolve_clashes(registry, &mut inputs, |id| {
+            let conflict = FieldConflict::Structure(Conflict::IdClash { id });
+            let answer = resolve(&conflict);
+            conflicts.push((conflict, answer));
+            answer.unwrap_or(Choice::Ours)
+        })?;
+        let mut prefabs = Vec::new();
+        let merged_prefabs =
+            MergedPrefabs::take_from(registry, &mut inputs, &mut |name, mut worlds| {
+                worlds[0].prefer_unique_ids(is_unique);
+                let resolve =
+                    &mut |conflict: &FieldConflict| resolve(&in_prefab(name, conflict.clone()));
+                let outcome = Self::of(registry, worlds, resolve)?;
+                let world = outcome.world.clone();
+                prefabs.push((name.to_owned(), outcome));
+                Ok(world)
+            })?;
+        share_spawns(&mut inputs)?;
+        merge_recorded_overrides(&mut inputs);
 
         let mut merger = FieldMerger {
             registry,
@@ -81,16 +105,35 @@ impl MergeOutcome {
             conflicts: Vec::new(),
             kept: BTreeMap::new(),
         };
-        loop {
-            let world = merger.run_round(&inputs)?;
-            let needs_another_round = merger.make_room_for_kept(&mut inputs, &mut renumbered)?
-                || merger.keep_referenced_entities(&inputs, &world)?;
+        let mut draft = loop {
+            let draft = merger.run_round(&inputs)?;
+            let needs_another_round = merger.make_room_for_kept(&mut inputs, &mut displaced)?
+                || merger.keep_referenced_entities(&inputs, &draft)?;
             if !needs_another_round {
-                merger.conflicts.extend(merger.kept.into_values());
-                return Ok(Self { world, conflicts: merger.conflicts, inputs, renumbered });
+                break draft;
             }
+        };
+        if let Some(merged_prefabs) = merged_prefabs {
+            merged_prefabs.put_into(&mut draft);
         }
+        conflicts.extend(merger.conflicts.into_iter().chain(merger.kept.into_values()));
+        Ok(Self { world: draft.finish(), conflicts, inputs, displaced, prefabs })
     }
+
+    /// The conflicts that have no answer, those in prefabs first.
+    fn unanswered(&self) -> Vec<FieldConflict> {
+        let mut all = Vec::new();
+        for (name, outcome) in &self.prefabs {
+            all.extend(outcome.unanswered().into_iter().map(|conflict| in_prefab(name, conflict)));
+        }
+        let own = self.conflicts.iter().filter(|(_, answer)| answer.is_none());
+        all.extend(own.map(|(conflict, _)| conflict.clone()));
+        all
+    }
+}
+
+fn in_prefab(name: &str, conflict: FieldConflict) -> FieldConflict {
+    FieldConflict::InPrefab { prefab: name.into(), conflict: conflict.into() }
 }
 
 /// The state that lasts from one round of a merge to the next.
@@ -98,7 +141,7 @@ struct FieldMerger<'a, 'r> {
     registry: &'a Registry,
     resolve: &'a mut Resolver<'r>,
     /// The resolver's answers in all rounds, by [`FieldConflict::cache_key`].
-    answers: HashMap<String, Option<Side>>,
+    answers: HashMap<String, Option<Choice>>,
     /// The conflicts of the current round.
     conflicts: Vec<AnsweredConflict>,
     /// The despawned entities that are kept because a value refers to them, each with its
@@ -108,7 +151,7 @@ struct FieldMerger<'a, 'r> {
 
 impl FieldMerger<'_, '_> {
     /// Merges the three worlds once, with the answers so far.
-    fn run_round(&mut self, inputs: &[World; 3]) -> Result<World> {
+    fn run_round(&mut self, inputs: &[World; 3]) -> Result<Draft> {
         let [base, ours, theirs] = inputs;
         let kept = BTreeSet::from_iter(self.kept.keys().copied());
         let is_seeded = matches!(ours.guid_policy(), GuidPolicy::Seeded(_));
@@ -134,15 +177,7 @@ impl FieldMerger<'_, '_> {
         for conflict in &value_conflicts {
             self.merge_fields(&mut draft, inputs, conflict)?;
         }
-
-        // The `Prefabs` resource stores the version of the prefab that each instance is a copy of.
-        // An instance that came from one side may need a version that only that side has, so copy
-        // those versions over.
-        for side in [ours, theirs].into_iter().filter(|side| side.resource::<Prefabs>().is_some()) {
-            let diff = base.diff(&draft);
-            Prefabs::carry(side, &mut draft, diff.changes::<Instance>().map(|change| change.id));
-        }
-        Ok(draft.finish())
+        Ok(draft)
     }
 
     /// Merges the fields of the component or resource that `conflict` is about, and puts the result
@@ -196,7 +231,9 @@ impl FieldMerger<'_, '_> {
 
         let base_is_outdated = values[0].is_some() && bytes[0].is_none();
         let ancestor = if base_is_outdated { Ancestor::Unknown } else { Ancestor::Known };
-        let merged = merge_value(registry, name, ancestor, bytes, &mut decide);
+        let merge = ValueMerge::new(registry, name, ancestor);
+        let cells = registry.cells(&inputs[1], owner, name)?;
+        let merged = ValueMerge { cells, ..merge }.run(bytes, &mut decide);
         if merged.as_deref() == bytes[1] {
             return Ok(());
         }
@@ -208,17 +245,17 @@ impl FieldMerger<'_, '_> {
         let cached = self.answers.entry(conflict.cache_key());
         let answer = *cached.or_insert_with(|| (self.resolve)(&conflict));
         self.conflicts.push((conflict, answer));
-        answer.unwrap_or(Side::Ours)
+        if answer == Some(Choice::Theirs) { Side::Theirs } else { Side::Ours }
     }
 
     /// Frees the index of each despawned entity that an answer keeps. If the side that despawned
-    /// the entity has reused its index, the new occupant is renumbered.
+    /// the entity has reused its index, the new occupant gets another id.
     ///
-    /// Updates `inputs` and `renumbered`, and returns whether any entity was renumbered.
+    /// Updates `inputs` and `displaced`, and returns whether any entity was displaced.
     fn make_room_for_kept(
         &self,
         inputs: &mut [World; 3],
-        renumbered: &mut [IdMap; 2],
+        displaced: &mut Vec<Displaced>,
     ) -> Result<bool> {
         let [base, sides @ ..] = &*inputs;
         // Pairs of a side (0 for ours, 1 for theirs) and an entity of that side that is in the way.
@@ -226,7 +263,7 @@ impl FieldMerger<'_, '_> {
         let mut seen = [BTreeSet::new(), BTreeSet::new()];
         for (conflict, answer) in self.conflicts.iter().chain(self.kept.values()) {
             let Some((root, by)) = conflict.despawned() else { continue };
-            if *answer != Some(by.other()) {
+            if *answer != Some(by.other().into()) {
                 continue;
             }
             // `side` has despawned the entity, and `1 - side` still has it.
@@ -252,7 +289,12 @@ impl FieldMerger<'_, '_> {
         for (side, ids) in new_ids.into_iter().enumerate() {
             sides[side] = renumber(self.registry, &sides[side], &ids, base)?;
             base.state_mut().skip_ids_of(sides[side].state());
-            renumbered[side].extend(ids);
+            let is_ours = side == 0;
+            displaced.extend(ids.into_iter().map(|(before, after)| Displaced {
+                is_ours,
+                before,
+                after,
+            }));
         }
         Ok(true)
     }
@@ -281,7 +323,8 @@ impl FieldMerger<'_, '_> {
                     let references = references.into_iter().collect();
                     self.ask(FieldConflict::Dangling { target, by, references });
                     // Only an explicit answer keeps the entity. Its conflict then moves to `kept`.
-                    let keeps_target = |(_, answer): &mut (_, _)| *answer == Some(by.other());
+                    let keeps_target =
+                        |(_, answer): &mut (_, _)| *answer == Some(by.other().into());
                     if let Some(conflict) = self.conflicts.pop_if(keeps_target) {
                         self.kept.insert(target, conflict);
                         restored.extend(unseen_subtree(keeper, target, &mut seen));

@@ -99,6 +99,8 @@ fn downcast<T: Component>(list: &List) -> Option<&PagedVec<T>> {
 enum Offer {
     /// This list is beginning its sequence.
     Made(List),
+    /// A list of one page is beginning its sequence. It has no page to skip.
+    Short,
     /// The serializer wants only the items of these pages.
     Accepted(Vec<usize>),
 }
@@ -185,12 +187,9 @@ pub(super) fn offer<T: Component, R>(
     list: &PagedVec<T>,
     begin: impl FnOnce() -> R,
 ) -> (R, Option<Vec<usize>>) {
-    // A list of one page has nothing to skip.
-    if list.len() <= PAGE_LEN {
-        return (begin(), None);
-    }
     let _withdraw = OnDrop(|| drop(swap_offer(None)));
-    swap_offer(Some(Offer::Made(Arc::new(list.clone()))));
+    let is_short = list.len() <= PAGE_LEN;
+    swap_offer(Some(if is_short { Offer::Short } else { Offer::Made(Arc::new(list.clone())) }));
     let sequence = begin();
     let Some(Offer::Accepted(pages)) = swap_offer(None) else { return (sequence, None) };
     (sequence, Some(pages))
@@ -204,6 +203,11 @@ pub fn offered(len: Option<usize>) -> Option<List> {
     let Offer::Made(list) = swap_offer(None)? else { return None };
     // A serializer that wraps ours could have begun some other sequence.
     (list.item_count() == len).then_some(list)
+}
+
+/// For a serializer's `serialize_seq`: whether the sequence is a [`PagedVec`], of any length.
+pub fn is_offered() -> bool {
+    swap_offer(None).is_some()
 }
 
 /// Tells the list that was just [`offered`] to serialize only the items of these pages.

@@ -1,21 +1,20 @@
-//! Defining prefabs, and making instances of them.
+//! Stores the versions of a world's prefabs, and has the instances follow them.
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash3_128;
 
-use super::follow::Update;
-use super::template::Template;
-use crate::files::{FileError, Format, decode, encode};
-use crate::id::EntityId;
-use crate::reflect::reserved::{Settlement, Unsettled};
+use super::follow::{OlderVersions, Update};
+use super::members::{NewPart, SpawnPart};
+use super::template::{ROOT, Template, only_root};
+use crate::files::{MAX_NESTING, check_loaded, refuse_warnings};
+use crate::hash::Checksums;
+use crate::id::{EntityId, Group, Origin, WORLD};
+use crate::reflect::reserved::{Settlement, StoredConflict, Unsettled};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
-use crate::scene::{Instance, Prefab, Prefabs, Save};
+use crate::scene::{Instance, Part, Prefab, Prefabs, StoredWorld, needed_versions};
 use crate::world::{Draft, World};
-
-/// Each prefab has a copy of those within it.
-const MAX_NESTING: usize = 32;
 
 /// See [`Registry::set_prefab`].
 pub fn set_prefab(
@@ -26,38 +25,216 @@ pub fn set_prefab(
 ) -> Result<()> {
     check_settled(registry, draft)?;
     draft.try_edit(|draft| {
-        define(registry, draft, name, prefab)?;
-        define_within_others(registry, draft, name, prefab, 0)
+        let version = &new_version(registry, name, prefab)?;
+        follow_version(registry, draft, name, version, &mut NewPart::spawn_alike)?;
+        follow_within_others(registry, draft, name, version, 0)
     })
 }
 
 /// See [`Registry::prefab`].
 pub fn prefab(registry: &Registry, world: &World, name: &str) -> Result<World> {
-    let instance = latest(world, name)?;
-    let save = world.resource::<Prefabs>().and_then(|all| all.save(&instance));
-    let lacking = || invalid(format!("the prefab {name:?} lacks its latest version"));
-    decode(registry, &save.ok_or_else(lacking)?.0).map_err(FileError::without_location)
+    let mut prefab = load_latest(registry, name, stored(world, name)?)?;
+    // A part that is added to it needs an id of its own as much as an entity of the level does.
+    prefab.prefer_unique_ids(world.spawns_unique_ids());
+    Ok(prefab)
 }
 
 /// See [`Registry::instantiate`].
 pub fn instantiate(registry: &Registry, draft: &mut Draft, name: &str) -> Result<EntityId> {
-    let instance = latest(draft, name)?;
-    let template = Template::followed_by(registry, draft, &instance)?;
+    let prefab = &stored(draft, name)?.clone();
+    let template = &Template::load(registry, name, prefab, &prefab.latest)?;
+    let original = template.nodes[&ROOT].id;
+    let instance = Instance { prefab: name.into(), version: prefab.latest.clone() };
     draft.try_edit(|draft| {
-        let root = template.spawn_root(draft, instance)?;
-        Update::new(registry, &Template::empty(), &template).apply(draft, root).map(|()| root)
+        let root = draft.try_spawn_in(Group::like(original), (instance,)).map_err(invalid)?;
+        if template.world.guid(original).is_some() {
+            draft.ensure_guid(root).map_err(invalid)?;
+        }
+        let older = &mut OlderVersions::of(prefab);
+        Update::new(registry, None, template).apply(
+            draft,
+            root,
+            older,
+            &mut NewPart::spawn_next,
+        )?;
+        Ok(root)
     })
 }
 
-/// Following forgets the older versions, which the other side of a conflict may still name.
-fn check_settled(registry: &Registry, world: &World) -> Result<()> {
-    let choices = world.resource::<Unsettled>().into_iter().flat_map(|it| &it.0);
-    let is_of_a_prefab = |edit: &Settlement| {
-        let Settlement::Set { component, .. } = edit else { return false };
-        let ties = [TypeId::of::<Instance>(), TypeId::of::<Prefabs>()];
-        registry.entry(component).is_some_and(|entry| ties.contains(&entry.component))
+/// Decodes the latest version of a prefab. Fails if that would drop a field.
+pub fn load_latest(registry: &Registry, name: &str, prefab: &Prefab) -> Result<World> {
+    let lacking = || invalid("it lacks its latest version");
+    let stored = prefab.version(&prefab.latest).ok_or_else(lacking);
+    let loaded = stored.and_then(|stored| stored.load(registry)).and_then(refuse_warnings);
+    loaded.map_err(|error| error.in_prefab(name))
+}
+
+/// Lets `edit` change the latest version of a prefab, and has the draft's instances follow.
+pub fn change_prefab(
+    registry: &Registry,
+    draft: &mut Draft,
+    name: &str,
+    edit: impl FnOnce(&mut Draft) -> Result<()>,
+) -> Result<()> {
+    let mut edited = prefab(registry, draft, name)?.draft();
+    edit(&mut edited)?;
+    let version = &new_version(registry, name, &edited)?;
+    follow_version(registry, draft, name, version, &mut NewPart::spawn_alike)
+}
+
+/// Encodes `world` as a prefab that has this one version.
+pub fn new_version(registry: &Registry, name: &str, world: &World) -> Result<Prefab> {
+    let root = only_root(name, world)?;
+    let (world, holds) = without_unused_prefabs(world);
+    if holds.contains(name) {
+        return Err(invalid(format!("the prefab {name:?} would contain itself")));
+    }
+    let stored = StoredWorld::of(registry, &world)?;
+    let (reloaded, _) = stored.load(registry).map_err(|error| error.on_reading_back())?;
+    check_loaded(registry, &world, &reloaded)?;
+
+    let latest = label(registry, &reloaded)?;
+    let unique_id = (root.origin() == Origin::Unique).then(|| root.to_string());
+    let identity = unique_id.or(world.identifying_guid(root).map(|guid| guid.to_string()));
+    Ok(Prefab {
+        identity: Some(identity.unwrap_or_else(|| latest.clone())),
+        latest,
+        holds,
+        world: Some(stored),
+        versions: BTreeMap::new(),
+    })
+}
+
+/// Makes the latest version of `next` that of the draft's prefab `name`, and has each instance
+/// follow it. If the prefab has those contents already, only instances that lag behind change.
+pub fn follow_version(
+    registry: &Registry,
+    draft: &mut Draft,
+    name: &str,
+    next: &Prefab,
+    spawn: &mut SpawnPart,
+) -> Result<()> {
+    let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();
+    let Some(old) = all.get(name) else {
+        // An instance follows a version that the world has, so a new prefab has none.
+        all.insert(name.into(), next.clone());
+        draft.set_resource(all);
+        return Ok(());
     };
-    if choices.flat_map(|it| it.ours.iter().chain(&it.theirs)).any(is_of_a_prefab) {
+    // A version that cannot be read any more can still be replaced, unless an instance needs it.
+    let previous = Template::load(registry, name, old, &old.latest).ok();
+    // The stored label will not do here, since a migration changes the contents and keeps that.
+    let previous_label = previous.as_ref().map(|previous| label(registry, &previous.world));
+    let mut prefab = old.clone();
+    if previous_label.transpose()?.as_ref() != Some(&next.latest) {
+        prefab = Prefab { identity: old.identity.clone(), ..next.clone() };
+        prefab.add_versions_of(old);
+    }
+    follow_latest(registry, draft, name, &prefab, previous, spawn)?;
+
+    if prefab.versions.keys().any(|label| *label != prefab.latest) {
+        let needed = needed_versions(draft);
+        prefab.retain_versions(|label| needed.contains(&(name, label)));
+    }
+    if prefab != *old {
+        all.insert(name.into(), prefab);
+        draft.set_resource(all);
+    }
+    Ok(())
+}
+
+/// Gives a prefab of the draft another name, which must be free.
+pub fn rename_prefab(draft: &mut Draft, name: &str, new_name: &str) {
+    let Some(all) = draft.resource_mut::<Prefabs>() else { return };
+    let Some(prefab) = all.get(name).cloned() else { return };
+    all.remove(name);
+    all.insert(new_name.into(), prefab);
+    for instance in draft.query_mut::<&mut Instance>().filter(|instance| instance.prefab == name) {
+        instance.prefab = new_name.into();
+    }
+    for part in draft.query_mut::<&mut Part>().filter(|part| part.prefab == name) {
+        part.prefab = new_name.into();
+    }
+}
+
+/// Updates each instance that has not followed the latest version of `prefab`. `at_hand` is a
+/// version that need not be loaded again.
+fn follow_latest(
+    registry: &Registry,
+    draft: &mut Draft,
+    name: &str,
+    prefab: &Prefab,
+    mut at_hand: Option<Template>,
+    spawn: &mut SpawnPart,
+) -> Result<()> {
+    let mut roots_by_version = BTreeMap::<String, Vec<EntityId>>::new();
+    for (root, instance) in draft.query::<(EntityId, &Instance)>() {
+        if instance.prefab == name && instance.version != prefab.latest {
+            roots_by_version.entry(instance.version.clone()).or_default().push(root);
+        }
+    }
+    if roots_by_version.is_empty() {
+        return Ok(());
+    }
+    let new = Template::load(registry, name, prefab, &prefab.latest)?;
+    let older = &mut OlderVersions::of(prefab);
+    for (label, roots) in roots_by_version {
+        let old = match at_hand.take_if(|template| template.label == label) {
+            Some(old) => old,
+            None => Template::load(registry, name, prefab, &label)?,
+        };
+        let is_part_in = |template: &Template, other: &Template| {
+            template.roles.get(&other.nodes[&ROOT].id).is_some_and(|&role| role != ROOT)
+        };
+        if is_part_in(&old, &new) || is_part_in(&new, &old) {
+            let cause = "has another root than its instances have followed: give it a new name";
+            return Err(invalid(format!("the prefab {name:?} {cause}")));
+        }
+        let update = Update::new(registry, Some(&old), &new);
+        for root in roots {
+            update.apply(draft, root, older, spawn)?;
+            let instance = Instance { prefab: name.into(), version: prefab.latest.clone() };
+            draft.set(root, instance).map_err(invalid)?;
+        }
+    }
+    Ok(())
+}
+
+/// Has the instances of the prefab `name` that are nested in the draft's other prefabs follow
+/// `version`, and then the instances of those. The draft lies `depth` prefabs deep.
+fn follow_within_others(
+    registry: &Registry,
+    draft: &mut Draft,
+    name: &str,
+    version: &Prefab,
+    depth: usize,
+) -> Result<()> {
+    if depth > MAX_NESTING {
+        return Err(FileErrorKind::Limit.because(format!("prefabs nest over {MAX_NESTING} deep")));
+    }
+    for outer in draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name)) {
+        change_prefab(registry, draft, &outer, |outer| {
+            if stored(outer, name).is_ok() {
+                follow_version(registry, outer, name, version, &mut NewPart::spawn_alike)?;
+            }
+            follow_within_others(registry, outer, name, version, depth + 1)
+        })?;
+    }
+    Ok(())
+}
+
+/// Fails if a merge has left a conflict over a prefab open. Its edits may not fit a new version.
+fn check_settled(registry: &Registry, world: &World) -> Result<()> {
+    // Format version 2 has such conflicts as plain ones, over these two types.
+    let marks = [TypeId::of::<Instance>(), TypeId::of::<Prefabs>()];
+    let sets_a_mark = |edit: &Settlement| {
+        let Settlement::Set { component, .. } = edit else { return false };
+        registry.entry(component).is_some_and(|entry| marks.contains(&entry.component))
+    };
+    let is_over_a_prefab = |stored: &StoredConflict| {
+        !stored.prefab.is_empty() || stored.ours.iter().chain(&stored.theirs).any(sets_a_mark)
+    };
+    if world.resource::<Unsettled>().is_some_and(|open| open.0.iter().any(is_over_a_prefab)) {
         return Err(invalid(
             "a merge has left conflicts over prefabs: settle them with `stillframe resolve` first",
         ));
@@ -65,90 +242,38 @@ fn check_settled(registry: &Registry, world: &World) -> Result<()> {
     Ok(())
 }
 
-/// Stores a version, and has the draft's own instances follow it.
-fn define(registry: &Registry, draft: &mut Draft, name: &str, prefab: &World) -> Result<()> {
-    let (prefab, holds) = without_unused_prefabs(prefab);
-    if holds.contains(name) {
-        return Err(invalid(format!("the prefab {name:?} would contain itself")));
-    }
-    let save = encode(registry, &prefab, Format::Binary).map_err(FileError::without_location)?;
-    let version = format!("{:016x}", XxHash3_128::oneshot(&save) as u64);
-    // As it will be read later, without what is transient.
-    let reloaded = decode(registry, &save).map_err(FileError::without_location)?;
-    let new = Template::new(registry, name, &reloaded)?;
-
-    let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();
-    let mut behind = BTreeMap::<String, Vec<EntityId>>::new();
-    // An instance follows a version that the world has, so a new prefab has none.
-    if all.get(name).is_some() {
-        for (id, it) in draft.query::<(EntityId, &Instance)>() {
-            if it.prefab == name && it.version != version {
-                behind.entry(it.version.clone()).or_default().push(id);
-            }
-        }
-    }
-    let instance = |version: &str| Instance { prefab: name.into(), version: version.into() };
-    for (old, roots) in behind {
-        let old = Template::followed_by(registry, draft, &instance(&old))?;
-        if old.roles.get(&new.root).is_some_and(Option::is_some)
-            || new.roles.get(&old.root).is_some_and(Option::is_some)
-        {
-            let cause = "has another root than its instances have followed: give it a new name";
-            return Err(invalid(format!("the prefab {name:?} {cause}")));
-        }
-        let update = Update::new(registry, &old, &new);
-        for root in roots {
-            update.apply(draft, root)?;
-            draft.set(root, instance(&version)).map_err(invalid)?;
-        }
-    }
-    let versions = [(version.clone(), Save(save.into()))].into();
-    all.insert(name.into(), Prefab { latest: version, holds, versions });
-    draft.set_resource(all);
-    Ok(())
+fn stored<'w>(world: &'w World, name: &str) -> Result<&'w Prefab> {
+    world.resource::<Prefabs>().and_then(|all| all.get(name)).ok_or_else(|| {
+        let cause = format!("there is no prefab {name:?}: call `set_prefab` first");
+        FileErrorKind::Missing.because(cause)
+    })
 }
 
-fn define_within_others(
-    registry: &Registry,
-    draft: &mut Draft,
-    name: &str,
-    prefab: &World,
-    depth: usize,
-) -> Result<()> {
-    if depth > MAX_NESTING {
-        return Err(FileErrorKind::Limit.because(format!("prefabs nest over {MAX_NESTING} deep")));
+/// The label of a new version. It is a hash of the prefab's checksum, which is the same on every
+/// platform, and of the versions of its types.
+fn label(registry: &Registry, prefab: &World) -> Result<String> {
+    let checksums = Checksums::of(registry, prefab)?;
+    let mut input = Vec::from(checksums.total().to_le_bytes());
+    for (name, _) in checksums.by_name() {
+        let typed = registry.entry(name).map(|entry| entry.version);
+        let unknown = || prefab.state().unknown().version_near(name, WORLD.key());
+        input.extend(typed.or_else(unknown).unwrap_or_default().to_le_bytes());
     }
-    for outer in draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name)) {
-        let mut inner = self::prefab(registry, draft, &outer)?.draft();
-        if inner.prefab_names().any(|it| it == name) {
-            define(registry, &mut inner, name, prefab)?;
-        }
-        define_within_others(registry, &mut inner, name, prefab, depth + 1)?;
-        define(registry, draft, &outer, &inner)?;
-    }
-    Ok(())
+    Ok(format!("{:016x}", XxHash3_128::oneshot(&input) as u64))
 }
 
-/// What a new instance has.
-fn latest(world: &World, name: &str) -> Result<Instance> {
-    let prefab = world.resource::<Prefabs>().and_then(|all| all.get(name));
-    let lacking = || {
-        FileErrorKind::Missing
-            .because(format!("there is no prefab {name:?}: call `set_prefab` first"))
-    };
-    Ok(Instance { prefab: name.into(), version: prefab.ok_or_else(lacking)?.latest.clone() })
-}
-
-/// Also gives the names of the prefabs that it does use, at any depth.
+/// `world` without the prefabs of which it has no instance. Also returns the names of the prefabs
+/// that are nested in it, at any depth.
 fn without_unused_prefabs(world: &World) -> (World, BTreeSet<String>) {
-    let mut names = BTreeSet::from_iter(world.query::<&Instance>().map(|it| it.prefab.clone()));
+    let used = BTreeSet::from_iter(world.query::<&Instance>().map(|root| root.prefab.clone()));
+    let mut nested = used.clone();
     let world = world.edit(|draft| {
         if let Some(all) = draft.resource_mut::<Prefabs>() {
-            let stored = |name: &String| Some((name.clone(), all.get(name)?.clone()));
-            let used = Vec::from_iter(names.iter().filter_map(stored));
-            names.extend(used.iter().flat_map(|(_, prefab)| prefab.holds.iter().cloned()));
-            *all = used.into_iter().collect();
+            let kept =
+                used.into_iter().filter_map(|name| Some((name.clone(), all.get(&name)?.clone())));
+            *all = kept.collect();
+            nested.extend(all.iter().flat_map(|(_, prefab)| prefab.holds.iter().cloned()));
         }
     });
-    (world, names)
+    (world, nested)
 }

@@ -1,14 +1,30 @@
-//! Prefabs that their instances follow.
+//! Prefabs, and the instances that follow them.
 //!
-//! A world has each prefab as a save, so that it is undone and saved with the instances, and no
-//! query sees its entities. An instance is flat: what was an instance within its prefab is just a
-//! part of it.
+//! A *prefab* is a world with one root, which another world stores under a name. An *instance* is a
+//! copy of it in that world. Its entities other than the root are its *parts*. An instance is flat:
+//! what is an instance within the prefab is just some parts of it. To *follow* a new version of the
+//! prefab is to take each of its changes that the instance has not *overridden*.
+//!
+//! - `library` stores a version, and has each instance follow it.
+//! - `template` is one version, in the form that instances are compared with.
+//! - `members` finds the entities of one instance, and spawns its parts.
+//! - `follow` updates one instance, and `overrides` lists and reverts its overrides. Both leave
+//!   single components to `values`, and the recorded overrides to `records`.
+//!
+//! The stored types are in `scene`, since a copy must carry them, and their encoding is in `files`.
 
 mod follow;
 mod library;
+mod members;
 mod overrides;
+mod records;
 mod template;
+mod values;
 
-pub(crate) use library::{instantiate, prefab, set_prefab};
+pub(crate) use library::{
+    change_prefab, follow_version, instantiate, load_latest, new_version, prefab, rename_prefab,
+    set_prefab,
+};
+pub(crate) use members::NewPart;
 pub use overrides::Override;
 pub(crate) use overrides::{overrides, revert};

@@ -1,19 +1,28 @@
-//! Where an instance differs from its prefab, and taking that back.
+//! Lists the overrides of an instance, and reverts them.
+//!
+//! An override is a difference from the version of the prefab that the instance last followed, or a
+//! record that there was one.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display};
 
-use super::follow::{arrange, is_in_order};
-use super::template::{PartIds, Role, Template, own_values, put_merged};
+use super::members::{Members, NewPart};
+use super::records::{forget, is_recorded, path_in, recorded_paths};
+use super::template::{Role, Template, missing_version, own_values, role_of};
+use super::values::{ComponentOf, active_paths};
 use crate::change::Side;
 use crate::id::EntityId;
-use crate::merge::{Ancestor, EncodedSides, merge_value};
+use crate::reflect::fields::is_within;
 use crate::reflect::path::locate;
-use crate::reflect::{FieldDifference, FileErrorKind, Registry, Result, UNSTATED_VERSION, Value};
-use crate::scene::{Instance, Keep};
+use crate::reflect::{
+    Ancestor, EncodedSides, FieldDifference, FileErrorKind, Registry, Result, UNSTATED_VERSION,
+    Value, ValueMerge,
+};
+use crate::scene::{Instance, Keep, Prefabs, Recorded};
 use crate::world::{Draft, World};
 
-/// One way in which an instance differs from its prefab.
+/// One way in which an instance has been made to differ from its prefab. It stays until it is
+/// [reverted](Registry::revert), even while the prefab happens to agree with it.
 ///
 /// ```
 /// use stillframe::{Draft, Override};
@@ -79,11 +88,14 @@ impl Display for Override {
 
 /// See [`Registry::overrides`].
 pub fn overrides(registry: &Registry, world: &World, root: EntityId) -> Result<Vec<Override>> {
+    let template = &followed_by(registry, world, root)?;
+    let members = Members::find(world, root, template);
     let mut all = Vec::new();
-    revert(registry, &mut world.draft(), root, |it| {
-        all.push(it.clone());
+    let choose = &mut |found: &Override| {
+        all.push(found.clone());
         false
-    })?;
+    };
+    Reverter { registry, template, members, choose, count: 0 }.run(&mut world.draft())?;
     Ok(all)
 }
 
@@ -94,128 +106,205 @@ pub fn revert(
     root: EntityId,
     mut choose: impl FnMut(&Override) -> bool,
 ) -> Result<usize> {
-    let lacking =
-        || FileErrorKind::Missing.because("it is not the root of an instance").in_entity(root);
-    let template =
-        &Template::followed_by(registry, draft, draft.get::<Instance>(root).ok_or_else(lacking)?)?;
-    let (cast, mut count) = (template.cast(draft, root), 0);
-    let choose = &mut |it: &Override| {
-        let is_chosen = choose(it);
-        count += usize::from(is_chosen);
-        is_chosen
-    };
-    draft.try_edit(|draft| Reverter { registry, template, cast, choose }.run(draft))?;
-    Ok(count)
+    let template = &followed_by(registry, draft, root)?;
+    let members = Members::find(draft, root, template);
+    let mut reverter = Reverter { registry, template, members, choose: &mut choose, count: 0 };
+    draft.try_edit(|draft| {
+        reverter.run(draft)?;
+        reverter.forget_dormant_records(draft)?;
+        Ok(reverter.count)
+    })
 }
 
+/// The version of its prefab that the instance at `root` has last followed.
+fn followed_by(registry: &Registry, world: &World, root: EntityId) -> Result<Template> {
+    let Some(Instance { prefab: name, version }) = world.get(root) else {
+        let cause = "it is not the root of an instance";
+        return Err(FileErrorKind::Missing.because(cause).in_entity(root));
+    };
+    let prefab = world.resource::<Prefabs>().and_then(|all| all.get(name));
+    Template::load(registry, name, prefab.ok_or_else(|| missing_version(name))?, version)
+}
+
+/// Goes through the overrides of one instance, and reverts those that `choose` accepts.
 struct Reverter<'a> {
     registry: &'a Registry,
     template: &'a Template,
-    cast: PartIds,
+    members: Members,
     choose: &'a mut dyn FnMut(&Override) -> bool,
+    /// How many overrides have been chosen.
+    count: usize,
 }
 
 impl Reverter<'_> {
-    fn run(mut self, draft: &mut Draft) -> Result<()> {
-        let (template, before) = (self.template, draft.snapshot());
-        let was_in_order =
-            |role: &&Role| is_in_order(&before, &self.cast, **role, &template.nodes[role].children);
-        let in_order = BTreeSet::from_iter(template.order.iter().filter(was_in_order).copied());
-        let restored = self.parts(draft)?;
-        self.additions(draft);
-        for &role in &template.order {
-            let (Some(&id), node) = (self.cast.get(&role), &template.nodes[&role]) else {
-                continue;
-            };
-            if restored.contains(&role) {
-                node.pieces
-                    .iter()
-                    .try_for_each(|it| template.put(self.registry, draft, (id, &self.cast), it))?;
+    fn is_chosen(&mut self, found: &Override) -> bool {
+        let is_chosen = (self.choose)(found);
+        self.count += usize::from(is_chosen);
+        is_chosen
+    }
+
+    fn run(&mut self, draft: &mut Draft) -> Result<()> {
+        let template = self.template;
+        // Whether an order is overridden must be decided before any child moves.
+        let is_reordered = |&(&role, &id): &(&Role, &EntityId)| {
+            !self.members.are_in_order(draft, id, &template.nodes[&role].children)
+                || is_recorded(draft, id, &Recorded::Order)
+        };
+        let reordered = self.members.present.iter().filter(is_reordered);
+        let reordered = HashSet::<_>::from_iter(reordered.map(|(_, &id)| id));
+        self.restore_parts(draft)?;
+        self.remove_additions(draft);
+        // From here on, a reference to a restored part leads to a living entity.
+        let restored = std::mem::take(&mut self.members.spawned);
+        for role in &template.order {
+            let Some(id) = self.members.get(*role) else { continue };
+            let node = &template.nodes[role];
+            if restored.contains(&id) {
+                for value in &node.values {
+                    let name = value.encoded.name();
+                    let component =
+                        ComponentOf { registry: self.registry, members: &self.members, id, name };
+                    component.reset(draft, template, Some(value))?;
+                }
             } else {
-                self.fields(draft, role, id)?;
+                let own = own_values(self.registry, draft, id)?;
+                let all = own.iter().chain(node.values.iter().map(|value| &value.encoded));
+                for name in BTreeSet::from_iter(all.map(|value| value.name())) {
+                    self.revert_fields(draft, *role, name)?;
+                }
             }
-            if restored.contains(&role)
-                || in_order.contains(&role)
-                || (self.choose)(&Override::Reordered { id })
-            {
-                arrange(draft, &self.cast, role, &node.children);
+            if !reordered.contains(&id) || self.is_chosen(&Override::Reordered { id }) {
+                self.members.arrange(draft, id, &node.children);
+                forget(draft, id, |record| *record == Recorded::Order);
             }
         }
         Ok(())
     }
 
-    /// Brings parts back, and to their parents. Returns those that it has spawned.
-    fn parts(&mut self, draft: &mut Draft) -> Result<BTreeSet<Role>> {
-        let mut restored = BTreeSet::new();
-        for &role in &self.template.order {
-            let node = &self.template.nodes[&role];
-            let Some((original, _)) = node.original else { continue };
-            let Some(&parent) = self.cast.get(&node.parent) else { continue };
-            match self.cast.get(&role) {
-                None if restored.contains(&node.parent)
-                    || (self.choose)(&Override::Removed { original, parent }) =>
-                {
-                    self.template.spawn(draft, &mut self.cast, role)?;
-                    restored.insert(role);
-                }
-                Some(&id)
-                    if draft.parent(id) != Some(parent)
-                        && (self.choose)(&Override::Moved { id }) =>
-                {
-                    // Another move, which is not reverted, may make that a cycle.
-                    _ = draft.attach(id, parent, Keep::Local);
-                }
-                _ => {}
-            }
-        }
-        Ok(restored)
-    }
-
-    fn additions(&mut self, draft: &mut Draft) {
-        let parts = HashSet::<_>::from_iter(self.cast.values().copied());
-        let is_added = |id: &EntityId| {
-            !parts.contains(id) && draft.parent(*id).is_some_and(|it| parts.contains(&it))
-        };
-        for id in Vec::from_iter(draft.descendants(self.cast[&None]).filter(is_added)) {
-            let Some(parent) = draft.parent(id).filter(|_| (self.choose)(&Override::Added { id }))
-            else {
+    /// Spawns the parts that the instance has removed, and moves the others back to their parents.
+    fn restore_parts(&mut self, draft: &mut Draft) -> Result<()> {
+        let template = self.template;
+        for &role in &template.order {
+            let node = &template.nodes[&role];
+            let Some(parent) = node.parent.and_then(|role| self.members.get(role)) else {
                 continue;
             };
-            let is_inside = |it: &EntityId| {
-                parts.contains(it) && draft.parent(*it).is_some_and(|it| !parts.contains(&it))
-            };
-            for part in Vec::from_iter(draft.descendants(id).filter(is_inside)) {
-                _ = draft.attach(part, parent, Keep::Local);
+            if let Some(id) = self.members.get(role) {
+                let is_moved =
+                    draft.parent(id) != Some(parent) || is_recorded(draft, id, &Recorded::Parent);
+                if is_moved && self.is_chosen(&Override::Moved { id }) {
+                    // Another move, which is not reverted, may make this a cycle.
+                    _ = draft.attach(id, parent, Keep::Local);
+                    forget(draft, id, |record| *record == Recorded::Parent);
+                }
+            } else if self.members.spawned.contains(&parent)
+                || self.is_chosen(&Override::Removed { original: node.id, parent })
+            {
+                self.members.spawn(draft, template, role, &mut NewPart::spawn_alike)?;
+                let removal = Recorded::Removed(node.key.clone());
+                forget(draft, self.members.root, |record| *record == removal);
             }
-            _ = draft.despawn(id);
+        }
+        Ok(())
+    }
+
+    /// Despawns the instance's own entities. A part that lies below one moves up and stays.
+    fn remove_additions(&mut self, draft: &mut Draft) {
+        let parts = HashSet::<_>::from_iter(self.members.present.values().copied());
+        let lies_under_a_part =
+            |world: &World, id| world.parent(id).is_some_and(|parent| parts.contains(&parent));
+        let below_root = draft.descendants(self.members.root);
+        let is_added = |id: &EntityId| !parts.contains(id) && lies_under_a_part(draft, *id);
+        for id in Vec::from_iter(below_root.filter(is_added)) {
+            let Some(parent) = draft.parent(id) else { continue };
+            if !self.is_chosen(&Override::Added { id }) {
+                continue;
+            }
+            let is_caught = |id: &EntityId| parts.contains(id) && !lies_under_a_part(draft, *id);
+            for part in Vec::from_iter(draft.descendants(id).filter(is_caught)) {
+                draft.attach(part, parent, Keep::Local).expect("it moves up");
+            }
+            draft.despawn(id).expect("it has a parent");
         }
     }
 
-    fn fields(&mut self, draft: &mut Draft, role: Role, id: EntityId) -> Result<()> {
-        let (registry, node) = (self.registry, &self.template.nodes[&role]);
-        let values = own_values(registry, draft, id)?;
-        let names =
-            values.iter().chain(node.pieces.iter().map(|it| &it.encoded)).map(|it| it.name());
-        for name in BTreeSet::from_iter(names) {
-            let (own, piece) = (values.iter().find(|it| it.name() == name), node.piece(name));
-            let original = piece.map(|piece| self.template.bytes(piece, &self.cast));
-            let sides = [None, own.map(|it| &*it.bytes), original.as_deref()];
-            let actual = registry.value(draft, id, name)?;
-            let mut decide = |path: &str, [_, after, before]: EncodedSides| {
-                let as_it_is =
-                    actual.as_ref().and_then(|it| Some(&it.bytes[locate(&it.bytes, path).ok()?]));
-                let [after, before] = [after.map(|it| as_it_is.unwrap_or(it)), before]
-                    .map(|it| it.map(Value::decode));
-                let (id, component, path) = (Some(id), name.into(), path.into());
-                let field = Override::Field(FieldDifference { id, component, path, before, after });
-                if (self.choose)(&field) { Side::Theirs } else { Side::Ours }
-            };
-            let merged = merge_value(registry, name, Ancestor::Unknown, sides, &mut decide);
-            if merged.as_deref() != sides[1] {
-                let version =
-                    own.or(piece.map(|it| &it.encoded)).map_or(UNSTATED_VERSION, |it| it.version);
-                put_merged(registry, draft, (id, name), version, merged)?;
+    /// Offers each overridden field of one component.
+    fn revert_fields(&mut self, draft: &mut Draft, role: Role, name: &str) -> Result<()> {
+        let Self { registry, template, ref members, .. } = *self;
+        let id = members.present[&role];
+        let component = ComponentOf { registry, members, id, name };
+        let actual = registry.value(draft, id, name)?;
+        let own = component.own(draft)?;
+        let in_prefab = template.nodes[&role].value(name);
+        let versioned = own.as_ref().or(in_prefab.map(|value| &value.encoded));
+        let version = versioned.map_or(UNSTATED_VERSION, |value| value.version);
+        let own = own.as_ref().map(|value| &*value.bytes);
+        let original = in_prefab.map(|value| value.bytes(template, |role| members.get(role)));
+
+        let recorded = recorded_paths(registry, draft, id, name);
+        let disputed = &active_paths(&recorded, [own, original.as_deref()]);
+        let merge = ValueMerge { disputed, ..ValueMerge::new(registry, name, Ancestor::Unknown) };
+        let mut chosen = Vec::new();
+        let mut decide = |path: &str, [_, after, before]: EncodedSides| {
+            // Show the instance's field with its real ids, also those that lead nowhere.
+            let bytes = actual.as_ref().map(|value| &*value.bytes);
+            let as_it_is = bytes.and_then(|bytes| Some(&bytes[locate(bytes, path).ok()?]));
+            let field = Override::Field(FieldDifference {
+                id: Some(id),
+                component: name.into(),
+                path: path.into(),
+                before: before.map(Value::decode),
+                after: after.map(|after| Value::decode(as_it_is.unwrap_or(after))),
+            });
+            if !(self.choose)(&field) {
+                return Side::Ours;
             }
+            chosen.push(path.to_owned());
+            Side::Theirs
+        };
+        let merged = merge.run([None, own, original.as_deref()], &mut decide);
+        self.count += chosen.len();
+        forget(draft, id, |record| {
+            let path = path_in(registry, record, name);
+            path.is_some_and(|path| chosen.iter().any(|outer| is_within(path, outer)))
+        });
+        component.put_merged(draft, version, [own, merged.as_deref()])
+    }
+
+    /// Offers each *dormant* record: that of a part, a component or a field which both the instance
+    /// and the prefab now lack. It is not listed or counted, but would act again if the prefab got
+    /// the thing back.
+    fn forget_dormant_records(&mut self, draft: &mut Draft) -> Result<()> {
+        let Self { registry, template, ref members, .. } = *self;
+        for role in &template.order {
+            let Some(id) = members.get(*role) else { continue };
+            let own = own_values(registry, draft, id)?;
+            let in_prefab = template.nodes[role].values.iter().map(|value| &value.encoded);
+            let values = Vec::from_iter(own.iter().chain(in_prefab));
+            let exists = |record: &Recorded| {
+                values.iter().any(|value| {
+                    let path = path_in(registry, record, value.name());
+                    path.is_some_and(|path| locate(&value.bytes, path).is_ok())
+                })
+            };
+            forget(draft, id, |record| match record {
+                Recorded::Field { component, path } if !exists(record) => {
+                    (self.choose)(&Override::Field(FieldDifference {
+                        id: Some(id),
+                        component: component.clone(),
+                        path: path.clone(),
+                        before: None,
+                        after: None,
+                    }))
+                }
+                Recorded::Removed(key) if !template.nodes.contains_key(&role_of(key)) => {
+                    let original = key.parse().unwrap_or(EntityId::DEAD);
+                    (self.choose)(&Override::Removed { original, parent: id })
+                }
+                // The part may have been put back by other means.
+                Recorded::Removed(key) => members.get(role_of(key)).is_some(),
+                _ => false,
+            });
         }
         Ok(())
     }

@@ -3,10 +3,11 @@
 //! The value may be *typed* (held as a registered Rust type) or *unknown* (held only as its
 //! encoding). Throughout, `owner` is an entity, or [`WORLD`] for a resource.
 
-use super::cbor::Decoder;
+use super::cbor::{Decoder, Form};
 use super::error::Result;
 use super::registry::Registry;
 use super::streams::Encodable;
+use super::three_way::Cells;
 use crate::id::{EntityId, WORLD};
 use crate::state::{ComponentKey, EncodedValue, ValueRef};
 use crate::storage::AnyValue;
@@ -64,6 +65,25 @@ impl Registry {
         let bytes = Encodable::Typed(entry, value).bytes(self.limits.depth);
         let bytes = bytes.map_err(|error| error.in_value(owner, &entry.name))?.into();
         Ok(Some(EncodedValue { name: entry.name.clone(), version: entry.version, bytes }))
+    }
+
+    /// The version of the owner's value of this name, if it has one.
+    pub(crate) fn version(&self, world: &World, owner: EntityId, name: &str) -> Option<u32> {
+        match self.find(world, owner, name)? {
+            ValueRef::Typed(_) => Some(self.entry(name)?.version),
+            ValueRef::Unknown(value) => Some(value.version),
+        }
+    }
+
+    /// Where the owner's value of this name has lists that a merge takes cell by cell.
+    pub(crate) fn cells(&self, world: &World, owner: EntityId, name: &str) -> Result<Cells> {
+        let Some(Encodable::Typed(entry, value)) = self.encodable(world, owner, name) else {
+            return Ok(Cells::InLongLists);
+        };
+        let mut marked = Vec::new();
+        let encoded = entry.codec.encode_as(&Form::Marked, value, &mut marked, self.limits.depth);
+        encoded.map_err(|error| error.in_value(owner, name))?;
+        Ok(Cells::of_marked(&marked))
     }
 
     /// The entities that have a value of this name, typed or unknown, in ascending order. The

@@ -121,6 +121,12 @@ impl RegistryError {
         self
     }
 
+    /// Says that the fault lies in a prefab. The entity and the component are the prefab's, so they
+    /// move into the message.
+    pub(crate) fn in_prefab(self, name: &str) -> Self {
+        self.kind().because(format!("in the prefab {name:?}: {self}"))
+    }
+
     /// Appends `remark` to the message, with no separator.
     pub(crate) fn followed_by(mut self, remark: impl Display) -> Self {
         self.0.cause = format!("{}{remark}", self.0.cause);

@@ -47,6 +47,12 @@ pub fn key_path(path: &str, key: &Value) -> String {
     }
 }
 
+/// Whether `path` names the field at `outer`, or a field inside it.
+pub fn is_within(path: &str, outer: &str) -> bool {
+    let rest = path.strip_prefix(outer);
+    outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
 /// Whether a text key can appear in a path as it is. Any other key is written as JSON in brackets.
 pub fn is_word(key: &str) -> bool {
     !key.is_empty() && !key.contains(['.', '['])

@@ -34,9 +34,7 @@ pub fn locate<'a>(value: &'a [u8], path: &'a str) -> Result<Range<usize>, PathEr
 }
 
 /// A copy of `value` without the map entry that `path` names. The copy is unchanged if there is no
-/// such entry. The `stillframe` command uses this to settle a merge conflict in favour of a side
-/// that removed the entry.
-#[cfg(feature = "cli")]
+/// such entry. This settles a merge conflict in favour of a side that removed the entry.
 pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     let mut input = value;
     let mut rest = path;

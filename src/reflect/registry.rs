@@ -19,13 +19,15 @@ use super::reserved::{Renumberings, Unsettled};
 use super::schema::Schema;
 use crate::component::Component;
 use crate::id::EntityId;
-use crate::scene::{Affine, Instance, Part, Prefabs, Transform};
+use crate::scene::{Affine, Instance, Overrides, Part, Prefabs, Transform};
 use crate::simulation::Seed;
 use crate::storage::{AnyValue, BoxedValue};
 
 /// The version of a value for which a hand-written file states none. It is read as the current
 /// version.
 pub(crate) const UNSTATED_VERSION: u32 = 0;
+/// The name of the resource that holds a world's prefabs.
+pub(crate) const PREFABS_NAME: &str = "stillframe.prefabs";
 /// The prefix of the names of the crate's own types, which users cannot register.
 pub(super) const RESERVED_PREFIX: &str = "stillframe.";
 
@@ -67,6 +69,8 @@ pub(crate) struct RegisteredType {
     pub name: Arc<str>,
     /// The current version, which is the one that is written.
     pub version: u32,
+    /// An older version whose values are valid values of the current version too.
+    extends: Option<u32>,
     /// The id of the Rust type, whether it is used as a component or as a resource.
     pub component: TypeId,
     /// Encodes, decodes and hashes the type's values.
@@ -103,9 +107,10 @@ impl Registry {
         registry.insert::<Transform>("stillframe.transform");
         registry.insert::<Instance>("stillframe.instance");
         registry.insert::<Part>("stillframe.part");
-        registry.insert::<Prefabs>("stillframe.prefabs");
+        registry.insert::<Overrides>("stillframe.overrides");
         registry.insert::<Renumberings>("stillframe.renumbered");
-        registry.insert::<Unsettled>("stillframe.conflicts");
+        registry.insert_extended::<Prefabs>(PREFABS_NAME);
+        registry.insert_extended::<Unsettled>("stillframe.conflicts");
         registry
     }
 
@@ -194,6 +199,16 @@ impl Registry {
         self.entries.get(name).or_else(|| self.entries.get(self.renamed.get(name)?))
     }
 
+    /// Whether loading changes a value of this name and version, by a migration or a new name.
+    pub(crate) fn is_outdated(&self, name: &str, version: u32) -> bool {
+        self.entry(name).is_some_and(|entry| *entry.name != *name || !entry.is_current(version))
+    }
+
+    /// Whether any type has a migration or a former name.
+    pub(crate) fn reads_older_forms(&self) -> bool {
+        !self.renamed.is_empty() || self.entries().any(RegisteredType::has_migrations)
+    }
+
     /// Like [`entry`](Self::entry), but a strict registry fails for a name that is not registered.
     /// `None` means that the name's values are to be kept as *unknown* values, in their encoding.
     pub(crate) fn by_name(&self, name: &str) -> Result<Option<&RegisteredType>> {
@@ -245,16 +260,32 @@ impl Registry {
         self.names.insert(component, Some(name.clone()));
         let codec = Arc::new(SerdeCodec::<T>(PhantomData));
         let migrations = BTreeMap::new();
-        let entry = RegisteredType { name: name.clone(), version: 1, component, codec, migrations };
+        let entry = RegisteredType {
+            name: name.clone(),
+            version: 1,
+            extends: None,
+            component,
+            codec,
+            migrations,
+        };
         self.entries.insert(name.clone(), entry);
         name
+    }
+
+    /// Registers one of the crate's own types at version 2, which only adds to version 1. A release
+    /// that knows only version 1 then refuses it as too new, and drops no field.
+    fn insert_extended<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) {
+        let name = self.insert::<T>(name);
+        let entry = self.entries.get_mut(&name).expect("it was just registered");
+        entry.version = 2;
+        entry.extends = Some(1);
     }
 }
 
 impl RegisteredType {
     /// Whether a value of this version is read without a migration.
     pub fn is_current(&self, version: u32) -> bool {
-        version == self.version || version == UNSTATED_VERSION
+        version == self.version || version == UNSTATED_VERSION || self.extends == Some(version)
     }
 
     /// Everything but the values themselves that this type's fingerprints (the hashes that detect a

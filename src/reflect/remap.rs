@@ -8,7 +8,7 @@ use super::cbor::{Decoder, Token};
 use super::error::Result;
 use super::registry::{RegisteredType, Registry};
 use crate::id::EntityId;
-use crate::scene::{IdHolders, VisitId};
+use crate::scene::{IdHolders, Part, VisitId};
 use crate::state::{EncodedValue, UnknownComponents};
 use crate::storage::BoxedValue;
 
@@ -17,7 +17,9 @@ use crate::storage::BoxedValue;
 /// visitors to make references point to the copies. See [`Registry::id_holders`].
 pub fn id_holders(registry: &Registry) -> IdHolders {
     let mut holders = IdHolders::new();
-    for entry in registry.entries().cloned() {
+    // A copy renews the marks of a prefab's parts by itself.
+    for entry in registry.entries().filter(|entry| entry.component != TypeId::of::<Part>()) {
+        let entry = entry.clone();
         let depth = registry.limits.depth;
         holders.insert(entry.component, move |value, visit| {
             visit_typed(&entry, depth, value, visit)

@@ -57,7 +57,6 @@ impl Subject {
         self.owner(world).ok_or_else(missing)
     }
 
-    #[cfg(feature = "live")]
     pub fn exists(self, world: &World) -> bool {
         self.owner(world).is_some()
     }

@@ -9,6 +9,10 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use crate::paged::PagedVec;
 
+/// The names under which a world stores its prefabs and the marks of their instances.
+pub const PREFAB_NAMES: [&str; 4] =
+    ["stillframe.prefabs", "stillframe.instance", "stillframe.part", "stillframe.overrides"];
+
 /// A short hash of one world, cut from its full fingerprint. No hash is zero, so an `Option` of one
 /// takes no more room.
 pub struct Digest {
@@ -72,6 +76,14 @@ impl Hashes {
         let mut names = outdated.differing_names(index, digest);
         names.retain(|name| !self.changed_names.contains(name));
         names
+    }
+
+    /// Whether a difference in just these `names` says nothing about the systems. That is so for the
+    /// library's own marks of prefabs, in a file that was written when those had another form.
+    pub fn excuses(&self, names: &[String]) -> bool {
+        let is_excused =
+            |name: &String| PREFAB_NAMES.contains(&&**name) && self.changed_names.contains(name);
+        !names.is_empty() && names.iter().all(is_excused)
     }
 
     /// Stores a digest at an index that has none yet.

@@ -234,7 +234,14 @@ impl<I: Clone> Replay<I> {
         if let Some(actual) = &digest {
             match stored_hash {
                 Some(hash) if hash == actual.whole => return Ok(digest),
-                Some(_) => return Err(diverged(self.hashes.differing_names(index, actual))),
+                Some(_) => {
+                    let names = self.hashes.differing_names(index, actual);
+                    return if self.hashes.excuses(&names) {
+                        Ok(digest)
+                    } else {
+                        Err(diverged(names))
+                    };
+                }
                 None => {}
             }
             // Outdated hashes come from a file that was written before some types changed. They
@@ -252,6 +259,7 @@ impl<I: Clone> Replay<I> {
             (Some(actual), Some(expected)) => actual.differences(&expected),
             _ => kept.rerun_differences(world, likeness),
         };
+        let differences = differences.filter(|names| !self.hashes.excuses(names));
         differences.map_or(Ok(digest), |names| Err(diverged(names)))
     }
 }

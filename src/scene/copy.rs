@@ -190,9 +190,7 @@ impl Copier<'_> {
             self.copy_components(draft, &mut copied)?;
             self.copy_links(draft, &copied.ids);
             #[cfg(feature = "files")]
-            // A prefab is a template that is stored in a resource. If an instance of one was
-            // copied, the target world needs that template too.
-            super::instance::Prefabs::carry(self.source, draft, copied.ids.values().copied());
+            super::instance::mark_copies(self.source, draft, &copied.ids, self.same_world)?;
             Ok(())
         })?;
         Ok(copied)

@@ -1,12 +1,14 @@
-//! What a world remembers of its prefabs. `files` makes and updates the instances.
+//! The *marks* that tie the entities of an instance to its prefab, and what a copy does with them.
+//! The `prefab` layer makes and updates the instances.
+//!
+//! The serde names of these types are part of the file format.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Debug};
-use std::sync::Arc;
 
-use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
+use super::prefabs::Prefabs;
+use crate::error::Result;
 use crate::id::EntityId;
 use crate::world::{Draft, World};
 
@@ -28,7 +30,7 @@ use crate::world::{Draft, World};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Instance {
     pub(crate) prefab: String,
-    /// What it last followed, and so the base of its next merge.
+    /// The label of the version that it last followed, which is the base of its next update.
     pub(crate) version: String,
 }
 
@@ -39,145 +41,112 @@ impl Instance {
     }
 }
 
-/// The component of each other entity of an instance.
+/// The component of each entity of an instance other than its root.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub prefab: String,
-    /// What its original is known by. It is text even if an id, so that no copy remaps it.
+    /// The *key* of the prefab's entity that this is a copy of, which is the same in each version.
     pub original: String,
+    /// Whose mark this is. Format version 2 did not say. Such a mark counts for the instance above
+    /// it, and gets a tie when that next follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tie: Option<Tie>,
+    /// Set if the part is an *orphan*: the prefab has lost it, but the instance had changed it, and
+    /// so keeps it. This is the label of the last version that had the part, from where the part
+    /// follows again if the prefab gets it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
-/// The resource that has the prefabs, by name.
+/// Says which entity and which instance a [`Part`] was made for. On a clone of the entity, or in
+/// another instance, the mark means nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tie {
+    pub root: EntityId,
+    pub part: EntityId,
+}
+
+/// The recorded overrides of one entity of an instance.
 ///
-/// A clone has to be O(1), since each edit of it makes one while an older version is kept.
-#[derive(Clone, Default, PartialEq)]
-pub struct Prefabs {
-    by_name: RedBlackTreeMapSync<String, Prefab>,
-    /// The name of an inner prefab with that of one which holds it, for each such pair.
-    nestings: RedBlackTreeSetSync<(String, String)>,
+/// An edit knows nothing of prefabs, so an override begins as a mere difference. It is recorded
+/// before the prefab changes the thing that differs, since it could not be seen any more if the
+/// prefab came to agree with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overrides(pub BTreeSet<Recorded>);
+
+/// One recorded override.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recorded {
+    /// A field, or the whole component if the path is empty.
+    Field { component: String, path: String },
+    /// The entity's parent.
+    Parent,
+    /// The order of the entity's children.
+    Order,
+    /// On a root: the instance has removed the part with this key.
+    Removed(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Prefab {
-    pub latest: String,
-    /// The prefabs within the latest, at any depth.
-    pub holds: BTreeSet<String>,
-    /// By their hashes: the latest, and any that a pasted or merged instance has brought along.
-    pub versions: BTreeMap<String, Save>,
-}
-
-/// A binary save. Its ids stay hidden from the world around it.
-#[derive(Clone, PartialEq)]
-pub struct Save(pub Arc<[u8]>);
-
-impl Prefabs {
-    pub fn get(&self, name: &str) -> Option<&Prefab> {
-        self.by_name.get(name)
-    }
-
-    pub fn insert(&mut self, name: String, prefab: Prefab) {
-        for inner in self.by_name.get(&name).into_iter().flat_map(|old| &old.holds) {
-            self.nestings.remove_mut(&(inner.clone(), name.clone()));
-        }
-        for inner in &prefab.holds {
-            self.nestings.insert_mut((inner.clone(), name.clone()));
-        }
-        self.by_name.insert_mut(name, prefab);
-    }
-
-    /// The names of the prefabs that hold this one, at any depth.
-    pub fn holders_of(&self, inner: &str) -> Vec<String> {
-        let pairs = self.nestings.range((inner.to_owned(), String::new())..);
-        pairs.take_while(|(held, _)| held == inner).map(|(_, outer)| outer.clone()).collect()
-    }
-
-    pub fn save(&self, instance: &Instance) -> Option<&Save> {
-        self.get(&instance.prefab)?.versions.get(&instance.version)
-    }
-
-    /// Brings along the versions that these entities have followed, where the draft lacks them.
-    pub fn carry(from: &World, draft: &mut Draft, ids: impl Iterator<Item = EntityId>) {
-        let Some(source) = from.resource::<Self>() else { return };
-        for id in ids {
-            let Some(instance) = draft.get::<Instance>(id) else { continue };
-            let known = draft.resource::<Self>();
-            if let Some(save) =
-                source.save(instance).filter(|_| known.is_none_or(|it| it.save(instance).is_none()))
-            {
-                let Instance { prefab, version } = instance.clone();
-                let mut all = known.cloned().unwrap_or_default();
-                let mut stored = all.get(&prefab).unwrap_or(&source.by_name[&prefab]).clone();
-                stored.versions.insert(version, save.clone());
-                all.insert(prefab, stored);
-                draft.set_resource(all);
-            }
+impl Part {
+    /// The root of the instance that this mark, which the entity `id` has, belongs to.
+    pub fn root(&self, world: &World, id: EntityId) -> Option<EntityId> {
+        let is_root = |&root: &EntityId| {
+            world.get::<Instance>(root).is_some_and(|instance| instance.prefab == self.prefab)
+        };
+        match self.tie {
+            Some(tie) => Some(tie.root).filter(|root| tie.part == id && is_root(root)),
+            None => world.ancestors(id).find(is_root),
         }
     }
 }
 
-impl World {
-    /// The names of the [prefabs](crate::Registry::set_prefab) that it has, sorted.
-    pub fn prefab_names(&self) -> impl Iterator<Item = &str> {
-        self.resource::<Prefabs>()
-            .into_iter()
-            .flat_map(|all| all.by_name.keys())
-            .map(String::as_str)
-    }
-}
-
-impl FromIterator<(String, Prefab)> for Prefabs {
-    fn from_iter<I: IntoIterator<Item = (String, Prefab)>>(prefabs: I) -> Self {
-        let mut all = Self::default();
-        prefabs.into_iter().for_each(|(name, prefab)| all.insert(name, prefab));
-        all
-    }
-}
-
-impl Debug for Prefabs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(&self.by_name).finish()
-    }
-}
-
-impl Serialize for Prefabs {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(&self.by_name)
-    }
-}
-
-impl<'de> Deserialize<'de> for Prefabs {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        BTreeMap::deserialize(deserializer).map(Self::from_iter)
-    }
-}
-
-impl Debug for Save {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Save({} bytes)", self.0.len())
-    }
-}
-
-impl Serialize for Save {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Save {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Bytes;
-
-        impl de::Visitor<'_> for Bytes {
-            type Value = Save;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("the bytes of a save")
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Save, E> {
-                Ok(Save(bytes.into()))
-            }
+/// Renews the marks of entities that were just copied from `source`, and brings along the prefabs
+/// that they need. `ids` maps originals to copies, and `is_related` says that `source` is a version
+/// of the draft's world.
+///
+/// A copy of a root is a new instance, with the parts that were copied along. Any other copy of a
+/// part is an ordinary entity.
+pub fn mark_copies(
+    source: &World,
+    draft: &mut Draft,
+    ids: &BTreeMap<EntityId, EntityId>,
+    is_related: bool,
+) -> Result<()> {
+    let Some(from) = source.resource::<Prefabs>() else { return Ok(()) };
+    let mut library = draft.resource::<Prefabs>().cloned().unwrap_or_default();
+    let mut has_grown = false;
+    // Returns the name that the prefab has in the draft.
+    let mut bring = |name: &str, version: Option<&String>| {
+        let new_name = library.name_for(name, from, is_related);
+        has_grown |= library.bring(&new_name, (name, from), version, is_related);
+        new_name
+    };
+    for (&original, &copy) in ids {
+        if let Some(Instance { prefab, version }) = source.get(original) {
+            let prefab = bring(prefab, Some(version));
+            draft.set(copy, Instance { prefab, version: version.clone() })?;
         }
-        deserializer.deserialize_bytes(Bytes)
+        let Some(part) = source.get::<Part>(original) else { continue };
+        let Some(&root) = part.root(source, original).and_then(|root| ids.get(&root)) else {
+            draft.remove_all::<(Part, Overrides)>(copy)?;
+            continue;
+        };
+        let prefab = bring(&part.prefab, part.version.as_ref());
+        let tie = Some(Tie { root, part: copy });
+        let Part { original, version, .. } = part.clone();
+        draft.set(copy, Part { prefab, original, tie, version })?;
     }
+    if has_grown {
+        draft.set_resource(library);
+    }
+    Ok(())
+}
+
+/// The labels of the versions of each prefab that the instances and the orphans of `world` need.
+pub fn needed_versions(world: &World) -> BTreeSet<(&str, &str)> {
+    let of_instances = world.query::<&Instance>().map(|root| (&*root.prefab, &*root.version));
+    let parts = world.query::<&Part>();
+    let of_orphans = parts.filter_map(|part| Some((&*part.prefab, part.version.as_deref()?)));
+    of_instances.chain(of_orphans).collect()
 }

@@ -12,6 +12,8 @@ mod hierarchy;
 #[cfg(feature = "files")]
 mod instance;
 mod pose;
+#[cfg(feature = "files")]
+mod prefabs;
 mod references;
 mod slots;
 mod transform;
@@ -22,8 +24,10 @@ pub use hierarchy::Place;
 #[cfg(feature = "files")]
 pub use instance::Instance;
 #[cfg(feature = "files")]
-pub(crate) use instance::{Part, Prefab, Prefabs, Save};
+pub(crate) use instance::{Overrides, Part, Recorded, Tie, needed_versions};
 pub use pose::Keep;
+#[cfg(feature = "files")]
+pub(crate) use prefabs::{Prefab, Prefabs, StoredWorld};
 #[cfg(feature = "files")]
 pub(crate) use references::VisitId;
 pub use references::{Dangling, HoldsIds, IdHolders};

@@ -2,102 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use stillframe::{Draft, EntityId, Format, History, Keep, Registry, Uuid, World};
+use stillframe::{
+    Draft, EntityId, Format, History, IdPolicy, Keep, PagedVec, Registry, Uuid, World,
+};
 
 use crate::fixtures::{Folder, Health};
-
-struct Repository {
-    folder: Folder,
-    format: Format,
-}
-
-fn registry() -> Registry {
-    let mut registry = Registry::new();
-    registry.register::<Health>("health").unwrap();
-    registry.register::<String>("name").unwrap();
-    registry.set_strict(true);
-    registry
-}
-
-fn named(world: &World, name: &str) -> EntityId {
-    world.query::<(EntityId, &String)>().find(|row| row.1 == name).unwrap().0
-}
-
-fn health<'a>(draft: &'a mut Draft, name: &str) -> &'a mut Health {
-    draft.get_mut(named(draft, name)).unwrap()
-}
-
-fn spawn(draft: &mut Draft, name: &str) -> EntityId {
-    draft.spawn((name.to_owned(), Health { hp: 10, max: 10 }))
-}
-
-/// Each entity's name, health, target and parent.
-fn facts(world: &World) -> Vec<String> {
-    let name = |id| world.get::<String>(id).map_or("?", String::as_str);
-    let facts = world.query::<(EntityId, &Health)>().map(|(id, Health { hp, max })| {
-        let target = world.get(id).map_or(String::new(), |&target| format!(" to {}", name(target)));
-        let parent =
-            world.parent(id).map_or(String::new(), |parent| format!(" in {}", name(parent)));
-        format!("{} {hp}/{max}{target}{parent}", name(id))
-    });
-    BTreeSet::from_iter(facts).into_iter().collect()
-}
-
-impl Repository {
-    /// Set up as the manual says. `main` is checked out, and has no level yet.
-    fn new(format: Format) -> Self {
-        let repository = Self { folder: Folder(tempfile::tempdir().unwrap()), format };
-        let (_, set_up) = include_str!("../../docs/editors.md").split_once("```sh\n").unwrap();
-        repository.run("git init -q -b main", 0);
-        repository.run(set_up.split_once("```").unwrap().0, 0);
-        repository.run("git add -A && git commit -qm start", 0);
-        repository
-    }
-
-    /// With a knight and a door in a room, and a branch `other` there.
-    fn with_level(format: Format) -> Self {
-        let repository = Self::new(format);
-        repository.commit("main", |draft| {
-            let [_, door, room] = ["knight", "door", "room"].map(|name| spawn(draft, name));
-            draft.attach(door, room, Keep::Local).unwrap();
-        });
-        repository.run("git branch other", 0);
-        repository
-    }
-
-    #[track_caller]
-    fn run(&self, script: &str, code: i32) -> String {
-        let identity = ["AUTHOR", "COMMITTER"]
-            .map(|role| format!("GIT_{role}_NAME=test GIT_{role}_EMAIL=test@localhost"))
-            .join(" ");
-        let (ended, out, err) = self.folder.shell(&format!(
-            "export PATH=\"$(dirname \"$0\"):$PATH\" GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_EDITOR=true {identity}\n{script}"
-        ));
-        assert_eq!(ended, code, "{script}\n{out}{err}");
-        out + &err
-    }
-
-    fn level(&self) -> World {
-        let bytes = self.folder.read("a.level");
-        assert_eq!(bytes[0] == b'{', self.format == Format::Json);
-        registry().decode(&bytes).unwrap()
-    }
-
-    fn commit(&self, branch: &str, edit: impl FnOnce(&mut Draft)) {
-        self.run(&format!("git checkout -q {branch}"), 0);
-        let old =
-            if self.folder.0.path().join("a.level").exists() { self.level() } else { World::new() };
-        self.folder.write("a.level", registry().encode(&old.edit(edit), self.format).unwrap());
-        self.run("git add -A && git commit -qm edit", 0);
-    }
-}
-
-const FORMATS: [Format; 2] = [Format::Json, Format::Binary];
-
-fn add_target(draft: &mut Draft, holder: &str, name: &str) {
-    let new = spawn(draft, name);
-    draft.set(named(draft, holder), new).unwrap();
-}
+use crate::git::{FORMATS, Repository, add_target, facts, health, named, registry, spawn};
 
 #[test]
 fn fields_merge_and_what_both_have_spawned_keeps_its_references() {
@@ -111,7 +21,7 @@ fn fields_merge_and_what_both_have_spawned_keeps_its_references() {
             health(draft, "knight").hp = 5;
             add_target(draft, "knight", "dragon");
         });
-        assert!(git.run("git merge other", 0).contains("a.level: their entity 3v0 is now 4v0"));
+        git.run("git merge other", 0);
         let expected = [
             "door 10/10 to key in room",
             "dragon 10/10",
@@ -121,18 +31,21 @@ fn fields_merge_and_what_both_have_spawned_keeps_its_references() {
         ];
         assert_eq!(facts(&git.level()), expected);
         let diff = git.run("git diff HEAD^", 0);
-        assert!(diff.contains("\n-0v0 health.max = 10\n+0v0 health.max = 20\n"), "{diff}");
+        let knight = named(&git.level(), "knight");
+        let lines = format!("\n-{knight} health.max = 10\n+{knight} health.max = 20\n");
+        assert!(diff.contains(&lines), "{diff}");
     }
 }
 
 #[test]
-fn later_commits_find_the_entity_that_was_renumbered() {
+fn later_commits_find_the_entity_that_an_earlier_one_has_spawned() {
     for (format, script) in FORMATS.into_iter().cycle().zip([
         "git checkout -q other && git rebase main",
         "git checkout -q other && git rebase main",
         "git merge other~2 && git merge other~1 && git merge other",
         "git merge other~2 && git checkout -q other && git merge main",
         "git cherry-pick other~2 other~1 other",
+        "git merge --squash other~2 && git commit -qm squash && git cherry-pick other~1 other",
     ]) {
         let git = Repository::with_level(format);
         git.commit("other", |draft| add_target(draft, "door", "key"));
@@ -163,7 +76,7 @@ fn a_file_that_both_sides_have_added_has_the_entities_of_both() {
         git.commit(branch, |draft| _ = ["room", name].map(|name| spawn(draft, name)));
     }
     git.run("git merge other", 0);
-    assert_eq!(facts(&git.level()), ["dragon 10/10", "key 10/10", "room 10/10"]);
+    assert_eq!(facts(&git.level()), ["dragon 10/10", "key 10/10", "room 10/10", "room 10/10"]);
 }
 
 #[test]
@@ -180,11 +93,16 @@ fn conflicts_stay_in_a_loadable_file_until_they_are_settled_one_by_one() {
             spawn(draft, "lamp");
         });
         let printed = git.run("git merge other", 1);
+        let [knight, door] = ["knight", "door"].map(|name| named(&git.level(), name));
         for part in [
-            "conflict 1: both sides changed `health.hp` of entity 0v0: it was 10, ours is 1, and theirs is 2",
-            "conflict 3: our side despawned entity 1v0, to which theirs refers in `stillframe.id` of entity 0v0",
+            format!(
+                "conflict 1: both sides changed `health.hp` of entity {knight}: it was 10, ours is 1, and theirs is 2"
+            ),
+            format!(
+                "conflict 3: our side despawned entity {door}, to which theirs refers in `stillframe.id` of entity {knight}"
+            ),
         ] {
-            assert!(printed.contains(part), "{printed}");
+            assert!(printed.contains(&part), "{printed}");
         }
         assert_eq!(
             facts(&git.level()),
@@ -194,10 +112,14 @@ fn conflicts_stay_in_a_loadable_file_until_they_are_settled_one_by_one() {
             git.run("stillframe merge a.level a.level a.level", 2).contains("still has conflicts")
         );
 
+        assert!(git.run("stillframe verify a.level", 1).contains("has left open conflict 3"));
+        assert!(
+            git.run("stillframe resolve a.level --both 1", 2).contains("choose ours or theirs")
+        );
         assert!(git.run("stillframe resolve a.level --theirs 7", 2).contains("no open conflict 7"));
         let left = git.run("stillframe resolve a.level --theirs 2", 1);
         assert!(left.contains("conflict 3") && !left.contains("conflict 2"), "{left}");
-        git.run("stillframe resolve a.level --ours && git commit -qam merged", 0);
+        git.run("stillframe resolve a.level --ours && stillframe verify a.level", 0);
         assert_eq!(facts(&git.level()), ["knight 1/20 to ?", "lamp 10/10", "room 10/10"]);
     }
 }
@@ -324,7 +246,7 @@ fn an_edit_finds_its_entity_from_a_base_that_was_never_merged() {
 
 #[test]
 fn an_edit_of_an_entity_with_another_guid_is_a_conflict() {
-    let git = Repository::with_level(Format::Json);
+    let git = Repository::with_counted_level(Format::Json);
     for (branch, name) in [("other", "key"), ("main", "dragon")] {
         git.commit(branch, |draft| {
             let id = spawn(draft, name);
@@ -385,21 +307,139 @@ fn the_driver_leaves_standard_output_to_git() {
 }
 
 #[test]
-fn a_prefab_is_not_followed_while_its_versions_are_in_conflict() {
+fn a_prefab_that_only_the_level_holds_diffs_and_merges_by_field() {
     let git = Repository::new(Format::Json);
-    let imp = |name: &str| World::new().edit(|draft| _ = draft.spawn((name.to_owned(),)));
     git.commit("main", |draft| {
-        registry().set_prefab(draft, "imp", &imp("a")).unwrap();
+        registry()
+            .set_prefab(draft, "imp", &World::new().edit(|imp| _ = spawn(imp, "imp")))
+            .unwrap();
+        let [_, boss] = [(); 2].map(|()| registry().instantiate(draft, "imp").unwrap());
+        draft.set(boss, "boss".to_owned()).unwrap();
+    });
+    git.run("git branch other", 0);
+    let edit_imp = |level: &mut Draft, edit: &dyn Fn(&mut Draft)| {
+        let imp = registry().prefab(level, "imp").unwrap().edit(edit);
+        registry().set_prefab(level, "imp", &imp).unwrap();
+    };
+    let add_part = |imp: &mut Draft, name| {
+        let part = spawn(imp, name);
+        imp.attach(part, named(imp, "imp"), Keep::Local).unwrap();
+    };
+    git.commit("other", |draft| {
+        edit_imp(draft, &|imp| *health(imp, "imp") = Health { hp: 2, max: 20 });
+        edit_imp(draft, &|imp| add_part(imp, "wing"));
+    });
+    let diff = git.run("git diff HEAD^", 0);
+    let line = "\n+world stillframe.prefabs.imp.world.entities.0v0.components.health.max = 20\n";
+    assert!(diff.contains(line) && !diff.contains("bytes"), "{diff}");
+    git.commit("main", |draft| {
+        edit_imp(draft, &|imp| health(imp, "imp").hp = 1);
+        edit_imp(draft, &|imp| add_part(imp, "claw"));
+        health(draft, "boss").max = 99;
+    });
+
+    let printed = git.run("git merge other", 1);
+    let conflict =
+        r#"conflict 1: in the prefab "imp", both sides changed `health.hp` of entity 0v0"#;
+    assert!(printed.contains(conflict) && !printed.contains("conflict 2"), "{printed}");
+    let follow = || {
+        registry().set_prefab(
+            &mut git.level().draft(),
+            "imp",
+            &World::new().edit(|imp| _ = imp.spawn(())),
+        )
+    };
+    assert!(follow().unwrap_err().to_string().contains("stillframe resolve"));
+
+    git.run("stillframe resolve a.level --theirs", 0);
+    let expected = [
+        "boss 2/99",
+        "claw 10/10 in boss",
+        "claw 10/10 in imp",
+        "imp 2/20",
+        "wing 10/10 in boss",
+        "wing 10/10 in imp",
+    ];
+    let level = git.level();
+    assert_eq!(facts(&level), expected);
+    assert_eq!(registry().overrides(&level, named(&level, "imp")).unwrap(), []);
+    follow().unwrap();
+}
+
+#[test]
+fn a_rebased_branch_finds_the_part_that_both_sides_have_got_from_one_update() {
+    let git = Repository::new(Format::Binary);
+    let mut imp = Draft::new();
+    let root = spawn(&mut imp, "imp");
+    git.commit("main", |draft| {
+        registry().set_prefab(draft, "imp", &imp).unwrap();
         registry().instantiate(draft, "imp").unwrap();
     });
     git.run("git branch other", 0);
-    git.commit("other", |draft| registry().set_prefab(draft, "imp", &imp("b")).unwrap());
-    git.commit("main", |draft| registry().set_prefab(draft, "imp", &imp("c")).unwrap());
-    git.run("git merge other", 1);
-    let follow = || registry().set_prefab(&mut git.level().draft(), "imp", &imp("d"));
-    assert!(follow().unwrap_err().to_string().contains("stillframe resolve"));
+    let wing = spawn(&mut imp, "wing");
+    imp.attach(wing, root, Keep::Local).unwrap();
+    for (branch, name) in [("main", "chest"), ("other", "orc")] {
+        git.commit(branch, |draft| {
+            spawn(draft, name);
+            registry().set_prefab(draft, "imp", &imp).unwrap();
+        });
+    }
+    git.commit("other", |draft| health(draft, "wing").hp = 1);
+    git.run("git rebase main", 0);
+    assert_eq!(facts(&git.level()), ["chest 10/10", "imp 10/10", "orc 10/10", "wing 1/10 in imp"]);
+}
+
+#[test]
+fn our_side_wins_on_the_drivers_line_also_after_merges_both_ways() {
+    for (first, second) in [("main", "other"), ("other", "main")] {
+        let git = Repository::with_level(Format::Json);
+        git.run(
+            "git config merge.stillframe.driver \"$(git config merge.stillframe.driver) --ours\"",
+            0,
+        );
+        git.commit("other", |draft| health(draft, "knight").hp = 2);
+        git.commit("main", |draft| health(draft, "knight").hp = 1);
+        git.run("git merge other && git checkout -q other && git merge main~", 0);
+        git.run(&format!("git checkout -q {first} && git merge {second}"), 0);
+        let hp = health(&mut git.level().draft(), "knight").hp;
+        assert_eq!(hp, if first == "main" { 1 } else { 2 });
+    }
+}
+
+#[test]
+fn two_people_paint_different_cells_of_one_list() {
+    let git = Repository::new(Format::Binary);
+    let paint = |branch, cells: &[(usize, u16)]| {
+        git.commit(branch, |draft| {
+            let tiles = draft.resource_mut::<PagedVec<u16>>().unwrap();
+            cells.iter().for_each(|&(at, tile)| tiles[at] = tile);
+        });
+    };
+    git.commit("main", |draft| draft.set_resource(PagedVec::from_iter([0_u16; 1000])));
+    git.run("git branch other", 0);
+    paint("other", &[(3, 1), (500, 1), (900, 1)]);
+    paint("main", &[(4, 2), (900, 2)]);
+    assert!(
+        git.run("git merge other", 1)
+            .contains("conflict 1: both sides changed the resource `tiles[900]`")
+    );
     git.run("stillframe resolve a.level --theirs", 0);
-    follow().unwrap();
+    let level = git.level();
+    let tiles = level.resource::<PagedVec<u16>>().unwrap().iter().copied().enumerate();
+    assert!(tiles.filter(|&(_, tile)| tile > 0).eq([(3, 1), (4, 2), (500, 1), (900, 1)]));
+}
+
+#[test]
+fn sides_that_have_both_switched_their_id_policy_merge() {
+    let git = Repository::with_counted_level(Format::Json);
+    for (branch, name) in [("other", "key"), ("main", "dragon")] {
+        git.commit(branch, |draft| {
+            draft.set_id_policy(IdPolicy::Unique).unwrap();
+            spawn(draft, name);
+        });
+    }
+    git.run("git merge other", 0);
+    assert_eq!(git.level().len(), 5);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Conflict, Draft, EntityId, FieldConflict, Format, GuidPolicy, History, IdPolicy, Keep,
+    Choice, Conflict, Draft, EntityId, FieldConflict, Format, GuidPolicy, History, IdPolicy, Keep,
     Registry, Side, Value, World,
 };
 
@@ -253,6 +253,18 @@ fn a_reference_that_dangles_on_one_side_or_is_cleared_there_is_no_conflict() {
     assert_eq!(merge(&base, &ours, &theirs).unwrap().len(), 2);
 }
 
+/// The merge in which a person keeps both entities of each id clash, and there is no other conflict.
+fn keeping_both(base: &World, ours: &World, theirs: &World) -> World {
+    let mut merged = registry().merge_leaving_conflicts(base, ours, theirs).unwrap().draft();
+    let numbers = Vec::from_iter(merged.open_conflicts().map(|conflict| conflict.number));
+    let renumbered = registry().settle(&mut merged, numbers.clone(), Choice::Both).unwrap();
+    assert_eq!(renumbered.len(), numbers.len());
+    for moved in renumbered {
+        assert_eq!(merged.get::<String>(moved.after), theirs.get(moved.before));
+    }
+    merged.finish()
+}
+
 #[test]
 fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
     for (guids, new_names) in
@@ -269,7 +281,8 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
                 draft.set(named(draft, holder), Target(new)).unwrap();
             })
         });
-        let merged = merge(&base, &ours, &theirs).unwrap();
+        assert_eq!(merge(&base, &ours, &theirs).unwrap_err().len(), 2);
+        let merged = keeping_both(&base, &ours, &theirs);
         for (holder, expected) in
             ["a", "b"].map(|name| named(&base, name)).into_iter().zip(new_names)
         {
@@ -278,19 +291,27 @@ fn both_sides_spawn_into_one_index_and_each_reference_keeps_its_own() {
             assert!(merged.children(new).map(|child| merged.get(child)).eq([Some(&Target(new))]));
         }
         assert_eq!(merged.get::<Target>(named(&base, "a")), ours.get(named(&base, "a")));
+
+        for (side, loser) in [(Side::Ours, "b"), (Side::Theirs, "a")] {
+            let merged = registry().merge_with(&base, &ours, &theirs, |_| Some(side)).unwrap();
+            assert_eq!(merged.len(), 4);
+            assert_eq!(merged.get(named(&base, loser)), Some(&Target(EntityId::DEAD)));
+        }
     }
 }
 
 #[test]
-fn one_entity_that_both_sides_have_added_lands_once() {
+fn two_spawns_are_one_entity_only_if_a_guid_proves_it() {
     let base = level(&["a"]);
     let picked = level(&["a", "picked"]);
-    let [ours, theirs] =
-        ["x", "y"].map(|name| picked.edit(|draft| _ = draft.spawn((name.to_owned(),))));
-    assert!(merge(&base, &ours, &theirs).unwrap().query::<&String>().eq(["a", "picked", "x", "y"]));
+    assert_eq!(
+        merge(&base, &picked, &picked).unwrap_err(),
+        ["both sides spawned an entity as 1v0"]
+    );
 
     let id = named(&picked, "picked");
     let ours = picked.edit(|draft| _ = draft.ensure_guid(id));
+    assert_eq!(merge(&base, &ours, &ours).as_ref(), Ok(&ours));
     let theirs = ours.set(id, "renamed".to_owned()).unwrap();
     assert!(merge(&base, &ours, &theirs).unwrap_err()[0].contains(r#"(none), ours is "picked""#));
 }
@@ -407,6 +428,25 @@ fn forks() -> impl Strategy<Value = [World; 3]> {
     })
 }
 
+/// Each entity's target, by their names.
+fn links(world: &World) -> BTreeSet<(String, String)> {
+    let all = world.query::<(&String, &Target)>();
+    all.filter_map(|(from, to)| Some((from.clone(), world.get::<String>(to.0)?.clone()))).collect()
+}
+
+/// Panics if an entity of `merged` refers to one that it refers to on neither side.
+fn assert_misleads_no_reference([base, ours, theirs]: [&World; 3], merged: &World) {
+    // A side may still refer to an entity that it has despawned, and that an answer has kept.
+    let is_to_a_kept_one = |(from, to): &(String, String)| {
+        let refers = |side: &&World| {
+            let mut all = side.query::<(&String, &Target)>();
+            all.any(|(name, target)| name == from && target.0 == named(base, to))
+        };
+        to.starts_with("base") && [ours, theirs].iter().any(refers)
+    };
+    assert!(links(merged).difference(&(&links(ours) | &links(theirs))).all(is_to_a_kept_one));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(20), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -414,7 +454,9 @@ proptest! {
     fn a_merge_with_an_unchanged_side_is_the_other_side([base, side, _] in forks()) {
         assert_eq!(merge(&base, &base, &side).as_ref(), Ok(&side));
         assert_eq!(merge(&base, &side, &base).as_ref(), Ok(&side));
-        assert_eq!(merge(&base, &side, &side).as_ref(), Ok(&side));
+        if base.diff(&side).spawned().next().is_none() || base.id_policy() == IdPolicy::Unique {
+            assert_eq!(merge(&base, &side, &side).as_ref(), Ok(&side));
+        }
     }
 
     #[test]
@@ -424,24 +466,37 @@ proptest! {
     }
 
     #[test]
-    fn any_answers_lose_no_new_entity_and_mislead_no_reference([base, ours, theirs] in forks(), mut answers: u64) {
+    fn any_answers_lose_only_the_losers_of_clashes_and_mislead_no_reference([base, ours, theirs] in forks(), mut answers: u64) {
+        let mut clashes = 0;
         let merged = registry().merge_with(&base, &ours, &theirs, |conflict| {
-            assert!(!matches!(conflict, FieldConflict::Structure(Conflict::IdClash { .. } | Conflict::Component { .. })));
+            assert!(!matches!(conflict, FieldConflict::Structure(Conflict::Component { .. })));
+            clashes += usize::from(matches!(conflict, FieldConflict::Structure(Conflict::IdClash { .. })));
             answers = answers.rotate_left(1);
             Some(if answers & 1 == 0 { Side::Ours } else { Side::Theirs })
         });
         let merged = merged.unwrap();
+        let new = |world: &World| world.query::<&String>().filter(|name| !name.starts_with("base")).count();
+        assert_eq!(new(&merged) + clashes, new(&ours) + new(&theirs));
+        assert_misleads_no_reference([&base, &ours, &theirs], &merged);
+    }
+
+    #[test]
+    fn open_conflicts_lose_nothing_and_can_be_settled_in_any_order([base, ours, theirs] in forks(), mut answers: u64) {
+        let mut merged = registry().merge_leaving_conflicts(&base, &ours, &theirs).unwrap().draft();
         for side in [&ours, &theirs] {
             base.diff(side).spawned().for_each(|id| _ = named(&merged, name(side, id)));
         }
-        let links = |world: &World| {
-            let all = world.query::<(&String, &Target)>();
-            BTreeSet::from_iter(all.filter_map(|(from, to)| Some((from.clone(), world.get::<String>(to.0)?.clone()))))
-        };
-        // A side may still refer to an entity that it has despawned, and that an answer has kept.
-        let of_old = |(from, to): &(String, String)| {
-            to.starts_with("base") && [&ours, &theirs].iter().any(|side| side.query::<(&String, &Target)>().any(|row| row.0 == from && row.1.0 == named(&base, to)))
-        };
-        assert!(links(&merged).difference(&(&links(&ours) | &links(&theirs))).all(of_old));
+        let mut open = Vec::from_iter(merged.open_conflicts());
+        while !open.is_empty() {
+            answers = answers.rotate_left(5);
+            let conflict = open.swap_remove(answers as usize % open.len());
+            let choice = [Choice::Ours, Choice::Theirs, Choice::Both][(answers >> 8) as usize % (2 + usize::from(conflict.can_keep_both))];
+            let before = merged.snapshot();
+            // An earlier answer may have despawned the entity, or made the parent a descendant.
+            if registry().settle(&mut merged, [conflict.number], choice).is_err() {
+                assert_eq!(*merged, before);
+            }
+            assert_misleads_no_reference([&base, &ours, &theirs], &merged);
+        }
     }
 }

@@ -10,7 +10,7 @@ use stillframe::{
 
 use crate::fixtures::{FORMATS, Pos, Target, assert_fails, pos, registry};
 
-fn find(world: &World, root: EntityId, name: &str) -> EntityId {
+pub fn find(world: &World, root: EntityId, name: &str) -> EntityId {
     world
         .subtree(root)
         .find(|&id| world.get::<String>(id).is_some_and(|text| text == name))
@@ -18,7 +18,7 @@ fn find(world: &World, root: EntityId, name: &str) -> EntityId {
 }
 
 /// A subtree by names, so that an instance reads as its prefab does.
-fn outline(world: &World, id: EntityId) -> String {
+pub fn outline(world: &World, id: EntityId) -> String {
     let name = |id| world.get::<String>(id).map_or("?", String::as_str);
     let at = world.get::<Pos>(id).map_or(String::new(), |pos| format!("@{},{}", pos.x, pos.y));
     let target =
@@ -29,12 +29,12 @@ fn outline(world: &World, id: EntityId) -> String {
     format!("{}{at}{target}{children}", name(id))
 }
 
-fn add(draft: &mut Draft, parent: EntityId, name: &str) -> EntityId {
+pub fn add(draft: &mut Draft, parent: EntityId, name: &str) -> EntityId {
     draft.spawn_child(parent, (name.to_owned(),)).unwrap()
 }
 
 /// A prefab and its root, and a level with one instance and its root.
-fn car() -> (Draft, EntityId, Draft, EntityId) {
+pub fn car() -> (Draft, EntityId, Draft, EntityId) {
     let mut car = Draft::new();
     let mut level = Draft::new();
     let root = car.spawn(("car".to_owned(), Pos { x: 0.0, y: 0.0 }));

@@ -15,9 +15,10 @@ use crate::change::{Plan, occupant};
 use crate::files::error::refuse_warnings;
 use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
+use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Registry, RegistryError, Result, invalid};
 use crate::state::{ComponentKey, State};
-use crate::world::World;
+use crate::world::{Draft, World};
 
 impl Delta<'_> {
     /// Returns the newer world, given the older world as `base`. A delta that has `start` holds a
@@ -59,7 +60,20 @@ impl Delta<'_> {
             let stored = section.store(registry, state, &mut dropped);
             stored.map_err(|error| error.in_component(&section.name))?;
         }
+        self.note_migrations(registry, &mut draft);
         Ok((draft.finish(), dropped.into_warnings()))
+    }
+
+    /// Tells the world's open merge conflicts, if it has any, which components have been migrated.
+    fn note_migrations(&self, registry: &Registry, draft: &mut Draft) {
+        for Section { name, version, .. } in &self.values {
+            if let Some(entry) = registry.entry(name)
+                && registry.is_outdated(name, *version)
+                && let Some(open) = draft.resource_mut::<Unsettled>()
+            {
+                open.note_migration(name, *version, &entry.name);
+            }
+        }
     }
 
     /// Fails if an owner has values under two names of one renamed type, since one value would

@@ -11,10 +11,11 @@ use std::path::Path;
 use super::record::{DEPTH, HistoryRecord};
 use crate::files::block::FileKind;
 use crate::files::delta::Delta;
-use crate::files::error::{Result, damaged, invalid, with_path};
+use crate::files::error::{Result, damaged, invalid, refuse_warnings, with_path};
+use crate::files::prefabs::migrate_prefabs;
 use crate::files::recording::{BlockIndex, Ending};
 use crate::reflect::cbor::{self, Decoder};
-use crate::reflect::{Registry, Storable, decode_strictly};
+use crate::reflect::{PREFABS_NAME, Registry, Storable, decode_strictly};
 use crate::time::{History, LoadedHistory};
 use crate::world::World;
 
@@ -94,7 +95,14 @@ impl SavedHistory {
 
     /// Applies the next record of the file.
     fn apply(&mut self, registry: &Registry, record: HistoryRecord) -> Result<()> {
-        let apply_delta = |delta: &[u8], base| Delta::from_bytes(delta)?.apply(registry, base);
+        let apply_delta = |delta: &[u8], base| {
+            let delta = Delta::from_bytes(delta)?;
+            let mut world = delta.apply(registry, base)?;
+            // Prefabs that the delta leaves alone were migrated with an earlier step.
+            let has_prefabs = delta.values.iter().any(|section| section.name == PREFABS_NAME);
+            let warnings = if has_prefabs { migrate_prefabs(registry, &mut world) } else { vec![] };
+            refuse_warnings((world, warnings))
+        };
         let mut current_world = match record {
             HistoryRecord::Step { number, parent, label, from, delta, value } => {
                 let base = from.map(|from| self.step(from)).transpose()?;

@@ -10,7 +10,7 @@ use serde::ser::{self, Error as _, Serialize, SerializeMap as _};
 
 use super::{CborError, Decoder, RAW_NEWTYPE, Result, Token};
 use crate::id::{EntityId, SERDE_NEWTYPE};
-use crate::paged::exchange::{List, accept, offered};
+use crate::paged::exchange::{List, accept, is_offered, offered};
 use crate::reflect::order::{exact_len, is_hashed, sorted};
 use crate::reflect::serde_support::serialize_methods;
 
@@ -35,6 +35,9 @@ pub enum Form<'a> {
     /// pages is written as a map of one entry, from [`EDIT_MARK`] to the items of the pages whose
     /// numbers the function returns.
     Paged(&'a dyn Fn(List) -> Vec<usize>),
+    /// For merges, which take a `PagedVec` cell by cell. Each is marked by a [`Token::Some`], which
+    /// otherwise never stands before a list.
+    Marked,
 }
 
 /// The numbers that stand for integers in [`Form::Pattern`]. `UNSIGNED` and `SIGNED` are for types
@@ -120,6 +123,9 @@ impl<'a> Encoder<'a> {
             self.out.push(EDIT_MARK);
             // Any `PagedVec` within the items is written whole.
             return Self { form: &Form::Plain, ..self }.collection(false, 0);
+        }
+        if matches!(self.form, Form::Marked) && is_offered() {
+            Token::Some.write(self.out);
         }
         self.collection(false, len.unwrap_or(0))
     }

@@ -22,6 +22,7 @@ use crate::hash::Fingerprinter;
 use crate::reflect::{FileErrorKind, Registry, Schema};
 use crate::replay::checkpoints::Checkpoint;
 use crate::replay::edits::ReplayEdit;
+use crate::replay::hashes::PREFAB_NAMES;
 use crate::replay::hooks::Hasher;
 use crate::replay::run::Replay;
 use crate::simulation::Schedule;
@@ -83,6 +84,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         }
 
         let mut changed_names = changed_schemas(registry, &log.schemas);
+        let is_format_2 = recording.index().format_version <= FORMAT_2;
         let mut fingerprinter = Fingerprinter::new(registry);
         // Any world may reveal a changed layout, and then all worlds are needed as checkpoints. So
         // keep each at first, as far as the limit allows, and note the ticks that need none.
@@ -100,6 +102,10 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
                 && let Ok(digest) = fingerprinter.digest(checkpoint.before_edits())
             {
                 changed_names.extend(digest.differing_names(written));
+            }
+            // Systems that use prefabs now write other marks than they did in format version 2.
+            if is_format_2 && checkpoint.world.prefab_names().next().is_some() {
+                changed_names.extend(PREFAB_NAMES.map(String::from));
             }
             if tick_digest.is_some() && !offset.is_multiple_of(CHECKPOINT_INTERVAL) {
                 unneeded_ticks.push(tick);
