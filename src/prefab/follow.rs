@@ -35,6 +35,8 @@ struct NodeChange<'a> {
     /// The older version with its entity. `None` if the entity is new.
     before: Option<(&'a Template, &'a Node)>,
     after: &'a Node,
+    /// Whether the entity's children, or their order, differ.
+    has_other_children: bool,
     /// The name of each component that differs, with its older and its newer value.
     values: Vec<(&'a str, [Option<&'a TemplateValue>; 2])>,
 }
@@ -135,7 +137,7 @@ impl<'a> Update<'a> {
                 draft.remove_all::<(Part, Overrides)>(orphan).map_err(invalid)?;
             }
             if draft.has::<Overrides>(members.root) {
-                let removal = Recorded::Removed(node.key.clone());
+                let removal = Recorded::Removed(node.key.to_string());
                 if is_recorded(draft, members.root, &removal) && !may_be_another() {
                     continue;
                 }
@@ -155,11 +157,11 @@ impl<'a> Update<'a> {
         [before, after]: [Option<&TemplateValue>; 2],
     ) -> Result<()> {
         let &ComponentOf { registry, members, id, name } = component;
-        let recorded = recorded_paths(registry, draft, id, name);
         let is_untouched = match before {
             Some(before) => before.is_plainly_in(draft, id),
             None => registry.encodable(draft, id, name).is_none(),
         };
+        let recorded = recorded_paths(registry, draft, id, name);
         if is_untouched && recorded.is_empty() {
             return component.reset(draft, self.new, after);
         }
@@ -196,7 +198,7 @@ impl<'a> Update<'a> {
             let Some(id) = members.get(role) else {
                 // If the parent is missing too, the override is that of the parent.
                 if parent.is_some() {
-                    record(draft, members.root, Recorded::Removed(node.key.clone()));
+                    record(draft, members.root, Recorded::Removed(node.key.to_string()));
                 }
                 continue;
             };
@@ -257,37 +259,35 @@ impl<'a> NodeChange<'a> {
                 values.push((name, [older, newer]));
             }
         }
-        Self { role, before, after, values }
+        let old_children = before.map_or(&[][..], |(_, node)| &node.children);
+        Self { role, before, after, has_other_children: old_children != after.children, values }
     }
 
     fn is_real(&self) -> bool {
         self.before.is_none_or(|(_, before)| {
-            !self.values.is_empty()
-                || before.parent != self.after.parent
-                || before.children != self.after.children
+            !self.values.is_empty() || self.has_other_children || before.parent != self.after.parent
         })
     }
 
     /// Whether the children of `id` are to get the order that they have in the new version. If the
     /// instance has an order of its own, that is recorded.
     fn takes_new_order(&self, draft: &mut Draft, members: &Members, id: EntityId) -> bool {
-        match self.before {
-            None => {}
-            Some((_, before)) if before.children == self.after.children => return false,
-            Some((_, before)) if members.are_in_order(draft, id, &before.children) => {}
-            Some(_) => record(draft, id, Recorded::Order),
+        if !self.has_other_children {
+            return false;
         }
-        !self.after.children.is_empty() && !is_recorded(draft, id, &Recorded::Order)
+        if self.before.is_some_and(|(_, before)| !members.are_in_order(draft, id, &before.children))
+        {
+            record(draft, id, Recorded::Order);
+        }
+        !is_recorded(draft, id, &Recorded::Order)
     }
 
     /// Moves `id` to its parent in the new version. If the instance has given it a parent of its
     /// own, that is recorded.
     fn follow_parent(&self, draft: &mut Draft, members: &Members, id: EntityId) {
         let Some((_, before)) = self.before else { return };
-        let Some(old_parent) = before.parent.and_then(|role| members.former(role)) else { return };
-        if before.parent == self.after.parent {
-            return;
-        }
+        let old_parent = before.parent.filter(|&role| Some(role) != self.after.parent);
+        let Some(old_parent) = old_parent.and_then(|role| members.former(role)) else { return };
         if draft.parent(id) != Some(old_parent) {
             record(draft, id, Recorded::Parent);
         } else if let Some(parent) = self.after.parent.and_then(|role| members.get(role))

@@ -152,7 +152,7 @@ pub fn rename_prefab(draft: &mut Draft, name: &str, new_name: &str) {
     for instance in draft.query_mut::<&mut Instance>().filter(|instance| instance.prefab == name) {
         instance.prefab = new_name.into();
     }
-    for part in draft.query_mut::<&mut Part>().filter(|part| part.prefab == name) {
+    for part in draft.query_mut::<&mut Part>().filter(|part| *part.prefab == *name) {
         part.prefab = new_name.into();
     }
 }

@@ -61,16 +61,15 @@ impl Members {
         let mut pending = vec![root];
         while let Some(parent) = pending.pop() {
             for id in world.children(parent) {
-                if instances.get(id).is_some_and(|inner| inner.prefab == template.name) {
+                if instances.get(id).is_some_and(|inner| *inner.prefab == *template.name) {
                     continue;
                 }
                 pending.push(id);
-                let Some(part) = parts.get(id).filter(|part| part.prefab == template.name) else {
-                    continue;
+                let is_ours = |part: &&Part| match part.tie {
+                    Some(tie) => tie == Tie { root, part: id },
+                    None => part.prefab == template.name,
                 };
-                if part.tie.is_some_and(|tie| tie != Tie { root, part: id }) {
-                    continue;
-                }
+                let Some(part) = parts.get(id).filter(is_ours) else { continue };
                 // Of several entities with one mark and no tie, the first has the role.
                 let role = role_of(&part.original);
                 if !template.nodes.contains_key(&role) {

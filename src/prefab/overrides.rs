@@ -201,7 +201,7 @@ impl Reverter<'_> {
                 || self.is_chosen(&Override::Removed { original: node.id, parent })
             {
                 self.members.spawn(draft, template, role, &mut NewPart::spawn_alike)?;
-                let removal = Recorded::Removed(node.key.clone());
+                let removal = Recorded::Removed(node.key.to_string());
                 forget(draft, self.members.root, |record| *record == removal);
             }
         }

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use twox_hash::XxHash3_128;
 
@@ -22,7 +23,7 @@ pub type Role = u128;
 pub const ROOT: Role = 0;
 
 pub struct Template {
-    pub name: String,
+    pub name: Arc<str>,
     /// The label of the version.
     pub label: String,
     pub world: World,
@@ -38,7 +39,7 @@ pub struct Node {
     /// Its id in the prefab.
     pub id: EntityId,
     /// What it is known by from version to version. Empty for the root.
-    pub key: String,
+    pub key: Arc<str>,
     /// `None` for the root.
     pub parent: Option<Role>,
     pub children: Vec<Role>,
@@ -92,7 +93,7 @@ impl Template {
                 let shared = column.and_then(|column| column.value(id.key()));
                 values.push(TemplateValue { encoded, targets, shared });
             }
-            let key = keys.remove(&id).expect("each entity has a key");
+            let key = keys.remove(&id).expect("each entity has a key").into();
             let parent = world.parent(id).map(|parent| roles[&parent]);
             let children = world.children(id).map(|child| roles[&child]).collect();
             order.push(roles[&id]);
@@ -108,7 +109,7 @@ impl Template {
         let id = node.id;
         let latest = self.world.state().roster().allocator().latest(id.key());
         id.origin() == Origin::Spawned
-            && node.key == id.to_string()
+            && *node.key == id.to_string()
             && latest < Some(id.generation())
     }
 }

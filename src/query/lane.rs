@@ -73,7 +73,7 @@ impl Default for Ranks {
 /// Where the value of an offset lies, in a page with this mask and room for `len` values.
 #[inline]
 fn rank(mask: &Mask, len: usize, offset: usize) -> usize {
-    if len == PAGE_LEN { offset } else { mask.rank(offset) }
+    if len == PAGE_LEN || offset == 0 { offset } else { mask.rank(offset) }
 }
 
 impl<'w> Lane for IdPage<'w> {

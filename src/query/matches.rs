@@ -26,12 +26,15 @@ impl<L: Lane> Matches<L> {
     /// Goes on to another page. If that is one run, which is the usual case and needs no counting,
     /// it is returned and not kept.
     #[inline(always)]
-    pub fn begin(&mut self, matched: Mask, lane: L) -> Option<L::Run> {
-        if const { L::IS_INLINE }
-            && matched.is_full()
-            && (lane.edges() & Mask::starting_at(1)).is_empty()
-        {
-            return Some(lane.whole());
+    pub fn begin(&mut self, matched: Mask, mut lane: L) -> Option<L::Run> {
+        if const { L::IS_INLINE } && (lane.edges() & matched & Mask::starting_at(1)).is_empty() {
+            if matched.is_full() {
+                return Some(lane.whole());
+            }
+            // The last page of a run of ids, as each sitting in an editor leaves one.
+            if let Some(len) = matched.prefix_len() {
+                return Some(lane.run(0, len));
+            }
         }
         (self.left, self.lane) = (matched, lane);
         None

@@ -4,6 +4,7 @@
 //! The serde names of these types are part of the file format.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,12 +42,13 @@ impl Instance {
     }
 }
 
-/// The component of each entity of an instance other than its root.
+/// The component of each entity of an instance other than its root. Its texts are shared, since an
+/// update reads the marks of all parts of all instances.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
-    pub prefab: String,
+    pub prefab: Arc<str>,
     /// The *key* of the prefab's entity that this is a copy of, which is the same in each version.
-    pub original: String,
+    pub original: Arc<str>,
     /// Whose mark this is. Format version 2 did not say. Such a mark counts for the instance above
     /// it, and gets a tie when that next follows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,7 +94,7 @@ impl Part {
     /// The root of the instance that this mark, which the entity `id` has, belongs to.
     pub fn root(&self, world: &World, id: EntityId) -> Option<EntityId> {
         let is_root = |&root: &EntityId| {
-            world.get::<Instance>(root).is_some_and(|instance| instance.prefab == self.prefab)
+            world.get::<Instance>(root).is_some_and(|instance| *instance.prefab == *self.prefab)
         };
         match self.tie {
             Some(tie) => Some(tie.root).filter(|root| tie.part == id && is_root(root)),
@@ -107,8 +109,8 @@ impl Part {
 ///
 /// A copy of a root is a new instance, with the parts that were copied along. Any other copy of a
 /// part is an ordinary entity.
-pub fn mark_copies(
-    source: &World,
+pub fn mark_copies<'s>(
+    source: &'s World,
     draft: &mut Draft,
     ids: &BTreeMap<EntityId, EntityId>,
     is_related: bool,
@@ -116,26 +118,33 @@ pub fn mark_copies(
     let Some(from) = source.resource::<Prefabs>() else { return Ok(()) };
     let mut library = draft.resource::<Prefabs>().cloned().unwrap_or_default();
     let mut has_grown = false;
-    // Returns the name that the prefab has in the draft.
-    let mut bring = |name: &str, version: Option<&String>| {
-        let new_name = library.name_for(name, from, is_related);
-        has_grown |= library.bring(&new_name, (name, from), version, is_related);
-        new_name
+    // The name that each prefab has in the draft.
+    let mut names = BTreeMap::<&str, Arc<str>>::new();
+    let mut bring = |name: &'s str, version: Option<&String>| {
+        let is_first = !names.contains_key(name);
+        let new_name =
+            names.entry(name).or_insert_with(|| library.name_for(name, from, is_related).into());
+        if is_first || version.is_some() {
+            has_grown |= library.bring(new_name, (name, from), version, is_related);
+        }
+        new_name.clone()
     };
     for (&original, &copy) in ids {
         if let Some(Instance { prefab, version }) = source.get(original) {
-            let prefab = bring(prefab, Some(version));
+            let prefab = bring(prefab, Some(version)).to_string();
             draft.set(copy, Instance { prefab, version: version.clone() })?;
         }
         let Some(part) = source.get::<Part>(original) else { continue };
-        let Some(&root) = part.root(source, original).and_then(|root| ids.get(&root)) else {
-            draft.remove_all::<(Part, Overrides)>(copy)?;
-            continue;
-        };
-        let prefab = bring(&part.prefab, part.version.as_ref());
-        let tie = Some(Tie { root, part: copy });
-        let Part { original, version, .. } = part.clone();
-        draft.set(copy, Part { prefab, original, tie, version })?;
+        match part.root(source, original).and_then(|root| ids.get(&root)) {
+            Some(&root) => {
+                let prefab = bring(&part.prefab, part.version.as_ref());
+                draft.set(
+                    copy,
+                    Part { prefab, tie: Some(Tie { root, part: copy }), ..part.clone() },
+                )?;
+            }
+            None => draft.remove_all::<(Part, Overrides)>(copy)?,
+        }
     }
     if has_grown {
         draft.set_resource(library);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::cow::make_mut;
 use super::mask::Mask;
 use super::slice::take_nth;
-use super::tree::{Leaf, Tree, Twig, distance, twig_span};
+use super::tree::{FANOUT, Leaf, Tree, Twig, distance, take_lowest, twig_span};
 
 /// The span of the twig after the last: beyond every page number.
 pub const END: Range<u64> = u64::MAX..u64::MAX;
@@ -22,15 +22,43 @@ pub trait Masks {
 
 /// Reads the pages of a tree.
 pub struct Cursor<'a, P> {
-    root: Option<&'a Tree<P>>,
     span: Range<u64>,
     pages: &'a [P],
+    /// The subtrees after the present twig.
+    siblings: Subtrees<&'a [Tree<P>]>,
+    /// And those after each branch above them, nearest last.
+    uncles: Vec<Subtrees<&'a [Tree<P>]>>,
+}
+
+/// Some children of a branch. Where ids are scattered most children are empty, so a cursor goes from
+/// one to the next by their bits.
+struct Subtrees<S> {
+    /// The last children of the branch, among which are all that are left.
+    children: S,
+    /// One bit for each child that is left, by its position in the branch.
+    left: u32,
+}
+
+impl<S> Subtrees<S> {
+    /// A root, as if it were the last child of a branch.
+    #[inline]
+    fn of_root(children: S, is_there: bool) -> Self {
+        Self { children, left: u32::from(is_there) << (FANOUT - 1) }
+    }
+
+    /// The position of the next child among the last `len` of the branch.
+    #[inline]
+    fn next_among(&mut self, len: usize) -> Option<usize> {
+        Some(take_lowest(&mut self.left)? + len - FANOUT)
+    }
 }
 
 impl<'a, P> Cursor<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a Tree<P>>) -> Self {
-        Self { root, span: 0..0, pages: &[] }
+        let siblings =
+            Subtrees::of_root(root.map_or(&[][..], std::slice::from_ref), root.is_some());
+        Self { span: 0..0, pages: &[], siblings, uncles: Vec::new() }
     }
 
     /// A page of the present twig.
@@ -41,10 +69,29 @@ impl<'a, P> Cursor<'a, P> {
 
     #[inline(never)]
     fn advance(&mut self, number: u64) {
-        (self.span, self.pages) = match self.root.and_then(|root| root.twig_from(number)) {
-            Some(twig) => (twig_span(twig), &twig.slice),
-            None => (END, &[][..]),
-        };
+        (self.span, self.pages) = (END, &[]);
+        loop {
+            let Some(at) = self.siblings.next_among(self.siblings.children.len()) else {
+                let Some(uncles) = self.uncles.pop() else { return };
+                self.siblings = uncles;
+                continue;
+            };
+            match &self.siblings.children[at] {
+                Tree::Twig(twig) if number < twig_span(twig).end => {
+                    (self.span, self.pages) = (twig_span(twig), &twig.slice);
+                    return;
+                }
+                Tree::Branch(Some(branch)) => {
+                    let left = branch.children_from(number);
+                    let children = Subtrees { children: &branch.children[..], left };
+                    let uncles = mem::replace(&mut self.siblings, children);
+                    if uncles.left != 0 {
+                        self.uncles.push(uncles);
+                    }
+                }
+                _ => {}
+            }
+        }
     }
 }
 
@@ -73,15 +120,16 @@ pub struct CursorMut<'a, P> {
     /// Otherwise its last pages, which have not been passed yet.
     open: &'a mut [P],
     /// The subtrees after the twig.
-    siblings: &'a mut [Tree<P>],
+    siblings: Subtrees<&'a mut [Tree<P>]>,
     /// And those after each branch above them, nearest last.
-    uncles: Vec<&'a mut [Tree<P>]>,
+    uncles: Vec<Subtrees<&'a mut [Tree<P>]>>,
 }
 
 impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a mut Tree<P>>) -> Self {
-        let siblings = root.map_or(&mut [][..], std::slice::from_mut);
+        let is_there = root.is_some();
+        let siblings = Subtrees::of_root(root.map_or(&mut [][..], std::slice::from_mut), is_there);
         Self { span: 0..0, closed: None, open: &mut [], siblings, uncles: Vec::new() }
     }
 
@@ -120,11 +168,12 @@ impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
     fn advance(&mut self, number: u64) {
         (self.span, self.closed, self.open) = (END, None, &mut []);
         loop {
-            let Some(node) = self.siblings.split_off_first_mut() else {
+            let Some(at) = self.siblings.next_among(self.siblings.children.len()) else {
                 let Some(uncles) = self.uncles.pop() else { return };
                 self.siblings = uncles;
                 continue;
             };
+            let node = take_nth(&mut self.siblings.children, at);
             let span = node.span();
             match node {
                 _ if span.end <= number => {}
@@ -139,9 +188,10 @@ impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
                 }
                 Tree::Branch(branch) => {
                     let Some(branch) = branch.as_mut().map(make_mut) else { continue };
-                    let children = branch.children_from(number);
-                    let uncles = mem::replace(&mut self.siblings, &mut branch.children[children]);
-                    if !uncles.is_empty() {
+                    let left = branch.children_from(number);
+                    let children = Subtrees { children: &mut branch.children[..], left };
+                    let uncles = mem::replace(&mut self.siblings, children);
+                    if uncles.left != 0 {
                         self.uncles.push(uncles);
                     }
                 }

@@ -49,6 +49,13 @@ impl Mask {
         self.0[0] & self.0[1] == u64::MAX
     }
 
+    /// How many offsets the set has, if those are the lowest of the page.
+    #[inline]
+    pub fn prefix_len(self) -> Option<usize> {
+        let is_prefix = self.bits() & self.bits().wrapping_add(1) == 0;
+        is_prefix.then(|| self.bits().trailing_ones() as usize)
+    }
+
     #[inline]
     pub fn has_several(self) -> bool {
         self.bits() & self.bits().wrapping_sub(1) != 0

@@ -61,15 +61,13 @@ pub struct Branch<P> {
 }
 
 impl<P> Branch<P> {
-    /// The children from the first that is in use and does not end before page `number`, to the
-    /// last in use.
+    /// One bit for each child that is in use and does not end before page `number`.
     #[inline]
-    pub(super) fn children_from(&self, number: u64) -> Range<usize> {
+    pub(super) fn children_from(&self, number: u64) -> u32 {
         let passed = number.saturating_sub(self.first) >> self.shift;
         // A branch begins at child 0, except at the level that `level_above` cuts short.
         let passed = (self.digit(self.first) as u64 + passed).min(FANOUT as u64);
-        let left = u64::from(self.in_use) >> passed << passed;
-        if left == 0 { 0..0 } else { left.trailing_zeros() as usize..left.ilog2() as usize + 1 }
+        (u64::from(self.in_use) >> passed << passed) as u32
     }
 
     #[inline]
@@ -136,8 +134,9 @@ impl<P> Tree<P> {
             Self::Twig(twig) => (number < twig_span(twig).end).then_some(twig),
             Self::Branch(branch) => {
                 let branch = branch.as_ref()?;
-                let children = branch.children.get(branch.children_from(number))?;
-                children.iter().find_map(|child| child.twig_from(number))
+                let mut left = branch.children_from(number);
+                let mut children = std::iter::from_fn(|| take_lowest(&mut left));
+                children.find_map(|at| branch.children[at].twig_from(number))
             }
         }
     }
@@ -312,6 +311,14 @@ impl<P: Leaf> Tree<P> {
             }
         }
     }
+}
+
+/// Clears the lowest bit that is set, and returns its position.
+#[inline]
+pub(super) fn take_lowest(bits: &mut u32) -> Option<usize> {
+    let lowest = (*bits != 0).then(|| bits.trailing_zeros() as usize)?;
+    *bits &= *bits - 1;
+    Some(lowest)
 }
 
 /// The shape of the smallest node that has room for two pages.
