@@ -102,7 +102,8 @@ fn main() -> Result {
     let path = folder.path().join("level.undo");
     let mut editor = Editor::open(&path)?;
 
-    let mut lamp = Draft::new();
+    // A prefab is edited under a history of its own, so that its parts have unique ids too.
+    let mut lamp = History::new(World::new()).current().draft();
     let stand = lamp.spawn((Name("lamp".into()), Light { watts: 60, colour: "white".into() }));
     let [left, right] = editor.edit("Place two lamps", |registry, level| {
         registry.set_prefab(level, "lamp", &lamp)?;
