@@ -17,7 +17,6 @@ use super::output::{Output, report};
 use super::save_file::{overwrite, read, registry_with};
 use crate::id::{EntityId, GuidPolicy, Origin};
 use crate::reflect::{Limits, Registry};
-use crate::world::World;
 
 /// Rewrites the save at `path` with the new GUIDs, unless it needs none.
 pub fn guids(path: &Path, replace_seeded: bool, limits: Limits, out: &mut Output) -> Result<()> {
@@ -66,7 +65,7 @@ fn guids_from_history(
     // A commit that deleted the file, or left it unreadable, has no entities.
     let world_at = |commit: &str| {
         let bytes = git(folder, &["cat-file", "blob", &format!("{commit}:./{file}")]);
-        bytes.ok().and_then(|bytes| registry.decode(&bytes).ok()).unwrap_or_else(World::new)
+        bytes.ok().and_then(|bytes| registry.decode(&bytes).ok()).unwrap_or_default()
     };
 
     // Each id is handed from a commit to the first of its parents that has it, for as long as one

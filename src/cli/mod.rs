@@ -92,7 +92,7 @@ fn dispatch(command: Command, limits: Limits, out: &mut Output) -> Result<Verdic
         Command::Merge(args) => return merge::merge(&args, limits, out),
         Command::Resolve(args) => return merge::resolve(&args, limits, out),
         Command::Guids { file, replace_seeded } => {
-            guids::guids(&file, replace_seeded, limits, out)?
+            guids::guids(&file, replace_seeded, limits, out)?;
         }
         Command::Text { file } => listing::text(&input(&file)?, out)?,
         Command::Steps { file } => listing::steps(&open(&file)?, out)?,

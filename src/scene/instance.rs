@@ -120,7 +120,7 @@ pub fn mark_copies<'s>(
     let mut has_grown = false;
     // The name that each prefab has in the draft.
     let mut names = BTreeMap::<&str, Arc<str>>::new();
-    let mut bring = |name: &'s str, version: Option<&String>| {
+    let mut bring = |name: &'s str, version: Option<&str>| {
         let is_first = !names.contains_key(name);
         let new_name =
             names.entry(name).or_insert_with(|| library.name_for(name, from, is_related).into());
@@ -137,7 +137,7 @@ pub fn mark_copies<'s>(
         let Some(part) = source.get::<Part>(original) else { continue };
         match part.root(source, original).and_then(|root| ids.get(&root)) {
             Some(&root) => {
-                let prefab = bring(&part.prefab, part.version.as_ref());
+                let prefab = bring(&part.prefab, part.version.as_deref());
                 draft.set(
                     copy,
                     Part { prefab, tie: Some(Tie { root, part: copy }), ..part.clone() },
@@ -150,6 +150,22 @@ pub fn mark_copies<'s>(
         draft.set_resource(library);
     }
     Ok(())
+}
+
+/// Brings from `source`, another version of the draft's world, each version of a prefab that the
+/// draft needs and lacks. After a merge, one side's new instance may need a version that the other
+/// side has replaced.
+pub fn bring_needed_versions(source: &World, draft: &mut Draft) {
+    let own = draft.resource::<Prefabs>();
+    let Some(from) = source.resource::<Prefabs>().filter(|&from| Some(from) != own) else { return };
+    let mut library = own.cloned().unwrap_or_default();
+    let mut has_grown = false;
+    for (name, label) in needed_versions(draft) {
+        has_grown |= library.bring(name, (name, from), Some(label), true);
+    }
+    if has_grown {
+        draft.set_resource(library);
+    }
 }
 
 /// The labels of the versions of each prefab that the instances and the orphans of `world` need.

@@ -24,7 +24,7 @@ pub use hierarchy::Place;
 #[cfg(feature = "files")]
 pub use instance::Instance;
 #[cfg(feature = "files")]
-pub(crate) use instance::{Overrides, Part, Recorded, Tie, needed_versions};
+pub(crate) use instance::{Overrides, Part, Recorded, Tie, bring_needed_versions, needed_versions};
 pub use pose::Keep;
 #[cfg(feature = "files")]
 pub(crate) use prefabs::{Prefab, Prefabs, StoredWorld};

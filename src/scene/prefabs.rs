@@ -134,7 +134,7 @@ impl Prefabs {
         &mut self,
         new_name: &str,
         (name, source): (&str, &Self),
-        version: Option<&String>,
+        version: Option<&str>,
         is_related: bool,
     ) -> bool {
         let Some(theirs) = source.get(name) else { return false };
@@ -157,7 +157,7 @@ impl Prefabs {
         if let Some(label) = version.filter(|label| prefab.version(label).is_none())
             && let Some(world) = theirs.version(label)
         {
-            prefab.versions.insert(label.clone(), world.clone());
+            prefab.versions.insert(label.into(), world.clone());
         }
         self.insert(new_name.into(), prefab);
         true

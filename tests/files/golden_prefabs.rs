@@ -55,7 +55,7 @@ fn a_patch_of_a_level_with_prefabs_still_applies() {
         let mut tracker = registry.track(&registry.decode(LEVEL).unwrap()).unwrap();
         let level = tracker.apply(PATCH).unwrap();
         let rooms = level.query::<EntityId>().with::<Instance>();
-        let counts = rooms.map(|room| registry.overrides(&level, room).unwrap().len());
+        let counts = rooms.map(|room| registry.overrides(level, room).unwrap().len());
         assert_eq!(Vec::from_iter(counts), [3, 0, 0]);
     }
 }

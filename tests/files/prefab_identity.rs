@@ -111,7 +111,7 @@ fn an_edited_part_that_the_prefab_loses_and_gets_back_is_there_once_and_follows_
     let seat = find(prefab.current(), root, "seat");
     for y in [1.0, 2.0] {
         prefab.edit("Move", |car| {
-            car.set_all(seat, (Pos { x: 0.0, y }, Target(find(car, root, "wheel")))).unwrap()
+            car.set_all(seat, (Pos { x: 0.0, y }, Target(find(car, root, "wheel")))).unwrap();
         });
     }
     follow(&mut level, prefab.current());
@@ -201,7 +201,7 @@ fn a_pasted_or_merged_instance_stays_what_it_is_beside_another_prefab_of_its_nam
         })
     });
     let paste = |level: &mut Draft| {
-        _ = level.copy_from(&iron, iron.ids(), &registry().id_holders()).unwrap()
+        _ = level.copy_from(&iron, iron.ids(), &registry().id_holders()).unwrap();
     };
     let merged = registry().merge(&base, &wooden, &iron).unwrap();
     for mut level in [wooden.edit(paste).draft(), merged.draft()] {

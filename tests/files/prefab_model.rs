@@ -231,7 +231,7 @@ fn edit_prefab(prefab: &mut Draft, (kind, _, part, value): Action, numbers: &mut
             _ = prefab
                 .get_mut::<Point>(id)
                 .unwrap()
-                .insert(AXES[usize::from(kind % 2)].into(), value)
+                .insert(AXES[usize::from(kind % 2)].into(), value);
         }
     }
 }

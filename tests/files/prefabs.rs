@@ -187,10 +187,12 @@ fn an_instance_that_a_merge_brings_in_can_still_follow() {
     add(&mut car, root, "roof");
     registry().set_prefab(&mut ours, "car", &car).unwrap();
     registry().instantiate(&mut theirs, "car").unwrap();
-    let mut merged = registry().merge(&base, &ours, &theirs).unwrap().draft();
-    registry().set_prefab(&mut merged, "car", &car).unwrap();
-    let outlines = merged.query::<EntityId>().with::<Instance>().map(|id| outline(&merged, id));
-    assert!(outlines.eq([(); 2].map(|()| outline(&car, root))));
+    let by_field = registry().merge(&base, &ours, &theirs).unwrap();
+    for mut merged in [by_field.draft(), World::merge(&base, &ours, &theirs).unwrap().draft()] {
+        registry().set_prefab(&mut merged, "car", &car).unwrap();
+        let outlines = merged.query::<EntityId>().with::<Instance>().map(|id| outline(&merged, id));
+        assert!(outlines.eq([(); 2].map(|()| outline(&car, root))));
+    }
 }
 
 #[test]

@@ -136,6 +136,10 @@ impl World {
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
         copy_values(theirs.state(), draft.state_mut(), spawned, &values);
+        #[cfg(feature = "files")]
+        for side in [ours, theirs] {
+            crate::scene::bring_needed_versions(side, &mut draft);
+        }
         Ok(draft.finish())
     }
 
