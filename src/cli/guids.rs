@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use twox_hash::XxHash3_128;
 use uuid::{Builder, Uuid};
@@ -16,7 +16,9 @@ use uuid::{Builder, Uuid};
 use super::output::{Output, report};
 use super::save_file::{overwrite, read, registry_with};
 use crate::id::{EntityId, GuidPolicy, Origin};
+use crate::merge::agree;
 use crate::reflect::{Limits, Registry};
+use crate::world::World;
 
 /// Rewrites the save at `path` with the new GUIDs, unless it needs none.
 pub fn guids(path: &Path, replace_seeded: bool, limits: Limits, out: &mut Output) -> Result<()> {
@@ -54,45 +56,113 @@ fn guids_from_history(
     ids: &[EntityId],
 ) -> Result<HashMap<EntityId, Uuid>> {
     let path = path.canonicalize()?;
-    let (folder, file) = path.parent().zip(path.file_name()).context("it is no file")?;
-    let file = file.to_str().context("its name is not UTF-8")?;
-    // Each line has a commit that changed the file, and then its nearest ancestors that did. A commit
-    // comes before its ancestors.
-    let log = git(folder, &["rev-list", "--topo-order", "--parents", "HEAD", "--", file])
-        .context("the GUIDs come from the file's history in git, which cannot be read")?;
-    let log = String::from_utf8(log)?;
-    let last = log.split_whitespace().next().context("git has no commit of it: commit it first")?;
-    // A commit that deleted the file, or left it unreadable, has no entities.
-    let world_at = |commit: &str| {
-        let bytes = git(folder, &["cat-file", "blob", &format!("{commit}:./{file}")]);
-        bytes.ok().and_then(|bytes| registry.decode(&bytes).ok()).unwrap_or_default()
+    let (folder, name) = path.parent().zip(path.file_name()).context("it is no file")?;
+    let answers =
+        git(folder, &["rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix"])
+            .context("the GUIDs come from the file's history in git, which cannot be read")?;
+    let answers = String::from_utf8(answers)?;
+    let [is_shallow, top, prefix] = Vec::from_iter(answers.lines())[..] else {
+        bail!("git does not say where its repository is");
     };
+    ensure!(is_shallow == "false", "the clone lacks its history: run `git fetch --unshallow`");
+    let file = format!("{prefix}{}", name.to_str().context("its name is not UTF-8")?);
 
-    // Each id is handed from a commit to the first of its parents that has it, for as long as one
-    // does.
-    let latest = world_at(last);
-    let committed = Vec::from_iter(ids.iter().copied().filter(|&id| latest.contains(id)));
-    let mut traced = HashMap::from([(last, committed)]);
-    let mut guids = HashMap::new();
-    for line in log.lines() {
-        let mut commits = line.split(' ');
-        let commit = commits.next().expect("splitting gives at least one part");
-        let mut ids = traced.remove(commit).unwrap_or_default();
-        for parent in commits {
-            if !ids.is_empty() {
-                let world = world_at(parent);
+    let mut tracer =
+        Tracer { registry, top: Path::new(top), guids: HashMap::new(), renamed: vec![] };
+    let has_commits = tracer.trace("HEAD", &file, ids)?;
+    ensure!(has_commits, "git has no commit of it: commit it first");
+    while let Some((commit, file, ids)) = tracer.renamed.pop() {
+        tracer.trace(&commit, &file, &ids)?;
+    }
+    Ok(tracer.guids)
+}
+
+/// Follows entities back through the history of a file, to their births.
+struct Tracer<'a> {
+    registry: &'a Registry,
+    /// The top folder of the repository, to which all names of files are relative.
+    top: &'a Path,
+    guids: HashMap<EntityId, Uuid>,
+    /// The entities that were there when the file got its name. Each list comes with the commit before
+    /// that, and with the file's former name.
+    renamed: Vec<(String, String, Vec<EntityId>)>,
+}
+
+impl Tracer<'_> {
+    /// Finds the births of those `ids` that `file` has at the commit `start`. Returns whether the file
+    /// has any commit.
+    fn trace(&mut self, start: &str, file: &str, ids: &[EntityId]) -> Result<bool> {
+        // Each line has a commit that changed the file, and then its nearest ancestors that did. A
+        // commit comes before its ancestors.
+        let log = git(self.top, &["rev-list", "--topo-order", "--parents", start, "--", file])?;
+        let log = String::from_utf8(log)?;
+        let Some(last) = log.split_whitespace().next() else { return Ok(false) };
+        let latest = self.world_at(last, file);
+        let committed = Vec::from_iter(ids.iter().copied().filter(|&id| latest.contains(id)));
+        let mut traced = HashMap::from([(last, committed)]);
+        for line in log.lines() {
+            let commits = Vec::from_iter(line.split(' '));
+            let [commit, ref parents @ ..] = commits[..] else { continue };
+            let Some(mut ids) = traced.remove(commit).filter(|ids| !ids.is_empty()) else {
+                continue;
+            };
+            let worlds = Vec::from_iter(parents.iter().map(|parent| self.world_at(parent, file)));
+            // If a merge has chosen between two entities with one id, the winner is unchanged.
+            if parents.len() > 1 {
+                let merged = self.world_at(commit, file);
+                for (parent, world) in parents.iter().zip(&worlds) {
+                    let is_kept = |&mut id: &mut _| {
+                        world.contains(id)
+                            && agree(self.registry, [world, &merged], id).unwrap_or(false)
+                    };
+                    traced.entry(parent).or_default().extend(ids.extract_if(.., is_kept));
+                }
+            }
+            for (parent, world) in parents.iter().zip(&worlds) {
                 traced
                     .entry(parent)
                     .or_default()
                     .extend(ids.extract_if(.., |id| world.contains(*id)));
             }
+            if parents.is_empty()
+                && let Some(former) = self.former_name(commit, file)?
+            {
+                self.renamed.push((format!("{commit}^"), former, ids.clone()));
+            }
+            // An entity that the file had under its former name gets an earlier birth later.
+            for id in ids {
+                let hash = XxHash3_128::oneshot(format!("{commit} {id} {file}").as_bytes());
+                self.guids.insert(id, Builder::from_random_bytes(hash.to_be_bytes()).into_uuid());
+            }
         }
-        for id in ids {
-            let hash = XxHash3_128::oneshot(format!("{commit} {id}").as_bytes());
-            guids.insert(id, Builder::from_random_bytes(hash.to_be_bytes()).into_uuid());
-        }
+        Ok(true)
     }
-    Ok(guids)
+
+    /// The level at a commit. One that has deleted the file, or left it unreadable, has no entities.
+    fn world_at(&self, commit: &str, file: &str) -> World {
+        let bytes = git(self.top, &["cat-file", "blob", &format!("{commit}:{file}")]);
+        bytes.ok().and_then(|bytes| self.registry.decode(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// The name that `file` had before `commit`, if that has renamed it.
+    fn former_name(&self, commit: &str, file: &str) -> Result<Option<String>> {
+        let renames = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--diff-filter=R",
+            "--name-status",
+            "--no-commit-id",
+            commit,
+        ];
+        let renames = git(self.top, &renames)?;
+        // Each rename has three fields: its status, the old name and the new name.
+        let renames = String::from_utf8_lossy(&renames);
+        let fields = Vec::from_iter(renames.split('\0'));
+        let (renames, _) = fields.as_chunks();
+        Ok(renames.iter().find(|[_, _, new]| *new == file).map(|[_, old, _]| old.to_string()))
+    }
 }
 
 /// Runs git in `folder`, and returns what it prints. A file's name is never taken as a pattern.

@@ -96,6 +96,7 @@ impl IdPolicy {
 
     /// Whether a world under this policy spawns unique ids, given whether its holder prefers them.
     /// A `History` does, and a `Schedule` does not.
+    #[inline]
     pub(crate) fn spawns_unique(self, is_preferred: bool) -> bool {
         match self {
             Self::Generational => is_preferred,

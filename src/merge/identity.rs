@@ -104,8 +104,9 @@ pub fn share_spawns(worlds: &mut [World; 3]) -> Result<()> {
     Ok(())
 }
 
-/// Whether `id`, which `side` has spawned, is counted. So is the id of a prefab's part that may be
-/// derived from a counted id which `side` has spawned.
+/// Whether the other side may have given `id`, which `side` has spawned, to another entity. That is so
+/// for a counted id. It is also so for a part of a new instance whose root has a counted id, since the
+/// part's id may be derived from that.
 fn may_clash(base: &World, side: &World, id: EntityId) -> bool {
     let root = side.get::<Part>(id).and_then(|part| part.root(side, id));
     let new_root = root.filter(|&root| !base.contains(root));

@@ -38,7 +38,7 @@ mod worlds;
 pub use conflict::{Choice, FieldConflict, FieldMergeError, FieldReference};
 pub(crate) use git::merge_files;
 #[cfg(feature = "cli")]
-pub(crate) use git::{MergeInput, merge_saves};
+pub(crate) use git::{MergeInput, agree, merge_saves};
 pub use open::{OpenConflict, Renumbered};
 pub(crate) use open::{merge_leaving_conflicts, settle};
 pub(crate) use worlds::merge;

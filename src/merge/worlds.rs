@@ -72,7 +72,7 @@ impl MergeOutcome {
         // First make the inputs comparable: a component name must have one version, an id must mean
         // the same entity on both sides, and instances must have followed the same prefabs.
         inputs[0] = inputs[0].under_policy_of(&inputs[1], &inputs[2]).map_err(invalid)?;
-        let is_unique = inputs.iter().any(World::spawns_unique_ids);
+        let is_unique = inputs.iter().any(World::prefers_unique_ids);
         inputs.iter_mut().for_each(|world| world.prefer_unique_ids(is_unique));
         decode_late_types(registry, &mut inputs)?;
         reconcile_versions(&mut inputs)?;

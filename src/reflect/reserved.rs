@@ -78,8 +78,9 @@ pub enum Settlement {
         to: Option<Value>,
         version: Option<u32>,
     },
-    /// Replaces each reference to `target` in a component by a dead id.
-    Sever { owner: EntityId, component: String, target: EntityId },
+    /// Takes back the references to `target` in a component. Each field that has one becomes as it is
+    /// in `instead`. Without that, or after a migration, the references become dead.
+    Sever { owner: EntityId, component: String, target: EntityId, instead: Option<Instead> },
     /// Despawns these entities. Any of their children that are not listed become roots.
     Despawn(Vec<EntityId>),
     /// Sets or clears the GUID of each entity.
@@ -91,6 +92,14 @@ pub enum Settlement {
     /// Replaces the first id of each pair by the second, in all values and as an entity's id. This
     /// is done after all other edits.
     Renumber(Vec<(EntityId, EntityId)>),
+}
+
+/// A component as the winner of a conflict has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instead {
+    /// `None` if the winner has no such component.
+    pub value: Option<Value>,
+    pub version: u32,
 }
 
 impl Unsettled {

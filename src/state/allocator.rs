@@ -25,9 +25,8 @@ use crate::storage::{Column, Leaf, Meter};
 #[derive(Clone)]
 pub struct Allocator {
     policy: IdPolicy,
-    /// Whether spawns take unique ids, and leave this allocator alone. That is so under
-    /// `IdPolicy::Unique`, and also while an editor [prefers](Self::prefer_unique) them.
-    is_unique: bool,
+    /// Whether the world's holder wants unique ids. It is not saved, and the policy has the last word.
+    pub(super) prefers_unique: bool,
     /// For each group, the length of its *used prefix*: how many indexes come before its lowest
     /// fresh index. Groups past the end of the list have an empty prefix.
     used: Vec<u32>,
@@ -43,7 +42,7 @@ impl Allocator {
     pub fn new(policy: IdPolicy) -> Self {
         Self {
             policy,
-            is_unique: policy == IdPolicy::Unique,
+            prefers_unique: false,
             used: Vec::new(),
             latest: Column::default(),
             free: FreeList::new(policy),
@@ -53,7 +52,7 @@ impl Allocator {
     /// An allocator under `policy` that has issued the same ids as this one, and that takes every
     /// index for vacant. Fails with an issued id that `policy` cannot hold.
     pub fn converted_to(&self, policy: IdPolicy) -> Result<Self, EntityId> {
-        let mut converted = Self::new(policy);
+        let mut converted = Self { prefers_unique: self.prefers_unique, ..Self::new(policy) };
         for (key, latest) in self.ahead_of(&Self::new(self.policy)) {
             let id = key.id(latest & self.policy.max_generation());
             if !policy.admits(id) {
@@ -64,14 +63,14 @@ impl Allocator {
         Ok(converted)
     }
 
+    /// Whether spawns take unique ids, and leave this allocator alone.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        self.is_unique
+        self.policy.spawns_unique(self.prefers_unique)
     }
 
-    /// Makes spawns take unique ids or counted ones, as far as the policy leaves the choice.
-    pub fn prefer_unique(&mut self, is_preferred: bool) {
-        self.is_unique = self.policy.spawns_unique(is_preferred);
+    pub fn prefers_unique(&self) -> bool {
+        self.prefers_unique
     }
 
     #[inline]
@@ -115,7 +114,7 @@ impl Allocator {
         let group = self.policy.group(group);
         let first = self.next_fresh_key(group).filter(|key| key.offset() == 0)?;
         let last_index = Key::new(first.page(), PAGE_LEN - 1).spawned_index();
-        let is_next = !self.is_unique
+        let is_next = !self.is_unique()
             && last_index <= *self.policy.indexes().end()
             && self.free.next(Key::spawned(group.first_index()), Some(first)).is_none()
             && self.latest.page(first.page()).is_none_or(Leaf::is_empty);

@@ -20,7 +20,7 @@ impl State {
 
     /// Makes spawns take unique ids or counted ones, as far as the id policy leaves the choice.
     pub fn prefer_unique_ids(&mut self, is_preferred: bool) {
-        self.roster.allocator.prefer_unique(is_preferred);
+        self.roster.allocator.prefers_unique = is_preferred;
     }
 
     /// Makes sure that this state never issues an id or a GUID that `other` has issued. The cost is

@@ -194,10 +194,14 @@ impl Roster {
     }
 
     /// Makes sure that this roster never issues an id that `other` has issued. The cost is
-    /// proportional to the difference between the allocators. Does nothing if the policies differ.
+    /// proportional to the difference between the allocators, or to their size if the policies differ.
+    /// It does nothing if this roster's policy cannot hold the ids of the other.
     pub fn skip_ids_of(&mut self, other: &Self) {
-        if self.policy() == other.policy() {
-            self.allocator.catch_up_with(&other.allocator, |key| self.occupants.contains(key));
+        let is_occupied = |key| self.occupants.contains(key);
+        if self.allocator.policy() == other.policy() {
+            self.allocator.catch_up_with(&other.allocator, is_occupied);
+        } else if let Ok(converted) = other.allocator.converted_to(self.allocator.policy()) {
+            self.allocator.catch_up_with(&converted, is_occupied);
         }
     }
 
@@ -206,7 +210,7 @@ impl Roster {
     /// entities, however far apart the allocators are. Undo and redo use this.
     pub fn resume_ids_after(&mut self, later: &Self) {
         if self.policy() != later.policy() {
-            return;
+            return self.skip_ids_of(later);
         }
         // Adopt the later allocator, and correct which of its indexes are occupied.
         let mut allocator = later.allocator.clone();

@@ -103,11 +103,16 @@ impl World {
         self.0.roster().allocator().is_unique()
     }
 
+    /// Whether the world comes from a `History`, and has not been through a `Schedule` since.
+    pub(crate) fn prefers_unique_ids(&self) -> bool {
+        self.0.roster().allocator().prefers_unique()
+    }
+
     /// Makes spawns take unique ids or counted ones, as far as the id policy leaves the choice.
     /// Whoever owns the time calls it: a `History` with `true`, and a `Schedule` with `false`. It
     /// passes on to derived worlds, but is not saved. If nothing changes, nothing is copied.
     pub(crate) fn prefer_unique_ids(&mut self, is_preferred: bool) {
-        if self.spawns_unique_ids() != self.id_policy().spawns_unique(is_preferred) {
+        if self.prefers_unique_ids() != is_preferred {
             self.state_mut().prefer_unique_ids(is_preferred);
         }
     }

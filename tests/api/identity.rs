@@ -106,6 +106,23 @@ fn another_policy_issues_no_id_again_and_refuses_those_that_it_cannot_hold() {
 }
 
 #[test]
+fn a_change_of_policy_is_a_step_of_a_history_and_its_undo_issues_no_id_again() {
+    let mut history = History::new(World::builder().ids(IdPolicy::Unique).build());
+    let step = history.edit("Count", |draft| {
+        draft.set_id_policy(IdPolicy::Generational).unwrap();
+        assert!(spawns_unique(draft));
+    });
+    assert!(step.is_some() && history.current().id_policy() == IdPolicy::Generational);
+
+    let mut history = history.with_counted_ids();
+    history.edit("Pack", |draft| {
+        draft.set_id_policy(IdPolicy::Packed24x8).unwrap();
+        draft.spawn(());
+    });
+    assert_eq!(next_id(history.undo().unwrap()), "0v1");
+}
+
+#[test]
 fn a_deletion_is_reverted_under_its_id_after_another_spawn() {
     let mut draft = Draft::new();
     let lamp = draft.spawn(("lamp",));

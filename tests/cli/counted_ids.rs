@@ -1,8 +1,9 @@
 //! Levels whose ids are counted, under real git: whatever may mean two entities is a conflict.
 
-use stillframe::{Draft, Format, GuidPolicy, Keep, World};
+use stillframe::{Draft, EntityId, Format, GuidPolicy, Keep, Place, World};
 
-use crate::git::{FORMATS, Repository, add_target, facts, health, named, spawn};
+use crate::fixtures::Health;
+use crate::git::{FORMATS, Repository, add_target, facts, health, named, registry, spawn};
 
 const LEVEL: [&str; 3] = ["door 10/10 in room", "knight 10/10", "room 10/10"];
 
@@ -227,4 +228,63 @@ fn guids_need_a_history_and_replace_seeded_ones_only_if_told_to() {
     git.run("git add -A && git commit -qm level && stillframe guids a.level --replace-seeded", 0);
     let knight = named(&before, "knight");
     assert_ne!(git.level().guid(knight), before.guid(knight));
+}
+
+#[test]
+fn guids_follow_the_winner_of_a_clash_and_a_renamed_file_and_differ_between_files() {
+    let git = orc_and_chest(Format::Json);
+    git.commit("main", |draft| health(draft, "knight").hp = 1);
+    git.run("git branch third && git merge other", 1);
+    git.run("stillframe resolve a.level --theirs && git commit -qam merged", 0);
+    git.run("mkdir maps && git mv a.level 'maps/[b].level' && git commit -qm rename", 0);
+    let guids = |branch: &str, file: &str| {
+        git.run(&format!("git checkout -qf {branch} && stillframe guids '{file}'"), 0);
+        let level = registry().decode(&git.folder.read(file)).unwrap();
+        ["0v0", "3v0"].map(|id| level.guid(id.parse().unwrap()).unwrap())
+    };
+    let [knight, orc] = guids("main", "maps/[b].level");
+    assert_eq!(guids("other", "a.level"), [knight, orc]);
+    let [same_knight, chest] = guids("third", "a.level");
+    assert!(same_knight == knight && chest != orc);
+
+    git.run("git checkout -qf third && cp a.level b.level && cp a.level c.level && git add -A && git commit -qm two", 0);
+    assert_ne!(guids("third", "b.level"), guids("third", "c.level"));
+    let in_a_shallow_clone =
+        "git clone -q --depth 1 file://$PWD clone && stillframe guids clone/a.level";
+    assert!(git.run(in_a_shallow_clone, 2).contains("--unshallow"));
+}
+
+#[test]
+fn their_entity_does_not_inherit_our_references_and_keeps_the_order_of_its_children() {
+    let git = orc_and_chest(Format::Json);
+    git.commit("main", |draft| draft.set(named(draft, "knight"), named(draft, "chest")).unwrap());
+    git.commit("other", |draft| {
+        let [orc, knight, door] = ["orc", "knight", "door"].map(|name| named(draft, name));
+        for child in [knight, door] {
+            draft.attach_at(child, Place::FirstIn(orc), Keep::Local).unwrap();
+        }
+    });
+    let theirs = git.level();
+    git.run("git checkout -q main && git cherry-pick other", 1);
+    git.run("stillframe resolve a.level --theirs", 0);
+    assert_eq!(git.level(), theirs);
+}
+
+#[test]
+fn many_doubted_entities_in_one_list_make_a_file_of_linear_size() {
+    let size = |count: usize| {
+        let git = Repository::new(Format::Json).counting_ids();
+        git.commit("main", |draft| (0..count).for_each(|_| _ = spawn(draft, "imp")));
+        git.run("git branch other", 0);
+        git.commit("other", |draft| draft.set_resource(Vec::from_iter(draft.ids())));
+        git.commit("main", |draft| {
+            draft.query_mut::<&mut Health>().for_each(|health| health.hp = 1)
+        });
+        git.run("git merge other", 1);
+        let size = git.folder.read("a.level").len();
+        git.run("stillframe resolve a.level --both", 0);
+        assert!(git.level().ids().eq(git.level().resource::<Vec<EntityId>>().unwrap().clone()));
+        size
+    };
+    assert!(size(200) < 11 * size(20));
 }

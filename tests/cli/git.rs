@@ -16,6 +16,7 @@ pub fn registry() -> Registry {
     registry.register::<Health>("health").unwrap();
     registry.register::<String>("name").unwrap();
     registry.register::<PagedVec<u16>>("tiles").unwrap();
+    registry.register::<Vec<EntityId>>("squad").unwrap();
     registry.set_strict(true);
     registry
 }

@@ -84,5 +84,20 @@ fn a_list_whose_items_may_have_moved_stays_one_field() {
         );
         let swap: [Edit; 2] = [|map| map.layers.swap(0, 1), |map| map.layers[0][3] = 1];
         assert_eq!(conflicts(200, has_types, swap), ["layers"]);
+        assert_eq!(conflicts(200, has_types, [|map| map.route.reverse(), edit_route]), ["route"]);
     }
+}
+
+#[test]
+fn without_its_type_an_item_that_both_sides_have_changed_is_not_mixed() {
+    let bag = |replaced: &str| {
+        let items = (0..20).map(|at| format!(r#"{{"name": {at}, "count": 1}}"#));
+        let items = Vec::from_iter(items).join(", ").replace(r#""name": 5, "count": 1"#, replaced);
+        let save = format!(r#"{{"stillframe": 1, "resources": {{"bag": [{items}]}}}}"#);
+        Registry::new().decode(save.as_bytes()).unwrap()
+    };
+    let [base, ours, theirs] = [(5, 1), (77, 1), (5, 9)]
+        .map(|(name, count)| bag(&format!(r#""name": {name}, "count": {count}"#)));
+    let error = Registry::new().merge(&base, &ours, &theirs).unwrap_err();
+    assert!(matches!(error.conflicts(), [FieldConflict::Field { path, .. }] if path == "[5]"));
 }

@@ -317,6 +317,24 @@ fn two_spawns_are_one_entity_only_if_a_guid_proves_it() {
 }
 
 #[test]
+fn their_parent_can_be_chosen_later_though_it_forms_a_cycle_with_our_moves() {
+    let base = level(&["a", "b", "c"]);
+    let moved = |moves: &[[&str; 2]]| {
+        base.edit(|draft| {
+            for [child, parent] in moves {
+                draft.attach(named(draft, child), named(draft, parent), Keep::Local).unwrap();
+            }
+        })
+    };
+    let theirs = moved(&[["b", "a"]]);
+    let merged =
+        registry().merge_leaving_conflicts(&base, &moved(&[["a", "b"], ["b", "c"]]), &theirs);
+    let mut merged = merged.unwrap().draft();
+    registry().settle(&mut merged, [1], Choice::Theirs).unwrap();
+    assert_eq!(*merged, theirs);
+}
+
+#[test]
 fn an_id_of_one_that_came_and_went_does_not_lead_to_a_stranger() {
     let base = level(&["a"]);
     let ours = level(&["a", "stranger"]);

@@ -132,7 +132,7 @@ impl World {
         let mut start = ours.clone();
         start.state_mut().skip_ids_of(base.state());
         start.state_mut().skip_ids_of(theirs.state());
-        start.prefer_unique_ids(ours.spawns_unique_ids() || theirs.spawns_unique_ids());
+        start.prefer_unique_ids(ours.prefers_unique_ids() || theirs.prefers_unique_ids());
         let plan = Plan { despawned, spawned, guids, places, ..Plan::default() };
         let mut draft = plan.apply(start).expect("the conflicts are settled, so the plan fits");
         copy_values(theirs.state(), draft.state_mut(), spawned, &values);

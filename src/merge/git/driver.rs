@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
-use super::doubts::{add_doubts, remark_if_unproven, use_guids};
+use super::doubt_conflicts::add_doubts;
+use super::doubts::{remark_if_unproven, use_guids};
 use crate::change::Side;
 use crate::files::{Delta, FileError, Format, Replacement, decode, encode, read_save, with_path};
 use crate::merge::open::{

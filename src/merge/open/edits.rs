@@ -4,9 +4,10 @@
 use crate::change::{Plan, Side};
 use crate::id::EntityId;
 use crate::reflect::path::without;
-use crate::reflect::reserved::Settlement;
+use crate::reflect::reserved::{Instead, Settlement};
 use crate::reflect::{
-    Ancestor, Registry, Result, Subject, UNSTATED_VERSION, Value, ValueMerge, invalid, set_field,
+    Ancestor, EncodedSides, Registry, Result, Subject, UNSTATED_VERSION, Value, ValueMerge, ids_in,
+    invalid, set_field,
 };
 use crate::scene::Keep;
 use crate::state::EncodedValue;
@@ -59,10 +60,18 @@ pub fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result
                 new.as_deref().map(|new| (version, new)),
             )?;
         }
-        Settlement::Sever { owner, component, target } => {
+        Settlement::Sever { owner, component, target, instead } => {
             let Some(old) = registry.value(draft, owner, &component)? else { return Ok(()) };
-            let new = old.with_ids(|id| if id == target { EntityId::DEAD } else { id });
-            registry.put_value(draft, owner, &component, Some((old.version, &new)))?;
+            let new = match instead.filter(|instead| instead.version == old.version) {
+                Some(Instead { value, .. }) => with_fields_of(registry, &old, target, value),
+                None => Some(old.with_ids(|id| if id == target { EntityId::DEAD } else { id })),
+            };
+            registry.put_value(
+                draft,
+                owner,
+                &component,
+                new.as_deref().map(|new| (old.version, new)),
+            )?;
         }
         Settlement::Despawn(mut ids) => {
             ids.retain(|&id| draft.contains(id));
@@ -91,6 +100,22 @@ pub fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result
         Settlement::Renumber(_) => {}
     }
     Ok(())
+}
+
+/// `value`, with each field that refers to `target` as it is in `other`.
+fn with_fields_of(
+    registry: &Registry,
+    value: &EncodedValue,
+    target: EntityId,
+    other: Option<Value>,
+) -> Option<Vec<u8>> {
+    let other = other.as_ref().map(Value::encode);
+    let mut decide = |_: &str, [_, field, _]: EncodedSides| {
+        let refers = field.is_some_and(|field| ids_in(field).any(|id| id == target));
+        if refers { Side::Theirs } else { Side::Ours }
+    };
+    let merge = ValueMerge::new(registry, value.name(), Ancestor::Unknown);
+    merge.run([None, Some(&value.bytes), other.as_deref()], &mut decide)
 }
 
 /// The owner's value of a component. Fails if it is no longer in the `version` that an edit is for.

@@ -4,6 +4,7 @@
 //! value is its entity, or `WORLD` for a resource.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::successors;
 
 use super::renames::RenameConflicts;
 use super::settle::within;
@@ -207,11 +208,29 @@ impl Describer<'_> {
         ids
     }
 
+    /// The edit that gives `ids` the parents that they have on their side. If that forms a cycle with
+    /// our moves, the entities of the cycle get their side's parents too.
+    fn their_parents(&self, ids: &[EntityId]) -> Settlement {
+        let MergeOutcome { world, inputs: [_, _, theirs], .. } = self.outcome;
+        let mut parents = BTreeMap::from_iter(ids.iter().map(|&id| (id, theirs.parent(id))));
+        let mut pending = ids.to_vec();
+        while let Some(start) = pending.pop() {
+            let parent_of = |id| parents.get(&id).copied().unwrap_or_else(|| world.parent(id));
+            let mut seen = BTreeSet::new();
+            let above = successors(parent_of(start), |&id| parent_of(id));
+            let above = Vec::from_iter(above.take_while(|&id| seen.insert(id)));
+            if seen.contains(&start) {
+                for id in above {
+                    pending.extend(parents.insert(id, theirs.parent(id)).is_none().then_some(id));
+                }
+            }
+        }
+        Settlement::Parents(parents.into_iter().collect())
+    }
+
     /// The edit that switches a conflict over a field, a GUID or the hierarchy to the other side.
     fn edit_for_other_side(&self, conflict: &FieldConflict) -> Result<Settlement> {
         let [_, _, theirs] = &self.outcome.inputs;
-        let their_parents =
-            |ids: &[EntityId]| ids.iter().map(|&id| (id, theirs.parent(id))).collect();
         Ok(match conflict.clone() {
             FieldConflict::Field { id, component, path: field, ours, theirs, .. } => {
                 let owner = id.unwrap_or(WORLD);
@@ -227,8 +246,8 @@ impl Describer<'_> {
             Structure(Conflict::DuplicateGuid { guid, ours, theirs }) => {
                 Settlement::Guids(vec![(ours, None), (theirs, Some(guid))])
             }
-            Structure(Conflict::Parent { id }) => Settlement::Parents(their_parents(&[id])),
-            Structure(Conflict::Cycle { ids }) => Settlement::Parents(their_parents(&ids)),
+            Structure(Conflict::Parent { id }) => self.their_parents(&[id]),
+            Structure(Conflict::Cycle { ids }) => self.their_parents(&ids),
             Structure(Conflict::Order { id }) => {
                 Settlement::Order { parent: id, children: theirs.children(id).collect() }
             }

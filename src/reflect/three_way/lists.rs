@@ -3,7 +3,9 @@
 //! In most lists an item's position changes when another item is inserted, so they are one field.
 //! But the position of a *cell* of a `PagedVec` is its identity, as that of a tile in a map is.
 
-use crate::reflect::cbor::{Token, same};
+use std::collections::HashMap;
+
+use crate::reflect::cbor::{Token, canonical, same};
 use crate::reflect::fields::{MAX_SPREAD, is_within, key_path};
 use crate::reflect::value::Value;
 
@@ -33,14 +35,13 @@ impl Cells {
         path: &str,
         sides: [Option<&'a [u8]>; 3],
     ) -> Option<[Vec<&'a [u8]>; 3]> {
-        let is_long = |token| matches!(token, Token::List(len) if len > MAX_SPREAD);
         let (holds_cells, is_paged) = match self {
             Self::Nowhere => return None,
             Self::At(paths) => (
                 paths.iter().any(|paged| is_within(paged, path)),
                 paths.iter().any(|paged| paged == path),
             ),
-            Self::InLongLists => (Token::all(sides[0]?).any(is_long), false),
+            Self::InLongLists => (has_long_list(sides[0]?), false),
         };
         let [base, ours, theirs] = sides.map(|list| items(list.filter(|_| holds_cells)?));
         let lists = [base?, ours?, theirs?];
@@ -52,6 +53,16 @@ impl Cells {
         };
         fits.then_some(lists)
     }
+
+    /// Whether an item that both sides have changed may be merged by its own fields. In a list that
+    /// only looks like one of cells, the two may be different items that have come to one position.
+    pub(super) fn can_mix(&self, item: &[u8]) -> bool {
+        !matches!(self, Self::InLongLists) || has_long_list(item)
+    }
+}
+
+fn has_long_list(value: &[u8]) -> bool {
+    Token::all(value).any(|token| matches!(token, Token::List(len) if len > MAX_SPREAD))
 }
 
 /// Splits a list into its items. `None` if the value is no list.
@@ -71,17 +82,20 @@ fn ends_fit(base: &[&[u8]], resized: &[&[u8]], other: &[&[u8]]) -> bool {
     ends_like(base) || ends_like(resized)
 }
 
-/// Whether `side` looks like `base` with items swapped, or shifted by an insertion and a removal.
-/// Then nearly every changed position has the old item of the changed position before or after it.
+/// Whether `side` looks like `base` with its items in another order. Then the changed positions have
+/// nearly the same items as before, apart from an item that was inserted and one that was edited.
 fn has_moved_items(base: &[&[u8]], side: &[&[u8]]) -> bool {
-    let is_same = |old: usize, new: usize| same(Some(base[old]), Some(side[new]));
-    let changed = Vec::from_iter((0..base.len()).filter(|&at| !is_same(at, at)));
-    let came_from_neighbour = |&nth: &usize| {
-        let neighbours = [nth.wrapping_sub(1), nth + 1].map(|nth| changed.get(nth));
-        neighbours.into_iter().flatten().any(|&old| is_same(old, changed[nth]))
-    };
-    let moved = (0..changed.len()).filter(came_from_neighbour).count();
-    moved >= 2 && moved + 1 >= changed.len()
+    let changed = base.iter().zip(side).filter(|(old, new)| !same(Some(old), Some(new)));
+    // For each item, how many more of it the changed positions had than they have.
+    let mut balance = HashMap::<Vec<u8>, isize>::new();
+    let mut count = 0;
+    for (old, new) in changed {
+        *balance.entry(canonical(old)).or_default() += 1;
+        *balance.entry(canonical(new)).or_default() -= 1;
+        count += 1;
+    }
+    let replaced = balance.into_values().filter(|&more| more > 0).sum::<isize>();
+    replaced <= 2 && count > 2 * replaced
 }
 
 /// Reads the next value, whose path is `path`, and lists the paths of the marked lists in it. It

@@ -182,10 +182,13 @@ impl Attempt<'_, '_> {
             match items {
                 // Most cells are untouched, and need no path.
                 [_, Some(ours), Some(theirs)] if ours == theirs => out.extend_from_slice(ours),
-                _ => match self.merge(&format!("{path}[{at}]"), items) {
-                    Some(item) => out.extend(item),
-                    None => break,
-                },
+                [base, ..] => {
+                    let can_mix = base.is_none_or(|item| self.settings.cells.can_mix(item));
+                    let split = if can_mix { self.split } else { Split::Nothing };
+                    let mut cell = Attempt { settings: self.settings, split, decide: self.decide };
+                    let Some(item) = cell.merge(&format!("{path}[{at}]"), items) else { break };
+                    out.extend(item);
+                }
             }
             len += 1;
         }

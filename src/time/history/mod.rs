@@ -72,6 +72,12 @@ struct Gesture {
     start: Revision,
 }
 
+/// Whether going from one world to the other is too little for a step of its own.
+fn is_no_step(older: &World, newer: &World) -> bool {
+    let policies = |world: &World| (world.id_policy(), world.guid_policy());
+    older == newer && policies(older) == policies(newer)
+}
+
 impl History {
     /// A history that starts at `world`, counts as saved, and has no limit.
     pub fn new(world: World) -> Self {
@@ -139,7 +145,7 @@ impl<T: Clone> History<T> {
     }
 
     /// Lets `f` edit a draft of the current version, and commits the result. If the result is equal
-    /// to the current version, this makes no step and returns `None`.
+    /// to the current version and has its policies, this makes no step and returns `None`.
     ///
     /// In that case an edit that `==` ignores, such as from `0.0` to `-0.0`, becomes part of the
     /// current step. It counts as [a modification](Self::is_modified) if `Debug` shows it. To make
@@ -186,7 +192,7 @@ impl<T: Clone> History<T> {
     ) -> Result<(Option<Revision>, R), E> {
         let mut draft = self.current.draft();
         let result = f(&mut draft)?;
-        if *draft != self.current {
+        if !is_no_step(&self.current, &draft) {
             return Ok((Some(self.commit(label, draft.finish())), result));
         }
         // The draft is equal. But if it was written to, which gives it a new address, it may hold
@@ -440,7 +446,7 @@ impl<T> History<T> {
     fn close_gesture(&mut self) -> Option<Revision> {
         let start = self.gesture.take()?.start;
         let last = self.current.clone();
-        if self.step(start).is_some_and(|step| step.world == last) {
+        if self.step(start).is_some_and(|step| is_no_step(&step.world, &last)) {
             self.retract_to(start);
         }
         // Keep any edit that `==` ignores, which `amend` has held back during the gesture, or
