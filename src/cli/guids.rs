@@ -5,6 +5,7 @@
 //! apart, but its history can: an entity is known by its id and its *birth*, the commit that added it.
 
 use std::collections::HashMap;
+use std::iter::successors;
 use std::path::Path;
 use std::process::Command;
 
@@ -97,19 +98,30 @@ impl Tracer<'_> {
         let log = git(self.top, &["rev-list", "--topo-order", "--parents", start, "--", file])?;
         let log = String::from_utf8(log)?;
         let Some(last) = log.split_whitespace().next() else { return Ok(false) };
-        let latest = self.world_at(last, file);
+        let lines = Vec::from_iter(log.lines().map(|line| Vec::from_iter(line.split(' '))));
+        let first_parents = HashMap::<_, _>::from_iter(
+            lines.iter().filter_map(|line| Some((line[0], *line.get(1)?))),
+        );
+        // A commit that has left the file unreadable, as by a stray conflict marker, is passed over.
+        let Self { registry, top, .. } = *self;
+        let world_at = |commit| {
+            let mut ancestors =
+                successors(Some(commit), |commit| first_parents.get(commit).copied());
+            ancestors.find_map(|commit| level_at(registry, top, commit, file)).unwrap_or_default()
+        };
+
+        let latest = world_at(last);
         let committed = Vec::from_iter(ids.iter().copied().filter(|&id| latest.contains(id)));
         let mut traced = HashMap::from([(last, committed)]);
-        for line in log.lines() {
-            let commits = Vec::from_iter(line.split(' '));
-            let [commit, ref parents @ ..] = commits[..] else { continue };
+        for line in &lines {
+            let [commit, ref parents @ ..] = line[..] else { continue };
             let Some(mut ids) = traced.remove(commit).filter(|ids| !ids.is_empty()) else {
                 continue;
             };
-            let worlds = Vec::from_iter(parents.iter().map(|parent| self.world_at(parent, file)));
+            let worlds = Vec::from_iter(parents.iter().copied().map(world_at));
             // If a merge has chosen between two entities with one id, the winner is unchanged.
             if parents.len() > 1 {
-                let merged = self.world_at(commit, file);
+                let merged = world_at(commit);
                 for (parent, world) in parents.iter().zip(&worlds) {
                     let is_kept = |&mut id: &mut _| {
                         world.contains(id)
@@ -138,12 +150,6 @@ impl Tracer<'_> {
         Ok(true)
     }
 
-    /// The level at a commit. One that has deleted the file, or left it unreadable, has no entities.
-    fn world_at(&self, commit: &str, file: &str) -> World {
-        let bytes = git(self.top, &["cat-file", "blob", &format!("{commit}:{file}")]);
-        bytes.ok().and_then(|bytes| self.registry.decode(&bytes).ok()).unwrap_or_default()
-    }
-
     /// The name that `file` had before `commit`, if that has renamed it.
     fn former_name(&self, commit: &str, file: &str) -> Result<Option<String>> {
         let renames = [
@@ -162,6 +168,14 @@ impl Tracer<'_> {
         let fields = Vec::from_iter(renames.split('\0'));
         let (renames, _) = fields.as_chunks();
         Ok(renames.iter().find(|[_, _, new]| *new == file).map(|[_, old, _]| old.to_string()))
+    }
+}
+
+/// The level at a commit, or `None` if it cannot be read. Without the file there are no entities.
+fn level_at(registry: &Registry, top: &Path, commit: &str, file: &str) -> Option<World> {
+    match git(top, &["cat-file", "blob", &format!("{commit}:{file}")]) {
+        Ok(bytes) => registry.decode(&bytes).ok(),
+        Err(_) => Some(World::new()),
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::renumber::FreshIds;
 use crate::entity::Entity;
 use crate::id::EntityId;
-use crate::prefab::{NewPart, follow_version, load_latest, new_version, rename_prefab};
+use crate::prefab::{NewPart, follow_version, load_latest, new_version, rename_prefabs};
 use crate::reflect::{Registry, Result, invalid};
 use crate::scene::{Keep, Overrides, Prefab, Prefabs, needed_versions};
 use crate::world::{Draft, World};
@@ -124,15 +124,10 @@ fn library(world: &World) -> Prefabs {
 /// as a paste into our side would. So the instances of both stay what they are.
 fn adopt_our_names([base, ours, theirs]: &mut [Draft; 3]) {
     let our_library = library(ours);
-    let base_library = library(base);
     for draft in [base, theirs] {
         let own = library(draft);
-        for (name, _) in own.iter() {
-            let new_name = our_library.name_for(name, &own, base_library.get(name).is_some());
-            if own.get(&new_name).is_none() {
-                rename_prefab(draft, name, &new_name);
-            }
-        }
+        let names = own.iter().map(|(name, _)| (&**name, our_library.name_for(name, &own)));
+        rename_prefabs(draft, &names.filter(|(old, new)| old != new).collect());
     }
 }
 
@@ -203,7 +198,7 @@ struct PartIds<'a> {
 impl PartIds<'_> {
     fn spawn(&mut self, draft: &mut Draft, part: &NewPart) -> Result<EntityId> {
         if draft.id_policy().spawns_unique(true) {
-            return part.spawn_as(draft, part.derived_id());
+            return part.spawn_unique(draft);
         }
         let fresh = self.fresh.get_or_insert_with(|| FreshIds::new(self.worlds));
         let id = match self.issued.get(&(part.root, part.role)) {

@@ -76,7 +76,8 @@ impl MergeOutcome {
         inputs.iter_mut().for_each(|world| world.prefer_unique_ids(is_unique));
         decode_late_types(registry, &mut inputs)?;
         reconcile_versions(&mut inputs)?;
-        unify_parts(registry, &mut inputs)?;
+        let given = inputs.clone();
+        unify_parts(registry, &mut inputs, &given)?;
         let mut conflicts = Vec::new();
         let mut displaced = resolve_clashes(registry, &mut inputs, |id| {
             let conflict = FieldConflict::Structure(Conflict::IdClash { id });
@@ -84,6 +85,7 @@ impl MergeOutcome {
             conflicts.push((conflict, answer));
             answer.unwrap_or(Choice::Ours)
         })?;
+        let given = inputs.clone();
         let mut prefabs = Vec::new();
         let merged_prefabs =
             MergedPrefabs::take_from(registry, &mut inputs, &mut |name, mut worlds| {
@@ -95,6 +97,9 @@ impl MergeOutcome {
                 prefabs.push((name.to_owned(), outcome));
                 Ok(world)
             })?;
+        if merged_prefabs.is_some() {
+            unify_parts(registry, &mut inputs, &given)?;
+        }
         share_spawns(&mut inputs)?;
         merge_recorded_overrides(&mut inputs);
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash3_128;
 
-use super::follow::{OlderVersions, Update};
+use super::follow::Update;
 use super::members::{NewPart, SpawnPart};
-use super::template::{ROOT, Template, only_root};
+use super::template::{OlderVersions, ROOT, Template, only_root};
 use crate::files::{MAX_NESTING, check_loaded, refuse_warnings};
 use crate::hash::Checksums;
 use crate::id::{EntityId, Group, Origin, WORLD};
@@ -26,8 +26,9 @@ pub fn set_prefab(
     check_settled(registry, draft)?;
     draft.try_edit(|draft| {
         let version = &new_version(registry, name, prefab)?;
+        let before = &draft.resource::<Prefabs>().cloned().unwrap_or_default();
         follow_version(registry, draft, name, version, &mut NewPart::spawn_alike)?;
-        follow_within_others(registry, draft, name, version, 0)
+        NestedUpdate { registry, before, name, version }.apply(draft, 0)
     })
 }
 
@@ -130,35 +131,41 @@ pub fn follow_version(
         prefab = Prefab { identity: old.identity.clone(), ..next.clone() };
         prefab.add_versions_of(old);
     }
-    follow_latest(registry, draft, name, &prefab, previous, spawn)?;
+    let has_followed = follow_latest(registry, draft, name, &prefab, previous, spawn)?;
+    if !has_followed && prefab == *old {
+        return Ok(());
+    }
 
     if prefab.versions.keys().any(|label| *label != prefab.latest) {
         let needed = needed_versions(draft);
         prefab.retain_versions(|label| needed.contains(&(name, label)));
     }
-    if prefab != *old {
-        all.insert(name.into(), prefab);
-        draft.set_resource(all);
-    }
+    all.insert(name.into(), prefab);
+    draft.set_resource(all);
     Ok(())
 }
 
-/// Gives a prefab of the draft another name, which must be free.
-pub fn rename_prefab(draft: &mut Draft, name: &str, new_name: &str) {
-    let Some(all) = draft.resource_mut::<Prefabs>() else { return };
-    let Some(prefab) = all.get(name).cloned() else { return };
-    all.remove(name);
-    all.insert(new_name.into(), prefab);
-    for instance in draft.query_mut::<&mut Instance>().filter(|instance| instance.prefab == name) {
-        instance.prefab = new_name.into();
+/// Renames prefabs of the draft, all at once. `new_names` must leave no two with one name.
+pub fn rename_prefabs(draft: &mut Draft, new_names: &BTreeMap<&str, String>) {
+    let Some(all) = draft.resource::<Prefabs>().filter(|_| !new_names.is_empty()) else { return };
+    let renamed = all
+        .iter()
+        .map(|(name, prefab)| (new_names.get(&**name).unwrap_or(name).clone(), prefab.clone()));
+    draft.set_resource(Prefabs::from_iter(renamed));
+    for instance in draft.query_mut::<&mut Instance>() {
+        if let Some(new_name) = new_names.get(&*instance.prefab) {
+            instance.prefab = new_name.clone();
+        }
     }
-    for part in draft.query_mut::<&mut Part>().filter(|part| *part.prefab == *name) {
-        part.prefab = new_name.into();
+    for part in draft.query_mut::<&mut Part>() {
+        if let Some(new_name) = new_names.get(&*part.prefab) {
+            part.prefab = new_name.as_str().into();
+        }
     }
 }
 
-/// Updates each instance that has not followed the latest version of `prefab`. `at_hand` is a
-/// version that need not be loaded again.
+/// Updates each instance that has not followed the latest version of `prefab`, and returns whether
+/// there was any. `at_hand` is a version that need not be loaded again.
 fn follow_latest(
     registry: &Registry,
     draft: &mut Draft,
@@ -166,7 +173,7 @@ fn follow_latest(
     prefab: &Prefab,
     mut at_hand: Option<Template>,
     spawn: &mut SpawnPart,
-) -> Result<()> {
+) -> Result<bool> {
     let mut roots_by_version = BTreeMap::<String, Vec<EntityId>>::new();
     for (root, instance) in draft.query::<(EntityId, &Instance)>() {
         if instance.prefab == name && instance.version != prefab.latest {
@@ -174,7 +181,7 @@ fn follow_latest(
         }
     }
     if roots_by_version.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let new = Template::load(registry, name, prefab, &prefab.latest)?;
     let older = &mut OlderVersions::of(prefab);
@@ -197,30 +204,41 @@ fn follow_latest(
             draft.set(root, instance).map_err(invalid)?;
         }
     }
-    Ok(())
+    Ok(true)
 }
 
-/// Has the instances of the prefab `name` that are nested in the draft's other prefabs follow
-/// `version`, and then the instances of those. The draft lies `depth` prefabs deep.
-fn follow_within_others(
-    registry: &Registry,
-    draft: &mut Draft,
-    name: &str,
-    version: &Prefab,
-    depth: usize,
-) -> Result<()> {
-    if depth > MAX_NESTING {
-        return Err(FileErrorKind::Limit.because(format!("prefabs nest over {MAX_NESTING} deep")));
+/// A new version of a level's prefab, on its way into the prefabs that hold it.
+struct NestedUpdate<'a> {
+    registry: &'a Registry,
+    /// The level's prefabs before the update.
+    before: &'a Prefabs,
+    name: &'a str,
+    version: &'a Prefab,
+}
+
+impl NestedUpdate<'_> {
+    /// Has the instances that are nested in the draft's prefabs follow, and then the instances of
+    /// those. The draft lies `depth` prefabs deep.
+    fn apply(&self, draft: &mut Draft, depth: usize) -> Result<()> {
+        let &Self { registry, before, name, version } = self;
+        if depth > MAX_NESTING {
+            let cause = format!("prefabs nest over {MAX_NESTING} deep");
+            return Err(FileErrorKind::Limit.because(cause));
+        }
+        let holders = draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name));
+        for outer in holders.iter().filter(|&outer| depth > 0 || outer != name) {
+            change_prefab(registry, draft, outer, |outer| {
+                let held = outer.resource::<Prefabs>().cloned().unwrap_or_default();
+                for (inner, nested) in held.namesakes(name) {
+                    if before.followed_by(inner, nested) == name {
+                        follow_version(registry, outer, inner, version, &mut NewPart::spawn_alike)?;
+                    }
+                }
+                self.apply(outer, depth + 1)
+            })?;
+        }
+        Ok(())
     }
-    for outer in draft.resource::<Prefabs>().map_or(Vec::new(), |all| all.holders_of(name)) {
-        change_prefab(registry, draft, &outer, |outer| {
-            if stored(outer, name).is_ok() {
-                follow_version(registry, outer, name, version, &mut NewPart::spawn_alike)?;
-            }
-            follow_within_others(registry, outer, name, version, depth + 1)
-        })?;
-    }
-    Ok(())
 }
 
 /// Fails if a merge has left a conflict over a prefab open. Its edits may not fit a new version.

@@ -1,15 +1,16 @@
 //! Finds the entities of one instance, and spawns the parts that it lacks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use twox_hash::XxHash3_128;
-use uuid::Builder;
+use uuid::{Builder, Uuid};
 
+use super::records::{forget, record};
 use super::template::{ROOT, Role, Template, role_of};
 use crate::entity::Entity;
-use crate::id::{EntityId, Group, GuidPolicy};
+use crate::id::{EntityId, Group, GuidPolicy, Origin};
 use crate::reflect::{Result, invalid};
-use crate::scene::{Instance, Keep, Part, Tie};
+use crate::scene::{Instance, Keep, Overrides, Part, Recorded, Tie};
 use crate::world::{Draft, World};
 
 /// The entities of one instance, by their roles.
@@ -20,7 +21,9 @@ pub struct Members {
     /// The other parts, whose roles that version lacks.
     pub orphans: HashMap<Role, EntityId>,
     /// The roles in `present` whose marks have to be written anew.
-    pub badly_marked: Vec<Role>,
+    badly_marked: Vec<Role>,
+    /// The entities that have the mark of another member, as a copy did in format version 2.
+    impostors: Vec<EntityId>,
     /// The parts that have just been spawned.
     pub spawned: Vec<EntityId>,
 }
@@ -37,6 +40,8 @@ pub struct NewPart {
     pub original: EntityId,
     /// Whether the original has a GUID, so that the part gets one.
     has_guid: bool,
+    /// The id and the GUID that it had, if the prefab has [lost](Recorded::Lost) it before.
+    former: Option<(EntityId, Option<Uuid>)>,
 }
 
 impl Members {
@@ -47,6 +52,7 @@ impl Members {
             present: HashMap::from([(ROOT, root)]),
             orphans: HashMap::new(),
             badly_marked: Vec::new(),
+            impostors: Vec::new(),
             spawned: Vec::new(),
         }
     }
@@ -70,19 +76,46 @@ impl Members {
                     None => part.prefab == template.name,
                 };
                 let Some(part) = parts.get(id).filter(is_ours) else { continue };
-                // Of several entities with one mark and no tie, the first has the role.
                 let role = role_of(&part.original);
-                if !template.nodes.contains_key(&role) {
-                    members.orphans.entry(role).or_insert(id);
-                    continue;
+                let is_in_prefab = template.nodes.contains_key(&role);
+                let roles = if is_in_prefab { &mut members.present } else { &mut members.orphans };
+                // Of several entities with one mark, the first with a tie has the role, or else
+                // the first of all.
+                let member = roles.entry(role).or_insert(id);
+                if *member != id {
+                    let has_tie = |id| parts.get(id).is_some_and(|part| part.tie.is_some());
+                    let wins = has_tie(id) && !has_tie(*member);
+                    members.impostors.push(if wins { std::mem::replace(member, id) } else { id });
                 }
-                let is_member = *members.present.entry(role).or_insert(id) == id;
-                if is_member && (part.tie.is_none() || part.version.is_some()) {
+                if is_in_prefab && (part.tie.is_none() || part.version.is_some()) {
                     members.badly_marked.push(role);
                 }
             }
         }
         members
+    }
+
+    /// Gives each present part an exact mark, and takes the marks of the impostors away.
+    pub fn with_renewed_marks(self, draft: &mut Draft, template: &Template) -> Result<Self> {
+        for &role in &self.badly_marked {
+            self.mark(draft, template, role, None)?;
+        }
+        for &id in &self.impostors {
+            draft.remove_all::<(Part, Overrides)>(id).map_err(invalid)?;
+        }
+        Ok(self)
+    }
+
+    /// Removes the records of the [withheld](Recorded::Withheld) parts, and returns the roles of
+    /// those that the instance still lacks.
+    pub fn take_withheld(&self, draft: &mut Draft) -> BTreeSet<Role> {
+        let mut roles = BTreeSet::new();
+        forget(draft, self.root, |record| {
+            let Recorded::Withheld(key) = record else { return false };
+            roles.extend(Some(role_of(key)).filter(|role| !self.present.contains_key(role)));
+            true
+        });
+        roles
     }
 
     pub fn get(&self, role: Role) -> Option<EntityId> {
@@ -95,23 +128,50 @@ impl Members {
         (!self.spawned.contains(id)).then_some(*id)
     }
 
-    /// Spawns the part with this role, without its components. Does nothing if the instance lacks
-    /// the part's parent.
+    /// Spawns the part with this role, without its components.
     pub fn spawn(
         &mut self,
         draft: &mut Draft,
         template: &Template,
         role: Role,
+        parent: EntityId,
         spawn: &mut SpawnPart,
     ) -> Result<()> {
         let node = &template.nodes[&role];
-        let Some(parent) = node.parent.and_then(|parent| self.get(parent)) else { return Ok(()) };
+        let mut former = None;
+        forget(draft, self.root, |record| match record {
+            Recorded::Lost { key, root, id, guid } if *key == *node.key => {
+                if *root == self.root.to_string() {
+                    former = id.parse().ok().map(|id| (id, *guid));
+                }
+                true
+            }
+            Recorded::Withheld(key) | Recorded::Removed(key) => *key == *node.key,
+            _ => false,
+        });
         let has_guid = template.world.guid(node.id).is_some();
-        let id = spawn(draft, &NewPart { root: self.root, role, original: node.id, has_guid })?;
+        let part = NewPart { root: self.root, role, original: node.id, has_guid, former };
+        let id = spawn(draft, &part)?;
         draft.attach(id, parent, Keep::Local).map_err(invalid)?;
         self.present.insert(role, id);
         self.spawned.push(id);
         self.mark(draft, template, role, None)
+    }
+
+    /// Despawns a present part that the prefab has lost, and records its id for its return.
+    pub fn despawn(&mut self, draft: &mut Draft, role: Role, key: &str) -> Result<()> {
+        let id = self.present.remove(&role).expect("it is present");
+        // The index of a counted id goes to another entity, and a derived id needs no record.
+        if id.origin() == Origin::Unique && id != derived_id(self.root, role) {
+            let lost = Recorded::Lost {
+                key: key.into(),
+                root: self.root.to_string(),
+                id: id.to_string(),
+                guid: draft.guid(id),
+            };
+            record(draft, self.root, lost);
+        }
+        draft.despawn(id).map(drop).map_err(invalid)
     }
 
     /// Writes the mark of a present part. `orphaned_at` is for a part that the prefab is losing.
@@ -162,20 +222,23 @@ impl NewPart {
         Ok(id)
     }
 
-    /// Spawns a part for an instance that exists already. It gets its [derived id](Self::derived_id),
-    /// so that two forks which take one update spawn one entity, and it clashes with no other. But a
-    /// 32-bit policy has no room for that id, and a tick counts its ids, as stored replays expect.
+    /// Spawns a part for an instance that exists already, [under a unique id](Self::spawn_unique).
+    /// But a 32-bit policy has no room for that, and a tick counts its ids, as stored replays expect.
     pub fn spawn_alike(draft: &mut Draft, part: &Self) -> Result<EntityId> {
         match draft.id_policy().spawns_unique(draft.tick.is_none()) {
-            true => part.spawn_as(draft, part.derived_id()),
+            true => part.spawn_unique(draft),
             false => Self::spawn_next(draft, part),
         }
     }
 
-    /// A unique id that depends only on the instance's root and on the role.
-    pub fn derived_id(&self) -> EntityId {
-        let input = [self.role, self.root.generation().into(), self.root.origin() as u128];
-        self.root.derived(XxHash3_128::oneshot(input.map(u128::to_le_bytes).as_flattened()) as u64)
+    /// Spawns the part under its former id, or else under its [`derived_id`]. So two forks which take
+    /// one update spawn one entity, and it clashes with no other.
+    pub fn spawn_unique(&self, draft: &mut Draft) -> Result<EntityId> {
+        let former = self.former.map(|(id, guid)| Entity::from_parts(id, guid, Default::default()));
+        match former.and_then(|bare| draft.insert(bare).ok()) {
+            Some(id) => Ok(id),
+            None => self.spawn_as(draft, derived_id(self.root, self.role)),
+        }
     }
 
     /// Spawns the part as `id`, and with a derived GUID if it needs one. If either is taken, as by
@@ -189,4 +252,10 @@ impl NewPart {
         let bare = Entity::from_parts(id, needs_guid.then_some(guid), Default::default());
         draft.insert(bare).or_else(|_| Self::spawn_next(draft, self))
     }
+}
+
+/// A unique id that depends only on the root of an instance and on a role.
+fn derived_id(root: EntityId, role: Role) -> EntityId {
+    let input = [role, root.generation().into(), root.origin() as u128];
+    root.derived(XxHash3_128::oneshot(input.map(u128::to_le_bytes).as_flattened()) as u64)
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display};
 
 use super::members::{Members, NewPart};
-use super::records::{forget, is_recorded, path_in, recorded_paths};
+use super::records::{forget, is_recorded, left_under, path_in, recorded_paths};
 use super::template::{Role, Template, missing_version, own_values, role_of};
 use super::values::{ComponentOf, active_paths};
 use crate::change::Side;
@@ -192,17 +192,19 @@ impl Reverter<'_> {
             if let Some(id) = self.members.get(role) {
                 let is_moved =
                     draft.parent(id) != Some(parent) || is_recorded(draft, id, &Recorded::Parent);
-                if is_moved && self.is_chosen(&Override::Moved { id }) {
+                let has_waited =
+                    self.members.spawned.contains(&parent) && left_under(draft, id).is_some();
+                if has_waited || (is_moved && self.is_chosen(&Override::Moved { id })) {
                     // Another move, which is not reverted, may make this a cycle.
                     _ = draft.attach(id, parent, Keep::Local);
-                    forget(draft, id, |record| *record == Recorded::Parent);
+                    forget(draft, id, |record| {
+                        matches!(record, Recorded::Parent | Recorded::LeftUnder(_))
+                    });
                 }
             } else if self.members.spawned.contains(&parent)
                 || self.is_chosen(&Override::Removed { original: node.id, parent })
             {
-                self.members.spawn(draft, template, role, &mut NewPart::spawn_alike)?;
-                let removal = Recorded::Removed(node.key.to_string());
-                forget(draft, self.members.root, |record| *record == removal);
+                self.members.spawn(draft, template, role, parent, &mut NewPart::spawn_alike)?;
             }
         }
         Ok(())

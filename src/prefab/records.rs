@@ -13,6 +13,14 @@ pub fn is_recorded(world: &World, id: EntityId, record: &Recorded) -> bool {
     world.get::<Overrides>(id).is_some_and(|overrides| overrides.0.contains(record))
 }
 
+/// The key of the member under which an update has [left](Recorded::LeftUnder) the part `id`.
+pub fn left_under(world: &World, id: EntityId) -> Option<&str> {
+    all_records(world, id).find_map(|record| match record {
+        Recorded::LeftUnder(key) => Some(&**key),
+        _ => None,
+    })
+}
+
 /// The path of `record`, if it is about a field of the component `name`. It may have been made under
 /// a former name of the component.
 pub fn path_in<'r>(registry: &Registry, record: &'r Recorded, name: &str) -> Option<&'r str> {

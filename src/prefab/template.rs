@@ -1,6 +1,7 @@
 //! One version of a prefab, in the form that instances are made from and compared with.
 
 use std::any::TypeId;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -74,7 +75,7 @@ impl Template {
         let mut taken = HashSet::new();
         for id in world.descendants(root) {
             // Two entities can have one mark in a prefab of format version 2, whose copies kept it.
-            let key = Some(key_of(&world, &keys, id)).filter(|key| taken.insert(key.clone()));
+            let key = Some(key_of(&world, root, id)).filter(|key| taken.insert(key.clone()));
             let key = key.unwrap_or_else(|| id.to_string());
             roles.insert(id, role_of(&key));
             keys.insert(id, key);
@@ -128,6 +129,41 @@ impl PartialEq for TemplateValue {
     }
 }
 
+/// The versions of a prefab that its orphans come from, each loaded when it is first needed.
+pub struct OlderVersions<'a> {
+    prefab: &'a Prefab,
+    loaded: BTreeMap<String, Template>,
+}
+
+impl<'a> OlderVersions<'a> {
+    pub fn of(prefab: &'a Prefab) -> Self {
+        Self { prefab, loaded: BTreeMap::new() }
+    }
+
+    /// The version with this label, if it has been [loaded](Self::load).
+    pub fn loaded(&self, label: &str) -> Option<&Template> {
+        self.loaded.get(label)
+    }
+
+    /// The version with this label. `None` if there is no label, or the world has lost the version.
+    pub fn load(
+        &mut self,
+        registry: &Registry,
+        name: &str,
+        label: Option<&str>,
+    ) -> Result<Option<&Template>> {
+        let Some(label) = label.filter(|label| self.prefab.version(label).is_some()) else {
+            return Ok(None);
+        };
+        Ok(Some(match self.loaded.entry(label.into()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(Template::load(registry, name, self.prefab, label)?)
+            }
+        }))
+    }
+}
+
 /// The root of a prefab. Fails if it has none, or several.
 pub fn only_root(name: &str, world: &World) -> Result<EntityId> {
     let count = world.roots().count();
@@ -143,20 +179,27 @@ pub fn missing_version(name: &str) -> RegistryError {
 }
 
 /// The *key* by which an entity of a prefab is known from version to version: its GUID if those are
-/// random, and otherwise its id. `keys` has those of its ancestors.
+/// random, and otherwise its id. That of `root`, which is the prefab's, is empty.
 ///
 /// A part of a nested instance may have been spawned under other ids in two copies of the prefab. So
-/// its key is that of the instance's root, followed by its key in the inner prefab.
-fn key_of(world: &World, keys: &HashMap<EntityId, String>, id: EntityId) -> String {
-    let nested = world
-        .get::<Part>(id)
-        .and_then(|part| Some(format!("{}/{}", keys.get(&part.root(world, id)?)?, part.original)));
-    let guid = world.guid(id).filter(|_| world.guid_policy() == GuidPolicy::Random);
-    nested.or(guid.map(|guid| guid.to_string())).unwrap_or_else(|| id.to_string())
+/// its key is that of the instance's root, followed by its key in the inner prefab. It keeps this
+/// key when it is moved, and when the instance stops following.
+fn key_of(world: &World, root: EntityId, id: EntityId) -> String {
+    let own_key = |id| match world.guid(id) {
+        _ if id == root => String::new(),
+        Some(guid) if world.guid_policy() == GuidPolicy::Random => guid.to_string(),
+        _ => id.to_string(),
+    };
+    let nested_key = |part: &Part| {
+        let tie = part.tie.filter(|tie| tie.part == id);
+        let nested_root = tie.map(|tie| tie.root).or_else(|| part.root(world, id))?;
+        Some(format!("{}/{}", own_key(nested_root), part.original))
+    };
+    world.get(id).and_then(nested_key).unwrap_or_else(|| own_key(id))
 }
 
 pub fn role_of(key: &str) -> Role {
-    XxHash3_128::oneshot(key.as_bytes())
+    if key.is_empty() { ROOT } else { XxHash3_128::oneshot(key.as_bytes()) }
 }
 
 /// An entity's components, without the marks that tie it to a prefab.

@@ -1,6 +1,7 @@
 //! Finds a field by its path, such as `stats.hp` or `at[0]`, in a CBOR value without decoding it.
 //! The value must be well formed.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::cbor::Token;
@@ -61,6 +62,42 @@ pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     }
     out.extend(parent);
     out
+}
+
+/// A copy of `value` in which the field at each path of `fields` has that encoding. It reads the value
+/// once, however many there are. `None` if a path names no field, or one inside another.
+pub fn with_fields(mut value: &[u8], mut fields: HashMap<&str, Vec<u8>>) -> Option<Vec<u8>> {
+    let mut out = Vec::with_capacity(value.len());
+    copy_field(&mut value, "", &mut fields, &mut out);
+    fields.is_empty().then_some(out)
+}
+
+/// Copies the next value of `input`, whose path is `path`, and uses up the `fields` that lie in it.
+fn copy_field(
+    input: &mut &[u8],
+    path: &str,
+    fields: &mut HashMap<&str, Vec<u8>>,
+    out: &mut Vec<u8>,
+) {
+    if let Some(field) = fields.remove(path) {
+        Token::take_value(input);
+        return out.extend(field);
+    }
+    match Token::take(&mut &**input) {
+        Token::List(len) => {
+            Token::take(input).write(out);
+            (0..len).for_each(|at| copy_field(input, &format!("{path}[{at}]"), fields, out));
+        }
+        Token::Map(len) => {
+            Token::take(input).write(out);
+            for _ in 0..len {
+                let key = Token::take_value(input);
+                out.extend_from_slice(key);
+                copy_field(input, &key_path(path, &Value::decode(key)), fields, out);
+            }
+        }
+        _ => out.extend_from_slice(Token::take_value(input)),
+    }
 }
 
 /// Follows the first step of `path`: advances `input` from the start of a list or a map to the item

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::prefabs::Prefabs;
 use crate::error::Result;
@@ -76,7 +77,7 @@ pub struct Tie {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides(pub BTreeSet<Recorded>);
 
-/// One recorded override.
+/// One recorded override, or something that an update has done and a later one must know.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Recorded {
@@ -88,6 +89,16 @@ pub enum Recorded {
     Order,
     /// On a root: the instance has removed the part with this key.
     Removed(String),
+    /// No override: the prefab has moved the part where the instance could not follow, as under a
+    /// part that it has removed. So it was left under the member with this key.
+    LeftUnder(String),
+    /// No override, on a root: the prefab has added the part with this key under a part that the
+    /// instance lacks, so it was not spawned.
+    Withheld(String),
+    /// No override, on a root: the prefab has lost a part. If it gets the part back, that has its id
+    /// and GUID again, and references lead to it. The ids are texts, so that a copy of the instance
+    /// does not take them for its own.
+    Lost { key: String, root: String, id: String, guid: Option<Uuid> },
 }
 
 impl Part {
@@ -122,8 +133,7 @@ pub fn mark_copies<'s>(
     let mut names = BTreeMap::<&str, Arc<str>>::new();
     let mut bring = |name: &'s str, version: Option<&str>| {
         let is_first = !names.contains_key(name);
-        let new_name =
-            names.entry(name).or_insert_with(|| library.name_for(name, from, is_related).into());
+        let new_name = names.entry(name).or_insert_with(|| library.name_for(name, from).into());
         if is_first || version.is_some() {
             has_grown |= library.bring(new_name, (name, from), version, is_related);
         }

@@ -13,6 +13,8 @@ mod hierarchy;
 mod instance;
 mod pose;
 #[cfg(feature = "files")]
+mod prefab_names;
+#[cfg(feature = "files")]
 mod prefabs;
 mod references;
 mod slots;

@@ -19,7 +19,7 @@ use crate::world::World;
 #[derive(Clone, Default, PartialEq)]
 pub struct Prefabs {
     by_name: RedBlackTreeMapSync<String, Prefab>,
-    /// For each prefab that holds another: the name of the inner prefab, and that of the outer.
+    /// For each prefab that holds another: the stem of the inner prefab's name, and the outer's name.
     nestings: RedBlackTreeSetSync<(String, String)>,
 }
 
@@ -73,14 +73,10 @@ impl Prefab {
         self.versions.retain(|label, _| *label == self.latest || is_needed(label));
     }
 
-    /// Whether the two are one prefab, perhaps in different versions. `is_related` says that they
-    /// have one name in two versions of one world, which is enough if one has no identity.
-    pub fn is_same_as(&self, other: &Self, is_related: bool) -> bool {
-        let has_same_identity = match (&self.identity, &other.identity) {
-            (Some(ours), Some(theirs)) => ours == theirs,
-            _ => is_related,
-        };
-        has_same_identity || self.all_versions().any(|(label, _)| other.version(label).is_some())
+    /// Whether the two are provably one prefab, perhaps in different versions.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.identity.is_some() && self.identity == other.identity)
+            || self.all_versions().any(|(label, _)| other.version(label).is_some())
     }
 }
 
@@ -97,71 +93,37 @@ impl Prefabs {
     pub fn insert(&mut self, name: String, prefab: Prefab) {
         self.remove(&name);
         for inner in &prefab.holds {
-            self.nestings.insert_mut((inner.clone(), name.clone()));
+            self.nestings.insert_mut((stem(inner).into(), name.clone()));
         }
         self.by_name.insert_mut(name, prefab);
     }
 
     pub fn remove(&mut self, name: &str) {
         for inner in self.by_name.get(name).into_iter().flat_map(|old| &old.holds) {
-            self.nestings.remove_mut(&(inner.clone(), name.to_owned()));
+            self.nestings.remove_mut(&(stem(inner).to_owned(), name.to_owned()));
         }
         self.by_name.remove_mut(name);
     }
 
-    /// The names of the prefabs in which `inner` is nested, at any depth.
+    /// The *namesakes* of `name`: the prefabs whose names have the same [`stem`] as `name`.
+    pub fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a str, &'a Prefab)> {
+        let later = self.by_name.range(stem(name).to_owned()..);
+        let alike = later.take_while(move |(other, _)| other.starts_with(stem(name)));
+        let namesakes = alike.filter(move |(other, _)| stem(other) == stem(name));
+        namesakes.map(|(other, prefab)| (&**other, prefab))
+    }
+
+    /// The names of the prefabs in which a namesake of `inner` is nested, at any depth.
     pub fn holders_of(&self, inner: &str) -> Vec<String> {
-        let pairs = self.nestings.range((inner.to_owned(), String::new())..);
-        pairs.take_while(|(held, _)| held == inner).map(|(_, outer)| outer.clone()).collect()
+        let pairs = self.nestings.range((stem(inner).to_owned(), String::new())..);
+        pairs.take_while(|(held, _)| held == stem(inner)).map(|(_, outer)| outer.clone()).collect()
     }
+}
 
-    /// The name that the prefab which `source` calls `name` has here, or is to get. If another
-    /// prefab has that name, it is "door (2)" for "door", or has a higher number.
-    pub fn name_for(&self, name: &str, source: &Self, is_related: bool) -> String {
-        let Some(prefab) = source.get(name) else { return name.into() };
-        let fits = |candidate: &String| match self.get(candidate) {
-            Some(own) => own.is_same_as(prefab, is_related && candidate == name),
-            // The source's own prefab of that name may come along too.
-            None => candidate == name || source.get(candidate).is_none(),
-        };
-        let numbered = (2_u64..).map(|number| format!("{name} ({number})"));
-        [name.to_owned()].into_iter().chain(numbered).find(fits).expect("the numbers have no end")
-    }
-
-    /// Makes sure that the prefab which `source` calls `name` is here as `new_name`, and has this
-    /// `version`. Returns whether anything was added.
-    pub fn bring(
-        &mut self,
-        new_name: &str,
-        (name, source): (&str, &Self),
-        version: Option<&str>,
-        is_related: bool,
-    ) -> bool {
-        let Some(theirs) = source.get(name) else { return false };
-        let mut prefab = match self.get(new_name) {
-            Some(own) if version.is_none_or(|label| own.version(label).is_some()) => return false,
-            Some(own) => own.clone(),
-            None => {
-                let mut prefab = theirs.clone();
-                prefab.retain_versions(|_| false);
-                // What is nested in it must not follow another prefab that has the same name here.
-                let is_known = |inner: &str| {
-                    source.get(inner).is_some() && self.name_for(inner, source, false) == inner
-                };
-                prefab
-                    .holds
-                    .retain(|inner| is_related || self.get(inner).is_none() || is_known(inner));
-                prefab
-            }
-        };
-        if let Some(label) = version.filter(|label| prefab.version(label).is_none())
-            && let Some(world) = theirs.version(label)
-        {
-            prefab.versions.insert(label.into(), world.clone());
-        }
-        self.insert(new_name.into(), prefab);
-        true
-    }
+/// A name without its number: "door" for "door (2)".
+pub fn stem(name: &str) -> &str {
+    let parts = name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    parts.filter(|(_, number)| number.parse::<u64>().is_ok()).map_or(name, |(stem, _)| stem)
 }
 
 impl World {

@@ -202,6 +202,28 @@ fn guids_tell_two_entities_with_one_id_apart() {
 }
 
 #[test]
+fn guids_pass_over_a_commit_that_cannot_be_read() {
+    let git = Repository::with_counted_level(Format::Json);
+    edit_on_both_sides(&git);
+    git.run("echo '<<<<<<<' >> a.level && git commit -qam broken && git revert --no-edit HEAD", 0);
+    git.run(GIVE_GUIDS, 0);
+    git.run("git merge other", 0);
+    assert_eq!(news(&git), BOTH_EDITS);
+}
+
+#[test]
+fn guids_that_differ_add_no_conflict_and_a_person_can_still_say_that_it_is_one_entity() {
+    let git = Repository::with_counted_level(Format::Json);
+    edit_on_both_sides(&git);
+    git.run("git rm -q a.level && git commit -qm gone && git revert --no-edit HEAD", 0);
+    git.run(GIVE_GUIDS, 0);
+    assert!(git.run("git merge other", 1).contains("Its GUIDs differ"));
+    assert_eq!(git.level().open_conflicts().count(), 2);
+    git.run("stillframe resolve a.level --both", 0);
+    assert_eq!(news(&git), BOTH_EDITS);
+}
+
+#[test]
 fn guids_on_one_branch_alone_make_no_conflict() {
     for script in ["git merge other", "git checkout -q other && git rebase main"] {
         let git = Repository::with_counted_level(Format::Json);

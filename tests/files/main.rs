@@ -31,6 +31,8 @@ mod packed_damage;
 mod packing;
 mod prefab_identity;
 mod prefab_model;
+mod prefab_names;
+mod prefab_parts;
 mod prefabs;
 mod recordings;
 mod registry;

@@ -1,7 +1,9 @@
 //! A `PagedVec` merges by cell, and any other list as a whole.
 
 use serde::{Deserialize, Serialize};
-use stillframe::{FieldConflict, Format, PagedVec, Registry, World};
+use stillframe::{
+    Choice, FieldConflict, FieldMergeError, Format, PagedVec, Registry, Value, World,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Map {
@@ -40,11 +42,15 @@ fn conflicts(len: u32, has_types: bool, [ours, theirs]: [Edit; 2]) -> Vec<String
             assert_eq!(merged, world(&[ours, theirs]));
             Vec::new()
         }
-        Err(error) => Vec::from_iter(error.conflicts().iter().map(|conflict| match conflict {
-            FieldConflict::Field { path, .. } => path.clone(),
-            other => panic!("{other}"),
-        })),
+        Err(error) => paths(error),
     }
+}
+
+fn paths(error: FieldMergeError) -> Vec<String> {
+    Vec::from_iter(error.conflicts().iter().map(|conflict| match conflict {
+        FieldConflict::Field { path, .. } => path.clone(),
+        other => panic!("{other}"),
+    }))
 }
 
 const NONE: [&str; 0] = [];
@@ -84,7 +90,39 @@ fn a_list_whose_items_may_have_moved_stays_one_field() {
         );
         let swap: [Edit; 2] = [|map| map.layers.swap(0, 1), |map| map.layers[0][3] = 1];
         assert_eq!(conflicts(200, has_types, swap), ["layers"]);
-        assert_eq!(conflicts(200, has_types, [|map| map.route.reverse(), edit_route]), ["route"]);
+    }
+}
+
+/// Merges three lists of numbers without a type. Returns the result, or the paths of the conflicts.
+fn blindly(lists: [&[u32]; 3]) -> Result<Value, Vec<String>> {
+    let [base, ours, theirs] = lists.map(|list| {
+        let save = format!(r#"{{"stillframe": 1, "resources": {{"list": {list:?}}}}}"#);
+        Registry::new().decode(save.as_bytes()).unwrap()
+    });
+    let merged = Registry::new().merge(&base, &ours, &theirs).map_err(paths)?;
+    Ok(Registry::new().resource_field(&merged, "list", "").unwrap())
+}
+
+#[test]
+fn without_its_type_a_moved_tile_merges_and_an_edit_of_a_moved_item_conflicts() {
+    let with = |list: &[u32], cells: &[(usize, u32)]| {
+        let mut list = list.to_vec();
+        cells.iter().for_each(|&(at, cell)| list[at] = cell);
+        list
+    };
+    let tiles = with(&[0; 100], &[(5, 3), (20, 1), (21, 1)]);
+    for moves in [[(5, 0), (6, 3)], [(5, 0), (90, 3)], [(20, 0), (70, 1)]] {
+        let [ours, theirs] = [&moves[..], &[(50, 9)]].map(|cells| with(&tiles, cells));
+        let expected = format!("{:?}", with(&ours, &[(50, 9)])).parse().unwrap();
+        assert_eq!(blindly([&tiles, &ours, &theirs]), Ok(expected));
+        assert_eq!(blindly([&tiles, &with(&ours, &[(50, 8)]), &theirs]), Err(vec!["[50]".into()]));
+    }
+
+    let items = Vec::from_iter(0..20);
+    let shifted = with(&items, &[(18, 19), (19, 77)]);
+    for edit in [(19, 55), (18, 55)] {
+        let edited = with(&items, &[edit]);
+        assert_eq!(blindly([&items, &edited, &shifted]), Err(vec![String::new()]));
     }
 }
 
@@ -100,4 +138,22 @@ fn without_its_type_an_item_that_both_sides_have_changed_is_not_mixed() {
         .map(|(name, count)| bag(&format!(r#""name": {name}, "count": {count}"#)));
     let error = Registry::new().merge(&base, &ours, &theirs).unwrap_err();
     assert!(matches!(error.conflicts(), [FieldConflict::Field { path, .. }] if path == "[5]"));
+}
+
+#[test]
+fn many_conflicts_in_one_map_are_settled_together_or_apart() {
+    let mut registry = Registry::new();
+    registry.register::<Map>("map").unwrap();
+    let painted = |colours: [u32; 4]| {
+        let mut map = map(300);
+        for (at, colour) in colours.into_iter().enumerate() {
+            map.layers[at % 2][at * 70] = colour;
+        }
+        World::new().edit(|draft| draft.set_resource(map))
+    };
+    let [base, ours, theirs] = [5, 6, 7].map(|colour| painted([colour; 4]));
+    let mut draft = registry.merge_leaving_conflicts(&base, &ours, &theirs).unwrap().draft();
+    registry.settle(&mut draft, [1, 3, 4], Choice::Theirs).unwrap();
+    registry.settle(&mut draft, [2], Choice::Ours).unwrap();
+    assert_eq!(*draft, painted([7, 7, 6, 7]));
 }

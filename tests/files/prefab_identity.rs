@@ -8,6 +8,7 @@ use stillframe::{
 };
 
 use crate::fixtures::{FORMATS, Pos, Target, pos, registry};
+use crate::prefab_names::instances;
 use crate::prefabs::{add, car, find, outline};
 
 fn follow(level: &mut Draft, car: &World) {
@@ -16,14 +17,6 @@ fn follow(level: &mut Draft, car: &World) {
 
 fn reload(world: &World, format: Format) -> Draft {
     registry().decode(&registry().encode(world, format).unwrap()).unwrap().draft()
-}
-
-fn named(name: &str) -> World {
-    World::new().edit(|draft| _ = draft.spawn((name.to_owned(),)))
-}
-
-fn instances(level: &World) -> Vec<String> {
-    level.query::<EntityId>().with::<Instance>().map(|id| outline(level, id)).collect()
 }
 
 #[test]
@@ -189,50 +182,6 @@ fn an_unchanged_prefab_changes_nothing_whatever_bytes_it_comes_from() {
         history.edit("Again", |level| registry.set_prefab(level, "chest", &reload(&file)).unwrap());
         assert!(!history.is_modified());
     }
-}
-
-#[test]
-fn a_pasted_or_merged_instance_stays_what_it_is_beside_another_prefab_of_its_name() {
-    let base = History::new(World::new()).current().clone();
-    let [wooden, iron] = ["wood", "iron"].map(|name| {
-        base.edit(|level| {
-            registry().set_prefab(level, "door", &named(name)).unwrap();
-            registry().instantiate(level, "door").unwrap();
-        })
-    });
-    let paste = |level: &mut Draft| {
-        _ = level.copy_from(&iron, iron.ids(), &registry().id_holders()).unwrap();
-    };
-    let merged = registry().merge(&base, &wooden, &iron).unwrap();
-    for mut level in [wooden.edit(paste).draft(), merged.draft()] {
-        paste(&mut level);
-        assert!(level.prefab_names().eq(["door", "door (2)"]));
-        registry().set_prefab(&mut level, "door", &named("oak")).unwrap();
-        assert_eq!(instances(&level), ["oak", "iron", "iron"]);
-        registry().set_prefab(&mut level, "door (2)", &named("steel")).unwrap();
-        assert_eq!(instances(&level), ["oak", "steel", "steel"]);
-    }
-
-    // Their branch goes on, and still calls its own prefab "door".
-    let later = iron.edit(|level| registry().set_prefab(level, "door", &named("steel")).unwrap());
-    assert_eq!(instances(&registry().merge(&iron, &merged, &later).unwrap()), ["wood", "steel"]);
-}
-
-#[test]
-fn an_instance_pasted_from_a_level_with_another_version_of_the_prefab_follows() {
-    let mut door = History::new(World::new());
-    let (_, root) = door.try_edit("Add", |door| door.try_spawn(("wood".to_owned(),))).unwrap();
-    let [old, new] = ["wood", "oak"].map(|name| {
-        door.edit("Rename", |door| door.set(root, name.to_owned()).unwrap());
-        World::new().edit(|level| {
-            registry().set_prefab(level, "door", door.current()).unwrap();
-            registry().instantiate(level, "door").unwrap();
-        })
-    });
-    let mut level = new.draft();
-    level.copy_from(&old, old.ids(), &registry().id_holders()).unwrap();
-    registry().set_prefab(&mut level, "door", door.current()).unwrap();
-    assert_eq!(instances(&level), ["oak", "oak"]);
 }
 
 #[test]

@@ -108,17 +108,15 @@ impl Answers<'_> {
         }
         for_theirs.extend(with_their_links(theirs)?);
 
-        let are_two = has_other_guid(self.sides, id);
-        let remark = if are_two {
-            ". Its GUIDs show that the sides mean different entities"
-        } else {
-            UNPROVEN
+        let remark = match has_other_guid(self.sides, id) {
+            true => ". Its GUIDs differ, so the sides seem to mean different entities",
+            false => UNPROVEN,
         };
         Ok(StoredConflict {
             conflict: format!("{}{remark}", doubt.describe(id)),
             ours: self.severing(doubt, 1, placeholder)?,
             theirs: for_theirs,
-            both: (!are_two).then(|| with_their_links(self.merged)).transpose()?,
+            both: Some(with_their_links(self.merged)?),
             ..StoredConflict::default()
         })
     }

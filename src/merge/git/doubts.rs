@@ -19,7 +19,7 @@ use crate::world::World;
 
 /// Ends the description of each conflict over an unproven entity.
 pub const UNPROVEN: &str = ". It has no GUID, so the sides may mean different entities: \
-    run `stillframe guids FILE` on each branch";
+    run `stillframe guids FILE` on each branch, for the commits that are yet to come";
 
 /// What the two sides have to do with one unproven entity.
 #[derive(Default)]
@@ -60,6 +60,19 @@ pub fn use_guids(registry: &Registry, worlds: &mut [World; 3]) -> Result<()> {
                 }
                 _ => {}
             }
+        }
+    }
+    // If each side has given an entity a GUID of its own, that of the side which has changed the entity
+    // wins, or else ours. Where both sides have to do with the entity, that is a doubt, which decides.
+    for id in base.diff(ours).guid_changes().map(|change| change.id).filter(|&id| is_counted(id)) {
+        if base.contains(id)
+            && base.identifying_guid(id).is_none()
+            && has_other_guid([ours, theirs], id)
+        {
+            let is_ours_unchanged = agree(registry, [base, ours], id)?;
+            let theirs_wins = is_ours_unchanged && !agree(registry, [base, theirs], id)?;
+            let loser = if theirs_wins { ours } else { theirs };
+            _ = worlds[0].state_mut().set_guid(id, loser.guid(id).expect("it has one"));
         }
     }
     Ok(())

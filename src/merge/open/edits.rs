@@ -1,9 +1,11 @@
 //! Makes the single edits that settle a conflict. The *owner* of a value is its entity, or `WORLD`
 //! for a resource.
 
+use std::collections::HashMap;
+
 use crate::change::{Plan, Side};
 use crate::id::EntityId;
-use crate::reflect::path::without;
+use crate::reflect::path::{with_fields, without};
 use crate::reflect::reserved::{Instead, Settlement};
 use crate::reflect::{
     Ancestor, EncodedSides, Registry, Result, Subject, UNSTATED_VERSION, Value, ValueMerge, ids_in,
@@ -100,6 +102,40 @@ pub fn apply(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result
         Settlement::Renumber(_) => {}
     }
     Ok(())
+}
+
+/// Whether two edits set fields of one value.
+pub fn set_one_value(first: &Settlement, second: &Settlement) -> bool {
+    let [first, second] = [first, second].map(|edit| match edit {
+        Settlement::Set { owner, component, version, .. } => Some((owner, component, version)),
+        _ => None,
+    });
+    first.is_some() && first == second
+}
+
+/// Makes several edits that [set fields of one value](set_one_value) in one pass over that value,
+/// where each alone would take a pass. Returns `false`, and changes nothing, if they are of another
+/// kind or fail. The caller then makes them one by one, and learns which is at fault.
+pub fn try_set_together<'a>(
+    registry: &Registry,
+    draft: &mut Draft,
+    edits: impl IntoIterator<Item = &'a Settlement>,
+) -> bool {
+    let mut fields = HashMap::new();
+    let mut target = None;
+    for edit in edits {
+        let Settlement::Set { owner, component, field, value, version } = edit else {
+            return false;
+        };
+        fields.insert(&**field, value.encode());
+        target = Some((*owner, component, *version));
+    }
+    let Some((owner, component, version)) = target.filter(|_| fields.len() > 1) else {
+        return false;
+    };
+    let old = unmigrated(registry, draft, (owner, component), version).ok().flatten();
+    let Some(new) = old.and_then(|old| with_fields(&old.bytes, fields)) else { return false };
+    set_field(registry, draft, Subject::of(owner), component, "", &Value::decode(&new)).is_ok()
 }
 
 /// `value`, with each field that refers to `target` as it is in `other`.

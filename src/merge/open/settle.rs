@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edits::apply;
+use super::edits::{apply, set_one_value, try_set_together};
 use super::list::Renumbered;
 use crate::files::MAX_NESTING;
 use crate::id::EntityId;
@@ -11,7 +11,7 @@ use crate::merge::prefabs::gather_roots;
 use crate::merge::renumber::{IdMap, renumber};
 use crate::prefab::change_prefab;
 use crate::reflect::reserved::{Settlement, StoredConflict, Unsettled};
-use crate::reflect::{FileErrorKind, Registry, Result, Subject, invalid, set_field};
+use crate::reflect::{FileErrorKind, Registry, Result, Subject, Value, invalid};
 use crate::world::{Draft, World};
 
 /// See [`Registry::settle`].
@@ -57,21 +57,30 @@ fn settle_in(
     choice: Choice,
     others: &mut Unsettled,
 ) -> Result<Vec<Renumbered>> {
-    let mut renumberings = Vec::new();
+    let context = |number: usize| format!("conflict {number}");
+    // Each edit, with the number of its conflict.
+    let mut edits = Vec::new();
     for stored in conflicts {
-        let context = format!("conflict {}", stored.number);
-        let edits = match choice {
+        let chosen = match choice {
             Choice::Ours => &stored.ours,
             Choice::Theirs => &stored.theirs,
             Choice::Both => stored.both.as_ref().ok_or_else(|| {
-                invalid("only one side can win it, so choose ours or theirs").in_context(&context)
+                let cause = "only one side can win it, so choose ours or theirs";
+                invalid(cause).in_context(&context(stored.number))
             })?,
         };
-        for edit in edits {
+        edits.extend(chosen.iter().map(|edit| (stored.number, edit)));
+    }
+    let mut renumberings = Vec::new();
+    for run in edits.chunk_by(|(_, first), (_, second)| set_one_value(first, second)) {
+        if try_set_together(registry, draft, run.iter().map(|&(_, edit)| edit)) {
+            continue;
+        }
+        for &(number, edit) in run {
             match edit {
                 Settlement::Renumber(pairs) => renumberings.push(pairs),
                 _ => apply(registry, draft, edit.clone())
-                    .map_err(|error| error.in_context(&context))?,
+                    .map_err(|error| error.in_context(&context(number)))?,
             }
         }
     }
@@ -104,27 +113,40 @@ pub fn blank_out_conflicts(registry: &Registry, base: &World) -> Result<World> {
     let Unsettled(open) = draft.remove_resource().unwrap_or_default();
     for (prefab, conflicts) in by_prefab(open) {
         within(registry, &mut draft, &prefab, &mut |draft| {
-            let mut edits =
+            let edits =
                 conflicts.iter().flat_map(|stored| stored.ours.iter().chain(&stored.theirs));
-            edits.try_for_each(|edit| blank_out(registry, draft, edit.clone()))
+            let edits = Vec::from_iter(edits.cloned().map(with_blank_field));
+            for run in edits.chunk_by(set_one_value) {
+                if !try_set_together(registry, draft, run) {
+                    run.iter().try_for_each(|edit| blank_out(registry, draft, edit.clone()))?;
+                }
+            }
+            Ok(())
         })?;
     }
     Ok(draft.finish())
 }
 
+/// Turns an edit of a field into one that gives the field a value which neither side has.
+fn with_blank_field(edit: Settlement) -> Settlement {
+    match edit {
+        Settlement::Set { owner, component, field, .. }
+        | Settlement::Remove { owner, component, field, .. } => {
+            let value = Value::Text("(unsettled)".into());
+            Settlement::Set { owner, component, field, value, version: None }
+        }
+        other => other,
+    }
+}
+
 /// Leaves the thing that `edit` is about in a state that neither side has.
 fn blank_out(registry: &Registry, draft: &mut Draft, edit: Settlement) -> Result<()> {
     let (owner, component) = match edit {
-        Settlement::Set { owner, component, field, .. }
-        | Settlement::Remove { owner, component, field, .. } => {
-            // If the component's type rejects this value, the whole component goes.
-            let subject = Subject::of(owner);
-            if set_field(registry, draft, subject, &component, &field, "(unsettled)").is_ok() {
-                return Ok(());
-            }
-            (owner, component)
-        }
-        Settlement::Change { owner, component, .. } => (owner, component),
+        Settlement::Set { .. } if apply(registry, draft, edit.clone()).is_ok() => return Ok(()),
+        // If the component's type rejects a blank field, the whole component goes.
+        Settlement::Set { owner, component, .. }
+        | Settlement::Remove { owner, component, .. }
+        | Settlement::Change { owner, component, .. } => (owner, component),
         Settlement::Despawn(_) => return apply(registry, draft, edit),
         Settlement::Parents(parents) => {
             return apply(registry, draft, Settlement::Parents(all_unset(parents)));

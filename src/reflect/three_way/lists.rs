@@ -3,7 +3,8 @@
 //! In most lists an item's position changes when another item is inserted, so they are one field.
 //! But the position of a *cell* of a `PagedVec` is its identity, as that of a tile in a map is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use crate::reflect::cbor::{Token, canonical, same};
 use crate::reflect::fields::{MAX_SPREAD, is_within, key_path};
@@ -15,7 +16,8 @@ pub enum Cells {
     /// At these paths, where the value's type has a `PagedVec`.
     At(Vec<String>),
     /// The type is not known, and files store a `PagedVec` like any other list. So a list counts as
-    /// one if it is longer than a matrix, and no side has changed its length or moved its items.
+    /// one if it is longer than a matrix, no side has changed its length, and none has moved an item
+    /// that the other has changed.
     InLongLists,
 }
 
@@ -46,10 +48,13 @@ impl Cells {
         let [base, ours, theirs] = sides.map(|list| items(list.filter(|_| holds_cells)?));
         let lists = [base?, ours?, theirs?];
         let [base, ours, theirs] = &lists;
-        let is_in_place = |side: &Vec<_>| side.len() == base.len() && !has_moved_items(base, side);
         let fits = match is_paged {
             true => ends_fit(base, ours, theirs) || ends_fit(base, theirs, ours),
-            false => is_in_place(ours) && is_in_place(theirs),
+            false => {
+                lists.iter().all(|list| list.len() == base.len())
+                    && !self.moves_an_edit(base, ours, theirs)
+                    && !self.moves_an_edit(base, theirs, ours)
+            }
         };
         fits.then_some(lists)
     }
@@ -58,6 +63,37 @@ impl Cells {
     /// only looks like one of cells, the two may be different items that have come to one position.
     pub(super) fn can_mix(&self, item: &[u8]) -> bool {
         !matches!(self, Self::InLongLists) || has_long_list(item)
+    }
+
+    /// Whether `mover` seems to have moved an item that `editor` has changed, so that the change would
+    /// land on another item. All three lists have one length.
+    fn moves_an_edit(&self, base: &[&[u8]], mover: &[&[u8]], editor: &[&[u8]]) -> bool {
+        let [moved, edited] = [mover, editor]
+            .map(|side| Vec::from_iter((0..base.len()).filter(|&at| !is_same(base[at], side[at]))));
+        if let Some(shifted) = shifted_range(base, mover, &moved)
+            && edited.iter().any(|at| shifted.contains(at) && !is_same(mover[*at], editor[*at]))
+        {
+            return true;
+        }
+        let disputed = Vec::from_iter(edited.iter().filter(|at| moved.binary_search(at).is_ok()));
+        if disputed.is_empty() {
+            return false;
+        }
+
+        // Otherwise an item has moved if it has left one position and has come to another. That says
+        // nothing of a small item which the list has many of, such as a tile of grass.
+        let mut counts = HashMap::<Vec<u8>, usize>::new();
+        base.iter().for_each(|item| *counts.entry(canonical(item)).or_default() += 1);
+        let only_in_mover = moved.iter().filter(|&&at| !is_same(mover[at], editor[at]));
+        let arrived = HashSet::<_>::from_iter(only_in_mover.map(|&at| canonical(mover[at])));
+        let left = HashSet::<_>::from_iter(moved.iter().map(|&at| canonical(base[at])));
+        let has_moved = |item: &[u8]| {
+            let key = canonical(item);
+            left.contains(&key)
+                && arrived.contains(&key)
+                && (counts[&key] == 1 || self.can_mix(item))
+        };
+        disputed.into_iter().any(|&at| has_moved(base[at]) || has_moved(mover[at]))
     }
 }
 
@@ -76,26 +112,26 @@ fn items(mut value: &[u8]) -> Option<Vec<&[u8]>> {
 fn ends_fit(base: &[&[u8]], resized: &[&[u8]], other: &[&[u8]]) -> bool {
     let kept = base.len().min(resized.len());
     let ends_like = |list: &[&[u8]]| {
-        let is_same = |at: usize| same(Some(list[at]), Some(other[at]));
-        list.len() == other.len() && (kept..list.len()).all(is_same)
+        list.len() == other.len() && (kept..list.len()).all(|at| is_same(list[at], other[at]))
     };
     ends_like(base) || ends_like(resized)
 }
 
-/// Whether `side` looks like `base` with its items in another order. Then the changed positions have
-/// nearly the same items as before, apart from an item that was inserted and one that was edited.
-fn has_moved_items(base: &[&[u8]], side: &[&[u8]]) -> bool {
-    let changed = base.iter().zip(side).filter(|(old, new)| !same(Some(old), Some(new)));
-    // For each item, how many more of it the changed positions had than they have.
-    let mut balance = HashMap::<Vec<u8>, isize>::new();
-    let mut count = 0;
-    for (old, new) in changed {
-        *balance.entry(canonical(old)).or_default() += 1;
-        *balance.entry(canonical(new)).or_default() -= 1;
-        count += 1;
-    }
-    let replaced = balance.into_values().filter(|&more| more > 0).sum::<isize>();
-    replaced <= 2 && count > 2 * replaced
+/// The range of the `changed` positions, if `side` has each item of that range one place further or
+/// back, as after an insertion and a removal. Two changes are too few to tell.
+fn shifted_range(
+    base: &[&[u8]],
+    side: &[&[u8]],
+    changed: &[usize],
+) -> Option<RangeInclusive<usize>> {
+    let &[first, _, .., last] = changed else { return None };
+    let is_shifted =
+        |from: &[&[u8]], to: &[&[u8]]| (first..last).all(|at| is_same(from[at], to[at + 1]));
+    (is_shifted(base, side) || is_shifted(side, base)).then_some(first..=last)
+}
+
+fn is_same(first: &[u8], second: &[u8]) -> bool {
+    same(Some(first), Some(second))
 }
 
 /// Reads the next value, whose path is `path`, and lists the paths of the marked lists in it. It
