@@ -10,7 +10,7 @@ use super::template::{ROOT, Role, Template, role_of};
 use crate::entity::Entity;
 use crate::id::{EntityId, Group, GuidPolicy, Origin};
 use crate::reflect::{Result, invalid};
-use crate::scene::{Instance, Keep, Overrides, Part, Recorded, Tie};
+use crate::scene::{Instance, Keep, Part, Recorded, Tie};
 use crate::world::{Draft, World};
 
 /// The entities of one instance, by their roles.
@@ -22,8 +22,6 @@ pub struct Members {
     pub orphans: HashMap<Role, EntityId>,
     /// The roles in `present` whose marks have to be written anew.
     badly_marked: Vec<Role>,
-    /// The entities that have the mark of another member, as a copy did in format version 2.
-    impostors: Vec<EntityId>,
     /// The parts that have just been spawned.
     pub spawned: Vec<EntityId>,
 }
@@ -52,7 +50,6 @@ impl Members {
             present: HashMap::from([(ROOT, root)]),
             orphans: HashMap::new(),
             badly_marked: Vec::new(),
-            impostors: Vec::new(),
             spawned: Vec::new(),
         }
     }
@@ -79,13 +76,15 @@ impl Members {
                 let role = role_of(&part.original);
                 let is_in_prefab = template.nodes.contains_key(&role);
                 let roles = if is_in_prefab { &mut members.present } else { &mut members.orphans };
-                // Of several entities with one mark, the first with a tie has the role, or else
-                // the first of all.
+                // In format version 2, a copy of a part kept its mark. Of such entities, the one
+                // that has got a tie since has the role, or else the first.
                 let member = roles.entry(role).or_insert(id);
                 if *member != id {
                     let has_tie = |id| parts.get(id).is_some_and(|part| part.tie.is_some());
-                    let wins = has_tie(id) && !has_tie(*member);
-                    members.impostors.push(if wins { std::mem::replace(member, id) } else { id });
+                    if !has_tie(id) || has_tie(*member) {
+                        continue;
+                    }
+                    *member = id;
                 }
                 if is_in_prefab && (part.tie.is_none() || part.version.is_some()) {
                     members.badly_marked.push(role);
@@ -95,13 +94,10 @@ impl Members {
         members
     }
 
-    /// Gives each present part an exact mark, and takes the marks of the impostors away.
+    /// Gives each present part an exact mark.
     pub fn with_renewed_marks(self, draft: &mut Draft, template: &Template) -> Result<Self> {
         for &role in &self.badly_marked {
             self.mark(draft, template, role, None)?;
-        }
-        for &id in &self.impostors {
-            draft.remove_all::<(Part, Overrides)>(id).map_err(invalid)?;
         }
         Ok(self)
     }

@@ -148,10 +148,8 @@ pub fn mark_copies<'s>(
         match part.root(source, original).and_then(|root| ids.get(&root)) {
             Some(&root) => {
                 let prefab = bring(&part.prefab, part.version.as_deref());
-                draft.set(
-                    copy,
-                    Part { prefab, tie: Some(Tie { root, part: copy }), ..part.clone() },
-                )?;
+                let tie = part.tie.map(|_| Tie { root, part: copy });
+                draft.set(copy, Part { prefab, tie, ..part.clone() })?;
             }
             None => draft.remove_all::<(Part, Overrides)>(copy)?,
         }

@@ -66,7 +66,7 @@ fn settle_in(
             Choice::Theirs => &stored.theirs,
             Choice::Both => stored.both.as_ref().ok_or_else(|| {
                 let cause = "only one side can win it, so choose ours or theirs";
-                invalid(cause).in_context(&context(stored.number))
+                invalid(cause).in_context(context(stored.number))
             })?,
         };
         edits.extend(chosen.iter().map(|edit| (stored.number, edit)));
@@ -80,7 +80,7 @@ fn settle_in(
             match edit {
                 Settlement::Renumber(pairs) => renumberings.push(pairs),
                 _ => apply(registry, draft, edit.clone())
-                    .map_err(|error| error.in_context(&context(number)))?,
+                    .map_err(|error| error.in_context(context(number)))?,
             }
         }
     }
