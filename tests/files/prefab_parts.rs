@@ -84,7 +84,7 @@ fn place(name: &str, x: f32) -> impl FnOnce(&mut Draft, EntityId) {
 
 fn aim(name: &str, target: &str) -> impl FnOnce(&mut Draft, EntityId) {
     move |draft, root| {
-        draft.set(find(draft, root, name), Target(find(draft, root, target))).unwrap()
+        draft.set(find(draft, root, name), Target(find(draft, root, target))).unwrap();
     }
 }
 
