@@ -300,7 +300,7 @@ fn many_doubted_entities_in_one_list_make_a_file_of_linear_size() {
         git.run("git branch other", 0);
         git.commit("other", |draft| draft.set_resource(Vec::from_iter(draft.ids())));
         git.commit("main", |draft| {
-            draft.query_mut::<&mut Health>().for_each(|health| health.hp = 1)
+            draft.query_mut::<&mut Health>().for_each(|health| health.hp = 1);
         });
         git.run("git merge other", 1);
         let size = git.folder.read("a.level").len();
