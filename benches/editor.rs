@@ -109,12 +109,12 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
 }
 
 /// The crowd as an editor would have made it in 2,000 sittings. The unique ids of each process are a
-/// run that begins at a random page.
+/// run that begins at a random block.
 fn in_sittings(crowd: &World) -> Result<World, Box<dyn Error>> {
     let run_len = crowd.len() / 2000;
     let mut level = Draft::new();
     for (count, entity) in crowd.entities().enumerate() {
-        let start = Seed::new((count / run_len) as u64).to_bits() >> 10 << 7;
+        let start = Seed::new((count / run_len) as u64).to_bits() >> 15 << 12;
         let id = format!("unique:{:016x}", start + (count % run_len) as u64).parse()?;
         level.insert(Entity::with_id(id).set_all(&entity))?;
     }

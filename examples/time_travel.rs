@@ -78,7 +78,7 @@ fn first_world(cells: u64) -> World {
 }
 
 /// The systems of one tick. They read like code for any ECS, yet they leave every earlier version
-/// unchanged: the draft copies a page of components before its first write to that page.
+/// unchanged: the draft copies a block of components before it writes to that block.
 fn schedule() -> Schedule {
     Schedule::new().system("swim", swim).system("turn over", turn_over).system("dart", dart)
 }

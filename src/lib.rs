@@ -17,7 +17,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`], [`PagedVec`] |
-//! | Edit and query it | [`Draft`], [`Query`], [`Group`] |
+//! | Edit and query it | [`Draft`], [`Query`] |
 //! | Share it between threads | [`Store`], [`Reader`] |
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
 //! | Compare and join versions | [`World::diff`], [`World::merge`] |

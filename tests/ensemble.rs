@@ -269,12 +269,15 @@ fn the_golden_folder_is_taken_up_where_it_stopped() {
     for (name, bytes) in files(&golden) {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
-    call(&walk("walk", start(0), &[1, 2], &ticks), &folder, "", 0);
+    // It was begun under another default, which is part of the start's fingerprint.
+    call(&walk("walk", start(0), &[1, 2], &ticks), &folder, "", 2);
+    let old_start = start(0).edit(|draft| draft.set_id_policy(IdPolicy::Generational).unwrap());
+    call(&walk("walk", old_start.clone(), &[1, 2], &ticks), &folder, "", 0);
     // Two runs are missing, and two are checked.
     assert_eq!(ticks.load(Relaxed), (2 + 2) * 3);
 
     let afresh = tempdir().unwrap();
-    call(&study(&[1, 2]), &afresh, "", 0);
+    call(&walk("walk", old_start, &[1, 2], &Arc::default()), &afresh, "", 0);
     for name in ["runs.csv", "measures.csv"] {
         assert_eq!(table(&folder, name), table(&afresh, name));
     }

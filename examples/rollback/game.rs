@@ -4,15 +4,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Behaviour, Behaviours, Draft, EntityId, Group, GuidPolicy, Registry, RegistryError, Schedule,
+    Behaviour, Behaviours, Draft, EntityId, GuidPolicy, Registry, RegistryError, Schedule,
     SystemResult, Tick, Transform, World,
 };
-
-// Each kind of entity has a group, so that its components are adjacent in memory.
-const SHIPS: Group = Group::new(1);
-const TURRETS: Group = Group::new(2);
-const SHOTS: Group = Group::new(3);
-const TRAILS: Group = Group::new(4);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
@@ -46,9 +40,8 @@ impl Behaviour<Inputs> for Turret {
         if self.cooldown == 0 && tick.input[self.player].fire {
             self.cooldown = 3;
             let muzzle = draft.world_transform(id).ok_or("the turret is gone")?.translation();
-            let shot =
-                draft.spawn_in(SHOTS, (Shot { life: 20 }, Transform::from_translation(muzzle)));
-            draft.spawn_child_in(TRAILS, shot, (Transform::from_translation([0.0, -0.5, 0.0]),))?;
+            let shot = draft.spawn((Shot { life: 20 }, Transform::from_translation(muzzle)));
+            draft.spawn_child(shot, (Transform::from_translation([0.0, -0.5, 0.0]),))?;
         }
         Ok(())
     }
@@ -68,9 +61,9 @@ impl Behaviour<Inputs> for Shot {
 pub fn first_world() -> Result<World, stillframe::Error> {
     World::builder().guids(GuidPolicy::Seeded(1)).build().try_edit(|draft| {
         for player in 0..2 {
-            let ship = draft.spawn_in(SHIPS, (Ship { player }, Transform::IDENTITY));
+            let ship = draft.spawn((Ship { player }, Transform::IDENTITY));
             let mount = Transform::from_translation([0.0, 1.0, 0.0]);
-            draft.spawn_child_in(TURRETS, ship, (Turret { player, cooldown: 0 }, mount))?;
+            draft.spawn_child(ship, (Turret { player, cooldown: 0 }, mount))?;
         }
         Ok(())
     })

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, Group, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex,
-    ValueIndex, World,
+    Draft, EntityId, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex, ValueIndex,
+    World,
 };
 
 use crate::{Failure, ensure};
@@ -12,7 +12,6 @@ const ANIMALS: u64 = 200;
 const SIDE: usize = 64;
 const SIGHT: f64 = 4.0;
 const OLDEST: u32 = 60;
-const HERD: Group = Group::new(1);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position([f64; 2]);
@@ -41,7 +40,7 @@ pub fn registry() -> Result<Registry, RegistryError> {
 
 pub fn first_world(seed: Seed) -> World {
     let mut draft = Draft::new();
-    draft.spawn_batch_in(HERD, (0..ANIMALS).map(|n| animal(seed.child(n))));
+    draft.spawn_batch((0..ANIMALS).map(|n| animal(seed.child(n))));
     draft.set_resource(Grass(vec![0; SIDE * SIDE].into()));
     draft.set_resource(Clock(0, 0));
     draft.finish()
@@ -85,7 +84,7 @@ impl Indexes {
                     let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
                     grass.0[*y as usize * SIDE + *x as usize] ^= 1;
                     draft.despawn(id)?;
-                    draft.spawn_in(HERD, animal(seed.child(tick.number)));
+                    draft.spawn(animal(seed.child(tick.number)));
                 }
                 Ok(())
             })

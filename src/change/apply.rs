@@ -7,13 +7,15 @@
 use uuid::Uuid;
 
 use crate::id::{EntityId, Key};
-use crate::state::{Link, State};
+use crate::state::{KindChanges, Link, State};
 use crate::world::{Draft, World};
 
 /// The changes to a world other than those to components and resources, which the caller sets
 /// afterwards.
 #[derive(Default)]
 pub struct Plan<'a> {
+    /// The changes to the kinds of entity, and to the blocks of indexes that they own.
+    pub kinds: Option<&'a KindChanges>,
     /// The entities to despawn. Their children are not despawned, but become roots.
     pub despawned: &'a [Key],
     /// Entity indexes in ascending order, each with the highest generation that it has ever had.
@@ -58,6 +60,14 @@ impl Plan<'_> {
     pub fn apply(&self, world: World) -> Result<Draft, PlanError> {
         let mut draft = Draft::from(world);
         let state = draft.state_mut();
+        // No checksum covers the kinds, so the right world may still have other ones than a patch
+        // expects. It then keeps them, since they only decide where its own spawns go.
+        if let Some(changes) = self.kinds
+            && let Err(cause) = state.restore_kinds(changes)
+            && changes.is_complete()
+        {
+            return Err(refusal(None, cause));
+        }
         for &key in self.despawned {
             state.despawn_alone(occupant(state, key)?);
         }

@@ -1,23 +1,23 @@
 //! A snapshot of the components of one type, for the indexes and observers that follow that type
 //! from one version of a world to the next.
 //!
-//! Components are stored in copy-on-write *pages* of 128, and an *offset* is a position in a page.
+//! Components are compared in *pages* of 128, and an *offset* is a position in a page.
 //! A value's *owner* is the entity that has it.
 
 use crate::component::Component;
 use crate::id::{EntityId, Key};
 use crate::state::Occupants;
-use crate::storage::{AnyTree, Column, Likeness, Mask, Tree};
+use crate::storage::{AnyTree, Column, Likeness, Mask};
 use crate::world::World;
 
 /// The `T`s of one version of a world, and the entities that own them.
 ///
-/// Keeping a whole world would make later writes to every column copy their pages. This shares only
-/// the pages of `T` and of the set of living entities.
+/// Keeping a whole world would make later writes to every column copy their values. This shares only
+/// the column of `T` and the set of living entities.
 pub struct ColumnVersion<T> {
     column: Column<T>,
     /// The living entities, which give each position in `column` its full id.
-    occupants: Tree<Occupants>,
+    occupants: Occupants,
 }
 
 impl<T: Component> ColumnVersion<T> {
@@ -52,12 +52,11 @@ impl<T: Component> ColumnVersion<T> {
             let theirs = other.column.mask(number);
             let mut unlike = ours ^ theirs;
             // Values and owners need comparing only if some offset has a value in both versions.
-            if let Some(our_owners) = self.occupants.page(number)
-                && let Some(their_owners) = other.occupants.page(number)
-                && !(ours & theirs).is_empty()
-            {
+            if !(ours & theirs).is_empty() {
+                let owners =
+                    self.occupants.page(number).offsets_unlike(&other.occupants.page(number));
                 let values = self.column.as_any().offsets_unlike(&other.column, number, likeness);
-                unlike = unlike | values | (our_owners.offsets_unlike(their_owners) & ours);
+                unlike = unlike | values | (owners & ours);
             }
             (number, unlike)
         })
@@ -66,10 +65,12 @@ impl<T: Component> ColumnVersion<T> {
     /// Looks up a page once, and returns a function from an offset to the owner and the value
     /// there.
     pub fn page<'a>(&'a self, number: u64) -> impl Fn(usize) -> Option<(EntityId, &'a T)> {
-        let pages = self.column.page(number).zip(self.occupants.page(number));
+        let mask = self.column.mask(number);
+        let values = self.column.page(number);
+        let occupants = self.occupants.page(number);
         move |offset| {
-            let (values, occupants) = pages?;
-            Some((occupants.id(Key::new(number, offset)), values.get(offset)?))
+            let key = Key::new(number, offset);
+            mask.contains(offset).then(|| (occupants.id(key), values.value(offset)))
         }
     }
 }

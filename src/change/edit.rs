@@ -17,7 +17,7 @@ use super::apply::Plan;
 use super::diff::Diff;
 use super::places::Move;
 use crate::id::{EntityId, GuidPolicy, IdPolicy, Key, Origin, WORLD};
-use crate::state::{Link, OwnedValue, State, ValueRef};
+use crate::state::{KindChanges, Link, OwnedValue, State, ValueRef};
 use crate::storage::{Likeness, Meter};
 use crate::world::{Measured, World};
 
@@ -30,6 +30,8 @@ pub struct WorldEdit {
     /// other fields are then changes to an empty world.
     pub restart: Option<(IdPolicy, GuidPolicy)>,
     pub structure: Structure,
+    /// If the edit changed the kinds of entity: how those were before, and how afterwards.
+    pub kinds: Option<[KindChanges; 2]>,
     /// The values that were added or changed, each with its entity, or [`WORLD`] for a resource.
     pub set: Vec<(EntityId, OwnedValue)>,
     /// The removed resources, and the components that were removed from entities that stay alive.
@@ -84,7 +86,15 @@ impl WorldEdit {
         }
         // A replay keeps its edits for as long as it lives.
         set.shrink_to_fit();
-        Self { restart, structure: Structure::of(&diff), set, removed }
+        let [old_kinds, new_kinds] = diff.states().map(|state| state.roster().allocator().kinds());
+        let kinds = old_kinds.changes_since(new_kinds).zip(new_kinds.changes_since(old_kinds));
+        Self {
+            restart,
+            structure: Structure::of(&diff),
+            kinds: kinds.map(Into::into),
+            set,
+            removed,
+        }
     }
 
     /// Makes the changes to `world`. It is not an error if an entity or a value that the edit
@@ -92,6 +102,13 @@ impl WorldEdit {
     pub fn apply(&self, world: World) -> Result<World, Mismatch> {
         let mut world = self.structure.apply(self.restart.map_or(world, empty_world))?;
         let state = world.state_mut();
+        // Kinds only decide where later spawns go. So a world whose kinds have turned out otherwise
+        // just keeps them, and has the edit's entities in common blocks.
+        if let Some([before, after]) = &self.kinds
+            && state.roster().allocator().kinds().is_as(before)
+        {
+            _ = state.restore_kinds(after);
+        }
         for (owner, value) in &self.removed {
             if *owner == WORLD || state.roster().contains(*owner) {
                 state.remove_value(*owner, value.key());
@@ -170,8 +187,17 @@ impl Structure {
         // A `Plan` fails if the sibling that a child is to follow has moved away, as it may have in
         // a different world. So the plan gets no moves, and `move_children` makes them.
         let Self { spawned, front, queue, .. } = self;
-        let plan =
-            Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places: &[] };
+        let plan = Plan {
+            kinds: None,
+            despawned,
+            latest,
+            spawned,
+            front,
+            queue,
+            guids_drawn,
+            guids,
+            places: &[],
+        };
         let mut draft = plan.apply(world).map_err(|refusal| refusal.cause)?;
         self.move_children(draft.state_mut())?;
         Ok(draft.finish())

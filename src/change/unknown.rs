@@ -78,7 +78,7 @@ impl<'a> UnknownWalk<'a> {
             // The owner and the value at `key` in one world, unless a typed value hides it.
             let visible = |side: usize| {
                 let value = values[side][key.offset()]?;
-                let owner = if key == WORLD.key() { WORLD } else { occupants[side]?.id(key) };
+                let owner = if key == WORLD.key() { WORLD } else { occupants[side].id(key) };
                 let typed = self.hidden_by.and_then(|id| self.states[side].typed_value(owner, id));
                 typed.is_none().then_some((owner, value))
             };

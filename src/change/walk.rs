@@ -10,7 +10,7 @@
 
 use crate::component::Component;
 use crate::id::{EntityId, Key, WORLD};
-use crate::state::{Occupants, Roster};
+use crate::state::{PageOccupants, Roster};
 use crate::storage::{AnyColumn, AnyValue, Likeness, Mask, Page};
 
 /// The owner of a value, its value in the older world, and its value in the newer world. The owner
@@ -31,7 +31,7 @@ pub struct PageChange<'a> {
     /// The offsets at which the values differ, or the key is recycled.
     pub offsets: Mask,
     /// The living entities of this page in each world.
-    occupants: [Option<&'a Occupants>; 2],
+    occupants: [PageOccupants<'a>; 2],
     /// The whole column in each world that has one.
     pub columns: [Option<&'a dyn AnyColumn>; 2],
 }
@@ -81,7 +81,10 @@ impl<'a> ColumnWalk<'a> {
     pub fn typed<T: Component>(self) -> impl Iterator<Item = Pair<&'a T>> {
         self.pages().flat_map(|page| {
             let values = page.typed::<T>();
-            page.by_entity(move |side, key| values[side]?.get(key.offset()))
+            page.by_entity(move |side, key| {
+                let (mask, values) = values[side]?;
+                mask.contains(key.offset()).then(|| values.value(key.offset()))
+            })
         })
     }
 
@@ -95,9 +98,10 @@ impl<'a> ColumnWalk<'a> {
 }
 
 impl<'a> PageChange<'a> {
-    /// This page's values in each world that has the page. The columns must be of type `T`.
-    pub fn typed<T: Component>(&self) -> [Option<&'a Page<T>>; 2] {
-        self.columns.map(|column| column?.downcast()?.page(self.number))
+    /// This page's mask and values in each world that has the column, which must be of type `T`.
+    fn typed<T: Component>(&self) -> [Option<(Mask, Page<'a, T>)>; 2] {
+        let typed = self.columns.map(|column| column?.downcast::<T>());
+        typed.map(|column| Some((column?.mask(self.number), column?.page(self.number))))
     }
 
     /// The changes in this page by owner. `value(side, key)` reads a value from the older world for
@@ -107,9 +111,8 @@ impl<'a> PageChange<'a> {
         value: impl Fn(usize, Key) -> Option<V>,
     ) -> impl Iterator<Item = Pair<V>> {
         self.offsets.keys(self.number).flat_map(move |key| {
-            let with_owner = |side: usize| {
-                value(side, key).and_then(|value| Some((self.occupants[side]?.id(key), value)))
-            };
+            let with_owner =
+                |side: usize| value(side, key).map(|value| (self.occupants[side].id(key), value));
             pairs([with_owner(0), with_owner(1)])
         })
     }
@@ -149,15 +152,13 @@ impl PageChange<'_> {
 
     /// The offsets that a different entity occupies in each world.
     pub fn recycled(&self) -> Mask {
-        use crate::storage::Leaf;
-
-        let [Some(older), Some(newer)] = self.occupants else { return Mask::EMPTY };
-        older.offsets_unlike(newer) & *older.mask() & *newer.mask()
+        let [older, newer] = &self.occupants;
+        older.offsets_unlike(newer) & older.mask & newer.mask
     }
 
     /// The entity at `offset` in the newer world, which must have a value there.
     pub fn newer_id(&self, offset: usize) -> EntityId {
-        self.occupants[1].expect("a value has an owner").id(Key::new(self.number, offset))
+        self.occupants[1].id(Key::new(self.number, offset))
     }
 }
 

@@ -24,8 +24,20 @@ const OFTEN_IN_TUPLES: [&str; 2] = ["stillframe::id::EntityId", "stillframe::com
 #[track_caller]
 pub fn reject_query_syntax<T>(held: impl FnOnce() -> Vec<&'static str>) {
     let name = type_name::<T>();
-    let is_suspect = name.starts_with('&') || name.starts_with('(') || name.starts_with(OPTION);
-    if is_suspect && let Some(advice) = advice(name, &held()) {
+    if is_suspect(name) {
+        reject_if_held(name, &held());
+    }
+}
+
+#[inline(always)]
+fn is_suspect(name: &str) -> bool {
+    name.starts_with('&') || name.starts_with('(') || name.starts_with(OPTION)
+}
+
+#[cold]
+#[track_caller]
+fn reject_if_held(name: &str, held: &[&str]) {
+    if let Some(advice) = advice(name, held) {
         panic!("no component has the type `{name}`: {advice}");
     }
 }

@@ -25,11 +25,11 @@ pub(crate) use misuse::{reject_bundle, reject_query_syntax};
 ///
 /// # When values are cloned
 ///
-/// If a type needs dropping or is larger than 128 bytes, each of its values is *boxed*. Versions
+/// If a type needs dropping or is larger than 512 bytes, each of its values is *boxed*. Versions
 /// share the box, and the value is cloned only when it is written while another version holds it.
 ///
 /// Any other type is stored *inline*. Its values are cloned freely: one write may clone a whole
-/// page of up to 128 neighbouring values. These sizes may change.
+/// block of up to 4,096 neighbouring values. These sizes may change.
 ///
 /// # Large values
 ///

@@ -17,6 +17,12 @@ use crate::reflect::Value;
 use crate::reflect::cbor::same;
 use crate::world::World;
 
+/// The name of a setting, as a message shows it.
+const START: &str = "start's fingerprint";
+/// The id policy is part of a fingerprint, and an older release had another default.
+const OLD_START: &str = ". If it was begun before ids were issued by kind, \
+    build the start with `World::builder().ids(IdPolicy::Generational)`";
+
 /// The settings that all runs of a study share. Results with another identity are refused. It
 /// cannot cover the model's code, for which `version` stands in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,9 +63,10 @@ impl Identity {
     /// Fails if `found` differs from this identity, and names the first setting that differs.
     pub fn check(&self, found: &Self) -> Result<()> {
         for ((name, ours), (_, theirs)) in self.settings().into_iter().zip(found.settings()) {
+            let advice = if name == START { OLD_START } else { "" };
             ensure!(
                 ours == theirs,
-                "it is of another study, whose {name} is {theirs} and not {ours}"
+                "it is of another study, whose {name} is {theirs} and not {ours}{advice}"
             );
         }
         Ok(())
@@ -71,7 +78,7 @@ impl Identity {
             ("name", format!("{:?}", self.name)),
             ("version", self.version.to_string()),
             ("seed", self.seed.to_string()),
-            ("start's fingerprint", self.start.escape_debug().to_string()),
+            (START, self.start.escape_debug().to_string()),
             ("warm-up", self.warm_up.to_string()),
             ("number of ticks", self.ticks.to_string()),
         ]

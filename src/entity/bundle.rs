@@ -7,18 +7,20 @@
 //! is its id without the generation. A `Row` writes the components of one entity into their
 //! columns, and `Rows` does so for a batch of new entities.
 
+use std::any::{TypeId, type_name};
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::Entity;
 use crate::component::Component;
-use crate::id::Key;
-use crate::state::{Columns, Row, Rows, TypeMap};
+use crate::id::{Key, Origin};
+use crate::state::{Columns, KindOf, Roster, Row, Rows, TypeMap};
 use crate::storage::{BoxedValue, is_inline};
 use crate::tuples::for_each_tuple;
 
 /// Several components at once: those of a new entity, or those to set on an existing one.
 ///
-/// A bundle is a tuple of 0 to 12 components, or an `&Entity` that serves as a template. If a tuple
+/// A bundle is a tuple of 0 to 16 components, or an `&Entity` that serves as a template. If a tuple
 /// contains a type twice, the later value wins. The trait is sealed.
 ///
 /// ```
@@ -33,12 +35,12 @@ use crate::tuples::for_each_tuple;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a bundle",
-    note = "a bundle is a tuple of up to 12 components, or an `&Entity`",
+    note = "a bundle is a tuple of up to 16 components, or an `&Entity`",
     note = "for a single component, write `(value,)` with the comma"
 )]
 pub trait Bundle: SealedBundle {}
 
-/// A tuple of 0 to 12 component types, which tells `remove_all` what to remove. The trait is
+/// A tuple of 0 to 16 component types, which tells `remove_all` what to remove. The trait is
 /// sealed.
 ///
 /// ```
@@ -48,7 +50,7 @@ pub trait Bundle: SealedBundle {}
 /// assert_eq!(knight.remove_all::<(u32, bool)>().len(), 1);
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a tuple of up to 12 component types",
+    message = "`{Self}` is not a tuple of up to 16 component types",
     note = "for a single type, use `remove`"
 )]
 pub trait ComponentTuple: SealedTuple {}
@@ -57,13 +59,28 @@ pub trait ComponentTuple: SealedTuple {}
 pub trait SealedBundle: Sized {
     /// A buffer for many bundles. For a tuple, it has one `Vec` for each component type.
     #[doc(hidden)]
-    type Batch: Default + Extend<Self>;
+    type Batch;
+
+    #[doc(hidden)]
+    fn new_batch() -> Self::Batch;
+
+    #[doc(hidden)]
+    fn add_to(self, batch: &mut Self::Batch);
+
+    /// The kind of every bundle of this type, if they have the same types.
+    #[doc(hidden)]
+    fn fixed_kind() -> Option<KindOf<'static>>;
+
+    /// The kind of an entity that is spawned from this bundle, among these living entities.
+    #[doc(hidden)]
+    fn kind(&self, roster: &Roster) -> KindOf<'_>;
 
     /// Passes each component to `sink`, in order.
     #[doc(hidden)]
     fn put_in(self, sink: &mut impl ComponentSink);
 
-    /// Moves the bundles out of `batch`, one into each of the new entities in `rows`.
+    /// Moves the bundles out of `batch`, one into each of the new entities in `rows`. It is only
+    /// called if they have a fixed kind.
     #[doc(hidden)]
     fn put_batch(batch: &mut Self::Batch, rows: &mut Rows);
 }
@@ -119,15 +136,31 @@ impl ComponentSink for Row<'_> {
 impl Bundle for &Entity {}
 
 impl SealedBundle for &Entity {
-    type Batch = Vec<Self>;
+    // Entities have no fixed kind, so they are spawned one by one.
+    type Batch = Infallible;
 
-    fn put_batch(batch: &mut Vec<Self>, rows: &mut Rows) {
-        // Templates can have different components, so they are written one by one.
-        for (position, template) in batch.drain(..).enumerate() {
-            // There are fewer rows than templates if the ids have run out. The caller reports that.
-            let Some(mut row) = rows.row(position) else { break };
-            template.put_in(&mut row);
+    fn new_batch() -> Infallible {
+        unreachable!("there is no batch without a fixed kind")
+    }
+
+    fn add_to(self, batch: &mut Infallible) {
+        match *batch {}
+    }
+
+    fn fixed_kind() -> Option<KindOf<'static>> {
+        None
+    }
+
+    fn kind(&self, roster: &Roster) -> KindOf<'_> {
+        // An entity that was made by hand has a unique id, which differs from run to run.
+        match self.id().origin() != Origin::Unique || roster.contains(self.id()) {
+            true => KindOf::CopyOf(self.id()),
+            false => KindOf::Values(&self.components),
         }
+    }
+
+    fn put_batch(batch: &mut Infallible, _: &mut Rows) {
+        match *batch {}
     }
 
     fn put_in(self, sink: &mut impl ComponentSink) {
@@ -145,6 +178,29 @@ macro_rules! bundle {
 
         impl<$($T: Component),*> SealedBundle for ($($T,)*) {
             type Batch = ($(Vec<$T>,)*);
+
+            #[allow(clippy::unused_unit, reason = "that is the batch of the empty bundle")]
+            fn new_batch() -> Self::Batch {
+                ($(Vec::<$T>::new(),)*)
+            }
+
+            #[inline]
+            #[allow(non_snake_case)]
+            fn add_to(self, ($($T,)*): &mut Self::Batch) {
+                let ($($value,)*) = self;
+                $($T.push($value);)*
+            }
+
+            #[inline]
+            fn fixed_kind() -> Option<KindOf<'static>> {
+                let digest = 0_u64$(.wrapping_add(KindOf::digest(TypeId::of::<$T>())))*;
+                Some(KindOf::Types { digest, names: || vec![$(type_name::<$T>()),*] })
+            }
+
+            #[inline]
+            fn kind(&self, _: &Roster) -> KindOf<'_> {
+                Self::fixed_kind().unwrap_or(KindOf::BARE)
+            }
 
             fn put_batch(batch: &mut Self::Batch, _rows: &mut Rows) {
                 let ($($value,)*) = batch;
@@ -179,4 +235,6 @@ macro_rules! bundle {
 }
 
 bundle!();
-for_each_tuple!(bundle);
+// An entity is placed by the types that it is spawned with, so even a large one should fit one
+// bundle.
+for_each_tuple!(bundle, up to 16);

@@ -7,6 +7,8 @@ mod bundle;
 mod component_ref;
 
 use std::any::{TypeId, type_name};
+use std::fmt::{self, Debug};
+use std::num::NonZeroU64;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub(crate) use bundle::SealedBundle;
@@ -23,8 +25,8 @@ use crate::storage::BoxedValue;
 /// An entity as an immutable value: an id, and at most one component of each type.
 ///
 /// Every edit returns a new version that has the same id and shares the untouched components. With
-/// `c` components, reads and edits take O(log c) time, and `clone` takes O(1). None of them clones
-/// a component. Two entities are equal if their ids, GUIDs and components are.
+/// `c` components, reads take O(log c) time, edits copy `c` pointers, and `clone` takes O(1). None
+/// of them clones a component. Two entities are equal if their ids, GUIDs and components are.
 ///
 /// ```
 /// use stillframe::Entity;
@@ -37,12 +39,14 @@ use crate::storage::BoxedValue;
 /// assert_eq!(second.get::<i32>(), Some(&56));
 /// # Ok::<(), stillframe::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 #[must_use = "an entity is immutable: an edit returns the new version"]
 pub struct Entity {
     id: EntityId,
     guid: Option<Uuid>,
-    components: TypeMap,
+    pub(crate) components: TypeMap,
+    /// The stamp of the state that the components were collected from, under this id.
+    pub(crate) source: Option<NonZeroU64>,
 }
 
 impl Entity {
@@ -169,7 +173,21 @@ impl Entity {
 
     /// An entity with exactly this id, GUID and components.
     pub(crate) fn from_parts(id: EntityId, guid: Option<Uuid>, components: TypeMap) -> Self {
-        Self { id, guid, components }
+        Self { id, guid, components, source: None }
+    }
+}
+
+impl PartialEq for Entity {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.guid == other.guid && self.components == other.components
+    }
+}
+
+impl Debug for Entity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut entity = f.debug_struct("Entity");
+        entity.field("id", &self.id).field("guid", &self.guid);
+        entity.field("components", &self.components).finish()
     }
 }
 

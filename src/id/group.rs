@@ -1,13 +1,13 @@
-//! Groups: ranges of indexes that keep the entities of one kind together in memory.
+//! Groups: ranges of indexes that a program hands out by itself.
 
 #[cfg(feature = "files")]
 use super::{EntityId, Origin};
 
 /// The range of indexes in which [`Draft::spawn_in`](crate::Draft::spawn_in) puts an entity.
 ///
-/// If each kind of entity has its own group, the components of one kind lie side by side in memory,
-/// even when spawns of different kinds are interleaved. That makes queries several times faster,
-/// and versions smaller.
+/// The ids that a group issues depend only on the spawns and despawns in that group. So in a game
+/// with rollback, a group for each player keeps the ids that a player has predicted right. A group
+/// also keeps entities together that are spawned bare, and get their components later.
 ///
 /// Group `n` begins at index `n` × 2²⁴. [`spawn`](crate::Draft::spawn) uses group 0, the default. A
 /// group therefore decides an entity's id, and so the order in which queries visit the entity. It
@@ -50,15 +50,10 @@ impl Group {
 
     /// The id's own group if it is a spawned id, and otherwise the default group. A merge that
     /// renumbers an entity, or a prefab that is instantiated, spawns there so that the new entity
-    /// lies with others of its kind.
+    /// stays in the range that the program has chosen.
     #[cfg(feature = "files")]
     pub(crate) fn like(id: EntityId) -> Self {
         if id.origin() == Origin::Spawned { Self::of(id.index() as u32) } else { Self::new(0) }
-    }
-
-    /// Groups 0 to `count - 1`, in order.
-    pub(crate) fn first(count: usize) -> impl Iterator<Item = Self> {
-        (0..=u8::MAX).take(count).map(Self)
     }
 
     /// The group's number, for indexing a table of groups.
@@ -71,11 +66,5 @@ impl Group {
     #[inline]
     pub(crate) fn first_index(self) -> u32 {
         u32::from(self.0) << Self::INDEX_BITS
-    }
-
-    /// The highest index in the group.
-    #[inline]
-    pub(crate) fn last_index(self) -> u32 {
-        self.first_index() | ((1 << Self::INDEX_BITS) - 1)
     }
 }

@@ -1,19 +1,23 @@
 //! Keys: where an entity's values lie in storage.
 //!
 //! A *key* is an id without its generation, so all entities that use one index have the same key. A
-//! *column* holds the values of one component type. It stores them by key, in *pages* of
-//! [`PAGE_LEN`] consecutive keys. A key's *offset* is its position within its page.
+//! *column* holds the values of one component type by key. Keys are divided into *blocks* of
+//! [`BLOCK_LEN`], and those into *pages* of [`PAGE_LEN`]. A key's *offset* is its position in its page.
 
 use std::num::NonZeroU64;
 
 use super::{EntityId, GENERATION_BITS};
 
-/// The number of consecutive keys in a page, which is the unit that a write copies.
-///
-/// Larger pages iterate faster, but each edit that is kept costs more memory. This is the largest
-/// size at which one edit of a 12-byte value among a million stays under 4 KiB. It also lets one
-/// `u128` say which of a page's offsets are in use.
+/// The number of consecutive keys in a page, which is the unit that diffs, hashes and recordings
+/// work in. It is part of the file format. One `u128` says which of a page's offsets are in use.
 pub(crate) const PAGE_LEN: usize = 128;
+
+/// The number of consecutive keys in a block, whose values of one type share an allocation. With
+/// much shorter blocks, a program that keeps its versions spends its time in the allocator.
+pub(crate) const BLOCK_LEN: usize = 4096;
+
+/// The number of pages in a block.
+pub(crate) const BLOCK_PAGES: usize = BLOCK_LEN / PAGE_LEN;
 
 /// An id without its generation: only its origin (spawned, custom or unique) and its index. Keys
 /// sort as their ids do.
@@ -47,6 +51,12 @@ impl Key {
         self.0 / PAGE_LEN as u64
     }
 
+    /// The number of the block that contains the key.
+    #[inline]
+    pub fn block(self) -> u64 {
+        self.0 / BLOCK_LEN as u64
+    }
+
     /// The key's position within its page.
     #[inline]
     pub fn offset(self) -> usize {
@@ -66,29 +76,34 @@ impl Key {
     }
 }
 
-/// Computes the ids of one page's keys. It needs only arithmetic for each id, whereas [`Key::id`]
-/// has to branch on the origin.
+/// Computes the ids of consecutive keys of one block. It needs only an addition for each id, whereas
+/// [`Key::id`] has to branch on the origin.
 #[derive(Clone, Copy)]
-pub struct PageIds {
-    /// The bits of the page's first id, in generation 0.
-    first: u64,
-    /// The difference between the bits of two neighbouring ids of one generation.
+pub struct IdSequence {
+    /// The bits of the next id, in generation 0.
+    bits: u64,
+    /// How much the bits grow from one key to the next.
     step: u64,
 }
 
-impl PageIds {
-    /// The ids of the page with this number.
+impl IdSequence {
     #[inline]
-    pub fn new(number: u64) -> Self {
-        let first = Key::new(number, 0).id(0);
-        Self { first: first.to_bits(), step: 1 << first.generation_bits() }
+    pub fn starting_at(key: Key) -> Self {
+        let first = key.id(0);
+        Self { bits: first.to_bits(), step: 1 << first.generation_bits() }
     }
 
-    /// The id at `offset`. The generation must be 0 unless the page holds spawned ids. As in
-    /// [`Key::id`], bits that are all zero give `DEAD`.
     #[inline]
-    pub fn id(self, offset: usize, generation: u32) -> EntityId {
-        let bits = (self.first + self.step * offset as u64) | u64::from(generation);
+    pub fn skip(&mut self, count: usize) {
+        self.bits = self.bits.wrapping_add(self.step * count as u64);
+    }
+
+    /// The id of the next key in this generation. It cannot panic, so a loop that does not use an id
+    /// does not work it out.
+    #[inline]
+    pub fn next(&mut self, generation: u32) -> EntityId {
+        let bits = self.bits | u64::from(generation);
+        self.skip(1);
         EntityId(NonZeroU64::new(bits).unwrap_or(EntityId::DEAD.0))
     }
 }

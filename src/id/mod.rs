@@ -20,14 +20,13 @@ mod policy;
 #[cfg(feature = "serde")]
 mod serde;
 mod text;
+mod unique;
 
 use std::num::NonZeroU64;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use group::Group;
 pub use guid::GuidPolicy;
-pub(crate) use key::{Key, PAGE_LEN, PageIds};
+pub(crate) use key::{BLOCK_LEN, BLOCK_PAGES, IdSequence, Key, PAGE_LEN};
 pub use policy::IdPolicy;
 pub(crate) use policy::UNREPEATABLE;
 pub use text::ParseIdError;
@@ -131,24 +130,6 @@ impl EntityId {
             Some(id) if bits > MAX_INDEX || bits == Self::DEAD.to_bits() => Some(Self(id)),
             _ => None,
         }
-    }
-
-    /// Issues the next unique id of `group`. Each group has a process-wide counter.
-    pub(crate) fn unique(group: Group) -> Self {
-        /// `START` lies in the lower half of the index range, so at least half of the range follows
-        /// it. The groups divide that half equally.
-        const IDS_PER_GROUP: u64 = (1 << (ORIGIN_SHIFT - 1)) / Group::COUNT as u64;
-        /// Random, so that different processes issue different ids. It is the start of a page, so
-        /// that the few entities of one short sitting in an editor share one.
-        static START: LazyLock<u64> = LazyLock::new(|| {
-            let random = u64::from_le_bytes(guid::random()) & (MAX_INDEX >> 1);
-            random - random % PAGE_LEN as u64
-        });
-        /// How many ids each group has issued.
-        static ISSUED: [AtomicU64; Group::COUNT] = [const { AtomicU64::new(0) }; Group::COUNT];
-
-        let issued = ISSUED[group.number()].fetch_add(1, Ordering::Relaxed);
-        Self::from_parts(Origin::Unique, *START + group.number() as u64 * IDS_PER_GROUP + issued)
     }
 
     /// The unique id that lies `distance` after the index of `self`. With a hash as the distance it

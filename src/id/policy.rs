@@ -8,7 +8,7 @@ use super::{EntityId, Group, MAX_GENERATION, Origin};
 
 /// Why a replay or a study refuses a world under [`IdPolicy::Unique`].
 pub const UNREPEATABLE: &str = "a world under `IdPolicy::Unique` spawns other ids in each run: \
-    call `set_id_policy(IdPolicy::Generational)` on a draft of it, which keeps the ids that it has";
+    call `set_id_policy(IdPolicy::ByKind)` on a draft of it, which keeps the ids that it has";
 
 /// Decides how a world issues ids to the entities that it spawns.
 ///
@@ -26,14 +26,21 @@ pub const UNREPEATABLE: &str = "a world under `IdPolicy::Unique` spawns other id
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IdPolicy {
-    /// A 32-bit index and a 30-bit generation.
+    /// A 32-bit index and a 30-bit generation. Entities that are spawned with the same set of types,
+    /// their *kind*, get neighbouring indexes, so that their components lie side by side in memory.
     ///
-    /// A spawn takes the lowest free index. An index whose generations have run out is retired, so
-    /// a stale id stays dead. A replay issues the same ids as the original run, and so does a fork.
+    /// The first 128 ids come in order. After those, a kind that is spawned more than a few times
+    /// gets blocks of 4,096 indexes, and takes the lowest free index in its blocks. An index whose
+    /// generations have run out is retired, so a stale id stays dead. A replay issues the same ids
+    /// as the original run, and so do a fork and a loaded save.
     ///
     /// Since an editor's forks must not collide, a world that a [`History`](crate::History) holds
     /// spawns unique ids instead.
     #[default]
+    ByKind,
+    /// Like [`ByKind`](Self::ByKind), but every spawn takes the lowest free index. So until
+    /// something is despawned, queries visit entities in the order of their spawns. Where kinds are
+    /// spawned in turn, queries are several times slower.
     Generational,
     /// Ids come from the process-wide counter that [`Entity::new`](crate::Entity::new) uses. Two
     /// forks never issue the same id. Nor do two runs, so a [`Replay`](crate::Replay) refuses it.
@@ -99,7 +106,7 @@ impl IdPolicy {
     #[inline]
     pub(crate) fn spawns_unique(self, is_preferred: bool) -> bool {
         match self {
-            Self::Generational => is_preferred,
+            Self::ByKind | Self::Generational => is_preferred,
             Self::Unique => true,
             Self::Packed24x8 | Self::Salted16x16 => false,
         }
@@ -109,7 +116,7 @@ impl IdPolicy {
     #[inline]
     pub(crate) fn indexes(self) -> RangeInclusive<u32> {
         match self {
-            Self::Generational | Self::Unique => 0..=u32::MAX,
+            Self::ByKind | Self::Generational | Self::Unique => 0..=u32::MAX,
             Self::Packed24x8 => 0..=0xFF_FFFF,
             Self::Salted16x16 => 1..=65_533,
         }
@@ -127,7 +134,7 @@ impl IdPolicy {
     #[inline]
     pub(crate) fn max_generation(self) -> u32 {
         match self {
-            Self::Generational | Self::Unique => MAX_GENERATION,
+            Self::ByKind | Self::Generational | Self::Unique => MAX_GENERATION,
             Self::Packed24x8 => 0xFF,
             Self::Salted16x16 => 0xFFFF,
         }
@@ -137,7 +144,7 @@ impl IdPolicy {
     #[inline]
     fn packed_index_bits(self) -> Option<u32> {
         match self {
-            Self::Generational | Self::Unique => None,
+            Self::ByKind | Self::Generational | Self::Unique => None,
             Self::Packed24x8 => Some(24),
             Self::Salted16x16 => Some(16),
         }

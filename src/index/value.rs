@@ -41,7 +41,7 @@ use crate::world::World;
 ///
 /// The cache holds the `T`s and the sorted keys of the world that each thread used last, and of 3
 /// recent worlds. That number rises to as many as 33 when forks take turns or a simulation goes
-/// back in time. The next write to a page that the cache holds copies that page.
+/// back in time. So values that the cache holds are not written in place.
 pub struct ValueIndex<T, K: Ord + Clone>(Arc<TreeCache<T, KeyIndexer<T, K>>>);
 
 /// The entities of one world by key, from [`ValueIndex::of`]. It borrows nothing, so you can use it

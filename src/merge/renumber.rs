@@ -33,8 +33,7 @@ impl<'a> FreshIds<'a> {
         Self { worlds, issuer }
     }
 
-    /// Issues a replacement for `old`, in the same [`Group`], so that the entity stays beside
-    /// others of its kind in storage. Fails if the ids are exhausted.
+    /// Issues a replacement for `old`, in the same [`Group`]. Fails if the ids are exhausted.
     pub fn instead_of(&mut self, old: EntityId) -> Result<EntityId> {
         loop {
             let id = self.issuer.try_spawn_in(Group::like(old), ()).map_err(invalid)?;

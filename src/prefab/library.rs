@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use twox_hash::XxHash3_128;
 
 use super::follow::Update;
-use super::members::{NewPart, SpawnPart};
+use super::members::{NewPart, SpawnPart, spawn_like};
 use super::template::{OlderVersions, ROOT, Template, only_root};
 use crate::files::{MAX_NESTING, check_loaded, refuse_warnings};
 use crate::hash::Checksums;
-use crate::id::{EntityId, Group, Origin, WORLD};
+use crate::id::{EntityId, Origin, WORLD};
 use crate::reflect::reserved::{Settlement, StoredConflict, Unsettled};
 use crate::reflect::{FileErrorKind, Registry, Result, invalid};
 use crate::scene::{Instance, Part, Prefab, Prefabs, StoredWorld, needed_versions};
@@ -47,10 +47,8 @@ pub fn instantiate(registry: &Registry, draft: &mut Draft, name: &str) -> Result
     let original = template.nodes[&ROOT].id;
     let instance = Instance { prefab: name.into(), version: prefab.latest.clone() };
     draft.try_edit(|draft| {
-        let root = draft.try_spawn_in(Group::like(original), (instance,)).map_err(invalid)?;
-        if template.world.guid(original).is_some() {
-            draft.ensure_guid(root).map_err(invalid)?;
-        }
+        let root = spawn_like(draft, &template.world, original)?;
+        draft.set(root, instance).map_err(invalid)?;
         let older = &mut OlderVersions::of(prefab);
         Update::new(registry, None, template).apply(
             draft,

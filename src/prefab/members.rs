@@ -11,6 +11,7 @@ use crate::entity::Entity;
 use crate::id::{EntityId, Group, GuidPolicy, Origin};
 use crate::reflect::{Result, invalid};
 use crate::scene::{Instance, Keep, Part, Recorded, Tie};
+use crate::state::KindOf;
 use crate::world::{Draft, World};
 
 /// The entities of one instance, by their roles.
@@ -36,8 +37,8 @@ pub struct NewPart {
     pub role: Role,
     /// The id of its original, in the prefab.
     pub original: EntityId,
-    /// Whether the original has a GUID, so that the part gets one.
-    has_guid: bool,
+    /// The version of the prefab that has the original.
+    prefab: World,
     /// The id and the GUID that it had, if the prefab has [lost](Recorded::Lost) it before.
     former: Option<(EntityId, Option<Uuid>)>,
 }
@@ -145,8 +146,8 @@ impl Members {
             Recorded::Withheld(key) | Recorded::Removed(key) => *key == *node.key,
             _ => false,
         });
-        let has_guid = template.world.guid(node.id).is_some();
-        let part = NewPart { root: self.root, role, original: node.id, has_guid, former };
+        let prefab = template.world.clone();
+        let part = NewPart { root: self.root, role, original: node.id, prefab, former };
         let id = spawn(draft, &part)?;
         draft.attach(id, parent, Keep::Local).map_err(invalid)?;
         self.present.insert(role, id);
@@ -211,11 +212,7 @@ impl Members {
 impl NewPart {
     /// Spawns the part under the world's next id.
     pub fn spawn_next(draft: &mut Draft, part: &Self) -> Result<EntityId> {
-        let id = draft.try_spawn_in(Group::like(part.original), ()).map_err(invalid)?;
-        if part.has_guid {
-            draft.ensure_guid(id).map_err(invalid)?;
-        }
-        Ok(id)
+        spawn_like(draft, &part.prefab, part.original)
     }
 
     /// Spawns a part for an instance that exists already, [under a unique id](Self::spawn_unique).
@@ -244,10 +241,23 @@ impl NewPart {
         let input = [self.role, self.root.to_bits().into(), root_guid.as_u128()];
         let hash = XxHash3_128::oneshot(input.map(u128::to_le_bytes).as_flattened());
         let guid = Builder::from_random_bytes(hash.to_be_bytes()).into_uuid();
-        let needs_guid = self.has_guid || draft.guid_policy() != GuidPolicy::OnDemand;
+        let has_guid = self.prefab.guid(self.original).is_some();
+        let needs_guid = has_guid || draft.guid_policy() != GuidPolicy::OnDemand;
         let bare = Entity::from_parts(id, needs_guid.then_some(guid), Default::default());
         draft.insert(bare).or_else(|_| Self::spawn_next(draft, self))
     }
+}
+
+/// Spawns a bare entity under the next id for one like the `original` of a prefab. It gets a GUID if
+/// that has one.
+pub fn spawn_like(draft: &mut Draft, prefab: &World, original: EntityId) -> Result<EntityId> {
+    let entity = prefab.entity(original).expect("the prefab has it");
+    let kind = KindOf::Values(&entity.components);
+    let (id, _) = draft.spawn_empty(Group::like(original), kind).map_err(invalid)?;
+    if entity.guid().is_some() {
+        draft.ensure_guid(id).map_err(invalid)?;
+    }
+    Ok(id)
 }
 
 /// A unique id that depends only on the root of an instance and on a role.

@@ -49,7 +49,7 @@ pub enum Verb {
 /// An empty world under any policies.
 pub fn empty_world() -> impl Strategy<Value = World> {
     use IdPolicy::*;
-    let ids = select(&[Generational, Unique, Packed24x8, Salted16x16][..]);
+    let ids = select(&[ByKind, ByKind, Generational, Unique, Packed24x8, Salted16x16][..]);
     let guids = select(&[GuidPolicy::OnDemand, GuidPolicy::OnDemand, GuidPolicy::Seeded(1)][..]);
     (ids, guids).prop_map(|(ids, guids)| World::builder().ids(ids).guids(guids).build())
 }
@@ -60,7 +60,7 @@ pub fn actions(most: usize) -> impl Strategy<Value = Vec<Action>> {
     let count = || prop_oneof![3 => 1..4_usize, 1 => 1..200_usize];
     // The first 32 groups hang from one branch.
     let group = || select(&[0, 0, 0, 1, 31, 32, 255][..]).prop_map(Group::new);
-    // Just below the end of a page, of a twig, and of branches of several heights.
+    // Just below the end of a page, of a block, and of branches of several heights.
     let edge = |bits: &'static [u32]| (select(bits), 1..5_u64).prop_map(|(b, n)| (1 << b) - n);
     let verb = select(&[Verb::Add, Verb::Set, Verb::Remove, Verb::Mutate][..]);
     let edit = (verb, 0..4_usize, pick(), 1..6_usize, count(), any::<u8>()).prop_map(

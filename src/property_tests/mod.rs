@@ -3,6 +3,7 @@
 //! They live inside the crate so that they can call the invariant checker.
 
 mod action;
+mod blocks;
 mod compare;
 mod diff;
 #[cfg(feature = "files")]

@@ -1,13 +1,11 @@
 //! The term that matches where any of several does.
 
 use std::any::TypeId;
-use std::ops::Range;
 
-use super::lane::ItemOf;
-use super::term::{Access, Borrows, Maybe, Term};
+use super::term::{Access, Borrows, ItemIn, Maybe, Term};
 use crate::id::Key;
 use crate::state::{Columns, Writes};
-use crate::storage::{END, Mask, Masks};
+use crate::storage::{BlockMask, END, MaskCursor};
 use crate::tuples::for_each_tuple;
 
 /// The term of `AnyOf`. It fetches what a tuple of optional terms does, and only matches less.
@@ -17,16 +15,15 @@ pub struct Union<T>(T);
 pub trait Alternatives<'w>: Term<'w> {
     const EACH_REQUIRES_VALUE: bool;
 
-    /// Returns the span that begins first. No other twig begins and ends within it unseen, since a
-    /// column has at most one twig where the largest would lie.
-    fn seek_any(&mut self, number: u64) -> Range<u64>;
-    fn mask_of_any(&self, number: u64) -> Mask;
-    fn has_any(page: &Self::Page) -> bool;
+    /// Like `seek` and `restrict`, for the keys that any of the inner terms matches.
+    fn seek_any(&mut self, number: u64) -> u64;
+    fn restrict_to_any(&self, keys: &mut BlockMask);
+    fn has_any(block: &Self::Block) -> bool;
 }
 
 impl<'w, T: Alternatives<'w>> Term<'w> for Union<T> {
-    type Page = T::Page;
-    type Lane = T::Lane;
+    type Block = T::Block;
+    type Opened = T::Opened;
     type Writes = T::Writes;
 
     const REQUIRES_VALUE: bool = T::EACH_REQUIRES_VALUE;
@@ -47,44 +44,39 @@ impl<'w, T: Alternatives<'w>> Term<'w> for Union<T> {
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
+    fn seek(&mut self, number: u64) -> u64 {
         self.0.seek_any(number)
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        self.0.mask_of_any(number)
+    fn restrict(&self, keys: &mut BlockMask) {
+        self.0.restrict_to_any(keys);
     }
 
     #[inline]
-    fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+    fn written(&mut self, component: TypeId) -> Option<&mut dyn MaskCursor> {
         self.0.written(component)
     }
 
     #[inline]
-    fn take(&mut self, number: u64, wanted: Mask) -> Self::Page {
-        self.0.take(number, wanted)
+    fn take(&mut self, wanted: &BlockMask) -> Self::Block {
+        self.0.take(wanted)
     }
 
     #[inline]
-    fn open(page: Self::Page) -> Self::Lane {
-        T::open(page)
+    fn open(block: Self::Block, wanted: &BlockMask) -> Self::Opened {
+        T::open(block, wanted)
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
         T::find(source, key).filter(T::has_any)
     }
 
     #[inline]
-    fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane> {
-        T::item(page, offset)
+    fn item(block: Self::Block, key: Key) -> ItemIn<Self::Opened> {
+        T::item(block, key)
     }
-}
-
-#[inline]
-fn earlier(a: Range<u64>, b: Range<u64>) -> Range<u64> {
-    if b.start < a.start { b } else { a }
 }
 
 macro_rules! alternatives {
@@ -93,20 +85,25 @@ macro_rules! alternatives {
             const EACH_REQUIRES_VALUE: bool = $($T::REQUIRES_VALUE)&&+;
 
             #[inline]
-            fn seek_any(&mut self, number: u64) -> Range<u64> {
-                let (($($t,)+), mut span) = (self, END);
-                $(span = earlier(span, $t.0.seek(number));)+
-                span
-            }
-
-            #[inline]
-            fn mask_of_any(&self, number: u64) -> Mask {
+            fn seek_any(&mut self, number: u64) -> u64 {
                 let ($($t,)+) = self;
-                $($t.0.mask(number))|+
+                END$(.min($t.seek_inner(number)))+
             }
 
             #[inline]
-            fn has_any(($($t,)+): &Self::Page) -> bool {
+            fn restrict_to_any(&self, keys: &mut BlockMask) {
+                let ($($t,)+) = self;
+                let wanted = keys.clone();
+                keys.clear();
+                $(if $t.is_near {
+                    let mut present = wanted.clone();
+                    $t.term.restrict(&mut present);
+                    keys.add(&present);
+                })+
+            }
+
+            #[inline]
+            fn has_any(($($t,)+): &Self::Block) -> bool {
                 $($t.is_some())||+
             }
         }

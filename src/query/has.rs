@@ -3,19 +3,20 @@
 use std::ops::Range;
 
 use super::lane::Lane;
+use super::opened::{Among, Opened};
 use super::run::Run;
-use super::term::{ANYWHERE, Access, Borrows, Read, Term};
+use super::term::{Access, Borrows, Maybe, Read, Term};
 use crate::component::Component;
 use crate::id::{Key, PAGE_LEN};
 use crate::state::{Columns, Writes};
-use crate::storage::Mask;
+use crate::storage::{BlockMask, Mask};
 
 /// The term of `Has<T>`.
-pub struct Presence<'w, T>(Read<'w, T>);
+pub struct Presence<'w, T>(Maybe<Read<'w, T>>);
 
 impl<'w, T: Component> Term<'w> for Presence<'w, T> {
-    type Page = Mask;
-    type Lane = Mask;
+    type Block = Option<Among>;
+    type Opened = Option<Among>;
     type Writes = ();
 
     const REQUIRES_VALUE: bool = false;
@@ -29,51 +30,65 @@ impl<'w, T: Component> Term<'w> for Presence<'w, T> {
 
     #[inline]
     fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
-        Self(Read::new(source))
+        Self(Maybe::new(source))
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
-        self.0.seek(number);
-        ANYWHERE
+    fn seek(&mut self, number: u64) -> u64 {
+        self.0.seek(number)
     }
 
     #[inline]
-    fn mask(&self, _: u64) -> Mask {
-        Mask::FULL
+    fn restrict(&self, _: &mut BlockMask) {}
+
+    #[inline]
+    fn take(&mut self, wanted: &BlockMask) -> Option<Among> {
+        self.0.among(wanted)
     }
 
     #[inline]
-    fn take(&mut self, number: u64, _: Mask) -> Mask {
-        self.0.mask(number)
+    fn open(block: Option<Among>, _: &BlockMask) -> Option<Among> {
+        block
     }
 
     #[inline]
-    fn open(page: Mask) -> Mask {
-        page
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Option<Among>> {
+        Some(Read::<T>::find(source, key).map(|_| Among::All))
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Mask> {
-        Some(Read::<T>::find(source, key).map_or(Mask::EMPTY, |_| Mask::FULL))
-    }
-
-    #[inline]
-    fn item(page: Mask, offset: usize) -> bool {
-        page.contains(offset)
+    fn item(block: Option<Among>, _: Key) -> bool {
+        block.is_some()
     }
 }
 
+/// The matches of a block that have the type.
+impl Opened for Option<Among> {
+    type Lane = Mask;
+
+    #[inline]
+    fn has_long_runs(&self) -> bool {
+        !matches!(self, Some(Among::Some(_)))
+    }
+
+    #[inline]
+    fn run(&mut self, first: Key, len: usize) -> MaskRun {
+        // All matches of the block give the same answer, so any offset will do.
+        self.page(first.page()).run(0, len)
+    }
+
+    #[inline]
+    fn page(&mut self, number: u64) -> Mask {
+        self.as_ref().map_or(Mask::EMPTY, |among| among.page(number))
+    }
+}
+
+/// The offsets of a page that have the type.
 impl Lane for Mask {
     type Run = MaskRun;
     type Tables = ();
 
     const IS_INLINE: bool = true;
-
-    #[inline]
-    fn whole(mut self) -> MaskRun {
-        self.run(0, PAGE_LEN)
-    }
 
     #[inline]
     fn run(&mut self, start: usize, len: usize) -> MaskRun {
@@ -125,7 +140,7 @@ impl Run for MaskRun {
 
     #[inline(always)]
     fn item(offset: usize, mask: &mut Mask) -> bool {
-        mask.contains(offset)
+        mask.contains(offset % PAGE_LEN)
     }
 
     fn lend(&mut self) {}

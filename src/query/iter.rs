@@ -6,17 +6,20 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use super::join::Join;
-use super::matches::Matches;
+use super::matches::{Matches, are_short};
+use super::opened::Opened;
 use super::run::{Items, Run};
 use super::term::Term;
-use super::{BorrowsOf, LaneOf, Query, RunOf};
+use super::{BorrowsOf, LaneOf, OpenedOf, Query, RunOf};
 use crate::component::Component;
+use crate::id::{Key, PAGE_LEN};
+use crate::storage::BlockMask;
 
 /// The entities that match a [`Query`], in ascending id order.
 ///
 /// It comes from [`World::query`](crate::World::query) or
 /// [`Draft::query_mut`](crate::Draft::query_mut). It is quickest where its matches are neighbours,
-/// as in a [`Group`](crate::Group), and there the compiler can vectorise a `for_each`. `count`
+/// as those of one kind are, and there the compiler can vectorise a `for_each`. `count`
 /// reads only masks, and copies nothing.
 ///
 /// ```
@@ -36,6 +39,15 @@ pub struct QueryIter<'w, Q: Query> {
 /// What comes after the current run.
 pub(super) struct Rest<'w, Q: Query> {
     pub join: Join<'w, Q::Term<'w>>,
+    /// The matches of the present block.
+    matches: BlockMask,
+    /// The position in that block before which all matches have been handed out, or lie in `page`.
+    passed: usize,
+    /// Where the consecutive matches from `passed` on end, if that is known to be later.
+    run_end: usize,
+    block: Option<OpenedOf<'w, Q>>,
+    /// Whether that block is visited in long runs, and not page by page.
+    is_in_runs: bool,
     /// The rest of the last page that was not one run.
     pub page: Matches<LaneOf<'w, Q>>,
 }
@@ -93,22 +105,82 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
         (self.run, self.rest)
     }
 
-    /// The items that are left in the current page.
+    /// The items that are left in the current run or page.
     fn left_in_page(&self) -> usize {
         self.run.len() + self.listed.len() + self.rest.page.len()
+    }
+
+    /// The items that are left in the current block.
+    pub(super) fn left_in_block(&self) -> usize {
+        self.left_in_page() + self.rest.matches.len_from(self.rest.passed)
+    }
+
+    /// The matches of the current block, taken or not.
+    #[cfg(feature = "rayon")]
+    pub(super) fn matches_of_block(&self) -> &BlockMask {
+        &self.rest.matches
     }
 }
 
 impl<'w, Q: Query> Rest<'w, Q> {
     fn new(source: BorrowsOf<'w, Q>) -> Box<Self> {
-        Box::new(Self { join: Join::new(source), page: Matches::default() })
+        Box::new(Self {
+            join: Join::new(source),
+            matches: BlockMask::EMPTY,
+            passed: 0,
+            run_end: 0,
+            block: None,
+            is_in_runs: false,
+            page: Matches::default(),
+        })
     }
 
-    /// Opens the next page. It is returned if it is one run, and otherwise goes to `self.page`.
+    /// Takes the next long run or page. A page that is not one run goes to `self.page`.
     #[inline(always)]
     pub fn open_next(&mut self) -> Option<Option<RunOf<'w, Q>>> {
-        let (matched, page) = self.join.next_page()?;
-        Some(self.page.begin(matched, Q::Term::open(page)))
+        loop {
+            if let Some(block) = &mut self.block {
+                let first_page = self.matches.first_page();
+                if self.is_in_runs {
+                    if self.passed == self.run_end
+                        && let Some(run) = self.matches.next_run(self.passed)
+                    {
+                        self.passed = run.start;
+                        self.run_end = run.end;
+                    }
+                    if self.passed < self.run_end {
+                        let first = Key::new(first_page, self.passed);
+                        let len = block.limit(first, self.run_end - self.passed);
+                        self.passed += len;
+                        return Some(Some(block.run(first, len)));
+                    }
+                } else if let Some(page) = self.matches.next_page(self.passed / PAGE_LEN) {
+                    self.passed = (page + 1) * PAGE_LEN;
+                    let lane = block.page(first_page + page as u64);
+                    return Some(self.page.begin(self.matches.page(page), lane));
+                }
+            }
+            if !self.open_block() {
+                return None;
+            }
+        }
+    }
+
+    /// Opens the next block with a match, if there is one.
+    #[inline(never)]
+    fn open_block(&mut self) -> bool {
+        self.passed = 0;
+        self.run_end = 0;
+        if !self.join.next_matches(&mut self.matches) {
+            return false;
+        }
+        let block = Q::Term::open(self.join.take(&self.matches), &self.matches);
+        self.is_in_runs = block.has_long_runs() && {
+            let (runs, matches) = self.matches.count_runs();
+            !are_short(runs, matches)
+        };
+        self.block = Some(block);
+        true
     }
 
     /// A run, or else the length of a list of scattered offsets. At the end both are empty.
@@ -174,9 +246,10 @@ impl<'w, Q: Query> Iterator for QueryIter<'w, Q> {
     }
 
     fn count(mut self) -> usize {
-        let mut count = self.left_in_page();
-        while let Some((_, matched)) = self.rest.join.next_match() {
-            count += matched.len();
+        let mut count = self.left_in_block();
+        let Rest { join, matches, .. } = &mut *self.rest;
+        while join.next_matches(matches) {
+            count += matches.len_from(0);
         }
         count
     }

@@ -1,11 +1,11 @@
-//! The second phase of a query: an opened page.
+//! One page of an opened block, where that cannot be visited in long runs.
 
-use std::{mem, slice};
+use std::slice;
 
-use super::run::{IdPage, IdRun, MaybeRun, Run};
+use super::run::{IdRun, MaybeRun, Run};
 use crate::component::Component;
-use crate::id::{EntityId, PAGE_LEN};
-use crate::storage::{Leaf, Mask, Page, Slice, SliceMut, is_inline};
+use crate::id::EntityId;
+use crate::storage::{Mask, Page, PageMut, Ranks, is_inline};
 use crate::tuples::for_each_tuple;
 
 pub type ItemOf<L> = <<L as Lane>::Run as Run>::Item;
@@ -20,14 +20,12 @@ pub trait Lane: Default + Send + Sync {
     /// Whether there are runs. Boxed values are taken one by one.
     const IS_INLINE: bool;
 
-    /// The offsets at which a run must end, because an optional term comes or goes.
+    /// The offsets at which a run must end, because an optional term comes or goes, or because the
+    /// next value lies elsewhere.
     #[inline]
     fn edges(&self) -> Mask {
         Mask::EMPTY
     }
-
-    /// Takes every offset. They all match, with no edge between them.
-    fn whole(self) -> Self::Run;
 
     /// Takes `len` matching offsets from `start` on, with no edge between them.
     fn run(&mut self, start: usize, len: usize) -> Self::Run;
@@ -41,59 +39,22 @@ pub trait Lane: Default + Send + Sync {
     fn listed(&mut self, offset: usize, tables: &Self::Tables) -> Self::Run;
 }
 
-/// The rank of each offset in a mask. It is kept from page to page, since all dense ones share it.
-pub struct Ranks {
-    mask: Mask,
-    ranks: [u8; PAGE_LEN],
-}
-
-impl Ranks {
-    /// For a page with this mask and room for `len` values.
-    fn fill(&mut self, mask: &Mask, len: usize) {
-        let stored = if len == PAGE_LEN { &Mask::FULL } else { mask };
-        if self.mask != *stored {
-            self.mask = *stored;
-            stored.fill_ranks(&mut self.ranks);
-        }
-    }
-
-    #[inline(always)]
-    fn of(&self, offset: usize) -> usize {
-        self.ranks[offset].into()
-    }
-}
-
-impl Default for Ranks {
-    #[inline]
-    fn default() -> Self {
-        Self { mask: Mask::EMPTY, ranks: [0; PAGE_LEN] }
-    }
-}
-
-/// Where the value of an offset lies, in a page with this mask and room for `len` values.
-#[inline]
-fn rank(mask: &Mask, len: usize, offset: usize) -> usize {
-    if len == PAGE_LEN || offset == 0 { offset } else { mask.rank(offset) }
-}
-
-impl<'w> Lane for IdPage<'w> {
+/// The ids of a page are a run from its start.
+impl<'w> Lane for IdRun<'w> {
     type Run = IdRun<'w>;
     type Tables = ();
 
     const IS_INLINE: bool = true;
 
     #[inline]
-    fn whole(mut self) -> IdRun<'w> {
-        self.run(0, PAGE_LEN)
-    }
-
-    #[inline]
     fn run(&mut self, start: usize, len: usize) -> IdRun<'w> {
-        IdRun { page: *self, offsets: start..start + len }
+        let mut ids = self.ids;
+        ids.skip(start);
+        IdRun { ids, generations: &self.generations[start..start + len] }
     }
 
     fn single(&mut self, offset: usize) -> EntityId {
-        self.id(offset)
+        self.run(offset, 1).ids.next(self.generations[offset])
     }
 
     fn fill_tables(&self, (): &mut ()) {}
@@ -104,117 +65,62 @@ impl<'w> Lane for IdPage<'w> {
     }
 }
 
-pub struct ReadLane<'w, T> {
-    mask: &'w Mask,
-    values: Slice<'w, T>,
-}
-
-impl<'w, T: Component> ReadLane<'w, T> {
-    #[inline]
-    pub fn new(page: &'w Page<T>) -> Self {
-        Self { mask: page.mask(), values: page.values() }
-    }
-}
-
-impl<T: Component> Default for ReadLane<'_, T> {
-    #[inline]
-    fn default() -> Self {
-        Self { mask: &Mask::EMPTY, values: Slice::default() }
-    }
-}
-
-impl<'w, T: Component> Lane for ReadLane<'w, T> {
+impl<'w, T: Component> Lane for Page<'w, T> {
     type Run = &'w [T];
     type Tables = Ranks;
 
     const IS_INLINE: bool = is_inline::<T>();
 
     #[inline]
-    fn whole(self) -> Self::Run {
-        self.values.inline
+    fn edges(&self) -> Mask {
+        self.edited().edges()
     }
 
     #[inline]
     fn run(&mut self, start: usize, len: usize) -> Self::Run {
-        &self.values.inline[rank(self.mask, self.values.len(), start)..][..len]
+        Page::run(self, start, len)
     }
 
     #[inline]
     fn single(&mut self, offset: usize) -> &'w T {
-        self.values.at(rank(self.mask, self.values.len(), offset))
+        self.value(offset)
     }
 
     #[inline]
     fn fill_tables(&self, ranks: &mut Ranks) {
-        ranks.fill(self.mask, self.values.len());
+        self.fill_ranks(ranks);
     }
 
     #[inline(always)]
     fn listed(&mut self, offset: usize, ranks: &Ranks) -> Self::Run {
-        slice::from_ref(self.values.at(ranks.of(offset)))
+        slice::from_ref(self.at(ranks.of(offset)))
     }
 }
 
-pub struct WriteLane<'w, T> {
-    mask: &'w Mask,
-    /// How long `rest` was before anything was split off its front.
-    len: usize,
-    rest: SliceMut<'w, T>,
-}
-
-impl<'w, T: Component> WriteLane<'w, T> {
-    #[inline]
-    pub fn new(page: &'w mut Page<T>) -> Self {
-        let (mask, rest) = page.open();
-        Self { mask, len: rest.len(), rest }
-    }
-
-    /// How many values of `rest` lie before a rank.
-    #[inline(always)]
-    fn before(&self, rank: usize) -> usize {
-        rank + self.rest.len() - self.len
-    }
-}
-
-impl<T: Component> Default for WriteLane<'_, T> {
-    #[inline]
-    fn default() -> Self {
-        Self { mask: &Mask::EMPTY, len: 0, rest: SliceMut::default() }
-    }
-}
-
-impl<'w, T: Component> Lane for WriteLane<'w, T> {
+impl<'w, T: Component> Lane for PageMut<'w, T> {
     type Run = &'w mut [T];
     type Tables = Ranks;
 
     const IS_INLINE: bool = is_inline::<T>();
 
     #[inline]
-    fn whole(self) -> Self::Run {
-        self.rest.inline
-    }
-
-    #[inline]
     fn run(&mut self, start: usize, len: usize) -> Self::Run {
-        let skip = self.before(rank(self.mask, self.len, start));
-        let run;
-        (run, self.rest.inline) = mem::take(&mut self.rest.inline)[skip..].split_at_mut(len);
-        run
+        self.take_run(start, len)
     }
 
     #[inline]
     fn single(&mut self, offset: usize) -> &'w mut T {
-        self.rest.take_nth(self.before(rank(self.mask, self.len, offset)))
+        self.take(offset)
     }
 
     #[inline]
     fn fill_tables(&self, ranks: &mut Ranks) {
-        ranks.fill(self.mask, self.len);
+        self.fill_ranks(ranks);
     }
 
     #[inline(always)]
     fn listed(&mut self, offset: usize, ranks: &Ranks) -> Self::Run {
-        slice::from_mut(self.rest.take_nth(self.before(ranks.of(offset))))
+        slice::from_mut(self.take_at(ranks.of(offset)))
     }
 }
 
@@ -234,12 +140,6 @@ impl<L: Lane> Lane for MaybeLane<L> {
     #[inline]
     fn edges(&self) -> Mask {
         self.present.edges() | self.lane.edges()
-    }
-
-    #[inline]
-    fn whole(self) -> Self::Run {
-        let inner = if self.present.is_empty() { L::Run::default() } else { self.lane.whole() };
-        MaybeRun { len: PAGE_LEN, inner }
     }
 
     #[inline]
@@ -281,12 +181,6 @@ macro_rules! lane {
             fn edges(&self) -> Mask {
                 let ($($l,)+) = self;
                 $($l.edges())|+
-            }
-
-            #[inline]
-            fn whole(self) -> Self::Run {
-                let ($($l,)+) = self;
-                ($($l.whole(),)+)
             }
 
             #[inline]

@@ -3,11 +3,12 @@
 use std::any::type_name;
 
 use super::lane::Lane;
+use super::opened::Opened;
 use super::term::Term;
 use super::{BorrowsOf, Query};
 use crate::error::Error;
-use crate::id::{EntityId, Key};
-use crate::storage::Mask;
+use crate::id::EntityId;
+use crate::storage::BlockMask;
 
 #[inline]
 pub fn one<'w, Q: Query>(mut source: BorrowsOf<'w, Q>, id: EntityId) -> Option<Q::Item<'w>> {
@@ -15,7 +16,7 @@ pub fn one<'w, Q: Query>(mut source: BorrowsOf<'w, Q>, id: EntityId) -> Option<Q
     if !Q::Term::REQUIRES_VALUE && !source.roster.contains(id) {
         return None;
     }
-    Some(Q::Term::item(Q::Term::find(&mut source, key)?, key.offset()))
+    Some(Q::Term::item(Q::Term::find(&mut source, key)?, key))
 }
 
 pub fn pair<'w, Q: Query>(
@@ -30,26 +31,29 @@ pub fn pair<'w, Q: Query>(
         return Err(Error::SameEntity { id: a });
     }
     let mut term = Q::Term::new(&mut source);
-    let require = |term: &mut Q::Term<'w>, id: EntityId| {
-        let (key, query) = (id.key(), type_name::<Q>());
-        term.seek(key.page());
-        let matches = term.mask(key.page()).contains(key.offset());
-        matches.then_some(key).ok_or(Error::QueryMismatch { id, query })
+    // Opens the block of some ids, which ascend. Cursors only go forward, and give each block out
+    // once.
+    let mut open = |ids: &[EntityId]| {
+        let mut matches = BlockMask::of(ids.iter().map(|id| id.key()));
+        term.seek(matches.block());
+        term.restrict(&mut matches);
+        match ids.iter().find(|id| !matches.contains(id.key())) {
+            Some(&id) => Err(Error::QueryMismatch { id, query: type_name::<Q>() }),
+            None => Ok(Q::Term::open(term.take(&matches), &matches)),
+        }
     };
-    let open = |term: &mut Q::Term<'w>, [low, high]: [Key; 2]| {
-        Q::Term::open(term.take(low.page(), Mask::only(low.offset()) | Mask::only(high.offset())))
-    };
-
-    // Cursors only go forward, and give each page out once.
-    let low = require(&mut term, a.min(b))?;
-    let (first, second) = if a.key().page() == b.key().page() {
-        let high = require(&mut term, a.max(b))?;
-        let mut lane = open(&mut term, [low, high]);
-        (lane.single(low.offset()), lane.single(high.offset()))
-    } else {
-        let first = open(&mut term, [low; 2]).single(low.offset());
-        let high = require(&mut term, a.max(b))?;
-        (first, open(&mut term, [high; 2]).single(high.offset()))
-    };
+    let ids = [a.min(b), a.max(b)];
+    let [low, high] = ids.map(EntityId::key);
+    let is_one_block = low.block() == high.block();
+    let mut block = open(if is_one_block { &ids } else { &ids[..1] })?;
+    let mut lane = block.page(low.page());
+    let first = lane.single(low.offset());
+    if !is_one_block {
+        block = open(&ids[1..])?;
+    }
+    if low.page() != high.page() {
+        lane = block.page(high.page());
+    }
+    let second = lane.single(high.offset());
     Ok(if a < b { (first, second) } else { (second, first) })
 }

@@ -23,18 +23,14 @@ impl<L: Lane> Default for Matches<L> {
 }
 
 impl<L: Lane> Matches<L> {
-    /// Goes on to another page. If that is one run, which is the usual case and needs no counting,
-    /// it is returned and not kept.
+    /// Goes on to another page. If that is one run from its start, it is returned and not kept.
     #[inline(always)]
     pub fn begin(&mut self, matched: Mask, mut lane: L) -> Option<L::Run> {
-        if const { L::IS_INLINE } && (lane.edges() & matched & Mask::starting_at(1)).is_empty() {
-            if matched.is_full() {
-                return Some(lane.whole());
-            }
-            // The last page of a run of ids, as each sitting in an editor leaves one.
-            if let Some(len) = matched.prefix_len() {
-                return Some(lane.run(0, len));
-            }
+        if const { L::IS_INLINE }
+            && (lane.edges() & matched & Mask::starting_at(1)).is_empty()
+            && let Some(len) = matched.prefix_len()
+        {
+            return Some(lane.run(0, len));
         }
         (self.left, self.lane) = (matched, lane);
         None
@@ -117,19 +113,25 @@ fn take_run(left: &mut Mask, edges: Mask) -> (usize, usize) {
     (start, end - start)
 }
 
-/// Whether the runs are so many and so short that cutting them costs more than slices save.
+/// Whether the runs of a page [`are_short`].
 #[inline(never)]
 fn is_scattered(left: Mask, edges: Mask) -> bool {
-    /// Listing a page costs about as much as cutting this many runs.
-    const FEW_RUNS: usize = 2;
-    /// Cutting a run, and mispredicting its end, costs about as much as listing this many offsets.
-    const OFFSETS_PER_RUN: usize = 12;
-
     let starts = (left.edges() | edges) & left;
-    let is_many = |runs: usize, offsets: usize| runs > FEW_RUNS + offsets / OFFSETS_PER_RUN;
     // Counting is slow, so each count is made only if the answer depends on it.
     starts.has_several() && {
         let runs = starts.len();
-        is_many(runs, PAGE_LEN) || is_many(runs, 0) && is_many(runs, left.len())
+        are_short(runs, PAGE_LEN) || are_short(runs, 0) && are_short(runs, left.len())
     }
+}
+
+/// Whether runs that have `matches` in all are so many that cutting them costs more than slices
+/// save.
+#[inline]
+pub fn are_short(runs: usize, matches: usize) -> bool {
+    /// Listing a page costs about as much as cutting this many runs.
+    const FEW_RUNS: usize = 2;
+    /// Cutting a run, and mispredicting its end, costs about as much as listing this many matches.
+    const MATCHES_PER_RUN: usize = 12;
+
+    runs > FEW_RUNS + matches / MATCHES_PER_RUN
 }

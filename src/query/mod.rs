@@ -1,11 +1,12 @@
 //! Queries: which types they are written with, and how they run.
 //!
-//! A query runs in three phases. A [`Term`] walks its column and yields the pages that match. An
-//! opened page is a [`Lane`], which is cut into [`Run`]s of consecutive entities: plain slices.
-//! Where matches are scattered, they are listed and taken from the lane one by one.
+//! A [`Term`] walks its column and yields the blocks that match. As a rule, a block that is
+//! [`Opened`] is cut into [`Run`]s of consecutive entities: plain slices. If its matches are scattered,
+//! or its values do not lie in one list, it is visited page by page instead. Such a page is a
+//! [`Lane`], which is cut into shorter runs, or whose matches are listed and taken one by one.
 //!
-//! To add a term, implement [`Term`] in a file beside `has.rs`, with a [`Lane`] and a [`Run`] if
-//! no existing ones fit. Here, implement `Sealed`, [`Query`] and, unless the term writes,
+//! To add a term, implement [`Term`] in a file beside `has.rs`, with the other three traits if no
+//! existing types fit. Here, implement `Sealed`, [`Query`] and, unless the term writes,
 //! [`ReadOnlyQuery`], and list the term in the docs and the diagnostic of [`Query`]. Then export it
 //! from `lib.rs`. A filter such as `with` is not a term: see `join.rs`.
 
@@ -16,6 +17,7 @@ mod join;
 mod lane;
 mod lookup;
 mod matches;
+mod opened;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod run;
@@ -35,6 +37,7 @@ pub(crate) use term::{Borrows, Term};
 use self::any_of::Union;
 use self::has::Presence;
 use self::lane::Lane;
+use self::opened::Opened;
 use self::run::Run;
 use self::term::{Ids, Maybe, Read, Write};
 use crate::component::Component;
@@ -73,7 +76,7 @@ pub trait Query: Sealed {
     type Item<'w>: Send;
 
     #[doc(hidden)]
-    type Term<'w>: Term<'w, Lane: Lane<Run: Run<Item = Self::Item<'w>>>>;
+    type Term<'w>: Term<'w, Opened: Opened<Lane: Lane<Run: Run<Item = Self::Item<'w>>>>>;
 }
 
 /// A [`Query`] without `&mut`, which can therefore run on a [`World`](crate::World).
@@ -132,7 +135,8 @@ pub struct AnyOf<T>(PhantomData<fn() -> T>);
 pub trait Sealed {}
 
 pub(crate) type BorrowsOf<'w, Q> = Borrows<'w, <<Q as Query>::Term<'w> as Term<'w>>::Writes>;
-type LaneOf<'w, Q> = <<Q as Query>::Term<'w> as Term<'w>>::Lane;
+type OpenedOf<'w, Q> = <<Q as Query>::Term<'w> as Term<'w>>::Opened;
+type LaneOf<'w, Q> = <OpenedOf<'w, Q> as Opened>::Lane;
 type RunOf<'w, Q> = <LaneOf<'w, Q> as Lane>::Run;
 
 impl Sealed for EntityId {}

@@ -2,22 +2,23 @@
 
 use std::any::type_name;
 use std::fmt::{self, Debug};
-use std::{iter, mem};
+use std::{mem, vec};
 
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
-use super::iter::Rest;
 use super::matches::Matches;
+use super::opened::Opened;
 use super::run::{Items, Run};
 use super::term::Term;
 use super::{LaneOf, Query, QueryIter, RunOf};
-use crate::storage::Mask;
+use crate::id::BLOCK_PAGES;
+use crate::storage::BlockMask;
 use crate::threads::apart;
 
 /// A query that runs on rayon's threads, split by pages. Needs the feature `rayon`.
 ///
-/// Making it costs a mask per page. A shared page is copied by the thread that visits it.
+/// Making it costs a mask per page. A shared block is copied by the thread that opens it.
 /// It is not indexed, so it has no `enumerate` or `zip`, but `collect` keeps ascending id order.
 /// For a sum of floats that does not depend on the threads, use [`QueryIter::par_fold`].
 /// Inside a store's update it runs on [threads of its own](crate::Store#with-rayon).
@@ -32,13 +33,16 @@ use crate::threads::apart;
 /// ```
 #[must_use = "a query does nothing until it is iterated"]
 pub struct ParQueryIter<'w, Q: Query> {
-    /// What is left of a page from which items were taken.
-    started: Option<PageIter<'w, Q>>,
-    unopened: Vec<(Mask, <Q::Term<'w> as Term<'w>>::Page)>,
+    /// What is left of a block from which items were taken, page by page.
+    started: Vec<Vec<Q::Item<'w>>>,
+    unopened: Vec<(BlockMask, <Q::Term<'w> as Term<'w>>::Block)>,
 }
 
 /// The items of one page.
 struct PageIter<'w, Q: Query> {
+    /// The items that were taken out beforehand, for a page of a started block.
+    taken: vec::IntoIter<Q::Item<'w>>,
+    /// What is left of `whole` once it has been started.
     started: Items<RunOf<'w, Q>>,
     /// The page, if it is one run of which nothing was taken.
     whole: RunOf<'w, Q>,
@@ -74,24 +78,53 @@ impl<'w, Q: Query> IntoParallelIterator for QueryIter<'w, Q> {
     type Iter = ParQueryIter<'w, Q>;
     type Item = Q::Item<'w>;
 
-    fn into_par_iter(self) -> ParQueryIter<'w, Q> {
-        let (started, rest) = self.into_parts();
-        let Rest { mut join, page } = *rest;
-        let is_started = started.len() > 0 || !page.is_empty();
-        let started =
-            is_started.then(|| PageIter { started, whole: Default::default(), rest: page });
-        ParQueryIter { started, unopened: iter::from_fn(|| join.next_page()).collect() }
+    fn into_par_iter(mut self) -> ParQueryIter<'w, Q> {
+        // The items that are left are the last matches of the block, so count those out backwards.
+        let mut left = self.left_in_block();
+        let mut lens = Vec::new();
+        for page in (0..BLOCK_PAGES).rev() {
+            let len = self.matches_of_block().page(page).len().min(left);
+            lens.extend(Some(len).filter(|&len| len > 0));
+            left -= len;
+        }
+        let started = lens.iter().rev().map(|&len| self.by_ref().take(len).collect()).collect();
+
+        let mut join = self.into_parts().1.join;
+        let mut unopened = Vec::new();
+        let mut matches = BlockMask::EMPTY;
+        while join.next_matches(&mut matches) {
+            unopened.push((matches.clone(), join.take(&matches)));
+        }
+        ParQueryIter { started, unopened }
     }
 }
 
 impl<'w, Q: Query> ParQueryIter<'w, Q> {
-    fn pages(self) -> impl IndexedParallelIterator<Item = PageIter<'w, Q>> {
-        let opened = self.unopened.into_par_iter().map(|(matched, page)| {
-            let mut rest = Matches::default();
-            let whole = rest.begin(matched, Q::Term::open(page)).unwrap_or_default();
-            PageIter { started: RunOf::<Q>::default().items(), whole, rest }
+    fn pages(self) -> impl ParallelIterator<Item = PageIter<'w, Q>> {
+        let lanes = self.unopened.into_par_iter().flat_map(|(matches, block)| {
+            let mut block = Q::Term::open(block, &matches);
+            let pages = (0..BLOCK_PAGES).filter(|&page| !matches.page(page).is_empty());
+            let lane = |page| (matches.page(page), block.page(matches.first_page() + page as u64));
+            Vec::from_iter(pages.map(lane))
         });
-        self.started.into_par_iter().chain(opened)
+        let opened = lanes.map(|(matched, lane)| {
+            let mut page = PageIter::of_items(Vec::new());
+            page.whole = Matches::begin(&mut page.rest, matched, lane).unwrap_or_default();
+            page
+        });
+        self.started.into_par_iter().map(PageIter::of_items).chain(opened)
+    }
+}
+
+impl<'w, Q: Query> PageIter<'w, Q> {
+    #[inline]
+    fn of_items(items: Vec<Q::Item<'w>>) -> Self {
+        Self {
+            taken: items.into_iter(),
+            started: RunOf::<Q>::default().items(),
+            whole: Default::default(),
+            rest: Matches::default(),
+        }
     }
 }
 
@@ -116,13 +149,14 @@ impl<'w, Q: Query> Iterator for PageIter<'w, Q> {
     fn next(&mut self) -> Option<Self::Item> {
         self.started.next().or_else(|| {
             self.started = mem::take(&mut self.whole).items();
-            self.started.next().or_else(|| self.rest.next_single())
+            self.started.next().or_else(|| self.rest.next_single()).or_else(|| self.taken.next())
         })
     }
 
     #[inline]
     fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, init: B, mut f: F) -> B {
-        let acc = self.whole.fold(self.started.fold(init, &mut f), &mut f);
+        let acc = self.started.fold(self.taken.fold(init, &mut f), &mut f);
+        let acc = self.whole.fold(acc, &mut f);
         if self.rest.is_empty() { acc } else { self.rest.fold(acc, &mut f) }
     }
 }

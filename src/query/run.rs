@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::slice::{Iter, IterMut};
 
 use crate::component::Component;
-use crate::id::{EntityId, PAGE_LEN, PageIds};
+use crate::id::{EntityId, IdSequence, Key};
 use crate::tuples::for_each_tuple;
 
 /// What the terms of a query hold for some consecutive entities.
@@ -143,61 +143,48 @@ macro_rules! slice {
 slice!(Iter, split_at, iter);
 slice!(IterMut, split_at_mut, iter_mut, mut);
 
-/// The ids of a page's occupants.
+/// The ids of consecutive occupants.
 #[derive(Clone, Copy)]
-pub struct IdPage<'w> {
-    pub ids: PageIds,
-    pub generations: &'w [u32; PAGE_LEN],
+pub struct IdRun<'w> {
+    pub ids: IdSequence,
+    pub generations: &'w [u32],
 }
 
-impl IdPage<'_> {
-    /// It cannot panic, so a loop that seldom uses the id does not work it out each time.
-    #[inline(always)]
-    pub fn id(self, offset: usize) -> EntityId {
-        self.ids.id(offset, self.generations[offset % PAGE_LEN])
-    }
-}
-
-impl Default for IdPage<'_> {
+impl Default for IdRun<'_> {
     #[inline]
     fn default() -> Self {
-        Self { ids: PageIds::new(0), generations: &[0; PAGE_LEN] }
+        Self { ids: IdSequence::starting_at(Key(0)), generations: &[] }
     }
-}
-
-#[derive(Default)]
-pub struct IdRun<'w> {
-    pub page: IdPage<'w>,
-    pub offsets: Range<usize>,
 }
 
 impl<'w> Run for IdRun<'w> {
     type Item = EntityId;
-    type Zipped = Range<usize>;
-    type Aside = IdPage<'w>;
+    type Zipped = Iter<'w, u32>;
+    type Aside = IdSequence;
     type Loan = ();
 
     const WIDTH: usize = size_of::<EntityId>();
 
     #[inline]
     fn len(&self) -> usize {
-        self.offsets.len()
+        self.generations.len()
     }
 
     #[inline]
     fn split_off(&mut self, len: usize) -> Self {
-        self.offsets.start += len;
-        Self { page: self.page, offsets: self.offsets.start - len..self.offsets.start }
+        let front = Self { ids: self.ids, generations: Run::split_off(&mut self.generations, len) };
+        self.ids.skip(len);
+        front
     }
 
     #[inline(always)]
-    fn into_parts(self) -> (Range<usize>, IdPage<'w>) {
-        (self.offsets, self.page)
+    fn into_parts(self) -> (Iter<'w, u32>, IdSequence) {
+        (self.generations.iter(), self.ids)
     }
 
     #[inline(always)]
-    fn item(offset: usize, page: &mut IdPage<'w>) -> EntityId {
-        page.id(offset)
+    fn item(generation: &u32, ids: &mut IdSequence) -> EntityId {
+        ids.next(*generation)
     }
 
     fn lend(&mut self) {}

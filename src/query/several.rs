@@ -1,10 +1,11 @@
 //! Ways through a query that hold several of its items at once.
 
 use super::lane::Lane;
+use super::opened::Opened;
 use super::term::Term;
 use super::{Query, QueryIter};
 use crate::id::EntityId;
-use crate::storage::Mask;
+use crate::storage::BlockMask;
 
 impl<'w, Q: Query> QueryIter<'w, Q> {
     /// The items of these entities, in the order of the list. O(m log m) for `m` ids, and a look-up
@@ -31,22 +32,26 @@ impl<'w, Q: Query> QueryIter<'w, Q> {
     ) -> impl Iterator<Item = Q::Item<'w>> + use<'w, Q, I> {
         let mut join = self.into_parts().1.join;
         join.assert_unstarted();
-        // Cursors only go forward, and give each page out once.
+        // Cursors only go forward, and give each block out once.
         let mut wanted = Vec::from_iter(ids.into_iter().zip(0_usize..));
         let mut items = Vec::from_iter(wanted.iter().map(|_| None));
         wanted.retain(|&(id, _)| join.roster().contains(id));
         wanted.sort_unstable();
         wanted.dedup_by_key(|&mut (id, _)| id);
 
-        for wanted in wanted.chunk_by(|a, b| a.0.key().page() == b.0.key().page()) {
-            let offset = |id: EntityId| id.key().offset();
-            let offsets = wanted.iter().fold(Mask::EMPTY, |all, it| all | Mask::only(offset(it.0)));
-            let Some((matched, page)) = join.take_some(wanted[0].0.key().page(), offsets) else {
+        for in_block in wanted.chunk_by(|a, b| a.0.key().block() == b.0.key().block()) {
+            let mut matches = BlockMask::of(in_block.iter().map(|(id, _)| id.key()));
+            join.leap(&mut matches);
+            if matches.is_empty() {
                 continue;
-            };
-            let mut lane = Q::Term::open(page);
-            for &(id, place) in wanted.iter().filter(|it| matched.contains(offset(it.0))) {
-                items[place] = Some(lane.single(offset(id)));
+            }
+            let mut block = Q::Term::open(join.take(&matches), &matches);
+            for in_page in in_block.chunk_by(|a, b| a.0.key().page() == b.0.key().page()) {
+                let mut lane = None;
+                for &(id, place) in in_page.iter().filter(|(id, _)| matches.contains(id.key())) {
+                    let lane = lane.get_or_insert_with(|| block.page(id.key().page()));
+                    items[place] = Some(lane.single(id.key().offset()));
+                }
             }
         }
         items.into_iter().flatten()

@@ -10,15 +10,15 @@ use crate::tuples::for_each_tuple;
 
 /// A [`Query`] whose items lie side by side in memory. The trait is sealed.
 ///
-/// Its terms are `&T` and `&mut T` for a `Copy` type of at most 128 bytes, and options and tuples
+/// Its terms are `&T` and `&mut T` for a `Copy` type of at most 512 bytes, and options and tuples
 /// of those. A larger type fails in `cargo build`, though not in `cargo check`.
 ///
 /// ```
-/// stillframe::World::new().query::<&[u8; 128]>().slices().count();
+/// stillframe::World::new().query::<&[u8; 512]>().slices().count();
 /// ```
 ///
 /// ```compile_fail,E0080
-/// stillframe::World::new().query::<&[u8; 129]>().slices().count();
+/// stillframe::World::new().query::<&[u8; 513]>().slices().count();
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be fetched as slices",
@@ -38,7 +38,7 @@ pub trait SliceQuery: Query {
 impl<'w, Q: SliceQuery> QueryIter<'w, Q> {
     /// The remaining items as slices, for SIMD kernels and GPU uploads. O(1) each.
     ///
-    /// The slices of one item have the same length, which is at most a page and never 0. They end
+    /// The slices of one item have the same length, which is at most 4,096 and never 0. They end
     /// where an entity does not match, so do not rely on where they are cut.
     ///
     /// ```
@@ -62,7 +62,7 @@ impl<'w, Q: SliceQuery> QueryIter<'w, Q> {
 }
 
 const fn assert_inline<T>() {
-    assert!(is_inline::<T>(), "a type of over 128 bytes is stored value by value, not in slices");
+    assert!(is_inline::<T>(), "a type of over 512 bytes is stored value by value, not in slices");
 }
 
 impl<T: Component + Copy> SliceQuery for &T {

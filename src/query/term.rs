@@ -1,15 +1,16 @@
-//! The first phase of a query: finding the pages that match.
+//! The first phase of a query: finding the blocks that match.
 
 use std::any::{TypeId, type_name};
-use std::ops::Range;
 
-use super::lane::{ItemOf, Lane, MaybeLane, ReadLane, WriteLane};
-use super::run::IdPage;
+use super::lane::ItemOf;
+use super::opened::{Among, BlockIds, Opened, ReadValues};
 use crate::component::Component;
-use crate::id::{Key, PageIds};
-use crate::state::{self, Claims, Columns, Occupants, Roster, Writes};
-use crate::storage::{Cursor, CursorMut, END, Mask, Masks, Page};
+use crate::id::Key;
+use crate::state::{self, BlockDetails, Claims, Columns, Roster, Writes};
+use crate::storage::{BlockMask, Cursor, CursorMut, MaskCursor, Masks, OpenValues, Values};
 use crate::tuples::for_each_tuple;
+
+pub type ItemIn<O> = ItemOf<<O as Opened>::Lane>;
 
 /// The parts of a world that a query borrows. `W` is the [`Writes`] of the query.
 pub struct Borrows<'w, W> {
@@ -31,11 +32,11 @@ impl Access {
     }
 }
 
-/// A cursor over the columns of a query. The page numbers that it is given must never fall.
+/// A cursor over the columns of a query. The block numbers that it is given must never fall.
 pub trait Term<'w>: Send + Sync + Sized {
-    /// A page that matches and is still shared.
-    type Page: Send;
-    type Lane: Lane;
+    /// A block that matches and is still shared.
+    type Block: Send;
+    type Opened: Opened;
     type Writes: Writes<'w>;
 
     /// Whether a match implies a living entity. If not, the roster has to be joined in.
@@ -46,30 +47,30 @@ pub trait Term<'w>: Send + Sync + Sized {
 
     fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self;
 
-    /// Moves each cursor on to page `number`. Returns the pages that the twigs of the required
-    /// ones have in common, before which nothing matches.
-    fn seek(&mut self, number: u64) -> Range<u64>;
+    /// Moves each cursor on to block `number`. Returns the number of a block before which nothing
+    /// matches. That is `number` if each required cursor has that block.
+    fn seek(&mut self, number: u64) -> u64;
 
-    /// The offsets that match, in a page of the twigs that were sought. Copies nothing.
-    fn mask(&self, number: u64) -> Mask;
+    /// Keeps those `keys` of the block that was sought which match. Copies nothing.
+    fn restrict(&self, keys: &mut BlockMask);
 
     /// The cursor of `component`, if this term has it for writing. That is how a filter sees a
     /// column that it cannot borrow.
-    fn written(&mut self, _component: TypeId) -> Option<&mut dyn Masks> {
+    fn written(&mut self, _component: TypeId) -> Option<&mut dyn MaskCursor> {
         None
     }
 
-    /// Takes a page for the offsets in `wanted`, which match and are not none.
-    fn take(&mut self, number: u64, wanted: Mask) -> Self::Page;
+    /// Takes the block that was sought, for the `wanted` keys, which match and are not none.
+    fn take(&mut self, wanted: &BlockMask) -> Self::Block;
 
     /// Copies what is both written and shared.
-    fn open(page: Self::Page) -> Self::Lane;
+    fn open(block: Self::Block, wanted: &BlockMask) -> Self::Opened;
 
-    /// For one entity, without a cursor: its page, if it matches.
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page>;
+    /// For one entity, without a cursor: its block, if it matches.
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block>;
 
-    /// For one entity, without a lane: its item, in the page that was found.
-    fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane>;
+    /// For one entity, without opening the block that was found: its item.
+    fn item(block: Self::Block, key: Key) -> ItemIn<Self::Opened>;
 
     /// Borrows a world for a term that writes nothing.
     #[inline]
@@ -97,20 +98,12 @@ pub trait Term<'w>: Send + Sync + Sized {
     }
 }
 
-/// The span of a term that requires nothing.
-pub const ANYWHERE: Range<u64> = 0..END.end;
-
-#[inline]
-pub fn overlap(a: Range<u64>, b: Range<u64>) -> Range<u64> {
-    a.start.max(b.start)..a.end.min(b.end)
-}
-
 /// The term of `EntityId`.
-pub struct Ids<'w>(Cursor<'w, Occupants>);
+pub struct Ids<'w>(Cursor<'w, BlockDetails>);
 
 impl<'w> Term<'w> for Ids<'w> {
-    type Page = IdPage<'w>;
-    type Lane = IdPage<'w>;
+    type Block = &'w BlockDetails;
+    type Opened = BlockIds<'w>;
     type Writes = ();
 
     const REQUIRES_VALUE: bool = true;
@@ -124,47 +117,42 @@ impl<'w> Term<'w> for Ids<'w> {
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
+    fn seek(&mut self, number: u64) -> u64 {
         self.0.seek(number)
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        self.0.mask(number)
+    fn restrict(&self, keys: &mut BlockMask) {
+        keys.keep(self.0.masks());
     }
 
     #[inline]
-    fn take(&mut self, number: u64, _: Mask) -> IdPage<'w> {
-        id_page(number, self.0.page(number).expect("the page matches"))
+    fn take(&mut self, _: &BlockMask) -> Self::Block {
+        self.0.payload()
     }
 
     #[inline]
-    fn open(page: IdPage<'w>) -> IdPage<'w> {
-        page
+    fn open(block: Self::Block, _: &BlockMask) -> BlockIds<'w> {
+        BlockIds::new(block)
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<IdPage<'w>> {
-        Some(id_page(key.page(), source.roster.occupants().page_containing(key)?))
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
+        Some(&source.roster.occupants().block_containing(key)?.payload)
     }
 
     #[inline]
-    fn item(page: IdPage<'w>, offset: usize) -> ItemOf<Self::Lane> {
-        page.id(offset)
+    fn item(block: Self::Block, key: Key) -> ItemIn<Self::Opened> {
+        key.id(block.page(key.page()).generation(key.offset()))
     }
-}
-
-#[inline]
-fn id_page(number: u64, occupants: &Occupants) -> IdPage<'_> {
-    IdPage { ids: PageIds::new(number), generations: occupants.generations() }
 }
 
 /// The term of `&T`.
-pub struct Read<'w, T>(Cursor<'w, Page<T>>);
+pub struct Read<'w, T>(Cursor<'w, Values<T>>);
 
 impl<'w, T: Component> Term<'w> for Read<'w, T> {
-    type Page = &'w Page<T>;
-    type Lane = ReadLane<'w, T>;
+    type Block = &'w Values<T>;
+    type Opened = ReadValues<'w, T>;
     type Writes = ();
 
     const REQUIRES_VALUE: bool = true;
@@ -182,42 +170,42 @@ impl<'w, T: Component> Term<'w> for Read<'w, T> {
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
+    fn seek(&mut self, number: u64) -> u64 {
         self.0.seek(number)
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        self.0.mask(number)
+    fn restrict(&self, keys: &mut BlockMask) {
+        keys.keep(self.0.masks());
     }
 
     #[inline]
-    fn take(&mut self, number: u64, _: Mask) -> Self::Page {
-        self.0.page(number).expect("the page matches")
+    fn take(&mut self, _: &BlockMask) -> Self::Block {
+        self.0.payload()
     }
 
     #[inline]
-    fn open(page: Self::Page) -> Self::Lane {
-        ReadLane::new(page)
+    fn open(block: Self::Block, _: &BlockMask) -> Self::Opened {
+        ReadValues::new(block)
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
-        source.claims.read()?.page_containing(key)
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
+        Some(&source.claims.read()?.block_containing(key)?.payload)
     }
 
     #[inline]
-    fn item(page: Self::Page, offset: usize) -> &'w T {
-        page.value(offset)
+    fn item(block: Self::Block, key: Key) -> &'w T {
+        block.get(key)
     }
 }
 
 /// The term of `&mut T`.
-pub struct Write<'w, T>(CursorMut<'w, Page<T>>);
+pub struct Write<'w, T>(CursorMut<'w, Values<T>>);
 
 impl<'w, T: Component> Term<'w> for Write<'w, T> {
-    type Page = &'w mut Page<T>;
-    type Lane = WriteLane<'w, T>;
+    type Block = (&'w Masks, &'w mut Values<T>);
+    type Opened = OpenValues<'w, T>;
     type Writes = state::Write<'w>;
 
     const REQUIRES_VALUE: bool = true;
@@ -238,47 +226,70 @@ impl<'w, T: Component> Term<'w> for Write<'w, T> {
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
+    fn seek(&mut self, number: u64) -> u64 {
         self.0.seek(number)
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        self.0.mask(number)
+    fn restrict(&self, keys: &mut BlockMask) {
+        keys.keep(self.0.masks());
     }
 
     #[inline]
-    fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+    fn written(&mut self, component: TypeId) -> Option<&mut dyn MaskCursor> {
         (component == TypeId::of::<T>()).then_some(&mut self.0)
     }
 
     #[inline]
-    fn take(&mut self, number: u64, _: Mask) -> Self::Page {
-        self.0.take(number)
+    fn take(&mut self, _: &BlockMask) -> Self::Block {
+        self.0.take()
     }
 
     #[inline]
-    fn open(page: Self::Page) -> Self::Lane {
-        WriteLane::new(page)
+    fn open((masks, values): Self::Block, wanted: &BlockMask) -> Self::Opened {
+        values.open(masks, wanted)
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
-        source.claims.write()?.page_containing_mut(key)
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
+        let block = source.claims.write()?.block_containing_mut(key)?;
+        Some((&block.masks, &mut block.payload))
     }
 
     #[inline]
-    fn item(page: Self::Page, offset: usize) -> &'w mut T {
-        page.value_mut(offset)
+    fn item((masks, values): Self::Block, key: Key) -> &'w mut T {
+        values.get_mut(masks, key)
     }
 }
 
 /// The term of `Option<Q>`.
-pub struct Maybe<T>(pub T);
+pub struct Maybe<T> {
+    pub term: T,
+    /// Whether `term` may match in the block that was sought.
+    pub is_near: bool,
+}
+
+impl<'w, T: Term<'w>> Maybe<T> {
+    /// Which of the `wanted` keys of the block that was sought the inner term matches.
+    #[inline]
+    pub fn among(&self, wanted: &BlockMask) -> Option<Among> {
+        let mut present = self.is_near.then(|| wanted.clone())?;
+        self.term.restrict(&mut present);
+        Among::of(&present, wanted)
+    }
+
+    /// Like `seek`, but returns what the inner term does.
+    #[inline]
+    pub fn seek_inner(&mut self, number: u64) -> u64 {
+        let found = self.term.seek(number);
+        self.is_near = found == number;
+        found
+    }
+}
 
 impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
-    type Page = Option<(Mask, T::Page)>;
-    type Lane = MaybeLane<T::Lane>;
+    type Block = Option<(Among, T::Block)>;
+    type Opened = Option<(Among, T::Opened)>;
     type Writes = T::Writes;
 
     const REQUIRES_VALUE: bool = false;
@@ -295,54 +306,53 @@ impl<'w, T: Term<'w>> Term<'w> for Maybe<T> {
 
     #[inline]
     fn new(source: &mut Borrows<'w, impl Writes<'w>>) -> Self {
-        Self(T::new(source))
+        Self { term: T::new(source), is_near: false }
     }
 
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
-        self.0.seek(number);
-        ANYWHERE
+    fn seek(&mut self, number: u64) -> u64 {
+        self.seek_inner(number);
+        number
     }
 
     #[inline]
-    fn mask(&self, _: u64) -> Mask {
-        Mask::FULL
+    fn restrict(&self, _: &mut BlockMask) {}
+
+    #[inline]
+    fn written(&mut self, component: TypeId) -> Option<&mut dyn MaskCursor> {
+        self.term.written(component)
     }
 
     #[inline]
-    fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
-        self.0.written(component)
+    fn take(&mut self, wanted: &BlockMask) -> Self::Block {
+        let among = self.among(wanted)?;
+        let block = self.term.take(among.keys(wanted));
+        Some((among, block))
     }
 
     #[inline]
-    fn take(&mut self, number: u64, wanted: Mask) -> Self::Page {
-        let present = self.0.mask(number) & wanted;
-        (!present.is_empty()).then(|| (present, self.0.take(number, present)))
+    fn open(block: Self::Block, wanted: &BlockMask) -> Self::Opened {
+        let (among, block) = block?;
+        let opened = T::open(block, among.keys(wanted));
+        Some((among, opened))
     }
 
     #[inline]
-    fn open(page: Self::Page) -> Self::Lane {
-        let (present, lane) =
-            page.map(|(present, page)| (present, T::open(page))).unwrap_or_default();
-        MaybeLane { present, lane }
+    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
+        Some(T::find(source, key).map(|block| (Among::All, block)))
     }
 
     #[inline]
-    fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
-        Some(T::find(source, key).map(|page| (Mask::only(key.offset()), page)))
-    }
-
-    #[inline]
-    fn item(page: Self::Page, offset: usize) -> ItemOf<Self::Lane> {
-        page.map(|(_, page)| T::item(page, offset))
+    fn item(block: Self::Block, key: Key) -> ItemIn<Self::Opened> {
+        block.map(|(_, block)| T::item(block, key))
     }
 }
 
 macro_rules! term {
     ($($T:ident $t:ident),+) => {
         impl<'w, $($T: Term<'w>),+> Term<'w> for ($($T,)+) {
-            type Page = ($($T::Page,)+);
-            type Lane = ($($T::Lane,)+);
+            type Block = ($($T::Block,)+);
+            type Opened = ($($T::Opened,)+);
             type Writes = ($($T::Writes,)+);
 
             const REQUIRES_VALUE: bool = $($T::REQUIRES_VALUE)||+;
@@ -363,43 +373,42 @@ macro_rules! term {
             }
 
             #[inline]
-            fn seek(&mut self, number: u64) -> Range<u64> {
-                let (($($t,)+), mut span) = (self, ANYWHERE);
-                $(span = overlap(span, $t.seek(number));)+
-                span
-            }
-
-            #[inline]
-            fn mask(&self, number: u64) -> Mask {
+            fn seek(&mut self, number: u64) -> u64 {
                 let ($($t,)+) = self;
-                $($t.mask(number))&+
+                number$(.max($t.seek(number)))+
             }
 
             #[inline]
-            fn written(&mut self, component: TypeId) -> Option<&mut dyn Masks> {
+            fn restrict(&self, keys: &mut BlockMask) {
+                let ($($t,)+) = self;
+                $($t.restrict(keys);)+
+            }
+
+            #[inline]
+            fn written(&mut self, component: TypeId) -> Option<&mut dyn MaskCursor> {
                 let ($($t,)+) = self;
                 None$(.or($t.written(component)))+
             }
 
             #[inline]
-            fn take(&mut self, number: u64, wanted: Mask) -> Self::Page {
+            fn take(&mut self, wanted: &BlockMask) -> Self::Block {
                 let ($($t,)+) = self;
-                ($($t.take(number, wanted),)+)
+                ($($t.take(wanted),)+)
             }
 
             #[inline]
-            fn open(($($t,)+): Self::Page) -> Self::Lane {
-                ($($T::open($t),)+)
+            fn open(($($t,)+): Self::Block, wanted: &BlockMask) -> Self::Opened {
+                ($($T::open($t, wanted),)+)
             }
 
             #[inline]
-            fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Page> {
+            fn find(source: &mut Borrows<'w, impl Writes<'w>>, key: Key) -> Option<Self::Block> {
                 Some(($($T::find(source, key)?,)+))
             }
 
             #[inline]
-            fn item(($($t,)+): Self::Page, offset: usize) -> ItemOf<Self::Lane> {
-                ($($T::item($t, offset),)+)
+            fn item(($($t,)+): Self::Block, key: Key) -> ItemIn<Self::Opened> {
+                ($($T::item($t, key),)+)
             }
         }
     };

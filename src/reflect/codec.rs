@@ -19,7 +19,7 @@ use super::schema::Schema;
 use super::serde_support::Abort;
 use crate::component::Component;
 use crate::state::Row;
-use crate::storage::{AnyColumn, AnyValue, BoxedValue, ByteList, Mask, Meter, Slice, is_inline};
+use crate::storage::{AnyColumn, AnyValue, BoxedValue, ByteList, Mask, Meter, Page, is_inline};
 
 /// Encodes, decodes, hashes and weighs the values of one type.
 ///
@@ -77,10 +77,9 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     /// The page's stored values, and the indexes among them of the selected ones.
-    fn typed<T: Component>(self) -> (Slice<'a, T>, ByteList) {
-        let page = self.column.downcast().and_then(|column| column.page(self.number));
-        let page = page.expect("a codec is found by its type, and the page has values");
-        (page.values(), page.stored().ranks_of(self.offsets))
+    fn typed<T: Component>(self) -> (Page<'a, T>, ByteList) {
+        let page = self.column.downcast().expect("a codec is found by its type").page(self.number);
+        (page, page.ranks_of(self.offsets))
     }
 }
 

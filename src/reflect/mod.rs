@@ -17,6 +17,7 @@ mod field_changes;
 pub(crate) mod fields;
 pub(crate) mod flat;
 mod ignored_fields;
+mod kinds;
 mod limits;
 mod order;
 pub(crate) mod path;
@@ -46,6 +47,7 @@ pub(crate) use field_changes::field_differences;
 #[cfg(feature = "live")]
 pub(crate) use field_changes::{changed_subjects, field_changes};
 pub(crate) use ignored_fields::no_such_field;
+pub(crate) use kinds::{StoredKind, StoredKinds};
 pub use limits::Limits;
 pub(crate) use policies::Policies;
 pub(crate) use registry::{PREFABS_NAME, RegisteredType, UNSTATED_VERSION};

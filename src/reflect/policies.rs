@@ -7,8 +7,13 @@ use crate::id::{GuidPolicy, IdPolicy};
 use crate::world::World;
 
 /// Every id policy, for looking one up by name.
-const ID_POLICIES: [IdPolicy; 4] =
-    [IdPolicy::Generational, IdPolicy::Unique, IdPolicy::Packed24x8, IdPolicy::Salted16x16];
+const ID_POLICIES: [IdPolicy; 5] = [
+    IdPolicy::ByKind,
+    IdPolicy::Generational,
+    IdPolicy::Unique,
+    IdPolicy::Packed24x8,
+    IdPolicy::Salted16x16,
+];
 
 /// The names of a world's policies. Names that were read from a file are only checked by
 /// [`empty_world`](Self::empty_world).
@@ -54,15 +59,17 @@ impl Policies {
     }
 }
 
+/// The policies of a file that names none.
 impl Default for Policies {
     fn default() -> Self {
-        Self::of(&World::new())
+        Self::new(IdPolicy::Generational, GuidPolicy::OnDemand)
     }
 }
 
 /// The name of an id policy in files.
 fn name(policy: IdPolicy) -> &'static str {
     match policy {
+        IdPolicy::ByKind => "by_kind",
         IdPolicy::Generational => "generational",
         IdPolicy::Unique => "unique",
         IdPolicy::Packed24x8 => "packed24x8",

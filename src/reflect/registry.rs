@@ -58,6 +58,8 @@ pub struct Registry {
     renamed: BTreeMap<Arc<str>, Arc<str>>,
     /// The current name of each type. `None` for a *transient* type, which files leave out.
     names: BTreeMap<TypeId, Option<Arc<str>>>,
+    /// The Rust names of the transient types.
+    pub(super) transient: Vec<&'static str>,
     /// Whether a name that is not registered is an error.
     pub(crate) strict: bool,
     pub(crate) limits: Limits,
@@ -73,6 +75,7 @@ pub(crate) struct RegisteredType {
     extends: Option<u32>,
     /// The id of the Rust type, whether it is used as a component or as a resource.
     pub component: TypeId,
+    pub rust_name: &'static str,
     /// Encodes, decodes and hashes the type's values.
     pub codec: Arc<dyn Codec>,
     /// How to read each older version.
@@ -98,6 +101,7 @@ impl Registry {
             entries: BTreeMap::new(),
             renamed: BTreeMap::new(),
             names: BTreeMap::new(),
+            transient: Vec::new(),
             strict: false,
             limits: Limits::default(),
         };
@@ -165,6 +169,7 @@ impl Registry {
     pub fn register_transient<T: Component>(&mut self) -> Result<()> {
         self.check_new::<T>()?;
         self.names.insert(TypeId::of::<T>(), None);
+        self.transient.push(type_name::<T>());
         Ok(())
     }
 
@@ -265,6 +270,7 @@ impl Registry {
             version: 1,
             extends: None,
             component,
+            rust_name: type_name::<T>(),
             codec,
             migrations,
         };

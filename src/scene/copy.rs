@@ -5,8 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::pose::Keep;
 use super::references::IdHolders;
 use crate::error::{Error, Result};
-use crate::id::EntityId;
+use crate::id::{EntityId, Group};
+use crate::state::KindOf;
 use crate::world::{Draft, World};
+
+/// A copy of up to this many entities puts each beside the other copies of its original.
+const MOST_PLACED_BY_KIND: usize = 32;
 
 /// The result of a [copy](Draft::copy).
 ///
@@ -178,11 +182,14 @@ impl Copier<'_> {
         // id.
         let ids = ids.into_iter().map(|id| (id, EntityId::DEAD)).collect();
         let mut copied = Copied { ids, severed: Vec::new() };
+        // Many copies keep the order of their originals, which are sorted by kind as a rule.
+        let has_kinds = copied.ids.len() <= MOST_PLACED_BY_KIND;
         target.try_edit(|draft| {
             // Spawn all copies first, because a component may refer to any of them.
             for (&original, copy) in &mut copied.ids {
                 self.source.state().require(original)?;
-                *copy = draft.try_spawn(())?;
+                let kind = if has_kinds { KindOf::CopyOf(original) } else { KindOf::BARE };
+                (*copy, _) = draft.spawn_empty(Group::default(), kind)?;
                 if self.source.guid(original).is_some() {
                     draft.ensure_guid(*copy)?;
                 }

@@ -7,7 +7,7 @@ use super::pose::Keep;
 use crate::entity::Bundle;
 use crate::error::{Error, Result};
 use crate::id::{EntityId, Group};
-use crate::state::Link;
+use crate::state::{KindOf, Link};
 use crate::world::{Draft, World};
 
 /// A position among the children of an entity. An [`EntityId`] converts to
@@ -146,7 +146,8 @@ impl Draft {
         place: impl Into<Place>,
         bundle: impl Bundle,
     ) -> Result<EntityId> {
-        let id = self.spawn_empty_child(Group::default(), place.into())?;
+        let kind = bundle.kind(self.state().roster());
+        let id = self.spawn_empty_child(Group::default(), kind, place.into())?;
         bundle.put_in(&mut self.state_mut().row(id)?);
         Ok(id)
     }
@@ -162,16 +163,17 @@ impl Draft {
         place: impl Into<Place>,
         bundle: impl Bundle,
     ) -> Result<EntityId> {
-        let id = self.spawn_empty_child(group, place.into())?;
+        let kind = bundle.kind(self.state().roster());
+        let id = self.spawn_empty_child(group, kind, place.into())?;
         bundle.put_in(&mut self.state_mut().row(id)?);
         Ok(id)
     }
 
     /// Spawns an entity without components at `place`. The callers add their bundles themselves,
     /// because an unoptimised build copies a bundle on the stack for each call that passes it on.
-    fn spawn_empty_child(&mut self, group: Group, place: Place) -> Result<EntityId> {
+    fn spawn_empty_child(&mut self, group: Group, kind: KindOf, place: Place) -> Result<EntityId> {
         let link = self.resolve(place)?;
-        let (id, _) = self.spawn_empty(group)?;
+        let (id, _) = self.spawn_empty(group, kind)?;
         self.state_mut().attach(id, link).map(|()| id)
     }
 

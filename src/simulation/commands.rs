@@ -93,7 +93,7 @@ impl<'a> Commands<'a> {
     }
 
     /// Applies all the commands. O(c log c) for `c` commands, plus their own costs. If one of them
-    /// is a [`try_edit`](CommandsBy::try_edit), each written page is copied, to allow a rollback.
+    /// is a [`try_edit`](CommandsBy::try_edit), whatever is written is copied, to allow a rollback.
     ///
     /// # Errors
     ///

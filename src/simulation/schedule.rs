@@ -50,7 +50,7 @@ impl<I: ?Sized> Schedule<I> {
 
     /// Adds a system after the others.
     ///
-    /// A tick copies each page once, however many of its systems write there. A page is copied
+    /// A tick copies each block once, however many of its systems write there. A block is copied
     /// again after a [snapshot](Draft::snapshot) that is still held, a kept
     /// [stage](Self::keep_stages) or the run of an [observer](Self::observe).
     ///

@@ -32,7 +32,7 @@ type Cause = Box<dyn Error + Send + Sync>;
 /// type of a tick's input.
 ///
 /// To read other entities during a mutable query, take a [`snapshot`](Draft::snapshot) first. While
-/// the snapshot is held, the draft copies each page that it writes.
+/// the snapshot is held, the draft copies each block that it writes.
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick};

@@ -8,14 +8,15 @@
 //! - *free*: it is vacant, and will be issued again with the next generation;
 //! - *retired*: it is vacant, and its generations have run out.
 //!
-//! The indexes are divided into [`Group`]s of 2²⁴. A spawn into a full group overflows into the
-//! next.
+//! This file keeps those books, and `placement.rs` chooses the index of each spawn.
 
 use std::collections::BTreeMap;
 
 use super::free_list::FreeList;
-use crate::id::{EntityId, Group, IdPolicy, Key, PAGE_LEN};
-use crate::storage::{Column, Leaf, Meter};
+use super::kinds::Kinds;
+use super::stretches::{Owner, Stretches};
+use crate::id::{EntityId, IdPolicy, Key};
+use crate::storage::{Column, Meter};
 
 /// Records for each index its *latest* generation, the highest that it has ever had, and whether
 /// the index is free.
@@ -27,14 +28,17 @@ pub struct Allocator {
     policy: IdPolicy,
     /// Whether the world's holder wants unique ids. It is not saved, and the policy has the last word.
     pub(super) prefers_unique: bool,
-    /// For each group, the length of its *used prefix*: how many indexes come before its lowest
-    /// fresh index. Groups past the end of the list have an empty prefix.
-    used: Vec<u32>,
+    /// The *used prefix* of each stretch of indexes, and its owner.
+    pub(super) stretches: Stretches,
+    /// Empty unless the policy is `ByKind`.
+    pub(super) kinds: Kinds,
     /// The latest generations. An index in a used prefix that has no entry is at generation 0, so
     /// this is empty until an index is reused or an entity is inserted beyond the prefix. Under the
     /// policy `Packed24x8` these numbers keep counting after the 8-bit generation in an id has
     /// wrapped.
-    latest: Column<u32>,
+    pub(super) latest: Column<u32>,
+    /// No latest generation is higher. It spares a despawn the look-up of whether its index retires.
+    generation_bound: u32,
     pub(super) free: FreeList,
 }
 
@@ -43,8 +47,10 @@ impl Allocator {
         Self {
             policy,
             prefers_unique: false,
-            used: Vec::new(),
+            stretches: Stretches::new(policy),
+            kinds: Kinds::default(),
             latest: Column::default(),
+            generation_bound: 0,
             free: FreeList::new(policy),
         }
     }
@@ -78,71 +84,16 @@ impl Allocator {
         self.policy
     }
 
-    /// Issues the next id in `group` or a later group. Returns `None` if there is none left.
-    #[inline]
-    pub fn issue(&mut self, group: Group) -> Option<EntityId> {
-        // Fast path: until something is despawned, each group just counts up.
-        if self.policy == IdPolicy::Generational
-            && self.latest.is_empty()
-            && self.free.is_empty()
-            && let Some(used) = self.used.get_mut(group.number())
-            && *used < 1 << Group::INDEX_BITS
-        {
-            *used += 1;
-            return Some(EntityId::spawned(group.first_index() + (*used - 1), 0));
-        }
-        self.issue_slow(group)
-    }
-
-    /// The general case of `issue`: takes a free index if the policy prefers one, or else a fresh
-    /// one.
-    #[inline(never)]
-    fn issue_slow(&mut self, group: Group) -> Option<EntityId> {
-        let group = self.policy.group(group);
-        let fresh = self.next_fresh_key(group);
-        if let Some(key) = self.free.next(Key::spawned(group.first_index()), fresh) {
-            return Some(self.reissue(key));
-        }
-        let key = fresh?;
-        self.extend_used_prefix(key, 1);
-        Some(key.id(0))
-    }
-
-    /// Issues a whole page of fresh ids at once, and returns the page number. Returns `None` unless
-    /// repeated calls of [`issue`](Self::issue) would have issued exactly those ids.
-    pub fn issue_page(&mut self, group: Group) -> Option<u64> {
-        let group = self.policy.group(group);
-        let first = self.next_fresh_key(group).filter(|key| key.offset() == 0)?;
-        let last_index = Key::new(first.page(), PAGE_LEN - 1).spawned_index();
-        let is_next = !self.is_unique()
-            && last_index <= *self.policy.indexes().end()
-            && self.free.next(Key::spawned(group.first_index()), Some(first)).is_none()
-            && self.latest.page(first.page()).is_none_or(Leaf::is_empty);
-        if !is_next {
-            return None;
-        }
-        self.extend_used_prefix(first, PAGE_LEN as u32);
-        Some(first.page())
-    }
-
-    /// Whether `count` more spawns are certain to succeed, in any groups. A `false` proves nothing.
-    ///
-    /// Every group overflows towards the policy's highest indexes, so it is enough that the highest
-    /// `count` indexes are fresh.
-    pub fn has_room_for(&self, count: usize) -> bool {
-        let last = *self.policy.indexes().end();
-        let first = u32::try_from(count).ok().and_then(|count| last.checked_sub(count));
-        first.is_some_and(|first| {
-            Group::of(first) == Group::of(last)
-                && self.lowest_fresh(Group::of(first)) <= first.into()
-                && self.latest.first_from(Key::spawned(first)).is_none()
-        })
-    }
-
     /// Takes a key off the free list, and returns its id in the next generation.
     #[inline(never)]
-    fn reissue(&mut self, key: Key) -> EntityId {
-        self.free.remove(key);
+    pub(super) fn reissue(&mut self, key: Key) -> EntityId {
+        self.free.remove(self.owner_of(key), key);
+        self.next_generation(key)
+    }
+
+    /// Returns the id of a used index in the next generation, and records that as the latest.
+    #[inline]
+    pub(super) fn next_generation(&mut self, key: Key) -> EntityId {
         let generation = match self.latest.get_mut(key) {
             Some(latest) => {
                 *latest = latest.wrapping_add(1);
@@ -154,22 +105,23 @@ impl Allocator {
                 1
             }
         };
+        self.generation_bound = self.generation_bound.max(generation);
         key.id(generation & self.policy.max_generation())
     }
 
     /// Records that the spawned id `id`, which another world may have issued, is now alive.
     pub fn occupy(&mut self, id: EntityId) {
         self.raise(id.key(), id.generation());
-        self.free.remove(id.key());
+        self.free.remove(self.owner_of(id.key()), id.key());
     }
 
     /// Records that a used index is now vacant. It becomes free, unless it is retired.
     #[inline(always)]
     pub fn vacate(&mut self, key: Key) {
-        if !self.latest.is_empty() && self.is_retired(key) {
-            self.free.remove(key);
+        if self.generation_bound >= self.policy.max_generation() && self.is_retired(key) {
+            self.free.remove(self.owner_of(key), key);
         } else {
-            self.free.insert(key);
+            self.free.insert(self.owner_of(key), key);
         }
     }
 
@@ -209,12 +161,7 @@ impl Allocator {
     ) -> impl Iterator<Item = (Key, Option<u32>, Option<u32>)> {
         // An index can differ only if its entries in `latest` do, or just one prefix includes it.
         let mut keys = Vec::from_iter(self.latest.as_any().keys_unlike(&other.latest));
-        for group in Group::first(self.used.len().max(other.used.len())) {
-            let ours = self.lowest_fresh(group);
-            let theirs = other.lowest_fresh(group);
-            let between = ours.min(theirs)..ours.max(theirs);
-            keys.extend(between.map(|index| Key::spawned(index as u32)));
-        }
+        keys.extend(self.stretches.differences(&other.stretches).map(Key::spawned));
         keys.sort();
         keys.dedup();
         let candidates = keys.into_iter().map(|key| (key, self.latest(key), other.latest(key)));
@@ -226,6 +173,7 @@ impl Allocator {
         let queued = self.free.queue_differences(&other.free);
         self.policy == other.policy
             && self.differences(other).next().is_none()
+            && self.kinds.changes_since(&other.kinds).is_none()
             && queued.into_iter().all(|(_, ours, theirs)| ours == theirs)
     }
 
@@ -235,11 +183,11 @@ impl Allocator {
     pub fn restore(&mut self, key: Key, latest: Option<u32>) {
         // A used prefix cannot contain a fresh index. Shrink the prefix until it ends before `key`,
         // and give each index that leaves it an entry in `latest`.
-        let group = Group::of(key.spawned_index());
-        while latest.is_none() && self.lowest_fresh(group) > key.spawned_index().into() {
-            let last = Key::spawned((self.lowest_fresh(group) - 1) as u32);
+        let index = key.spawned_index();
+        while latest.is_none() && self.stretches.prefix(index).end > index.into() {
+            let last = Key::spawned((self.stretches.prefix(index).end - 1) as u32);
             self.latest.put(last, self.latest(last));
-            self.used[group.number()] -= 1;
+            self.stretches.get_mut(index).used -= 1;
         }
         self.latest.remove(key);
         match latest {
@@ -247,7 +195,7 @@ impl Allocator {
                 self.raise(key, generation);
                 self.vacate(key);
             }
-            None => self.free.remove(key),
+            None => self.free.remove(self.owner_of(key), key),
         }
     }
 
@@ -255,8 +203,19 @@ impl Allocator {
         &self.free
     }
 
+    pub fn kinds(&self) -> &Kinds {
+        &self.kinds
+    }
+
+    /// The kind that owns the block of a spawned key.
+    #[inline]
+    pub(super) fn owner_of(&self, key: Key) -> Owner {
+        self.stretches.get(key.spawned_index()).owner
+    }
+
     pub fn measure(&self, meter: &mut Meter) {
-        meter.add(self.used.capacity() * size_of::<u32>());
+        self.stretches.measure(meter);
+        self.kinds.measure(meter);
         self.latest.as_any().tree().measure(meter);
         self.free.measure(meter);
     }
@@ -265,7 +224,7 @@ impl Allocator {
     #[inline]
     pub fn latest(&self, key: Key) -> Option<u32> {
         let index = key.spawned_index();
-        let is_in_prefix = || u64::from(index) < self.lowest_fresh(Group::of(index));
+        let is_in_prefix = || u64::from(index) < self.stretches.prefix(index).end;
         self.latest.get(key).copied().or_else(|| is_in_prefix().then_some(0))
     }
 
@@ -282,7 +241,8 @@ impl Allocator {
             return false;
         }
         let index = key.spawned_index();
-        let joins_prefix = u64::from(index) == self.lowest_fresh(Group::of(index));
+        self.generation_bound = self.generation_bound.max(generation);
+        let joins_prefix = u64::from(index) == self.stretches.prefix(index).end;
         // Generation 0 inside the used prefix needs no entry.
         if generation > 0 || !joins_prefix {
             self.latest.set(key, generation);
@@ -293,61 +253,38 @@ impl Allocator {
         true
     }
 
-    /// The lowest fresh index of a group. For a full group it is the first index of the next group,
-    /// which may be 2³², hence the `u64`.
+    /// Marks `count` indexes as used, starting at `first`, the lowest fresh key of its stretch.
     #[inline]
-    fn lowest_fresh(&self, group: Group) -> u64 {
-        let first = group.first_index().max(*self.policy.indexes().start());
-        u64::from(first) + u64::from(self.used.get(group.number()).copied().unwrap_or(0))
-    }
-
-    /// The lowest fresh key in `group` or a later group, if the policy has one left.
-    #[inline]
-    fn next_fresh_key(&self, mut group: Group) -> Option<Key> {
-        loop {
-            let index = u32::try_from(self.lowest_fresh(group)).ok()?;
-            if Group::of(index) == group {
-                return (index <= *self.policy.indexes().end()).then(|| Key::spawned(index));
-            }
-            group = Group::of(index);
-        }
-    }
-
-    /// Marks `count` indexes as used, starting at `first`, the lowest fresh key of its group.
-    #[inline]
-    fn extend_used_prefix(&mut self, first: Key, count: u32) {
+    pub(super) fn extend_used_prefix(&mut self, first: Key, count: u32) {
         let index = first.spawned_index();
-        let group = Group::of(index);
-        if self.used.len() <= group.number() {
-            self.used.resize(group.number() + 1, 0);
-        }
         // The prefix must end at a fresh index, so it also takes in any indexes right after it that
         // inserted entities have already used.
-        let mut last = index + (count - 1);
+        let mut end = u64::from(index) + u64::from(count);
         while !self.latest.is_empty()
-            && last < group.last_index()
-            && self.latest.contains(Key::spawned(last + 1))
+            && end < self.stretches.range(index).end
+            && self.latest.contains(Key::spawned(end as u32))
         {
-            last += 1;
+            end += 1;
         }
-        self.used[group.number()] += last - index + 1;
+        self.stretches.get_mut(index).used += (end - u64::from(index)) as u32;
     }
 
     /// Panics unless each used index is exactly one of occupied, free and retired.
     #[cfg(test)]
     pub fn check(&self, occupants: &[EntityId]) {
         let mut used = std::collections::BTreeSet::from_iter(self.latest.as_any().check());
-        for group in Group::first(self.used.len()) {
-            let fresh = self.lowest_fresh(group);
-            let prefix = fresh - u64::from(self.used[group.number()])..fresh;
-            used.extend(prefix.map(|index| Key::spawned(index as u32)));
-            assert_eq!(self.next_fresh_key(group).and_then(|key| self.latest(key)), None);
+        for index in self.stretches.differences(&Stretches::new(self.policy)) {
+            used.insert(Key::spawned(index));
+            let end = self.stretches.prefix(index).end;
+            let is_fresh = || self.latest(Key::spawned(end as u32)).is_none();
+            assert!(end == self.stretches.range(index).end || is_fresh(), "a prefix ends too soon");
         }
         for id in occupants {
             assert!(self.latest(id.key()) >= Some(id.generation()), "{id} is ahead of its index");
             used.remove(&id.key());
         }
         used.retain(|&key| !self.is_retired(key));
-        assert_eq!(self.free.check(), Vec::from_iter(used));
+        assert_eq!(self.free.check(|key| self.owner_of(key)), Vec::from_iter(used));
+        self.check_owners();
     }
 }

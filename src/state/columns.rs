@@ -144,6 +144,14 @@ impl Columns {
         typed.chain(self.unknown.gather(key).map(BoxedValue::new))
     }
 
+    /// Like [`values`](Self::values), in any order. It visits only the columns of `signature`.
+    pub fn values_in(&self, key: Key, signature: Signature) -> Vec<BoxedValue> {
+        let mut values = Vec::with_capacity(self.list.len().min(16));
+        signature.for_each(self.list.len(), |number| values.extend(self.list[number].value(key)));
+        values.extend(self.unknown.gather(key).map(BoxedValue::new));
+        values
+    }
+
     /// Removes all values at `key`: those in the columns of `signature`, and the unknown values.
     #[inline(always)]
     pub fn discard(&mut self, key: Key, signature: Signature) {

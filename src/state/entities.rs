@@ -8,16 +8,16 @@
 
 use uuid::Uuid;
 
-use super::{Row, Rows, Signature, State};
+use super::{KindOf, Row, Rows, Signature, State};
 use crate::error::Error;
 use crate::id::{EntityId, Group};
 
 impl State {
-    /// Spawns an entity in `group`, a range of ids whose components lie together in memory. Returns
-    /// `None` if the id policy has run out of ids.
+    /// Spawns an entity in `group`, a range of ids, beside the others of its kind. Returns `None`
+    /// if the id policy has run out of ids.
     #[inline]
-    pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Row<'_>)> {
-        let (id, stale_signature) = self.spawn_id(group)?;
+    pub fn spawn(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Row<'_>)> {
+        let (id, stale_signature) = self.spawn_id(group, kind)?;
         Some((id, Row::of_new(self, id, stale_signature)))
     }
 
@@ -25,8 +25,8 @@ impl State {
     /// signature that an earlier entity or a neighbour left in its place in the roster. The `Row`
     /// need not write a signature if the new entity ends up with that one.
     #[inline(never)]
-    fn spawn_id(&mut self, group: Group) -> Option<(EntityId, Signature)> {
-        let (id, stale_signature) = self.roster.spawn(group)?;
+    fn spawn_id(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Signature)> {
+        let (id, stale_signature) = self.roster.spawn(group, kind)?;
         self.guids.apply_policy(id);
         Some((id, stale_signature))
     }
@@ -35,11 +35,12 @@ impl State {
     pub fn spawn_many<'a>(
         &'a mut self,
         group: Group,
+        kind: KindOf,
         count: usize,
         ids: &'a mut Vec<EntityId>,
     ) -> Rows<'a> {
         let old_len = ids.len();
-        self.roster.spawn_many(group, count, ids);
+        self.roster.spawn_many(group, kind, count, ids);
         let new_ids = &ids[old_len..];
         new_ids.iter().for_each(|&id| self.guids.apply_policy(id));
         Rows { state: self, ids: new_ids, signature: Signature::default() }

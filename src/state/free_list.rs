@@ -5,8 +5,9 @@
 use std::collections::BTreeSet;
 use std::iter::successors;
 
+use super::stretches::Owner;
 use crate::id::{IdPolicy, Key};
-use crate::storage::{AnyTree, Column, KeySet, Meter};
+use crate::storage::{AnyTree, Column, KeySet, Mask, Meter};
 
 /// How many indexes must be queued before [`IdPolicy::Packed24x8`] reuses the oldest. Its 8-bit
 /// generation wraps, so this delay is what keeps an id from returning within 256 × 1,024 spawns.
@@ -19,7 +20,8 @@ const FIRST_TICKET: Ticket = Key(1 << 62);
 /// The free indexes. The id policy decides which variant a world uses.
 #[derive(Clone)]
 pub enum FreeList {
-    /// Reuses the lowest index, which keeps the pages of a world densely filled.
+    /// Reuses the lowest index, which keeps the pages of a world densely filled. Each key is
+    /// [`tagged`] with the owner of its block, so that the keys of one owner are neighbours.
     LowestFirst(KeySet),
     /// Reuses the index that has been free the longest. Only `Packed24x8` does this.
     OldestFirst(Box<ReuseQueue>),
@@ -67,36 +69,44 @@ impl FreeList {
         }
     }
 
-    /// The key to reuse next, or `None` if the allocator should take `fresh` instead, the lowest
-    /// key that was never used. `LowestFirst` considers only the keys from `start`, the first key
-    /// of the group that is spawned into, up to `fresh`. A queue ignores both, and gives its oldest
-    /// key once it is long enough.
+    /// The key to reuse next. `LowestFirst` gives the lowest of this owner, from `start` on. A queue
+    /// ignores both, and gives its oldest key once it is long enough.
     #[inline]
-    pub fn next(&self, start: Key, fresh: Option<Key>) -> Option<Key> {
+    pub fn next(&self, owner: Owner, start: Key) -> Option<Key> {
         match self {
             Self::LowestFirst(keys) if keys.is_empty() => None,
             Self::LowestFirst(keys) => {
-                keys.first_from(start).filter(|&key| fresh.is_none_or(|fresh| key < fresh))
+                let found = keys.first_from(tagged(owner, start))?;
+                let key = Key::spawned(found.spawned_index());
+                (found == tagged(owner, key)).then_some(key)
             }
             Self::OldestFirst(queue) => queue.reusable(),
         }
     }
 
-    /// Adds a key. A key that is already queued keeps its position.
+    /// Adds a key, whose block has this owner. A key that is already queued keeps its position.
     #[inline]
-    pub fn insert(&mut self, key: Key) {
+    pub fn insert(&mut self, owner: Owner, key: Key) {
         match self {
-            Self::LowestFirst(keys) => keys.insert(key),
+            Self::LowestFirst(keys) => keys.insert(tagged(owner, key)),
             Self::OldestFirst(queue) => queue.push(key, End::Back),
         }
     }
 
     #[inline]
-    pub fn remove(&mut self, key: Key) {
+    pub fn remove(&mut self, owner: Owner, key: Key) {
         match self {
-            Self::LowestFirst(keys) => keys.remove(key),
+            Self::LowestFirst(keys) => keys.remove(tagged(owner, key)),
             Self::OldestFirst(queue) => queue.remove(key),
         }
+    }
+
+    /// Removes the next keys of an owner that lie in one page, at most `count`. Returns the number of
+    /// that page and their offsets, or `None` if there are none or this is a queue.
+    pub fn take_from_page(&mut self, owner: Owner, count: usize) -> Option<(u64, Mask)> {
+        let first = self.next(owner, Key::spawned(0))?;
+        let Self::LowestFirst(keys) = self else { return None };
+        Some((first.page(), keys.take_from_page(tagged(owner, first), count)))
     }
 
     /// Moves a key to one end of the queue. Does nothing unless this is a queue that has the key.
@@ -167,13 +177,19 @@ impl FreeList {
         }
     }
 
-    /// Panics unless the list is well formed. Returns its keys in ascending order.
+    /// Panics unless the list is well formed. Returns its keys in ascending order. `owner_of` gives
+    /// the owner of a key's block.
     #[cfg(test)]
-    pub fn check(&self) -> Vec<Key> {
+    pub fn check(&self, owner_of: impl Fn(Key) -> Owner) -> Vec<Key> {
         match self {
             Self::LowestFirst(keys) => {
                 <dyn AnyTree>::check(keys);
-                <dyn AnyTree>::keys(keys).collect()
+                let untagged = <dyn AnyTree>::keys(keys).map(|found| {
+                    let key = Key::spawned(found.spawned_index());
+                    assert_eq!(found, tagged(owner_of(key), key), "a free key has the wrong owner");
+                    key
+                });
+                BTreeSet::from_iter(untagged).into_iter().collect()
             }
             Self::OldestFirst(queue) => {
                 let tickets = queue.by_ticket.as_any().check();
@@ -185,6 +201,12 @@ impl FreeList {
             }
         }
     }
+}
+
+/// A spawned key with an owner in its upper half.
+#[inline]
+fn tagged(owner: Owner, key: Key) -> Key {
+    Key(u64::from(owner) << u32::BITS | u64::from(key.spawned_index()))
 }
 
 impl ReuseQueue {

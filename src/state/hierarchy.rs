@@ -8,7 +8,7 @@ use std::iter::successors;
 use super::roster::Roster;
 use crate::error::Error;
 use crate::id::EntityId;
-use crate::storage::{Column, Leaf, Meter};
+use crate::storage::{AnyTree, Column, Meter};
 
 /// The position of a child in the hierarchy.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,10 +80,9 @@ impl Hierarchy {
     /// The entities in `roster`, the set of living ids, that have no parent. They are found a page
     /// of 128 at a time, by subtracting bit masks.
     pub fn roots<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = EntityId> {
-        roster.occupants().pages_from(0).flat_map(move |(number, occupants)| {
-            let alive = *occupants.mask();
-            let roots = self.links.page(number).map_or(alive, |page| alive & !*page.mask());
-            roots.keys(number).map(|key| occupants.id(key))
+        <dyn AnyTree>::masks(roster.occupants()).flat_map(move |(number, alive)| {
+            let occupants = roster.occupants().page(number);
+            (alive & !self.links.mask(number)).keys(number).map(move |key| occupants.id(key))
         })
     }
 

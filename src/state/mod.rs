@@ -3,7 +3,7 @@
 //! Terms that all files here use:
 //!
 //! - A *key* is an entity id without its generation. Its *occupant* is the living entity there.
-//! - A *page* is 128 consecutive keys, and an *offset* is the position of a key in its page.
+//! - A *block* is 4,096 consecutive keys, a *page* is 128, and an *offset* is a position in a page.
 //! - A *column* is a copy-on-write map from keys to the values of one type.
 //! - The *roster* is the set of living ids, together with the allocator of new ids.
 //! - An entity's *signature* is the set of columns in which it may have a value.
@@ -21,14 +21,19 @@ mod entities;
 mod free_list;
 mod guids;
 mod hierarchy;
+mod kinds;
 mod occupants;
+mod placement;
 mod restore;
 mod roster;
 mod row;
 mod signature;
+mod stamp;
+mod stretches;
 mod type_map;
 mod type_table;
 mod unknown;
+mod unmixed;
 mod values;
 
 use std::any::TypeId;
@@ -38,7 +43,10 @@ pub(crate) use columns::Columns;
 #[cfg(feature = "files")]
 pub(crate) use columns::SharedColumn;
 pub(crate) use hierarchy::Link;
-pub(crate) use occupants::Occupants;
+#[cfg(feature = "files")]
+pub(crate) use kinds::{Kind, KindType};
+pub(crate) use kinds::{KindChanges, KindOf};
+pub(crate) use occupants::{BlockDetails, Occupants, PageOccupants};
 pub(crate) use roster::Roster;
 pub(crate) use row::{Row, Rows};
 pub(crate) use type_map::TypeMap;
@@ -52,6 +60,7 @@ pub(crate) use values::{ComponentKey, OwnedValue, ValueRef};
 use self::guids::Guids;
 use self::hierarchy::Hierarchy;
 use self::signature::Signature;
+use self::stamp::Stamp;
 use crate::component::Component;
 use crate::error::Error;
 use crate::id::{EntityId, GuidPolicy, IdPolicy};
@@ -67,6 +76,7 @@ pub struct State {
     resources: TypeMap,
     hierarchy: Hierarchy,
     guids: Guids,
+    stamp: Stamp,
 }
 
 impl State {
@@ -77,6 +87,7 @@ impl State {
             resources: TypeMap::default(),
             hierarchy: Hierarchy::default(),
             guids: Guids::new(guids),
+            stamp: Stamp::default(),
         }
     }
 
@@ -93,6 +104,16 @@ impl State {
     #[inline]
     pub fn hierarchy(&self) -> &Hierarchy {
         &self.hierarchy
+    }
+
+    pub fn stamp(&self) -> &Stamp {
+        &self.stamp
+    }
+
+    /// Makes this count as another version. It must be called before any write.
+    #[inline]
+    pub fn clear_stamp(&mut self) {
+        self.stamp = Stamp::default();
     }
 
     pub fn guids(&self) -> &Guids {
@@ -176,6 +197,7 @@ impl State {
             resources: TypeMap::default(),
             hierarchy: self.hierarchy.clone(),
             guids: self.guids.clone(),
+            stamp: Stamp::default(),
         }
     }
 

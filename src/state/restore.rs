@@ -7,8 +7,8 @@
 
 use uuid::Uuid;
 
-use super::State;
 use super::free_list::End;
+use super::{KindChanges, State};
 use crate::error::Error;
 use crate::id::{EntityId, IdPolicy, Key};
 
@@ -65,6 +65,12 @@ impl State {
             self.roster.allocator.occupy(occupant);
         }
         true
+    }
+
+    /// Changes which kinds of entity own which blocks of ids. Fails, changing nothing, with the
+    /// cause.
+    pub fn restore_kinds(&mut self, changes: &KindChanges) -> Result<(), &'static str> {
+        self.roster.allocator.restore_kinds(changes)
     }
 
     /// Makes sure that the spawned id `id` is never issued, as if its entity had been despawned.

@@ -1,23 +1,24 @@
 //! The *roster* of a world: the set of its living entities, and the allocator of new ids.
 //!
 //! A *key* is an id without its generation, and its *occupant* is the living entity that has the
-//! key. The roster stores the generation and the [`Signature`] of each occupant, in pages of 128
-//! keys. The signature is the set of component columns in which the entity may have a value.
+//! key. The roster stores the generation and the [`Signature`] of each occupant.
+//! The signature is the set of component columns in which the entity may have a value.
 //!
 //! A vacant key keeps a *stale* signature, left by an earlier occupant or shared by its whole page.
 //! Adding an entity returns that signature, so that the caller can skip writing an equal one.
 
 use super::allocator::Allocator;
-use super::occupants::Occupants;
+use super::kinds::KindOf;
+use super::occupants::{Details, Occupants};
 use super::signature::Signature;
 use crate::error::Error;
-use crate::id::{EntityId, Group, IdPolicy, Key, Origin, PAGE_LEN, PageIds};
-use crate::storage::{AnyTree, Leaf, Mask, Meter, Tree};
+use crate::id::{EntityId, Group, IdPolicy, IdSequence, Key, Origin, PAGE_LEN};
+use crate::storage::{AnyTree, Mask, Meter};
 
 /// The living ids, and the allocator of new ids. `==` compares only the living ids.
 #[derive(Clone)]
 pub struct Roster {
-    occupants: Tree<Occupants>,
+    occupants: Occupants,
     /// The number of living entities.
     len: usize,
     /// An id that has any of these bits set takes the slow path of [`key_of`](Self::key_of). At
@@ -31,7 +32,7 @@ impl Roster {
     pub fn new(policy: IdPolicy) -> Self {
         let slow_path_bits = EntityId::GENERATION_AND_TOP_BITS;
         let allocator = Allocator::new(policy);
-        Self { occupants: Tree::default(), len: 0, slow_path_bits, allocator }
+        Self { occupants: Occupants::default(), len: 0, slow_path_bits, allocator }
     }
 
     #[inline]
@@ -45,13 +46,13 @@ impl Roster {
     }
 
     #[inline]
-    pub fn occupants(&self) -> &Tree<Occupants> {
+    pub fn occupants(&self) -> &Occupants {
         &self.occupants
     }
 
     #[inline]
     pub fn contains(&self, id: EntityId) -> bool {
-        self.page_of(id).is_some()
+        self.details_of(id).is_some()
     }
 
     /// The key at which to read the components of `id`, or `None` if another generation occupies
@@ -69,28 +70,35 @@ impl Roster {
             return Some(id.key());
         }
         let key = id.spawned_key();
-        let generation = self.occupants.page(key.page())?.generations()[key.offset()];
+        let details = self.occupants.candidate(key.block())?.payload.page(key.page());
+        let generation = details.generation(key.offset());
         (generation == id.generation()).then_some(key)
     }
 
     /// The living entity that has this key.
     #[inline]
     pub fn occupant(&self, key: Key) -> Option<EntityId> {
-        Some(self.occupants.page_containing(key)?.id(key))
+        let details = self.occupants.block_containing(key)?.payload.page(key.page());
+        Some(key.id(details.generation(key.offset())))
     }
 
     /// The columns in which `id` may have a value, or `None` if the entity is not alive.
     #[inline]
     pub fn signature(&self, id: EntityId) -> Option<Signature> {
-        Some(self.page_of(id)?.signature(id.key().offset()))
+        Some(self.details_of(id)?.signature(id.key().offset()))
     }
 
     /// Sets the signature of the living entity at `key`.
     pub(super) fn set_signature(&mut self, key: Key, signature: Signature) {
-        match self.occupants.page_in_place(key.page()) {
-            Some(page) => page.set_signature(key.offset(), signature),
-            None => self.occupants.entry(key.page()).set_signature(key.offset(), signature),
-        }
+        self.set_signatures_in_page(key, Mask::only(key.offset()), signature);
+    }
+
+    /// Sets the signature at some occupied offsets of the page of `key`, which is one of them.
+    #[inline]
+    fn set_signatures_in_page(&mut self, key: Key, offsets: Mask, signature: Signature) {
+        let block = self.occupants.block_containing_mut(key).expect("the entity is alive");
+        let occupied = block.masks.of_page(key.page());
+        block.payload.page_mut(key.page()).set_signatures(offsets, occupied, signature);
     }
 
     /// Gives all these living entities the same signature, a page at a time.
@@ -98,36 +106,49 @@ impl Roster {
         for ids in ids.chunk_by(|a, b| a.key().page() == b.key().page()) {
             let mut offsets = Mask::EMPTY;
             ids.iter().for_each(|id| offsets.insert(id.key().offset()));
-            self.occupants.entry(ids[0].key().page()).set_signatures(offsets, signature);
+            self.set_signatures_in_page(ids[0].key(), offsets, signature);
         }
     }
 
     /// Adds an entity with a new id. Returns the id and the stale signature at its key, or `None`
     /// if the policy has run out of ids.
     #[inline]
-    pub fn spawn(&mut self, group: Group) -> Option<(EntityId, Signature)> {
+    pub fn spawn(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Signature)> {
         let id = match self.allocator.is_unique() {
-            true => self.unused_unique(group),
-            false => self.allocator.issue(group)?,
+            true => self.unused_unique(group, kind),
+            false => self.allocator.issue(group, kind)?,
         };
         Some((id, self.add_occupant(id)))
     }
 
     /// Adds `count` entities, or fewer if the policy runs out of ids, and appends their ids to
     /// `ids`.
-    pub fn spawn_many(&mut self, group: Group, count: usize, ids: &mut Vec<EntityId>) {
+    pub fn spawn_many(
+        &mut self,
+        group: Group,
+        kind: KindOf,
+        count: usize,
+        ids: &mut Vec<EntityId>,
+    ) {
         let wanted = ids.len() + count;
         while ids.len() < wanted {
-            // Fast path: fill a whole page of never-used ids at once.
-            if wanted - ids.len() >= PAGE_LEN
-                && let Some(number) = self.allocator.issue_page(group)
+            // Free indexes are reused first. Those of one page are taken at once, and so is a whole
+            // page of never-used ones.
+            let old_len = ids.len();
+            self.allocator.reissue_page(group, kind, wanted - old_len, ids);
+            if ids.len() > old_len {
+                ids[old_len..].iter().for_each(|&id| _ = self.add_occupant(id));
+            } else if wanted - ids.len() >= PAGE_LEN
+                && let Some(number) = self.allocator.issue_page(group, kind)
             {
-                *self.occupants.entry(number) = Occupants::full();
+                let block = self.occupants.entry(Key::new(number, 0));
+                block.masks.insert_all(number, Mask::FULL);
+                *block.payload.page_mut(number) = Details::default();
                 self.len += PAGE_LEN;
-                let page = PageIds::new(number);
-                ids.extend((0..PAGE_LEN).map(|offset| page.id(offset, 0)));
+                let mut page = IdSequence::starting_at(Key::new(number, 0));
+                ids.extend((0..PAGE_LEN).map(|_| page.next(0)));
             } else {
-                let Some((id, _)) = self.spawn(group) else { return };
+                let Some((id, _)) = self.spawn(group, kind) else { return };
                 ids.push(id);
             }
         }
@@ -156,21 +177,15 @@ impl Roster {
     #[inline(always)]
     pub fn remove(&mut self, id: EntityId, clear: impl FnOnce(Signature)) -> bool {
         let key = id.key();
-        // `page_in_place` is the fast path, for a page that no other version shares.
-        let page = match self.occupants.page_in_place(key.page()) {
-            Some(page) => page,
-            None => match self.occupants.unshare_page_containing(key) {
-                Some(page) => page,
-                None => return false,
-            },
-        };
-        if !page.holds(key.offset(), id.generation()) {
+        let Some(block) = self.occupants.block_containing_mut(key) else { return false };
+        let details = block.payload.page(key.page());
+        if details.generation(key.offset()) != id.generation() {
             return false;
         }
-        clear(page.signature(key.offset()));
-        page.remove(key.offset());
-        if page.is_empty() {
-            self.drop_page(key.page());
+        clear(details.signature(key.offset()));
+        block.masks.remove(key);
+        if block.masks.count() == 0 {
+            self.occupants.prune(key.block());
         }
         self.len -= 1;
         if id.origin() == Origin::Spawned {
@@ -186,9 +201,7 @@ impl Roster {
     ) -> impl Iterator<Item = (Option<EntityId>, Option<EntityId>)> {
         let pages = <dyn AnyTree>::unshared(&self.occupants, &other.occupants);
         let keys = pages.flat_map(move |number| {
-            let empty = Occupants::default();
-            let ours = self.occupants.page(number).unwrap_or(&empty);
-            ours.offsets_unlike(other.occupants.page(number).unwrap_or(&empty)).keys(number)
+            self.occupants.page(number).offsets_unlike(&other.occupants.page(number)).keys(number)
         });
         keys.map(|key| (self.occupant(key), other.occupant(key)))
     }
@@ -244,11 +257,12 @@ impl Roster {
         self.allocator.measure(meter);
     }
 
-    /// The page that holds `id`, or `None` if the entity is not alive.
+    /// The details of the page that holds `id`, or `None` if the entity is not alive.
     #[inline]
-    fn page_of(&self, id: EntityId) -> Option<&Occupants> {
+    fn details_of(&self, id: EntityId) -> Option<&Details> {
         let key = id.key();
-        self.occupants.page(key.page()).filter(|page| page.holds(key.offset(), id.generation()))
+        let details = self.occupants.block_containing(key)?.payload.page(key.page());
+        (details.generation(key.offset()) == id.generation()).then_some(details)
     }
 
     /// Makes `id` the occupant of its key, which must be vacant. Returns the stale signature there.
@@ -260,24 +274,28 @@ impl Roster {
             self.slow_path_bits = u64::MAX;
         }
         self.len += 1;
-        match self.occupants.page_in_place(key.page()) {
-            Some(page) => page.insert(key.offset(), generation),
-            None => self.occupants.entry(key.page()).insert(key.offset(), generation),
+        let block = match self.occupants.block_in_place(key) {
+            Some(block) => block,
+            None => self.occupants.entry(key),
+        };
+        block.masks.insert(key);
+        let details = block.payload.page(key.page());
+        let stale_signature = details.signature(key.offset());
+        if details.generation(key.offset()) != generation {
+            block.payload.page_mut(key.page()).set_generation(key.offset(), generation);
         }
+        stale_signature
     }
 
-    /// Frees a page that has just lost its last occupant.
-    #[cold]
-    fn drop_page(&mut self, number: u64) {
-        *self.occupants.entry(number) = Occupants::default();
-        self.occupants.prune(number);
-    }
-
-    /// Draws ids from the process-wide counter until one is vacant. An id can be taken before the
+    /// Draws ids from the process-wide counters until one is vacant. An id can be taken before the
     /// counter reaches it, if it was parsed from text and inserted.
-    fn unused_unique(&self, group: Group) -> EntityId {
+    fn unused_unique(&self, group: Group, kind: KindOf) -> EntityId {
         loop {
-            let id = EntityId::unique(group);
+            // A small world gets its ids in order, as with counted ones.
+            let id = match self.len < PAGE_LEN {
+                true => EntityId::unique(group),
+                false => EntityId::unique_of_kind(group, kind.total_digest()),
+            };
             if !self.occupants.contains(id.key()) {
                 return id;
             }

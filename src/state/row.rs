@@ -9,6 +9,7 @@
 //! generation. [`UnknownComponents`] stands for all of an entity's values that were loaded without
 //! their types. It has no column, so it is handled separately.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::unknown::UnknownComponents;
@@ -41,7 +42,7 @@ impl<'a> Row<'a> {
     /// A guard for a new entity, which has no components yet.
     ///
     /// `stored` is the signature that a neighbour or an earlier occupant left at the entity's key.
-    /// Entities of one group tend to have the same types, so it usually needs no update.
+    /// Entities of one block tend to have the same types, so it usually needs no update.
     #[inline]
     pub(super) fn of_new(state: &'a mut State, id: EntityId, stored: Signature) -> Self {
         Self { state, key: id.key(), stored, signature: Signature::default() }
@@ -90,10 +91,17 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Removes all components of the entity.
-    pub fn clear(&mut self) {
-        self.state.columns.discard(self.key, self.signature);
-        self.signature = Signature::default();
+    /// Removes each component of the entity whose type `keeps` does not accept.
+    pub fn retain(&mut self, keeps: impl Fn(TypeId) -> bool) {
+        let columns = &mut self.state.columns;
+        if !keeps(TypeId::of::<UnknownComponents>()) {
+            columns.unknown.remove_all(self.key);
+        }
+        self.signature.for_each(columns.list.len(), |number| {
+            if !keeps(columns.list[number].component().1) {
+                columns.discard_one(number, self.key);
+            }
+        });
     }
 }
 
@@ -107,9 +115,6 @@ impl Drop for Row<'_> {
 }
 
 /// A guard for writing the components of a batch of new entities.
-///
-/// Use either [`set_each`](Self::set_each) or [`row`](Self::row) on one batch, but not both:
-/// the signature that `set_each` collects would overwrite those that the rows have stored.
 pub struct Rows<'a> {
     pub(super) state: &'a mut State,
     pub(super) ids: &'a [EntityId],
@@ -128,14 +133,6 @@ impl Rows<'_> {
         } else {
             self.state.columns.for_adding(&mut self.signature).set_each(self.ids, values);
         }
-    }
-
-    /// A guard for the entity at `position`, for a batch whose entities get different types.
-    /// Returns `None` past the last entity.
-    pub fn row(&mut self, position: usize) -> Option<Row<'_>> {
-        let id = *self.ids.get(position)?;
-        let stored = self.state.roster.signature(id)?;
-        Some(Row::of_new(self.state, id, stored))
     }
 }
 

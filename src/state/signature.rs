@@ -23,6 +23,8 @@ const FEW_COLUMNS: usize = 8;
 pub struct Signature(u64);
 
 impl Signature {
+    pub const EMPTY: Self = Self(0);
+
     /// The signature that contains this column.
     pub fn of(column: usize) -> Self {
         Self(1 << (column % BASE) | 1 << (BASE + column / BASE % BASE))

@@ -1,29 +1,40 @@
 //! A persistent map from types to values: an entity's components, or a world's resources.
 //!
-//! Clones share both the map's nodes and the values.
+//! It is one sorted array, which an edit copies. For the dozen types of an entity, that is quicker
+//! than a persistent tree, and about as small. The copies share the values.
 
 use std::any::TypeId;
 use std::fmt::{self, Debug};
+use std::hash::BuildHasher;
+use std::mem;
 
-use rpds::RedBlackTreeMapSync;
+use triomphe::Arc;
 
+use super::unmixed::BuildUnmixed;
 use crate::component::{Component, reject_query_syntax};
-use crate::storage::{BoxedValue, Meter, map_entry_bytes};
+use crate::storage::{Array, BoxedValue, Meter, make_mut};
 
 /// At most one value of each type, by `TypeId`. Cloning is O(1).
-#[derive(Clone, Default, PartialEq)]
-pub struct TypeMap(RedBlackTreeMapSync<TypeId, BoxedValue>);
+#[derive(Clone, Default)]
+pub struct TypeMap {
+    /// In the order of the `TypeId`s. `None` is empty, and needs no allocation.
+    entries: Option<Array<(), Entry>>,
+    /// The [`bit`] of each type that has been written since the map was collected.
+    written: u64,
+}
+
+type Entry = (TypeId, BoxedValue);
 
 impl TypeMap {
     pub fn len(&self) -> usize {
-        self.0.size()
+        self.entries().len()
     }
 
     /// The value of type `T`. Panics with advice if `T` is query syntax such as `&Pos`, written in
     /// place of a type that the map holds.
     #[track_caller]
     pub fn get<T: Component>(&self) -> Option<&T> {
-        let value = self.0.get(&TypeId::of::<T>());
+        let value = self.by_id(TypeId::of::<T>());
         if value.is_none() {
             reject_query_syntax::<T>(|| self.type_names());
         }
@@ -33,13 +44,15 @@ impl TypeMap {
     /// The value of type `T`, for writing. Clones the value first if it is shared.
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut T> {
-        // Reading first checks for query syntax, and copies no shared node if there is no `T`.
+        // Reading first checks for query syntax, and copies nothing if there is no `T`.
         self.get::<T>()?;
-        self.0.get_mut(&TypeId::of::<T>())?.downcast_mut()
+        self.written |= bit(TypeId::of::<T>());
+        let at = self.position(TypeId::of::<T>()).ok()?;
+        make_mut(self.entries.as_mut()?).slice[at].1.downcast_mut()
     }
 
     pub fn by_id(&self, component: TypeId) -> Option<&BoxedValue> {
-        self.0.get(&component)
+        Some(&self.entries()[self.position(component).ok()?].1)
     }
 
     /// Adds a value, or replaces the value of the same type.
@@ -57,34 +70,46 @@ impl TypeMap {
     /// Sets the value of the type `component`, or removes it for `None`. Returns the old value, so
     /// that its destructor, which may panic, runs only when the map is consistent again.
     pub fn put(&mut self, component: TypeId, value: Option<BoxedValue>) -> Option<BoxedValue> {
-        let old = self.by_id(component).cloned();
-        match value {
-            Some(value) => self.0.insert_mut(component, value),
-            None => drop(self.0.remove_mut(&component)),
+        self.written |= bit(component);
+        let position = self.position(component);
+        if let (Ok(at), Some(entries), Some(_)) = (position, &mut self.entries, &value) {
+            return value.map(|value| mem::replace(&mut make_mut(entries).slice[at].1, value));
         }
+        let mut entries = Vec::with_capacity(self.len() + 1);
+        entries.extend_from_slice(self.entries());
+        let old = match position {
+            Ok(at) => Some(entries.remove(at).1),
+            Err(at) => {
+                entries.insert(at, (component, value?));
+                None
+            }
+        };
+        self.entries = Some(Arc::from_header_and_vec((), entries));
         old
+    }
+
+    /// Whether a type's value may have been written since the map was collected. A `true` proves
+    /// nothing.
+    pub fn may_have_written(&self, component: TypeId) -> bool {
+        self.written & bit(component) != 0
     }
 
     /// Reports the allocations to `meter`, which counts the memory that worlds hold. A value that
     /// several maps share counts once.
     pub fn measure(&self, meter: &mut Meter) {
-        for value in self.values() {
-            if meter.enter_box(value.as_dyn()) {
-                // The map's nodes cannot be visited, so each value stands in for its share of them.
-                meter.add(2 * map_entry_bytes::<TypeId, BoxedValue>());
-                value.as_dyn().weigh(meter);
+        if self.entries.as_deref().is_some_and(|entries| meter.enter(entries)) {
+            for value in self.values() {
+                if meter.enter_box(value.as_dyn()) {
+                    value.as_dyn().weigh(meter);
+                }
             }
         }
-    }
-
-    pub fn type_names(&self) -> Vec<&'static str> {
-        self.values().map(BoxedValue::type_name).collect()
     }
 
     /// The values in the order of their `TypeId`s. That order varies between builds, so it must
     /// never be visible to users.
     pub fn values(&self) -> impl Iterator<Item = &BoxedValue> {
-        self.0.values()
+        self.entries().iter().map(|(_, value)| value)
     }
 
     /// The values in the order of their type names.
@@ -93,11 +118,33 @@ impl TypeMap {
         values.sort_by_key(|value| value.type_name());
         values
     }
+
+    pub fn type_names(&self) -> Vec<&'static str> {
+        self.values().map(BoxedValue::type_name).collect()
+    }
+
+    fn entries(&self) -> &[Entry] {
+        self.entries.as_ref().map_or(&[], |entries| &entries.slice)
+    }
+
+    /// Where the entry of a type lies, or else where it would go.
+    fn position(&self, component: TypeId) -> Result<usize, usize> {
+        self.entries().binary_search_by_key(&component, |&(id, _)| id)
+    }
 }
 
-impl FromIterator<BoxedValue> for TypeMap {
-    fn from_iter<I: IntoIterator<Item = BoxedValue>>(values: I) -> Self {
-        Self(values.into_iter().map(|value| (value.component_id(), value)).collect())
+/// The values must be of different types.
+impl From<Vec<BoxedValue>> for TypeMap {
+    fn from(mut values: Vec<BoxedValue>) -> Self {
+        values.sort_unstable_by_key(BoxedValue::component_id);
+        let entries = values.into_iter().map(|value| (value.component_id(), value));
+        Self { entries: Some(Arc::from_header_and_iter((), entries)), written: 0 }
+    }
+}
+
+impl PartialEq for TypeMap {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries() == other.entries()
     }
 }
 
@@ -105,4 +152,9 @@ impl Debug for TypeMap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.sorted()).finish()
     }
+}
+
+/// One of 64 bits, which several types may share.
+fn bit(component: TypeId) -> u64 {
+    1 << (BuildUnmixed::default().hash_one(component) % u64::from(u64::BITS))
 }

@@ -24,7 +24,7 @@ const SLOTS_PER_TYPE: usize = 8;
 pub struct TypeTable {
     /// A hash table with linear probing, whose length is a power of two. The array's header is the
     /// *shift*: how many low bits of each hash to drop.
-    slots: Array<TypeSlot>,
+    slots: Array<u64, TypeSlot>,
     /// The name and the column number of each type, sorted by name.
     by_name: Arc<Vec<(&'static str, usize)>>,
 }

@@ -1,202 +1,217 @@
-//! Walks over whole trees, with the type of their pages erased.
+//! Walks over whole trees, with the type of their payload erased.
 //!
 //! These cost a virtual call for each node and page. In return they are compiled once, and not
 //! again in a user's crate for each component type.
 
 use std::cmp::{Ordering, Reverse};
+use std::iter;
 use std::ops::Range;
 
 use super::mask::Mask;
+use super::masks::Masks;
 use super::meter::Meter;
-use super::tree::{Leaf, Tree};
+use super::tree::{Payload, Tree};
 use crate::id::Key;
 
-/// A node of a tree of any pages.
+/// A node of a tree with any payload.
 pub trait AnyTree {
-    fn outline(&self) -> Outline;
+    fn outline(&self) -> Outline<'_>;
 
-    /// A child of a branch or a page of a twig, in ascending order. `None` after the last.
-    fn part(&self, at: usize) -> Option<Part<'_>>;
+    /// A child of a branch, in ascending order. It may be empty. `None` after the last.
+    fn child(&self, at: usize) -> Option<&dyn AnyTree>;
+
+    /// For a block: see [`Payload::page_addresses`].
+    fn page_addresses(&self, number: u64) -> [usize; 2];
+
+    /// Counts the node's own memory, or all of a block's. Returns whether to visit its children.
+    fn enter(&self, meter: &mut Meter) -> bool;
 }
 
-#[derive(Default)]
-pub struct Outline {
-    /// The page numbers that the node has room for. Empty if the tree is.
+pub struct Outline<'a> {
+    /// The block numbers that the node has room for. Empty if the tree is.
     span: Range<u64>,
-    address: usize,
-    bytes: usize,
+    /// All that the node points to. Nodes that agree in these are equal.
+    addresses: [usize; 3],
+    /// `None` for a branch.
+    masks: Option<&'a Masks>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Part<'a> {
-    Absent,
-    Node(&'a dyn AnyTree),
-    Page(u64, &'a dyn Leaf),
-}
-
-impl<P: Leaf> AnyTree for Tree<P> {
-    fn outline(&self) -> Outline {
-        let (address, bytes) = match self {
-            Self::Twig(twig) => (twig.heap_ptr().addr(), size_of_val(&**twig)),
-            Self::Branch(Some(branch)) => (branch.heap_ptr().addr(), size_of_val(&**branch)),
-            Self::Branch(None) => (0, 0),
+impl<P: Payload> AnyTree for Tree<P> {
+    fn outline(&self) -> Outline<'_> {
+        let (addresses, masks) = match self {
+            Self::Block(block) => {
+                let [first, second] = block.payload.addresses();
+                ([block.masks.address(), first, second], Some(&block.masks))
+            }
+            Self::Branch(Some(branch)) => ([branch.heap_ptr().addr(), 0, 0], None),
+            Self::Branch(None) => ([0; 3], None),
         };
-        Outline { span: self.span(), address, bytes }
+        Outline { span: self.span(), addresses, masks }
     }
 
-    fn part(&self, at: usize) -> Option<Part<'_>> {
-        Some(match self {
-            Self::Twig(twig) => Part::Page(twig.header + at as u64, twig.slice.get(at)?),
-            Self::Branch(branch) => match branch.as_ref()?.children.get(at)? {
-                Self::Branch(None) => Part::Absent,
-                child => Part::Node(child),
-            },
-        })
+    fn child(&self, at: usize) -> Option<&dyn AnyTree> {
+        let Self::Branch(Some(branch)) = self else { return None };
+        Some(branch.slice.get(at)?)
+    }
+
+    fn page_addresses(&self, number: u64) -> [usize; 2] {
+        let Self::Block(block) = self else { return [0; 2] };
+        block.payload.page_addresses(number)
+    }
+
+    fn enter(&self, meter: &mut Meter) -> bool {
+        match self {
+            Self::Block(block) => {
+                block.masks.measure(meter);
+                block.payload.measure(meter);
+                false
+            }
+            Self::Branch(Some(branch)) => meter.enter(&**branch),
+            Self::Branch(None) => false,
+        }
     }
 }
 
 impl<'t> dyn AnyTree + 't {
-    fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        (0..).map_while(|at| self.part(at))
+    fn children(&self) -> impl Iterator<Item = &dyn AnyTree> {
+        (0..).map_while(|at| self.child(at))
     }
 
-    /// The masks that are not empty, with their page numbers, in ascending order.
-    pub fn masks(&self) -> impl Iterator<Item = (u64, Mask)> {
+    /// The masks of each block, in ascending order.
+    pub fn blocks(&self) -> impl Iterator<Item = &Masks> {
         let mut pending = Pending::new(self);
-        std::iter::from_fn(move || {
+        iter::from_fn(move || {
             loop {
                 pending.nearest()?;
-                if let Some((number, page)) = pending.advance().filter(|it| !it.1.is_empty()) {
-                    return Some((number, *page.mask()));
+                if let Some((_, masks)) = pending.advance() {
+                    return Some(masks);
                 }
             }
         })
     }
 
-    /// The keys that the pages hold, in ascending order.
+    /// The masks that are not empty, with their page numbers, in ascending order.
+    pub fn masks(&self) -> impl Iterator<Item = (u64, Mask)> {
+        self.blocks().flat_map(Masks::in_use)
+    }
+
+    /// The keys that the blocks hold, in ascending order.
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.masks().flat_map(|(number, mask)| mask.keys(number))
     }
 
     /// The numbers of the pages that may differ between the two trees, in ascending order. The
     /// cost follows the number of nodes that they do not share.
-    pub fn unshared<'a>(&'a self, other: &'a dyn AnyTree) -> Unshared<'a> {
-        Unshared([Pending::new(self), Pending::new(other)])
+    pub fn unshared<'a>(&'a self, other: &'a dyn AnyTree) -> impl Iterator<Item = u64> {
+        let mut trees = [Pending::new(self), Pending::new(other)];
+        iter::from_fn(move || next_unshared(&mut trees)).flat_map(unshared_pages)
     }
 
-    /// Visits the nodes, and the pages of those that `meter` enters.
+    /// Visits the nodes, and the children of those that `meter` enters.
     pub fn measure(&self, meter: &mut Meter) {
-        let Outline { span, address, bytes } = self.outline();
-        if span.is_empty() || !meter.enter_at(address, bytes) {
-            return;
-        }
-        for part in self.parts() {
-            match part {
-                Part::Absent => {}
-                Part::Node(child) => child.measure(meter),
-                Part::Page(_, page) => page.measure(meter),
-            }
+        if self.enter(meter) {
+            self.children().for_each(|child| child.measure(meter));
         }
     }
 
-    /// Panics unless every node is needed and lies where its page numbers say.
+    /// Panics unless every node is needed and lies where its block numbers say.
     #[cfg(test)]
     pub fn check(&self) {
-        let span = self.outline().span;
-        let (mut children, mut pages, mut from) = (0, 0, span.start);
-        for part in self.parts() {
-            match part {
-                Part::Absent => {}
-                Part::Page(_, page) => pages += usize::from(!page.is_empty()),
-                Part::Node(child) => {
-                    let inner = child.outline().span;
-                    assert!(from <= inner.start && inner.end <= span.end, "a node is misplaced");
-                    child.check();
-                    (children, from) = (children + 1, inner.end);
-                }
-            }
+        let Outline { span, masks, .. } = self.outline();
+        if let Some(masks) = masks {
+            assert!(masks.count() > 0, "a block is not needed");
+            assert_eq!(masks.count(), masks.in_use().map(|(_, mask)| mask.len()).sum::<usize>());
+            assert_eq!(Key::new(masks.span().end - 1, 0).block(), span.start);
+            return;
+        }
+        let mut count = 0;
+        let mut from = span.start;
+        for child in self.children().filter(|child| !child.outline().span.is_empty()) {
+            let inner = child.outline().span;
+            assert!(from <= inner.start && inner.end <= span.end, "a node is misplaced");
+            child.check();
+            count += 1;
+            from = inner.end;
         }
         if !span.is_empty() {
-            assert!(pages >= 1 || children >= 2, "a node is not needed");
+            assert!(count >= 2, "a branch is not needed");
             assert_eq!(span.start % (span.end - span.start), 0, "a node is not aligned");
         }
     }
 }
 
+/// A node that is a block, with its masks.
+type AnyBlock<'a> = (&'a dyn AnyTree, &'a Masks);
+
 /// What is still to be visited of one tree.
 struct Pending<'a> {
-    nearest: Option<Part<'a>>,
-    /// The nodes above it, with the number of the next part in each.
+    nearest: Option<(&'a dyn AnyTree, Outline<'a>)>,
+    /// The branches above it, with the index of the next child in each.
     path: Vec<(&'a dyn AnyTree, usize)>,
 }
 
 impl<'a> Pending<'a> {
     fn new(root: &'a dyn AnyTree) -> Self {
-        Self { nearest: Some(Part::Node(root)), path: Vec::new() }
+        Self { nearest: Some((root, root.outline())), path: Vec::new() }
     }
 
-    fn nearest(&mut self) -> Option<Part<'a>> {
-        while matches!(self.nearest, None | Some(Part::Absent)) {
-            let (node, at) = self.path.last_mut()?;
-            (self.nearest, *at) = (node.part(*at), *at + 1);
+    /// The outline of the next node that is not empty.
+    fn nearest(&mut self) -> Option<&Outline<'a>> {
+        while self.nearest.as_ref().is_none_or(|(_, outline)| outline.span.is_empty()) {
+            let (branch, at) = self.path.last_mut()?;
+            self.nearest = branch.child(*at).map(|child| (child, child.outline()));
+            *at += 1;
             if self.nearest.is_none() {
                 self.path.pop();
             }
         }
-        self.nearest
+        self.nearest.as_ref().map(|(_, outline)| outline)
     }
 
-    /// Takes the nearest part if it is a page, and otherwise replaces it by its contents.
-    fn advance(&mut self) -> Option<(u64, &'a dyn Leaf)> {
-        match self.nearest.take()? {
-            Part::Page(number, page) => return Some((number, page)),
-            Part::Node(node) => self.path.push((node, 0)),
-            Part::Absent => {}
+    /// Takes the nearest node if it is a block, and otherwise replaces it by its children.
+    fn advance(&mut self) -> Option<AnyBlock<'a>> {
+        let (node, outline) = self.nearest.take()?;
+        if outline.masks.is_none() && !outline.span.is_empty() {
+            self.path.push((node, 0));
         }
-        None
+        Some((node, outline.masks?))
     }
 }
 
-/// Walks two trees side by side, skipping what they share.
-pub struct Unshared<'a>([Pending<'a>; 2]);
-
-impl Iterator for Unshared<'_> {
-    type Item = u64;
-
-    fn next(&mut self) -> Option<u64> {
-        let [left, right] = &mut self.0;
-        loop {
-            let order = match (left.nearest().map(position), right.nearest().map(position)) {
-                (None, None) => return None,
-                (Some((_, a)), Some((_, b))) if a != 0 && a == b => {
-                    (left.nearest, right.nearest) = (None, None);
-                    continue;
-                }
-                (Some((a, _)), Some((b, _))) => a.cmp(&b),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-            };
-            let a = order.is_le().then(|| left.advance()).flatten();
-            let b = order.is_ge().then(|| right.advance()).flatten();
-            let [in_left, in_right] = [a, b].map(|page| {
-                page.map(|(_, page)| (*page.mask(), page.address())).filter(|it| !it.0.is_empty())
-            });
-            if in_left != in_right {
-                return a.or(b).map(|(number, _)| number);
+/// Walks two trees side by side to the next block that they do not share. One of them may lack it.
+fn next_unshared<'a>([left, right]: &mut [Pending<'a>; 2]) -> Option<[Option<AnyBlock<'a>>; 2]> {
+    // Orders nodes by where they start, and a branch before anything that it might contain.
+    let position = |node: &Outline| (node.span.start, Reverse(node.span.end));
+    loop {
+        let order = match (left.nearest(), right.nearest()) {
+            (None, None) => return None,
+            (Some(ours), Some(theirs)) if ours.addresses == theirs.addresses => {
+                left.nearest = None;
+                right.nearest = None;
+                continue;
             }
+            (Some(ours), Some(theirs)) => position(ours).cmp(&position(theirs)),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+        };
+        let ours = order.is_le().then(|| left.advance()).flatten();
+        let theirs = order.is_ge().then(|| right.advance()).flatten();
+        if ours.is_some() || theirs.is_some() {
+            return Some([ours, theirs]);
         }
     }
 }
 
-/// Orders parts by where they start, and a node before anything that it might contain. With that
-/// comes the address of a node, or else 0.
-fn position(part: Part) -> ((u64, Reverse<u64>), usize) {
-    match part {
-        Part::Node(node) => {
-            let Outline { span, address, .. } = node.outline();
-            ((span.start, Reverse(span.end)), address)
-        }
-        Part::Page(number, _) => ((number, Reverse(number)), 0),
-        Part::Absent => unreachable!("absent children are stepped over"),
-    }
+/// The numbers of the pages in which two versions of one block may differ.
+fn unshared_pages(blocks: [Option<AnyBlock<'_>>; 2]) -> impl Iterator<Item = u64> {
+    let spans = blocks.into_iter().flatten().map(|(_, masks)| masks.span());
+    let span = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+    span.unwrap_or_default().filter(move |&number| {
+        let [ours, theirs] = blocks.map(|block| {
+            let (node, masks) = block?;
+            let mask = masks.of_page(number);
+            (!mask.is_empty()).then(|| (mask, node.page_addresses(number)))
+        });
+        ours != theirs
+    })
 }

@@ -1,9 +1,14 @@
 //! The one route to writing through a shared pointer.
 
+use std::mem::needs_drop;
+
 use triomphe::{Arc, HeaderSlice};
 
-/// Items after a header, such as the number of a twig's first page, in one allocation.
-pub type Array<T> = Arc<HeaderSlice<u64, [T]>>;
+/// An item of up to this size does no harm on the stack.
+const SMALL_BYTES: usize = 512;
+
+/// Items after a header, in one allocation.
+pub type Array<H, T> = Arc<HeaderSlice<H, [T]>>;
 
 /// What can be copied into a new allocation.
 pub trait Duplicate {
@@ -19,22 +24,29 @@ impl<T: Clone> Duplicate for T {
     }
 }
 
-impl<T: Clone> Duplicate for HeaderSlice<u64, [T]> {
-    #[inline]
+impl<H: Clone, T: Clone> Duplicate for HeaderSlice<H, [T]> {
+    #[inline(never)]
     fn duplicate(&self) -> Arc<Self> {
-        array_of(self.header, &self.slice)
+        // Plain data such as masks is copied in one go. All else shares the code of `array_from`.
+        if const { !needs_drop::<(H, T)>() } {
+            Arc::from_header_and_iter(self.header.clone(), self.slice.iter().cloned())
+        } else if const { size_of::<T>() > SMALL_BYTES } && self.slice.is_empty() {
+            empty_array(self.header.clone())
+        } else {
+            array_from(self.header.clone(), self.slice.len(), &mut |at| self.slice[at].clone())
+        }
     }
-}
-
-#[inline(never)]
-pub fn array_of<T: Clone>(number: u64, items: &[T]) -> Array<T> {
-    Arc::from_header_and_iter(number, items.iter().cloned())
 }
 
 /// The call for each item is slow, but every use shares one copy of this code for each type.
 #[inline(never)]
-pub fn array_from<T>(number: u64, len: usize, item: &mut dyn FnMut(usize) -> T) -> Array<T> {
-    Arc::from_header_and_iter(number, (0..len).map(item))
+pub fn array_from<H, T>(header: H, len: usize, item: &mut dyn FnMut(usize) -> T) -> Array<H, T> {
+    Arc::from_header_and_iter(header, (0..len).map(item))
+}
+
+/// Not from an empty iterator, for whose items an unoptimised build makes room on the stack.
+pub fn empty_array<H, T>(header: H) -> Array<H, T> {
+    Arc::from_header_and_vec(header, Vec::new())
 }
 
 /// `Arc::make_mut`, with the copying out of line so that the usual case inlines to a load.

@@ -1,30 +1,30 @@
-//! Steps through the twigs of a tree in ascending order, skipping what is absent.
+//! Steps through the blocks of a tree in ascending order, skipping what is absent.
 
-use std::mem;
-use std::ops::Range;
+use std::{mem, slice};
 
 use super::cow::make_mut;
-use super::mask::Mask;
+use super::masks::Masks;
 use super::slice::take_nth;
-use super::tree::{FANOUT, Leaf, Tree, Twig, distance, take_lowest, twig_span};
+use super::tree::{Block, Payload, Tree, take_lowest};
 
-/// The span of the twig after the last: beyond every page number.
-pub const END: Range<u64> = u64::MAX..u64::MAX;
+/// The number of the block after the last: beyond every real one.
+pub const END: u64 = u64::MAX - 1;
 
 /// A cursor, as far as finding matches goes. The numbers that it is given must never fall.
-pub trait Masks {
-    /// Moves to the first twig that ends after page `number`. Returns its span, or [`END`].
-    fn seek(&mut self, number: u64) -> Range<u64>;
+pub trait MaskCursor {
+    /// Moves to the first block whose number is at least `number`. Returns its number, or [`END`].
+    fn seek(&mut self, number: u64) -> u64;
 
-    /// The mask of a page, which is empty unless the page lies in that twig.
-    fn mask(&self, number: u64) -> Mask;
+    /// The masks of that block.
+    fn masks(&self) -> Option<&Masks>;
 }
 
-/// Reads the pages of a tree.
+/// Reads the blocks of a tree.
 pub struct Cursor<'a, P> {
-    span: Range<u64>,
-    pages: &'a [P],
-    /// The subtrees after the present twig.
+    /// The number after that of the present block, or 0 at the start.
+    passed: u64,
+    block: Option<&'a Block<P>>,
+    /// The subtrees after the present block.
     siblings: Subtrees<&'a [Tree<P>]>,
     /// And those after each branch above them, nearest last.
     uncles: Vec<Subtrees<&'a [Tree<P>]>>,
@@ -33,57 +33,42 @@ pub struct Cursor<'a, P> {
 /// Some children of a branch. Where ids are scattered most children are empty, so a cursor goes from
 /// one to the next by their bits.
 struct Subtrees<S> {
-    /// The last children of the branch, among which are all that are left.
     children: S,
-    /// One bit for each child that is left, by its position in the branch.
+    /// One bit for each of `children` that is still to be visited.
     left: u32,
-}
-
-impl<S> Subtrees<S> {
-    /// A root, as if it were the last child of a branch.
-    #[inline]
-    fn of_root(children: S, is_there: bool) -> Self {
-        Self { children, left: u32::from(is_there) << (FANOUT - 1) }
-    }
-
-    /// The position of the next child among the last `len` of the branch.
-    #[inline]
-    fn next_among(&mut self, len: usize) -> Option<usize> {
-        Some(take_lowest(&mut self.left)? + len - FANOUT)
-    }
 }
 
 impl<'a, P> Cursor<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a Tree<P>>) -> Self {
-        let siblings =
-            Subtrees::of_root(root.map_or(&[][..], std::slice::from_ref), root.is_some());
-        Self { span: 0..0, pages: &[], siblings, uncles: Vec::new() }
+        let children = root.map_or(&[][..], slice::from_ref);
+        let siblings = Subtrees { children, left: children.len() as u32 };
+        Self { passed: 0, block: None, siblings, uncles: Vec::new() }
     }
 
-    /// A page of the present twig.
+    /// The payload of the present block, which must not be the end.
     #[inline]
-    pub fn page(&self, number: u64) -> Option<&'a P> {
-        self.pages.get(distance(self.span.start, number))
+    pub fn payload(&self) -> &'a P {
+        &self.block.expect("the block matches").payload
     }
 
     #[inline(never)]
     fn advance(&mut self, number: u64) {
-        (self.span, self.pages) = (END, &[]);
         loop {
-            let Some(at) = self.siblings.next_among(self.siblings.children.len()) else {
-                let Some(uncles) = self.uncles.pop() else { return };
+            let Some(at) = take_lowest(&mut self.siblings.left) else {
+                let Some(uncles) = self.uncles.pop() else { break };
                 self.siblings = uncles;
                 continue;
             };
             match &self.siblings.children[at] {
-                Tree::Twig(twig) if number < twig_span(twig).end => {
-                    (self.span, self.pages) = (twig_span(twig), &twig.slice);
+                Tree::Block(block) if number <= block.masks.block() => {
+                    self.passed = block.masks.block() + 1;
+                    self.block = Some(block);
                     return;
                 }
                 Tree::Branch(Some(branch)) => {
-                    let left = branch.children_from(number);
-                    let children = Subtrees { children: &branch.children[..], left };
+                    let left = branch.header.children_from(number);
+                    let children = Subtrees { children: &branch.slice, left };
                     let uncles = mem::replace(&mut self.siblings, children);
                     if uncles.left != 0 {
                         self.uncles.push(uncles);
@@ -92,104 +77,76 @@ impl<'a, P> Cursor<'a, P> {
                 _ => {}
             }
         }
+        self.passed = END + 1;
+        self.block = None;
     }
 }
 
-impl<P: Leaf> Masks for Cursor<'_, P> {
+impl<P> MaskCursor for Cursor<'_, P> {
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
-        if number >= self.span.end {
+    fn seek(&mut self, number: u64) -> u64 {
+        if number >= self.passed {
             self.advance(number);
         }
-        self.span.clone()
+        self.passed - 1
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        self.page(number).map_or(Mask::EMPTY, |page| *page.mask())
+    fn masks(&self) -> Option<&Masks> {
+        Some(&self.block?.masks)
     }
 }
 
-/// Hands out the pages of a tree for writing.
-///
-/// It unshares the branches that it enters, and a twig when it first takes a page from it.
+/// Hands out the blocks of a tree for writing. It unshares the branches that it enters.
 pub struct CursorMut<'a, P> {
-    span: Range<u64>,
-    /// The present twig, while it is shared and no page has been taken.
-    closed: Option<&'a mut Twig<P>>,
-    /// Otherwise its last pages, which have not been passed yet.
-    open: &'a mut [P],
-    /// The subtrees after the twig.
+    /// The number after that of the present block, or 0 at the start.
+    passed: u64,
+    masks: Option<&'a Masks>,
+    /// The payload of the present block, until it is taken.
+    payload: Option<&'a mut P>,
+    /// The subtrees after the present block. Those that were visited are split off.
     siblings: Subtrees<&'a mut [Tree<P>]>,
     /// And those after each branch above them, nearest last.
     uncles: Vec<Subtrees<&'a mut [Tree<P>]>>,
 }
 
-impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
+impl<'a, P: Payload> CursorMut<'a, P> {
     #[inline]
     pub fn new(root: Option<&'a mut Tree<P>>) -> Self {
-        let is_there = root.is_some();
-        let siblings = Subtrees::of_root(root.map_or(&mut [][..], std::slice::from_mut), is_there);
-        Self { span: 0..0, closed: None, open: &mut [], siblings, uncles: Vec::new() }
+        let children = root.map_or(&mut [][..], slice::from_mut);
+        let siblings = Subtrees { left: children.len() as u32, children };
+        Self { passed: 0, masks: None, payload: None, siblings, uncles: Vec::new() }
     }
 
-    /// Takes a page of the present twig.
+    /// Takes the present block, which must not be the end.
     #[inline]
-    pub fn take(&mut self, number: u64) -> &'a mut P {
-        let mut at = self.among_open(number);
-        if at >= self.open.len() {
-            at = self.open_twig(number);
-        }
-        take_nth(&mut self.open, at)
-    }
-
-    /// Where a page lies among those that are open.
-    #[inline]
-    fn among_open(&self, number: u64) -> usize {
-        distance(self.span.end, number.wrapping_add(self.open.len() as u64))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn open_twig(&mut self, number: u64) -> usize {
-        self.open = &mut make_mut(self.closed.take().expect("the page lies in the twig")).slice;
-        self.among_open(number)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn closed_mask(&self, number: u64) -> Mask {
-        let page =
-            self.closed.as_ref().and_then(|twig| twig.slice.get(distance(twig.header, number)));
-        page.map_or(Mask::EMPTY, |page| *page.mask())
+    pub fn take(&mut self) -> (&'a Masks, &'a mut P) {
+        self.masks.zip(self.payload.take()).expect("the block matches, and is taken once")
     }
 
     #[inline(never)]
     fn advance(&mut self, number: u64) {
-        (self.span, self.closed, self.open) = (END, None, &mut []);
         loop {
-            let Some(at) = self.siblings.next_among(self.siblings.children.len()) else {
-                let Some(uncles) = self.uncles.pop() else { return };
+            let Some(at) = take_lowest(&mut self.siblings.left) else {
+                let Some(uncles) = self.uncles.pop() else { break };
                 self.siblings = uncles;
                 continue;
             };
             let node = take_nth(&mut self.siblings.children, at);
+            self.siblings.left = self.siblings.left >> at >> 1;
             let span = node.span();
             match node {
                 _ if span.end <= number => {}
-                Tree::Twig(twig) => {
-                    self.span = span;
-                    if twig.is_unique() {
-                        self.open = &mut make_mut(twig).slice;
-                    } else {
-                        self.closed = Some(twig);
-                    }
+                Tree::Block(Block { masks, payload }) => {
+                    self.passed = span.end;
+                    self.masks = Some(masks);
+                    self.payload = Some(payload);
                     return;
                 }
                 Tree::Branch(branch) => {
                     let Some(branch) = branch.as_mut().map(make_mut) else { continue };
-                    let left = branch.children_from(number);
-                    let children = Subtrees { children: &mut branch.children[..], left };
+                    let left = branch.header.children_from(number);
+                    let children = Subtrees { children: &mut branch.slice, left };
                     let uncles = mem::replace(&mut self.siblings, children);
                     if uncles.left != 0 {
                         self.uncles.push(uncles);
@@ -197,23 +154,22 @@ impl<'a, P: Leaf + Clone> CursorMut<'a, P> {
                 }
             }
         }
+        self.passed = END + 1;
+        self.masks = None;
     }
 }
 
-impl<P: Leaf + Clone> Masks for CursorMut<'_, P> {
+impl<P: Payload> MaskCursor for CursorMut<'_, P> {
     #[inline]
-    fn seek(&mut self, number: u64) -> Range<u64> {
-        if number >= self.span.end {
+    fn seek(&mut self, number: u64) -> u64 {
+        if number >= self.passed {
             self.advance(number);
         }
-        self.span.clone()
+        self.passed - 1
     }
 
     #[inline]
-    fn mask(&self, number: u64) -> Mask {
-        match self.open.get(self.among_open(number)) {
-            Some(page) => *page.mask(),
-            None => self.closed_mask(number),
-        }
+    fn masks(&self) -> Option<&Masks> {
+        self.masks
     }
 }

@@ -11,11 +11,15 @@ use std::sync::Arc;
 use super::any_tree::AnyTree;
 use super::column::Column;
 use super::mask::Mask;
+use super::masks::Masks;
 use super::meter::Meter;
 use super::slice::is_inline;
-use super::tree::{Leaf, Tree};
+use super::tree::Tree;
 use crate::component::{Component, print_alike, same};
 use crate::id::Key;
+
+/// Up to this many values of a page are compared one by one, and more in one loop over the page.
+const FEW_TO_COMPARE: usize = 16;
 
 /// A shared value of any component type.
 #[derive(Clone)]
@@ -50,7 +54,7 @@ impl<T: Component> AnyValue for T {
     fn store(self: Arc<Self>, column: &mut dyn AnyColumn, key: Key) {
         let column = column.downcast_mut::<T>().expect("a value goes into the column of its type");
         if const { is_inline::<T>() } {
-            column.set(key, T::clone(&self));
+            column.set_anywhere(key, T::clone(&self));
         } else {
             column.set_box(key, self);
         }
@@ -197,7 +201,7 @@ impl<T: Component> AnyColumn for Column<T> {
         if const { is_inline::<T>() } {
             self.get(key).cloned().map(BoxedValue::new)
         } else {
-            self.page_containing(key)?.get_box(key.offset()).map(|value| BoxedValue(value.clone()))
+            self.get_box(key).map(|value| BoxedValue(value.clone()))
         }
     }
 
@@ -211,30 +215,31 @@ impl<T: Component> AnyColumn for Column<T> {
 
     fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask {
         let other = other.downcast::<T>().expect("columns are compared within one type");
-        let (Some(a), Some(b)) = (self.page(number), other.page(number)) else {
-            return Mask::EMPTY;
-        };
-        let (ours, theirs) = (a.values(), b.values());
-        let in_both = *a.mask() & *b.mask();
+        let ours = self.page(number);
+        let theirs = other.page(number);
+        let mut suspects = self.mask(number) & other.mask(number) & ours.unshared(&theirs);
         if const { is_inline::<T>() } && likeness == Likeness::Shared {
-            return if a.address() == b.address() { Mask::EMPTY } else { in_both };
+            return suspects;
         }
-        if likeness == Likeness::Identical {
-            return in_both.select([a.stored(), b.stored()], &mut |[a, b]| {
-                !likeness.holds_for(ours.at(a), theirs.at(b))
-            });
+        if likeness == Likeness::Equal && suspects.len() > FEW_TO_COMPARE {
+            suspects = suspects & ours.maybe_unequal(&theirs);
         }
-        let suspects = in_both & a.maybe_unequal(b);
-        suspects.select([a.stored(), b.stored()], &mut |[a, b]| {
-            let (a, b) = (ours.at(a), theirs.at(b));
-            !ptr::eq(a, b) && (likeness == Likeness::Shared || !same(a, b))
+        suspects.filter(&|offset| {
+            let a = ours.value(offset);
+            let b = theirs.value(offset);
+            match likeness {
+                Likeness::Equal => !same(a, b),
+                _ => !likeness.holds_for(a, b),
+            }
         })
     }
 
     #[cfg(test)]
     fn check(&self) -> Vec<Key> {
         <dyn AnyTree>::check(self);
-        self.pages_from(0).for_each(|(_, page)| page.check());
+        for masks in <dyn AnyTree>::blocks(self) {
+            self.candidate(masks.block()).expect("a look-up finds the block").payload.check(masks);
+        }
         let keys = Vec::from_iter(<dyn AnyTree>::keys(self));
         assert!(keys.iter().all(|&key| self.contains(key)), "a look-up misses a key");
         keys
@@ -251,16 +256,12 @@ impl<T: Component> Column<T> {
     pub fn rebuilt_from(&self, older: &Self) -> Self {
         let mut column = older.clone();
         for (number, unlike) in self.as_any().pages_unlike(older, Likeness::Identical) {
-            match self.page(number).filter(|page| !page.is_empty()) {
-                _ if unlike.is_empty() => {}
-                Some(page) if const { is_inline::<T>() } => *column.entry(number) = page.clone(),
-                page => unlike.keys(number).for_each(|key| {
-                    let page = page.filter(|page| page.mask().contains(key.offset()));
-                    match page.and_then(|page| page.get_box(key.offset())) {
-                        Some(value) => column.set_box(key, value.clone()),
-                        None => drop(column.remove(key)),
-                    }
-                }),
+            for key in unlike.keys(number) {
+                match self.get_box(key) {
+                    Some(value) => column.set_box(key, value.clone()),
+                    None if const { is_inline::<T>() } => column.put(key, self.get(key).cloned()),
+                    None => drop(column.remove(key)),
+                }
             }
         }
         column
@@ -282,9 +283,9 @@ impl dyn AnyColumn {
         self
     }
 
-    /// Counts the values, in time linear in the pages.
+    /// Counts the values, in time linear in the blocks.
     pub fn count(&self) -> usize {
-        self.tree().masks().map(|(_, mask)| mask.len()).sum()
+        self.tree().blocks().map(Masks::count).sum()
     }
 
     /// The pages that this column does not share with another of its type, in ascending order, each

@@ -1,7 +1,7 @@
 //! A set of the offsets of one page.
 
 use std::array;
-use std::ops::{BitAnd, BitOr, BitXor, Deref, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Deref, Not, Range};
 
 use crate::id::{Key, PAGE_LEN};
 
@@ -21,7 +21,7 @@ impl Mask {
         Self::from_bits(1 << offset)
     }
 
-    /// The offsets from `offset` on, which may be one past the last.
+    /// The offsets from `offset` on, which may lie past the last.
     #[inline]
     pub fn starting_at(offset: usize) -> Self {
         Self::from_bits(u128::MAX.unbounded_shl(offset as u32))
@@ -30,11 +30,28 @@ impl Mask {
     /// The offsets for which `test` holds. A simple test is vectorised.
     #[inline(always)]
     pub fn from_fn(test: impl Fn(usize) -> bool) -> Self {
+        let mut holds = [0; PAGE_LEN];
+        let mut offset = 0;
+        // A plain loop is the least code to compile for each type that is tested.
+        while offset < PAGE_LEN {
+            holds[offset] = test(offset).into();
+            offset += 1;
+        }
+        Self::from_flags(&holds)
+    }
+
+    /// Those of these offsets for which `test` holds. It is not generic, so it is compiled only once.
+    pub fn filter(self, test: &dyn Fn(usize) -> bool) -> Self {
+        let mut kept = Self::EMPTY;
+        self.offsets().filter(|&offset| test(offset)).for_each(|offset| kept.insert(offset));
+        kept
+    }
+
+    /// The offsets whose byte is 1. All others must be 0.
+    fn from_flags(holds: &[u8; PAGE_LEN]) -> Self {
         /// Multiplying by it moves the low bit of each byte into the highest byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
 
-        let mut holds = [0; PAGE_LEN];
-        (0..PAGE_LEN).for_each(|offset| holds[offset] = test(offset).into());
         let byte = |at: usize| u64::from_le_bytes(holds.as_chunks().0[at]).wrapping_mul(GATHER);
         Self::from_bits(u128::from_le_bytes(array::from_fn(|at| (byte(at) >> 56) as u8)))
     }
@@ -66,13 +83,6 @@ impl Mask {
         self.bits().count_ones() as usize
     }
 
-    /// Whether the set surely has over four offsets. The default x86 target has no instruction for
-    /// counting, so this lays the two words over each other and drops the lowest bit four times.
-    #[inline]
-    pub fn surely_has_over_four(self) -> bool {
-        (0..4).fold(self.0[0] | self.0[1], |bits, _| bits & bits.wrapping_sub(1)) != 0
-    }
-
     #[inline]
     pub fn contains(&self, offset: usize) -> bool {
         self.0[offset / WORD] >> (offset % WORD) & 1 != 0
@@ -101,10 +111,12 @@ impl Mask {
     }
 
     /// The low offsets and the high ones.
+    #[inline]
     pub fn words(self) -> [u64; 2] {
         self.0
     }
 
+    #[inline]
     pub fn from_words(words: [u64; 2]) -> Self {
         Self(words)
     }
@@ -117,6 +129,13 @@ impl Mask {
     #[inline]
     pub fn edges(self) -> Self {
         Self::from_bits(self.bits() ^ self.bits() << 1)
+    }
+
+    /// The first run of consecutive offsets, from `offset` on.
+    pub fn run_from(self, offset: usize) -> Option<Range<usize>> {
+        let left = self & Self::starting_at(offset);
+        let start = left.lowest();
+        (!left.is_empty()).then(|| start..(!left & Self::starting_at(start)).lowest())
     }
 
     /// The offsets in ascending order.
@@ -139,12 +158,6 @@ impl Mask {
         }
     }
 
-    pub fn ranks(&self) -> [u8; PAGE_LEN] {
-        let mut ranks = [0; PAGE_LEN];
-        self.fill_ranks(&mut ranks);
-        ranks
-    }
-
     /// Lists the offsets in ascending order, eight at a time and so without a branch to mispredict.
     pub fn list(&self, list: &mut ByteList) {
         let mut len = 0;
@@ -159,29 +172,6 @@ impl Mask {
     pub fn to_list(self) -> ByteList {
         let mut list = ByteList::EMPTY;
         self.list(&mut list);
-        list
-    }
-
-    /// The offsets for which `test` holds. It is given their ranks in each of two supersets.
-    pub fn select(self, supersets: [&Self; 2], test: &mut dyn FnMut([usize; 2]) -> bool) -> Self {
-        let ranks = supersets.map(|it| (!it.is_full()).then(|| it.ranks()));
-        let mut selected = Self::EMPTY;
-        let holds = |&offset: &usize| {
-            test(ranks.each_ref().map(|it| it.as_ref().map_or(offset, |it| it[offset].into())))
-        };
-        self.offsets().filter(holds).for_each(|offset| selected.insert(offset));
-        selected
-    }
-
-    /// The ranks of the offsets of `subset`.
-    pub fn ranks_of(self, subset: Self) -> ByteList {
-        let mut list = subset.to_list();
-        if !self.is_full() {
-            let ranks = self.ranks();
-            list.bytes[..list.len]
-                .iter_mut()
-                .for_each(|it| *it = ranks[usize::from(*it) % PAGE_LEN]);
-        }
         list
     }
 
@@ -252,10 +242,12 @@ pub struct ByteList {
 impl ByteList {
     pub const EMPTY: Self = Self { bytes: [0; PAGE_LEN + 8], len: 0 };
 
-    pub fn new(len: usize, mut item: impl FnMut(usize) -> usize) -> Self {
-        let mut list = Self { len, ..Self::EMPTY };
-        (0..len).for_each(|at| list.bytes[at] = item(at) as u8);
-        list
+    /// Replaces each offset by what `rank` returns for it.
+    #[inline]
+    pub fn map(&mut self, rank: impl Fn(usize) -> usize) {
+        for byte in &mut self.bytes[..self.len] {
+            *byte = rank(usize::from(*byte) % PAGE_LEN) as u8;
+        }
     }
 
     /// Like indexing. The remainders spare a bounds check here, and one where the offset is used.

@@ -1,385 +1,231 @@
-//! The values of one component type for 128 consecutive keys.
+//! The values of one page of a column, borrowed, whichever way its block lays them out.
+//!
+//! A value's *rank* is its index among those that the page has stored.
 
-use std::sync::Arc as Boxed;
-use std::{array, mem, slice};
+use std::{array, mem, ptr};
 
-use triomphe::{Arc, HeaderSlice};
-
-use super::cow::{Duplicate, make_mut};
 use super::mask::{ByteList, Mask};
-use super::meter::Meter;
+use super::packed::Packed;
 use super::slice::{Slice, SliceMut, is_inline};
-use super::tree::Leaf;
-use crate::component::Component;
 use crate::id::PAGE_LEN;
 
-/// A packed page turns dense above this many values: inserting and removing shift its tail.
-const MAX_PACKED: usize = PAGE_LEN / 4;
-/// A removal packs a dense page that it leaves with fewer values than this. The gap to
-/// [`MAX_PACKED`] stops a page from converting back and forth.
-const MIN_DENSE: usize = 4;
-/// A page with room for no more values than this is never made smaller.
-const LITTLE: usize = 8;
-
-/// A mask of the offsets in use, and their values.
-///
-/// Cloning a page shares its values. A panic in `T::clone` leaves the page valid.
-#[derive(Clone)]
-pub struct Page<T> {
-    mask: Mask,
-    values: Values<T>,
+/// The values of one page, for reading. Only the offsets that the block holds may be asked for.
+pub struct Page<'a, T> {
+    values: Slice<'a, T>,
+    /// The offsets that `values` has, if they are packed. Otherwise each rank is the offset.
+    packed: Option<&'a Mask>,
+    /// Values that replace some of those in `values`. Their ranks begin at [`PAGE_LEN`].
+    edits: Option<&'a Packed<T>>,
 }
 
-/// Two variants, since a third would add a word to every page.
-#[derive(Clone)]
-enum Values<T> {
-    /// A value lies at its offset. `None` is an empty page of any type.
-    Dense(Option<Arc<Dense<T>>>),
-    /// A value lies at its offset's rank in the mask.
-    Packed(Arc<Packed<T>>),
-}
-
-/// An inline value for every offset. Holes hold stale ones.
-///
-/// As an array it is copied by `memcpy`, three times as quickly as a slice of 12-byte values.
-#[derive(Clone)]
-#[repr(C)]
-struct Dense<T> {
-    /// Straight after an `Arc`'s count, every fourth vector load would span two cache lines.
-    padding: u64,
-    values: [T; PAGE_LEN],
-}
-
-/// Boxed values, which an `Entity` shares, or else inline ones followed by stale ones. Only the
-/// part that [`is_inline`] selects is in use.
-type Packed<T> = HeaderSlice<Vec<Boxed<T>>, [T]>;
-
-impl<T: Clone> Duplicate for Packed<T> {
-    fn duplicate(&self) -> Arc<Self> {
-        if const { is_inline::<T>() } {
-            packed(&self.slice, &ByteList::new(self.slice.len(), |rank| rank))
-        } else {
-            boxed(self.header.clone())
-        }
+impl<T> Clone for Page<'_, T> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-/// How many values a new page has room for.
-#[derive(Clone, Copy)]
-pub enum Room {
-    One = 1,
-    All = PAGE_LEN as isize,
-}
+impl<T> Copy for Page<'_, T> {}
 
-impl<T> Default for Page<T> {
+impl<T> Default for Page<'_, T> {
+    #[inline]
     fn default() -> Self {
-        Self { mask: Mask::EMPTY, values: Values::Dense(None) }
+        Self { values: Slice::default(), packed: None, edits: None }
     }
 }
 
-impl<T: Component> Leaf for Page<T> {
+impl<'a, T> Page<'a, T> {
+    /// `spread` is the page's part of the block's spread values.
     #[inline]
-    fn mask(&self) -> &Mask {
-        &self.mask
-    }
-
-    fn address(&self) -> usize {
-        match &self.values {
-            Values::Dense(dense) => dense.as_ref().map_or(0, |dense| dense.heap_ptr().addr()),
-            Values::Packed(packed) => packed.heap_ptr().addr(),
+    pub(super) fn new(spread: &'a [T], packed: Option<&'a Packed<T>>) -> Self {
+        match packed {
+            Some(page) if spread.is_empty() => {
+                Self { values: page.values(), packed: Some(page.offsets()), edits: None }
+            }
+            edits => Self { values: Slice { inline: spread, boxed: &[] }, packed: None, edits },
         }
     }
 
-    fn measure(&self, meter: &mut Meter) {
-        let (bytes, boxes) = match &self.values {
-            Values::Dense(None) => return,
-            Values::Dense(Some(_)) => (size_of::<Dense<T>>(), &Vec::new()),
-            Values::Packed(packed) => (size_of_val(&**packed), &packed.header),
+    /// The offsets whose values lie apart from their neighbours'.
+    #[inline]
+    pub fn edited(&self) -> Mask {
+        self.edits.map_or(Mask::EMPTY, |edits| *edits.offsets())
+    }
+
+    #[inline]
+    pub fn value(&self, offset: usize) -> &'a T {
+        match self.edits {
+            Some(edits) if edits.offsets().contains(offset) => edits.value(offset),
+            _ => self.values.at(rank(self.packed, offset)),
+        }
+    }
+
+    /// The inline values of `len` offsets from `start` on, which are all edited or all not.
+    #[inline]
+    pub fn run(&self, start: usize, len: usize) -> &'a [T] {
+        let (values, packed) = match self.edits {
+            Some(edits) if edits.offsets().contains(start) => {
+                (edits.values().inline, Some(edits.offsets()))
+            }
+            _ => (self.values.inline, self.packed),
         };
-        if meter.enter_at(self.address(), bytes) && const { !is_inline::<T>() } {
-            meter.add(boxes.capacity() * size_of::<Boxed<T>>());
-            for value in boxes {
-                if meter.enter_box(&**value) {
-                    meter.weigh::<T>(value);
-                }
-            }
+        &values[rank(packed, start)..][..len]
+    }
+
+    /// The value with a rank that [`ranks_of`](Self::ranks_of) or a table of [`Ranks`] has given.
+    #[inline(always)]
+    pub fn at(&self, rank: usize) -> &'a T {
+        if const { !is_inline::<T>() } {
+            return self.values.at(rank);
         }
+        self.values.inline.get(rank).unwrap_or_else(|| edit_at(self.edits, rank))
+    }
+
+    pub fn ranks_of(&self, offsets: Mask) -> ByteList {
+        let mut list = offsets.to_list();
+        if self.packed.is_some() || self.edits.is_some() {
+            let mut ranks = Ranks::default();
+            self.fill_ranks(&mut ranks);
+            list.map(|offset| ranks.of(offset));
+        }
+        list
+    }
+
+    #[inline]
+    pub fn fill_ranks(&self, ranks: &mut Ranks) {
+        ranks.fill(self.packed, self.edits.map(Packed::offsets));
+    }
+
+    /// The offsets at which this page and another may have values that are not one in memory.
+    pub fn unshared(&self, other: &Self) -> Mask {
+        let is_shared = if const { is_inline::<T>() } {
+            ptr::eq(self.values.inline, other.values.inline)
+        } else {
+            ptr::eq(self.values.boxed, other.values.boxed)
+        };
+        if !is_shared {
+            Mask::FULL
+        } else if self.edits.map(Packed::address) == other.edits.map(Packed::address) {
+            Mask::EMPTY
+        } else {
+            self.edited() | other.edited()
+        }
+    }
+
+    /// Rules out offsets at which two spread pages are equal, in one loop with no calls.
+    #[inline(never)]
+    pub fn maybe_unequal(&self, other: &Self) -> Mask
+    where
+        T: PartialEq,
+    {
+        let whole = |page: &Self| {
+            page.values.inline.first_chunk::<PAGE_LEN>().filter(|_| page.packed.is_none())
+        };
+        let Some((ours, theirs)) = whole(self).zip(whole(other)) else { return Mask::FULL };
+        Mask::from_fn(|offset| ours[offset] != theirs[offset]) | self.edited() | other.edited()
     }
 }
 
-impl<T: PartialEq> Page<T> {
-    /// Rules out the offsets at which two dense pages are equal, in one loop with no calls.
-    pub fn maybe_unequal(&self, other: &Self) -> Mask {
-        match (self.dense(), other.dense()) {
-            (Some(ours), Some(theirs)) => Mask::from_fn(|offset| ours[offset] != theirs[offset]),
-            _ => Mask::FULL,
-        }
+#[cold]
+#[inline(never)]
+fn edit_at<T>(edits: Option<&Packed<T>>, rank: usize) -> &T {
+    edits.expect("the rank is that of an edit").values().at(rank - PAGE_LEN)
+}
+
+/// The values of one page, for writing. They are handed out in ascending order.
+pub struct PageMut<'a, T> {
+    rest: SliceMut<'a, T>,
+    /// How long `rest` was before anything was split off its front.
+    len: usize,
+    /// The offsets that have a value, if those are packed. Otherwise each rank is the offset.
+    packed: Option<&'a Mask>,
+}
+
+impl<T> Default for PageMut<'_, T> {
+    #[inline]
+    fn default() -> Self {
+        Self { rest: SliceMut::default(), len: 0, packed: None }
     }
 }
 
-impl<T> Page<T> {
+impl<'a, T: Clone> PageMut<'a, T> {
     #[inline]
-    pub fn is_dense(&self) -> bool {
-        self.dense().is_some()
+    pub(super) fn new(values: SliceMut<'a, T>, packed: Option<&'a Mask>) -> Self {
+        Self { len: values.len(), rest: values, packed }
     }
 
     #[inline]
-    fn dense(&self) -> Option<&[T; PAGE_LEN]> {
-        match &self.values {
-            Values::Dense(Some(dense)) if const { is_inline::<T>() } => Some(&dense.values),
-            _ => None,
-        }
+    pub fn take(&mut self, offset: usize) -> &'a mut T {
+        self.take_at(rank(self.packed, offset))
     }
 
-    /// The offsets for which [`values`](Self::values) has an item, each at its rank in this mask.
+    /// Takes the inline values of `len` offsets from `start` on.
     #[inline]
-    pub fn stored(&self) -> &Mask {
-        if self.is_dense() { &Mask::FULL } else { &self.mask }
+    pub fn take_run(&mut self, start: usize, len: usize) -> &'a mut [T] {
+        let skip = self.before(rank(self.packed, start));
+        let run;
+        (run, self.rest.inline) = mem::take(&mut self.rest.inline)[skip..].split_at_mut(len);
+        run
     }
 
-    /// Where among the [`values`](Self::values) that of an offset lies.
-    #[inline]
-    fn rank(&self, offset: usize) -> usize {
-        if self.is_dense() { offset } else { self.mask.rank(offset) }
-    }
-
-    #[inline]
-    pub fn values(&self) -> Slice<'_, T> {
-        let mut slice = Slice::default();
-        match &self.values {
-            Values::Dense(Some(dense)) => slice.inline = &dense.values,
-            Values::Dense(None) => {}
-            Values::Packed(packed) => (slice.boxed, slice.inline) = (&packed.header, &packed.slice),
-        }
-        slice
+    /// Takes the value with a rank that a table of [`Ranks`] has given.
+    #[inline(always)]
+    pub fn take_at(&mut self, rank: usize) -> &'a mut T {
+        self.rest.take_nth(self.before(rank))
     }
 
     #[inline]
-    pub fn get(&self, offset: usize) -> Option<&T> {
-        self.mask.contains(offset).then(|| self.value(offset))
+    pub fn fill_ranks(&self, ranks: &mut Ranks) {
+        ranks.fill(self.packed, None);
     }
 
-    /// The value of an offset that is in use.
+    /// How many values of `rest` lie before a rank.
+    #[inline(always)]
+    fn before(&self, rank: usize) -> usize {
+        rank + self.rest.len() - self.len
+    }
+}
+
+#[inline]
+fn rank(packed: Option<&Mask>, offset: usize) -> usize {
+    packed.map_or(offset, |packed| packed.rank(offset))
+}
+
+/// A table of the rank of each offset of a page, which spares all counting.
+pub struct Ranks {
+    ranks: [u8; PAGE_LEN],
+    /// Whether each rank is the offset. The table then serves for the next spread page too.
+    is_plain: bool,
+}
+
+impl Ranks {
+    #[inline(always)]
+    pub fn of(&self, offset: usize) -> usize {
+        self.ranks[offset].into()
+    }
+
     #[inline]
-    pub fn value(&self, offset: usize) -> &T {
-        match self.dense() {
-            Some(values) => &values[offset],
-            None => self.value_by_rank(offset),
+    fn fill(&mut self, packed: Option<&Mask>, edited: Option<&Mask>) {
+        if !self.is_plain || packed.is_some() || edited.is_some() {
+            self.refill(packed, edited);
         }
     }
 
     #[inline(never)]
-    fn value_by_rank(&self, offset: usize) -> &T {
-        self.values().at(self.mask.rank(offset))
-    }
-
-    /// The box of an offset that is in use, if the type is a boxed one.
-    #[inline]
-    pub fn get_box(&self, offset: usize) -> Option<&Boxed<T>> {
-        self.values().boxed.get(self.mask.rank(offset))
-    }
-
-    /// Empties an offset, if the page is dense and can stay so. Tells whether it could.
-    #[inline]
-    pub fn leave_hole(&mut self, offset: usize) -> bool {
-        let can = self.is_dense() && self.mask.surely_has_over_four();
-        if can {
-            self.mask.remove(offset);
+    fn refill(&mut self, packed: Option<&Mask>, edited: Option<&Mask>) {
+        self.is_plain = packed.is_none() && edited.is_none();
+        match packed {
+            Some(packed) => packed.fill_ranks(&mut self.ranks),
+            None => self.ranks = array::from_fn(|offset| offset as u8),
         }
-        can
-    }
-
-    /// Panics unless the layout suits the type and the mask.
-    #[cfg(test)]
-    pub fn check(&self) {
-        let len = self.mask.len();
-        match &self.values {
-            Values::Dense(Some(_)) => assert!(is_inline::<T>()),
-            Values::Dense(None) => assert_eq!(len, 0),
-            Values::Packed(packed) if is_inline::<T>() => {
-                assert!(packed.header.is_empty() && len > 0);
-                assert!((len..=MAX_PACKED).contains(&packed.slice.len()));
-            }
-            Values::Packed(packed) => {
-                assert!(packed.slice.is_empty() && packed.header.len() == len);
-            }
+        for (rank, offset) in (PAGE_LEN..).zip(edited.copied().unwrap_or_default().offsets()) {
+            self.ranks[offset] = rank as u8;
         }
     }
 }
 
-impl<T: Clone> Page<T> {
-    /// A page of inline values with every offset in use.
-    pub fn full(values: &[T; PAGE_LEN]) -> Self {
-        let dense = Arc::new(Dense { padding: 0, values: values.clone() });
-        Self { mask: Mask::FULL, values: Values::Dense(Some(dense)) }
-    }
-
-    /// A page with room for one inline value or for all, which holds `value` at `offset`.
-    pub fn new(room: Room, offset: usize, value: &T) -> Self {
-        let ranks = &[0; PAGE_LEN][..room as usize];
-        Self { mask: Mask::only(offset), values: gather(slice::from_ref(value), ranks) }
-    }
-
-    /// An empty page with as much room as this dense one. Copying is the quickest way to fill it.
-    pub fn spare(&self) -> Self {
-        let mut spare = Self { mask: Mask::EMPTY, values: self.values.clone() };
-        spare.open();
-        spare
-    }
-
-    /// Unshares the page, but not the boxes in it.
+impl Default for Ranks {
     #[inline]
-    pub fn values_mut(&mut self) -> SliceMut<'_, T> {
-        self.open().1
+    fn default() -> Self {
+        Self { ranks: [0; PAGE_LEN], is_plain: false }
     }
-
-    /// The same, with the mask.
-    #[inline]
-    pub fn open(&mut self) -> (&Mask, SliceMut<'_, T>) {
-        let mut slice = SliceMut::default();
-        match &mut self.values {
-            Values::Dense(dense) => {
-                if const { is_inline::<T>() }
-                    && let Some(dense) = dense
-                {
-                    slice.inline = &mut make_mut(dense).values;
-                }
-            }
-            Values::Packed(packed) => {
-                let packed = make_mut(packed);
-                (slice.boxed, slice.inline) = (&mut packed.header, &mut packed.slice);
-            }
-        }
-        (&self.mask, slice)
-    }
-
-    /// The value of an offset that is in use.
-    #[inline]
-    pub fn value_mut(&mut self, offset: usize) -> &mut T {
-        if self.is_dense() {
-            &mut self.values_mut().inline[offset]
-        } else {
-            self.value_mut_by_rank(offset)
-        }
-    }
-
-    #[inline(never)]
-    fn value_mut_by_rank(&mut self, offset: usize) -> &mut T {
-        let rank = self.mask.rank(offset);
-        self.values_mut().take_nth(rank)
-    }
-
-    /// If the page is dense and not shared, takes an offset into use and lends its room.
-    #[inline]
-    pub fn claim_in_place(&mut self, offset: usize) -> Option<&mut T> {
-        let Values::Dense(Some(dense)) = &mut self.values else { return None };
-        let values = &mut Arc::get_mut(dense)?.values;
-        self.mask.insert(offset);
-        Some(&mut values[offset])
-    }
-
-    /// Sets an inline value in a page that has others, or is dense.
-    pub fn set(&mut self, offset: usize, mut value: T) {
-        let (len, is_new) = (self.mask.len(), !self.mask.contains(offset));
-        let values = self.values().inline;
-        if is_new && len == values.len() {
-            self.values = gather(values, &grown(self.mask));
-        }
-        // In a packed page, each later value moves up by one.
-        let rank = self.rank(offset);
-        let last = if is_new && !self.is_dense() { len } else { rank };
-        for stored in &mut self.values_mut().inline[rank..last + 1] {
-            mem::swap(stored, &mut value);
-        }
-        self.mask.insert(offset);
-    }
-
-    /// Sets a boxed value.
-    pub fn set_box(&mut self, offset: usize, value: Boxed<T>) {
-        let rank = self.mask.rank(offset);
-        if self.mask.contains(offset) {
-            self.boxes_mut()[rank] = value;
-        } else {
-            self.boxes_mut().insert(rank, value);
-            self.mask.insert(offset);
-        }
-    }
-
-    fn boxes_mut(&mut self) -> &mut Vec<Boxed<T>> {
-        if let Values::Dense(_) = self.values {
-            self.values = Values::Packed(boxed(Vec::new()));
-        }
-        let Values::Packed(packed) = &mut self.values else { unreachable!("it was just made") };
-        &mut make_mut(packed).header
-    }
-
-    /// Empties an offset that is in use. A boxed value is returned, for the caller to drop once all
-    /// else is in order, since its destructor may panic.
-    pub fn remove(&mut self, offset: usize) -> Option<Boxed<T>> {
-        let (kept, mut removed) = (self.mask & !Mask::only(offset), None);
-        if const { is_inline::<T>() } {
-            self.remove_inline(offset, kept);
-        } else {
-            let (rank, boxes) = (self.mask.rank(offset), self.boxes_mut());
-            removed = Some(boxes.remove(rank));
-            if is_wasteful(boxes.len(), boxes.capacity()) {
-                boxes.shrink_to_fit();
-            }
-        }
-        self.mask = kept;
-        if kept.is_empty() {
-            self.values = Values::Dense(None);
-        }
-        removed
-    }
-
-    fn remove_inline(&mut self, offset: usize, kept: Mask) {
-        let (len, values) = (kept.len(), self.values().inline);
-        if len == 0 || self.is_dense() && len >= MIN_DENSE {
-            return;
-        }
-        if is_wasteful(len, values.len()) {
-            self.values = gather(values, &self.stored().ranks_of(kept));
-            return;
-        }
-        let rank = self.mask.rank(offset);
-        let values = self.values_mut().inline;
-        (rank..len).for_each(|at| values.swap(at, at + 1));
-    }
-}
-
-/// New room, filled from these ranks of `values`.
-#[inline(never)]
-fn gather<T: Clone>(values: &[T], ranks: &[u8]) -> Values<T> {
-    let Some(ranks) = ranks.first_chunk::<PAGE_LEN>() else {
-        return Values::Packed(packed(values, ranks));
-    };
-    let values = array::from_fn(|offset| values[usize::from(ranks[offset])].clone());
-    Values::Dense(Some(Arc::new(Dense { padding: 0, values })))
-}
-
-#[inline(never)]
-fn packed<T: Clone>(values: &[T], ranks: &[u8]) -> Arc<Packed<T>> {
-    let value = &mut |at: usize| values[usize::from(ranks[at])].clone();
-    Arc::from_header_and_iter(Vec::new(), (0..ranks.len()).map(value))
-}
-
-/// Not from an empty iterator, for whose items an unoptimised build makes room on the stack.
-fn boxed<T>(boxes: Vec<Boxed<T>>) -> Arc<Packed<T>> {
-    Arc::from_header_and_vec(boxes, Vec::new())
-}
-
-/// Where the next size of a packed page takes its values from.
-fn grown(mask: Mask) -> ByteList {
-    let len = mask.len();
-    if len < MAX_PACKED {
-        return ByteList::new((4 * len).min(MAX_PACKED), |rank| rank.min(len - 1));
-    }
-    let ranks = mask.ranks();
-    ByteList::new(PAGE_LEN, |offset| usize::from(ranks[offset]).min(len - 1))
-}
-
-/// Memory is given back once over four fifths of it are unused, unless it is little.
-fn is_wasteful(len: usize, room: usize) -> bool {
-    5 * len < room && room > LITTLE
 }

@@ -3,11 +3,11 @@
 use std::mem;
 use std::sync::Arc as Boxed;
 
-/// A larger value is boxed, so that copying a page never moves more than 16 KiB.
-const MAX_INLINE_BYTES: usize = 128;
+/// A larger value is boxed, so that copying a block never moves more than 2 MiB.
+const MAX_INLINE_BYTES: usize = 512;
 
-/// Whether values of `T` lie in their page. Other values are boxed, so that copying a page never
-/// clones them, and so that the unused room of a page never keeps anything alive.
+/// Whether values of `T` lie side by side. Other values are boxed, so that a copy of their
+/// neighbours never clones them, and so that unused room never keeps anything alive.
 pub const fn is_inline<T>() -> bool {
     !mem::needs_drop::<T>() && size_of::<T>() <= MAX_INLINE_BYTES
 }
@@ -24,6 +24,14 @@ pub struct SliceMut<'a, T> {
     pub boxed: &'a mut [Boxed<T>],
 }
 
+impl<T> Clone for Slice<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Slice<'_, T> {}
+
 impl<T> Default for Slice<'_, T> {
     #[inline]
     fn default() -> Self {
@@ -39,11 +47,6 @@ impl<T> Default for SliceMut<'_, T> {
 }
 
 impl<'a, T> Slice<'a, T> {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        if const { is_inline::<T>() } { self.inline.len() } else { self.boxed.len() }
-    }
-
     #[inline(always)]
     pub fn at(&self, rank: usize) -> &'a T {
         if const { is_inline::<T>() } { &self.inline[rank] } else { &self.boxed[rank] }
@@ -75,4 +78,10 @@ pub(super) fn take_nth<'a, T>(items: &mut &'a mut [T], skip: usize) -> &'a mut T
     let (passed, rest) = mem::take(items).split_at_mut(skip + 1);
     *items = rest;
     &mut passed[skip]
+}
+
+/// How far `number` lies after `first`. One before it is out of any bounds.
+#[inline]
+pub fn distance(first: u64, number: u64) -> usize {
+    usize::try_from(number.wrapping_sub(first)).unwrap_or(usize::MAX)
 }

@@ -24,8 +24,8 @@ use crate::storage::is_inline;
 
 /// A world that is being edited in place.
 ///
-/// The first time that a draft writes to a page that another version shares, it copies the page.
-/// Later writes to that page happen in place.
+/// Values that another version shares are never written. A few new values are kept beside them, and
+/// for more their [block](World#costs) is copied. Later writes to that block happen in place.
 ///
 /// A draft derefs to [`World`] for reading. It has every edit that `World` has, under the same
 /// name, and many more. The costs *look-up* and *write* are [defined there](World#costs).
@@ -62,8 +62,8 @@ impl Draft {
         Self::default()
     }
 
-    /// The world as it is now. O(1). The draft stays usable, and copies each page that it writes
-    /// from here on, so that the snapshot does not change.
+    /// The world as it is now. O(1). The draft stays usable, and copies what it writes from
+    /// here on, so that the snapshot does not change.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -97,7 +97,7 @@ impl Draft {
     }
 
     /// Calls `f` with the draft, and keeps its edits only if it succeeds. To be able to roll back,
-    /// this copies every page that `f` writes.
+    /// this copies whatever `f` writes.
     ///
     /// ```
     /// use stillframe::EntityId;
@@ -147,7 +147,8 @@ impl Draft {
 
     /// Replaces all components of the living entity that has the id of `entity` with those of
     /// `entity`. If `entity` has a GUID, that is set too. The hierarchy does not change. Costs one
-    /// write per old and per new component.
+    /// write per old and per new component. If `entity` was taken from this very version, only those
+    /// that differ are written, as a rule.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -162,14 +163,20 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`] if another
     /// entity has the GUID.
     pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
+        let is_from_here = entity.source.is_some() && entity.source == self.state().stamp().get();
         let state = self.state_if_alive(entity.id())?;
         // Set the GUID first, since that is the last step that can fail.
-        if let Some(guid) = entity.guid() {
+        if let Some(guid) = entity.guid().filter(|_| !is_from_here) {
             state.set_guid(entity.id(), guid)?;
         }
         let mut row = state.row(entity.id())?;
-        row.clear();
-        entity.put_in(&mut row);
+        let components = &entity.components;
+        row.retain(|component| components.by_id(component).is_some());
+        for value in components.values() {
+            if !is_from_here || components.may_have_written(value.component_id()) {
+                row.set_any(value.clone());
+            }
+        }
         Ok(())
     }
 
@@ -365,8 +372,8 @@ impl Draft {
         self.view_mut().into_mut(id)
     }
 
-    /// Like [`World::view`], but the view can also write. It copies no page until a value in that
-    /// page is borrowed for writing.
+    /// Like [`World::view`], but the view can also write. It copies nothing until a value is
+    /// borrowed for writing.
     #[inline]
     #[track_caller]
     pub fn view_mut<T: Component>(&mut self) -> ViewMut<'_, T> {
@@ -405,8 +412,8 @@ impl Draft {
 
     /// Like [`World::query`], but the query may also have the terms `&mut T` and `Option<&mut T>`.
     ///
-    /// It copies a page only if it visits the page, writes that component type, and shares the page
-    /// with another version.
+    /// It copies a [block](World#costs) only if it visits the block, writes that component type, and
+    /// shares the block with another version. If it has few matches there, it copies just those.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();

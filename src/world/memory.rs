@@ -125,7 +125,7 @@ impl Draft {
     /// Saves memory by sharing the values of type `T` with `older` again, wherever they are equal.
     /// Takes time for the pages of `T` that the two do not share.
     ///
-    /// A mutable query copies each page that it visits, whether or not you then change a value.
+    /// A mutable query copies each value that it visits, whether or not you then change a value.
     /// After a query that seldom changes anything, call this before you keep the version.
     ///
     /// Both copies of each equal value are also formatted with `Debug` and compared. That preserves

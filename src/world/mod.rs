@@ -38,7 +38,7 @@ use crate::storage::{AnyValue, BoxedValue, make_mut};
 /// itself, which has at most one of each type.
 ///
 /// `clone` is O(1) and allocates nothing. An edit returns a new version, which shares everything
-/// with the old version except the pages that it changed. To make many edits, use a [`Draft`].
+/// with the old version except what it changed. To make many edits, use a [`Draft`].
 ///
 /// ```
 /// use stillframe::World;
@@ -55,13 +55,16 @@ use crate::storage::{AnyValue, BoxedValue, make_mut};
 ///
 /// # Costs
 ///
-/// The values of each component type lie in a tree of *pages*, each with up to 128 values. The
+/// The values of each component type lie in a tree of *blocks*, each with up to 4,096 values. The
 /// methods of `World` and [`Draft`] state their costs in two units:
 ///
-/// - A *look-up* walks one such tree. The tree is 3 levels deep for a million consecutive ids, and
-///   never more than 13.
-/// - A *write* is a look-up that also copies whatever another version still shares: the page, the
-///   tree nodes above it, and one pointer per component type.
+/// - A *look-up* walks one such tree. The tree is 2 levels deep for a million consecutive ids, and
+///   never more than 11.
+/// - A *write* is a look-up that also copies whatever another version still shares: the tree nodes
+///   above the block, and one pointer per component type. The new value is kept beside a shared block,
+///   until that has had so many writes that a copy of it is cheaper.
+///
+/// Diffs and hashes go through a block in *pages* of 128 values.
 ///
 /// # Equality
 ///
@@ -74,7 +77,7 @@ use crate::storage::{AnyValue, BoxedValue, make_mut};
 pub struct World(Arc<State>);
 
 impl World {
-    /// An empty world under [`IdPolicy::Generational`].
+    /// An empty world under [`IdPolicy::ByKind`].
     pub fn new() -> Self {
         Self::builder().build()
     }
@@ -202,8 +205,10 @@ impl World {
     /// assert_eq!((taken.id(), taken.len()), (lamp, 2));
     /// ```
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
-        let values = self.0.columns().values(self.living(id)?.key());
-        Some(Entity::from_parts(id, self.0.guids().of(id), values.collect()))
+        let values = self.0.columns().values_in(id.key(), self.0.roster().signature(id)?);
+        let mut entity = Entity::from_parts(id, self.0.guids().of(id), values.into());
+        entity.source = self.0.stamp().get_or_assign();
+        Some(entity)
     }
 
     /// The id of every entity, in ascending order. O(1) per id.
@@ -311,10 +316,12 @@ impl World {
     }
 
     /// The only way to write a world's state. If another handle shares the state, it is first
-    /// copied, which copies pointers but no pages.
+    /// copied, which copies pointers but no values.
     #[inline]
     pub(crate) fn state_mut(&mut self) -> &mut State {
-        make_mut(&mut self.0)
+        let state = make_mut(&mut self.0);
+        state.clear_stamp();
+        state
     }
 
     /// Identifies the version in memory: two handles have the same address exactly if they share
@@ -331,7 +338,7 @@ impl World {
 
     /// A world with the same entities, GUIDs and hierarchy, but no components and no resources. The
     /// check for determinism uses it to compare only those parts. A fingerprinter caches it instead
-    /// of the whole world, which would force a draft to copy each page that it writes.
+    /// of the whole world, which would force a draft to copy the values that it writes.
     pub(crate) fn without_values(&self) -> Self {
         Self(Arc::new(self.0.without_values()))
     }

@@ -15,7 +15,7 @@ use crate::state::UnknownComponents;
 use crate::storage::BoxedValue;
 
 impl Draft {
-    /// Adds a resource, or replaces the resource of the same type. O(log r) for `r` resources.
+    /// Adds a resource, or replaces the resource of the same type. O(r) for `r` resources.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -27,7 +27,7 @@ impl Draft {
         self.state_mut().set_value(WORLD, BoxedValue::new(value));
     }
 
-    /// The resource of type `T`, for writing, if there is one. O(log r) for `r` resources. The
+    /// The resource of type `T`, for writing, if there is one. O(r) for `r` resources. The
     /// value is cloned if another version holds it.
     ///
     /// ```
@@ -42,7 +42,7 @@ impl Draft {
         self.state_mut().resources_mut().get_mut()
     }
 
-    /// Removes and returns the resource of type `T`, if there is one. O(log r) for `r` resources.
+    /// Removes and returns the resource of type `T`, if there is one. O(r) for `r` resources.
     /// The value is cloned if another version holds it.
     ///
     /// ```
@@ -60,7 +60,7 @@ impl Draft {
     }
 
     /// Calls `f` with both the draft and its resource of type `T`, so that `f` can write to both.
-    /// O(log r) for `r` resources. The value is cloned if another version holds it.
+    /// O(r) for `r` resources. The value is cloned if another version holds it.
     ///
     /// The resource is taken out of the draft while `f` runs, so a snapshot taken inside `f` lacks
     /// it. It is put back afterwards, even if `f` panics.

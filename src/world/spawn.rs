@@ -7,11 +7,9 @@ use super::draft::or_panic;
 use crate::entity::Bundle;
 use crate::error::Error;
 use crate::id::{EntityId, Group, IdPolicy};
-use crate::state::Row;
+use crate::state::{KindOf, Row};
 
-/// How many bundles `spawn_batch` splits by component type and stores at a time. This fills the 32
-/// pages of 128 values that lie under one node of a type's tree, and those pages then lie side by
-/// side in memory.
+/// How many bundles `spawn_batch` splits by component type and stores at a time: one block.
 const BATCH_LEN: usize = 4096;
 /// Larger bundles are spawned one by one, because a batch of them would take much memory and gain
 /// nothing.
@@ -24,8 +22,8 @@ impl Draft {
     /// Adds an entity with the components of `bundle`, and returns its new id. Costs one write per
     /// component.
     ///
-    /// If entities of several kinds are spawned in mixed order, [`spawn_in`](Self::spawn_in) makes
-    /// queries faster.
+    /// The entity is [placed](IdPolicy::ByKind) beside the others that were spawned with the same
+    /// types, and never moves. So queries are quickest if it gets its lasting components here.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -40,23 +38,22 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn spawn(&mut self, bundle: impl Bundle) -> EntityId {
-        let (id, mut row) = or_panic(self.spawn_empty(Group::default()));
+        let (id, mut row) = or_panic(self.spawn_for(Group::default(), &bundle));
         bundle.put_in(&mut row);
         id
     }
 
-    /// Like [`spawn`](Self::spawn), but takes the lowest free index at or after the start of a
-    /// [`Group`]. A full group therefore spills into the next.
+    /// Like [`spawn`](Self::spawn), but takes an index of a [`Group`]. A full group spills into the
+    /// next.
     ///
     /// ```
     /// use stillframe::Group;
     ///
-    /// const SHIPS: Group = Group::new(1);
-    /// const SHOTS: Group = Group::new(2);
+    /// let [ours, theirs] = [1, 2].map(Group::new);
     /// # let mut draft = stillframe::Draft::new();
-    /// let shot = draft.spawn_in(SHOTS, ("shot",));
-    /// let ship = draft.spawn_in(SHIPS, ("ship",));
-    /// assert!(draft.ids().eq([ship, shot]));
+    /// let predicted = draft.clone().spawn_in(ours, ("shot",));
+    /// draft.spawn_in(theirs, ("shot",));
+    /// assert_eq!(draft.spawn_in(ours, ("shot",)), predicted);
     /// ```
     ///
     /// # Panics
@@ -66,7 +63,7 @@ impl Draft {
     #[inline]
     #[track_caller]
     pub fn spawn_in(&mut self, group: Group, bundle: impl Bundle) -> EntityId {
-        let (id, mut row) = or_panic(self.spawn_empty(group));
+        let (id, mut row) = or_panic(self.spawn_for(group, &bundle));
         bundle.put_in(&mut row);
         id
     }
@@ -88,7 +85,7 @@ impl Draft {
     /// [`Error::IdsExhausted`] if the policy has no id left at or after the start of the group.
     #[inline]
     pub fn try_spawn_in(&mut self, group: Group, bundle: impl Bundle) -> Result<EntityId, Error> {
-        let (id, mut row) = self.spawn_empty(group)?;
+        let (id, mut row) = self.spawn_for(group, &bundle)?;
         bundle.put_in(&mut row);
         Ok(id)
     }
@@ -135,21 +132,25 @@ impl Draft {
         bundles: impl IntoIterator<Item = B>,
     ) -> Vec<EntityId> {
         let mut bundles = bundles.into_iter();
-        let mut batch = B::Batch::default();
         let mut ids = Vec::with_capacity(bundles.size_hint().0.min(MAX_RESERVED_IDS));
-        if const { size_of::<B>() > MAX_BATCHED_BYTES } {
-            for bundle in bundles {
-                let (id, mut row) = or_panic(self.spawn_empty(group));
+        let Some(kind) = B::fixed_kind().filter(|_| const { size_of::<B>() <= MAX_BATCHED_BYTES })
+        else {
+            for bundle in &mut bundles {
+                let (id, mut row) = or_panic(self.spawn_for(group, &bundle));
                 bundle.put_in(&mut row);
                 ids.push(id);
             }
             return ids;
-        }
+        };
+        let mut batch = B::new_batch();
         loop {
             let spawned_before = ids.len();
-            let mut count = 0;
-            batch.extend(bundles.by_ref().take(BATCH_LEN).inspect(|_| count += 1));
-            B::put_batch(&mut batch, &mut self.state_mut().spawn_many(group, count, &mut ids));
+            let count =
+                bundles.by_ref().take(BATCH_LEN).map(|bundle| bundle.add_to(&mut batch)).count();
+            B::put_batch(
+                &mut batch,
+                &mut self.state_mut().spawn_many(group, kind, count, &mut ids),
+            );
             // `spawn_many` stops early if the ids run out.
             assert!(ids.len() == spawned_before + count, "{}", self.exhausted());
             if count < BATCH_LEN {
@@ -166,7 +167,7 @@ impl Draft {
     ///
     /// let mut draft = World::builder().ids(IdPolicy::Unique).build().draft();
     /// let old = draft.spawn(("old",));
-    /// draft.set_id_policy(IdPolicy::Generational)?;
+    /// draft.set_id_policy(IdPolicy::ByKind)?;
     /// assert!(draft.contains(old) && draft.spawn(("new",)).to_string() == "0v0");
     /// # Ok::<(), stillframe::Error>(())
     /// ```
@@ -184,10 +185,24 @@ impl Draft {
     /// Each caller fills the row itself rather than pass its bundle on, because an unoptimised
     /// build copies the bundle on the stack for each call.
     #[inline]
-    pub(crate) fn spawn_empty(&mut self, group: Group) -> Result<(EntityId, Row<'_>), Error> {
+    pub(crate) fn spawn_empty(
+        &mut self,
+        group: Group,
+        kind: KindOf,
+    ) -> Result<(EntityId, Row<'_>), Error> {
         // Make the error first, because the row keeps `self` borrowed.
         let exhausted = self.exhausted();
-        self.state_mut().spawn(group).ok_or(exhausted)
+        self.state_mut().spawn(group, kind).ok_or(exhausted)
+    }
+
+    /// Spawns an entity without components, where one with those of `bundle` belongs.
+    #[inline]
+    pub(crate) fn spawn_for(
+        &mut self,
+        group: Group,
+        bundle: &impl Bundle,
+    ) -> Result<(EntityId, Row<'_>), Error> {
+        self.spawn_empty(group, bundle.kind(self.state().roster()))
     }
 
     /// The error for a spawn that finds no id.

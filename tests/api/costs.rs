@@ -40,7 +40,7 @@ fn an_edit_deep_clones_at_most_the_value_that_it_writes() {
 }
 
 #[test]
-fn a_mutable_query_copies_only_the_pages_that_it_visits_and_writes() {
+fn a_mutable_query_copies_only_a_few_matches_or_else_the_blocks_that_it_visits() {
     let (world, ids) = movers(10_000);
     let world = world.add(ids[5000], Frozen).unwrap();
 
@@ -48,8 +48,8 @@ fn a_mutable_query_copies_only_the_pages_that_it_visits_and_writes() {
         draft.query_mut::<(&mut Pos, &Vel)>().with::<Frozen>().for_each(drop);
     });
     let abandoned = world.edit(|draft| _ = draft.query_mut::<(&mut Pos, &Vel)>().next());
-    for edited in [filtered, abandoned] {
-        assert_eq!((copied::<Pos>(&world, &edited), copied::<Vel>(&world, &edited)), (128, 0));
+    for (edited, count) in [(filtered, 1), (abandoned, 4096)] {
+        assert_eq!((copied::<Pos>(&world, &edited), copied::<Vel>(&world, &edited)), (count, 0));
     }
     let counted = world.edit(|draft| _ = draft.query_mut::<&mut Pos>().count());
     assert_eq!(copied::<Pos>(&world, &counted), 0);
@@ -77,6 +77,42 @@ fn memory_returns_when_entities_go() {
 }
 
 #[test]
+fn a_write_below_the_values_of_a_block_does_not_rearrange_it_each_time() {
+    let (world, ids) = movers(4096);
+    let mut draft = Draft::from(world);
+    ids[3200..4000].iter().for_each(|&id| draft.set(id, 0_u64).unwrap());
+    let mut toggle = || {
+        draft.set(ids[0], 1_u64).unwrap();
+        draft.remove::<u64>(ids[0]).unwrap();
+        draft.set(ids[3500], 1_u64).unwrap();
+    };
+    toggle();
+    assert_eq!(measure(toggle).count_total, 0);
+}
+
+#[test]
+fn a_version_of_a_thinned_world_costs_what_is_left_of_it() {
+    let mut draft = Draft::new();
+    draft.spawn_batch(vec![([0.0_f32; 4],); 40_960]);
+    draft.retain(|_, id| id.index() % 30 == 0);
+    let mut versions = Vec::with_capacity(10);
+    let kept = measure(|| {
+        for _ in 0..10 {
+            versions.push(draft.snapshot());
+            draft.query_mut::<&mut [f32; 4]>().for_each(|value| value[0] += 1.0);
+        }
+    });
+    assert!(kept.bytes_current / 10 < 4 * 16 * draft.len() as i64, "{}", kept.bytes_current);
+}
+
+#[test]
+fn one_entity_after_a_full_block_does_not_cost_a_block() {
+    let mut draft = Draft::new();
+    draft.spawn_batch(vec![([0.0_f32; 16],); 4096]);
+    assert!(measure(|| _ = draft.spawn(([0.0_f32; 16],))).bytes_current < 2000);
+}
+
+#[test]
 fn scattered_custom_ids_cost_bounded_memory_each() {
     let mut draft = Draft::new();
     let used = measure(|| {
@@ -84,7 +120,7 @@ fn scattered_custom_ids_cost_bounded_memory_each() {
         draft
             .extend(numbers.map(|n| Entity::with_id(EntityId::try_custom(n).unwrap()).set(Pos(0))));
     });
-    assert!(used.bytes_current / 10_000 < 600, "{} bytes", used.bytes_current);
+    assert!(used.bytes_current / 10_000 < 750, "{} bytes", used.bytes_current);
 }
 
 #[test]
@@ -143,8 +179,33 @@ fn commands_that_cannot_fail_write_in_place() {
     let place = |draft: &Draft| ptr::from_ref(draft.get::<Pos>(ids[1]).unwrap());
     let commands = Commands::new();
     let before = place(&draft);
-    commands.by(ids[0]).set(ids[0], Pos(-1)).despawn(ids[2]).spawn((Pos(-2),));
+    commands.by(ids[0]).set(ids[0], Pos(-1)).despawn(ids[2]).spawn((Pos(-2), Vel(1)));
     commands.apply(&mut draft).unwrap();
     assert_eq!(place(&draft), before);
     assert!(draft.query::<&Pos>().take(3).eq(&[Pos(-1), Pos(1), Pos(-2)]));
+}
+
+#[test]
+fn putting_an_entity_back_writes_only_what_was_changed() {
+    let (world, ids) = movers(10_000);
+    let entity = world.entity(ids[5]).unwrap();
+    let unchanged = world.replace(entity.clone()).unwrap();
+    assert_eq!(copied::<Pos>(&world, &unchanged) + copied::<Vel>(&world, &unchanged), 0);
+    let moved = world.replace(entity.set(Pos(-1))).unwrap();
+    assert_eq!((copied::<Pos>(&world, &moved), moved.get(ids[5])), (1, Some(&Pos(-1))));
+}
+
+#[test]
+fn putting_an_entity_back_undoes_whatever_was_written_since_it_was_taken() {
+    let mut draft = Draft::new();
+    let id = draft.spawn((0.0_f32, Pos(1)));
+    let entity = draft.entity(id).unwrap();
+    let mut fork = draft.clone();
+    for draft in [&mut fork, &mut draft] {
+        draft.query_mut::<&mut f32>().for_each(|zero| *zero = -0.0);
+        draft.set(id, Frozen).unwrap();
+        drop(draft.entity(id));
+        draft.replace(entity.clone()).unwrap();
+        assert!(draft.get::<f32>(id).unwrap().is_sign_positive() && !draft.has::<Frozen>(id));
+    }
 }

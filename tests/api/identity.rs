@@ -37,7 +37,7 @@ fn every_world_of_a_history_spawns_unique_ids_and_so_does_what_is_derived_from_i
 
     let batch = history.current().draft().spawn_batch([(); 300]);
     assert!(batch.iter().all(|id| id.to_string().starts_with("unique:")));
-    assert_eq!(history.current().id_policy(), IdPolicy::Generational);
+    assert_eq!(history.current().id_policy(), IdPolicy::ByKind);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn another_policy_issues_no_id_again_and_refuses_those_that_it_cannot_hold() {
 
     draft.set_id_policy(IdPolicy::Packed24x8).unwrap();
     assert_eq!(next_id(&draft), "3v0");
-    draft.set_id_policy(IdPolicy::Generational).unwrap();
+    draft.set_id_policy(IdPolicy::ByKind).unwrap();
     assert!(*draft == before && draft.issues_same_ids(&before));
 }
 

@@ -12,6 +12,7 @@ mod ids;
 mod ignored_by_equality;
 mod index_costs;
 mod indexes;
+mod kinds;
 mod limits_without_weights;
 mod memory;
 mod merge;

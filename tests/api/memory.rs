@@ -16,12 +16,17 @@ fn nudged(world: &World, step: usize) -> World {
     world.set(id, Pos(-1 - step as i32)).unwrap()
 }
 
+/// The most that one nudge holds, when it copies a block of positions. Whole steps are dropped, so
+/// what is kept may fall short of a limit by this much.
+const LARGEST_STEP: usize = 4096 * size_of::<Pos>() + 2000;
+
 #[test]
 fn a_world_of_any_shape_reports_its_bytes_within_a_tenth() {
     assert_counted(|| movers(20_000).0, World::heap_bytes);
     let sparse = || movers(20_000).0.edit(|draft| draft.retain(|_, id| id.index() % 40 == 0));
     assert_counted(sparse, World::heap_bytes);
-    let boxed = || World::new().edit(|draft| _ = draft.spawn_batch([([0_u8; 200], Frozen); 999]));
+    let boxed =
+        || World::new().edit(|draft| _ = draft.spawn_batch(vec![([0_u8; 600], Frozen); 999]));
     assert_counted(boxed, World::heap_bytes);
     let scene = || {
         let builder = World::builder().ids(IdPolicy::Packed24x8).guids(GuidPolicy::Seeded(0));
@@ -46,7 +51,10 @@ fn a_history_counts_shared_pages_once_and_keeps_to_its_limit() {
             history
         };
         assert_counted(make, History::heap_bytes);
-        assert!(limit.is_none_or(|limit| (limit - 5000..=limit).contains(&make().heap_bytes())));
+        if let Some(limit) = limit {
+            let held = make().heap_bytes();
+            assert!((limit - LARGEST_STEP..=limit).contains(&held), "{held} bytes");
+        }
     }
 }
 
@@ -63,7 +71,7 @@ fn a_timeline_counts_shared_pages_once_and_keeps_to_its_limit() {
         timeline
     };
     assert_counted(make, Timeline::heap_bytes);
-    assert!((995_000..=1_000_000).contains(&make().heap_bytes()));
+    assert!((1_000_000 - LARGEST_STEP..=1_000_000).contains(&make().heap_bytes()));
 }
 
 /// Checks that a timeline of these versions comes to hold about its limit, by the allocator.

@@ -221,10 +221,10 @@ fn a_draft_that_is_rewritten_each_frame_is_not_made_to_copy() {
         assert_eq!(found, fresh);
     };
     (0..4).for_each(|_| frame(usize::MAX));
-    assert!(copied.get() < 1000, "{copied:?}");
-    // Once it calms down the column is held again, and so a write copies its page.
+    assert!(copied.get() < 2000, "{copied:?}");
+    // Once it calms down the column is held again, and so a mutable query copies a block.
     (0..2).for_each(|_| frame(1));
-    assert!((1000..5000).contains(&copied.get()), "{copied:?}");
+    assert!((32_000..40_000).contains(&copied.get()), "{copied:?}");
 }
 
 /// Worked out from `docs/format.md` alone.

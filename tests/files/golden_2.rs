@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use stillframe::{Draft, EntityId, IdPolicy, PagedVec, Recording, Registry, World};
+use stillframe::{EntityId, IdPolicy, PagedVec, Recording, Registry, World};
 
 use crate::fixtures::{self, Pos, Target, pos};
 
@@ -31,7 +31,7 @@ fn order(n: u16) -> Order {
 
 /// What the recording holds, from tick 0. Its values move in a way for each predictor.
 pub fn run() -> Vec<World> {
-    let mut draft = Draft::new();
+    let mut draft = World::builder().ids(IdPolicy::Generational).build().draft();
     let ids = draft.spawn_batch((0..140_u8).map(|n| (Pos { x: 300.0 + f32::from(n), y: 700.0 },)));
     for (n, &id) in (0..).zip(&ids).step_by(5) {
         draft.set_all(id, (order(n), Target(ids[usize::from(n / 2)]))).unwrap();

@@ -83,7 +83,8 @@ proptest! {
 
 /// Two branches. The current step is the end of the first, and the saved one that of the second.
 fn sample() -> History<u8> {
-    let mut history = History::with_value(points(3).0, 0).with_counted_ids();
+    let start = points(3).0.edit(|draft| draft.set_id_policy(IdPolicy::Generational).unwrap());
+    let mut history = History::with_value(start, 0).with_counted_ids();
     history.edit("Add", |draft| _ = draft.spawn(("lamp".to_owned(),)));
     let first = history.revision();
     history.undo();

@@ -20,6 +20,7 @@ mod growth;
 mod hashed;
 mod histories;
 mod json;
+mod kinds;
 mod limits;
 mod merged_cells;
 mod merging;

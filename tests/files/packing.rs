@@ -322,7 +322,9 @@ fn an_entity_that_takes_over_an_index_keeps_the_same_values() {
     let worlds = run(&first, 4, |draft, _| {
         let id = draft.ids().nth(9).unwrap();
         draft.despawn(id).unwrap();
-        assert_eq!(draft.spawn((pos(9.0), list.clone())).index(), ids[9].index());
+        let successor = draft.spawn((pos(9.0),));
+        draft.set(successor, list.clone()).unwrap();
+        assert_eq!(successor.index(), ids[9].index());
     });
     assert_exact(&registry, &worlds);
 }

@@ -9,6 +9,7 @@ mod heap;
 mod race;
 mod report;
 mod seeks;
+mod tags;
 mod workloads;
 
 use std::error::Error;
@@ -16,7 +17,8 @@ use std::fs;
 
 use report::Report;
 
-const USAGE: &str = "arguments: [--size ENTITIES] [--chart FILE.svg] [PART OF A ROW'S NAME]...";
+const USAGE: &str =
+    "arguments: [--size ENTITIES] [--chart FILE.svg] [PART OF A ROW'S NAME | A WHOLE NAME$]...";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut filters = Vec::new();
@@ -35,6 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let mut report = Report::new(filters, size);
     battle::run(&mut report);
+    tags::run(&mut report);
     agents::run(&mut report);
     workloads::run(&mut report);
     if report.rows.is_empty() {

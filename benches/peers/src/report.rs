@@ -83,7 +83,10 @@ impl Report {
         measure: impl FnOnce() -> Vec<(&'static str, f64)>,
     ) {
         let is_unfiltered = self.filters.is_empty() && !work.starts_with(ON_REQUEST);
-        let named = is_unfiltered || self.filters.iter().any(|filter| work.contains(filter));
+        let named = is_unfiltered
+            || self.filters.iter().any(|filter| {
+                filter.strip_suffix('$').map_or(work.contains(filter), |whole| work == whole)
+            });
         if !named || self.only_size.is_some_and(|only| only != size) {
             return;
         }

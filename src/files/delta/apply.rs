@@ -46,7 +46,9 @@ impl Delta<'_> {
             let Self { despawned, latest, front, queue, guids, places, .. } = self;
             let spawned = &self.spawned_ids()?;
             let guids_drawn = self.guids_drawn;
-            Plan { despawned, latest, spawned, front, queue, guids_drawn, guids, places }
+            let kinds = self.kinds.as_ref().map(|stored| stored.load(registry));
+            let kinds = kinds.as_ref();
+            Plan { kinds, despawned, latest, spawned, front, queue, guids_drawn, guids, places }
                 .apply(base)?
         };
         let state = draft.state_mut();

@@ -8,7 +8,9 @@ use super::{Delta, Section};
 use crate::change::{Diff, Placement};
 use crate::id::{EntityId, Key, WORLD};
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{Encodable, Policies, Registry, RegistryError, Result, Stream, streams};
+use crate::reflect::{
+    Encodable, Policies, Registry, RegistryError, Result, StoredKinds, Stream, streams,
+};
 use crate::world::World;
 
 impl Delta<'static> {
@@ -26,7 +28,7 @@ impl Delta<'static> {
             return Self::whole(registry, newer);
         }
         let diff = older.diff(newer);
-        let mut delta = Self::without_values(&diff);
+        let mut delta = Self::without_values(registry, &diff);
         for stream in streams(registry, &diff)? {
             delta.values.extend(Section::of(registry, newer, stream, |_, value, out| {
                 value.map_or(Ok(()), |value| value.encode(out, registry.limits.depth))?;
@@ -38,7 +40,7 @@ impl Delta<'static> {
 
     /// A delta with only the changes to entities, the id allocator, GUIDs and the hierarchy. The
     /// diff's two worlds must have the same policies.
-    pub fn without_values(diff: &Diff) -> Self {
+    pub fn without_values(registry: &Registry, diff: &Diff) -> Self {
         let older = diff.older();
         let newer = diff.newer();
         let old_allocator = older.state().roster().allocator();
@@ -52,10 +54,12 @@ impl Delta<'static> {
         });
         let queued = allocator.free_list().queued_since(old_allocator.free_list());
         let [front, queue] = queued.map(|keys| keys.into_iter().map(Key::spawned_index).collect());
+        let kinds = allocator.kinds().changes_since(old_allocator.kinds());
         // Despawning an entity removes its GUID, so that needs no entry either.
         let guids = diff.guid_changes().filter(|change| newer.contains(change.id));
         Self {
             guids_drawn: (drawn != older.state().guids().drawn()).then_some(drawn),
+            kinds: kinds.map(|changes| StoredKinds::of(registry, &changes)),
             despawned: diff.despawned().map(EntityId::key).collect(),
             latest: latest.map(|(key, _, after)| (key.spawned_index(), after)).collect(),
             spawned: diff.spawned().map(EntityId::key).collect(),
@@ -81,7 +85,7 @@ pub fn count_changes(registry: &Registry, [older, newer]: [&World; 2]) -> Result
         // The values of a despawned entity do not count separately.
         (owner, ..) => owner == WORLD || newer.contains(owner),
     });
-    Ok(Delta::without_values(&diff).changes() + changed.count())
+    Ok(Delta::without_values(registry, &diff).changes() + changed.count())
 }
 
 impl Section<'static> {

@@ -25,7 +25,7 @@ pub use wire::Bytes;
 
 use crate::change::Placement;
 use crate::id::Key;
-use crate::reflect::{Policies, Result, cbor};
+use crate::reflect::{Policies, Result, StoredKinds, cbor};
 
 /// The nesting limit for a delta's own CBOR. Values do not count, since they are byte strings here.
 const DEPTH: usize = 8;
@@ -41,6 +41,9 @@ pub struct Delta<'a> {
     /// How many GUIDs the newer world has drawn from its seeded sequence, if that has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guids_drawn: Option<u64>,
+    /// The changes to the kinds of entity, and to the blocks of indexes that they own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kinds: Option<StoredKinds>,
     #[serde(skip_serializing_if = "Vec::is_empty", with = "wire::keys")]
     pub despawned: Vec<Key>,
     /// The allocator's indexes whose latest generation has changed, unless `spawned` implies the

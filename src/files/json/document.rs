@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::id::EntityId;
 use crate::reflect::cbor::Decoder;
-use crate::reflect::{Plain, Policies};
+use crate::reflect::{Plain, Policies, StoredKind};
 
 /// A whole JSON save.
 #[derive(Deserialize)]
@@ -59,6 +59,26 @@ pub struct Allocator {
     pub queue: Vec<Integer<u32>>,
     /// Ids that occur in values, but that the world has not issued yet.
     pub unissued: BTreeSet<EntityId>,
+    /// The kinds of entity, in the order of their numbers.
+    pub kinds: Vec<KindRecord>,
+}
+
+/// A [`StoredKind`], whose numbers may be written as inside a component.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KindRecord {
+    group: Integer<u8>,
+    types: BTreeSet<String>,
+    others: BTreeSet<String>,
+    spawns: Integer<u32>,
+    blocks: Vec<Integer<u32>>,
+}
+
+impl From<KindRecord> for StoredKind {
+    fn from(KindRecord { group, types, others, spawns, blocks }: KindRecord) -> Self {
+        let blocks = blocks.into_iter().map(|Integer(block)| block).collect();
+        Self { group: group.0, types, others, spawns: spawns.0, blocks }
+    }
 }
 
 /// An integer that is read by the same rules as inside a component, so `1.0` is accepted too.

@@ -14,7 +14,7 @@ use crate::change::Placement;
 use crate::files::delta::{Delta, Section, owner};
 use crate::files::error::FileError;
 use crate::id::{EntityId, WORLD};
-use crate::reflect::{Plain, Registry, RegistryError, Result, invalid};
+use crate::reflect::{Plain, Registry, RegistryError, Result, StoredKinds, invalid};
 use crate::world::World;
 
 /// Finding a line number takes a pass over the text, so only this many warnings get one.
@@ -100,7 +100,10 @@ impl Document {
         }
         self.allocator.latest.sort_by_key(|&(Integer(index), _)| index);
         let latest = self.allocator.latest.into_iter();
+        let len = self.allocator.kinds.len();
+        let changed = (1..).zip(self.allocator.kinds.into_iter().map(Into::into)).collect();
         Ok(Delta {
+            kinds: (len > 0).then_some(StoredKinds { len, changed }),
             start: Some(self.policies),
             guids_drawn: Some(self.allocator.guids_drawn.0),
             latest: latest.map(|(Integer(index), Integer(latest))| (index, Some(latest))).collect(),

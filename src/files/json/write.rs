@@ -12,9 +12,11 @@ use super::references::unissued_ids;
 use super::versions::unlisted_warning;
 use crate::files::delta::{Delta, Section};
 use crate::files::{FORMAT_1, FORMAT_3};
-use crate::id::{EntityId, Key, WORLD};
+use crate::id::{EntityId, IdPolicy, Key, WORLD};
 use crate::reflect::cbor::Token;
-use crate::reflect::{FileErrorKind, Plain, Policies, Registry, Result, UNSTATED_VERSION};
+use crate::reflect::{
+    FileErrorKind, Plain, Policies, Registry, Result, StoredKind, UNSTATED_VERSION,
+};
 use crate::world::World;
 
 /// A world whose values have been encoded and checked, so that writing it cannot fail.
@@ -102,7 +104,8 @@ impl<'a> JsonWriter<'a> {
         let policies = Plain::object([("ids", Plain::text(ids)), ("guids", Plain::text(guids))]);
         let versions = self.versions.iter().map(|(name, &version)| (&**name, number(version)));
         // State the lowest version that has all the fields, so that older releases can read it.
-        let format_version = if self.unissued.is_empty() { FORMAT_1 } else { FORMAT_3 };
+        let is_old = self.unissued.is_empty() && self.world.id_policy() != IdPolicy::ByKind;
+        let format_version = if is_old { FORMAT_1 } else { FORMAT_3 };
         let fields = [
             ("stillframe", TopLevel::Value(number(format_version))),
             ("policies", TopLevel::Value(policies)),
@@ -133,13 +136,26 @@ impl<'a> JsonWriter<'a> {
     fn allocator(&self) -> Plain {
         let slot =
             |&(index, latest): &(u32, Option<u32>)| Some(Plain::list([index, latest?].map(number)));
+        let kinds = self.delta.kinds.iter().flat_map(|kinds| &kinds.changed);
         object_without_blanks([
             ("guids_drawn", self.delta.guids_drawn.map(number)),
             ("slots", Some(Plain::list(self.delta.latest.iter().filter_map(slot)))),
             ("queue", Some(Plain::list(self.delta.queue.iter().copied().map(number)))),
             ("unissued", Some(Plain::list(self.unissued.iter().map(Plain::text)))),
+            ("kinds", Some(Plain::list(kinds.map(|(_, stored)| kind(stored))))),
         ])
     }
+}
+
+/// The JSON object of one kind of entity.
+fn kind(StoredKind { group, types, others, spawns, blocks }: &StoredKind) -> Plain {
+    object_without_blanks([
+        ("group", (*group > 0).then(|| number(*group))),
+        ("types", Some(Plain::list(types.iter().map(Plain::text)))),
+        ("others", Some(Plain::list(others.iter().map(Plain::text)))),
+        ("spawns", Some(number(*spawns))),
+        ("blocks", Some(Plain::list(blocks.iter().copied().map(number)))),
+    ])
 }
 
 /// Each value of a delta as its owner, its name and its encoding, sorted by owner and then by name.

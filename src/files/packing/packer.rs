@@ -131,7 +131,8 @@ impl Packer {
             return self.whole(registry, new);
         }
         let diff = old.diff(new);
-        let mut block = PackedBlock { delta: Delta::without_values(&diff), ..Default::default() };
+        let mut block =
+            PackedBlock { delta: Delta::without_values(registry, &diff), ..Default::default() };
         self.lists.forget(None, block.delta.despawned.iter().copied());
         // Pack the pages first. The streams, which list the changed values of each name and
         // version, then yield only the values that were not packed.

@@ -12,7 +12,7 @@ use crate::change::{Pair, Structure, WorldEdit};
 use crate::entity::Entity;
 use crate::files::{Bytes, Delta};
 use crate::id::{EntityId, WORLD};
-use crate::reflect::{Policies, Registry, Result, invalid};
+use crate::reflect::{Policies, Registry, Result, StoredKinds, invalid};
 use crate::replay::edits::ReplayEdit;
 use crate::state::{OwnedValue, ValueRef};
 use crate::storage::Likeness;
@@ -31,6 +31,9 @@ pub struct SavedEdit {
     start: Option<Policies>,
     /// The spawns, the despawns, the changes of GUIDs, and the moves in the hierarchy.
     structure: Structure,
+    /// The kinds of entity that the edit changes, before and after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kinds: Option<[StoredKinds; 2]>,
     /// The values that the edit sets, encoded as a whole world that has just these values and their
     /// entities. That way they are decoded, migrated and checked like the values of any save.
     #[serde(deserialize_with = "owned")]
@@ -48,7 +51,7 @@ fn owned<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Bytes<'sta
 impl SavedEdit {
     /// Encodes an edit of `tick`. Fails if the registry cannot save one of its values.
     pub fn new(registry: &Registry, tick: u64, edit: &ReplayEdit) -> Result<Self> {
-        let WorldEdit { restart, structure, set, removed } = &*edit.changes;
+        let WorldEdit { restart, structure, kinds, set, removed } = &*edit.changes;
         let encode = |values| {
             let bytes =
                 world_of(values).and_then(|world| Delta::whole(registry, &world)?.to_bytes());
@@ -60,6 +63,9 @@ impl SavedEdit {
             observed: edit.is_observed,
             start: restart.map(|(ids, guids)| Policies::new(ids, guids)),
             structure: structure.clone(),
+            kinds: kinds
+                .as_ref()
+                .map(|both| both.each_ref().map(|kinds| StoredKinds::of(registry, kinds))),
             set: encode(set)?,
             removed: encode(removed)?,
         })
@@ -79,6 +85,7 @@ impl SavedEdit {
             set: decode(&self.set)?,
             removed: decode(&self.removed)?,
             structure: self.structure,
+            kinds: self.kinds.map(|both| both.map(|stored| stored.load(registry))),
         };
         Ok(ReplayEdit { changes: Arc::new(changes), is_observed: self.observed })
     }

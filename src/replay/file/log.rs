@@ -31,7 +31,7 @@ use crate::time::{Frame, Stage};
 
 /// The nesting limit for the CBOR of a [`Body`]. A user's inputs and values do not count towards
 /// it, since the body holds them as byte strings.
-const DEPTH: usize = 8;
+const DEPTH: usize = 12;
 
 /// The body of a log block. The names of the fields are part of the format in `docs/format.md`.
 #[derive(Default, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ pub use value::{EncodedRef, EncodedValue, UnknownComponents};
 
 use crate::component::Component;
 use crate::id::{Key, WORLD};
-use crate::storage::{BoxedValue, Column, Likeness, Mask, Meter, map_entry_bytes};
+use crate::storage::{AnyColumn, Column, Likeness, Mask, Meter, map_entry_bytes};
 
 /// All unknown values of a world. The pointer is `None` until a value is set, so that a world
 /// without any pays only one test for each despawn.
@@ -102,6 +102,11 @@ impl UnknownColumns {
     /// The components of all entities as a column of `T`, which must be [`UnknownComponents`]. The
     /// first call copies all of them into the cache.
     pub fn as_column<T: Component>(&self) -> Option<&Column<T>> {
+        self.as_any_column()?.downcast()
+    }
+
+    /// The part of [`as_column`](Self::as_column) that is not compiled again for each type.
+    fn as_any_column(&self) -> Option<&dyn AnyColumn> {
         let column = self.0.as_ref()?.components.get_or_init(|| {
             let mut column = Column::default();
             for key in self.keys().filter(|&key| key != WORLD.key()) {
@@ -109,7 +114,7 @@ impl UnknownColumns {
             }
             column
         });
-        column.as_any().downcast()
+        Some(column)
     }
 
     /// All unknown resources gathered into one value, if there are any.
@@ -181,10 +186,16 @@ impl UnknownColumns {
 
     /// Removes all values at `key`, and returns them as a `T`, which must be [`UnknownComponents`].
     pub fn take_all<T: Component>(&mut self, key: Key) -> Option<T> {
-        let values = self.gather(key)?;
+        let mut taken = None;
+        self.take_all_into(key, &mut taken);
+        taken
+    }
+
+    /// The part of [`take_all`](Self::take_all) that is not compiled again for each type. `taken` is an
+    /// `Option<UnknownComponents>`.
+    fn take_all_into(&mut self, key: Key, taken: &mut dyn Any) {
+        *taken.downcast_mut().expect("only that type is taken here") = self.gather(key);
         self.remove_all(key);
-        // The box is the safe way to cast to the generic `T`.
-        BoxedValue::new(values).into_inner()
     }
 
     /// Removes all values at `key`.

@@ -12,7 +12,7 @@ mod wolf_sheep;
 use fastrand::Rng;
 use stillframe::Seed;
 
-use self::by_hand::{OnBevy, OnHecs, OnVectors};
+use self::by_hand::{OnBevy, OnDraft, OnHecs, OnVectors};
 use crate::race::{Entrant, race};
 use crate::report::{Report, seconds};
 
@@ -30,10 +30,10 @@ trait Model: 'static {
 
 pub fn run(report: &mut Report) {
     macro_rules! row {
-        ($work:literal, $model:ident::$Model:ident) => {
-            report.row_with_floor($work, $model::AGENTS, Some(1.0), seconds, || {
+        ($work:literal, $target:expr, $model:ident::$Model:ident, $Ours:ty) => {
+            report.row_with_floor($work, $model::AGENTS, Some($target), seconds, || {
                 race(vec![
-                    entrant::<$model::$Model>($model::STEPS),
+                    entrant::<$Ours>($model::STEPS),
                     entrant::<by_hand::$Model<OnHecs>>($model::STEPS),
                     entrant::<by_hand::$Model<OnBevy<_, _, _>>>($model::STEPS),
                     entrant::<by_hand::$Model<OnVectors<_, _, _>>>($model::STEPS),
@@ -41,9 +41,11 @@ pub fn run(report: &mut Report) {
             });
         };
     }
-    row!("flocking, 100 steps", flocking::Flock);
-    row!("Schelling, 20 steps", schelling::Town);
-    row!("wolf-sheep, 100 steps", wolf_sheep::Meadow);
+    row!("flocking, 100 steps", 1.2, flocking::Flock, flocking::Flock);
+    row!("flocking, with the peers' grid", 1.2, flocking::Flock, by_hand::Flock<OnDraft>);
+    row!("Schelling, 20 steps", 1.2, schelling::Town, schelling::Town);
+    row!("wolf-sheep, 100 steps", 1.5, wolf_sheep::Meadow, wolf_sheep::Meadow);
+    row!("wolf-sheep, with the peers' grid", 1.5, wolf_sheep::Meadow, by_hand::Meadow<OnDraft>);
 }
 
 fn entrant<M: Model>(steps: u64) -> Entrant {

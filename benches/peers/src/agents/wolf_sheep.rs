@@ -6,7 +6,7 @@ use std::ops::IndexMut;
 
 use bevy_ecs::component::Component;
 use fastrand::Rng;
-use stillframe::{Draft, EntityId, Group, PagedVec, Seed, ValueIndex};
+use stillframe::{Draft, EntityId, PagedVec, Seed, ValueIndex};
 
 use super::{Model, SEED, dice, digest};
 
@@ -83,7 +83,7 @@ impl Model for Meadow {
 
 fn spawn<const KIND: u8>(draft: &mut Draft, animals: impl IntoIterator<Item = Animal>) {
     let bundle = |(seed, cell, energy, nature)| (seed, At::<KIND>(cell), energy, nature);
-    draft.spawn_batch_in(Group::new(KIND), animals.into_iter().map(bundle));
+    draft.spawn_batch(animals.into_iter().map(bundle));
 }
 
 fn roam<const KIND: u8>(draft: &mut Draft, tick: u64, mut eat: impl FnMut(usize) -> bool) {

@@ -25,7 +25,7 @@ impl Kind {
     };
 
     /// Kinds are mixed at random.
-    pub fn of(seat: u32) -> Self {
+    fn of(seat: u32) -> Self {
         match mix(seat, 0) % 100 {
             0..22 => Self::Soldier,
             22..36 => Self::Archer,
@@ -39,11 +39,26 @@ impl Kind {
     }
 }
 
+/// How many of the entities take part. The others are trees, which no system writes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    All,
+    ATenth,
+}
+
+impl Activity {
+    fn kind(self, seat: u32) -> Kind {
+        let is_at_rest = self == Self::ATenth && !mix(seat, u32::MAX).is_multiple_of(10);
+        if is_at_rest { Kind::Tree } else { Kind::of(seat) }
+    }
+}
+
 /// Each entity but a banner has a seat. When it dies, another of its kind takes that a frame
 /// later, so the queries always meet holes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Army<Id> {
     pub seats: Vec<Id>,
+    activity: Activity,
     /// The seats of those that can be hit.
     targets: Vec<u32>,
     frame: u32,
@@ -54,11 +69,15 @@ pub struct Army<Id> {
 }
 
 impl<Id: Copy> Army<Id> {
-    pub fn new(size: usize) -> Self {
-        let is_unit = |&seat: &u32| (Kind::of(seat) as u8) <= Kind::Tower as u8;
+    pub fn new(size: usize, activity: Activity) -> Self {
+        let is_unit = |&seat: &u32| (activity.kind(seat) as u8) <= Kind::Tower as u8;
         let targets = (0..size as u32).filter(is_unit).collect();
         let (seats, hits, dead, vacant) = Default::default();
-        Self { seats, targets, frame: 0, replaced: 0, hits, dead, vacant }
+        Self { seats, activity, targets, frame: 0, replaced: 0, hits, dead, vacant }
+    }
+
+    pub fn kind(&self, seat: u32) -> Kind {
+        self.activity.kind(seat)
     }
 
     /// Any unit, which may have just died.
@@ -129,15 +148,15 @@ pub const ROUTE: Route = Route { stops: [[300.0, 700.0]; 11], next: 0 };
 pub const WHITE: Colour = Colour([1.0; 4]);
 pub const BANNER: (Pose, Colour, Sprite) = (POSE, WHITE, SPRITE);
 
-/// Calls `$spawn!(bundle)` for the kind of a seat, or `$spawn!(bundle, more)` where a tuple of 12
-/// is too short.
+/// Calls `$spawn!(bundle)` for the kind of a seat, or `$spawn!(bundle, more)` for a bundle that is
+/// too long for the peers' tuples.
 macro_rules! spawn_kind {
     ($army:expr, $seat:expr, $spawn:ident) => {{
         use $crate::battle::army::*;
         let Recruit { seat, position, velocity, health, weapon, team, target, lifetime } =
             $army.recruit($seat);
         macro_rules! unit {
-            ($armour:expr, $speed:expr, $more:expr) => {
+            ($armour:expr, $speed:expr, $more:tt) => {
                 $spawn!(
                     (
                         seat,
@@ -157,7 +176,7 @@ macro_rules! spawn_kind {
                 )
             };
         }
-        match Kind::of($seat) {
+        match $army.kind($seat) {
             Kind::Soldier => unit!(4, 1.5, (weapon, target, SPRITE)),
             Kind::Archer => unit!(1, 1.8, (weapon, target, SPRITE, Quiver(20))),
             Kind::Rider => unit!(3, 5.0, (weapon, target, SPRITE, ROUTE)),
@@ -183,7 +202,7 @@ macro_rules! spawn_kind {
 pub(super) use spawn_kind;
 
 #[inline]
-fn mix(a: u32, b: u32) -> u32 {
+pub fn mix(a: u32, b: u32) -> u32 {
     let n = (u64::from(a) << 32 | u64::from(b)).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     ((n ^ n >> 32).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 32) as u32
 }

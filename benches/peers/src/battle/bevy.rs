@@ -154,7 +154,7 @@ impl Battle for Bevy {
             };
         }
         let id = spawn_kind!(army, seat, spawn);
-        if Kind::of(seat) == Kind::Rider {
+        if army.kind(seat) == Kind::Rider {
             world.spawn((BANNER, ChildOf(id)));
         }
         id

@@ -118,7 +118,7 @@ impl Battle for Hecs {
 
     fn spawn(&mut self, army: &Army<Entity>, seat: u32) -> Entity {
         let Self(world, builder) = self;
-        let banner = (Kind::of(seat) == Kind::Rider)
+        let banner = (army.kind(seat) == Kind::Rider)
             .then(|| world.spawn((BANNER.0, BANNER.1, BANNER.2, Parent(Entity::DANGLING))));
         // A builder puts a long bundle straight into its archetype, where `insert` would move it.
         macro_rules! spawn {

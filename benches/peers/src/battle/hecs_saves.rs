@@ -6,8 +6,10 @@ use std::slice;
 use hecs::{Archetype, ColumnBatchBuilder, ColumnBatchType, Component, Entity, World};
 use twox_hash::XxHash3_128;
 
-use super::hecs::{Child, Parent};
+use super::army::Army;
+use super::hecs::{Child, Hecs, Parent};
 use super::rules::*;
+use super::{Battle, KEPT};
 
 /// A copy of a world, in buffers that are reused.
 #[derive(Default)]
@@ -19,16 +21,19 @@ pub struct Saved {
 }
 
 trait Column: Any {
-    /// Returns a hash of the copy.
-    fn copy_from(&mut self, archetype: &Archetype) -> u128;
+    fn copy_from(&mut self, archetype: &Archetype);
+    fn hash(&self) -> u128;
     fn declare(&self, types: &mut ColumnBatchType);
     fn copy_to(&self, batch: &ColumnBatchBuilder);
 }
 
 impl<T: Component + Copy> Column for Vec<T> {
-    fn copy_from(&mut self, archetype: &Archetype) -> u128 {
+    fn copy_from(&mut self, archetype: &Archetype) {
         self.clear();
         self.extend_from_slice(&archetype.get::<&T>().unwrap());
+    }
+
+    fn hash(&self) -> u128 {
         hash(self)
     }
 
@@ -61,22 +66,23 @@ fn columns_of(archetype: &Archetype) -> Vec<Box<dyn Column>> {
 }
 
 impl Saved {
-    /// Returns a hash of the copy.
-    pub fn save(&mut self, world: &mut World) -> u128 {
+    /// Returns a hash of the copy if `hashes` is set, and otherwise 0.
+    pub fn save(&mut self, world: &mut World, hashes: bool) -> u128 {
         self.entities.clear();
         world.query_mut::<Entity>().into_iter().for_each(|id| self.entities.push(id));
         self.free.clear();
         self.free.extend(world.freelist());
-        let mut sum = hash(&self.entities).wrapping_add(hash(&self.free));
+        let mut sum = if hashes { hash(&self.entities).wrapping_add(hash(&self.free)) } else { 0 };
         for (at, archetype) in world.archetypes().enumerate() {
             if at == self.archetypes.len() {
                 self.archetypes.push((0, columns_of(archetype)));
             }
             let (len, columns) = &mut self.archetypes[at];
             *len = archetype.len() as usize;
-            sum = columns
-                .iter_mut()
-                .fold(sum, |sum, column| sum.wrapping_add(column.copy_from(archetype)));
+            for column in columns {
+                column.copy_from(archetype);
+                sum = sum.wrapping_add(if hashes { column.hash() } else { 0 });
+            }
         }
         sum
     }
@@ -99,5 +105,31 @@ impl Saved {
         }
         self.free.iter().for_each(|&id| world.despawn(id).unwrap());
         world.set_freelist(&self.free);
+    }
+}
+
+/// The battle on hecs, copying its columns after each frame.
+#[derive(Default)]
+pub struct Copying {
+    battle: Hecs,
+    kept: [Saved; KEPT],
+}
+
+impl Battle for Copying {
+    const NAME: &'static str = "hecs, copied";
+    type Id = Entity;
+
+    fn spawn(&mut self, army: &Army<Entity>, seat: u32) -> Entity {
+        self.battle.spawn(army, seat)
+    }
+
+    fn frame(&mut self, army: &mut Army<Entity>) {
+        self.battle.frame(army);
+        self.kept.rotate_left(1);
+        self.kept[0].save(&mut self.battle.0, false);
+    }
+
+    fn digest(&mut self) -> u64 {
+        self.battle.digest()
     }
 }

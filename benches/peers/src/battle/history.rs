@@ -1,4 +1,4 @@
-//! The battle in groups, with what it takes to hash, roll back and record each frame.
+//! The battle, with what it takes to hash, roll back and record each frame.
 
 use std::hint::black_box;
 use std::io::{self, Write};
@@ -6,9 +6,10 @@ use std::sync::mpsc::{Sender, channel};
 
 use stillframe::{Draft, EntityId, Recorder, Registry, World};
 
+use super::army::Activity;
 use super::hecs::Hecs;
 use super::hecs_saves::Saved;
-use super::ours::Grouped;
+use super::ours::OnDraft;
 use super::rules::*;
 use super::{Battle, Started, bevy, entrant, frames};
 use crate::race::{Entrant, race};
@@ -26,7 +27,7 @@ pub fn run(report: &mut Report) {
         let peers = |frames, ours| {
             vec![ours, entrant::<Hecs>(size, frames), entrant::<bevy::Bevy>(size, frames)]
         };
-        report.time("battle, with a fingerprint", size, Some(4.0), |size| {
+        report.time("battle, with a fingerprint", size, Some(3.0), |size| {
             let mut fingerprinter = registry().fingerprinter();
             peers(
                 frames(size),
@@ -35,10 +36,15 @@ pub fn run(report: &mut Report) {
                 }),
             )
         });
-        report.time("battle, rollback of 8 with fingerprints", size, Some(1.0), |size| {
-            vec![our_rollback(size), hecs_rollback(size)]
-        });
-        report.time("battle, recorded", size, Some(12.0), |size| {
+        for (work, activity, target) in [
+            ("battle, rollback of 8 with fingerprints", Activity::All, 1.3),
+            ("battle, the same rollback with nine tenths at rest", Activity::ATenth, 0.4),
+        ] {
+            report.time(work, size, Some(target), |size| {
+                vec![our_rollback(size, activity), hecs_rollback(size, activity)]
+            });
+        }
+        report.time("battle, recorded", size, Some(10.0), |size| {
             let mut recorder = Recorder::new(&registry(), io::sink()).unwrap();
             let mut ticks = 0..;
             peers(
@@ -78,22 +84,22 @@ pub fn registry() -> Registry {
 }
 
 fn after_each_frame(size: usize, frames: usize, mut then: impl FnMut(&Draft) + 'static) -> Entrant {
-    let run = move |started: &mut Started<Grouped>| {
+    let run = move |started: &mut Started<OnDraft>| {
         started.frame();
         then(&started.battle.0);
     };
-    Entrant::repeated(Grouped::NAME, Started::new(size), frames, run, |started| {
+    Entrant::repeated(OnDraft::NAME, Started::new(size), frames, run, |started| {
         started.battle.digest()
     })
 }
 
-fn our_rollback(size: usize) -> Entrant {
-    let started = Started::<Grouped>::new(size);
+fn our_rollback(size: usize, activity: Activity) -> Entrant {
+    let started = Started::<OnDraft>::with(size, activity);
     let first = started.battle.0.snapshot();
     let army = started.army.clone();
     let mut fingerprinter = registry().fingerprinter();
     let mut saved = vec![first.clone(); ROLLBACK];
-    let run = move |started: &mut Started<Grouped>| {
+    let run = move |started: &mut Started<OnDraft>| {
         started.battle.0 = first.draft();
         started.army.clone_from(&army);
         for saved in &mut saved {
@@ -102,21 +108,21 @@ fn our_rollback(size: usize) -> Entrant {
             black_box(fingerprinter.fingerprint(saved).unwrap());
         }
     };
-    Entrant::repeated(Grouped::NAME, started, 1, run, |started| started.battle.digest())
+    Entrant::repeated(OnDraft::NAME, started, 1, run, |started| started.battle.digest())
 }
 
-fn hecs_rollback(size: usize) -> Entrant {
-    let mut started = Started::<Hecs>::new(size);
+fn hecs_rollback(size: usize, activity: Activity) -> Entrant {
+    let mut started = Started::<Hecs>::with(size, activity);
     let mut first = Saved::default();
     let army = started.army.clone();
-    first.save(&mut started.battle.0);
+    first.save(&mut started.battle.0, false);
     let mut saved = [(); ROLLBACK].map(|()| Saved::default());
     let run = move |started: &mut Started<Hecs>| {
         first.restore(&mut started.battle.0);
         started.army.clone_from(&army);
         for saved in &mut saved {
             started.frame();
-            black_box(saved.save(&mut started.battle.0));
+            black_box(saved.save(&mut started.battle.0, true));
         }
     };
     Entrant::repeated("hecs, copied and hashed", started, 1, run, |started| started.battle.digest())
@@ -143,7 +149,7 @@ fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
     let recorder = Recorder::new(&registry(), Receipts(written)).unwrap();
     let mut recorder = recorder.into_background(8).unwrap();
     let mut kept = None;
-    let run = move |started: &mut Started<Grouped>| {
+    let run = move |started: &mut Started<OnDraft>| {
         started.frame();
         if records {
             recorder.record(ticks.next().unwrap(), started.battle.0.snapshot()).unwrap();
@@ -153,12 +159,12 @@ fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
         }
     };
     let pause = move |_: &mut _| _ = records.then(|| receipts.recv());
-    Entrant::paced(Grouped::NAME, Started::new(size), pause, run, |started| started.battle.digest())
+    Entrant::paced(OnDraft::NAME, Started::new(size), pause, run, |started| started.battle.digest())
 }
 
 /// A recording, and its last world.
 fn recorded(size: usize) -> (Vec<u8>, World) {
-    let mut started = Started::<Grouped>::new(size);
+    let mut started = Started::<OnDraft>::new(size);
     let mut recorder = Recorder::new(&registry(), Vec::new()).unwrap();
     for tick in 0..RECORDED {
         started.frame();

@@ -14,13 +14,16 @@ mod rules;
 
 use std::hint::black_box;
 
-use self::army::{Army, Kind};
+pub use self::army::mix;
+use self::army::{Activity, Army, Kind};
 use crate::race::{Entrant, repetitions};
 use crate::report::Report;
 
 const SIZES: [usize; 4] = [1000, 10_000, 100_000, 1_000_000];
 /// Frames before any is timed. By then every arrow and spark has been replaced.
 const WARM_UP: usize = 40;
+/// How many versions are kept.
+const KEPT: usize = 8;
 
 trait Battle: 'static {
     const NAME: &'static str;
@@ -32,23 +35,22 @@ trait Battle: 'static {
 }
 
 pub fn run(report: &mut Report) {
-    use ours::{Grouped, Mixed, Scheduled};
-
-    rows::<Grouped>(report, "battle, in groups", Some(1.0));
-    rows::<Mixed>(report, "battle, by plain `spawn`", Some(3.0));
-    rows::<Scheduled>(report, "battle, keeping 8 versions", Some(2.0));
-    history::run(report);
-    replay::run(report);
-}
-
-fn rows<B: Battle + Default>(report: &mut Report, work: &'static str, target: Option<f64>) {
     for size in SIZES {
-        report.time(work, size, target, |size| {
-            [entrant::<B>, entrant::<hecs::Hecs>, entrant::<bevy::Bevy>]
+        report.time("battle", size, Some(if size < 10_000 { 1.5 } else { 1.1 }), |size| {
+            [entrant::<ours::OnDraft>, entrant::<hecs::Hecs>, entrant::<bevy::Bevy>]
                 .map(|entrant| entrant(size, frames(size)))
                 .into()
         });
     }
+    for (size, target) in SIZES.into_iter().zip([None, Some(1.3), Some(1.0), Some(1.0)]) {
+        report.time("battle, keeping 8 versions", size, target, |size| {
+            [entrant::<ours::Scheduled>, entrant::<hecs_saves::Copying>]
+                .map(|entrant| entrant(size, frames(size)))
+                .into()
+        });
+    }
+    history::run(report);
+    replay::run(report);
 }
 
 /// How many make a round.
@@ -72,8 +74,12 @@ struct Started<B: Battle> {
 
 impl<B: Battle + Default> Started<B> {
     fn new(size: usize) -> Self {
+        Self::with(size, Activity::All)
+    }
+
+    fn with(size: usize, activity: Activity) -> Self {
         let mut battle = B::default();
-        let mut army = Army::new(size);
+        let mut army = Army::new(size, activity);
         let mut clutter = Vec::new();
         for seat in 0..size as u32 {
             let id = battle.spawn(&army, seat);
@@ -83,9 +89,10 @@ impl<B: Battle + Default> Started<B> {
             }
         }
         (0..WARM_UP).for_each(|_| battle.frame(&mut army));
-        let churn = army.replaced as f64 / (WARM_UP * size) as f64;
+        let active = if activity == Activity::All { size } else { size / 10 };
+        let churn = army.replaced as f64 / (WARM_UP * active) as f64;
         assert!((0.008..0.013).contains(&churn), "{churn} of the entities are replaced in a frame");
-        assert!(Kind::ALL.iter().all(|&kind| (0..size as u32).any(|seat| Kind::of(seat) == kind)));
+        assert!(Kind::ALL.iter().all(|&kind| (0..size as u32).any(|seat| army.kind(seat) == kind)));
         Self { battle, army, _clutter: black_box(clutter) }
     }
 

@@ -3,19 +3,16 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use stillframe::{Draft, EntityId, Group, Schedule, World};
+use stillframe::{Draft, EntityId, Schedule, World};
 
-use super::Battle;
-use super::army::{Army, BANNER, Kind, spawn_kind};
+use super::army::{Activity, Army, BANNER, Kind, spawn_kind};
 use super::rules::*;
+use super::{Battle, KEPT};
 
 type Troops = Army<EntityId>;
 type System = fn(&mut Draft, &mut Troops);
 
-const BANNERS: Group = Group::new(Kind::ALL.len() as u8);
-const KEPT: usize = 8;
-
-pub const fn systems<const GROUPED: bool>() -> [(&'static str, System); 7] {
+pub const fn systems() -> [(&'static str, System); 7] {
     [
         ("think", think),
         ("travel", travel),
@@ -24,7 +21,7 @@ pub const fn systems<const GROUPED: bool>() -> [(&'static str, System); 7] {
         ("hit", hit),
         ("reap", reap),
         ("turn over", |draft, army| {
-            army.turn_over(draft, spawn::<GROUPED>, |draft, id| draft.despawn(id).unwrap());
+            army.turn_over(draft, spawn, |draft, id| draft.despawn(id).unwrap());
         }),
     ]
 }
@@ -114,20 +111,15 @@ fn reap(draft: &mut Draft, army: &mut Troops) {
     }
 }
 
-fn spawn<const GROUPED: bool>(draft: &mut Draft, army: &Troops, seat: u32) -> EntityId {
-    let kind = Kind::of(seat);
-    let [group, banners] =
-        if GROUPED { [Group::new(kind as u8), BANNERS] } else { [Group::default(); 2] };
+fn spawn(draft: &mut Draft, army: &Troops, seat: u32) -> EntityId {
     macro_rules! spawn {
-        ($bundle:expr $(, $more:expr)?) => {{
-            let id = draft.spawn_in(group, $bundle);
-            $(draft.set_all(id, $more).unwrap();)?
-            id
-        }};
+        (($($first:expr),+) $(, ($($more:expr),+))?) => {
+            draft.spawn(($($first,)+ $($($more,)+)?))
+        };
     }
     let id = spawn_kind!(army, seat, spawn);
-    if kind == Kind::Rider {
-        draft.spawn_child_in(banners, id, BANNER).unwrap();
+    if army.kind(seat) == Kind::Rider {
+        draft.spawn_child(id, BANNER).unwrap();
     }
     id
 }
@@ -137,22 +129,19 @@ fn sum(world: &World) -> u64 {
     moved.chain(world.query::<Written>().map(digest)).sum()
 }
 
-pub type Grouped = OnDraft<true>;
-pub type Mixed = OnDraft<false>;
-
 #[derive(Default)]
-pub struct OnDraft<const GROUPED: bool>(pub Draft);
+pub struct OnDraft(pub Draft);
 
-impl<const GROUPED: bool> Battle for OnDraft<GROUPED> {
+impl Battle for OnDraft {
     const NAME: &'static str = "Stillframe";
     type Id = EntityId;
 
     fn spawn(&mut self, army: &Troops, seat: u32) -> EntityId {
-        spawn::<GROUPED>(&mut self.0, army, seat)
+        spawn(&mut self.0, army, seat)
     }
 
     fn frame(&mut self, army: &mut Troops) {
-        for (_, system) in systems::<GROUPED>() {
+        for (_, system) in systems() {
             system(&mut self.0, army);
         }
     }
@@ -162,7 +151,7 @@ impl<const GROUPED: bool> Battle for OnDraft<GROUPED> {
     }
 }
 
-/// In groups, keeping the last versions.
+/// Keeping the last versions.
 pub struct Scheduled {
     schedule: Schedule<RefCell<Troops>>,
     latest: Draft,
@@ -172,7 +161,7 @@ pub struct Scheduled {
 impl Default for Scheduled {
     fn default() -> Self {
         let mut schedule = Schedule::<RefCell<Troops>>::new();
-        for (name, system) in systems::<true>() {
+        for (name, system) in systems() {
             schedule = schedule.system(name, move |draft, tick| {
                 system(draft, &mut tick.input.borrow_mut());
                 Ok(())
@@ -187,14 +176,14 @@ impl Battle for Scheduled {
     type Id = EntityId;
 
     fn spawn(&mut self, army: &Troops, seat: u32) -> EntityId {
-        spawn::<true>(&mut self.latest, army, seat)
+        spawn(&mut self.latest, army, seat)
     }
 
     fn frame(&mut self, army: &mut Troops) {
         if self.kept.len() == KEPT {
             self.kept.pop_front();
         }
-        let input = RefCell::new(std::mem::replace(army, Army::new(0)));
+        let input = RefCell::new(std::mem::replace(army, Army::new(0, Activity::All)));
         let world = self.schedule.step(0, &self.latest, &input).unwrap().world;
         (self.latest, *army) = (world.draft(), input.into_inner());
         self.kept.push_back(world);

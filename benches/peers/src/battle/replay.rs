@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use stillframe::{EntityId, Format, Registry, Replay, Schedule, World};
 
 use super::army::Army;
-use super::ours::{Grouped, systems};
+use super::ours::{OnDraft, systems};
 use super::rules::Health;
 use super::{Started, history};
 use crate::heap::with_bytes;
@@ -80,7 +80,7 @@ fn registry() -> Registry {
 }
 
 fn start() -> World {
-    let Started { battle, army, .. } = Started::<Grouped>::new(SIZE);
+    let Started { battle, army, .. } = Started::<OnDraft>::new(SIZE);
     battle.0.finish().edit(|draft| draft.set_resource(army))
 }
 
@@ -93,7 +93,7 @@ fn schedule() -> Schedule<Input> {
         }
         Ok(())
     });
-    systems::<true>().into_iter().fold(orders, |schedule, (name, system)| {
+    systems().into_iter().fold(orders, |schedule, (name, system)| {
         schedule.system(name, move |draft, _| {
             let mut army = draft.remove_resource::<Troops>().unwrap();
             system(draft, &mut army);

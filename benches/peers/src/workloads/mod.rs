@@ -14,6 +14,7 @@ mod rollback;
 mod scenes;
 mod threads;
 mod time;
+mod values;
 mod versions;
 
 use crate::report::Report;
@@ -25,6 +26,7 @@ pub fn run(report: &mut Report) {
     edits::run(report);
     despawns::run(report);
     versions::run(report);
+    values::run(report);
     rollback::run(report);
     scenes::run(report);
     time::run(report);

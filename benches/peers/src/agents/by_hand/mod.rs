@@ -8,5 +8,5 @@ mod wolf_sheep;
 
 pub use flocking::Flock;
 pub use schelling::Town;
-pub use stores::{OnBevy, OnHecs, OnVectors};
+pub use stores::{OnBevy, OnDraft, OnHecs, OnVectors};
 pub use wolf_sheep::Meadow;

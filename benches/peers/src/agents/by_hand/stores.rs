@@ -1,12 +1,12 @@
-//! Each peer as a store of agents with a seed and three components, in up to two kinds.
+//! Each library as a store of agents with a seed and three components, in up to two kinds.
 
 use bevy_ecs::prelude::{Component, QueryState, With};
-use stillframe::Seed;
+use stillframe::{Draft, EntityId, Seed};
 
 use crate::data::Data;
 
 /// Makes agents of one kind a type of their own.
-#[derive(Component)]
+#[derive(Component, Clone, Debug, PartialEq)]
 struct Species<const KIND: u8>;
 
 /// A model writes `A` and `B`, and only reads `C`.
@@ -20,6 +20,28 @@ pub trait Store<A: 'static, B: 'static, C: 'static>: Default + 'static {
 }
 
 type Agent<'a, Id, A, B, C> = (&'a Seed, (Id, &'a mut A, &'a mut B, &'a C));
+
+#[derive(Default)]
+pub struct OnDraft(Draft);
+
+impl<A: Data, B: Data, C: Data> Store<A, B, C> for OnDraft {
+    const NAME: &'static str = "Stillframe";
+    type Id = EntityId;
+
+    fn spawn<const KIND: u8>(&mut self, agents: impl IntoIterator<Item = (Seed, A, B, C)>) {
+        self.0.spawn_batch(
+            agents.into_iter().map(|(seed, a, b, c)| (seed, a, b, c, Species::<KIND>)),
+        );
+    }
+
+    fn despawn<const KIND: u8>(&mut self, ids: Vec<EntityId>) {
+        ids.into_iter().for_each(|id| self.0.despawn(id).unwrap());
+    }
+
+    fn agents<const KIND: u8>(&mut self) -> impl Iterator<Item = Agent<'_, EntityId, A, B, C>> {
+        self.0.query_mut::<(&Seed, (EntityId, &mut A, &mut B, &C))>().with::<Species<KIND>>()
+    }
+}
 
 #[derive(Default)]
 pub struct OnHecs(hecs::World);
