@@ -79,8 +79,12 @@ fn first_world(cells: u64) -> World {
 
 /// The systems of one tick. They read like code for any ECS, yet they leave every earlier version
 /// unchanged: the draft copies a block of components before it writes to that block.
+///
+/// The two systems of the parallel set each get a fork of the world. With the feature `rayon` they
+/// run at once, and the result is the same.
 fn schedule() -> Schedule {
-    Schedule::new().system("swim", swim).system("turn over", turn_over).system("dart", dart)
+    let set = Schedule::new().system("swim", swim).system("turn over", turn_over);
+    Schedule::new().parallel(set).system("dart", dart)
 }
 
 fn swim(draft: &mut Draft, _: &Tick) -> SystemResult {
@@ -100,12 +104,10 @@ fn turn_over(draft: &mut Draft, tick: &Tick) -> SystemResult {
         .filter(|(_, dies_at, ..)| dies_at.0 == pond.tick)
         .map(|(id, _, &energy, &position)| (id, energy, position))
         .collect();
-    for &(id, energy, _) in &dying {
-        draft.despawn(id)?;
-        pond.nutrients += energy.0;
-    }
-    for (.., position) in dying {
-        draft.spawn(pond.new_cell(position));
+    pond.nutrients += dying.iter().map(|(_, energy, _)| energy.0).sum::<u64>();
+    for (id, _, position) in dying {
+        // Spawns and despawns wait until all systems of the set have ended.
+        tick.commands.by(id).despawn(id).spawn(pond.new_cell(position));
     }
     draft.set_resource(pond);
     Ok(())
@@ -123,7 +125,8 @@ fn dart(draft: &mut Draft, tick: &Tick) -> SystemResult {
 }
 
 /// Energy only moves between the cells and the pond, so the total is the same in every version.
-/// It differs in the middle of `turn_over`, but no reader can see a half-finished tick.
+/// It differs until the commands of `turn_over` are applied, but no reader can see a half-finished
+/// tick.
 fn total_energy(world: &World) -> u64 {
     pond(world).nutrients + world.query::<&Energy>().map(|energy| energy.0).sum::<u64>()
 }

@@ -17,12 +17,12 @@
 //! | To | Start at |
 //! |---|---|
 //! | Hold data | [`Component`], [`Entity`], [`EntityId`], [`World`], [`PagedVec`] |
-//! | Edit and query it | [`Draft`], [`Query`] |
-//! | Share it between threads | [`Store`], [`Reader`] |
+//! | Edit and query it | [`Draft`], [`Query`], [`Parts`] |
+//! | Share it between threads | [`Store`], [`Reader`], [`SharedHistory`], [`Author`] |
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
 //! | Compare and join versions | [`World::diff`], [`World::merge`] |
 //! | Undo, or keep a world for each tick | [`History`], [`Timeline`], [`Replay`] |
-//! | Run systems | [`Schedule`], [`Schedule::observe`], [`Behaviour`], [`Commands`], [`Seed`] |
+//! | Run systems | [`Schedule`], [`Schedule::parallel`], [`Schedule::observe`], [`Behaviour`], [`Commands`], [`Seed`] |
 //! | Find entities by key or by place | [`ValueIndex`], [`SpatialIndex`] |
 #![cfg_attr(
     feature = "files",
@@ -39,7 +39,7 @@
 //! |---|---|
 //! | `files`, the default | Saves, checksums, patches and recordings, and `serde` |
 //! | `serde` | `Serialize` and `Deserialize` for ids, GUIDs, transforms and slots |
-//! | `rayon` | Parallel queries |
+//! | `rayon` | Parallel queries, and threads for parallel sets of systems |
 //! | `mint` | Conversions to and from the types of other maths crates |
 //! | `live` | The viewer, served by a running program |
 //! | `ensemble` | Studies: many runs of a model, with their tables |
@@ -158,9 +158,11 @@ pub use simulation::{
 #[cfg(feature = "files")]
 pub use state::{EncodedValue, UnknownComponents};
 pub use store::{Reader, Snapshot, StaleError, Store};
-pub use time::{Bisection, Frame, History, Revision, Stage, Step, Timeline};
+pub use time::{
+    Author, Bisection, Frame, History, Revision, SharedHistory, Stage, Step, Timeline, UndoError,
+};
 pub use uuid::Uuid;
-pub use world::{Draft, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
+pub use world::{Draft, Parts, View, ViewMut, ViewQuery, Weights, World, WorldBuilder};
 
 #[cfg(doc)]
 pub mod manual;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex, ValueIndex,
-    World,
+    Draft, EntityId, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex, SystemResult,
+    ValueIndex, World,
 };
 
 use crate::{Failure, ensure};
@@ -52,6 +52,12 @@ fn animal(seed: Seed) -> (Position, Age, Seed) {
     (position, Age((age * f64::from(OLDEST)) as u32), seed)
 }
 
+/// Two systems of one set call this, so their writes to one type have to be joined.
+fn age(draft: &mut Draft, is_due: fn(u32) -> bool) -> SystemResult {
+    draft.query_mut::<&mut Age>().filter(|age| is_due(age.0)).for_each(|age| age.0 += 1);
+    Ok(())
+}
+
 impl Indexes {
     pub fn new() -> Self {
         let places = SpatialIndex::new(SIGHT, |position: &Position| position.0);
@@ -61,33 +67,34 @@ impl Indexes {
     /// A schedule whose systems use these indexes, as all other schedules made here do.
     pub fn schedule(&self) -> Schedule<u8> {
         let Self { places, ages } = self.clone();
-        Schedule::<u8>::new()
+        let set = Schedule::<u8>::new()
             .system("roam", move |draft, tick| {
                 let around = places.of(draft);
                 let wind = f64::from(*tick.input) / 256.0;
-                for (Position(point), age) in draft.query_mut::<(&mut Position, &mut Age)>() {
+                for Position(point) in draft.query_mut::<&mut Position>() {
                     let crowd = around.within(*point, SIGHT).count() as f64;
                     point[0] = (point[0] + wind) % SIDE as f64;
                     point[1] = (point[1] + crowd / 8.0) % SIDE as f64;
-                    age.0 += 1;
                 }
                 let clock = draft.resource_mut::<Clock>().ok_or("there is no clock")?;
                 *clock = Clock(tick.number, clock.1 + u64::from(*tick.input));
                 Ok(())
             })
-            .system("turn over", move |draft, tick| {
-                // Each animal of the oldest age flips its cell of grass, and is replaced.
-                let before = draft.snapshot();
-                for id in ages.of(draft).range(OLDEST..) {
-                    let old = before.query_one::<(&Position, &Seed)>(id);
-                    let (Position([x, y]), seed) = old.ok_or("the index lists a missing animal")?;
-                    let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
-                    grass.0[*y as usize * SIDE + *x as usize] ^= 1;
-                    draft.despawn(id)?;
-                    draft.spawn(animal(seed.child(tick.number)));
-                }
-                Ok(())
-            })
+            .system("age the young", |draft, _| age(draft, |age| age < OLDEST / 2))
+            .system("age the old", |draft, _| age(draft, |age| age >= OLDEST / 2));
+        Schedule::new().parallel(set).system("turn over", move |draft, tick| {
+            // Each animal of the oldest age flips its cell of grass, and is replaced.
+            let before = draft.snapshot();
+            for id in ages.of(draft).range(OLDEST..) {
+                let old = before.query_one::<(&Position, &Seed)>(id);
+                let (Position([x, y]), seed) = old.ok_or("the index lists a missing animal")?;
+                let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
+                grass.0[*y as usize * SIDE + *x as usize] ^= 1;
+                draft.despawn(id)?;
+                draft.spawn(animal(seed.child(tick.number)));
+            }
+            Ok(())
+        })
     }
 
     /// Compares the answers of both indexes with a brute-force search of the world.

@@ -1,10 +1,11 @@
 //! A long-running stress test. For each id policy, writers keep updating a store while a reader
 //! checks it and another thread keeps a bounded timeline and a recording. At the same time, replays
-//! run with late inputs and a live viewer. The test fails if any of these gives a wrong world, or
-//! if memory use grows.
+//! run with late inputs, a parallel set and a live viewer, and authors share an undo history. The
+//! test fails if any of these gives a wrong world, or if memory use grows.
 //!
 //!     cargo run --release --features live --example soak -- [SECONDS]
 
+mod authors;
 mod bank;
 #[path = "../../benches/shared/client.rs"]
 mod client;
@@ -86,7 +87,8 @@ fn run() -> Result<(), Failure> {
     let seconds = std::env::args().nth(1).map_or(Ok(600), |text| text.parse::<u32>());
     let length = Duration::from_secs(seconds.map_err(|_| "expected a number of seconds")?.into());
     let end = Instant::now() + length;
-    let stores: [(_, fn(_) -> _); 4] = [
+    let stores: [(_, fn(_) -> _); 5] = [
+        (IdPolicy::ByKind, Store::new),
         (IdPolicy::Generational, Store::new),
         (IdPolicy::Unique, Store::with_deferred_reclaim),
         (IdPolicy::Packed24x8, Store::new),
@@ -97,7 +99,9 @@ fn run() -> Result<(), Failure> {
             scope.spawn(move || soak(policy, &new_store(bank::first_world(policy)), end))
         });
         let replays = scope.spawn(|| matches::play(end));
+        let authors = scope.spawn(|| authors::write_together(end));
         let memory = watch_memory(length);
+        println!("{} undos each took back their author's last edit", join(authors)?);
         let (played, answers) = join(replays)?;
         println!("{played} replays agree with their runs, and so do {answers} views of them");
         runs.into_iter().try_for_each(join).map(|()| memory)

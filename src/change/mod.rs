@@ -16,6 +16,7 @@ mod diff;
 mod difference;
 mod edit;
 mod equal;
+mod join;
 mod merge;
 mod order;
 mod places;
@@ -32,9 +33,11 @@ pub use difference::Difference;
 #[cfg(feature = "files")]
 pub(crate) use edit::Structure;
 pub(crate) use edit::WorldEdit;
-pub use merge::{Conflict, MergeError, Side};
+pub(crate) use join::{JoinError, check_entities};
 #[cfg(feature = "files")]
-pub(crate) use merge::{copy_values, summary};
+pub(crate) use merge::copy_values;
+pub(crate) use merge::summary;
+pub use merge::{Conflict, MergeError, Side};
 #[cfg(feature = "files")]
 pub(crate) use unknown::UnknownWalk;
 #[cfg(feature = "files")]

@@ -80,6 +80,8 @@ impl Key {
 /// [`Key::id`] has to branch on the origin.
 #[derive(Clone, Copy)]
 pub struct IdSequence {
+    /// The bits that all the ids have, which name their origin. With them an id needs no test for 0.
+    origin: NonZeroU64,
     /// The bits of the next id, in generation 0.
     bits: u64,
     /// How much the bits grow from one key to the next.
@@ -90,7 +92,9 @@ impl IdSequence {
     #[inline]
     pub fn starting_at(key: Key) -> Self {
         let first = key.id(0);
-        Self { bits: first.to_bits(), step: 1 << first.generation_bits() }
+        let origin =
+            NonZeroU64::new(first.to_bits() & !super::MAX_INDEX).unwrap_or(EntityId::DEAD.0);
+        Self { origin, bits: first.to_bits(), step: 1 << first.generation_bits() }
     }
 
     #[inline]
@@ -104,7 +108,7 @@ impl IdSequence {
     pub fn next(&mut self, generation: u32) -> EntityId {
         let bits = self.bits | u64::from(generation);
         self.skip(1);
-        EntityId(NonZeroU64::new(bits).unwrap_or(EntityId::DEAD.0))
+        EntityId(self.origin | bits)
     }
 }
 

@@ -3,6 +3,7 @@
 //! They live inside the crate so that they can call the invariant checker.
 
 mod action;
+mod authors;
 mod blocks;
 mod compare;
 mod diff;
@@ -10,6 +11,7 @@ mod diff;
 mod files;
 mod history;
 mod merge;
+mod parallel;
 mod plain;
 mod scene;
 mod session;

@@ -48,8 +48,10 @@ impl<'w, T: Term<'w>> Join<'w, T> {
     #[track_caller]
     pub fn filter<C: Component>(&mut self, wanted: bool) {
         self.assert_unstarted();
-        let cursor = Box::new(Cursor::new(self.source.claims.read::<C>()));
-        self.filters.push(Filter { component: TypeId::of::<C>(), wanted, cursor });
+        let component = TypeId::of::<C>();
+        let is_written = self.term.written(component).is_some();
+        let column = if is_written { None } else { self.source.claims.read::<C>() };
+        self.filters.push(Filter { component, wanted, cursor: Box::new(Cursor::new(column)) });
     }
 
     #[track_caller]

@@ -102,6 +102,10 @@ impl<'a> Commands<'a> {
         self.apply_queued(draft)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        !self.has_edits.load(Ordering::Relaxed)
+    }
+
     /// Like [`apply`](Self::apply), but leaves the queues empty for further use. A schedule uses
     /// one `Commands` for all systems of a tick.
     pub(super) fn apply_queued(&self, draft: &mut Draft) -> Result<(), Error> {

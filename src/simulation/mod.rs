@@ -10,6 +10,7 @@
 mod behaviour;
 mod commands;
 mod observer;
+mod parallel;
 mod schedule;
 mod seed;
 mod system;

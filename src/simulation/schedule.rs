@@ -6,7 +6,8 @@ use std::fmt::{self, Debug};
 
 use super::commands::Commands;
 use super::observer::{Observer, run_until_settled};
-use super::system::{StepError, SystemResult, Tick, catch_failure};
+use super::parallel::ParallelSet;
+use super::system::{StepError, System, SystemResult, Tick, catch_failure};
 use crate::change::Diff;
 use crate::component::Component;
 use crate::storage::Likeness;
@@ -17,7 +18,7 @@ use crate::world::{Draft, World};
 /// Named systems that make one tick's world from the last one's. `I` is the input of a tick.
 ///
 /// A schedule holds no state of the simulation, so one can serve any number of forks and threads.
-/// Systems run one after another, and each may run its queries in parallel.
+/// Systems run one after another, except in a [parallel set](Self::parallel).
 ///
 /// ```
 /// use stillframe::{Draft, Schedule};
@@ -34,18 +35,22 @@ use crate::world::{Draft, World};
 /// ```
 #[must_use]
 pub struct Schedule<I: ?Sized = ()> {
-    /// The systems with their names, in the order in which they run.
-    systems: Vec<(String, Box<SystemFn<I>>)>,
+    /// In the order in which they run.
+    phases: Vec<Phase<I>>,
     observers: Vec<Observer<I>>,
     keeps_stages: bool,
 }
 
-type SystemFn<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
+/// What runs between two turns of the observers.
+enum Phase<I: ?Sized> {
+    Alone(System<I>),
+    Parallel(ParallelSet<I>),
+}
 
 impl<I: ?Sized> Schedule<I> {
     /// An empty schedule. Name the input's type here, as in `Schedule::<Input>::new()`.
     pub fn new() -> Self {
-        Self { systems: Vec::new(), observers: Vec::new(), keeps_stages: false }
+        Self { phases: Vec::new(), observers: Vec::new(), keeps_stages: false }
     }
 
     /// Adds a system after the others.
@@ -77,7 +82,75 @@ impl<I: ?Sized> Schedule<I> {
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        self.systems.push((self.unique_name(name.into()), Box::new(run)));
+        let name = self.unique_name(name.into());
+        self.phases.push(Phase::Alone(System { name, run: Box::new(run) }));
+        self
+    }
+
+    /// Adds the systems of `set` after the others, to run at once. They declare nothing: each runs
+    /// on a fork, and sees the world as it was before the set. Then their writes are joined, and
+    /// their [commands](Tick::commands) are applied in the order of the list.
+    ///
+    /// The result is the same on any number of threads, to the bit. The threads are those of rayon's
+    /// current pool. Without the feature `rayon`, the systems run in turn.
+    ///
+    /// | Systems that | Are joined |
+    /// |---|---|
+    /// | Write different types, or one type on different [kinds](crate::IdPolicy::ByKind) | By pointers |
+    /// | Write one type on neighbouring entities | By comparing values. Those that neither has changed are compared by `Debug` too, which takes far longer than a simple system does |
+    /// | Give different values to one component of an entity, one resource, one parent or one GUID | Not at all: the tick fails, and the error names both systems and the place |
+    /// | Give one place the same new value | As one write. If two systems each take 10 from a health of 100, it becomes 90. To add up such effects, queue them with `tick.commands` |
+    /// | Spawn or despawn in their draft | Not at all: use `tick.commands` |
+    ///
+    /// Writing the value that was there counts as no write. An edit that `==` ignores, such as from
+    /// `0.0` to `-0.0`, is kept if no other system changes that value, and is never a conflict. But
+    /// if `Debug` does not show the edit either, it may be lost when another system writes that
+    /// type.
+    ///
+    /// Each system has a [stage](Self::keep_stages) for its writes, and a later one for its commands
+    /// if it has any. Any observers of `set` are added to this schedule, and all observers run after
+    /// the whole set. A set within `set` becomes part of it. A block that an earlier system of the
+    /// tick has written is copied again.
+    ///
+    /// ```
+    /// use stillframe::{Draft, Schedule};
+    ///
+    /// let set = Schedule::new()
+    ///     .system("move", |draft, _| {
+    ///         draft.query_mut::<(&mut f32, &u8)>().for_each(|(x, &speed)| *x += f32::from(speed));
+    ///         Ok(())
+    ///     })
+    ///     .system("brake", |draft, _| {
+    ///         draft.query_mut::<&mut u8>().for_each(|speed| *speed -= 1);
+    ///         Ok(())
+    ///     });
+    /// let schedule = Schedule::new().parallel(set);
+    ///
+    /// let mut draft = Draft::new();
+    /// let cart = draft.spawn((0.0_f32, 5_u8));
+    /// let world = schedule.step(1, &draft, &())?.world;
+    /// assert_eq!(world.query_one::<(&f32, &u8)>(cart), Some((&5.0, &4)));
+    /// # Ok::<(), stillframe::StepError>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If a system or an observer of `set` has a name that this schedule has already.
+    #[track_caller]
+    pub fn parallel(mut self, set: Self) -> Self
+    where
+        I: Sync,
+    {
+        for name in set.names() {
+            self.unique_name(name.clone());
+        }
+        let systems = set.phases.into_iter().flat_map(|phase| match phase {
+            Phase::Alone(system) => vec![system],
+            Phase::Parallel(inner) => inner.systems,
+        });
+        self.phases.push(Phase::Parallel(ParallelSet::new(systems.collect())));
+        self.observers.extend(set.observers);
+        self.keeps_stages |= set.keeps_stages;
         self
     }
 
@@ -170,7 +243,7 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// # Errors
     ///
-    /// If a system fails or panics. The systems after it do not run.
+    /// If a system fails or panics. Later systems do not run, except those of its parallel set.
     pub fn step(&self, tick: u64, world: &World, input: &I) -> Result<Frame, StepError> {
         self.step_with(self.keeps_stages, tick, world, world, input)
     }
@@ -336,9 +409,16 @@ impl<I: ?Sized> Schedule<I> {
         if was_edited {
             run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
         }
-        for (name, system) in &self.systems {
-            catch_failure(name, number, || tick.run(&mut draft, |draft| system(draft, &tick)))?;
-            on_stage(name, &draft);
+        for phase in &self.phases {
+            match phase {
+                Phase::Alone(System { name, run }) => {
+                    catch_failure(name, number, || {
+                        tick.run(&mut draft, |draft| run(draft, &tick))
+                    })?;
+                    on_stage(name, &draft);
+                }
+                Phase::Parallel(set) => set.run(&mut draft, &tick, &mut on_stage)?,
+            }
             run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
         }
         Ok(draft.finish())
@@ -346,8 +426,13 @@ impl<I: ?Sized> Schedule<I> {
 
     /// The names of the systems, and then of the observers.
     fn names(&self) -> impl Iterator<Item = &String> {
-        let systems = self.systems.iter().map(|(name, _)| name);
-        systems.chain(self.observers.iter().map(|observer| &observer.name))
+        let systems = self.phases.iter().flat_map(|phase| match phase {
+            Phase::Alone(system) => std::slice::from_ref(system),
+            Phase::Parallel(set) => &set.systems,
+        });
+        systems
+            .map(|system| &system.name)
+            .chain(self.observers.iter().map(|observer| &observer.name))
     }
 
     /// Returns `name`, or panics if a system or an observer has it already.

@@ -28,11 +28,20 @@ pub type SystemResult = Result<(), Cause>;
 /// Any error from a user's code.
 type Cause = Box<dyn Error + Send + Sync>;
 
+/// A system as a schedule holds it.
+pub(super) struct System<I: ?Sized> {
+    pub name: String,
+    pub run: Box<SystemFn<I>>,
+}
+
+type SystemFn<I> = dyn Fn(&mut Draft, &Tick<I>) -> SystemResult + Send + Sync;
+
 /// The context of the current tick, which a system is given along with its [`Draft`]. `I` is the
 /// type of a tick's input.
 ///
-/// To read other entities during a mutable query, take a [`snapshot`](Draft::snapshot) first. While
-/// the snapshot is held, the draft copies each block that it writes.
+/// To reach other types during a mutable query, split the draft into [`parts`](Draft::parts). To
+/// read the very type that is written, take a [`snapshot`](Draft::snapshot) first. While the
+/// snapshot is held, the draft copies each block that it writes.
 ///
 /// ```
 /// use stillframe::{Draft, EntityId, Schedule, SystemResult, Tick};
@@ -65,7 +74,8 @@ pub struct Tick<'a, I: ?Sized = ()> {
     /// The world at the end of the last tick.
     pub previous: &'a World,
     /// Edits that cannot be made during a query, such as spawns and despawns. They are applied when
-    /// the system or the observer ends. If one fails, so does the tick.
+    /// the system or the observer ends, or in a parallel set when all its systems have. If one
+    /// fails, so does the tick.
     pub commands: &'a Commands<'static>,
 }
 

@@ -10,8 +10,10 @@
 //! borrowed as     &       &mut   &           &mut
 //! ```
 //!
-//! This needs no `unsafe` code and no allocation, and spends no time on the other columns.
+//! This needs no `unsafe` code and no allocation, and spends no time on the other columns. A query
+//! that runs beside others gets its columns from a [`ColumnLender`] instead.
 
+use std::any::{TypeId, type_name};
 use std::mem;
 
 use super::columns::{Columns, SharedColumn};
@@ -30,6 +32,18 @@ pub struct Claims<'w, W> {
     /// The columns before the first written column.
     front: &'w [SharedColumn],
     writes: W,
+    /// If there is one, it has all the columns, and `front` and `writes` have none.
+    lender: Option<&'w dyn ColumnLender>,
+}
+
+/// Lends columns by type, and panics with the type's `name` if a loan clashes with an earlier one.
+pub trait ColumnLender: Sync {
+    #[track_caller]
+    fn read(&self, id: TypeId, name: &str) -> Option<&SharedColumn>;
+
+    #[track_caller]
+    #[expect(clippy::mut_from_ref, reason = "a column is lent for writing only once")]
+    fn write(&self, id: TypeId, name: &str) -> Option<&mut SharedColumn>;
 }
 
 /// The claim on one written column, with the read-only columns that follow it in the list.
@@ -47,6 +61,8 @@ pub struct Write<'w> {
 pub trait Writes<'w>: Send + Sync {
     /// How many `Write`s there are in all.
     const COUNT: usize;
+    /// Claims on no column.
+    const NONE: Self;
 
     /// Calls `visit` with each `Write`.
     fn each(&mut self, visit: &mut impl FnMut(&mut Write<'w>));
@@ -66,7 +82,18 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
     /// The claims of a read-only query, whose `writes` contains no `Write`.
     #[inline]
     pub fn shared(columns: &'w Columns, writes: W) -> Self {
-        Self { types: &columns.types, unknown: &columns.unknown, front: &columns.list, writes }
+        let Columns { types, unknown, list } = columns;
+        Self { types, unknown, front: list, writes, lender: None }
+    }
+
+    /// The claims of a query that borrows each column from `lender`.
+    #[inline]
+    pub fn on_loan(
+        types: &'w TypeTable,
+        unknown: &'w UnknownColumns,
+        lender: &'w dyn ColumnLender,
+    ) -> Self {
+        Self { types, unknown, front: &[], writes: W::NONE, lender: Some(lender) }
     }
 
     /// The claims of a query that may write. No two of `writes` may be for the same type.
@@ -90,7 +117,7 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
                 }
             });
         }
-        Self { types: &columns.types, unknown: &columns.unknown, front, writes }
+        Self { types: &columns.types, unknown: &columns.unknown, front, writes, lender: None }
     }
 
     /// The column of `T`, for reading. Returns `None` if there is none, or if the query writes it.
@@ -100,7 +127,11 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
         if UnknownComponents::is::<T>() {
             return self.unknown.as_column();
         }
-        let number = self.types.number::<T>()?;
+        let number = self.types.number::<T>();
+        if let Some(lender) = self.lender {
+            return lender.read(TypeId::of::<T>(), type_name::<T>())?.downcast();
+        }
+        let number = number?;
         let mut found = self.front.get(number);
         self.writes.each(&mut |write| {
             // If the column is not after this write, the position wraps and is out of bounds.
@@ -115,7 +146,11 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
     #[inline]
     #[track_caller]
     pub fn write<T: Component>(&mut self) -> Option<&'w mut Column<T>> {
-        let number = self.types.number::<T>()?;
+        let number = self.types.number::<T>();
+        if let Some(lender) = self.lender {
+            return make_mut(lender.write(TypeId::of::<T>(), type_name::<T>())?).downcast_mut();
+        }
+        let number = number?;
         let mut found = None;
         self.writes.each(&mut |write| {
             if write.number == number {
@@ -128,6 +163,7 @@ impl<'w, W: Writes<'w>> Claims<'w, W> {
 
 impl<'w> Writes<'w> for Write<'w> {
     const COUNT: usize = 1;
+    const NONE: Self = Self { number: usize::MAX, column: None, following: &[] };
 
     #[inline]
     fn each(&mut self, visit: &mut impl FnMut(&mut Write<'w>)) {
@@ -140,6 +176,7 @@ macro_rules! impl_writes {
     ($($W:ident $w:ident),*) => {
         impl<'w, $($W: Writes<'w>),*> Writes<'w> for ($($W,)*) {
             const COUNT: usize = 0 $(+ $W::COUNT)*;
+            const NONE: Self = ($($W::NONE,)*);
 
             #[inline]
             fn each(&mut self, _visit: &mut impl FnMut(&mut Write<'w>)) {

@@ -58,7 +58,12 @@ impl Columns {
 
     /// The column of the type with this id, if there is one.
     pub fn by_id(&self, component: TypeId) -> Option<&dyn AnyColumn> {
-        Some(&**self.list[self.types.get(component)?.number])
+        Some(&***self.shared_by_id(component)?)
+    }
+
+    /// Like [`by_id`](Self::by_id), but gives the pointer.
+    pub fn shared_by_id(&self, component: TypeId) -> Option<&SharedColumn> {
+        Some(&self.list[self.types.get(component)?.number])
     }
 
     /// Removes the `T` at `key` and returns it.
@@ -99,12 +104,25 @@ impl Columns {
         signature: &mut Signature,
         create: &dyn Fn() -> Box<dyn AnyColumn>,
     ) -> &mut dyn AnyColumn {
+        let number = self.number_for(component, signature, create);
+        &mut **make_mut(&mut self.list[number])
+    }
+
+    /// Like [`for_adding_any`](Self::for_adding_any), but gives the column's number, and copies
+    /// nothing.
+    #[inline(always)]
+    pub(super) fn number_for(
+        &mut self,
+        component: TypeId,
+        signature: &mut Signature,
+        create: &dyn Fn() -> Box<dyn AnyColumn>,
+    ) -> usize {
         let (number, own_signature) = match self.types.get(component) {
             Some(slot) => (slot.number, slot.signature),
             None => self.push(create()),
         };
         *signature = *signature | own_signature;
-        &mut **make_mut(&mut self.list[number])
+        number
     }
 
     /// Appends the column of a new type. Returns its number, and the signature of just that column.

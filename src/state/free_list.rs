@@ -101,8 +101,8 @@ impl FreeList {
         }
     }
 
-    /// Removes the next keys of an owner that lie in one page, at most `count`. Returns the number of
-    /// that page and their offsets, or `None` if there are none or this is a queue.
+    /// Removes the next keys of an owner that lie in one page, at most `count`. Returns the number
+    /// of that page and their offsets, or `None` if there are none or this is a queue.
     pub fn take_from_page(&mut self, owner: Owner, count: usize) -> Option<(u64, Mask)> {
         let first = self.next(owner, Key::spawned(0))?;
         let Self::LowestFirst(keys) = self else { return None };

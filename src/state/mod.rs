@@ -21,7 +21,9 @@ mod entities;
 mod free_list;
 mod guids;
 mod hierarchy;
+mod join;
 mod kinds;
+mod loans;
 mod occupants;
 mod placement;
 mod restore;
@@ -46,6 +48,7 @@ pub(crate) use hierarchy::Link;
 #[cfg(feature = "files")]
 pub(crate) use kinds::{Kind, KindType};
 pub(crate) use kinds::{KindChanges, KindOf};
+pub(crate) use loans::Lending;
 pub(crate) use occupants::{BlockDetails, Occupants, PageOccupants};
 pub(crate) use roster::Roster;
 pub(crate) use row::{Row, Rows};

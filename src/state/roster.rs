@@ -93,6 +93,15 @@ impl Roster {
         self.set_signatures_in_page(key, Mask::only(key.offset()), signature);
     }
 
+    /// Adds some columns to the signature of the living entity at `key`.
+    pub(super) fn widen_signature(&mut self, key: Key, added: Signature) {
+        let block = self.occupants.block_containing(key).expect("the entity is alive");
+        let old = block.payload.page(key.page()).signature(key.offset());
+        if old | added != old {
+            self.set_signature(key, old | added);
+        }
+    }
+
     /// Sets the signature at some occupied offsets of the page of `key`, which is one of them.
     #[inline]
     fn set_signatures_in_page(&mut self, key: Key, offsets: Mask, signature: Signature) {

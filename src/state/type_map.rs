@@ -112,6 +112,20 @@ impl TypeMap {
         self.entries().iter().map(|(_, value)| value)
     }
 
+    /// Like [`values`](Self::values), for writing. Each value is still shared.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut BoxedValue> {
+        self.written = u64::MAX;
+        self.entries
+            .iter_mut()
+            .flat_map(|entries| &mut make_mut(entries).slice)
+            .map(|(_, value)| value)
+    }
+
+    /// Whether the two maps are one in memory.
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.entries(), other.entries())
+    }
+
     /// The values in the order of their type names.
     pub fn sorted(&self) -> Vec<&BoxedValue> {
         let mut values: Vec<_> = self.values().collect();

@@ -67,6 +67,19 @@ impl State {
         })
     }
 
+    /// Whether an entity that is alive in both states has equal components in them.
+    pub fn has_values_of(&self, other: &Self, id: EntityId) -> bool {
+        let mut is_equal = self.unknown().values(id.key()).eq(other.unknown().values(id.key()));
+        for state in [self, other] {
+            let signature = state.roster.signature(id).expect("the entity is alive");
+            signature.for_each(state.columns.list.len(), |number| {
+                let component = ComponentKey::Type(state.columns.list[number].component().1);
+                is_equal = is_equal && self.value(id, component) == other.value(id, component);
+            });
+        }
+        is_equal
+    }
+
     /// Adds or replaces a value. A value of the type `UnknownComponents`, which is how users see
     /// unknown values, replaces all unknown values of the owner.
     pub fn set_value(&mut self, owner: EntityId, value: impl Into<OwnedValue>) {

@@ -39,10 +39,7 @@ pub struct Outline<'a> {
 impl<P: Payload> AnyTree for Tree<P> {
     fn outline(&self) -> Outline<'_> {
         let (addresses, masks) = match self {
-            Self::Block(block) => {
-                let [first, second] = block.payload.addresses();
-                ([block.masks.address(), first, second], Some(&block.masks))
-            }
+            Self::Block(block) => (block.addresses(), Some(&block.masks)),
             Self::Branch(Some(branch)) => ([branch.heap_ptr().addr(), 0, 0], None),
             Self::Branch(None) => ([0; 3], None),
         };
@@ -105,6 +102,11 @@ impl<'t> dyn AnyTree + 't {
     pub fn unshared<'a>(&'a self, other: &'a dyn AnyTree) -> impl Iterator<Item = u64> {
         let mut trees = [Pending::new(self), Pending::new(other)];
         iter::from_fn(move || next_unshared(&mut trees)).flat_map(unshared_pages)
+    }
+
+    /// Whether the two trees are one in memory.
+    pub fn is_shared_with(&self, other: &dyn AnyTree) -> bool {
+        self.outline().addresses == other.outline().addresses
     }
 
     /// Visits the nodes, and the children of those that `meter` enters.

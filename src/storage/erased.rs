@@ -14,7 +14,7 @@ use super::mask::Mask;
 use super::masks::Masks;
 use super::meter::Meter;
 use super::slice::is_inline;
-use super::tree::Tree;
+use super::tree::{Block, Tree};
 use crate::component::{Component, print_alike, same};
 use crate::id::Key;
 
@@ -161,6 +161,8 @@ pub trait AnyColumn: Any + Send + Sync + AnyTree {
     /// The name and the id of the component type.
     fn component(&self) -> (&'static str, TypeId);
     fn clone_box(&self) -> Box<dyn AnyColumn>;
+    /// An empty column of the same type.
+    fn emptied(&self) -> Box<dyn AnyColumn>;
     fn is_empty(&self) -> bool;
     fn is_inline(&self) -> bool;
     fn mask(&self, number: u64) -> Mask;
@@ -171,6 +173,16 @@ pub trait AnyColumn: Any + Send + Sync + AnyTree {
     /// The offsets of a page in which this column and `other`, which is of the same type, both have
     /// a value, but not alike.
     fn offsets_unlike(&self, other: &dyn AnyColumn, number: u64, likeness: Likeness) -> Mask;
+    /// Makes these offsets of a page as they are in `from`, which is of the same type.
+    fn take_values(&mut self, from: &dyn AnyColumn, number: u64, offsets: Mask);
+    /// Makes a block as it is in `from`, if this column still shares it with `base`. Returns
+    /// whether it did.
+    fn take_block_if_unwritten(
+        &mut self,
+        base: &dyn AnyColumn,
+        from: &dyn AnyColumn,
+        number: u64,
+    ) -> bool;
     /// Panics unless the column is well formed. Returns its keys.
     #[cfg(test)]
     fn check(&self) -> Vec<Key>;
@@ -183,6 +195,10 @@ impl<T: Component> AnyColumn for Column<T> {
 
     fn clone_box(&self) -> Box<dyn AnyColumn> {
         Box::new(self.clone())
+    }
+
+    fn emptied(&self) -> Box<dyn AnyColumn> {
+        Box::new(Self::default())
     }
 
     fn is_empty(&self) -> bool {
@@ -234,6 +250,35 @@ impl<T: Component> AnyColumn for Column<T> {
         })
     }
 
+    fn take_values(&mut self, from: &dyn AnyColumn, number: u64, offsets: Mask) {
+        let from = from.downcast::<T>().expect("values are taken within one type");
+        for key in offsets.keys(number) {
+            if const { is_inline::<T>() } {
+                self.put(key, from.get(key).cloned());
+            } else if let Some(value) = from.get_box(key) {
+                self.set_box(key, value.clone());
+            } else {
+                self.remove(key);
+            }
+        }
+    }
+
+    fn take_block_if_unwritten(
+        &mut self,
+        base: &dyn AnyColumn,
+        from: &dyn AnyColumn,
+        number: u64,
+    ) -> bool {
+        let [base, from] = [base, from]
+            .map(|side| side.downcast::<T>().expect("blocks are taken within one type"));
+        let is_unwritten =
+            self.block(number).map(Block::addresses) == base.block(number).map(Block::addresses);
+        if is_unwritten {
+            self.put_block(number, from.block(number).cloned());
+        }
+        is_unwritten
+    }
+
     #[cfg(test)]
     fn check(&self) -> Vec<Key> {
         <dyn AnyTree>::check(self);
@@ -256,13 +301,7 @@ impl<T: Component> Column<T> {
     pub fn rebuilt_from(&self, older: &Self) -> Self {
         let mut column = older.clone();
         for (number, unlike) in self.as_any().pages_unlike(older, Likeness::Identical) {
-            for key in unlike.keys(number) {
-                match self.get_box(key) {
-                    Some(value) => column.set_box(key, value.clone()),
-                    None if const { is_inline::<T>() } => column.put(key, self.get(key).cloned()),
-                    None => drop(column.remove(key)),
-                }
-            }
+            column.take_values(self, number, unlike);
         }
         column
     }

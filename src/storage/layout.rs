@@ -101,7 +101,8 @@ impl Layout {
     }
 }
 
-/// Whether `count` values of `width` bytes fill at least one place in `places` of a list for these keys.
+/// Whether `count` values of `width` bytes fill at least one place in `places` of a list for these
+/// keys.
 #[inline]
 pub fn fills_one_in(places: usize, count: usize, keys: Range<u64>, width: usize) -> bool {
     width == 0 || distance(keys.start, keys.end) <= count * places

@@ -40,7 +40,8 @@ impl Mask {
         Self::from_flags(&holds)
     }
 
-    /// Those of these offsets for which `test` holds. It is not generic, so it is compiled only once.
+    /// Those of these offsets for which `test` holds. It is not generic, so it is compiled only
+    /// once.
     pub fn filter(self, test: &dyn Fn(usize) -> bool) -> Self {
         let mut kept = Self::EMPTY;
         self.offsets().filter(|&offset| test(offset)).for_each(|offset| kept.insert(offset));

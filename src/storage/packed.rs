@@ -64,7 +64,8 @@ impl<T: Component> Packed<T> {
         (&page.header.offsets, SliceMut { inline: &mut page.slice, boxed: &mut page.header.boxes })
     }
 
-    /// Writes clones of the inline values into the list of their block. `number` is that of this page.
+    /// Writes clones of the inline values into the list of their block. `number` is that of this
+    /// page.
     pub fn copy_to(&self, spread: &mut Spread<T>, number: u64) {
         for (rank, offset) in self.offsets().offsets().enumerate() {
             spread.set(Key::new(number, offset), self.0.slice[rank].clone());

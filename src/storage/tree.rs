@@ -115,6 +115,11 @@ impl<P> Tree<P> {
         }
     }
 
+    /// The block of this number, if there is one.
+    pub fn block(&self, number: u64) -> Option<&Block<P>> {
+        self.candidate(number).filter(|block| block.masks.block() == number)
+    }
+
     /// The block that has room for a page, if there is one.
     #[inline]
     pub fn block_of_page(&self, number: u64) -> Option<&Block<P>> {
@@ -186,7 +191,24 @@ impl<P> Tree<P> {
     }
 }
 
+impl<P: Payload> Block<P> {
+    /// All that the block points to. Blocks that agree in these are equal.
+    pub fn addresses(&self) -> [usize; 3] {
+        let [first, second] = self.payload.addresses();
+        [self.masks.address(), first, second]
+    }
+}
+
 impl<P: Payload> Tree<P> {
+    /// Sets the block of this number, or removes it.
+    pub fn put_block(&mut self, number: u64, block: Option<Block<P>>) {
+        match block {
+            Some(block) => *self.entry(Key(number * BLOCK_LEN as u64)) = block,
+            None if self.block(number).is_some() => self.prune(number),
+            None => {}
+        }
+    }
+
     /// The block of a key, for writing, if it holds that key. Otherwise nothing is copied.
     #[inline]
     pub fn block_containing_mut(&mut self, key: Key) -> Option<&mut Block<P>> {

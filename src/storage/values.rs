@@ -27,7 +27,7 @@ use super::slice::{SliceMut, distance, is_inline, take_nth};
 use super::spread::Spread;
 use super::tree::Payload;
 use crate::component::Component;
-use crate::id::{BLOCK_LEN, EntityId, Key, PAGE_LEN};
+use crate::id::{BLOCK_PAGES, EntityId, Key, PAGE_LEN};
 
 /// A query cuts a list into runs if it has at least this many values for each edit.
 const VALUES_PER_CUT: usize = 32;
@@ -243,7 +243,9 @@ impl<T: Component> Values<T> {
     /// Whether a key can be removed from the masks alone, since the values will stay as they are.
     #[inline]
     pub fn needs_no_removal(&self, masks: &Masks) -> bool {
-        self.packed.is_none() && masks.count() > BLOCK_LEN / STAYS_SPREAD_AT
+        // The list is no longer than this. Reading its true length would be one more cache miss.
+        let pages = (masks.span().end - 1) as usize % BLOCK_PAGES + 1;
+        self.packed.is_none() && masks.count() > pages * PAGE_LEN / STAYS_SPREAD_AT
     }
 
     /// Removes a key that the block holds from the masks, and its value. Returns the box of that,

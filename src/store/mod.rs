@@ -167,8 +167,8 @@ impl Store {
     /// Waits for its turn, calls `f` once on a draft of the latest world, and publishes the result.
     /// It costs as much as the edits do.
     ///
-    /// If `f` panics, nothing is published and the store stays usable. To use `?` in `f`, or to
-    /// return a value from it, call [`try_update`](Self::try_update).
+    /// If `f` panics, nothing is published and the store stays usable. To return a value from `f`,
+    /// call [`edit`](Self::edit). To use `?` in it, call [`try_update`](Self::try_update).
     ///
     /// ```
     /// use stillframe::{Store, World};
@@ -194,7 +194,25 @@ impl Store {
         snapshot
     }
 
-    /// Like [`update`](Self::update), for a closure that returns a value or fails.
+    /// Like [`update`](Self::update), but returns what `f` does, such as the id that it has spawned.
+    /// The world is published even if that is an `Err`.
+    ///
+    /// ```
+    /// # let store = stillframe::Store::default();
+    /// let ship = store.edit(|draft| draft.spawn(("ship",)));
+    /// assert!(store.snapshot().contains(ship));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If called from inside an update of the same store.
+    #[track_caller]
+    pub fn edit<R>(&self, f: impl FnOnce(&mut Draft) -> R) -> R {
+        let Ok((_, result)) = self.try_update(|draft| Ok::<R, Infallible>(f(draft)));
+        result
+    }
+
+    /// Like [`update`](Self::update), for a closure that may fail.
     ///
     /// ```
     /// # let store = stillframe::Store::default();
@@ -219,7 +237,7 @@ impl Store {
         &self,
         f: impl FnOnce(&mut Draft) -> Result<R, E>,
     ) -> Result<(Snapshot, R), E> {
-        let turn = self.0.turns.take();
+        let turn = self.take_turn();
         let mut draft = self.snapshot().draft();
         let result = f(&mut draft)?;
         Ok((self.swap(turn, draft.finish()), result))
@@ -243,7 +261,7 @@ impl Store {
     /// If called from inside an update of the same store.
     #[track_caller]
     pub fn publish(&self, world: World) -> Snapshot {
-        let turn = self.0.turns.take();
+        let turn = self.take_turn();
         // Observers treat this as a rewind: they continue from `world`, and report no changes for
         // the jump. The worlds that they last saw are kept until the turn has ended, because a
         // component's destructor may write to the store.
@@ -277,7 +295,7 @@ impl Store {
     /// If called from inside an update of the same store.
     #[track_caller]
     pub fn publish_if(&self, expected: &Snapshot, world: World) -> Result<Snapshot, StaleError> {
-        let turn = self.0.turns.take();
+        let turn = self.take_turn();
         let current = self.snapshot();
         if Arc::ptr_eq(&current.0, &expected.0) {
             Ok(self.swap(turn, world))
@@ -311,8 +329,14 @@ impl Store {
         lock(&self.0.observed).insert(observers, world);
     }
 
+    /// Waits for this thread's turn as a writer.
+    #[track_caller]
+    pub(crate) fn take_turn(&self) -> Turn<'_> {
+        self.0.turns.take()
+    }
+
     /// Publishes `world` as the next version, and ends the turn.
-    fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
+    pub(crate) fn swap(&self, turn: Turn<'_>, world: World) -> Snapshot {
         let version = self.0.announced.fetch_add(1, Ordering::SeqCst) + 1;
         let published = Arc::new(Published { version, world });
         let old = self.0.current.swap(Arc::clone(&published));

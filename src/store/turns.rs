@@ -30,6 +30,8 @@ struct TurnQueue {
     holder: Option<ThreadId>,
     /// The waiting writers, in order of arrival.
     waiting: VecDeque<Waiter>,
+    /// How many threads wait for a new version. Without any, the end of a turn needs no system call.
+    watchers: usize,
     /// How many turns have ended. It also serves as the number of the current turn.
     ended: u64,
     /// The number of the turn that has *stalled*: it has lasted so long, with a whole rayon pool
@@ -67,8 +69,8 @@ impl Turns {
             // Unlock first, so that the panic does not poison the mutex.
             drop(queue);
             panic!(
-                "a store was written to from inside its own `update`, which would wait for itself \
-                 forever: edit the draft that the closure was given. A rayon call of your own in \
+                "a store or a shared history was written to from inside its own `update` or edit, which \
+                 would wait for itself forever: edit the draft that the closure was given. A rayon call of your own in \
                  the closure can cause this too, as the reference for `Store` explains"
             );
         }
@@ -139,9 +141,11 @@ impl Turns {
     /// thread runs, since that turn cannot end. The caller must check for itself whether it is
     /// done.
     pub fn wait_until(&self, timeout: Duration, done: impl Fn() -> bool) {
-        let queue = lock(&self.queue);
+        let mut queue = lock(&self.queue);
         if !queue.holder.is_some_and(works_for) {
-            drop(self.turn_ended.wait_timeout_while(queue, timeout, |_| !done()));
+            queue.watchers += 1;
+            let waited = self.turn_ended.wait_timeout_while(queue, timeout, |_| !done());
+            waited.unwrap_or_else(PoisonError::into_inner).0.watchers -= 1;
         }
     }
 }
@@ -153,10 +157,13 @@ impl Drop for Turn<'_> {
         let next = queue.waiting.pop_front();
         queue.holder = next.as_ref().map(|waiter| waiter.thread);
         queue.ended += 1;
+        let is_watched = queue.watchers > 0;
         drop(queue);
         if let Some(waiter) = next {
             waiter.signal.notify_one();
         }
-        self.turns.turn_ended.notify_all();
+        if is_watched {
+            self.turns.turn_ended.notify_all();
+        }
     }
 }

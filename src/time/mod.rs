@@ -13,7 +13,7 @@ pub(crate) mod search;
 mod timeline;
 
 pub use frame::{Frame, Stage};
-pub use history::{History, Revision, Step};
+pub use history::{Author, History, Revision, SharedHistory, Step, UndoError};
 #[cfg(feature = "files")]
 pub(crate) use history::{LoadedHistory, Moment};
 pub use search::Bisection;

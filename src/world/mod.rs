@@ -14,6 +14,7 @@ mod debug;
 mod draft;
 mod edits;
 mod memory;
+mod parts;
 mod resources;
 mod spawn;
 mod view;
@@ -24,6 +25,7 @@ pub use builder::WorldBuilder;
 pub use draft::Draft;
 pub use memory::Weights;
 pub(crate) use memory::{Budget, Measured};
+pub use parts::Parts;
 use triomphe::Arc;
 pub use view::{View, ViewMut, ViewQuery};
 
@@ -341,6 +343,14 @@ impl World {
     /// of the whole world, which would force a draft to copy the values that it writes.
     pub(crate) fn without_values(&self) -> Self {
         Self(Arc::new(self.0.without_values()))
+    }
+
+    /// Like [`without_values`](Self::without_values), but with the values that were loaded without
+    /// their types.
+    pub(crate) fn without_typed_values(&self) -> Self {
+        let mut state = self.0.without_values();
+        *state.unknown_mut() = self.0.unknown().clone();
+        Self(Arc::new(state))
     }
 }
 

@@ -21,12 +21,15 @@ mod paged;
 mod panics;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod parallel_sets;
+mod parts;
 mod query;
 mod replay;
 mod replay_edits;
 mod reruns;
 mod scene;
 mod seeds;
+mod shared_history;
 mod simulation;
 mod slices;
 mod store;

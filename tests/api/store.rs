@@ -189,3 +189,10 @@ fn deferred_reclaim_keeps_up_with_a_long_timeline_and_frees_all_in_the_end() {
     drop(kept);
     assert_eq!(store.reclaim(), 1);
 }
+
+#[test]
+fn an_edit_hands_back_the_id_that_it_has_published() {
+    let store = Store::default();
+    let id = store.edit(|draft| draft.spawn((7_u8,)));
+    assert_eq!((store.snapshot().version(), store.snapshot().get(id)), (1, Some(&7_u8)));
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
-use stillframe::{Draft, Schedule, Store};
+use stillframe::{Draft, EntityId, Schedule, Store, Tick};
 
 use crate::fixtures::{Pos, movers, panic_message};
 
@@ -160,4 +160,81 @@ fn an_update_may_call_rayon_while_all_of_that_pools_threads_wait_to_write() {
             assert_eq!(first(&store), start + writers as i32);
         });
     }
+}
+
+/// Two systems with parallel queries, which write one type on different entities, and another type.
+fn set_with_queries() -> Schedule {
+    let every_other = |rest: u64| {
+        move |draft: &mut Draft, _: &Tick| {
+            let all = draft.query_mut::<(EntityId, &mut Pos)>().into_par_iter();
+            all.filter(|(id, _)| id.index() % 2 == rest).for_each(|(_, pos)| pos.0 += 1);
+            Ok(())
+        }
+    };
+    let set = Schedule::new().system("even", every_other(0)).system("odd", every_other(1));
+    Schedule::new().parallel(set.system("sum", |draft, tick| {
+        let sum = draft.query::<&Pos>().par_fold(
+            || 0.0,
+            |sum, pos| sum + 1.0 / (1 + pos.0) as f32,
+            |a, b| a + b,
+        );
+        draft.set_resource(sum);
+        tick.commands.by(EntityId::DEAD).spawn((sum,));
+        Ok(())
+    }))
+}
+
+#[test]
+fn sets_with_parallel_queries_run_in_the_updates_of_rayon_jobs() {
+    in_a_pool(|| {
+        let store = Store::new(movers(5000).0);
+        let schedule = set_with_queries();
+        (0..60_u64)
+            .into_par_iter()
+            .for_each(|tick| drop(schedule.step_store(tick, &store, &()).unwrap()));
+        assert_eq!((store.snapshot().version(), first(&store)), (60, 60));
+    });
+}
+
+#[test]
+fn a_set_gives_the_same_bits_on_any_number_of_threads() {
+    let schedule = set_with_queries();
+    let run = |world, tick| schedule.step(tick, &world, &()).unwrap().world;
+    let worlds = [1, 2, 8].map(|threads| {
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        format!(
+            "{:?}",
+            Vec::from_iter(pool.install(|| (1..6).fold(movers(9000).0, run)).entities())
+        )
+    });
+    assert!(worlds[0] == worlds[1] && worlds[0] == worlds[2]);
+}
+
+#[test]
+fn the_systems_of_a_set_run_at_once() {
+    in_a_pool(|| {
+        let barrier = std::sync::Arc::new(Barrier::new(3));
+        let set = ["a", "b", "c"].into_iter().fold(Schedule::new(), |set, name| {
+            let barrier = barrier.clone();
+            set.system(name, move |_, _| {
+                barrier.wait();
+                Ok(())
+            })
+        });
+        assert!(Schedule::new().parallel(set).step_store(1, &Store::default(), &()).is_ok());
+    });
+}
+
+#[test]
+fn a_system_of_a_set_that_writes_to_the_store_that_it_steps_fails_and_does_not_hang() {
+    in_a_pool(|| {
+        let store = Store::default();
+        let inner = store.clone();
+        let set = Schedule::new().system("idle", |_, _| Ok(())).system("write", move |_, _| {
+            inner.update(|_| {});
+            Ok(())
+        });
+        let error = Schedule::new().parallel(set).step_store(1, &store, &()).unwrap_err();
+        assert!(error.to_string().contains("inside its own"), "{error}");
+    });
 }

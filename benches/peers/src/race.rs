@@ -118,7 +118,7 @@ pub fn race(mut entrants: Vec<Entrant>) -> Vec<(&'static str, f64)> {
     entrants.iter().map(|entrant| entrant.name).zip(times.into_iter().map(median)).collect()
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
 }

@@ -114,7 +114,7 @@ fn main() {
         "| Changed | Mirror | All, in order | Ratio | All, by id | Ratio |\n|---|--:|--:|--:|--:|--:|"
     );
     for (propagates, suffix) in [(false, ""), (true, ", with Bevy's propagation")] {
-        row(&format!("in one group{suffix}"), propagates, |n| ENTITIES / 2 + n);
+        row(&format!("side by side{suffix}"), propagates, |n| ENTITIES / 2 + n);
         let mut random = fastrand::Rng::with_seed(1);
         row(&format!("at random{suffix}"), propagates, |_| random.usize(..ENTITIES));
     }

@@ -1,6 +1,6 @@
 //! The mapping between Stillframe's ids and Bevy's entities.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::{Component, Entity, Resource};
@@ -14,7 +14,7 @@ pub struct Mirror {
     pub(crate) shown: World,
     /// The world for the next sync, if `show` has been called since the last.
     pub(crate) next: Option<World>,
-    pub(crate) entities: BTreeMap<EntityId, Entity>,
+    pub(crate) entities: HashMap<EntityId, Entity>,
     /// Ids whose Bevy entity other code has despawned, or stripped of [`Mirrored`]. The next sync
     /// gives each a new entity.
     pub(crate) lost: Vec<EntityId>,
@@ -32,7 +32,7 @@ impl Mirror {
     }
 
     /// The Bevy entity for an id of the last synced world. For the reverse, see [`Mirrored`].
-    /// O(log n).
+    /// O(1).
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
         self.entities.get(&id).copied()
     }

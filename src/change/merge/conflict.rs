@@ -179,21 +179,35 @@ impl Conflict {
         let owner = self.id().map_or(Some(WORLD), |id| world.living(id))?;
         state.value(owner, component).map(ComponentRef)
     }
+
+    /// What the conflict is about, in words that name no side.
+    pub(crate) fn place(&self) -> String {
+        match self {
+            Self::Component { id, component, unknown_name } => {
+                format!("the `{}` of entity {id}", unknown_name.as_deref().unwrap_or(component))
+            }
+            Self::Resource { resource, unknown_name } => {
+                format!("the resource `{}`", unknown_name.as_deref().unwrap_or(resource))
+            }
+            Self::Guid { id } => format!("the GUID of entity {id}"),
+            Self::Parent { id } => format!("the parent of entity {id}"),
+            Self::Order { id } => format!("the order of the children of entity {id}"),
+            Self::Despawned { id, .. } | Self::IdClash { id } => format!("entity {id}"),
+            Self::DuplicateGuid { guid, .. } => format!("which entity has the GUID {guid}"),
+            Self::Cycle { ids } => format!("the parents in the cycle {}", Cycle(ids)),
+        }
+    }
 }
 
 impl Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Component { id, component, unknown_name } => {
-                let component = unknown_name.as_deref().unwrap_or(component);
-                write!(f, "both sides changed the `{component}` of entity {id}")
+            Self::Component { .. }
+            | Self::Resource { .. }
+            | Self::Guid { .. }
+            | Self::Parent { .. } => {
+                write!(f, "both sides changed {}", self.place())
             }
-            Self::Resource { resource, unknown_name } => {
-                let resource = unknown_name.as_deref().unwrap_or(resource);
-                write!(f, "both sides changed the resource `{resource}`")
-            }
-            Self::Guid { id } => write!(f, "both sides changed the GUID of entity {id}"),
-            Self::Parent { id } => write!(f, "both sides changed the parent of entity {id}"),
             Self::Order { id } => write!(f, "both sides reordered the children of entity {id}"),
             Self::Despawned { id, by: Side::Ours } => {
                 write!(f, "our side despawned entity {id}, which theirs changed")

@@ -21,7 +21,6 @@ mod values;
 
 use std::collections::BTreeSet;
 
-#[cfg(feature = "files")]
 pub(crate) use conflict::summary;
 pub use conflict::{Conflict, MergeError, Side};
 pub(crate) use values::copy_values;
@@ -38,8 +37,8 @@ impl World {
     /// Changes are combined entity by entity and component by component. A change that both sides
     /// made is applied once, except that two spawns into one index are a [`Conflict::IdClash`]. The
     /// result never issues an id that any of the three worlds has issued, and it has the GUID
-    /// policy of `ours`. The cost is that of both diffs, plus the ancestors of the entities that
-    /// their side moved.
+    /// policy of `ours`. The cost is that of their diff, of our spawns, despawns and moves, and of
+    /// the ancestors of the entities that their side moved.
     ///
     /// An edit that `==` ignores, such as from `0.0` to `-0.0`, is kept if the other side left that
     /// value alone, and is never a conflict. Where both sides have written to the same page, such
@@ -114,7 +113,7 @@ impl World {
 
         let our_diff = base.diff(ours);
         let their_diff = base.diff(theirs);
-        let our_changes = Vec::from_iter(our_diff.differences());
+        let our_changes = Vec::from_iter(our_diff.structural_differences());
         let mut changes = Vec::from_iter(their_diff.differences());
         let (despawned, spawned) = &merger.merge_occupants(&our_changes, &changes, wanted);
         // An entity that comes whole from one side, or is gone, has no single changes to merge, so

@@ -13,9 +13,9 @@ use crate::world::World;
 
 impl WorldMerger<'_> {
     /// Fills in [`Sides::winners`]. Returns the keys of our entities that must be despawned, and
-    /// the ids of their entities that must be inserted. The changes are those since the base. The
-    /// entities in `wanted` count as edited on both sides, so despawning one on just one side is a
-    /// conflict.
+    /// the ids of their entities that must be inserted. The changes are those since the base, and
+    /// ours leave out the values. The entities in `wanted` count as edited on both sides, so
+    /// despawning one on just one side is a conflict.
     pub(super) fn merge_occupants(
         &mut self,
         our_changes: &[Difference],
@@ -23,7 +23,15 @@ impl WorldMerger<'_> {
         wanted: &BTreeSet<EntityId>,
     ) -> (Vec<Key>, Vec<EntityId>) {
         let Sides { base: base_world, ours: our_world, theirs: their_world, .. } = self.sides;
-        let our_edits = edited(our_changes, wanted, our_world, their_world);
+        // Our changes to values matter only on the entities that their side has despawned.
+        let mut written = wanted.clone();
+        written.extend(their_changes.iter().filter_map(|change| match *change {
+            Difference::Despawned { id } if our_world.contains(id) => {
+                (!our_world.state().has_values_of(base_world.state(), id)).then_some(id)
+            }
+            _ => None,
+        }));
+        let our_edits = edited(our_changes, &written, our_world, their_world);
         let their_edits = edited(their_changes, wanted, their_world, our_world);
         let clashes = issued_by_both(&self.sides);
 

@@ -191,8 +191,8 @@ impl UnknownColumns {
         taken
     }
 
-    /// The part of [`take_all`](Self::take_all) that is not compiled again for each type. `taken` is an
-    /// `Option<UnknownComponents>`.
+    /// The part of [`take_all`](Self::take_all) that is not compiled again for each type. `taken`
+    /// is an `Option<UnknownComponents>`.
     fn take_all_into(&mut self, key: Key, taken: &mut dyn Any) {
         *taken.downcast_mut().expect("only that type is taken here") = self.gather(key);
         self.remove_all(key);

@@ -4,16 +4,23 @@
 //! commits, such as those of a drag, that end up as one step. To *amend* a step is to replace its
 //! world with an equal one, which keeps an edit that `==` ignores without adding a step.
 
+mod author;
+mod gestures;
 #[cfg(feature = "files")]
 mod parts;
+mod revert;
+mod shared;
 mod step;
 mod touches;
 mod tree;
 
 use std::convert::Infallible;
+use std::thread::{self, ThreadId};
 
+pub use author::{Author, UndoError};
 #[cfg(feature = "files")]
 pub(crate) use parts::LoadedHistory;
+pub use shared::SharedHistory;
 pub use step::{Revision, Step};
 #[cfg(feature = "files")]
 pub(crate) use touches::Moment;
@@ -70,6 +77,8 @@ struct Gesture {
     label: String,
     /// The step that was current when the gesture began. Each commit becomes its child.
     start: Revision,
+    /// The thread that began it. In a shared history, the edits of other threads stay out of it.
+    thread: ThreadId,
 }
 
 /// Whether going from one world to the other is too little for a step of its own.
@@ -125,17 +134,13 @@ impl<T: Clone> History<T> {
     /// history.commit("Add lamp", planned);
     /// assert_eq!(history.undo_label(), Some("Add lamp"));
     /// ```
-    pub fn commit(&mut self, label: impl Into<String>, mut world: World) -> Revision {
-        // `world` may have been made from an older version, whose allocator is behind.
-        world.state_mut().skip_ids_of(self.current.state());
-        world.prefer_unique_ids(self.prefers_unique_ids);
+    pub fn commit(&mut self, label: impl Into<String>, world: World) -> Revision {
         let (label, parent) = match &self.gesture {
             Some(gesture) => (gesture.label.clone(), gesture.start),
             None => (label.into(), self.revision),
         };
-        let revision = self.tree.add(Some(parent), label, world.clone(), self.value().clone());
         let previous = self.revision;
-        self.set_current(revision, world);
+        let revision = self.add_step(parent, label, world, self.value().clone());
         // Within a gesture, each commit replaces the step of the commit before it.
         if previous != parent {
             self.tree.remove(previous);
@@ -359,6 +364,22 @@ impl<T> History<T> {
         self.tree.get(self.revision).expect("the current step is kept")
     }
 
+    /// Adds a step and makes it the current one. It does not enforce the limits.
+    fn add_step(
+        &mut self,
+        parent: Revision,
+        label: String,
+        mut world: World,
+        value: T,
+    ) -> Revision {
+        // `world` may have been made from an older version, whose allocator is behind.
+        world.state_mut().skip_ids_of(self.current.state());
+        world.prefer_unique_ids(self.prefers_unique_ids);
+        let revision = self.tree.add(Some(parent), label, world.clone(), value);
+        self.set_current(revision, world);
+        revision
+    }
+
     /// Makes an existing step the current one, without rewinding the id allocator.
     fn move_to(&mut self, revision: Revision) {
         // `get_mut` logs the step as touched, so that a recorder looks at it again.
@@ -422,7 +443,8 @@ impl<T> History<T> {
     /// ```
     pub fn begin_gesture(&mut self, label: impl Into<String>) {
         self.end_gesture();
-        self.gesture = Some(Gesture { label: label.into(), start: self.revision });
+        let thread = thread::current().id();
+        self.gesture = Some(Gesture { label: label.into(), start: self.revision, thread });
     }
 
     /// Ends the gesture, if one is open, and returns the revision of its step. If the world is

@@ -1,5 +1,6 @@
 //! A [`Step`] is one version in an undo history, and a [`Revision`] identifies it.
 
+use std::sync::Weak;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::world::World;
@@ -47,6 +48,38 @@ pub struct Step<T = ()> {
     pub(super) label: Box<str>,
     pub(super) world: World,
     pub(super) value: T,
+    /// `None` unless an [`Author`](crate::Author) made the step.
+    pub(super) authorship: Option<Authorship>,
+}
+
+/// Tells an author from all others in the process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct AuthorId(u64);
+
+impl AuthorId {
+    pub fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// Which author made a step, and why.
+#[derive(Clone, Debug)]
+pub(super) struct Authorship {
+    pub author: AuthorId,
+    pub role: Role,
+    /// Marks the step of a gesture that may still be moved or replaced. The author holds the strong
+    /// pointer for as long as the gesture is open, so dropping an author ends its gesture.
+    pub gesture: Option<Weak<str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    Edit,
+    /// It takes back the author's last edit or redo that was in effect.
+    Undo,
+    /// It takes back the author's last undo that was in effect.
+    Redo,
 }
 
 impl<T> Step<T> {

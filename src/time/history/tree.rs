@@ -69,8 +69,15 @@ impl<T> StepTree<T> {
             self.get_mut(parent).children.push(revision);
             self.leaves.remove(&parent);
         }
-        let step =
-            Step { revision, parent, children: Vec::new(), label: label.into(), world, value };
+        let step = Step {
+            revision,
+            parent,
+            children: Vec::new(),
+            label: label.into(),
+            world,
+            value,
+            authorship: None,
+        };
         self.budget.hold(&step.world);
         self.overhead += step.overhead();
         self.leaves.insert(revision);

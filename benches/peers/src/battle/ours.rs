@@ -65,13 +65,10 @@ fn draw(draft: &mut Draft, _: &mut Troops) {
     for (colour, lifetime) in draft.query_mut::<(&mut Colour, &Lifetime)>() {
         fade(colour, lifetime);
     }
-    let positions = draft.view::<Position>();
-    let mut riders = Vec::new();
-    for id in draft.query::<EntityId>().with::<Colour>().with::<Pose>() {
-        riders.push(*positions.get(draft.parent(id).unwrap()).unwrap());
-    }
-    for (pose, rider) in draft.query_mut::<&mut Pose>().with::<Colour>().zip(&riders) {
-        follow(pose, rider);
+    let parts = draft.parts();
+    let positions = parts.view::<Position>();
+    for (id, pose) in parts.query_mut::<(EntityId, &mut Pose)>().with::<Colour>() {
+        follow(pose, positions.get(parts.parent(id).unwrap()).unwrap());
     }
 }
 

@@ -1,5 +1,6 @@
 //! Single operations. Each module adds its rows to the report.
 
+mod authors;
 mod builds;
 mod despawns;
 mod edits;
@@ -12,6 +13,7 @@ mod memory;
 mod queries;
 mod rollback;
 mod scenes;
+mod sets;
 mod threads;
 mod time;
 mod values;
@@ -35,5 +37,7 @@ pub fn run(report: &mut Report) {
     large::run(report);
     memory::run(report);
     threads::run(report);
+    sets::run(report);
+    authors::run(report);
     builds::run(report);
 }
