@@ -1,5 +1,5 @@
-//! Times merges beside loading their world, updating instances beside copying them, and queries of a
-//! level with scattered ids beside a dense one.
+//! Times merges beside loading their world, updating instances beside copying them, and queries of
+//! a level with scattered ids beside a dense one.
 
 #[path = "shared/crowd.rs"]
 mod crowd;
@@ -108,8 +108,8 @@ fn prefabs(registry: &Registry, crowd: &World) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// The crowd as an editor would have made it in 2,000 sittings. The unique ids of each process are a
-/// run that begins at a random block.
+/// The crowd as an editor would have made it in 2,000 sittings. The unique ids of each process are
+/// a run that begins at a random block.
 fn in_sittings(crowd: &World) -> Result<World, Box<dyn Error>> {
     let run_len = crowd.len() / 2000;
     let mut level = Draft::new();

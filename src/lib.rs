@@ -22,11 +22,11 @@
 //! | Build scenes | [`Draft::attach`], [`Transform`], [`Slots`], [`Draft::copy`] |
 //! | Compare and join versions | [`World::diff`], [`World::merge`] |
 //! | Undo, or keep a world for each tick | [`History`], [`Timeline`], [`Replay`] |
-//! | Run systems | [`Schedule`], [`Schedule::parallel`], [`Schedule::observe`], [`Behaviour`], [`Commands`], [`Seed`] |
+//! | Run systems | [`Schedule`], [`Schedule::parallel`], [`Schedule::on`], [`Schedule::relation`], [`Schedule::observe`], [`Behaviour`], [`Commands`], [`Seed`] |
 //! | Find entities by key or by place | [`ValueIndex`], [`SpatialIndex`] |
 #![cfg_attr(
     feature = "files",
-    doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Tracker`], [`Recorder`] |"
+    doc = "| Save, hash, replicate, record | [`Registry`], [`Fingerprinter`], [`Projection`], [`PatchSender`], [`Recorder`] |"
 )]
 #![cfg_attr(
     feature = "files",
@@ -127,8 +127,8 @@ pub use entity::{Bundle, ComponentRef, ComponentTuple, Entity};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{
-    BackgroundRecorder, Embedded, Ending, FileError, Format, FrameInfo, HistoryRecorder, Recorder,
-    Recording, Tracker,
+    BackgroundRecorder, Embedded, Ending, FileError, Format, FrameInfo, HistoryRecorder,
+    PatchReceiver, PatchSender, Recorder, Recording, Tracker,
 };
 #[cfg(feature = "files")]
 pub use hash::Fingerprinter;
@@ -150,10 +150,12 @@ pub use replay::{LastChange, Replay, ReplayError};
 #[cfg(feature = "files")]
 pub use scene::Instance;
 pub use scene::{
-    Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Severed, Slot, Slots, Transform,
+    Affine, Copied, Dangling, HoldsIds, IdHolders, Keep, Place, Projection, Severed, Slot, Slots,
+    Transform, Visible,
 };
 pub use simulation::{
-    Behaviour, Behaviours, Commands, CommandsBy, Schedule, Seed, StepError, SystemResult, Tick,
+    Behaviour, Behaviours, Commands, CommandsBy, OnDespawn, Schedule, Seed, StepError,
+    SystemResult, Tick,
 };
 #[cfg(feature = "files")]
 pub use state::{EncodedValue, UnknownComponents};

@@ -662,9 +662,9 @@ impl Registry {
         merge::merge_leaving_conflicts(self, [base, ours, theirs].map(World::clone))
     }
 
-    /// Does the work of a merge driver for git: merges three saves, and replaces the file `ours` with
-    /// the result, in the same format. Returns the conflicts that are open in it. An empty `base`
-    /// stands for an empty world.
+    /// Does the work of a merge driver for git: merges three saves, and replaces the file `ours`
+    /// with the result, in the same format. Returns the conflicts that are open in it. An empty
+    /// `base` stands for an empty world.
     ///
     /// This is what `stillframe merge` does. But with your registry, each file is migrated as it is
     /// loaded, so versions and former names make no conflict. The
@@ -692,8 +692,8 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// If a number is not that of an open conflict, if a conflict does not allow [`Choice::Both`], or
-    /// if the chosen value no longer fits, as after a migration. The draft is then unchanged.
+    /// If a number is not that of an open conflict, if a conflict does not allow [`Choice::Both`],
+    /// or if the chosen value no longer fits, as after a migration. The draft is then unchanged.
     pub fn settle(
         &self,
         draft: &mut Draft,
@@ -752,8 +752,8 @@ impl Registry {
         prefab::set_prefab(self, draft, name, prefab)
     }
 
-    /// The latest version of a prefab, as a world that you can edit. It spawns unique ids if `world`
-    /// does. This costs as much as loading the prefab from a save.
+    /// The latest version of a prefab, as a world that you can edit. It spawns unique ids if
+    /// `world` does. This costs as much as loading the prefab from a save.
     ///
     /// # Errors
     ///
@@ -790,8 +790,9 @@ impl Registry {
         prefab::instantiate(self, draft, name)
     }
 
-    /// The ways in which the instance at `root` has been made to differ from its prefab. An override
-    /// is listed until it is [reverted](Self::revert), even if the prefab has come to agree with it.
+    /// The ways in which the instance at `root` has been made to differ from its prefab. An
+    /// override is listed until it is [reverted](Self::revert), even if the prefab has come to
+    /// agree with it.
     ///
     /// # Errors
     ///

@@ -325,3 +325,76 @@ fn results_too_wide_for_the_tables_that_are_there_can_be_written_as_json_lines()
     call(&study, &folder, "tables --format jsonl", 2);
     assert!(fs::read_to_string(folder.path().join("measures.jsonl")).unwrap().contains("c1999"));
 }
+
+/// The ticks at which each run has a row in a table.
+fn ticks_by_run(folder: &TempDir, name: &str) -> Vec<Vec<u64>> {
+    let rows = table(folder, name).split_off(1);
+    let runs = rows.chunk_by(|a, b| a[0] == b[0]);
+    runs.map(|rows| rows.iter().map(|row| row[3].parse().unwrap()).collect()).collect()
+}
+
+fn has_arrived(world: &World) -> bool {
+    world.query::<&u64>().any(|&distance| distance >= 8000)
+}
+
+#[test]
+fn a_run_ends_on_its_condition_and_is_measured_at_the_chosen_ticks_and_its_last() {
+    let ticks_made = Arc::default();
+    let long = || walk("walk", start(0), &[0, 1, 4], &ticks_made).replicates(1).ticks(10);
+    let cases = [
+        (long().measure_every(4), [vec![2, 6, 10, 12], vec![2, 6, 10, 12], vec![2, 6, 10, 12]]),
+        (
+            long().measure_every(4).until(has_arrived),
+            [vec![2, 6, 10, 12], vec![2, 6, 10], vec![2, 4]],
+        ),
+        (long().measure_last().until(has_arrived), [vec![12], vec![10], vec![4]]),
+        (long().until(|_| true), [vec![2], vec![2], vec![2]]),
+    ];
+    for (study, expected) in cases {
+        let folder = tempdir().unwrap();
+        ticks_made.store(0, Relaxed);
+        call(&study, &folder, "", 0);
+        assert_eq!(ticks_by_run(&folder, "measures.csv"), expected);
+        let simulated = expected.iter().map(|ticks| ticks.last().unwrap() - 2).sum::<u64>();
+        assert_eq!(ticks_made.load(Relaxed), 2 + simulated);
+
+        let path = folder.path().join("run.rec");
+        call(&study, &folder, &format!("record 2 {}", path.display()), 0);
+        let recording = Recording::open(&registry(), &path).unwrap();
+        assert_eq!(
+            recording.frame_infos().last().map(|frame| frame.tick),
+            expected[2].last().copied()
+        );
+        // The folder is that of another study.
+        call(&long(), &folder, "", 2);
+    }
+}
+
+#[test]
+fn the_table_of_agents_has_a_row_for_each_agent_at_each_measured_tick() {
+    #[derive(Serialize)]
+    struct Walker {
+        id: stillframe::EntityId,
+        laps: u64,
+    }
+
+    let two = start(0).edit(|draft| _ = draft.spawn((50_000_u64,)));
+    let study = walk("walk", two, &[1], &Arc::default()).replicates(1).measure_every(2);
+    let study = study.agents(|world| {
+        let walkers = world.query::<(stillframe::EntityId, &u64)>();
+        walkers.map(|(id, distance)| Walker { id, laps: distance / 1000 }).collect()
+    });
+    let folder = tempdir().unwrap();
+    call(&study, &folder, "", 0);
+    let rows = Vec::from_iter(table(&folder, "agents.csv").iter().map(|row| row[3..].join(" ")));
+    let expected = [
+        r#"tick "id" "laps""#,
+        "2 0v0 0",
+        "2 1v0 50",
+        "4 0v0 2",
+        "4 1v0 52",
+        "5 0v0 3",
+        "5 1v0 53",
+    ];
+    assert_eq!(rows, expected);
+}

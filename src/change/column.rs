@@ -12,8 +12,8 @@ use crate::world::World;
 
 /// The `T`s of one version of a world, and the entities that own them.
 ///
-/// Keeping a whole world would make later writes to every column copy their values. This shares only
-/// the column of `T` and the set of living entities.
+/// Keeping a whole world would make later writes to every column copy their values. This shares
+/// only the column of `T` and the set of living entities.
 pub struct ColumnVersion<T> {
     column: Column<T>,
     /// The living entities, which give each position in `column` its full id.
@@ -59,6 +59,16 @@ impl<T: Component> ColumnVersion<T> {
                 unlike = unlike | values | (owners & ours);
             }
             (number, unlike)
+        })
+    }
+
+    /// The entities that are alive in this version and not in `other`, whether or not they have a
+    /// `T`.
+    pub fn entities_not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = EntityId> {
+        <dyn AnyTree>::unshared(&self.occupants, &other.occupants).flat_map(|number| {
+            let ours = self.occupants.page(number);
+            let gone = ours.offsets_unlike(&other.occupants.page(number)) & ours.mask;
+            gone.keys(number).map(move |key| ours.id(key))
         })
     }
 

@@ -1,8 +1,9 @@
 //! The `guids` command, which gives a GUID to each entity of a level that has a counted id.
 //!
 //! Each open branch runs it by itself. All must give one entity the same GUID, however they have
-//! edited it, and two entities that share an id different GUIDs. No single file can tell those cases
-//! apart, but its history can: an entity is known by its id and its *birth*, the commit that added it.
+//! edited it, and two entities that share an id different GUIDs. No single file can tell those
+//! cases apart, but its history can: an entity is known by its id and its *birth*, the commit that
+//! added it.
 
 use std::collections::HashMap;
 use std::iter::successors;
@@ -84,14 +85,14 @@ struct Tracer<'a> {
     /// The top folder of the repository, to which all names of files are relative.
     top: &'a Path,
     guids: HashMap<EntityId, Uuid>,
-    /// The entities that were there when the file got its name. Each list comes with the commit before
-    /// that, and with the file's former name.
+    /// The entities that were there when the file got its name. Each list comes with the commit
+    /// before that, and with the file's former name.
     renamed: Vec<(String, String, Vec<EntityId>)>,
 }
 
 impl Tracer<'_> {
-    /// Finds the births of those `ids` that `file` has at the commit `start`. Returns whether the file
-    /// has any commit.
+    /// Finds the births of those `ids` that `file` has at the commit `start`. Returns whether the
+    /// file has any commit.
     fn trace(&mut self, start: &str, file: &str, ids: &[EntityId]) -> Result<bool> {
         // Each line has a commit that changed the file, and then its nearest ancestors that did. A
         // commit comes before its ancestors.
@@ -102,7 +103,8 @@ impl Tracer<'_> {
         let first_parents = HashMap::<_, _>::from_iter(
             lines.iter().filter_map(|line| Some((line[0], *line.get(1)?))),
         );
-        // A commit that has left the file unreadable, as by a stray conflict marker, is passed over.
+        // A commit that has left the file unreadable, as by a stray conflict marker, is passed
+        // over.
         let Self { registry, top, .. } = *self;
         let world_at = |commit| {
             let mut ancestors =

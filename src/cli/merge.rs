@@ -46,7 +46,8 @@ pub fn merge(args: &MergeArgs, limits: Limits, out: &mut Output) -> Result<Verdi
     list_conflicts(&world, name, out)
 }
 
-/// Settles conflicts if `--ours`, `--theirs` or `--both` is given, and lists those that remain open.
+/// Settles conflicts if `--ours`, `--theirs` or `--both` is given, and lists those that remain
+/// open.
 pub fn resolve(args: &ResolveArgs, limits: Limits, out: &mut Output) -> Result<Verdict> {
     let ResolveArgs { file, numbers, winner, both } = args;
     let registry = &registry_with(limits);

@@ -5,7 +5,7 @@
 //! | `study.json` | The *manifest*: the [`Identity`] of the study that owns the folder |
 //! | `warm-HASH.save` | The *warm* world, from after the warm-up, with which every run starts |
 //! | `runs/SCENARIO-REPLICATE.save` | The [`Outcome`] of a finished run |
-//! | `runs.csv`, `measures.csv` | The tables, in these or other formats |
+//! | `runs.csv`, `measures.csv`, `agents.csv` | The tables, in these or other formats |
 //!
 //! A *study* is many runs of one model. A *run* is one *scenario* (a row of parameters) under one
 //! *replicate* (a seed). A process *claims* the folder for its study by writing the manifest.
@@ -49,9 +49,9 @@ impl<'a> Folder<'a> {
         registry.register::<Identity>("study")?;
         registry.register::<Outcome>("result")?;
         // The value that a study measures may nest as deep as the study's limit allows, and a
-        // result wraps it in two more levels: a struct and a list.
+        // result wraps it in up to three more levels: a struct and two lists.
         registry.limits = study.registry.limits;
-        registry.limits.depth = registry.limits.depth.saturating_add(2);
+        registry.limits.depth = registry.limits.depth.saturating_add(3);
         let identity = Identity::of(study)?;
         let folder = Self { study, path, identity, registry, warm: OnceLock::new() };
         let advice = "Choose another folder with --out, or empty this one";
@@ -59,9 +59,12 @@ impl<'a> Folder<'a> {
         Ok(folder)
     }
 
-    /// The paths of the table of runs and the table of measures, in one format.
-    pub fn table_paths(&self, format: TableFormat) -> [PathBuf; 2] {
-        ["runs", "measures"].map(|table| self.path.join(table).with_extension(format.extension()))
+    /// The paths of the tables of runs, of measures and, if the study has one, of agents, in one
+    /// format.
+    pub fn table_paths(&self, format: TableFormat) -> Vec<PathBuf> {
+        let tables =
+            ["runs", "measures"].into_iter().chain(self.study.agents.as_ref().map(|_| "agents"));
+        tables.map(|table| self.path.join(table).with_extension(format.extension())).collect()
     }
 
     /// Creates the folder and writes the manifest, unless they exist.

@@ -1,5 +1,6 @@
-//! Gathers a study's results into two tables: `runs`, with a row for each run, and `measures`, with
-//! a row for each tick of each finished run.
+//! Gathers a study's results into tables: `runs`, with a row for each run; `measures`, with a row
+//! for each measured tick of each finished run; and perhaps `agents`, with a row for each agent at
+//! those ticks.
 //!
 //! A table's columns must be known before its first row. So the results are read twice: first to
 //! *survey* which fields occur, and then to write the rows. Only one result is in memory at a time.
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::folder::Folder;
+use super::outcome::Outcome;
 use super::run::StudyRun;
 use super::terminal::print;
 use crate::files::Replacement;
@@ -23,7 +25,7 @@ use crate::reflect::Value;
 use crate::tables::{ColumnType, EncodedRows, KeyCell, TableFormat, TableLayout, TableWriter};
 use crate::terminal::{is_closed_pipe, print_to_stderr};
 
-/// Writes both tables in the `wanted` format, prints their paths, and warns of anything suspicious.
+/// Writes the tables in the `wanted` format, prints their paths, and warns of anything suspicious.
 /// Returns how many runs have no result.
 pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> Result<usize> {
     // Tables that exist in another format are rewritten too, or they would go stale.
@@ -38,14 +40,14 @@ pub fn write_tables(folder: &Folder, runs: &[StudyRun], wanted: TableFormat) -> 
     written
 }
 
-/// Writes both tables in each of these formats. Tables are replaced only after all rows are written.
+/// Writes the tables in each of these formats. Tables are replaced only after all rows are written.
 fn write_formats(folder: &Folder, runs: &[StudyRun], formats: &[TableFormat]) -> Result<usize> {
-    // For each format, the layouts of the parameters and of the measures.
+    // For each format, the layouts of the parameters, of the measures and of the agents.
     let mut layouts = Vec::new();
     let has_parameters = runs.iter().any(|run| *run.parameters != Value::Null);
     for &format in formats {
         let parameters = if has_parameters { TableLayout::whole() } else { TableLayout::default() };
-        layouts.push((format, parameters, TableLayout::whole()));
+        layouts.push((format, parameters, TableLayout::whole(), TableLayout::whole()));
     }
     // Survey the results, and note the numbers of the runs that have one.
     let mut finished = HashSet::new();
@@ -53,10 +55,13 @@ fn write_formats(folder: &Folder, runs: &[StudyRun], formats: &[TableFormat]) ->
         let result = folder.result(run)?;
         // JSON Lines has no columns, and so needs no survey.
         let to_survey = layouts.iter_mut().filter(|(format, ..)| format.has_columns());
-        for (_, parameters, measures) in to_survey {
+        for (_, parameters, measures, agents) in to_survey {
             parameters.survey(&run.parameters.encode()).context("the parameters")?;
             for measure in result.iter().flat_map(|result| &result.measures) {
                 measures.survey(&measure.encode()).context("the measure")?;
+            }
+            for agent in result.iter().flat_map(|result| &result.agents).flatten() {
+                agents.survey(&agent.encode()).context("an agent")?;
             }
         }
         finished.extend(result.map(|_| run.number));
@@ -72,12 +77,13 @@ fn write_formats(folder: &Folder, runs: &[StudyRun], formats: &[TableFormat]) ->
     let tick = ("tick", ColumnType::up_to(first_tick + folder.study.ticks));
     let run_keys = [run, scenario, replicate, seed, ("checksum", ColumnType::Text)];
     let mut tables = Vec::new();
-    for (format, parameters, measures) in layouts {
-        let [runs_path, measures_path] = folder.table_paths(format);
-        tables.push([
-            TableFile::create(runs_path, format, &run_keys, parameters)?,
-            TableFile::create(measures_path, format, &[run, scenario, replicate, tick], measures)?,
-        ]);
+    let tick_keys = [run, scenario, replicate, tick];
+    for (format, parameters, measures, agents) in layouts {
+        let columns = [(&run_keys[..], parameters), (&tick_keys, measures), (&tick_keys, agents)];
+        let files = folder.table_paths(format).into_iter().zip(columns);
+        let created =
+            files.map(|(path, (keys, layout))| TableFile::create(path, format, keys, layout));
+        tables.push(created.collect::<Result<Vec<_>>>()?);
     }
 
     // The scenarios that have results, and a hash of each distinct series of measures in each.
@@ -91,14 +97,23 @@ fn write_formats(folder: &Folder, runs: &[StudyRun], formats: &[TableFormat]) ->
         let keys = [KeyCell::Number(run.seed.to_bits()), checksum];
         let series =
             Vec::from_iter(result.iter().flat_map(|done| &done.measures).map(Value::encode));
-        for [runs_table, measures_table] in &mut tables {
-            runs_table.write(run, [(&keys, &run.parameters.encode())])?;
-            let ticks = (first_tick..=u64::MAX).map(|tick| [KeyCell::Number(tick)]);
-            measures_table.write(run, ticks.zip(&series))?;
+        let ticks = || result.iter().flat_map(Outcome::ticks).map(|tick| [KeyCell::Number(tick)]);
+        for files in &mut tables {
+            files[0].write(run, [(&keys, &run.parameters.encode())])?;
+            files[1].write(run, ticks().zip(&series))?;
+            for (tick, agents) in ticks().zip(result.iter().flat_map(|done| &done.agents)) {
+                files[2].write(run, agents.iter().map(|agent| (&tick, agent.encode())))?;
+            }
         }
         if result.is_some() {
             scenarios.insert(run.scenario);
-            distinct_series.insert((run.scenario, hasher.hash_one(series)));
+            let agents = result.iter().flat_map(|done| done.agents.last()).flatten();
+            let all = (
+                series,
+                result.iter().flat_map(Outcome::ticks).last(),
+                Vec::from_iter(agents.map(Value::encode)),
+            );
+            distinct_series.insert((run.scenario, hasher.hash_one(all)));
         }
     }
     // Finish every table before printing, which fails if the reader of the output has gone.

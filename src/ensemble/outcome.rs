@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
-use super::run::StudyRun;
-use super::study::Study;
+use super::run::{Sample, StudyRun};
+use super::study::{Sampling, Study};
 use crate::reflect::Value;
 use crate::reflect::cbor::same;
 use crate::world::World;
@@ -35,6 +35,13 @@ pub struct Identity {
     start: String,
     warm_up: u64,
     ticks: u64,
+    /// `None` if each tick is measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sampling: Option<Sampling>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    may_end_early: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_agents: bool,
 }
 
 /// The result of one run, with all that identifies the run.
@@ -47,8 +54,14 @@ pub struct Outcome {
     seed: u64,
     /// The checksum of the last world, as 32 hex digits.
     pub checksum: String,
-    /// The measure after the set-up, and then after each tick.
+    /// The measure at each tick that is measured.
     pub measures: Vec<Value>,
+    /// The agents at each of those ticks. Empty unless the study lists agents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<Vec<Value>>,
+    /// The last tick, if the run has ended early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ended_at: Option<u64>,
 }
 
 impl Identity {
@@ -57,7 +70,17 @@ impl Identity {
         let &Study { version, seed, warm_up, ticks, .. } = study;
         let fingerprint = study.registry.fingerprinter().fingerprint(&study.start);
         let start = format!("{:032x}", fingerprint.context("the study's start")?);
-        Ok(Self { name: study.name.clone(), version, seed: seed.to_bits(), start, warm_up, ticks })
+        Ok(Self {
+            name: study.name.clone(),
+            version,
+            seed: seed.to_bits(),
+            start,
+            warm_up,
+            ticks,
+            sampling: Some(study.sampling).filter(|&sampling| sampling != Sampling::EACH_TICK),
+            may_end_early: study.is_over.is_some(),
+            has_agents: study.agents.is_some(),
+        })
     }
 
     /// Fails if `found` differs from this identity, and names the first setting that differs.
@@ -73,7 +96,13 @@ impl Identity {
     }
 
     /// The name and the value of each setting, as a message shows them.
-    fn settings(&self) -> [(&str, String); 6] {
+    fn settings(&self) -> [(&str, String); 9] {
+        let sampling = match self.sampling.unwrap_or(Sampling::EACH_TICK) {
+            Sampling::EACH_TICK => "at each tick".into(),
+            Sampling::Every(interval) => format!("every {interval} ticks"),
+            Sampling::Last => "at the last tick".into(),
+        };
+        let given = |is_given| if is_given { "given" } else { "missing" }.into();
         [
             ("name", format!("{:?}", self.name)),
             ("version", self.version.to_string()),
@@ -81,6 +110,9 @@ impl Identity {
             (START, self.start.escape_debug().to_string()),
             ("warm-up", self.warm_up.to_string()),
             ("number of ticks", self.ticks.to_string()),
+            ("measure", sampling),
+            ("`until`", given(self.may_end_early)),
+            ("list of agents", given(self.has_agents)),
         ]
     }
 }
@@ -89,29 +121,61 @@ impl Outcome {
     /// Simulates and measures `run` from the warmed-up world, in the study with identity `study`.
     pub fn of(study: Identity, run: &StudyRun, warm: &World, bar: &ProgressBar) -> Result<Self> {
         let mut measures = Vec::new();
-        let checksum = run.simulate(warm, bar, |tick, world| {
-            if measures.is_empty() {
-                // Report an unregistered type now, and not only at the checksum after the last
-                // tick.
-                run.study.registry.fingerprinter().fingerprint(world)?;
-            }
-            measures.push(run.study.measure_at(tick, world)?);
+        let mut agents = Vec::new();
+        let mut last_tick = study.warm_up;
+        let checksum = run.simulate(warm, bar, |sample| {
+            last_tick = sample.tick;
+            measures.push(sample.measure);
+            agents.extend(sample.agents);
             Ok(())
         })?;
+        let ended_at = (last_tick < study.warm_up + study.ticks).then_some(last_tick);
         let parameters = run.parameters.clone();
-        Ok(Self { study, parameters, seed: run.seed.to_bits(), checksum, measures })
+        Ok(Self {
+            study,
+            parameters,
+            seed: run.seed.to_bits(),
+            checksum,
+            measures,
+            agents,
+            ended_at,
+        })
+    }
+
+    /// The ticks that were measured, in ascending order.
+    pub fn ticks(&self) -> impl Iterator<Item = u64> {
+        let first = self.study.warm_up;
+        let last = self.ended_at.unwrap_or(first + self.study.ticks);
+        let (end, step) = match self.study.sampling.unwrap_or(Sampling::EACH_TICK) {
+            Sampling::Every(interval) => {
+                (last, usize::try_from(interval.get()).unwrap_or(usize::MAX))
+            }
+            Sampling::Last => (first, 1),
+        };
+        (first..end).step_by(step).chain([last])
     }
 
     /// Simulates `run` again, and fails as soon as it departs from this result. This detects a
     /// model that has changed since the result was saved. The result must have passed
     /// [`check`](Self::check).
     pub fn reproduce(&self, run: &StudyRun, warm: &World, bar: &ProgressBar) -> Result<()> {
-        let checksum = run.simulate(warm, bar, |tick, world| {
-            let old = &self.measures[(tick - self.study.warm_up) as usize];
-            let new = run.study.measure_at(tick, world).context("it now fails")?;
+        let mut ticks = self.ticks().enumerate();
+        let checksum = run.simulate(warm, bar, |Sample { tick, measure: new, agents }| {
+            let sampled = ticks.next().filter(|&(_, old_tick)| old_tick == tick);
+            let (position, _) = sampled.context("it now ends at another tick")?;
+            let old = &self.measures[position];
             ensure!(is_same(old, &new), "at tick {tick} it measured {old}, and now measures {new}");
+            if let Some(agents) = agents {
+                let old = &self.agents[position];
+                let is_each_same = old.iter().zip(&agents).all(|(old, new)| is_same(old, new));
+                ensure!(
+                    old.len() == agents.len() && is_each_same,
+                    "at tick {tick} it now lists other agents"
+                );
+            }
             Ok(())
         })?;
+        ensure!(ticks.next().is_none(), "it now ends at another tick");
         ensure!(checksum == self.checksum, "it now ends in another world");
         Ok(())
     }
@@ -127,7 +191,12 @@ impl Outcome {
         );
         ensure!(self.seed == run.seed.to_bits(), "it is of another replicate");
         let is_hex = self.checksum.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let has_all_ticks = (self.measures.len() as u64).checked_sub(1) == Some(study.ticks);
+        let count = self.measures.len();
+        let has_all_ticks = self.ticks().take(count + 1).count() == count
+            && self.agents.len() == if study.has_agents { count } else { 0 }
+            && self
+                .ended_at
+                .is_none_or(|tick| (study.warm_up..study.warm_up + study.ticks).contains(&tick));
         ensure!(is_hex && self.checksum.len() == 32 && has_all_ticks, "it is no whole result");
         Ok(())
     }

@@ -33,6 +33,14 @@ pub struct StudyRun<'a> {
     pub seed: Seed,
 }
 
+/// What a study has measured at one tick of a run.
+pub struct Sample {
+    pub tick: u64,
+    pub measure: Value,
+    /// `None` unless the study lists agents.
+    pub agents: Option<Vec<Value>>,
+}
+
 impl Study {
     /// All runs, in the order of their numbers. Fails if the study is empty or invalid.
     pub(super) fn runs(&self) -> Result<Vec<StudyRun<'_>>> {
@@ -66,9 +74,18 @@ impl Study {
         Ok(world)
     }
 
-    /// Calls the user's measure on the world of a tick. A panic in it becomes an error.
-    pub(super) fn measure_at(&self, tick: u64, world: &World) -> Result<Value> {
-        Ok(catch_failure("measure", tick, || Ok((self.measure)(world)?))?)
+    /// Calls the user's measure and list of agents on the world of a tick. A panic becomes an
+    /// error.
+    fn measure_at(&self, tick: u64, world: &World) -> Result<Sample> {
+        let measure = catch_failure("measure", tick, || Ok((self.measure)(world)?))?;
+        let list = || Ok(self.agents.as_ref().map(|list| list(world)).transpose()?);
+        Ok(Sample { tick, measure, agents: catch_failure("agents", tick, list)? })
+    }
+
+    /// Whether a run ends with this world of this tick.
+    fn ends_at(&self, tick: u64, world: &World) -> Result<bool> {
+        let is_over = || Ok(self.is_over.as_ref().map_or(Ok(false), |is_over| is_over(world))?);
+        Ok(tick == self.warm_up + self.ticks || catch_failure("until", tick, is_over)?)
     }
 
     /// The checksum of a run's last world as 32 hex digits, which is how a result stores it.
@@ -78,35 +95,45 @@ impl Study {
 }
 
 impl StudyRun<'_> {
-    /// Simulates the run, and returns the last world's checksum. After the set-up and after each
-    /// tick, it calls `visit` with the tick and its world, and advances `bar`.
+    /// Simulates the run, and returns the last world's checksum. It calls `visit` at each tick that
+    /// is measured, and advances `bar` after the set-up and after each tick.
     pub fn simulate(
         &self,
         warm: &World,
         bar: &ProgressBar,
-        mut visit: impl FnMut(u64, &World) -> Result<()>,
+        mut visit: impl FnMut(Sample) -> Result<()>,
     ) -> Result<String> {
-        let Study { schedule, warm_up, ticks, .. } = self.study;
+        let Study { schedule, warm_up, ticks, sampling, registry, .. } = self.study;
         let mut world = self.set_up(warm)?;
-        for tick in *warm_up..=warm_up + ticks {
-            if tick > *warm_up {
-                // Unlike `step`, this never keeps the world after each system. `world` is passed
-                // twice because it is also what the observers last saw.
-                world = schedule.run_tick(tick, &world, &world, &(), |_, _| ())?;
+        // Report an unregistered type now, and not only at the checksum after the last tick.
+        registry.fingerprinter().fingerprint(&world)?;
+        let mut tick = *warm_up;
+        loop {
+            let is_last = self.study.ends_at(tick, &world)?;
+            if is_last || sampling.includes(tick - warm_up) {
+                visit(self.study.measure_at(tick, &world)?)?;
             }
-            visit(tick, &world)?;
             bar.inc(1);
+            if is_last {
+                bar.inc(warm_up + ticks - tick);
+                return self.study.checksum(&world);
+            }
+            tick += 1;
+            // Unlike `step`, this never keeps the world after each system. `world` is passed twice
+            // because it is also what the observers last saw.
+            world = schedule.run_tick(tick, &world, &world, &(), |_, _| ())?;
         }
-        self.study.checksum(&world)
     }
 
     /// Simulates the run into a recording that has the world after each system. Returns the last
     /// world's checksum. A tick that fails is recorded as far as it got, and its error is returned.
     pub fn record(&self, warm: &World, mut recorder: Recorder) -> Result<String> {
-        let Study { schedule, warm_up, ticks, .. } = self.study;
+        let Study { schedule, warm_up, .. } = self.study;
         let mut world = self.set_up(warm)?;
-        recorder.record(*warm_up, world.clone())?;
-        for tick in (*warm_up..=warm_up + ticks).skip(1) {
+        let mut tick = *warm_up;
+        recorder.record(tick, world.clone())?;
+        while !self.study.ends_at(tick, &world)? {
+            tick += 1;
             let mut stages = Vec::new();
             let stepped = schedule.run_tick(tick, &world, &world, &(), |name, after| {
                 stages.push(Stage::new(name, after.clone()));

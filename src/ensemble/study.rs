@@ -1,9 +1,10 @@
 //! [`Study`], the builder with which a user describes an ensemble of runs.
 
 use std::fmt::{self, Debug};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::reflect::{Registry, Result, Value};
 use crate::simulation::{Schedule, Seed, SystemResult};
@@ -56,7 +57,30 @@ pub struct Study {
     pub(super) ticks: u64,
     pub(super) scenarios: Vec<Scenario>,
     pub(super) replicates: u32,
-    pub(super) measure: Box<Measure>,
+    pub(super) measure: Box<Measure<Value>>,
+    /// Gives a value for each agent.
+    pub(super) agents: Option<Box<Measure<Vec<Value>>>>,
+    pub(super) sampling: Sampling,
+    /// Whether a run ends with this world, before its last tick.
+    pub(super) is_over: Option<Box<Measure<bool>>>,
+}
+
+/// At which ticks a run is measured. Its last tick always is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Sampling {
+    /// After the set-up, and each time that so many more ticks have passed.
+    Every(NonZeroU64),
+    Last,
+}
+
+impl Sampling {
+    pub const EACH_TICK: Self = Self::Every(NonZeroU64::MIN);
+
+    /// Whether a run is measured after `passed` ticks, if those are not its last.
+    pub fn includes(self, passed: u64) -> bool {
+        matches!(self, Self::Every(interval) if passed.is_multiple_of(interval.get()))
+    }
 }
 
 /// One row of the table of parameters.
@@ -68,8 +92,8 @@ pub(super) struct Scenario {
 
 /// The user's function that puts a row of parameters into the world, bound to one scenario's row.
 type SetUp = dyn Fn(&mut Draft, Seed) -> SystemResult + Send + Sync;
-/// The user's measure, with its result converted to an untyped value.
-type Measure = dyn Fn(&World) -> Result<Value> + Send + Sync;
+/// A function with which the user reads a world, with its result converted to a `T`.
+pub(super) type Measure<T> = dyn Fn(&World) -> Result<T> + Send + Sync;
 
 impl Study {
     /// A study with a single run of 100 ticks from `start`, which measures nothing.
@@ -98,6 +122,9 @@ impl Study {
             scenarios: vec![no_set_up],
             replicates: 1,
             measure: Box::new(|_| Ok(Value::Null)),
+            agents: None,
+            sampling: Sampling::EACH_TICK,
+            is_over: None,
         }
     }
 
@@ -162,6 +189,42 @@ impl Study {
     ) -> Self {
         let depth = self.registry.limits.depth;
         Self { measure: Box::new(move |world| Value::of(&measure(world), depth)), ..self }
+    }
+
+    /// A function that gives an item for each agent, at each tick that is measured. The items
+    /// become the rows of a third table, `agents`, and their fields its columns. A run holds them
+    /// in memory until it ends, so with many agents [measure seldom](Self::measure_every).
+    pub fn agents<A: Serialize>(
+        self,
+        list: impl Fn(&World) -> Vec<A> + Send + Sync + 'static,
+    ) -> Self {
+        let depth = self.registry.limits.depth;
+        let encode =
+            move |world: &World| list(world).iter().map(|agent| Value::of(agent, depth)).collect();
+        Self { agents: Some(Box::new(encode)), ..self }
+    }
+
+    /// Measures only after the set-up, after every `ticks` ticks, and at the last tick of a run.
+    ///
+    /// # Panics
+    ///
+    /// If `ticks` is 0.
+    #[track_caller]
+    pub fn measure_every(self, ticks: u64) -> Self {
+        let interval = NonZeroU64::new(ticks).expect("a study cannot measure every 0 ticks");
+        Self { sampling: Sampling::Every(interval), ..self }
+    }
+
+    /// Measures only at the last tick of a run.
+    pub fn measure_last(self) -> Self {
+        Self { sampling: Sampling::Last, ..self }
+    }
+
+    /// Ends a run at the first world for which `is_over` holds, even at that of the set-up.
+    /// Otherwise it ends after its [ticks](Self::ticks). The last tick is always measured, so
+    /// `measures` tells when.
+    pub fn until(self, is_over: impl Fn(&World) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_over: Some(Box::new(move |world| Ok(is_over(world)))), ..self }
     }
 }
 

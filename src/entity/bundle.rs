@@ -93,6 +93,8 @@ pub trait SealedTuple {
     /// Removes the value at `key` from the column of each of the types.
     #[doc(hidden)]
     fn discard(columns: &mut Columns, key: Key);
+    #[doc(hidden)]
+    fn types() -> Vec<TypeId>;
 }
 
 /// Receives the components of a bundle: an [`Entity`]'s map, or an entity's row in a world.
@@ -229,6 +231,10 @@ macro_rules! bundle {
 
             fn discard(_columns: &mut Columns, _key: Key) {
                 $(_columns.remove::<$T>(_key);)*
+            }
+
+            fn types() -> Vec<TypeId> {
+                vec![$(TypeId::of::<$T>()),*]
             }
         }
     };

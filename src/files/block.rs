@@ -23,9 +23,9 @@ pub const MAGIC: [u8; 8] = *b"\x89STF\r\n\x1A\n";
 pub const HEADER_LEN: usize = MAGIC.len() + 3;
 /// The length of an encoded [`BlockHead`].
 pub const HEAD_LEN: usize = 31;
-/// The note of the first block in a file of format version 3. Such a file is a replay, and always
-/// begins with a log block. The header has no checksum, and one flipped bit turns version 2 into 3,
-/// so the note repeats the version.
+/// The note of the first block in a recording of format version 3. Such a file is a replay, and
+/// always begins with a log block. The header has no checksum, and one flipped bit turns version 2
+/// into 3, so the note repeats the version.
 pub const VERSION_NOTE: &str = "3";
 const CRC_LEN: usize = 4;
 /// LZ4 cannot decompress a byte to more than this many bytes.
@@ -50,8 +50,8 @@ impl FileKind {
     /// The format versions in which a file of this kind can be read, in ascending order.
     pub fn versions(self) -> &'static [u16] {
         match self {
-            Self::Recording => &[FORMAT_1, FORMAT_2, FORMAT_3],
-            Self::Save | Self::Patch | Self::History => &[FORMAT_1, FORMAT_2],
+            Self::Recording | Self::Patch => &[FORMAT_1, FORMAT_2, FORMAT_3],
+            Self::Save | Self::History => &[FORMAT_1, FORMAT_2],
         }
     }
 
@@ -83,15 +83,19 @@ impl FileKind {
     }
 
     /// Encodes a save or a patch: a header and a single block, which holds `note` and `delta`.
-    pub fn encode(self, note: &[u8], delta: Delta, registry: &Registry) -> Result<Vec<u8>> {
+    pub fn encode(
+        self,
+        version: u16,
+        note: &[u8],
+        delta: Delta,
+        registry: &Registry,
+    ) -> Result<Vec<u8>> {
         // A delta has `start` if it holds a whole world.
         let role = BlockRole { is_keyframe: delta.start.is_some(), ..BlockRole::default() };
         let body = delta.to_bytes()?;
         // The delta is about as large as the body, so free it before compressing.
         drop(delta);
-        // A save needs nothing that version 1 lacks. A patch may have the field `front`, which came
-        // with version 2.
-        let mut file = self.header(if self == Self::Save { FORMAT_1 } else { FORMAT_2 });
+        let mut file = self.header(version);
         role.write(note, &body, &registry.limits, &mut file)?;
         registry.limits.check_file(file.len() as u64)?;
         Ok(file)

@@ -23,8 +23,10 @@ mod error;
 mod history;
 mod json;
 mod packing;
+mod patch;
 mod prefabs;
 mod recording;
+mod replication;
 mod save;
 mod tracker;
 
@@ -45,6 +47,7 @@ pub(crate) use history::SavedHistory;
 pub(crate) use history::{load_history, save_history};
 pub(crate) use prefabs::MAX_NESTING;
 pub use recording::{BackgroundRecorder, Ending, FrameInfo, Recorder, Recording};
+pub use replication::{PatchReceiver, PatchSender};
 pub use save::Format;
 pub(crate) use save::{
     check_loaded, decode, decode_entity, decode_with_warnings, encode, encode_entity,
@@ -64,8 +67,9 @@ const FORMAT_1: u16 = 1;
 /// The format version of recordings, histories and patches. It adds packed values, the block that
 /// closes a recording, and the field `front` of a delta.
 pub(crate) const FORMAT_2: u16 = 2;
-/// The format version of replays, and of a JSON save that lists *unissued* ids: ids that occur in
-/// its values, but that its world has yet to give to an entity.
+/// The format version of replays, of a patch that has numbers or edits of values, and of a JSON
+/// save that lists *unissued* ids: ids that occur in its values, but that its world has yet to give
+/// to an entity.
 pub(crate) const FORMAT_3: u16 = 3;
 
 /// Fails unless `version` is among the `known` ones, which must be in ascending order.

@@ -1,9 +1,9 @@
 //! The form in which a level stores the world of a prefab, and its migration.
 //!
 //! The form is that of a JSON save, with two changes. The entities are a map by id, so that each
-//! field keeps its path from version to version, and a diff shows just what changed. And each escape
-//! begins with `@` in place of `$`, so that the level does not take the prefab's ids for its own.
-//! Format version 2 stored the bytes of a binary save instead, which are still read.
+//! field keeps its path from version to version, and a diff shows just what changed. And each
+//! escape begins with `@` in place of `$`, so that the level does not take the prefab's ids for its
+//! own. Format version 2 stored the bytes of a binary save instead, which are still read.
 
 use std::collections::BTreeMap;
 

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
+use super::FORMAT_1;
 use super::block::{FileKind, HEAD_LEN, HEADER_LEN, MAGIC};
 use super::delta::Delta;
 use super::disk::Replacement;
@@ -23,7 +24,7 @@ use crate::world::World;
 /// use stillframe::{Format, Registry, World};
 ///
 /// let text = Registry::new().encode(&World::new(), Format::Json)?;
-/// assert!(String::from_utf8(text)?.contains(r#""stillframe": 1"#));
+/// assert!(String::from_utf8(text)?.contains(r#""entities": ["#));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +52,9 @@ impl Format {
 /// Encodes a world as a save. See [`Registry::encode`].
 pub fn encode(registry: &Registry, world: &World, format: Format) -> Result<Vec<u8>> {
     match format {
-        Format::Binary => FileKind::Save.encode(&[], Delta::whole(registry, world)?, registry),
+        Format::Binary => {
+            FileKind::Save.encode(FORMAT_1, &[], Delta::whole(registry, world)?, registry)
+        }
         Format::Json => {
             let bytes = JsonWriter::new(registry, world)?.text();
             let limit = registry.limits.check_file(bytes.len() as u64);

@@ -3,9 +3,11 @@
 //! A *patch* is a binary file with the delta between two worlds. Its note holds the checksums of
 //! both, so that the receiver can check its starting point and its result.
 
-use super::block::FileKind;
+use std::sync::Arc;
+
 use super::delta::Delta;
-use super::error::{FileError, Result, invalid};
+use super::error::{FileError, Result};
+use super::patch::Patch;
 use crate::hash::Checksums;
 use crate::reflect::{FileErrorKind, Registry, RegistryError};
 use crate::world::World;
@@ -32,7 +34,7 @@ use crate::world::World;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Tracker {
-    registry: Registry,
+    registry: Arc<Registry>,
     world: World,
     /// The checksum of `world`, in parts that can be updated separately.
     sums: Checksums,
@@ -41,7 +43,7 @@ pub struct Tracker {
 impl Tracker {
     pub(crate) fn new(registry: &Registry, world: &World) -> Result<Self, RegistryError> {
         let sums = Checksums::of(registry, world)?;
-        Ok(Self { registry: registry.clone(), world: world.clone(), sums })
+        Ok(Self { registry: Arc::new(registry.clone()), world: world.clone(), sums })
     }
 
     /// The tracker's current world. O(1).
@@ -66,8 +68,7 @@ impl Tracker {
     ///
     /// As [`Registry::checksum`].
     pub fn update(&mut self, world: &World) -> Result<u128, RegistryError> {
-        self.sums = self.sums_of(world)?;
-        self.world = world.clone();
+        *self = self.at(world)?;
         Ok(self.checksum())
     }
 
@@ -90,12 +91,9 @@ impl Tracker {
     ///
     /// As [`Registry::encode`].
     pub fn patch_to(&mut self, newer: &World) -> Result<Vec<u8>> {
-        let delta = Delta::between(&self.registry, &self.world, newer)?;
-        let sums = self.sums_of(newer)?;
-        let note = [self.checksum(), sums.total()].map(u128::to_le_bytes);
-        let patch = FileKind::Patch.encode(note.as_flattened(), delta, &self.registry)?;
-        self.world = newer.clone();
-        self.sums = sums;
+        let next = self.at(newer)?;
+        let patch = self.patch(&next, None)?;
+        *self = next;
         Ok(patch)
     }
 
@@ -108,11 +106,31 @@ impl Tracker {
     /// [`FileErrorKind::Invalid`] if a value hashes differently here than at the sender. Also the
     /// errors of [`Registry::decode`].
     pub fn apply(&mut self, patch: &[u8]) -> Result<&World> {
-        let (note, body) = FileKind::Patch.decode(patch, &self.registry.limits)?;
-        let (&[base, result], []) = note.as_chunks() else {
-            return Err(invalid("the patch lacks its checksums"));
-        };
-        let base = u128::from_le_bytes(base);
+        *self = self.patched(&Patch::decode(&self.registry, patch)?)?;
+        Ok(&self.world)
+    }
+
+    pub(super) fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// A tracker at `world`, whose sums are computed from this one's by what differs.
+    pub(super) fn at(&self, world: &World) -> Result<Self, RegistryError> {
+        let sums = self.sums.after(&self.registry, &self.world, world)?;
+        Ok(Self { registry: Arc::clone(&self.registry), world: world.clone(), sums })
+    }
+
+    /// The patch from this tracker's world to that of `newer`. `numbers` are a sender's for the
+    /// two.
+    pub(super) fn patch(&self, newer: &Self, numbers: Option<[u64; 2]>) -> Result<Vec<u8>> {
+        let mut delta = Delta::between(&self.registry, &self.world, &newer.world)?;
+        delta.shrink(&self.registry, &self.world)?;
+        Patch::encode(&self.registry, delta, [self.checksum(), newer.checksum()], numbers)
+    }
+
+    /// A tracker at the world that `patch` makes of this one's.
+    pub(super) fn patched(&self, patch: &Patch) -> Result<Self> {
+        let [base, result] = patch.checksums;
         let ours = self.checksum();
         if base != ours {
             let cause = format!(
@@ -121,21 +139,14 @@ impl Tracker {
             );
             return Err(FileError::new(FileErrorKind::WrongBase, cause));
         }
-        let delta = Delta::from_bytes(&body)?;
-        let world = delta.apply(&self.registry, Some(self.world.clone()))?;
-        let sums = self.sums_of(&world)?;
-        if sums.total() != u128::from_le_bytes(result) {
+        let mut delta = patch.delta()?;
+        delta.expand(&self.registry, &self.world)?;
+        let next = self.at(&delta.apply(&self.registry, Some(self.world.clone()))?)?;
+        if next.checksum() != result {
             // `blame` builds an error that names the value at fault, if it can find one.
-            return Err(delta.explain_mismatch(&self.registry, &world).into());
+            return Err(delta.explain_mismatch(&self.registry, &next.world).into());
         }
-        self.world = world;
-        self.sums = sums;
-        Ok(&self.world)
-    }
-
-    /// Computes the sums of `world` from those of the current world, by what differs.
-    fn sums_of(&self, world: &World) -> Result<Checksums, RegistryError> {
-        self.sums.after(&self.registry, &self.world, world)
+        Ok(next)
     }
 }
 

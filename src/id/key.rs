@@ -2,7 +2,8 @@
 //!
 //! A *key* is an id without its generation, so all entities that use one index have the same key. A
 //! *column* holds the values of one component type by key. Keys are divided into *blocks* of
-//! [`BLOCK_LEN`], and those into *pages* of [`PAGE_LEN`]. A key's *offset* is its position in its page.
+//! [`BLOCK_LEN`], and those into *pages* of [`PAGE_LEN`]. A key's *offset* is its position in its
+//! page.
 
 use std::num::NonZeroU64;
 
@@ -76,11 +77,12 @@ impl Key {
     }
 }
 
-/// Computes the ids of consecutive keys of one block. It needs only an addition for each id, whereas
-/// [`Key::id`] has to branch on the origin.
+/// Computes the ids of consecutive keys of one block. It needs only an addition for each id,
+/// whereas [`Key::id`] has to branch on the origin.
 #[derive(Clone, Copy)]
 pub struct IdSequence {
-    /// The bits that all the ids have, which name their origin. With them an id needs no test for 0.
+    /// The bits that all the ids have, which name their origin. With them an id needs no test for
+    /// 0.
     origin: NonZeroU64,
     /// The bits of the next id, in generation 0.
     bits: u64,
@@ -102,8 +104,8 @@ impl IdSequence {
         self.bits = self.bits.wrapping_add(self.step * count as u64);
     }
 
-    /// The id of the next key in this generation. It cannot panic, so a loop that does not use an id
-    /// does not work it out.
+    /// The id of the next key in this generation. It cannot panic, so a loop that does not use an
+    /// id does not work it out.
     #[inline]
     pub fn next(&mut self, generation: u32) -> EntityId {
         let bits = self.bits | u64::from(generation);

@@ -26,8 +26,9 @@ pub const UNREPEATABLE: &str = "a world under `IdPolicy::Unique` spawns other id
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IdPolicy {
-    /// A 32-bit index and a 30-bit generation. Entities that are spawned with the same set of types,
-    /// their *kind*, get neighbouring indexes, so that their components lie side by side in memory.
+    /// A 32-bit index and a 30-bit generation. Entities that are spawned with the same set of
+    /// types, their *kind*, get neighbouring indexes, so that their components lie side by side in
+    /// memory.
     ///
     /// The first 128 ids come in order. After those, a kind that is spawned more than a few times
     /// gets blocks of 4,096 indexes, and takes the lowest free index in its blocks. An index whose

@@ -59,12 +59,11 @@ impl<T: Component, X: Indexer<T>> TreeCache<T, X> {
         // `depth` is the tree's position in the cache, most recent first, from which the cache
         // learns how large it should be. `pages` is how many pages differ.
         let reused =
-            most_similar(&cached, &ColumnVersion::of(world)).and_then(
-                |(depth, pages)| match pages {
+            most_similar(cached.iter().map(|version| &version.column), &ColumnVersion::of(world))
+                .and_then(|(depth, pages)| match pages {
                     0 => Some((cached[depth].clone(), depth)),
                     _ => Some((Arc::new(self.update(&cached[depth], world)?), depth)),
-                },
-            );
+                });
         let (version, depth) = reused.unwrap_or_else(|| (Arc::new(self.build(world)), 0));
         let tree = version.tree.clone();
         self.recent.insert(version, depth);
@@ -117,20 +116,20 @@ impl<T: Component, X: Indexer<T>> TreeCache<T, X> {
     }
 }
 
-/// Finds the cached tree whose column differs from `column` in the fewest pages, or the first of
-/// several such trees. Returns its index in `cached` and that number of pages.
-fn most_similar<T: Component, X: Indexer<T>>(
-    cached: &[Arc<CachedTree<T, X>>],
+/// Finds the cached column that differs from `column` in the fewest pages, or the first of several
+/// such columns. Returns its position in `cached` and that number of pages.
+pub fn most_similar<'a, T: Component>(
+    cached: impl ExactSizeIterator<Item = &'a ColumnVersion<T>> + Clone,
     column: &ColumnVersion<T>,
 ) -> Option<(usize, usize)> {
     let mut best = None;
     // Counting stops at a limit, which grows until some tree is under it. So a very different
     // column costs little more to examine than the most similar one.
     let mut limit = 1_usize;
-    while best.is_none() && !cached.is_empty() {
+    while best.is_none() && cached.len() > 0 {
         limit = limit.saturating_mul(16);
-        for (index, version) in cached.iter().enumerate() {
-            let pages = version.column.unshared(column).take(limit).count();
+        for (index, version) in cached.clone().enumerate() {
+            let pages = version.unshared(column).take(limit).count();
             if pages < limit {
                 best = Some((index, pages));
                 limit = pages;

@@ -11,12 +11,14 @@ mod btree;
 mod buckets;
 mod cache;
 mod grid;
+mod links;
 mod neighbours;
 mod recent;
 mod spatial;
 mod value;
 
 pub(crate) use buckets::order_by_bucket;
+pub(crate) use links::Links;
 pub use neighbours::{Neighbour, Neighbours};
 pub use spatial::SpatialIndex;
 pub use value::{Lookup, ValueIndex};

@@ -92,8 +92,8 @@ pub enum Choice {
     /// Their side wins.
     Theirs,
     /// The work of both sides stays: two entities that were spawned under one id, or both sides'
-    /// changes to an entity that may be two. Only [some conflicts](crate::OpenConflict::can_keep_both)
-    /// allow it.
+    /// changes to an entity that may be two. Only [some
+    /// conflicts](crate::OpenConflict::can_keep_both) allow it.
     Both,
 }
 

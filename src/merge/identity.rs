@@ -1,9 +1,9 @@
 //! Makes each id mean one entity on both sides of a merge.
 //!
-//! Forks that count their ids issue the same ones, so two spawns into one *index* (an id without its
-//! generation) are two entities as a rule, however alike they look. That is a *clash*, and a
-//! conflict. They are one entity only if that is proven: by an id that is not counted, by a GUID that
-//! was not drawn from a seed, or by being the same part of the same instance.
+//! Forks that count their ids issue the same ones, so two spawns into one *index* (an id without
+//! its generation) are two entities as a rule, however alike they look. That is a *clash*, and a
+//! conflict. They are one entity only if that is proven: by an id that is not counted, by a GUID
+//! that was not drawn from a seed, or by being the same part of the same instance.
 //!
 //! The *sides*, ours and theirs, were both derived from the *base*. Arrays of two are ordered ours,
 //! theirs.
@@ -20,8 +20,8 @@ use crate::reflect::{Registry, Result, ids_in, invalid};
 use crate::scene::Part;
 use crate::world::World;
 
-/// Rewrites the sides in `worlds` so that no index holds two entities. `ask` is given our id at each
-/// clash. The loser's entity is despawned, and if both are to stay, theirs gets a new id.
+/// Rewrites the sides in `worlds` so that no index holds two entities. `ask` is given our id at
+/// each clash. The loser's entity is despawned, and if both are to stay, theirs gets a new id.
 ///
 /// Returns those new ids.
 pub fn resolve_clashes(
@@ -104,9 +104,9 @@ pub fn share_spawns(worlds: &mut [World; 3]) -> Result<()> {
     Ok(())
 }
 
-/// Whether the other side may have given `id`, which `side` has spawned, to another entity. That is so
-/// for a counted id. It is also so for a part of a new instance whose root has a counted id, since the
-/// part's id may be derived from that.
+/// Whether the other side may have given `id`, which `side` has spawned, to another entity. That is
+/// so for a counted id. It is also so for a part of a new instance whose root has a counted id,
+/// since the part's id may be derived from that.
 fn may_clash(base: &World, side: &World, id: EntityId) -> bool {
     let root = side.get::<Part>(id).and_then(|part| part.root(side, id));
     let new_root = root.filter(|&root| !base.contains(root));

@@ -1,8 +1,8 @@
 //! Prepares a merge of worlds that were loaded before some of their types were registered.
 //!
-//! Such a world holds the values of those types as *unknown* ones, in encoded form. If one side then
-//! sets a typed value, and the other side edits the unknown value of that name, the two would be
-//! merged as different components. The typed one would hide the other side's edit.
+//! Such a world holds the values of those types as *unknown* ones, in encoded form. If one side
+//! then sets a typed value, and the other side edits the unknown value of that name, the two would
+//! be merged as different components. The typed one would hide the other side's edit.
 
 use std::collections::BTreeSet;
 

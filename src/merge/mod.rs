@@ -8,8 +8,8 @@
 //!
 //! 1. `versions` checks that the sides have the same versions of their unregistered components.
 //!    `late_types` decodes those whose types have been registered since they were loaded.
-//! 2. `parts` and `identity` make each id mean one entity on both sides. Where it means two, that is
-//!    a conflict, whose answer `renumber` carries out.
+//! 2. `parts` and `identity` make each id mean one entity on both sides. Where it means two, that
+//!    is a conflict, whose answer `renumber` carries out.
 //! 3. `prefabs` merges the prefabs, and has the instances of all three worlds follow the result.
 //! 4. `worlds` runs `World::merge`, and merges the fields of each value that both sides changed.
 //! 5. `dangling` finds references to entities that the merge has despawned.

@@ -2,11 +2,12 @@
 //!
 //! A *prefab* is a template, and its *instances* are copies that follow its changes. A *part* is an
 //! entity of an instance, other than its root. When a prefab gains a child, each instance spawns a
-//! part for it. If both sides have taken that update, the merged world must have the part only once.
+//! part for it. If both sides have taken that update, the merged world must have the part only
+//! once.
 //!
-//! As a rule all derive the same id for it. But in a tick, under a 32-bit policy and in format version
-//! 2 it takes the next id. And a part that was despawned may come back under another id than the base
-//! has. The marks then prove that the ids mean one entity.
+//! As a rule all derive the same id for it. But in a tick, under a 32-bit policy and in format
+//! version 2 it takes the next id. And a part that was despawned may come back under another id
+//! than the base has. The marks then prove that the ids mean one entity.
 //!
 //! Arrays of three are ordered base, ours, theirs.
 
@@ -46,7 +47,8 @@ pub fn unify_parts(registry: &Registry, worlds: &mut [World; 3], given: &[World;
         guids.extend(old[first].guid(first_id).map(|guid| (id, guid)));
     }
 
-    // If an entity of the given base moves, even the values that nobody has changed may refer to it.
+    // If an entity of the given base moves, even the values that nobody has changed may refer to
+    // it.
     let moves_old_entity = new_ids[0].keys().any(|&id| given[0].contains(id));
     let unchanged = if moves_old_entity { &World::new() } else { &given[0] };
     for (world, ids) in worlds.iter_mut().zip(&new_ids) {
@@ -94,7 +96,8 @@ fn role_of<'a>(base: &World, world: &'a World, id: EntityId) -> Option<(EntityId
 }
 
 /// Whether the part with these `ids` can have `id` in all worlds: no other entity has its index.
-/// The base does not count if it lacks the part, since what it has there was despawned by both sides.
+/// The base does not count if it lacks the part, since what it has there was despawned by both
+/// sides.
 fn has_room(worlds: &[World; 3], ids: Ids, id: EntityId) -> bool {
     (usize::from(ids[0].is_none())..3).all(|at| {
         let occupant = worlds[at].state().roster().occupant(id.key());

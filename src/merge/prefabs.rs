@@ -1,8 +1,9 @@
 //! Merges the prefabs of three worlds, before the worlds themselves.
 //!
 //! Each prefab that both sides have changed is merged as a world of its own. Then the instances in
-//! all three worlds follow the result. What an instance merely took from its prefab is thus equal in
-//! all three, and what still differs is an override, which no change of a prefab can conflict with.
+//! all three worlds follow the result. What an instance merely took from its prefab is thus equal
+//! in all three, and what still differs is an override, which no change of a prefab can conflict
+//! with.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -26,8 +27,8 @@ pub struct MergedPrefabs {
 }
 
 impl MergedPrefabs {
-    /// Merges the prefabs, has all instances in `worlds` follow, and takes the prefabs out of those.
-    /// Returns `None`, and changes nothing, if the three have the same prefabs.
+    /// Merges the prefabs, has all instances in `worlds` follow, and takes the prefabs out of
+    /// those. Returns `None`, and changes nothing, if the three have the same prefabs.
     pub fn take_from(
         registry: &Registry,
         worlds: &mut [World; 3],
@@ -89,8 +90,8 @@ impl MergedPrefabs {
     }
 }
 
-/// Merges the recorded overrides of each entity for which both sides have changed them, and puts the
-/// result into all three worlds. They are sets, so they never conflict.
+/// Merges the recorded overrides of each entity for which both sides have changed them, and puts
+/// the result into all three worlds. They are sets, so they never conflict.
 pub fn merge_recorded_overrides(worlds: &mut [World; 3]) {
     let [base, ours, theirs] = &worlds.clone();
     if [base, ours].iter().all(|world| world.query::<&Overrides>().next().is_none()) {
@@ -173,8 +174,8 @@ fn merge_versions(
     Ok(Prefab { identity: ours.identity.clone(), ..new_version(registry, name, &merged)? })
 }
 
-/// Makes the first of `candidates` that is a root of `prefab` the parent of all other roots. A merge
-/// leaves such roots where it keeps a child and drops the child's parent.
+/// Makes the first of `candidates` that is a root of `prefab` the parent of all other roots. A
+/// merge leaves such roots where it keeps a child and drops the child's parent.
 pub fn gather_roots(
     prefab: &mut Draft,
     candidates: impl IntoIterator<Item = EntityId>,

@@ -119,8 +119,8 @@ impl<'a> Update<'a> {
         let new = after.map(|value| value.bytes(self.new, |role| members.get(role)));
         let [base, new] = [&base, &new].map(Option::as_deref);
 
-        // Without an older entity there is nothing to differ from. And a component that has outlived
-        // the prefab's, because some fields are overridden, is not overridden as a whole.
+        // Without an older entity there is nothing to differ from. And a component that has
+        // outlived the prefab's, because some fields are overridden, is not overridden as a whole.
         if old.is_some() && (base.is_some() || recorded.is_empty()) {
             for path in component.differing_paths(own, base) {
                 record(draft, id, Recorded::Field { component: name.into(), path });

@@ -216,7 +216,8 @@ impl NewPart {
     }
 
     /// Spawns a part for an instance that exists already, [under a unique id](Self::spawn_unique).
-    /// But a 32-bit policy has no room for that, and a tick counts its ids, as stored replays expect.
+    /// But a 32-bit policy has no room for that, and a tick counts its ids, as stored replays
+    /// expect.
     pub fn spawn_alike(draft: &mut Draft, part: &Self) -> Result<EntityId> {
         match draft.id_policy().spawns_unique(draft.tick.is_none()) {
             true => part.spawn_unique(draft),
@@ -224,8 +225,8 @@ impl NewPart {
         }
     }
 
-    /// Spawns the part under its former id, or else under its [`derived_id`]. So two forks which take
-    /// one update spawn one entity, and it clashes with no other.
+    /// Spawns the part under its former id, or else under its [`derived_id`]. So two forks which
+    /// take one update spawn one entity, and it clashes with no other.
     pub fn spawn_unique(&self, draft: &mut Draft) -> Result<EntityId> {
         let former = self.former.map(|(id, guid)| Entity::from_parts(id, guid, Default::default()));
         match former.and_then(|bare| draft.insert(bare).ok()) {
@@ -248,8 +249,8 @@ impl NewPart {
     }
 }
 
-/// Spawns a bare entity under the next id for one like the `original` of a prefab. It gets a GUID if
-/// that has one.
+/// Spawns a bare entity under the next id for one like the `original` of a prefab. It gets a GUID
+/// if that has one.
 pub fn spawn_like(draft: &mut Draft, prefab: &World, original: EntityId) -> Result<EntityId> {
     let entity = prefab.entity(original).expect("the prefab has it");
     let kind = KindOf::Values(&entity.components);

@@ -1,5 +1,5 @@
-//! The part of an update that spawns and despawns: it gives an instance the parts that its prefab has
-//! gained, and takes those that the prefab has lost.
+//! The part of an update that spawns and despawns: it gives an instance the parts that its prefab
+//! has gained, and takes those that the prefab has lost.
 
 use std::collections::BTreeMap;
 

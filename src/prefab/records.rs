@@ -21,8 +21,8 @@ pub fn left_under(world: &World, id: EntityId) -> Option<&str> {
     })
 }
 
-/// The path of `record`, if it is about a field of the component `name`. It may have been made under
-/// a former name of the component.
+/// The path of `record`, if it is about a field of the component `name`. It may have been made
+/// under a former name of the component.
 pub fn path_in<'r>(registry: &Registry, record: &'r Recorded, name: &str) -> Option<&'r str> {
     let Recorded::Field { component, path } = record else { return None };
     let current_name = registry.entry(component).map_or(&**component, |entry| &entry.name);

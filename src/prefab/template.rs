@@ -181,9 +181,9 @@ pub fn missing_version(name: &str) -> RegistryError {
 /// The *key* by which an entity of a prefab is known from version to version: its GUID if those are
 /// random, and otherwise its id. That of `root`, which is the prefab's, is empty.
 ///
-/// A part of a nested instance may have been spawned under other ids in two copies of the prefab. So
-/// its key is that of the instance's root, followed by its key in the inner prefab. It keeps this
-/// key when it is moved, and when the instance stops following.
+/// A part of a nested instance may have been spawned under other ids in two copies of the prefab.
+/// So its key is that of the instance's root, followed by its key in the inner prefab. It keeps
+/// this key when it is moved, and when the instance stops following.
 fn key_of(world: &World, root: EntityId, id: EntityId) -> String {
     let own_key = |id| match world.guid(id) {
         _ if id == root => String::new(),

@@ -1,4 +1,5 @@
-//! Whole blocks against a plain model: filled, thinned, and edited beside while versions share them.
+//! Whole blocks against a plain model: filled, thinned, and edited beside while versions share
+//! them.
 
 use std::collections::BTreeMap;
 

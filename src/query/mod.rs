@@ -1,9 +1,9 @@
 //! Queries: which types they are written with, and how they run.
 //!
 //! A [`Term`] walks its column and yields the blocks that match. As a rule, a block that is
-//! [`Opened`] is cut into [`Run`]s of consecutive entities: plain slices. If its matches are scattered,
-//! or its values do not lie in one list, it is visited page by page instead. Such a page is a
-//! [`Lane`], which is cut into shorter runs, or whose matches are listed and taken one by one.
+//! [`Opened`] is cut into [`Run`]s of consecutive entities: plain slices. If its matches are
+//! scattered, or its values do not lie in one list, it is visited page by page instead. Such a page
+//! is a [`Lane`], which is cut into shorter runs, or whose matches are listed and taken one by one.
 //!
 //! To add a term, implement [`Term`] in a file beside `has.rs`, with the other three traits if no
 //! existing types fit. Here, implement `Sealed`, [`Query`] and, unless the term writes,

@@ -90,6 +90,7 @@ pub fn set_component(
         // `put_value` can store a registered type too, but would silently drop any field of `value`
         // that the type does not have.
         if let Some(entry) = registry.by_name(component)? {
+            entry.check_owner(id)?;
             let value = entry.decode_strictly(&bytes, depth)?;
             draft.state_mut().set_value(id, value);
             // An unknown value of this name may have been loaded before the name was registered.

@@ -137,6 +137,7 @@ impl Registry {
         let state = draft.state_mut();
         match (self.entry(name), value) {
             (Some(entry), Some((version, bytes))) => {
+                entry.check_owner(owner).map_err(|error| error.in_value(owner, name))?;
                 let mut input = Decoder::new(bytes, self.limits.depth);
                 let value = input.or_leniently(|input| entry.decode(version, input));
                 state.set_value(owner, value.map_err(|error| error.in_value(owner, name))?);

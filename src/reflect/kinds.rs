@@ -75,8 +75,8 @@ impl StoredKinds {
     }
 }
 
-/// The present Rust name of a type that has no registered name. A transient type is still recognised
-/// after it has moved to another module or crate.
+/// The present Rust name of a type that has no registered name. A transient type is still
+/// recognised after it has moved to another module or crate.
 fn moved(registry: &Registry, stored: &str) -> String {
     let is_namesake = |name: &&&str| without_paths(name).eq(without_paths(stored));
     match Vec::from_iter(registry.transient.iter().filter(is_namesake))[..] {
@@ -85,7 +85,8 @@ fn moved(registry: &Registry, stored: &str) -> String {
     }
 }
 
-/// The parts of a type's name without their modules: `Handle<` and `Mesh>` for `a::Handle<b::Mesh>`.
+/// The parts of a type's name without their modules: `Handle<` and `Mesh>` for
+/// `a::Handle<b::Mesh>`.
 fn without_paths(name: &str) -> impl Iterator<Item = &str> {
     let parts = name.split_inclusive(|c: char| !c.is_alphanumeric() && !"_:{}".contains(c));
     parts.filter_map(|part| part.rsplit("::").next())

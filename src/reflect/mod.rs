@@ -13,6 +13,7 @@ mod by_name;
 pub(crate) mod cbor;
 mod codec;
 mod error;
+mod events;
 mod field_changes;
 pub(crate) mod fields;
 pub(crate) mod flat;

@@ -64,8 +64,8 @@ pub fn without(value: &[u8], path: &str) -> Vec<u8> {
     out
 }
 
-/// A copy of `value` in which the field at each path of `fields` has that encoding. It reads the value
-/// once, however many there are. `None` if a path names no field, or one inside another.
+/// A copy of `value` in which the field at each path of `fields` has that encoding. It reads the
+/// value once, however many there are. `None` if a path names no field, or one inside another.
 pub fn with_fields(mut value: &[u8], mut fields: HashMap<&str, Vec<u8>>) -> Option<Vec<u8>> {
     let mut out = Vec::with_capacity(value.len());
     copy_field(&mut value, "", &mut fields, &mut out);

@@ -13,12 +13,15 @@ use serde::de::DeserializeOwned;
 use super::cbor::{Decoder, Doubts};
 use super::codec::{Codec, SerdeCodec};
 use super::error::{FileErrorKind, Result, invalid};
+use super::events::{
+    EVENT_PREFIXES, event_boxers, event_codecs, event_type_in, event_types, events_on_an_entity,
+};
 use super::ignored_fields::FieldAudit;
 use super::limits::Limits;
 use super::reserved::{Renumberings, Unsettled};
 use super::schema::Schema;
 use crate::component::Component;
-use crate::id::EntityId;
+use crate::id::{EntityId, WORLD};
 use crate::scene::{Affine, Instance, Overrides, Part, Prefabs, Transform};
 use crate::simulation::Seed;
 use crate::storage::{AnyValue, BoxedValue};
@@ -105,10 +108,10 @@ impl Registry {
             strict: false,
             limits: Limits::default(),
         };
-        registry.insert::<Affine>("stillframe.affine");
-        registry.insert::<EntityId>("stillframe.id");
-        registry.insert::<Seed>("stillframe.seed");
-        registry.insert::<Transform>("stillframe.transform");
+        registry.insert_with_events::<Affine>("stillframe.affine");
+        registry.insert_with_events::<EntityId>("stillframe.id");
+        registry.insert_with_events::<Seed>("stillframe.seed");
+        registry.insert_with_events::<Transform>("stillframe.transform");
         registry.insert::<Instance>("stillframe.instance");
         registry.insert::<Part>("stillframe.part");
         registry.insert::<Overrides>("stillframe.overrides");
@@ -142,7 +145,11 @@ impl Registry {
     ) -> Result<Registration<'_, T>> {
         self.check_name::<T>(name)?;
         self.check_new::<T>()?;
-        Ok(Registration { name: self.insert::<T>(name), registry: self, _type: PhantomData })
+        Ok(Registration {
+            name: self.insert_with_events::<T>(name),
+            registry: self,
+            _type: PhantomData,
+        })
     }
 
     /// Marks `T` as *transient*: it is left out of files and checksums, as suits caches and
@@ -169,6 +176,7 @@ impl Registry {
     pub fn register_transient<T: Component>(&mut self) -> Result<()> {
         self.check_new::<T>()?;
         self.names.insert(TypeId::of::<T>(), None);
+        self.names.extend(event_types::<T>().map(|(events, _)| (events, None)));
         self.transient.push(type_name::<T>());
         Ok(())
     }
@@ -228,6 +236,7 @@ impl Registry {
     /// `None` for a transient type.
     pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&RegisteredType>> {
         let known = self.names.get(&id).ok_or_else(|| {
+            let name = event_type_in(name).unwrap_or(name);
             let tuple = ", or give the tuple to `set_all` if its members are the components";
             FileErrorKind::Unregistered.because(format!(
                 "the type `{name}` is not registered: call `register` or `register_transient`{}",
@@ -260,17 +269,38 @@ impl Registry {
 
     /// Registers `T` at version 1, without any checks.
     fn insert<T: Component + Serialize + DeserializeOwned>(&mut self, name: &str) -> Arc<str> {
-        let name = Arc::<str>::from(name);
-        let component = TypeId::of::<T>();
-        self.names.insert(component, Some(name.clone()));
         let codec = Arc::new(SerdeCodec::<T>(PhantomData));
+        self.insert_codec(name, (TypeId::of::<T>(), type_name::<T>()), codec)
+    }
+
+    /// Like [`insert`](Self::insert), and also registers the resources that hold events of type
+    /// `T`.
+    fn insert_with_events<T: Component + Serialize + DeserializeOwned>(
+        &mut self,
+        name: &str,
+    ) -> Arc<str> {
+        let resources = event_types::<T>().into_iter().zip(event_codecs::<T>());
+        for (prefix, (resource, codec)) in EVENT_PREFIXES.into_iter().zip(resources) {
+            self.insert_codec(&format!("{prefix}{name}"), resource, codec);
+        }
+        self.insert::<T>(name)
+    }
+
+    fn insert_codec(
+        &mut self,
+        name: &str,
+        (component, rust_name): (TypeId, &'static str),
+        codec: Arc<dyn Codec>,
+    ) -> Arc<str> {
+        let name = Arc::<str>::from(name);
+        self.names.insert(component, Some(name.clone()));
         let migrations = BTreeMap::new();
         let entry = RegisteredType {
             name: name.clone(),
             version: 1,
             extends: None,
             component,
-            rust_name: type_name::<T>(),
+            rust_name,
             codec,
             migrations,
         };
@@ -289,6 +319,16 @@ impl Registry {
 }
 
 impl RegisteredType {
+    /// Whether this is a list of another type's events.
+    pub fn is_events(&self) -> bool {
+        EVENT_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
+    }
+
+    /// Fails if `owner`, an entity or [`WORLD`], cannot have a value of this type.
+    pub fn check_owner(&self, owner: EntityId) -> Result<()> {
+        if owner != WORLD && self.is_events() { Err(events_on_an_entity()) } else { Ok(()) }
+    }
+
     /// Whether a value of this version is read without a migration.
     pub fn is_current(&self, version: u32) -> bool {
         version == self.version || version == UNSTATED_VERSION || self.extends == Some(version)
@@ -368,7 +408,13 @@ impl Default for Registry {
 
 impl Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.entries().map(|entry| (&entry.name, entry.version))).finish()
+        f.debug_map()
+            .entries(
+                self.entries()
+                    .filter(|entry| !entry.is_events())
+                    .map(|entry| (&entry.name, entry.version)),
+            )
+            .finish()
     }
 }
 
@@ -402,7 +448,9 @@ impl<T: Component> Registration<'_, T> {
     #[track_caller]
     pub fn version(mut self, version: u32) -> Self {
         assert_ne!(version, UNSTATED_VERSION, "versions count from 1");
-        self.entry().version = version;
+        for prefix in [""].into_iter().chain(EVENT_PREFIXES) {
+            self.entry(prefix).version = version;
+        }
         self
     }
 
@@ -435,11 +483,21 @@ impl<T: Component> Registration<'_, T> {
         from: u32,
         convert: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
-        let version = self.entry().version;
+        let version = self.entry("").version;
         assert!((1..version).contains(&from), "version {from} is not an older one than {version}");
+        let convert = Arc::new(convert);
+        for (prefix, boxed) in EVENT_PREFIXES.into_iter().zip(event_boxers::<T>()) {
+            let convert = Arc::clone(&convert);
+            let read = move |input: &mut Decoder| {
+                Ok(boxed(input.decode::<Vec<Old>>()?.into_iter().map(&*convert).collect()))
+            };
+            let accepts =
+                |input: &mut Decoder| input.or_leniently(Decoder::decode::<Vec<Old>>).is_ok();
+            self.entry(prefix).migrations.insert(from, Migration { read: Arc::new(read), accepts });
+        }
         let read = move |input: &mut Decoder| Ok(BoxedValue::new(convert(input.decode()?)));
         let accepts = |input: &mut Decoder| input.or_leniently(Decoder::decode::<Old>).is_ok();
-        self.entry().migrations.insert(from, Migration { read: Arc::new(read), accepts });
+        self.entry("").migrations.insert(from, Migration { read: Arc::new(read), accepts });
         self
     }
 
@@ -460,12 +518,19 @@ impl<T: Component> Registration<'_, T> {
     /// If [`register`](Registry::register) would refuse the name.
     pub fn formerly(self, name: &str) -> Result<Self> {
         self.registry.check_name::<T>(name)?;
-        self.registry.renamed.insert(name.into(), self.name.clone());
+        for prefix in [""].into_iter().chain(EVENT_PREFIXES) {
+            let [former, current] = [name, &self.name].map(|name| format!("{prefix}{name}").into());
+            self.registry.renamed.insert(former, current);
+        }
         Ok(self)
     }
 
-    fn entry(&mut self) -> &mut RegisteredType {
-        self.registry.entries.get_mut(&self.name).expect("it was just registered")
+    /// The type's own entry for an empty prefix, and otherwise that of its events.
+    fn entry(&mut self, prefix: &str) -> &mut RegisteredType {
+        self.registry
+            .entries
+            .get_mut(&*format!("{prefix}{}", self.name))
+            .expect("it was just registered")
     }
 }
 

@@ -78,8 +78,8 @@ pub enum Settlement {
         to: Option<Value>,
         version: Option<u32>,
     },
-    /// Takes back the references to `target` in a component. Each field that has one becomes as it is
-    /// in `instead`. Without that, or after a migration, the references become dead.
+    /// Takes back the references to `target` in a component. Each field that has one becomes as it
+    /// is in `instead`. Without that, or after a migration, the references become dead.
     Sever { owner: EntityId, component: String, target: EntityId, instead: Option<Instead> },
     /// Despawns these entities. Any of their children that are not listed become roots.
     Despawn(Vec<EntityId>),
@@ -103,8 +103,9 @@ pub struct Instead {
 }
 
 impl Unsettled {
-    /// Notes that a load has migrated the values of `name` from `old_version`, and that they are now
-    /// called `new_name`. The edits keep values of the old version, and must not be made blindly.
+    /// Notes that a load has migrated the values of `name` from `old_version`, and that they are
+    /// now called `new_name`. The edits keep values of the old version, and must not be made
+    /// blindly.
     pub fn note_migration(&mut self, name: &str, old_version: u32, new_name: &str) {
         let in_world = self.0.iter_mut().filter(|stored| stored.prefab.is_empty());
         for StoredConflict { ours, theirs, both, .. } in in_world {

@@ -6,10 +6,13 @@
 //! nearer. Its *priority* is proportional to spacing ÷ distance, and it is *wanted* if that is at
 //! least 1. So checkpoints are dense around those two ticks, and ever sparser further away.
 //!
+//! The ticks of the rollback *window*, just before the latest, come before all others.
+//!
 //! An *edit* is a change made to a tick's world after its systems have run. Edits are kept here
 //! too, but are never evicted.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::mem;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::RangeBounds;
@@ -28,9 +31,16 @@ const DISTANCE_PER_SPACING: f64 = 4.0;
 /// evenly spread checkpoints, beside the near ones.
 const MAX_DISTANCE_FRACTION: f64 = 1.0 / 64.0;
 /// The distance to the latest tick counts as at least this, so a run that never looks back keeps
-/// one world in 16. Keeping a world costs more time than a step, because the next step must then write
-/// to fresh memory, instead of reusing memory that is already in the CPU's cache.
+/// one world in 16. Keeping a world costs more time than a step, because the next step must then
+/// write to fresh memory, instead of reusing memory that is already in the CPU's cache.
 const MIN_DISTANCE_TO_LATEST: u64 = 64;
+/// The rollback window reaches this far back, until a correction goes further. Netcode usually
+/// allows 8.
+const USUAL_WINDOW: u64 = 10;
+/// A change that lies further back than this is no rollback, but a look at the past.
+const MAX_WINDOW: u64 = 128;
+/// The window closes after this many ticks without a correction, since its worlds cost time too.
+const WINDOW_STAYS_OPEN: u64 = 1024;
 /// The memory of a checkpoint apart from its worlds: an entry in a map whose nodes are about half
 /// full, and an `Arc` with its two counts.
 const ENTRY_BYTES: usize = 2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>();
@@ -75,6 +85,12 @@ pub struct Checkpoints {
     edits: EditsByTick,
     /// The tick that was last asked for.
     pub focus: Option<u64>,
+    /// The tick from which spacings are counted. It stays when the start moves on.
+    origin: u64,
+    /// How many ticks before the latest are all kept, for a rollback.
+    window: u64,
+    /// The last tick at which the window is open.
+    window_end: u64,
     /// The byte limit, and the running count of the worlds and edits.
     budget: Budget,
     /// Whether the latest checkpoint is kept only until the next one comes. Such a temporary
@@ -92,6 +108,9 @@ impl Checkpoints {
             by_tick: [(tick, Checkpoint::new(start).into())].into(),
             edits: EditsByTick::default(),
             focus: None,
+            origin: tick,
+            window: 0,
+            window_end: 0,
             budget: Budget::default(),
             is_latest_temporary: false,
             last_growth: 0,
@@ -151,6 +170,33 @@ impl Checkpoints {
             replaced.worlds().for_each(|world| self.budget.release(world));
         }
         self.evict(overhead);
+    }
+
+    /// Keeps the worlds of the next ticks for rollbacks, as one that went `depth` ticks back from
+    /// `last` suggests. With a depth of 0 it expects the usual ones.
+    pub fn expect_rollbacks(&mut self, last: u64, depth: u64) {
+        if depth <= MAX_WINDOW {
+            let open = if last <= self.window_end { self.window } else { 0 };
+            self.window = open.max(depth).max(USUAL_WINDOW);
+            self.window_end = last.saturating_add(WINDOW_STAYS_OPEN);
+        }
+    }
+
+    /// Makes `tick` the start, and drops all checkpoints and edits before it. It must not be after
+    /// the latest. `start` becomes its checkpoint, unless it has one.
+    pub fn start_at(&mut self, tick: u64, start: Arc<Checkpoint>) {
+        if tick == self.latest().0 {
+            self.count_latest();
+        }
+        if let Entry::Vacant(entry) = self.by_tick.entry(tick) {
+            entry.insert(start).worlds().for_each(|world| self.budget.hold(world));
+        }
+        while let Some(entry) = self.by_tick.first_entry().filter(|entry| *entry.key() < tick) {
+            entry.remove().worlds().for_each(|world| self.budget.release(world));
+        }
+        for edited in Vec::from_iter(self.edited_ticks().take_while(|&edited| edited < tick)) {
+            self.remove_edits(edited);
+        }
     }
 
     /// If the latest checkpoint is temporary, makes it an ordinary one that the budget counts.
@@ -239,13 +285,23 @@ impl Checkpoints {
         let latest = self.latest().0;
         let focus = self.focus;
         let max_distance = (latest - first) as f64 * MAX_DISTANCE_FRACTION;
+        let origin = self.origin;
+        let window = (latest < self.window_end).then_some(self.window);
         move |tick| {
-            let offset = tick - first;
+            // A later tick is one that is about to become the latest.
+            let age = latest.saturating_sub(tick);
+            if window.is_some_and(|window| age <= window) {
+                return f64::MAX / (1 + age) as f64;
+            }
+            let offset = tick - origin;
             // The lowest set bit.
             let spacing = offset & offset.wrapping_neg();
             let to_latest = tick.abs_diff(latest).max(MIN_DISTANCE_TO_LATEST);
             let distance = focus.map_or(to_latest, |focus| tick.abs_diff(focus).min(to_latest));
-            DISTANCE_PER_SPACING * spacing as f64 / (distance as f64).min(max_distance)
+            let priority =
+                DISTANCE_PER_SPACING * spacing as f64 / (distance as f64).min(max_distance);
+            // A distance may be 0, and even then the window comes first.
+            priority.min(f32::MAX.into())
         }
     }
 

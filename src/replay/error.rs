@@ -39,8 +39,8 @@ pub enum ReplayError {
         tick: u64,
     },
 
-    /// The world is under [`IdPolicy::Unique`](crate::IdPolicy::Unique), so a tick that spawns could
-    /// never be simulated again.
+    /// The world is under [`IdPolicy::Unique`](crate::IdPolicy::Unique), so a tick that spawns
+    /// could never be simulated again.
     #[error("cannot add a tick: {UNREPEATABLE}")]
     UniqueIds,
 

@@ -78,8 +78,8 @@ impl Hashes {
         names
     }
 
-    /// Whether a difference in just these `names` says nothing about the systems. That is so for the
-    /// library's own marks of prefabs, in a file that was written when those had another form.
+    /// Whether a difference in just these `names` says nothing about the systems. That is so for
+    /// the library's own marks of prefabs, in a file that was written when those had another form.
     pub fn excuses(&self, names: &[String]) -> bool {
         let is_excused =
             |name: &String| PREFAB_NAMES.contains(&&**name) && self.changed_names.contains(name);
@@ -99,6 +99,13 @@ impl Hashes {
         self.whole.truncate(len);
         self.names.values_mut().for_each(|column| column.truncate(len));
         self.outdated.iter_mut().for_each(|outdated| outdated.truncate(len));
+    }
+
+    /// Drops the first `count` digests, so that the others move to lower indexes.
+    pub fn drop_first(&mut self, count: usize) {
+        drop_first(&mut self.whole, count);
+        self.names.values_mut().for_each(|column| drop_first(column, count));
+        self.outdated.iter_mut().for_each(|outdated| outdated.drop_first(count));
     }
 
     /// An estimate of the heap memory that the hashes take.
@@ -132,4 +139,9 @@ fn set_padded<T: Clone>(column: &mut PagedVec<Option<T>>, index: usize, value: T
 /// and the tree above them take under one byte for each item.
 pub fn list_bytes<T>(list: &PagedVec<T>) -> usize {
     list.len() * (size_of::<T>() + 1)
+}
+
+/// Drops up to `count` items from the front of a list. It takes time for the items that stay.
+pub fn drop_first<T: Clone>(list: &mut PagedVec<T>, count: usize) {
+    *list = (count..list.len()).map(|index| list[index].clone()).collect();
 }

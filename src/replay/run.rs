@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::checkpoints::{Checkpoint, Checkpoints};
 use super::edits::ReplayEdit;
 use super::error::{ReplayError, Result};
-use super::hashes::{Digest, Hashes, list_bytes};
+use super::hashes::{Digest, Hashes, drop_first, list_bytes};
 use super::hooks::{Hasher, Journal, LogEntry};
 use crate::change::WorldEdit;
 use crate::id::IdPolicy;
@@ -92,6 +92,10 @@ impl<I: Clone> Replay<I> {
         start.prefer_unique_ids(false);
         let mut checkpoints = Checkpoints::new(tick, start);
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
+        // An input such as `()` has nothing to correct.
+        if size_of::<I>() > 0 {
+            checkpoints.expect_rollbacks(tick, 0);
+        }
         Self {
             schedule: schedule.into(),
             inputs: PagedVec::default(),
@@ -133,6 +137,11 @@ impl<I: Clone> Replay<I> {
     /// Replaces the input that made `tick`. The later inputs stay, and their ticks are simulated
     /// again when one is asked for. This call costs a seek of the tick before `tick`.
     ///
+    /// A rollback needs no seek, since the replay keeps the worlds of the last 10 ticks if its byte
+    /// limit has room. That *window* grows to the deepest correction, up to 128 ticks. It closes
+    /// after 1,024 ticks without a correction or a [confirmation](Self::confirm), and the next
+    /// opens it again.
+    ///
     /// The [edits](Self::edit) at `tick` and after it stay too, and are applied to the new worlds.
     /// Inputs are not compared, so setting an equal input costs a rollback too.
     ///
@@ -164,6 +173,44 @@ impl<I: Clone> Replay<I> {
         self.roll_back(LogEntry { inputs: &[&input], ..LogEntry::at(tick) })?;
         let index = self.input_index(tick);
         self.inputs[index] = input;
+        self.checkpoints.expect_rollbacks(self.last_tick(), self.last_tick() - tick + 1);
+        Ok(())
+    }
+
+    /// Declares that no input up to `tick` will change any more, and forgets all that lies before
+    /// it. `tick` becomes the [first tick](Self::first_tick), so an endless match runs in constant
+    /// memory. An earlier tick than the first is ignored.
+    ///
+    /// It costs a seek of `tick`, and a clone of each later input. A file that is being saved to
+    /// keeps the whole run.
+    ///
+    /// ```
+    /// use stillframe::{Replay, Schedule, World};
+    ///
+    /// let mut replay = Replay::new(Schedule::<u8>::new(), World::new());
+    /// for tick in 1..=1000_u64 {
+    ///     _ = replay.advance(0)?;
+    ///     replay.confirm(tick.saturating_sub(8))?;
+    /// }
+    /// assert_eq!((replay.first_tick(), replay.input(992)), (992, None));
+    /// # Ok::<(), stillframe::ReplayError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`at`](Self::at).
+    pub fn confirm(&mut self, tick: u64) -> Result<()> {
+        if tick <= self.first_tick() {
+            return Ok(());
+        }
+        self.check_tick(tick)?;
+        let start = self.seek(tick)?;
+        let count = (tick - self.first_tick()) as usize;
+        // The inputs go first, since their `Clone` may panic.
+        drop_first(&mut self.inputs, count);
+        self.hashes.drop_first(count);
+        self.checkpoints.start_at(tick, Arc::new(start));
+        self.checkpoints.expect_rollbacks(self.last_tick(), 0);
         Ok(())
     }
 

@@ -79,6 +79,9 @@ impl<I: Clone> SharedReplay<I> {
         for (tick, checkpoint) in later.checkpoints.range(last_valid..) {
             fork.keep(tick, checkpoint.clone());
         }
+        // The program may have confirmed ticks, from which the inputs and the hashes now count.
+        let (first, start) = later.checkpoints.at_or_before(later.first_tick());
+        fork.checkpoints.start_at(first, start.clone());
         relation
     }
 }

@@ -26,8 +26,8 @@ impl World {
 
 #[cfg(feature = "files")]
 impl World {
-    /// The entity's GUID, if that proves which entity it is. A GUID that comes from a seed or a tick
-    /// does not, since forks draw the same ones for whatever they spawn.
+    /// The entity's GUID, if that proves which entity it is. A GUID that comes from a seed or a
+    /// tick does not, since forks draw the same ones for whatever they spawn.
     pub(crate) fn identifying_guid(&self, id: EntityId) -> Option<Uuid> {
         self.guid(id).filter(|guid| guid.get_version() != Some(uuid::Version::Custom))
     }

@@ -95,9 +95,9 @@ pub enum Recorded {
     /// No override, on a root: the prefab has added the part with this key under a part that the
     /// instance lacks, so it was not spawned.
     Withheld(String),
-    /// No override, on a root: the prefab has lost a part. If it gets the part back, that has its id
-    /// and GUID again, and references lead to it. The ids are texts, so that a copy of the instance
-    /// does not take them for its own.
+    /// No override, on a root: the prefab has lost a part. If it gets the part back, that has its
+    /// id and GUID again, and references lead to it. The ids are texts, so that a copy of the
+    /// instance does not take them for its own.
     Lost { key: String, root: String, id: String, guid: Option<Uuid> },
 }
 

@@ -16,6 +16,7 @@ mod pose;
 mod prefab_names;
 #[cfg(feature = "files")]
 mod prefabs;
+mod projection;
 mod references;
 mod slots;
 mod transform;
@@ -30,6 +31,7 @@ pub(crate) use instance::{Overrides, Part, Recorded, Tie, bring_needed_versions,
 pub use pose::Keep;
 #[cfg(feature = "files")]
 pub(crate) use prefabs::{Prefab, Prefabs, StoredWorld};
+pub use projection::{Projection, Visible};
 #[cfg(feature = "files")]
 pub(crate) use references::VisitId;
 pub use references::{Dangling, HoldsIds, IdHolders};

@@ -1,8 +1,8 @@
 //! The resource in which a world stores its prefabs, so that they are undone and saved with their
 //! instances, and no query sees their entities.
 //!
-//! A *version* of a prefab is known by a *label*, which is the hash that it had when it was set. The
-//! serde names of these types are part of the file format.
+//! A *version* of a prefab is known by a *label*, which is the hash that it had when it was set.
+//! The serde names of these types are part of the file format.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
@@ -19,7 +19,8 @@ use crate::world::World;
 #[derive(Clone, Default, PartialEq)]
 pub struct Prefabs {
     by_name: RedBlackTreeMapSync<String, Prefab>,
-    /// For each prefab that holds another: the stem of the inner prefab's name, and the outer's name.
+    /// For each prefab that holds another: the stem of the inner prefab's name, and the outer's
+    /// name.
     nestings: RedBlackTreeSetSync<(String, String)>,
 }
 

@@ -152,6 +152,14 @@ impl<'a> CommandsBy<'_, 'a> {
         self.edit_living(id, move |draft| draft.remove_all::<(T,)>(id))
     }
 
+    /// Queues [`Draft::send`].
+    pub fn send<E: Component>(self, event: E) -> Self {
+        self.push(Box::new(move |draft| {
+            draft.send(event);
+            Ok(())
+        }))
+    }
+
     /// Queues any edit, such as one that needs the id of what it spawns.
     pub fn try_edit(self, edit: impl FnOnce(&mut Draft) -> Result<(), Error> + Send + 'a) -> Self {
         self.commands.may_fail.store(true, Ordering::Relaxed);

@@ -1,7 +1,6 @@
 //! Observers: code that runs within a tick whenever values of one type have changed.
 //!
-//! A schedule lets its observers react after each system. In one *round*, each observer in turn
-//! runs if it has a change to see. `I` is the type of a tick's input throughout.
+//! `reactions.rs` decides when they run. `I` is the type of a tick's input throughout.
 
 use std::any::TypeId;
 use std::mem;
@@ -13,10 +12,6 @@ use crate::id::WORLD;
 use crate::state::UnknownComponents;
 use crate::storage::{BoxedValue, Likeness};
 use crate::world::{Draft, World};
-
-/// How many rounds may follow one system, before the observers are taken to be in an endless cycle.
-/// A chain of reactions that does end is seldom this long.
-const MAX_ROUNDS: usize = 1000;
 
 /// An observer as a schedule holds it. It has no state of its own.
 pub(super) struct Observer<I: ?Sized> {
@@ -66,7 +61,7 @@ fn change_detector<T: Component>(world: &World) -> Box<ChangeDetector> {
 
 /// An observer, and its state during one tick.
 pub(super) struct ActiveObserver<'s, I: ?Sized> {
-    observer: &'s Observer<I>,
+    pub observer: &'s Observer<I>,
     /// The world that the observer's next diff starts from: the world after its last run.
     baseline: World,
     has_changed: Box<ChangeDetector>,
@@ -74,7 +69,7 @@ pub(super) struct ActiveObserver<'s, I: ?Sized> {
 
 impl<I: ?Sized> ActiveObserver<'_, I> {
     /// Runs the observer if values of its type have changed. Returns whether it ran.
-    fn run_if_changed(&mut self, draft: &mut Draft, tick: &Tick<I>) -> Result<bool, StepError> {
+    pub fn run_if_changed(&mut self, draft: &mut Draft, tick: &Tick<I>) -> Result<bool, StepError> {
         // Detecting a change calls the user's `==`, which may panic just as the observer may.
         catch_failure(&self.observer.name, tick.number, || {
             if !(self.has_changed)(draft) {
@@ -87,39 +82,4 @@ impl<I: ?Sized> ActiveObserver<'_, I> {
             Ok(true)
         })
     }
-}
-
-/// Gives the observers turns until none has a change left to see. Calls `on_stage` after each run,
-/// with the observer's name and the world. Fails if an observer does, or after [`MAX_ROUNDS`].
-pub(super) fn run_until_settled<'s, I: ?Sized>(
-    observers: &mut [ActiveObserver<'s, I>],
-    draft: &mut Draft,
-    tick: &Tick<I>,
-    on_stage: &mut impl FnMut(&'s str, &World),
-) -> Result<(), StepError> {
-    // The observers to name in the error: those that still change the world in the second half of
-    // the rounds. One that runs only early on, or only reads, is not part of the cycle.
-    let mut cycle = Vec::new();
-    for round in 0..MAX_ROUNDS {
-        let mut is_settled = true;
-        for active in &mut *observers {
-            let before = (round >= MAX_ROUNDS / 2).then(|| draft.snapshot());
-            if active.run_if_changed(draft, tick)? {
-                let name = active.observer.name.as_str();
-                on_stage(name, draft);
-                is_settled = false;
-                if before.is_some_and(|before| before != **draft) && !cycle.contains(&name) {
-                    cycle.push(name);
-                }
-            }
-        }
-        if is_settled {
-            return Ok(());
-        }
-    }
-    let cause = format!(
-        "the observers {cycle:?} have not settled after {MAX_ROUNDS} rounds: \
-         they keep changing what each other observes"
-    );
-    Err(StepError::new(cycle.first().unwrap_or(&""), tick.number, cause.into()))
 }

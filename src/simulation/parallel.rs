@@ -1,5 +1,5 @@
-//! Parallel sets: systems that run at once, each on a *fork* of the world, and whose writes are then
-//! joined in the order of their list.
+//! Parallel sets: systems that run at once, each on a *fork* of the world, and whose writes are
+//! then joined in the order of their list.
 //!
 //! Nothing that a system sees depends on the others, and one thread does the joining. So the result
 //! is the same on any number of threads.
@@ -48,7 +48,8 @@ impl<I: ?Sized> ParallelSet<I> {
         draft.enter_tick(tick.number);
         let base = draft.snapshot();
         let forks = (self.run_forks)(&self.systems, &base, tick);
-        // The first fork becomes the draft. The others are kept, to tell whose write is in conflict.
+        // The first fork becomes the draft. The others are kept, to tell whose write is in
+        // conflict.
         let mut joined = Vec::new();
         let mut queues = Vec::new();
         for (position, (system, fork)) in self.systems.iter().zip(forks).enumerate() {

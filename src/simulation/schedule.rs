@@ -5,11 +5,16 @@
 use std::fmt::{self, Debug};
 
 use super::commands::Commands;
-use super::observer::{Observer, run_until_settled};
+use super::listener::Listener;
+use super::observer::Observer;
 use super::parallel::ParallelSet;
+use super::reactions::Reactions;
+use super::relation::{OnDespawn, Relation};
 use super::system::{StepError, System, SystemResult, Tick, catch_failure};
 use crate::change::Diff;
 use crate::component::Component;
+use crate::id::EntityId;
+use crate::index::Links;
 use crate::storage::Likeness;
 use crate::store::Store;
 use crate::time::{Frame, Stage};
@@ -37,11 +42,11 @@ use crate::world::{Draft, World};
 pub struct Schedule<I: ?Sized = ()> {
     /// In the order in which they run.
     phases: Vec<Phase<I>>,
-    observers: Vec<Observer<I>>,
+    reactions: Reactions<I>,
     keeps_stages: bool,
 }
 
-/// What runs between two turns of the observers.
+/// What runs between two turns of the reactions.
 enum Phase<I: ?Sized> {
     Alone(System<I>),
     Parallel(ParallelSet<I>),
@@ -50,7 +55,7 @@ enum Phase<I: ?Sized> {
 impl<I: ?Sized> Schedule<I> {
     /// An empty schedule. Name the input's type here, as in `Schedule::<Input>::new()`.
     pub fn new() -> Self {
-        Self { phases: Vec::new(), observers: Vec::new(), keeps_stages: false }
+        Self { phases: Vec::new(), reactions: Reactions::new(), keeps_stages: false }
     }
 
     /// Adds a system after the others.
@@ -91,8 +96,8 @@ impl<I: ?Sized> Schedule<I> {
     /// on a fork, and sees the world as it was before the set. Then their writes are joined, and
     /// their [commands](Tick::commands) are applied in the order of the list.
     ///
-    /// The result is the same on any number of threads, to the bit. The threads are those of rayon's
-    /// current pool. Without the feature `rayon`, the systems run in turn.
+    /// The result is the same on any number of threads, to the bit. The threads are those of
+    /// rayon's current pool. Without the feature `rayon`, the systems run in turn.
     ///
     /// | Systems that | Are joined |
     /// |---|---|
@@ -107,10 +112,10 @@ impl<I: ?Sized> Schedule<I> {
     /// if `Debug` does not show the edit either, it may be lost when another system writes that
     /// type.
     ///
-    /// Each system has a [stage](Self::keep_stages) for its writes, and a later one for its commands
-    /// if it has any. Any observers of `set` are added to this schedule, and all observers run after
-    /// the whole set. A set within `set` becomes part of it. A block that an earlier system of the
-    /// tick has written is copied again.
+    /// Each system has a [stage](Self::keep_stages) for its writes, and a later one for its
+    /// commands if it has any. Any observers, listeners and relations of `set` are added to this
+    /// schedule, and they all run after the whole set. A set within `set` becomes part of it. A
+    /// block that an earlier system of the tick has written is copied again.
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};
@@ -149,7 +154,7 @@ impl<I: ?Sized> Schedule<I> {
             Phase::Parallel(inner) => inner.systems,
         });
         self.phases.push(Phase::Parallel(ParallelSet::new(systems.collect())));
-        self.observers.extend(set.observers);
+        self.reactions.append(set.reactions);
         self.keeps_stages |= set.keeps_stages;
         self
     }
@@ -208,7 +213,89 @@ impl<I: ?Sized> Schedule<I> {
         name: impl Into<String>,
         run: impl Fn(&mut Draft, &Tick<I>, &Diff) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
-        self.observers.push(Observer::new::<T>(self.unique_name(name.into()), Box::new(run)));
+        let name = self.unique_name(name.into());
+        self.reactions.observers.push(Observer::new::<T>(name, Box::new(run)));
+        self
+    }
+
+    /// Adds a listener, which is called once for each [event](Draft::send) of type `E`, in the
+    /// order in which they were sent. Where it stands in the list makes no difference.
+    ///
+    /// Listeners run after the system that sent the events, and after its observers. Events that
+    /// were sent between ticks are heard before the first system. Each listener in turn hears all
+    /// the events that have come so far, and its [commands](Tick::commands) are applied then. That
+    /// is one [stage](Self::keep_stages). The events of a parallel set come in the order of its
+    /// list.
+    ///
+    /// A listener may send events too. If they still come after 1,000 rounds, or grow to over a
+    /// million in a round and 16 for each entity, the tick fails, and the error names the
+    /// listeners.
+    ///
+    /// ```
+    /// use stillframe::{Draft, EntityId, Schedule};
+    ///
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Hit(EntityId);
+    ///
+    /// let schedule = Schedule::<EntityId>::new()
+    ///     .on("die", |draft, _, &Hit(target)| Ok(draft.despawn(target)?))
+    ///     .system("shoot", |draft, tick| Ok(draft.send(Hit(*tick.input))));
+    ///
+    /// let mut draft = Draft::new();
+    /// let deer = draft.spawn(("deer",));
+    /// let world = schedule.step(1, &draft, &deer)?.world;
+    /// assert!(world.is_empty() && world.events().eq([&Hit(deer)]));
+    /// # Ok::<(), stillframe::StepError>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If a system, an observer or another listener has the same name.
+    #[track_caller]
+    pub fn on<E: Component>(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&mut Draft, &Tick<I>, &E) -> SystemResult + Send + Sync + 'static,
+    ) -> Self {
+        let name = self.unique_name(name.into());
+        self.reactions.listeners.push(Listener::new(name, run));
+        self
+    }
+
+    /// Declares that each component of type `T` leads to the entity that `target` names. If that
+    /// entity is not alive, `rule` is applied, and then again to what that has despawned, through
+    /// chains and circles of any length.
+    ///
+    /// So as each system, observer or listener begins, and as the tick ends, every `T` leads to a
+    /// living entity. It makes no difference who despawned it or when, or whether it ever lived.
+    /// Within a system, a `T` may lead nowhere until the system ends. Observers see what the rule
+    /// has done, which is a [stage](Self::keep_stages) called `relations`.
+    ///
+    /// It costs the `T`s that were written and the entities that have gone. For that the schedule
+    /// caches the `T`s of a few recent worlds, as a [`ValueIndex`](crate::ValueIndex) does.
+    ///
+    /// ```
+    /// use stillframe::{Draft, EntityId, OnDespawn, Schedule};
+    ///
+    /// #[derive(Clone, Debug, PartialEq)]
+    /// struct Aboard(EntityId);
+    ///
+    /// let schedule = Schedule::new().relation(|aboard: &Aboard| aboard.0, OnDespawn::Despawn);
+    /// let mut draft = Draft::new();
+    /// let ship = draft.spawn(("ship",));
+    /// let sailor = draft.spawn((Aboard(ship),));
+    /// draft.spawn(("parrot", Aboard(sailor)));
+    ///
+    /// draft.despawn(ship)?;
+    /// assert!(schedule.step(1, &draft, &())?.world.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn relation<T: Component>(
+        mut self,
+        target: impl Fn(&T) -> EntityId + Send + Sync + 'static,
+        rule: OnDespawn,
+    ) -> Self {
+        self.reactions.relations.push(Relation::new(Links::new(target), rule));
         self
     }
 
@@ -292,7 +379,8 @@ impl<I: ?Sized> Schedule<I> {
     /// As [`step`](Self::step). Nothing is published then.
     pub fn step_store(&self, tick: u64, store: &Store, input: &I) -> Result<Frame, StepError> {
         // The store remembers the last observed world under the names of the observers.
-        let observers = Vec::from_iter(self.observers.iter().map(|observer| observer.name.clone()));
+        let observers =
+            Vec::from_iter(self.reactions.observers.iter().map(|observer| observer.name.clone()));
         let (_, (frame, _last_observed)) = store.try_update(|draft| {
             let last_observed = store.observed_by(&observers);
             let observed = last_observed.as_ref().unwrap_or(draft);
@@ -399,16 +487,10 @@ impl<I: ?Sized> Schedule<I> {
         previous.prefer_unique_ids(false);
         let mut draft = previous.draft();
         let tick = Tick { number, input, previous, commands: &Commands::new() };
-        let mut observers = Vec::new();
-        for observer in &self.observers {
-            // This panics with advice if the observed type is a query's term, such as `&Pos`.
-            let activate = || Ok(observer.activate(observed.clone()));
-            observers.push(catch_failure(&observer.name, number, activate)?);
-        }
-        // Observers react to edits from between the ticks before any system runs.
-        if was_edited {
-            run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
-        }
+        let mut reactions = self.reactions.activate(number, observed)?;
+        draft.forget_heard_events();
+        // What was done or sent between the ticks comes before any system.
+        reactions.settle(&mut draft, &tick, was_edited, &mut on_stage)?;
         for phase in &self.phases {
             match phase {
                 Phase::Alone(System { name, run }) => {
@@ -419,20 +501,18 @@ impl<I: ?Sized> Schedule<I> {
                 }
                 Phase::Parallel(set) => set.run(&mut draft, &tick, &mut on_stage)?,
             }
-            run_until_settled(&mut observers, &mut draft, &tick, &mut on_stage)?;
+            reactions.settle(&mut draft, &tick, true, &mut on_stage)?;
         }
         Ok(draft.finish())
     }
 
-    /// The names of the systems, and then of the observers.
+    /// The names of the systems, and then of the observers and listeners.
     fn names(&self) -> impl Iterator<Item = &String> {
         let systems = self.phases.iter().flat_map(|phase| match phase {
             Phase::Alone(system) => std::slice::from_ref(system),
             Phase::Parallel(set) => &set.systems,
         });
-        systems
-            .map(|system| &system.name)
-            .chain(self.observers.iter().map(|observer| &observer.name))
+        systems.map(|system| &system.name).chain(self.reactions.names())
     }
 
     /// Returns `name`, or panics if a system or an observer has it already.

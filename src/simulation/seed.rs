@@ -41,6 +41,7 @@ enum Purpose {
     Tick = 3,
     Order = 4,
     Mix = 5,
+    Retry = 6,
 }
 
 impl Seed {
@@ -100,6 +101,34 @@ impl Seed {
         // Take as many top bits as an `f64` holds exactly, so that rounding cannot give 1.0.
         const DIGITS: u32 = f64::MANTISSA_DIGITS;
         (self.0 >> (u64::BITS - DIGITS)) as f64 / (1_u64 << DIGITS) as f64
+    }
+
+    /// One random whole number in `0..bound`, each exactly as likely as any other. A seed always
+    /// gives the same number for a bound, so take a [`child`](Self::child) to get another.
+    ///
+    /// ```
+    /// let die = 1 + stillframe::Seed::new(42).at(7).below(6);
+    /// assert!((1..=6).contains(&die));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `bound` is 0.
+    #[inline]
+    #[track_caller]
+    pub const fn below(mut self, bound: u64) -> u64 {
+        assert!(bound > 0, "there is no whole number below 0");
+        // The high half of the product is the result. A few results would come from one seed more
+        // than the others do, so those seeds, which have the lowest low halves, are drawn again.
+        let mut tries = 0;
+        loop {
+            let product = self.0 as u128 * bound as u128;
+            if product as u64 >= bound || product as u64 >= bound.wrapping_neg() % bound {
+                return (product >> u64::BITS) as u64;
+            }
+            tries += 1;
+            self = self.derive(Purpose::Retry, tries);
+        }
     }
 
     /// The number to start a generator from. It is well mixed.

@@ -26,7 +26,8 @@ use crate::storage::{Column, Meter};
 #[derive(Clone)]
 pub struct Allocator {
     policy: IdPolicy,
-    /// Whether the world's holder wants unique ids. It is not saved, and the policy has the last word.
+    /// Whether the world's holder wants unique ids. It is not saved, and the policy has the last
+    /// word.
     pub(super) prefers_unique: bool,
     /// The *used prefix* of each stretch of indexes, and its owner.
     pub(super) stretches: Stretches,
@@ -37,7 +38,8 @@ pub struct Allocator {
     /// policy `Packed24x8` these numbers keep counting after the 8-bit generation in an id has
     /// wrapped.
     pub(super) latest: Column<u32>,
-    /// No latest generation is higher. It spares a despawn the look-up of whether its index retires.
+    /// No latest generation is higher. It spares a despawn the look-up of whether its index
+    /// retires.
     generation_bound: u32,
     pub(super) free: FreeList,
 }

@@ -69,8 +69,8 @@ impl FreeList {
         }
     }
 
-    /// The key to reuse next. `LowestFirst` gives the lowest of this owner, from `start` on. A queue
-    /// ignores both, and gives its oldest key once it is long enough.
+    /// The key to reuse next. `LowestFirst` gives the lowest of this owner, from `start` on. A
+    /// queue ignores both, and gives its oldest key once it is long enough.
     #[inline]
     pub fn next(&self, owner: Owner, start: Key) -> Option<Key> {
         match self {

@@ -69,6 +69,12 @@ impl State {
         // By name, so that the same place is reported in every build.
         for value in [theirs.resources.sorted(), base.resources.sorted()].concat() {
             let component = value.component_id();
+            // No event waits as a set begins, so these are all theirs, and go after ours.
+            if let Some(sent) = value.as_dyn().as_events().filter(|events| !events.is_heard()) {
+                let all = sent.appender(false)(self.resources.put(component, None), value.clone());
+                self.resources.set(all);
+                continue;
+            }
             let sides = [base, self, theirs].map(|side| side.resources.by_id(component));
             let is_taken = takes_theirs(sides.map(|value| value.map(BoxedValue::as_dyn)));
             if is_taken.ok_or((WORLD, value.type_name()))? {

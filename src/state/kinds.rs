@@ -19,7 +19,8 @@ use crate::storage::{Meter, make_mut, map_entry_bytes};
 
 /// The most kinds in one group. Any further ones stay in the blocks that nobody owns.
 const MAX_KINDS: usize = 1024;
-/// Copies of different entities count as different kinds only while their group has fewer than this.
+/// Copies of different entities count as different kinds only while their group has fewer than
+/// this.
 const MAX_KINDS_WITH_COPIES: usize = MAX_KINDS / 4;
 /// The cache of look-ups is emptied when it has this many.
 const MAX_CACHED: usize = 4 * MAX_KINDS;

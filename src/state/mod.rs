@@ -139,6 +139,7 @@ impl State {
     }
 
     /// The resources, for writing. This is safe to hand out because no invariant involves them.
+    #[inline]
     pub fn resources_mut(&mut self) -> &mut TypeMap {
         &mut self.resources
     }

@@ -1,8 +1,8 @@
 //! The living entities of a world, by key.
 //!
-//! A *key* is an entity id without its generation, and its *occupant* is the living entity there. An
-//! *offset* is the position of a key in its page. A *signature* is the set of component columns in
-//! which an entity may have a value.
+//! A *key* is an entity id without its generation, and its *occupant* is the living entity there.
+//! An *offset* is the position of a key in its page. A *signature* is the set of component columns
+//! in which an entity may have a value.
 
 use triomphe::Arc;
 

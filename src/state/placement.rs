@@ -1,8 +1,9 @@
 //! Chooses the index of each spawn, and gives kinds their blocks.
 //!
-//! The blocks that no kind owns are *common*. They take the first page of ids of each [`Group`], the
-//! first few entities of each kind, and every spawn under a policy other than [`IdPolicy::ByKind`].
-//! A spawn into a full group overflows into the next. `allocator.rs` defines *fresh* and *free*.
+//! The blocks that no kind owns are *common*. They take the first page of ids of each [`Group`],
+//! the first few entities of each kind, and every spawn under a policy other than
+//! [`IdPolicy::ByKind`]. A spawn into a full group overflows into the next. `allocator.rs` defines
+//! *fresh* and *free*.
 //!
 //! Stored replays are simulated again, so a policy must go on choosing the same ids for ever.
 

@@ -216,8 +216,8 @@ impl Roster {
     }
 
     /// Makes sure that this roster never issues an id that `other` has issued. The cost is
-    /// proportional to the difference between the allocators, or to their size if the policies differ.
-    /// It does nothing if this roster's policy cannot hold the ids of the other.
+    /// proportional to the difference between the allocators, or to their size if the policies
+    /// differ. It does nothing if this roster's policy cannot hold the ids of the other.
     pub fn skip_ids_of(&mut self, other: &Self) {
         let is_occupied = |key| self.occupants.contains(key);
         if self.allocator.policy() == other.policy() {

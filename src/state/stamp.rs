@@ -1,4 +1,5 @@
-//! A number that names one version of a [`State`](super::State), for as long as that is not written.
+//! A number that names one version of a [`State`](super::State), for as long as that is not
+//! written.
 //!
 //! An entity that is taken out of a world remembers the stamp. If it is put back into a state with
 //! the same stamp, the components that are known to be unchanged need not be written.

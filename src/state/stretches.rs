@@ -83,7 +83,8 @@ impl Stretches {
         self.by_group.len() <= group.number()
     }
 
-    /// The indexes that are in the used prefixes of just one of the two, which have the same policy.
+    /// The indexes that are in the used prefixes of just one of the two, which have the same
+    /// policy.
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> {
         let groups = (0..=u8::MAX).take(self.by_group.len().max(other.by_group.len()));
         let stretches = groups.map(Group::new).flat_map(move |group| {

@@ -46,9 +46,15 @@ impl TypeMap {
     pub fn get_mut<T: Component>(&mut self) -> Option<&mut T> {
         // Reading first checks for query syntax, and copies nothing if there is no `T`.
         self.get::<T>()?;
-        self.written |= bit(TypeId::of::<T>());
-        let at = self.position(TypeId::of::<T>()).ok()?;
-        make_mut(self.entries.as_mut()?).slice[at].1.downcast_mut()
+        self.by_id_mut(TypeId::of::<T>())?.downcast_mut()
+    }
+
+    /// The value of the type `component`, which may still be shared.
+    #[inline]
+    pub fn by_id_mut(&mut self, component: TypeId) -> Option<&mut BoxedValue> {
+        let at = self.entries().iter().position(|&(id, _)| id == component)?;
+        self.written |= bit(component);
+        Some(&mut make_mut(self.entries.as_mut()?).slice[at].1)
     }
 
     pub fn by_id(&self, component: TypeId) -> Option<&BoxedValue> {
@@ -137,6 +143,7 @@ impl TypeMap {
         self.values().map(BoxedValue::type_name).collect()
     }
 
+    #[inline]
     fn entries(&self) -> &[Entry] {
         self.entries.as_ref().map_or(&[], |entries| &entries.slice)
     }
@@ -169,6 +176,7 @@ impl Debug for TypeMap {
 }
 
 /// One of 64 bits, which several types may share.
+#[inline]
 fn bit(component: TypeId) -> u64 {
     1 << (BuildUnmixed::default().hash_one(component) % u64::from(u64::BITS))
 }

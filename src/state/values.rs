@@ -6,10 +6,10 @@
 use std::any::TypeId;
 use std::fmt::{self, Debug};
 
-use super::State;
 use super::unknown::{EncodedRef, EncodedValue};
-use crate::id::{EntityId, WORLD};
-use crate::storage::{AnyValue, BoxedValue, Likeness};
+use super::{Signature, State};
+use crate::id::{EntityId, Key, WORLD};
+use crate::storage::{AnyColumn, AnyValue, BoxedValue, Likeness, Mask};
 
 /// Selects one of an entity's components, or one of a world's resources.
 #[derive(Clone, Copy)]
@@ -102,12 +102,31 @@ impl State {
         match component {
             ComponentKey::Unknown(name) => self.columns.unknown.remove(name, owner.key()),
             ComponentKey::Type(id) if owner == WORLD => drop(self.resources.put(id, None)),
-            ComponentKey::Type(id) => {
-                if let Some(slot) = self.columns.types.get(id) {
-                    self.columns.discard_one(slot.number, owner.key());
-                }
-            }
+            ComponentKey::Type(id) => self.remove_at(owner.key(), id),
         }
+    }
+
+    /// Removes the typed component at `key`, if there is one.
+    pub fn remove_at(&mut self, key: Key, component: TypeId) {
+        if let Some(slot) = self.columns.types.get(component) {
+            self.columns.discard_one(slot.number, key);
+        }
+    }
+
+    /// Copies the values at some offsets of a page from another state's column. Those offsets must
+    /// have values there, and entities here.
+    pub fn take_values(&mut self, from: &dyn AnyColumn, number: u64, offsets: Mask) {
+        if offsets.is_empty() {
+            return;
+        }
+        let mut signature = Signature::default();
+        let column =
+            self.columns.for_adding_any(from.component().1, &mut signature, &|| from.emptied());
+        // The signatures go first, since a `Clone` may panic.
+        for key in (offsets & !column.mask(number)).keys(number) {
+            self.roster.widen_signature(key, signature);
+        }
+        column.take_values(from, number, offsets);
     }
 }
 

@@ -30,8 +30,8 @@ pub struct Cursor<'a, P> {
     uncles: Vec<Subtrees<&'a [Tree<P>]>>,
 }
 
-/// Some children of a branch. Where ids are scattered most children are empty, so a cursor goes from
-/// one to the next by their bits.
+/// Some children of a branch. Where ids are scattered most children are empty, so a cursor goes
+/// from one to the next by their bits.
 struct Subtrees<S> {
     children: S,
     /// One bit for each of `children` that is still to be visited.

@@ -25,11 +25,29 @@ const FEW_TO_COMPARE: usize = 16;
 #[derive(Clone)]
 pub struct BoxedValue(Arc<dyn AnyValue>);
 
-/// A value of any component type.
+/// A list of events of any type. See `events.rs`.
+pub trait AnyEvents {
+    fn is_heard(&self) -> bool;
+    fn count(&self) -> usize;
+    /// The id of the resource that holds the heard events of this type.
+    fn heard_type(&self) -> TypeId;
+    /// A function that appends sent events of this type to the heard ones if `are_heard`, and
+    /// otherwise to other sent ones.
+    fn appender(&self, are_heard: bool) -> Append;
+}
+
+/// Takes the earlier events, if there are any, and the new ones. Returns all.
+pub type Append = fn(Option<BoxedValue>, BoxedValue) -> BoxedValue;
+
+/// A value of any component type, or a list of events.
 pub trait AnyValue: Any + Debug + Send + Sync {
     fn type_name(&self) -> &'static str;
     fn same(&self, other: &dyn AnyValue) -> bool;
     fn weigh(&self, meter: &mut Meter);
+    /// `None` unless this is a world's list of events.
+    fn as_events(&self) -> Option<&dyn AnyEvents> {
+        None
+    }
     fn new_column(&self) -> Box<dyn AnyColumn>;
     fn store(self: Arc<Self>, column: &mut dyn AnyColumn, key: Key);
 }
@@ -66,7 +84,7 @@ impl dyn AnyValue {
         (self as &dyn Any).type_id()
     }
 
-    pub fn downcast<T: Component>(&self) -> Option<&T> {
+    pub fn downcast<T: Any>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
     }
 }
@@ -92,13 +110,29 @@ impl BoxedValue {
         &*self.0
     }
 
+    pub fn from_arc(value: Arc<dyn AnyValue>) -> Self {
+        Self(value)
+    }
+
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        // No weak pointer is ever made, so this needs no `get_mut`, which is slower.
+        Arc::strong_count(&self.0) > 1
+    }
+
+    /// The value for writing, if it is a `T` and is not shared.
+    #[inline]
+    pub fn in_place<T: Any>(&mut self) -> Option<&mut T> {
+        (Arc::get_mut(&mut self.0)? as &mut dyn Any).downcast_mut()
+    }
+
     /// Clones the value first if it is shared.
     pub fn downcast_mut<T: Component>(&mut self) -> Option<&mut T> {
         // `Arc::make_mut`, spelled out for an unsized pointee.
-        if Arc::get_mut(&mut self.0).is_none() {
+        if self.is_shared() {
             *self = Self::new(self.downcast::<T>()?.clone());
         }
-        (Arc::get_mut(&mut self.0)? as &mut dyn Any).downcast_mut()
+        self.in_place()
     }
 
     /// Clones the value if it is shared.

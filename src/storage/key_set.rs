@@ -39,8 +39,8 @@ impl KeySet {
         }
     }
 
-    /// Removes the lowest keys of a page, at most `count`, and returns their offsets. `first` is one
-    /// of the page's keys.
+    /// Removes the lowest keys of a page, at most `count`, and returns their offsets. `first` is
+    /// one of the page's keys.
     pub fn take_from_page(&mut self, first: Key, count: usize) -> Mask {
         let Some(block) = self.block_containing_mut(first) else { return Mask::EMPTY };
         let all = block.masks.of_page(first.page());

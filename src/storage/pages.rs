@@ -8,8 +8,8 @@ use super::cow::{Array, array_from, make_mut};
 use super::meter::Meter;
 use super::slice::distance;
 
-/// It reaches only from the lowest page that was ever used to the highest, so that scattered ids and
-/// small kinds do not pay for a whole block. A clone shares the items.
+/// It reaches only from the lowest page that was ever used to the highest, so that scattered ids
+/// and small kinds do not pay for a whole block. A clone shares the items.
 #[derive(Clone)]
 pub struct Pages<P>(Array<Header, P>);
 

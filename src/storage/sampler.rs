@@ -1,7 +1,7 @@
 //! Decides how much of each value's `Debug` text is read to weigh it.
 //!
-//! Formatting a value takes about fifty times as long as copying it. So where a version has many new
-//! values of a type, or large ones that keep their size, only a sample is read.
+//! Formatting a value takes about fifty times as long as copying it. So where a version has many
+//! new values of a type, or large ones that keep their size, only a sample is read.
 
 use std::collections::HashSet;
 use std::fmt::Debug;
@@ -73,8 +73,8 @@ impl Sampler {
         self.pointees.clear();
     }
 
-    /// Whether a value of this type has held a `PagedVec`. From then on each value is read whole, so
-    /// it weighs the same each time.
+    /// Whether a value of this type has held a `PagedVec`. From then on each value is read whole,
+    /// so it weighs the same each time.
     pub fn has_shared_parts(&self) -> bool {
         self.has_shared_parts
     }

@@ -44,7 +44,8 @@ impl<T> Spread<T> {
         if index < self.values.len() { self.values[index] = value } else { self.values.push(value) }
     }
 
-    /// Makes room for `len` values in all. It doubles as a `Vec` does, but not past the block's end.
+    /// Makes room for `len` values in all. It doubles as a `Vec` does, but not past the block's
+    /// end.
     pub fn reserve(&mut self, len: usize) {
         if len > self.values.capacity() {
             let capacity = len.max(2 * self.values.len()).min(self.room());

@@ -209,7 +209,8 @@ impl<T: Component> Values<T> {
     }
 
     /// Sets the inline values of some of the first ids, of which the very first lies in this block,
-    /// and returns of how many. It takes those that are quick to write to a list that is not shared.
+    /// and returns of how many. It takes those that are quick to write to a list that is not
+    /// shared.
     pub fn set_some(&mut self, masks: &mut Masks, ids: &[EntityId], values: &[T]) -> usize {
         let Some(spread) = self.plain_in_place() else { return 0 };
         let first = ids[0].key();

@@ -194,8 +194,8 @@ impl Store {
         snapshot
     }
 
-    /// Like [`update`](Self::update), but returns what `f` does, such as the id that it has spawned.
-    /// The world is published even if that is an `Err`.
+    /// Like [`update`](Self::update), but returns what `f` does, such as the id that it has
+    /// spawned. The world is published even if that is an `Err`.
     ///
     /// ```
     /// # let store = stillframe::Store::default();

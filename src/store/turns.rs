@@ -30,7 +30,8 @@ struct TurnQueue {
     holder: Option<ThreadId>,
     /// The waiting writers, in order of arrival.
     waiting: VecDeque<Waiter>,
-    /// How many threads wait for a new version. Without any, the end of a turn needs no system call.
+    /// How many threads wait for a new version. Without any, the end of a turn needs no system
+    /// call.
     watchers: usize,
     /// How many turns have ended. It also serves as the number of the current turn.
     ended: u64,

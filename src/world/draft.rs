@@ -147,8 +147,8 @@ impl Draft {
 
     /// Replaces all components of the living entity that has the id of `entity` with those of
     /// `entity`. If `entity` has a GUID, that is set too. The hierarchy does not change. Costs one
-    /// write per old and per new component. If `entity` was taken from this very version, only those
-    /// that differ are written, as a rule.
+    /// write per old and per new component. If `entity` was taken from this very version, only
+    /// those that differ are written, as a rule.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();
@@ -412,8 +412,9 @@ impl Draft {
 
     /// Like [`World::query`], but the query may also have the terms `&mut T` and `Option<&mut T>`.
     ///
-    /// It copies a [block](World#costs) only if it visits the block, writes that component type, and
-    /// shares the block with another version. If it has few matches there, it copies just those.
+    /// It copies a [block](World#costs) only if it visits the block, writes that component type,
+    /// and shares the block with another version. If it has few matches there, it copies just
+    /// those.
     ///
     /// ```
     /// # let mut draft = stillframe::Draft::new();

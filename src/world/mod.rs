@@ -13,6 +13,7 @@ mod builder;
 mod debug;
 mod draft;
 mod edits;
+mod events;
 mod memory;
 mod parts;
 mod resources;
@@ -23,6 +24,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::WorldBuilder;
 pub use draft::Draft;
+pub(crate) use events::NewEvents;
 pub use memory::Weights;
 pub(crate) use memory::{Budget, Measured};
 pub use parts::Parts;
@@ -63,8 +65,8 @@ use crate::storage::{AnyValue, BoxedValue, make_mut};
 /// - A *look-up* walks one such tree. The tree is 2 levels deep for a million consecutive ids, and
 ///   never more than 11.
 /// - A *write* is a look-up that also copies whatever another version still shares: the tree nodes
-///   above the block, and one pointer per component type. The new value is kept beside a shared block,
-///   until that has had so many writes that a copy of it is cheaper.
+///   above the block, and one pointer per component type. The new value is kept beside a shared
+///   block, until that has had so many writes that a copy of it is cheaper.
 ///
 /// Diffs and hashes go through a block in *pages* of 128 values.
 ///

@@ -126,7 +126,10 @@ fn a_circle_settles_within_the_tick_or_fails_it_and_is_named() {
 
     let endless = circle(i32::MAX).observe::<Pos>("reader", |_, _, _| Ok(()));
     let error = endless.step(7, &world, &()).unwrap_err().to_string();
-    assert!(error.contains(r#"the observers ["x", "y"] have not settled"#), "{error}");
+    assert!(
+        error.contains(r#"the observers and listeners ["x", "y"] have not settled"#),
+        "{error}"
+    );
 }
 
 #[test]

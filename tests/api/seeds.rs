@@ -110,3 +110,17 @@ fn fractions_are_spread_evenly_and_a_mix_depends_on_both_seeds() {
     assert!(tenths.iter().all(|count| (900..1100).contains(count)), "{tenths:?}");
     assert_eq!(Seed::new(1).mix(Seed::new(2)).to_bits(), 8244604799185254752);
 }
+
+#[test]
+fn a_number_below_a_bound_has_no_bias() {
+    let draws = |bound| (0..30_000).map(move |n| Seed::new(n).below(bound));
+    // A remainder would give the lowest third of this range half of the draws. Scaling alone would
+    // give as many to the multiples of 3.
+    let bound = 3 << 62;
+    let low = draws(bound).filter(|&number| number < bound / 3).count();
+    let multiples = draws(bound).filter(|number| number % 3 == 0).count();
+    assert!([low, multiples].iter().all(|count| count.abs_diff(10_000) < 400), "{low} {multiples}");
+    assert!(BTreeSet::from_iter(draws(6)).into_iter().eq(0..6));
+    assert!(draws(1).all(|number| number == 0));
+    assert!(crate::fixtures::panic_message(|| Seed::new(1).below(0)).contains("below 0"));
+}

@@ -64,7 +64,8 @@ impl Repository {
         Self::new(format).and_a_level()
     }
 
-    /// Like `with_level`, but all ids are counted: the knight is `0v0`, the door `1v0`, the room `2v0`.
+    /// Like `with_level`, but all ids are counted: the knight is `0v0`, the door `1v0`, the room
+    /// `2v0`.
     pub fn with_counted_level(format: Format) -> Self {
         Self::new(format).counting_ids().and_a_level()
     }

@@ -1,7 +1,7 @@
 //! Random histories of three branches, under real git.
 //!
-//! Beside the level, each commit has a plain text file for each fact of each entity. Git merges those
-//! by itself, so they show what the level must hold after any merge that both get through.
+//! Beside the level, each commit has a plain text file for each fact of each entity. Git merges
+//! those by itself, so they show what the level must hold after any merge that both get through.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -102,8 +102,8 @@ impl Team {
         all
     }
 
-    /// Does one random thing on a random branch. If that was a merge of any kind which the facts got
-    /// through, returns it with the level's conflicts.
+    /// Does one random thing on a random branch. If that was a merge of any kind which the facts
+    /// got through, returns it with the level's conflicts.
     fn step(&mut self) -> Option<Vec<String>> {
         let own = self.below(3);
         let other = BRANCHES[(own + 1 + self.below(2)) % 3];
@@ -132,8 +132,8 @@ impl Team {
             || Vec::from_iter(self.git.level().open_conflicts().map(|open| open.description));
         let mut conflicts = (unmerged == "a.level\n").then(open);
         assert_ne!(conflicts, Some(Vec::new()), "the driver has refused: {:#?}", self.log);
-        // The facts may have merged into an entity that needs another which is gone. That is the one
-        // way in which a despawn can conflict with an edit of another entity.
+        // The facts may have merged into an entity that needs another which is gone. That is the
+        // one way in which a despawn can conflict with an edit of another entity.
         if let Some(conflicts) = &mut conflicts
             && self.expected().iter().any(|fact| fact.contains('?'))
         {

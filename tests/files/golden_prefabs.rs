@@ -1,4 +1,5 @@
-//! Files of format version 2 whose hashes cover prefabs: a replay whose systems use them, and a patch.
+//! Files of format version 2 whose hashes cover prefabs: a replay whose systems use them, and a
+//! patch.
 
 use std::fs;
 

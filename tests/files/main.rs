@@ -9,6 +9,7 @@ mod costs;
 mod damage;
 #[cfg(unix)]
 mod disk;
+mod events;
 mod fields;
 mod fingerprints;
 mod golden;
@@ -40,6 +41,7 @@ mod registry;
 mod replaced;
 mod replay_checks;
 mod replays;
+mod replication;
 mod saving;
 mod unknown;
 mod values;

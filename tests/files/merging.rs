@@ -253,7 +253,8 @@ fn a_reference_that_dangles_on_one_side_or_is_cleared_there_is_no_conflict() {
     assert_eq!(merge(&base, &ours, &theirs).unwrap().len(), 2);
 }
 
-/// The merge in which a person keeps both entities of each id clash, and there is no other conflict.
+/// The merge in which a person keeps both entities of each id clash, and there is no other
+/// conflict.
 fn keeping_both(base: &World, ours: &World, theirs: &World) -> World {
     let mut merged = registry().merge_leaving_conflicts(base, ours, theirs).unwrap().draft();
     let numbers = Vec::from_iter(merged.open_conflicts().map(|conflict| conflict.number));

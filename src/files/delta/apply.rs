@@ -37,6 +37,9 @@ impl Delta<'_> {
         if !(self.shapes.is_empty() && self.pages.is_empty() && self.lists.is_empty()) {
             return Err(invalid("it has packed values, which belong in a recording"));
         }
+        if !self.edited.is_empty() {
+            return Err(invalid("it has edits of values, which belong in a patch"));
+        }
         let base = match &self.start {
             Some(policies) => policies.empty_world()?,
             None => base.ok_or_else(|| invalid("it holds changes, where a whole world belongs"))?,
@@ -155,6 +158,7 @@ impl Section<'_> {
                 if owner != WORLD && entry.is_current(version) {
                     entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"))
                 } else {
+                    entry.check_owner(owner)?;
                     entry.decode(version, input).map(|value| state.set_value(owner, value))
                 }
             };

@@ -12,6 +12,7 @@ mod apply;
 mod between;
 mod blame;
 mod dropped;
+mod edits;
 mod wire;
 
 use std::borrow::Cow;
@@ -71,6 +72,11 @@ pub struct Delta<'a> {
     /// The components and resources that were set or removed.
     #[serde(skip_serializing_if = "Vec::is_empty", borrow)]
     pub values: Vec<Section<'a>>,
+
+    /// Only in a patch: the values that are [`edits`] of older ones, each as the position of its
+    /// section and its owner's key, in ascending order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edited: Vec<(usize, u64)>,
 
     // Only a recording has the remaining fields. The module `packing` writes and reads them.
     /// New patterns for packed values, each with the name and the version of its component. A

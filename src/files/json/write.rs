@@ -166,7 +166,8 @@ fn values_by_owner<'a>(delta: &'a Delta) -> impl Iterator<Item = (Key, &'a str, 
     // What is left of each section's owners, and of its values.
     let rest = |section: &'a Section| (section.owners.iter(), &*section.bytes);
     let mut unread = Vec::from_iter(delta.values.iter().map(rest));
-    // The next owner of each section that has one, with the section's position. The lowest is on top.
+    // The next owner of each section that has one, with the section's position. The lowest is on
+    // top.
     let mut next = BinaryHeap::new();
     for (at, (owners, _)) in unread.iter_mut().enumerate() {
         next.extend(owners.next().map(|&owner| Reverse((owner, at))));

@@ -1,11 +1,11 @@
 //! Turns each [`Doubt`] into an open conflict.
 //!
 //! It has three answers. The entity is as our side has it, without their *links* to it (references
-//! and children); or the reverse; or it is one entity after all, and everything is merged. Until then
-//! the file has our entity, and their references lead to a *placeholder* id that is not alive.
+//! and children); or the reverse; or it is one entity after all, and everything is merged. Until
+//! then the file has our entity, and their references lead to a *placeholder* id that is not alive.
 //!
-//! Arrays of two are ordered ours, theirs. A *holder* is a component or a resource, as its owner and
-//! its name.
+//! Arrays of two are ordered ours, theirs. A *holder* is a component or a resource, as its owner
+//! and its name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,8 +17,9 @@ use crate::reflect::{Registry, Result, Subject, inspect_components};
 use crate::state::EncodedValue;
 use crate::world::World;
 
-/// To put a field back as the winner has it, a conflict stores the winner's whole value. A value that
-/// refers to more doubted entities than this would be stored too often, so its references just die.
+/// To put a field back as the winner has it, a conflict stores the winner's whole value. A value
+/// that refers to more doubted entities than this would be stored too often, so its references just
+/// die.
 const MAX_STORED_COPIES: usize = 8;
 
 type Holder<'a> = (EntityId, &'a str);
@@ -121,8 +122,8 @@ impl Answers<'_> {
         })
     }
 
-    /// The edits that take back the references which the side `loser` has made, and which now lead to
-    /// `target`.
+    /// The edits that take back the references which the side `loser` has made, and which now lead
+    /// to `target`.
     fn severing(&self, doubt: &Doubt, loser: usize, target: EntityId) -> Result<Vec<Settlement>> {
         let winner = self.sides[1 - loser];
         let mut edits = Vec::new();

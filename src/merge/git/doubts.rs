@@ -1,9 +1,9 @@
 //! Finds the ids that may mean one entity on our side and another on theirs.
 //!
-//! A counted id without a GUID is *unproven*. That does no harm while at most one side has to do with
-//! the entity. It becomes a *doubt* if both sides have changed the entity, or if one has changed it
-//! and the other has made a *link* to it: a reference, or a child. Arrays of two are ordered ours,
-//! theirs.
+//! A counted id without a GUID is *unproven*. That does no harm while at most one side has to do
+//! with the entity. It becomes a *doubt* if both sides have changed the entity, or if one has
+//! changed it and the other has made a *link* to it: a reference, or a child. Arrays of two are
+//! ordered ours, theirs.
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,8 +37,8 @@ pub fn remark_if_unproven(worlds: &[World; 3], id: EntityId) -> &'static str {
     if is_counted(id) && worlds[1..].iter().any(lacks_guid) { UNPROVEN } else { "" }
 }
 
-/// Prepares the base in `worlds` for the GUIDs that a side has added or replaced, so that an added one
-/// causes no conflict, and a replaced one shows a second entity.
+/// Prepares the base in `worlds` for the GUIDs that a side has added or replaced, so that an added
+/// one causes no conflict, and a replaced one shows a second entity.
 pub fn use_guids(registry: &Registry, worlds: &mut [World; 3]) -> Result<()> {
     let [base, ours, theirs] = &worlds.clone();
     for (side, other) in [(ours, theirs), (theirs, ours)] {
@@ -62,8 +62,9 @@ pub fn use_guids(registry: &Registry, worlds: &mut [World; 3]) -> Result<()> {
             }
         }
     }
-    // If each side has given an entity a GUID of its own, that of the side which has changed the entity
-    // wins, or else ours. Where both sides have to do with the entity, that is a doubt, which decides.
+    // If each side has given an entity a GUID of its own, that of the side which has changed the
+    // entity wins, or else ours. Where both sides have to do with the entity, that is a doubt,
+    // which decides.
     for id in base.diff(ours).guid_changes().map(|change| change.id).filter(|&id| is_counted(id)) {
         if base.contains(id)
             && base.identifying_guid(id).is_none()
@@ -105,8 +106,8 @@ pub fn find_doubts(registry: &Registry, worlds: &[World; 3]) -> Result<BTreeMap<
     Ok(doubts)
 }
 
-/// Adds the links that `side` has made to the entities in `doubts`. A link that the base or the other
-/// side has too does not count.
+/// Adds the links that `side` has made to the entities in `doubts`. A link that the base or the
+/// other side has too does not count.
 fn add_links(
     registry: &Registry,
     doubts: &mut BTreeMap<EntityId, Doubt>,

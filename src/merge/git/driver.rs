@@ -48,8 +48,9 @@ pub fn merge_files(registry: &Registry, paths: [&Path; 3]) -> Result<Vec<OpenCon
     Ok(world.open_conflicts().collect())
 }
 
-/// Merges the base, ours and theirs, and stores the conflicts in the result. If there is a `winner`,
-/// it wins them all instead, and the entities that have thereby got a new id are returned.
+/// Merges the base, ours and theirs, and stores the conflicts in the result. If there is a
+/// `winner`, it wins them all instead, and the entities that have thereby got a new id are
+/// returned.
 pub fn merge_saves(
     registry: &Registry,
     [base, ours, theirs]: [MergeInput; 3],

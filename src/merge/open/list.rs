@@ -8,7 +8,8 @@ use crate::merge::conflict::Choice;
 use crate::reflect::reserved::{Displaced, StoredConflict, Unsettled};
 use crate::world::World;
 
-/// A conflict that a merge has stored in a world, for a person to [settle](crate::Registry::settle).
+/// A conflict that a merge has stored in a world, for a person to
+/// [settle](crate::Registry::settle).
 ///
 /// ```
 /// use stillframe::{Choice, World};

@@ -1,8 +1,8 @@
 //! Conflicts that stay open in a merged world, until a person settles them.
 //!
 //! A file with conflicts must still load, and must lose nothing. So the merge gives each conflict a
-//! provisional answer, and stores a [`StoredConflict`](crate::reflect::reserved::StoredConflict) with
-//! the edits that lead to each other answer.
+//! provisional answer, and stores a [`StoredConflict`](crate::reflect::reserved::StoredConflict)
+//! with the edits that lead to each other answer.
 //!
 //! `store` writes those, with the help of `renames`. `settle` carries them out through `edits`, and
 //! `list` shows them to the user.

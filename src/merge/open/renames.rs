@@ -1,8 +1,8 @@
 //! Finds the values that one side has written under a name which the other side has replaced.
 //!
-//! A program that has the type reads both names as one, and refuses an entity that has both. A merge
-//! without the type sees two components, and would keep both. It cannot know that one is the other
-//! renamed, but it can tell when that may be so, and makes that a conflict.
+//! A program that has the type reads both names as one, and refuses an entity that has both. A
+//! merge without the type sees two components, and would keep both. It cannot know that one is the
+//! other renamed, but it can tell when that may be so, and makes that a conflict.
 
 use std::collections::BTreeSet;
 
@@ -77,8 +77,8 @@ impl RenameConflicts {
         self.renames.is_empty()
     }
 
-    /// Whether `conflict` is the plain one over such a value: removed by one side, and changed by the
-    /// other.
+    /// Whether `conflict` is the plain one over such a value: removed by one side, and changed by
+    /// the other.
     pub fn covers(&self, conflict: &FieldConflict) -> bool {
         let FieldConflict::Field { id, component, .. } = conflict else { return false };
         self.old_names.contains(&(id.unwrap_or(WORLD), component.clone()))

@@ -179,8 +179,9 @@ fn by_prefab(conflicts: Vec<StoredConflict>) -> BTreeMap<Vec<String>, Vec<Stored
     groups
 }
 
-/// Calls `edit` with the draft itself if `prefab` is empty. Otherwise `prefab` names a prefab of the
-/// draft, then one that is nested in that, and so on. `edit` gets the last, and all instances follow.
+/// Calls `edit` with the draft itself if `prefab` is empty. Otherwise `prefab` names a prefab of
+/// the draft, then one that is nested in that, and so on. `edit` gets the last, and all instances
+/// follow.
 pub(super) fn within(
     registry: &Registry,
     draft: &mut Draft,

@@ -61,8 +61,9 @@ impl OpenMerge {
         winner: Option<Side>,
         remark: Remark,
     ) -> Result<Self> {
-        // Our side may have conflicts, and they stay open. Git combines three merge bases by merging
-        // twice, and if the second merge were refused, git would take our file for its result.
+        // Our side may have conflicts, and they stay open. Git combines three merge bases by
+        // merging twice, and if the second merge were refused, git would take our file for its
+        // result.
         if inputs[2].resource::<Unsettled>().is_some() {
             let cause = "their side still has conflicts: settle them with `stillframe resolve`";
             return Err(invalid(cause));
@@ -79,8 +80,8 @@ impl OpenMerge {
     }
 }
 
-/// The provisional answer to a conflict: one that keeps each value and each entity, and otherwise our
-/// side. Switching to another answer then takes only a small edit.
+/// The provisional answer to a conflict: one that keeps each value and each entity, and otherwise
+/// our side. Switching to another answer then takes only a small edit.
 fn lossless_answer(conflict: &FieldConflict) -> Choice {
     match conflict.innermost() {
         FieldConflict::Field { ours: None, .. } => Choice::Theirs,
@@ -208,8 +209,8 @@ impl Describer<'_> {
         ids
     }
 
-    /// The edit that gives `ids` the parents that they have on their side. If that forms a cycle with
-    /// our moves, the entities of the cycle get their side's parents too.
+    /// The edit that gives `ids` the parents that they have on their side. If that forms a cycle
+    /// with our moves, the entities of the cycle get their side's parents too.
     fn their_parents(&self, ids: &[EntityId]) -> Settlement {
         let MergeOutcome { world, inputs: [_, _, theirs], .. } = self.outcome;
         let mut parents = BTreeMap::from_iter(ids.iter().map(|&id| (id, theirs.parent(id))));
@@ -237,7 +238,8 @@ impl Describer<'_> {
                 let version = self.registry.version(&self.outcome.world, owner, &component);
                 match ours.and(theirs) {
                     Some(value) => Settlement::Set { owner, component, field, value, version },
-                    // The world has the field from the side that kept it. The other side removed it.
+                    // The world has the field from the side that kept it. The other side removed
+                    // it.
                     None => Settlement::Remove { owner, component, field, version },
                 }
             }

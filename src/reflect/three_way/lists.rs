@@ -16,8 +16,8 @@ pub enum Cells {
     /// At these paths, where the value's type has a `PagedVec`.
     At(Vec<String>),
     /// The type is not known, and files store a `PagedVec` like any other list. So a list counts as
-    /// one if it is longer than a matrix, no side has changed its length, and none has moved an item
-    /// that the other has changed.
+    /// one if it is longer than a matrix, no side has changed its length, and none has moved an
+    /// item that the other has changed.
     InLongLists,
 }
 
@@ -65,8 +65,8 @@ impl Cells {
         !matches!(self, Self::InLongLists) || has_long_list(item)
     }
 
-    /// Whether `mover` seems to have moved an item that `editor` has changed, so that the change would
-    /// land on another item. All three lists have one length.
+    /// Whether `mover` seems to have moved an item that `editor` has changed, so that the change
+    /// would land on another item. All three lists have one length.
     fn moves_an_edit(&self, base: &[&[u8]], mover: &[&[u8]], editor: &[&[u8]]) -> bool {
         let [moved, edited] = [mover, editor]
             .map(|side| Vec::from_iter((0..base.len()).filter(|&at| !is_same(base[at], side[at]))));
@@ -80,8 +80,8 @@ impl Cells {
             return false;
         }
 
-        // Otherwise an item has moved if it has left one position and has come to another. That says
-        // nothing of a small item which the list has many of, such as a tile of grass.
+        // Otherwise an item has moved if it has left one position and has come to another. That
+        // says nothing of a small item which the list has many of, such as a tile of grass.
         let mut counts = HashMap::<Vec<u8>, usize>::new();
         base.iter().for_each(|item| *counts.entry(canonical(item)).or_default() += 1);
         let only_in_mover = moved.iter().filter(|&&at| !is_same(mover[at], editor[at]));

@@ -73,8 +73,8 @@ pub fn look_like_variants(
     let Some(base) = base else { return tags_differ };
 
     // Internally tagged, `{"tag": "Variant", …fields}`: a side's keys have changed with its tag.
-    // One side that gains keys may just be a struct with a new field. If both do, that is taken as a
-    // sign that each has switched to another variant.
+    // One side that gains keys may just be a struct with a new field. If both do, that is taken as
+    // a sign that each has switched to another variant.
     let both_gained_keys = sides.iter().all(|side| side.has_key_not_in(base));
     let is_retagged = |side: &EncodedMap| {
         side.tag() != base.tag() && (both_gained_keys || base.has_key_not_in(side))

@@ -55,8 +55,8 @@ impl<'a> ValueMerge<'a> {
     /// if the merged component is absent.
     ///
     /// If a type is registered under the name, the result either is one side's value or decodes as
-    /// that type. When no merge of the fields decodes, the whole value is one conflict with an empty
-    /// path.
+    /// that type. When no merge of the fields decodes, the whole value is one conflict with an
+    /// empty path.
     pub fn run(&self, sides: EncodedSides, decide: &mut Decide) -> Option<Vec<u8>> {
         let entry = self.registry.entry(self.name);
         // Whether the registered type accepts a merged value. A value is accepted unchecked if it

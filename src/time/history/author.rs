@@ -19,8 +19,8 @@ use crate::world::Draft;
 /// the edit did, plus a little for each step and each spawn, despawn or move since. An edit can be
 /// undone for as long as the history's limits keep its step. Authors are not saved with a history.
 ///
-/// An undo does not look inside components. If it despawns an entity whose id another has put into a
-/// component since, that id leads nowhere until a redo. If the history counts its ids, or has a
+/// An undo does not look inside components. If it despawns an entity whose id another has put into
+/// a component since, that id leads nowhere until a redo. If the history counts its ids, or has a
 /// 32-bit id policy, a spawn may take the index of a despawned entity. Undoing that despawn is then
 /// refused.
 ///
@@ -78,7 +78,8 @@ impl<T: Clone> Author<T> {
         self.shared.try_edit_by(Some(self.authorship_of_edit()), label, f)
     }
 
-    /// Takes back this author's last edit that is still in effect. Returns `false` if there is none.
+    /// Takes back this author's last edit that is still in effect. Returns `false` if there is
+    /// none.
     ///
     /// # Errors
     ///
@@ -89,9 +90,10 @@ impl<T: Clone> Author<T> {
     }
 
     /// Like [`undo`](Self::undo), asking `resolve` about each place that another has changed since.
-    /// [`Side::Ours`] keeps what is there now, and [`Side::Theirs`] restores what was there before the
-    /// edit. So `|_| Some(Side::Ours)` loses nothing of the others', and takes back the rest. An
-    /// entity that stays for another's sake keeps its whole tree, as [`Conflict::Despawned`] says.
+    /// [`Side::Ours`] keeps what is there now, and [`Side::Theirs`] restores what was there before
+    /// the edit. So `|_| Some(Side::Ours)` loses nothing of the others', and takes back the rest.
+    /// An entity that stays for another's sake keeps its whole tree, as [`Conflict::Despawned`]
+    /// says.
     ///
     /// # Errors
     ///

@@ -1,9 +1,9 @@
 //! Keeps each open gesture of a shared history one step, whatever others do meanwhile.
 //!
 //! The steps of the open gestures are the last ones on the path to the current step. Any other edit
-//! is moved before them, so that a gesture can still replace its step, or be cancelled. An edit that
-//! builds on what a gesture has done cannot be moved. It *cuts* the gesture: the step so far is
-//! finished, and the gesture goes on in a new one.
+//! is moved before them, so that a gesture can still replace its step, or be cancelled. An edit
+//! that builds on what a gesture has done cannot be moved. It *cuts* the gesture: the step so far
+//! is finished, and the gesture goes on in a new one.
 
 use std::mem;
 use std::thread;
@@ -40,7 +40,8 @@ impl<T> History<T> {
     }
 
     /// Calls `f`, which cannot add to, end or cancel a gesture that another thread began. If `f`
-    /// changes the current step, that gesture is cut. If it begins a gesture, the other one is over.
+    /// changes the current step, that gesture is cut. If it begins a gesture, the other one is
+    /// over.
     pub(super) fn apart_from_foreign_gesture<R>(&mut self, f: impl FnOnce(&mut Self) -> R) -> R {
         let foreign = if self.has_foreign_gesture() { self.gesture.take() } else { None };
         let before = self.revision;

@@ -1,8 +1,8 @@
 //! The steps of *authors*, who each undo only their own edits.
 //!
-//! An author's undo is a new step that *reverts* an earlier one. Each step says who made it and why,
-//! so an author has no stacks to keep. What it can undo is read from the steps that lead to the
-//! current one, and stays right after a jump, an eviction or an undo of the whole history.
+//! An author's undo is a new step that *reverts* an earlier one. Each step says who made it and
+//! why, so an author has no stacks to keep. What it can undo is read from the steps that lead to
+//! the current one, and stays right after a jump, an eviction or an undo of the whole history.
 
 use std::iter::successors;
 

@@ -76,14 +76,14 @@ impl<T> SharedHistory<T> {
     }
 
     /// Waits for its turn, calls `f` with the history, and publishes the current world if that has
-    /// changed. This is the way to labels, limits, gestures, the saved mark and files. Other writers
-    /// wait meanwhile, so take a world or a clone out for slow work.
+    /// changed. This is the way to labels, limits, gestures, the saved mark and files. Other
+    /// writers wait meanwhile, so take a world or a clone out for slow work.
     ///
-    /// A gesture that `f` begins belongs to this thread: only its [edits](Self::edit) become part of
-    /// it, and only it can end or cancel it. The edit of another thread or of an author becomes a
-    /// step before the gesture, and stays if that is cancelled. If it builds on what the gesture has
-    /// done so far, it cuts the gesture in two. A history has one such gesture at a time, so threads
-    /// that drag at once need an [`Author`](crate::Author) each.
+    /// A gesture that `f` begins belongs to this thread: only its [edits](Self::edit) become part
+    /// of it, and only it can end or cancel it. The edit of another thread or of an author becomes
+    /// a step before the gesture, and stays if that is cancelled. If it builds on what the gesture
+    /// has done so far, it cuts the gesture in two. A history has one such gesture at a time, so
+    /// threads that drag at once need an [`Author`](crate::Author) each.
     ///
     /// ```
     /// use stillframe::{History, SharedHistory, World};

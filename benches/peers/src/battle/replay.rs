@@ -36,8 +36,15 @@ struct Hour {
 }
 
 pub fn run(report: &mut Report) {
-    report.time("replay, `advance`", SIZE, Some(1.2), |_| vec![advancing(false), stepping()]);
-    report.time("replay, `advance`, checked", SIZE, None, |_| vec![advancing(true), stepping()]);
+    for size in [SIZE, 10 * SIZE] {
+        for (work, target, keeping) in [
+            ("replay, `advance`", Some(1.2), Keeping::Past),
+            ("replay, `advance`, checked", None, Keeping::Hashes),
+            ("replay, `advance` and `confirm`", None, Keeping::Window),
+        ] {
+            report.time(work, size, target, |size| vec![advancing(size, keeping), stepping(size)]);
+        }
+    }
 
     let names = [
         ["an hour, bytes", "an hour, mean seek", "an hour, longest seek", "an hour, a step back"],
@@ -60,7 +67,7 @@ pub fn run(report: &mut Report) {
         row(longest, steps, &|| 1000.0, &|hour| hour.seeks.iter().copied().fold(0.0, f64::max));
         row(back, steps, &|| 6.0, &|hour| hour.steps_for_a_step_back);
         if is_checked {
-            let save = || registry().encode(&start(), Format::Binary).unwrap().len() as f64;
+            let save = || registry().encode(&start(SIZE), Format::Binary).unwrap().len() as f64;
             row("an hour, checked, saved", bytes, &|| 20e6, &|hour| saved(hour, true));
             row("an hour, checked, inputs saved", bytes, &|| save() + 1e6, &|hour| {
                 saved(hour, false)
@@ -79,8 +86,8 @@ fn registry() -> Registry {
     registry
 }
 
-fn start() -> World {
-    let Started { battle, army, .. } = Started::<OnDraft>::new(SIZE);
+fn start(size: usize) -> World {
+    let Started { battle, army, .. } = Started::<OnDraft>::new(size);
     battle.0.finish().edit(|draft| draft.set_resource(army))
 }
 
@@ -113,36 +120,50 @@ fn inputs() -> impl FnMut() -> Input {
     }
 }
 
-fn replay(is_checked: bool) -> Replay<Input> {
-    let mut replay = Replay::new(schedule(), start());
-    replay.set_weights(registry().weights());
+fn replay(size: usize, is_checked: bool) -> Replay<Input> {
+    let mut replay = Replay::new(schedule(), start(size));
     if is_checked {
         replay.check_with(&registry());
     }
     replay
 }
 
+/// What a timed replay keeps.
+#[derive(Clone, Copy, PartialEq)]
+enum Keeping {
+    Past,
+    /// The past, and a fingerprint of each tick.
+    Hashes,
+    /// Only the last 8 ticks.
+    Window,
+}
+
 /// Ticks before any is timed. By then a replay drops a world for each that it takes.
-const WARM_UP: u64 = 5000;
+const WARM_UP: u64 = 1500;
 const ROUND: usize = 64;
 
 fn health(world: &World) -> u64 {
     world.query::<&Health>().map(|health| u64::from(health.now.unsigned_abs())).sum()
 }
 
-fn advancing(is_checked: bool) -> Entrant {
-    let mut replay = replay(is_checked);
+fn advancing(size: usize, keeping: Keeping) -> Entrant {
+    let mut replay = replay(size, keeping == Keeping::Hashes);
     let mut input = inputs();
-    let mut run = move |replay: &mut Replay<Input>| drop(replay.advance(input()).unwrap());
+    let mut run = move |replay: &mut Replay<Input>| {
+        drop(replay.advance(input()).unwrap());
+        if keeping == Keeping::Window {
+            replay.confirm(replay.last_tick().saturating_sub(8)).unwrap();
+        }
+    };
     (0..WARM_UP).for_each(|_| run(&mut replay));
     Entrant::repeated("", replay, ROUND, run, |replay| {
         health(&replay.at(replay.last_tick()).unwrap())
     })
 }
 
-fn stepping() -> Entrant {
+fn stepping(size: usize) -> Entrant {
     let schedule = schedule();
-    let mut world = start();
+    let mut world = start(size);
     let mut input = inputs();
     let mut ticks = 1..;
     let mut run = move |world: &mut World| {
@@ -159,7 +180,7 @@ impl Hour {
         let mut seeks = Vec::with_capacity(SEEKS);
         let mut steps_back = 0.0;
         let (replay, bytes) = with_bytes(|| {
-            let mut replay = replay(is_checked);
+            let mut replay = replay(SIZE, is_checked);
             (0..HOUR).for_each(|_| drop(replay.advance(input()).unwrap()));
             let mut steps_to = |tick| {
                 STEPS.store(0, Relaxed);

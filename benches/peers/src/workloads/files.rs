@@ -108,13 +108,13 @@ fn bodies(count: usize, seed: u64) -> impl Iterator<Item = Body> {
     })
 }
 
-fn world(size: usize) -> (World, Vec<EntityId>) {
+pub fn world(size: usize) -> (World, Vec<EntityId>) {
     let mut draft = Draft::new();
     let ids = draft.spawn_batch(bodies(size, 1));
     (draft.finish(), shuffled(ids))
 }
 
-fn registry() -> Registry {
+pub fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.register::<Position>("position").unwrap();
     registry.register::<Velocity>("velocity").unwrap();

@@ -4,12 +4,14 @@ mod authors;
 mod builds;
 mod despawns;
 mod edits;
+mod events;
 mod files;
 mod indexes;
 mod joins;
 mod large;
 mod lookups;
 mod memory;
+mod patches;
 mod queries;
 mod rollback;
 mod scenes;
@@ -39,5 +41,7 @@ pub fn run(report: &mut Report) {
     threads::run(report);
     sets::run(report);
     authors::run(report);
+    events::run(report);
+    patches::run(report);
     builds::run(report);
 }

@@ -92,7 +92,9 @@ impl ListReader {
                 && let Some(decoded) = value.decode(entry, registry.limits.depth)
             {
                 let state = draft.state_mut();
-                state.set_value(owner(state, key)?, decoded);
+                let owner = owner(state, key)?;
+                entry.check_owner(owner)?;
+                state.set_value(owner, decoded);
             } else {
                 let name = name.into();
                 let bytes = value.whole_encoding().into();
