@@ -103,12 +103,18 @@ pub fn steps(source: &Source, out: &mut Output) -> Result<()> {
         if let Some(parent) = step.parent.filter(|&parent| Some(parent) != previous) {
             text += &format!(" [after step {parent}]");
         }
+        if let Some(author) = step.author {
+            text += &format!(" [author {author}]");
+        }
         text += if is_saved { " [saved]" } else { "" };
         text += if is_current { " [current]" } else { "" };
-        let object = json!({
+        let mut object = json!({
             "step": number, "parent": step.parent, "label": step.label,
             "value": Value::decode(&step.value), "current": is_current, "saved": is_saved,
         });
+        if let Some(author) = step.author {
+            object["author"] = author.into();
+        }
         out.either(&text, &object)?;
         previous = Some(number);
     }

@@ -26,7 +26,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use input::Input;
 pub use live::{LiveReplay, LiveStore};
 pub use messages::{explained, shortened, where_they_differ};
-use reader::{Refreshed, RunReader, TickSummary};
+use reader::{Failure, Refreshed, RunReader, TickSummary};
 pub use source::Source;
 use ticks::Ticks;
 

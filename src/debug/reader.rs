@@ -10,8 +10,9 @@ use anyhow::Result;
 
 use super::Ticks;
 use crate::files::{Ending, FrameInfo, Recording, SavedHistory};
+use crate::simulation::TickCosts;
 use crate::time::{Frame, Timeline};
-use crate::world::World;
+use crate::world::{Weights, World};
 #[cfg(feature = "cli")]
 use crate::{reflect::Value, replay::ReplayLog};
 
@@ -43,6 +44,22 @@ pub trait RunReader: Send {
     /// caches several earlier ticks at once when a person steps back.
     fn only_reads_forward(&self) -> bool {
         false
+    }
+
+    /// The tick with which the run ends because it has failed, if that is known. Reading a tick may
+    /// make it known, and so shorten the run.
+    fn failed_tick(&self) -> Option<u64> {
+        None
+    }
+
+    /// Why the [failed tick](Self::failed_tick) has failed, once it has been read.
+    fn failure(&self) -> Option<&Failure> {
+        None
+    }
+
+    /// What the systems of a tick cost. `None` if the reader cannot simulate that tick.
+    fn costs(&mut self, _tick: u64, _weights: &Weights) -> Result<Option<TickCosts>> {
+        Ok(None)
     }
 
     /// How the file ends, if the run is a recording.
@@ -79,6 +96,15 @@ pub trait RunReader: Send {
     fn check_blocks(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+/// A tick that a system has abandoned.
+pub struct Failure {
+    /// It has the stages that completed, and the world after the last of them.
+    pub frame: Frame,
+    /// `None` if the tick has failed in the program, but not when it was simulated again.
+    pub system: Option<String>,
+    pub message: String,
 }
 
 /// What a [refresh](RunReader::refresh) has found.

@@ -29,7 +29,9 @@ pub struct Source {
 impl Source {
     pub fn new(name: &str, registry: &Registry, reader: impl RunReader + 'static) -> Self {
         let reader = Box::new(reader);
-        Self { name: name.into(), registry: registry.clone(), reader, is_stale: None }
+        let mut registry = registry.clone();
+        registry.shows_unregistered = true;
+        Self { name: name.into(), registry, reader, is_stale: None }
     }
 
     /// Calls [`RunReader::refresh`]. It also fails if a loaded file has been edited or replaced.
@@ -97,6 +99,12 @@ impl Source {
         let Some((first, last)) = ticks.at(0).zip(ticks.last()) else {
             return format!("{name} is empty, or ends within its first tick");
         };
+        if let Some(failure) = self.reader.failure() {
+            return format!(
+                "{name} has no {what}: it goes from {first} to {last}, and {}",
+                failure.message
+            );
+        }
         let fault =
             self.ending_problem().map_or(String::new(), |fault| format!(", and then it {fault}"));
         let gaps = if last - first >= ticks.len() { ", with gaps" } else { "" };

@@ -13,7 +13,7 @@ use crate::files::Recorder;
 use crate::id::{IdPolicy, UNREPEATABLE};
 use crate::reflect::Value;
 use crate::simulation::{Seed, catch_failure};
-use crate::time::{Frame, Stage};
+use crate::time::Frame;
 use crate::world::World;
 
 /// One scenario of a study, under the seed of one replicate.
@@ -121,7 +121,7 @@ impl StudyRun<'_> {
             tick += 1;
             // Unlike `step`, this never keeps the world after each system. `world` is passed twice
             // because it is also what the observers last saw.
-            world = schedule.run_tick(tick, &world, &world, &(), |_, _| ())?;
+            world = schedule.run_tick(tick, &world, &world, &(), None, |_, _| ())?;
         }
     }
 
@@ -134,10 +134,7 @@ impl StudyRun<'_> {
         recorder.record(tick, world.clone())?;
         while !self.study.ends_at(tick, &world)? {
             tick += 1;
-            let mut stages = Vec::new();
-            let stepped = schedule.run_tick(tick, &world, &world, &(), |name, after| {
-                stages.push(Stage::new(name, after.clone()));
-            });
+            let (stages, stepped) = schedule.run_with_stages(tick, &world, &world, &());
             // The last stage is the tick's world, or the last good world if the tick has failed.
             let reached = stages.last().map_or(world, |stage| stage.world.clone());
             let label = match &stepped {

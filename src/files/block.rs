@@ -136,6 +136,8 @@ pub struct BlockRole {
     pub is_closing: bool,
     /// The block holds a replay's inputs and hashes instead of a delta.
     pub is_log: bool,
+    /// The block is a stage whose system ran at once with that of the stage before.
+    pub is_beside: bool,
     pub tick: u64,
     /// How many entities, GUIDs, places in the hierarchy and values changed. Only for display.
     pub changes: u32,
@@ -155,7 +157,7 @@ impl BlockRole {
 
         let start = out.len();
         // One bit for each flag, starting with the lowest.
-        let flags = [self.is_keyframe, self.is_stage, self.is_closing, self.is_log];
+        let flags = [self.is_keyframe, self.is_stage, self.is_closing, self.is_log, self.is_beside];
         out.push(flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag)));
         out.extend(note_len.to_le_bytes());
         out.extend(self.tick.to_le_bytes());
@@ -197,15 +199,15 @@ impl BlockHead {
         let note_len = field(2) as u16;
         let tick = field(8);
         let [changes, stored_len, body_len, crc] = [4; 4].map(|len| field(len) as u32);
-        // The flags are 1 for a keyframe, 2 for a stage, 4 for a closing block and 8 for a log
-        // block. The only valid combinations are a stage with a keyframe (3) or with a log block
-        // (10).
-        if !matches!(flags, 0..=4 | 8 | 10) {
+        // The flags are 1 for a keyframe, 2 for a stage, 4 for a closing block, 8 for a log block
+        // and 16 for a stage beside the one before. A stage may also be a keyframe or a log block.
+        if !matches!(flags, 0..=4 | 8 | 10 | 18 | 19) {
             return Err(invalid("a block has unknown flags"));
         }
-        let [is_keyframe, is_stage, is_closing, is_log] =
-            [1, 2, 4, 8].map(|flag| flags & flag != 0);
-        let role = BlockRole { is_keyframe, is_stage, is_closing, is_log, tick, changes };
+        let [is_keyframe, is_stage, is_closing, is_log, is_beside] =
+            [1, 2, 4, 8, 16].map(|flag| flags & flag != 0);
+        let role =
+            BlockRole { is_keyframe, is_stage, is_closing, is_log, is_beside, tick, changes };
         Ok(Self { role, note_len, stored_len, body_len, crc })
     }
 

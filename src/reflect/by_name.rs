@@ -8,6 +8,7 @@ use super::error::Result;
 use super::registry::Registry;
 use super::streams::Encodable;
 use super::three_way::Cells;
+use super::value::Value;
 use crate::id::{EntityId, WORLD};
 use crate::state::{ComponentKey, EncodedValue, ValueRef};
 use crate::storage::AnyValue;
@@ -59,6 +60,14 @@ impl Registry {
             ValueRef::Typed(value) => value,
             ValueRef::Unknown(value) => return Ok(Some(value.into())),
         };
+        if self.is_shown_as_text(value.component_id()) && value.as_events().is_none() {
+            let bytes = Value::Text(format!("{value:?}")).encode().into();
+            return Ok(Some(EncodedValue {
+                name: AnyValue::type_name(value).into(),
+                version: 1,
+                bytes,
+            }));
+        }
         let Some(entry) = self.by_type((AnyValue::type_name(value), value.component_id()))? else {
             return Ok(None);
         };

@@ -41,6 +41,8 @@ pub(crate) use access::{add_component, field, remove_component, set_component, s
 pub(crate) use codec::Selection;
 pub use error::{FileErrorKind, RegistryError};
 pub(crate) use error::{Result, invalid};
+#[cfg(feature = "live")]
+pub(crate) use events::EVENT_PREFIXES;
 #[cfg(feature = "cli")]
 pub(crate) use field_changes::FieldChange;
 pub use field_changes::FieldDifference;

@@ -65,6 +65,9 @@ pub struct Registry {
     pub(super) transient: Vec<&'static str>,
     /// Whether a name that is not registered is an error.
     pub(crate) strict: bool,
+    /// Set only in the debugger's copy. An unregistered type is then no error. It is left out like
+    /// a transient one, except that a single value of it is encoded as its `Debug` text.
+    pub(crate) shows_unregistered: bool,
     pub(crate) limits: Limits,
 }
 
@@ -106,6 +109,7 @@ impl Registry {
             names: BTreeMap::new(),
             transient: Vec::new(),
             strict: false,
+            shows_unregistered: false,
             limits: Limits::default(),
         };
         registry.insert_with_events::<Affine>("stillframe.affine");
@@ -235,6 +239,9 @@ impl Registry {
     /// Looks up a type by its id. `name` is its Rust name, for the error if it is not registered.
     /// `None` for a transient type.
     pub(crate) fn by_type(&self, (name, id): (&str, TypeId)) -> Result<Option<&RegisteredType>> {
+        if self.is_shown_as_text(id) {
+            return Ok(None);
+        }
         let known = self.names.get(&id).ok_or_else(|| {
             let name = event_type_in(name).unwrap_or(name);
             let tuple = ", or give the tuple to `set_all` if its members are the components";
@@ -244,6 +251,11 @@ impl Registry {
             ))
         })?;
         Ok(known.as_ref().map(|name| &self.entries[name]))
+    }
+
+    /// See [`shows_unregistered`](Self::shows_unregistered).
+    pub(super) fn is_shown_as_text(&self, component: TypeId) -> bool {
+        self.shows_unregistered && !self.names.contains_key(&component)
     }
 
     /// Fails unless `name` is free for users to register. `T` is only used in the message.

@@ -77,3 +77,13 @@ impl<I> LogEntry<'_, I> {
         Self { from_tick: tick.saturating_add(1), ..Self::at(tick) }
     }
 }
+
+/// Is told what a replay does, for the live viewer.
+#[cfg_attr(not(feature = "live"), allow(dead_code, reason = "only the viewer watches"))]
+pub trait Watcher<I>: Send + Sync {
+    /// The input of a past tick has been replaced.
+    fn corrected(&self, _tick: u64, _input: &I) {}
+
+    /// A seek is about to simulate this tick.
+    fn simulating(&self, _tick: u64) {}
+}

@@ -31,5 +31,7 @@ pub(crate) use checkpoints::Checkpoint;
 pub use error::ReplayError;
 #[cfg(feature = "cli")]
 pub(crate) use file::ReplayLog;
+#[cfg(feature = "live")]
+pub(crate) use hooks::Watcher;
 pub use run::Replay;
 pub use search::LastChange;

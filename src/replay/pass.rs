@@ -153,16 +153,21 @@ impl<I: Clone> Replay<I> {
         input: &I,
         keeps_stages: bool,
     ) -> Result<Frame> {
-        // Observers, the schedule's callbacks for changes, will see what differs from `observed`.
-        // So it includes the edits that they must not see. Those come from a file of format version
-        // 2, and so are the first of their tick.
+        let observed = self.observed_before(tick, previous)?;
+        Ok(self.schedule.step_with(keeps_stages, tick, &previous.world, &observed, input)?)
+    }
+
+    /// The world as the observers have last seen it when `tick` begins. They are the schedule's
+    /// callbacks for changes, and will see what differs from it.
+    pub(super) fn observed_before(&self, tick: u64, previous: &Checkpoint) -> Result<World> {
+        // It includes the edits that they must not see. Those come from a file of format version 2,
+        // and so are the first of their tick.
         let edits = self.checkpoints.edits_at(tick - 1);
         let hidden = edits.iter().take_while(|edit| !edit.is_observed).count();
-        let observed = match &previous.unedited {
-            Some(unedited) => &apply_edits(tick - 1, &edits[..hidden], unedited)?,
-            None => &previous.world,
-        };
-        Ok(self.schedule.step_with(keeps_stages, tick, &previous.world, observed, input)?)
+        match &previous.unedited {
+            Some(unedited) => apply_edits(tick - 1, &edits[..hidden], unedited),
+            None => Ok(previous.world.clone()),
+        }
     }
 
     /// Applies the edits of a tick, if it has any, to the world that its systems made.
@@ -269,6 +274,7 @@ impl<I: Clone> Pass<'_, I> {
     fn step(&mut self) -> Result<()> {
         let replay = &mut *self.replay;
         let tick = self.tick + 1;
+        replay.tell_watcher(|watcher| watcher.simulating(tick));
         let index = replay.input_index(tick);
         let world = replay.simulate(tick, &self.current, &replay.inputs[index], false)?.world;
         // A tick is new if it lies after the latest checkpoint.

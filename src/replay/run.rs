@@ -7,13 +7,13 @@
 
 use std::fmt::{self, Debug};
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::checkpoints::{Checkpoint, Checkpoints};
 use super::edits::ReplayEdit;
 use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, drop_first, list_bytes};
-use super::hooks::{Hasher, Journal, LogEntry};
+use super::hooks::{Hasher, Journal, LogEntry, Watcher};
 use crate::change::WorldEdit;
 use crate::id::IdPolicy;
 use crate::paged::PagedVec;
@@ -78,6 +78,8 @@ pub struct Replay<I = ()> {
     /// same pointer differ only by added ticks. The live viewer relies on this to follow a run
     /// cheaply.
     pub(super) past_id: Arc<()>,
+    /// A fork has none.
+    pub(super) watcher: Option<Weak<dyn Watcher<I>>>,
 }
 
 /// Running, and changing the past.
@@ -106,6 +108,7 @@ impl<I: Clone> Replay<I> {
             hashes_each_tick: false,
             journal: None,
             past_id: Arc::default(),
+            watcher: None,
         }
     }
 
@@ -173,6 +176,7 @@ impl<I: Clone> Replay<I> {
         self.roll_back(LogEntry { inputs: &[&input], ..LogEntry::at(tick) })?;
         let index = self.input_index(tick);
         self.inputs[index] = input;
+        self.tell_watcher(|watcher| watcher.corrected(tick, &self.inputs[index]));
         self.checkpoints.expect_rollbacks(self.last_tick(), self.last_tick() - tick + 1);
         Ok(())
     }
@@ -339,6 +343,7 @@ impl<I: Clone> Replay<I> {
             hashes_each_tick: self.hashes_each_tick,
             journal: None,
             past_id: self.past_id.clone(),
+            watcher: None,
         }
     }
 
@@ -492,6 +497,12 @@ impl<I> Replay<I> {
     pub(super) fn check_tick(&self, tick: u64) -> Result<()> {
         let exists = (self.first_tick()..=self.last_tick()).contains(&tick);
         if exists { Ok(()) } else { Err(self.no_such_tick(tick)) }
+    }
+
+    pub(super) fn tell_watcher(&self, tell: impl FnOnce(&dyn Watcher<I>)) {
+        if let Some(watcher) = self.watcher.as_ref().and_then(Weak::upgrade) {
+            tell(&*watcher);
+        }
     }
 
     fn no_such_tick(&self, tick: u64) -> ReplayError {

@@ -6,11 +6,15 @@
 //! A *fork* is an independent branch of a replay with the same past. A *checkpoint* is a world that
 //! the replay has cached. `I` is the type of a tick's input.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::checkpoints::Checkpoint;
 use super::error::Result;
+use super::hooks::Watcher;
 use super::run::Replay;
+use crate::simulation::{StepError, TickCosts};
+use crate::time::Frame;
+use crate::world::Weights;
 
 /// A replay as it stood at one moment. Unlike a fork, it copies neither the count of the memory in
 /// use nor the hasher's cache, so it is cheap enough to make at each tick.
@@ -88,6 +92,43 @@ impl<I: Clone> SharedReplay<I> {
 
 /// Methods that only the live viewer calls, on its forks.
 impl<I: Clone> Replay<I> {
+    pub(crate) fn set_watcher(&mut self, watcher: Option<Weak<dyn Watcher<I>>>) {
+        self.watcher = watcher;
+    }
+
+    /// The input of `tick`, which after the last tick is the input that has failed.
+    pub(crate) fn attempted_input(&self, tick: u64) -> Option<&I> {
+        let is_next = tick.checked_sub(1) == Some(self.last_tick());
+        if is_next { self.failed_input() } else { self.input(tick) }
+    }
+
+    /// Simulates a tick that is expected to fail, and that must have an attempted input. Returns
+    /// its frame as far as it got, and its error if it does fail.
+    pub(crate) fn attempt(
+        &self,
+        tick: u64,
+        previous: &Checkpoint,
+    ) -> Result<(Frame, Option<StepError>)> {
+        let input = self.attempted_input(tick).expect("the tick was attempted");
+        let observed = self.observed_before(tick, previous)?;
+        let (stages, result) =
+            self.schedule.run_with_stages(tick, &previous.world, &observed, input);
+        let reached = stages.last().map_or(&previous.world, |stage| &stage.world);
+        let world = result.as_ref().unwrap_or(reached).clone();
+        Ok((Frame { stages, ..Frame::new(tick, world) }, result.err()))
+    }
+
+    /// Simulates a tick of the replay again, to measure its systems.
+    pub(crate) fn costs(
+        &self,
+        tick: u64,
+        previous: &Checkpoint,
+        weights: &Weights,
+    ) -> Result<TickCosts> {
+        let worlds = [&previous.world, &self.observed_before(tick, previous)?];
+        Ok(self.schedule.costs(tick, worlds, &self.inputs[self.input_index(tick)], weights))
+    }
+
     /// The last checkpoint at or before `tick`, with its own tick.
     pub(crate) fn checkpoint_at_or_before(&self, tick: u64) -> (u64, Checkpoint) {
         let (tick, checkpoint) = self.checkpoints.at_or_before(tick);

@@ -11,6 +11,8 @@
 
 mod behaviour;
 mod commands;
+#[cfg(feature = "live")]
+mod costs;
 mod listener;
 mod observer;
 mod parallel;
@@ -18,10 +20,13 @@ mod reactions;
 mod relation;
 mod schedule;
 mod seed;
+mod stepping;
 mod system;
 
 pub use behaviour::{Behaviour, Behaviours};
 pub use commands::{Commands, CommandsBy};
+#[cfg(feature = "live")]
+pub(crate) use costs::TickCosts;
 pub use relation::OnDespawn;
 pub use schedule::Schedule;
 pub use seed::Seed;

@@ -4,9 +4,12 @@
 //! Nothing that a system sees depends on the others, and one thread does the joining. So the result
 //! is the same on any number of threads.
 
+use std::time::Instant;
+
 use super::commands::Commands;
 use super::system::{StepError, System, Tick, catch_failure};
 use crate::change::{Conflict, JoinError, check_entities};
+use crate::threads::lock;
 use crate::world::{Draft, World};
 
 const ADVICE_ON_ENTITIES: &str = "it spawned, despawned or changed the id policy in its draft, \
@@ -115,7 +118,13 @@ fn run_forks<I: ?Sized + Sync>(
         let mut draft = base.draft();
         draft.enter_tick(tick.number);
         let tick = Tick { commands: &commands, ..*tick };
+        // Not every platform has a clock, so it is read only on request.
+        let timed = tick.stopwatch.map(|stopwatch| (stopwatch, Instant::now()));
         catch_failure(&system.name, tick.number, || (system.run)(&mut draft, &tick))?;
+        if let Some((stopwatch, start)) = timed {
+            let time = start.elapsed();
+            lock(stopwatch).push((system.name.clone(), time));
+        }
         Ok(Fork {
             world: draft.finish(),
             commands: (!commands.is_empty()).then(|| commands.into()),

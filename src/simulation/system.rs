@@ -6,6 +6,8 @@
 use std::error::Error;
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use super::commands::Commands;
 use crate::id::EntityId;
@@ -77,7 +79,11 @@ pub struct Tick<'a, I: ?Sized = ()> {
     /// the system or the observer ends, or in a parallel set when all its systems have. If one
     /// fails, so does the tick.
     pub commands: &'a Commands<'static>,
+    pub(super) stopwatch: Option<&'a Stopwatch>,
 }
+
+/// Collects the name and the time of each system of a parallel set, on the thread that runs it.
+pub type Stopwatch = Mutex<Vec<(String, Duration)>>;
 
 impl<I: ?Sized> Tick<'_, I> {
     /// Runs the code of a system or an observer, and then applies the commands that it has queued.

@@ -29,6 +29,12 @@ pub struct BoxedValue(Arc<dyn AnyValue>);
 pub trait AnyEvents {
     fn is_heard(&self) -> bool;
     fn count(&self) -> usize;
+    /// The event at a position below [`count`](Self::count).
+    #[cfg(feature = "live")]
+    fn get(&self, position: usize) -> &dyn AnyValue;
+    /// The Rust name of the events' type, and its id.
+    #[cfg(feature = "live")]
+    fn event_type(&self) -> (&'static str, TypeId);
     /// The id of the resource that holds the heard events of this type.
     fn heard_type(&self) -> TypeId;
     /// A function that appends sent events of this type to the heard ones if `are_heard`, and

@@ -70,6 +70,16 @@ impl<E: Component, S: Status> AnyEvents for Events<E, S> {
         self.0.len()
     }
 
+    #[cfg(feature = "live")]
+    fn get(&self, position: usize) -> &dyn AnyValue {
+        &self.0[position]
+    }
+
+    #[cfg(feature = "live")]
+    fn event_type(&self) -> (&'static str, TypeId) {
+        (type_name::<E>(), TypeId::of::<E>())
+    }
+
     fn heard_type(&self) -> TypeId {
         TypeId::of::<Events<E, Heard>>()
     }

@@ -47,6 +47,9 @@ pub struct Stage {
     pub name: String,
     /// The world at that point.
     pub world: World,
+    /// Whether its system ran at once with that of the stage before, in a
+    /// [parallel set](crate::Schedule::parallel).
+    pub is_beside_previous: bool,
 }
 
 impl Frame {
@@ -59,6 +62,6 @@ impl Frame {
 impl Stage {
     /// A stage with this name and world.
     pub fn new(name: impl Into<String>, world: World) -> Self {
-        Self { name: name.into(), world }
+        Self { name: name.into(), world, is_beside_previous: false }
     }
 }

@@ -15,6 +15,6 @@ mod timeline;
 pub use frame::{Frame, Stage};
 pub use history::{Author, History, Revision, SharedHistory, Step, UndoError};
 #[cfg(feature = "files")]
-pub(crate) use history::{LoadedHistory, Moment};
+pub(crate) use history::{AuthorId, LoadedHistory, LoadedStep, Moment};
 pub use search::Bisection;
 pub use timeline::Timeline;

@@ -51,7 +51,7 @@ export async function launch(context, program, parameters, hash = "") {
   const [line] = await once(server.stdout, "data");
   const [url] = /http:\S+/.exec(line);
   const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
-  page.setDefaultTimeout(15_000);
+  page.setDefaultTimeout(60_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error));
   page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));

@@ -4,27 +4,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { COMMAND, example, field, inFolder, launch, look, settled, shows } from "./browser.js";
+import { goTo, pause, press, reaches } from "./steering.js";
 
 const GRAVITY = field("physics.gravity");
-const tickOf = async (page) => Number(await page.locator("#tick").inputValue());
-const reaches = (page, tick) =>
-  page.waitForFunction((tick) => Number(document.getElementById("tick").value) >= tick, tick);
-const press = (page, name) =>
-  page.locator("header").getByRole("button", { name, exact: true }).click();
-
-/** Gives the tick at which it has come to rest. */
-async function pause(page) {
-  await press(page, "Pause");
-  await shows(page, "#status", "Paused");
-  for (let round = 0; round < 3; round++) await page.waitForResponse(/api\/runs/);
-  return tickOf(page);
-}
-
-async function goTo(page, tick) {
-  await page.locator("#tick").fill(`${tick}`);
-  await page.keyboard.press("Enter");
-  await shows(page, "#inspector h2", new RegExp(`at tick ${tick}$`));
-}
 
 test("a person can pause, step, go back through stages, and go on", async (context) => {
   const page = await launch(context, example("live"), []);

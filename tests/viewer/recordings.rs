@@ -5,7 +5,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use stillframe::{Draft, EntityId, History, Keep, Recorder, Registry, Schedule};
+use stillframe::{Draft, EntityId, History, Keep, Recorder, Registry, Schedule, SharedHistory};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Health {
@@ -18,7 +18,6 @@ fn schedule([knight, sword, chest]: [EntityId; 3]) -> Schedule<u32> {
         &mut draft.get_mut::<Health>(knight).unwrap().hp
     }
     Schedule::new()
-        .keep_stages(true)
         .system("walk", move |draft, tick| {
             let speed = match tick.number {
                 30..33 => f32::INFINITY,
@@ -57,10 +56,29 @@ fn main() -> Result<(), Box<dyn Error>> {
     history.try_edit("Hurry", |draft| draft.set(knight, 2.0_f32))?;
     registry.save_history(&history, folder.join("level.undo"))?;
 
+    // Steps 1 and 2 are one branch, and 3 and 4 another. Each has an author of its own.
+    let shared = SharedHistory::new(History::new(draft.snapshot()));
+    let long_label = "Move the whole of the north wing a little to the left, with its furniture";
+    for steps in [[("Wound", 50), ("Kill", 0)], [(long_label, 90), ("", 80)]] {
+        while shared.undo() {}
+        let mut author = shared.author();
+        for (label, hp) in steps {
+            author.try_edit(label, |draft| draft.set(knight, Health { hp }))?;
+        }
+    }
+    shared.with_history(|history| registry.save_history(history, folder.join("tree.undo")))?;
+    for hp in 0..1000 {
+        history.try_edit(format!("Set the health to {hp}"), |draft| {
+            draft.set(knight, Health { hp })
+        })?;
+    }
+    registry.save_history(&history, folder.join("long.undo"))?;
+
     // After 40 ticks, each file goes on with its own. So it begins with the bytes of `poison.rec`.
     for (name, dose, more) in [
         ("poison", 30, vec![]),
         ("stronger", 31, vec![]),
+        ("plain", 30, vec![]),
         ("longer", 30, Vec::from_iter((41..=60).map(|tick| (tick, u32::from(tick == 50))))),
         ("rolled_back", 30, vec![(36, 63), (37, 0)]),
     ] {
@@ -68,7 +86,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut worlds = vec![draft.snapshot()];
         for (tick, input) in (1..=40).map(|tick| (tick, dose * u32::from(tick == 17))).chain(more) {
             worlds.truncate(tick as usize);
-            let frame = schedule(ids).step(tick, &worlds[tick as usize - 1], &input)?;
+            let frame = schedule(ids).keep_stages(name != "plain").step(
+                tick,
+                &worlds[tick as usize - 1],
+                &input,
+            )?;
             worlds.push(frame.world.clone());
             recorder.record_frame(frame)?;
         }

@@ -161,3 +161,54 @@ test("two runs open side by side at their first difference", async (context) => 
   await shows(page, "#plot-title", /of 0v0$/);
   await look(page, "compared");
 });
+
+test("beside a run without stages, a stage shows no differences, and a note", async (context) => {
+  const files = ["poison.rec", "plain.rec"].map(inFolder);
+  const page = await open(context, files, "#tick=17&stage=0&against=1&entity=0v0");
+  await shows(page, "#inspector", "plain.rec has no such stage");
+  await shows(page, "#changes", "0 differences");
+  assert.equal(await page.locator(":is(#tree, #inspector) .changed").count(), 0);
+});
+
+test("a file that is cut is marked, and so is a comparison with it", async (context) => {
+  const bytes = fs.readFileSync(inFolder("poison.rec"));
+  fs.writeFileSync(inFolder("cut.rec"), bytes.subarray(0, bytes.length - 10));
+  const page = await open(context, ["poison.rec", "cut.rec"].map(inFolder));
+  await shows(page, "#findings", "up to tick 39, but cut.rec is cut");
+  await page.locator("#run").selectOption("1");
+  await shows(page, "#file", "39 ticks, and then it is cut");
+});
+
+test("an undo tree is drawn with its branches and authors, and plotted along one", async (context) => {
+  const series = (page) => page.waitForResponse(/api\/series/).then((answer) => answer.json());
+  const page = await open(context, inFolder("tree.undo"), "#entity=0v0");
+  const rows = page.locator("#steps .row");
+  assert.deepEqual(
+    await page.locator("#steps .author").allTextContents(),
+    [1, 1, 2, 2].map((n) => ` author ${n}`),
+  );
+  assert.equal((await rows.nth(4).locator(".step-label").innerText()).trim(), "");
+  const lanes = await page
+    .locator("#steps circle")
+    .evaluateAll((dots) => dots.map((dot) => dot.cx.baseVal.value));
+  assert.deepEqual(
+    lanes.map((x) => x > lanes[0]),
+    [false, false, false, true, true],
+  );
+  const [remark, panel] = await Promise.all(
+    [rows.nth(3).getByText("after 0"), page.locator("#steps")].map((it) => it.boundingBox()),
+  );
+  assert.ok(remark.x + remark.width <= panel.x + panel.width);
+
+  for (const [control, expected] of [
+    [page.getByTitle("Plot health.hp"), [100, 90, 80]],
+    [page.getByTitle("Wound"), [100, 50, 0]],
+  ]) {
+    const [{ points }] = await Promise.all([series(page), control.click()]);
+    assert.deepEqual(
+      points.map(({ number }) => number),
+      expected,
+    );
+  }
+  await look(page, "tree");
+});

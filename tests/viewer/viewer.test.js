@@ -216,3 +216,78 @@ test("a history lists its steps, and shows each against its parent", async (cont
   await page.locator("#steps").getByTitle("Wound").click();
   await shows(page, field("health.hp"), /50.*was 100/);
 });
+
+test("the search ignores case, the form of accents and of GUIDs, and the length of a list", async (context) => {
+  const list = JSON.stringify(Array.from({ length: 20 }, (_, n) => `item ${n}`));
+  const guid = "abcdef00-1111-2222-3333-444444444444";
+  const file = scene(`{"id": "0v0", "components": {"bag": ${list}}},
+    {"id": "1v0", "components": {"name": "ΟΔΟΣΤΡΩΜΑ"}},
+    {"id": "2v0", "components": {"name": "Cafe\u0301"}}, {"id": "3v0", "guid": "${guid}"}`);
+  const page = await open(context, file);
+  for (const [text, id] of [
+    ["item 19", "0v0"],
+    ["ΟΔΟΣ", "1v0"],
+    ["café", "2v0"],
+    [`{${guid.toUpperCase()}}`, "3v0"],
+    [guid.replaceAll("-", ""), "3v0"],
+  ]) {
+    await page.locator("#search").fill(text);
+    await settled(page);
+    assert.deepEqual(await page.locator("#tree .id").allInnerTexts(), ["world", id]);
+  }
+});
+
+test("a typed tick may have a separator, and Back returns from it", async (context) => {
+  const page = await open(context, COLONY, "#tick=5");
+  for (const [text, selector, result] of [
+    ["soon", "#error", "is no tick"],
+    ["1,000", "#inspector h2", "at tick 1000"],
+  ]) {
+    await page.locator("#tick").fill(text);
+    await page.keyboard.press("Enter");
+    await shows(page, selector, result);
+  }
+  await page.goBack();
+  await shows(page, "#inspector h2", /at tick 5$/);
+});
+
+test("the map reads out the position under the pointer", async (context) => {
+  const at = (x, y) => `"components": {"position": {"x": ${x}, "y": ${y}}}`;
+  const page = await open(
+    context,
+    scene(`{"id": "0v0", ${at(0, 0)}}, {"id": "1v0", ${at(100, 50)}}`),
+  );
+  const { x, y, width } = await page.locator("#map").boundingBox();
+  // The second point lies 20 pixels from the top and from the right.
+  await page.mouse.move(x + width - 20, y + 20);
+  await shows(page, "#map-readout", /\d/);
+  const [across, up] = (await page.locator("#map-readout").innerText()).split(", ").map(Number);
+  assert.ok(Math.abs(across - 100) < 0.5 && Math.abs(up - 50) < 0.5, `${across}, ${up}`);
+});
+
+test("a small window stays readable", async (context) => {
+  const children = Array.from({ length: 100 }, (_, n) => `{"id": "${n + 1}v0", "parent": "0v0"}`);
+  const components = `"body": {"acceleration": [{"$float": "inf"}, -0.123456789], "position": [1, 2]}`;
+  const page = await open(
+    context,
+    scene(`{"id": "0v0", "components": {${components}}}, ${children}`),
+    "#entity=0v0",
+  );
+  await page.setViewportSize({ width: 960, height: 700 });
+  await page.locator("#where").fill("not finite");
+  await page.keyboard.press("Enter");
+  await shows(page, "#findings .finding", "∞");
+  const box = (selector) => page.locator(selector).first().boundingBox();
+  assert.ok((await box("#map")).height > 250);
+  const name = await box(`${field("body.acceleration[1]")} td`);
+  assert.ok(name.height < 25 && name.y < 400);
+  await look(page, "small");
+
+  const history = await open(context, inFolder("long.undo"));
+  const hasLabels = await history.locator("#timeline").evaluate((canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, 16);
+    return new Uint32Array(data.buffer).includes(0xff61c8ff);
+  });
+  assert.equal(hasLabels, false);
+  await look(history, "long-history");
+});

@@ -6,6 +6,7 @@
 
 mod branch_reader;
 mod branches;
+mod corrections;
 mod replay;
 mod steering;
 mod store;

@@ -12,9 +12,10 @@ use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 
 use super::branch_reader::BranchReader;
-use super::branches::SharedBranches;
+use super::branches::{Branch, SharedBranches};
+use crate::component::Component;
 use crate::debug::Source;
-use crate::debug::questions::{Field, parse_literal};
+use crate::debug::questions::{Field, readings_of};
 use crate::debug::viewer::{Access, Host, Parameters};
 use crate::reflect::{Registry, Storable, set_field};
 
@@ -24,25 +25,28 @@ pub struct ReplayHost<I> {
     pub registry: Registry,
 }
 
-impl<I: Clone> ReplayHost<I> {
+impl<I: Component> ReplayHost<I> {
     /// Has the program continue `run` from its end, or branch off it at the parameter `tick`. With
     /// the parameter `ticks`, the program pauses again after that many. Returns the resumed run.
     fn resume(&self, mut run: usize, parameters: &Parameters) -> Result<usize> {
-        let snapshot = self.branches.snapshot(run)?;
-        let ticks_allowed = parameters.optional("ticks")?;
-        let last = snapshot.replay().last_tick();
+        let pauses_seen = self.branches.lock().pauses;
+        let ticks = parameters.optional("ticks")?;
+        let last = self.branches.snapshot(run)?.replay().last_tick();
         let tick = parameters.optional("tick")?.unwrap_or(last);
         // A branch is *untried* until the program has run it, so the ticks after its edit may never
         // have been simulated. `truncate` simulates up to `tick` before it drops the later ticks. A
         // failure is thus an error in the viewer, and does not end the program.
-        let is_untried =
-            self.branches.lock().runs.get(&run).is_some_and(|run| run.untried_from.is_some());
+        let is_untried = {
+            let branches = self.branches.lock();
+            let is_parked = |run: &Branch<I>| run.untried_from.is_some();
+            branches.wanted != run && branches.runs.get(&run).is_some_and(is_parked)
+        };
         if tick != last || is_untried {
-            let mut fork = snapshot.fork();
-            fork.truncate(tick)?;
-            run = self.branches.add(run, tick, fork)?;
+            let mut offshoot = self.branches.offshoot(run)?;
+            offshoot.replay.truncate(tick)?;
+            run = self.branches.add(offshoot, tick)?;
         }
-        self.branches.resume(run, ticks_allowed)?;
+        self.branches.resume(run, ticks, pauses_seen)?;
         Ok(run)
     }
 
@@ -51,19 +55,26 @@ impl<I: Clone> ReplayHost<I> {
     fn edit(&self, run: usize, parameters: &Parameters) -> Result<usize> {
         let Field { subject, component, path } = parameters.field()?;
         let tick = parameters.parse("tick")?;
-        let value = parse_literal(parameters.text("value"))?;
-        let mut fork = self.branches.snapshot(run)?.fork();
+        let readings = readings_of(parameters.text("value"))?;
+        let mut offshoot = self.branches.offshoot(run)?;
         // `set_field` can fail and the closure of `edit` cannot, so edit a draft beforehand.
-        let mut edited = fork.at(tick)?.draft();
-        set_field(&self.registry, &mut edited, subject, &component, &path, &value)?;
-        fork.edit(tick, |draft| *draft = edited)?;
-        let branch = self.branches.add(run, tick, fork)?;
+        let mut edited = offshoot.replay.at(tick)?.draft();
+        let mut result = Ok(());
+        for value in &readings {
+            result = set_field(&self.registry, &mut edited, subject, &component, &path, value);
+            if result.is_ok() {
+                break;
+            }
+        }
+        result?;
+        offshoot.replay.edit(tick, |draft| *draft = edited)?;
+        let branch = self.branches.add(offshoot, tick)?;
         self.branches.pause();
         Ok(branch)
     }
 }
 
-impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
+impl<I: Component + Storable> Host for ReplayHost<I> {
     fn runs(&self) -> Vec<(usize, String)> {
         self.branches.lock().runs.iter().map(|(&number, run)| (number, run.name.clone())).collect()
     }
@@ -76,14 +87,18 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
     }
 
     /// Tells the page which run the program advances at its next tick (the `wanted` run), whether
-    /// the program is paused, and whether a tick of that run has failed.
+    /// the program is paused, whether a tick of that run has failed, and how far the viewer's own
+    /// seek has come.
     fn program_state(&self) -> Json {
         let branches = self.branches.lock();
-        let failed = branches.runs[&branches.wanted].snapshot.replay().failed_input().is_some();
+        let replay = branches.runs[&branches.wanted].snapshot.replay();
         // A program that may make only a few more ticks, as after *Step*, counts as paused.
         json!({
             "steerable": true, "run": branches.wanted.to_string(),
-            "paused": branches.ticks_allowed.is_some(), "failed": failed,
+            "paused": branches.ticks_allowed.is_some(), "failed": replay.failed_input().is_some(),
+            "nextTick": replay.last_tick().saturating_add(1).to_string(),
+            "stepsLeft": branches.ticks_allowed.unwrap_or(0),
+            "progress": self.branches.progress.tick().to_string(),
         })
     }
 
@@ -113,7 +128,7 @@ impl<I: Clone + Storable + Send + Sync + 'static> Host for ReplayHost<I> {
     }
 
     /// Returns the bytes of a replay file of the run, for a person to download as a bug report.
-    fn encode_report(&self, run: usize) -> Result<Vec<u8>> {
-        Ok(self.branches.snapshot(run)?.fork().encode(&self.registry)?)
+    fn encode_report(&self, run: usize, tick: Option<u64>) -> Result<Vec<u8>> {
+        Ok(self.branches.offshoot(run)?.replay.encode(&self.registry, tick)?)
     }
 }

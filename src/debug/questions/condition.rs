@@ -12,7 +12,10 @@ use crate::reflect::cbor::Token;
 
 /// The advice that comes with a syntax error.
 const FORMS: &str = "write `FIELD > VALUE` with one of < <= > >= == !=, or `FIELD is not finite`, \
-                     `FIELD appears` or `FIELD goes`";
+                     `anything is not finite`, `FIELD appears` or `FIELD goes`";
+
+/// In place of a field that is not finite, these stand for any field. So does no name at all.
+const ANY_FIELD: [&str; 4] = ["anything", "any value", "any", "*"];
 
 /// The results of [`compare`] for which an operator holds. `None` stands for values that are
 /// unequal and have no order, such as two different strings.
@@ -54,6 +57,11 @@ impl Condition {
     /// events, which match only at the moment of the change.
     pub fn is_state(&self) -> bool {
         matches!(self.test, FieldTest::Compare(..) | FieldTest::NotFinite)
+    }
+
+    /// Whether every field of every component is tested.
+    pub fn is_for_any_field(&self) -> bool {
+        matches!(self.test, FieldTest::NotFinite) && ANY_FIELD.contains(&&*self.field)
     }
 
     /// Whether an encoded field has a type that could meet the condition. For example, a comparison
@@ -106,6 +114,7 @@ impl FromStr for Condition {
         let (field, test) = match text.rsplit_once(' ') {
             Some((field, "appears")) => (field, FieldTest::Appears),
             Some((field, "goes")) => (field, FieldTest::Goes),
+            Some(("not" | "is not", "finite")) => (ANY_FIELD[0], FieldTest::NotFinite),
             _ => match text.strip_suffix(" not finite") {
                 Some(field) => (field.strip_suffix(" is").unwrap_or(field), FieldTest::NotFinite),
                 None => parse_comparison(text)?,
@@ -142,10 +151,24 @@ fn parse_comparison(text: &str) -> Result<(&str, FieldTest)> {
     }
 }
 
+/// The values that a person may mean by a text, the likeliest first. Only a field's type can tell
+/// whether `None` is an empty option or the name of a variant.
+pub fn readings_of(text: &str) -> Result<Vec<Value>> {
+    let text = text.trim();
+    let inner = text.strip_prefix("Some(").and_then(|rest| rest.strip_suffix(')'));
+    let value = parse_literal(inner.unwrap_or(text))?;
+    Ok(if text == "None" { vec![Value::Null, value] } else { vec![value] })
+}
+
 /// Parses a value that a person has typed. The syntax is that of a JSON save, but an entity id,
 /// `inf`, `NaN` and a single word may also be written bare.
-pub fn parse_literal(text: &str) -> Result<Value> {
-    let text = text.trim();
+fn parse_literal(text: &str) -> Result<Value> {
+    // The viewer shows infinity by its sign.
+    let text = match text.trim() {
+        "∞" => "inf",
+        "-∞" => "-inf",
+        text => text,
+    };
     ensure!(!text.is_empty(), "no value is given");
     let starts_with_letter = text.starts_with(char::is_alphabetic);
     let unsigned = text.parse().ok().map(Value::Unsigned);

@@ -16,6 +16,8 @@ use crate::world::World;
 pub struct Field {
     /// An entity, or the world if the field is in a resource.
     pub subject: Subject,
+    /// With the empty name, the field stands for the subject itself: it is `true` while that
+    /// exists.
     pub component: String,
     /// The path of the field within the component. The empty path means the whole value.
     pub path: String,
@@ -103,6 +105,9 @@ impl Field {
     /// The encoding of the field in `world`. `None` if the subject, the component or the path does
     /// not exist there.
     fn encoded(&self, registry: &Registry, world: &World) -> Result<Option<Vec<u8>>> {
+        if self.component.is_empty() {
+            return Ok(self.subject.exists(world).then(|| Value::Bool(true).encode()));
+        }
         let value = self.subject.encoded(registry, world, &self.component)?;
         Ok(value.and_then(|bytes| Some(bytes[locate(&bytes, &self.path).ok()?].to_vec())))
     }

@@ -121,7 +121,8 @@ impl<'a> ConditionSearch<'a> {
             if !self.saw_suitable_field && !self.seen_components.contains(component) {
                 self.seen_components.insert(component.into());
             }
-            let Some(path) = path_in(&condition.field, component) else { continue };
+            let whole = condition.is_for_any_field().then_some("");
+            let Some(path) = whole.or(path_in(&condition.field, component)) else { continue };
             for (owner, before, after) in values {
                 if only_ids.is_some_and(|ids| !ids.contains(&Some(owner))) {
                     continue;

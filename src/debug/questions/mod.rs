@@ -17,7 +17,7 @@ mod transitions;
 
 #[cfg(feature = "cli")]
 pub use command_only::{Readable, log, readable};
-pub use condition::{Condition, parse_literal};
+pub use condition::{Condition, readings_of};
 pub use desync::{Desync, desync};
 pub use field::{Field, FieldTransition};
 pub use find::{ConditionSearch, Match};

@@ -9,7 +9,7 @@ const ASSETS: &[(&str, &str)] = assets!(
     "index.html" "style.css" "vendor/preact.js"
     "main.js" "state.js" "address.js" "api.js" "ticks.js" "reading.js" "series.js" "searches.js" "moves.js"
     "page.js" "controls.js" "canvas.js" "runs.js" "tree.js" "findings.js" "axes.js" "map.js" "plot.js"
-    "inspector.js" "steps.js" "timeline.js"
+    "inspector.js" "editor.js" "relations.js" "steps.js" "timeline.js" "costs.js" "progress.js" "values.js"
 );
 
 /// The media type and the contents of the file at a URL path.

@@ -37,8 +37,9 @@ pub trait Host: Send + Sync + 'static {
         bail!("it can only be read")
     }
 
-    /// Encodes a run as a replay file, which a person can download as a bug report.
-    fn encode_report(&self, _run: usize) -> Result<Vec<u8>> {
+    /// Encodes a run as a replay file, which a person can download as a bug report. It has
+    /// the worlds of `tick` and of the tick before.
+    fn encode_report(&self, _run: usize, _tick: Option<u64>) -> Result<Vec<u8>> {
         bail!("only a running replay makes a report")
     }
 }

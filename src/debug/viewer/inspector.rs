@@ -6,12 +6,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use serde_json::{Value as Json, json};
 
+use super::events::event_name;
 use super::viewed_tick::ViewedTick;
 use crate::debug::fields::as_float;
+use crate::debug::questions::Field;
 use crate::reflect::fields::{fields, full_name};
+use crate::reflect::path::locate;
 use crate::reflect::{Subject, Value, field_changes};
 use crate::world::World;
 
@@ -55,7 +58,14 @@ pub fn entity(viewed: &ViewedTick, subject: Subject) -> Result<Json> {
                 "numeric": is_numeric, "link": link, "systems": Vec::from_iter(changed_by),
             })
         });
-        json!({"name": name, "fields": Vec::from_iter(rows)})
+        // A type that is not registered shows its `Debug` text, in which no field can be addressed.
+        let is_registered = viewed.base_and_world().into_iter().any(|world| {
+            subject
+                .owner(world)
+                .and_then(|owner| viewed.registry.encodable(world, owner, &name))
+                .is_some()
+        });
+        json!({"name": name, "fields": Vec::from_iter(rows), "registered": is_registered})
     });
 
     let [base, world] = viewed.base_and_world();
@@ -74,12 +84,25 @@ pub fn entity(viewed: &ViewedTick, subject: Subject) -> Result<Json> {
     }))
 }
 
+/// A field as a whole, for a person to edit, and the path of the field that contains it.
+pub fn value(viewed: &ViewedTick, Field { subject, component, path }: Field) -> Result<Json> {
+    let bytes = subject.encoded(&viewed.registry, &viewed.world, &component)?;
+    let bytes = bytes.with_context(|| format!("{subject} has no {component}"))?;
+    let range = locate(&bytes, &path).map_err(|miss| anyhow!(miss.explain()))?;
+    // A key in a path may contain these characters too, so try each place.
+    let prefixes = path.rmatch_indices(['.', '[']).map(|(end, _)| &path[..end]).chain([""]);
+    let outer = prefixes.filter(|_| !path.is_empty()).find(|outer| locate(&bytes, outer).is_ok());
+    Ok(json!({"text": Value::decode(&bytes[range]).to_string(), "outer": outer}))
+}
+
 /// The fields that `subject` has in the base or in the world in view, by component.
 fn field_rows(viewed: &ViewedTick, subject: Subject) -> Result<BTreeMap<String, Vec<FieldRow>>> {
     let mut components = BTreeMap::<String, Vec<FieldRow>>::new();
     // The world in view goes first, so that fields which only the base has are listed last.
     for (side, world) in viewed.base_and_world().into_iter().enumerate().rev() {
-        for component in subject.values(&viewed.registry, world)? {
+        let values = subject.values(&viewed.registry, world)?;
+        // Events have a panel of their own.
+        for component in values.iter().filter(|value| event_name(value.name()).is_none()) {
             let rows = components.entry(component.name().into()).or_default();
             let known: HashMap<_, _> = rows.iter().map(|(path, _)| path.clone()).zip(0..).collect();
             for (path, value) in fields(component.value()) {

@@ -12,6 +12,7 @@ mod api;
 mod assets;
 mod cached_run;
 mod connections;
+mod events;
 #[cfg(feature = "cli")]
 mod files;
 mod guard;
@@ -19,6 +20,7 @@ mod host;
 mod inspector;
 mod map;
 mod parameters;
+mod referrers;
 mod searches;
 mod server;
 mod timeline;

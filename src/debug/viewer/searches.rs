@@ -7,6 +7,7 @@
 
 use std::iter::Peekable;
 use std::ops::ControlFlow::{Break, Continue};
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -17,7 +18,7 @@ use crate::debug::fields::as_float;
 use crate::debug::questions::{
     Condition, ConditionSearch, Desync, FieldTransition, Match, Moment, Position, desync,
 };
-use crate::debug::{Source, explained, shortened, where_they_differ};
+use crate::debug::{Source, Ticks, explained, shortened, where_they_differ};
 use crate::reflect::fields::full_name;
 use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 
@@ -25,6 +26,31 @@ use crate::reflect::{Subject, Value, changed_subjects, field_changes};
 const TIME_LIMIT: Duration = Duration::from_millis(200);
 /// The most matches in one answer, which is as many as the page lists.
 const MAX_MATCHES: usize = 100;
+
+/// What a search is asked for.
+pub struct Scope<'a> {
+    parameters: &'a Parameters,
+    /// No later tick is read, even if the search's reader has one.
+    pub last_tick: u64,
+}
+
+impl<'a> Scope<'a> {
+    /// The parameter `to` may end the search before `last_tick`.
+    pub fn new(parameters: &'a Parameters, last_tick: u64) -> Result<Self> {
+        let last_tick = parameters.optional("to")?.unwrap_or(last_tick).min(last_tick);
+        Ok(Self { parameters, last_tick })
+    }
+
+    /// Those of `ticks` from the parameter `from` on, or else from `default`.
+    fn onward<'t>(
+        &self,
+        ticks: &'t Ticks,
+        default: u64,
+    ) -> Result<TimedTicks<impl Iterator<Item = u64> + 't>> {
+        let from = self.parameters.optional("from")?.unwrap_or(default);
+        Ok(TimedTicks::new(ticks.range(from..=self.last_tick)))
+    }
+}
 
 /// An iterator over ticks that ends early when [`TIME_LIMIT`] is up.
 struct TimedTicks<I: Iterator> {
@@ -61,11 +87,11 @@ impl<I: Iterator<Item = u64>> Iterator for TimedTicks<I> {
 
 /// A point for each readable tick at which a field changed. It reads the whole run in one request.
 /// This is for scripts: the page asks for [`series`] instead.
-pub fn history(source: &mut Source, parameters: &Parameters) -> Result<Json> {
+pub fn history(source: &mut Source, scope: &Scope) -> Result<Json> {
     let ticks = source.reader.ticks();
     let mut points = Vec::new();
     let mut last_text = None;
-    parameters.field()?.values(source, ticks.range(..), |tick, value| {
+    scope.parameters.field()?.values(source, ticks.range(..=scope.last_tick), |tick, value| {
         let Ok(value) = value else { return };
         // `values` also reports the first tick, and the first after an unreadable one.
         let text = value.as_ref().map(Value::to_string);
@@ -78,13 +104,31 @@ pub fn history(source: &mut Source, parameters: &Parameters) -> Result<Json> {
 }
 
 /// The points of a field's plot, from the tick `from` on. `until` is the last tick that was read.
-pub fn series(source: &mut Source, parameters: &Parameters) -> Result<Json> {
-    let ticks = source.reader.ticks();
-    let mut timed = TimedTicks::new(ticks.range(parameters.parse::<u64>("from")?..));
+/// In an undo history, it follows only the branch that leads to the step `to`.
+pub fn series(source: &mut Source, scope: &Scope) -> Result<Json> {
+    let ticks = source.lineage(scope.last_tick);
+    let mut timed = scope.onward(&ticks, 0)?;
     let mut points = Vec::new();
-    let field = parameters.field()?;
+    let field = scope.parameters.field()?;
     field.values(source, &mut timed, |tick, value| points.push(point(tick, value)))?;
     Ok(json!({"points": points, "until": timed.last_yielded.map(|tick| tick.to_string())}))
+}
+
+/// The time and the copied bytes of each system, at each tick from `from` on. `until` is the last
+/// tick that was read.
+pub fn costs(source: &mut Source, scope: &Scope) -> Result<Json> {
+    let ticks = source.reader.ticks();
+    let mut timed = scope.onward(&ticks, 0)?;
+    let weights = source.registry.weights();
+    let mut rows = Vec::new();
+    for tick in &mut timed {
+        let Some(costs) = source.reader.costs(tick, &weights)? else { continue };
+        let systems = Vec::from_iter(costs.systems.iter().map(|system| {
+            json!({"name": system.name, "seconds": system.time.as_secs_f64(), "bytes": system.bytes})
+        }));
+        rows.push(json!({"tick": tick.to_string(), "seconds": costs.time.as_secs_f64(), "systems": systems}));
+    }
+    Ok(json!({"rows": rows, "until": timed.last_yielded.map(|tick| tick.to_string())}))
 }
 
 /// One point of a plot. If the value is not finite or its tick cannot be read, the point has a
@@ -105,7 +149,8 @@ fn point(tick: u64, value: Result<Option<Value>>) -> Json {
 /// - `next`: the first change after them.
 /// - `previous`: the latest change before them.
 /// - `last`: the latest change up to and including them, which explains the value in view.
-pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
+pub fn change(source: &mut Source, scope: &Scope) -> Result<Json> {
+    let parameters = scope.parameters;
     let field = parameters.field()?;
     let tick = parameters.parse("tick")?;
     let stage = parameters.optional("stage")?;
@@ -116,7 +161,7 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let (found, next) = match parameters.text("which") {
         "next" => {
             let ticks = source.reader.ticks();
-            let mut timed = TimedTicks::new(ticks.range(from..));
+            let mut timed = scope.onward(&ticks, tick)?;
             let is_later = |change: &FieldTransition| change.moment.position() > view_end;
             let ends_search = |read: &Result<FieldTransition>| read.as_ref().map_or(true, is_later);
             let found = field.changes(source, &mut timed).find(ends_search);
@@ -135,6 +180,10 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
     let Some(FieldTransition { moment, before, after }) = found else {
         return Ok(json!({"next": next, "found": []}));
     };
+    if field.component.is_empty() {
+        let text = if after.is_some() { "is spawned" } else { "is despawned" };
+        return Ok(json!({"next": null, "found": [finding(&moment, Some(field.subject), text)]}));
+    }
     let to_text = |value: Option<Value>| Value::text_or_none(value.as_ref());
     let [before, after] = where_they_differ([before, after].map(to_text));
     let text = format!("{}: {before} → {after}", full_name(&field.component, &field.path));
@@ -143,27 +192,33 @@ pub fn change(source: &mut Source, parameters: &Parameters) -> Result<Json> {
 
 /// Finds each moment at which a field begins to meet the condition `where`. The answer's `doubt`
 /// says what is probably wrong with the condition, if no field could have met it.
-pub fn find(source: &mut Source, parameters: &Parameters) -> Result<Json> {
-    let condition: Condition = parameters.text("where").parse()?;
+pub fn find(source: &mut Source, scope: &Scope) -> Result<Json> {
+    let condition: Condition = scope.parameters.text("where").parse()?;
     let ticks = source.reader.ticks();
-    let from: u64 = parameters.optional("from")?.unwrap_or(0);
-    let mut timed = TimedTicks::new(ticks.range(from..));
-    let mut search = ConditionSearch::new(&condition, parameters.optional("entity")?);
+    let mut timed = scope.onward(&ticks, 0)?;
+    let mut search = ConditionSearch::new(&condition, scope.parameters.optional("entity")?);
     let mut found = Vec::new();
     search.onsets(source, &mut timed, |Match { moment, subject, component, path, value }| {
         let text = format!("{}: {}", full_name(component, path), shortened(&value.to_string()));
         found.push(finding(moment, Some(subject), &text));
         if found.len() < MAX_MATCHES { Continue(()) } else { Break(()) }
     })?;
-    Ok(json!({"found": found, "next": timed.resume_at(), "doubt": search.likely_mistake()}))
+    // Without a tick to read, the search has seen no field, and so cannot judge the condition.
+    let doubt = timed.last_yielded.and_then(|_| search.likely_mistake());
+    let failure = source.reader.failure().filter(|failure| failure.frame.tick <= scope.last_tick);
+    let note = failure.map(|failure| format!("The run ends in a failure: {}", failure.message));
+    Ok(json!({"found": found, "next": timed.resume_at(), "doubt": doubt, "note": note}))
 }
 
-/// Finds the first moment at which two runs differ, from the tick `from` on, and names the first
+/// Finds the first moment at which two runs differ within `range`, and names the first
 /// thing that differs there.
-pub fn first_difference([first, second]: [&mut Source; 2], from: u64) -> Result<Json> {
+pub fn first_difference(
+    [first, second]: [&mut Source; 2],
+    range: RangeInclusive<u64>,
+) -> Result<Json> {
     let ours = first.reader.ticks();
     let theirs = second.reader.ticks();
-    let mut timed = TimedTicks::new(ours.range(from..).filter(|&tick| theirs.contains(tick)));
+    let mut timed = TimedTicks::new(ours.range(range).filter(|&tick| theirs.contains(tick)));
     let Some(Desync { tick, stage, worlds, .. }) = desync([first, second], &mut timed)? else {
         let doubt = timed.last_yielded.is_none().then_some("the two runs have no tick in common");
         // Continue at the last equal tick, and not after it. `desync` names a stage only if it has

@@ -18,7 +18,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
 use super::Parameters;
-use super::api::{Api, MAX_IDLE};
+use super::api::{Answer, Api, MAX_IDLE};
 use super::assets::asset;
 use super::connections::{Service, accept_all};
 use super::guard::{MAX_BYTES, Refusal, TOO_LARGE, admit};
@@ -152,8 +152,10 @@ async fn route(site: Arc<Site>, request: Request) -> Result<Response, Refusal> {
             let is_for_panel = Api::is_panel_question(&question);
             let pool = if is_for_panel { site.panel_pool.clone() } else { Handle::current() };
             let answer = move || match question.as_str() {
-                "report" => site.api.host.encode_report(query.run()?).map(download),
-                _ => site.api.answer(&question, &query).map(json),
+                "report" => {
+                    site.api.host.encode_report(query.run()?, query.optional("tick")?).map(download)
+                }
+                _ => site.api.answer(&question, &query).map(with_revisions),
             };
             respond_on(pool, answer).await
         }
@@ -184,6 +186,11 @@ async fn respond_on(
 
 fn json(answer: String) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], answer).into_response()
+}
+
+fn with_revisions(answer: Answer) -> Response {
+    let revisions = Vec::from_iter(answer.revisions.iter().map(u64::to_string)).join(",");
+    ([("stillframe-revisions", revisions)], json(answer.json)).into_response()
 }
 
 fn download(bytes: Vec<u8>) -> Response {

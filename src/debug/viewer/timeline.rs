@@ -28,7 +28,8 @@ pub fn overview(run: &mut CachedRun) -> Json {
     let rewrites = Vec::from_iter(run.rewrites.iter().map(u64::to_string));
     json!({
         "strides": Vec::from_iter(strides), "count": run.ticks.len(), "damaged": is_damaged(run),
-        "revision": run.revision, "rewrites": rewrites,
+        "revision": run.revision, "rewrites": rewrites, "problem": run.source.ending_problem(),
+        "failedTick": run.source.reader.failed_tick().map(|tick| tick.to_string()),
     })
 }
 
@@ -51,7 +52,7 @@ pub fn steps(run: &CachedRun) -> Json {
     let steps = history.steps.iter().map(|(&number, step)| {
         let parent = step.parent.map(|parent| parent.to_string());
         json!({
-            "tick": number.to_string(), "parent": parent, "label": step.label,
+            "tick": number.to_string(), "parent": parent, "label": step.label, "author": step.author,
             "current": history.current == number, "saved": history.saved == Some(number),
         })
     });
@@ -88,6 +89,9 @@ pub fn moment(viewed: &ViewedTick) -> Result<Json> {
     Ok(json!({
         "label": viewed.frame.label,
         "stages": Vec::from_iter(viewed.frame.stages.iter().map(|stage| &stage.name)),
+        "besides": Vec::from_iter(viewed.frame.stages.iter().map(|stage| stage.is_beside_previous)),
+        "failure": viewed.failure.as_ref().map(|(system, message)| json!({"system": system, "message": message})),
+        "otherLacksStage": viewed.other_lacks_stage,
         "changes": count_changes(&viewed.registry, [&base, &viewed.world])?,
     }))
 }

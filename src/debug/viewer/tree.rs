@@ -4,7 +4,10 @@
 //! the previous system within the tick, or of another run.
 
 use anyhow::Result;
+use caseless::Caseless;
 use serde_json::{Value as Json, json};
+use unicode_normalization::UnicodeNormalization;
+use uuid::Uuid;
 
 use super::Parameters;
 use super::viewed_tick::ViewedTick;
@@ -26,7 +29,7 @@ const MAX_NAMED_VALUE_BYTES: usize = 4096;
 /// `reveal` names an entity of an unfiltered level whose row is sent even if it is past the limit.
 pub fn entities(viewed: &ViewedTick, parameters: &Parameters) -> Result<Json> {
     let [base, world] = viewed.base_and_world();
-    let search = parameters.text("search").trim().to_lowercase();
+    let search = folded(parameters.text("search").trim());
     let limit = parameters.parse::<usize>("limit")?;
     let parent = parameters.parse("parent").ok();
     let only_changed = !parameters.text("changed").is_empty();
@@ -99,16 +102,34 @@ fn display_name(values: &[EncodedValue]) -> Option<String> {
 }
 
 /// Whether the entity's id or GUID starts with `search`, or the name of one of its components or a
-/// string in one contains it. `search` must be in lower case.
+/// string in one contains it. `search` must be [`folded`].
 fn matches_search(viewed: &ViewedTick, id: EntityId, search: &str) -> bool {
     let world = world_with(viewed, id);
-    let contains = |text: &str| text.to_lowercase().contains(search);
-    let is_matching_text = |(_, field)| matches!(field, Value::Text(text) if contains(&text));
-    let is_matching_value = |value: &EncodedValue| {
-        contains(value.name()) || fields(value.value()).into_iter().any(is_matching_text)
-    };
+    let contains = |text: &str| folded(text).contains(search);
+    let is_matching_value =
+        |value: &EncodedValue| contains(value.name()) || has_text(&value.value(), &contains);
     let values = || Subject::Id(id).values(&viewed.registry, world).unwrap_or_default();
+    let digits = search.trim_start_matches("urn:uuid:").replace(['{', '}', '-'], "");
+    let is_matching_guid =
+        |guid: Uuid| !digits.is_empty() && guid.simple().to_string().starts_with(&digits);
     id.to_string().starts_with(search)
-        || world.guid(id).is_some_and(|guid| guid.to_string().starts_with(search))
+        || world.guid(id).is_some_and(is_matching_guid)
         || values().iter().any(is_matching_value)
+}
+
+/// Whether a string anywhere in `value` is accepted. The keys of maps do not count, since most
+/// are the names of fields.
+fn has_text(value: &Value, accepts: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::Text(text) => accepts(text),
+        Value::Some(contents) => has_text(contents, accepts),
+        Value::List(items) => items.iter().any(|item| has_text(item, accepts)),
+        Value::Map(entries) => entries.iter().any(|(_, field)| has_text(field, accepts)),
+        _ => false,
+    }
+}
+
+/// A text in a form that ignores case, and how its accents are encoded.
+fn folded(text: &str) -> String {
+    text.nfd().default_case_fold().nfc().collect()
 }

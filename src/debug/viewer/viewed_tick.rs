@@ -21,8 +21,12 @@ pub struct ViewedTick {
     /// The world that differences are shown against. It is the first of these that exists:
     /// `other`, the stage before the selected one, and the tick before.
     pub base: Option<World>,
+    /// Whether the other run has no such stage as the selected one. Nothing is compared then.
+    pub other_lacks_stage: bool,
+    /// If the tick has failed: the system, if that is known, and the message.
+    pub failure: Option<(Option<String>, String)>,
     /// The world that the first system began with, if the run has the tick `frame.tick - 1`.
-    start: Option<World>,
+    pub start: Option<World>,
 }
 
 impl ViewedTick {
@@ -38,20 +42,23 @@ impl ViewedTick {
         let count = frame.stages.len();
         ensure!(stage.is_none_or(|index| index < count), "tick {tick} has {count} stages");
         let world = stage.map_or(&frame.world, |index| &frame.stages[index].world).clone();
-        let other = other.map(|other| {
-            // If the other run has another system at that index, use the end of its tick.
-            let same_stage = stage.and_then(|index| {
-                other.stages.get(index).filter(|theirs| theirs.name == frame.stages[index].name)
-            });
-            same_stage.map_or(other.world, |stage| stage.world.clone())
+        let is_compared = other.is_some();
+        let other = other.and_then(|other| match stage {
+            Some(index) => same_stage(&frame, index, &other).cloned(),
+            None => Some(other.world),
         });
+        let other_lacks_stage = is_compared && other.is_none();
         let base = match stage {
+            _ if other_lacks_stage => Some(world.clone()),
             _ if other.is_some() => other.clone(),
             Some(index @ 1..) => Some(frame.stages[index - 1].world.clone()),
             _ => previous.as_ref().map(|previous| previous.world.clone()),
         };
         let start = previous.filter(|previous| previous.tick + 1 == tick).map(|frame| frame.world);
-        Ok(Self { registry: run.source.registry.clone(), frame, world, other, base, start })
+        let failure = run.source.reader.failure().filter(|failure| failure.frame.tick == tick);
+        let failure = failure.map(|failure| (failure.system.clone(), failure.message.clone()));
+        let registry = run.source.registry.clone();
+        Ok(Self { registry, frame, world, other, base, other_lacks_stage, failure, start })
     }
 
     /// The base and the world in view. Without a base, both are the world, so nothing differs.
@@ -66,4 +73,12 @@ impl ViewedTick {
         let before = if index == 0 { self.start.as_ref()? } else { &stages[index - 1].world };
         Some([before, &stages[index].world])
     }
+}
+
+/// The world of `other` after the stage that corresponds to the one with this index in `frame`. An
+/// observer or a listener may have several stages in a tick, and those are matched in order.
+fn same_stage<'a>(frame: &Frame, index: usize, other: &'a Frame) -> Option<&'a World> {
+    let name = &frame.stages[index].name;
+    let earlier = frame.stages[..index].iter().filter(|stage| stage.name == *name).count();
+    other.stages.iter().filter(|stage| stage.name == *name).nth(earlier).map(|stage| &stage.world)
 }

@@ -16,7 +16,7 @@ use crate::files::prefabs::migrate_prefabs;
 use crate::files::recording::{BlockIndex, Ending};
 use crate::reflect::cbor::{self, Decoder};
 use crate::reflect::{PREFABS_NAME, Registry, Storable, decode_strictly};
-use crate::time::{History, LoadedHistory};
+use crate::time::{History, LoadedHistory, LoadedStep};
 use crate::world::World;
 
 /// Loads the history at `path`. See [`Registry::load_history`].
@@ -51,6 +51,7 @@ pub struct SavedHistory {
 pub struct SavedStep {
     pub parent: Option<u64>,
     pub label: String,
+    pub author: Option<u64>,
     pub world: World,
     /// The user's value, as well-formed CBOR.
     pub value: Vec<u8>,
@@ -104,7 +105,7 @@ impl SavedHistory {
             refuse_warnings((world, warnings))
         };
         let mut current_world = match record {
-            HistoryRecord::Step { number, parent, label, from, delta, value } => {
+            HistoryRecord::Step { number, parent, label, author, from, delta, value } => {
                 let base = from.map(|from| self.step(from)).transpose()?;
                 let world = apply_delta(&delta, base.map(|step| step.world.clone()))
                     .map_err(|error| error.in_context(format_args!("the step {label:?}")))?;
@@ -120,7 +121,10 @@ impl SavedHistory {
                     self.preferred.push(number);
                 }
                 let value = well_formed(registry, &value)?;
-                self.steps.insert(number, SavedStep { parent, label, world: world.clone(), value });
+                self.steps.insert(
+                    number,
+                    SavedStep { parent, label, author, world: world.clone(), value },
+                );
                 // If the record replaces a step other than the current one, the current world
                 // stays. It only has to avoid issuing the ids that the replaced step uses.
                 if self.current != number {
@@ -182,10 +186,10 @@ impl SavedHistory {
         let Self { current, saved, world, preferred, .. } = self;
         let depth = registry.limits.depth;
         let mut steps = Vec::new();
-        for (number, SavedStep { parent, label, world, value }) in self.steps {
+        for (number, SavedStep { parent, label, author, world, value }) in self.steps {
             let value = decode_strictly(&mut Decoder::new(&value, depth), depth)
                 .map_err(|error| error.in_context(format!("the value of the step {label:?}")))?;
-            steps.push((number, parent, label, world, value));
+            steps.push(LoadedStep { number, parent, label, author, world, value });
         }
         Ok(LoadedHistory { steps, preferred, current, world, saved }.into_history())
     }

@@ -20,6 +20,9 @@ pub enum HistoryRecord<'a> {
         number: u64,
         parent: Option<u64>,
         label: String,
+        /// The number of the author who made the step. Authors count from 1 in each file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        author: Option<u64>,
         /// The step whose world `delta` applies to, or `None` if `delta` holds a whole world.
         from: Option<u64>,
         #[serde(borrow)]

@@ -21,7 +21,7 @@ use crate::files::delta::{Bytes, Delta};
 use crate::files::disk::{Replacement, open_exclusive};
 use crate::files::error::{Result, with_path};
 use crate::reflect::{Registry, Storable, cbor, encode_verified};
-use crate::time::{History, Moment, Revision, Step};
+use crate::time::{AuthorId, History, Moment, Revision, Step};
 use crate::world::World;
 
 /// Replaces the file at `path` with a whole history. See [`Registry::save_history`].
@@ -121,6 +121,8 @@ struct Journal {
     steps: BTreeMap<Revision, WrittenStep>,
     /// The number that the next new step gets in the file.
     next_number: u64,
+    /// The number of each author in the file.
+    authors: BTreeMap<AuthorId, u64>,
     /// The current step, the current world and the saved step, as the last record stated them.
     /// `None` if the last record was a step.
     state: Option<(Revision, World, Revision)>,
@@ -230,6 +232,8 @@ impl Journal {
     /// Appends a record that adds `step`, or replaces it if the file has it. `value` is its encoded
     /// user value.
     fn write_step<T>(&mut self, step: &Step<T>, value: Vec<u8>, sink: Sink) -> Result<()> {
+        let unused = self.authors.len() as u64 + 1;
+        let author = step.author().map(|author| *self.authors.entry(author).or_insert(unused));
         let old = self.steps.get(&step.revision());
         let parent = step.parent().map(|parent| &self.steps[&parent]);
         // Take the delta from the most similar world. If the parent was dropped before it could be
@@ -246,6 +250,7 @@ impl Journal {
             number,
             parent: parent.map(|parent| parent.number),
             label: step.label().into(),
+            author,
             from: from.map(|from| from.number),
             delta: Bytes(delta.to_bytes()?.into()),
             value: Bytes((&value).into()),

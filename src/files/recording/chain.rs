@@ -53,10 +53,10 @@ impl Chain {
         let mut chain = Self { last: self.last.clone(), packer: self.packer.take(), ..*self };
         let Frame { tick, world, label, stages } = frame;
         let stages = stages.into_iter().map(|stage| (stage, true));
-        for (Stage { name, world }, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
-            let (role, body) = chain.advance(registry, world)?;
-            let role = BlockRole { is_stage, tick, ..role };
-            role.write(name.as_bytes(), &body, &registry.limits, out)?;
+        for (stage, is_stage) in stages.chain([(Stage::new(label, world), false)]) {
+            let (role, body) = chain.advance(registry, stage.world)?;
+            let role = BlockRole { is_stage, is_beside: stage.is_beside_previous, tick, ..role };
+            role.write(stage.name.as_bytes(), &body, &registry.limits, out)?;
         }
         *self = chain;
         Ok(())

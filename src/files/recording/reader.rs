@@ -214,10 +214,12 @@ impl<R: Read + Seek> Recording<R> {
         let mut stages = Vec::new();
         for block in self.index.blocks_of(tick).unwrap_or_default() {
             let world = read(self, block)?;
-            stages.push(Stage::new(&*self.index.blocks[block].note, world));
+            let block = &self.index.blocks[block];
+            let is_beside_previous = block.head.role.is_beside;
+            stages.push(Stage { is_beside_previous, ..Stage::new(&*block.note, world) });
         }
         // The last block is no stage: it holds the tick's final world, and its note is the label.
-        Ok(stages.pop().map(|Stage { name, world }| Frame { tick, world, label: name, stages }))
+        Ok(stages.pop().map(|Stage { name, world, .. }| Frame { tick, world, label: name, stages }))
     }
 
     /// The worlds of a range of ticks. They share the memory of whatever did not change, as the

@@ -131,7 +131,8 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let mut create = || -> Result<_> {
             self.complete_hashes(registry)?;
             // Encode in memory first, so that an error leaves a file at the path untouched.
-            let (recorder, log) = self.write_all(registry, Vec::new(), Extras::HashesAndWorlds)?;
+            let (recorder, log) =
+                self.write_all(registry, Vec::new(), Extras::HashesAndWorlds, &[])?;
             let recorder = recorder.move_to(path)?;
             Ok(FileJournal { recorder, log, path: path.into(), first_tick: self.first_tick() })
         };
@@ -157,10 +158,13 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     }
 
     /// Returns the bytes that [`save`](Self::save) would write.
+    /// It also has the worlds of the tick `around` and of the one before.
     #[cfg(feature = "live")]
-    pub(crate) fn encode(&mut self, registry: &Registry) -> Result<Vec<u8>> {
+    pub(crate) fn encode(&mut self, registry: &Registry, around: Option<u64>) -> Result<Vec<u8>> {
         self.complete_hashes(registry)?;
-        let (recorder, _) = self.write_all(registry, Vec::new(), Extras::HashesAndWorlds)?;
+        let shown = around.map_or(Vec::new(), |tick| vec![tick.saturating_sub(1), tick]);
+        let (recorder, _) =
+            self.write_all(registry, Vec::new(), Extras::HashesAndWorlds, &shown)?;
         recorder.close()
     }
 
@@ -178,7 +182,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
     /// Writes a complete file, which replaces any file at `path` only if all of it was written.
     fn replace_file(&self, registry: &Registry, path: &Path, extras: Extras) -> Result<()> {
         let mut file = Replacement::begin(path)?;
-        let (recorder, _) = self.write_all(registry, &mut file, extras)?;
+        let (recorder, _) = self.write_all(registry, &mut file, extras, &[])?;
         recorder.close()?;
         Ok(file.commit()?)
     }
@@ -189,6 +193,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         registry: &Registry,
         out: W,
         extras: Extras,
+        wanted_worlds: &[u64],
     ) -> Result<(Recorder<W>, LogWriter)> {
         let mut recorder = Recorder::of_version(registry, out, FORMAT_3)?;
         let mut log = LogWriter::new(registry);
@@ -208,8 +213,9 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
 
         // A power of two, since those are the ticks that are likeliest to have checkpoints.
         let interval = (self.inputs.len() as u64).div_ceil(MAX_WORLDS).next_power_of_two();
-        // Edited worlds that have been evicted are simulated in a fork, until a tick fails. They
-        // are only for the `stillframe` command to show, since the log has the edits themselves.
+        // Edited or wanted worlds that have been evicted are simulated in a fork, until a tick
+        // fails. They are only for the `stillframe` command to show, since the log has the edits
+        // themselves.
         let mut fork = None;
         let mut can_simulate = true;
         // The inputs and digests that are waiting for the next block.
@@ -224,10 +230,11 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
 
             let edits = self.checkpoints.edits_at(tick);
             let is_edited = !edits.is_empty();
+            let is_wanted = is_edited || wanted_worlds.contains(&tick);
             let is_due = offset.is_multiple_of(interval) || tick == self.checkpoints.latest().0;
             let checkpoint = match self.checkpoints.get(tick) {
-                Some(kept) if has_extras && (is_due || is_edited) => Some(Checkpoint::clone(kept)),
-                None if has_extras && is_edited && can_simulate => {
+                Some(kept) if has_extras && (is_due || is_wanted) => Some(Checkpoint::clone(kept)),
+                None if has_extras && is_wanted && can_simulate => {
                     let simulated = fork.get_or_insert_with(|| self.fork()).checkpoint_at(tick);
                     can_simulate = simulated.is_ok();
                     simulated.ok()

@@ -19,8 +19,10 @@ use std::thread::{self, ThreadId};
 
 pub use author::{Author, UndoError};
 #[cfg(feature = "files")]
-pub(crate) use parts::LoadedHistory;
+pub(crate) use parts::{LoadedHistory, LoadedStep};
 pub use shared::SharedHistory;
+#[cfg(feature = "files")]
+pub(crate) use step::AuthorId;
 pub use step::{Revision, Step};
 #[cfg(feature = "files")]
 pub(crate) use touches::Moment;

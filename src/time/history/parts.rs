@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::History;
-use super::step::Revision;
+use super::step::{AuthorId, Authorship, Revision, Role, Step};
 use super::touches::Touches;
 use super::tree::StepTree;
 use crate::world::World;
@@ -11,9 +11,8 @@ use crate::world::World;
 /// A history as it was read from a file. A [`Revision`] means nothing outside its process, so steps
 /// are identified by the numbers that the file gives them.
 pub struct LoadedHistory<T> {
-    /// Each step's number, its parent's number, its label, its world and the user's value. A parent
-    /// must come before its children.
-    pub steps: Vec<(u64, Option<u64>, String, World, T)>,
+    /// In ascending order of their numbers, so that a parent comes before its children.
+    pub steps: Vec<LoadedStep<T>>,
     /// The steps that a redo from their parents goes to. Of two siblings, the one listed later
     /// wins. A number that is not in `steps` is ignored.
     pub preferred: Vec<u64>,
@@ -26,15 +25,32 @@ pub struct LoadedHistory<T> {
     pub saved: Option<u64>,
 }
 
+/// One step of a [`LoadedHistory`]. It refers to its parent and its author by their numbers.
+pub struct LoadedStep<T> {
+    pub number: u64,
+    pub parent: Option<u64>,
+    pub label: String,
+    pub author: Option<u64>,
+    pub world: World,
+    pub value: T,
+}
+
 impl<T> LoadedHistory<T> {
     /// Builds the history, giving each step a new revision.
     pub fn into_history(self) -> History<T> {
         let mut tree = StepTree::new();
         let mut revisions = BTreeMap::new();
-        for (number, parent, label, mut world, value) in self.steps {
+        // No `Author` of this process gets these ids. They only serve the next save.
+        let mut authors = BTreeMap::new();
+        for LoadedStep { number, parent, label, author, mut world, value } in self.steps {
             world.prefer_unique_ids(true);
             let revision = tree.add(parent.map(|parent| revisions[&parent]), label, world, value);
             revisions.insert(number, revision);
+            tree.get_mut(revision).authorship = author.map(|author| Authorship {
+                author: *authors.entry(author).or_insert_with(AuthorId::next),
+                role: Role::Edit,
+                gesture: None,
+            });
         }
         for &revision in self.preferred.iter().filter_map(|number| revisions.get(number)) {
             tree.prefer(revision);
@@ -60,5 +76,11 @@ impl<T> History<T> {
     /// all steps with its file.
     pub(crate) fn touches(&self) -> &Touches {
         &self.tree.touches
+    }
+}
+
+impl<T> Step<T> {
+    pub(crate) fn author(&self) -> Option<AuthorId> {
+        self.authorship.as_ref().map(|authorship| authorship.author)
     }
 }

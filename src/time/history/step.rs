@@ -53,8 +53,8 @@ pub struct Step<T = ()> {
 }
 
 /// Tells an author from all others in the process.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct AuthorId(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AuthorId(u64);
 
 impl AuthorId {
     pub fn next() -> Self {

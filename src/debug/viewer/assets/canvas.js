@@ -4,12 +4,19 @@ import { Component, h } from "./vendor/preact.js";
 
 export const COLOURS = {
   line: "#2b313d",
+  text: "#dde2ea",
   faint: "#8b95a7",
   accent: "#5fb0ff",
   changed: "#ffc861",
   other: "#e58bd8",
   bad: "#ff8080",
 };
+
+/**
+ * One of any number of colours that are easy to tell apart.
+ * @param {number} index
+ */
+export const colourOf = (index) => `hsl(${(210 + index * 137.5) % 360} 70% 65%)`;
 
 /** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface */
 /** @typedef {(x: number, y: number) => unknown} Pick Handles a click at a point of the canvas. */
@@ -20,6 +27,7 @@ export const COLOURS = {
  * @property {string} label
  * @property {unknown[]} inputs The canvas is repainted when one of these changes, by `!==`.
  * @property {(surface: Surface) => Pick | void} paint Paints, and may return a click handler.
+ * @property {(point: ?[x: number, y: number]) => unknown} [hover] Is told where the pointer is.
  * @property {boolean} [drags] Whether the click handler is also called for each move of a drag.
  */
 
@@ -60,22 +68,28 @@ export class Canvas extends Component {
   }
 
   render() {
-    const { id, label, drags } = this.props;
+    const { id, label, drags, hover } = this.props;
     /** @param {PointerEvent} event */
     const onPointerDown = (event) => {
       if (event.buttons !== 1) return;
       this.element.current?.setPointerCapture(event.pointerId);
       this.pick?.(event.offsetX, event.offsetY);
     };
-    const onPointerMove = drags ? onPointerDown : undefined;
-    const props = { id, "aria-label": label, ref: this.element, onPointerDown, onPointerMove };
+    /** @param {PointerEvent} event */
+    const onPointerMove = (event) => {
+      hover?.([event.offsetX, event.offsetY]);
+      if (drags) onPointerDown(event);
+    };
+    const handlers = { onPointerDown, onPointerMove, onPointerLeave: () => hover?.(null) };
+    const props = { id, "aria-label": label, ref: this.element, ...handlers };
     return h("div", { class: `frame ${id}` }, h("canvas", props));
   }
 }
 
 /**
  * A linear scale. `share` maps the least of `numbers` to 0 and the greatest to 1, and `labels` has
- * those two numbers with all their digits.
+ * those two numbers with all their digits. `text` goes back from a share to its number, with the
+ * digits that a pointer can tell apart.
  * @param {number[]} numbers
  */
 export function scale(numbers) {
@@ -85,7 +99,13 @@ export function scale(numbers) {
   const span = high / 2 - low / 2;
   /** @param {number} n */
   const share = (n) => (span > 0 ? (n / 2 - low / 2) / span : 0.5);
-  return { share, labels: numbers.length > 0 ? [`${low}`, `${high}`] : ["", ""] };
+  /** @param {number} share */
+  const text = (share) => {
+    const digits = Math.ceil(Math.log10(Math.max(-low, high) / span)) + 3;
+    const number = span > 0 ? (low / 2 + share * span) * 2 : low;
+    return `${span > 0 ? Number(number.toPrecision(Math.min(17, Math.max(3, digits)))) : number}`;
+  };
+  return { share, text, labels: numbers.length > 0 ? [`${low}`, `${high}`] : ["", ""] };
 }
 
 /**

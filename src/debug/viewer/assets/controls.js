@@ -1,7 +1,8 @@
 // Small controls that the panels share. Text from a file is always put in text nodes, and is never
 // parsed as HTML.
 
-import { select } from "./moves.js";
+import { followId } from "./searches.js";
+import { readable } from "./values.js";
 import { h } from "./vendor/preact.js";
 
 /** Matches an entity id in a printed value. In a string the quotes are escaped, so none matches. */
@@ -17,17 +18,19 @@ export const button = (classes, title, onClick, ...children) =>
   h("button", { type: "button", class: classes, title, onClick }, ...children);
 
 /**
- * A link that selects an entity.
+ * A link that selects an entity, or goes to its despawn.
  * @param {string} id
  */
-export const link = (id) => button("plain link", `Go to ${id}`, () => select(id), id);
+export const link = (id) => button("plain link", `Go to ${id}`, () => followId(id), id);
 
 /**
  * Renders a printed value or a path, with each entity id in it as a link.
  * @param {string} text
  */
 export const linked = (text) =>
-  text.split(ID).map((part, at) => (at % 2 === 1 && part !== "dead" ? link(part) : part));
+  readable(text)
+    .split(ID)
+    .map((part, at) => (at % 2 === 1 && part !== "dead" ? link(part) : part));
 
 /**
  * @param {string} id

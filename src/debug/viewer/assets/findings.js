@@ -3,9 +3,10 @@
 import { button, form } from "./controls.js";
 import { currentFindings, find, goToFinding } from "./searches.js";
 import { show } from "./state.js";
+import { readable } from "./values.js";
 import { h } from "./vendor/preact.js";
 
-const EXAMPLES = "health.hp <= 0 · position is not finite · burning appears · shield goes";
+const EXAMPLES = "health.hp <= 0 · anything is not finite · burning appears · shield goes";
 
 export function Findings() {
   const findings = currentFindings();
@@ -24,7 +25,7 @@ export function Findings() {
           "div",
           { class: "bar" },
           h("h2", null, findings.title),
-          h("span", { class: "faint" }, findings.remark),
+          h("span", { class: "faint remark" }, findings.remark),
           button("plain hint", "Stop and close", () => show({ findings: null }), "✕"),
         ),
         h("div", { class: "scroll" }, findings.found.map(row)),
@@ -40,6 +41,6 @@ function row(finding) {
     "Go there",
     () => goToFinding(finding),
     h("span", { class: "when" }, when),
-    ` ${entity ?? ""} ${text}`,
+    ` ${entity ?? ""} ${readable(text)}`,
   );
 }

@@ -2,17 +2,15 @@
 // this tick or that differ in the other run.
 
 import { visit } from "./address.js";
-import { act } from "./api.js";
-import { button, counted, form, link, linked } from "./controls.js";
-import { follow, goToStage } from "./moves.js";
-import { attempt } from "./runs.js";
-import { findChange } from "./searches.js";
+import { button, counted, link, linked } from "./controls.js";
+import { editor, startEditing } from "./editor.js";
+import { eventList, referrerList, systemLink } from "./relations.js";
+import { findChange, findDespawn } from "./searches.js";
 import { show, state } from "./state.js";
 import { h } from "./vendor/preact.js";
 
 /** @typedef {import("./reading.js").Screen} Screen */
 /** @typedef {import("./api.js").Field} Field */
-/** @typedef {{run: string, tick: string, entity: string, component: string, field: string}} Edit */
 
 /** How many unchanged fields of a component are shown until "Show all" is clicked. */
 const MAX_FIELDS = 100;
@@ -33,17 +31,25 @@ export function Inspector() {
       question.entity === "world" ? "Resources" : `Entity ${question.entity}`,
       h("span", { class: "faint" }, ` at tick ${question.tick}${system}`),
     ),
+    moment.failure && h("p", { id: "failure", class: "bad" }, moment.failure.message),
     lacking && h("p", { class: "bad" }, lacking),
+    moment.otherLacksStage &&
+      h(
+        "p",
+        { class: "bad" },
+        `${outline?.against?.name} has no such stage, so nothing is compared. Choose the whole tick.`,
+      ),
     question.against &&
       h(
         "p",
         { class: "legend" },
-        h("span", null),
         h("span", null, outline?.run.name),
         h("span", { class: "other" }, outline?.against?.name),
       ),
     facts(screen),
     entity.components.map((values) => component(screen, values)),
+    referrerList(screen),
+    eventList(screen),
   ];
 }
 
@@ -62,7 +68,14 @@ function facts({ question, entity }) {
   const place = (id) => (id ? ["child of ", link(id)] : "a root");
   return [
     alive !== aliveBefore && h("p", { class: "changed" }, life[Number(alive)]),
-    !alive && h("p", { class: "faint" }, "Not alive at this tick."),
+    !alive &&
+      h(
+        "p",
+        { class: "faint" },
+        "Not alive at this tick.",
+        !aliveBefore &&
+          button("plain link", "", () => findDespawn(question.entity), "Go to its despawn"),
+      ),
     guid && h("p", { class: "faint id" }, guid),
     (parent || isMoved) &&
       h(
@@ -74,7 +87,7 @@ function facts({ question, entity }) {
     childCount > 0 &&
       h(
         "p",
-        { id: "children", class: "faint" },
+        { id: "children", class: "faint scroll" },
         `${counted(childCount, "child", "children")}: `,
         children.map(link),
         childCount > children.length && "…",
@@ -85,9 +98,10 @@ function facts({ question, entity }) {
 /**
  * The table of one component. A long one shows its first fields, and any later ones that changed.
  * @param {Screen} screen
- * @param {{name: string, fields: Field[]}} component
+ * @param {import("./api.js").Entity["components"][number]} component
  */
-function component(screen, { name, fields }) {
+function component(screen, { name, fields, registered }) {
+  if (!registered) return debugText(name, fields[0]);
   // The brackets keep this key apart from the titles of values in `state.expanded`.
   const key = JSON.stringify([name]);
   const isWanted = (/** @type {Field} */ field, /** @type {number} */ at) =>
@@ -95,10 +109,22 @@ function component(screen, { name, fields }) {
   const shown = state.expanded.includes(key)
     ? fields
     : fields.filter(isWanted).slice(0, 2 * MAX_FIELDS);
+  const { editing } = state;
+  const isPresent = fields.some(({ text }) => text !== null);
+  const editWhole = () => startEditing(targetOf(screen, name, ""));
   return h(
     "section",
     { key },
-    h("h3", null, name),
+    h(
+      "h3",
+      null,
+      name,
+      isEditable(screen) &&
+        isPresent &&
+        fields[0].path !== "" &&
+        button("plain", `Replace the whole of ${name}`, editWhole, "edit whole"),
+    ),
+    editing?.target.component === name && editor(editing),
     h(
       "table",
       { class: screen.question.against ? "compared" : "" },
@@ -113,26 +139,51 @@ function component(screen, { name, fields }) {
 }
 
 /**
+ * A component whose type is not registered, by its `Debug` text.
+ * @param {string} name
+ * @param {Field} field
+ */
+function debugText(name, { text, before }) {
+  /** @param {?string} quoted */
+  const plain = (quoted) => value(name, quoted && JSON.parse(quoted));
+  return h(
+    "section",
+    { key: name },
+    h("h3", null, name, h("span", { class: "faint" }, " · not registered")),
+    h("p", { class: text === before ? "id" : "id changed" }, plain(text)),
+    text !== before && h("p", { class: "id faint" }, "was ", plain(before)),
+  );
+}
+
+/**
+ * An edit is made to the world at the end of a tick, which a failed tick does not have.
+ * @param {Screen} screen
+ */
+const isEditable = ({ stage, moment }) =>
+  state.outline?.program?.steerable && !stage && !moment.failure;
+
+/**
+ * @param {Screen} screen
+ * @param {string} component
+ * @param {string} field
+ */
+function targetOf({ question: { run, tick, entity } }, component, field) {
+  return { run, tick, entity, component, field };
+}
+
+/**
  * One field: its path, its value, its earlier or other value, the systems that changed it, and its
  * buttons.
  * @param {Screen} screen
  * @param {string} component
  * @param {Field} field
  */
-function row({ question, stage }, component, { path, title, text, before, numeric, systems }) {
-  const { run, tick, entity, against } = question;
+function row(screen, component, { path, title, text, before, numeric, systems }) {
+  const { stage } = screen;
+  const { entity, against } = screen.question;
   const field = { entity, component, field: path };
-  const edit = { run, tick, ...field };
-  const isEdited = JSON.stringify(edit) === JSON.stringify(state.editing);
-  const isEditable = state.outline?.program?.steerable && text !== null && !stage;
   const plot = () => visit({ plotEntity: entity, plotComponent: component, plotField: path });
-  const startEditing = () => {
-    follow(false);
-    show({ editing: edit });
-  };
-  /** @param {import("./api.js").System} system */
-  const by = ({ stage, name }) =>
-    button("plain system", `Go to the stage ${name}`, () => goToStage(`${stage}`), name);
+  const edit = () => startEditing(targetOf(screen, component, path));
   return h(
     "tr",
     { key: path, class: text === before ? "" : "changed" },
@@ -140,7 +191,7 @@ function row({ question, stage }, component, { path, title, text, before, numeri
     h(
       "td",
       null,
-      isEdited ? editor(edit, text ?? "") : h("span", { class: "now" }, value(title, text)),
+      h("span", { class: "now" }, value(title, text)),
       !against && text !== before && h("div", { class: "faint" }, "was ", value(title, before)),
       !stage &&
         systems.length > 0 &&
@@ -148,14 +199,14 @@ function row({ question, stage }, component, { path, title, text, before, numeri
           "div",
           { class: "faint" },
           text === before && !against ? "changed and back by " : "by ",
-          systems.map(by),
+          systems.map(systemLink),
         ),
     ),
     against && h("td", { class: "other" }, value(title, before)),
     h(
       "td",
       { class: "actions" },
-      isEditable && button("plain", `Edit ${title}`, startEditing, "edit"),
+      isEditable(screen) && text !== null && button("plain", `Edit ${title}`, edit, "edit"),
       numeric && button("plain", `Plot ${title}`, plot, "plot"),
       button("plain", `Why is ${title} so`, () => findChange(field, title, "last"), "why"),
       button(
@@ -176,8 +227,6 @@ function row({ question, stage }, component, { path, title, text, before, numeri
  */
 function value(title, text) {
   if (text === null) return "(none)";
-  // JSON has no syntax for these floats, so they arrive wrapped in an object.
-  text = text.replace(/\{"\$float": "(-?inf|NaN)"\}/g, "$1");
   if (text.length <= MAX_CHARACTERS || state.expanded.includes(title)) return linked(text);
   return [
     linked(text.slice(0, MAX_CHARACTERS)),
@@ -193,30 +242,3 @@ function value(title, text) {
  */
 const expander = (key, all) =>
   button("plain link", "", () => show({ expanded: [...state.expanded, key] }), `Show all ${all}`);
-
-/**
- * The input for a field's new value. Submitting it makes a branch, and goes there.
- * @param {Edit} edit
- * @param {string} text
- */
-function editor(edit, text) {
-  /** @param {string} value */
-  const send = (value) =>
-    attempt(async () => {
-      const { run } = await act("edit", { ...edit, value });
-      visit({ run, tick: edit.tick });
-    });
-  /** @param {KeyboardEvent} event */
-  const onKeyDown = ({ key }) => key === "Escape" && show({ editing: null, refusal: "" });
-  const title = "Enter makes a branch with this value. Escape leaves it.";
-  return form(
-    send,
-    h("input", { id: "value", title, defaultValue: text, ref: focusAndSelect, onKeyDown }),
-  );
-}
-
-/** @param {?HTMLInputElement} input */
-function focusAndSelect(input) {
-  input?.focus();
-  input?.select();
-}

@@ -4,8 +4,10 @@
 
 import { go, readAddress, writeAddress } from "./address.js";
 import { Unanswered, messageOf } from "./api.js";
+import { keepReadingCosts } from "./costs.js";
 import { onKey, onPointer, step, wantedIndex } from "./moves.js";
 import { Page } from "./page.js";
+import { keepShowingProgress } from "./progress.js";
 import { questionOf, readAhead, readOutline, readScreen } from "./reading.js";
 import { findParting } from "./searches.js";
 import { keepReadingSeries } from "./series.js";
@@ -68,6 +70,8 @@ addEventListener("keydown", onKey);
 addEventListener("pointerdown", onPointer);
 readAddress();
 keepReadingSeries();
+keepReadingCosts();
+keepShowingProgress();
 
 if (!state.place.tick && !state.place.follow) {
   await readOutline().then(arrive, () => {});
@@ -81,10 +85,15 @@ if (!state.place.tick && !state.place.follow) {
 for (;;) {
   const seen = wishes;
   const last = state.screen;
+  const programBefore = state.outline?.program;
   const changes = await read();
+  // During a long read, the state of the program may have been refreshed by itself.
+  const program = state.outline?.program;
+  if (changes.outline && program && program !== programBefore) changes.outline.program = program;
   show({ ...changes, busy: wishes !== seen });
   writeAddress();
   if (state.busy) continue;
+  events.dispatchEvent(new Event("polled"));
   if (state.outline && state.screen && last)
     readAhead(state.outline, last.question, state.screen.question);
   await until("wish", state.playing ? PLAY_MS : POLL_MS);

@@ -4,13 +4,19 @@ import { go } from "./address.js";
 import { COLOURS, Canvas, frame, scale } from "./canvas.js";
 import { choice } from "./controls.js";
 import { select } from "./moves.js";
-import { state } from "./state.js";
+import { show, state } from "./state.js";
 import { h } from "./vendor/preact.js";
 
 /** @typedef {import("./api.js").Dot} Dot */
 
 /** A click selects a point only within this many pixels, so that a stray click does nothing. */
 const REACH = 16;
+
+/**
+ * Describes the position under a point of the canvas, as it was last painted.
+ * @type {?(x: number, y: number) => string}
+ */
+let describe = null;
 
 export function EntityMap() {
   const { screen } = state;
@@ -31,8 +37,10 @@ export function EntityMap() {
       id: "map",
       label: "Map of the entities",
       inputs: [screen],
+      hover: (point) => show({ readout: (point && describe?.(...point)) ?? "" }),
       paint: (surface) => (screen ? paint(surface, screen) : undefined),
     }),
+    h("div", { class: "anchor" }, h("output", { id: "map-readout" }, screen && state.readout)),
   ];
 }
 
@@ -43,6 +51,7 @@ export function EntityMap() {
  */
 function paint(surface, { map: { points, others }, entity }) {
   const { pen, width, height } = surface;
+  describe = null;
   if (width * height === 0) return;
   const all = others.concat(points);
   if (all.length === 0) return pen.fillText("No entity has these two fields.", 16, 24);
@@ -53,6 +62,11 @@ function paint(surface, { map: { points, others }, entity }) {
   const x = (dot) => pixels.x(across.share(dot[1]));
   /** @param {Dot} dot */
   const y = (dot) => pixels.y(up.share(dot[2]));
+  describe = (pointerX, pointerY) => {
+    const acrossShare = (pointerX - pixels.x(0)) / (pixels.x(1) - pixels.x(0));
+    const upShare = (pointerY - pixels.y(0)) / (pixels.y(1) - pixels.y(0));
+    return `${across.text(acrossShare)}, ${up.text(upShare)}`;
+  };
 
   // The other run is drawn first, so its points are hidden except where the runs differ.
   const size = points.length > 5000 ? 2 : points.length > 200 ? 3 : 6;

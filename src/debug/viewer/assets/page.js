@@ -1,5 +1,6 @@
 // The layout of the page, which arranges the panels.
 
+import { Costs } from "./costs.js";
 import { Findings } from "./findings.js";
 import { Inspector } from "./inspector.js";
 import { EntityMap } from "./map.js";
@@ -19,7 +20,7 @@ export const Page = () => [
     h("div", { id: "error", role: "alert" }, state.fault || state.refusal || lacking()),
   ),
   h("nav", { "aria-label": "Entities" }, h(Steps, {}), h(Tree, {})),
-  h("main", null, h(Findings, {}), h(EntityMap, {}), h(Plot, {})),
+  h("main", null, h(Findings, {}), h(EntityMap, {}), h(Plot, {}), h(Costs, {})),
   h(
     "aside",
     { id: "inspector", class: "scroll values", "aria-label": "Inspector" },

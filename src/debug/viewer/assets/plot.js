@@ -7,6 +7,7 @@ import { button } from "./controls.js";
 import { goToIndex } from "./moves.js";
 import { plotted } from "./series.js";
 import { state } from "./state.js";
+import { branchInView } from "./steps.js";
 import { indexOfTick, tickAt } from "./ticks.js";
 import { h } from "./vendor/preact.js";
 
@@ -17,15 +18,19 @@ export function Plot() {
   const all = plotted();
   const tick = state.screen?.question.tick;
   return [
-    h("div", { class: "bar" }, h("h2", null, "Plot"), all.length > 0 && heading(all)),
-    h(Canvas, {
-      id: "plot",
-      label: "Plot of a field over time",
-      inputs: [tick, ...all.flatMap(({ series, run }) => [series.points, series.end, run.count])],
-      paint: (surface) => paint(surface, all, tick),
-    }),
+    h("div", { class: "bar" }, h("h2", null, "Plot"), all.length > 0 ? heading(all) : invitation()),
+    all.length > 0 &&
+      h(Canvas, {
+        id: "plot",
+        label: "Plot of a field over time",
+        inputs: [tick, ...all.flatMap(({ series, run }) => [series.points, series.end, run.count])],
+        paint: (surface) => paint(surface, all, tick),
+      }),
   ];
 }
+
+const invitation = () =>
+  h("span", { class: "faint" }, "Choose “plot” beside a number in the inspector.");
 
 /**
  * The field's name, links to its first marks or else an error, and the button that closes the plot.
@@ -65,8 +70,6 @@ function heading(all) {
  */
 function paint(surface, all, now) {
   const { pen } = surface;
-  if (!state.place.plotEntity)
-    return pen.fillText("Choose “plot” beside a number in the inspector.", 16, 24);
   const lines = all.map(stretches);
   const every = lines.flat();
   if (every.length === 0) return;
@@ -109,9 +112,9 @@ function paint(surface, all, now) {
   }
   return (clicked) => {
     const share = Math.max(0, (clicked - pixels.x(0)) / (pixels.x(1) - pixels.x(0)));
-    goToIndex(
-      indexOfTick(all[0].run, `${first + BigInt(Math.floor(share * Number(end - first)))}`),
-    );
+    const tick = first + BigInt(Math.floor(share * Number(end - first)));
+    const onBranch = branchInView()?.findLast((step) => BigInt(step) <= tick);
+    goToIndex(indexOfTick(all[0].run, onBranch ?? `${tick}`));
   };
 }
 
@@ -120,8 +123,8 @@ function paint(surface, all, now) {
  * There is a gap where the field is missing.
  * @param {ReturnType<typeof plotted>[number]} line
  */
-function stretches({ series: { points, end }, run, isComplete }) {
-  const last = isComplete && run.count > 0 ? BigInt(tickAt(run, Infinity)) + 1n : end;
+function stretches({ series: { of, points, end }, run, isComplete }) {
+  const last = isComplete && run.count > 0 ? BigInt(of.to || tickAt(run, Infinity)) + 1n : end;
   const all = points.map(({ tick, number, mark }, at) => {
     const to = at + 1 < points.length ? BigInt(points[at + 1].tick) : last;
     return { from: BigInt(tick), to, number, mark };

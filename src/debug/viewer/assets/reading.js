@@ -31,6 +31,8 @@ import { has, indexOfTick, tickAt } from "./ticks.js";
  * @property {Answers["moment"]} moment
  * @property {string} stage The stage that was asked for, or "" if the tick does not have it.
  * @property {Answers["entity"]} entity
+ * @property {Answers["referrers"]} referrers
+ * @property {Answers["events"]} events
  * @property {Map<string, Answers["entities"]>} levels The rows of the tree, by the parent's id.
  * @property {Answers["axes"]} axes All the fields that can be an axis of the map.
  * @property {Answers["axes"]} chosen The two axes that are drawn.
@@ -72,7 +74,7 @@ export async function readOutline() {
  * @param {Outline} outline Its run must not be empty.
  */
 export function questionOf({ run, against }) {
-  const { place, search, onlyChanged, unfolded } = state;
+  const { place, search, onlyChanged, unfolded, insistsOn } = state;
   const tick = tickAt(run, place.follow ? Infinity : indexOfTick(run, place.tick || "0"));
   const compared = against && has(against, tick) ? against : null;
   return {
@@ -82,6 +84,7 @@ export function questionOf({ run, against }) {
     tick,
     stage: place.stage,
     entity: place.entity,
+    insist: insistsOn === place.entity ? "1" : "",
     axes: [place.across, place.up],
     search,
     onlyChanged,
@@ -101,13 +104,15 @@ export async function readScreen(question) {
   const stage = whole && Number(question.stage) < whole.stages.length ? question.stage : "";
   const at = { run, against, tick, stage };
   const selected = ask("entity", { ...at, entity: question.entity });
-  const [moment, entity, levels, plane] = await Promise.all([
+  const [moment, entity, referrers, events, levels, plane] = await Promise.all([
     ask("moment", at),
     selected,
+    ask("referrers", { ...at, entity: question.entity, insist: question.insist }),
+    ask("events", at),
     selected.then((entity) => readTree(question, at, entity)),
     readMap(question, at),
   ]);
-  return { question, moment, stage, entity, levels, ...plane };
+  return { question, moment, stage, entity, referrers, events, levels, ...plane };
 }
 
 /**

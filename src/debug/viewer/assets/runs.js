@@ -5,6 +5,7 @@ import { go, visit } from "./address.js";
 import { act, messageOf, request } from "./api.js";
 import { button, choice, counted } from "./controls.js";
 import { wantedIndex } from "./moves.js";
+import { Progress, refreshProgram } from "./progress.js";
 import { findParting } from "./searches.js";
 import { show, state, wish } from "./state.js";
 import { tickAt } from "./ticks.js";
@@ -19,6 +20,7 @@ export function Runs() {
     { class: "bar" },
     h("h1", null, "Stillframe"),
     outline && chooser(outline),
+    h(Progress, {}),
     outline?.program?.steerable
       ? steering(outline, outline.program)
       : h(
@@ -31,6 +33,13 @@ export function Runs() {
 
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
+/** How many actions are queued or under way. */
+let queued = 0;
+/** How often Pause has been pressed. */
+let pauses = 0;
+
+/** @param {unknown} error */
+const showRefusal = (error) => show({ refusal: messageOf(error) });
 
 /**
  * Queues an action, and shows its error if it fails. Actions run one after another, since an
@@ -38,7 +47,28 @@ let queue = Promise.resolve();
  * @param {() => Promise<unknown>} work
  */
 export function attempt(work) {
-  queue = queue.then(work).catch((error) => show({ refusal: messageOf(error) }));
+  queued++;
+  queue = queue
+    .then(work)
+    .catch(showRefusal)
+    .finally(() => queued--);
+}
+
+/** Pauses the program at once, without waiting in the queue. */
+function pause() {
+  pauses++;
+  act("pause")
+    .then(refreshProgram)
+    .then(() => wish({}), showRefusal);
+}
+
+/**
+ * Queues a resumption, which is dropped if Pause is pressed before its turn.
+ * @param {() => import("./api.js").Parameters} parameters
+ */
+function queueResume(parameters) {
+  const seen = pauses;
+  attempt(async () => pauses === seen && resume(parameters()));
 }
 
 /**
@@ -46,7 +76,7 @@ export function attempt(work) {
  * @param {Outline} outline
  */
 function chooser({ runs, run, against }) {
-  const count = `${counted(run.count, "tick")}${run.damaged ? ", then damage" : ""}`;
+  const count = `${counted(run.count, "tick")}${run.problem ? `, and then it ${run.problem}` : ""}`;
   if (runs.length === 1) return h("span", { id: "file" }, `${run.name} · ${count}`);
   /** @type {[string, string][]} */
   const all = runs.map(({ id, name }) => [id, name]);
@@ -75,46 +105,49 @@ function chooser({ runs, run, against }) {
 function steering({ run, runs }, program) {
   const isCurrent = program.run === run.id;
   const name = runs.length > 1 ? `: ${runs.find(({ id }) => id === program.run)?.name}` : "";
-  const status = program.failed
-    ? "The next tick has failed"
-    : program.paused
-      ? "Paused"
-      : "Running";
+  const steps = program.stepsLeft ? `, with ${counted(program.stepsLeft, "step")} to go` : "";
+  const motion = program.paused ? `Paused${steps}` : "Running";
+  const status = program.failed ? `Tick ${program.nextTick} has failed` : motion;
   const remove = async () => {
     if (!confirm(`Delete “${run.name}”?`)) return;
     await act("delete", { run: run.id });
     go({ run: program.run, against: "" });
   };
   // A button that does not apply is disabled and not hidden, so that the others stay in place.
-  /** @type {[text: string, title: string, isEnabled: boolean, work: () => Promise<unknown>][]} */
+  /** @type {[text: string, title: string, isEnabled: boolean, onClick: () => unknown][]} */
   const buttons = [
-    ["Pause", "Hold the program", !program.paused, () => act("pause").then(() => wish({}))],
+    ["Pause", "Hold the program", !program.paused || steps !== "" || queued > 0, pause],
     [
       "Step",
       "Make one tick after the one in view",
       true,
-      () => resume({ tick: here(), ticks: "1" }),
+      () => queueResume(() => ({ tick: here(), ticks: "1" })),
     ],
     [
       "Resume from here",
       "Go on from the tick in view",
       program.paused || here() !== "",
-      () => resume({ tick: here() }),
+      () => queueResume(() => ({ tick: here() })),
     ],
     [
       "Resume at end",
       "Go on with this run from its last tick",
       program.paused || !isCurrent,
-      () => resume({}),
+      () => queueResume(() => ({})),
     ],
-    ["Download", "Download the replay as a bug report", true, () => download(run.id)],
-    ["Delete", "Forget this run", !isCurrent, remove],
+    [
+      "Download",
+      "Download the replay as a bug report",
+      true,
+      () => download(run.id).catch(showRefusal),
+    ],
+    ["Delete", "Forget this run", !isCurrent, () => attempt(remove)],
   ];
   return h(
     "div",
     { class: "group" },
-    buttons.map(([text, title, isEnabled, work]) =>
-      h("button", { title, disabled: !isEnabled, onClick: () => attempt(work) }, text),
+    buttons.map(([text, title, isEnabled, onClick]) =>
+      h("button", { title, disabled: !isEnabled, onClick }, text),
     ),
     h("span", { id: "status", class: program.failed ? "bad" : "faint" }, status + name),
   );
@@ -142,7 +175,8 @@ async function resume(parameters) {
 
 /** @param {string} run */
 async function download(run) {
-  const href = URL.createObjectURL(await (await request(`report?run=${run}`)).blob());
+  const query = new URLSearchParams({ run, tick: state.screen?.question.tick ?? "" });
+  const href = URL.createObjectURL(await (await request(`report?${query}`)).blob());
   Object.assign(document.createElement("a"), { href, download: "report.rec" }).click();
   URL.revokeObjectURL(href);
 }

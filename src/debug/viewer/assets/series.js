@@ -1,14 +1,16 @@
 // Fetches the points of the plot for each run in view. It asks for a range of ticks at a time, and
 // goes on asking as the runs grow.
 
-import { Unanswered, ask, messageOf } from "./api.js";
+import { askAsOf, messageOf } from "./api.js";
 import { show, state, until } from "./state.js";
+import { branchInView } from "./steps.js";
 import { staleFrom, tickAt } from "./ticks.js";
 
 /**
  * The values of one field in one run, as far as they have been fetched.
  * @typedef {object} Series
- * @property {{run: string, entity: string, component: string, field: string}} of
+ * @property {{run: string, entity: string, component: string, field: string, to: string}} of In an
+ *   undo history, `to` is the last step of the branch that is plotted.
  * @property {number} revision The run's revision when the points were fetched.
  * @property {import("./api.js").Point[]} points Each value lasts until the next point.
  * @property {bigint} end The first tick that has not been read.
@@ -28,7 +30,8 @@ export function plotted() {
   const { plotEntity: entity, plotComponent: component, plotField: field } = place;
   const runs = [outline.run, ...(outline.against ? [outline.against] : [])];
   return runs.map((run) => {
-    const of = { run: run.id, entity, component, field };
+    const to = (run === outline.run && branchInView()?.at(-1)) || "";
+    const of = { run: run.id, entity, component, field, to };
     const { revision } = run;
     const kept = state.series.find((series) => JSON.stringify(series.of) === JSON.stringify(of));
     let series = kept ?? { of, revision, points: [], end: 0n, fault: "" };
@@ -37,7 +40,7 @@ export function plotted() {
       const points = series.points.filter(({ tick }) => BigInt(tick) < stale);
       series = { of, revision, points, end: stale < series.end ? stale : series.end, fault: "" };
     }
-    const isComplete = run.count === 0 || series.end > BigInt(tickAt(run, Infinity));
+    const isComplete = run.count === 0 || series.end > BigInt(to || tickAt(run, Infinity));
     return { series, run, isComplete };
   });
 }
@@ -58,11 +61,14 @@ export async function keepReadingSeries() {
 /**
  * Fetches the next range of ticks, and returns a copy of `series` with their points added.
  * @param {Series} series
- * @returns {Promise<?Series>} Null if there are no new ticks, or the server cannot be reached.
+ * @returns {Promise<?Series>} Null if there are no new ticks, or no answer that counts.
  */
 async function extended(series) {
   try {
-    const { points, until } = await ask("series", { ...series.of, from: `${series.end}` });
+    const parameters = { ...series.of, from: `${series.end}` };
+    const answer = await askAsOf("series", parameters, [series.revision]);
+    if (!answer) return null;
+    const { points, until } = answer;
     // An answer always starts with the value at its first tick, even if that is no change.
     const last = series.points.at(-1);
     const first = points[0];
@@ -71,6 +77,6 @@ async function extended(series) {
     const more = points.slice(repeats ? 1 : 0);
     return { ...series, points: series.points.concat(more), end: BigInt(until) + 1n };
   } catch (error) {
-    return error instanceof Unanswered ? null : { ...series, points: [], fault: messageOf(error) };
+    return { ...series, points: [], fault: messageOf(error) };
   }
 }

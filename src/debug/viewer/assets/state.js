@@ -12,6 +12,7 @@
  * @property {string} plotEntity
  * @property {string} plotComponent
  * @property {string} plotField
+ * @property {string} costs Not empty if the costs of the systems are shown.
  * @property {string} across The title of the map's horizontal axis.
  * @property {string} up The title of the map's vertical axis.
  */
@@ -30,6 +31,7 @@ export const START = {
   plotEntity: "",
   plotComponent: "",
   plotField: "",
+  costs: "",
   across: "",
   up: "",
 };
@@ -48,13 +50,20 @@ export const state = {
   /** The text in the tick field, while the person is typing there. */
   typedTick: /** @type {?string} */ (null),
   /** The field whose value is being edited. */
-  editing: /** @type {?import("./inspector.js").Edit} */ (null),
+  editing: /** @type {?import("./editor.js").Edit} */ (null),
+  /** The entity whose referrers are wanted even in a large world. */
+  insistsOn: "",
+  /** What lies under the pointer on the map. */
+  readout: "",
 
   // The server's answers. Each is replaced as a whole, and names the run that it belongs to.
   outline: /** @type {?import("./reading.js").Outline} */ (null),
   screen: /** @type {?import("./reading.js").Screen} */ (null),
   series: /** @type {import("./series.js").Series[]} */ ([]),
   findings: /** @type {?import("./searches.js").Findings} */ (null),
+  costs: /** @type {?import("./costs.js").Costs} */ (null),
+  /** What the page has long been waiting for, if anything. */
+  waiting: "",
   /** The error that explains why `screen` is null. */
   fault: "",
   /** The error of the person's last action, if it failed. */
@@ -63,7 +72,10 @@ export const state = {
   busy: true,
 };
 
-/** Emits `draw` after any change of the state, and `wish` when the server must be asked again. */
+/**
+ * Emits `draw` after any change of the state, `wish` when the server must be asked again, and
+ * `polled` when all wishes have been answered.
+ */
 export const events = new EventTarget();
 
 /**
@@ -86,7 +98,7 @@ export function wish(changes) {
 
 /**
  * Waits for an event, but for no longer than `milliseconds`.
- * @param {"draw" | "wish"} event
+ * @param {"draw" | "wish" | "polled"} event
  * @param {number} milliseconds
  * @returns {Promise<void>}
  */

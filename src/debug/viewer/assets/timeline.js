@@ -1,7 +1,7 @@
 // The timeline panel: controls to step and play, and a bar chart of how much changed at each tick.
 // Clicking or dragging on the chart goes to a tick.
 
-import { go } from "./address.js";
+import { visit } from "./address.js";
 import { COLOURS, Canvas } from "./canvas.js";
 import { button, checkbox, counted, valueOf } from "./controls.js";
 import { follow, goToIndex, goToStage, step, togglePlaying, wantedIndex } from "./moves.js";
@@ -11,6 +11,10 @@ import { h } from "./vendor/preact.js";
 
 /** The pixels left free on each side of the chart. */
 const MARGIN = 12;
+/** Labels are drawn only if they have this many pixels each on average. */
+const ROOM_FOR_LABEL = 24;
+/** Matches a whole number, whose thousands may be set apart as in any country. */
+const WHOLE_NUMBER = /^(\d+|\d{1,3}([,.'’_\s]\d{3})+)$/;
 
 export function Timeline() {
   const { outline, screen, place, playing } = state;
@@ -18,7 +22,7 @@ export function Timeline() {
   const isLacking = outline?.run.count && place.tick && !has(outline.run, place.tick);
   const noun = screen?.question.against ? "difference" : "change";
   return [
-    screen && screen.moment.stages.length > 0 && stages(screen),
+    screen && (screen.moment.stages.length > 0 || screen.moment.failure) && stages(screen),
     h(
       "div",
       { class: "bar" },
@@ -55,7 +59,9 @@ function tickField() {
   const onBlur = () => {
     const typed = state.typedTick?.trim() ?? "";
     show({ typedTick: null });
-    if (/^\d+$/.test(typed)) go({ tick: `${BigInt(typed)}`, stage: "", follow: "" });
+    if (WHOLE_NUMBER.test(typed))
+      visit({ tick: `${BigInt(typed.replace(/\D/g, ""))}`, stage: "", follow: "" });
+    else if (typed) show({ refusal: `“${typed}” is no tick: type a whole number.` });
   };
   return h("input", {
     id: "tick",
@@ -71,7 +77,8 @@ function tickField() {
 }
 
 /**
- * A button for each stage of the tick. Those that changed the selected entity are marked.
+ * A button for each stage of the tick. Those that changed the selected entity are marked. The
+ * systems of a parallel set stand side by side in one frame.
  * @param {import("./reading.js").Screen} screen
  */
 function stages({ moment, stage, entity }) {
@@ -87,11 +94,20 @@ function stages({ moment, stage, entity }) {
       () => goToStage(value),
       name,
     );
+  /** @type {import("preact").ComponentChild[][]} */
+  const sets = [];
+  moment.stages.forEach((name, at) => {
+    if (!moment.besides[at] || at === 0) sets.push([]);
+    sets[sets.length - 1].push(chip(name, `${at}`, entity.stages.includes(at)));
+  });
+  const together = { class: "set", role: "group", title: "These systems ran at once" };
+  const { failure } = moment;
   return h(
     "div",
     { id: "stages", class: "bar" },
     h("span", { class: "faint" }, "stages"),
-    moment.stages.map((name, at) => chip(name, `${at}`, entity.stages.includes(at))),
+    sets.map((set) => (set.length > 1 ? h("span", together, "∥", set) : set)),
+    failure?.system && h("span", { class: "bad", title: failure.message }, `✕ ${failure.system}`),
     chip("whole tick", "", false),
   );
 }
@@ -107,6 +123,7 @@ function paint({ pen, width, height }, { bars, run }, at) {
   const barWidth = span / bars.length;
   const cursor = MARGIN + ((at + 0.5) / run.count) * span;
   const most = bars.reduce((most, { changes }) => Math.max(most, changes), 1);
+  const hasRoom = bars.filter(({ label }) => label).length * ROOM_FOR_LABEL <= span;
   let labelEnd = 0;
   bars.forEach(({ changes, label }, index) => {
     const x = MARGIN + index * barWidth;
@@ -118,7 +135,7 @@ function paint({ pen, width, height }, { bars, run }, at) {
       Math.ceil(barWidth > 4 ? barWidth - 1 : barWidth),
       tall,
     );
-    if (!label) return;
+    if (!label || !hasRoom) return;
     pen.fillStyle = COLOURS.changed;
     pen.fillRect(x, 2, 1, 14);
     // Leave out the text of a label that would overlap the previous one.
@@ -127,6 +144,10 @@ function paint({ pen, width, height }, { bars, run }, at) {
     pen.fillText(text, x + 4, 12);
     labelEnd = x + pen.measureText(text).width + 10;
   });
+  // A tick that has failed is the last.
+  pen.fillStyle = COLOURS.bad;
+  const failedWidth = run.failedTick === null ? 0 : Math.max(6, span / run.count);
+  pen.fillRect(MARGIN + span - failedWidth, 18, failedWidth, height - 26);
   pen.fillStyle = COLOURS.accent;
   pen.fillRect(cursor - 1, 0, 2, height - 4);
   return (x) => goToIndex(Math.floor(((x - MARGIN) / span) * run.count));
