@@ -34,7 +34,7 @@ fn start() -> World {
     let mut draft = Draft::new();
     draft.set_resource(Physics { gravity: 0.02 });
     draft.spawn_batch((0..BALLS).map(|n| {
-        let draw = |purpose| (Seed::new(n).child(purpose).to_bits() % 1000) as f32 / 1000.0;
+        let draw = |purpose| Seed::new(n).child(purpose).fraction() as f32;
         (Position([draw(0) * SIDE, draw(1) * SIDE]), Velocity([draw(2) - 0.5, 0.0]), Bounces(0))
     }));
     draft.finish()

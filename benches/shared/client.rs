@@ -29,7 +29,16 @@ impl Client {
     /// All that the panels show of a tick. Reading the answers is the browser's work.
     pub fn draw(&self, tick: u64) {
         let map = "map?xComponent=position&xField=[0]&yComponent=position&yField=[1]";
-        for question in ["moment?", "entity?entity=7v0", "entities?limit=100", "axes?", map] {
+        let panels = [
+            "moment?",
+            "entity?entity=7v0",
+            "referrers?entity=7v0",
+            "events?",
+            "entities?limit=100",
+            "axes?",
+            map,
+        ];
+        for question in panels {
             self.text(&format!("{question}&tick={tick}"));
         }
     }

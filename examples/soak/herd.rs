@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use stillframe::{
-    Draft, EntityId, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex, SystemResult,
-    ValueIndex, World,
+    Draft, EntityId, OnDespawn, PagedVec, Registry, RegistryError, Schedule, Seed, SpatialIndex,
+    SystemResult, Tick, ValueIndex, Visible, World,
 };
 
 use crate::{Failure, ensure};
@@ -19,6 +19,12 @@ pub struct Position([f64; 2]);
 pub struct Age(u32);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Grass(PagedVec<u8>);
+/// An entity that goes with its animal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Bell(EntityId);
+/// The event of an animal that has reached the oldest age.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Retired(EntityId);
 /// The tick, and the sum of all inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Clock(u64, u64);
@@ -34,13 +40,16 @@ pub fn registry() -> Result<Registry, RegistryError> {
     registry.register::<Position>("position")?;
     registry.register::<Age>("age")?;
     registry.register::<Grass>("grass")?;
+    registry.register::<Bell>("bell")?;
+    registry.register::<Retired>("retired")?;
     registry.register::<Clock>("clock")?;
     Ok(registry)
 }
 
 pub fn first_world(seed: Seed) -> World {
     let mut draft = Draft::new();
-    draft.spawn_batch((0..ANIMALS).map(|n| animal(seed.child(n))));
+    let animals = draft.spawn_batch((0..ANIMALS).map(|n| animal(seed.child(n))));
+    draft.spawn_batch(animals.into_iter().map(|id| (Bell(id),)));
     draft.set_resource(Grass(vec![0; SIDE * SIDE].into()));
     draft.set_resource(Clock(0, 0));
     draft.finish()
@@ -56,6 +65,27 @@ fn animal(seed: Seed) -> (Position, Age, Seed) {
 fn age(draft: &mut Draft, is_due: fn(u32) -> bool) -> SystemResult {
     draft.query_mut::<&mut Age>().filter(|age| is_due(age.0)).for_each(|age| age.0 += 1);
     Ok(())
+}
+
+/// A retired animal flips its cell of grass, and a new one takes its place.
+fn replace(draft: &mut Draft, tick: &Tick<u8>, &Retired(id): &Retired) -> SystemResult {
+    let old = draft.query_one::<(&Position, &Seed)>(id);
+    let (&Position([x, y]), &seed) = old.ok_or("the index lists a missing animal")?;
+    let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
+    grass.0[y as usize * SIDE + x as usize] ^= 1;
+    draft.despawn(id)?;
+    let young = draft.spawn(animal(seed.child(tick.number)));
+    draft.spawn((Bell(young),));
+    Ok(())
+}
+
+/// Shows a player the western half of the herd, the grass, and who has retired.
+pub fn show(world: &World, visible: &mut Visible) {
+    let animals = world.query::<(EntityId, &Position)>();
+    let western = animals.filter(|(_, position)| position.0[0] < SIDE as f64 / 2.0);
+    visible.components::<(Position, Age)>(western.map(|(id, _)| id));
+    visible.resource::<Grass>();
+    visible.events(|_: &Retired| true);
 }
 
 impl Indexes {
@@ -82,23 +112,20 @@ impl Indexes {
             })
             .system("age the young", |draft, _| age(draft, |age| age < OLDEST / 2))
             .system("age the old", |draft, _| age(draft, |age| age >= OLDEST / 2));
-        Schedule::new().parallel(set).system("turn over", move |draft, tick| {
-            // Each animal of the oldest age flips its cell of grass, and is replaced.
-            let before = draft.snapshot();
-            for id in ages.of(draft).range(OLDEST..) {
-                let old = before.query_one::<(&Position, &Seed)>(id);
-                let (Position([x, y]), seed) = old.ok_or("the index lists a missing animal")?;
-                let grass = draft.resource_mut::<Grass>().ok_or("there is no grass")?;
-                grass.0[*y as usize * SIDE + *x as usize] ^= 1;
-                draft.despawn(id)?;
-                draft.spawn(animal(seed.child(tick.number)));
-            }
-            Ok(())
-        })
+        Schedule::new()
+            .relation(|bell: &Bell| bell.0, OnDespawn::Despawn)
+            .parallel(set)
+            .system("retire", move |draft, _| {
+                draft.send_batch(ages.of(draft).range(OLDEST..).map(Retired));
+                Ok(())
+            })
+            .on("replace", replace)
     }
 
-    /// Compares the answers of both indexes with a brute-force search of the world.
+    /// Compares the answers of both indexes with a brute-force search of the world, and counts the
+    /// bells.
     pub fn audit(&self, world: &World) -> Result<(), Failure> {
+        ensure(world.len() as u64 == 2 * ANIMALS, "an animal and its bell have parted")?;
         let point = [SIDE as f64 / 2.0; 2];
         let is_near =
             |Position([x, y]): &Position| (x - point[0]).hypot(y - point[1]) <= 3.0 * SIGHT;

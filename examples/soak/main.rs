@@ -1,7 +1,8 @@
 //! A long-running stress test. For each id policy, writers keep updating a store while a reader
 //! checks it and another thread keeps a bounded timeline and a recording. At the same time, replays
-//! run with late inputs, a parallel set and a live viewer, and authors share an undo history. The
-//! test fails if any of these gives a wrong world, or if memory use grows.
+//! run with late inputs, a parallel set, events, a relation and a live viewer. A server sends the
+//! views of an endless match, and authors share an undo history. The test fails if any of these
+//! gives a wrong world, or if memory use grows.
 //!
 //!     cargo run --release --features live --example soak -- [SECONDS]
 
@@ -9,6 +10,7 @@ mod authors;
 mod bank;
 #[path = "../../benches/shared/client.rs"]
 mod client;
+mod endless;
 mod herd;
 mod matches;
 mod threads;
@@ -100,7 +102,9 @@ fn run() -> Result<(), Failure> {
         });
         let replays = scope.spawn(|| matches::play(end));
         let authors = scope.spawn(|| authors::write_together(end));
+        let server = scope.spawn(|| endless::serve(end));
         let memory = watch_memory(length);
+        println!("{} views of an endless match have arrived as they were sent", join(server)?);
         println!("{} undos each took back their author's last edit", join(authors)?);
         let (played, answers) = join(replays)?;
         println!("{played} replays agree with their runs, and so do {answers} views of them");

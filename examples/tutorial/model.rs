@@ -27,7 +27,7 @@ pub type Wind = i32;
 fn hop(draft: &mut Draft, tick: &Tick<Wind>) -> SystemResult {
     for (position, energy, seed) in draft.query_mut::<(&mut Position, &mut Energy, &Seed)>() {
         // A random step from -2 to 2, drawn separately for each rabbit, tick and axis.
-        let step = |axis| (seed.at(tick.number).child(axis).fraction() * 5.0) as i32 - 2;
+        let step = |axis| seed.at(tick.number).child(axis).below(5) as i32 - 2;
         position.x += step(0) + tick.input;
         position.y += step(1);
         energy.0 = energy.0.saturating_sub(1);

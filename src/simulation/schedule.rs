@@ -168,8 +168,8 @@ impl<I: ?Sized> Schedule<I> {
     ///
     /// Each run of an observer is a [stage](Self::keep_stages), and is part of a
     /// [trace](Self::trace). After a run the observer holds a snapshot, so later systems copy again
-    /// each page that they write. Between runs, an observer costs only the pages of `T`s and of ids
-    /// that each system writes.
+    /// each block that they write. Between runs, an observer costs only the blocks of `T`s and of
+    /// ids that each system writes.
     ///
     /// ```
     /// use stillframe::{Draft, Schedule};

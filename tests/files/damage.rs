@@ -3,12 +3,12 @@ use std::io::{Cursor, Read, repeat};
 use ciborium::cbor;
 use serde::{Deserialize, Serialize};
 use stillframe::FileErrorKind::{Damaged, Invalid, Limit, TooNew, WrongKind};
-use stillframe::{Format, Recording, Registry, World};
+use stillframe::{Format, PatchReceiver, Recording, Registry, World};
 
 use crate::fixtures::{
     FORMATS, Random, assert_fails, holding, mutate, points, registry, seal, unseal,
 };
-use crate::golden;
+use crate::{golden, golden_3};
 
 fn sealed(body: ciborium::Value) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -33,6 +33,22 @@ fn every_cut_and_every_flipped_bit_of_a_save_or_a_patch_is_an_error() {
             }
         }
     }
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_of_a_senders_patch_is_an_error() {
+    let [first, second] = golden_3::PATCHES;
+    let mut receiver = PatchReceiver::new(&golden_3::registry());
+    receiver.receive(first).unwrap();
+    for at in 0..second.len() {
+        assert!(receiver.receive(&second[..at]).is_err(), "cut at {at}");
+        for bit in 0..8 {
+            let mut bytes = second.to_vec();
+            bytes[at] ^= 1 << bit;
+            assert!(receiver.receive(&bytes).is_err(), "bit {bit} of byte {at}");
+        }
+    }
+    assert!(receiver.receive(second).unwrap());
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod fields;
 mod fingerprints;
 mod golden;
 mod golden_2;
+mod golden_3;
 mod golden_level;
 mod golden_prefabs;
 mod golden_replay;

@@ -12,6 +12,7 @@ pub fn registry() -> Registry {
     registry.register::<Vec<sample::Sample>>("samples").unwrap().version(2);
     registry.register::<Slots<u8>>("slots").unwrap();
     registry.register::<(String, Vec<PagedVec<u16>>)>("layers").unwrap();
+    registry.register::<PagedVec<u16>>("cells").unwrap();
     registry.limits_mut().decompressed_bytes = 1 << 20;
     registry
 }
