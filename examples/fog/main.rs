@@ -132,13 +132,13 @@ mod tests {
 
     #[test]
     fn each_clients_world_is_the_servers_view_of_it() {
-        // A sender numbers its views from 1.
+        // The views that were sent to each player, after the empty world.
         let mut views = [vec![World::new()], vec![World::new()]];
         let mut enemies_seen = [0; 2];
         let mut falls_seen = [0; 2];
         let game = play(|world, Connection { player, receiver, .. }, view| {
             views[*player].push(view);
-            let number = receiver.acknowledgement() as usize;
+            let number = receiver.count() as usize;
             let seen = receiver.world();
             assert_eq!(seen, &views[*player][number]);
             assert!(views[*player].len() - number < 15, "a loss is soon made good");

@@ -41,7 +41,9 @@ pub enum IdPolicy {
     ByKind,
     /// Like [`ByKind`](Self::ByKind), but every spawn takes the lowest free index. So until
     /// something is despawned, queries visit entities in the order of their spawns. Where kinds are
-    /// spawned in turn, queries are several times slower.
+    /// spawned in turn, queries are several times slower. Under a [`History`](crate::History),
+    /// spawns take unique ids by kind, unless it is made
+    /// [`with_counted_ids`](crate::History::with_counted_ids).
     Generational,
     /// Ids come from the process-wide counter that [`Entity::new`](crate::Entity::new) uses. Two
     /// forks never issue the same id. Nor do two runs, so a [`Replay`](crate::Replay) refuses it.

@@ -7,12 +7,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::changed::changed_values;
 use super::renumber::FreshIds;
 use crate::entity::Entity;
 use crate::id::EntityId;
 use crate::prefab::{NewPart, follow_version, load_latest, new_version, rename_prefabs};
-use crate::reflect::{Registry, Result, invalid};
-use crate::scene::{Keep, Overrides, Prefab, Prefabs, needed_versions};
+use crate::reflect::{Registry, Result, ids_in, invalid};
+use crate::scene::{Keep, Overrides, Part, Prefab, Prefabs, needed_versions};
 use crate::world::{Draft, World};
 
 /// Merges the base's, our and their version of the prefab with this name.
@@ -38,6 +39,8 @@ impl MergedPrefabs {
         if base == ours && base == theirs {
             return Ok(None);
         }
+        let referred_to = |side| newly_referred_parts(registry, &worlds[0], side);
+        let kept = [Vec::new(), referred_to(&worlds[1])?, referred_to(&worlds[2])?];
         let mut drafts = worlds.each_ref().map(World::draft);
         adopt_our_names(&mut drafts);
         let libraries = drafts.each_ref().map(|draft| library(draft));
@@ -48,11 +51,11 @@ impl MergedPrefabs {
         for name in BTreeSet::from_iter(names) {
             let versions = libraries.each_ref().map(|library| library.get(name));
             let mut prefab = merge_versions(registry, name, versions, merge_worlds)?;
-            for (draft, own) in drafts.iter_mut().zip(versions) {
+            for ((draft, own), kept) in drafts.iter_mut().zip(versions).zip(&kept) {
                 if own.is_some_and(|own| own.latest != prefab.latest) {
                     let spawn =
                         &mut |draft: &mut Draft, part: &NewPart| part_ids.spawn(draft, part);
-                    follow_version(registry, draft, name, &prefab, spawn)?;
+                    follow_version(registry, draft, name, &prefab, kept, spawn)?;
                 }
             }
             for side in drafts[1..].iter().filter_map(|side| side.resource::<Prefabs>()?.get(name))
@@ -115,6 +118,26 @@ pub fn merge_recorded_overrides(worlds: &mut [World; 3]) {
             *world = edited.expect("it is alive in all three");
         }
     }
+}
+
+/// The parts to which `side` has added a reference from outside their instance, in ascending order.
+/// They stay if the other side has removed them from the prefab, as an edited part does.
+fn newly_referred_parts(registry: &Registry, base: &World, side: &World) -> Result<Vec<EntityId>> {
+    let root_of = |id| side.get::<Part>(id).and_then(|part| part.root(side, id));
+    let mut parts = Vec::new();
+    for (owner, value) in changed_values(registry, &base.diff(side))? {
+        let is_foreign_part = |&id: &EntityId| {
+            root_of(id).is_some_and(|root| owner != root && root_of(owner) != Some(root))
+        };
+        let mut targets = BTreeSet::from_iter(ids_in(&value.bytes).filter(is_foreign_part));
+        if !targets.is_empty() {
+            let old = registry.value(base, owner, &value.name)?;
+            old.iter().flat_map(|old| ids_in(&old.bytes)).for_each(|id| _ = targets.remove(&id));
+            parts.extend(targets);
+        }
+    }
+    parts.sort();
+    Ok(parts)
 }
 
 fn library(world: &World) -> Prefabs {

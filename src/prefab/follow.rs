@@ -23,9 +23,11 @@ pub struct Update<'a> {
     pub(super) old: Option<&'a Template>,
     pub(super) new: &'a Template,
     /// The entities that were added or changed, parents first.
-    changes: Vec<NodeChange<'a>>,
+    pub(super) changes: Vec<NodeChange<'a>>,
     /// The roles that only the old version has, children first.
     pub(super) removed: Vec<Role>,
+    /// The parts that stay even if they are untouched, in ascending order.
+    pub(super) kept: &'a [EntityId],
 }
 
 impl<'a> Update<'a> {
@@ -37,6 +39,7 @@ impl<'a> Update<'a> {
             new,
             changes: NodeChange::all(old, new, &BTreeSet::new()),
             removed: old_roles.filter(|role| !new.nodes.contains_key(role)).collect(),
+            kept: &[],
         }
     }
 

@@ -27,7 +27,7 @@ pub fn set_prefab(
     draft.try_edit(|draft| {
         let version = &new_version(registry, name, prefab)?;
         let before = &draft.resource::<Prefabs>().cloned().unwrap_or_default();
-        follow_version(registry, draft, name, version, &mut NewPart::spawn_alike)?;
+        follow_version(registry, draft, name, version, &[], &mut NewPart::spawn_alike)?;
         NestedUpdate { registry, before, name, version }.apply(draft, 0)
     })
 }
@@ -78,7 +78,7 @@ pub fn change_prefab(
     let mut edited = prefab(registry, draft, name)?.draft();
     edit(&mut edited)?;
     let version = &new_version(registry, name, &edited)?;
-    follow_version(registry, draft, name, version, &mut NewPart::spawn_alike)
+    follow_version(registry, draft, name, version, &[], &mut NewPart::spawn_alike)
 }
 
 /// Encodes `world` as a prefab that has this one version.
@@ -106,11 +106,14 @@ pub fn new_version(registry: &Registry, name: &str, world: &World) -> Result<Pre
 
 /// Makes the latest version of `next` that of the draft's prefab `name`, and has each instance
 /// follow it. If the prefab has those contents already, only instances that lag behind change.
+///
+/// The parts in `kept`, which must be sorted, stay as orphans if the prefab has lost them.
 pub fn follow_version(
     registry: &Registry,
     draft: &mut Draft,
     name: &str,
     next: &Prefab,
+    kept: &[EntityId],
     spawn: &mut SpawnPart,
 ) -> Result<()> {
     let mut all = draft.resource::<Prefabs>().cloned().unwrap_or_default();
@@ -129,7 +132,7 @@ pub fn follow_version(
         prefab = Prefab { identity: old.identity.clone(), ..next.clone() };
         prefab.add_versions_of(old);
     }
-    let has_followed = follow_latest(registry, draft, name, &prefab, previous, spawn)?;
+    let has_followed = follow_latest(registry, draft, name, &prefab, previous, kept, spawn)?;
     if !has_followed && prefab == *old {
         return Ok(());
     }
@@ -170,6 +173,7 @@ fn follow_latest(
     name: &str,
     prefab: &Prefab,
     mut at_hand: Option<Template>,
+    kept: &[EntityId],
     spawn: &mut SpawnPart,
 ) -> Result<bool> {
     let mut roots_by_version = BTreeMap::<String, Vec<EntityId>>::new();
@@ -195,7 +199,7 @@ fn follow_latest(
             let cause = "has another root than its instances have followed: give it a new name";
             return Err(invalid(format!("the prefab {name:?} {cause}")));
         }
-        let update = Update::new(registry, Some(&old), &new);
+        let update = Update { kept, ..Update::new(registry, Some(&old), &new) };
         for root in roots {
             update.apply(draft, root, older, spawn)?;
             let instance = Instance { prefab: name.into(), version: prefab.latest.clone() };
@@ -229,7 +233,14 @@ impl NestedUpdate<'_> {
                 let held = outer.resource::<Prefabs>().cloned().unwrap_or_default();
                 for (inner, nested) in held.namesakes(name) {
                     if before.followed_by(inner, nested) == name {
-                        follow_version(registry, outer, inner, version, &mut NewPart::spawn_alike)?;
+                        follow_version(
+                            registry,
+                            outer,
+                            inner,
+                            version,
+                            &[],
+                            &mut NewPart::spawn_alike,
+                        )?;
                     }
                 }
                 self.apply(outer, depth + 1)

@@ -76,7 +76,7 @@ impl Update<'_> {
                 && draft.children(id).next().is_none()
                 && all_records(draft, id).all(|record| matches!(record, Recorded::LeftUnder(_)))
                 && self.has_values_of(draft, members, id, (old, node))?;
-            if is_untouched {
+            if is_untouched && self.kept.binary_search(&id).is_err() {
                 members.despawn(draft, role, &node.key)?;
             } else {
                 members.mark(draft, old, role, Some(&old.label))?;

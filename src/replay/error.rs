@@ -32,7 +32,10 @@ pub enum ReplayError {
     },
 
     /// An input was given for the first tick. That tick is the start, and is not made by an input.
-    #[error("tick {tick} is the start, and has no input: use `edit` to change it")]
+    #[error(
+        "tick {tick} is the start or has been confirmed, so it has no input to change: \
+         use `edit` to change its world"
+    )]
     #[non_exhaustive]
     NoInput {
         /// The first tick.

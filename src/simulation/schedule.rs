@@ -213,13 +213,16 @@ impl<I: ?Sized> Schedule<I> {
     }
 
     /// Adds a listener, which is called once for each [event](Draft::send) of type `E`, in the
-    /// order in which they were sent. Where it stands in the list makes no difference.
+    /// order in which they were sent. It hears them all, wherever it stands among the systems.
     ///
-    /// Listeners run after the system that sent the events, and after its observers. Events that
-    /// were sent between ticks are heard before the first system. Each listener in turn hears all
-    /// the events that have come so far, and its [commands](Tick::commands) are applied then. That
-    /// is one [stage](Self::keep_stages). The events of a parallel set come in the order of its
-    /// list.
+    /// Listeners run after the system that sent the events, and after its observers and relations.
+    /// Events that were sent between ticks are heard before the first system. The listeners take
+    /// turns in the order in which you added them. In its turn a listener hears all the events of
+    /// its type that have come so far, and then its [commands](Tick::commands) are applied. That is
+    /// one [stage](Self::keep_stages).
+    ///
+    /// The events of a parallel set come in the order of its systems. Those sent by commands come
+    /// last.
     ///
     /// A listener may send events too. If they still come after 1,000 rounds, or grow to over a
     /// million in a round and 16 for each entity, the tick fails, and the error names the
@@ -260,13 +263,16 @@ impl<I: ?Sized> Schedule<I> {
     /// entity is not alive, `rule` is applied, and then again to what that has despawned, through
     /// chains and circles of any length.
     ///
-    /// So as each system, observer or listener begins, and as the tick ends, every `T` leads to a
-    /// living entity. It makes no difference who despawned it or when, or whether it ever lived.
-    /// Within a system, a `T` may lead nowhere until the system ends. Observers see what the rule
+    /// So as each system, observer or turn of a listener begins, and as the tick ends, every `T`
+    /// leads to a living entity. It makes no difference who despawned it or when, or whether it
+    /// ever lived. Within a system or a turn, a `T` may lead nowhere. Observers see what the rule
     /// has done, which is a [stage](Self::keep_stages) called `relations`.
     ///
-    /// It costs the `T`s that were written and the entities that have gone. For that the schedule
-    /// caches the `T`s of a few recent worlds, as a [`ValueIndex`](crate::ValueIndex) does.
+    /// Give each link a component of its own. An entity that has no target then has no `T`.
+    ///
+    /// It costs the `T`s that were borrowed mutably and the entities that have gone. For that the
+    /// schedule caches the `T`s of a few recent worlds, as a [`ValueIndex`](crate::ValueIndex)
+    /// does.
     ///
     /// ```
     /// use stillframe::{Draft, EntityId, OnDespawn, Schedule};

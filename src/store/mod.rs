@@ -45,6 +45,8 @@ use crate::world::{Draft, World};
 /// assert_eq!((store.snapshot().version(), store.snapshot().len()), (4, 4));
 /// ```
 ///
+/// A store has no undo. For that, use a [`SharedHistory`](crate::SharedHistory) in its place.
+///
 /// # With rayon
 ///
 /// Writers may be rayon jobs, and an update may run parallel queries. Such a query runs in a

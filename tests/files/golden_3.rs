@@ -117,7 +117,7 @@ fn the_recording_has_its_stages_and_the_patches_apply() {
     let mut receiver = PatchReceiver::new(&registry());
     for (patch, frame) in PATCHES.into_iter().zip(&frames[1..]) {
         assert!(receiver.receive(patch).unwrap());
-        assert_eq!((receiver.world(), receiver.acknowledgement()), (&frame.world, frame.tick));
+        assert_eq!((receiver.world(), u64::from(receiver.count())), (&frame.world, frame.tick));
     }
 }
 

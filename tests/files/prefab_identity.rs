@@ -286,3 +286,24 @@ fn a_prefab_comes_back_whole_whatever_its_values_look_like() {
         assert!(loaded == prefab && loaded.issues_same_ids(&prefab));
     }
 }
+
+#[test]
+fn a_part_that_one_side_has_begun_to_refer_to_outlasts_its_removal_from_the_prefab() {
+    let (mut car, root, level, placed) = car();
+    let base = History::new(level.finish()).current().clone();
+    car.despawn(find(&car, root, "seat")).unwrap();
+    let removed = base.edit(|level| follow(level, &car));
+    for is_new_instance in [false, true] {
+        let mut referring = base.draft();
+        let other = registry().instantiate(&mut referring, "car").unwrap();
+        let [used, unused] = if is_new_instance { [other, placed] } else { [placed, other] };
+        let seat = find(&referring, used, "seat");
+        let driver = referring.spawn((Target(seat),));
+        for [ours, theirs] in [[&removed, &referring], [&referring, &removed]] {
+            let merged = registry().merge(&base, ours, theirs).unwrap();
+            assert_eq!(merged.get(driver), Some(&Target(seat)));
+            assert_eq!(outline(&merged, used), "car@0,0(wheel>car seat)");
+            assert_eq!(outline(&merged, unused), "car@0,0(wheel>car)");
+        }
+    }
+}

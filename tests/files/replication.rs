@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, HashMap};
 
-use stillframe::FileErrorKind::{Invalid, WrongBase};
+use stillframe::FileErrorKind::Invalid;
 use stillframe::{
     Draft, EntityId, GuidPolicy, IdPolicy, Keep, PagedVec, PatchReceiver, PatchSender, Projection,
     Registry, Seed, World,
@@ -37,9 +37,9 @@ fn a_receiver_always_has_a_sent_world_whatever_the_link_does() {
                 patches.entry(tick + luck(copy + 1, delay)).or_default().push(patch.clone());
             }
             for patch in patches.remove(&tick).into_iter().flatten() {
-                let before = receiver.acknowledgement();
-                assert_eq!(receiver.receive(&patch).unwrap(), receiver.acknowledgement() > before);
-                assert_eq!(receiver.world(), &sent[receiver.acknowledgement() as usize]);
+                let before = receiver.count();
+                assert_eq!(receiver.receive(&patch).unwrap(), receiver.count() > before);
+                assert_eq!(receiver.world(), &sent[receiver.count() as usize]);
             }
             if luck(5, 100) < acknowledgements_kept {
                 let due = acknowledgements.entry(tick + luck(6, delay)).or_default();
@@ -51,7 +51,7 @@ fn a_receiver_always_has_a_sent_world_whatever_the_link_does() {
                 .flatten()
                 .for_each(|n| sender.acknowledge(n));
         }
-        sender.acknowledge(u64::MAX);
+        sender.acknowledge(12_345);
         assert!(receiver.receive(&sender.send(&draft).unwrap()).unwrap());
         assert_eq!(receiver.world(), &*draft);
     }
@@ -78,16 +78,36 @@ fn a_patch_after_a_loss_holds_only_what_changed_since_the_acknowledgement() {
 }
 
 #[test]
-fn a_patch_for_another_receiver_is_refused_with_advice() {
+fn a_link_recovers_from_a_new_end_and_from_the_packets_of_an_old_one() {
     let registry = registry();
-    let world = points(3).0;
+    let world = |n| points(n).0;
+    // Makes a round trip without loss, and returns whether the world has arrived.
+    let trip = |sender: &mut PatchSender, receiver: &mut PatchReceiver, n| {
+        receiver.receive(&sender.send(&world(n)).unwrap()).unwrap();
+        sender.acknowledge(receiver.acknowledgement());
+        *receiver.world() == world(n)
+    };
+    let (mut old_sender, mut old_receiver) = link(&registry);
+    let whole = (0..50).map(|_| old_sender.send(&world(1)).unwrap()).last().unwrap();
+    assert!(trip(&mut old_sender, &mut old_receiver, 2));
+    let partial = old_sender.send(&world(3)).unwrap();
+
+    for trips_before in [0, 3] {
+        for stray in [&whole, &partial] {
+            let (mut sender, mut receiver) = link(&registry);
+            assert!((0..trips_before).all(|n| trip(&mut sender, &mut receiver, 10 + n)));
+            receiver.receive(stray).unwrap();
+            sender.acknowledge(old_receiver.acknowledgement());
+            trip(&mut sender, &mut receiver, 20);
+            assert!((21..25).all(|n| trip(&mut sender, &mut receiver, n)));
+        }
+    }
     let (mut sender, mut receiver) = link(&registry);
-    sender.send(&world).unwrap();
-    sender.acknowledge(1);
-    assert_fails(receiver.receive(&sender.send(&world).unwrap()), WrongBase, &["a new sender"]);
-    let plain = registry.track(&World::new()).unwrap().patch_to(&world).unwrap();
+    assert!(trip(&mut sender, &mut old_receiver, 30), "the server has restarted");
+    assert!(!trip(&mut sender, &mut receiver, 31) && trip(&mut sender, &mut receiver, 32));
+
+    let plain = registry.track(&World::new()).unwrap().patch_to(&world(3)).unwrap();
     assert_fails(receiver.receive(&plain), Invalid, &["Tracker::apply"]);
-    assert_eq!((receiver.world(), receiver.acknowledgement()), (&World::new(), 0));
 }
 
 /// The patches that a player gets, who sees three entities and then two. `secret` decides all else.
@@ -112,8 +132,11 @@ fn patches_with_secret(policy: IdPolicy, secret: u32) -> Vec<Vec<u8>> {
         }
         let ids = shown.into_iter().take(count);
         let view = projection.update(&draft, |visible| visible.components::<(Pos,)>(ids));
-        patches.push(sender.send(&view).unwrap());
-        receiver.receive(patches.last().unwrap()).unwrap();
+        let mut patch = sender.send(&view).unwrap();
+        receiver.receive(&patch).unwrap();
+        // Leave out the numbers, which have the sender's random session, and the note's checksum.
+        patch.drain(11 + 31 + 32..11 + 31 + 52);
+        patches.push(patch);
         sender.acknowledge(receiver.acknowledgement());
         assert!(receiver.world().ids().eq(shown.into_iter().take(count)));
     }

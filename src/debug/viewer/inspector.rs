@@ -52,10 +52,12 @@ pub fn entity(viewed: &ViewedTick, subject: Subject) -> Result<Json> {
             let is_numeric = values.iter().flatten().any(|value| as_float(value).is_some());
             // Adding or removing a component is one change with the empty path, and it counts for
             // each of the component's fields.
-            let changed_by = systems_of("").chain(systems_of(&path).filter(|_| !path.is_empty()));
+            let of_field = systems_of(&path).filter(|_| !path.is_empty());
+            let mut changed_by = Vec::from_iter(systems_of("").chain(of_field));
+            changed_by.sort_by_key(|system| system["stage"].as_u64());
             json!({
                 "path": path, "title": full_name(&name, &path), "text": text, "before": before,
-                "numeric": is_numeric, "link": link, "systems": Vec::from_iter(changed_by),
+                "numeric": is_numeric, "link": link, "systems": changed_by,
             })
         });
         // A type that is not registered shows its `Debug` text, in which no field can be addressed.

@@ -57,6 +57,7 @@ impl<T> SharedHistory<T> {
 
 impl<T: Clone> Author<T> {
     /// Like [`SharedHistory::edit`], as a step of this author. After it there is nothing to redo.
+    /// An edit that changes nothing makes no step, so the next undo takes back the edit before it.
     #[track_caller]
     pub fn edit<R>(&mut self, label: impl Into<String>, f: impl FnOnce(&mut Draft) -> R) -> R {
         let Ok(result) = self.try_edit(label, |draft| Ok::<R, Infallible>(f(draft)));

@@ -1,7 +1,8 @@
 //! Patches for players.
 
 use stillframe::{
-    Draft, EntityId, PagedVec, PatchSender, Projection, Registry, Seed, Visible, World,
+    Draft, EntityId, PagedVec, PatchReceiver, PatchSender, Projection, Registry, Seed, Visible,
+    World,
 };
 
 use super::files::{registry, world};
@@ -40,11 +41,13 @@ struct Server {
     visible: Option<Vec<EntityId>>,
     projection: Projection,
     sender: PatchSender,
-    sent: u64,
+    /// The player's end, and the last patch, which it takes in while no time is measured.
+    receiver: PatchReceiver,
+    patch: Vec<u8>,
 }
 
 impl Server {
-    /// A server whose player has acknowledged the first world.
+    /// A server that has sent its first world.
     fn new(has_fog: bool) -> Self {
         let (world, ids) = world(SIZE);
         let mut visible = shuffled(ids).split_off(SIZE - SIZE / 20);
@@ -54,17 +57,21 @@ impl Server {
             visible: has_fog.then_some(visible),
             projection: Projection::new(),
             sender: PatchSender::new(&registry()),
-            sent: 0,
+            receiver: PatchReceiver::new(&registry()),
+            patch: Vec::new(),
         };
         server.send();
         server
     }
 
+    /// Has the player acknowledge the last patch, and moves the world.
     fn tick(&mut self) {
+        assert!(self.receiver.receive(&self.patch).unwrap());
+        self.sender.acknowledge(self.receiver.acknowledgement());
         self.draft.query_mut::<(&mut Position, &Velocity)>().for_each(|(p, v)| advance(p, v));
     }
 
-    /// Makes a patch, which is acknowledged at once. Returns its length.
+    /// Makes a patch, and returns its length.
     fn send(&mut self) -> usize {
         let view = match &self.visible {
             Some(ids) => {
@@ -73,10 +80,8 @@ impl Server {
             }
             None => self.draft.snapshot(),
         };
-        let patch = self.sender.send(&view).unwrap();
-        self.sent += 1;
-        self.sender.acknowledge(self.sent);
-        patch.len()
+        self.patch = self.sender.send(&view).unwrap();
+        self.patch.len()
     }
 }
 
