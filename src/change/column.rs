@@ -62,6 +62,18 @@ impl<T: Component> ColumnVersion<T> {
         })
     }
 
+    /// How many values there are. It takes time linear in the blocks.
+    pub fn len(&self) -> usize {
+        self.column.as_any().count()
+    }
+
+    /// The pages in which this version has values that it does not share with `older`, each with
+    /// their offsets.
+    pub fn written_since<'a>(&'a self, older: &'a Self) -> impl Iterator<Item = (u64, Mask)> {
+        let pages = self.column.as_any().pages_unlike(&older.column, Likeness::Shared);
+        pages.map(|(number, unlike)| (number, unlike & self.column.mask(number)))
+    }
+
     /// The entities that are alive in this version and not in `other`, whether or not they have a
     /// `T`.
     pub fn entities_not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = EntityId> {

@@ -141,8 +141,7 @@ impl<'s, F: FnMut(&'s str, &World)> Stages<'s, '_, F> {
 
     /// Returns whether that has changed anything.
     fn enforce_relations(&mut self, draft: &mut Draft, number: u64) -> Result<bool, StepError> {
-        let mut has_changed = false;
-        catch_failure(RELATIONS, number, || enforce(self.relations, draft, &mut has_changed))?;
+        let has_changed = catch_failure(RELATIONS, number, || enforce(self.relations, draft))?;
         if has_changed {
             (self.on_stage)(RELATIONS, draft);
         }

@@ -11,7 +11,6 @@ use super::system::{System, SystemResult, Tick};
 use crate::change::Diff;
 use crate::component::Component;
 use crate::id::EntityId;
-use crate::index::Links;
 use crate::world::Draft;
 
 /// Named systems that make one tick's world from the last one's. `I` is the input of a tick.
@@ -295,7 +294,7 @@ impl<I: ?Sized> Schedule<I> {
         target: impl Fn(&T) -> EntityId + Send + Sync + 'static,
         rule: OnDespawn,
     ) -> Self {
-        self.reactions.relations.push(Relation::new(Links::new(target), rule));
+        self.reactions.relations.push(Relation::new(target, rule));
         self
     }
 

@@ -28,7 +28,7 @@ use crate::world::{Draft, World};
 pub type SystemResult = Result<(), Cause>;
 
 /// Any error from a user's code.
-type Cause = Box<dyn Error + Send + Sync>;
+pub(super) type Cause = Box<dyn Error + Send + Sync>;
 
 /// A system as a schedule holds it.
 pub(super) struct System<I: ?Sized> {

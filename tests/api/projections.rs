@@ -21,7 +21,7 @@ fn stir(draft: &mut Draft, seed: Seed) {
     match seed.below(14) {
         0..=2 => _ = draft.spawn((Pos(number), Vel(number))),
         3 if draft.children(a).count() == 0 => draft.despawn(a).unwrap(),
-        4 => _ = draft.set(a, Pos(number)).unwrap(),
+        4 => draft.set(a, Pos(number)).unwrap(),
         5 => _ = draft.set_all(a, (Vel(number), Frozen)),
         6 => _ = draft.remove::<Frozen>(a).unwrap(),
         7 => _ = draft.remove::<Vel>(a).unwrap(),

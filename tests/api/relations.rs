@@ -47,14 +47,14 @@ fn cleaned(world: &World) -> World {
 fn stir(draft: &mut Draft, seed: Seed) {
     for step in 0..seed.below(6) {
         let seed = seed.child(step);
-        let ids = Vec::from_iter(draft.ids());
+        let ids = Vec::from_iter(draft.ids().take(150));
         let [a, b] = [1, 2].map(|n| ids[seed.child(n).below(ids.len() as u64) as usize]);
         match seed.below(10) {
             0 | 1 => _ = draft.spawn((Aboard(a), Aim(b))),
             2 => _ = draft.spawn((Pos(0),)),
-            3 => _ = draft.set(a, Aim(b)).unwrap(),
-            4 => _ = draft.set(a, Aboard(b)).unwrap(),
-            5 => _ = draft.set(a, Aim(EntityId::DEAD)).unwrap(),
+            3 => draft.set(a, Aim(b)).unwrap(),
+            4 => draft.set(a, Aboard(b)).unwrap(),
+            5 => draft.set(a, Aim(EntityId::DEAD)).unwrap(),
             6 => _ = draft.remove::<Aboard>(a).unwrap(),
             7 => _ = draft.spawn_child(a, (Aim(b),)).unwrap(),
             _ => draft.despawn(a).unwrap(),
@@ -78,8 +78,15 @@ fn the_rules_do_what_a_scan_would_in_any_order_of_versions() {
             Ok(())
         })
         .keep_stages(true);
+    // With few links the relations scan, and beside many idle ones they use their indexes.
     let mut worlds = vec![movers(200).0];
     for tick in 0..1500 {
+        if tick == 1350 {
+            worlds = vec![worlds[1349].edit(|draft| {
+                let post = draft.spawn(());
+                draft.spawn_batch((0..4000).map(|_| (Aim(post), Aboard(post))));
+            })];
+        }
         let seed = Seed::new(tick);
         // Mostly the latest world, and at times an old one, as after a rollback.
         let back = if seed.below(8) == 0 { seed.child(0).below(40) as usize } else { 0 };
@@ -107,7 +114,7 @@ fn a_long_chain_and_a_long_circle_go_whole() {
         for is_circle in [false, true] {
             let (world, ids) = movers(50_000);
             let mut draft = world.draft();
-            ids.windows(2).for_each(|pair| _ = draft.set(pair[0], Aboard(pair[1])).unwrap());
+            ids.windows(2).for_each(|pair| draft.set(pair[0], Aboard(pair[1])).unwrap());
             if is_circle {
                 draft.set(ids[49_999], Aboard(ids[0])).unwrap();
             }
@@ -160,7 +167,7 @@ fn a_tick_reads_only_the_links_that_changed() {
         .system("kill", |draft, tick| Ok(tick.input.map_or(Ok(()), |id| draft.despawn(id))?));
     let (world, ids) = movers(20_000);
     let mut world = world.edit(|draft| {
-        ids.windows(2).for_each(|pair| _ = draft.set(pair[0], Aim(pair[1])).unwrap());
+        ids.windows(2).for_each(|pair| draft.set(pair[0], Aim(pair[1])).unwrap());
     });
     let mut reads_of = |victim| {
         reads.store(0, Relaxed);
