@@ -43,8 +43,8 @@ impl Instance {
     }
 }
 
-/// The component of each entity of an instance other than its root. Its texts are shared, since an
-/// update reads the marks of all parts of all instances.
+/// The component of each entity of an instance other than its root. Its clones share its texts,
+/// since an update reads the marks of all parts of all instances.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub prefab: Arc<str>,

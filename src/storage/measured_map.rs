@@ -2,7 +2,8 @@
 //!
 //! `imbl` does not show its nodes, so a meter cannot see which of them two versions share. The map
 //! counts its writes instead: the more writes lie between two versions, the fewer nodes they share.
-//! Writes to a version that was then dropped count too, so the estimate may be high.
+//! Writes to a version that was then dropped count too, so the estimate may be high. After many
+//! removals the nodes are emptier than it assumes, so it may also be as low as half.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;

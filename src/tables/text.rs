@@ -158,11 +158,11 @@ fn quoted(text: &str, is_terminal: bool) -> String {
     let text = if is_terminal { &printable(text) } else { text };
 
     // Lines are assembled from cached pieces, so `csv` cannot write whole records. It is given a
-    // record of this one field, and the line break that it adds is removed. Its buffer is small
-    // because one is allocated for each field.
+    // record of this one field, and the line break that it adds is removed. Its buffer holds
+    // the whole field, since `csv` searches the rest of a field again after each flush.
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::Always)
-        .buffer_capacity(64)
+        .buffer_capacity(2 * text.len() + 4)
         .from_writer(Vec::new());
     writer.write_record([[guard, text].concat()]).expect("a `Vec` takes any bytes");
     let mut record = writer.into_inner().expect("a `Vec` takes any bytes");

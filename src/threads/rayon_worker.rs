@@ -25,7 +25,8 @@ impl RayonWorker {
     /// Runs one pending job of the pool, and returns whether there was one.
     ///
     /// The job may be another writer, which waits and runs jobs in turn. The calls can nest as
-    /// deeply as the pool has jobs, so the stack is grown on demand.
+    /// deeply as the pool has jobs, so the stack is grown on demand, on the targets where `stacker`
+    /// can.
     pub fn run_a_job(self) -> bool {
         /// The stack that each job gets at least: half of what a rayon thread starts with.
         const MIN_STACK_BYTES: usize = 1 << 20;

@@ -45,10 +45,12 @@ impl Timeline {
         Self::default()
     }
 
-    /// Keeps `world` for `tick`. Any world at that tick or a later one is dropped first. O(1), plus
-    /// under a byte limit the time to count the pages that changed.
+    /// Keeps `world` for `tick`. Any world at that tick or a later one is dropped first. Amortised
+    /// O(1), plus under a byte limit the time to count the pages that changed.
     pub fn record(&mut self, tick: u64, world: World) {
-        self.truncate(self.positions(tick..).start);
+        if self.frames.back().is_some_and(|&(last, _)| last >= tick) {
+            self.truncate(self.positions(tick..).start);
+        }
         self.budget.hold(&world);
         self.frames.push_back((tick, world));
         self.trim();

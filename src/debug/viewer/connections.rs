@@ -1,5 +1,5 @@
-//! Accepts HTTP connections. Their number and their idle time are limited, so that other local
-//! processes cannot use up the program's file descriptors.
+//! Accepts HTTP connections. Their number and their wait for a request are limited, so that other
+//! local processes cannot use up the program's file descriptors.
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -26,7 +26,10 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 pub fn check_start(start: &[u8]) -> Result<()> {
     let (text, ..) = UTF_8.decode(start);
     // The bytes may end in the middle of a character.
-    check_first_token(text.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&text))
+    match text.strip_suffix(char::REPLACEMENT_CHARACTER) {
+        Some("") => Ok(()),
+        whole_characters => check_first_token(whole_characters.unwrap_or(&text)),
+    }
 }
 
 /// Fails unless the text begins with `{` or is all whitespace. The error guesses what it is
