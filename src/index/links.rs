@@ -39,7 +39,7 @@ pub struct Broken {
     /// Whether all links were scanned, so that the index is probably far behind.
     pub was_scanned: bool,
     /// The position in the cache of the version that the check has started from.
-    depth: usize,
+    cache_position: usize,
 }
 
 impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
@@ -64,22 +64,24 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
         let cached = self.sound.versions();
         let version = ColumnVersion::of(world);
         let broken = match most_similar(cached.iter().map(|sound| &**sound), &version) {
-            Some((0, 0)) => return Broken { ids: Vec::new(), was_scanned: false, depth: 0 },
-            Some((depth, _)) => {
-                Broken { depth, ..self.broken_since(&cached[depth], &version, world) }
+            Some((0, 0)) => {
+                return Broken { ids: Vec::new(), was_scanned: false, cache_position: 0 };
             }
+            Some((cache_position, _)) => Broken {
+                cache_position,
+                ..self.broken_since(&cached[cache_position], &version, world)
+            },
             None => self.scan(world),
         };
         if broken.ids.is_empty() {
-            self.sound.insert(Arc::new(version), broken.depth);
+            self.sound.insert(Arc::new(version), broken.cache_position);
         }
         broken
     }
 
-    /// Caches a world in which the links that were `broken` have been dealt with, and all that
-    /// followed.
+    /// Caches the world after the clean-up of the links that were `broken`.
     pub fn note_sound(&self, world: &World, broken: &Broken) {
-        self.sound.insert(Arc::new(ColumnVersion::of(world)), broken.depth);
+        self.sound.insert(Arc::new(ColumnVersion::of(world)), broken.cache_position);
     }
 
     /// Scans for the entities whose link leads to one of `gone`, in ascending order. No other link
@@ -125,14 +127,14 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
         }
         ids.sort_unstable();
         ids.dedup();
-        Broken { ids, was_scanned: false, depth: 0 }
+        Broken { ids, was_scanned: false, cache_position: 0 }
     }
 
     fn scan(&self, world: &World) -> Broken {
         Broken {
             ids: self.owners(world, |target| !world.contains(target)),
             was_scanned: true,
-            depth: 0,
+            cache_position: 0,
         }
     }
 

@@ -62,7 +62,7 @@ impl<E: Component + Serialize + DeserializeOwned, S: Status> Codec for EventsCod
         out: &mut Vec<u8>,
         depth: usize,
     ) -> Result<()> {
-        Ok(cbor::encode_as(form, Events::<E, S>::of(value), out, depth)?)
+        Ok(cbor::encode_as(form, &*Events::<E, S>::of(value).to_list(), out, depth)?)
     }
 
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue> {
@@ -74,11 +74,11 @@ impl<E: Component + Serialize + DeserializeOwned, S: Status> Codec for EventsCod
     }
 
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()> {
-        verify(Events::<E, S>::of(value), bytes, depth)
+        verify(&*Events::<E, S>::of(value).to_list(), bytes, depth)
     }
 
     fn compare(&self, saved: &dyn AnyValue, loaded: &dyn AnyValue) -> Result<()> {
-        compare(Events::<E, S>::of(saved), Events::<E, S>::of(loaded))
+        compare(&*Events::<E, S>::of(saved).to_list(), &*Events::<E, S>::of(loaded).to_list())
     }
 
     fn hash(
@@ -91,7 +91,7 @@ impl<E: Component + Serialize + DeserializeOwned, S: Status> Codec for EventsCod
         let stored = values.column.get_any(Key::new(values.number, values.offsets.lowest()));
         let events =
             stored.and_then(|stored| stored.downcast::<BoxedValue>()).expect("it was stored");
-        hasher.add([Events::<E, S>::of(events.as_dyn())].into_iter(), added)
+        hasher.add([&*Events::<E, S>::of(events.as_dyn()).to_list()].into_iter(), added)
     }
 
     fn fill_rows(&self, _: Selection, _: &mut Rows, _: usize) {
@@ -100,7 +100,7 @@ impl<E: Component + Serialize + DeserializeOwned, S: Status> Codec for EventsCod
 
     fn weigh(&self, value: &dyn Any, depth: usize, meter: &mut Meter) {
         let events: &Events<E, S> = value.downcast_ref().expect("a codec is found by its type");
-        flat::weigh(&events.0, depth, meter);
+        flat::weigh(&*events.to_list(), depth, meter);
     }
 
     fn schema(&self) -> Schema {

@@ -91,6 +91,8 @@ pub struct Checkpoints {
     window: u64,
     /// The last tick at which the window is open.
     window_end: u64,
+    /// The last tick at which the window is sure to keep its width.
+    width_end: u64,
     /// The byte limit, and the running count of the worlds and edits.
     budget: Budget,
     /// Whether the latest checkpoint is kept only until the next one comes. Such a temporary
@@ -111,6 +113,7 @@ impl Checkpoints {
             origin: tick,
             window: 0,
             window_end: 0,
+            width_end: 0,
             budget: Budget::default(),
             is_latest_temporary: false,
             last_growth: 0,
@@ -172,13 +175,16 @@ impl Checkpoints {
         self.evict(overhead);
     }
 
-    /// Keeps the worlds of the next ticks for rollbacks, as one that went `depth` ticks back from
-    /// `last` suggests. With a depth of 0 it expects the usual ones.
-    pub fn expect_rollbacks(&mut self, last: u64, depth: u64) {
-        if depth <= MAX_WINDOW {
-            let open = if last <= self.window_end { self.window } else { 0 };
-            self.window = open.max(depth).max(USUAL_WINDOW);
-            self.window_end = last.saturating_add(WINDOW_STAYS_OPEN);
+    /// Opens the window at the tick `last`, and widens it to at least `depth` ticks.
+    pub fn open_window(&mut self, last: u64, depth: u64) {
+        if depth > MAX_WINDOW {
+            return;
+        }
+        self.window_end = last.saturating_add(WINDOW_STAYS_OPEN);
+        // A width that no correction has needed for that long is given up.
+        if depth >= self.window || last > self.width_end {
+            self.window = depth.max(USUAL_WINDOW);
+            self.width_end = self.window_end;
         }
     }
 

@@ -1,13 +1,13 @@
 //! Reading a replay: simulating ticks again, and checking that they give the same worlds as before.
 //!
 //! Every read is a *pass* that simulates forward from a checkpoint, which is a cached world. A tick
-//! of a pass is *confirmed* once it is known to be right, which happens in one of three ways:
+//! of a pass is *verified* once it is known to be right, which happens in one of three ways:
 //!
 //! - Its world matches the hash that is stored for the tick.
 //! - The pass goes on to the next checkpoint, and reproduces that.
 //! - It lies after the latest checkpoint, so there is no earlier result that it could contradict.
 //!
-//! A pass runs on until every world that it has handed out is confirmed.
+//! A pass runs on until every world that it has handed out is verified.
 //!
 //! A *digest* is a short hash of one tick's world, with a shorter hash for each component name. An
 //! *edit* is a change made to a tick's world after its systems have run. A *stage* is the world
@@ -38,10 +38,10 @@ struct Pass<'a, I> {
     /// The checkpoint to check against next, with its tick. `None` once the pass is beyond the
     /// latest. The pass holds it, since the replay may evict it meanwhile.
     next: Option<(u64, Arc<Checkpoint>)>,
-    /// The last confirmed tick.
-    confirmed: u64,
-    /// New digests of the ticks after `confirmed`, each with its index in the replay's hashes. They
-    /// are stored there once their ticks are confirmed.
+    /// The last verified tick.
+    verified: u64,
+    /// New digests of the ticks after `verified`, each with its index in the replay's hashes. They
+    /// are stored there once their ticks are verified.
     pending_digests: Vec<(usize, Digest)>,
 }
 
@@ -178,7 +178,7 @@ impl<I: Clone> Replay<I> {
         })
     }
 
-    /// Returns the confirmed world of a tick, which the replay must have. It leaves the focus
+    /// Returns the verified world of a tick, which the replay must have. It leaves the focus
     /// alone.
     pub(super) fn seek(&mut self, tick: u64) -> Result<Checkpoint> {
         let take = |_, checkpoint: &Checkpoint| Some(checkpoint.clone());
@@ -186,7 +186,7 @@ impl<I: Clone> Replay<I> {
     }
 
     /// Calls `visit` for each of `ticks` in one pass, until it returns `Some`, and returns that
-    /// answer. The replay must have the ticks. Every visited tick is confirmed before this returns.
+    /// answer. The replay must have the ticks. Every visited tick is verified before this returns.
     /// `likeness` says how strictly worlds are compared where there are no hashes.
     pub(super) fn play<T>(
         &mut self,
@@ -202,7 +202,7 @@ impl<I: Clone> Replay<I> {
         let next = self.checkpoints.after(tick);
         let pending_digests = Vec::new();
         let mut pass =
-            Pass { replay: self, tick, current, likeness, next, confirmed: tick, pending_digests };
+            Pass { replay: self, tick, current, likeness, next, verified: tick, pending_digests };
         let mut answer = None;
         for tick in ticks {
             while pass.tick < tick {
@@ -213,7 +213,7 @@ impl<I: Clone> Replay<I> {
                 break;
             }
         }
-        while pass.confirmed < pass.tick {
+        while pass.verified < pass.tick {
             pass.step()?;
         }
         Ok(answer)
@@ -250,7 +250,7 @@ impl<I: Clone> Replay<I> {
                 None => {}
             }
             // Outdated hashes come from a file that was written before some types changed. They
-            // cover only the other types, so they can refute a tick but not confirm it.
+            // cover only the other types, so they can refute a tick but not verify it.
             let components = self.hashes.outdated_differences(index, actual);
             if !components.is_empty() {
                 return Err(ReplayError::Diverged { tick, last_equal_tick: tick - 1, components });
@@ -281,8 +281,11 @@ impl<I: Clone> Pass<'_, I> {
         let is_new = self.next.is_none();
         let reached = self.next.take_if(|(next_tick, _)| *next_tick == tick).map(|(_, kept)| kept);
         let digest =
-            replay.check_world(tick, &world, reached.as_deref(), self.confirmed, self.likeness)?;
+            replay.check_world(tick, &world, reached.as_deref(), self.verified, self.likeness)?;
         let matched_hash = digest.is_some() && replay.hashes.whole(index).is_some();
+        if is_new {
+            replay.renew_edits(tick, &world)?;
+        }
         let current = replay.with_edits(tick, world)?;
 
         if is_new && !matched_hash {
@@ -304,7 +307,7 @@ impl<I: Clone> Pass<'_, I> {
             for (index, digest) in self.pending_digests.drain(..) {
                 replay.hashes.insert(index, digest);
             }
-            self.confirmed = tick;
+            self.verified = tick;
         }
         Ok(())
     }
@@ -312,8 +315,8 @@ impl<I: Clone> Pass<'_, I> {
 
 impl<I> Drop for Pass<'_, I> {
     fn drop(&mut self) {
-        // After an error or a panic, the checkpoints of unconfirmed ticks may be wrong.
-        self.replay.checkpoints.remove(self.confirmed, self.tick);
+        // After an error or a panic, the checkpoints of unverified ticks may be wrong.
+        self.replay.checkpoints.remove(self.verified, self.tick);
         // The pass may have stored hashes since the limit was last checked.
         self.replay.enforce_limit();
     }

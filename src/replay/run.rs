@@ -10,7 +10,7 @@ use std::slice;
 use std::sync::{Arc, Weak};
 
 use super::checkpoints::{Checkpoint, Checkpoints};
-use super::edits::ReplayEdit;
+use super::edits::{Redo, ReplayEdit, renewed_edits};
 use super::error::{ReplayError, Result};
 use super::hashes::{Digest, Hashes, drop_first, list_bytes};
 use super::hooks::{Hasher, Journal, LogEntry, Watcher};
@@ -94,11 +94,7 @@ impl<I: Clone> Replay<I> {
         start.prefer_unique_ids(false);
         let mut checkpoints = Checkpoints::new(tick, start);
         checkpoints.set_byte_limit(Some(DEFAULT_BYTE_LIMIT));
-        // An input such as `()` has nothing to correct.
-        if size_of::<I>() > 0 {
-            checkpoints.expect_rollbacks(tick, 0);
-        }
-        Self {
+        let mut replay = Self {
             schedule: schedule.into(),
             inputs: PagedVec::default(),
             failed: None,
@@ -109,6 +105,16 @@ impl<I: Clone> Replay<I> {
             journal: None,
             past_id: Arc::default(),
             watcher: None,
+        };
+        replay.expect_rollbacks(0);
+        replay
+    }
+
+    /// See [`Checkpoints::open_window`].
+    fn expect_rollbacks(&mut self, depth: u64) {
+        // An input such as `()` has nothing to correct.
+        if size_of::<I>() > 0 {
+            self.checkpoints.open_window(self.last_tick(), depth);
         }
     }
 
@@ -141,9 +147,9 @@ impl<I: Clone> Replay<I> {
     /// again when one is asked for. This call costs a seek of the tick before `tick`.
     ///
     /// A rollback needs no seek, since the replay keeps the worlds of the last 10 ticks if its byte
-    /// limit has room. That *window* grows to the deepest correction, up to 128 ticks. It closes
-    /// after 1,024 ticks without a correction or a [confirmation](Self::confirm), and the next
-    /// opens it again.
+    /// limit has room. That *window* grows to the deepest recent correction, up to 128 ticks. It
+    /// closes after 1,024 ticks without a correction or a [confirmation](Self::confirm), and the
+    /// next opens it again.
     ///
     /// The [edits](Self::edit) at `tick` and after it stay too, and are applied to the new worlds.
     /// Inputs are not compared, so setting an equal input costs a rollback too.
@@ -177,7 +183,7 @@ impl<I: Clone> Replay<I> {
         let index = self.input_index(tick);
         self.inputs[index] = input;
         self.tell_watcher(|watcher| watcher.corrected(tick, &self.inputs[index]));
-        self.checkpoints.expect_rollbacks(self.last_tick(), self.last_tick() - tick + 1);
+        self.expect_rollbacks(self.last_tick() - tick + 1);
         Ok(())
     }
 
@@ -214,7 +220,7 @@ impl<I: Clone> Replay<I> {
         drop_first(&mut self.inputs, count);
         self.hashes.drop_first(count);
         self.checkpoints.start_at(tick, Arc::new(start));
-        self.checkpoints.expect_rollbacks(self.last_tick(), 0);
+        self.expect_rollbacks(0);
         Ok(())
     }
 
@@ -248,12 +254,23 @@ impl<I: Clone> Replay<I> {
     ///
     /// As [`at`](Self::at), and if the replay checks with a registry that cannot hash the result.
     pub fn edit(&mut self, tick: u64, f: impl FnOnce(&mut Draft)) -> Result<()> {
+        self.edit_with(tick, f, None)
+    }
+
+    /// Like [`edit`](Self::edit). After the past has changed, `redo` makes the edit, if it is
+    /// given.
+    pub(crate) fn edit_with(
+        &mut self,
+        tick: u64,
+        f: impl FnOnce(&mut Draft),
+        redo: Option<Redo>,
+    ) -> Result<()> {
         let before = self.checkpoint_at(tick)?;
         let mut world = before.world.edit(f);
         // `f` may have put in a world from a `History`.
         world.prefer_unique_ids(false);
         let changes = Arc::new(WorldEdit::between(&before.world, &world));
-        let edit = ReplayEdit { changes, is_observed: true };
+        let edit = ReplayEdit { changes, is_observed: true, redo };
         let edited = Checkpoint { world, unedited: Some(before.before_edits().clone()) };
         // A world that cannot be hashed would make every later tick fail. So hash it now, only to
         // check that.
@@ -367,6 +384,20 @@ impl<I: Clone> Replay<I> {
             self.hashes.insert(self.input_index(tick), digest);
         }
         self.keep(tick, checkpoint);
+        Ok(())
+    }
+
+    /// Brings the stored changes of the edits at `tick` up to date, since those are what a file
+    /// gets. `world` is what the systems have now made of that tick.
+    pub(super) fn renew_edits(&mut self, tick: u64, world: &World) -> Result<()> {
+        let edits = self.checkpoints.edits_at(tick);
+        if edits.iter().all(|edit| edit.redo.is_none()) {
+            return Ok(());
+        }
+        let edits = renewed_edits(tick, edits, world)?;
+        self.write(LogEntry { removes_edits: true, edits: &edits, ..LogEntry::at(tick) })?;
+        self.checkpoints.remove_edits(tick);
+        edits.into_iter().for_each(|edit| self.checkpoints.add_edit(tick, edit));
         Ok(())
     }
 

@@ -24,7 +24,7 @@ impl<I: ?Sized> Listener<I> {
         run: impl Fn(&mut Draft, &Tick<I>, &E) -> SystemResult + Send + Sync + 'static,
     ) -> Self {
         let run_each = move |draft: &mut Draft, tick: &Tick<I>, new: &NewEvents| {
-            let events = &Events::<E, Heard>::of(new.heard.as_dyn())[new.positions.clone()];
+            let events = Events::<E, Heard>::of(new.heard.as_dyn()).last_batch();
             events.iter().try_for_each(|event| run(draft, tick, event))
         };
         Self { name, heard_type: TypeId::of::<Events<E, Heard>>(), run: Box::new(run_each) }

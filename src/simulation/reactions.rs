@@ -93,7 +93,7 @@ impl<'s, I: ?Sized> ActiveReactions<'s, I> {
                 }
             }
             let new_events = draft.hear_events();
-            let count: usize = new_events.iter().map(|new| new.positions.len()).sum();
+            let count: usize = new_events.iter().map(|new| new.count).sum();
             let causes = (draft.len() + count) * MAX_EVENTS_PER_CAUSE;
             let is_flood = count > *max_events.get_or_insert(causes.max(MANY_EVENTS));
             stages.before = (is_flood || stages.before.is_some()).then(|| draft.snapshot());

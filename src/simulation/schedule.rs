@@ -240,7 +240,7 @@ impl<I: ?Sized> Schedule<I> {
     /// let mut draft = Draft::new();
     /// let deer = draft.spawn(("deer",));
     /// let world = schedule.step(1, &draft, &deer)?.world;
-    /// assert!(world.is_empty() && world.events().eq([&Hit(deer)]));
+    /// assert!(world.is_empty() && world.events::<Hit>().eq([&Hit(deer)]));
     /// # Ok::<(), stillframe::StepError>(())
     /// ```
     ///

@@ -5,8 +5,11 @@
 //! no `Component`, and has an [`AnyValue`] of its own that also gives an [`AnyEvents`].
 
 use std::any::{TypeId, type_name};
+#[cfg(feature = "files")]
+use std::borrow::Cow;
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
+use std::mem;
 use std::sync::Arc;
 
 use super::column::Column;
@@ -16,7 +19,14 @@ use crate::component::{Component, same};
 use crate::id::Key;
 
 /// The events of type `E` in the order in which they were sent. `S` is their [`Status`].
-pub struct Events<E, S>(pub Vec<E>, PhantomData<S>);
+pub struct Events<E, S> {
+    /// The earlier events, in batches that were heard together. The stages of a tick share those,
+    /// so a long chain of events is not copied at each round.
+    batches: Vec<Arc<Vec<E>>>,
+    /// The later events. Those that wait are all here.
+    rest: Vec<E>,
+    status: PhantomData<S>,
+}
 
 /// Either [`Sent`] or [`Heard`].
 pub trait Status: Send + Sync + 'static {
@@ -36,27 +46,75 @@ impl Status for Heard {
 
 impl<E: Component, S: Status> Events<E, S> {
     pub fn boxed(events: Vec<E>) -> BoxedValue {
-        BoxedValue::from_arc(Arc::new(Self(events, PhantomData)))
+        Self::from_parts(Vec::new(), events)
+    }
+
+    fn from_parts(batches: Vec<Arc<Vec<E>>>, rest: Vec<E>) -> BoxedValue {
+        BoxedValue::from_arc(Arc::new(Self { batches, rest, status: PhantomData }))
     }
 
     /// The events in `value`, which must be of this type.
-    pub fn of(value: &dyn AnyValue) -> &Vec<E> {
-        &value.downcast::<Self>().expect("events are found by their type").0
+    pub fn of(value: &dyn AnyValue) -> &Self {
+        value.downcast().expect("events are found by their type")
     }
 
-    /// Like [`of`](Self::of), for writing. They are cloned if another version holds them.
+    /// Like [`of`](Self::of), for writing. They are copied if another version holds them.
     #[inline]
-    pub fn of_mut(value: &mut BoxedValue) -> &mut Vec<E> {
+    fn of_mut(value: &mut BoxedValue) -> &mut Self {
         if value.is_shared() {
-            *value = Self::boxed(Self::of(value.as_dyn()).clone());
+            Self::unshare(value);
         }
-        &mut value.in_place::<Self>().expect("events are found by their type").0
+        value.in_place().expect("events are found by their type")
+    }
+
+    #[cold]
+    fn unshare(value: &mut BoxedValue) {
+        let Self { batches, rest, .. } = Self::of(value.as_dyn());
+        *value = Self::from_parts(batches.clone(), rest.clone());
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &E> {
+        self.batches.iter().flat_map(|batch| batch.iter()).chain(&self.rest)
+    }
+
+    /// All events as one list, which is how they are stored and hashed.
+    #[cfg(feature = "files")]
+    #[expect(clippy::owned_cow, reason = "a codec needs a type that it can also decode")]
+    pub fn to_list(&self) -> Cow<'_, Vec<E>> {
+        match &self.batches[..] {
+            [] => Cow::Borrowed(&self.rest),
+            [only] if self.rest.is_empty() => Cow::Borrowed(only),
+            _ => Cow::Owned(self.iter().cloned().collect()),
+        }
+    }
+}
+
+impl<E: Component> Events<E, Sent> {
+    /// The list in `value`, which must be of this type, to add to.
+    #[inline]
+    pub fn waiting_in(value: &mut BoxedValue) -> &mut Vec<E> {
+        &mut Self::of_mut(value).rest
     }
 
     fn append(earlier: Option<BoxedValue>, mut sent: BoxedValue) -> BoxedValue {
-        let sent = Events::<E, Sent>::of_mut(&mut sent);
-        let Some(mut all) = earlier else { return Self::boxed(std::mem::take(sent)) };
-        Self::of_mut(&mut all).append(sent);
+        let Some(mut all) = earlier else { return sent };
+        Self::waiting_in(&mut all).append(Self::waiting_in(&mut sent));
+        all
+    }
+}
+
+impl<E: Component> Events<E, Heard> {
+    /// The events that [`append`](Self::append) has added last.
+    pub fn last_batch(&self) -> &[E] {
+        self.batches.last().map_or(&[], |batch| batch)
+    }
+
+    fn append(earlier: Option<BoxedValue>, mut sent: BoxedValue) -> BoxedValue {
+        let mut all = earlier.unwrap_or_else(|| Self::boxed(Vec::new()));
+        let Self { batches, rest, .. } = Self::of_mut(&mut all);
+        // Only events that were loaded, and not heard here, are in no batch.
+        batches.extend((!rest.is_empty()).then(|| Arc::new(mem::take(rest))));
+        batches.push(Arc::new(mem::take(Events::<E, Sent>::waiting_in(&mut sent))));
         all
     }
 }
@@ -67,12 +125,12 @@ impl<E: Component, S: Status> AnyEvents for Events<E, S> {
     }
 
     fn count(&self) -> usize {
-        self.0.len()
+        self.batches.iter().map(|batch| batch.len()).sum::<usize>() + self.rest.len()
     }
 
     #[cfg(feature = "live")]
     fn get(&self, position: usize) -> &dyn AnyValue {
-        &self.0[position]
+        self.iter().nth(position).expect("the position is below the count")
     }
 
     #[cfg(feature = "live")]
@@ -95,11 +153,18 @@ impl<E: Component, S: Status> AnyValue for Events<E, S> {
     }
 
     fn same(&self, other: &dyn AnyValue) -> bool {
-        other.downcast::<Self>().is_some_and(|other| same(&self.0, &other.0))
+        other.downcast::<Self>().is_some_and(|other| {
+            self.count() == other.count() && self.iter().zip(other.iter()).all(|(a, b)| same(a, b))
+        })
     }
 
     fn weigh(&self, meter: &mut Meter) {
-        meter.weigh(&self.0);
+        for batch in &self.batches {
+            if meter.enter(&**batch) {
+                meter.weigh(&**batch);
+            }
+        }
+        meter.weigh(&self.rest);
     }
 
     fn as_events(&self) -> Option<&dyn AnyEvents> {
@@ -117,8 +182,8 @@ impl<E: Component, S: Status> AnyValue for Events<E, S> {
     }
 }
 
-impl<E: Debug, S> Debug for Events<E, S> {
+impl<E: Component, S: Status> Debug for Events<E, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        f.debug_list().entries(self.iter()).finish()
     }
 }

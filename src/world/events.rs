@@ -1,7 +1,6 @@
 //! Sending and reading events. `storage/events.rs` says how a world holds them.
 
 use std::any::TypeId;
-use std::ops::Range;
 
 use super::{Draft, World};
 use crate::component::Component;
@@ -9,9 +8,9 @@ use crate::storage::{AnyEvents, BoxedValue, Events, Heard, Sent};
 
 /// The events of one type that have just become heard ones.
 pub struct NewEvents {
-    /// All that the tick has heard of that type so far.
+    /// All that the tick has heard of that type so far. The new events are its last batch.
     pub heard: BoxedValue,
-    pub positions: Range<usize>,
+    pub count: usize,
 }
 
 impl Draft {
@@ -34,7 +33,7 @@ impl Draft {
     pub fn send<E: Component>(&mut self, event: E) {
         let resources = self.state_mut().resources_mut();
         match resources.by_id_mut(TypeId::of::<Events<E, Sent>>()) {
-            Some(sent) => Events::<E, Sent>::of_mut(sent).push(event),
+            Some(sent) => Events::<E, Sent>::waiting_in(sent).push(event),
             None => resources.set(Events::<E, Sent>::boxed(vec![event])),
         }
     }
@@ -47,7 +46,7 @@ impl Draft {
         }
         let resources = self.state_mut().resources_mut();
         match resources.by_id_mut(TypeId::of::<Events<E, Sent>>()) {
-            Some(sent) => Events::<E, Sent>::of_mut(sent).append(&mut events),
+            Some(sent) => Events::<E, Sent>::waiting_in(sent).append(&mut events),
             None => resources.set(Events::<E, Sent>::boxed(events)),
         }
     }
@@ -69,19 +68,14 @@ impl Draft {
         for (component, heard_type) in self.event_lists(false) {
             let resources = self.state_mut().resources_mut();
             let sent = resources.put(component, None).expect("it was just listed");
-            let append = sent.as_dyn().as_events().expect("it was just listed").appender(true);
-            let earlier = resources.put(heard_type, None);
-            let first = earlier.as_ref().map_or(0, count_events);
-            let heard = append(earlier, sent);
+            let events = sent.as_dyn().as_events().expect("it was just listed");
+            let count = events.count();
+            let heard = events.appender(true)(resources.put(heard_type, None), sent);
             resources.set(heard.clone());
-            new_events.push(NewEvents { positions: first..count_events(&heard), heard });
+            new_events.push(NewEvents { heard, count });
         }
         new_events
     }
-}
-
-fn count_events(list: &BoxedValue) -> usize {
-    list.as_dyn().as_events().map_or(0, AnyEvents::count)
 }
 
 impl World {
@@ -89,7 +83,7 @@ impl World {
     /// which they were sent. That includes those without a listener. O(log r) for `r` resources.
     pub fn events<E: Component>(&self) -> impl Iterator<Item = &E> {
         let heard = self.state().resources().by_id(TypeId::of::<Events<E, Heard>>());
-        heard.map_or(&[][..], |heard| Events::<E, Heard>::of(heard.as_dyn())).iter()
+        heard.into_iter().flat_map(|heard| Events::<E, Heard>::of(heard.as_dyn()).iter())
     }
 
     /// For each resource of events that are heard, or that wait: its id, and that of the heard

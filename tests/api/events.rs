@@ -130,6 +130,17 @@ fn an_endless_chain_fails_the_tick_and_names_only_its_listeners() {
 }
 
 #[test]
+fn the_stages_of_a_long_chain_share_its_events() {
+    let schedule = Schedule::new().keep_stages(true).on("echo", |draft, _, bell: &Bell| {
+        draft.send(bell.clone());
+        Ok(())
+    });
+    let start = World::new().edit(|draft| draft.send_batch((0..100).map(Bell)));
+    let used = allocation_counter::measure(|| assert!(schedule.step(1, &start, &()).is_err()));
+    assert!(used.bytes_total < 40_000_000, "{used:?}");
+}
+
+#[test]
 fn the_events_of_a_parallel_set_come_in_the_order_of_its_list() {
     let by_command = |_: &mut Draft, tick: &Tick| {
         tick.commands.by(stillframe::EntityId::DEAD).send(Bell(9));

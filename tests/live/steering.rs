@@ -1,9 +1,9 @@
 use std::thread;
 
 use serde_json::json;
-use stillframe::{Recording, Replay};
+use stillframe::{Draft, LiveReplay, Recording, Registry, Replay, Schedule};
 
-use crate::fixtures::{Program, registry, schedule};
+use crate::fixtures::{Client, Program, registry, schedule};
 
 #[test]
 fn a_paused_program_makes_one_tick_for_each_step() {
@@ -119,4 +119,42 @@ fn the_recording_of_a_run_that_is_deleted_is_closed() {
     program.run(1, 1);
     program.client.act("delete", json!({"run": "0"})).unwrap();
     assert!(Recording::open(&registry(), folder.path().join("a")).unwrap().is_closed());
+}
+
+#[test]
+fn an_edit_of_one_field_lets_a_correction_reach_the_others_also_in_a_file() {
+    let schedule = || {
+        Schedule::<i64>::new().system("add", |draft, tick| {
+            draft.query_mut::<&mut [i64; 2]>().for_each(|pair| pair[0] += tick.input);
+            draft.retain(|_, _| *tick.input >= 0);
+            Ok(())
+        })
+    };
+    let mut registry = Registry::new();
+    registry.register::<[i64; 2]>("pair").unwrap();
+    let mut draft = Draft::new();
+    let id = draft.spawn(([0_i64, 0],));
+    let mut replay = Replay::new(schedule(), draft.finish());
+    (0..10).for_each(|_| drop(replay.advance(1).unwrap()));
+    let mut live = LiveReplay::serve(&registry, &replay, 0).unwrap();
+    let client = Client::new(live.url());
+    assert!(live.poll(&mut replay));
+
+    let edit =
+        json!({"tick": "10", "entity": "0v0", "component": "pair", "field": "[1]", "value": "7"});
+    client.act("edit", edit).unwrap();
+    replay.set_input(8, 100).unwrap();
+    client.act("resume", json!({"run": "1"})).unwrap();
+    assert!(live.poll(&mut replay));
+    assert_eq!(replay.advance(1).unwrap().get(id), Some(&[110_i64, 7]));
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    replay.start_saving(&registry, &file).unwrap();
+    for (input, expected) in [(-1, None), (200, Some(&[309_i64, 7]))] {
+        replay.set_input(9, input).unwrap();
+        assert_eq!(replay.at(11).unwrap().get(id), expected);
+        let mut loaded = Replay::load(&registry, schedule(), &file).unwrap();
+        loaded.verify().unwrap();
+        assert_eq!(loaded.at(11).unwrap().get(id), expected);
+    }
 }

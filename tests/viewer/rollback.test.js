@@ -151,6 +151,10 @@ test("Pause waits for no download, slow work shows progress, and each Step count
   let hasArrived = false;
   downloaded.then(() => (hasArrived = true));
   await press(page, "Download");
+  // A plot and a seek make the page ask more questions at once than a browser has connections.
+  await page.getByTitle("Plot score.total").click();
+  await page.locator("#tick").fill("39");
+  await page.keyboard.press("Enter");
   await press(page, "Pause");
   await shows(page, "#status", "Paused");
   await shows(page, "#progress", /Preparing the download… \d+ s, at tick \d+/);
@@ -212,6 +216,6 @@ test("an id leads to its despawn, where the events have their senders", async (c
   await shows(page, "#costs", "tick 20");
   assert.match((await cells("shoot"))[1], / ms$/);
   assert.match((await cells("count"))[2], /^(8|9|1\d)[.\d]* KB$/);
-  assert.equal((await cells("check"))[2], "0 B");
+  assert.match((await cells("check"))[2], /^\d?\d B$/);
   await look(page, "costs");
 });

@@ -112,20 +112,17 @@ impl<I: Component + Serialize> BranchReader<I> {
             return Ok(None);
         }
         if self.failure.as_ref().is_none_or(|failure| tick < failure.frame.tick) {
-            let result = if self.failed_tick() == Some(tick) {
-                self.examine_failure(tick).map(|()| None)
+            if self.failed_tick() == Some(tick) {
+                self.examine_failure(tick)?;
             } else {
-                read(self).map(Some)
-            };
-            match result {
-                Ok(Some(frame)) => return Ok(Some(frame)),
-                Ok(None) => {}
-                // A later tick can fail only if it does not come out as it did before.
-                Err(ReplayError::Step(error)) if error.tick <= tick => {
-                    self.examine_failure(error.tick)?;
-                    self.newly_lost = Some(error.tick + 1);
+                match read(self) {
+                    // A later tick can fail only if it does not come out as it did before.
+                    Err(ReplayError::Step(error)) if error.tick <= tick => {
+                        self.examine_failure(error.tick)?;
+                        self.newly_lost = Some(error.tick + 1);
+                    }
+                    result => return Ok(Some(result?)),
                 }
-                Err(error) => return Err(error.into()),
             }
         }
         let failed = self.failure.as_ref().map(|failure| &failure.frame);
@@ -169,9 +166,9 @@ impl<I: Component + Serialize> BranchReader<I> {
             self.cursor.take_if(|(tick, _)| *tick >= rewritten);
             self.failure.take_if(|failure| failure.frame.tick >= rewritten);
         }
-        // A failure that the program has got past came from outside the world.
-        let reached = self.snapshot.replay().first_tick();
-        let outlived = self.failure.take_if(|failure| failure.frame.tick <= reached);
+        // If the program has confirmed the tick that failed here, it did not fail there.
+        let first_tick = self.fork.first_tick();
+        let outlived = self.failure.take_if(|failure| failure.frame.tick <= first_tick);
         Ok(outlived.map(|failure| failure.frame.tick).or(rewritten))
     }
 

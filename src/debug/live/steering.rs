@@ -18,6 +18,7 @@ use crate::debug::Source;
 use crate::debug::questions::{Field, readings_of};
 use crate::debug::viewer::{Access, Host, Parameters};
 use crate::reflect::{Registry, Storable, set_field};
+use crate::world::{Draft, World};
 
 /// Gives the viewer the runs of a `LiveReplay`. `I` is the type of the replay's inputs.
 pub struct ReplayHost<I> {
@@ -59,15 +60,22 @@ impl<I: Component> ReplayHost<I> {
         let mut offshoot = self.branches.offshoot(run)?;
         // `set_field` can fail and the closure of `edit` cannot, so edit a draft beforehand.
         let mut edited = offshoot.replay.at(tick)?.draft();
-        let mut result = Ok(());
-        for value in &readings {
-            result = set_field(&self.registry, &mut edited, subject, &component, &path, value);
-            if result.is_ok() {
-                break;
+        let registry = self.registry.clone();
+        let set = move |draft: &mut Draft| {
+            let mut result = Ok(());
+            for value in &readings {
+                result = set_field(&registry, draft, subject, &component, &path, value);
+                if result.is_ok() {
+                    break;
+                }
             }
-        }
-        result?;
-        offshoot.replay.edit(tick, |draft| *draft = edited)?;
+            result
+        };
+        set(&mut edited)?;
+        // A correction may take the field away. The edit then does nothing, and the program goes
+        // on.
+        let redo = Arc::new(move |world: &World| world.edit(|draft| _ = set(draft)));
+        offshoot.replay.edit_with(tick, |draft| *draft = edited, Some(redo))?;
         let branch = self.branches.add(offshoot, tick)?;
         self.branches.pause();
         Ok(branch)

@@ -87,7 +87,7 @@ impl SavedEdit {
             structure: self.structure,
             kinds: self.kinds.map(|both| both.map(|stored| stored.load(registry))),
         };
-        Ok(ReplayEdit { changes: Arc::new(changes), is_observed: self.observed })
+        Ok(ReplayEdit { changes: Arc::new(changes), is_observed: self.observed, redo: None })
     }
 }
 

@@ -135,7 +135,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
         let unedited = frame.stages.into_iter().next().map(|stage| stage.world);
         if recovers_edits && let Some(unedited) = &unedited {
             let changes = Arc::new(WorldEdit::between(unedited, &frame.world));
-            self.checkpoints.add_edit(tick, ReplayEdit { changes, is_observed: false });
+            self.checkpoints.add_edit(tick, ReplayEdit { changes, is_observed: false, redo: None });
         }
         Ok(Checkpoint { world: frame.world, unedited })
     }

@@ -120,6 +120,30 @@ export async function act(action, parameters = {}) {
 export const pending = /** @type {Set<{name: string, start: number}>} */ (new Set());
 
 /**
+ * How many questions may be under way at once. A browser has six connections to a server, and an action
+ * or a poll of the program must always find one free.
+ */
+let freeSlots = 4;
+/** Wakes each question that waits for a slot, in order. */
+const waitingForSlot = /** @type {((value?: unknown) => void)[]} */ ([]);
+
+/**
+ * Fetches once a slot is free.
+ * @param {string} url
+ */
+async function fetchInTurn(url) {
+  if (freeSlots > 0) freeSlots--;
+  else await new Promise((wake) => waitingForSlot.push(wake));
+  try {
+    return await fetch(url);
+  } finally {
+    const next = waitingForSlot.shift();
+    if (next) next();
+    else freeSlots++;
+  }
+}
+
+/**
  * Sends a request to the API. If the server refuses it, this throws the server's message.
  * @param {string} path
  * @param {RequestInit} [options]
@@ -127,7 +151,9 @@ export const pending = /** @type {Set<{name: string, start: number}>} */ (new Se
 export async function request(path, options) {
   const entry = { name: path.split("?")[0], start: performance.now() };
   pending.add(entry);
-  const response = await fetch(`api/${path}`, options)
+  const url = `api/${path}`;
+  const isUrgent = options !== undefined || entry.name === "runs";
+  const response = await (isUrgent ? fetch(url, options) : fetchInTurn(url))
     .catch(() => {
       throw new Unanswered("The server does not answer.");
     })

@@ -158,6 +158,8 @@ function currentCosts() {
 export async function keepReadingCosts() {
   for (;;) {
     const costs = currentCosts();
+    // Keep up with the revisions, since the server remembers only the latest rewrites.
+    if (costs) state.costs = costs;
     const tick = state.screen?.question.tick;
     const longer = costs && !costs.fault && tick && (await extended(costs, BigInt(tick)));
     if (longer) show({ costs: longer });
@@ -182,7 +184,9 @@ async function extended(costs, tick) {
     if (!answer?.until) return null;
     // A quick program leaves gaps, and then the earlier rows stay so that the chart is not empty.
     const rows = [...(isBehind ? [] : costs.rows), ...answer.rows].slice(-Number(SPAN));
-    const start = from !== costs.end ? from : costs.start > first ? costs.start : first;
+    // The rows are without a gap from `start` on, and the slice has dropped those before `first`.
+    const unbrokenFrom = from === costs.end ? costs.start : from;
+    const start = unbrokenFrom > first ? unbrokenFrom : first;
     return { ...costs, rows, start, end: BigInt(answer.until) + 1n };
   } catch (error) {
     return { ...costs, fault: messageOf(error) };
