@@ -39,14 +39,24 @@ use crate::storage::BoxedValue;
 /// assert_eq!(second.get::<i32>(), Some(&56));
 /// # Ok::<(), stillframe::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 #[must_use = "an entity is immutable: an edit returns the new version"]
 pub struct Entity {
     id: EntityId,
     guid: Option<Uuid>,
     pub(crate) components: TypeMap,
-    /// The stamp of the state that the components were collected from, under this id.
-    pub(crate) source: Option<NonZeroU64>,
+    pub(crate) source: Source,
+}
+
+/// The stamp of the state that an entity's components were collected from, under its id.
+#[derive(Clone, Copy)]
+pub(crate) struct Source(pub Option<NonZeroU64>);
+
+/// Where an entity came from is no part of its value.
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Entity {
@@ -173,13 +183,7 @@ impl Entity {
 
     /// An entity with exactly this id, GUID and components.
     pub(crate) fn from_parts(id: EntityId, guid: Option<Uuid>, components: TypeMap) -> Self {
-        Self { id, guid, components, source: None }
-    }
-}
-
-impl PartialEq for Entity {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id && self.guid == other.guid && self.components == other.components
+        Self { id, guid, components, source: Source(None) }
     }
 }
 

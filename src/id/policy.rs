@@ -26,19 +26,6 @@ pub const UNREPEATABLE: &str = "a world under `IdPolicy::Unique` spawns other id
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IdPolicy {
-    /// A 32-bit index and a 30-bit generation. Entities that are spawned with the same set of
-    /// types, their *kind*, get neighbouring indexes, so that their components lie side by side in
-    /// memory.
-    ///
-    /// The first 128 ids come in order. After those, a kind that is spawned more than a few times
-    /// gets blocks of 4,096 indexes, and takes the lowest free index in its blocks. An index whose
-    /// generations have run out is retired, so a stale id stays dead. A replay issues the same ids
-    /// as the original run, and so do a fork and a loaded save.
-    ///
-    /// Since an editor's forks must not collide, a world that a [`History`](crate::History) holds
-    /// spawns unique ids instead.
-    #[default]
-    ByKind,
     /// Like [`ByKind`](Self::ByKind), but every spawn takes the lowest free index. So until
     /// something is despawned, queries visit entities in the order of their spawns. Where kinds are
     /// spawned in turn, queries are several times slower. Under a [`History`](crate::History),
@@ -59,6 +46,19 @@ pub enum IdPolicy {
     /// Indexes 0, 65534 and 65535 are reserved, so at most 65,533 spawned entities live at once. A
     /// spawn takes the lowest free index. An index whose salts have run out is retired.
     Salted16x16,
+    /// The default. A 32-bit index and a 30-bit generation. Entities that are spawned with the same
+    /// set of types, their *kind*, get neighbouring indexes, so that their components lie side by
+    /// side in memory.
+    ///
+    /// The first 128 ids come in order. After those, a kind that is spawned more than a few times
+    /// gets blocks of 4,096 indexes, and takes the lowest free index in its blocks. An index whose
+    /// generations have run out is retired, so a stale id stays dead. A replay issues the same ids
+    /// as the original run, and so do a fork and a loaded save.
+    ///
+    /// Since an editor's forks must not collide, a world that a [`History`](crate::History) holds
+    /// spawns unique ids instead.
+    #[default]
+    ByKind,
 }
 
 impl IdPolicy {

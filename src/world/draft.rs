@@ -163,7 +163,8 @@ impl Draft {
     /// [`Error::NoSuchEntity`] if the id is not alive, and [`Error::DuplicateGuid`] if another
     /// entity has the GUID.
     pub fn replace(&mut self, entity: Entity) -> Result<(), Error> {
-        let is_from_here = entity.source.is_some() && entity.source == self.state().stamp().get();
+        let is_from_here =
+            entity.source.0.is_some() && entity.source.0 == self.state().stamp().get();
         let state = self.state_if_alive(entity.id())?;
         // Set the GUID first, since that is the last step that can fail.
         if let Some(guid) = entity.guid().filter(|_| !is_from_here) {

@@ -211,7 +211,7 @@ impl World {
     pub fn entity(&self, id: EntityId) -> Option<Entity> {
         let values = self.0.columns().values_in(id.key(), self.0.roster().signature(id)?);
         let mut entity = Entity::from_parts(id, self.0.guids().of(id), values.into());
-        entity.source = self.0.stamp().get_or_assign();
+        entity.source.0 = self.0.stamp().get_or_assign();
         Some(entity)
     }
 
