@@ -196,7 +196,7 @@ test("an undo tree is drawn with its branches and authors, and plotted along one
     [false, false, false, true, true],
   );
   const [remark, panel] = await Promise.all(
-    [rows.nth(3).getByText("after 0"), page.locator("#steps")].map((it) => it.boundingBox()),
+    [rows.nth(3).getByText("after 0"), page.locator("#steps")].map((part) => part.boundingBox()),
   );
   assert.ok(remark.x + remark.width <= panel.x + panel.width);
 
