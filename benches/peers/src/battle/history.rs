@@ -12,7 +12,7 @@ use super::hecs_saves::Saved;
 use super::ours::OnDraft;
 use super::rules::*;
 use super::{Battle, Started, bevy, entrant, frames};
-use crate::race::{Entrant, race};
+use crate::race::Entrant;
 use crate::report::{Report, bytes, seconds};
 use crate::seeks::slowest_seek;
 
@@ -55,12 +55,11 @@ pub fn run(report: &mut Report) {
             )
         });
         for (work, keeps) in [
-            ("battle, added by a background recorder", false),
-            ("battle, added by a background recorder, if a version is kept anyway", true),
+            ("battle, with a background recorder", false),
+            ("battle, with a background recorder, if a version is kept anyway", true),
         ] {
-            report.row(work, size, Some(1.0), seconds, || {
-                let times = race([true, false].map(|records| paced(size, records, keeps)).into());
-                vec![("", (times[0].1 - times[1].1).max(1e-9)), ("the frame", times[1].1)]
+            report.time(work, size, Some(2.0), |size| {
+                vec![paced(size, true, keeps), paced(size, false, keeps)]
             });
         }
         report.row("battle, bytes per entity and tick", size, Some(1.0), bytes, || {
@@ -159,7 +158,8 @@ fn paced(size: usize, records: bool, keeps: bool) -> Entrant {
         }
     };
     let pause = move |_: &mut _| _ = records.then(|| receipts.recv());
-    Entrant::paced(OnDraft::NAME, Started::new(size), pause, run, |started| started.battle.digest())
+    let name = if records { OnDraft::NAME } else { "without" };
+    Entrant::paced(name, Started::new(size), pause, run, |started| started.battle.digest())
 }
 
 /// A recording, and its last world.
