@@ -17,7 +17,7 @@ impl State {
     /// if the id policy has run out of ids.
     #[inline]
     pub fn spawn(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Row<'_>)> {
-        let (id, stale_signature) = self.spawn_id(group, kind)?;
+        let (id, stale_signature) = self.spawn_id(group, &kind)?;
         Some((id, Row::of_new(self, id, stale_signature)))
     }
 
@@ -25,7 +25,7 @@ impl State {
     /// signature that an earlier entity or a neighbour left in its place in the roster. The `Row`
     /// need not write a signature if the new entity ends up with that one.
     #[inline(never)]
-    fn spawn_id(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Signature)> {
+    fn spawn_id(&mut self, group: Group, kind: &KindOf) -> Option<(EntityId, Signature)> {
         let (id, stale_signature) = self.roster.spawn(group, kind)?;
         self.guids.apply_policy(id);
         Some((id, stale_signature))
@@ -40,7 +40,7 @@ impl State {
         ids: &'a mut Vec<EntityId>,
     ) -> Rows<'a> {
         let old_len = ids.len();
-        self.roster.spawn_many(group, kind, count, ids);
+        self.roster.spawn_many(group, &kind, count, ids);
         let new_ids = &ids[old_len..];
         new_ids.iter().for_each(|&id| self.guids.apply_policy(id));
         Rows { state: self, ids: new_ids, signature: Signature::default() }

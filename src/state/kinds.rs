@@ -167,11 +167,11 @@ impl Kinds {
     pub fn number(
         &mut self,
         group: Group,
-        kind: KindOf,
+        kind: &KindOf,
         owner_of: impl FnOnce(EntityId) -> Owner,
     ) -> Option<Owner> {
         // The copies of an entity in a common block are a kind of their own.
-        if let KindOf::CopyOf(original) = kind
+        if let KindOf::CopyOf(original) = *kind
             && let owner @ 1.. = owner_of(original)
         {
             let like = self.get(owner)?;
@@ -188,7 +188,7 @@ impl Kinds {
     }
 
     #[cold]
-    fn look_up(&mut self, group: Group, kind: KindOf, digest: u64) -> Option<Owner> {
+    fn look_up(&mut self, group: Group, kind: &KindOf, digest: u64) -> Option<Owner> {
         let is_copy = matches!(kind, KindOf::CopyOf(_));
         let most = if is_copy { MAX_KINDS_WITH_COPIES } else { MAX_KINDS };
         let number = self.find_or_add(group, kind.types(), most);

@@ -32,7 +32,7 @@ impl Allocator {
     /// Issues the next id for a kind in `group` or a later group. Returns `None` if there is none
     /// left.
     #[inline]
-    pub fn issue(&mut self, group: Group, kind: KindOf) -> Option<EntityId> {
+    pub fn issue(&mut self, group: Group, kind: &KindOf) -> Option<EntityId> {
         let group = self.policy().group(group);
         let owner = self.owner_for(group, kind);
         match owner.and_then(|owner| self.next_of(owner)) {
@@ -46,13 +46,13 @@ impl Allocator {
     fn issue_elsewhere(
         &mut self,
         group: Group,
-        kind: KindOf,
+        kind: &KindOf,
         owner: Option<Owner>,
     ) -> Option<EntityId> {
         let claimed = owner.and_then(|owner| self.claim_block(owner));
         // A copy in a common block would found a new kind when it is copied in turn.
         if claimed.is_none() && matches!(kind, KindOf::CopyOf(_)) {
-            return self.issue(group, KindOf::BARE);
+            return self.issue(group, &KindOf::BARE);
         }
         let next = claimed.or_else(|| self.next_common(group)).or_else(|| self.next_left(group))?;
         Some(self.take(next))
@@ -71,7 +71,7 @@ impl Allocator {
 
     /// Issues a whole page of fresh ids at once, and returns the page number. Returns `None` unless
     /// repeated calls of [`issue`](Self::issue) would have issued exactly those ids.
-    pub fn issue_page(&mut self, group: Group, kind: KindOf) -> Option<u64> {
+    pub fn issue_page(&mut self, group: Group, kind: &KindOf) -> Option<u64> {
         let group = self.policy().group(group);
         if self.is_unique() {
             return None;
@@ -96,7 +96,7 @@ impl Allocator {
     pub fn reissue_page(
         &mut self,
         group: Group,
-        kind: KindOf,
+        kind: &KindOf,
         count: usize,
         ids: &mut Vec<EntityId>,
     ) {
@@ -155,7 +155,7 @@ impl Allocator {
 
     /// The number of the kind, if kinds count for a spawn in `group`.
     #[inline]
-    fn owner_for(&mut self, group: Group, kind: KindOf) -> Option<Owner> {
+    fn owner_for(&mut self, group: Group, kind: &KindOf) -> Option<Owner> {
         let first_block = self.stretches.get(group.first_index());
         let is_small = (first_block.used as usize) < PAGE_LEN && first_block.owner == NO_OWNER;
         if self.policy() != IdPolicy::ByKind || is_small {

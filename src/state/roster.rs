@@ -122,7 +122,7 @@ impl Roster {
     /// Adds an entity with a new id. Returns the id and the stale signature at its key, or `None`
     /// if the policy has run out of ids.
     #[inline]
-    pub fn spawn(&mut self, group: Group, kind: KindOf) -> Option<(EntityId, Signature)> {
+    pub fn spawn(&mut self, group: Group, kind: &KindOf) -> Option<(EntityId, Signature)> {
         let id = match self.allocator.is_unique() {
             true => self.unused_unique(group, kind),
             false => self.allocator.issue(group, kind)?,
@@ -135,7 +135,7 @@ impl Roster {
     pub fn spawn_many(
         &mut self,
         group: Group,
-        kind: KindOf,
+        kind: &KindOf,
         count: usize,
         ids: &mut Vec<EntityId>,
     ) {
@@ -298,7 +298,7 @@ impl Roster {
 
     /// Draws ids from the process-wide counters until one is vacant. An id can be taken before the
     /// counter reaches it, if it was parsed from text and inserted.
-    fn unused_unique(&self, group: Group, kind: KindOf) -> EntityId {
+    fn unused_unique(&self, group: Group, kind: &KindOf) -> EntityId {
         loop {
             // A small world gets its ids in order, as with counted ones.
             let id = match self.len < PAGE_LEN {
