@@ -155,6 +155,8 @@ fn a_mistake_is_named_with_its_line_entity_and_component() {
     assert_fails(registry().decode(&SCENE.as_bytes()[..60]), Damaged, &["cut short"]);
     let latin1 = Vec::from_iter(SCENE.chars().map(|letter| letter as u8));
     assert_fails(registry().decode(&latin1), Invalid, &["line 4", "not UTF-8"]);
+    let after_a_replacement_character = ["{\"\u{FFFD}\":\n\n\"".as_bytes(), b"\xE9\"}"].concat();
+    assert_fails(registry().decode(&after_a_replacement_character), Invalid, &["line 3", "UTF-8"]);
     assert_fails(registry().decode(b""), Invalid, &["empty"]);
 }
 

@@ -304,3 +304,18 @@ fn a_recording_is_searched_as_its_timeline_is() {
     assert_eq!((tick, diff.differences().count()), (202, 1));
     assert!(recording.divergence(&mut record(202)).unwrap().is_none());
 }
+
+#[test]
+fn an_error_of_a_recorder_names_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run");
+    let unsavable = World::new().edit(|draft| _ = draft.spawn((1_u8,)));
+    // These start a file, continue it, and start to replace it.
+    for open in [Recorder::append, Recorder::append, Recorder::create] {
+        let mut recorder = open(&registry(), &path).unwrap();
+        assert_eq!(recorder.record(0, unsavable.clone()).unwrap_err().path(), Some(&*path));
+    }
+    let mut recorder = Recorder::create(&registry(), &path).unwrap();
+    recorder.record(0, unsavable).unwrap_err();
+    assert_eq!(recorder.close().unwrap_err().path(), Some(&*path));
+}

@@ -15,9 +15,12 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, encoding, is_malformed) = UTF_8.decode(bytes);
     check_first_token(&text)?;
     if is_malformed {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+        // The text may hold replacement characters of its own, so they do not show the place.
+        let mut valid_start = String::with_capacity(text.len());
+        let mut decoder = UTF_8.new_decoder();
+        _ = decoder.decode_to_string_without_replacement(bytes, &mut valid_start, true);
         let cause = format!("the text is not {}: save it as UTF-8", encoding.name());
-        return Err(invalid(cause).at_line(line.map(|index| index + 1)));
+        return Err(invalid(cause).at_line(Some(valid_start.split('\n').count())));
     }
     Ok(text)
 }

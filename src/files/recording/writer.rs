@@ -7,7 +7,7 @@
 use std::fmt::{self, Debug};
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::chain::Chain;
 use super::index::{BlockIndex, Ending};
@@ -48,6 +48,8 @@ use crate::world::World;
 pub struct Recorder<W = File> {
     registry: Registry,
     output: Appender<W>,
+    /// For error messages. `None` if the recorder was given a writer.
+    path: Option<PathBuf>,
     /// Encodes each world as its changes from the world before.
     chain: Chain,
     /// Whether the caller has tried to record a tick, even one that could not be encoded. With
@@ -70,7 +72,7 @@ impl Recorder {
             let mut recorder = Self::new(registry, file)?;
             // Set only now, so that writing the header does not yet replace the old file.
             recorder.output.pending_rename = pending_rename;
-            Ok(recorder)
+            Ok(recorder.at(path.as_ref()))
         })
     }
 
@@ -113,7 +115,7 @@ impl Recorder {
             if index.whole_bytes == 0 || is_bare_replay {
                 file.set_len(0)?;
                 file.rewind()?;
-                return Self::new(registry, file);
+                return Ok(Self::new(registry, file)?.at(path.as_ref()));
             }
             file.set_len(index.whole_bytes)?;
             // Blocks of version 1 are valid in version 2, so only the header needs an upgrade. One
@@ -125,8 +127,13 @@ impl Recorder {
                 sync(&file)?;
             }
             file.seek(SeekFrom::End(0))?;
-            Ok(Self::resume(registry, file))
+            Ok(Self::resume(registry, file).at(path.as_ref()))
         })
+    }
+
+    /// Notes where the file is, so that later errors name it.
+    fn at(self, path: &Path) -> Self {
+        Self { path: Some(path.into()), ..self }
     }
 }
 
@@ -138,7 +145,8 @@ impl Recorder<Vec<u8>> {
         let mut output = Appender::new(FileKind::Recording, file);
         output.pending_rename = pending_rename;
         output.append(&self.output.writer)?;
-        Ok(Recorder { registry: self.registry, output, chain: self.chain, was_given_a_tick: true })
+        let Self { registry, chain, .. } = self;
+        Ok(Recorder { registry, output, path: Some(path.into()), chain, was_given_a_tick: true })
     }
 }
 
@@ -164,7 +172,7 @@ impl<W: Write> Recorder<W> {
     fn resume(registry: &Registry, writer: W) -> Self {
         let output = Appender::new(FileKind::Recording, writer);
         let registry = registry.clone();
-        Self { registry, output, chain: Chain::default(), was_given_a_tick: false }
+        Self { registry, output, path: None, chain: Chain::default(), was_given_a_tick: false }
     }
 
     /// Appends `world` as `tick`. A tick that is not above the last one is a rollback: readers drop
@@ -187,7 +195,7 @@ impl<W: Write> Recorder<W> {
     ///
     /// As [`record`](Self::record), and if the label or a stage's name is over 65,535 bytes.
     pub fn record_frame(&mut self, frame: Frame) -> Result<()> {
-        self.write_frame(Vec::new(), frame)
+        self.write_frame(Vec::new(), frame).map_err(|error| self.name_file(error))
     }
 
     /// Appends a block of a replay's log, and then `frame` if there is one. The log block is then
@@ -234,6 +242,11 @@ impl<W: Write> Recorder<W> {
     /// If the writer fails, or has failed before. Also if every tick has failed and an older file
     /// is at the path. The older file is then kept.
     pub fn close(mut self) -> Result<W> {
+        self.write_closing().map_err(|error| self.name_file(error))?;
+        Ok(self.into_inner())
+    }
+
+    fn write_closing(&mut self) -> Result<()> {
         if self.was_given_a_tick && self.output.pending_rename.is_some() {
             let cause = "no tick could be recorded, so the file that was there is left as it is";
             return Err(FileError::new(FileErrorKind::Unsavable, cause));
@@ -241,8 +254,15 @@ impl<W: Write> Recorder<W> {
         let mut bytes = Vec::new();
         let role = BlockRole { is_closing: true, ..BlockRole::default() };
         role.write(&[], &[], &self.registry.limits, &mut bytes)?;
-        self.output.append(&bytes)?;
-        Ok(self.into_inner())
+        Ok(self.output.append(&bytes)?)
+    }
+
+    /// Names the recorder's file in an error, if it has one.
+    fn name_file(&self, error: FileError) -> FileError {
+        match &self.path {
+            Some(path) => error.in_file(path),
+            None => error,
+        }
     }
 }
 
