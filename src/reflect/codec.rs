@@ -18,8 +18,10 @@ use super::round_trip::{compare, verify};
 use super::schema::Schema;
 use super::serde_support::Abort;
 use crate::component::Component;
-use crate::state::Row;
-use crate::storage::{AnyColumn, AnyValue, BoxedValue, ByteList, Mask, Meter, Page, is_inline};
+use crate::id::Key;
+use crate::storage::{
+    AnyColumn, AnyValue, BoxedValue, ByteList, Column, Mask, Meter, Page, is_inline,
+};
 
 /// Encodes, decodes, hashes and weighs the values of one type.
 ///
@@ -40,9 +42,10 @@ pub trait Codec: Send + Sync {
     ) -> Result<()>;
     /// Decodes the next value of `input`.
     fn decode(&self, input: &mut Decoder) -> Result<BoxedValue>;
-    /// Decodes the next value straight into `row`, the place of one entity's components, without a
-    /// box if the type is stored inline.
-    fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()>;
+    /// Decodes the next value straight into its column, without a box if the type is stored inline.
+    fn decode_into(&self, input: &mut Decoder, column: &mut dyn AnyColumn, key: Key) -> Result<()>;
+    /// An empty column of the type.
+    fn new_column(&self) -> Box<dyn AnyColumn>;
     /// Fails unless `bytes` decode to `value`.
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()>;
     /// Fails unless `loaded` equals `saved`, allowing for NaNs.
@@ -101,15 +104,20 @@ impl<T: Component + Serialize + DeserializeOwned> Codec for SerdeCodec<T> {
         Ok(input.decode::<T>().map(Arc::new)?.into())
     }
 
-    fn decode_into(&self, input: &mut Decoder, row: &mut Row) -> Result<()> {
+    fn decode_into(&self, input: &mut Decoder, column: &mut dyn AnyColumn, key: Key) -> Result<()> {
+        let column = column.downcast_mut::<T>().expect("a codec is found by its type");
         // A type that is not stored inline is boxed at once, since it may be too large to move
         // cheaply.
         if const { is_inline::<T>() } {
-            row.set(input.decode::<T>()?);
+            column.set(key, input.decode::<T>()?);
         } else {
-            row.set_box(input.decode::<T>().map(Arc::new)?);
+            column.set_box(key, input.decode::<T>().map(Arc::new)?);
         }
         Ok(())
+    }
+
+    fn new_column(&self) -> Box<dyn AnyColumn> {
+        Box::new(Column::<T>::default())
     }
 
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()> {

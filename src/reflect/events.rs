@@ -18,8 +18,7 @@ use super::schema::Schema;
 use super::serde_support::Abort;
 use crate::component::Component;
 use crate::id::Key;
-use crate::state::Row;
-use crate::storage::{AnyValue, BoxedValue, Events, Heard, Meter, Sent, Status};
+use crate::storage::{AnyColumn, AnyValue, BoxedValue, Events, Heard, Meter, Sent, Status};
 
 /// What goes before a type's name in the names of its sent events, and of its heard ones.
 pub const EVENT_PREFIXES: [&str; 2] = ["stillframe.sent.", "stillframe.heard."];
@@ -69,8 +68,12 @@ impl<E: Component + Serialize + DeserializeOwned, S: Status> Codec for EventsCod
         Ok(Events::<E, S>::boxed(input.decode()?))
     }
 
-    fn decode_into(&self, _: &mut Decoder, _: &mut Row) -> Result<()> {
-        Err(events_on_an_entity())
+    fn decode_into(&self, _: &mut Decoder, _: &mut dyn AnyColumn, _: Key) -> Result<()> {
+        unreachable!("only components are decoded into columns");
+    }
+
+    fn new_column(&self) -> Box<dyn AnyColumn> {
+        unreachable!("only components are decoded into columns");
     }
 
     fn verify(&self, value: &dyn AnyValue, bytes: &[u8], depth: usize) -> Result<()> {

@@ -23,8 +23,8 @@ pub type SharedColumn = Arc<Box<dyn AnyColumn>>;
 
 /// One column for each component type that the world has ever held.
 ///
-/// Values are added only through a [`Row`](super::Row), which keeps the entity's [`Signature`] up
-/// to date.
+/// Values are added only through a [`Row`](super::Row) or `State::column_to_fill`, which keep the
+/// entity's [`Signature`] up to date.
 #[derive(Clone, Default)]
 pub struct Columns {
     /// The columns, indexed by *column number*. They are in the order in which their types were

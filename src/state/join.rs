@@ -56,9 +56,7 @@ impl State {
         let empty = new.emptied();
         let old = old.unwrap_or(&*empty);
         for number in new.tree().unshared(old) {
-            for key in (new.mask(number) & !old.mask(number)).keys(number) {
-                self.roster.widen_signature(key, signature);
-            }
+            self.roster.widen_signatures(number, new.mask(number) & !old.mask(number), signature);
         }
     }
 

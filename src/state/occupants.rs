@@ -108,6 +108,28 @@ impl Details {
         }
     }
 
+    /// Whether the signature at each of `offsets` has all columns of `signature`.
+    pub fn all_include(&self, offsets: Mask, signature: Signature) -> bool {
+        let includes = |stored: Signature| stored | signature == stored;
+        match &self.signatures {
+            Some(signatures) => offsets.offsets().all(|offset| includes(signatures[offset])),
+            None => includes(self.common_signature),
+        }
+    }
+
+    /// Adds columns to the signature at each of `offsets`, which must be among the `occupied`.
+    pub fn widen_signatures(&mut self, offsets: Mask, occupied: Mask, added: Signature) {
+        match &mut self.signatures {
+            Some(signatures) => {
+                let signatures = make_mut(signatures);
+                offsets
+                    .offsets()
+                    .for_each(|offset| signatures[offset] = signatures[offset] | added);
+            }
+            None => self.set_signatures(offsets, occupied, self.common_signature | added),
+        }
+    }
+
     /// The address of the generations, by which a diff recognises a shared page. The signatures are
     /// only an optimisation, so two pages that differ in them still count as the same.
     fn address(&self) -> usize {

@@ -93,12 +93,18 @@ impl Roster {
         self.set_signatures_in_page(key, Mask::only(key.offset()), signature);
     }
 
-    /// Adds some columns to the signature of the living entity at `key`.
-    pub(super) fn widen_signature(&mut self, key: Key, added: Signature) {
-        let block = self.occupants.block_containing(key).expect("the entity is alive");
-        let old = block.payload.page(key.page()).signature(key.offset());
-        if old | added != old {
-            self.set_signature(key, old | added);
+    /// Adds columns to the signatures of the living entities at some offsets of a page. It copies
+    /// nothing if they have them already.
+    pub(super) fn widen_signatures(&mut self, number: u64, offsets: Mask, added: Signature) {
+        if offsets.is_empty() {
+            return;
+        }
+        let first = Key::new(number, offsets.lowest());
+        let block = self.occupants.block_containing(first).expect("the entity is alive");
+        if !block.payload.page(number).all_include(offsets, added) {
+            let block = self.occupants.block_containing_mut(first).expect("it was just found");
+            let occupied = block.masks.of_page(number);
+            block.payload.page_mut(number).widen_signatures(offsets, occupied, added);
         }
     }
 

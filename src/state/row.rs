@@ -1,4 +1,4 @@
-//! The only way to add components to the entities of a [`State`].
+//! Adds components to the entities of a [`State`]. The only other way is `State::column_to_fill`.
 //!
 //! A despawn visits only the columns in the entity's [`Signature`], the set of columns in which it
 //! may have a value. So every column that gains a value must enter that signature. [`Row`] and

@@ -116,17 +116,27 @@ impl State {
     /// Copies the values at some offsets of a page from another state's column. Those offsets must
     /// have values there, and entities here.
     pub fn take_values(&mut self, from: &dyn AnyColumn, number: u64, offsets: Mask) {
-        if offsets.is_empty() {
-            return;
+        if !offsets.is_empty() {
+            let column =
+                self.column_to_fill(from.component().1, number, offsets, &|| from.emptied());
+            column.take_values(from, number, offsets);
         }
+    }
+
+    /// The column of a type, in which the caller may add values at these offsets of a page, and
+    /// nowhere else. They must have entities. `create` makes an empty column of that type.
+    pub fn column_to_fill(
+        &mut self,
+        component: TypeId,
+        number: u64,
+        offsets: Mask,
+        create: &dyn Fn() -> Box<dyn AnyColumn>,
+    ) -> &mut dyn AnyColumn {
         let mut signature = Signature::default();
-        let column =
-            self.columns.for_adding_any(from.component().1, &mut signature, &|| from.emptied());
-        // The signatures go first, since a `Clone` may panic.
-        for key in (offsets & !column.mask(number)).keys(number) {
-            self.roster.widen_signature(key, signature);
-        }
-        column.take_values(from, number, offsets);
+        let column = self.columns.for_adding_any(component, &mut signature, create);
+        // The signatures go first, since the caller may fail or panic halfway.
+        self.roster.widen_signatures(number, offsets, signature);
+        column
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use stillframe::{Draft, Format, Keep, Place, Recorder, Recording, Timeline};
 
-use crate::fixtures::{holding, points, pos, registry};
+use crate::fixtures::{FORMATS, Target, holding, points, pos, registry};
 
 #[test]
 fn a_patch_of_a_few_moves_among_many_siblings_is_small() {
@@ -50,6 +50,19 @@ fn the_worlds_of_a_recording_share_across_keyframes_as_those_of_the_run_did() {
     for read in [one_by_one, recording.timeline(..).unwrap()] {
         assert!(read.divergence(&live).is_none());
         assert!(read.heap_bytes() < live.heap_bytes() * 6 / 5, "{}", read.heap_bytes());
+    }
+}
+
+#[test]
+fn a_loaded_world_takes_no_more_memory_than_the_one_that_was_saved() {
+    let mut draft = Draft::new();
+    let leader = draft.spawn(());
+    draft.spawn_batch((0..10_000).map(|n| (pos(n as f32), Target(leader))));
+    let saved = draft.finish();
+    for format in FORMATS {
+        let loaded = registry().decode(&registry().encode(&saved, format).unwrap()).unwrap();
+        let sizes = [loaded.heap_bytes(), saved.heap_bytes()];
+        assert!(sizes[0] <= sizes[1] * 21 / 20, "{format:?}: {sizes:?}");
     }
 }
 

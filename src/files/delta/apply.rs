@@ -1,4 +1,4 @@
-//! Applies a delta to a world, and decodes its values.
+//! Applies a delta to a world. `store.rs` decodes its values.
 //!
 //! The delta is not trusted: whatever it holds, the result is an error or a valid world.
 //!
@@ -6,15 +6,12 @@
 //! is its entity, or `WORLD` for a resource. A *section* holds the encoded values of one component
 //! name and version.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use super::dropped::{DroppedFields, structure_hash};
+use super::dropped::DroppedFields;
+use super::store::owner;
 use super::{Delta, Section};
-use crate::change::{Plan, occupant};
+use crate::change::Plan;
 use crate::files::error::refuse_warnings;
-use crate::id::{EntityId, Key, WORLD};
-use crate::reflect::cbor::Decoder;
+use crate::id::EntityId;
 use crate::reflect::reserved::Unsettled;
 use crate::reflect::{Registry, RegistryError, Result, invalid};
 use crate::state::{ComponentKey, State};
@@ -129,86 +126,4 @@ impl Section<'_> {
         }
         Ok(())
     }
-
-    /// Decodes each value, migrates it if need be, and gives it to its owner. Adds the fields that
-    /// the type ignored to `dropped`.
-    fn store(
-        &self,
-        registry: &Registry,
-        state: &mut State,
-        dropped: &mut DroppedFields,
-    ) -> Result<()> {
-        let version = self.version;
-        let mut input = Decoder::new(&self.bytes, registry.limits.depth);
-        // A strict registry refuses an unknown name. Point to the first entity that has it.
-        let locate = |error: RegistryError| match self.owners.first().map(|&key| owner(state, key))
-        {
-            Some(Ok(first_owner)) => error.in_entity(first_owner),
-            _ => error,
-        };
-        let Some(entry) = registry.by_name(&self.name).map_err(locate)? else {
-            return self.store_unknown(input, state);
-        };
-        // The structure hashes of the migrated values that were found to lose no field.
-        let mut lossless = HashSet::new();
-        for &key in &self.owners {
-            let owner = owner(state, key)?;
-            let store = |input: &mut Decoder| {
-                // The common case decodes straight into the column, without boxing the value.
-                if owner != WORLD && entry.is_current(version) {
-                    entry.codec.decode_into(input, &mut state.row(owner).expect("it is alive"))
-                } else {
-                    entry.check_owner(owner)?;
-                    entry.decode(version, input).map(|value| state.set_value(owner, value))
-                }
-            };
-            let start = input.rest();
-            input.or_leniently(store).map_err(|error| error.in_entity(owner))?;
-
-            // The decoder reports *doubts* if it saw signs that the type ignored part of the value.
-            // Without any, no field was dropped.
-            let Some(doubts) = input.take_doubts() else { continue };
-            let encoded = input.read_since(start);
-            // Searching a migrated value for ignored fields is slow, so cache the answer by the
-            // value's structure. That does not work if a number was *respelled*, such as `1.0` for
-            // `1`, since two keys of a map may then have become one.
-            let is_cacheable = !entry.is_current(version) && !doubts.is_respelled;
-            let structure = is_cacheable.then(|| structure_hash(encoded));
-            if structure.is_some_and(|structure| lossless.contains(&structure)) {
-                continue;
-            }
-            let loaded = state.typed_value(owner, entry.component).expect("it was just stored");
-            let depth = registry.limits.depth;
-            let paths = entry.ignored_fields((version, encoded), loaded, &doubts, depth);
-            match paths.map_err(|error| error.in_entity(owner))? {
-                paths if paths.is_empty() => lossless.extend(structure),
-                paths => dropped.add(&self.name, owner, paths),
-            }
-        }
-        Ok(input.finish()?)
-    }
-
-    /// Stores the values of an unregistered name, still encoded, a page at a time.
-    fn store_unknown(&self, mut input: Decoder, state: &mut State) -> Result<()> {
-        let name = Arc::<str>::from(&*self.name);
-        let mut values = Vec::new();
-        for keys in self.owners.chunk_by(|a, b| a.page() == b.page()) {
-            values.clear();
-            for &key in keys {
-                let owner = owner(state, key)?;
-                let bytes =
-                    input.raw().map_err(|fault| RegistryError::from(fault).in_entity(owner))?;
-                values.push((key.offset(), bytes));
-            }
-            state.unknown_mut().set_in_page(keys[0].page(), &name, self.version, &values);
-        }
-        Ok(input.finish()?)
-    }
-}
-
-/// The owner that a key stands for: [`WORLD`] for a resource, or else a living entity. Fails if no
-/// entity has the key.
-#[inline]
-pub fn owner(state: &State, key: Key) -> Result<EntityId> {
-    if key == WORLD.key() { Ok(WORLD) } else { Ok(occupant(state, key)?) }
 }

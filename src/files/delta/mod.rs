@@ -13,14 +13,15 @@ mod between;
 mod blame;
 mod dropped;
 mod edits;
+mod store;
 mod wire;
 
 use std::borrow::Cow;
 
-pub use apply::owner;
 #[cfg(feature = "live")]
 pub use between::count_changes;
 use serde::{Deserialize, Serialize};
+pub use store::owner;
 use uuid::Uuid;
 pub use wire::Bytes;
 
