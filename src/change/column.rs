@@ -75,9 +75,14 @@ impl<T: Component> ColumnVersion<T> {
     }
 
     /// The entities that are alive in this version and not in `other`, whether or not they have a
-    /// `T`.
-    pub fn entities_not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = EntityId> {
-        <dyn AnyTree>::unshared(&self.occupants, &other.occupants).flat_map(|number| {
+    /// `T`. Only the pages whose numbers `is_wanted` accepts are compared.
+    pub fn entities_not_in<'a>(
+        &'a self,
+        other: &'a Self,
+        is_wanted: impl Fn(u64) -> bool,
+    ) -> impl Iterator<Item = EntityId> {
+        let unshared = <dyn AnyTree>::unshared(&self.occupants, &other.occupants);
+        unshared.filter(move |&number| is_wanted(number)).flat_map(|number| {
             let ours = self.occupants.page(number);
             let gone = ours.offsets_unlike(&other.occupants.page(number)) & ours.mask;
             gone.keys(number).map(move |key| ours.id(key))

@@ -1,10 +1,11 @@
 //! Finds the *links* that lead nowhere. A link is a component that names another entity, its
 //! *target*.
 //!
-//! A version of a column of links is *sound* if every target is alive. Recent sound versions are
-//! cached, so a check costs what differs from the most similar one. The links to an entity that has
-//! gone are found in an index by target. But while many links change, *scanning* them all is
-//! quicker than keeping that index up to date.
+//! A version of a column of links is *sound* if every target is alive. A check costs what differs
+//! from a sound version: that of the check before, or at the start of a tick, the most similar of
+//! those that recent ticks ended with. The links to an entity that has gone are found in an index
+//! by target. But while many links change, *scanning* them all is quicker than keeping that index
+//! up to date.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,32 +15,71 @@ use super::recent::RecentVersions;
 use super::value::{Lookup, ValueIndex};
 use crate::change::ColumnVersion;
 use crate::component::Component;
-use crate::id::{EntityId, PAGE_LEN};
+use crate::id::{EntityId, Key, PAGE_LEN};
+use crate::storage::Mask;
 use crate::world::World;
 
 /// Bringing the index up to date for one page of links takes about as long as scanning this many.
 const PAGE_COST: usize = 512;
 /// So does looking up one target in it.
 const LOOKUP_COST: usize = 64;
+/// One clean-up scans at most this often, or a long chain of links would take quadratic time.
+const MAX_SCANS: usize = 3;
 
 /// The links of type `T`, in any world. `F` gives the target of one.
 pub struct Links<T, F> {
     target: Arc<F>,
     /// It is brought up to date only when it is used.
     by_target: ValueIndex<T, EntityId>,
-    sound: RecentVersions<ColumnVersion<T>>,
-    /// How many pages of links were written since entities last went. It decides only about speed.
+    /// The versions that recent ticks ended with.
+    recent: RecentVersions<Sound<T>>,
+    /// How many pages of links were written since targets last went. It decides only about speed.
     written_pages: AtomicUsize,
 }
 
-/// What a check of the links has found.
-pub struct Broken {
-    /// The entities whose link leads to no living entity, in ascending order.
-    pub ids: Vec<EntityId>,
-    /// Whether all links were scanned, so that the index is probably far behind.
-    pub was_scanned: bool,
-    /// The position in the cache of the version that the check has started from.
+/// A version of the links in which every target is alive.
+struct Sound<T> {
+    version: ColumnVersion<T>,
+    targets: BlockFilter,
+}
+
+/// Covers all blocks of ids that have a target, and perhaps some others.
+///
+/// A block holds entities of one kind, and most kinds are never targets. So the despawn of a shot,
+/// for example, needs no search for links to it.
+#[derive(Clone, Copy, Default)]
+struct BlockFilter(Mask);
+
+impl BlockFilter {
+    #[inline]
+    fn add(&mut self, key: Key) {
+        self.0.insert(key.block() as usize % PAGE_LEN);
+    }
+
+    #[inline]
+    fn covers(&self, key: Key) -> bool {
+        self.0.contains(key.block() as usize % PAGE_LEN)
+    }
+}
+
+/// Checks the links of one type again and again, during one tick.
+///
+/// If a check finds [`broken`](Self::broken) links, a *clean-up* follows. It may despawn entities
+/// and remove links, but adds no link, and ends with [`note_sound`](Self::note_sound).
+pub struct LinkChecker<'a, T, F> {
+    links: &'a Links<T, F>,
+    /// The last version that was sound. `None` before the first check, and during a clean-up.
+    sound: Option<Arc<Sound<T>>>,
+    /// The position among the recent versions of the one that the tick has started from.
     cache_position: usize,
+    /// The targets of the links as they were last checked.
+    targets: BlockFilter,
+    /// For how many pages of links the index would have to be updated, if each tick used it.
+    index_pages: usize,
+    /// How often the last check and its clean-up have scanned for targets.
+    scans: usize,
+    /// The index, if the last check or its clean-up has used it.
+    by_target: Option<Lookup<EntityId>>,
 }
 
 impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
@@ -49,44 +89,27 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
         Self {
             target,
             by_target: ValueIndex::new(move |link| key(link)),
-            sound: RecentVersions::new(),
+            recent: RecentVersions::new(),
             written_pages: AtomicUsize::new(0),
         }
     }
 
-    /// Finds, for each entity, those whose link leads to it.
-    pub fn by_target(&self, world: &World) -> Lookup<EntityId> {
-        self.by_target.of(world)
-    }
-
-    /// Checks the links of `world`. If none is broken, that version is cached.
-    pub fn broken(&self, world: &World) -> Broken {
-        let cached = self.sound.versions();
-        let version = ColumnVersion::of(world);
-        let broken = match most_similar(cached.iter().map(|sound| &**sound), &version) {
-            Some((0, 0)) => {
-                return Broken { ids: Vec::new(), was_scanned: false, cache_position: 0 };
-            }
-            Some((cache_position, _)) => Broken {
-                cache_position,
-                ..self.broken_since(&cached[cache_position], &version, world)
-            },
-            None => self.scan(world),
-        };
-        if broken.ids.is_empty() {
-            self.sound.insert(Arc::new(version), broken.cache_position);
+    /// Begins a tick.
+    pub fn checker(&self) -> LinkChecker<'_, T, F> {
+        LinkChecker {
+            links: self,
+            sound: None,
+            cache_position: 0,
+            targets: BlockFilter::default(),
+            index_pages: 0,
+            scans: 0,
+            by_target: None,
         }
-        broken
     }
 
-    /// Caches the world after the clean-up of the links that were `broken`.
-    pub fn note_sound(&self, world: &World, broken: &Broken) {
-        self.sound.insert(Arc::new(ColumnVersion::of(world)), broken.cache_position);
-    }
-
-    /// Scans for the entities whose link leads to one of `gone`, in ascending order. No other link
-    /// may be broken.
-    pub fn scan_for(&self, world: &World, gone: &[EntityId]) -> Vec<EntityId> {
+    /// Scans for the entities whose link leads to one of `gone`, in ascending order. Some other
+    /// broken links may be found too.
+    fn scan_for(&self, world: &World, gone: &[EntityId]) -> Vec<EntityId> {
         // A table of hashes rules out most targets more quickly than the world can.
         let slot = |id: EntityId| (id.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) as usize;
         let mut may_be_gone = vec![false; 1 << 14];
@@ -94,58 +117,118 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
         self.owners(world, |target| may_be_gone[slot(target)] && !world.contains(target))
     }
 
-    /// A link breaks if it is written, or if its target goes.
-    fn broken_since(
-        &self,
-        sound: &ColumnVersion<T>,
-        version: &ColumnVersion<T>,
-        world: &World,
-    ) -> Broken {
-        let written = Vec::from_iter(version.written_since(sound));
-        let pages = self.written_pages.fetch_add(written.len(), Relaxed) + written.len();
-        let mut gone = sound.entities_not_in(version).peekable();
-        let mut ids = Vec::new();
-        if gone.peek().is_some() {
-            self.written_pages.store(0, Relaxed);
-            // An index is worth its look-ups only as long as they cost less than a scan would.
-            let budget =
-                version.len().saturating_sub(pages.saturating_mul(PAGE_COST)) / LOOKUP_COST;
-            let gone = Vec::from_iter(gone.take(budget + 1));
-            if gone.len() > budget {
-                return self.scan(world);
-            }
-            let by_target = self.by_target(world);
-            gone.iter().for_each(|target| ids.extend(by_target.get(target)));
-        } else if written.len() * PAGE_LEN > version.len() / 2 {
-            return self.scan(world);
-        }
-        for (number, offsets) in written {
-            let links = offsets.offsets().filter_map(version.page(number));
-            ids.extend(
-                links.filter(|(_, link)| !world.contains((self.target)(link))).map(|(id, _)| id),
-            );
-        }
-        ids.sort_unstable();
-        ids.dedup();
-        Broken { ids, was_scanned: false, cache_position: 0 }
-    }
-
-    fn scan(&self, world: &World) -> Broken {
-        Broken {
-            ids: self.owners(world, |target| !world.contains(target)),
-            was_scanned: true,
-            cache_position: 0,
-        }
-    }
-
     /// The entities whose target `is_wanted` accepts, in ascending order.
-    fn owners(&self, world: &World, is_wanted: impl Fn(EntityId) -> bool) -> Vec<EntityId> {
+    fn owners(&self, world: &World, mut is_wanted: impl FnMut(EntityId) -> bool) -> Vec<EntityId> {
         let mut ids = Vec::new();
         world.query::<(EntityId, &T)>().for_each(|(id, link)| {
             if is_wanted((self.target)(link)) {
                 ids.push(id);
             }
         });
+        ids
+    }
+}
+
+impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_, T, F> {
+    /// The entities whose link leads to no living entity, in ascending order.
+    pub fn broken(&mut self, world: &World) -> Vec<EntityId> {
+        self.scans = 0;
+        self.by_target = None;
+        let version = ColumnVersion::of(world);
+        let ids = match self.sound.take().or_else(|| self.most_similar_recent(&version)) {
+            Some(sound) if sound.version.unshared(&version).next().is_none() => {
+                self.targets = sound.targets;
+                self.sound = Some(sound);
+                return Vec::new();
+            }
+            Some(sound) => self.broken_since(&sound, &version, world),
+            None => self.check_all(world),
+        };
+        if ids.is_empty() {
+            self.note_sound(world);
+        }
+        ids
+    }
+
+    /// During a clean-up: the entities whose link leads to one of `gone`, in ascending order.
+    pub fn leading_to(&mut self, gone: &[EntityId], world: &World) -> Vec<EntityId> {
+        let gone = Vec::from_iter(gone.iter().copied().filter(|id| self.targets.covers(id.key())));
+        if gone.is_empty() {
+            return Vec::new();
+        }
+        self.index_pages += self.links.written_pages.swap(0, Relaxed);
+        let index_cost = self.index_pages.saturating_mul(PAGE_COST);
+        let index_cost = index_cost.saturating_add(gone.len() * LOOKUP_COST);
+        let may_scan = self.by_target.is_none() && self.scans < MAX_SCANS;
+        if may_scan && ColumnVersion::<T>::of(world).len() < index_cost {
+            self.scans += 1;
+            return self.links.scan_for(world, &gone);
+        }
+        // A clean-up adds no link, so one index serves to its end.
+        let by_target = self.by_target.get_or_insert_with(|| self.links.by_target.of(world));
+        let found = gone.iter().flat_map(|target| by_target.get(target));
+        let mut ids = Vec::from_iter(found.filter(|&id| world.has::<T>(id)));
+        ids.sort_unstable();
+        ids
+    }
+
+    /// Notes that no link of `world` is broken. None may have been written since the last check.
+    pub fn note_sound(&mut self, world: &World) {
+        let version = ColumnVersion::of(world);
+        self.sound = Some(Arc::new(Sound { version, targets: self.targets }));
+    }
+
+    /// Ends the tick, and caches its last version for the tick that will follow it.
+    pub fn finish(&mut self) {
+        if let Some(sound) = self.sound.take() {
+            self.links.recent.insert(sound, self.cache_position);
+        }
+    }
+
+    fn most_similar_recent(&mut self, version: &ColumnVersion<T>) -> Option<Arc<Sound<T>>> {
+        let mut recent = self.links.recent.versions();
+        (self.cache_position, _) = most_similar(recent.iter().map(|old| &old.version), version)?;
+        Some(recent.swap_remove(self.cache_position))
+    }
+
+    /// A link breaks if it is written, or if its target goes.
+    fn broken_since(
+        &mut self,
+        sound: &Sound<T>,
+        version: &ColumnVersion<T>,
+        world: &World,
+    ) -> Vec<EntityId> {
+        let written = Vec::from_iter(version.written_since(&sound.version));
+        self.links.written_pages.fetch_add(written.len(), Relaxed);
+        if written.iter().map(|(_, offsets)| offsets.len()).sum::<usize>() > version.len() / 2 {
+            return self.check_all(world);
+        }
+        self.targets = sound.targets;
+        let may_have_targets = |page| sound.targets.covers(Key::new(page, 0));
+        let gone = Vec::from_iter(sound.version.entities_not_in(version, may_have_targets));
+        let mut ids = self.leading_to(&gone, world);
+        for (number, offsets) in written {
+            for (id, link) in offsets.offsets().filter_map(version.page(number)) {
+                let target = (self.links.target)(link);
+                self.targets.add(target.key());
+                if !world.contains(target) {
+                    ids.push(id);
+                }
+            }
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// Looks up the target of every link.
+    fn check_all(&mut self, world: &World) -> Vec<EntityId> {
+        let mut targets = BlockFilter::default();
+        let ids = self.links.owners(world, |target| {
+            targets.add(target.key());
+            !world.contains(target)
+        });
+        self.targets = targets;
         ids
     }
 }

@@ -18,7 +18,7 @@ mod spatial;
 mod value;
 
 pub(crate) use buckets::order_by_bucket;
-pub(crate) use links::{Broken, Links};
+pub(crate) use links::{LinkChecker, Links};
 pub use neighbours::{Neighbour, Neighbours};
 pub use spatial::SpatialIndex;
 pub use value::{Lookup, ValueIndex};

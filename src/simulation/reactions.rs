@@ -6,7 +6,7 @@
 
 use super::listener::Listener;
 use super::observer::{ActiveObserver, Observer};
-use super::relation::{Relation, enforce};
+use super::relation::{ActiveRelation, Relation, enforce};
 use super::system::{StepError, Tick, catch_failure};
 use crate::world::{Draft, World};
 
@@ -29,7 +29,7 @@ pub(super) struct Reactions<I: ?Sized> {
 
 /// The reactions during one tick.
 pub(super) struct ActiveReactions<'s, I: ?Sized> {
-    relations: &'s [Relation],
+    relations: Vec<ActiveRelation<'s>>,
     observers: Vec<ActiveObserver<'s, I>>,
     listeners: &'s [Listener<I>],
 }
@@ -62,7 +62,8 @@ impl<I: ?Sized> Reactions<I> {
             let activate = || Ok(observer.activate(observed.clone()));
             observers.push(catch_failure(&observer.name, number, activate)?);
         }
-        Ok(ActiveReactions { relations: &self.relations, observers, listeners: &self.listeners })
+        let relations = self.relations.iter().map(Relation::activate).collect();
+        Ok(ActiveReactions { relations, observers, listeners: &self.listeners })
     }
 }
 
@@ -79,7 +80,7 @@ impl<'s, I: ?Sized> ActiveReactions<'s, I> {
         on_stage: &mut impl FnMut(&'s str, &World),
     ) -> Result<(), StepError> {
         let mut stages =
-            Stages { relations: self.relations, on_stage, before: None, cycle: Vec::new() };
+            Stages { relations: &mut self.relations, on_stage, before: None, cycle: Vec::new() };
         may_have_changed |= stages.enforce_relations(draft, tick.number)?;
         let mut max_events = None;
         for round in 0..MAX_ROUNDS {
@@ -113,11 +114,16 @@ impl<'s, I: ?Sized> ActiveReactions<'s, I> {
         }
         Err(stages.failure(tick.number, &format!("{MAX_ROUNDS} rounds")))
     }
+
+    /// Ends a tick that has succeeded.
+    pub fn finish(self) {
+        self.relations.into_iter().for_each(ActiveRelation::finish);
+    }
 }
 
 /// What is done between the reactions that follow one system.
 struct Stages<'s, 'a, F> {
-    relations: &'s [Relation],
+    relations: &'a mut [ActiveRelation<'s>],
     on_stage: &'a mut F,
     /// The world before the present reaction, once a cycle is suspected.
     before: Option<World>,

@@ -230,6 +230,7 @@ impl<I: ?Sized> Schedule<I> {
             }
             reactions.settle(&mut draft, &tick, true, &mut on_stage)?;
         }
+        reactions.finish();
         Ok(draft.finish())
     }
 

@@ -68,6 +68,10 @@ fn stir(draft: &mut Draft, seed: Seed) {
 #[test]
 fn the_rules_do_what_a_scan_would_in_any_order_of_versions() {
     let schedule = related::<Seed>()
+        .system("stir first", |draft, tick| {
+            stir(draft, tick.input.child(99));
+            Ok(())
+        })
         .system("check before", |draft, _| {
             assert!(is_sound(draft));
             draft.spawn(());
@@ -181,4 +185,34 @@ fn a_tick_reads_only_the_links_that_changed() {
         assert!(count < 1000, "{count}");
     }
     assert_eq!(world.query::<&Aim>().count(), 19_999 - 2 * 4);
+}
+
+#[test]
+fn despawns_of_a_kind_that_is_no_target_read_no_link() {
+    let reads = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&reads);
+    let target = move |aim: &Aim| {
+        counter.fetch_add(1, Relaxed);
+        aim.0
+    };
+    let schedule = Schedule::<[EntityId]>::new()
+        .relation(target, OnDespawn::Remove)
+        .system("kill", |draft, tick| {
+            Ok(tick.input.iter().try_for_each(|&id| draft.despawn(id))?)
+        });
+    let (world, ids) = movers(1000);
+    let mut draft = world.draft();
+    let archers = draft.spawn_batch(ids.iter().map(|&id| (Aim(id),)));
+    let shots = draft.spawn_batch([("shot",); 1000]);
+    let world = schedule.step(1, &draft, &[]).unwrap().world;
+
+    reads.store(0, Relaxed);
+    let world = schedule.step(2, &world, &shots[..500]).unwrap().world;
+    assert_eq!(reads.load(Relaxed), 0);
+
+    // Once a link leads to a shot, the despawns of shots count.
+    let world = world.set(archers[0], Aim(shots[500])).unwrap();
+    let world = schedule.step(3, &world, &[]).unwrap().world;
+    let world = schedule.step(4, &world, &shots[500..]).unwrap().world;
+    assert!(!world.has::<Aim>(archers[0]) && world.query::<&Aim>().count() == 999);
 }
