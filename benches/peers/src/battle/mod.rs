@@ -42,9 +42,16 @@ pub fn run(report: &mut Report) {
                 .into()
         });
     }
+    for size in SIZES {
+        report.time("battle, in a `Schedule`", size, None, |size| {
+            [entrant::<ours::Scheduled<1>>, entrant::<hecs::Hecs>, entrant::<bevy::Bevy>]
+                .map(|entrant| entrant(size, frames(size)))
+                .into()
+        });
+    }
     for (size, target) in SIZES.into_iter().zip([None, Some(1.3), Some(1.0), Some(1.0)]) {
         report.time("battle, keeping 8 versions", size, target, |size| {
-            [entrant::<ours::Scheduled>, entrant::<hecs_saves::Copying>]
+            [entrant::<ours::Scheduled<KEPT>>, entrant::<hecs_saves::Copying>]
                 .map(|entrant| entrant(size, frames(size)))
                 .into()
         });

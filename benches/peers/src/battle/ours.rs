@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 
 use stillframe::{Draft, EntityId, Schedule, World};
 
+use super::Battle;
 use super::army::{Activity, Army, BANNER, Kind, spawn_kind};
 use super::rules::*;
-use super::{Battle, KEPT};
 
 type Troops = Army<EntityId>;
 type System = fn(&mut Draft, &mut Troops);
@@ -148,14 +148,14 @@ impl Battle for OnDraft {
     }
 }
 
-/// Keeping the last versions.
-pub struct Scheduled {
+/// Runs a schedule, and keeps the last `KEEPS` versions.
+pub struct Scheduled<const KEEPS: usize> {
     schedule: Schedule<RefCell<Troops>>,
     latest: Draft,
     kept: VecDeque<World>,
 }
 
-impl Default for Scheduled {
+impl<const KEEPS: usize> Default for Scheduled<KEEPS> {
     fn default() -> Self {
         let mut schedule = Schedule::<RefCell<Troops>>::new();
         for (name, system) in systems() {
@@ -168,7 +168,7 @@ impl Default for Scheduled {
     }
 }
 
-impl Battle for Scheduled {
+impl<const KEEPS: usize> Battle for Scheduled<KEEPS> {
     const NAME: &'static str = "Stillframe";
     type Id = EntityId;
 
@@ -177,7 +177,7 @@ impl Battle for Scheduled {
     }
 
     fn frame(&mut self, army: &mut Troops) {
-        if self.kept.len() == KEPT {
+        if self.kept.len() == KEEPS {
             self.kept.pop_front();
         }
         let input = RefCell::new(std::mem::replace(army, Army::new(0, Activity::All)));
