@@ -41,6 +41,9 @@ const USUAL_WINDOW: u64 = 10;
 const MAX_WINDOW: u64 = 128;
 /// The window closes after this many ticks without a correction, since its worlds cost time too.
 const WINDOW_STAYS_OPEN: u64 = 1024;
+/// Half of the evenly spread checkpoints stop being wanted each time that a run doubles in length.
+/// Dropping them all at once would stall that tick, so at most this many go with each new one.
+const MAX_UNWANTED_EVICTIONS: usize = 4;
 /// The memory of a checkpoint apart from its worlds: an entry in a map whose nodes are about half
 /// full, and an `Arc` with its two counts.
 const ENTRY_BYTES: usize = 2 * size_of::<(u64, usize)>() + size_of::<([usize; 2], Checkpoint)>();
@@ -172,7 +175,7 @@ impl Checkpoints {
         if let Some(replaced) = self.by_tick.insert(tick, checkpoint) {
             replaced.worlds().for_each(|world| self.budget.release(world));
         }
-        self.evict(overhead);
+        self.evict_some(MAX_UNWANTED_EVICTIONS, overhead);
     }
 
     /// Opens the window at the tick `last`, and widens it to at least `depth` ticks.
@@ -258,12 +261,19 @@ impl Checkpoints {
     /// Evicts the checkpoints that are not wanted, and then those with the lowest priority until
     /// there is room under the limit for one more world.
     pub fn evict(&mut self, overhead: usize) {
+        self.evict_some(usize::MAX, overhead);
+    }
+
+    /// Like [`evict`](Self::evict), but after `most` evictions it goes on only to make room.
+    fn evict_some(&mut self, most: usize, overhead: usize) {
         let priority_of = self.priorities();
         let latest = self.latest().0;
-        loop {
+        for evicted in 0.. {
             let evictable = self.range(..latest).skip(1).map(|(tick, _)| (priority_of(tick), tick));
             match evictable.min_by(|(a, _), (b, _)| a.total_cmp(b)) {
-                Some((priority, tick)) if priority < 1.0 || self.lacks_headroom(overhead) => {
+                Some((priority, tick))
+                    if (priority < 1.0 && evicted < most) || self.lacks_headroom(overhead) =>
+                {
                     self.remove(tick - 1, tick);
                 }
                 _ => return,

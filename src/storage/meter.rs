@@ -2,10 +2,12 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::hash_map::Entry;
 use std::fmt::Debug;
 use std::mem;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::estimate::Layout;
 use super::measured_map::{HeldVersions, MeasuredMap};
@@ -28,12 +30,13 @@ pub type Scales = BTreeMap<TypeId, Arc<Scale>>;
 /// with interior mutability may still weigh otherwise at its release, so nothing here asserts.
 #[derive(Clone, Default)]
 pub struct Meter {
-    holders: BTreeMap<usize, u32>,
+    /// How often each allocation is held, by its address.
+    holders: FxHashMap<usize, u32>,
     scales: Scales,
     samplers: BTreeMap<TypeId, Sampler>,
     /// The estimates of the values that are held, by their addresses. A release must take off just
     /// what was added, and sampling again would give another figure.
-    remembered: BTreeMap<usize, usize>,
+    remembered: FxHashMap<usize, usize>,
     map_versions: HeldVersions,
     bytes: usize,
     releasing: bool,
@@ -52,7 +55,7 @@ impl Meter {
 
     /// What it takes to keep the count.
     pub fn own_bytes(&self) -> usize {
-        self.holders.len() * map_entry_bytes::<usize, ()>()
+        self.holders.len() * map_entry_bytes::<usize, u32>()
             + self.remembered.len() * map_entry_bytes::<usize, usize>()
     }
 
@@ -76,6 +79,8 @@ impl Meter {
     pub fn release(&mut self, walk: impl FnOnce(&mut Self)) {
         self.releasing = true;
         walk(self);
+        shrink_if_sparse(&mut self.holders);
+        shrink_if_sparse(&mut self.remembered);
     }
 
     /// For a walk that weighs what it enters by another rule. An allocation that both rules reach
@@ -173,6 +178,13 @@ impl Meter {
         }
         self.add(bytes);
         weight.shared_parts.into_iter().for_each(|visit| visit(self));
+    }
+}
+
+/// Gives back the memory of a map that has lost most of its entries.
+fn shrink_if_sparse<V>(map: &mut FxHashMap<usize, V>) {
+    if map.len() < map.capacity() / 4 {
+        map.shrink_to_fit();
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use stillframe::{Draft, Group, Replay, ReplayError, Schedule, World};
 
-use crate::fixtures::{Pos, movers};
+use crate::fixtures::{Ledger, Pos, movers};
 
 /// Each tick rewrites the whole world, and adds 1 to `steps`.
 fn schedule(steps: &Arc<AtomicU64>) -> Schedule<i32> {
@@ -100,4 +100,21 @@ fn a_group_for_each_player_keeps_their_ids_through_a_correction() {
     let ours = predicted.ids().next().unwrap();
     replay.set_input(1, [true, false]).unwrap();
     assert_eq!(replay.at(2).unwrap().entity(ours), predicted.entity(ours));
+}
+
+#[test]
+fn no_tick_has_to_drop_more_than_a_few_worlds() {
+    let ledger = Ledger::new();
+    let values = Arc::clone(&ledger);
+    let schedule = Schedule::new().system("renew", move |draft, _| {
+        draft.set_resource(values.value(0));
+        Ok(())
+    });
+    let mut replay = Replay::new(schedule, World::new());
+    for tick in 1..=2100 {
+        let before = ledger.living();
+        _ = replay.advance(()).unwrap();
+        assert!(ledger.living() + 5 > before, "tick {tick}");
+    }
+    assert!(ledger.living() < 300, "{}", ledger.living());
 }
