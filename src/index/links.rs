@@ -2,10 +2,11 @@
 //! *target*.
 //!
 //! A version of a column of links is *sound* if every target is alive. A check costs what differs
-//! from a sound version: that of the check before, or at the start of a tick, the most similar of
-//! those that recent ticks ended with. The links to an entity that has gone are found in an index
-//! by target. But while many links change, *scanning* them all is quicker than keeping that index
-//! up to date.
+//! from the sound version that the check before has left. The first check of a tick starts from the
+//! most similar version that a recent tick ended with.
+//!
+//! The links to an entity that has gone are found in an index by target. But while many links
+//! change, *scanning* them all is quicker than keeping that index up to date.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -23,8 +24,6 @@ use crate::world::World;
 const PAGE_COST: usize = 512;
 /// So does looking up one target in it.
 const LOOKUP_COST: usize = 64;
-/// One clean-up scans at most this often, or a long chain of links would take quadratic time.
-const MAX_SCANS: usize = 3;
 
 /// The links of type `T`, in any world. `F` gives the target of one.
 pub struct Links<T, F> {
@@ -45,39 +44,45 @@ struct Sound<T> {
 
 /// Covers all blocks of ids that have a target, and perhaps some others.
 ///
-/// A block holds entities of one kind, and most kinds are never targets. So the despawn of a shot,
-/// for example, needs no search for links to it.
+/// A block usually holds entities of one kind, and most kinds are never targets. So the despawn of
+/// a shot, for example, needs no search for links to it.
 #[derive(Clone, Copy, Default)]
 struct BlockFilter(Mask);
 
 impl BlockFilter {
     #[inline]
     fn add(&mut self, key: Key) {
-        self.0.insert(key.block() as usize % PAGE_LEN);
+        self.0.insert(slot(key.block(), PAGE_LEN));
     }
 
     #[inline]
     fn covers(&self, key: Key) -> bool {
-        self.0.contains(key.block() as usize % PAGE_LEN)
+        self.0.contains(slot(key.block(), PAGE_LEN))
     }
+}
+
+/// Hashes a number to a slot in a table whose length is a power of two.
+#[inline]
+fn slot(number: u64, len: usize) -> usize {
+    (number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - len.ilog2())) as usize
 }
 
 /// Checks the links of one type again and again, during one tick.
 ///
-/// If a check finds [`broken`](Self::broken) links, a *clean-up* follows. It may despawn entities
-/// and remove links, but adds no link, and ends with [`note_sound`](Self::note_sound).
+/// If a check finds [`broken`](Self::broken) links of any type, a *clean-up* follows. It may
+/// despawn entities and remove links, but adds no link. [`note_sound`](Self::note_sound) ends it.
 pub struct LinkChecker<'a, T, F> {
     links: &'a Links<T, F>,
-    /// The last version that was sound. `None` before the first check, and during a clean-up.
+    /// The last version that was sound. `None` before the first check, and while links are broken.
     sound: Option<Arc<Sound<T>>>,
     /// The position among the recent versions of the one that the tick has started from.
     cache_position: usize,
     /// The targets of the links as they were last checked.
     targets: BlockFilter,
-    /// For how many pages of links the index would have to be updated, if each tick used it.
-    index_pages: usize,
-    /// How often the last check and its clean-up have scanned for targets.
-    scans: usize,
+    /// The written pages of links that this tick has counted, and not yet put into the index.
+    unindexed_pages: usize,
+    /// How many links this tick has scanned, to spare itself an update of the index.
+    scanned_links: usize,
     /// The index, if the last check or its clean-up has used it.
     by_target: Option<Lookup<EntityId>>,
 }
@@ -101,8 +106,8 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
             sound: None,
             cache_position: 0,
             targets: BlockFilter::default(),
-            index_pages: 0,
-            scans: 0,
+            unindexed_pages: 0,
+            scanned_links: 0,
             by_target: None,
         }
     }
@@ -111,10 +116,11 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
     /// broken links may be found too.
     fn scan_for(&self, world: &World, gone: &[EntityId]) -> Vec<EntityId> {
         // A table of hashes rules out most targets more quickly than the world can.
-        let slot = |id: EntityId| (id.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50) as usize;
-        let mut may_be_gone = vec![false; 1 << 14];
-        gone.iter().for_each(|&id| may_be_gone[slot(id)] = true);
-        self.owners(world, |target| may_be_gone[slot(target)] && !world.contains(target))
+        const SLOTS: usize = 1 << 14;
+        let slot_of = |id: EntityId| slot(id.to_bits(), SLOTS);
+        let mut may_be_gone = vec![false; SLOTS];
+        gone.iter().for_each(|&id| may_be_gone[slot_of(id)] = true);
+        self.owners(world, |target| may_be_gone[slot_of(target)] && !world.contains(target))
     }
 
     /// The entities whose target `is_wanted` accepts, in ascending order.
@@ -132,7 +138,6 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> Links<T, F> {
 impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_, T, F> {
     /// The entities whose link leads to no living entity, in ascending order.
     pub fn broken(&mut self, world: &World) -> Vec<EntityId> {
-        self.scans = 0;
         self.by_target = None;
         let version = ColumnVersion::of(world);
         let ids = match self.sound.take().or_else(|| self.most_similar_recent(&version)) {
@@ -156,12 +161,7 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_
         if gone.is_empty() {
             return Vec::new();
         }
-        self.index_pages += self.links.written_pages.swap(0, Relaxed);
-        let index_cost = self.index_pages.saturating_mul(PAGE_COST);
-        let index_cost = index_cost.saturating_add(gone.len() * LOOKUP_COST);
-        let may_scan = self.by_target.is_none() && self.scans < MAX_SCANS;
-        if may_scan && ColumnVersion::<T>::of(world).len() < index_cost {
-            self.scans += 1;
+        if self.by_target.is_none() && self.chooses_scan(gone.len(), world) {
             return self.links.scan_for(world, &gone);
         }
         // A clean-up adds no link, so one index serves to its end.
@@ -172,7 +172,8 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_
         ids
     }
 
-    /// Notes that no link of `world` is broken. None may have been written since the last check.
+    /// Notes that no link of `world` is broken. No link must have been written since the last
+    /// check.
     pub fn note_sound(&mut self, world: &World) {
         let version = ColumnVersion::of(world);
         self.sound = Some(Arc::new(Sound { version, targets: self.targets }));
@@ -183,6 +184,22 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_
         if let Some(sound) = self.sound.take() {
             self.links.recent.insert(sound, self.cache_position);
         }
+    }
+
+    /// Whether to search for the links to `targets` entities by a scan, and not in the index.
+    ///
+    /// Scans go on only until they have together cost as much as the index would. Otherwise a long
+    /// chain of links would take quadratic time.
+    fn chooses_scan(&mut self, targets: usize, world: &World) -> bool {
+        self.unindexed_pages += self.links.written_pages.swap(0, Relaxed);
+        self.scanned_links += ColumnVersion::<T>::of(world).len();
+        let update_cost = self.unindexed_pages.saturating_mul(PAGE_COST);
+        let is_cheaper = self.scanned_links < update_cost.saturating_add(targets * LOOKUP_COST);
+        if !is_cheaper {
+            self.unindexed_pages = 0;
+            self.scanned_links = 0;
+        }
+        is_cheaper
     }
 
     fn most_similar_recent(&mut self, version: &ColumnVersion<T>) -> Option<Arc<Sound<T>>> {

@@ -264,7 +264,8 @@ impl Checkpoints {
         self.evict_some(usize::MAX, overhead);
     }
 
-    /// Like [`evict`](Self::evict), but after `most` evictions it goes on only to make room.
+    /// Like [`evict`](Self::evict), but evicts at most `most` checkpoints, unless the limit needs
+    /// more room.
     fn evict_some(&mut self, most: usize, overhead: usize) {
         let priority_of = self.priorities();
         let latest = self.latest().0;

@@ -19,6 +19,10 @@ pub const fn map_entry_bytes<K, V>() -> usize {
     size_of::<(K, V)>() * 3 / 2 + 8
 }
 
+/// What an entry takes in one of the meter's hash maps just after that has doubled. The real
+/// capacity depends on addresses, so counting it would make evictions differ from run to run.
+const HASH_ENTRY_BYTES: usize = 40;
+
 /// Counts what a value of one type owns.
 pub type Scale = dyn Fn(&dyn Any, &mut Meter) + Send + Sync;
 pub type Scales = BTreeMap<TypeId, Arc<Scale>>;
@@ -55,8 +59,7 @@ impl Meter {
 
     /// What it takes to keep the count.
     pub fn own_bytes(&self) -> usize {
-        self.holders.len() * map_entry_bytes::<usize, u32>()
-            + self.remembered.len() * map_entry_bytes::<usize, usize>()
+        (self.holders.len() + self.remembered.len()) * HASH_ENTRY_BYTES
     }
 
     /// Gives one of the crate's own types a scale.
@@ -183,7 +186,7 @@ impl Meter {
 
 /// Gives back the memory of a map that has lost most of its entries.
 fn shrink_if_sparse<V>(map: &mut FxHashMap<usize, V>) {
-    if map.len() < map.capacity() / 4 {
+    if map.len() < map.capacity() / 3 {
         map.shrink_to_fit();
     }
 }

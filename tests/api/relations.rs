@@ -154,16 +154,21 @@ fn observers_and_listeners_see_sound_links_and_what_the_rules_have_done() {
     assert!(schedule.step(1, &world, &()).unwrap().world.is_empty());
 }
 
-#[test]
-fn a_tick_reads_only_the_links_that_changed() {
+/// A schedule with the relation [`Aim`], and the count of the links that it has read.
+fn counting_reads<I: ?Sized>() -> (Schedule<I>, Arc<AtomicUsize>) {
     let reads = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&reads);
     let target = move |aim: &Aim| {
         counter.fetch_add(1, Relaxed);
         aim.0
     };
-    let schedule = Schedule::<Option<EntityId>>::new()
-        .relation(target, OnDespawn::Remove)
+    (Schedule::new().relation(target, OnDespawn::Remove), reads)
+}
+
+#[test]
+fn a_tick_reads_only_the_links_that_changed() {
+    let (schedule, reads) = counting_reads::<Option<EntityId>>();
+    let schedule = schedule
         .system("move", |draft, _| {
             draft.query_mut::<&mut Pos>().for_each(|pos| pos.0 += 1);
             Ok(())
@@ -189,17 +194,10 @@ fn a_tick_reads_only_the_links_that_changed() {
 
 #[test]
 fn despawns_of_a_kind_that_is_no_target_read_no_link() {
-    let reads = Arc::new(AtomicUsize::new(0));
-    let counter = Arc::clone(&reads);
-    let target = move |aim: &Aim| {
-        counter.fetch_add(1, Relaxed);
-        aim.0
-    };
-    let schedule = Schedule::<[EntityId]>::new()
-        .relation(target, OnDespawn::Remove)
-        .system("kill", |draft, tick| {
-            Ok(tick.input.iter().try_for_each(|&id| draft.despawn(id))?)
-        });
+    let (schedule, reads) = counting_reads::<[EntityId]>();
+    let schedule = schedule.system("kill", |draft, tick| {
+        Ok(tick.input.iter().try_for_each(|&id| draft.despawn(id))?)
+    });
     let (world, ids) = movers(1000);
     let mut draft = world.draft();
     let archers = draft.spawn_batch(ids.iter().map(|&id| (Aim(id),)));
@@ -215,4 +213,29 @@ fn despawns_of_a_kind_that_is_no_target_read_no_link() {
     let world = schedule.step(3, &world, &[]).unwrap().world;
     let world = schedule.step(4, &world, &shots[500..]).unwrap().world;
     assert!(!world.has::<Aim>(archers[0]) && world.query::<&Aim>().count() == 999);
+}
+
+#[test]
+fn many_rounds_of_despawns_after_all_links_were_written_do_not_each_read_all() {
+    let (world, ids) = movers(10_000);
+    let world = world.edit(|draft| {
+        ids.windows(2).for_each(|pair| draft.set(pair[0], Aim(pair[1])).unwrap());
+    });
+    let (schedule, reads) = counting_reads::<()>();
+    let schedule = schedule
+        .system("rewrite", |draft, _| {
+            draft.query_mut::<&mut Aim>().for_each(|aim| *aim = Aim(aim.0));
+            draft.send(200_usize);
+            Ok(())
+        })
+        .on("kill", move |draft, _, &left: &usize| {
+            draft.despawn(ids[left * 40])?;
+            if left > 1 {
+                draft.send(left - 1);
+            }
+            Ok(())
+        });
+    let world = schedule.step(1, &world, &()).unwrap().world;
+    assert_eq!(world.query::<&Aim>().count(), 9999 - 2 * 200);
+    assert!(reads.load(Relaxed) < 20 * 10_000, "{reads:?}");
 }
