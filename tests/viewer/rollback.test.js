@@ -185,7 +185,7 @@ test("a value is edited whole, and an unregistered type shows by its Debug text"
   await shows(page, `${field("rules.shield")} .now`, "null");
   await page.getByTitle("Edit rules.path[0]").click();
   await page.getByTitle("Widen the edit").click();
-  await page.waitForFunction(() => document.getElementById("value").value === "[1]");
+  await page.waitForFunction(() => document.getElementById("value")?.value === "[1]");
   await look(page, "editor");
   await page.locator("#value").fill("[1, 2, 3]");
   await page.keyboard.press("Enter");

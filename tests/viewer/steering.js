@@ -4,7 +4,7 @@ import { shows } from "./browser.js";
 
 export const tickOf = async (page) => Number(await page.locator("#tick").inputValue());
 export const reaches = (page, tick) =>
-  page.waitForFunction((tick) => Number(document.getElementById("tick").value) >= tick, tick);
+  page.waitForFunction((tick) => Number(document.getElementById("tick")?.value) >= tick, tick);
 export const press = (page, name) =>
   page.locator("header").getByRole("button", { name, exact: true }).click();
 

@@ -29,7 +29,7 @@ async function plotOf(context, file, hash) {
 
 const drawsPlot = (page, expected) =>
   page.waitForFunction(
-    (picture) => document.getElementById("plot").toDataURL() === picture,
+    (picture) => document.getElementById("plot")?.toDataURL() === picture,
     expected,
   );
 
