@@ -258,7 +258,7 @@ impl<W: Write> Recorder<W> {
     }
 
     /// Names the recorder's file in an error, if it has one.
-    fn name_file(&self, error: FileError) -> FileError {
+    pub(crate) fn name_file(&self, error: FileError) -> FileError {
         match &self.path {
             Some(path) => error.in_file(path),
             None => error,

@@ -8,7 +8,7 @@
 use std::fmt::Debug;
 use std::io::Write;
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -134,7 +134,7 @@ impl<I: Clone + PartialEq + Debug + Serialize + DeserializeOwned> Replay<I> {
             let (recorder, log) =
                 self.write_all(registry, Vec::new(), Extras::HashesAndWorlds, &[])?;
             let recorder = recorder.move_to(path)?;
-            Ok(FileJournal { recorder, log, path: path.into(), first_tick: self.first_tick() })
+            Ok(FileJournal { recorder, log, first_tick: self.first_tick() })
         };
         let journal = create().map_err(|error| error.in_file(path))?;
         self.finish_saving()?;
@@ -277,8 +277,6 @@ impl<I> Replay<I> {
 struct FileJournal {
     recorder: Recorder,
     log: LogWriter,
-    /// For error messages.
-    path: PathBuf,
     /// The tick from which [`WORLD_INTERVAL`] is counted.
     first_tick: u64,
 }
@@ -289,13 +287,13 @@ impl<I: Storable> Journal<I> for FileJournal {
         let is_due = (entry.tick - self.first_tick).is_multiple_of(WORLD_INTERVAL);
         entry.checkpoint = entry.checkpoint.filter(|offered| is_due || offered.unedited.is_some());
         let appended = self.log.append(&mut self.recorder, &entry);
-        Ok(appended.map_err(|error| error.in_file(&self.path))?)
+        Ok(appended.map_err(|error| self.recorder.name_file(error))?)
     }
 
     fn close(self: Box<Self>, tick: u64, latest: &Checkpoint) -> Result<(), ReplayError> {
-        let Self { mut recorder, path, .. } = *self;
-        let closed = recorder.record_frame(frame_of(tick, latest)).and_then(|()| recorder.close());
-        Ok(closed.map(drop).map_err(|error| error.in_file(&path))?)
+        let mut recorder = self.recorder;
+        recorder.record_frame(frame_of(tick, latest))?;
+        Ok(recorder.close().map(drop)?)
     }
 }
 
