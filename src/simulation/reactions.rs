@@ -115,9 +115,13 @@ impl<'s, I: ?Sized> ActiveReactions<'s, I> {
         Err(stages.failure(tick.number, &format!("{MAX_ROUNDS} rounds")))
     }
 
-    /// Ends a tick that has succeeded.
-    pub fn finish(self) {
-        self.relations.into_iter().for_each(ActiveRelation::finish);
+    /// Ends tick `number`. The relations cache their links and drop older ones, so this fails if
+    /// the destructor of a link panics.
+    pub fn finish(self, number: u64) -> Result<(), StepError> {
+        catch_failure(RELATIONS, number, || {
+            self.relations.into_iter().for_each(ActiveRelation::finish);
+            Ok(())
+        })
     }
 }
 

@@ -230,7 +230,7 @@ impl<I: ?Sized> Schedule<I> {
             }
             reactions.settle(&mut draft, &tick, true, &mut on_stage)?;
         }
-        reactions.finish();
+        reactions.finish(number)?;
         Ok(draft.finish())
     }
 
