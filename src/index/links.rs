@@ -42,7 +42,7 @@ struct Sound<T> {
     targets: BlockFilter,
 }
 
-/// Covers all blocks of ids that have a target, and perhaps some others.
+/// A set of blocks of ids. It has each block in which a target lies, and perhaps some others.
 ///
 /// A block usually holds entities of one kind, and most kinds are never targets. So the despawn of
 /// a shot, for example, needs no search for links to it.
@@ -81,7 +81,7 @@ pub struct LinkChecker<'a, T, F> {
     targets: BlockFilter,
     /// The written pages of links that this tick has counted, and not yet put into the index.
     unindexed_pages: usize,
-    /// How many links this tick has scanned, to spare itself an update of the index.
+    /// How many links this tick has scanned since it last used the index.
     scanned_links: usize,
     /// The index, if the last check or its clean-up has used it.
     by_target: Option<Lookup<EntityId>>,
@@ -172,8 +172,8 @@ impl<T: Component, F: Fn(&T) -> EntityId + Send + Sync + 'static> LinkChecker<'_
         ids
     }
 
-    /// Notes that no link of `world` is broken. No link must have been written since the last
-    /// check.
+    /// Notes that no link of `world` is broken. Links may have been removed since the last check,
+    /// but not added or changed.
     pub fn note_sound(&mut self, world: &World) {
         let version = ColumnVersion::of(world);
         self.sound = Some(Arc::new(Sound { version, targets: self.targets }));

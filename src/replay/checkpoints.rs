@@ -42,7 +42,7 @@ const MAX_WINDOW: u64 = 128;
 /// The window closes after this many ticks without a correction, since its worlds cost time too.
 const WINDOW_STAYS_OPEN: u64 = 1024;
 /// Half of the evenly spread checkpoints stop being wanted each time that a run doubles in length.
-/// Dropping them all at once would stall that tick, so at most this many go with each new one.
+/// Dropping them all at once would stall that tick, so an insertion evicts at most this many.
 const MAX_UNWANTED_EVICTIONS: usize = 4;
 /// The memory of a checkpoint apart from its worlds: an entry in a map whose nodes are about half
 /// full, and an `Arc` with its two counts.

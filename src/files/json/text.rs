@@ -15,7 +15,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, encoding, is_malformed) = UTF_8.decode(bytes);
     check_first_token(&text)?;
     if is_malformed {
-        // The text may hold replacement characters of its own, so they do not show the place.
+        // Decode again, up to the first malformed byte. A search for U+FFFD in `text` would not
+        // do, since a valid file may hold that character.
         let mut valid_start = String::with_capacity(text.len());
         let mut decoder = UTF_8.new_decoder();
         _ = decoder.decode_to_string_without_replacement(bytes, &mut valid_start, true);
